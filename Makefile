@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PORT ?= 8000
+PYTEST := $(BIN)/pytest -q -n 4 --dist worksteal
+
+.PHONY: demo run test lint bench
+
+demo: .venv/.installed
+	@exec $(BIN)/python manage.py demo --port $(PORT)
+
+run: .venv/.installed
+	@exec $(BIN)/python manage.py up --port $(PORT)
+
+test: .venv/.installed-dev
+	TEST_BACKEND=sqlite $(PYTEST)
+	TEST_BACKEND=postgres $(PYTEST) -m "not any_database"
+
+lint: export TELECAST_HOME := .venv/lint-home
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks $(CASES)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: requirements.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt
+	@touch $@
+
+.venv/.installed-dev: requirements-dev.txt .venv/.installed
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@touch $@

@@ -1,0 +1,142 @@
+"""The one place that calls Telegram: python-telegram-bot over aiohttp."""
+
+import asyncio
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import aiohttp
+import telegram
+from telegram.request import BaseRequest, RequestData
+
+from broadcasts.botapi.outcomes import Outcome, Verdict, classify
+from broadcasts.botapi.tokens import redact
+
+# Telegram may sit on a request for 8 s before it delivers it.
+REPLY_SECONDS = 30
+UPLOAD_SECONDS = 150
+CONNECT_SECONDS = 5
+
+# The typed methods would read a string that names a local file as an upload, and spend
+# more time building Message objects than sending.
+warnings.filterwarnings("ignore", message=r"Please use 'Bot\.")
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    content: bytes
+
+
+class Client:
+    """Calls the Bot API for any number of bots. It belongs to one event loop."""
+
+    def __init__(self, api_url: str) -> None:
+        self._api_url = api_url
+        self._transport = _Transport()
+        self._bots: dict[str, telegram.Bot] = {}
+
+    async def __aenter__(self) -> Self:
+        await self._transport.initialize()
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self._transport.shutdown()
+
+    async def call(
+        self, token: str, method: str, params: dict[str, Any], wait: float = REPLY_SECONDS
+    ) -> Outcome:
+        """Make one request, and never repeat it. Every failure comes back as an outcome."""
+        arguments = {
+            name: telegram.InputFile(value.content, value.name)
+            if isinstance(value, Upload)
+            else value
+            for name, value in params.items()
+        }
+        try:
+            result = await self._bot(token).do_api_request(method, arguments, read_timeout=wait)
+        except _NotAccepted as error:
+            return error.outcome
+        except telegram.error.TelegramError as error:
+            return Outcome(Verdict.UNKNOWN, redact(str(error))[:300])
+        return Outcome(Verdict.ACCEPTED, result=result)
+
+    def _bot(self, token: str) -> telegram.Bot:
+        if token not in self._bots:
+            self._bots[token] = telegram.Bot(
+                token,
+                base_url=f"{self._api_url}/bot",
+                request=self._transport,
+                get_updates_request=self._transport,
+            )
+        return self._bots[token]
+
+
+def call_once(api_url: str, token: str, method: str, params: dict[str, Any]) -> Outcome:
+    """One request from synchronous code."""
+
+    async def call() -> Outcome:
+        async with Client(api_url) as client:
+            return await client.call(token, method, params)
+
+    return asyncio.run(call())
+
+
+class _NotAccepted(telegram.error.TelegramError):
+    """Carries an outcome past python-telegram-bot, whose exceptions drop the status."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.description)
+        self.outcome = outcome
+
+
+class _Transport(BaseRequest):
+    """The default httpx transport slows to about 100 requests/s with many in flight."""
+
+    @property
+    def read_timeout(self) -> float:
+        return REPLY_SECONDS
+
+    async def initialize(self) -> None:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+        )
+
+    async def shutdown(self) -> None:
+        await self._session.close()
+
+    async def do_request(
+        self,
+        url: str,
+        method: str,
+        request_data: RequestData | None = None,
+        read_timeout: Any = None,
+        write_timeout: Any = None,
+        connect_timeout: Any = None,
+        pool_timeout: Any = None,
+    ) -> tuple[int, bytes]:
+        assert request_data is not None
+        form = aiohttp.FormData(request_data.json_parameters, quote_fields=False)
+        for field, (name, content, content_type) in request_data.multipart_data.items():
+            form.add_field(field, content, filename=name, content_type=content_type)
+        wait = UPLOAD_SECONDS if request_data.contains_files else read_timeout
+        timeout = aiohttp.ClientTimeout(total=CONNECT_SECONDS + wait, connect=CONNECT_SECONDS)
+        try:
+            async with self._session.post(
+                url, data=form, timeout=timeout, allow_redirects=False
+            ) as response:
+                body = await response.read()
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise _NotAccepted(Outcome(Verdict.NEVER_LEFT, _describe(error))) from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise _NotAccepted(Outcome(Verdict.UNKNOWN, _describe(error))) from None
+        outcome = classify(response.status, body)
+        if not outcome.accepted:
+            raise _NotAccepted(outcome)
+        return response.status, body
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return f"no connection to {error.host}:{error.port}: {error.strerror}"[:300]
+    return redact(str(error))[:300] or "no answer in time"

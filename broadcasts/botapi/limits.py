@@ -1,0 +1,44 @@
+"""Telegram's limits on rate and content."""
+
+import re
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+FREE_RATE = 30
+PAID_RATE = 1000
+OPEN_REQUESTS = 900  # Telegram answers 429 at about 1,000
+
+TEXT_LENGTH = 4096
+CAPTION_LENGTH = 1024
+RAW_TEXT_BYTES = 32768
+ENTITIES = 100
+
+BUTTONS_PER_ROW = 8
+BUTTONS = 100
+CALLBACK_DATA_BYTES = 64
+
+PHOTO_BYTES = 10 * 1024 * 1024
+FILE_BYTES = 50 * 1024 * 1024
+PHOTO_WIDTH_PLUS_HEIGHT = 10_000
+PHOTO_RATIO = 20
+ALBUM_ITEMS = 10
+
+RECALL_WINDOW = timedelta(hours=48)
+
+
+def is_link(address: str) -> bool:
+    """Would Telegram open this address? A missing scheme means http."""
+    if not address or re.search(r"[\s<>]", address):
+        return False
+    has_scheme = re.match(r"[A-Za-z][A-Za-z0-9+-]*:(?!\d)", address)
+    try:
+        parts = urlsplit(address if has_scheme else f"http://{address}")
+        host = parts.hostname or ""
+        if parts.port == 0:
+            return False
+    except ValueError:
+        return False
+    if parts.scheme == "tg":
+        return bool(host)
+    is_host = ":" in host or re.fullmatch(r"[\w-]+(\.[\w-]+)+\.?", host)
+    return parts.scheme in ("http", "https") and bool(is_host)

@@ -1,0 +1,120 @@
+"""What became of a request, judged from the status and body of its answer."""
+
+import json
+import re
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any
+
+from broadcasts.botapi.tokens import redact
+
+
+class Verdict(StrEnum):
+    ACCEPTED = auto()
+    THROTTLED = auto()
+    NEVER_LEFT = auto()
+    UNKNOWN = auto()
+    BLOCKED = auto()
+    KICKED = auto()
+    DEACTIVATED = auto()
+    CHAT_NOT_FOUND = auto()
+    NEVER_STARTED = auto()
+    NO_RIGHTS = auto()
+    MIGRATED = auto()
+    FILE_REFUSED = auto()
+    CONTENT_REJECTED = auto()
+    TOO_LARGE = auto()
+    TOKEN_REVOKED = auto()
+    NOT_ELIGIBLE = auto()
+    CONFLICT = auto()
+    NOT_MODIFIED = auto()
+    MESSAGE_GONE = auto()
+    MESSAGE_FIXED = auto()
+    REFUSED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    verdict: Verdict
+    description: str = ""
+    result: Any = None
+    retry_after: float = 0
+    new_chat_id: int = 0
+
+    @property
+    def accepted(self) -> bool:
+        return self.verdict is Verdict.ACCEPTED
+
+
+# Searched anywhere in the description, because an album wraps the real error in its own,
+# and then gives the backend's upper-case name for it.
+_DESCRIPTIONS = {
+    # First, because these quote the message, which may contain any of the phrases below.
+    Verdict.CONTENT_REJECTED: (
+        r"can't parse|button|reply.markup|text is empty|must be non-empty|too.long"
+        r"|failed to get http url|wrong type of the web page|too many messages"
+        r"|photo_invalid|image_process_failed|message to copy not found|can't be copied"
+        r"|file must be non-empty|is too big|entit(y|ies)_|can't be mixed"
+    ),
+    Verdict.BLOCKED: r"blocked by the user|user_is_blocked",
+    Verdict.KICKED: r"bot was kicked|bot is not a member|channel_private",
+    Verdict.DEACTIVATED: r"user is deactivated|user_deactivated|chat was deleted",
+    Verdict.CHAT_NOT_FOUND: r"chat not found|peer_id_invalid|send messages to (the )?bot|_is_bot",
+    Verdict.NEVER_STARTED: r"can't initiate conversation",
+    Verdict.NO_RIGHTS: (
+        r"not enough rights|need administrator rights|no write access|thread not found"
+        r"|topic_closed|chat_write_forbidden"
+    ),
+    Verdict.FILE_REFUSED: r"wrong (remote )?file identifier|file_reference_|file of type",
+    Verdict.NOT_ELIGIBLE: r"floodskip_not_allowed",
+    Verdict.MESSAGE_GONE: r"message to (edit|delete) not found",
+    Verdict.MESSAGE_FIXED: r"message can't be (edited|deleted)|no text in the message",
+}
+_WRAPPED_THROTTLE = re.compile(r'"too many requests: retry after (\d+)"', re.IGNORECASE)
+_UNSTATED_WAIT_SECONDS = 5
+
+
+def classify(status: int, body: bytes) -> Outcome:
+    answer = _telegram_json(body)
+    if status == 200 and answer and answer["ok"] and "result" in answer:
+        return Outcome(Verdict.ACCEPTED, result=answer["result"])
+
+    stated = str(answer.get("description", "")) if answer else ""
+    description = redact(stated).replace("\0", "")[:300] or f"HTTP {status}"
+    if status == 413:
+        return Outcome(Verdict.TOO_LARGE, description)
+    if not 300 <= status < 500:
+        return Outcome(Verdict.UNKNOWN, description)
+    if answer is None:
+        return Outcome(Verdict.NEVER_LEFT, f"{description} from something that is not Telegram")
+
+    parameters = answer.get("parameters") or {}
+    wrapped = _WRAPPED_THROTTLE.search(description)
+    if status == 429 or wrapped:
+        in_words = re.search(r"retry after (\d+)", description)
+        wait = parameters.get("retry_after") or (in_words and int(in_words[1]))
+        return Outcome(Verdict.THROTTLED, description, retry_after=wait or _UNSTATED_WAIT_SECONDS)
+    if new_chat_id := parameters.get("migrate_to_chat_id"):
+        return Outcome(Verdict.MIGRATED, description, new_chat_id=new_chat_id)
+    return Outcome(_refusal(status, description.lower()), description)
+
+
+def _refusal(status: int, description: str) -> Verdict:
+    if status == 401:
+        return Verdict.TOKEN_REVOKED
+    if status == 409:
+        return Verdict.CONFLICT
+    if description.startswith("bad request: message is not modified"):
+        return Verdict.NOT_MODIFIED
+    for verdict, pattern in _DESCRIPTIONS.items():
+        if re.search(pattern, description):
+            return verdict
+    return Verdict.REFUSED
+
+
+def _telegram_json(body: bytes) -> dict[str, Any] | None:
+    try:
+        answer = json.loads(body)
+    except ValueError:
+        return None
+    return answer if isinstance(answer, dict) and isinstance(answer.get("ok"), bool) else None

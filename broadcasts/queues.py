@@ -1,0 +1,43 @@
+"""Task names and their queues. Lower layers publish by name and never import the tasks."""
+
+import logging
+import time
+from functools import partial
+from typing import Any
+
+from celery import current_app
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+SWEEP = "telecast.sweep"
+PLAN = "telecast.plan"
+SEND = "telecast.send"
+
+NAMES = ("fast", "send", "slow")
+ROUTES = {SWEEP: "fast", PLAN: "fast", SEND: "send"}
+
+WAKE_UP_SECONDS = 10
+LONGEST_TASK_SECONDS = 3000
+_REST_AFTER_FAILURE_SECONDS = 5
+
+_resting_until = 0.0
+
+
+def publish(task: str, **kwargs: Any) -> None:
+    """Wake a worker. A message that fails or expires is left to the sweep, which repeats it."""
+    global _resting_until
+    # One request may publish many times, and must not wait for a dead broker at each.
+    if time.monotonic() < _resting_until:
+        return
+    try:
+        current_app.send_task(
+            task, kwargs=kwargs, expires=WAKE_UP_SECONDS, ignore_result=task != SEND
+        )
+    except Exception as error:
+        _resting_until = time.monotonic() + _REST_AFTER_FAILURE_SECONDS
+        logger.warning("The broker did not take %s; the sweep will repeat it: %s", task, error)
+
+
+def publish_on_commit(task: str, **kwargs: Any) -> None:
+    transaction.on_commit(partial(publish, task, **kwargs))

@@ -1,0 +1,111 @@
+"""Reads settings from the environment and the home, and refuses bad ones in a sentence."""
+
+import os
+import secrets
+import socket
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+import environ
+
+T = TypeVar("T")
+
+
+def home() -> Path:
+    return Path(os.environ.get("TELECAST_HOME") or "data").expanduser().resolve()
+
+
+def load_dotenv() -> None:
+    if (home() / ".env").is_file():
+        environ.Env.read_env(home() / ".env", encoding="utf-8-sig")
+
+
+def read(name: str, parse: Callable[[str], T], expected: str, default: T) -> T:
+    text = os.environ.get(name, "").strip()
+    try:
+        return parse(text) if text else default
+    except (ValueError, LookupError, OSError):
+        # The value stays out of the message: it may hold a password.
+        sys.exit(f"The setting {name} must be {expected}.")
+
+
+def flag(text: str) -> bool:
+    return {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}[
+        text.lower()
+    ]
+
+
+def count(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError
+    return int(text)
+
+
+def words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def time_zone(text: str) -> str:
+    return ZoneInfo(text).key
+
+
+def web_address(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError
+    return text.rstrip("/")
+
+
+def database(text: str) -> dict[str, Any]:
+    if urlsplit(text).scheme not in ("sqlite", "postgres", "postgresql"):
+        raise ValueError
+    return environ.Env.db_url_config(text)
+
+
+def broker(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("redis", "rediss", "amqp", "amqps", "sqla+sqlite") or parts.port == 0:
+        raise ValueError
+    return text
+
+
+def create_home() -> None:
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        sys.exit(f"TELECAST_HOME ({home()}) cannot be used: {error.strerror}.")
+
+
+def key(name: str, file_name: str) -> str:
+    """A key from the environment, or else one that is generated once and kept in the home."""
+    if given := os.environ.get(name):
+        return given
+    path = home() / file_name
+    if not path.exists():
+        # Linking a finished file lets processes that start together agree on one key.
+        with tempfile.NamedTemporaryFile("w", dir=home()) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(48))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+def enter_demo() -> None:
+    """Cut this process and its children off from the real data, broker and Telegram."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        simulator_port = probe.getsockname()[1]
+    os.environ.update(
+        TELECAST_HOME=str(home() / "demo"),
+        TELEGRAM_API_URL=f"http://127.0.0.1:{simulator_port}",
+        TELECAST_DEMO="true",
+        DATABASE_URL="",
+        CELERY_BROKER_URL="",
+        PUBLIC_URL="",
+    )

@@ -1,0 +1,3 @@
+DATETIME_FORMAT = "j M Y, H:i T"
+DATE_FORMAT = "j M Y"
+TIME_FORMAT = "H:i"

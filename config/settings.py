@@ -1,0 +1,146 @@
+"""Django's settings. docs/settings.md describes the ones that operators set."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from config import environment as env
+from config.theme import UNFOLD  # noqa: F401
+
+env.load_dotenv()
+
+TELECAST_HOME = env.home()
+TELECAST_DEMO = env.read("TELECAST_DEMO", env.flag, "true or false", False)
+DEBUG = env.read("DEBUG", env.flag, "true or false", False)
+TIME_ZONE = env.read("TIME_ZONE", env.time_zone, "a time zone such as Europe/Berlin", "UTC")
+PUBLIC_URL = env.read("PUBLIC_URL", env.web_address, "an http(s) address", "")
+TELEGRAM_API_URL = env.read(
+    "TELEGRAM_API_URL", env.web_address, "an http(s) address", "https://api.telegram.org"
+)
+CELERY_BROKER_URL = env.read(
+    "CELERY_BROKER_URL",
+    env.broker,
+    "a redis://, amqp:// or sqla+sqlite:// address",
+    f"sqla+sqlite:///{TELECAST_HOME / 'broker.sqlite3'}",
+)
+_database: dict[str, Any] = env.read(
+    "DATABASE_URL",
+    env.database,
+    "a postgres:// or sqlite:// address",
+    {"ENGINE": "django.db.backends.sqlite3", "NAME": str(TELECAST_HOME / "telecast.sqlite3")},
+)
+
+# Nothing is written before every setting has been accepted.
+env.create_home()
+SECRET_KEY = env.key("SECRET_KEY", "secret.key")
+TELECAST_SIGNING_KEY = env.key("TELECAST_SIGNING_KEY", "signing.key")
+TELECAST_ENCRYPTION_KEYS = env.words(env.key("TELECAST_ENCRYPTION_KEYS", "encryption.key"))
+
+_options: dict[str, Any] = {"connect_timeout": 5}
+if _database["ENGINE"].endswith("sqlite3"):
+    # Without IMMEDIATE, a transaction that reads and then writes fails instead of waiting.
+    _options = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL",
+    }
+DATABASES = {
+    "default": {
+        "CONN_MAX_AGE": 300,
+        "CONN_HEALTH_CHECKS": True,
+        **_database,
+        "OPTIONS": _options | _database.get("OPTIONS", {}),
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+ALLOWED_HOSTS += env.read("ALLOWED_HOSTS", env.words, "a list of host names", [])
+if PUBLIC_URL:
+    _public = urlsplit(PUBLIC_URL)
+    ALLOWED_HOSTS.append(str(_public.hostname))
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+
+INSTALLED_APPS = [
+    "unfold",
+    "unfold.contrib.forms",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.humanize",
+    "django.contrib.admin",
+    "axes",
+    "django_celery_beat",
+    "django_celery_results",
+    "subscribers",
+    "broadcasts",
+    "config",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+
+_package = Path(__file__).resolve().parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside this package; a checkout has them beside it.
+        "DIRS": [_package / "templates", _package.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
+MEDIA_ROOT = TELECAST_HOME / "uploads"
+LANGUAGE_CODE = "en"
+FORMAT_MODULE_PATH = "config.formats"
+
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+# Behind a proxy everyone shares one address, which alone would lock all staff out at once.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_TEMPLATE = "telecast/locked_out.html"
+AXES_ENABLE_ADMIN = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "plain": {
+            "()": "broadcasts.botapi.tokens.RedactingFormatter",
+            "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+}

@@ -1,0 +1,63 @@
+"""Reads and writes many rows in pieces that hold neither much memory nor a lock for long."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model, QuerySet
+
+
+def size() -> int:
+    # On SQLite all writers share one lock, which senders need ten times a second.
+    return 500 if connection.vendor == "sqlite" else 2000
+
+
+def let_others_write() -> None:
+    # SQLite has no queue for its lock: waiters poll, and only get in during a gap.
+    if connection.vendor == "sqlite":
+        time.sleep(0.03)
+
+
+def of_ids(rows: QuerySet[Any], after: int = 0) -> Iterator[list[int]]:
+    ordered = rows.order_by("pk").values_list("pk", flat=True)
+    while ids := list(ordered.filter(pk__gt=after)[: size()]):
+        yield ids
+        after = ids[-1]
+
+
+def insert(
+    model: type[Model],
+    rows: Sequence[dict[str, Any]],
+    unique: Sequence[str] = (),
+    overwrite: Sequence[str] = (),
+) -> None:
+    """Insert rows keyed by column, skipping or overwriting those that clash on `unique`.
+
+    They travel as one JSON parameter, because `bulk_create` is several times slower.
+    """
+    if not rows:
+        return
+    quote = connection.ops.quote_name
+    table = quote(model._meta.db_table)
+    columns = ", ".join(map(quote, rows[0]))
+    if connection.vendor == "sqlite":
+        values = ", ".join(f"json_extract(value, '$.{column}')" for column in rows[0])
+        source = f"SELECT {values} FROM json_each(%s) WHERE true"
+    else:
+        source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
+    on_conflict = "DO NOTHING"
+    if overwrite:
+        changes = ", ".join(f"{name} = excluded.{name}" for name in map(quote, overwrite))
+        on_conflict = f"({', '.join(map(quote, unique))}) DO UPDATE SET {changes}"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO {table} ({columns}) {source} ON CONFLICT {on_conflict}",
+            [json.dumps(rows, default=_as_stored, ensure_ascii=False)],
+        )
+
+
+def _as_stored(moment: datetime) -> str:
+    return str(connection.ops.adapt_datetimefield_value(moment))

@@ -1,0 +1,47 @@
+"""Removes a subscriber, and remembers only that their chat must not be imported again."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from subscribers import clock, keys
+from subscribers.models import Bot, Erasure, Import, Job, RejectedRow, Subscriber
+
+
+@transaction.atomic
+def erase(subscriber: Subscriber) -> None:
+    """Erase this package's data. `broadcasts.privacy.erase` does the rest and calls this."""
+    bot = subscriber.bot
+    Erasure.objects.update_or_create(
+        digest=_digest(bot, subscriber.chat_id), defaults={"at": clock.now()}
+    )
+    rejected = RejectedRow.objects.filter(job__bot=bot).annotate(text=Cast("cells", TextField()))
+    for mark in filter(None, (str(subscriber.chat_id), subscriber.username)):
+        rejected.filter(text__icontains=mark).delete()
+    # One person cannot be cut out of a spreadsheet, so files that nobody is importing go whole.
+    for job in Import.objects.filter(bot=bot).exclude(file="").exclude(state__in=Job.BUSY):
+        job.file.delete()
+    subscriber.delete()
+
+
+def erased_among(bot: Bot, chat_ids: Iterable[int]) -> set[int]:
+    if not Erasure.objects.exists():
+        return set()
+    by_digest = {_digest(bot, chat_id): chat_id for chat_id in chat_ids}
+    found = Erasure.objects.filter(digest__in=by_digest).values_list("digest", flat=True)
+    return {by_digest[digest] for digest in found}
+
+
+def erased_at(bot: Bot, chat_id: int) -> datetime | None:
+    return Erasure.objects.filter(pk=_digest(bot, chat_id)).values_list("at", flat=True).first()
+
+
+def forget(bot: Bot, chat_id: int) -> None:
+    Erasure.objects.filter(pk=_digest(bot, chat_id)).delete()
+
+
+def _digest(bot: Bot, chat_id: int) -> str:
+    return keys.keyed_hash(f"erased:{bot.telegram_id}:{chat_id}")

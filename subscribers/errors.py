@@ -1,0 +1,2 @@
+class Refusal(Exception):
+    """A request that cannot be met. Its text is one sentence for staff that names the cause."""

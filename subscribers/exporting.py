@@ -1,0 +1,33 @@
+from collections import defaultdict
+from collections.abc import Iterator
+
+from django.db.models import Q, QuerySet
+
+from subscribers import batches
+from subscribers.models import Attribute, ChatType, Status, Subscriber, Tagging
+from subscribers.spreadsheets import Row
+
+_PROFILE = ("chat_id", "username", "first_name", "last_name", "language", "time_zone")
+
+
+def rows(subscribers: QuerySet[Subscriber], bot_id: int) -> Iterator[Row]:
+    """A header and a row per subscriber, which `importing` reads back as the same data."""
+    names = list(Attribute.objects.filter(bot=bot_id).values_list("name", flat=True))
+    # An id tells a person from a group, but neither a channel nor a topic.
+    has_special = subscribers.filter(Q(chat_type=ChatType.CHANNEL) | Q(topic_id__isnull=False))
+    extra = ("chat_type", "topic_id") if has_special.exists() else ()
+    yield [*_PROFILE, "status", "tags", "source", *names, *extra]
+    for ids in batches.of_ids(subscribers):
+        tags = defaultdict(list)
+        taggings = Tagging.objects.filter(subscriber__in=ids).order_by("tag__name")
+        for subscriber_id, name in taggings.values_list("subscriber", "tag__name"):
+            tags[subscriber_id].append(name)
+        for row in Subscriber.objects.filter(pk__in=ids).order_by("pk").values():
+            yield [
+                *(row[field] for field in _PROFILE),  # type: ignore[literal-required]
+                Status.of(row["subscribed"], row["reachability"]).value,
+                ",".join(tags[row["id"]]),
+                row["source"],
+                *(row["attributes"].get(name) for name in names),
+                *(row[field] for field in extra),  # type: ignore[literal-required]
+            ]

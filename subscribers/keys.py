@@ -1,0 +1,43 @@
+"""The two keys: one that encrypts tokens and can be rotated, and one that signs and never is."""
+
+import base64
+import hashlib
+import hmac
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+from django.core.signing import Signer
+from django.utils.translation import gettext as _
+
+from subscribers.errors import Refusal
+
+
+def encrypt(text: str) -> str:
+    return _cipher().encrypt(text.encode()).decode()
+
+
+def decrypt(sealed: str) -> str:
+    try:
+        return _cipher().decrypt(sealed).decode()
+    except InvalidToken:
+        raise Refusal(
+            _(
+                "The bot's token was stored under another encryption key: "
+                "restore that key, or enter the token again."
+            )
+        ) from None
+
+
+def keyed_hash(text: str) -> str:
+    return hmac.digest(settings.TELECAST_SIGNING_KEY.encode(), text.encode(), "sha256").hex()
+
+
+def signer(purpose: str) -> Signer:
+    return Signer(key=settings.TELECAST_SIGNING_KEY, salt=purpose, sep=".")
+
+
+def _cipher() -> MultiFernet:
+    return MultiFernet(
+        Fernet(base64.urlsafe_b64encode(hashlib.sha256(key.encode()).digest()))
+        for key in settings.TELECAST_ENCRYPTION_KEYS
+    )

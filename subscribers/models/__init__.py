@@ -1,0 +1,27 @@
+from subscribers.models.bot import Bot
+from subscribers.models.consent import ConsentEvent, Erasure, Route
+from subscribers.models.grouping import Attribute, Segment, SignUpLink, Tag
+from subscribers.models.jobs import BulkChange, Import, Job, RejectedRow
+from subscribers.models.subscriber import ChatType, Reachability, Status, Subscriber, Tagging
+from subscribers.models.work import StoredWork
+
+__all__ = [
+    "Attribute",
+    "Bot",
+    "BulkChange",
+    "ChatType",
+    "ConsentEvent",
+    "Erasure",
+    "Import",
+    "Job",
+    "Reachability",
+    "RejectedRow",
+    "Route",
+    "Segment",
+    "SignUpLink",
+    "Status",
+    "StoredWork",
+    "Subscriber",
+    "Tag",
+    "Tagging",
+]

@@ -1,0 +1,91 @@
+from django.conf import settings
+from django.core.validators import MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from subscribers import keys, zones
+
+
+def default_time_zone() -> str:
+    return settings.TIME_ZONE
+
+
+class Bot(models.Model):
+    class Updates(models.TextChoices):
+        OFF = "off", _("Send only")
+        POLL = "poll", _("Long polling")
+        WEBHOOK = "webhook", _("Webhook")
+
+    telegram_id = models.BigIntegerField(_("Telegram id"), unique=True, editable=False)
+    username = models.CharField(_("username"), max_length=64, editable=False)
+    name = models.CharField(_("name"), max_length=128, editable=False)
+    encrypted_token = models.TextField(editable=False)
+    token_revoked = models.BooleanField(default=False, editable=False)
+    rate = models.PositiveIntegerField(
+        _("messages per second"),
+        default=30,
+        validators=[MinValueValidator(1)],
+        help_text=_("Telegram allows about 30, or 1,000 with paid broadcasts."),
+    )
+    paid = models.BooleanField(
+        _("paid broadcasts"),
+        default=False,
+        help_text=_("Enable them in BotFather first. Only runs started as paid cost Stars."),
+    )
+
+    updates = models.CharField(_("updates"), max_length=8, choices=Updates, default=Updates.OFF)
+    lost_updates_at = models.DateTimeField(null=True, editable=False)
+    welcome_text = models.TextField(
+        _("welcome text"),
+        blank=True,
+        help_text=_("The answer to /start. Leave it empty for a standard one."),
+    )
+
+    time_zone = models.CharField(
+        _("time zone"),
+        max_length=64,
+        default=default_time_zone,
+        validators=[zones.validate],
+        help_text=_("Used for subscribers whose own zone is unknown."),
+    )
+    quiet_from = models.TimeField(
+        _("quiet from"),
+        null=True,
+        blank=True,
+        help_text=_("During quiet hours, in each recipient's zone, messages wait."),
+    )
+    quiet_until = models.TimeField(_("quiet until"), null=True, blank=True)
+    cap_per_day = models.PositiveSmallIntegerField(
+        _("most messages in 24 hours"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text=_("Whoever has had this many is skipped."),
+    )
+    cap_per_week = models.PositiveSmallIntegerField(
+        _("most messages in 7 days"), null=True, blank=True, validators=[MinValueValidator(1)]
+    )
+    created_at = models.DateTimeField(_("added"), auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("bot")
+        verbose_name_plural = _("bots")
+        ordering = ["username"]
+
+    def __str__(self) -> str:
+        return f"@{self.username}"
+
+    @property
+    def token(self) -> str:
+        return keys.decrypt(self.encrypted_token)
+
+    @property
+    def receives_updates(self) -> bool:
+        return self.updates != self.Updates.OFF
+
+    @property
+    def webhook_secret(self) -> str:
+        return keys.keyed_hash(f"webhook:{self.telegram_id}")
+
+    def start_link(self, code: str) -> str:
+        return f"https://t.me/{self.username}?start={code}"

@@ -1,0 +1,56 @@
+from django.conf import settings
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+
+class Route(models.TextChoices):
+    """The way by which a change came in."""
+
+    ADMIN = "admin", _("Admin")
+    COMMAND = "command", _("Command line")
+    BOT = "bot", _("In Telegram")
+    LINK = "link", _("Unsubscribe link")
+    IMPORT = "import", _("Import")
+    DELIVERY = "delivery", _("Telegram's answer to a message")
+    SCHEDULE = "schedule", _("Schedule")
+
+
+class ConsentEvent(models.Model):
+    """A choice of a subscriber, or news of their reachability. Per subject, the latest holds."""
+
+    class Kind(models.TextChoices):
+        SUBSCRIBED = "subscribed", _("Subscribed")
+        UNSUBSCRIBED = "unsubscribed", _("Unsubscribed")
+        REACHABLE = "reachable", _("Became reachable again")
+        BLOCKED = "blocked", _("Blocked or removed the bot")
+        UNREACHABLE = "unreachable", _("Became unreachable")
+        LANGUAGE = "language", _("Chose a language")
+        TIME_ZONE = "time_zone", _("Chose a time zone")
+        TOPIC_ON = "topic_on", _("Followed a topic")
+        TOPIC_OFF = "topic_off", _("Left a topic")
+
+    subscriber = models.ForeignKey("Subscriber", models.CASCADE, related_name="events")
+    subject = models.CharField(max_length=32)
+    kind = models.CharField(max_length=16, choices=Kind)
+    detail = models.CharField(max_length=100, blank=True)
+    route = models.CharField(max_length=16, choices=Route)
+    staff = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    at = models.DateTimeField()
+    update_id = models.BigIntegerField(null=True)
+    # An event that changed nothing still outranks earlier ones that arrive after it.
+    changed = models.BooleanField(default=True)
+
+    class Meta:
+        default_permissions = ()
+
+
+class Erasure(models.Model):
+    """All that is left of an erased subscriber: enough to keep an old file from adding them."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()

@@ -1,0 +1,102 @@
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils.translation import gettext_lazy as _
+
+from subscribers.models.bot import Bot
+
+
+class Tag(models.Model):
+    NAME_LENGTH = 100
+    SEPARATORS = ",;|，；、\n"
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="tags", verbose_name=_("bot"))
+    name = models.CharField(
+        _("name"),
+        max_length=NAME_LENGTH,
+        validators=[
+            RegexValidator(
+                f"[{SEPARATORS}]",
+                _("A tag cannot hold a comma, semicolon or bar: they separate tags in files."),
+                inverse_match=True,
+            )
+        ],
+    )
+    public = models.BooleanField(
+        _("public topic"),
+        default=False,
+        help_text=_("Subscribers see it under /settings, and can follow or leave it."),
+    )
+
+    class Meta:
+        verbose_name = _("tag")
+        verbose_name_plural = _("tags")
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                "bot",
+                Lower("name"),
+                name="one_tag_per_name",
+                violation_error_message=_("This bot already has a tag of that name."),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Attribute(models.Model):
+    """A name in use among a bot's subscribers' attributes, listed so that nothing must scan."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="attributes")
+    name = models.CharField(max_length=100)
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint("bot", "name", name="one_attribute_per_name")]
+
+
+class Segment(models.Model):
+    class Match(models.TextChoices):
+        ALL = "all", _("all of the conditions")
+        ANY = "any", _("any of the conditions")
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="segments", verbose_name=_("bot"))
+    name = models.CharField(_("name"), max_length=100)
+    match = models.CharField(_("must match"), max_length=3, choices=Match, default=Match.ALL)
+    conditions = models.JSONField(_("conditions"), default=list)
+
+    class Meta:
+        verbose_name = _("segment")
+        verbose_name_plural = _("segments")
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def rule(self) -> dict[str, object]:
+        return {"name": self.name, "match": self.match, "conditions": self.conditions}
+
+
+class SignUpLink(models.Model):
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="links", verbose_name=_("bot"))
+    code = models.SlugField(
+        _("code"),
+        max_length=64,
+        help_text=_("Such as spring-poster. It becomes the source of those who join by the link."),
+    )
+    tags = models.ManyToManyField(Tag, blank=True, verbose_name=_("tags to apply"))
+
+    class Meta:
+        verbose_name = _("sign-up link")
+        verbose_name_plural = _("sign-up links")
+        constraints = [models.UniqueConstraint(fields=["bot", "code"], name="one_link_per_code")]
+
+    def __str__(self) -> str:
+        return self.code
+
+    @property
+    def address(self) -> str:
+        return self.bot.start_link(self.code)

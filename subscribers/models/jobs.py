@@ -1,0 +1,96 @@
+from typing import Any
+from uuid import uuid4
+
+from django.conf import settings
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from subscribers.models.bot import Bot
+from subscribers.models.grouping import Tag
+from subscribers.models.work import StoredWork
+
+
+class Job(StoredWork):
+    """Long work on the audience. Its cursor moves with each stored step, so it can resume."""
+
+    class State(models.TextChoices):
+        DRAFT = "draft", _("Not started")
+        CHECKING = "checking", _("Checking")
+        CHECKED = "checked", _("Waiting for you")
+        WORKING = "working", _("Working")
+        DONE = "done", _("Done")
+        STOPPED = "stopped", _("Stopped")
+
+    BUSY = (State.CHECKING, State.WORKING)
+
+    state = models.CharField(_("state"), max_length=8, choices=State, default=State.DRAFT)
+    problem = models.TextField(blank=True)
+    cursor = models.BigIntegerField(default=0)
+    started_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        verbose_name=_("started by"),
+    )
+    created_at = models.DateTimeField(_("started"), auto_now_add=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def busy(self) -> bool:
+        return self.state in self.BUSY
+
+
+def import_path(instance: Any, file_name: str) -> str:
+    return f"imports/{uuid4().hex}"
+
+
+class Import(Job):
+    bot = models.ForeignKey(Bot, models.CASCADE, verbose_name=_("bot"))
+    file = models.FileField(_("file"), upload_to=import_path)
+    file_name = models.CharField(_("file"), max_length=255)
+    tag = models.CharField(_("tag for everyone in the file"), max_length=100, blank=True)
+    roles = models.JSONField(default=list)
+    counts = models.JSONField(default=dict)
+    lines = models.BigIntegerField(default=0)
+    was_confirmed = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name = _("import")
+        verbose_name_plural = _("imports")
+
+    def __str__(self) -> str:
+        return self.file_name
+
+
+class RejectedRow(models.Model):
+    job = models.ForeignKey(Import, models.CASCADE, related_name="rejected_rows")
+    line = models.BigIntegerField()
+    reason = models.TextField()
+    cells = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["line"]
+
+
+class BulkChange(Job):
+    class Action(models.TextChoices):
+        TAG = "tag", _("Add a tag")
+        UNTAG = "untag", _("Remove a tag")
+        UNSUBSCRIBE = "unsubscribe", _("Unsubscribe")
+
+    action = models.CharField(_("action"), max_length=12, choices=Action)
+    selection = models.JSONField()
+    tag = models.ForeignKey(Tag, models.CASCADE, null=True, verbose_name=_("tag"))
+    done = models.BigIntegerField(_("subscribers done"), default=0)
+
+    class Meta:
+        verbose_name = _("bulk change")
+        verbose_name_plural = _("bulk changes")
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.get_action_display()

@@ -1,0 +1,101 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from subscribers import zones
+from subscribers.models.bot import Bot
+from subscribers.models.consent import Route
+from subscribers.models.grouping import Tag
+
+
+class ChatType(models.TextChoices):
+    PRIVATE = "private", _("Person")
+    GROUP = "group", _("Group")
+    CHANNEL = "channel", _("Channel")
+
+
+class Reachability(models.TextChoices):
+    REACHABLE = "reachable", _("Reachable")
+    BLOCKED = "blocked", _("Blocked")
+    UNREACHABLE = "unreachable", _("Unreachable")
+
+
+class Status(models.TextChoices):
+    ACTIVE = "active", _("Active")
+    UNSUBSCRIBED = "unsubscribed", _("Unsubscribed")
+    BLOCKED = "blocked", _("Blocked")
+    UNREACHABLE = "unreachable", _("Unreachable")
+
+    @classmethod
+    def of(cls, subscribed: bool, reachability: str) -> "Status":
+        if not subscribed:
+            return cls.UNSUBSCRIBED
+        return cls.ACTIVE if reachability == Reachability.REACHABLE else cls(reachability)
+
+    @property
+    def condition(self) -> Q:
+        if self is Status.UNSUBSCRIBED:
+            return Q(subscribed=False)
+        reachability = Reachability.REACHABLE if self is Status.ACTIVE else self
+        return Q(subscribed=True, reachability=reachability.value)
+
+
+class Subscriber(models.Model):
+    """One chat of one bot. Consent and reachability change only through `consent`."""
+
+    TEXT_LENGTH = 255
+
+    bot = models.ForeignKey(
+        Bot, models.CASCADE, related_name="subscribers", db_index=False, verbose_name=_("bot")
+    )
+    chat_id = models.BigIntegerField(_("chat id"))
+    chat_type = models.CharField(
+        _("chat type"), max_length=8, choices=ChatType, default=ChatType.PRIVATE
+    )
+    topic_id = models.PositiveIntegerField(_("forum topic"), null=True, blank=True)
+    username = models.CharField(_("username"), max_length=TEXT_LENGTH, blank=True)
+    first_name = models.CharField(_("first name"), max_length=TEXT_LENGTH, blank=True)
+    last_name = models.CharField(_("last name"), max_length=TEXT_LENGTH, blank=True)
+    language = models.CharField(_("language"), max_length=TEXT_LENGTH, blank=True)
+    time_zone = models.CharField(
+        _("time zone"), max_length=64, blank=True, validators=[zones.validate]
+    )
+    source = models.CharField(_("source"), max_length=TEXT_LENGTH, blank=True)
+    attributes = models.JSONField(_("attributes"), default=dict, blank=True)
+    tags = models.ManyToManyField(
+        Tag, through="Tagging", blank=True, related_name="subscribers", verbose_name=_("tags")
+    )
+    subscribed = models.BooleanField(default=True)
+    reachability = models.CharField(
+        max_length=12, choices=Reachability, default=Reachability.REACHABLE
+    )
+    joined_at = models.DateTimeField(_("joined"), default=timezone.now)
+    joined_by = models.CharField(max_length=16, choices=Route, default=Route.ADMIN)
+
+    class Meta:
+        verbose_name = _("subscriber")
+        verbose_name_plural = _("subscribers")
+        constraints = [models.UniqueConstraint(fields=["bot", "chat_id"], name="one_per_chat")]
+        indexes = [models.Index(fields=["bot", "id"], name="subscribers_in_order")]
+        permissions = [
+            ("export_subscriber", _("Can export subscribers")),
+            ("erase_subscriber", _("Can erase subscribers")),
+        ]
+
+    def __str__(self) -> str:
+        name = f"{self.first_name} {self.last_name}".strip()
+        return name or (f"@{self.username}" if self.username else str(self.chat_id))
+
+    @property
+    def status(self) -> Status:
+        return Status.of(self.subscribed, self.reachability)
+
+
+class Tagging(models.Model):
+    subscriber = models.ForeignKey(Subscriber, models.CASCADE, db_index=False)
+    tag = models.ForeignKey(Tag, models.CASCADE)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["subscriber", "tag"], name="tagged_once")]

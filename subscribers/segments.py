@@ -1,0 +1,163 @@
+"""The conditions that a segment can hold, and how each becomes part of a query."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import reduce
+from operator import and_, or_
+from typing import Any
+
+from django.db.models import Case, Exists, FloatField, OuterRef, Q, TextField, Value, When
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.functions import Cast, Coalesce, Now
+from django.db.models.lookups import Exact, GreaterThan, IContains, IExact, LessThan, Regex
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from subscribers import attributes
+from subscribers.errors import Refusal
+from subscribers.models import Bot, ChatType, Tagging
+
+MOST_CONDITIONS = 30
+_NUMBER = r"^-?[0-9]{1,30}(\.[0-9]{1,30})?$"
+
+Condition = dict[str, str]  # field, operator, value and, for an attribute, name
+Options = list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Operator:
+    label: Any
+    query: Callable[[Condition], Q]
+    value: str = "text"  # the input it needs: text, number, days, date, choice or none
+
+
+@dataclass(frozen=True)
+class Field:
+    label: Any
+    operators: dict[str, Operator]
+    options: Callable[[Bot], Options] = lambda bot: []
+
+
+FIELDS: dict[str, Field] = {}
+
+
+def query(rule: dict[str, Any]) -> Q:
+    parts = [FIELDS[c["field"]].operators[c["operator"]].query(c) for c in rule["conditions"]]
+    return reduce(and_ if rule["match"] == "all" else or_, parts) if parts else Q(pk=None)
+
+
+def has_any_tag(tag_ids: Iterable[int]) -> Q:
+    return Q(Exists(Tagging.objects.filter(subscriber=OuterRef("pk"), tag__in=list(tag_ids))))
+
+
+def clean(bot: Bot, conditions: Any) -> list[Condition]:
+    if not isinstance(conditions, list) or not 0 < len(conditions) <= MOST_CONDITIONS:
+        raise Refusal(_("A segment needs from 1 to %d conditions.") % MOST_CONDITIONS)
+    cleaned = []
+    for number, condition in enumerate(conditions, 1):
+        try:
+            cleaned.append(_clean_condition(bot, condition))
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise Refusal(_("Condition %d needs a value that fits it.") % number) from None
+    return cleaned
+
+
+def _clean_condition(bot: Bot, given: dict[str, Any]) -> Condition:
+    field = FIELDS[given["field"]]
+    needs = field.operators[given["operator"]].value
+    value = "" if needs == "none" else str(given["value"]).strip()
+    fits = {
+        "none": lambda: True,
+        "text": lambda: value and value.isprintable(),
+        "number": lambda: abs(float(value)) < 1e30,
+        "days": lambda: 0 < int(value) < 36500,
+        "date": lambda: 1970 < date.fromisoformat(value).year < 3000,
+        "choice": lambda: value in dict(field.options(bot)),
+    }[needs]()
+    condition = {"field": given["field"], "operator": given["operator"], "value": value}
+    if given["field"] == "attribute":
+        condition["name"] = given["name"]
+        fits = fits and given["name"] in attributes.names(bot)
+    if not fits:
+        raise ValueError
+    return condition
+
+
+def _is_or_not(matches: Callable[[Condition], Q], value: str = "text") -> dict[str, Operator]:
+    return {
+        "is": Operator(_("is"), matches, value),
+        "is_not": Operator(_("is not"), lambda condition: ~matches(condition), value),
+    }
+
+
+def speaks(language: str) -> Q:
+    code = attributes.language_code(language)
+    return Q(language=code) | Q(language__startswith=f"{code}-")
+
+
+def _day_start(condition: Condition) -> datetime:
+    day = date.fromisoformat(condition["value"])
+    return datetime.combine(day, time(), timezone.get_default_timezone())
+
+
+def _days_ago(condition: Condition) -> Any:
+    return Now() - timedelta(days=int(condition["value"]))
+
+
+def _text(condition: Condition) -> Coalesce:
+    value = KeyTextTransform(condition["name"], "attributes")
+    return Coalesce(value, Value(""), output_field=TextField())
+
+
+def _number(condition: Condition) -> Case:
+    # PostgreSQL fails the whole query on one value that it cannot cast.
+    text = _text(condition)
+    return Case(When(Regex(text, _NUMBER), then=Cast(text, FloatField())))
+
+
+FIELDS["tag"] = Field(
+    _("Tag"),
+    {
+        "has": Operator(_("includes"), lambda c: has_any_tag([int(c["value"])]), "choice"),
+        "lacks": Operator(
+            _("does not include"), lambda c: ~has_any_tag([int(c["value"])]), "choice"
+        ),
+    },
+    lambda bot: [(str(tag.pk), tag.name) for tag in bot.tags.all()],
+)
+FIELDS["language"] = Field(_("Language"), _is_or_not(lambda c: speaks(c["value"])))
+FIELDS["chat_type"] = Field(
+    _("Chat type"),
+    _is_or_not(lambda c: Q(chat_type=c["value"]), "choice"),
+    lambda bot: [(value, str(label)) for value, label in ChatType.choices],
+)
+FIELDS["source"] = Field(_("Source"), _is_or_not(lambda c: Q(source__iexact=c["value"])))
+FIELDS["joined"] = Field(
+    _("Joined"),
+    {
+        "before": Operator(_("before"), lambda c: Q(joined_at__lt=_day_start(c)), "date"),
+        "since": Operator(_("on or after"), lambda c: Q(joined_at__gte=_day_start(c)), "date"),
+        "within": Operator(
+            _("within the last (days)"), lambda c: Q(joined_at__gte=_days_ago(c)), "days"
+        ),
+        "earlier": Operator(
+            _("longer ago than (days)"), lambda c: Q(joined_at__lt=_days_ago(c)), "days"
+        ),
+    },
+)
+FIELDS["attribute"] = Field(
+    _("Attribute"),
+    {
+        **_is_or_not(lambda c: Q(IExact(_text(c), c["value"]))),
+        "contains": Operator(_("contains"), lambda c: Q(IContains(_text(c), c["value"]))),
+        "above": Operator(
+            _("is more than"), lambda c: Q(GreaterThan(_number(c), float(c["value"]))), "number"
+        ),
+        "below": Operator(
+            _("is less than"), lambda c: Q(LessThan(_number(c), float(c["value"]))), "number"
+        ),
+        "set": Operator(_("has a value"), lambda c: ~Q(Exact(_text(c), "")), "none"),
+        "unset": Operator(_("has no value"), lambda c: Q(Exact(_text(c), "")), "none"),
+    },
+)

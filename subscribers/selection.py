@@ -1,0 +1,72 @@
+"""Turns stored, JSON-safe descriptions of "these subscribers" into queries."""
+
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from django.db.models import BooleanField, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
+
+from subscribers import segments
+from subscribers.models import Status, Subscriber
+
+# What the subscriber list shows: any of bot, ids, search, status, tag, language, chat_type,
+# source and segment (a rule).
+Selection = dict[str, Any]
+# Whom a campaign is for: any of tags, segments, excluded_tags, excluded_segments and selection.
+Audience = dict[str, Any]
+
+
+def selected(selection: Selection) -> QuerySet[Subscriber]:
+    return Subscriber.objects.filter(_selection_query(selection))
+
+
+def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
+    """The active subscribers in an audience, each once."""
+    found = Subscriber.objects.filter(Status.ACTIVE.condition, bot=bot_id)
+    if included := _any_of(audience.get("tags"), audience.get("segments")):
+        found = found.filter(included)
+    if audience.get("excluded_tags"):
+        found = found.exclude(segments.has_any_tag(audience["excluded_tags"]))
+    for rule in audience.get("excluded_segments", []):
+        # A comparison with a missing number is NULL, and NOT NULL would drop the subscriber.
+        matches = Coalesce(segments.query(rule), Value(False), output_field=BooleanField())
+        found = found.exclude(matches)
+    return found.filter(_selection_query(audience.get("selection", {})))
+
+
+def search(text: str, prefix: str = "") -> Q:
+    """Every word must be part of a name or username, or be the chat id."""
+    query = Q()
+    for word in text.replace("\0", "").split()[:5]:
+        matches = Q()
+        # SQLite folds the case of ASCII only, so other scripts are also tried as names are written.
+        for spelling in {word} if word.isascii() else {word, word.lower(), word.capitalize()}:
+            for field in ("first_name", "last_name", "username"):
+                matches |= Q(**{f"{prefix}{field}__icontains": spelling.removeprefix("@")})
+        if word.removeprefix("-").isdecimal() and len(word) < 18:
+            matches |= Q(**{f"{prefix}chat_id": int(word)})
+        query &= matches
+    return query
+
+
+def _any_of(tag_ids: list[int] | None, rules: list[dict[str, Any]] | None) -> Q:
+    parts = [segments.query(rule) for rule in rules or []]
+    if tag_ids:
+        parts.append(segments.has_any_tag(tag_ids))
+    return reduce(or_, parts, Q())
+
+
+def _selection_query(selection: Selection) -> Q:
+    builders = {
+        "ids": lambda ids: Q(pk__in=ids),
+        "search": search,
+        "status": lambda status: Status(status).condition,
+        "tag": lambda tag_id: segments.has_any_tag([tag_id]),
+        "language": segments.speaks,
+        "segment": segments.query,
+    }
+    query = Q()
+    for name, value in selection.items():
+        query &= builders[name](value) if name in builders else Q(**{name: value})
+    return query

@@ -1,0 +1,46 @@
+"""Finds and makes tags by name, whatever the letter case."""
+
+import re
+from collections.abc import Iterable
+
+from django.utils.translation import gettext as _
+
+from subscribers.errors import Refusal
+from subscribers.models import Bot, Tag
+
+_SEPARATOR = re.compile(f"[{Tag.SEPARATORS}]")
+
+
+def split(text: str) -> list[str]:
+    names = [name for part in _SEPARATOR.split(text) if (name := part.strip())]
+    if any(len(name) > Tag.NAME_LENGTH for name in names):
+        raise Refusal(_("A tag is longer than %d characters.") % Tag.NAME_LENGTH)
+    return names
+
+
+def by_name(bot: Bot) -> dict[str, Tag]:
+    # SQLite's LOWER knows only ASCII, so names are compared here.
+    return {tag.name.lower(): tag for tag in bot.tags.all()}
+
+
+def find(bot: Bot, names: Iterable[str]) -> list[Tag]:
+    known = by_name(bot)
+    try:
+        return [known[name.strip().lower()] for name in names]
+    except KeyError as missing:
+        raise Refusal(
+            _("%(bot)s has no tag “%(name)s”.") % {"bot": bot, "name": missing.args[0]}
+        ) from None
+
+
+def ensure(bot: Bot, names: Iterable[str]) -> dict[str, Tag]:
+    """All the bot's tags by lower-case name, after making the missing ones of these."""
+    known = by_name(bot)
+    missing: dict[str, Tag] = {}
+    for name in names:
+        if name.lower() not in known:
+            missing.setdefault(name.lower(), Tag(bot=bot, name=name))
+    if not missing:
+        return known
+    Tag.objects.bulk_create(missing.values(), ignore_conflicts=True)
+    return by_name(bot)
