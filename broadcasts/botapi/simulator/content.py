@@ -1,0 +1,84 @@
+"""Telegram's checks on a message's text, buttons and files."""
+
+import hashlib
+import io
+import json
+import secrets
+from typing import Any
+
+from PIL import Image
+
+from broadcasts.botapi.simulator import markup
+from broadcasts.botapi.simulator.errors import ApiError
+from broadcasts.botapi.simulator.world import Json, SimulatedBot
+
+_MEGABYTE = 1024 * 1024
+
+
+def structured(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ApiError(400, "can't parse JSON object") from None
+
+
+def words(params: Json, key: str) -> Json:
+    html = str(params.get(key) or "")
+    if len(html.encode()) > 32768:
+        raise ApiError(400, "text is too long")
+    is_html = str(params.get("parse_mode")).lower() == "html"
+    parsed = markup.parse(html) if is_html else markup.Parsed(html)
+    text = parsed.text.replace("\r", "").replace("\t", " ").strip(" \n")
+    return {"html": html, "text": text, "entities": parsed.entities}
+
+
+def check_length(message: Json, is_caption: bool) -> None:
+    if is_caption and len(message["text"]) > 1024:
+        raise ApiError(400, "message caption is too long")
+    if len(message["text"]) > 4096:
+        raise ApiError(400, "message is too long")
+    if not is_caption and not message["text"].strip():
+        raise ApiError(400, "text must be non-empty" if message["html"] else "message text is empty")
+
+
+def buttons(params: Json) -> list[list[Json]]:
+    rows = (structured(params.get("reply_markup")) or {}).get("inline_keyboard", [])
+    for button in (button for row in rows for button in row):
+        url = button.get("url") or button.get("web_app", {}).get("url")
+        if url and not markup.opens_in_telegram(url):
+            raise ApiError(400, f"inline keyboard button URL '{url}' is invalid: Wrong HTTP URL")
+        if "web_app" in button and not str(url).startswith("https://"):
+            raise ApiError(400, "BUTTON_URL_INVALID")
+        if not url and not 0 < len(button.get("callback_data", "").encode()) <= 64:
+            raise ApiError(400, "BUTTON_DATA_INVALID")
+    return [[button for button in row if button.get("text")][:12] for row in rows]
+
+
+def file(bot: SimulatedBot, kind: str, given: Any) -> Json:
+    """`given` is a `file_id`, or the name and bytes of an upload."""
+    file_id = given if isinstance(given, str) else _upload(bot, kind, *given)
+    if file_id not in bot.files:
+        raise ApiError(400, "wrong file identifier/HTTP URL specified")
+    stored_kind, name, data = bot.files[file_id]
+    if stored_kind != kind:
+        raise ApiError(400, f"can't use file of type {stored_kind.title()} as {kind.title()}")
+    digest = hashlib.sha256(data).hexdigest()
+    return {"kind": kind, "file_id": file_id, "file_name": name, "sha256": digest}
+
+
+def _upload(bot: SimulatedBot, kind: str, name: str, data: bytes) -> str:
+    if not data:
+        raise ApiError(400, "file must be non-empty")
+    if len(data) > (10 if kind == "photo" else 50) * _MEGABYTE:
+        raise ApiError(413, "Request Entity Too Large")
+    if kind == "photo":
+        try:
+            short, long = sorted(Image.open(io.BytesIO(data)).size)
+        except OSError:
+            raise ApiError(400, "IMAGE_PROCESS_FAILED") from None
+        if short + long > 10_000 or long > 20 * short:
+            raise ApiError(400, "PHOTO_INVALID_DIMENSIONS")
+    bot.counts["uploads"] += 1
+    file_id = secrets.token_urlsafe(24)
+    bot.files[file_id] = (kind, name, data)
+    return file_id

@@ -1,0 +1,119 @@
+"""What people do in their chats, and how those updates reach the bot."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from broadcasts.botapi.simulator import markup
+from broadcasts.botapi.simulator.errors import ApiError
+from broadcasts.botapi.simulator.methods import as_message
+from broadcasts.botapi.simulator.world import Chat, Json, SimulatedBot
+
+_pushing: dict[int, asyncio.Task[None]] = {}
+
+
+def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
+    """Say `text` or `html`, `tap` a button, set the bot's `membership`, or `migrate_to`."""
+    person_id = chat.id if chat.type == "private" else 1
+    person = {"id": person_id, "is_bot": False, "first_name": chat.name or str(chat.id)}
+    person["language_code"] = chat.language
+    common = {"chat": chat.as_json(), "from": person, "date": int(time.time())}
+    if "tap" in action:
+        chat.add({"incoming": True, "hidden": True, "text": ""})
+        message = as_message(bot, chat, chat.messages[action["message_id"] - 1])
+        query = {"id": str(time.time_ns()), "from": person, "data": action["tap"]}
+        return push(bot, {"callback_query": query | {"message": message}})
+    if status := action.get("membership"):
+        gone = "blocked" if chat.type == "private" else "kicked"
+        chat.state = gone if status in ("kicked", "left") else "open"
+        member = {"user": bot.user, "status": status, "can_post_messages": True}
+        return push(bot, {"my_chat_member": common | {"new_chat_member": member}})
+    if new_id := action.get("migrate_to"):
+        chat.migrated_to = new_id
+        return push(bot, {"message": common | {"message_id": 0, "migrate_to_chat_id": new_id}})
+
+    parsed = markup.parse(action["html"]) if "html" in action else markup.Parsed(action["text"])
+    said = chat.add({"incoming": True, "html": action.get("html", ""), **vars(parsed)})
+    message = common | {"message_id": said["message_id"], **vars(parsed)}
+    if replied := chat.find(action.get("reply_to")):
+        message["reply_to_message"] = as_message(bot, chat, replied)
+    return push(bot, {"message": message})
+
+
+def push(bot: SimulatedBot, update: Json) -> Json:
+    bot.last_update_id += 1
+    update = {"update_id": bot.last_update_id} | update
+    bot.updates.append(update)
+    _announce(bot)
+    return update
+
+
+def _announce(bot: SimulatedBot) -> None:
+    bot.update_arrived.set()
+    bot.update_arrived = asyncio.Event()
+    if bot.webhook and (bot.id not in _pushing or _pushing[bot.id].done()):
+        _pushing[bot.id] = asyncio.create_task(_feed_webhook(bot))
+
+
+async def _feed_webhook(bot: SimulatedBot) -> None:
+    async with aiohttp.ClientSession() as session:
+        # A rehearsal must not reach other machines, so only a webhook on loopback is fed.
+        while bot.updates and urlsplit(bot.webhook).hostname in ("127.0.0.1", "localhost"):
+            headers = {"X-Telegram-Bot-Api-Secret-Token": bot.webhook_secret}
+            with suppress(aiohttp.ClientError):
+                async with session.post(bot.webhook, json=bot.updates[0], headers=headers) as reply:
+                    if reply.ok:
+                        del bot.updates[0]
+                        continue
+            await asyncio.sleep(1)
+
+
+async def _get_updates(bot: SimulatedBot, params: Json) -> list[Json]:
+    if bot.webhook:
+        raise ApiError(
+            409,
+            "can't use getUpdates method while webhook is active; "
+            "use deleteWebhook to delete the webhook first",
+        )
+    bot.poller = me = object()
+    offset = int(params.get("offset", 0))
+    bot.updates = [update for update in bot.updates if update["update_id"] >= offset]
+    _announce(bot)
+    if not bot.updates:
+        with suppress(TimeoutError):
+            seconds = min(50, float(params.get("timeout", 0)))
+            await asyncio.wait_for(bot.update_arrived.wait(), seconds)
+    if bot.webhook:
+        raise ApiError(409, "terminated by setWebhook request")
+    if bot.poller is not me:
+        raise ApiError(
+            409,
+            "terminated by other getUpdates request; "
+            "make sure that only one bot instance is running",
+        )
+    return bot.updates[: int(params.get("limit", 100))]
+
+
+async def _set_webhook(bot: SimulatedBot, params: Json) -> bool:
+    bot.webhook = params.get("url", "")
+    bot.webhook_secret = params.get("secret_token", "")
+    _announce(bot)
+    return True
+
+
+async def _get_webhook_info(bot: SimulatedBot, params: Json) -> Json:
+    waiting = len(bot.updates)
+    return {"url": bot.webhook, "has_custom_certificate": False, "pending_update_count": waiting}
+
+
+METHODS: dict[str, Callable[[SimulatedBot, Json], Awaitable[Any]]] = {
+    "getupdates": _get_updates,
+    "setwebhook": _set_webhook,
+    "deletewebhook": _set_webhook,
+    "getwebhookinfo": _get_webhook_info,
+}

@@ -1,0 +1,154 @@
+"""The Bot API methods that send, change or describe things."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from broadcasts.botapi.simulator import content
+from broadcasts.botapi.simulator.errors import ApiError
+from broadcasts.botapi.simulator.world import Chat, Json, SimulatedBot
+
+_OPTIONS = ("disable_notification", "protect_content", "link_preview_options", "message_thread_id")
+_DELETABLE_SECONDS = 48 * 3600
+_REPLY_SECONDS = 10
+
+
+def as_message(bot: SimulatedBot, chat: Chat, message: Json) -> Json:
+    shown = {"message_id": message["message_id"], "date": int(message["at"]), "from": bot.user}
+    shown |= {"chat": chat.as_json(), "caption" if "file" in message else "text": message["text"]}
+    if file := message.get("file"):
+        described = {"file_id": file["file_id"], "file_unique_id": file["sha256"][:16]}
+        shown[file["kind"]] = [described] if file["kind"] == "photo" else described
+    return shown
+
+
+def _deliver(bot: SimulatedBot, params: Json, chat: Chat, messages: list[Json]) -> list[Json]:
+    paid = content.structured(params.get("allow_paid_broadcast")) is True
+    last = chat.messages[-1] if chat.messages else {}
+    if not (last.get("incoming") and time.time() - last["at"] < _REPLY_SECONDS):
+        bot.spend(len(messages), paid)
+    chat.refuse_if_closed(in_album=len(messages) > 1)
+    if params.get("message_thread_id") and not chat.is_forum:
+        raise ApiError(400, "message thread not found")
+    options = {name: content.structured(params[name]) for name in _OPTIONS if name in params}
+    for message in messages:
+        bot.received.append(chat.add(message | options | {"paid": paid}))
+    return [as_message(bot, chat, message) for message in chat.messages[-len(messages) :]]
+
+
+def _send(kind: str | None, bot: SimulatedBot, params: Json) -> Json:
+    message = content.words(params, "caption" if kind else "text")
+    chat = bot.chat(params.get("chat_id"))
+    content.check_length(message, is_caption=bool(kind))
+    message["buttons"] = content.buttons(params)
+    if kind:
+        message["file"] = content.file(bot, kind, params.get(kind, ""))
+    return _deliver(bot, params, chat, [message])[0]
+
+
+def _send_album(bot: SimulatedBot, params: Json) -> list[Json]:
+    items = content.structured(params.get("media")) or []
+    messages = [content.words(item, "caption") for item in items]
+    chat = bot.chat(params.get("chat_id"))
+    if not 2 <= len(items) <= 10:
+        raise ApiError(400, "too many messages to send as an album")
+    kinds = {item["type"] for item in items}
+    if "animation" in kinds or (len(kinds) > 1 and kinds != {"photo", "video"}):
+        raise ApiError(400, "document can't be mixed with other media types")
+    for item, message in zip(items, messages, strict=True):
+        content.check_length(message, is_caption=True)
+        given = params.get(item["media"].removeprefix("attach://"), item["media"])
+        message |= {"file": content.file(bot, item["type"], given), "buttons": [], "album": True}
+    return _deliver(bot, params, chat, messages)
+
+
+def _copy(bot: SimulatedBot, params: Json) -> Json:
+    original = bot.chat(params.get("from_chat_id")).find(params.get("message_id"))
+    if not original:
+        raise ApiError(400, "message to copy not found")
+    copy = {key: original[key] for key in ("html", "text", "entities", "file") if key in original}
+    copy["buttons"] = content.buttons(params)
+    sent = _deliver(bot, params, bot.chat(params.get("chat_id")), [copy])
+    return {"message_id": sent[0]["message_id"]}
+
+
+def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
+    changes = content.words(params, key)
+    chat = bot.chat(params.get("chat_id"))
+    content.check_length(changes, is_caption=key == "caption")
+    changes["buttons"] = content.buttons(params)
+    if not any(message.get("incoming") for message in chat.messages[-1:]):
+        bot.spend(1, paid=False)
+    chat.refuse_if_closed()
+    if not (message := chat.find(params.get("message_id"))):
+        raise ApiError(400, "message to edit not found")
+    if ("file" in message) != (key == "caption"):
+        raise ApiError(400, f"there is no {key} in the message to edit")
+    if all(message[name] == changes[name] for name in ("text", "entities", "buttons")):
+        raise ApiError(400, "message is not modified: the new content and markup are the same")
+    message |= changes | {"edits": message.get("edits", 0) + 1}
+    return as_message(bot, chat, message)
+
+
+def _delete(bot: SimulatedBot, params: Json) -> bool:
+    chat = bot.chat(params.get("chat_id"))
+    ids = content.structured(params.get("message_ids")) or [params.get("message_id")]
+    bot.spend(1, paid=False)
+    messages = [message for message_id in ids if (message := chat.find(message_id))]
+    if not messages and "message_id" in params:
+        raise ApiError(400, "message to delete not found")
+    if any(time.time() - message["at"] > _DELETABLE_SECONDS for message in messages):
+        raise ApiError(400, "message can't be deleted for everyone")
+    for message in messages:
+        message["deleted"] = True
+    return True
+
+
+def _pin(bot: SimulatedBot, params: Json) -> bool:
+    chat = bot.chat(params.get("chat_id"))
+    bot.spend(1, paid=False)
+    if not (message := chat.find(params.get("message_id"))):
+        raise ApiError(400, "message to pin not found")
+    message["pinned"] = True
+    return True
+
+
+def _get_chat(bot: SimulatedBot, params: Json) -> Json:
+    chat = bot.chat(params.get("chat_id"))
+    if chat.state != "no_rights":
+        chat.refuse_if_closed()
+    return chat.as_json() | {"permissions": {"can_send_messages": True}}
+
+
+def _get_chat_member(bot: SimulatedBot, params: Json) -> Json:
+    chat = bot.chat(params.get("chat_id"))
+    may_post = chat.state != "no_rights"
+    if may_post:
+        chat.refuse_if_closed()
+    if chat.type == "channel":
+        return {"user": bot.user, "status": "administrator", "can_post_messages": may_post}
+    if may_post:
+        return {"user": bot.user, "status": "member"}
+    return {"user": bot.user, "status": "restricted", "is_member": True, "can_send_messages": False}
+
+
+METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
+    "getme": lambda bot, params: bot.user,
+    "sendmessage": partial(_send, None),
+    **{
+        f"send{kind}": partial(_send, kind)
+        for kind in ("photo", "video", "animation", "audio", "document")
+    },
+    "sendmediagroup": _send_album,
+    "copymessage": _copy,
+    "editmessagetext": partial(_edit, "text"),
+    "editmessagecaption": partial(_edit, "caption"),
+    "deletemessage": _delete,
+    "deletemessages": _delete,
+    "pinchatmessage": _pin,
+    "getchat": _get_chat,
+    "getchatmember": _get_chat_member,
+    "answercallbackquery": lambda bot, params: True,
+    "setmycommands": lambda bot, params: True,
+}

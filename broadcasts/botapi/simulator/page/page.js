@@ -1,0 +1,98 @@
+const $ = (id) => document.getElementById(id);
+const make = (tag, properties = {}, ...children) => {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+};
+const botPath = () => `/_sim/bots/${$("bots").value}`;
+const post = (path, body) => fetch(botPath() + path, { method: "POST", body: JSON.stringify(body) });
+const act = (action) => post(`/chats/${chat.id}`, action).then(refresh);
+
+let chat = null;
+const shown = {};
+
+async function whenChanged(name, path, draw) {
+  const text = await (await fetch(path)).text();
+  if (shown[name] !== path + text) draw(JSON.parse(text));
+  shown[name] = path + text;
+}
+
+function formatted({ text, entities = [] }) {
+  const edges = [...new Set([0, text.length, ...entities.flatMap((e) => [e.offset, e.offset + e.length])])];
+  return edges.sort((a, b) => a - b).map((start, n) => {
+    const active = entities.filter((e) => e.offset <= start && start < e.offset + e.length);
+    const className = active.map((e) => e.type).join(" ");
+    return make("span", { className, title: active.find((e) => e.url)?.url ?? "" }, text.slice(start, edges[n + 1]));
+  });
+}
+
+function button(message, { text, url, web_app, callback_data }) {
+  if (callback_data) {
+    return make("button", { onclick: () => act({ tap: callback_data, message_id: message.message_id }) }, text);
+  }
+  const href = url ?? web_app.url;
+  return make("a", /^https?:/.test(href) ? { href, target: "_blank" } : { title: href }, text);
+}
+
+function bubble(message) {
+  if (message.deleted) return make("article", { className: "deleted" }, make("div", { className: "bubble" }, "Deleted"));
+  const { file } = message;
+  const notes = [message.pinned && "pinned", message.edits && "edited", message.disable_notification && "silent"];
+  const time = new Date(message.at * 1000).toLocaleTimeString();
+  const body = make("div", { className: "bubble" }, ...formatted(message));
+  body.append(make("small", {}, [...notes.filter(Boolean), time].join(" · ")));
+  if (file?.kind === "photo") body.prepend(make("img", { src: `${botPath()}/files/${file.file_id}`, alt: file.file_name }));
+  else if (file) body.prepend(make("div", {}, `📎 ${file.file_name}`));
+  const rows = (message.buttons ?? []).map((row) => make("div", { className: "row" }, ...row.map((b) => button(message, b))));
+  return make("article", { className: message.incoming ? "incoming" : "" }, body, ...rows);
+}
+
+function open(chosen) {
+  chat = chosen;
+  $("title").textContent = `${chat.name} (${chat.id})`;
+  $("compose").hidden = $("block").hidden = false;
+  shown.chats = null;
+  refresh();
+}
+
+async function refresh() {
+  await whenChanged("bots", "/_sim/bots", (bots) => {
+    const chosen = $("bots").value;
+    $("bots").replaceChildren(...bots.map((b) => new Option(`@${b.username}`, b.id, false, chosen === `${b.id}`)));
+  });
+  if (!$("bots").value) return;
+  await whenChanged("chats", `${botPath()}/chats?q=${encodeURIComponent($("search").value)}`, (chats) => {
+    $("chats").replaceChildren(...chats.map((c) => make(
+      "button",
+      { onclick: () => open(c), ariaCurrent: `${c.id === chat?.id}` },
+      make("span", {}, c.name),
+      make("small", {}, c.state === "open" ? `${c.received}` : c.state),
+    )));
+  });
+  if (!chat) return;
+  await whenChanged("messages", `${botPath()}/chats/${chat.id}`, ({ state, messages }) => {
+    chat.state = state;
+    $("block").textContent = state === "open" ? "Block the bot" : "Unblock the bot";
+    $("messages").replaceChildren(...messages.filter((m) => !m.hidden).map(bubble));
+    $("messages").scrollTop = $("messages").scrollHeight;
+  });
+}
+
+$("new-person").onclick = async () => {
+  const id = 7e9 + Math.floor(Math.random() * 1e6);
+  const name = `Sample visitor ${id % 1000}`;
+  await post("", { chats: { [id]: { name } } });
+  open({ id, name });
+};
+$("block").onclick = () => act({ membership: chat.state === "open" ? "kicked" : "member" });
+$("compose").onsubmit = (event) => {
+  event.preventDefault();
+  act({ text: event.target.text.value });
+  event.target.reset();
+};
+for (const shortcut of document.querySelectorAll("[data-say]")) {
+  shortcut.onclick = () => act({ text: shortcut.dataset.say });
+}
+$("search").oninput = $("bots").onchange = refresh;
+setInterval(refresh, 700);
+refresh();

@@ -1,0 +1,144 @@
+"""The simulator's memory: bots, their chats, and the record of what each chat received."""
+
+import asyncio
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from broadcasts.botapi.simulator.errors import ApiError
+
+Json = dict[str, Any]
+
+# What a chat in each state answers, and how an album's error names it.
+REFUSALS = {
+    "blocked": (403, "bot was blocked by the user", "USER_IS_BLOCKED"),
+    "deactivated": (403, "user is deactivated", "INPUT_USER_DEACTIVATED"),
+    "never_started": (403, "bot can't initiate conversation with a user", ""),
+    "kicked": (403, "bot was kicked from the supergroup chat", ""),
+    "not_found": (400, "chat not found", ""),
+    "no_rights": (400, "not enough rights to send text messages to the chat", ""),
+}
+
+
+@dataclass(slots=True)
+class Chat:
+    id: int
+    type: str = "private"
+    state: str = "open"
+    name: str = ""
+    username: str = ""
+    language: str = "en"
+    is_forum: bool = False
+    migrated_to: int = 0
+    messages: list[Json] = field(default_factory=list)
+
+    def as_json(self) -> Json:
+        chat: Json = {"id": self.id, "type": self.type}
+        chat["first_name" if self.type == "private" else "title"] = self.name or str(self.id)
+        if self.username:
+            chat["username"] = self.username
+        return chat | ({"is_forum": True} if self.is_forum else {})
+
+    def add(self, message: Json) -> Json:
+        message |= {"chat_id": self.id, "message_id": len(self.messages) + 1, "at": time.time()}
+        self.messages.append(message)
+        return message
+
+    def find(self, message_id: Any) -> Json | None:
+        found = [m for m in self.messages if str(m["message_id"]) == str(message_id)]
+        return found[0] if found and not found[0].get("deleted") else None
+
+    def refuse_if_closed(self, in_album: bool = False) -> None:
+        if self.migrated_to:
+            raise ApiError(
+                400,
+                "group chat was upgraded to a supergroup chat",
+                migrate_to_chat_id=self.migrated_to,
+            )
+        if self.state in REFUSALS:
+            status, description, code = REFUSALS[self.state]
+            if in_album and code:
+                raise ApiError(400, f'failed to send message #1 with the error message "{code}"')
+            raise ApiError(status, description)
+
+
+class Allowance:
+    """A token bucket that tolerates a quarter of a second's burst."""
+
+    def __init__(self) -> None:
+        self._used_until = 0.0
+
+    def take(self, cost: int, rate: float) -> bool:
+        now = time.monotonic()
+        if rate and self._used_until - now > 0.25:
+            return False
+        self._used_until = max(self._used_until, now) + (cost / rate if rate else 0)
+        return True
+
+
+@dataclass
+class SimulatedBot:
+    id: int
+    latency: float
+    limit: float
+    paid_limit: float = 1000
+    paid_eligible: bool = True
+    retry_after: int = 1
+    revoked_tokens: list[str] = field(default_factory=list)
+    webhook: str = ""
+    webhook_secret: str = ""
+
+    chats: dict[int, Chat] = field(default_factory=dict)
+    files: dict[str, tuple[str, str, bytes]] = field(default_factory=dict)
+    faults: list[Json] = field(default_factory=list)
+    received: list[Json] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    updates: list[Json] = field(default_factory=list)
+    last_update_id: int = field(default_factory=lambda: int(time.time()))
+    update_arrived: asyncio.Event = field(default_factory=asyncio.Event)
+    poller: object = None
+
+    _all: Allowance = field(default_factory=Allowance)
+    _free: Allowance = field(default_factory=Allowance)
+    _held_until: float = 0
+
+    @property
+    def user(self) -> Json:
+        name = f"sample{self.id}_bot"
+        return {"id": self.id, "is_bot": True, "first_name": "Sample bot", "username": name}
+
+    def chat(self, given: Any) -> Chat:
+        if str(given).removeprefix("-").isdecimal():
+            chat_id = int(given)
+            if chat_id not in self.chats:
+                kind = "private" if chat_id > 0 else "group" if chat_id > -(10**12) else "supergroup"
+                self.chats[chat_id] = Chat(chat_id, kind)
+            return self.chats[chat_id]
+        for chat in self.chats.values():
+            if f"@{chat.username}".lower() == str(given).lower() and chat.type != "private":
+                return chat
+        raise ApiError(400, "chat not found" if given else "chat_id is empty")
+
+    def spend(self, cost: int, paid: bool) -> None:
+        if paid and not self.paid_eligible:
+            raise ApiError(400, "FLOODSKIP_NOT_ALLOWED")
+        now = time.monotonic()
+        if now < self._held_until:
+            raise ApiError.throttled(int(self._held_until - now) + 1)
+        within_free = paid or self._free.take(cost, self.limit)
+        if not (within_free and self._all.take(cost, self.limit and self.paid_limit)):
+            self._held_until = now + self.retry_after
+            raise ApiError.throttled(self.retry_after)
+
+
+@dataclass
+class World:
+    latency: float
+    limit: float
+    bots: dict[int, SimulatedBot] = field(default_factory=dict)
+
+    def bot(self, bot_id: int) -> SimulatedBot:
+        if bot_id not in self.bots:
+            self.bots[bot_id] = SimulatedBot(bot_id, self.latency, self.limit)
+        return self.bots[bot_id]
