@@ -13,9 +13,19 @@ logger = logging.getLogger(__name__)
 SWEEP = "telecast.sweep"
 PLAN = "telecast.plan"
 SEND = "telecast.send"
+FIRE = "telecast.fire_schedule"
+UPDATE = "telecast.handle_update"
+REPLY = "telecast.send_replies"
+IMPORT = "telecast.import_subscribers"
+BULK_CHANGE = "telecast.change_subscribers"
+CLEAN_UP = "telecast.clean_up"
 
 NAMES = ("fast", "send", "slow")
-ROUTES = {SWEEP: "fast", PLAN: "fast", SEND: "send"}
+ROUTES = {
+    **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY), "fast"),
+    SEND: "send",
+    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP), "slow"),
+}
 
 WAKE_UP_SECONDS = 10
 LONGEST_TASK_SECONDS = 3000

@@ -1,7 +1,12 @@
 from typing import Any
 
 from django.apps import AppConfig, apps
+from django.contrib.admin.apps import AdminConfig
 from django.db.models.signals import post_migrate
+
+
+class Admin(AdminConfig):
+    default_site = "broadcasts.site.Site"
 
 
 class Config(AppConfig):
@@ -10,11 +15,13 @@ class Config(AppConfig):
     def ready(self) -> None:
         from config import celery  # noqa: F401  Makes it the app that publishes tasks.
 
-        post_migrate.connect(_prepare_celery, sender=apps.get_app_config("broadcasts"))
+        post_migrate.connect(_install_defaults, sender=apps.get_app_config("broadcasts"))
 
 
-def _prepare_celery(**kwargs: Any) -> None:
+def _install_defaults(**kwargs: Any) -> None:
+    from broadcasts import roles
     from config import celery, periodic
 
+    roles.install()
     periodic.install()
     celery.prepare_broker()

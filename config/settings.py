@@ -24,6 +24,7 @@ CELERY_BROKER_URL = env.read(
     "a redis://, amqp:// or sqla+sqlite:// address",
     f"sqla+sqlite:///{TELECAST_HOME / 'broker.sqlite3'}",
 )
+TELECAST_RETENTION_DAYS = env.read("TELECAST_RETENTION_DAYS", env.count, "a number of days", 180)
 _database: dict[str, Any] = env.read(
     "DATABASE_URL",
     env.database,
@@ -63,7 +64,7 @@ if PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 
 INSTALLED_APPS = [
-    "unfold",
+    "unfold.apps.BasicAppConfig",
     "unfold.contrib.forms",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -71,13 +72,13 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.contrib.humanize",
-    "django.contrib.admin",
+    "config.apps.Admin",
     "axes",
     "django_celery_beat",
     "django_celery_results",
     "subscribers",
     "broadcasts",
-    "config",
+    "config.apps.Config",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -112,6 +113,7 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
 MEDIA_ROOT = TELECAST_HOME / "uploads"
 LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English")]
 FORMAT_MODULE_PATH = "config.formats"
 
 LOGIN_URL = "admin:login"

@@ -29,7 +29,3 @@ def register(bot: Bot, used: Iterable[str]) -> None:
     known = set(names(bot))
     new = [Attribute(bot=bot, name=name) for name in used if name not in known]
     Attribute.objects.bulk_create(new, ignore_conflicts=True)
-
-
-def language_code(text: str) -> str:
-    return text.strip().lower().replace("_", "-")

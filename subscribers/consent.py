@@ -56,7 +56,7 @@ def choose_time_zone(subscriber: Subscriber, zone: str, cause: Cause) -> bool:
 
 @transaction.atomic
 def choose_topic(subscriber: Subscriber, topic: Tag, wanted: bool, cause: Cause) -> None:
-    Subscriber.objects.select_for_update().get(pk=subscriber.pk)
+    Subscriber.objects.select_for_update(no_key=True).get(pk=subscriber.pk)
     differs = subscriber.tags.filter(pk=topic.pk).exists() != wanted
     kind = Kind.TOPIC_ON if wanted else Kind.TOPIC_OFF
     if _record(subscriber, f"topic:{topic.pk}", kind, cause, topic.name, differs):
@@ -95,7 +95,7 @@ def _set(
 ) -> bool:
     """Returns whether the value holds, which it does unless a later choice is known."""
     row = Subscriber.objects.filter(pk=subscriber.pk)
-    stored = row.select_for_update().values_list(field, flat=True).first()
+    stored = row.select_for_update(no_key=True).values_list(field, flat=True).first()
     if stored is None or not _record(subscriber, field, kind, cause, detail, stored != value):
         return False
     row.update(**{field: value})

@@ -14,7 +14,7 @@ from django.db.models.lookups import Exact, GreaterThan, IContains, IExact, Less
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from subscribers import attributes
+from subscribers import attributes, languages
 from subscribers.errors import Refusal
 from subscribers.models import Bot, ChatType, Tagging
 
@@ -92,7 +92,7 @@ def _is_or_not(matches: Callable[[Condition], Q], value: str = "text") -> dict[s
 
 
 def speaks(language: str) -> Q:
-    code = attributes.language_code(language)
+    code = languages.code(language)
     return Q(language=code) | Q(language__startswith=f"{code}-")
 
 

@@ -16,6 +16,10 @@ _ROWS_PER_SHEET = 1_048_576
 _PIECE = 64 * 1024
 
 
+def guarded(row: Row) -> Row:
+    return list(map(_guard, row))
+
+
 def unguard(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _NEEDS_GUARD.match(cell) else cell
 
@@ -24,7 +28,7 @@ def as_csv(rows: Iterable[Row]) -> Iterator[str]:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     for row in rows:
-        writer.writerow(map(_guard, row))
+        writer.writerow(guarded(row))
         if buffer.tell() > _PIECE:
             yield buffer.getvalue()
             buffer.seek(0)

@@ -2,10 +2,12 @@
 
 import re
 from datetime import timedelta
+from decimal import Decimal
 from urllib.parse import urlsplit
 
 FREE_RATE = 30
 PAID_RATE = 1000
+STARS_PER_MESSAGE = Decimal("0.1")
 OPEN_REQUESTS = 900  # Telegram answers 429 at about 1,000
 
 TEXT_LENGTH = 4096

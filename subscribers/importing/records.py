@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from subscribers import attributes, batches, tags, zones
+from subscribers import attributes, languages, batches, tags, zones
 from subscribers.errors import Refusal
 from subscribers.importing import cells, columns
 from subscribers.importing.columns import Role
@@ -140,7 +140,7 @@ def _read_cell(record: Record, role: Role, name: str, cell: str) -> None:
     elif role is Role.USERNAME:
         record.profile["username"] = _at_most(Subscriber.TEXT_LENGTH, cell.removeprefix("@"))
     elif role is Role.LANGUAGE:
-        code = attributes.language_code(cell)
+        code = languages.code(cell)
         record.profile["language"] = _at_most(Subscriber.TEXT_LENGTH, code)
     elif role is Role.TAGS:
         record.tags += tags.split(cell)

@@ -82,7 +82,7 @@ class _Comparison:
         self.counts["rejected"] = len(batch.rejections)
         existing = bot.subscribers.filter(chat_id__in=list(batch.records))
         if lock:
-            existing = existing.select_for_update()
+            existing = existing.select_for_update(no_key=True)
         stored: dict[int, Row] = {
             row["chat_id"]: dict(row) for row in existing.values("pk", "chat_id", *_CHANGEABLE)
         }

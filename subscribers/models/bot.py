@@ -65,6 +65,11 @@ class Bot(models.Model):
     cap_per_week = models.PositiveSmallIntegerField(
         _("most messages in 7 days"), null=True, blank=True, validators=[MinValueValidator(1)]
     )
+    requires_approval = models.BooleanField(
+        _("require approval"),
+        default=False,
+        help_text=_("Nothing is sent until a second person has approved it."),
+    )
     created_at = models.DateTimeField(_("added"), auto_now_add=True)
 
     class Meta:

@@ -1,0 +1,54 @@
+"""Who asks for a change and by which route: what they may do, and the record that they did."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
+from django.utils.translation import gettext as _
+
+from broadcasts.models import AuditEntry
+from subscribers.models import Bot, Route
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Without a user it is the operator's command line or a schedule, which may do anything."""
+
+    route: Route
+    user: User | None = None
+
+    @property
+    def user_id(self) -> int | None:
+        return self.user.pk if self.user else None
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.user and not self.user.is_superuser and hasattr(self.user, "bot_limit"))
+
+    def bots(self) -> QuerySet[Bot]:
+        return self.user.bot_limit.bots.all() if self.user and self.is_limited else Bot.objects.all()
+
+    def may(self, permission: str) -> bool:
+        return not self.user or (self.user.is_staff and self.user.has_perm(permission))
+
+    def require(self, permission: str, bot: Bot) -> None:
+        if not self.may(permission) or (self.is_limited and bot not in self.bots()):
+            raise PermissionDenied(_("You do not have the permission for this."))
+
+    def audit(
+        self, action: AuditEntry.Action, bot: Bot | None, subject: Model | str, detail: str = ""
+    ) -> None:
+        if isinstance(subject, Model):
+            subject = f"{subject._meta.verbose_name} {subject.pk}: {subject}"
+        AuditEntry.objects.create(
+            who=self.user.get_username() if self.user else "",
+            route=self.route,
+            action=action,
+            bot=bot,
+            subject=subject,
+            detail=detail,
+        )
+
+
+OPERATOR = Actor(Route.COMMAND)

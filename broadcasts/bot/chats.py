@@ -1,0 +1,49 @@
+"""Finds or makes the subscriber whom an update is about."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from broadcasts.models import Update
+from subscribers import consent, erasure, languages
+from subscribers.models import Bot, ChatType, Route, Subscriber
+
+Json = dict[str, Any]
+
+
+def cause_of(update: Update, event: Json) -> consent.Cause:
+    at = datetime.fromtimestamp(event["date"], UTC) if "date" in event else update.received_at
+    return consent.Cause(Route.BOT, at, update.update_id)
+
+
+def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber | None:
+    """A new subscriber starts unsubscribed. An erased one returns only by joining again."""
+    chat = event["chat"]
+    if type(chat["id"]) is not int or not 0 < abs(chat["id"]) < 2**53:
+        raise ValueError("not a chat id")
+    if erased_at := erasure.erased_at(bot, chat["id"]):
+        if not joins or cause.at < erased_at.replace(microsecond=0):
+            return None
+        erasure.forget(bot, chat["id"])
+    kind = {"private": ChatType.PRIVATE, "channel": ChatType.CHANNEL}.get(chat["type"])
+    profile = {
+        "chat_type": kind or ChatType.GROUP,
+        "first_name": chat.get("first_name") or chat.get("title", ""),
+        "last_name": chat.get("last_name", ""),
+        "username": chat.get("username", ""),
+    }
+    first = {"subscribed": False, "joined_at": cause.at, "joined_by": Route.BOT}
+    subscriber, _new = bot.subscribers.select_for_update(no_key=True).get_or_create(
+        chat_id=chat["id"], defaults=profile | first
+    )
+    spoken = event.get("from", {}).get("language_code")
+    if spoken and kind == ChatType.PRIVATE and not subscriber.language:
+        profile["language"] = languages.code(spoken)
+    if changed := [name for name, value in profile.items() if getattr(subscriber, name) != value]:
+        vars(subscriber).update(profile)
+        subscriber.save(update_fields=changed)
+    return subscriber
+
+
+def has_ever_joined(subscriber: Subscriber) -> bool:
+    came_another_way = subscriber.joined_by != Route.BOT
+    return came_another_way or subscriber.events.filter(kind=consent.Kind.SUBSCRIBED).exists()

@@ -1,0 +1,39 @@
+"""Tells whoever started a run, in Telegram, that it has ended or paused itself."""
+
+from collections import Counter
+
+from django.conf import settings
+from django.db import transaction
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from broadcasts.bot import replies, staff_chats
+from broadcasts.composing import markup
+from broadcasts.models import Delivery, Run
+from broadcasts.sending import lifecycle
+
+
+def send_due() -> None:
+    due = Run.objects.filter(notice_due=True)
+    for run in due.select_related("bot", "campaign", "started_by"):
+        chat_id = run.started_by and staff_chats.chat_of(run.started_by, run.bot)
+        summary = _summary(run) if chat_id else ""
+        with transaction.atomic():
+            if due.filter(pk=run.pk).update(notice_due=False) and chat_id:
+                replies.say(run.bot, chat_id, summary)
+
+
+def _summary(run: Run) -> str:
+    counts: Counter[str] = Counter()
+    for state, _reason, count in run.totals if run.ended_at else lifecycle.count(run):
+        counts[state] += count
+    lines = [
+        f"{run}: {run.get_state_display()}",
+        run.get_pause_reason_display(),
+        ", ".join(f"{Delivery.State(state).label}: {n:,}" for state, n in counts.items()),
+    ]
+    if settings.PUBLIC_URL:
+        lines.append(settings.PUBLIC_URL + reverse("admin:broadcasts_run_change", args=[run.pk]))
+    else:
+        lines.append(_("The report is in the admin, as run %d.") % run.pk)
+    return markup.escape("\n".join(filter(None, lines)))

@@ -1,0 +1,95 @@
+"""Long polling: a thread per bot, under a lease that keeps other processes away from it."""
+
+import logging
+import threading
+import time
+from datetime import timedelta
+from uuid import uuid4
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.db.models import Q
+
+from broadcasts import bots
+from broadcasts.bot import inbox
+from broadcasts.botapi import client
+from broadcasts.botapi.outcomes import Outcome, Verdict
+from broadcasts.models import Poller
+from subscribers import clock
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+logger = logging.getLogger(__name__)
+
+_LEASE = timedelta(seconds=10)
+_RENEW_SECONDS = 2
+_POLL_SECONDS = 25
+_MOST_CONFLICTS = 3
+_CONFLICTS_WITHIN_SECONDS = 300
+
+
+class Polling:
+    def __init__(self) -> None:
+        self._token = uuid4()
+        self._threads: dict[int, threading.Thread] = {}
+        self._polling_bots = Bot.objects.filter(updates=Bot.Updates.POLL, token_revoked=False)
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                self._renew()
+            except DatabaseError as error:
+                logger.warning("Polling cannot reach the database: %s", error)
+                connection.close()
+            stop.wait(_RENEW_SECONDS)
+        Poller.objects.filter(token=self._token).delete()
+
+    def _renew(self) -> None:
+        now = clock.now()
+        lease = {"token": self._token, "expires_at": now + _LEASE}
+        for bot_id in self._polling_bots.values_list("pk", flat=True):
+            Poller.objects.get_or_create(bot_id=bot_id, defaults=lease)
+            mine = Poller.objects.filter(Q(token=self._token) | Q(expires_at__lt=now), bot=bot_id)
+            thread = self._threads.get(bot_id)
+            if mine.update(**lease) and not (thread and thread.is_alive()):
+                thread = threading.Thread(target=self._guarded, args=[bot_id], daemon=True)
+                self._threads[bot_id] = thread
+                thread.start()
+
+    def _guarded(self, bot_id: int) -> None:
+        try:
+            self._poll(bot_id)
+        except (DatabaseError, Refusal) as error:
+            logger.warning("Polling of bot %s stopped, and will start again: %s", bot_id, error)
+        finally:
+            connection.close()
+
+    def _poll(self, bot_id: int) -> None:
+        leased = Poller.objects.filter(token=self._token).values("bot")
+        mine = self._polling_bots.filter(pk=bot_id, pk__in=leased)
+        confirm: dict[str, int] = {}
+        conflicts: list[float] = []
+        while bot := mine.first():
+            params = {"timeout": _POLL_SECONDS, "allowed_updates": bots.UPDATE_KINDS, **confirm}
+            outcome = client.call_once(settings.TELEGRAM_API_URL, bot.token, "getUpdates", params)
+            if not outcome.accepted:
+                self._cope(bot, outcome, conflicts)
+            elif mine.exists():
+                updates = list(filter(inbox.is_update, outcome.result))
+                for update in updates:
+                    inbox.store(bot, update)
+                # Sent only once: after an idle week, ids may start again below an old offset.
+                confirm = {"offset": updates[-1]["update_id"] + 1} if updates else {}
+
+    def _cope(self, bot: Bot, outcome: Outcome, conflicts: list[float]) -> None:
+        logger.warning("Polling of %s failed: %s", bot, outcome.description)
+        unchanged = self._polling_bots.filter(pk=bot.pk, encrypted_token=bot.encrypted_token)
+        if outcome.verdict is Verdict.TOKEN_REVOKED:
+            unchanged.update(token_revoked=True)
+        elif outcome.verdict is Verdict.CONFLICT:
+            now = time.monotonic()
+            conflicts[:] = [at for at in conflicts if now - at < _CONFLICTS_WITHIN_SECONDS] + [now]
+            if len(conflicts) >= _MOST_CONFLICTS:
+                unchanged.update(updates=Bot.Updates.OFF, lost_updates_at=clock.now())
+        time.sleep(outcome.retry_after or 1)

@@ -1,0 +1,89 @@
+"""/broadcast: a linked staff member previews a message in Telegram and confirms it there."""
+
+import re
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from broadcasts import approvals, campaigns, runs
+from broadcasts.actors import Actor
+from broadcasts.bot import replies, staff_chats
+from broadcasts.bot.chats import Json
+from broadcasts.botapi import entities
+from broadcasts.composing import markup, personalising, versions
+from broadcasts.composing.message import Message
+from broadcasts.models import Update, Version
+from subscribers import selection
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+
+def propose(update: Update, message: Json) -> None:
+    bot, chat_id = update.bot, message["chat"]["id"]
+    try:
+        with transaction.atomic():
+            _preview(update, message, _sender(bot, chat_id))
+    except (Refusal, PermissionDenied) as problem:
+        replies.say(bot, chat_id, markup.escape(str(problem)))
+
+
+def decide(bot: Bot, query: Json, choice: str) -> None:
+    chat_id = query["from"]["id"]
+    verb, update_id, version_id = choice.split(":")
+    try:
+        actor = _sender(bot, chat_id)
+        own = Version.objects.filter(campaign__bot=bot, campaign__created_by=actor.user)
+        if not (version := own.filter(pk=int(version_id)).first()):
+            raise Refusal(_("That draft no longer exists."))
+        campaign = version.campaign
+        if verb == "send":
+            run, is_new = runs.start_run(version, f"update:{bot.pk}:{int(update_id)}", actor)
+            answer = _("Sending has started. You will get a summary when run %d ends.") % run.pk
+        else:
+            is_new, answer = not campaign.runs.exists(), _("Cancelled: nothing was sent.")
+            bot.campaigns.filter(pk=campaign.pk).update(archived=is_new)
+    except (Refusal, PermissionDenied) as problem:
+        replies.say(bot, chat_id, markup.escape(str(problem)))
+        return
+    if is_new:
+        prompt = query["message"]["message_id"]
+        replies.queue(bot, chat_id, "editMessageText", message_id=prompt, text=answer)
+
+
+def _sender(bot: Bot, chat_id: int) -> Actor:
+    if not (actor := staff_chats.actor_in(bot, chat_id)):
+        raise Refusal(_("Only staff who have linked this chat can broadcast."))
+    actor.require("broadcasts.send_campaign", bot)
+    return actor
+
+
+def _preview(update: Update, message: Json, actor: Actor) -> None:
+    bot, chat_id = update.bot, message["chat"]["id"]
+    text = re.sub(r"/broadcast(@\w+)?\s*", "", entities.as_html(message), count=1, flags=re.I)
+    post = None if markup.plain_text(text) else message.get("reply_to_message")
+    if not post and not markup.plain_text(text):
+        raise Refusal(_("Write /broadcast and your text, or reply /broadcast to a post."))
+    if post and "media_group_id" in post:
+        raise Refusal(_("A reply reaches only one file of an album: send albums from the admin."))
+    copy_of = {"chat_id": chat_id, "message_id": post["message_id"]} if post else None
+    campaign = campaigns.from_text(bot, "" if post else text, actor, copy_of=copy_of)
+    version = versions.store(versions.draft(campaign))
+    warnings = runs.check(version)
+
+    recipients = selection.recipients(bot.pk, version.audience)
+    content = Message(**version.message)
+    rendered = content.render("", personalising.values_of(recipients.earliest("pk")))
+    method, params = content.send_call(rendered, [], [])
+    replies.queue(bot, chat_id, method, **params)
+    if approvals.is_missing(version):
+        approvals.request(campaign, actor)
+        replies.say(bot, chat_id, _("Approval is requested. Once given, send it from the admin."))
+        return
+    question = _("Send this? Recipients: %s.") % f"{recipients.count():,}"
+    choice = f"{update.update_id}:{version.pk}"
+    buttons = [
+        {"text": _("Send"), "callback_data": f"telecast:send:{choice}"},
+        {"text": _("Cancel"), "callback_data": f"telecast:drop:{choice}"},
+    ]
+    replies.say(bot, chat_id, markup.escape("\n".join([question, *warnings])), [buttons])

@@ -1,0 +1,85 @@
+"""Makes, copies and publishes campaigns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from broadcasts import approvals, runs
+from broadcasts.actors import Actor
+from broadcasts.composing import markup, versions
+from broadcasts.models import AuditEntry, Campaign, Run, Version
+from subscribers import tags
+from subscribers.models import Bot
+
+_AUDIENCE = ("tags", "segments", "excluded_tags", "excluded_segments")
+
+
+def from_text(
+    bot: Bot, text: str, actor: Actor, tag_names: Sequence[str] = (), **fields: Any
+) -> Campaign:
+    """A campaign named after its first words. Call it in a transaction with whatever follows."""
+    words = " ".join(markup.plain_text(markup.normalise(text)).split())
+    name = Truncator(words).chars(60) or _("A post from Telegram")
+    chosen = tags.find(bot, tag_names)
+    campaign = Campaign.objects.create(
+        bot=bot, name=name, text=text, created_by=actor.user, **fields
+    )
+    campaign.tags.set(chosen)
+    return campaign
+
+
+@transaction.atomic
+def send_text(
+    bot: Bot,
+    text: str,
+    key: str,
+    actor: Actor,
+    tag_names: Sequence[str] = (),
+    paid: bool = False,
+    bypass_reason: str = "",
+) -> Run:
+    campaign = from_text(bot, text, actor, tag_names, paid=paid)
+    run, is_new = runs.start_run(versions.draft(campaign), key, actor, bypass_reason=bypass_reason)
+    transaction.set_rollback(not is_new)
+    return run
+
+
+@transaction.atomic
+def publish(version: Version, actor: Actor) -> None:
+    """Make this what the campaign's schedules send."""
+    campaign = version.campaign
+    runs.require_right_to_send(version, actor)
+    approvals.enforce(version, actor)
+    campaign.published = versions.store(version)
+    campaign.save(update_fields=["published"])
+    actor.audit(AuditEntry.Action.PUBLISH, campaign.bot, campaign)
+
+
+@transaction.atomic
+def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, list[str]]:
+    """Also returns the names of tags and segments that the other bot does not have."""
+    actor.require("broadcasts.add_campaign", bot)
+    copy = Campaign.objects.get(pk=original.pk)
+    copy.pk, copy.bot, copy.created_by = None, bot, actor.user
+    copy.name = (_("Copy of %s") % original.name)[:200]
+    copy.published, copy.archived = None, False
+    if bot != original.bot:
+        copy.selection, copy.copy_of = {}, None
+    copy.save()
+    parts: Any = (original.translations, original.attachments, original.buttons)
+    for part in (row for rows in parts for row in rows.all()):
+        part.pk, part.campaign = None, copy
+        part.save()
+
+    missing = [_("the selected subscribers")] if original.selection != copy.selection else []
+    for field in _AUDIENCE:
+        for chosen in getattr(original, field).all():
+            same = type(chosen).objects.filter(bot=bot, name=chosen.name)
+            if namesake := chosen if bot == original.bot else same.first():
+                getattr(copy, field).add(namesake)
+            else:
+                missing.append(chosen.name)
+    return copy, missing

@@ -1,0 +1,65 @@
+"""The nightly removal of what is no longer needed. Runs keep their totals."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django_celery_results.models import TaskResult
+
+from broadcasts.models import Campaign, Delivery, Run, RunTask, Update
+from broadcasts.reporting import conditions
+from broadcasts.sending import timing
+from subscribers import batches, clock
+from subscribers.models import BulkChange, Import, Job, RejectedRow, Segment
+
+_KEEP_BOOKKEEPING = timedelta(days=7)
+
+
+def clean_up(should_stop: Callable[[], bool]) -> None:
+    for rows in _obsolete(clock.now()):
+        for ids in batches.of_ids(rows):
+            rows.model.objects.filter(pk__in=ids).delete()
+            if should_stop():
+                return
+            batches.let_others_write()
+
+
+def _obsolete(now: datetime) -> Iterator[QuerySet[Any]]:
+    old = now - _KEEP_BOOKKEEPING
+    Session.objects.filter(expire_date__lt=now).delete()
+    open_tasks = RunTask.objects.filter(run__ended_at=None).values("task_id")
+    yield TaskResult.objects.filter(date_done__lt=old).exclude(task_id__in=open_tasks)
+    yield RunTask.objects.filter(run__ended_at__lt=old)
+    yield Update.objects.filter(handled_at__lt=old)
+    yield BulkChange.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
+
+    imports = Import.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
+    for job in imports.exclude(file=""):
+        job.file.delete()
+    yield RejectedRow.objects.filter(job__in=imports)
+
+    if settings.TELECAST_RETENTION_DAYS:
+        # The cap's window is longer than the one for recalls, so it covers both.
+        keep = max(timedelta(days=settings.TELECAST_RETENTION_DAYS), timing.CAP_WINDOW)
+        expired = Run.objects.filter(ended_at__lt=now - keep, cleaned=False)
+        open_children = Run.objects.filter(parent=OuterRef("pk"), ended_at=None)
+        spared = Q(campaign__in=_campaigns_in_segments()) | Q(Exists(open_children))
+        expired.exclude(spared).update(cleaned=True)
+    has_rows = Exists(Delivery.objects.filter(run=OuterRef("pk")))
+    for run in Run.objects.filter(has_rows, cleaned=True):
+        yield run.deliveries.all()
+
+
+def _campaigns_in_segments() -> set[int]:
+    rules: list[Any] = [segment.rule for segment in Segment.objects.all()]
+    audiences = [
+        *Campaign.objects.exclude(published=None).values_list("published__audience", flat=True),
+        *Run.objects.filter(planned=False).values_list("version__audience", flat=True),
+    ]
+    for audience in audiences:
+        rules += [*audience.get("segments", []), *audience.get("excluded_segments", [])]
+    every = (condition for rule in rules for condition in rule["conditions"])
+    return {int(c["value"]) for c in every if c["field"] == conditions.FIELD}

@@ -1,0 +1,82 @@
+"""A version's message, and the Bot API calls that bring it to one chat."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from broadcasts.botapi import limits
+from broadcasts.composing import personalising
+
+Json = dict[str, Any]
+Call = tuple[str, Json]
+
+
+@dataclass(frozen=True)
+class Message:
+    """`variants` maps a language, or "" for everyone else, to its `text` and rows of `buttons`."""
+
+    variants: dict[str, Json]
+    media: list[Json] = field(default_factory=list)  # kind, key, path and name
+    copy_of: Json | None = None
+    silent: bool = False
+    protected: bool = False
+    link_preview: bool = True
+    pin: bool = False
+    unsubscribe_button: bool = False
+    track_clicks: bool = False
+
+    @cached_property
+    def cost(self) -> int:
+        """How much of the bot's rate one recipient takes."""
+        return max(1, len(self.media)) + self.pin
+
+    @property
+    def length_limit(self) -> int:
+        return limits.CAPTION_LENGTH if self.media or self.copy_of else limits.TEXT_LENGTH
+
+    def variant_for(self, language: str) -> str:
+        while language and language not in self.variants:
+            language = language.rpartition("-")[0]
+        return language
+
+    def render(self, variant: str, values: personalising.Values) -> str:
+        text = personalising.render(self.variants[variant]["text"], values)
+        personalising.check_length(text, self.length_limit)
+        return text
+
+    def send_call(self, text: str, buttons: list[list[Json]], files: list[Any]) -> Call:
+        """`files` has a `file_id` or an upload for each of `media`."""
+        options = {"disable_notification": self.silent, "protect_content": self.protected}
+        params: Json = {name: True for name, wanted in options.items() if wanted}
+        if len(self.media) > 1:
+            return "sendMediaGroup", params | self._album(text, files)
+        if buttons:
+            params["reply_markup"] = {"inline_keyboard": buttons}
+        if self.copy_of:
+            source = {"from_chat_id": self.copy_of["chat_id"]}
+            return "copyMessage", params | source | {"message_id": self.copy_of["message_id"]}
+        if self.media:
+            kind = self.media[0]["kind"]
+            return f"send{kind.title()}", params | {kind: files[0]} | self._words(text)
+        return "sendMessage", params | self._words(text)
+
+    def edit_call(self, text: str, buttons: list[list[Json]], message_id: int) -> Call:
+        params = {"message_id": message_id, **self._words(text)}
+        if len(self.media) < 2:
+            params["reply_markup"] = {"inline_keyboard": buttons}
+        return "editMessageCaption" if self.media else "editMessageText", params
+
+    def _words(self, text: str) -> Json:
+        words: Json = {"caption" if self.media else "text": text, "parse_mode": "HTML"}
+        if not self.media and not self.link_preview:
+            words["link_preview_options"] = {"is_disabled": True}
+        return words
+
+    def _album(self, text: str, files: list[Any]) -> Json:
+        uploads = {f"file{n}": file for n, file in enumerate(files) if not isinstance(file, str)}
+        items = [
+            {"type": item["kind"], "media": file if isinstance(file, str) else f"attach://file{n}"}
+            for n, (item, file) in enumerate(zip(self.media, files, strict=True))
+        ]
+        items[0] |= self._words(text)
+        return {"media": items, **uploads}

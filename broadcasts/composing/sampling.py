@@ -1,0 +1,76 @@
+"""Tries a version on its audience before a run."""
+
+from collections import Counter
+
+from django.db.models import Count, Q, QuerySet
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from broadcasts.botapi import limits
+from broadcasts.composing import personalising
+from broadcasts.composing.message import Message
+from subscribers import segments
+from subscribers.errors import Refusal
+from subscribers.models import ChatType, Subscriber
+
+SAMPLE_SIZE = 200
+
+
+def check(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
+    """Warnings about a sample. Refuses a message that none of the sample could get."""
+    sample = list(recipients.order_by("pk")[:SAMPLE_SIZE])
+    problems = []
+    for subscriber in sample:
+        try:
+            variant = message.variant_for(subscriber.language)
+            message.render(variant, personalising.values_of(subscriber))
+        except Refusal as problem:
+            problems.append(problem)
+    if sample and len(problems) == len(sample):
+        raise Refusal(_("With the recipients' values filled in: %s") % problems[0])
+    counts = {"count": len(problems), "sample": len(sample), "problem": problems and problems[0]}
+    warning = _("It will fail for %(count)d of the first %(sample)d recipients: %(problem)s")
+    return [warning % counts] if problems else []
+
+
+def warnings(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
+    """Warnings whose counts cover the whole audience."""
+    found = [_lacking(name, count) for name, count in _missing_values(message, recipients).items()]
+    variants = message.variants.values()
+    if any(variant["text"].count("</") > limits.ENTITIES for variant in variants):
+        found.append(_("Telegram ignores formatting after the first 100 pieces of it."))
+    has_app = any("web_app" in b for v in variants for row in v["buttons"] for b in row)
+    if has_app and (groups := recipients.exclude(chat_type=ChatType.PRIVATE).count()):
+        found.append(_("Groups and channels, which cannot show a Mini App button: %d.") % groups)
+    return found
+
+
+def _missing_values(message: Message, recipients: QuerySet[Subscriber]) -> Counter[str]:
+    missing: Counter[str] = Counter()
+    for language, variant in message.variants.items():
+        names = sorted(personalising.required_variables(variant["text"]) - {"chat_id"})
+        if not names:
+            continue
+        readers = recipients.filter(segments.speaks(language)) if language else recipients
+        for other in message.variants:
+            if other and other != language and (not language or other.startswith(f"{language}-")):
+                readers = readers.exclude(segments.speaks(other))
+        counts = readers.aggregate(
+            **{f"n{n}": Count("pk", filter=_lacks(name)) for n, name in enumerate(names)}
+        )
+        missing += Counter({name: counts[f"n{n}"] for n, name in enumerate(names)})
+    return missing
+
+
+def _lacks(name: str) -> Q:
+    if name in personalising.PROFILE:
+        return Q(**{name: ""})
+    return segments.FIELDS["attribute"].operators["unset"].query({"name": name})
+
+
+def _lacking(name: str, count: int) -> str:
+    return ngettext(
+        "%(count)d recipient has no “%(name)s”, and will see a gap. A default would fill it.",
+        "%(count)d recipients have no “%(name)s”, and will see a gap. A default would fill it.",
+        count,
+    ) % {"count": count, "name": name}

@@ -1,0 +1,72 @@
+"""What Telecast's commands share: one sentence for each refusal, and finding bots and runs."""
+
+import os
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.utils.translation import gettext as _
+
+from broadcasts.models import Run
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+
+class Command(BaseCommand):
+    requires_system_checks: list[str] = []
+    needs_current_database = True
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            if self.needs_current_database:
+                _require_current_database()
+            return super().execute(*args, **options)
+        except Refusal as problem:
+            raise CommandError(problem) from None
+        except DatabaseError as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise CommandError(_("The database cannot be used: %s") % cause) from None
+        except BrokenPipeError:
+            # The reader, such as `head`, has had enough. Python would complain again on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+
+def _require_current_database() -> None:
+    executor = MigrationExecutor(connection)
+    if not executor.loader.applied_migrations:
+        call_command("migrate", verbosity=0)
+    elif executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise Refusal(_("The database is from an older version: run “telecast migrate” first."))
+
+
+def add_bot_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--bot", metavar="USERNAME", help="needed when there are several bots")
+
+
+def add_tag_option(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument("--tag", action="append", default=[], dest="tags", metavar="T", help=help)
+
+
+def find_bot(username: str | None) -> Bot:
+    bots = list(Bot.objects.all())
+    if not bots:
+        raise Refusal(_("There is no bot yet: add one with “telecast add_bot”."))
+    known = ", ".join(map(str, bots))
+    if username is None and len(bots) > 1:
+        raise Refusal(_("There are several bots, so choose one with --bot: %s.") % known)
+    for bot in bots:
+        if username is None or bot.username.lower() == username.removeprefix("@").lower():
+            return bot
+    raise Refusal(_("There is no bot “%(name)s”, only %(known)s.") % {"name": username, "known": known})
+
+
+def find_run(run_id: str) -> Run:
+    if not (run := Run.objects.filter(pk=run_id if run_id.isdecimal() else None).first()):
+        raise Refusal(_("There is no run %s.") % run_id)
+    return run

@@ -1,0 +1,43 @@
+import os
+import sys
+from argparse import ArgumentParser
+from getpass import getpass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from broadcasts import bots
+from broadcasts.actors import OPERATOR
+from broadcasts.management import base
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+
+class Command(base.Command):
+    help = "Add a bot, or replace its token. The token comes from TELEGRAM_BOT_TOKEN or a prompt."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--rate", type=int, help="messages per second (default: 30)")
+        parser.add_argument("--paid", action="store_true", default=None)
+        parser.add_argument("--updates", choices=Bot.Updates.values, help="default: off")
+
+    def handle(self, rate: int | None, paid: bool | None, updates: str | None, **_o: Any) -> None:
+        if rate is not None and not 0 < rate <= 1_000_000:
+            raise Refusal(_("The rate must be from 1 to 1,000,000 messages per second."))
+        identity = bots.identify(_token())
+        if updates:
+            known = Bot.objects.filter(telegram_id=identity["telegram_id"]).first() or Bot()
+            vars(known).update(identity)
+            bots.tell_telegram_of_updates(known, updates)
+        given = {"rate": rate, "paid": paid, "updates": updates}
+        chosen = {name: value for name, value in given.items() if value is not None}
+        self.stdout.write(bots.save_token(identity, OPERATOR, **chosen).username)
+
+
+def _token() -> str:
+    token = os.environ.get("TELEGRAM_BOT_TOKEN")
+    if not token:
+        token = getpass(_("Bot token: ")) if sys.stdin.isatty() else sys.stdin.readline()
+    if not token.strip():
+        raise Refusal(_("No token was given: set TELEGRAM_BOT_TOKEN, or type it when asked."))
+    return token

@@ -1,0 +1,45 @@
+import json
+from argparse import ArgumentParser
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from broadcasts.management import base
+from broadcasts.models import Delivery
+from broadcasts.reporting.summary import Summary, recipient_rows
+from subscribers import spreadsheets
+from subscribers.errors import Refusal
+
+
+class Command(base.Command):
+    help = "Print a run's totals, or a row per recipient."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("id")
+        formats = parser.add_mutually_exclusive_group()
+        formats.add_argument("--json", action="store_true")
+        formats.add_argument("--csv", action="store_true")
+
+    def handle(self, id: str, **options: Any) -> None:
+        run = base.find_run(id)
+        if options["csv"]:
+            if run.cleaned:
+                raise Refusal(_("The deliveries of run %d have been cleaned up.") % run.pk)
+            for piece in spreadsheets.as_csv(recipient_rows(run.deliveries.all())):
+                self.stdout.write(piece, ending="")
+        elif options["json"]:
+            self.stdout.write(json.dumps(Summary(run).as_json()))
+        else:
+            self._describe(Summary(run))
+
+    def _describe(self, summary: Summary) -> None:
+        run, write = summary.run, self.stdout.write
+        write(f"{run} ({run.bot}): {run.get_state_display()}")
+        if run.pause_reason:
+            write(f"{run.get_pause_reason_display()} {run.pause_detail}")
+        write(f"{summary.total:>10,}  {_('Recipients')}")
+        for state in Delivery.State:
+            write(f"{summary.counts[state]:>10,}  {state.label}")
+            for group in summary.groups:
+                if group.state == state:
+                    write(f"{group.count:>14,}  {group.reason.label}")

@@ -1,0 +1,43 @@
+from broadcasts.models.campaign import (
+    Attachment,
+    Button,
+    Campaign,
+    Translation,
+    UploadedFile,
+    Version,
+)
+from broadcasts.models.clicks import Click, Link
+from broadcasts.models.inbox import Poller, Reply, Update
+from broadcasts.models.pace import Heartbeat, Pace, Sender
+from broadcasts.models.reasons import PauseReason, Reason
+from broadcasts.models.run import Delivery, Run, RunTask
+from broadcasts.models.schedule import Occurrence, Schedule
+from broadcasts.models.team import Approval, AuditEntry, BotLimit, StaffChat
+
+__all__ = [
+    "Approval",
+    "Attachment",
+    "AuditEntry",
+    "BotLimit",
+    "Button",
+    "Campaign",
+    "Click",
+    "Delivery",
+    "Heartbeat",
+    "Link",
+    "Occurrence",
+    "Pace",
+    "PauseReason",
+    "Poller",
+    "Reason",
+    "Reply",
+    "Run",
+    "RunTask",
+    "Schedule",
+    "Sender",
+    "StaffChat",
+    "Translation",
+    "Update",
+    "UploadedFile",
+    "Version",
+]

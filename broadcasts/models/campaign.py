@@ -1,0 +1,191 @@
+from typing import Any
+from uuid import uuid4
+
+from django.conf import settings
+from django.core.validators import MinValueValidator, RegexValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from subscribers.models import Bot, Segment, Tag
+
+_language_code = RegexValidator(
+    r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$", _("Enter a language code such as de or pt-br.")
+)
+
+
+class Campaign(models.Model):
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="campaigns", verbose_name=_("bot"))
+    name = models.CharField(_("name"), max_length=200, help_text=_("Only staff see it."))
+    text = models.TextField(_("message"), blank=True)
+    copy_of = models.JSONField(null=True, editable=False)  # a post's chat_id and message_id
+
+    tags = models.ManyToManyField(Tag, blank=True, related_name="+", verbose_name=_("tags"))
+    segments = models.ManyToManyField(
+        Segment, blank=True, related_name="+", verbose_name=_("segments")
+    )
+    excluded_tags = models.ManyToManyField(
+        Tag, blank=True, related_name="+", verbose_name=_("except tags")
+    )
+    excluded_segments = models.ManyToManyField(
+        Segment, blank=True, related_name="+", verbose_name=_("except segments")
+    )
+    selection = models.JSONField(default=dict, editable=False)
+
+    silent = models.BooleanField(_("without sound"), default=False)
+    protected = models.BooleanField(_("no forwarding or saving"), default=False)
+    link_preview = models.BooleanField(_("preview the first link"), default=True)
+    pin = models.BooleanField(
+        _("pin it"), default=False, help_text=_("Pinning is a second request, so it takes longer.")
+    )
+    unsubscribe_button = models.BooleanField(_("unsubscribe button"), default=False)
+    track_clicks = models.BooleanField(
+        _("count clicks"),
+        default=False,
+        help_text=_("On linked text and link buttons, unless the address is personalised."),
+    )
+    urgent = models.BooleanField(
+        _("urgent"),
+        default=False,
+        help_text=_("Ignores quiet hours and the frequency cap, and takes the bot's whole rate."),
+    )
+    paid = models.BooleanField(
+        _("paid broadcast"), default=False, help_text=_("Up to 1,000 a second, for Stars.")
+    )
+    expires_at = models.DateTimeField(
+        _("expires at"),
+        null=True,
+        blank=True,
+        help_text=_("Whoever is not reached by then is skipped."),
+    )
+    expires_after_hours = models.PositiveSmallIntegerField(
+        _("or hours after each start"), null=True, blank=True, validators=[MinValueValidator(1)]
+    )
+
+    published = models.ForeignKey(
+        "Version", models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+    archived = models.BooleanField(_("archived"), default=False, editable=False)
+    created_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+    updated_at = models.DateTimeField(_("edited"), auto_now=True)
+
+    class Meta:
+        verbose_name = _("campaign")
+        verbose_name_plural = _("campaigns")
+        permissions = [
+            ("send_campaign", _("Can send campaigns")),
+            ("send_urgent", _("Can send urgent campaigns")),
+            ("send_paid", _("Can send paid campaigns")),
+            ("approve_campaign", _("Can approve campaigns")),
+            ("bypass_approval", _("Can send without approval in an emergency")),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Translation(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="translations")
+    language = models.CharField(
+        _("language"),
+        max_length=20,
+        validators=[_language_code],
+        help_text=_("A code such as de. Subscribers with pt-br also get pt."),
+    )
+    text = models.TextField(_("message"))
+
+    class Meta:
+        verbose_name = _("translation")
+        verbose_name_plural = _("translations")
+        default_permissions = ()
+        ordering = ["id"]
+        unique_together = [("campaign", "language")]
+
+    def __str__(self) -> str:
+        return self.language
+
+
+def attachment_path(instance: Any, file_name: str) -> str:
+    return f"media/{uuid4().hex}"
+
+
+class Attachment(models.Model):
+    """Its file is never deleted or overwritten, because versions go on referring to it."""
+
+    class Kind(models.TextChoices):
+        PHOTO = "photo", _("Photo")
+        VIDEO = "video", _("Video")
+        ANIMATION = "animation", _("Animation")
+        AUDIO = "audio", _("Audio")
+        DOCUMENT = "document", _("Document")
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="attachments")
+    file = models.FileField(_("file"), upload_to=attachment_path)
+    kind = models.CharField(_("send as"), max_length=10, choices=Kind, blank=True)
+    file_name = models.CharField(max_length=255, editable=False)
+    sha256 = models.CharField(max_length=64, editable=False)
+
+    class Meta:
+        verbose_name = _("file")
+        verbose_name_plural = _("photos, videos and files")
+        default_permissions = ()
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.file_name
+
+
+class Button(models.Model):
+    class Kind(models.TextChoices):
+        LINK = "url", _("Link")
+        MINI_APP = "web_app", _("Mini App")
+        CALLBACK = "callback_data", _("Callback data")
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="buttons")
+    label = models.CharField(_("label"), max_length=64)
+    kind = models.CharField(_("kind"), max_length=16, choices=Kind, default=Kind.LINK)
+    value = models.CharField(_("address or data"), max_length=2000)
+    row = models.PositiveSmallIntegerField(_("row"), default=1)
+    language = models.CharField(
+        _("language"),
+        max_length=20,
+        blank=True,
+        validators=[_language_code],
+        help_text=_("A translation with no buttons of its own gets those without a language."),
+    )
+
+    class Meta:
+        verbose_name = _("button")
+        verbose_name_plural = _("buttons")
+        default_permissions = ()
+        ordering = ["row", "id"]
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class Version(models.Model):
+    """An immutable copy of a campaign. `composing.versions` gives the shape of its fields."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="versions")
+    message = models.JSONField()
+    audience = models.JSONField()
+    rules = models.JSONField()
+    digest = models.CharField(max_length=64)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
+
+
+class UploadedFile(models.Model):
+    """The `file_id` under which one bot may send a file again, as one kind of media."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
+    key = models.CharField(max_length=80)
+    file_id = models.CharField(max_length=255)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["bot", "key"], name="uploaded_once")]

@@ -1,0 +1,24 @@
+from django.db import models
+
+from broadcasts.models.run import Run
+from subscribers.models import Subscriber
+
+
+class Link(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="links")
+    address = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+
+class Click(models.Model):
+    """All of one person's clicks on one link."""
+
+    link = models.ForeignKey(Link, models.CASCADE, related_name="clicks")
+    subscriber = models.ForeignKey(Subscriber, models.SET_NULL, null=True, related_name="clicks")
+    count = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["link", "subscriber"], name="one_counter")]

@@ -1,0 +1,44 @@
+from django.db import models
+from django.db.models import Q
+
+from subscribers.models import Bot, StoredWork
+
+
+class Update(StoredWork):
+    """An update from Telegram. Once it is handled only its id stays, to recognise a repeat."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
+    update_id = models.BigIntegerField()
+    payload = models.JSONField(null=True)
+    received_at = models.DateTimeField()
+    handled_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["bot", "update_id"], name="stored_once")]
+        indexes = [models.Index(fields=["id"], condition=Q(handled_at=None), name="unhandled")]
+
+
+class Reply(models.Model):
+    """A call that answers one person. It is deleted before it is made, so never made twice."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
+    chat_id = models.BigIntegerField()
+    method = models.CharField(max_length=32)
+    params = models.JSONField()
+    created_at = models.DateTimeField()
+    due_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+
+class Poller(models.Model):
+    """The lease that keeps a bot to one long poll, however many processes run."""
+
+    bot = models.OneToOneField(Bot, models.CASCADE, primary_key=True, related_name="+")
+    token = models.UUIDField()
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()

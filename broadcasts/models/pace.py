@@ -1,0 +1,67 @@
+from uuid import uuid4
+
+from django.db import models
+
+from subscribers import clock
+from subscribers.models import Bot
+
+
+class Sender(models.Model):
+    """A send task's lease. Its id is the token on the deliveries that the task claims."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    expires_at = models.DateTimeField()
+    load = models.PositiveIntegerField(default=0)
+    retiring = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+
+
+class Pace(models.Model):
+    """What all senders share about one bot. Whoever changes its deliveries locks this first."""
+
+    class Probe(models.TextChoices):
+        GET_ME = "get_me"
+        MESSAGE = "message"
+
+    bot = models.OneToOneField(Bot, models.CASCADE, primary_key=True, related_name="pace")
+    sender_token = models.UUIDField(null=True)
+    next_send_at = models.DateTimeField(null=True)
+    next_free_at = models.DateTimeField(null=True)
+    turn = models.BigIntegerField(default=0)  # the run that was last served first
+
+    rate_in_force = models.FloatField(default=0)
+    ceiling = models.FloatField(null=True)
+    ceiling_at = models.DateTimeField(null=True)
+    hold_until = models.DateTimeField(null=True)
+    hold_detail = models.TextField(blank=True)
+
+    trouble_streak = models.PositiveIntegerField(default=0)
+    backoff = models.FloatField(default=0)
+    probe = models.CharField(max_length=8, choices=Probe, blank=True)
+
+    class Meta:
+        default_permissions = ()
+
+
+class Heartbeat(models.Model):
+    """When something last happened, such as a sweep."""
+
+    name = models.CharField(max_length=32, primary_key=True)
+    at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    @classmethod
+    def beat(cls, name: str) -> None:
+        row = cls(name=name, at=clock.now())
+        cls.objects.bulk_create(
+            [row], update_conflicts=True, unique_fields=["name"], update_fields=["at"]
+        )
+
+    @classmethod
+    def age(cls, name: str) -> float:
+        at = cls.objects.filter(name=name).values_list("at", flat=True).first()
+        return (clock.now() - at).total_seconds() if at else float("inf")

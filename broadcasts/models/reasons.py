@@ -1,0 +1,86 @@
+"""Why a delivery was not sent, or a run is paused, and what staff can do about it."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+
+class Reason(models.TextChoices):
+    BLOCKED = "blocked", _("They blocked the bot")
+    KICKED = "kicked", _("The bot was removed from the chat")
+    DEACTIVATED = "deactivated", _("The account or chat was deleted")
+    CHAT_NOT_FOUND = "chat_not_found", _("This bot does not know the chat")
+    NEVER_STARTED = "never_started", _("They never started the bot")
+    NO_RIGHTS = "no_rights", _("The bot may not post there")
+    REFUSED = "refused", _("Telegram refused it")
+    BAD_VALUES = "bad_values", _("Their details make the message invalid")
+    MESSAGE_GONE = "message_gone", _("The message is no longer in the chat")
+    MESSAGE_FIXED = "message_fixed", _("Telegram no longer lets the message be changed")
+
+    UNSUBSCRIBED = "unsubscribed", _("They unsubscribed before their turn")
+    UNREACHABLE = "unreachable", _("They became unreachable before their turn")
+    CANCELLED = "cancelled", _("The run was cancelled")
+    EXPIRED = "expired", _("The campaign expired first")
+    CAPPED = "capped", _("They had reached the frequency cap")
+    MERGED = "merged", _("The group is in the run under its new id")
+    ERASED = "erased", _("The subscriber was erased")
+    TOO_OLD = "too_old", _("The message is over 48 hours old")
+
+    NO_ANSWER = "no_answer", _("Telegram gave no clear answer")
+    WORKER_LOST = "worker_lost", _("The worker stopped while sending it")
+    RESTORED = "restored", _("It was open in a restored backup")
+
+    QUIET_HOURS = "quiet_hours", _("Waiting for quiet hours to end")
+    LOCAL_TIME = "local_time", _("Waiting for their local time")
+
+    @property
+    def advice(self) -> str:
+        return str(_ADVICE.get(self, _("There is nothing to do.")))
+
+
+_MAY_HAVE_ARRIVED = _("It may have arrived. Resend only if twice is better than never.")
+_GOES_BY_ITSELF = _("It goes out by itself.")
+_ADVICE = {
+    Reason.BLOCKED: _("Later runs leave them out, until they unblock the bot."),
+    Reason.KICKED: _("Add the bot to the chat again."),
+    Reason.DEACTIVATED: _("Later runs leave them out."),
+    Reason.CHAT_NOT_FOUND: _("If there are many, the list probably belongs to another bot."),
+    Reason.NEVER_STARTED: _("Send them a sign-up link: a bot cannot write first."),
+    Reason.NO_RIGHTS: _("Let the bot post in the chat or topic, then retry."),
+    Reason.REFUSED: _("Read Telegram's answer, mend the cause, then retry."),
+    Reason.BAD_VALUES: _("Mend the subscriber's details, then retry."),
+    Reason.CAPPED: _("Raise the bot's cap, or mark such campaigns as urgent."),
+    Reason.EXPIRED: _("Next time, start earlier or expire later."),
+    Reason.NO_ANSWER: _MAY_HAVE_ARRIVED,
+    Reason.WORKER_LOST: _MAY_HAVE_ARRIVED,
+    Reason.RESTORED: _MAY_HAVE_ARRIVED,
+    Reason.QUIET_HOURS: _GOES_BY_ITSELF,
+    Reason.LOCAL_TIME: _GOES_BY_ITSELF,
+}
+
+
+class PauseReason(models.TextChoices):
+    STAFF = "staff", _("Paused by staff.")
+    CONTENT = (
+        "content",
+        _("Telegram rejects the message. Edit the campaign and correct this run, or cancel it."),
+    )
+    FAILURES = (
+        "failures",
+        _("Fifty deliveries failed in succession. Check that the list belongs to this bot."),
+    )
+    OUTAGE = (
+        "outage",
+        _("Twenty messages in succession got no clear answer. Resume when Telegram is back."),
+    )
+    NOT_ELIGIBLE = (
+        "not_eligible",
+        _("Telegram does not allow this bot paid broadcasts. You can go on at the free rate."),
+    )
+    CRASHES = (
+        "crashes",
+        _("Its task died three times without progress. Read the worker's log, then resume."),
+    )
+    RESTORED = (
+        "restored",
+        _("It comes from a backup. Its open deliveries are now unknown: they may have been sent."),
+    )

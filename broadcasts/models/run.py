@@ -1,0 +1,149 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.models.campaign import Campaign, Version
+from broadcasts.models.reasons import PauseReason, Reason
+from subscribers.models import Bot, Route, StoredWork, Subscriber
+
+
+class Run(StoredWork):
+    """Its lease covers planning. Sending is leased per bot, by a `Sender`."""
+
+    class Kind(models.TextChoices):
+        SEND = "send", _("Broadcast")
+        CORRECT = "correct", _("Correction")
+        RECALL = "recall", _("Recall")
+
+    class State(models.TextChoices):
+        SENDING = "sending", _("Sending")
+        PAUSED = "paused", _("Paused")
+        CANCELLED = "cancelled", _("Cancelled")
+        FINISHED = "finished", _("Finished")
+
+    key = models.CharField(max_length=255, unique=True)
+    request_hash = models.CharField(max_length=64)
+    bot = models.ForeignKey(Bot, models.PROTECT, related_name="runs", verbose_name=_("bot"))
+    campaign = models.ForeignKey(
+        Campaign, models.PROTECT, related_name="runs", verbose_name=_("campaign")
+    )
+    version = models.ForeignKey(Version, models.PROTECT, related_name="+")
+    kind = models.CharField(_("kind"), max_length=8, choices=Kind, default=Kind.SEND)
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
+    paid = models.BooleanField(default=False)
+    urgent = models.BooleanField(default=False)
+    expires_at = models.DateTimeField(null=True)
+    local_time = models.CharField(max_length=19, blank=True)  # ISO, with no zone
+
+    state = models.CharField(_("state"), max_length=10, choices=State, default=State.SENDING)
+    pause_reason = models.CharField(max_length=16, choices=PauseReason, blank=True)
+    pause_detail = models.TextField(blank=True)
+    started_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        verbose_name=_("started by"),
+    )
+    route = models.CharField(max_length=16, choices=Route)
+    started_at = models.DateTimeField(_("started"))
+    ended_at = models.DateTimeField(_("ended"), null=True)
+    notice_due = models.BooleanField(default=False)
+
+    planned = models.BooleanField(default=False)
+    plan_cursor = models.BigIntegerField(default=0)
+    plan_end = models.BigIntegerField(default=0)  # so that later joiners do not prolong it
+
+    accepted_variants = models.JSONField(default=list)
+    failure_streak = models.PositiveIntegerField(default=0)
+    unknown_probes = models.PositiveIntegerField(default=0)
+    send_lapses = models.PositiveIntegerField(default=0)
+    reuploads = models.PositiveIntegerField(default=0)
+    reopenings = models.PositiveIntegerField(default=0)
+
+    sent = models.BigIntegerField(default=0)
+    paid_messages = models.BigIntegerField(default=0)
+    unsubscribes = models.PositiveIntegerField(default=0)
+    blocks = models.PositiveIntegerField(default=0)
+    timeline = models.JSONField(default=list)  # [Unix time, sent so far, what it was doing]
+    totals = models.JSONField(default=list)  # [state, reason, count], stored when it ends
+    cleaned = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name = _("run")
+        verbose_name_plural = _("runs")
+        default_permissions = ("view",)
+        indexes = [
+            models.Index(fields=["bot"], condition=Q(ended_at=None), name="open_runs"),
+            models.Index(fields=["id"], condition=Q(notice_due=True), name="runs_to_announce"),
+        ]
+        permissions = [
+            ("control_run", _("Can pause, resume, cancel and retry runs")),
+            ("resend_unknown", _("Can resend unknown deliveries")),
+            ("correct_run", _("Can correct sent messages")),
+            ("recall_run", _("Can recall sent messages")),
+        ]
+
+    def __str__(self) -> str:
+        name = self.campaign.name
+        return name if self.kind == self.Kind.SEND else f"{self.get_kind_display()}: {name}"
+
+
+class Delivery(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending", _("Pending")
+        SENDING = "sending", _("Sending")
+        SENT = "sent", _("Sent")
+        FAILED = "failed", _("Failed")
+        SKIPPED = "skipped", _("Skipped")
+        UNKNOWN = "unknown", _("Unknown")
+
+    OPEN = (State.PENDING, State.SENDING)
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="deliveries", db_index=False)
+    subscriber = models.ForeignKey(
+        Subscriber,
+        models.SET_NULL,
+        null=True,
+        related_name="deliveries",
+        db_index=False,
+        verbose_name=_("recipient"),
+    )
+    chat_id = models.BigIntegerField(_("chat id"), null=True)
+    version = models.ForeignKey(
+        Version, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    variant = models.CharField(max_length=20, blank=True, db_default="")
+    state = models.CharField(_("state"), max_length=8, choices=State, db_default="pending")
+    reason = models.CharField(_("reason"), max_length=16, choices=Reason, db_default="")
+    detail = models.TextField(_("Telegram's answer"), db_default="")
+    attempts = models.PositiveIntegerField(_("attempts"), db_default=0)
+    due_at = models.DateTimeField()
+    at = models.DateTimeField(_("time"), null=True)
+    claim = models.UUIDField(null=True)
+    message_ids = models.JSONField(null=True)
+
+    class Meta:
+        verbose_name = _("delivery")
+        verbose_name_plural = _("deliveries")
+        default_permissions = ("view",)
+        constraints = [models.UniqueConstraint(fields=["subscriber", "run"], name="delivered_once")]
+        indexes = [
+            models.Index(fields=["run", "state", "due_at", "id"], name="deliveries_by_state"),
+            models.Index(fields=["run", "id"], name="deliveries_in_order"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.subscriber or self.chat_id or _("Erased subscriber"))
+
+
+class RunTask(models.Model):
+    """Links a run to the django-celery-results row of a task that sent for it."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="tasks")
+    task_id = models.CharField(max_length=255)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["run", "task_id"], name="linked_once")]

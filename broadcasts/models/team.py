@@ -1,0 +1,105 @@
+from django.conf import settings
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.models.campaign import Version
+from subscribers.models import Bot, Route
+
+User = settings.AUTH_USER_MODEL
+
+
+class BotLimit(models.Model):
+    """Keeps a staff member to some bots. Whoever has no such row works with all of them."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="bot_limit")
+    bots = models.ManyToManyField(Bot, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+
+
+class StaffChat(models.Model):
+    """A staff member's own chat with one bot, for tests, notices and /broadcast."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="chats")
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="staff_chats")
+    chat_id = models.BigIntegerField(null=True)
+    code = models.CharField(max_length=64, blank=True)
+    code_expires_at = models.DateTimeField(null=True)
+    code_sent_to = models.BigIntegerField(null=True)
+    wrong_codes = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["user", "bot"], name="one_chat_per_bot")]
+
+
+class Approval(models.Model):
+    class State(models.TextChoices):
+        WAITING = "waiting", _("Waiting")
+        APPROVED = "approved", _("Approved")
+        REJECTED = "rejected", _("Rejected")
+        VOID = "void", _("Void: the campaign was edited")
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="approvals")
+    state = models.CharField(_("state"), max_length=8, choices=State, default=State.WAITING)
+    requested_by = models.ForeignKey(
+        User, models.SET_NULL, null=True, related_name="+", verbose_name=_("requested by")
+    )
+    requested_at = models.DateTimeField(_("requested"), auto_now_add=True)
+    decided_by = models.ForeignKey(
+        User, models.SET_NULL, null=True, related_name="+", verbose_name=_("decided by")
+    )
+    comment = models.TextField(_("comment"), blank=True)
+
+    class Meta:
+        verbose_name = _("approval")
+        verbose_name_plural = _("approvals")
+        default_permissions = ("view",)
+
+    def __str__(self) -> str:
+        return self.version.campaign.name
+
+
+class AuditEntry(models.Model):
+    class Action(models.TextChoices):
+        SEND = "send", _("Sent")
+        PAUSE = "pause", _("Paused")
+        RESUME = "resume", _("Resumed")
+        CANCEL = "cancel", _("Cancelled")
+        RETRY = "retry", _("Retried failed deliveries")
+        RESEND = "resend", _("Resent unknown deliveries")
+        CORRECT = "correct", _("Corrected")
+        RECALL = "recall", _("Recalled")
+        PUBLISH = "publish", _("Published")
+        REQUEST = "request", _("Requested approval")
+        APPROVE = "approve", _("Approved")
+        REJECT = "reject", _("Rejected")
+        BYPASS = "bypass", _("Bypassed approval")
+        IMPORT = "import", _("Imported")
+        EXPORT = "export", _("Exported")
+        BULK_CHANGE = "bulk_change", _("Changed subscribers")
+        ERASE = "erase", _("Erased a subscriber")
+        SCHEDULE = "schedule", _("Changed a schedule")
+        TOKEN = "token", _("Set a token")
+        BOT = "bot", _("Changed a bot")
+        ROLE = "role", _("Changed roles or access")
+        RESTORE = "restore", _("Restored a backup")
+
+    at = models.DateTimeField(_("time"), auto_now_add=True)
+    who = models.CharField(_("who"), max_length=150, blank=True)  # outlives the account
+    route = models.CharField(_("route"), max_length=16, choices=Route)
+    action = models.CharField(_("action"), max_length=16, choices=Action)
+    bot = models.ForeignKey(
+        Bot, models.SET_NULL, null=True, related_name="+", verbose_name=_("bot")
+    )
+    subject = models.TextField(_("subject"))
+    detail = models.TextField(_("detail"), blank=True)
+
+    class Meta:
+        verbose_name = _("audit entry")
+        verbose_name_plural = _("audit log")
+        default_permissions = ("view",)
+
+    def __str__(self) -> str:
+        return f"{self.get_action_display()}: {self.subject}"

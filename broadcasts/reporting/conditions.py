@@ -1,0 +1,50 @@
+"""The segment conditions that read the ledger."""
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.models import Click, Delivery, Run
+from subscribers.models import Bot
+from subscribers.segments import FIELDS, Condition, Field, Operator, Options
+
+FIELD = "campaign"
+_State = Delivery.State
+
+
+def register() -> None:
+    FIELDS[FIELD] = Field(
+        _("Earlier campaign"),
+        {
+            "received": Operator(_("was sent"), _received, "choice"),
+            "not_received": Operator(_("was not sent"), lambda c: ~_received(c), "choice"),
+            "missed": Operator(_("was meant to get, but missed"), _missed, "choice"),
+            "clicked": Operator(_("clicked a link in"), _clicked, "choice"),
+            "not_clicked": Operator(_("clicked no link in"), lambda c: ~_clicked(c), "choice"),
+        },
+        _campaigns,
+    )
+
+
+def _campaigns(bot: Bot) -> Options:
+    return [(str(pk), name) for pk, name in bot.campaigns.order_by("-pk").values_list("pk", "name")]
+
+
+def _has_delivery(condition: Condition, *states: str) -> Q:
+    runs = Run.objects.filter(campaign=int(condition["value"]), kind=Run.Kind.SEND)
+    deliveries = Delivery.objects.filter(run__in=runs, state__in=states)
+    return Q(Exists(deliveries.filter(subscriber=OuterRef("pk"))))
+
+
+def _received(condition: Condition) -> Q:
+    return _has_delivery(condition, _State.SENT)
+
+
+def _missed(condition: Condition) -> Q:
+    # An unknown delivery is no miss: a follow-up must not give anyone the message twice.
+    may_have = _has_delivery(condition, _State.SENT, _State.UNKNOWN, *Delivery.OPEN)
+    return _has_delivery(condition, _State.FAILED, _State.SKIPPED) & ~may_have
+
+
+def _clicked(condition: Condition) -> Q:
+    clicks = Click.objects.filter(link__run__campaign=int(condition["value"]))
+    return Q(Exists(clicks.filter(subscriber=OuterRef("pk"))))

@@ -1,0 +1,69 @@
+"""What sending a version now would do, for the confirmation page."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from django.db.models import Count, Q, QuerySet
+
+from broadcasts import runs
+from broadcasts.botapi import limits
+from broadcasts.composing import sampling
+from broadcasts.composing.message import Message
+from broadcasts.models import Delivery, Run, Version
+from broadcasts.sending import pace, timing
+from subscribers import clock, selection
+from subscribers.models import Bot, Subscriber
+
+
+@dataclass
+class Forecast:
+    recipients: int
+    duration: timedelta
+    warnings: list[str]
+    most_stars: Decimal = Decimal(0)
+    capped: int = 0
+    waiting: int = 0
+    waiting_until: datetime | None = None
+    expires_at: datetime | None = None
+    expiring: int = 0
+    sharing_with: list[Run] = field(default_factory=list)
+
+
+def of(version: Version) -> Forecast:
+    bot, message, now = version.campaign.bot, Message(**version.message), clock.now()
+    paid, urgent = version.rules["paid"], version.rules["urgent"]
+    recipients = selection.recipients(bot.pk, version.audience)
+    by_due: Counter[datetime] = Counter()
+    for zone, count in recipients.values_list("time_zone").annotate(Count("pk")).order_by():
+        by_due[timing.earliest(Run(bot=bot, urgent=urgent), zone, now)[0]] += count
+    total, per_second = by_due.total(), pace.full_rate(bot, paid) / message.cost
+
+    forecast = Forecast(
+        total,
+        timedelta(seconds=total / per_second),
+        sampling.warnings(message, recipients),
+        most_stars=paid * total * max(1, len(message.media)) * limits.STARS_PER_MESSAGE,
+        capped=0 if urgent else _capped(bot, recipients, now),
+        expires_at=runs.expiry(version, now),
+        sharing_with=list(bot.runs.filter(ended_at=None, state=Run.State.SENDING)[:5]),
+    )
+    if end := forecast.expires_at:
+        in_time = sum(count for due, count in by_due.items() if due < end)
+        forecast.expiring = total - min(in_time, int((end - now).total_seconds() * per_second))
+    waits = {due: n for due, n in by_due.items() if due > now and not (end and due >= end)}
+    forecast.waiting, forecast.waiting_until = sum(waits.values()), max(waits, default=None)
+    return forecast
+
+
+def _capped(bot: Bot, recipients: QuerySet[Subscriber], now: datetime) -> int:
+    had = Delivery.objects.filter(
+        run__in=bot.runs.filter(kind=Run.Kind.SEND).exclude(ended_at__lt=now - timing.CAP_WINDOW),
+        state__in=(Delivery.State.SENT, Delivery.State.UNKNOWN),
+    ).values("subscriber")
+    at_cap = Q()
+    for most, window in timing.caps(bot):
+        within = had.filter(at__gt=now - window).annotate(had=Count("pk"))
+        at_cap |= Q(pk__in=within.filter(had__gte=most).values("subscriber"))
+    return recipients.filter(at_cap).count() if at_cap else 0

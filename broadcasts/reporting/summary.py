@@ -1,0 +1,91 @@
+"""A run's figures, which always add up to its audience."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Max, Min, QuerySet
+
+from broadcasts.botapi import limits
+from broadcasts.models import Delivery, Reason, Run
+from broadcasts.sending import lifecycle
+from subscribers import batches
+from subscribers.spreadsheets import Row
+
+_State = Delivery.State
+
+
+@dataclass(frozen=True)
+class Group:
+    state: Delivery.State
+    reason: Reason
+    count: int
+    first_due: datetime | None = None
+    last_due: datetime | None = None
+
+
+class Summary:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._totals = run.totals if run.ended_at else lifecycle.count(run)
+        self.counts = Counter(dict.fromkeys(_State.values, 0))
+        for state, _reason, count in self._totals:
+            self.counts[state] += count
+        self.total = self.counts.total()
+        self.open = sum(self.counts[state] for state in Delivery.OPEN)
+
+    @property
+    def percent_done(self) -> int:
+        return 100 * (self.total - self.open) // self.total if self.total else 100 * self.run.planned
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        largest_first = sorted(self._totals, key=lambda row: -row[2])
+        return [self._group(*row) for row in largest_first if row[1]]
+
+    @property
+    def most_stars(self) -> Decimal:
+        """Telegram lets the first 30 in each second go free, so the real cost is a little less."""
+        return self.run.paid_messages * limits.STARS_PER_MESSAGE
+
+    def as_json(self) -> dict[str, Any]:
+        run = self.run
+        return {
+            "id": run.pk,
+            "bot": run.bot.username,
+            "campaign": run.campaign.name,
+            "kind": run.kind,
+            "state": run.state,
+            "pause_reason": run.pause_reason,
+            "started_at": run.started_at.isoformat(),
+            "ended_at": run.ended_at and run.ended_at.isoformat(),
+            "planned": run.planned,
+            "total": self.total,
+            **self.counts,
+            "reasons": [
+                {"state": state, "reason": reason, "count": count}
+                for state, reason, count in self._totals
+                if reason
+            ],
+        }
+
+    def _group(self, state: str, reason: str, count: int) -> Group:
+        span = {}
+        if state == _State.PENDING:
+            waiting = self.run.deliveries.filter(state=state, reason=reason)
+            span = waiting.aggregate(first_due=Min("due_at"), last_due=Max("due_at"))
+        return Group(_State(state), Reason(reason), count, **span)
+
+
+def recipient_rows(deliveries: QuerySet[Delivery]) -> Iterator[Row]:
+    own = ("chat_id", "state", "reason", "detail", "attempts")
+    theirs = ("username", "first_name", "last_name")
+    yield [*own, *theirs, "time"]
+    for ids in batches.of_ids(deliveries):
+        rows = Delivery.objects.filter(pk__in=ids).order_by("pk")
+        for *cells, at in rows.values_list(*own, *(f"subscriber__{n}" for n in theirs), "at"):
+            yield [*cells, at and at.isoformat(timespec="seconds")]

@@ -1,0 +1,48 @@
+"""A backup knows nothing of what was sent after it was taken, so none of that may go again."""
+
+from django.db import transaction
+from django.db.models import Q
+
+from broadcasts.actors import OPERATOR
+from broadcasts.models import (
+    AuditEntry,
+    Delivery,
+    PauseReason,
+    Reason,
+    Reply,
+    Run,
+    Schedule,
+    Sender,
+)
+from broadcasts.scheduling import firing
+from broadcasts.sending import planning
+from subscribers import batches, clock
+
+
+def make_safe() -> int:
+    """Returns how many runs it paused."""
+    Sender.objects.all().delete()
+    Reply.objects.all().delete()
+    open_runs = Run.objects.filter(ended_at=None)
+    open_runs.update(lease_token=None, lease_until=None, lapses=0)
+    paused = open_runs.exclude(state=Run.State.CANCELLED).update(
+        state=Run.State.PAUSED, pause_reason=PauseReason.RESTORED, pause_detail=""
+    )
+    for run in open_runs.order_by("pk"):
+        _write_off(run, Q(state=Delivery.State.SENDING))
+        if run.state == Run.State.PAUSED:
+            planning.complete(run)
+            _write_off(run, Q(state=Delivery.State.PENDING))
+    for schedule_id in Schedule.objects.values_list("pk", flat=True):
+        with transaction.atomic():
+            if schedule := firing.lock(schedule_id):
+                firing.write_off_overdue(schedule, clock.now())
+    OPERATOR.audit(AuditEntry.Action.RESTORE, None, "", str(paused))
+    return paused
+
+
+def _write_off(run: Run, which: Q) -> None:
+    for ids in batches.of_ids(run.deliveries.filter(which)):
+        Delivery.objects.filter(pk__in=ids).update(
+            state=Delivery.State.UNKNOWN, reason=Reason.RESTORED, claim=None, at=clock.now()
+        )

@@ -1,0 +1,209 @@
+"""The verbs. The admin, the commands, the bot and schedules all change runs through these."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from broadcasts import approvals, queues
+from broadcasts.actors import Actor
+from broadcasts.composing import links, sampling, versions
+from broadcasts.composing.message import Message
+from broadcasts.models import AuditEntry, Delivery, Link, PauseReason, Run, Version
+from broadcasts.sending import lifecycle, pace, planning, senders
+from subscribers import batches, clock, selection
+from subscribers.errors import Refusal
+from subscribers.models import Status
+
+_State, _Action = Delivery.State, AuditEntry.Action
+KEY_LENGTH = 255
+
+
+def start_run(
+    version: Version, key: str, actor: Actor, *, bypass_reason: str = "", local_time: str = ""
+) -> tuple[Run, bool]:
+    """Returns the run and whether it is new: the same key and request give the same run."""
+    require_right_to_send(version, actor)
+    bot = version.campaign.bot
+    request = [Run.Kind.SEND, bot.pk, version.message, version.audience, version.rules]
+
+    def create(request_hash: str) -> Run:
+        approvals.enforce(version, actor, bypass_reason)
+        now = clock.now()
+        run = Run.objects.create(
+            **{"key": key, "request_hash": request_hash, "bot": bot, "started_at": now},
+            campaign=version.campaign,
+            version=versions.store(version),
+            paid=version.rules["paid"],
+            urgent=version.rules["urgent"],
+            expires_at=expiry(version, now),
+            local_time=local_time,
+            plan_end=planning.last_subscriber_id(bot.pk),
+            started_by=actor.user,
+            route=actor.route,
+        )
+        store_links(run)
+        actor.audit(_Action.SEND, bot, run)
+        return run
+
+    return once(key, request, partial(check, version), create)
+
+
+def once(
+    key: str, request: object, check: Callable[[], object], create: Callable[[str], Run]
+) -> tuple[Run, bool]:
+    if not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
+        raise Refusal(_("A key must have from 1 to %d printable characters.") % KEY_LENGTH)
+    request_hash = versions.digest(request)
+    if not (run := Run.objects.filter(key=key).first()):
+        check()
+        try:
+            with transaction.atomic():
+                run = create(request_hash)
+                # The first chunk is planned here, so that sending need not wait for two tasks.
+                transaction.on_commit(lambda: planning.work_on(run.pk, seconds=0), robust=True)
+            return run, True
+        except IntegrityError:
+            if not (run := Run.objects.filter(key=key).first()):
+                raise
+    if run.request_hash != request_hash:
+        raise Refusal(_("That key already started run %d, with a different request.") % run.pk)
+    return run, False
+
+
+def require_right_to_send(version: Version, actor: Actor) -> None:
+    bot = version.campaign.bot
+    actor.require("broadcasts.send_campaign", bot)
+    for rule in ("urgent", "paid"):
+        if version.rules[rule]:
+            actor.require(f"broadcasts.send_{rule}", bot)
+
+
+def check(version: Version) -> list[str]:
+    """Refuses what cannot be sent now. Returns warnings about what can."""
+    bot, now = version.campaign.bot, clock.now()
+    message = Message(**version.message)
+    if version.campaign.archived:
+        raise Refusal(_("The campaign is archived."))
+    if bot.token_revoked:
+        raise Refusal(_("Telegram no longer accepts the token of %s: replace it first.") % bot)
+    if version.rules["paid"] and not bot.paid:
+        raise Refusal(_("%s is not set up for paid broadcasts.") % bot)
+    if (expires_at := expiry(version, now)) and expires_at <= now:
+        raise Refusal(_("The campaign has expired."))
+    versions.check_features(message, bot)
+    recipients = selection.recipients(bot.pk, version.audience)
+    if not recipients.exists():
+        raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)
+    return sampling.check(message, recipients)
+
+
+def expiry(version: Version, start: datetime) -> datetime | None:
+    at, hours = version.rules["expires_at"], version.rules["expires_after_hours"]
+    moments = [at and datetime.fromtimestamp(at, UTC), hours and start + timedelta(hours=hours)]
+    return min(filter(None, moments), default=None)
+
+
+def store_links(run: Run) -> None:
+    message = Message(**run.version.message)
+    if message.track_clicks:
+        known = set(run.links.values_list("address", flat=True))
+        new = [address for address in links.trackable(message) if address not in known]
+        Link.objects.bulk_create(Link(run=run, address=address) for address in new)
+
+
+@transaction.atomic
+def pause(run: Run, actor: Actor) -> None:
+    run = _lock_open(run, actor)
+    if run.state == Run.State.SENDING:
+        lifecycle.pause(run, PauseReason.STAFF)
+        actor.audit(_Action.PAUSE, run.bot, run)
+
+
+@transaction.atomic
+def resume(run: Run, actor: Actor, at_free_rate: bool = False) -> None:
+    run = _lock_open(run, actor)
+    if run.state == Run.State.PAUSED:
+        run.state, run.pause_reason, run.pause_detail = Run.State.SENDING, "", ""
+        run.failure_streak = run.unknown_probes = run.send_lapses = run.reuploads = run.lapses = 0
+        run.paid = run.paid and not at_free_rate
+        run.save()
+        actor.audit(_Action.RESUME, run.bot, run)
+        transaction.on_commit(senders.wake)
+
+
+@transaction.atomic
+def cancel(run: Run, actor: Actor) -> None:
+    actor.require("broadcasts.control_run", run.bot)
+    if lifecycle.lock(run.pk).state != Run.State.CANCELLED:
+        cut_short(_lock_open(run, actor))
+        actor.audit(_Action.CANCEL, run.bot, run)
+
+
+def cut_short(run: Run) -> None:
+    """`run` must be locked."""
+    run.state, run.pause_reason, run.pause_detail, run.lapses = Run.State.CANCELLED, "", "", 0
+    run.save()
+    transaction.on_commit(lambda: planning.work_on(run.pk, seconds=0), robust=True)
+
+
+def retry(run: Run, actor: Actor, reason: str = "") -> int:
+    """Put failed deliveries back, except those of people who can no longer be written to."""
+    actor.require("broadcasts.control_run", run.bot)
+    failed = run.deliveries.filter(state=_State.FAILED, **{"reason": reason} if reason else {})
+    if run.kind == Run.Kind.SEND:
+        failed = failed.filter(subscriber__in=selection.selected({"status": Status.ACTIVE}))
+    return _send_again(run, failed, actor, _Action.RETRY)
+
+
+def resend_unknown(run: Run, actor: Actor, seen_at: datetime) -> int:
+    """Only those that staff saw, so that a replayed form cannot send anyone a third copy."""
+    actor.require("broadcasts.resend_unknown", run.bot)
+    unknown = run.deliveries.filter(state=_State.UNKNOWN, at__lte=seen_at)
+    return _send_again(run, unknown, actor, _Action.RESEND)
+
+
+def _lock_open(run: Run, actor: Actor) -> Run:
+    actor.require("broadcasts.control_run", run.bot)
+    run = lifecycle.lock(run.pk)
+    if run.state in (Run.State.FINISHED, Run.State.CANCELLED):
+        state = run.get_state_display().lower()
+        raise Refusal(_("Run %(id)d is already %(state)s.") % {"id": run.pk, "state": state})
+    return run
+
+
+def why_not_again(run: Run) -> str:
+    if run.state == Run.State.CANCELLED or run.children.filter(kind=Run.Kind.RECALL).exists():
+        return _("Run %d was cancelled or recalled, so it sends nothing more.") % run.pk
+    if run.kind == Run.Kind.CORRECT and run.parent and run.parent.version_id != run.version_id:
+        return _("A later correction has replaced run %d.") % run.pk
+    if run.cleaned:
+        return _("The deliveries of run %d have been cleaned up.") % run.pk
+    if lifecycle.is_expired(run, clock.now()):
+        return _("Run %d has expired.") % run.pk
+    return ""
+
+
+def _send_again(run: Run, rows: QuerySet[Delivery], actor: Actor, action: _Action) -> int:
+    if problem := why_not_again(run):
+        raise Refusal(problem)
+    total = 0
+    for ids in batches.of_ids(rows):
+        with transaction.atomic():
+            pace.lock(run.bot_id)
+            run = lifecycle.lock(run.pk)
+            if why_not_again(run):
+                break
+            total += rows.filter(pk__in=ids).update(
+                state=_State.PENDING, reason="", claim=None, due_at=clock.now()
+            )
+            Run.objects.filter(pk=run.pk).update(failure_streak=0)
+            lifecycle.reopen(run)
+        batches.let_others_write()
+    if total:
+        actor.audit(action, run.bot, run, str(total))
+        transaction.on_commit(senders.wake)
+    return total

@@ -1,0 +1,165 @@
+"""Starts each occurrence once, or records why not. Beat and the sweep only prompt a look."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice, takewhile
+from zoneinfo import ZoneInfo
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils.translation import gettext as _
+from django_celery_beat.models import PeriodicTasks
+
+from broadcasts import queues, runs
+from broadcasts.actors import Actor
+from broadcasts.models import Delivery, Heartbeat, Occurrence, Run, Schedule
+from broadcasts.scheduling import beat_rows
+from broadcasts.scheduling.rules import Rule
+from subscribers import clock
+from subscribers.errors import Refusal
+from subscribers.models import Route
+
+_Outcome = Occurrence.Outcome
+_MOST_AT_ONCE = 1000
+_FIRED_BY_THE_SWEEP_ITSELF = 5
+_FULL_CHECK_SECONDS = 60
+
+
+def lock(schedule_id: int) -> Schedule | None:
+    locked = Schedule.objects.select_for_update(of=["self"]).filter(pk=schedule_id)
+    # Read after locking, or the joined rows could be older than the lock.
+    return beat_rows.with_rows(Schedule.objects.all()).get(pk=schedule_id) if locked else None
+
+
+@transaction.atomic
+def fire(schedule_id: int, now: datetime | None = None) -> None:
+    if not (schedule := lock(schedule_id)):
+        return
+    now = now or clock.now()
+    if _was_edited(schedule):
+        _follow_edit(schedule, now)
+    if overdue := _overdue(schedule, now):
+        *earlier, (due, start) = overdue
+        _record_missed(schedule, [due for due, _start in earlier])
+        is_late = now - start > timedelta(minutes=schedule.lateness_minutes)
+        if is_late or len(overdue) == _MOST_AT_ONCE:
+            _record_missed(schedule, [due])
+        else:
+            _start(schedule, due, now)
+        advance(schedule, after=due)
+
+
+def write_off_overdue(schedule: Schedule, now: datetime) -> None:
+    """Record what is overdue as missed, where a change must not send anything by itself."""
+    while not _was_edited(schedule) and (overdue := _overdue(schedule, now)):
+        _record_missed(schedule, [due for due, _start in overdue])
+        advance(schedule, after=overdue[-1][0])
+
+
+def advance(schedule: Schedule, after: datetime, starting_after: datetime | None = None) -> None:
+    schedule.fingerprint, schedule.problem = beat_rows.fingerprint(schedule), ""
+    schedule.next_due_at = schedule.next_start_at = None
+    try:
+        for due, start in upcoming(schedule, after):
+            if start > (starting_after or start - timedelta(seconds=1)):
+                schedule.next_due_at, schedule.next_start_at = due, start
+                break
+    except Refusal as problem:
+        schedule.problem = str(problem)
+    schedule.save()
+
+
+def upcoming(schedule: Schedule, after: datetime) -> Iterator[tuple[datetime, datetime]]:
+    """The due and start times that are not yet accounted for."""
+    rule = beat_rows.read(schedule)
+    if schedule.paused:
+        return iter(())
+    recorded = set(schedule.occurrences.filter(due_at__gt=after).values_list("due_at", flat=True))
+    zones = recipients_zones(schedule)
+    times = ((due, start_of(due, rule, zones)) for due in rule.after(after) if due not in recorded)
+    return times if runs_left(schedule) != 0 else iter(())
+
+
+def runs_left(schedule: Schedule) -> int | None:
+    most = beat_rows.most_runs(schedule)
+    return most and max(0, most - schedule.occurrences.filter(outcome=_Outcome.STARTED).count())
+
+
+def recipients_zones(schedule: Schedule) -> list[ZoneInfo]:
+    if not schedule.local_time:
+        return []
+    bot = schedule.campaign.bot
+    names = bot.subscribers.exclude(time_zone="").values_list("time_zone", flat=True).distinct()
+    return [ZoneInfo(name) for name in {bot.time_zone, *names}]
+
+
+def start_of(due: datetime, rule: Rule, zones: list[ZoneInfo]) -> datetime:
+    wall = due.astimezone(rule.zone)
+    return min((wall.replace(tzinfo=zone).astimezone(UTC) for zone in zones), default=due)
+
+
+def look_at_all(now: datetime) -> None:
+    last_look, last_change = Heartbeat.age("schedules"), PeriodicTasks.last_change()
+    # A change may be committed a little after the time that it carries.
+    is_changed = last_change and (now - last_change).total_seconds() < last_look + 5
+    ids = list(Schedule.objects.filter(next_start_at__lte=now).values_list("pk", flat=True))
+    if is_changed or last_look > _FULL_CHECK_SECONDS:
+        Heartbeat.beat("schedules")
+        ids += [s.pk for s in beat_rows.with_rows(Schedule.objects.all()) if _was_edited(s)]
+    for schedule_id in ids[_FIRED_BY_THE_SWEEP_ITSELF:][:100]:
+        queues.publish(queues.FIRE, schedule_id=schedule_id)
+    for schedule_id in ids[:_FIRED_BY_THE_SWEEP_ITSELF]:
+        fire(schedule_id)
+
+
+def _was_edited(schedule: Schedule) -> bool:
+    stored = (schedule.fingerprint, schedule.paused)
+    return stored != (beat_rows.fingerprint(schedule), beat_rows.is_paused(schedule))
+
+
+def _follow_edit(schedule: Schedule, now: datetime) -> None:
+    if schedule.next_due_at and schedule.next_start_at and schedule.next_start_at <= now:
+        _record_missed(schedule, [schedule.next_due_at])
+    schedule.paused = beat_rows.is_paused(schedule)
+    advance(schedule, after=now, starting_after=now)
+
+
+def _overdue(schedule: Schedule, now: datetime) -> list[tuple[datetime, datetime]]:
+    if not schedule.next_due_at or not schedule.next_start_at or schedule.next_start_at > now:
+        return []
+    later = takewhile(lambda times: times[1] <= now, upcoming(schedule, schedule.next_due_at))
+    return list(islice(chain([(schedule.next_due_at, schedule.next_start_at)], later), _MOST_AT_ONCE))
+
+
+def _record_missed(schedule: Schedule, dues: list[datetime]) -> None:
+    missed = [Occurrence(schedule=schedule, due_at=due, outcome=_Outcome.MISSED) for due in dues]
+    Occurrence.objects.bulk_create(missed, ignore_conflicts=True)
+
+
+def _start(schedule: Schedule, due: datetime, now: datetime) -> None:
+    occurrence = Occurrence(schedule=schedule, due_at=due, outcome=_Outcome.OVERLAPPED)
+    if not _previous_is_sending(schedule, now):
+        wall = due.astimezone(beat_rows.read(schedule).zone).replace(tzinfo=None, microsecond=0)
+        try:
+            if not (version := schedule.campaign.published):
+                raise Refusal(_("The campaign has no published version."))
+            occurrence.run, _new = runs.start_run(
+                version,
+                f"schedule:{schedule.pk}:{due.isoformat()}",
+                Actor(Route.SCHEDULE),
+                local_time=wall.isoformat() if schedule.local_time else "",
+            )
+            occurrence.outcome = _Outcome.STARTED
+        except Refusal as problem:
+            occurrence.outcome, occurrence.detail = _Outcome.REFUSED, str(problem)
+    occurrence.save()
+
+
+def _previous_is_sending(schedule: Schedule, now: datetime) -> bool:
+    earlier = Run.objects.filter(pk__in=schedule.occurrences.values("run"), ended_at=None)
+    # A little grace, since the next day's start can coincide with a zone's turn in this one.
+    is_busy = Q(reason="") | Q(due_at__lte=now - timedelta(minutes=1))
+    return any(
+        not run.planned or run.deliveries.filter(is_busy, state__in=Delivery.OPEN).exists()
+        for run in earlier.exclude(state=Run.State.CANCELLED)
+    )

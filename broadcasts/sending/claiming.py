@@ -1,0 +1,170 @@
+"""Chooses what a bot sends next, and claims it. It runs under the bot's pace lock."""
+
+import math
+import time
+from collections import defaultdict
+from datetime import datetime, timedelta
+from functools import cache, partial
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F
+
+from broadcasts.botapi import limits
+from broadcasts.composing import personalising
+from broadcasts.composing.message import Message
+from broadcasts.models import Delivery, Link, Pace, Reason, Run
+from broadcasts.sending import pace as pacing
+from broadcasts.sending import parcels, timing
+from broadcasts.sending.parcels import Consignment, Parcel
+from subscribers.models import Reachability, Subscriber
+
+_State = Delivery.State
+_MOST_PASSED_OVER = 400
+_SUBSCRIBER_FIELDS = (
+    *("id", "topic_id", "attributes", "subscribed", "reachability"),
+    *personalising.PROFILE,
+)
+
+
+class Claim:
+    """`runs` are the bot's runs that have deliveries due."""
+
+    def __init__(self, pace: Pace, runs: list[Run], token: UUID, now: datetime, lead: float):
+        self._pace, self._token, self._now = pace, token, now
+        self._monotonic_now = time.monotonic()
+        self._runs = sorted(runs, key=lambda run: (run.pk <= pace.turn, run.pk))
+        any_paid = pace.bot.paid and any(run.paid for run in runs)
+        self._slots = pacing.Slots(pace, any_paid, now, lead)
+        self._consignments = {run.pk: self._consignment(run) for run in runs}
+        self._in_flight = {
+            run_id: Delivery.objects.filter(run=run_id, state=_State.SENDING).count()
+            for run_id in pace.bot.runs.filter(ended_at=None).values_list("pk", flat=True)
+        }
+        self._parcels: list[Parcel] = []
+
+    def take(self) -> list[Parcel]:
+        if self._pace.probe == Pace.Probe.GET_ME:
+            consignment = self._consignments[self._runs[0].pk]
+            return [Parcel(consignment, may_be_late=True, is_probe=True)]
+        for urgent in (True, False):
+            hungry = [run for run in self._runs if run.urgent == urgent]
+            # The second round hands out what the first left over.
+            for _round in range(2 if len(hungry) > 1 else 1):
+                hungry = [run for n, run in enumerate(hungry) if self._serve(run, len(hungry) - n)]
+        if self._parcels:
+            self._pace.turn = self._parcels[0].consignment.run_id
+        return self._parcels
+
+    def _consignment(self, run: Run) -> Consignment:
+        bot = run.bot = self._pace.bot
+        message = Message(**run.version.message)
+        links = Link.objects.filter(run=run.parent_id or run.pk).values_list("address", "pk")
+        return Consignment(
+            bot,
+            bot.token,
+            message,
+            run.kind,
+            run.pk,
+            run.version_id,
+            paid=run.paid and bot.paid,
+            file_ids=parcels.known_file_ids(bot, message),
+            link_ids=dict(links) if message.track_clicks else {},
+        )
+
+    def _serve(self, run: Run, sharers: int) -> bool:
+        """Returns whether the run could use more."""
+        consignment = self._consignments[run.pk]
+        cost = consignment.message.cost if run.kind == Run.Kind.SEND else 1
+        most_open = min(limits.OPEN_REQUESTS, math.ceil(self._slots.rate) + 1)
+        room = (1 if self._pace.probe else most_open) - sum(self._in_flight.values())
+        # One message first: if Telegram rejects it, or must be given the files, it does so once.
+        is_first = not run.accepted_variants or consignment.must_upload
+        if is_first:
+            room = min(room, 1 - self._in_flight[run.pk])
+        share = math.ceil(min(room, self._slots.room(cost, consignment.paid)) / sharers)
+        if share <= 0:
+            return False
+
+        chosen = self._choose(run, share)
+        by_variant = defaultdict(list)
+        for delivery, subscriber in chosen:
+            slot = self._slots.take(cost, consignment.paid)
+            parcel = Parcel(
+                consignment,
+                subscriber.chat_id if run.kind == Run.Kind.SEND else delivery.chat_id,
+                subscriber,
+                consignment.message.variant_for(subscriber.language if subscriber else ""),
+                delivery.pk,
+                delivery.message_ids,
+                send_at=self._monotonic_now + (slot - self._now).total_seconds(),
+                may_be_late=is_first or self._slots.rate > limits.PAID_RATE,
+                is_probe=bool(self._pace.probe),
+            )
+            by_variant[parcel.variant].append(delivery.pk)
+            self._parcels.append(parcel)
+        for variant, ids in by_variant.items():
+            Delivery.objects.filter(pk__in=ids).update(
+                state=_State.SENDING,
+                claim=self._token,
+                version=run.version_id,
+                variant=variant,
+                reason="",
+                attempts=F("attempts") + 1,
+                at=self._now,
+            )
+        self._in_flight[run.pk] += len(chosen)
+        return len(chosen) == share
+
+    def _choose(self, run: Run, wanted: int) -> list[tuple[Any, Any]]:
+        """Skips or defers the deliveries that must not go now, which takes none of the rate."""
+        due = run.deliveries.filter(state=_State.PENDING, due_at__lte=self._now)
+        rows = due.select_for_update(skip_locked=True).order_by("due_at", "pk")
+        columns = rows.values_list("pk", "subscriber_id", "chat_id", "message_ids", "at", named=True)
+        passed_over = 0
+        while True:
+            deliveries = list(columns[: wanted + passed_over])
+            fit = self._sort_out(run, deliveries)
+            passed_over += len(deliveries) - len(fit)
+            if len(fit) >= min(wanted, len(deliveries)) or passed_over > _MOST_PASSED_OVER:
+                return fit[:wanted]
+
+    def _sort_out(self, run: Run, deliveries: list[Any]) -> list[tuple[Any, Any]]:
+        ids = [delivery.subscriber_id for delivery in deliveries if delivery.subscriber_id]
+        found = Subscriber.objects.filter(pk__in=ids).values_list(*_SUBSCRIBER_FIELDS, named=True)
+        subscribers = {subscriber[0]: subscriber for subscriber in found}
+        capped, undecided = timing.at_cap(run, ids, self._now)
+        earliest = cache(partial(timing.earliest, run, now=self._now))
+        fit, skips, waits = [], defaultdict(list), defaultdict(list)
+        for delivery in deliveries:
+            subscriber: Any = subscribers.get(delivery.subscriber_id)
+            if reason := self._reason_to_skip(run, delivery, subscriber):
+                skips[reason].append(delivery.pk)
+            elif subscriber and (wait := earliest(subscriber.time_zone))[1]:
+                waits[wait].append(delivery.pk)
+            elif delivery.subscriber_id in capped:
+                skips[Reason.CAPPED].append(delivery.pk)
+            elif delivery.subscriber_id in undecided:
+                waits[self._now + timedelta(seconds=1), ""].append(delivery.pk)
+            else:
+                fit.append((delivery, subscriber))
+        for reason, pks in skips.items():
+            skipped = Delivery.objects.filter(pk__in=pks)
+            skipped.update(state=_State.SKIPPED, reason=reason, at=self._now)
+        for (due_at, why), pks in waits.items():
+            Delivery.objects.filter(pk__in=pks).update(due_at=due_at, reason=why)
+        return fit
+
+    def _reason_to_skip(self, run: Run, delivery: Any, subscriber: Any) -> Reason | None:
+        if delivery.chat_id is None:
+            return Reason.ERASED
+        if run.kind == Run.Kind.RECALL:
+            # A child's row starts with the time at which its parent's message was sent.
+            return Reason.TOO_OLD if self._now - delivery.at > limits.RECALL_WINDOW else None
+        if subscriber is None:
+            return Reason.MERGED
+        if run.kind == Run.Kind.CORRECT:
+            return None
+        if not subscriber.subscribed:
+            return Reason.UNSUBSCRIBED
+        return None if subscriber.reachability == Reachability.REACHABLE else Reason.UNREACHABLE

@@ -1,0 +1,65 @@
+"""The changes of a run's state that the engine makes by itself."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Count
+
+from broadcasts.models import Delivery, PauseReason, Run
+from subscribers import clock
+
+Totals = list[tuple[str, str, int]]
+
+
+def lock(run_id: int) -> Run:
+    return Run.objects.select_for_update(no_key=True).get(pk=run_id)
+
+
+def pause(run: Run, reason: PauseReason, detail: str = "") -> None:
+    """`run` must be locked."""
+    if run.state == Run.State.SENDING:
+        run.state, run.pause_reason, run.pause_detail = Run.State.PAUSED, reason, detail
+        run.notice_due = reason != PauseReason.STAFF and run.started_by_id is not None
+        run.save(update_fields=["state", "pause_reason", "pause_detail", "notice_due"])
+
+
+def reopen(run: Run) -> None:
+    """Call this, with `run` locked, whenever a closed delivery changes."""
+    if run.state == Run.State.FINISHED:
+        run.state = Run.State.SENDING
+    run.ended_at, run.reopenings = None, run.reopenings + 1
+    run.save(update_fields=["state", "ended_at", "reopenings"])
+
+
+def is_expired(run: Run, now: datetime) -> bool:
+    return run.expires_at is not None and run.expires_at <= now
+
+
+def count(run: Run) -> Totals:
+    groups = run.deliveries.values_list("state", "reason").annotate(Count("pk"))
+    return sorted(groups.order_by())
+
+
+def has_open_deliveries(run: Run) -> bool:
+    # One state at a time, so that each is a single index probe whatever the statistics say.
+    return any(
+        run.deliveries.filter(state=state).order_by("due_at").values("pk").first()
+        for state in Delivery.OPEN
+    )
+
+
+def end_if_done(run: Run) -> None:
+    if not run.planned or run.state == Run.State.PAUSED or has_open_deliveries(run):
+        return
+    # Counted before locking, because a million rows take too long to count under a lock.
+    totals = count(run)
+    with transaction.atomic():
+        current = lock(run.pk)
+        unchanged = (current.reopenings, current.state) == (run.reopenings, run.state)
+        if current.ended_at or not unchanged or any(row[0] in Delivery.OPEN for row in totals):
+            return
+        if current.state == Run.State.SENDING:
+            current.state = Run.State.FINISHED
+        current.totals, current.ended_at = totals, clock.now()
+        current.notice_due = current.started_by_id is not None
+        current.save(update_fields=["state", "totals", "ended_at", "notice_due"])

@@ -1,0 +1,134 @@
+"""Writes a run's deliveries a chunk at a time, and skips the rest of a run that was cut short."""
+
+import time
+from contextlib import suppress
+from datetime import datetime
+from functools import cache, partial
+from typing import Any
+
+from django.db import IntegrityError, connection, transaction
+from django.db.models import Max, QuerySet
+
+from broadcasts import queues
+from broadcasts.models import Delivery, PauseReason, Reason, Run
+from broadcasts.sending import lifecycle, senders, timing
+from subscribers import batches, clock, selection
+from subscribers.leases import Lease, leased
+
+LEASE_SECONDS = 5
+_SLICE_SECONDS = 0.5
+# Bounds the time that one step may spend looking for the members of a sparse audience.
+_IDS_PER_STEP = 100_000
+
+_State = Delivery.State
+
+
+def last_subscriber_id(bot_id: int) -> int:
+    return selection.selected({"bot": bot_id}).aggregate(last=Max("pk"))["last"] or 0
+
+
+def has_work(run: Run, now: datetime) -> bool:
+    if not run.planned:
+        is_crashing = run.state == Run.State.PAUSED and run.pause_reason == PauseReason.CRASHES
+        return not is_crashing and not _waits_for_requests_in_flight(run)
+    return _cut_short_by(run, now) is not None and _pending(run).exists()
+
+
+def work_on(run_id: int, seconds: float = _SLICE_SECONDS) -> None:
+    """Do at least one step, and leave what does not fit to another task."""
+    deadline = time.monotonic() + seconds
+    row = Run.objects.filter(pk=run_id, ended_at=None)
+    with leased(row, LEASE_SECONDS) as lease:
+        if not lease:
+            return
+        run = Run.objects.select_related("bot", "version").get(pk=run_id)
+        while has_work(run, clock.now()):
+            # A subscriber erased in mid-step fails it, and the next step reads the chunk again.
+            with suppress(IntegrityError):
+                (_skip_chunk if run.planned else _plan_chunk)(run, lease)
+            if time.monotonic() > deadline:
+                break
+            batches.let_others_write()
+    senders.wake()
+    if has_work(run, clock.now()):
+        queues.publish(queues.PLAN, run_id=run_id, key=run.key)
+
+
+def complete(run: Run) -> None:
+    with leased(Run.objects.filter(pk=run.pk), LEASE_SECONDS) as lease:
+        while lease and not run.planned:
+            _plan_chunk(run, lease)
+
+
+def _waits_for_requests_in_flight(run: Run) -> bool:
+    """A child run must see what its parent and its siblings were sending when it started."""
+    if not run.parent_id:
+        return False
+    family = [run.parent_id, *Run.objects.filter(parent=run.parent_id).values_list("pk", flat=True)]
+    in_flight = Delivery.objects.filter(run__in=family, state=_State.SENDING)
+    return in_flight.filter(at__lte=run.started_at).exists()
+
+
+def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
+    rows, cursor, done = (_parents_recipients if run.parent_id else _audience)(run, clock.now())
+    with transaction.atomic():
+        batches.insert(Delivery, [row | {"run_id": run.pk} for row in rows])
+        # Senders lock the run's row ten times a second, so it is locked last and briefly.
+        if connection.vendor == "postgresql":
+            connection.check_constraints()
+        with lease.step():
+            Run.objects.filter(pk=run.pk).update(plan_cursor=cursor, planned=done)
+    run.plan_cursor, run.planned = cursor, done
+
+
+def _audience(run: Run, now: datetime) -> tuple[list[dict[str, Any]], int, bool]:
+    end = min(run.plan_end, run.plan_cursor + _IDS_PER_STEP)
+    recipients = selection.recipients(run.bot_id, run.version.audience)
+    chunk = recipients.filter(pk__gt=run.plan_cursor, pk__lte=end).order_by("pk")
+    found = list(chunk.values_list("pk", "chat_id", "time_zone")[: batches.size()])
+    earliest = cache(partial(timing.earliest, run, now=now))
+    rows = [
+        {"subscriber_id": pk, "chat_id": chat_id, "due_at": due, "reason": reason}
+        for pk, chat_id, zone in found
+        for due, reason in [earliest(zone)]
+    ]
+    cursor = found[-1][0] if len(found) == batches.size() else end
+    return rows, cursor, cursor >= run.plan_end
+
+
+def _parents_recipients(run: Run, now: datetime) -> tuple[list[dict[str, Any]], int, bool]:
+    following = Delivery.objects.filter(run=run.parent, pk__gt=run.plan_cursor).order_by("pk")
+    found = list(following[: batches.size()])
+    rows = [
+        {
+            "subscriber_id": sent.subscriber_id,
+            "chat_id": sent.chat_id,
+            "due_at": now,
+            "message_ids": sent.message_ids,
+            "at": sent.at,
+        }
+        for sent in found
+        if sent.state == _State.SENT
+        and (run.kind == Run.Kind.RECALL or (sent.version_id or 0) < run.version_id)
+    ]
+    return rows, found[-1].pk if found else run.plan_cursor, len(found) < batches.size()
+
+
+def _pending(run: Run) -> QuerySet[Delivery]:
+    return run.deliveries.filter(state=_State.PENDING)
+
+
+def _cut_short_by(run: Run, now: datetime) -> Reason | None:
+    if run.state == Run.State.CANCELLED:
+        return Reason.CANCELLED
+    return Reason.EXPIRED if lifecycle.is_expired(run, now) else None
+
+
+def _skip_chunk(run: Run, lease: Lease[Run]) -> None:
+    ids = list(_pending(run).order_by("due_at").values_list("pk", flat=True)[: batches.size()])
+    with lease.step():
+        now = clock.now()
+        reason = _cut_short_by(run, now)
+        Delivery.objects.filter(pk__in=ids, state=_State.PENDING).update(
+            state=_State.SKIPPED, reason=reason, at=now
+        )

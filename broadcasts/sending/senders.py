@@ -1,0 +1,107 @@
+"""Which send task looks after which bots: leases, adoption, and what a dead task leaves."""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from broadcasts import queues
+from broadcasts.botapi import limits
+from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, Sender
+from broadcasts.sending import lifecycle, pace
+from subscribers import clock
+from subscribers.leases import MOST_LAPSES
+
+LEASE = timedelta(seconds=5)
+# A shorter wait is sat out; a longer one frees the task.
+SHORT_WAIT = timedelta(seconds=2)
+CAPACITY = limits.PAID_RATE
+
+_State = Delivery.State
+
+
+def runs_due(by: datetime) -> QuerySet[Run]:
+    pending = Delivery.objects.filter(run=OuterRef("pk"), state=_State.PENDING)
+    return (
+        Run.objects.filter(ended_at=None, state=Run.State.SENDING, bot__token_revoked=False)
+        .exclude(expires_at__lte=by - SHORT_WAIT)
+        .alias(next_due=Subquery(pending.order_by("due_at").values("due_at")[:1]))
+        .filter(next_due__lte=by)
+    )
+
+
+def unattended(now: datetime) -> dict[int, int]:
+    """Bots with work and no sender, each with the share of a task's capacity that it needs."""
+    left_alone = (
+        Pace.objects.filter(sender_token__in=_active(now).values("pk"))
+        | Pace.objects.filter(hold_until__gt=now + SHORT_WAIT)
+    ).values("bot")
+    weights: dict[int, int] = {}
+    for run in runs_due(now + SHORT_WAIT).exclude(bot__in=left_alone).select_related("bot"):
+        # A run that may be killing its tasks gets one to itself, so that it kills no other's.
+        is_suspect = run.send_lapses >= MOST_LAPSES - 1
+        weight = CAPACITY if is_suspect else min(CAPACITY, pace.full_rate(run.bot, run.paid))
+        weights[run.bot_id] = max(weight, weights.get(run.bot_id, 0))
+    return weights
+
+
+def wake() -> None:
+    now = clock.now()
+    weights = unattended(now)
+    if weights and not _active(now).filter(load__lte=CAPACITY - max(weights.values())).exists():
+        queues.publish(queues.SEND)
+
+
+@transaction.atomic
+def adopt(sender: Sender, bot_id: int) -> bool:
+    row = pace.lock(bot_id)
+    if _active(clock.now()).filter(pk=row.sender_token).exclude(pk=sender.pk).exists():
+        return False
+    row.sender_token = sender.pk
+    row.save(update_fields=["sender_token"])
+    return True
+
+
+def end_lapsed(now: datetime) -> None:
+    """What a dead task had claimed may or may not have been sent."""
+    lapsed = Sender.objects.filter(expires_at__lt=now)
+    if lapsed.exists():
+        lapsed.delete()
+    living = Sender.objects.values("pk")
+    abandoned = Pace.objects.exclude(sender_token=None).exclude(sender_token__in=living)
+    bot_ids = set(abandoned.values_list("bot", flat=True))
+    for run in Run.objects.filter(ended_at=None).only("bot"):
+        if _orphans(run).exists():
+            bot_ids.add(run.bot_id)
+    for bot_id in bot_ids:
+        _clear_up_after_dead_sender(bot_id, now)
+
+
+def _active(now: datetime) -> QuerySet[Sender]:
+    return Sender.objects.filter(expires_at__gt=now, retiring=False)
+
+
+def _orphans(run: Run) -> QuerySet[Delivery]:
+    return run.deliveries.filter(state=_State.SENDING).exclude(
+        claim__in=Sender.objects.values("pk")
+    )
+
+
+@transaction.atomic
+def _clear_up_after_dead_sender(bot_id: int, now: datetime) -> None:
+    row = pace.lock(bot_id)
+    runs = [lifecycle.lock(run.pk) for run in row.bot.runs.filter(ended_at=None).order_by("pk")]
+    # The claim stays, so that a task which was only frozen can still report what it learnt.
+    suspects = [
+        run for run in runs if _orphans(run).update(state=_State.UNKNOWN, reason=Reason.WORKER_LOST)
+    ]
+    if row.sender_token and not Sender.objects.filter(pk=row.sender_token).exists():
+        row.sender_token = None
+        row.save(update_fields=["sender_token"])
+        due = set(runs_due(now).filter(bot=bot_id).values_list("pk", flat=True))
+        suspects = suspects or [run for run in runs if run.pk in due]
+    for run in suspects:
+        run.send_lapses += 1
+        run.save(update_fields=["send_lapses"])
+        if run.send_lapses >= MOST_LAPSES:
+            lifecycle.pause(run, PauseReason.CRASHES)

@@ -1,0 +1,67 @@
+"""Sends one message outside any run, as a test, within the bot's shared rate."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
+
+from broadcasts.botapi.client import Client
+from broadcasts.botapi.outcomes import Outcome, Verdict
+from broadcasts.composing.message import Message
+from broadcasts.sending import pace as pacing
+from broadcasts.sending import parcels
+from subscribers import clock
+from subscribers.errors import Refusal
+from subscribers.models import Bot, Subscriber
+
+
+def send(bot: Bot, message: Message, chat_id: int, like: Subscriber) -> Outcome:
+    """Send to `chat_id` what `like` would get, but with no link that acts in their name."""
+    stand_in = Subscriber(
+        **{f.attname: getattr(like, f.attname) for f in like._meta.fields if not f.primary_key}
+    )
+    stand_in.topic_id = None
+    consignment = parcels.Consignment(
+        bot, bot.token, message, file_ids=parcels.known_file_ids(bot, message)
+    )
+    outcome = _post(consignment, chat_id, stand_in)
+    if outcome.verdict is Verdict.FILE_REFUSED and parcels.forget_file_ids(consignment):
+        return _post(replace(consignment, file_ids={}), chat_id, stand_in)
+    return outcome
+
+
+def _post(consignment: parcels.Consignment, chat_id: int, subscriber: Subscriber) -> Outcome:
+    bot, message = consignment.bot, consignment.message
+    parcel = parcels.Parcel(consignment, chat_id, subscriber, message.variant_for(subscriber.language))
+
+    async def post() -> parcels.Result:
+        async with Client(settings.TELEGRAM_API_URL) as client:
+            return await parcels.post(client, parcel)
+
+    time.sleep(_reserve(bot, message.cost))
+    result = asyncio.run(post())
+    if not result.outcome:
+        raise Refusal(result.bad_values)
+    parcels.remember_file_ids(bot, result.new_file_ids)
+    if result.outcome.verdict is Verdict.THROTTLED:
+        with transaction.atomic():
+            pace = pacing.lock(bot.pk)
+            pacing.throttle(pace, result.outcome.retry_after, result.outcome.description, clock.now())
+            pace.save()
+    return result.outcome
+
+
+@transaction.atomic
+def _reserve(bot: Bot, cost: int) -> float:
+    pace, now = pacing.lock(bot.pk), clock.now()
+    if pace.hold_until and pacing.is_held(pace, now):
+        until = formats.date_format(timezone.localtime(pace.hold_until), "DATETIME_FORMAT")
+        raise Refusal(_("The bot must wait until %s before it sends anything.") % until)
+    any_paid = bot.runs.filter(ended_at=None, paid=True).exists()
+    slot = pacing.Slots(pace, any_paid, now, lead=0).take(cost, paid=False)
+    pace.save()
+    return (slot - now).total_seconds()

@@ -1,0 +1,66 @@
+"""When a recipient may be written to: their local time, quiet hours and the frequency cap."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from broadcasts.models import Delivery, Reason, Run
+from subscribers.models import Bot
+
+_State = Delivery.State
+CAP_WINDOW = timedelta(days=7)
+
+
+def earliest(run: Run, zone_name: str, now: datetime) -> tuple[datetime, str]:
+    """The first moment from `now` on for a recipient in that zone, and why it is later."""
+    if run.kind != Run.Kind.SEND:
+        return now, ""
+    zone = ZoneInfo(zone_name or run.bot.time_zone)
+    due, reason = now, ""
+    if run.local_time:
+        local = datetime.fromisoformat(run.local_time).replace(tzinfo=zone).astimezone(UTC)
+        if local > now:
+            due, reason = local, Reason.LOCAL_TIME.value
+    if not run.urgent and (end := end_of_quiet_hours(run.bot, zone, due)):
+        return end, Reason.QUIET_HOURS.value
+    return due, reason
+
+
+def end_of_quiet_hours(bot: Bot, zone: ZoneInfo, moment: datetime) -> datetime | None:
+    start, end = bot.quiet_from, bot.quiet_until
+    if start is None or end is None:
+        return None
+    local = moment.astimezone(zone)
+    time = local.time()
+    if not (start <= time < end if start <= end else time >= start or time < end):
+        return None
+    day = local.date() + timedelta(days=time >= end)
+    # Where the clocks go back the end comes twice, and the first may have passed.
+    ends = (datetime.combine(day, end, zone).replace(fold=fold).astimezone(UTC) for fold in (0, 1))
+    return next((candidate for candidate in ends if candidate > moment), None)
+
+
+def caps(bot: Bot) -> list[tuple[int, timedelta]]:
+    windows = ((bot.cap_per_day, timedelta(days=1)), (bot.cap_per_week, CAP_WINDOW))
+    return [(most, window) for most, window in windows if most]
+
+
+def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[set[int], set[int]]:
+    """Those who have reached a cap, and those for whom it depends on a message in flight."""
+    reached: set[int] = set()
+    undecided: set[int] = set()
+    if run.kind != Run.Kind.SEND or run.urgent or not caps(run.bot):
+        return reached, undecided
+    recent = Delivery.objects.filter(
+        subscriber__in=subscriber_ids,
+        state__in=(_State.SENT, _State.UNKNOWN, _State.SENDING),
+        at__gt=now - CAP_WINDOW,
+        run__kind=Run.Kind.SEND,
+    ).values_list("subscriber", "state", "at")
+    for most, window in caps(run.bot):
+        within = [(pk, state) for pk, state, at in recent if at and at > now - window]
+        had = Counter(pk for pk, state in within if state != _State.SENDING)
+        reached |= {pk for pk, count in had.items() if count >= most}
+        undecided |= {pk for pk, count in Counter(pk for pk, _ in within).items() if count >= most}
+    return reached, undecided - reached

@@ -1,0 +1,57 @@
+"""Wakes whatever stored work nobody is doing, so that no lost message or dead task matters."""
+
+import logging
+from datetime import datetime
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from broadcasts import queues
+from broadcasts.bot import inbox, notices, replies
+from broadcasts.models import Heartbeat, PauseReason, Run
+from broadcasts.reporting import timeline
+from broadcasts.scheduling import firing
+from broadcasts.sending import lifecycle, planning, senders
+from subscribers import clock, leases
+from subscribers.models import BulkChange, Import, Job
+
+logger = logging.getLogger(__name__)
+
+
+def sweep() -> None:
+    Heartbeat.beat("sweep")
+    steps = (
+        *(senders.end_lapsed, _tend_runs, firing.look_at_all, _wake_jobs),
+        *(inbox.wake_overlooked, replies.wake_overlooked),
+    )
+    for step in steps:
+        try:
+            step(clock.now())
+        except Exception:
+            # One broken row must not stop the recovery of everything else.
+            logger.exception("The sweep failed at %s", step.__name__)
+
+
+def _tend_runs(now: datetime) -> None:
+    senders.wake()
+    open_runs = Run.objects.filter(ended_at=None)
+    for crashing in leases.end_lapsed(open_runs).filter(state=Run.State.SENDING):
+        with transaction.atomic():
+            lifecycle.pause(lifecycle.lock(crashing.pk), PauseReason.CRASHES)
+    for run in open_runs:
+        timeline.sample(run, now)
+        if not planning.has_work(run, now):
+            lifecycle.end_if_done(run)
+        elif not run.lease_token:
+            queues.publish(queues.PLAN, run_id=run.pk, key=run.key)
+    notices.send_due()
+
+
+def _wake_jobs(now: datetime) -> None:
+    for model, task in ((Import, queues.IMPORT), (BulkChange, queues.BULK_CHANGE)):
+        busy = model.objects.filter(state__in=Job.BUSY)
+        for job in leases.end_lapsed(busy):
+            problem = _("Its task died three times without progress. Read the worker's log.")
+            busy.filter(pk=job.pk).update(state=Job.State.STOPPED, problem=problem, lapses=0)
+        for job_id in busy.filter(lease_token=None).values_list("pk", flat=True):
+            queues.publish(task, job_id=job_id)

@@ -1,0 +1,91 @@
+"""Celery's entry points. Each may be lost or repeated: the database says what is to be done."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from celery import Task, shared_task
+from django.db import InterfaceError, OperationalError
+
+from broadcasts import cleanup, queues, shutdown
+from broadcasts import sweep as sweeping
+from broadcasts.bot import inbox, replies
+from broadcasts.models import Heartbeat
+from broadcasts.scheduling import firing
+from broadcasts.sending import planning
+from broadcasts.sending.relay import Relay
+from subscribers import bulk
+from subscribers.importing import background
+
+# Brief, because a delayed message survives crashes badly. The sweep makes any later attempt.
+_RETRIED = {
+    "autoretry_for": (OperationalError, InterfaceError),
+    "max_retries": 2,
+    "retry_backoff": True,
+    "retry_backoff_max": 2,
+    "retry_jitter": True,
+}
+_LONG = {
+    "soft_time_limit": queues.LONGEST_TASK_SECONDS - 30,
+    "time_limit": queues.LONGEST_TASK_SECONDS,
+}
+
+
+@contextmanager
+def _in_good_time() -> Iterator[Callable[[], bool]]:
+    deadline = time.monotonic() + queues.LONGEST_TASK_SECONDS / 2
+    with shutdown.deferred() as should_stop:
+        yield lambda: should_stop() or time.monotonic() > deadline
+
+
+@shared_task(name=queues.SWEEP)
+def sweep(unless_within: float = 0) -> None:
+    if not unless_within or Heartbeat.age("sweep") > unless_within - 1:
+        sweeping.sweep()
+
+
+@shared_task(name=queues.PLAN)
+def plan(run_id: int, key: str) -> None:
+    with shutdown.deferred():
+        planning.work_on(run_id)
+
+
+@shared_task(name=queues.SEND, bind=True, ignore_result=False, track_started=True)
+def send(task: Task) -> dict[str, object]:
+    with shutdown.deferred() as should_stop:
+        return Relay(task.request.id, should_stop).run()
+
+
+@shared_task(name=queues.FIRE, **_RETRIED)
+def fire_schedule(schedule_id: int) -> None:
+    firing.fire(schedule_id)
+
+
+@shared_task(name=queues.UPDATE)
+def handle_update(update_id: int) -> None:
+    with shutdown.deferred():
+        inbox.handle(update_id)
+
+
+@shared_task(name=queues.REPLY)
+def send_replies(reply_ids: list[int]) -> None:
+    with shutdown.deferred():
+        replies.send(reply_ids)
+
+
+@shared_task(name=queues.IMPORT, **_LONG)
+def import_subscribers(job_id: int) -> None:
+    with _in_good_time() as should_stop:
+        background.work_on(job_id, should_stop)
+
+
+@shared_task(name=queues.BULK_CHANGE, **_LONG)
+def change_subscribers(job_id: int) -> None:
+    with _in_good_time() as should_stop:
+        bulk.work_on(job_id, should_stop)
+
+
+@shared_task(name=queues.CLEAN_UP, **_LONG, **_RETRIED)
+def clean_up() -> None:
+    with _in_good_time() as should_stop:
+        cleanup.clean_up(should_stop)

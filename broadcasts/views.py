@@ -1,0 +1,69 @@
+"""The routes that need no login: Telegram's webhook, the links in messages, and health."""
+
+import json
+import secrets
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.encoding import iri_to_uri
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from broadcasts.bot import inbox
+from broadcasts.composing import links
+from broadcasts.models import Link
+from broadcasts.reporting import clicks
+from broadcasts.sending import leavers
+from subscribers import consent, languages
+from subscribers.models import Bot, Route, Subscriber
+
+
+@require_safe
+def healthz(request: HttpRequest) -> HttpResponse:
+    return HttpResponse("ok", content_type="text/plain")
+
+
+@csrf_exempt
+@require_POST
+def webhook(request: HttpRequest, telegram_id: int) -> HttpResponse:
+    bot = Bot.objects.filter(telegram_id=telegram_id, updates=Bot.Updates.WEBHOOK).first()
+    given = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
+    if not bot or not secrets.compare_digest(given.encode(), bot.webhook_secret.encode()):
+        return HttpResponse(status=403)
+    try:
+        payload = json.loads(request.body)
+    except (ValueError, RecursionError):
+        payload = None
+    # Anything but a success makes Telegram repeat the update, and hold back those behind it.
+    if inbox.is_update(payload):
+        inbox.store(bot, payload)
+    return HttpResponse()
+
+
+@csrf_exempt  # the signed address is the proof, and in-app browsers may refuse cookies
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
+    """Only a POST unsubscribes, because Telegram's crawler opens links too."""
+    if not (ids := links.unsign("unsubscribe", token)):
+        raise Http404
+    subscriber = Subscriber.objects.filter(pk=ids[0]).first()
+    if subscriber and subscriber.subscribed and request.method == "POST":
+        leavers.unsubscribe(subscriber, consent.Cause.now(Route.LINK))
+    with languages.speaking(subscriber.language if subscriber else ""):
+        context = {"subscriber": subscriber, "is_test": ids == [0]}
+        return render(request, "telecast/unsubscribe.html", context)
+
+
+@never_cache
+@require_safe
+def follow_link(request: HttpRequest, token: str) -> HttpResponse:
+    if not (ids := links.unsign("click", token)):
+        raise Http404
+    link = get_object_or_404(Link, pk=ids[0])
+    if request.method == "GET" and "TelegramBot" not in request.headers.get("User-Agent", ""):
+        clicks.record(link, ids[1])
+    has_scheme = link.address.lower().startswith(("http://", "https://"))
+    address = link.address if has_scheme else f"http://{link.address}"
+    return HttpResponse(status=302, headers={"Location": iri_to_uri(address)})
