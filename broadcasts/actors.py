@@ -27,7 +27,9 @@ class Actor:
         return bool(self.user and not self.user.is_superuser and hasattr(self.user, "bot_limit"))
 
     def bots(self) -> QuerySet[Bot]:
-        return self.user.bot_limit.bots.all() if self.user and self.is_limited else Bot.objects.all()
+        return (
+            self.user.bot_limit.bots.all() if self.user and self.is_limited else Bot.objects.all()
+        )
 
     def may(self, permission: str) -> bool:
         return not self.user or (self.user.is_staff and self.user.has_perm(permission))

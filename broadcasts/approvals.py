@@ -52,7 +52,7 @@ def decide(approval: Approval, actor: Actor, approve: bool, comment: str) -> Non
         raise Refusal(_("Someone other than the person who asked must decide."))
     if not approve and not comment.strip():
         raise Refusal(_("Say why you reject it."))
-    if approval.version.digest != _digest(campaign):
+    if approval.version.digest != versions.digest_of(campaign):
         raise Refusal(_("The campaign was edited after this request, so it needs a new one."))
     state = _State.APPROVED if approve else _State.REJECTED
     waiting = Approval.objects.filter(pk=approval.pk, state=_State.WAITING)
@@ -66,12 +66,8 @@ def void_outdated(campaign: Campaign) -> None:
     standing = Approval.objects.filter(
         version__campaign=campaign, state__in=(_State.WAITING, _State.APPROVED)
     )
-    current = [_digest(campaign), campaign.published.digest if campaign.published else ""]
+    current = [
+        versions.digest_of(campaign),
+        campaign.published.digest if campaign.published else "",
+    ]
     standing.exclude(version__digest__in=current).update(state=_State.VOID)
-
-
-def _digest(campaign: Campaign) -> str:
-    try:
-        return versions.draft(campaign).digest
-    except Refusal:
-        return ""

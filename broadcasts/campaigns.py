@@ -12,6 +12,7 @@ from broadcasts.actors import Actor
 from broadcasts.composing import markup, versions
 from broadcasts.models import AuditEntry, Campaign, Run, Version
 from subscribers import tags
+from subscribers.errors import Refusal
 from subscribers.models import Bot
 
 _AUDIENCE = ("tags", "segments", "excluded_tags", "excluded_segments")
@@ -56,6 +57,21 @@ def publish(version: Version, actor: Actor) -> None:
     campaign.published = versions.store(version)
     campaign.save(update_fields=["published"])
     actor.audit(AuditEntry.Action.PUBLISH, campaign.bot, campaign)
+
+
+def set_archived(campaign: Campaign, archived: bool, actor: Actor) -> None:
+    actor.require("broadcasts.change_campaign", campaign.bot)
+    if archived and campaign.schedules.exclude(next_due_at=None).exists():
+        raise Refusal(_("“%s” has an active schedule: pause or delete that first.") % campaign)
+    Campaign.objects.filter(pk=campaign.pk).update(archived=archived)
+
+
+def photo_path(campaign: Campaign, key: str) -> str | None:
+    """Where a photo of the campaign, or of one of its versions, is stored."""
+    files = [versions.file_of(attachment) for attachment in campaign.attachments.all()]
+    for media in campaign.versions.values_list("message__media", flat=True):
+        files += media
+    return next((f["path"] for f in files if f["key"] == key and f["kind"] == "photo"), None)
 
 
 @transaction.atomic

@@ -9,11 +9,11 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
-from broadcasts.models import Campaign, Delivery, Run, RunTask, Update
-from broadcasts.reporting import conditions
+from broadcasts import usage
+from broadcasts.models import Delivery, Run, RunTask, Update
 from broadcasts.sending import timing
 from subscribers import batches, clock
-from subscribers.models import BulkChange, Import, Job, RejectedRow, Segment
+from subscribers.models import BulkChange, Import, Job, RejectedRow
 
 _KEEP_BOOKKEEPING = timedelta(days=7)
 
@@ -38,7 +38,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Any]]:
 
     imports = Import.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
     for job in imports.exclude(file=""):
-        job.file.delete()
+        job.forget_file()
     yield RejectedRow.objects.filter(job__in=imports)
 
     if settings.TELECAST_RETENTION_DAYS:
@@ -46,20 +46,8 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Any]]:
         keep = max(timedelta(days=settings.TELECAST_RETENTION_DAYS), timing.CAP_WINDOW)
         expired = Run.objects.filter(ended_at__lt=now - keep, cleaned=False)
         open_children = Run.objects.filter(parent=OuterRef("pk"), ended_at=None)
-        spared = Q(campaign__in=_campaigns_in_segments()) | Q(Exists(open_children))
+        spared = Q(campaign__in=usage.campaigns_in_segments()) | Q(Exists(open_children))
         expired.exclude(spared).update(cleaned=True)
     has_rows = Exists(Delivery.objects.filter(run=OuterRef("pk")))
     for run in Run.objects.filter(has_rows, cleaned=True):
         yield run.deliveries.all()
-
-
-def _campaigns_in_segments() -> set[int]:
-    rules: list[Any] = [segment.rule for segment in Segment.objects.all()]
-    audiences = [
-        *Campaign.objects.exclude(published=None).values_list("published__audience", flat=True),
-        *Run.objects.filter(planned=False).values_list("version__audience", flat=True),
-    ]
-    for audience in audiences:
-        rules += [*audience.get("segments", []), *audience.get("excluded_segments", [])]
-    every = (condition for rule in rules for condition in rule["conditions"])
-    return {int(c["value"]) for c in every if c["field"] == conditions.FIELD}

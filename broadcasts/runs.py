@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts import approvals, queues
+from broadcasts import approvals
 from broadcasts.actors import Actor
 from broadcasts.composing import links, sampling, versions
 from broadcasts.composing.message import Message
@@ -34,7 +34,7 @@ def start_run(
         approvals.enforce(version, actor, bypass_reason)
         now = clock.now()
         run = Run.objects.create(
-            **{"key": key, "request_hash": request_hash, "bot": bot, "started_at": now},
+            key=key, request_hash=request_hash, bot=bot, started_at=now,
             campaign=version.campaign,
             version=versions.store(version),
             paid=version.rules["paid"],

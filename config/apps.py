@@ -1,12 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig, apps
-from django.contrib.admin.apps import AdminConfig
 from django.db.models.signals import post_migrate
-
-
-class Admin(AdminConfig):
-    default_site = "broadcasts.site.Site"
 
 
 class Config(AppConfig):

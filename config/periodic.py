@@ -17,5 +17,9 @@ def install() -> None:
         )
     if not PeriodicTask.objects.filter(task=queues.CLEAN_UP).exists():
         # As a range, the hour escapes a filter in beat that can make it fire twice in a day.
-        nightly = CrontabSchedule.objects.create(minute="0", hour="3-3", timezone=settings.TIME_ZONE)
-        PeriodicTask.objects.create(name="Telecast: clean-up", task=queues.CLEAN_UP, crontab=nightly)
+        nightly = CrontabSchedule.objects.create(
+            minute="0", hour="3-3", timezone=settings.TIME_ZONE
+        )
+        PeriodicTask.objects.create(
+            name="Telecast: clean-up", task=queues.CLEAN_UP, crontab=nightly
+        )

@@ -23,7 +23,7 @@ def erase(subscriber: Subscriber) -> None:
         rejected.filter(text__icontains=mark).delete()
     # One person cannot be cut out of a spreadsheet, so files that nobody is importing go whole.
     for job in Import.objects.filter(bot=bot).exclude(file="").exclude(state__in=Job.BUSY):
-        job.file.delete()
+        job.forget_file()
     subscriber.delete()
 
 

@@ -78,6 +78,8 @@ def _apply_code(subscriber: Subscriber, code: str) -> None:
 def _welcome(bot: Bot, subscriber: Subscriber) -> str:
     standard = _("You are subscribed. Send /settings to choose what you get, or /stop to leave.")
     try:
-        return personalising.render(bot.welcome_text, personalising.values_of(subscriber)) or standard
+        return (
+            personalising.render(bot.welcome_text, personalising.values_of(subscriber)) or standard
+        )
     except Refusal:
         return standard

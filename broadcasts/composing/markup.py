@@ -213,7 +213,11 @@ class _Normaliser:
         if name == "tg-emoji" and re.fullmatch("[1-9][0-9]{0,18}", attributes.get("emoji-id", "")):
             return f'<tg-emoji emoji-id="{attributes["emoji-id"]}">'
         unix, time_format = attributes.get("unix", ""), attributes.get("format", "")
-        if name == "tg-time" and re.fullmatch("[0-9]+", unix) and _TIME_FORMAT.fullmatch(time_format):
+        if (
+            name == "tg-time"
+            and re.fullmatch("[0-9]+", unix)
+            and _TIME_FORMAT.fullmatch(time_format)
+        ):
             return f'<tg-time unix="{unix}" format="{time_format}">'
         if name in ("tg-emoji", "tg-time"):
             raise Refusal(_("this tag's attributes are missing or wrong"))

@@ -38,6 +38,14 @@ def draft(campaign: Campaign) -> Version:
     return Version(campaign=campaign, digest=digest([campaign.bot_id, parts]), **parts)
 
 
+def digest_of(campaign: Campaign) -> str:
+    """Empty while the campaign has a fault."""
+    try:
+        return draft(campaign).digest
+    except Refusal:
+        return ""
+
+
 def store(version: Version) -> Version:
     if not version.pk:
         version = version.campaign.versions.filter(digest=version.digest).first() or version
@@ -66,10 +74,10 @@ def compose(
     translations: Sequence[Translation],
     attachments: Sequence[Attachment],
     all_buttons: Sequence[Button],
+    check_length: bool = True,
 ) -> Message:
     texts = {"": campaign.text} | {
-        languages.code(translation.language): translation.text
-        for translation in translations
+        languages.code(translation.language): translation.text for translation in translations
     }
     by_language: dict[str, list[Button]] = {"": []}
     for button in all_buttons:
@@ -86,22 +94,24 @@ def compose(
     for language, text in texts.items():
         try:
             variants[language] = {
-                "text": checked_text(campaign.bot, text, limit),
+                "text": checked_text(campaign.bot, text, limit if check_length else None),
                 "buttons": buttons.keyboard(by_language.get(language, by_language[""])),
             }
         except Refusal as problem:
             raise Refusal(f"{language}: {problem}" if language else problem) from None
-    files = [
-        {"kind": a.kind, "key": f"{a.kind}:{a.sha256}", "path": a.file.name, "name": a.file_name}
-        for a in attachments
-    ]
+    files = list(map(file_of, attachments))
     options = {name: getattr(campaign, name) for name in _OPTIONS}
     message = Message(variants, files, campaign.copy_of, **options)
     check_features(message, campaign.bot)
     return message
 
 
-def checked_text(bot: Bot, written: str, limit: int) -> str:
+def file_of(item: Attachment) -> Json:
+    key = f"{item.kind}:{item.sha256}"
+    return {"kind": item.kind, "key": key, "path": item.file.name, "name": item.file_name}
+
+
+def checked_text(bot: Bot, written: str, limit: int | None) -> str:
     text = markup.normalise(written)
     known = [*personalising.PROFILE, *attributes.names(bot)]
     used = personalising.variables(text)
@@ -110,8 +120,10 @@ def checked_text(bot: Bot, written: str, limit: int) -> str:
             _("There is no field “%(name)s”. This bot's subscribers have: %(known)s.")
             % {"name": unknown[0], "known": ", ".join(known)}
         )
-    # With every value as short as can be: if that is too long, so is everyone's message.
-    personalising.check_length(personalising.render(text, dict.fromkeys(used, "1")) or text, limit)
+    if limit:
+        # With every value as short as can be: if that is too long, so is everyone's message.
+        shortest = personalising.render(text, dict.fromkeys(used, "1"))
+        personalising.check_length(shortest or text, limit)
     return text
 
 

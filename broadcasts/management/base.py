@@ -63,7 +63,9 @@ def find_bot(username: str | None) -> Bot:
     for bot in bots:
         if username is None or bot.username.lower() == username.removeprefix("@").lower():
             return bot
-    raise Refusal(_("There is no bot “%(name)s”, only %(known)s.") % {"name": username, "known": known})
+    raise Refusal(
+        _("There is no bot “%(name)s”, only %(known)s.") % {"name": username, "known": known}
+    )
 
 
 def find_run(run_id: str) -> Run:

@@ -34,7 +34,17 @@ def programs(port: int) -> Programs:
     celery = ["celery", "-A", "config"]
     quiet = ["--without-gossip", "--without-mingle", "--loglevel", "WARNING"]
     workers = {
-        f"worker-{queue}": [*celery, "worker", "-Q", queue, "-c", str(n), "-n", f"{queue}@%h", *quiet]
+        f"worker-{queue}": [
+            *celery,
+            "worker",
+            "-Q",
+            queue,
+            "-c",
+            str(n),
+            "-n",
+            f"{queue}@%h",
+            *quiet,
+        ]
         for queue, n in _CONCURRENCY.items()
     }
     web = ["gunicorn", "config.wsgi", "--bind", f"127.0.0.1:{port}", "--threads", "8"]
@@ -52,7 +62,9 @@ def prepare(port: int) -> None:
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except (OSError, OverflowError):
-        raise Refusal(_("Port %d is taken or not allowed: choose another with --port.") % port) from None
+        raise Refusal(
+            _("Port %d is taken or not allowed: choose another with --port.") % port
+        ) from None
     call_command("migrate", verbosity=0)
 
 

@@ -40,7 +40,9 @@ class Summary:
 
     @property
     def percent_done(self) -> int:
-        return 100 * (self.total - self.open) // self.total if self.total else 100 * self.run.planned
+        return (
+            100 * (self.total - self.open) // self.total if self.total else 100 * self.run.planned
+        )
 
     @cached_property
     def groups(self) -> list[Group]:

@@ -45,7 +45,11 @@ def upcoming(schedules: QuerySet[Schedule]) -> list[Entry]:
         seconds = requests / pace.full_rate(bot, version.rules["paid"])
         entry.ends_at = entry.due_at + timedelta(seconds=seconds)
         for other in entries[:position]:
-            if other.schedule.campaign.bot == bot and other.ends_at and other.ends_at > entry.due_at:
+            if (
+                other.schedule.campaign.bot == bot
+                and other.ends_at
+                and other.ends_at > entry.due_at
+            ):
                 other.overlaps.append(entry.schedule)
                 entry.overlaps.append(other.schedule)
     return entries

@@ -128,7 +128,9 @@ def _overdue(schedule: Schedule, now: datetime) -> list[tuple[datetime, datetime
     if not schedule.next_due_at or not schedule.next_start_at or schedule.next_start_at > now:
         return []
     later = takewhile(lambda times: times[1] <= now, upcoming(schedule, schedule.next_due_at))
-    return list(islice(chain([(schedule.next_due_at, schedule.next_start_at)], later), _MOST_AT_ONCE))
+    return list(
+        islice(chain([(schedule.next_due_at, schedule.next_start_at)], later), _MOST_AT_ONCE)
+    )
 
 
 def _record_missed(schedule: Schedule, dues: list[datetime]) -> None:

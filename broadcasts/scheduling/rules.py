@@ -66,7 +66,9 @@ class Rule:
         if self.at:
             yield self.at.astimezone(UTC)
         elif self.cron:
-            yield from (due.astimezone(UTC) for due in CronSim(self.cron, moment.astimezone(self.zone)))
+            yield from (
+                due.astimezone(UTC) for due in CronSim(self.cron, moment.astimezone(self.zone))
+            )
         elif self.every and self.start:
             # Days are counted on the wall clock, so that 09:00 stays 09:00 when it changes.
             anchor = self.start.astimezone(self.zone if self.in_days else UTC)

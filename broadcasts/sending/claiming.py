@@ -120,7 +120,9 @@ class Claim:
         """Skips or defers the deliveries that must not go now, which takes none of the rate."""
         due = run.deliveries.filter(state=_State.PENDING, due_at__lte=self._now)
         rows = due.select_for_update(skip_locked=True).order_by("due_at", "pk")
-        columns = rows.values_list("pk", "subscriber_id", "chat_id", "message_ids", "at", named=True)
+        columns = rows.values_list(
+            "pk", "subscriber_id", "chat_id", "message_ids", "at", named=True
+        )
         passed_over = 0
         while True:
             deliveries = list(columns[: wanted + passed_over])

@@ -36,7 +36,9 @@ def send(bot: Bot, message: Message, chat_id: int, like: Subscriber) -> Outcome:
 
 def _post(consignment: parcels.Consignment, chat_id: int, subscriber: Subscriber) -> Outcome:
     bot, message = consignment.bot, consignment.message
-    parcel = parcels.Parcel(consignment, chat_id, subscriber, message.variant_for(subscriber.language))
+    parcel = parcels.Parcel(
+        consignment, chat_id, subscriber, message.variant_for(subscriber.language)
+    )
 
     async def post() -> parcels.Result:
         async with Client(settings.TELEGRAM_API_URL) as client:
@@ -50,7 +52,9 @@ def _post(consignment: parcels.Consignment, chat_id: int, subscriber: Subscriber
     if result.outcome.verdict is Verdict.THROTTLED:
         with transaction.atomic():
             pace = pacing.lock(bot.pk)
-            pacing.throttle(pace, result.outcome.retry_after, result.outcome.description, clock.now())
+            pacing.throttle(
+                pace, result.outcome.retry_after, result.outcome.description, clock.now()
+            )
             pace.save()
     return result.outcome
 

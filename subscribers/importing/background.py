@@ -62,8 +62,7 @@ def _work(job: Import, lease: Lease[Import], should_stop: Callable[[], bool]) ->
         job.state = Job.State.DONE if job.was_confirmed else Job.State.CHECKED
         job.save(update_fields=["state"])
     if job.was_confirmed:
-        job.file.delete(save=False)
-        job.save(update_fields=["file"])
+        job.forget_file()
 
 
 def _take(job: Import, batch: Batch, lease: Lease[Import]) -> None:

@@ -65,7 +65,10 @@ _HEADINGS: list[tuple[Role, str]] = [
     (Role.SUBSCRIBED, "активный|согласие|(是否|已)?订阅|是否活跃"),
     (Role.UNSUBSCRIBED, "(is|has)?(unsubscribed?|notsubscribed|opt(ed)?out|stop(ped)?)(at|date)?"),
     (Role.UNSUBSCRIBED, "(is)?(inactive|banned)|donot(contact|send|message)"),
-    (Role.UNSUBSCRIBED, "отписа(н|на|лся|лась)|(дата)?отписк[аи]|неподписан|(是否|已)?(退订|取消订阅)"),
+    (
+        Role.UNSUBSCRIBED,
+        "отписа(н|на|лся|лась)|(дата)?отписк[аи]|неподписан|(是否|已)?(退订|取消订阅)",
+    ),
     (Role.BLOCKED, "(is|has|client|user|bot)*blocked(the)?(bot|byuser)?(at|date)?"),
     (Role.BLOCKED, "(бот)?заблокирова(н|л|ла)(бота?)?|(是否|已)?(屏蔽|拉黑)"),
     (Role.MESSENGER, "(messenger|platform|channel|client)(type)?|messenger|network"),

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from subscribers import attributes, languages, batches, tags, zones
+from subscribers import attributes, batches, languages, tags, zones
 from subscribers.errors import Refusal
 from subscribers.importing import cells, columns
 from subscribers.importing.columns import Role

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from subscribers import attributes, batches, consent, erasure, tags
 from subscribers.importing.records import Batch, Record, Rejection
@@ -20,7 +21,14 @@ from subscribers.models import (
     Tagging,
 )
 
-COUNTS = ("new", "updated", "unchanged", "repeated", "skipped", "rejected")
+COUNTS = {
+    "new": gettext_lazy("New"),
+    "updated": gettext_lazy("Updated"),
+    "unchanged": gettext_lazy("Unchanged"),
+    "repeated": gettext_lazy("Repeated, so merged"),
+    "skipped": gettext_lazy("Other messengers"),
+    "rejected": gettext_lazy("Rejected"),
+}
 
 _TEXTS = ("username", "first_name", "last_name", "language", "time_zone", "source")
 _CHANGEABLE = (*_TEXTS, "chat_type", "topic_id", "attributes", "subscribed", "reachability")

@@ -40,7 +40,11 @@ class Table:
 
 def check_size(size: int) -> None:
     if size > MOST_MEGABYTES * 1024 * 1024:
-        raise Refusal(_("The file is larger than %d MB: split it into parts.") % MOST_MEGABYTES)
+        raise Refusal(too_large())
+
+
+def too_large() -> str:
+    return _("The file is larger than %d MB: split it into parts.") % MOST_MEGABYTES
 
 
 def read(file: IO[bytes]) -> Table:

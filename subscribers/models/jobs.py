@@ -52,6 +52,8 @@ class Import(Job):
     file = models.FileField(_("file"), upload_to=import_path)
     file_name = models.CharField(_("file"), max_length=255)
     tag = models.CharField(_("tag for everyone in the file"), max_length=100, blank=True)
+    header = models.JSONField(default=list)
+    examples = models.JSONField(default=list)  # the first rows, for the mapping page
     roles = models.JSONField(default=list)
     counts = models.JSONField(default=dict)
     lines = models.BigIntegerField(default=0)
@@ -63,6 +65,11 @@ class Import(Job):
 
     def __str__(self) -> str:
         return self.file_name
+
+    def forget_file(self) -> None:
+        self.file.delete(save=False)
+        self.examples = []
+        self.save(update_fields=["file", "examples"])
 
 
 class RejectedRow(models.Model):
@@ -82,6 +89,7 @@ class BulkChange(Job):
         UNTAG = "untag", _("Remove a tag")
         UNSUBSCRIBE = "unsubscribe", _("Unsubscribe")
 
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
     action = models.CharField(_("action"), max_length=12, choices=Action)
     selection = models.JSONField()
     tag = models.ForeignKey(Tag, models.CASCADE, null=True, verbose_name=_("tag"))

@@ -77,7 +77,10 @@ class Subscriber(models.Model):
         verbose_name = _("subscriber")
         verbose_name_plural = _("subscribers")
         constraints = [models.UniqueConstraint(fields=["bot", "chat_id"], name="one_per_chat")]
-        indexes = [models.Index(fields=["bot", "id"], name="subscribers_in_order")]
+        indexes = [
+            models.Index(fields=["bot", "id"], name="subscribers_in_order"),
+            models.Index(fields=["source", "bot"], name="subscribers_by_source"),
+        ]
         permissions = [
             ("export_subscriber", _("Can export subscribers")),
             ("erase_subscriber", _("Can erase subscribers")),

@@ -38,7 +38,9 @@ def check_length(message: Json, is_caption: bool) -> None:
     if len(message["text"]) > 4096:
         raise ApiError(400, "message is too long")
     if not is_caption and not message["text"].strip():
-        raise ApiError(400, "text must be non-empty" if message["html"] else "message text is empty")
+        raise ApiError(
+            400, "text must be non-empty" if message["html"] else "message text is empty"
+        )
 
 
 def buttons(params: Json) -> list[list[Json]]:

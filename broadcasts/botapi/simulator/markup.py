@@ -36,7 +36,9 @@ def parse(html: str) -> Parsed:
 
 
 def opens_in_telegram(url: str) -> bool:
-    pattern = r"tg:(//)?\w.*|(https?://)?([^\s/@]*@)?(\[.+\]|[^\s/:?#]+\.[^\s/:?#]+)(:\d+)?([/?#].*)?"
+    pattern = (
+        r"tg:(//)?\w.*|(https?://)?([^\s/@]*@)?(\[.+\]|[^\s/:?#]+\.[^\s/:?#]+)(:\d+)?([/?#].*)?"
+    )
     return re.fullmatch(pattern, url, re.IGNORECASE) is not None
 
 

@@ -112,7 +112,9 @@ class SimulatedBot:
         if str(given).removeprefix("-").isdecimal():
             chat_id = int(given)
             if chat_id not in self.chats:
-                kind = "private" if chat_id > 0 else "group" if chat_id > -(10**12) else "supergroup"
+                kind = (
+                    "private" if chat_id > 0 else "group" if chat_id > -(10**12) else "supergroup"
+                )
                 self.chats[chat_id] = Chat(chat_id, kind)
             return self.chats[chat_id]
         for chat in self.chats.values():

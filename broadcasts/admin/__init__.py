@@ -1,0 +1,15 @@
+from broadcasts.admin import (  # noqa: F401  Each registers its pages.
+    approvals,
+    audit,
+    bots,
+    campaigns,
+    deliveries,
+    imports,
+    runs,
+    schedules,
+    segments,
+    staff,
+    subscribers,
+    system,
+    tags,
+)

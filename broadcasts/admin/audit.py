@@ -1,0 +1,29 @@
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.admin.base import ScopedAdmin
+from broadcasts.admin.forms.base import ANY, FilterForm
+from broadcasts.admin.pages import Response, show
+from broadcasts.models import AuditEntry
+
+
+class AuditFilter(FilterForm):
+    action = forms.ChoiceField(
+        label=_("Action"), required=False, choices=ANY + AuditEntry.Action.choices
+    )
+    who = forms.CharField(label=_("Who"), required=False)
+    searched = "subject"
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(ScopedAdmin):
+    filter_form = AuditFilter
+    list_display = ["at", "who", "action", "subject", "bot", "route"]
+    list_select_related = ["bot"]
+    ordering = ["-pk"]
+    when_empty = _("Whatever staff send, change or export is recorded here.")
+
+    def detail(self, request: HttpRequest, entry: AuditEntry) -> Response:
+        return show(request, "audit_entry", entry)

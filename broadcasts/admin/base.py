@@ -1,0 +1,212 @@
+"""The base of Telecast's admin classes. It keeps every page to the staff member's own bots."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.admin.views.main import ChangeList
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseNotAllowed
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path
+from django.utils.translation import gettext as _
+from unfold.admin import ModelAdmin
+
+from broadcasts.admin.forms.base import FilterForm
+from broadcasts.admin.pages import (
+    Page,
+    Response,
+    Tool,
+    actor_of,
+    address,
+    allowed,
+    confirm,
+    posted,
+    show,
+)
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+
+class _FilteredList(ChangeList):
+    """Only the filter form narrows a list, so an address cannot query other columns."""
+
+    model_admin: Any
+
+    def get_filters_params(self, params: Any = None) -> dict[str, Any]:
+        return {}
+
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[Any]:
+        self.filter_form = form = self.model_admin.filters(request)
+        rows = super().get_queryset(request, exclude_parameters)
+        return form.narrow(rows) if form.is_valid() else rows.none()
+
+
+class ScopedAdmin(ModelAdmin):
+    """A list, a page for each row, and the methods that are marked with `pages.page`."""
+
+    bot_path = "bot"
+    filter_form = FilterForm
+    when_empty: Any = ""
+
+    actions: Any = None
+    list_before_template = "telecast/parts/list_header.html"
+    show_full_result_count = False
+    list_per_page = 50
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows, actor = super().get_queryset(request), actor_of(request)
+        return rows.filter(**{f"{self.bot_path}__in": actor.bots()}) if actor.is_limited else rows
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> Any:
+        return _FilteredList
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        actions = super().get_actions(request)
+        actions.pop("delete_selected", None)
+        return {
+            name: action
+            for name, action in actions.items()
+            if request.user.has_perm(action[0].permission)
+        }
+
+    def filters(self, request: HttpRequest) -> Any:
+        return self.filter_form(request.GET, actor=actor_of(request), bot_path=self.bot_path)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return super().changelist_view(
+            request, {"tools": allowed(request, self.list_tools(request))}
+        )
+
+    def list_tools(self, request: HttpRequest) -> Iterable[Tool]:
+        return ()
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def permission(self, verb: str) -> str:
+        return f"{self.opts.app_label}.{verb}_{self.opts.model_name}"
+
+    def routes(self) -> dict[str, tuple[Callable[..., Response], Page]]:
+        marked = inspect.getmembers(type(self), lambda member: hasattr(member, "page"))
+        found = {name: (getattr(self, name), method.page) for name, method in marked}
+        return found | {"change": (self.detail, Page(self.permission("view"), True, False))}
+
+    def get_urls(self) -> list[URLPattern]:
+        prefix = f"{self.opts.app_label}_{self.opts.model_name}"
+        guard = self.admin_site.admin_view
+        urls = [path("", guard(self.changelist_view), name=f"{prefix}_changelist")]
+        for name, (view, rule) in self.routes().items():
+            route = f"{'<int:pk>/' * rule.of_object}{name.replace('_', '-')}/"
+            urls.append(path(route, guard(self._guarded(view, rule)), name=f"{prefix}_{name}"))
+        return urls
+
+    def detail(self, request: HttpRequest, obj: Any) -> Response:
+        raise NotImplementedError
+
+    def _guarded(self, view: Callable[..., Response], rule: Page) -> Callable[..., Response]:
+        def guarded(request: HttpRequest, pk: int | None = None) -> Response:
+            if not request.user.has_perm(rule.permission):
+                raise PermissionDenied
+            found = [get_object_or_404(self.get_queryset(request), pk=pk)] if rule.of_object else []
+            if rule.post_only and request.method != "POST":
+                return HttpResponseNotAllowed(["POST"])
+            try:
+                return view(request, *found)
+            except Refusal as problem:
+                messages.error(request, str(problem))
+                is_own_page = view == self.detail or not found
+                return redirect(address(self.model if is_own_page else found[0]))
+
+        return guarded
+
+
+def list_action(label: Any, permission: str) -> Callable[[Any], Any]:
+    def mark(action: Any) -> Any:
+        vars(action).update(short_description=label, permission=permission)
+        return action
+
+    return mark
+
+
+class EditableAdmin(ScopedAdmin):
+    """Its forms are not wrapped in a transaction, as Django's are, so they may call Telegram."""
+
+    edit_template = "edit"
+    can_delete = True
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(self.permission("add"))
+
+    def routes(self) -> dict[str, tuple[Callable[..., Response], Page]]:
+        routes = super().routes() | {"add": (self.add, Page(self.permission("add"), False, False))}
+        if self.can_delete:
+            routes["delete"] = (self.delete, Page(self.permission("delete"), True, False))
+        return routes
+
+    def add(self, request: HttpRequest) -> Response:
+        bots = list(actor_of(request).bots())
+        if not bots:
+            messages.info(request, _("Add a bot first."))
+            return redirect(address(Bot))
+        asked_for = [bot for bot in bots if str(bot.pk) == request.GET.get("bot")]
+        if len(bots := asked_for or bots) > 1:
+            return show(request, "choose_bot", self.model, title=_("For which bot?"), bots=bots)
+        return self.add_for(request, bots[0])
+
+    def add_for(self, request: HttpRequest, bot: Bot) -> Response:
+        return self.detail(request, self.model(bot=bot))
+
+    def detail(self, request: HttpRequest, obj: Any) -> Response:
+        may_edit = request.user.has_perm(self.permission("change" if obj.pk else "add"))
+        if request.method == "POST" and not may_edit:
+            raise PermissionDenied
+        # From the stored state, which validating the form overwrites.
+        context = self.context(request, obj)
+        tools = list(self.tools(request, obj)) if obj.pk else []
+        if obj.pk and self.can_delete:
+            tools.append(Tool(_("Delete"), address(obj, "delete"), self.permission("delete")))
+        form = self.form(instance=obj, actor=actor_of(request), **posted(request))
+
+        def perform() -> Response:
+            self.store(request, form)
+            return redirect(self.after_saving(request, obj))
+
+        title = str(obj) if obj.pk else _("New %s") % self.opts.verbose_name
+        context |= {"may_edit": may_edit, "tools": allowed(request, tools), "title": title}
+        return confirm(request, obj, perform, form, self.edit_template, **context)
+
+    def tools(self, request: HttpRequest, obj: Any) -> Iterable[Tool]:
+        return ()
+
+    def context(self, request: HttpRequest, obj: Any) -> dict[str, Any]:
+        return {}
+
+    def store(self, request: HttpRequest, form: Any) -> None:
+        form.save()
+        messages.success(request, _("Saved."))
+
+    def after_saving(self, request: HttpRequest, obj: Any) -> str:
+        return address(obj)
+
+    def delete(self, request: HttpRequest, obj: Any) -> Response:
+        self.check_deletable(obj)
+
+        def perform() -> Response:
+            self.remove(request, obj)
+            messages.success(request, _("Deleted."))
+            return redirect(address(self.model))
+
+        title, warning = _("Delete “%s”?") % obj, _("This cannot be undone.")
+        return confirm(request, obj, perform, title=title, warning=warning, button=_("Delete"))
+
+    def check_deletable(self, obj: Any) -> None:
+        """Raises a refusal for what is still in use."""
+
+    def remove(self, request: HttpRequest, obj: Any) -> None:
+        obj.delete()

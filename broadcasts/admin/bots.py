@@ -1,0 +1,141 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from django.utils.decorators import method_decorator
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.debug import sensitive_post_parameters
+
+from broadcasts import bots
+from broadcasts.admin.base import EditableAdmin
+from broadcasts.admin.columns import badge
+from broadcasts.admin.forms.base import FilterForm
+from broadcasts.admin.forms.bots import BotForm, ChatIdForm, CodeForm, TokenForm, UpdatesForm
+from broadcasts.admin.pages import Response, Tool, actor_of, address, confirm, page, posted, show
+from broadcasts.bot import staff_chats
+from broadcasts.models import AuditEntry
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+_CHANGE = "subscribers.change_bot"
+_LINK_CHAT = "broadcasts.change_campaign"
+
+
+class BotFilter(FilterForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        del self.fields["bot"]
+
+
+@admin.register(Bot)
+class BotAdmin(EditableAdmin):
+    bot_path = "pk"
+    form = BotForm
+    filter_form = BotFilter
+    edit_template = "bot"
+    can_delete = False
+    list_display = ["__str__", "name", "health", "updates", "rate"]
+    when_empty = _("Make a bot with @BotFather in Telegram, and add its token here.")
+
+    @admin.display(description=_("Token"))
+    def health(self, bot: Bot) -> str:
+        return (
+            badge("failed", _("Revoked")) if bot.token_revoked else badge("active", _("Accepted"))
+        )
+
+    def tools(self, request: HttpRequest, bot: Bot) -> Iterator[Tool]:
+        yield Tool(_("Updates: %s") % bot.get_updates_display(), address(bot, "listen"), _CHANGE)
+        yield Tool(_("Link my chat"), address(bot, "link_chat"), _LINK_CHAT)
+        yield Tool(_("Replace the token"), address(bot, "token"), _CHANGE, bot.token_revoked)
+
+    def store(self, request: HttpRequest, form: Any) -> None:
+        super().store(request, form)
+        bot = form.instance
+        changes = "; ".join(f"{form[n].label}: {form.cleaned_data[n]}" for n in form.changed_data)
+        if changes:
+            actor_of(request).audit(AuditEntry.Action.BOT, bot, bot, changes)
+        if {"quiet_from", "quiet_until", "time_zone"} & set(form.changed_data):
+            bots.reconsider_waiting(bot)
+
+    @method_decorator(sensitive_post_parameters())
+    def add(self, request: HttpRequest) -> Response:
+        form = TokenForm(**posted(request))
+
+        def perform() -> Response:
+            identity = form.cleaned_data["token"]
+            if Bot.objects.filter(telegram_id=identity["telegram_id"]).exists():
+                raise Refusal(_("That bot is here already. Its page can replace its token."))
+            bot = bots.save_token(identity, actor_of(request))
+            messages.success(request, _("%s is added. Next, give it an audience.") % bot)
+            return redirect("admin:index")
+
+        return confirm(request, Bot, perform, form, title=_("Add a bot"), button=_("Add"))
+
+    @page(_CHANGE)
+    @method_decorator(sensitive_post_parameters())
+    def token(self, request: HttpRequest, bot: Bot) -> Response:
+        form = TokenForm(**posted(request))
+
+        def perform() -> Response:
+            if form.cleaned_data["token"]["telegram_id"] != bot.telegram_id:
+                raise Refusal(_("That token belongs to another bot."))
+            bots.save_token(form.cleaned_data["token"], actor_of(request))
+            messages.success(request, _("Saved."))
+            return redirect(address(bot))
+
+        return confirm(request, bot, perform, form, title=_("Replace the token"), button=_("Save"))
+
+    @page(_CHANGE)
+    def listen(self, request: HttpRequest, bot: Bot) -> Response:
+        form = UpdatesForm(initial={"updates": bot.updates}, **posted(request))
+
+        def perform() -> Response:
+            bots.switch_updates(bot, form.cleaned_data["updates"], actor_of(request))
+            messages.success(request, _("Saved."))
+            return redirect(address(bot))
+
+        warning = _(
+            "Telegram gives a bot's updates to one program only. Switching them on here takes "
+            "them away from any other program that runs this bot, which then stops answering."
+        )
+        words = {"title": _("Updates"), "warning": warning, "button": _("Save")}
+        return confirm(request, bot, perform, form, text=_webhook_in_words(bot), **words)
+
+    @page(_LINK_CHAT)
+    def link_chat(self, request: HttpRequest, bot: Bot) -> Response:
+        user: Any = request.user
+        context = {"title": _("Link my chat"), "linked": staff_chats.chat_of(user, bot)}
+        if bot.receives_updates:
+            link = staff_chats.offer_link(user, bot) if request.method == "POST" else ""
+            return show(request, "link_chat", bot, link=link, **context)
+        form = ChatIdForm(**posted(request))
+
+        def perform() -> Response:
+            staff_chats.send_code(user, bot, form.cleaned_data["chat_id"])
+            return redirect(address(bot, "confirm_chat"))
+
+        return confirm(request, bot, perform, form, "link_chat", **context)
+
+    @page(_LINK_CHAT)
+    def confirm_chat(self, request: HttpRequest, bot: Bot) -> Response:
+        user: Any = request.user
+        form = CodeForm(**posted(request))
+
+        def perform() -> Response:
+            staff_chats.accept_code(user, bot, form.cleaned_data["code"])
+            messages.success(request, _("Your chat is linked."))
+            return redirect(address(bot, "link_chat"))
+
+        return confirm(request, bot, perform, form, title=_("Link my chat"), button=_("Link"))
+
+
+def _webhook_in_words(bot: Bot) -> str:
+    try:
+        webhook = bots.current_webhook(bot)
+    except Refusal as problem:
+        return str(problem)
+    if not webhook:
+        return str(_("No webhook is set. Another program may still be polling."))
+    return _("Telegram now sends this bot's updates to %s.") % webhook

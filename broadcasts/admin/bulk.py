@@ -1,0 +1,93 @@
+"""The confirmation pages of what staff do to many subscribers at once."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.db import transaction
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+
+from broadcasts import queues
+from broadcasts.admin.forms.base import ExportForm
+from broadcasts.admin.forms.subscribers import TagNameForm
+from broadcasts.admin.pages import Response, actor_of, address, confirm, download, posted
+from broadcasts.models import AuditEntry, Campaign
+from subscribers import exporting, tags
+from subscribers.models import Bot, BulkChange, Job, Subscriber, Tag
+from subscribers.selection import Selection, selected
+
+_Action = BulkChange.Action
+
+
+def tag(request: HttpRequest, bot: Bot, selection: Selection, action: _Action) -> Response:
+    form = TagNameForm(**posted(request))
+
+    def perform() -> Response:
+        name = form.cleaned_data["name"]
+        if action == _Action.TAG:
+            tags.ensure(bot, [name])
+        return _start(request, bot, selection, action, *tags.find(bot, [name]))
+
+    words = {"title": action.label, "button": action.label, "suggestions": bot.tags.all()}
+    return _confirm(request, selection, perform, form, **words)
+
+
+def unsubscribe(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
+    return _confirm(
+        request,
+        selection,
+        lambda: _start(request, bot, selection, _Action.UNSUBSCRIBE),
+        title=_Action.UNSUBSCRIBE.label,
+        button=_Action.UNSUBSCRIBE.label,
+        warning=_("Staff cannot undo this. Only their own /start subscribes them again."),
+    )
+
+
+def export(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
+    form = ExportForm(**posted(request))
+
+    def perform() -> Response:
+        actor_of(request).audit(AuditEntry.Action.EXPORT, bot, bot)
+        rows = exporting.rows(selected(selection), bot.pk)
+        return download(rows, f"{bot.username}-subscribers", form.cleaned_data["file_format"])
+
+    return _confirm(request, selection, perform, form, title=_("Export"), button=_("Download"))
+
+
+def write(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
+    def perform() -> Response:
+        campaign = bot.campaigns.create(
+            name=_("A message to selected subscribers"),
+            selection=selection,
+            created_by=actor_of(request).user,
+        )
+        return redirect(address(campaign))
+
+    words = {"title": _("Write to them"), "button": _("Write the message")}
+    return _confirm(request, selection, perform, back=address(Campaign), **words)
+
+
+def _confirm(request: HttpRequest, selection: Selection, *args: Any, **words: Any) -> Response:
+    text = _("Subscribers selected: %s.") % intcomma(selected(selection).count())
+    return confirm(request, Subscriber, *args, text=text, **words)
+
+
+@transaction.atomic
+def _start(
+    request: HttpRequest, bot: Bot, selection: Selection, action: _Action, tag: Tag | None = None
+) -> Response:
+    actor = actor_of(request)
+    job = BulkChange.objects.create(
+        bot=bot,
+        action=action,
+        selection=selection,
+        tag=tag,
+        state=Job.State.WORKING,
+        started_by=actor.user,
+    )
+    actor.audit(AuditEntry.Action.BULK_CHANGE, bot, job, str(tag or ""))
+    queues.publish_on_commit(queues.BULK_CHANGE, job_id=job.pk)
+    messages.success(request, _("Started. It goes on in the background."))
+    return redirect(address(Subscriber))

@@ -1,0 +1,145 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.admin import bulk, previews
+from broadcasts.admin.base import ScopedAdmin
+from broadcasts.admin.columns import badge
+from broadcasts.admin.forms.base import ANY, ExportForm, FilterForm
+from broadcasts.admin.pages import (
+    Response,
+    Tool,
+    actor_of,
+    address,
+    confirm,
+    download,
+    page,
+    posted,
+    show,
+)
+from broadcasts.composing.message import Message
+from broadcasts.models import AuditEntry, Delivery, Link, Reason, Run
+from broadcasts.reporting.summary import recipient_rows
+from subscribers import selection
+from subscribers.errors import Refusal
+from subscribers.models import BulkChange
+
+_TAG, _EXPORT = "subscribers.change_subscriber", "subscribers.export_subscriber"
+_OPEN = "open"
+
+
+class DeliveryFilter(FilterForm):
+    run = forms.ModelChoiceField(Run.objects.none(), required=False, widget=forms.HiddenInput)
+    state = forms.ChoiceField(
+        label=_("State"),
+        required=False,
+        choices=[*ANY, *Delivery.State.choices, (_OPEN, _("Still open"))],
+    )
+    reason = forms.ChoiceField(label=_("Reason"), required=False, choices=ANY + Reason.choices)
+    link = forms.ModelChoiceField(Link.objects.all(), required=False, widget=forms.HiddenInput)
+
+    searched = "subscriber"
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["q"].widget.attrs["placeholder"] = _("Name, username or id")
+        run: Any = self.fields["run"]
+        run.queryset = Run.objects.filter(bot__in=self.actor.bots())
+        if self.data.get("run"):
+            self.fields["bot"].widget = forms.HiddenInput()
+
+    def _own_columns(self) -> dict[str, Any]:
+        chosen = self.chosen
+        columns = {"reason": chosen.get("reason"), "run": "run" in chosen and chosen["run"].pk}
+        if state := chosen.get("state"):
+            columns["state__in"] = list(Delivery.OPEN) if state == _OPEN else [state]
+        return {name: value for name, value in columns.items() if value}
+
+    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        chosen = self.chosen
+        query = Q(**self._own_columns()) & selection.search(chosen.get("q", ""), "subscriber__")
+        if "bot" in chosen:
+            query &= Q(run__bot=chosen["bot"])
+        if "link" in chosen:
+            query &= Q(subscriber__clicks__link=chosen["link"])
+        return rows.filter(query)
+
+    def chosen_run(self) -> Run:
+        if not (self.is_valid() and self.cleaned_data["run"]):
+            raise Refusal(_("Open a report first, and choose a group of its recipients."))
+        return self.cleaned_data["run"]
+
+    def selection(self) -> selection.Selection:
+        found = {f"deliveries__{name}": value for name, value in self._own_columns().items()}
+        if "link" in self.chosen:
+            found["clicks__link"] = self.chosen["link"].pk
+        return found | {"search": self.cleaned_data["q"]}
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(ScopedAdmin):
+    bot_path = "run__bot"
+    filter_form = DeliveryFilter
+    list_before_template = "telecast/parts/delivery_list_header.html"
+    list_display = ["recipient", "chat_id", "badge", "why", "at", "run"]
+    list_select_related = ()
+    ordering = ["-pk"]
+    sortable_by = ()
+    when_empty = _("Each recipient of each run gets a row here. Send a campaign first.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        # Not joined: on millions of rows a join would outweigh finding the page.
+        return super().get_queryset(request).prefetch_related("subscriber", "run__campaign")
+
+    @admin.display(description=_("Recipient"))
+    def recipient(self, delivery: Delivery) -> str:
+        return str(delivery)
+
+    @admin.display(description=_("State"))
+    def badge(self, delivery: Delivery) -> str:
+        return badge(delivery.state, delivery.get_state_display())
+
+    @admin.display(description=_("Reason"))
+    def why(self, delivery: Delivery) -> str | None:
+        return delivery.get_reason_display() or None
+
+    def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
+        form, query = self.filters(request), request.GET.dict()
+        if not (form.is_valid() and (run := form.cleaned_data["run"])):
+            return
+        yield Tool(_("Back to the report"), address(run), "broadcasts.view_run")
+        if form.cleaned_data["state"] == Delivery.State.FAILED and not form.cleaned_data["q"]:
+            retry = address(run, "retry", reason=form.cleaned_data["reason"])
+            yield Tool(_("Retry these"), retry, "broadcasts.control_run", posts=True)
+        yield Tool(_("Tag these"), address(Delivery, "tag", **query), _TAG)
+        yield Tool(_("Export these"), address(Delivery, "export", **query), _EXPORT)
+
+    def detail(self, request: HttpRequest, delivery: Delivery) -> Response:
+        run, version = delivery.run, delivery.version
+        context: dict[str, Any] = {"advice": delivery.reason and Reason(delivery.reason).advice}
+        if version and delivery.subscriber and run.kind != Run.Kind.RECALL:
+            message, reader = Message(**version.message), delivery.subscriber
+            context["previews"] = [previews.of(message, run.campaign, reader, delivery.variant)]
+        return show(request, "delivery", delivery, **context)
+
+    @page(_TAG, of_object=False)
+    def tag(self, request: HttpRequest) -> Response:
+        form = self.filters(request)
+        return bulk.tag(request, form.chosen_run().bot, form.selection(), BulkChange.Action.TAG)
+
+    @page(_EXPORT, of_object=False)
+    def export(self, request: HttpRequest) -> Response:
+        filters, form = self.filters(request), ExportForm(**posted(request))
+        run = filters.chosen_run()
+
+        def perform() -> Response:
+            actor_of(request).audit(AuditEntry.Action.EXPORT, run.bot, run)
+            rows = recipient_rows(filters.narrow(Delivery.objects.all()))
+            return download(rows, f"run-{run.pk}", form.cleaned_data["file_format"])
+
+        return confirm(request, run, perform, form, title=_("Export"), button=_("Download"))

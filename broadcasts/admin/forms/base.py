@@ -1,0 +1,105 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.actors import Actor
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+ANY = [("", _("Any"))]
+
+
+class DateTimeInput(forms.DateTimeInput):
+    input_type = "datetime-local"
+
+    def __init__(self) -> None:
+        super().__init__(format="%Y-%m-%dT%H:%M")
+
+
+class TimeInput(forms.TimeInput):
+    input_type = "time"
+
+    def __init__(self) -> None:
+        super().__init__(format="%H:%M")
+
+
+@contextmanager
+def as_validation_error() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as problem:
+        raise forms.ValidationError(str(problem)) from None
+
+
+class Form(forms.Form):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+
+
+class EditForm(forms.ModelForm):
+    """`layout` gives each card's heading and fields. Without it there is one card."""
+
+    layout: list[tuple[Any, list[str]]] = []
+
+    def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+        self.actor = actor
+
+    def sections(self) -> list[tuple[Any, list[forms.BoundField]]]:
+        layout = self.layout or [("", list(self.fields))]
+        return [(heading, [self[name] for name in names]) for heading, names in layout]
+
+    def offer(self, name: str, rows: QuerySet[Any]) -> None:
+        field: Any = self.fields[name]
+        field.queryset = rows
+
+    def rule_out(self, name: str, reason: Any) -> None:
+        """Disable an option, unless it is on, so that it can still be switched off."""
+        self.fields[name].disabled = not self.initial.get(name)
+        self.fields[name].help_text = reason
+
+
+class FilterForm(Form):
+    """The row of filters above a list. Unless `narrow` knows better, a field names a column."""
+
+    q = forms.CharField(label=_("Search"), required=False, widget=forms.SearchInput)
+    bot = forms.ModelChoiceField(
+        Bot.objects.none(), label=_("Bot"), required=False, empty_label=_("Any")
+    )
+
+    searched = ""
+
+    def __init__(self, data: Any, actor: Actor, bot_path: str = "bot") -> None:
+        super().__init__(data)
+        self.actor, self._bot_path = actor, bot_path
+        bot_field: Any = self.fields["bot"]
+        bot_field.queryset = actor.bots()
+        if actor.bots().count() < 2:
+            bot_field.widget = forms.HiddenInput()
+        if not self.searched:
+            del self.fields["q"]
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        columns = {"q": f"{self.searched}__icontains", "bot": self._bot_path}
+        return rows.filter(**{columns.get(name, name): v for name, v in self.chosen.items()})
+
+
+class NameFilter(FilterForm):
+    searched = "name"
+
+
+class ExportForm(Form):
+    file_format = forms.ChoiceField(
+        label=_("Format"),
+        choices=[("xlsx", _("Excel (XLSX)")), ("csv", "CSV")],
+        initial="xlsx",
+        widget=forms.RadioSelect,
+    )

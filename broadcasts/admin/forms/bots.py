@@ -1,0 +1,104 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts import bots
+from broadcasts.admin.forms.base import EditForm, Form, TimeInput, as_validation_error
+from broadcasts.admin.forms.editor import Editor
+from broadcasts.botapi import limits
+from broadcasts.composing import versions
+from subscribers import zones
+from subscribers.models import Bot
+
+
+class TokenForm(Form):
+    token = forms.CharField(
+        label=_("Token"),
+        widget=forms.PasswordInput({"autocomplete": "off"}),
+        help_text=_("In Telegram, write /newbot or /token to @BotFather, and paste the token."),
+    )
+
+    def clean_token(self) -> dict[str, Any]:
+        with as_validation_error():
+            return bots.identify(self.cleaned_data["token"])
+
+
+class BotForm(EditForm):
+    time_zone = forms.ChoiceField(
+        label=_("Time zone"),
+        choices=zones.choices,
+        help_text=Bot._meta.get_field("time_zone").help_text,
+    )
+
+    layout = [
+        (_("Welcome"), ["welcome_text"]),
+        (
+            _("Respect for recipients"),
+            ["time_zone", "quiet_from", "quiet_until", "cap_per_day", "cap_per_week"],
+        ),
+        (_("Speed"), ["rate", "paid"]),
+        (_("Team"), ["requires_approval"]),
+    ]
+
+    class Meta:
+        model = Bot
+        fields = [
+            *("welcome_text", "time_zone", "quiet_from", "quiet_until", "cap_per_day"),
+            *("cap_per_week", "rate", "paid", "requires_approval"),
+        ]
+        widgets = {"quiet_from": TimeInput, "quiet_until": TimeInput}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        welcome = self.fields["welcome_text"]
+        welcome.widget = Editor(self.instance)
+        if not self.instance.receives_updates:
+            welcome.disabled = True
+            welcome.help_text = _("A send-only bot does not see /start: switch its updates on.")
+
+    def clean_welcome_text(self) -> str:
+        text = self.cleaned_data["welcome_text"]
+        with as_validation_error():
+            return text and versions.checked_text(self.instance, text, limits.TEXT_LENGTH)
+
+    def clean(self) -> None:
+        start, end = map(self.cleaned_data.get, ("quiet_from", "quiet_until"))
+        if (start is None) != (end is None) or (start is not None and start == end):
+            self.add_error("quiet_until", _("Quiet hours need a start and a different end."))
+
+    def save(self, commit: bool = True) -> Bot:
+        # Only these columns: a worker may have marked the token as revoked meanwhile.
+        self.instance.save(update_fields=self.changed_data)
+        return self.instance
+
+
+class UpdatesForm(Form):
+    updates = forms.ChoiceField(
+        label=_("How this bot hears from Telegram"),
+        widget=forms.RadioSelect,
+        choices=[
+            (Bot.Updates.OFF, _("Send only: another program, or none, answers the bot's users")),
+            (Bot.Updates.POLL, _("Long polling: Telecast answers, and needs no public address")),
+            (Bot.Updates.WEBHOOK, _("Webhook: Telecast answers, and Telegram calls its address")),
+        ],
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if obstacle := bots.why_no_webhook():
+            self.fields["updates"].help_text = obstacle
+            self.fields["updates"].widget.attrs["data-ruled-out"] = Bot.Updates.WEBHOOK
+
+
+class ChatIdForm(Form):
+    chat_id = forms.IntegerField(
+        label=_("Your chat id"),
+        min_value=1,
+        max_value=2**53,
+        help_text=_("Start the bot in Telegram first. Your chat id is your Telegram user id."),
+    )
+
+
+class CodeForm(Form):
+    code = forms.CharField(label=_("The code that the bot sent you"), max_length=20)

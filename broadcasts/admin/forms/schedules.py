@@ -1,0 +1,170 @@
+"""One form for every kind of rule, and the way from a stored rule back to its fields."""
+
+import re
+from datetime import UTC, datetime, time, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.conf import settings
+from django.utils.dates import WEEKDAYS
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.admin.forms.base import DateTimeInput, EditForm, TimeInput, as_validation_error
+from broadcasts.models import Campaign, Schedule
+from broadcasts.scheduling import beat_rows, schedules
+from broadcasts.scheduling.rules import LAST_DAY, Rule
+from subscribers import clock, zones
+from subscribers.errors import Refusal
+
+_KINDS = {
+    "once": (_("Once"), ["at"]),
+    "daily": (_("Every day"), ["time"]),
+    "weekly": (_("On chosen weekdays"), ["weekdays", "time"]),
+    "monthly": (_("Every month"), ["day", "time"]),
+    "interval": (_("Every few hours or days"), ["every", "unit"]),
+    "cron": (_("By a cron rule"), ["cron"]),
+}
+_OF_A_KIND = ["at", "weekdays", "day", "time", "every", "unit", "cron"]
+_BOUNDS = ["start", "end", "most_runs"]
+_SIMPLE_CRON = re.compile(r"(\d+) (\d+) (?:\* \* \*|\* \* ([0-6](?:,[0-6])*)|(\d+|L) \* \*)")
+
+
+class WallTimeField(forms.DateTimeField):
+    """A time in the schedule's zone, which another field of the form names."""
+
+    widget = DateTimeInput
+
+    def prepare_value(self, value: Any) -> Any:
+        return value
+
+    def to_python(self, value: Any) -> datetime | None:
+        try:
+            moment = datetime.fromisoformat(value) if value else None
+        except ValueError:
+            raise forms.ValidationError(self.error_messages["invalid"]) from None
+        if moment and not 1970 < moment.year < 3000:
+            raise forms.ValidationError(self.error_messages["invalid"])
+        return moment
+
+
+class ScheduleForm(EditForm):
+    kind = forms.ChoiceField(
+        label=_("When"), choices=[(kind, label) for kind, (label, _names) in _KINDS.items()]
+    )
+    at = WallTimeField(label=_("Date and time"), required=False)
+    weekdays = forms.MultipleChoiceField(
+        label=_("Weekdays"),
+        required=False,
+        choices=[(str((day + 1) % 7), name) for day, name in WEEKDAYS.items()],
+        widget=forms.CheckboxSelectMultiple,
+    )
+    day = forms.ChoiceField(
+        label=_("Day of the month"),
+        required=False,
+        choices=[*((str(day), str(day)) for day in range(1, 32)), (LAST_DAY, _("The last day"))],
+    )
+    time = forms.TimeField(label=_("Time"), required=False, widget=TimeInput)
+    every = forms.IntegerField(label=_("Every"), required=False, min_value=1, max_value=9999)
+    unit = forms.ChoiceField(
+        label=_("Unit"), required=False, choices=[("days", _("days")), ("hours", _("hours"))]
+    )
+    cron = forms.CharField(
+        label=_("Cron rule"),
+        required=False,
+        max_length=300,
+        help_text=_(
+            "Minute, hour, day, month and weekday, such as 0 9 * * 1-5. With both a day and a "
+            "weekday, it fires when either matches."
+        ),
+    )
+    zone = forms.ChoiceField(label=_("Time zone"), choices=zones.choices)
+    start = WallTimeField(label=_("Start"), required=False)
+    end = WallTimeField(label=_("End"), required=False)
+
+    layout = [
+        ("", ["campaign", "kind", *_OF_A_KIND, "zone", "local_time"]),
+        (_("Optional limits"), [*_BOUNDS, "lateness_minutes"]),
+    ]
+
+    class Meta:
+        model = Schedule
+        fields = ["campaign", "local_time", "lateness_minutes", "most_runs"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        schedule = self.instance
+        theirs = Campaign.objects.filter(bot__in=self.actor.bots()).select_related("bot")
+        offered = theirs.filter(pk=schedule.campaign_id) if schedule.pk else theirs
+        self.offer("campaign", offered if schedule.pk else offered.filter(archived=False))
+        campaign: Any = self.fields["campaign"]
+        campaign.disabled = bool(schedule.pk)
+        campaign.label_from_instance = lambda row: f"{row} ({row.bot})"
+        zone = schedule.campaign.bot.time_zone if schedule.campaign_id else settings.TIME_ZONE
+        self.initial |= {"kind": "once", "time": time(9), "every": 1, "zone": zone}
+        self.initial |= _stored(schedule)
+        for name in _OF_A_KIND + _BOUNDS:
+            kinds = [
+                kind
+                for kind, (_label, names) in _KINDS.items()
+                if name in names or (name in _BOUNDS and kind != "once")
+            ]
+            self.fields[name].widget.attrs["data-kinds"] = " ".join(kinds)
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        for name in _KINDS[data["kind"]][1] if "kind" in data else []:
+            if data.get(name) in (None, "", []) and name not in self.errors:
+                self.add_error(name, self.fields[name].error_messages["required"])
+        if self.errors:
+            return
+        if data["kind"] == "once":
+            data["most_runs"] = self.instance.most_runs = None
+        self.rule = _rule(data)
+        trial = Schedule(campaign=data["campaign"], local_time=data["local_time"])
+        with as_validation_error():
+            schedules.check(trial, self.rule, clock.now())
+
+
+def _rule(data: dict[str, Any]) -> Rule:
+    zone, kind = ZoneInfo(data["zone"]), data["kind"]
+    at, start, end = (
+        moment and moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
+        for moment in (data["at"], data["start"], data["end"])
+    )
+    if kind == "once":
+        return Rule(zone, at=at)
+    if kind == "interval":
+        every = timedelta(**{data["unit"]: data["every"]})
+        start = start or clock.now().replace(second=0, microsecond=0)
+        return Rule(zone, every=every, in_days=data["unit"] == "days", start=start, end=end)
+    if kind == "cron":
+        return Rule(zone, cron=" ".join(data["cron"].split()), start=start, end=end)
+    day = data["day"] if kind == "monthly" else "*"
+    weekdays = ",".join(data["weekdays"]) if kind == "weekly" else "*"
+    cron = f"{data['time'].minute} {data['time'].hour} {day} * {weekdays}"
+    return Rule(zone, cron=cron, start=start, end=end)
+
+
+def _stored(schedule: Schedule) -> dict[str, Any]:
+    try:
+        rule = beat_rows.read(schedule)
+    except Refusal:
+        return {}
+    fields: dict[str, Any] = {"zone": rule.zone.key, "cron": rule.cron}
+    for name in ("at", "start", "end"):
+        if moment := getattr(rule, name):
+            fields[name] = moment.astimezone(rule.zone).replace(tzinfo=None)
+    if rule.every:
+        unit = "days" if rule.in_days else "hours"
+        every = rule.every // timedelta(**{unit: 1})
+        return fields | {"kind": "interval", "unit": unit, "every": every}
+    if not (simple := _SIMPLE_CRON.fullmatch(rule.cron)):
+        return fields | {"kind": "cron" if rule.cron else "once"}
+    minute, hour, weekdays, day = simple.groups()
+    return fields | {
+        "kind": "weekly" if weekdays else "monthly" if day else "daily",
+        "time": time(int(hour), int(minute)),
+        "weekdays": (weekdays or "").split(","),
+        "day": day,
+    }

@@ -1,0 +1,135 @@
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.admin.forms.base import ANY, EditForm, FilterForm, Form, as_validation_error
+from subscribers import attributes, languages, selection, tags, zones
+from subscribers.errors import Refusal
+from subscribers.importing.records import ATTRIBUTE_LENGTH
+from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
+
+_PROFILE = ["first_name", "last_name", "username", "language", "time_zone", "source"]
+
+
+class SubscriberForm(EditForm):
+    time_zone = forms.ChoiceField(
+        label=_("Time zone"), required=False, choices=lambda: [("", _("Unknown")), *zones.choices()]
+    )
+
+    class Meta:
+        model = Subscriber
+        fields = [*_PROFILE, "tags"]
+        widgets = {"tags": forms.CheckboxSelectMultiple}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.offer("tags", self.instance.bot.tags.all())
+        self._attributes = {f"attribute-{n}": n for n in attributes.names(self.instance.bot)}
+        for field, name in self._attributes.items():
+            value = self.instance.attributes.get(name, "")
+            self.fields[field] = forms.CharField(
+                label=name,
+                initial=value,
+                required=False,
+                max_length=ATTRIBUTE_LENGTH,
+                widget=forms.Textarea({"rows": 3}) if "\n" in value else None,
+            )
+
+    def clean_language(self) -> str:
+        return languages.code(self.cleaned_data["language"])
+
+    @transaction.atomic
+    def save(self, commit: bool = True) -> Subscriber:
+        subscriber, data = self.instance, self.cleaned_data
+        subscriber.attributes = {name: data[f] for f, name in self._attributes.items() if data[f]}
+        # Never the consent columns: the subscriber may have said /stop meanwhile.
+        subscriber.save(update_fields=[*_PROFILE, "attributes"])
+        subscriber.tags.set(data["tags"])
+        return subscriber
+
+
+class ChatForm(Form):
+    chat = forms.CharField(
+        label=_("Group or channel"),
+        max_length=200,
+        help_text=_("Its @name or its id, such as -1001234567890. Add the bot to it first."),
+    )
+    topic_id = forms.IntegerField(
+        label=_("Forum topic"),
+        required=False,
+        min_value=1,
+        max_value=2**31 - 1,
+        help_text=_("The last number in the topic's link, if the group has topics."),
+    )
+
+
+class SubscriberFilter(FilterForm):
+    """Also describes the subscribers of a bulk action: its `ids`, or else all that match."""
+
+    status = forms.ChoiceField(label=_("Status"), required=False, choices=ANY + Status.choices)
+    tag = forms.ModelChoiceField(
+        Tag.objects.none(), label=_("Tag"), required=False, empty_label=_("Any")
+    )
+    segment = forms.ModelChoiceField(
+        Segment.objects.none(), label=_("Segment"), required=False, empty_label=_("Any")
+    )
+    chat_type = forms.ChoiceField(
+        label=_("Chat type"), required=False, choices=ANY + ChatType.choices
+    )
+    language = forms.CharField(label=_("Language"), required=False)
+    source = forms.CharField(label=_("Source"), required=False)
+    ids = forms.RegexField(r"^\d{1,18}(,\d{1,18})*$", required=False, widget=forms.HiddenInput)
+
+    searched = "name"
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["q"].widget.attrs["placeholder"] = _("Name, username or id")
+        bots = self.actor.bots()
+        several = bots.count() > 1
+        for name, model in (("tag", Tag), ("segment", Segment)):
+            field: Any = self.fields[name]
+            field.queryset = model.objects.filter(bot__in=bots).select_related("bot")
+            field.label_from_instance = lambda row: f"{row} ({row.bot})" if several else str(row)
+
+    def selection(self) -> selection.Selection:
+        stored_as = {
+            "bot": lambda bot: bot.pk,
+            "tag": lambda tag: tag.pk,
+            "segment": lambda segment: segment.rule,
+            "ids": lambda ids: sorted(map(int, ids.split(","))),
+        }
+        return {
+            "search" if name == "q" else name: stored_as.get(name, str)(value)
+            for name, value in self.chosen.items()
+        }
+
+    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        return rows & selection.selected(self.selection())
+
+    def of_one_bot(self) -> tuple[Bot, Any]:
+        if not self.is_valid():
+            raise Refusal(_("That selection no longer exists."))
+        matching = selection.selected(self.selection())
+        bots = [bot for bot in self.actor.bots() if matching.filter(bot=bot).exists()]
+        if len(bots) > 1:
+            raise Refusal(_("These subscribers belong to several bots: filter by one bot first."))
+        if not bots:
+            raise Refusal(_("No subscriber is selected."))
+        return bots[0], self.selection() | {"bot": bots[0].pk}
+
+
+class TagNameForm(Form):
+    name = forms.CharField(
+        label=_("Tag"), max_length=Tag.NAME_LENGTH, widget=forms.TextInput({"list": "suggestions"})
+    )
+
+    def clean_name(self) -> str:
+        with as_validation_error():
+            names = tags.split(self.cleaned_data["name"])
+        if len(names) != 1:
+            raise forms.ValidationError(_("Enter one tag."))
+        return names[0]

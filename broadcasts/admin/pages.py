@@ -1,0 +1,134 @@
+"""What the admin's own pages are made of: routes, confirmations, toolbars and downloads."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header, urlencode
+
+from broadcasts.actors import Actor
+from subscribers import spreadsheets
+from subscribers.errors import Refusal
+from subscribers.models import Bot, Route
+
+Response = HttpResponseBase
+View = TypeVar("View", bound=Callable[..., Response])
+
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+@dataclass(frozen=True)
+class Page:
+    permission: str
+    of_object: bool
+    post_only: bool
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A button. It is shown disabled, with the reason, if it has an `obstacle`."""
+
+    label: Any
+    address: str
+    permission: str
+    primary: bool = False
+    posts: bool = False
+    obstacle: Any = ""
+
+
+def page(
+    permission: str, *, of_object: bool = True, post_only: bool = False
+) -> Callable[[View], View]:
+    """Route to a method of a `ScopedAdmin`, under the method's name."""
+
+    def mark(view: View) -> View:
+        vars(view)["page"] = Page(permission, of_object, post_only)
+        return view
+
+    return mark
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    return Actor(Route.ADMIN, cast(User, request.user))
+
+
+def bot_in_query(request: HttpRequest) -> Bot:
+    return get_object_or_404(actor_of(request).bots(), pk__in=ids_in_query(request, "bot"))
+
+
+def ids_in_query(request: HttpRequest, name: str) -> list[int]:
+    return [int(part) for part in re.findall(r"[0-9]{1,18}", request.GET.get(name, ""))]
+
+
+def address(subject: Model | type[Model], name: str = "", **query: Any) -> str:
+    """A page of an object or a model: by default the object's own, or the model's list."""
+    is_object = isinstance(subject, Model)
+    name = name or ("change" if is_object else "changelist")
+    route = f"admin:{subject._meta.app_label}_{subject._meta.model_name}_{name}"
+    path = reverse(route, args=[subject.pk] if is_object else [])
+    return f"{path}?{urlencode(query, doseq=True)}" if query else path
+
+
+def allowed(request: HttpRequest, tools: Iterable[Tool]) -> list[Tool]:
+    return [tool for tool in tools if request.user.has_perm(tool.permission)]
+
+
+def show(
+    request: HttpRequest, template: str, subject: Model | type[Model], /, **context: Any
+) -> Response:
+    request.current_app = admin.site.name
+    original = subject if isinstance(subject, Model) and subject.pk else None
+    common = admin.site.each_context(request) | {
+        "opts": subject._meta,
+        "original": original,
+        "title": original or subject._meta.verbose_name,
+        "back": address(original or subject._meta.model),
+    }
+    return render(request, f"telecast/{template}.html", common | context)
+
+
+def posted(request: HttpRequest) -> dict[str, Any]:
+    """Arguments that bind a form on POST only."""
+    return {"data": request.POST, "files": request.FILES} if request.method == "POST" else {}
+
+
+def confirm(
+    request: HttpRequest,
+    subject: Model | type[Model],
+    perform: Callable[[], Response],
+    form: forms.BaseForm | None = None,
+    template: str = "confirm",
+    costly_context: Callable[[], dict[str, Any]] = dict,
+    **context: Any,
+) -> Response:
+    """Ask on GET, and perform on POST. A refusal returns to the form with what was typed."""
+    form = form or forms.Form(**posted(request))
+    if request.method == "POST" and form.is_valid():
+        try:
+            return perform()
+        except Refusal as problem:
+            form.add_error(None, str(problem))
+    return show(request, template, subject, form=form, **context, **costly_context())
+
+
+def download(rows: Iterable[spreadsheets.Row], name: str, file_format: str) -> Response:
+    if file_format == "xlsx":
+        response = StreamingHttpResponse(spreadsheets.as_xlsx(rows), content_type=_XLSX)
+    else:
+        response = StreamingHttpResponse(_marked_csv(rows), content_type="text/csv; charset=utf-8")
+    disposition = content_disposition_header(True, f"{name}.{file_format}")
+    response["Content-Disposition"] = disposition or ""
+    return response
+
+
+def _marked_csv(rows: Iterable[spreadsheets.Row]) -> Iterable[str]:
+    yield "\ufeff"  # without it Excel assumes a legacy encoding
+    yield from spreadsheets.as_csv(rows)

@@ -1,0 +1,203 @@
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_list_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django_celery_results.models import TaskResult
+
+from broadcasts import runs
+from broadcasts.admin import previews, starting
+from broadcasts.admin.base import ScopedAdmin, list_action
+from broadcasts.admin.columns import badge
+from broadcasts.admin.forms.base import ANY, FilterForm, Form
+from broadcasts.admin.pages import (
+    Response,
+    Tool,
+    actor_of,
+    address,
+    allowed,
+    confirm,
+    ids_in_query,
+    page,
+    posted,
+    show,
+)
+from broadcasts.models import Delivery, PauseReason, Run
+from broadcasts.reporting.report import Report
+from subscribers import clock
+from subscribers.errors import Refusal
+
+_CONTROL, _RESEND = "broadcasts.control_run", "broadcasts.resend_unknown"
+_CORRECT, _RECALL = "broadcasts.correct_run", "broadcasts.recall_run"
+_State = Run.State
+
+
+class RunFilter(FilterForm):
+    state = forms.ChoiceField(label=_("State"), required=False, choices=ANY + _State.choices)
+    searched = "campaign__name"
+
+
+class ResendForm(Form):
+    seen_at = forms.FloatField(min_value=0, max_value=2**33, widget=forms.HiddenInput)
+
+
+@admin.register(Run)
+class RunAdmin(ScopedAdmin):
+    filter_form = RunFilter
+    list_display = ["name", "badge", "sent_count", "missed", "bot", "started_at", "started_by"]
+    list_select_related = ["bot", "campaign", "started_by"]
+    ordering = ["-pk"]
+    actions = ["pause_selected", "resume_selected", "cancel_selected", "retry_selected"]
+    when_empty = _("Each sending of a campaign gets a report here. Send a campaign first.")
+
+    @admin.display(description=_("Campaign"))
+    def name(self, run: Run) -> str:
+        return str(run)
+
+    @admin.display(description=_("State"))
+    def badge(self, run: Run) -> str:
+        return badge(run.state, run.get_state_display())
+
+    @admin.display(description=_("Sent"))
+    def sent_count(self, run: Run) -> str:
+        return f"{run.sent:,}"
+
+    @admin.display(description=_("Not sent or unknown"))
+    def missed(self, run: Run) -> str | None:
+        missed = sum(count for state, _reason, count in run.totals if state != Delivery.State.SENT)
+        return f"{missed:,}" if run.ended_at else None
+
+    @list_action(_("Pause selected runs"), _CONTROL)
+    def pause_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
+        _each(request, rows, runs.pause)
+
+    @list_action(_("Resume selected runs"), _CONTROL)
+    def resume_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
+        _each(request, rows, runs.resume)
+
+    @list_action(_("Retry their failed deliveries"), _CONTROL)
+    def retry_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
+        _each(request, rows, runs.retry)
+
+    @list_action(_("Cancel selected runs"), _CONTROL)
+    def cancel_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> Response:
+        return redirect(address(Run, "cancel", ids=",".join(str(run.pk) for run in rows)))
+
+    def detail(self, request: HttpRequest, run: Run) -> Response:
+        report = Report(run, clock.now())
+        tasks = TaskResult.objects.filter(task_id__in=run.tasks.values("task_id"))
+        context = {
+            "run": run,
+            "report": report,
+            "tools": allowed(request, _tools(report)),
+            "tasks": tasks.order_by("-pk").only("task_id", "status", "date_created")[:20],
+        }
+        if request.headers.get("HX-Request"):
+            return render(request, "telecast/parts/report.html", context)
+        audience = previews.audience_in_words(run.version.audience)
+        shown = previews.of_version(run.version, personalised=False)
+        return show(request, "run", run, previews=shown, audience=audience, **context)
+
+    @page(_CONTROL, post_only=True)
+    def pause(self, request: HttpRequest, run: Run) -> Response:
+        runs.pause(run, actor_of(request))
+        return redirect(address(run))
+
+    @page(_CONTROL, post_only=True)
+    def resume(self, request: HttpRequest, run: Run) -> Response:
+        runs.resume(run, actor_of(request), at_free_rate="free" in request.GET)
+        return redirect(address(run))
+
+    @page(_CONTROL, post_only=True)
+    def retry(self, request: HttpRequest, run: Run) -> Response:
+        count = runs.retry(run, actor_of(request), request.GET.get("reason", ""))
+        if count:
+            messages.success(request, _("Deliveries to be tried again: %d") % count)
+        else:
+            messages.info(request, _("Nothing to retry: the bot cannot write to these people."))
+        return redirect(address(run))
+
+    @page(_CONTROL, of_object=False)
+    def cancel(self, request: HttpRequest) -> Response:
+        chosen = get_list_or_404(self.get_queryset(request), pk__in=ids_in_query(request, "ids"))
+        subject = chosen[0] if len(chosen) == 1 else Run
+
+        def perform() -> Response:
+            _each(request, chosen, runs.cancel)
+            return redirect(address(subject))
+
+        return confirm(
+            request,
+            subject,
+            perform,
+            title=_("Cancel “%s”?") % "”, “".join(map(str, chosen)),
+            warning=_("Whoever has not been sent it yet is skipped. This cannot be undone."),
+            button=_("Cancel the rest"),
+        )
+
+    @page(_RESEND)
+    def resend(self, request: HttpRequest, run: Run) -> Response:
+        form = ResendForm(initial={"seen_at": clock.now().timestamp()}, **posted(request))
+
+        def perform() -> Response:
+            seen_at = datetime.fromtimestamp(form.cleaned_data["seen_at"], UTC)
+            count = runs.resend_unknown(run, actor_of(request), seen_at)
+            messages.success(request, _("Deliveries to be tried again: %d") % count)
+            return redirect(address(run))
+
+        unknown = run.deliveries.filter(state=Delivery.State.UNKNOWN).count()
+        return confirm(
+            request,
+            run,
+            perform,
+            form,
+            title=_("Resend unknown deliveries?"),
+            text=_("Unknown deliveries: %d.") % unknown,
+            warning=_(
+                "Telegram gave no answer for these, so many of them have probably arrived. "
+                "Those people will get the message twice."
+            ),
+            button=_("Resend, even if some get it twice"),
+        )
+
+    @page(_CORRECT)
+    def correct(self, request: HttpRequest, run: Run) -> Response:
+        return starting.correct(request, run)
+
+    @page(_RECALL)
+    def recall(self, request: HttpRequest, run: Run) -> Response:
+        return starting.recall(request, run)
+
+
+def _each(request: HttpRequest, chosen: Any, verb: Callable[..., object]) -> None:
+    for run in chosen:
+        try:
+            verb(run, actor_of(request))
+        except Refusal as problem:
+            messages.error(request, str(problem))
+
+
+def _tools(report: Report) -> Iterator[Tool]:
+    run, counts = report.run, report.summary.counts
+    if run.state == _State.SENDING:
+        yield Tool(_("Pause"), address(run, "pause"), _CONTROL, primary=True, posts=True)
+    if run.pause_reason == PauseReason.NOT_ELIGIBLE:
+        free = address(run, "resume", free=1)
+        yield Tool(_("Go on at the free rate"), free, _CONTROL, primary=True, posts=True)
+    if run.state == _State.PAUSED:
+        yield Tool(_("Resume"), address(run, "resume"), _CONTROL, primary=True, posts=True)
+    if run.state in (_State.SENDING, _State.PAUSED):
+        yield Tool(_("Cancel…"), address(Run, "cancel", ids=run.pk), _CONTROL)
+    if not runs.why_not_again(run):
+        if counts[Delivery.State.FAILED]:
+            yield Tool(_("Retry failed"), address(run, "retry"), _CONTROL, posts=True)
+        if counts[Delivery.State.UNKNOWN]:
+            yield Tool(_("Resend unknown…"), address(run, "resend"), _RESEND)
+    if not run.parent_id and not run.cleaned:
+        yield Tool(_("Correct…"), address(run, "correct"), _CORRECT)
+        yield Tool(_("Recall…"), address(run, "recall"), _RECALL)

@@ -1,0 +1,65 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts import usage
+from broadcasts.admin.base import EditableAdmin
+from broadcasts.admin.forms.base import NameFilter
+from broadcasts.admin.forms.grouping import SegmentForm
+from broadcasts.admin.pages import Response, Tool, actor_of, address, bot_in_query, page
+from subscribers import attributes, segments, selection
+from subscribers.models import Segment, Subscriber
+
+_VIEW_SUBSCRIBERS = "subscribers.view_subscriber"
+_SAMPLE_SIZE = 8
+
+
+@admin.register(Segment)
+class SegmentAdmin(EditableAdmin):
+    form = SegmentForm
+    filter_form = NameFilter
+    edit_template = "segment"
+    list_display = ["name", "match", "bot"]
+    list_select_related = ["bot"]
+    when_empty = _("A segment is a saved rule, such as “speaks German and joined this month”.")
+
+    def tools(self, request: HttpRequest, segment: Segment) -> Iterator[Tool]:
+        yield Tool(_("Show subscribers"), _members(segment), _VIEW_SUBSCRIBERS)
+
+    def context(self, request: HttpRequest, segment: Segment) -> dict[str, Any]:
+        fields = {
+            name: {
+                "label": field.label,
+                "options": field.options(segment.bot),
+                "operators": {
+                    key: {"label": operator.label, "value": operator.value}
+                    for key, operator in field.operators.items()
+                },
+            }
+            for name, field in segments.FIELDS.items()
+        }
+        if not (names := attributes.names(segment.bot)):
+            del fields["attribute"]
+        return {"choices": {"fields": fields, "attributes": names}}
+
+    def check_deletable(self, segment: Segment) -> None:
+        usage.require_unused_segment(segment)
+
+    @page(_VIEW_SUBSCRIBERS, of_object=False, post_only=True)
+    def preview(self, request: HttpRequest) -> Response:
+        bot = bot_in_query(request)
+        data = request.POST.dict() | {"name": "-"}
+        form = SegmentForm(data, instance=Segment(bot=bot), actor=actor_of(request))
+        context: dict[str, Any] = {"form": form}
+        if form.is_valid():
+            members = selection.recipients(bot.pk, {"segments": [form.instance.rule]})
+            context |= {"count": members.count(), "sample": members.order_by("pk")[:_SAMPLE_SIZE]}
+        return render(request, "telecast/parts/segment_preview.html", context)
+
+
+def _members(segment: Segment) -> str:
+    return address(Subscriber, bot=segment.bot_id, segment=segment.pk)

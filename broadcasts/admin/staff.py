@@ -1,0 +1,118 @@
+"""Accounts and roles. Only superusers edit them, since whoever can may give themself any right."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group, User
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from unfold import forms as unfold_forms
+from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldBooleanSwitchWidget
+
+from broadcasts.admin.pages import actor_of
+from broadcasts.admin.system import ForSuperusers
+from broadcasts.models import AuditEntry, BotLimit
+from subscribers.models import Bot
+
+_ACCESS = (_("Access"), {"fields": ["groups", "all_bots", "bots"]})
+
+
+class _AccessForm(forms.ModelForm):
+    groups = forms.ModelMultipleChoiceField(
+        Group.objects.order_by("pk"),
+        label=_("Role"),
+        required=False,
+        widget=UnfoldAdminCheckboxSelectMultipleWidget,
+        help_text=_(
+            "A viewer reads. An editor also writes campaigns. A sender also sends and schedules "
+            "them. A manager also approves, and looks after bots and subscribers."
+        ),
+    )
+    all_bots = forms.BooleanField(
+        label=_("All bots"), required=False, initial=True, widget=UnfoldBooleanSwitchWidget
+    )
+    bots = forms.ModelMultipleChoiceField(
+        Bot.objects.all(),
+        label=_("Only these bots"),
+        required=False,
+        widget=UnfoldAdminCheckboxSelectMultipleWidget,
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if limit := BotLimit.objects.filter(user=self.instance.pk).first():
+            self.initial |= {"all_bots": False, "bots": list(limit.bots.all())}
+
+    def clean_bots(self) -> Any:
+        if self.cleaned_data["bots"] and self.cleaned_data["all_bots"]:
+            raise forms.ValidationError(_("Switch “All bots” off to limit them to these."))
+        return self.cleaned_data["bots"]
+
+
+class _NewUserForm(_AccessForm, unfold_forms.UserCreationForm):
+    pass
+
+
+class _UserForm(_AccessForm, unfold_forms.UserChangeForm):
+    pass
+
+
+class _Audited(ForSuperusers, ModelAdmin):
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        changes = [
+            f"{form[name].label}: {_in_words(form.cleaned_data[name])}"
+            for name in form.changed_data
+            if "password" not in name
+        ]
+        actor_of(request).audit(AuditEntry.Action.ROLE, None, form.instance, "; ".join(changes))
+
+    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
+        for row in queryset:
+            actor_of(request).audit(AuditEntry.Action.ROLE, None, row, str(_("Deleted")))
+        return super().log_deletions(request, queryset)
+
+
+def _in_words(value: Any) -> str:
+    return ", ".join(map(str, value)) if hasattr(value, "model") else str(value)
+
+
+admin.site.unregister([User, Group])
+
+
+@admin.register(User)
+class UserAdmin(auth_admin.UserAdmin, _Audited):
+    form, add_form = _UserForm, _NewUserForm
+    change_password_form = unfold_forms.AdminPasswordChangeForm
+    add_fieldsets = [(None, {"fields": ["username", "password1", "password2"]}), _ACCESS]
+    fieldsets = [
+        (None, {"fields": ["username", "password", "first_name", "last_name", "is_active"]}),
+        _ACCESS,
+        (_("Further rights"), {"fields": ["is_superuser", "user_permissions"]}),
+    ]
+    filter_horizontal = ["user_permissions"]
+    list_display = ["username", "roles", "is_superuser", "is_active", "last_login"]
+    list_filter = ["groups", "is_active"]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    @admin.display(description=_("Role"))
+    def roles(self, user: User) -> str:
+        return _in_words(user.groups.all())
+
+    def save_model(self, request: HttpRequest, user: User, form: Any, change: bool) -> None:
+        user.is_staff = True
+        super().save_model(request, user, form, change)
+        if form.cleaned_data["all_bots"]:
+            BotLimit.objects.filter(user=user).delete()
+        else:
+            BotLimit.objects.get_or_create(user=user)[0].bots.set(form.cleaned_data["bots"])
+
+
+@admin.register(Group)
+class GroupAdmin(auth_admin.GroupAdmin, _Audited):
+    pass

@@ -1,0 +1,145 @@
+"""The confirmation pages that start a run: a broadcast, a correction or a recall."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+
+from broadcasts import amendments, approvals, runs
+from broadcasts.actors import Actor
+from broadcasts.admin import previews
+from broadcasts.admin.forms.campaigns import StartForm
+from broadcasts.admin.pages import Response, actor_of, address, confirm, posted
+from broadcasts.composing import versions
+from broadcasts.models import Campaign, Delivery, Run, Version
+from broadcasts.monitoring import workers
+from broadcasts.reporting import forecast
+from broadcasts.reporting.summary import Summary
+from subscribers.errors import Refusal
+
+
+@dataclass
+class Proposal:
+    campaign: Campaign
+    version: Version | None = None
+    problem: str = ""
+    lacks_approval: bool = False
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def describe(self) -> None:
+        try:
+            if version := self.version:
+                warnings = runs.check(version)
+                self.details = {
+                    "forecast": (expected := forecast.of(version)),
+                    "warnings": warnings + expected.warnings,
+                    "previews": previews.of_version(version),
+                    "audience": previews.audience_in_words(version.audience),
+                    "last_run": self.campaign.runs.filter(parent=None).order_by("pk").last(),
+                }
+        except Refusal as problem:
+            self.problem = str(problem)
+
+
+def send(request: HttpRequest, campaigns: list[Campaign], published: bool = False) -> Response:
+    actor = actor_of(request)
+    proposals = [_propose(campaign, published, actor) for campaign in campaigns]
+    digest = versions.digest([p.version and p.version.digest for p in proposals])
+    lacks_approval = any(proposal.lacks_approval for proposal in proposals)
+    form = _start_form(request, digest, lacks_approval)
+
+    @transaction.atomic
+    def perform() -> Response:
+        keys = [form.key(campaign.pk) for campaign in campaigns]
+        if not (started := list(Run.objects.filter(key__in=keys))):
+            _require_unchanged(form, digest)
+            started = [_start(p, key, form, actor) for p, key in zip(proposals, keys, strict=True)]
+        return redirect(address(started[0] if len(started) == 1 else Run))
+
+    def context() -> dict[str, Any]:
+        for proposal in proposals:
+            proposal.describe()
+        is_blocked = lacks_approval and not actor.may("broadcasts.bypass_approval")
+        return {
+            "proposals": proposals,
+            "blocked": is_blocked or any(proposal.problem for proposal in proposals),
+            "no_worker": workers.none_running(),
+        }
+
+    subject = campaigns[0] if len(campaigns) == 1 else Campaign
+    return confirm(request, subject, perform, form, "send", context, title=_("Ready to send?"))
+
+
+def correct(request: HttpRequest, run: Run) -> Response:
+    actor, version = actor_of(request), versions.draft(run.campaign)
+    form = _start_form(request, version.digest, approvals.is_missing(version))
+
+    def perform() -> Response:
+        key, reason = form.key(f"correct:{run.pk}"), form.cleaned_data["bypass_reason"]
+        if not (child := Run.objects.filter(key=key).first()):
+            _require_unchanged(form, version.digest)
+            child, _new = amendments.correct(run, version, key, actor, reason)
+        return redirect(address(child))
+
+    def context() -> dict[str, Any]:
+        try:
+            amendments.check_correction(run, version)
+        except Refusal as problem:
+            return {"obstacle": problem}
+        before, after = previews.of_version(run.version), previews.of_version(version)
+        return {"before": before, "after": after, **_reach(run)}
+
+    return confirm(request, run, perform, form, "correct", context, title=_("Correct"))
+
+
+def recall(request: HttpRequest, run: Run) -> Response:
+    form = _start_form(request)
+
+    def perform() -> Response:
+        child, is_new = amendments.recall(run, form.key(f"recall:{run.pk}"), actor_of(request))
+        if is_new:
+            messages.success(request, _("The recall has started."))
+        return redirect(address(child))
+
+    def context() -> dict[str, Any]:
+        amendments.check_recall(run)
+        return _reach(run)
+
+    return confirm(request, run, perform, form, "recall", context, title=_("Recall"))
+
+
+def _propose(campaign: Campaign, published: bool, actor: Actor) -> Proposal:
+    try:
+        version = (published and campaign.published) or versions.draft(campaign)
+    except Refusal as problem:
+        return Proposal(campaign, problem=str(problem))
+    runs.require_right_to_send(version, actor)
+    return Proposal(campaign, version, lacks_approval=approvals.is_missing(version))
+
+
+def _start(proposal: Proposal, key: str, form: StartForm, actor: Actor) -> Run:
+    if not proposal.version:
+        raise Refusal(proposal.problem)
+    reason = form.cleaned_data["bypass_reason"]
+    return runs.start_run(proposal.version, key, actor, bypass_reason=reason)[0]
+
+
+def _start_form(request: HttpRequest, digest: str = "", lacks_approval: bool = False) -> StartForm:
+    offers_bypass = lacks_approval and request.user.has_perm("broadcasts.bypass_approval")
+    return StartForm(initial={"digest": digest}, offers_bypass=offers_bypass, **posted(request))
+
+
+def _require_unchanged(form: StartForm, digest: str) -> None:
+    if form.cleaned_data["digest"] != digest:
+        form.data = form.data.dict() | {"digest": digest}  # type: ignore[attr-defined]
+        raise Refusal(_("The campaign was edited meanwhile. Read it again before you send it."))
+
+
+def _reach(run: Run) -> dict[str, int]:
+    summary = Summary(run)
+    unknown = summary.counts[Delivery.State.UNKNOWN]
+    return {"sent": summary.counts[Delivery.State.SENT], "open": summary.open, "unknown": unknown}

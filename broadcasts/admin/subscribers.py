@@ -1,0 +1,152 @@
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts import bots, privacy
+from broadcasts.admin import bulk
+from broadcasts.admin.base import EditableAdmin, list_action
+from broadcasts.admin.columns import badge
+from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
+from broadcasts.admin.pages import Response, Tool, actor_of, address, confirm, page, posted
+from broadcasts.reporting import audience
+from subscribers import clock
+from subscribers.models import Bot, BulkChange, Import, Job, Subscriber
+
+_VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
+_EXPORT, _ERASE = "subscribers.export_subscriber", "subscribers.erase_subscriber"
+_WRITE = "broadcasts.add_campaign"
+
+
+def _leads_to(name: str, label: Any, permission: str) -> Any:
+    """An action that passes the selection on to the page of that name."""
+
+    def action(model_admin: Any, request: HttpRequest, rows: QuerySet[Subscriber]) -> Response:
+        query = request.GET.dict()
+        if request.POST.get("select_across") != "1":
+            query = {"ids": ",".join(map(str, rows.values_list("pk", flat=True)))}
+        return redirect(address(Subscriber, name, **query))
+
+    action.__name__ = f"{name}_selected"
+    return list_action(label, permission)(action)
+
+
+@admin.register(Subscriber)
+class SubscriberAdmin(EditableAdmin):
+    form = SubscriberForm
+    filter_form = SubscriberFilter
+    edit_template = "subscriber"
+    list_before_template = "telecast/parts/subscriber_list_header.html"
+    can_delete = False
+    list_display = ["name", "username", "chat_id", "state", "tag_names", "language", "bot"]
+    list_select_related = ["bot"]
+    ordering = ["-pk"]
+    sortable_by = ()
+    actions = [
+        _leads_to("write", _("Write to them"), _WRITE),
+        _leads_to("tag", BulkChange.Action.TAG.label, _CHANGE),
+        _leads_to("untag", BulkChange.Action.UNTAG.label, _CHANGE),
+        _leads_to("unsubscribe", BulkChange.Action.UNSUBSCRIBE.label, _CHANGE),
+        _leads_to("export", _("Export"), _EXPORT),
+    ]
+    when_empty = _("Import a list that you have, or switch a bot's updates on so people can join.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).prefetch_related("tags")
+
+    @admin.display(description=_("Name"))
+    def name(self, subscriber: Subscriber) -> str:
+        return str(subscriber)
+
+    @admin.display(description=_("Status"))
+    def state(self, subscriber: Subscriber) -> str:
+        return badge(subscriber.status, subscriber.status.label)
+
+    @admin.display(description=_("Tags"))
+    def tag_names(self, subscriber: Subscriber) -> str:
+        return ", ".join(map(str, subscriber.tags.all()))
+
+    def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
+        yield Tool(_("Import"), address(Import, "add"), "subscribers.add_import")
+        yield Tool(_("Export"), address(Subscriber, "export", **request.GET.dict()), _EXPORT)
+        yield Tool(_("Add a group or channel"), address(Subscriber, "add"), self.permission("add"))
+
+    def tools(self, request: HttpRequest, subscriber: Subscriber) -> Iterator[Tool]:
+        if subscriber.subscribed:
+            yield Tool(_("Write to them"), address(Subscriber, "write", ids=subscriber.pk), _WRITE)
+            leave = address(Subscriber, "unsubscribe", ids=subscriber.pk)
+            yield Tool(_("Unsubscribe"), leave, _CHANGE)
+        yield Tool(_("Erase"), address(subscriber, "erase"), _ERASE)
+
+    def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, Any]:
+        events = subscriber.events.filter(Q(changed=True) | Q(subject="subscribed"))
+        deliveries = subscriber.deliveries.select_related("run__campaign").order_by("-run")
+        return {
+            "events": events.select_related("staff").order_by("-at", "-pk")[:100],
+            "deliveries": deliveries[:50],
+        }
+
+    def add_for(self, request: HttpRequest, bot: Bot) -> Response:
+        form = ChatForm(**posted(request))
+
+        def perform() -> Response:
+            chat, topic_id = form.cleaned_data["chat"], form.cleaned_data["topic_id"]
+            return redirect(address(bots.add_chat(bot, chat, topic_id, actor_of(request))))
+
+        text = _("People subscribe through the bot themselves, or are imported from a file.")
+        words = {"title": _("Add a group or channel"), "text": text, "button": _("Add")}
+        return confirm(request, Subscriber, perform, form, **words)
+
+    @page(_ERASE)
+    def erase(self, request: HttpRequest, subscriber: Subscriber) -> Response:
+        def perform() -> Response:
+            privacy.erase(subscriber, actor_of(request))
+            messages.success(request, _("The subscriber was erased"))
+            return redirect(address(Subscriber))
+
+        warning = _(
+            "This removes their name, id and history for good. Reports keep their totals. "
+            "No import can bring them back, only their own /start."
+        )
+        words = {"title": _("Erase %s?") % subscriber, "warning": warning, "button": _("Erase")}
+        return confirm(request, subscriber, perform, **words)
+
+    @page(_WRITE, of_object=False)
+    def write(self, request: HttpRequest) -> Response:
+        return bulk.write(request, *self.filters(request).of_one_bot())
+
+    @page(_CHANGE, of_object=False)
+    def tag(self, request: HttpRequest) -> Response:
+        bot, selection = self.filters(request).of_one_bot()
+        return bulk.tag(request, bot, selection, BulkChange.Action.TAG)
+
+    @page(_CHANGE, of_object=False)
+    def untag(self, request: HttpRequest) -> Response:
+        bot, selection = self.filters(request).of_one_bot()
+        return bulk.tag(request, bot, selection, BulkChange.Action.UNTAG)
+
+    @page(_CHANGE, of_object=False)
+    def unsubscribe(self, request: HttpRequest) -> Response:
+        return bulk.unsubscribe(request, *self.filters(request).of_one_bot())
+
+    @page(_EXPORT, of_object=False)
+    def export(self, request: HttpRequest) -> Response:
+        return bulk.export(request, *self.filters(request).of_one_bot())
+
+    @page(_VIEW, of_object=False)
+    def changes(self, request: HttpRequest) -> Response:
+        is_recent = Q(state__in=Job.BUSY) | Q(created_at__gt=clock.now() - timedelta(minutes=10))
+        jobs = BulkChange.objects.filter(is_recent, bot__in=actor_of(request).bots())
+        latest = list(jobs.select_related("tag").order_by("-pk")[:3])
+        context = {"jobs": latest, "busy": any(job.busy for job in latest)}
+        return render(request, "telecast/parts/bulk_changes.html", context)
+
+    @page(_VIEW, of_object=False)
+    def growth(self, request: HttpRequest) -> Response:
+        figures = audience.of(list(actor_of(request).bots()), clock.now())
+        return render(request, "telecast/parts/growth.html", {"audience": figures})

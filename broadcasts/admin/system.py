@@ -1,0 +1,64 @@
+"""Celery's own tables. Their stock pages let a mere viewer run tasks, so they are restricted."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django_celery_beat import admin as beat_admin
+from django_celery_beat import models as beat
+from django_celery_results import admin as results_admin
+from django_celery_results import models as results
+from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
+
+from broadcasts.admin.pages import actor_of
+from broadcasts.models import AuditEntry
+
+
+class ForSuperusers:
+    def has_module_permission(self, request: Any, obj: Any = None) -> bool:
+        return request.user.is_superuser
+
+    has_view_permission = has_add_permission = has_module_permission
+    has_change_permission = has_delete_permission = has_module_permission
+
+
+class _BeatAdmin(ForSuperusers, ModelAdmin):
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        actor_of(request).audit(AuditEntry.Action.SCHEDULE, None, obj)
+        return super().log_change(request, obj, message)
+
+    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
+        for row in queryset:
+            actor_of(request).audit(AuditEntry.Action.SCHEDULE, None, row)
+        return super().log_deletions(request, queryset)
+
+
+class _TaskSelect(UnfoldAdminSelectWidget, beat_admin.TaskSelectWidget):
+    pass
+
+
+class _PeriodicTaskForm(beat_admin.PeriodicTaskForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["task"].widget = UnfoldAdminTextInputWidget()
+        self.fields["regtask"].widget = _TaskSelect()
+
+
+_RULE_ROWS = [beat.CrontabSchedule, beat.IntervalSchedule, beat.ClockedSchedule]
+admin.site.unregister([beat.PeriodicTask, beat.SolarSchedule, *_RULE_ROWS])
+admin.site.unregister([results.TaskResult, results.GroupResult])
+admin.site.register(_RULE_ROWS, _BeatAdmin)
+
+
+@admin.register(beat.PeriodicTask)
+class PeriodicTaskAdmin(beat_admin.PeriodicTaskAdmin, _BeatAdmin):
+    form = _PeriodicTaskForm
+
+
+@admin.register(results.TaskResult)
+class TaskResultAdmin(results_admin.TaskResultAdmin, ForSuperusers, ModelAdmin):
+    def has_add_permission(self, request: Any, obj: Any = None) -> bool:
+        return False
+
+    has_change_permission = has_add_permission

@@ -1,0 +1,68 @@
+from collections.abc import Iterator
+from typing import Any
+
+import segno
+from django.contrib import admin
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts import usage
+from broadcasts.admin.base import EditableAdmin
+from broadcasts.admin.columns import link
+from broadcasts.admin.forms.base import NameFilter
+from broadcasts.admin.forms.grouping import SignUpLinkForm, TagForm
+from broadcasts.admin.pages import Tool, address
+from subscribers.models import SignUpLink, Subscriber, Tag
+
+_VIEW_SUBSCRIBERS = "subscribers.view_subscriber"
+
+
+@admin.register(Tag)
+class TagAdmin(EditableAdmin):
+    form = TagForm
+    filter_form = NameFilter
+    list_display = ["name", "size", "public", "bot"]
+    list_select_related = ["bot"]
+    ordering = ["name"]
+    when_empty = _("A tag is a label that you give to subscribers, to write to just them.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).annotate(size=Count("tagging"))
+
+    @admin.display(description=_("Subscribers"))
+    def size(self, tag: Any) -> str:
+        return link(address(Subscriber, tag=tag.pk), f"{tag.size:,}")
+
+    def tools(self, request: HttpRequest, tag: Tag) -> Iterator[Tool]:
+        yield Tool(_("Show subscribers"), address(Subscriber, tag=tag.pk), _VIEW_SUBSCRIBERS)
+
+    def check_deletable(self, tag: Tag) -> None:
+        usage.require_unused_tag(tag)
+
+
+@admin.register(SignUpLink)
+class SignUpLinkAdmin(EditableAdmin):
+    form = SignUpLinkForm
+    edit_template = "sign_up_link"
+    list_display = ["code", "full_address", "brought"]
+    list_select_related = ["bot"]
+    ordering = ["-pk"]
+    when_empty = _("A sign-up link, or its QR code, shows you where new subscribers come from.")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).annotate(brought=usage.brought_by_link())
+
+    @admin.display(description=_("Address"))
+    def full_address(self, row: SignUpLink) -> str:
+        return row.address
+
+    @admin.display(description=_("Subscribers brought"))
+    def brought(self, row: Any) -> str:
+        return link(address(Subscriber, bot=row.bot_id, source=row.code), f"{row.brought:,}")
+
+    def context(self, request: HttpRequest, row: SignUpLink) -> dict[str, Any]:
+        if not row.pk:
+            return {}
+        qr_code = segno.make_qr(row.address).png_data_uri(scale=12)
+        return {"qr_code": qr_code, "brought": self.brought(row)}

@@ -1,0 +1,62 @@
+"""Everything on a run's page, as of one moment."""
+
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from broadcasts.models import Delivery, Pace, Run
+from broadcasts.monitoring import workers
+from broadcasts.reporting import chart, clicks, timeline
+from broadcasts.reporting.summary import Summary
+from broadcasts.sending import pace as pacing
+
+_State = Delivery.State
+
+
+class Report:
+    def __init__(self, run: Run, now: datetime) -> None:
+        self.run, self.now, self.summary = run, now, Summary(run)
+        self.is_sending = run.state == Run.State.SENDING
+        self.rate = timeline.rate(run, now) if self.is_sending or run.ended_at else 0
+
+    @cached_property
+    def figures(self) -> list[dict[str, Any]]:
+        """They add up to the audience."""
+        summary = self.summary
+        closed = (_State.SENT, _State.FAILED, _State.SKIPPED, _State.UNKNOWN)
+        rows = [(state.value, str(state.label), summary.counts[state]) for state in closed]
+        rows.append(("open", _("Still open"), summary.open))
+        return [{"state": state, "label": label, "count": count} for state, label, count in rows]
+
+    @property
+    def time_left(self) -> timedelta | None:
+        waiting = sum(g.count for g in self.summary.groups if g.state == _State.PENDING)
+        due = self.summary.open - waiting
+        is_known = self.is_sending and self.run.planned and self.rate and due
+        return timedelta(seconds=due / self.rate) if is_known else None
+
+    @cached_property
+    def hold(self) -> Pace | None:
+        pace = Pace.objects.filter(bot=self.run.bot_id).first() if self.is_sending else None
+        return pace if pace and (pace.probe or pacing.is_held(pace, self.now)) else None
+
+    @property
+    def no_worker(self) -> bool:
+        run = self.run
+        return not run.ended_at and (workers.none_running() or workers.none_sending(run, self.now))
+
+    @cached_property
+    def unreached(self) -> int:
+        """For a correction or recall: those who may have the message, under an unknown id."""
+        parent = self.run.parent
+        return Summary(parent).counts[_State.UNKNOWN] if parent else 0
+
+    @cached_property
+    def chart(self) -> chart.Chart:
+        return chart.of(self.run, self.now)
+
+    @cached_property
+    def links(self) -> list[Any]:
+        return list(clicks.per_link(self.run))

@@ -1,0 +1,20 @@
+"""A campaign's runs side by side."""
+
+from typing import Any
+
+from django.db.models import Count
+
+from broadcasts.models import Campaign
+
+_MOST_RUNS = 12
+
+
+def of(campaign: Campaign) -> list[Any]:
+    """Its latest runs, each with `clickers` and with `share`, its height beside the largest."""
+    sends = campaign.runs.filter(parent=None).defer("timeline").order_by("-pk")
+    clickers = Count("links__clicks__subscriber", distinct=True)
+    runs: list[Any] = list(sends.annotate(clickers=clickers)[:_MOST_RUNS])
+    most = max((run.sent for run in runs), default=0)
+    for run in runs:
+        run.share = round(100 * run.sent / most) if most else 0
+    return runs

@@ -1,0 +1,69 @@
+"""What refers to a tag, segment or campaign. Deleting one in use would change who gets what."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Func, IntegerField, OuterRef, Q, Subquery
+from django.utils.translation import gettext as _
+
+from broadcasts.models import Campaign, Run
+from broadcasts.reporting import conditions
+from subscribers.errors import Refusal
+from subscribers.models import Segment, Subscriber, Tag
+from subscribers.selection import Audience
+
+
+def require_unused_tag(tag: Tag) -> None:
+    users = [str(c) for c in Campaign.objects.filter(Q(tags=tag) | Q(excluded_tags=tag))[:1]]
+    users += [name for name, c in _conditions() if (c["field"], c["value"]) == ("tag", str(tag.pk))]
+    for name, audience in _audiences():
+        ids = [*audience.get("tags", []), *audience.get("excluded_tags", [])]
+        if tag.pk in (*ids, audience.get("selection", {}).get("tag")):
+            users.append(name)
+    _refuse_if_any(users)
+
+
+def require_unused_segment(segment: Segment) -> None:
+    users = Campaign.objects.filter(Q(segments=segment) | Q(excluded_segments=segment))
+    _refuse_if_any([str(campaign) for campaign in users[:1]])
+
+
+def require_unused_campaign(campaign: Campaign) -> None:
+    if campaign.runs.exists():
+        raise Refusal(_("It has been sent, and its reports need it. Archive it instead."))
+    if campaign.schedules.exists():
+        raise Refusal(_("It has a schedule: delete that first."))
+    wanted = (conditions.FIELD, str(campaign.pk))
+    _refuse_if_any([name for name, c in _conditions() if (c["field"], c["value"]) == wanted])
+
+
+def campaigns_in_segments() -> set[int]:
+    return {int(c["value"]) for _name, c in _conditions() if c["field"] == conditions.FIELD}
+
+
+def brought_by_link() -> Subquery:
+    joined = Subscriber.objects.filter(bot=OuterRef("bot"), source=OuterRef("code"))
+    return Subquery(joined.values(count=Func("pk", function="COUNT", output_field=IntegerField())))
+
+
+def _refuse_if_any(users: list[str]) -> None:
+    if users:
+        raise Refusal(_("“%s” uses it: change that first.") % users[0])
+
+
+def _audiences() -> Iterator[tuple[str, Audience]]:
+    """Those that may yet be evaluated."""
+    live = Campaign.objects.filter(archived=False)
+    yield from live.exclude(published=None).values_list("name", "published__audience")
+    yield from Run.objects.filter(planned=False).values_list("campaign__name", "version__audience")
+    for name, selection in live.exclude(selection={}).values_list("name", "selection"):
+        yield name, {"selection": selection}
+
+
+def _conditions() -> Iterator[tuple[str, dict[str, str]]]:
+    rules: list[Any] = [(segment.name, segment.rule) for segment in Segment.objects.all()]
+    for name, audience in _audiences():
+        own = [*audience.get("segments", []), *audience.get("excluded_segments", [])]
+        own += filter(None, [audience.get("selection", {}).get("segment")])
+        rules += [(name, rule) for rule in own]
+    return ((name, condition) for name, rule in rules for condition in rule["conditions"])
