@@ -3,7 +3,9 @@
 from django.contrib.auth.models import Group, Permission
 
 _ROLES = {
-    "Viewer": "view_(bot|subscriber|tag|segment|signuplink|campaign|schedule|run|delivery|approval)",
+    "Viewer": (
+        "view_(bot|subscriber|tag|segment|signuplink|campaign|schedule|run|delivery|approval)"
+    ),
     "Editor": "(add|change)_(campaign|tag|segment|signuplink)|delete_(campaign|segment|signuplink)",
     "Sender": "send_campaign|(control|correct|recall)_run|(add|change|delete)_schedule",
     "Manager": (

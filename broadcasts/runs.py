@@ -34,7 +34,10 @@ def start_run(
         approvals.enforce(version, actor, bypass_reason)
         now = clock.now()
         run = Run.objects.create(
-            key=key, request_hash=request_hash, bot=bot, started_at=now,
+            key=key,
+            request_hash=request_hash,
+            bot=bot,
+            started_at=now,
             campaign=version.campaign,
             version=versions.store(version),
             paid=version.rules["paid"],

@@ -5,11 +5,14 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import approvals
+from broadcasts.addresses import address
 from broadcasts.admin import previews
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import ANY, FilterForm, Form
-from broadcasts.admin.pages import Response, actor_of, address, confirm, posted
+from broadcasts.admin.pages import Response, actor_of, confirm, posted
+from broadcasts.composing import links
+from broadcasts.composing.message import Message
 from broadcasts.models import Approval
 from subscribers import selection
 
@@ -52,11 +55,15 @@ class ApprovalAdmin(ScopedAdmin):
             approvals.decide(approval, actor, approve, form.cleaned_data["comment"])
             return redirect(address(approval))
 
+        is_own = approval.requested_by_id == actor.user_id
+        is_open = approval.state == Approval.State.WAITING and not is_own
         context = {
             "version": version,
             "previews": previews.of_version(version),
             "audience": previews.audience_in_words(version.audience),
             "recipients": selection.recipients(version.campaign.bot_id, version.audience).count(),
-            "is_own": approval.requested_by_id == actor.user_id,
+            "addresses": links.trackable(Message(**version.message)),
+            "is_own": is_own,
+            "may_decide": is_open and actor.may("broadcasts.approve_campaign"),
         }
         return confirm(request, approval, perform, form, "approval", **context)

@@ -14,13 +14,13 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 
+from broadcasts.addresses import address
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.pages import (
     Page,
     Response,
     Tool,
     actor_of,
-    address,
     allowed,
     confirm,
     posted,
@@ -138,6 +138,7 @@ class EditableAdmin(ScopedAdmin):
     """Its forms are not wrapped in a transaction, as Django's are, so they may call Telegram."""
 
     edit_template = "edit"
+    add_label: Any = _("Add")
     can_delete = True
 
     def has_add_permission(self, request: HttpRequest) -> bool:

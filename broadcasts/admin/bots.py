@@ -9,11 +9,12 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from broadcasts import bots
+from broadcasts.addresses import address
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.forms.bots import BotForm, ChatIdForm, CodeForm, TokenForm, UpdatesForm
-from broadcasts.admin.pages import Response, Tool, actor_of, address, confirm, page, posted, show
+from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted, show
 from broadcasts.bot import staff_chats
 from broadcasts.models import AuditEntry
 from subscribers.errors import Refusal

@@ -9,6 +9,7 @@ from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import approvals, campaigns, usage
+from broadcasts.addresses import address
 from broadcasts.admin import composer, previews, starting
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
@@ -16,7 +17,6 @@ from broadcasts.admin.pages import (
     Response,
     Tool,
     actor_of,
-    address,
     bot_in_query,
     confirm,
     ids_in_query,
@@ -45,6 +45,7 @@ class CampaignAdmin(EditableAdmin):
     list_select_related = ["bot"]
     ordering = ["-updated_at"]
     actions = ["send_selected", "archive_selected"]
+    add_label = _("Write a campaign")
     when_empty = _("A campaign is a message and whom it is for. Write your first one.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
@@ -100,6 +101,9 @@ class CampaignAdmin(EditableAdmin):
             return address(Campaign, "send", ids=campaign.pk)
         if "_test" in request.POST and not _own_chat(request, campaign):
             return address(campaign.bot, "link_chat")
+        to_correct = campaign.runs.filter(pk__in=ids_in_query(request, "correct")).first()
+        if to_correct and "_test" not in request.POST:
+            return address(to_correct, "correct")
         return address(campaign)
 
     def _test(self, request: HttpRequest, campaign: Campaign) -> None:

@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.addresses import address
 from broadcasts.admin import bulk, previews
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
@@ -15,7 +16,6 @@ from broadcasts.admin.pages import (
     Response,
     Tool,
     actor_of,
-    address,
     confirm,
     download,
     page,
@@ -27,10 +27,11 @@ from broadcasts.models import AuditEntry, Delivery, Link, Reason, Run
 from broadcasts.reporting.summary import recipient_rows
 from subscribers import selection
 from subscribers.errors import Refusal
-from subscribers.models import BulkChange
+from subscribers.models import BulkChange, Status
 
 _TAG, _EXPORT = "subscribers.change_subscriber", "subscribers.export_subscriber"
 _OPEN = "open"
+_LEAVINGS = [(status.value, status.label) for status in (Status.UNSUBSCRIBED, Status.BLOCKED)]
 
 
 class DeliveryFilter(FilterForm):
@@ -43,6 +44,7 @@ class DeliveryFilter(FilterForm):
     reason = forms.ChoiceField(label=_("Reason"), required=False, choices=ANY + Reason.choices)
     link = forms.ModelChoiceField(Link.objects.all(), required=False, widget=forms.HiddenInput)
 
+    left = forms.ChoiceField(required=False, choices=_LEAVINGS, widget=forms.HiddenInput)
     searched = "subscriber"
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -56,6 +58,7 @@ class DeliveryFilter(FilterForm):
     def _own_columns(self) -> dict[str, Any]:
         chosen = self.chosen
         columns = {"reason": chosen.get("reason"), "run": "run" in chosen and chosen["run"].pk}
+        columns["followed_by"] = chosen.get("left")
         if state := chosen.get("state"):
             columns["state__in"] = list(Delivery.OPEN) if state == _OPEN else [state]
         return {name: value for name, value in columns.items() if value}

@@ -8,7 +8,8 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.pages import Tool, actor_of, address, allowed
+from broadcasts.addresses import address
+from broadcasts.admin.pages import Tool, actor_of, allowed
 from broadcasts.models import Approval, Campaign, Occurrence, Run, Schedule
 from broadcasts.monitoring import workers
 from subscribers import clock
@@ -27,8 +28,10 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
         "checklist": [] if runs.exists() else _checklist(bots),
         "no_worker": workers.none_running(),
         "attention": allowed(request, _needs_attention(bots, runs, schedules)),
-        "sending": runs.filter(ended_at=None, state=Run.State.SENDING)[:_MOST],
-        "ended": runs.exclude(ended_at=None)[:_MOST],
+        "runs": [
+            *runs.filter(ended_at=None, state=Run.State.SENDING)[:_MOST],
+            *runs.exclude(ended_at=None).order_by("-started_at")[:_MOST],
+        ],
         "upcoming": schedules.exclude(next_due_at=None).order_by("next_due_at")[:_MOST],
     }
 

@@ -8,13 +8,13 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import queues
+from broadcasts.addresses import address
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.imports import MappingForm, UploadForm
 from broadcasts.admin.pages import (
     Response,
     actor_of,
-    address,
     confirm,
     download,
     page,
@@ -34,6 +34,7 @@ _FORM_OVERHEAD_BYTES = 10_000
 
 @admin.register(Import)
 class ImportAdmin(EditableAdmin):
+    add_label = _("Import a file")
     can_delete = False
     list_display = ["file_name", "badge", "bot", "started_by", "created_at"]
     list_select_related = ["bot", "started_by"]

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django_celery_beat.models import PeriodicTask
 from django_celery_results.models import TaskResult
 
-from broadcasts.admin.pages import address
+from broadcasts.addresses import address
 from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, Run, Schedule
 from subscribers.models import Bot, Import, Segment, SignUpLink, Subscriber, Tag
 

@@ -11,10 +11,10 @@ from django.contrib.auth.models import User
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
-from django.utils.http import content_disposition_header, urlencode
+from django.utils.http import content_disposition_header
 
 from broadcasts.actors import Actor
+from broadcasts.addresses import address
 from subscribers import spreadsheets
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
@@ -34,14 +34,13 @@ class Page:
 
 @dataclass(frozen=True)
 class Tool:
-    """A button. It is shown disabled, with the reason, if it has an `obstacle`."""
+    """A button, shown to those who have its permission."""
 
     label: Any
     address: str
     permission: str
     primary: bool = False
     posts: bool = False
-    obstacle: Any = ""
 
 
 def page(
@@ -66,15 +65,6 @@ def bot_in_query(request: HttpRequest) -> Bot:
 
 def ids_in_query(request: HttpRequest, name: str) -> list[int]:
     return [int(part) for part in re.findall(r"[0-9]{1,18}", request.GET.get(name, ""))]
-
-
-def address(subject: Model | type[Model], name: str = "", **query: Any) -> str:
-    """A page of an object or a model: by default the object's own, or the model's list."""
-    is_object = isinstance(subject, Model)
-    name = name or ("change" if is_object else "changelist")
-    route = f"admin:{subject._meta.app_label}_{subject._meta.model_name}_{name}"
-    path = reverse(route, args=[subject.pk] if is_object else [])
-    return f"{path}?{urlencode(query, doseq=True)}" if query else path
 
 
 def allowed(request: HttpRequest, tools: Iterable[Tool]) -> list[Tool]:

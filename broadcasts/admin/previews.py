@@ -7,7 +7,7 @@ import nh3
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.pages import address
+from broadcasts.addresses import address
 from broadcasts.composing import markup, personalising
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Version

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
 from broadcasts import runs
+from broadcasts.addresses import address
 from broadcasts.admin import previews, starting
 from broadcasts.admin.base import ScopedAdmin, list_action
 from broadcasts.admin.columns import badge
@@ -19,7 +20,6 @@ from broadcasts.admin.pages import (
     Response,
     Tool,
     actor_of,
-    address,
     allowed,
     confirm,
     ids_in_query,

@@ -7,10 +7,11 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import usage
+from broadcasts.addresses import address
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SegmentForm
-from broadcasts.admin.pages import Response, Tool, actor_of, address, bot_in_query, page
+from broadcasts.admin.pages import Response, Tool, actor_of, bot_in_query, page
 from subscribers import attributes, segments, selection
 from subscribers.models import Segment, Subscriber
 

@@ -11,9 +11,10 @@ from django.utils.translation import gettext as _
 
 from broadcasts import amendments, approvals, runs
 from broadcasts.actors import Actor
+from broadcasts.addresses import address
 from broadcasts.admin import previews
 from broadcasts.admin.forms.campaigns import StartForm
-from broadcasts.admin.pages import Response, actor_of, address, confirm, posted
+from broadcasts.admin.pages import Response, actor_of, confirm, posted
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Delivery, Run, Version
 from broadcasts.monitoring import workers

@@ -9,11 +9,12 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import bots, privacy
+from broadcasts.addresses import address
 from broadcasts.admin import bulk
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
-from broadcasts.admin.pages import Response, Tool, actor_of, address, confirm, page, posted
+from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted
 from broadcasts.reporting import audience
 from subscribers import clock
 from subscribers.models import Bot, BulkChange, Import, Job, Subscriber
@@ -42,6 +43,7 @@ class SubscriberAdmin(EditableAdmin):
     filter_form = SubscriberFilter
     edit_template = "subscriber"
     list_before_template = "telecast/parts/subscriber_list_header.html"
+    add_label = ""
     can_delete = False
     list_display = ["name", "username", "chat_id", "state", "tag_names", "language", "bot"]
     list_select_related = ["bot"]

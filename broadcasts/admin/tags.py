@@ -8,11 +8,12 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import usage
+from broadcasts.addresses import address
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import link
 from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SignUpLinkForm, TagForm
-from broadcasts.admin.pages import Tool, address
+from broadcasts.admin.pages import Tool
 from subscribers.models import SignUpLink, Subscriber, Tag
 
 _VIEW_SUBSCRIBERS = "subscribers.view_subscriber"

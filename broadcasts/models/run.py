@@ -123,6 +123,7 @@ class Delivery(models.Model):
     at = models.DateTimeField(_("time"), null=True)
     claim = models.UUIDField(null=True)
     message_ids = models.JSONField(null=True)
+    followed_by = models.CharField(max_length=12, db_default="")  # unsubscribed or blocked
 
     class Meta:
         verbose_name = _("delivery")

@@ -17,7 +17,7 @@ def unsubscribe(subscriber: Subscriber, cause: consent.Cause) -> bool:
     was_active = _is_active(subscriber)
     holds = consent.unsubscribe(subscriber, cause)
     if holds and was_active:
-        _credit(subscriber, "unsubscribes", cause)
+        _credit(subscriber, Status.UNSUBSCRIBED, cause)
     return holds
 
 
@@ -26,19 +26,21 @@ def lose(subscriber: Subscriber, reachability: Reachability, cause: consent.Caus
     was_active = _is_active(subscriber)
     holds = consent.set_reachability(subscriber, reachability, cause)
     if holds and was_active and reachability == Reachability.BLOCKED:
-        _credit(subscriber, "blocks", cause)
+        _credit(subscriber, Status.BLOCKED, cause)
 
 
 def _is_active(subscriber: Subscriber) -> bool:
     return Subscriber.objects.filter(Status.ACTIVE.condition, pk=subscriber.pk).exists()
 
 
-def _credit(subscriber: Subscriber, counter: str, cause: consent.Cause) -> None:
+def _credit(subscriber: Subscriber, leaving: Status, cause: consent.Cause) -> None:
     recent = Delivery.objects.filter(
         subscriber=subscriber.pk,
         state=Delivery.State.SENT,
         at__gt=cause.at - _CREDITED_WITHIN,
         run__kind=Run.Kind.SEND,
     )
-    if run_id := recent.order_by("-at").values_list("run", flat=True).first():
-        Run.objects.filter(pk=run_id).update(**{counter: F(counter) + 1})
+    latest = recent.order_by("-at").first()
+    if latest and recent.filter(pk=latest.pk, followed_by="").update(followed_by=leaving):
+        counter = "blocks" if leaving is Status.BLOCKED else "unsubscribes"
+        Run.objects.filter(pk=latest.run_id).update(**{counter: F(counter) + 1})

@@ -4,10 +4,10 @@ from typing import Any
 from django import template
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import pages
+from broadcasts.addresses import address
 
 register = template.Library()
-register.filter("address", pages.address)
+register.filter("address", address)
 
 
 @register.filter

@@ -13,6 +13,7 @@ class Route(models.TextChoices):
     IMPORT = "import", _("Import")
     DELIVERY = "delivery", _("Telegram's answer to a message")
     SCHEDULE = "schedule", _("Schedule")
+    API = "api", _("HTTP API")
 
 
 class ConsentEvent(models.Model):

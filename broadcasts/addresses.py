@@ -1,0 +1,14 @@
+from typing import Any
+
+from django.db.models import Model
+from django.urls import reverse
+from django.utils.http import urlencode
+
+
+def address(subject: Model | type[Model], name: str = "", **query: Any) -> str:
+    """An admin page of an object or a model: by default the object's own, or the model's list."""
+    is_object = isinstance(subject, Model)
+    name = name or ("change" if is_object else "changelist")
+    route = f"admin:{subject._meta.app_label}_{subject._meta.model_name}_{name}"
+    path = reverse(route, args=[subject.pk] if is_object else [])
+    return f"{path}?{urlencode(query, doseq=True)}" if query else path

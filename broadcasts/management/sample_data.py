@@ -1,0 +1,157 @@
+"""The demo's invented bookshop, with a month of history. Every name in it is marked as a sample."""
+
+import json
+import random
+import urllib.request
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.db import transaction
+
+from broadcasts.actors import OPERATOR
+from broadcasts.composing import versions
+from broadcasts.models import Campaign, Click, Delivery, Link, Occurrence, Reason, Run, Schedule
+from broadcasts.scheduling import schedules
+from broadcasts.scheduling.rules import Rule
+from broadcasts.sending import leavers, lifecycle
+from subscribers import attributes, clock, consent, keys
+from subscribers.models import Bot, Reachability, Route, Status, Subscriber, Tag
+
+_BOT_ID = 100
+_PEOPLE = 400
+_FIRST_CHAT_ID = 7_000_000_000
+_NAMES = (
+    *("Ada", "Bo", "Chen", "Dara", "Emeka", "Farah", "Goran", "Hana", "Ines", "Jonas", "Kira"),
+    *("Luis", "Mei", "Nils", "Olga", "Priya", "Rui", "Sana", "Timur", "Uma", "Vera", "Yuki"),
+)
+_PLACES = [("en", "Europe/London"), ("en", ""), ("de", "Europe/Berlin"), ("zh-hans", "")]
+_SOURCES = ["website"] * 4 + ["shop-poster"] * 3 + ["newsletter"] * 2 + [""]
+_SHOP = "https://books.example.org"
+_GREETING = 'Hello {{ first_name | default: "reader" }}'
+_WEEKLY = (
+    f"<b>New this week</b> 📚\n\n{_GREETING}, twelve new titles are on the shelves, and "
+    f'<a href="{_SHOP}/picks">our picks</a> are 10% off until Sunday.'
+)
+_EVENING = (
+    f"<b>Poetry evening on Friday</b> 🕯\n\n{_GREETING}! Doors open at 19:00, and the tea is on "
+    "us.\n<blockquote>Bring a poem that you love.</blockquote>"
+)
+_SALE = (
+    f"<b>The winter sale starts today</b> ❄️\n\n{_GREETING}, paperbacks are <i>three for two</i>."
+)
+
+
+@transaction.atomic
+def create() -> None:
+    if Bot.objects.exists():
+        return
+    dice, now = random.Random(1), clock.now()
+    bot = Bot.objects.create(
+        telegram_id=_BOT_ID,
+        username=f"sample{_BOT_ID}_bot",
+        name="Sample bookshop",
+        encrypted_token=keys.encrypt(f"{_BOT_ID}:sample"),
+        updates=Bot.Updates.POLL,
+    )
+    events = _add_audience(bot, dice, now)
+    weekly = bot.campaigns.create(name="Sample: new this week", text=_WEEKLY)
+    schedule = Schedule(campaign=weekly)
+    rule = Rule(ZoneInfo(settings.TIME_ZONE), cron="0 9 * * 4")
+    schedules.save(schedule, rule, OPERATOR)
+    for due in rule.next_times(now - timedelta(days=28), 4):
+        run = _past_run(weekly, due, Route.SCHEDULE, dice)
+        schedule.occurrences.create(due_at=due, outcome=Occurrence.Outcome.STARTED, run=run)
+    evening = bot.campaigns.create(name="Sample: poetry evening", text=_EVENING)
+    evening.buttons.create(label="Reserve a seat", value=f"{_SHOP}/poetry")
+    evening.tags.add(events)
+    _past_run(evening, now - timedelta(days=2, hours=3), Route.ADMIN, dice)
+    sale = bot.campaigns.create(name="Sample: winter sale", text=_SALE, unsubscribe_button=True)
+    sale.translations.create(language="de", text="<b>Heute beginnt der Winterschlussverkauf</b> ❄️")
+    sale.buttons.create(label="See the offers", value=f"{_SHOP}/sale")
+
+
+def introduce_to_simulator() -> None:
+    """A few have blocked the bot or left Telegram unnoticed, so that a report has misses."""
+    surprises = {0: "blocked", 30: "blocked", 45: "deactivated"}
+    chats = {
+        subscriber.chat_id: {
+            "name": str(subscriber),
+            "language": subscriber.language,
+            "state": surprises.get(subscriber.pk % 60, "open"),
+        }
+        for subscriber in Subscriber.objects.filter(bot__telegram_id=_BOT_ID)
+    }
+    address = f"{settings.TELEGRAM_API_URL}/_sim/bots/{_BOT_ID}"
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    direct.open(address, json.dumps({"chats": chats}).encode()).close()
+
+
+def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:
+    topics = [bot.tags.create(name=name, public=True) for name in ("Events", "Offers")]
+    bot.links.create(code="shop-poster").tags.add(topics[0])
+    attributes.register(bot, ["books_bought"])
+    regular = {"field": "attribute", "name": "books_bought", "operator": "above", "value": "5"}
+    bot.segments.create(name="Sample: regulars", conditions=[regular])
+    ages = sorted((dice.triangular(0, 50, 5) for _ in range(_PEOPLE)), reverse=True)
+    for number, days in enumerate(ages, 1):
+        language, zone = dice.choice(_PLACES)
+        subscriber = bot.subscribers.create(
+            chat_id=_FIRST_CHAT_ID + number,
+            first_name=dice.choice(_NAMES),
+            last_name="Sample",
+            username=f"sample_{number}",
+            language=language,
+            time_zone=zone,
+            source=dice.choice(_SOURCES),
+            attributes={"books_bought": str(dice.randrange(12))},
+            joined_at=now - timedelta(days=days),
+            joined_by=Route.BOT,
+        )
+        consent.subscribe(subscriber, consent.Cause(Route.BOT, subscriber.joined_at))
+        subscriber.tags.set(topic for topic in topics if dice.random() < 0.5)
+    return topics[0]
+
+
+def _past_run(campaign: Campaign, start: datetime, route: Route, dice: random.Random) -> Run:
+    people = campaign.bot.subscribers.filter(Status.ACTIVE.condition, joined_at__lt=start)
+    if tags := list(campaign.tags.all()):
+        people = people.filter(tags__in=tags)
+    run = Run.objects.create(
+        key=f"sample:{start.isoformat()}",
+        bot=campaign.bot,
+        campaign=campaign,
+        version=versions.store(versions.draft(campaign)),
+        route=route,
+        state=Run.State.FINISHED,
+        started_at=start,
+        planned=True,
+    )
+    link = Link.objects.create(run=run, address=f"{_SHOP}/picks") if not tags else None
+    for position, person in enumerate(people):
+        _past_delivery(run, person, start + timedelta(seconds=position / 30), link, dice)
+    run.refresh_from_db()
+    run.totals, run.sent = lifecycle.count(run), run.deliveries.filter(state="sent").count()
+    run.ended_at = start + timedelta(seconds=run.sent / 30)
+    run.save()
+    return run
+
+
+def _past_delivery(
+    run: Run, person: Subscriber, at: datetime, link: Link | None, dice: random.Random
+) -> None:
+    delivery = Delivery(run=run, subscriber=person, chat_id=person.chat_id, due_at=at, at=at)
+    delivery.version, delivery.attempts, luck = run.version, 1, dice.random()
+    if luck < 0.02:
+        delivery.state, delivery.reason = Delivery.State.FAILED, Reason.BLOCKED
+        delivery.detail = "Forbidden: bot was blocked by the user"
+        leavers.lose(person, Reachability.BLOCKED, consent.Cause(Route.DELIVERY, at))
+    elif luck < 0.025:
+        delivery.state, delivery.reason = Delivery.State.UNKNOWN, Reason.NO_ANSWER
+    else:
+        delivery.state, delivery.message_ids = Delivery.State.SENT, [run.pk]
+    delivery.save()
+    if luck > 0.99:
+        leavers.unsubscribe(person, consent.Cause(Route.BOT, at + timedelta(minutes=1)))
+    elif link and luck > 0.8:
+        Click.objects.create(link=link, subscriber=person, count=dice.choice((1, 1, 2)))

@@ -1,0 +1,48 @@
+// Small behaviours that several pages share.
+document.addEventListener("DOMContentLoaded", () => {
+  // A file past the limit is refused before it is uploaded.
+  for (const input of document.querySelectorAll("[data-most-bytes]")) {
+    input.addEventListener("change", () => {
+      const tooLarge = input.files[0]?.size > Number(input.dataset.mostBytes);
+      input.setCustomValidity(tooLarge ? input.dataset.tooLarge : "");
+      input.reportValidity();
+    });
+  }
+
+  for (const radio of document.querySelectorAll("input[data-ruled-out]")) {
+    radio.disabled = radio.value === radio.dataset.ruledOut && !radio.checked;
+  }
+
+  // A schedule's form shows only the fields of the chosen kind of rule.
+  const kind = document.querySelector("select[name=kind]");
+  const showFields = () => {
+    for (const input of document.querySelectorAll("[data-kinds]")) {
+      input.closest(".tc-field").hidden = !input.dataset.kinds.split(" ").includes(kind.value);
+    }
+  };
+  kind?.addEventListener("change", showFields);
+  if (kind) showFields();
+});
+
+// A live report asks for its successor when it arrives, so a failed request must ask again.
+for (const failure of ["htmx:sendError", "htmx:responseError"]) {
+  document.addEventListener(failure, ({ target }) => {
+    if (!target.matches("[data-live]")) return;
+    const refresh = { source: target, target, swap: "outerHTML" };
+    setTimeout(() => htmx.ajax("GET", target.getAttribute("hx-get"), refresh).catch(() => {}), 3000);
+  });
+}
+
+// Replacing a button between press and release would swallow the click.
+let pressed = false;
+document.addEventListener("pointerdown", () => (pressed = true));
+document.addEventListener("pointerup", () => setTimeout(() => (pressed = false)));
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  // After the session ends, a refresh is answered with the login page.
+  if (detail.xhr.responseURL.includes("/login/")) {
+    detail.shouldSwap = false;
+    location.reload();
+  } else if (pressed && detail.target.matches("[data-live]")) {
+    detail.swapOverride = "outerHTML swap:500ms";
+  }
+});

@@ -1,0 +1,59 @@
+// Edits a segment's conditions, which a hidden input holds as JSON.
+const { fields, attributes } = JSON.parse(document.querySelector("#choices").textContent);
+const stored = document.querySelector("[name=conditions]");
+const list = document.querySelector("#conditions");
+const INPUT_TYPES = { number: "number", days: "number", date: "date", text: "text" };
+const conditions = JSON.parse(stored.value || "[]") ?? [];
+
+function offer(select, options, wanted) {
+  select.replaceChildren(...options.map(([value, label]) => new Option(label, value, false, value === wanted)));
+  return select.value;
+}
+
+const labelled = (entries) => Object.entries(entries).map(([key, entry]) => [key, entry.label]);
+
+function fill(row, condition) {
+  const part = (name) => row.querySelector(`[data-part=${name}]`);
+  condition.field = offer(part("field"), labelled(fields), condition.field);
+  const field = fields[condition.field];
+  condition.operator = offer(part("operator"), labelled(field.operators), condition.operator);
+  condition.name = offer(part("name"), attributes.map((name) => [name, name]), condition.name);
+  const needs = field.operators[condition.operator].value;
+  if (needs === "choice") condition.value = offer(part("choice"), field.options, condition.value);
+  part("name").hidden = condition.field !== "attribute";
+  part("choice").hidden = needs !== "choice";
+  Object.assign(part("value"), { hidden: !INPUT_TYPES[needs], type: INPUT_TYPES[needs] ?? "text", step: "any" });
+  part("value").value = condition.value ?? "";
+}
+
+function save() {
+  stored.value = JSON.stringify(conditions);
+  stored.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+function show(condition) {
+  const row = document.querySelector("#condition").content.firstElementChild.cloneNode(true);
+  fill(row, condition);
+  row.addEventListener("input", ({ target }) => {
+    const part = target.dataset.part;
+    condition[part === "choice" ? "value" : part] = target.value;
+    if (part === "field") condition.value = "";
+    if (part === "field" || part === "operator") fill(row, condition);
+    save();
+  });
+  row.querySelector("button").addEventListener("click", () => {
+    conditions.splice(conditions.indexOf(condition), 1);
+    row.remove();
+    save();
+  });
+  list.append(row);
+}
+
+document.querySelector("#add-condition").addEventListener("click", () => {
+  conditions.push({});
+  show(conditions.at(-1));
+  save();
+});
+if (!conditions.length) conditions.push({});
+conditions.forEach(show);
+save();
