@@ -65,10 +65,10 @@ def once(
         check()
         try:
             with transaction.atomic():
-                run = create(request_hash)
+                new = create(request_hash)
                 # The first chunk is planned here, so that sending need not wait for two tasks.
-                transaction.on_commit(lambda: planning.work_on(run.pk, seconds=0), robust=True)
-            return run, True
+                transaction.on_commit(lambda: planning.work_on(new.pk, seconds=0), robust=True)
+            return new, True
         except IntegrityError:
             if not (run := Run.objects.filter(key=key).first()):
                 raise
@@ -190,7 +190,7 @@ def why_not_again(run: Run) -> str:
     return ""
 
 
-def _send_again(run: Run, rows: QuerySet[Delivery], actor: Actor, action: _Action) -> int:
+def _send_again(run: Run, rows: QuerySet[Delivery], actor: Actor, action: AuditEntry.Action) -> int:
     if problem := why_not_again(run):
         raise Refusal(problem)
     total = 0

@@ -6,6 +6,7 @@ from typing import Any
 from celery import Celery
 from django.conf import settings
 from django.db import connection
+from kombu.transport import TRANSPORT_ALIASES
 
 from broadcasts import queues
 from config import worker
@@ -17,8 +18,8 @@ EMBEDDED = settings.CELERY_BROKER_URL.startswith("sqla+")
 
 def _broker_settings() -> dict[str, Any]:
     if EMBEDDED:
+        TRANSPORT_ALIASES["sqla"] = "config.sqlite_broker:Transport"
         return {
-            "broker_transport": "config.sqlite_broker:Transport",
             "broker_transport_options": {"connect_args": {"timeout": 30}},
             "worker_enable_remote_control": False,
         }

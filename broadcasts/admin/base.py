@@ -93,8 +93,8 @@ class ScopedAdmin(ModelAdmin):
         return f"{self.opts.app_label}.{verb}_{self.opts.model_name}"
 
     def routes(self) -> dict[str, tuple[Callable[..., Response], Page]]:
-        marked = inspect.getmembers(type(self), lambda member: hasattr(member, "page"))
-        found = {name: (getattr(self, name), method.page) for name, method in marked}
+        marked = inspect.getmembers(type(self), lambda member: hasattr(member, "route_rule"))
+        found = {name: (getattr(self, name), method.route_rule) for name, method in marked}
         return found | {"change": (self.detail, Page(self.permission("view"), True, False))}
 
     def get_urls(self) -> list[URLPattern]:

@@ -86,8 +86,8 @@ class CampaignAdmin(EditableAdmin):
             context["problem"] = problem
         else:
             context["approval"] = approvals.of(draft).first()
-            is_live = campaign.published and campaign.schedules.exclude(next_due_at=None).exists()
-            context["unpublished"] = is_live and draft.digest != campaign.published.digest
+            if campaign.published and campaign.schedules.exclude(next_due_at=None).exists():
+                context["unpublished"] = draft.digest != campaign.published.digest
         return context | {"trend": trend.of(campaign)}
 
     def store(self, request: HttpRequest, form: Any) -> None:

@@ -49,7 +49,7 @@ def page(
     """Route to a method of a `ScopedAdmin`, under the method's name."""
 
     def mark(view: View) -> View:
-        vars(view)["page"] = Page(permission, of_object, post_only)
+        vars(view)["route_rule"] = Page(permission, of_object, post_only)
         return view
 
     return mark
@@ -97,6 +97,7 @@ def confirm(
     form: forms.BaseForm | None = None,
     template: str = "confirm",
     costly_context: Callable[[], dict[str, Any]] = dict,
+    /,
     **context: Any,
 ) -> Response:
     """Ask on GET, and perform on POST. A refusal returns to the form with what was typed."""

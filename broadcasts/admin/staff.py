@@ -17,7 +17,7 @@ from broadcasts.admin.system import ForSuperusers
 from broadcasts.models import AuditEntry, BotLimit
 from subscribers.models import Bot
 
-_ACCESS = (_("Access"), {"fields": ["groups", "all_bots", "bots"]})
+_ACCESS: Any = (_("Access"), {"fields": ["groups", "all_bots", "bots"]})
 
 
 class _AccessForm(forms.ModelForm):
@@ -44,7 +44,7 @@ class _AccessForm(forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if limit := BotLimit.objects.filter(user=self.instance.pk).first():
-            self.initial |= {"all_bots": False, "bots": list(limit.bots.all())}
+            self.initial.update(all_bots=False, bots=list(limit.bots.all()))
 
     def clean_bots(self) -> Any:
         if self.cleaned_data["bots"] and self.cleaned_data["all_bots"]:
@@ -84,7 +84,7 @@ admin.site.unregister([User, Group])
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin, _Audited):
+class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[misc]
     form, add_form = _UserForm, _NewUserForm
     change_password_form = unfold_forms.AdminPasswordChangeForm
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2"]}), _ACCESS]
@@ -114,5 +114,5 @@ class UserAdmin(auth_admin.UserAdmin, _Audited):
 
 
 @admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin, _Audited):
+class GroupAdmin(auth_admin.GroupAdmin, _Audited):  # type: ignore[misc]
     pass

@@ -69,6 +69,6 @@ def find_bot(username: str | None) -> Bot:
 
 
 def find_run(run_id: str) -> Run:
-    if not (run := Run.objects.filter(pk=run_id if run_id.isdecimal() else None).first()):
+    if not (run_id.isdecimal() and (run := Run.objects.filter(pk=run_id).first())):
         raise Refusal(_("There is no run %s.") % run_id)
     return run

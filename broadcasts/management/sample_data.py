@@ -37,9 +37,7 @@ _EVENING = (
     f"<b>Poetry evening on Friday</b> 🕯\n\n{_GREETING}! Doors open at 19:00, and the tea is on "
     "us.\n<blockquote>Bring a poem that you love.</blockquote>"
 )
-_SALE = (
-    f"<b>The winter sale starts today</b> ❄️\n\n{_GREETING}, paperbacks are <i>three for two</i>."
-)
+_SALE = f"<b>The winter sale starts today</b> ❄️\n\n{_GREETING}, paperbacks are <i>half price</i>."
 
 
 @transaction.atomic

@@ -56,8 +56,8 @@ class Heartbeat(models.Model):
 
     @classmethod
     def beat(cls, name: str) -> None:
-        row = cls(name=name, at=clock.now())
-        cls.objects.bulk_create(
+        row = Heartbeat(name=name, at=clock.now())
+        Heartbeat.objects.bulk_create(
             [row], update_conflicts=True, unique_fields=["name"], update_fields=["at"]
         )
 

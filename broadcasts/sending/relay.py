@@ -103,7 +103,8 @@ class Relay:
 
     def _tick(self, bot_id: int) -> None:
         """Record, claim and commit, and only then send."""
-        results, batch, is_mine = self._results[bot_id], [], False
+        results, is_mine = self._results[bot_id], False
+        batch: list[Parcel] = []
         with transaction.atomic():
             pace = pacing.lock(bot_id)
             if results:

@@ -55,7 +55,8 @@ def wake() -> None:
 @transaction.atomic
 def adopt(sender: Sender, bot_id: int) -> bool:
     row = pace.lock(bot_id)
-    if _active(clock.now()).filter(pk=row.sender_token).exclude(pk=sender.pk).exists():
+    rivals = _active(clock.now()).exclude(pk=sender.pk)
+    if row.sender_token and rivals.filter(pk=row.sender_token).exists():
         return False
     row.sender_token = sender.pk
     row.save(update_fields=["sender_token"])

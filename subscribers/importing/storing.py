@@ -32,7 +32,11 @@ COUNTS = {
 
 _TEXTS = ("username", "first_name", "last_name", "language", "time_zone", "source")
 _CHANGEABLE = (*_TEXTS, "chat_type", "topic_id", "attributes", "subscribed", "reachability")
-_BLANK = dict.fromkeys(_TEXTS, "") | {"topic_id": None, "attributes": {}, "subscribed": True}
+_BLANK: dict[str, Any] = dict.fromkeys(_TEXTS, "") | {
+    "topic_id": None,
+    "attributes": {},
+    "subscribed": True,
+}
 
 Row = dict[str, Any]
 

@@ -37,7 +37,8 @@ def as_validation_error() -> Iterator[None]:
 
 class Form(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
 
 class EditForm(forms.ModelForm):
@@ -46,7 +47,8 @@ class EditForm(forms.ModelForm):
     layout: list[tuple[Any, list[str]]] = []
 
     def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         self.actor = actor
 
     def sections(self) -> list[tuple[Any, list[forms.BoundField]]]:

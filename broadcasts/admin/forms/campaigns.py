@@ -38,7 +38,8 @@ def _tidied(text: str) -> str:
 
 class _PartForm(forms.ModelForm):
     def __init__(self, *args: Any, bot: Bot, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         if "text" in self.fields:
             self.fields["text"].widget = Editor(bot)
 

@@ -101,8 +101,8 @@ class ScheduleForm(EditForm):
         campaign.disabled = bool(schedule.pk)
         campaign.label_from_instance = lambda row: f"{row} ({row.bot})"
         zone = schedule.campaign.bot.time_zone if schedule.campaign_id else settings.TIME_ZONE
-        self.initial |= {"kind": "once", "time": time(9), "every": 1, "zone": zone}
-        self.initial |= _stored(schedule)
+        self.initial.update(kind="once", time=time(9), every=1, zone=zone)
+        self.initial.update(_stored(schedule))
         for name in _OF_A_KIND + _BOUNDS:
             kinds = [
                 kind

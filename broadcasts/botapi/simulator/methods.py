@@ -67,7 +67,9 @@ def _copy(bot: SimulatedBot, params: Json) -> Json:
     original = bot.chat(params.get("from_chat_id")).find(params.get("message_id"))
     if not original:
         raise ApiError(400, "message to copy not found")
-    copy = {key: original[key] for key in ("html", "text", "entities", "file") if key in original}
+    copy: Json = {
+        key: original[key] for key in ("html", "text", "entities", "file") if key in original
+    }
     copy["buttons"] = content.buttons(params)
     sent = _deliver(bot, params, bot.chat(params.get("chat_id")), [copy])
     return {"message_id": sent[0]["message_id"]}

@@ -9,7 +9,6 @@
     spoiler: { tagName: "tg-spoiler", inheritable: true },
     monospace: { tagName: "code", inheritable: true },
   });
-  Trix.config.dompurify.ADD_TAGS = ["tg-spoiler"];
   Trix.config.toolbar.getDefaultHTML = () => "";
   document.addEventListener("trix-file-accept", (event) => event.preventDefault());
   document.addEventListener("trix-attachment-add", (event) => event.attachment.remove());
