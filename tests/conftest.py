@@ -1,0 +1,85 @@
+import os
+
+import pytest
+from django.conf import settings as django_settings
+from django.core.management import call_command
+from django.test import Client
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.harness import data
+from tests.harness.processes import MissingProgram
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(MissingProgram) and not os.environ.get("CI"):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, str(call.excinfo.value))
+    elif report.failed:
+        for name, text in list(django_settings.INSTALL.logs().items())[-4:]:
+            report.sections.append((name, text[-2000:]))
+    return report
+
+
+@pytest.fixture(scope="session")
+def install(django_db_blocker):
+    install = django_settings.INSTALL
+    install.start_servers()
+    install.shared = {"simulator": install.simulator()}
+    django_db_blocker.unblock()
+    call_command("migrate", verbosity=0)
+    yield install
+    install.remove()
+
+
+@pytest.fixture
+def db(install, request):
+    """An empty database that other processes can see, and only the processes the test asks for.
+
+    Those are left running for the next test, because starting them takes longer than most tests.
+    """
+    wanted = ("simulator", *request.fixturenames)
+    install.shared = {n: p for n, p in install.shared.items() if n in wanted and p.is_alive}
+    install.kill_all(spare=install.shared.values())
+    data.empty_database(workers_are_running="worker" in install.shared)
+
+
+def _shared_process(name):
+    @pytest.fixture(name=name)
+    def process(install, db):
+        if name not in install.shared:
+            install.shared[name] = getattr(install, name)()
+        return install.shared[name]
+
+    return process
+
+
+worker, web, poller = map(_shared_process, ("worker", "web", "poller"))
+
+
+@pytest.fixture
+def bot(db):
+    """With three subscribers, whose chat ids are 1, 2 and 3."""
+    return data.make_bot(people=3)
+
+
+@pytest.fixture
+def login(db):
+    def client_of(user=None):
+        client = Client()
+        client.user = user or data.make_staff()
+        client.force_login(client.user, "django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return client_of
+
+
+@pytest.fixture
+def admin(login):
+    return login()

@@ -1,0 +1,91 @@
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parents[2]
+_given_ports = set()
+
+
+class MissingProgram(Exception):
+    pass
+
+
+def program(name, package, also_in=()):
+    path = os.pathsep.join([*map(str, also_in), os.environ["PATH"]])
+    if found := shutil.which(name, path=path):
+        return found
+    raise MissingProgram(f"{name} is missing: sudo apt-get install {package}")
+
+
+def free_port():
+    """Below the range of outgoing connections, which could take it while its server is down."""
+    first = 10_000 + os.getpid() % 200 * 100
+    for port in range(first, 32_000):
+        if port not in _given_ports:
+            with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+                _given_ports.add(port)
+                return port
+    raise OSError("No port is free.")
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_for(condition, seconds=60, every=0.05):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Still not so after {seconds} s: {condition}")
+        time.sleep(every)
+    return value
+
+
+class Process:
+    """A program and its descendants."""
+
+    def __init__(self, command, log, cwd=ROOT, **options):
+        self.log = Path(log)
+        with self.log.open("a") as output:
+            self.popen = subprocess.Popen(
+                list(map(str, command)),
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                **options,
+            )
+
+    @property
+    def is_alive(self):
+        return self.popen.poll() is None
+
+    def family(self):
+        if not self.is_alive:
+            return []
+        parent = psutil.Process(self.popen.pid)
+        return [parent, *parent.children(recursive=True)]
+
+    def signal_all(self, number):
+        for member in self.family():
+            with suppress(psutil.NoSuchProcess):
+                member.send_signal(number)
+
+    def kill(self):
+        self.signal_all(signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(self.popen.pid, signal.SIGKILL)
+        self.popen.wait()
+
+    def stop(self, number=signal.SIGTERM):
+        self.popen.send_signal(number)
+        return self.popen.wait(60)

@@ -1,0 +1,12 @@
+"""The product's own settings, pointed at a temporary install on loopback."""
+
+import atexit
+import os
+
+from tests.harness.install import Install
+
+INSTALL = Install(os.environ.get("TEST_BACKEND", "sqlite"))
+atexit.register(INSTALL.remove)
+os.environ.update(INSTALL.settings)
+
+from config.settings import *  # noqa: E402, F403
