@@ -1,0 +1,15 @@
+import pytest
+
+from broadcasts import bots
+from broadcasts.actors import OPERATOR
+from tests.harness.data import make_bot
+
+
+@pytest.fixture
+def listening(worker, web, poller):
+    def bot_in(mode):
+        bot = make_bot()
+        bots.switch_updates(bot, mode, OPERATOR)
+        return bot
+
+    return bot_in

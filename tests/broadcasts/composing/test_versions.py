@@ -1,0 +1,74 @@
+import pytest
+
+from broadcasts import runs
+from broadcasts.composing import versions
+from broadcasts.reporting import forecast
+from subscribers.errors import Refusal
+from tests.harness.data import make_campaign
+from tests.harness.files import attach, photo
+
+
+def check(campaign):
+    return runs.check(versions.draft(campaign))
+
+
+def test_length_is_counted_after_parsing(bot):
+    assert check(make_campaign(bot, f"<b>{'&amp;' * 4096}</b>")) == []
+    with pytest.raises(Refusal, match="4097 characters"):
+        check(make_campaign(bot, "x" * 4097))
+
+
+def test_a_caption_is_shorter(bot):
+    campaign = make_campaign(bot, "x" * 1025)
+    attach(campaign, photo())
+
+    with pytest.raises(Refusal, match="allows 1024"):
+        check(campaign)
+
+
+def test_those_whose_values_make_it_too_long_are_counted(bot):
+    (warning,) = check(make_campaign(bot, "x" * 4093 + "{{ first_name }}"))
+
+    assert "2 of the first 3" in warning
+
+
+def test_an_unknown_field_is_refused_and_a_missing_value_is_counted(bot):
+    with pytest.raises(Refusal, match="no field “frist_name”"):
+        check(make_campaign(bot, "{{ frist_name }}"))
+
+    text = 'Hi {{ last_name }} {{ username | default: "you" }}'
+    (warning,) = forecast.of(versions.draft(make_campaign(bot, text))).warnings
+    assert warning.startswith("3 recipients have no “last_name”")
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "problem"),
+    [
+        ("url", "javascript:alert(1)", "not a full address"),
+        ("web_app", "http://example.org", "https"),
+        ("callback_data", "я" * 33, "64 bytes"),
+    ],
+)
+def test_buttons_follow_telegrams_rules(bot, kind, value, problem):
+    campaign = make_campaign(bot)
+    campaign.buttons.create(label="Go", kind=kind, value=value)
+
+    with pytest.raises(Refusal, match=problem):
+        check(campaign)
+
+
+def test_an_album_cannot_mix_photos_with_documents(bot):
+    campaign = make_campaign(bot)
+    attach(campaign, photo())
+    attach(campaign, b"text", "document")
+
+    with pytest.raises(Refusal, match="album"):
+        check(campaign)
+
+
+@pytest.mark.parametrize("option", ["track_clicks", "unsubscribe_button"])
+def test_links_to_telecast_need_its_address(bot, settings, option):
+    settings.PUBLIC_URL = ""
+
+    with pytest.raises(Refusal, match="PUBLIC_URL"):
+        check(make_campaign(bot, **{option: True}))

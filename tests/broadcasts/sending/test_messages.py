@@ -1,0 +1,98 @@
+import pytest
+
+from tests.harness.data import (
+    add_people,
+    fresh,
+    make_bot,
+    make_campaign,
+    outcomes,
+    send,
+    settled,
+    start,
+    totals,
+)
+from tests.harness.files import attach, photo
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+
+def test_a_photo_to_a_thousand_people_is_uploaded_once():
+    bot = make_bot(people=1000, rate=600)
+    campaign = make_campaign(bot)
+    attach(campaign, photo())
+
+    assert totals(settled(start(campaign))) == {"sent": 1000}
+    assert (len(bot.telegram.copies()), bot.telegram.counts()["uploads"]) == (1000, 1)
+
+
+def test_a_refused_file_id_is_uploaded_again(bot):
+    campaign = make_campaign(bot)
+    attach(campaign, photo())
+    settled(start(campaign))
+    bot.telegram.configure(files={})
+
+    assert totals(settled(start(campaign))) == {"sent": 3}
+    assert bot.telegram.counts()["uploads"] == 2
+
+
+def test_a_block_inside_an_albums_error_is_a_block(bot):
+    campaign = make_campaign(bot)
+    attach(campaign, photo("red"))
+    attach(campaign, photo("blue"))
+    bot.telegram.configure(chats={2: {"state": "blocked"}})
+
+    assert outcomes(settled(start(campaign)))[2] == "failed blocked"
+    assert bot.subscribers.get(chat_id=2).status == "blocked"
+    assert bot.telegram.copies() == {1: 2, 3: 2}
+
+
+def test_each_gets_their_language_and_their_name_as_typed():
+    bot = make_bot()
+    add_people(bot, [1], language="pt-br", first_name="<b>R&D {{ 7 }}")
+    add_people(bot, [2], language="de", first_name="")
+    campaign = make_campaign(bot, 'Hi {{ first_name | default: "friend" }}')
+    campaign.translations.create(language="pt", text="Olá {{ first_name }}")
+
+    settled(start(campaign))
+
+    assert bot.telegram.texts() == {1: "Olá <b>R&D {{ 7 }}", 2: "Hi friend"}
+
+
+def test_options_and_topics_reach_telegram():
+    bot = make_bot()
+    add_people(bot, [-1_000_000_000_001], chat_type="group", topic_id=9)
+    bot.telegram.configure(chats={-1_000_000_000_001: {"is_forum": True}})
+
+    settled(send(bot, silent=True, protected=True, link_preview=False, pin=True))
+
+    (message,) = bot.telegram.received()
+    assert message["disable_notification"] and message["protect_content"] and message["pinned"]
+    assert message["link_preview_options"] == {"is_disabled": True}
+    assert message["message_thread_id"] == 9
+
+
+def test_the_unsubscribe_link_asks_before_it_acts(bot, client):
+    settled(send(bot, unsubscribe_button=True))
+    address = bot.telegram.chat(2)[0]["buttons"][0][0]["url"]
+    person = bot.subscribers.get(chat_id=2)
+
+    assert client.get(address).status_code == 200
+    assert client.post(address[:-3] + "/").status_code == 404
+    assert fresh(person).subscribed
+
+    client.post(address)
+    assert not fresh(person).subscribed
+
+
+def test_clicks_are_counted_but_not_the_crawlers(bot, client):
+    run = settled(send(bot, '<a href="https://example.org/?a=1&b=2">Go</a>', track_clicks=True))
+    first, second = (bot.telegram.chat(n)[0]["entities"][0]["url"] for n in (1, 2))
+    run.deliveries.all().delete()
+
+    for _ in range(2):
+        assert client.get(first)["Location"] == "https://example.org/?a=1&b=2"
+    client.get(second, headers={"User-Agent": "TelegramBot (like TwitterBot)"})
+
+    clicks = run.links.get().clicks.values_list("subscriber__chat_id", "count")
+    assert list(clicks) == [(1, 2)]
+    assert client.get(first.replace("/go/", "/go/1")).status_code == 404

@@ -1,0 +1,20 @@
+import hashlib
+import io
+
+from django.core.files.base import ContentFile
+from PIL import Image
+
+
+def photo(colour="teal", size=(320, 200)):
+    content = io.BytesIO()
+    Image.new("RGB", size, colour).save(content, "PNG")
+    return content.getvalue()
+
+
+def attach(campaign, content, kind="photo"):
+    return campaign.attachments.create(
+        file=ContentFile(content, "file"),
+        kind=kind,
+        file_name="sample.png",
+        sha256=hashlib.sha256(content).hexdigest(),
+    )
