@@ -32,8 +32,8 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
         "username": chat.get("username", ""),
     }
     first = {"subscribed": False, "joined_at": cause.at, "joined_by": Route.BOT}
-    subscriber, _new = bot.subscribers.select_for_update(no_key=True).get_or_create(
-        chat_id=chat["id"], defaults=profile | first
+    subscriber, _new = Subscriber.objects.select_for_update(no_key=True).get_or_create(
+        bot=bot, chat_id=chat["id"], defaults=profile | first
     )
     spoken = event.get("from", {}).get("language_code")
     if spoken and kind == ChatType.PRIVATE and not subscriber.language:

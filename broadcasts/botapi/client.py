@@ -53,6 +53,12 @@ class Client:
             else value
             for name, value in params.items()
         }
+        if "media" in arguments:
+            # Under this name python-telegram-bot takes only its own objects.
+            arguments["media"] = [
+                telegram.InputMedia(item["type"], item["media"], api_kwargs=item)
+                for item in params["media"]
+            ]
         try:
             result = await self._bot(token).do_api_request(method, arguments, read_timeout=wait)
         except _NotAccepted as error:

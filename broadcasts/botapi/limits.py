@@ -30,7 +30,7 @@ RECALL_WINDOW = timedelta(hours=48)
 
 def is_link(address: str) -> bool:
     """Would Telegram open this address? A missing scheme means http."""
-    if not address or re.search(r"[\s<>]", address):
+    if not address or re.search(r"\s", address):
         return False
     has_scheme = re.match(r"[A-Za-z][A-Za-z0-9+-]*:(?!\d)", address)
     try:

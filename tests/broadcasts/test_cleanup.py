@@ -22,12 +22,19 @@ def ended(bot, days_ago):
 
 def test_old_deliveries_go_and_totals_stay(bot, settings):
     settings.TELECAST_RETENTION_DAYS = 1
-    old, in_cap_window, in_segment, still_open = ended(bot, 8), ended(bot, 6), ended(bot, 9), send(bot)
+    old, in_cap_window, in_segment, still_open = (
+        ended(bot, 8),
+        ended(bot, 6),
+        ended(bot, 9),
+        send(bot),
+    )
     condition = {"field": "campaign", "operator": "missed", "value": str(in_segment.campaign_id)}
     Segment.objects.create(bot=bot, name="Missed", conditions=[condition])
     long_ago = clock.now() - timedelta(days=8)
     for update_id, handled_at in enumerate((long_ago, None)):
-        Update.objects.create(bot=bot, update_id=update_id, received_at=long_ago, handled_at=handled_at)
+        Update.objects.create(
+            bot=bot, update_id=update_id, received_at=long_ago, handled_at=handled_at
+        )
     TaskResult.objects.create(task_id="old")
     TaskResult.objects.update(date_done=long_ago)
 

@@ -54,7 +54,9 @@ def test_each_condition_and_its_exclusion_split_the_active_audience(bot):
     for condition, matching in cases.items():
         rules = [rule(bot, condition)]
         assert reached(bot, segments=rules) == matching, condition
-        assert reached(bot, excluded_segments=rules) == sorted({-3, 1, 2} - set(matching)), condition
+        assert reached(bot, excluded_segments=rules) == sorted({-3, 1, 2} - set(matching)), (
+            condition
+        )
 
 
 def test_all_and_any(bot):

@@ -202,7 +202,9 @@ def test_the_agenda_warns_of_overlaps(plan):
 
 @settings(max_examples=25)
 @given(
-    zone=st.sampled_from(["Asia/Shanghai", "Europe/Berlin", "America/New_York", "Australia/Lord_Howe"]),
+    zone=st.sampled_from(
+        ["Asia/Shanghai", "Europe/Berlin", "America/New_York", "Australia/Lord_Howe"]
+    ),
     day=st.sampled_from(["03-08", "03-29", "04-05", "10-04", "10-25", "11-01"]),
     hours=st.sets(st.integers(0, 23), min_size=1, max_size=4),
     outages=st.lists(st.integers(1, 2000), min_size=2, max_size=6),

@@ -1,0 +1,148 @@
+"""Walks every route of the admin as every kind of visitor."""
+
+import re
+
+import pytest
+from django.contrib import admin as django_admin
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from tests.harness.data import make_staff
+
+ROLES = ["Viewer", "Editor", "Sender", "Manager", "superuser"]
+# The least role that may open each route. A route that is missing here fails the first test.
+RULES = {
+    "Viewer": """
+        bot: changelist change; subscriber: changelist change changes growth; tag: changelist change
+        segment: changelist change preview; signuplink: changelist change
+        campaign: changelist change preview photo; schedule: changelist change preview agenda
+        run: changelist change; delivery: changelist change; approval: changelist change""",
+    "Editor": """
+        bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
+        signuplink: add delete; campaign: add delete duplicate archive request_approval""",
+    "Sender": """
+        campaign: send publish; schedule: add delete pause resume skip send
+        run: pause resume retry cancel correct recall""",
+    "Manager": """
+        bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
+        import: changelist add change mapping start rejected; run: resend; delivery: tag export
+        auditentry: changelist change""",
+}
+LEAST_ROLE = {
+    (model, name): role
+    for role, text in RULES.items()
+    for model, names in re.findall(r"(\w+): ([\w ]+)", text)
+    for name in names.split()
+}
+FOR_SUPERUSERS = ("auth", "django_celery_beat", "django_celery_results")
+DJANGOS_OWN = {
+    *("index", "login", "logout", "password_change", "password_change_done", "autocomplete"),
+    *("jsi18n", "view_on_site", "app_list", "search", "toggle_sidebar"),
+}
+HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+def own_routes():
+    for model, model_admin in django_admin.site._registry.items():
+        if model._meta.app_label not in FOR_SUPERUSERS:
+            for pattern in model_admin.urls:
+                yield model._meta.model_name, pattern.name.split("_", 2)[2], pattern
+
+
+def addresses(rows):
+    for model, name, pattern in own_routes():
+        row = getattr(rows, model)
+        path = reverse(f"admin:{pattern.name}", args=[row.pk] * len(pattern.pattern.converters))
+        query = f"?bot={rows.bot.pk}&campaign={rows.campaign.pk}&run={rows.run.pk}&ids={row.pk}"
+        yield (model, name), path + query
+        if name in ("changelist", "agenda", "growth", "add"):
+            yield (model, name), path
+
+
+def visit(client, method, address):
+    """The status, the body and the statements that wrote. Nothing is kept."""
+    with transaction.atomic(), CaptureQueriesContext(connection) as queries:
+        response = getattr(client, method)(address)
+        body = b"".join(response.streaming_content) if response.streaming else response.content
+        transaction.set_rollback(True)
+    writes = [q["sql"] for q in queries if q["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
+    return response.status_code, body.decode(errors="replace"), writes
+
+
+@pytest.mark.any_database
+def test_every_route_has_a_rule():
+    assert {(model, name) for model, name, _pattern in own_routes()} == set(LEAST_ROLE)
+    assert {getattr(p, "name", None) for p in django_admin.site.urls[0]} - {None} <= DJANGOS_OWN
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_each_role_opens_its_own_routes_and_no_get_writes(furnish, login, role):
+    client = login(make_staff(None if role == "superuser" else role))
+    for route, address in [(("run", "change"), "/admin/"), *addresses(furnish(HOSTILE))]:
+        is_allowed = ROLES.index(role) >= ROLES.index(LEAST_ROLE[route])
+        for method in ("get", "post"):
+            status, body, writes = visit(client, method, address)
+            if not is_allowed:
+                assert status == 403, address
+            elif method == "get":
+                assert status != 403, address
+            if method == "get" or not is_allowed or role == "Viewer":
+                assert not writes, address
+            assert HOSTILE not in body or route == ("import", "rejected"), address
+
+
+@pytest.mark.any_database
+def test_a_visitor_is_sent_to_the_login(furnish):
+    for _route, address in addresses(furnish("mark")):
+        for method in ("get", "post"):
+            assert getattr(Client(), method)(address).url.startswith("/admin/login/"), address
+
+
+def test_another_bots_staff_see_and_change_nothing(furnish, login):
+    theirs, own = furnish("SECRET"), furnish("plain")
+    client = login(make_staff("Manager", bots=[own.bot]))
+    searches = [(None, "/admin/"), (None, "/admin/search/?s=SECRET&extended=1")]
+    lookup = "app_label=broadcasts&model_name=campaign&field_name=tags"
+
+    for _route, address in [
+        *addresses(theirs),
+        *searches,
+        (None, f"/admin/autocomplete/?{lookup}"),
+    ]:
+        for method in ("get", "post"):
+            _status, body, writes = visit(client, method, address)
+            assert "SECRET" not in body.replace("s=SECRET", ""), address
+            assert theirs.bot.username not in body and not writes, address
+
+
+@pytest.mark.any_database
+def test_accounts_and_celerys_tables_are_for_superusers(login, admin):
+    manager = login(make_staff("Manager", permissions=["view_periodictask", "change_user"]))
+    for model in django_admin.site._registry:
+        if (meta := model._meta).app_label in FOR_SUPERUSERS:
+            for page in ("", "add/"):
+                address = f"/admin/{meta.app_label}/{meta.model_name}/{page}"
+                assert manager.get(address).status_code == manager.post(address).status_code == 403
+                assert admin.get(address).status_code == 200 or meta.model_name == "taskresult"
+
+
+@pytest.mark.any_database
+def test_queries_do_not_grow_with_the_rows(furnish, admin):
+    def counts():
+        found = {}
+        for _route, address in [(None, "/admin/"), *addresses(rows)]:
+            with CaptureQueriesContext(connection) as queries:
+                admin.get(address)
+            found[address] = len(queries)
+        return found
+
+    rows = furnish("first")
+    for _ in range(5):
+        furnish("more", rows.bot)
+    before = counts()
+    for _ in range(4):
+        furnish("more", rows.bot)
+
+    assert {address: n for address, n in counts().items() if n > before[address]} == {}
