@@ -3,7 +3,7 @@ BIN := .venv/bin
 PORT ?= 8000
 PYTEST := $(BIN)/pytest -q -n 4 --dist worksteal
 
-.PHONY: demo run test lint bench
+.PHONY: demo run test lint drill bench translations
 
 demo: .venv/.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -22,6 +22,9 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+drill: .venv/.installed-dev
+	$(BIN)/python -m tests.drills $(CASES)
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(CASES)

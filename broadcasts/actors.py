@@ -7,16 +7,17 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts.models import AuditEntry
+from broadcasts.models import ApiKey, AuditEntry
 from subscribers.models import Bot, Route
 
 
 @dataclass(frozen=True)
 class Actor:
-    """Without a user it is the operator's command line or a schedule, which may do anything."""
+    """Without a user or a key it is the command line or a schedule, which may do anything."""
 
     route: Route
     user: User | None = None
+    key: ApiKey | None = None
 
     @property
     def user_id(self) -> int | None:
@@ -24,14 +25,24 @@ class Actor:
 
     @property
     def is_limited(self) -> bool:
-        return bool(self.user and not self.user.is_superuser and hasattr(self.user, "bot_limit"))
+        return bool(
+            self.key or self.user and not self.user.is_superuser and hasattr(self.user, "bot_limit")
+        )
+
+    @property
+    def name(self) -> str:
+        return str(self.user or self.key or "")
 
     def bots(self) -> QuerySet[Bot]:
+        if self.key:
+            return self.key.bots.all()
         return (
             self.user.bot_limit.bots.all() if self.user and self.is_limited else Bot.objects.all()
         )
 
     def may(self, permission: str) -> bool:
+        if self.key:
+            return self.key.allows(permission)
         return not self.user or (self.user.is_staff and self.user.has_perm(permission))
 
     def require(self, permission: str, bot: Bot) -> None:
@@ -44,7 +55,7 @@ class Actor:
         if isinstance(subject, Model):
             subject = f"{subject._meta.verbose_name} {subject.pk}: {subject}"
         AuditEntry.objects.create(
-            who=self.user.get_username() if self.user else "",
+            who=self.name,
             route=self.route,
             action=action,
             bot=bot,

@@ -41,7 +41,9 @@ def request(campaign: Campaign, actor: Actor) -> Approval:
         return standing
     void_outdated(campaign)
     actor.audit(_Action.REQUEST, campaign.bot, campaign)
-    return Approval.objects.create(version=version, requested_by=actor.user)
+    # Whoever made a key answers for it, or they could approve their own request through it.
+    asker = actor.key.created_by if actor.key else actor.user
+    return Approval.objects.create(version=version, requested_by=asker)
 
 
 @transaction.atomic

@@ -7,8 +7,9 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from broadcasts import gateway
 from broadcasts.actors import Actor
-from broadcasts.botapi import client, tokens
+from broadcasts.botapi import tokens
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import AuditEntry, Delivery, Reason
 from broadcasts.sending import senders
@@ -20,7 +21,7 @@ UPDATE_KINDS = ["message", "callback_query", "my_chat_member"]
 
 
 def call(token: str, method: str, **params: Any) -> Outcome:
-    outcome = client.call_once(settings.TELEGRAM_API_URL, token, method, params)
+    outcome = gateway.call_once(token, method, params)
     if outcome.verdict in (Verdict.NEVER_LEFT, Verdict.UNKNOWN):
         raise Refusal(_("The Telegram API cannot be reached: %s.") % outcome.description)
     if outcome.verdict is Verdict.TOKEN_REVOKED:

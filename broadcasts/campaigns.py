@@ -18,13 +18,16 @@ from subscribers.models import Bot
 _AUDIENCE = ("tags", "segments", "excluded_tags", "excluded_segments")
 
 
+def name_from(text: str) -> str:
+    words = " ".join(markup.plain_text(markup.normalise(text)).split())
+    return Truncator(words).chars(60) or _("A post from Telegram")
+
+
 def from_text(
     bot: Bot, text: str, actor: Actor, tag_names: Sequence[str] = (), **fields: Any
 ) -> Campaign:
     """A campaign named after its first words. Call it in a transaction with whatever follows."""
-    words = " ".join(markup.plain_text(markup.normalise(text)).split())
-    name = Truncator(words).chars(60) or _("A post from Telegram")
-    chosen = tags.find(bot, tag_names)
+    name, chosen = name_from(text), tags.find(bot, tag_names)
     campaign = Campaign.objects.create(
         bot=bot, name=name, text=text, created_by=actor.user, **fields
     )

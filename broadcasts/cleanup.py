@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
 from broadcasts import usage
-from broadcasts.models import Delivery, Run, RunTask, Update
+from broadcasts.models import Delivery, Run, RunTask, Update, Worker
 from broadcasts.sending import timing
 from subscribers import batches, clock
 from subscribers.models import BulkChange, Import, Job, RejectedRow
@@ -33,6 +33,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Any]]:
     open_tasks = RunTask.objects.filter(run__ended_at=None).values("task_id")
     yield TaskResult.objects.filter(date_done__lt=old).exclude(task_id__in=open_tasks)
     yield RunTask.objects.filter(run__ended_at__lt=old)
+    yield Worker.objects.filter(seen_at__lt=old)
     yield Update.objects.filter(handled_at__lt=old)
     yield BulkChange.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
 

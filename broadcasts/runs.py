@@ -15,7 +15,7 @@ from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Delivery, Link, PauseReason, Run, Version
 from broadcasts.sending import lifecycle, pace, planning, senders
 from subscribers import batches, clock, selection
-from subscribers.errors import Refusal
+from subscribers.errors import KeyReused, Refusal
 from subscribers.models import Status
 
 _State, _Action = Delivery.State, AuditEntry.Action
@@ -23,12 +23,21 @@ KEY_LENGTH = 255
 
 
 def start_run(
-    version: Version, key: str, actor: Actor, *, bypass_reason: str = "", local_time: str = ""
+    version: Version,
+    key: str,
+    actor: Actor,
+    *,
+    bypass_reason: str = "",
+    local_time: str = "",
+    request: object = None,
 ) -> tuple[Run, bool]:
-    """Returns the run and whether it is new: the same key and request give the same run."""
+    """Returns the run and whether it is new: the same key and request give the same run.
+
+    The request is the version's content, unless the caller has its own words for it.
+    """
     require_right_to_send(version, actor)
     bot = version.campaign.bot
-    request = [Run.Kind.SEND, bot.pk, version.message, version.audience, version.rules]
+    request = request or [Run.Kind.SEND, bot.pk, version.message, version.audience, version.rules]
 
     def create(request_hash: str) -> Run:
         approvals.enforce(version, actor, bypass_reason)
@@ -73,7 +82,7 @@ def once(
             if not (run := Run.objects.filter(key=key).first()):
                 raise
     if run.request_hash != request_hash:
-        raise Refusal(_("That key already started run %d, with a different request.") % run.pk)
+        raise KeyReused(_("That key already started run %d, with a different request.") % run.pk)
     return run, False
 
 

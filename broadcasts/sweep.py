@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from broadcasts import queues
 from broadcasts.bot import inbox, notices, replies
 from broadcasts.models import Heartbeat, PauseReason, Run
-from broadcasts.reporting import timeline
+from broadcasts.reporting import timeline, webhook
 from broadcasts.scheduling import firing
 from broadcasts.sending import lifecycle, planning, senders
 from subscribers import clock, leases
@@ -22,7 +22,7 @@ def sweep() -> None:
     Heartbeat.beat("sweep")
     steps = (
         *(senders.end_lapsed, _tend_runs, firing.look_at_all, _wake_jobs),
-        *(inbox.wake_overlooked, replies.wake_overlooked),
+        *(inbox.wake_overlooked, replies.wake_overlooked, webhook.wake_due),
     )
     for step in steps:
         try:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from celery import Task, shared_task
 from django.db import InterfaceError, OperationalError
@@ -11,6 +12,8 @@ from broadcasts import cleanup, queues, shutdown
 from broadcasts import sweep as sweeping
 from broadcasts.bot import inbox, replies
 from broadcasts.models import Heartbeat
+from broadcasts.monitoring import workers
+from broadcasts.reporting import webhook
 from broadcasts.scheduling import firing
 from broadcasts.sending import planning
 from broadcasts.sending.relay import Relay
@@ -39,7 +42,9 @@ def _in_good_time() -> Iterator[Callable[[], bool]]:
 
 
 @shared_task(name=queues.SWEEP)
-def sweep(unless_within: float = 0) -> None:
+def sweep(unless_within: float = 0, worker: dict[str, Any] | None = None) -> None:
+    if worker:
+        workers.note(worker)
     if not unless_within or Heartbeat.age("sweep") > unless_within - 1:
         sweeping.sweep()
 
@@ -83,6 +88,11 @@ def import_subscribers(job_id: int) -> None:
 def change_subscribers(job_id: int) -> None:
     with _in_good_time() as should_stop:
         bulk.work_on(job_id, should_stop)
+
+
+@shared_task(name=queues.ANNOUNCE)
+def call_webhook() -> None:
+    webhook.post_due()
 
 
 @shared_task(name=queues.CLEAN_UP, **_LONG, **_RETRIED)

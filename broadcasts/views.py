@@ -1,4 +1,4 @@
-"""The routes that need no login: Telegram's webhook, the links in messages, and health."""
+"""The routes that need no login: Telegram's webhook and the links in messages."""
 
 import json
 import secrets
@@ -17,11 +17,6 @@ from broadcasts.reporting import clicks
 from broadcasts.sending import leavers
 from subscribers import consent, languages
 from subscribers.models import Bot, Route, Subscriber
-
-
-@require_safe
-def healthz(request: HttpRequest) -> HttpResponse:
-    return HttpResponse("ok", content_type="text/plain")
 
 
 @csrf_exempt

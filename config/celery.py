@@ -69,6 +69,7 @@ app.conf.update(
     timezone=settings.TIME_ZONE,
     **_broker_settings(),
 )
+app.Task.Request = worker.Request
 app.steps["worker"].add(worker.SweepTimer)
 app.autodiscover_tasks(["broadcasts"])
 app.set_default()

@@ -1,5 +1,6 @@
 """Reads settings from the environment and the home, and refuses bad ones in a sentence."""
 
+import json
 import os
 import secrets
 import socket
@@ -59,7 +60,11 @@ def web_address(text: str) -> str:
     parts = urlsplit(text)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError
-    return text.rstrip("/")
+    return text
+
+
+def base_address(text: str) -> str:
+    return web_address(text).rstrip("/")
 
 
 def database(text: str) -> dict[str, Any]:
@@ -73,6 +78,26 @@ def broker(text: str) -> str:
     if parts.scheme not in ("redis", "rediss", "amqp", "amqps", "sqla+sqlite") or parts.port == 0:
         raise ValueError
     return text
+
+
+def proxy(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "socks5", "socks5h") or not (parts.hostname and parts.port):
+        raise ValueError
+    return text
+
+
+def mail_server(text: str) -> dict[str, Any]:
+    if urlsplit(text).scheme not in ("smtp", "smtp+tls", "smtp+ssl"):
+        raise ValueError
+    return environ.Env.email_url_config(text)
+
+
+def storage(text: str) -> dict[str, Any]:
+    given = json.loads(text)
+    if not isinstance(given, dict) or "BACKEND" not in given:
+        raise ValueError
+    return given
 
 
 def create_home() -> None:
@@ -108,4 +133,10 @@ def enter_demo() -> None:
         DATABASE_URL="",
         CELERY_BROKER_URL="",
         PUBLIC_URL="",
+        TELEGRAM_PROXY_URL="",
+        TELECAST_STORAGE="",
+        TELECAST_WEBHOOK_URL="",
+        TELECAST_ALERT_URL="",
+        TELECAST_ALERT_EMAILS="",
+        TELECAST_HEARTBEAT_URL="",
     )

@@ -1,5 +1,6 @@
 """Django's settings. docs/settings.md describes the ones that operators set."""
 
+import sys
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,12 @@ TELECAST_HOME = env.home()
 TELECAST_DEMO = env.read("TELECAST_DEMO", env.flag, "true or false", False)
 DEBUG = env.read("DEBUG", env.flag, "true or false", False)
 TIME_ZONE = env.read("TIME_ZONE", env.time_zone, "a time zone such as Europe/Berlin", "UTC")
-PUBLIC_URL = env.read("PUBLIC_URL", env.web_address, "an http(s) address", "")
+PUBLIC_URL = env.read("PUBLIC_URL", env.base_address, "an http(s) address", "")
 TELEGRAM_API_URL = env.read(
-    "TELEGRAM_API_URL", env.web_address, "an http(s) address", "https://api.telegram.org"
+    "TELEGRAM_API_URL", env.base_address, "an http(s) address", "https://api.telegram.org"
+)
+TELEGRAM_PROXY_URL = env.read(
+    "TELEGRAM_PROXY_URL", env.proxy, "an http:// or socks5:// address with a port", ""
 )
 CELERY_BROKER_URL = env.read(
     "CELERY_BROKER_URL",
@@ -25,6 +29,34 @@ CELERY_BROKER_URL = env.read(
     f"sqla+sqlite:///{TELECAST_HOME / 'broker.sqlite3'}",
 )
 TELECAST_RETENTION_DAYS = env.read("TELECAST_RETENTION_DAYS", env.count, "a number of days", 180)
+TELECAST_METRICS_TOKEN = env.read("TELECAST_METRICS_TOKEN", str, "text", "")
+TELECAST_ALERT_URL = env.read("TELECAST_ALERT_URL", env.web_address, "an http(s) address", "")
+TELECAST_ALERT_EMAILS: list[str] = env.read("TELECAST_ALERT_EMAILS", env.words, "addresses", [])
+TELECAST_ALERT_AFTER_SECONDS = env.read("TELECAST_ALERT_AFTER_SECONDS", env.count, "a number", 60)
+TELECAST_HEARTBEAT_URL = env.read(
+    "TELECAST_HEARTBEAT_URL", env.web_address, "an http(s) address", ""
+)
+TELECAST_WEBHOOK_URL = env.read("TELECAST_WEBHOOK_URL", env.web_address, "an http(s) address", "")
+TELECAST_WEBHOOK_SECRET = env.read("TELECAST_WEBHOOK_SECRET", str, "text", "")
+if TELECAST_WEBHOOK_URL and not TELECAST_WEBHOOK_SECRET:
+    sys.exit(
+        "The setting TELECAST_WEBHOOK_URL needs TELECAST_WEBHOOK_SECRET, which signs its calls."
+    )
+_mail: dict[str, Any] = env.read("EMAIL_URL", env.mail_server, "an smtp:// address", {})
+globals().update(_mail)
+DEFAULT_FROM_EMAIL = env.read("DEFAULT_FROM_EMAIL", str, "an address", "telecast@localhost")
+EMAIL_TIMEOUT = 10
+STORAGES = {
+    "default": env.read(
+        "TELECAST_STORAGE",
+        env.storage,
+        "JSON with a BACKEND, as in Django's STORAGES",
+        {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    ),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+_log_formats = {"plain": "broadcasts.logs.Plain", "json": "broadcasts.logs.Json"}
+_formatter = env.read("TELECAST_LOG_FORMAT", _log_formats.__getitem__, "plain or json", "")
 _database: dict[str, Any] = env.read(
     "DATABASE_URL",
     env.database,
@@ -62,6 +94,15 @@ if PUBLIC_URL:
     _public = urlsplit(PUBLIC_URL)
     ALLOWED_HOSTS.append(str(_public.hostname))
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+if PUBLIC_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = _public.netloc
+    # Programs on the same machine or network call these without the proxy.
+    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$", "^(api|telegram)/"]
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+    # HSTS for subdomains, and preloading, bind hosts that are not Telecast's.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
     "unfold",
@@ -75,6 +116,7 @@ INSTALLED_APPS = [
     "django.forms",
     "django.contrib.admin",
     "axes",
+    "ninja",  # so that the API's docs page is served from here
     "django_celery_beat",
     "django_celery_results",
     "subscribers",
@@ -84,7 +126,9 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "broadcasts.api.errors.middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -115,7 +159,9 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
 MEDIA_ROOT = TELECAST_HOME / "uploads"
 LANGUAGE_CODE = "en"
-LANGUAGES = [("en", "English")]
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LOCALE_PATHS = [_package / "locale"]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 FORMAT_MODULE_PATH = "config.formats"
 
 LOGIN_URL = "admin:login"
@@ -139,12 +185,10 @@ AXES_ENABLE_ADMIN = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {
-        "plain": {
-            "()": "broadcasts.botapi.tokens.RedactingFormatter",
-            "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+    "formatters": {"chosen": {"()": _formatter or _log_formats["plain"]}},
+    "filters": {"task": {"()": "broadcasts.logs.TaskFilter"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "chosen", "filters": ["task"]}
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
 }

@@ -1,6 +1,7 @@
 """kombu's SQLite transport, made safe for a worker that forks and kept from growing."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -61,8 +62,9 @@ def _renew_lock_in_child() -> None:
     _in_use = threading.RLock()
 
 
-os.register_at_fork(
-    before=_disconnect_before_fork,
-    after_in_parent=lambda: _in_use.release(),
-    after_in_child=_renew_lock_in_child,
-)
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_disconnect_before_fork,
+        after_in_parent=lambda: _in_use.release(),
+        after_in_child=_renew_lock_in_child,
+    )

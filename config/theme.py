@@ -13,6 +13,7 @@ UNFOLD = {
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/telecast/icon.svg"}],
     "SHOW_HISTORY": False,
+    "SHOW_LANGUAGES": True,
     "COLORS": {"primary": dict(zip(map(str, _SHADES), _BLUES, strict=True))},
     "STYLES": ["/static/telecast/admin.css", "/static/telecast/message.css"],
     "SCRIPTS": ["/static/telecast/admin.js"],

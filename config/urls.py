@@ -1,13 +1,20 @@
 from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView
+from django.views.i18n import set_language
 
 from broadcasts import views
+from broadcasts.api import errors, root
+from broadcasts.monitoring import views as monitoring
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
-    path("healthz", views.healthz),
+    path("language/", set_language, name="set_language"),
+    path(errors.PREFIX, root.api.urls),
+    path("healthz", monitoring.healthz),
+    path("readyz", monitoring.readyz),
+    path("metrics", monitoring.metrics),
     path("telegram/<int:telegram_id>/", views.webhook, name="webhook"),
     path("unsubscribe/<token>/", views.unsubscribe),
     path("go/<token>/", views.follow_link),

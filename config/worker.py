@@ -2,25 +2,42 @@
 
 import gc
 import logging
+import time
 from typing import Any
 
 from celery import bootsteps, platforms, signals
+from celery.worker import request, state
 from django.db.backends.signals import connection_created
 
-from broadcasts import queues, shutdown
+from broadcasts import queues, shutdown, vitals
 
 STAND_IN_SECONDS = 4
 
 
 class SweepTimer(bootsteps.StartStopStep):
-    """Stands in for beat. The task does nothing while beat's sweeps keep arriving."""
+    """Stands in for beat, and carries the worker's vitals: this process never uses the database."""
 
     requires = ("celery.worker.components:Timer",)
 
     def start(self, worker: Any) -> None:
-        worker.timer.call_repeatedly(
-            STAND_IN_SECONDS, queues.publish, (queues.SWEEP,), {"unless_within": STAND_IN_SECONDS}
-        )
+        worker.timer.call_repeatedly(STAND_IN_SECONDS, self._ring, (worker,))
+
+    def _ring(self, worker: Any) -> None:
+        consumed = sorted(worker.app.amqp.queues.consume_from)
+        active = len(state.active_requests)
+        tasks = {"active": active, "reserved": max(0, len(state.reserved_requests) - active)}
+        report = {
+            "name": worker.hostname,
+            "queues": consumed,
+            "vitals": vitals.read(consumed) | tasks,
+        }
+        queues.publish(queues.SWEEP, unless_within=STAND_IN_SECONDS, worker=report)
+
+
+class Request(request.Request):
+    def on_timeout(self, soft: bool, timeout: float) -> None:
+        vitals.count("time_limits")
+        super().on_timeout(soft, timeout)
 
 
 @signals.worker_init.connect
@@ -51,6 +68,24 @@ def _tell_children(**kwargs: Any) -> None:
     shutdown.announce()
 
 
+@signals.before_task_publish.connect
+def _stamp(headers: dict[str, Any], **kwargs: Any) -> None:
+    headers["published_at"] = time.time()
+
+
+@signals.task_prerun.connect
+def _count_wait(task: Any, **kwargs: Any) -> None:
+    if task.name in queues.ROUTES and (published_at := task.request.get("published_at")):
+        vitals.count_wait(queues.ROUTES[task.name], max(0, time.time() - published_at))
+
+
+@signals.task_retry.connect
+def _count_retry(**kwargs: Any) -> None:
+    vitals.count("retries")
+
+
 @signals.setup_logging.connect
 def _keep_redacting_handler(loglevel: int, **kwargs: Any) -> None:
     logging.getLogger().setLevel(loglevel)
+    logging.getLogger("broadcasts").setLevel(min(loglevel, logging.INFO))
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs addresses, which hold secrets

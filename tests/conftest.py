@@ -3,12 +3,12 @@ import os
 import pytest
 from django.conf import settings as django_settings
 from django.core.management import call_command
-from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests.harness import data
 from tests.harness.processes import MissingProgram
+from tests.harness.staff import session_of
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -71,15 +71,9 @@ def bot(db):
 
 @pytest.fixture
 def login(db):
-    def client_of(user=None):
-        client = Client()
-        client.user = user or data.make_staff()
-        client.force_login(client.user, "django.contrib.auth.backends.ModelBackend")
-        return client
-
-    return client_of
+    return session_of
 
 
 @pytest.fixture
 def admin(login):
-    return login()
+    return login(data.make_staff(name="root"))

@@ -1,4 +1,5 @@
 from broadcasts.admin import (  # noqa: F401  Each registers its pages.
+    api_keys,
     approvals,
     audit,
     bots,
@@ -9,6 +10,7 @@ from broadcasts.admin import (  # noqa: F401  Each registers its pages.
     schedules,
     segments,
     staff,
+    status,
     subscribers,
     system,
     tags,

@@ -9,7 +9,16 @@ from django_celery_beat.models import PeriodicTask
 from django_celery_results.models import TaskResult
 
 from broadcasts.addresses import address
-from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, Run, Schedule
+from broadcasts.models import (
+    ApiKey,
+    Approval,
+    AuditEntry,
+    Campaign,
+    Delivery,
+    Run,
+    Schedule,
+    Worker,
+)
 from subscribers.models import Bot, Import, Segment, SignUpLink, Subscriber, Tag
 
 
@@ -35,6 +44,8 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         _("Set-up"): [
             (_("Bots"), "smart_toy", Bot),
             (_("Audit log"), "history", AuditEntry),
+            (_("API keys"), "key", ApiKey),
+            (_("Status"), "monitor_heart", Worker),
         ],
     }
     if user.is_superuser:

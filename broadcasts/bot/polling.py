@@ -6,14 +6,12 @@ import time
 from datetime import timedelta
 from uuid import uuid4
 
-from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.models import Q
 
-from broadcasts import bots
+from broadcasts import bots, gateway
 from broadcasts.bot import inbox
-from broadcasts.botapi import client
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Poller
 from subscribers import clock
@@ -72,7 +70,7 @@ class Polling:
         conflicts: list[float] = []
         while bot := mine.first():
             params = {"timeout": _POLL_SECONDS, "allowed_updates": bots.UPDATE_KINDS, **confirm}
-            outcome = client.call_once(settings.TELEGRAM_API_URL, bot.token, "getUpdates", params)
+            outcome = gateway.call_once(bot.token, "getUpdates", params)
             if not outcome.accepted:
                 self._cope(bot, outcome, conflicts)
             elif mine.exists():

@@ -1,6 +1,5 @@
 """The one place that calls Telegram: python-telegram-bot over aiohttp."""
 
-import asyncio
 import warnings
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,6 +8,7 @@ import aiohttp
 import telegram
 from telegram.request import BaseRequest, RequestData
 
+from broadcasts.botapi.connectors import NotConnected, connector
 from broadcasts.botapi.outcomes import Outcome, Verdict, classify
 from broadcasts.botapi.tokens import redact
 
@@ -31,9 +31,9 @@ class Upload:
 class Client:
     """Calls the Bot API for any number of bots. It belongs to one event loop."""
 
-    def __init__(self, api_url: str) -> None:
+    def __init__(self, api_url: str, proxy_url: str = "") -> None:
         self._api_url = api_url
-        self._transport = _Transport()
+        self._transport = _Transport(proxy_url)
         self._bots: dict[str, telegram.Bot] = {}
 
     async def __aenter__(self) -> Self:
@@ -78,16 +78,6 @@ class Client:
         return self._bots[token]
 
 
-def call_once(api_url: str, token: str, method: str, params: dict[str, Any]) -> Outcome:
-    """One request from synchronous code."""
-
-    async def call() -> Outcome:
-        async with Client(api_url) as client:
-            return await client.call(token, method, params)
-
-    return asyncio.run(call())
-
-
 class _NotAccepted(telegram.error.TelegramError):
     """Carries an outcome past python-telegram-bot, whose exceptions drop the status."""
 
@@ -99,13 +89,16 @@ class _NotAccepted(telegram.error.TelegramError):
 class _Transport(BaseRequest):
     """The default httpx transport slows to about 100 requests/s with many in flight."""
 
+    def __init__(self, proxy_url: str) -> None:
+        self._proxy_url = proxy_url
+
     @property
     def read_timeout(self) -> float:
         return REPLY_SECONDS
 
     async def initialize(self) -> None:
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+            connector=connector(self._proxy_url), cookie_jar=aiohttp.DummyCookieJar()
         )
 
     async def shutdown(self) -> None:
@@ -132,7 +125,7 @@ class _Transport(BaseRequest):
                 url, data=form, timeout=timeout, allow_redirects=False
             ) as response:
                 body = await response.read()
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+        except NotConnected as error:
             raise _NotAccepted(Outcome(Verdict.NEVER_LEFT, _describe(error))) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise _NotAccepted(Outcome(Verdict.UNKNOWN, _describe(error))) from None
@@ -143,6 +136,4 @@ class _Transport(BaseRequest):
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, aiohttp.ClientConnectorError):
-        return f"no connection to {error.host}:{error.port}: {error.strerror}"[:300]
     return redact(str(error))[:300] or "no answer in time"

@@ -1,7 +1,9 @@
 """What Telecast's commands share: one sentence for each refusal, and finding bots and runs."""
 
 import os
+import signal
 import sys
+import threading
 from argparse import ArgumentParser
 from typing import Any
 
@@ -43,6 +45,13 @@ def _require_current_database() -> None:
         call_command("migrate", verbosity=0)
     elif executor.migration_plan(executor.loader.graph.leaf_nodes()):
         raise Refusal(_("The database is from an older version: run “telecast migrate” first."))
+
+
+def stop_signal() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
 
 
 def add_bot_option(parser: ArgumentParser) -> None:

@@ -22,6 +22,7 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 import broadcasts
+from broadcasts.monitoring import alerts
 from subscribers.errors import Refusal
 
 _CONCURRENCY = {"fast": 2, "send": 3, "slow": 1}
@@ -53,12 +54,19 @@ def programs(port: int) -> Programs:
         **workers,
         "beat": [*celery, "beat"],
         "poll": ["config", "poll"],
+        **({"watch": ["config", "watch"]} if alerts.are_wanted() else {}),
     }
 
 
 def prepare(port: int) -> None:
     if sys.platform == "win32":
-        raise Refusal(_("Windows cannot run this: use WSL, or see docs/operations.md."))
+        raise Refusal(
+            _(
+                "On Windows, use WSL, or run “telecast migrate”, then side by side "
+                "“telecast runserver”, “celery -A config worker --pool=solo”, "
+                "“celery -A config beat” and “telecast poll”."
+            )
+        )
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except (OSError, OverflowError):
@@ -124,7 +132,9 @@ def wait_until_serving(manager: subprocess.Popen[bytes], port: int, path: str) -
 def announce(write: Callable[[str], object], port: int, *lines: str) -> None:
     address = _("Telecast is running. Stop it with Ctrl-C.\nAdmin:     %s")
     logs = _("Logs:      %s") % (settings.TELECAST_HOME / "logs")
-    write("\n".join([address % f"http://127.0.0.1:{port}/admin/", *filter(None, lines), logs]))
+    is_proxied = settings.PUBLIC_URL.startswith("https://")
+    origin = settings.PUBLIC_URL if is_proxied else f"http://127.0.0.1:{port}"
+    write("\n".join([address % f"{origin}/admin/", *filter(None, lines), logs]))
     sys.stdout.flush()
 
 

@@ -8,6 +8,8 @@ from broadcasts.models.campaign import (
 )
 from broadcasts.models.clicks import Click, Link
 from broadcasts.models.inbox import Poller, Reply, Update
+from broadcasts.models.keys import ApiKey
+from broadcasts.models.operations import RunEvent, Worker
 from broadcasts.models.pace import Heartbeat, Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.run import Delivery, Run, RunTask
@@ -15,6 +17,7 @@ from broadcasts.models.schedule import Occurrence, Schedule
 from broadcasts.models.team import Approval, AuditEntry, BotLimit, StaffChat
 
 __all__ = [
+    "ApiKey",
     "Approval",
     "Attachment",
     "AuditEntry",
@@ -32,6 +35,7 @@ __all__ = [
     "Reason",
     "Reply",
     "Run",
+    "RunEvent",
     "RunTask",
     "Schedule",
     "Sender",
@@ -40,4 +44,5 @@ __all__ = [
     "Update",
     "UploadedFile",
     "Version",
+    "Worker",
 ]

@@ -40,6 +40,7 @@ class Pace(models.Model):
     trouble_streak = models.PositiveIntegerField(default=0)
     backoff = models.FloatField(default=0)
     probe = models.CharField(max_length=8, choices=Probe, blank=True)
+    outcomes = models.JSONField(default=dict)  # requests by verdict, for the metrics
 
     class Meta:
         default_permissions = ()

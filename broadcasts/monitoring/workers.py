@@ -1,21 +1,48 @@
 """Whether anything is there to do the work, judged by what has lately been done."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
-from broadcasts.models import Heartbeat, Run
+from django.db.models import Max, QuerySet
+from django_celery_beat.models import PeriodicTask
+
+from broadcasts import queues
+from broadcasts.models import Heartbeat, Run, Worker
 from broadcasts.sending import relay, senders
+from subscribers import clock
 
-_SILENT_SECONDS = 12
+_OVERDUE_SECONDS = 12
+# A worker with the solo pool says nothing for as long as a send task lasts.
+SILENT_SECONDS = 30
+
+
+def note(report: dict[str, Any]) -> None:
+    Worker.objects.bulk_create(
+        [Worker(seen_at=clock.now(), **report)],
+        update_conflicts=True,
+        unique_fields=["name"],
+        update_fields=["queues", "vitals", "seen_at"],
+    )
+
+
+def alive() -> QuerySet[Worker]:
+    since = clock.now() - timedelta(seconds=SILENT_SECONDS)
+    return Worker.objects.filter(seen_at__gt=since).order_by("name")
+
+
+def beat_age() -> float:
+    last = PeriodicTask.objects.filter(task=queues.SWEEP).aggregate(at=Max("last_run_at"))["at"]
+    return (clock.now() - last).total_seconds() if last else float("inf")
 
 
 def none_running() -> bool:
-    return Heartbeat.age("sweep") > _SILENT_SECONDS
+    return Heartbeat.age("sweep") > _OVERDUE_SECONDS and Heartbeat.age("send") > SILENT_SECONDS
 
 
 def none_sending(run: Run, now: datetime) -> bool:
-    overdue = senders.runs_due(now - timedelta(seconds=_SILENT_SECONDS)).filter(pk=run.pk)
+    overdue = senders.runs_due(now - timedelta(seconds=_OVERDUE_SECONDS)).filter(pk=run.pk)
     return (
-        Heartbeat.age("send") > relay.LEG_SECONDS + _SILENT_SECONDS
+        Heartbeat.age("send") > relay.LEG_SECONDS + _OVERDUE_SECONDS
         and run.bot_id in senders.unattended(now)
         and overdue.exists()
     )

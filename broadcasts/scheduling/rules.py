@@ -7,8 +7,9 @@ from itertools import count, islice, takewhile
 from zoneinfo import ZoneInfo
 
 from celery.schedules import ParseException, crontab
+from cron_descriptor import ExpressionDescriptor
 from cronsim import CronSim, CronSimError
-from django.utils import formats
+from django.utils import formats, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -77,7 +78,11 @@ class Rule:
                 yield (anchor + step * self.every).astimezone(UTC)
 
     def _cron_in_words(self) -> str:
-        words = f"{CronSim(self.cron, datetime.now(UTC)).explain()} ({self.zone.key})"
+        explained = CronSim(self.cron, datetime.now(UTC)).explain()
+        if translation.get_language() == "zh-hans":
+            chinese = {"locale_code": "zh_CN", "use_24hour_time_format": True}
+            explained = ExpressionDescriptor(self.cron, **chinese).get_description()
+        words = f"{explained} ({self.zone.key})"
         _minute, _hour, day, _month, weekday = self.cron.split()
         if not day.startswith("*") and not weekday.startswith("*"):
             words += _("; a day that matches either its date or its weekday counts")

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from broadcasts import campaigns, runs
 from broadcasts.actors import Actor
 from broadcasts.composing import versions
-from broadcasts.models import AuditEntry, Occurrence, Schedule
+from broadcasts.models import AuditEntry, Campaign, Occurrence, Schedule
 from broadcasts.scheduling import beat_rows, firing
 from broadcasts.scheduling.rules import Rule
 from subscribers import clock
@@ -45,6 +45,21 @@ def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
     firing.advance(_locked(schedule), after=now, starting_after=now)
     schedule.refresh_from_db()
     actor.audit(_SCHEDULE, campaign.bot, schedule, rule.in_words())
+
+
+@transaction.atomic
+def add_unless_present(schedule: Schedule, rule: Rule, actor: Actor) -> Schedule:
+    """So that a program which repeats its request does not have everyone written to twice."""
+    campaign = Campaign.objects.select_for_update(no_key=True).get(pk=schedule.campaign_id)
+    for other in beat_rows.with_rows(campaign.schedules.exclude(next_due_at=None)):
+        stored = beat_rows.read(other)
+        if (stored.zone, stored.next_times(now := clock.now())) == (
+            rule.zone,
+            rule.next_times(now),
+        ):
+            return other
+    save(schedule, rule, actor)
+    return schedule
 
 
 @transaction.atomic

@@ -7,9 +7,7 @@ import time
 from collections import deque
 from typing import Self
 
-from django.conf import settings
-
-from broadcasts.botapi.client import Client
+from broadcasts import gateway
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.sending import parcels
 from broadcasts.sending.parcels import Parcel, Result
@@ -47,7 +45,7 @@ class Courier:
 
     async def _serve(self) -> None:
         self._loop, self._closing = asyncio.get_running_loop(), asyncio.Event()
-        async with Client(settings.TELEGRAM_API_URL) as self._client:
+        async with gateway.client() as self._client:
             self._ready.set()
             await self._closing.wait()
 
@@ -67,7 +65,8 @@ class Courier:
         try:
             result = await parcels.post(self._client, parcel)
         except Exception as error:
-            logger.exception("Delivery %s failed unexpectedly", parcel.delivery_id)
+            about = {"run": parcel.consignment.run_id, "bot": parcel.consignment.bot.username}
+            logger.exception("Delivery %s failed unexpectedly", parcel.delivery_id, extra=about)
             result = Result(parcel, Outcome(Verdict.UNKNOWN, type(error).__name__))
         for outcome in filter(None, (result.outcome, result.pin)):
             if outcome.verdict is Verdict.THROTTLED:

@@ -1,12 +1,17 @@
 """The changes of a run's state that the engine makes by itself."""
 
+import logging
 from datetime import datetime
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Count
 
-from broadcasts.models import Delivery, PauseReason, Run
+from broadcasts import logs
+from broadcasts.models import Delivery, PauseReason, Run, RunEvent
 from subscribers import clock
+
+logger = logging.getLogger(__name__)
 
 Totals = list[tuple[str, str, int]]
 
@@ -21,6 +26,7 @@ def pause(run: Run, reason: PauseReason, detail: str = "") -> None:
         run.state, run.pause_reason, run.pause_detail = Run.State.PAUSED, reason, detail
         run.notice_due = reason != PauseReason.STAFF and run.started_by_id is not None
         run.save(update_fields=["state", "pause_reason", "pause_detail", "notice_due"])
+        _announce(run, f"{reason} {detail}")
 
 
 def reopen(run: Run) -> None:
@@ -63,3 +69,10 @@ def end_if_done(run: Run) -> None:
         current.totals, current.ended_at = totals, clock.now()
         current.notice_due = current.started_by_id is not None
         current.save(update_fields=["state", "totals", "ended_at", "notice_due"])
+        _announce(current, totals)
+
+
+def _announce(run: Run, detail: object) -> None:
+    logger.info("The run is %s: %s", run.state, detail, extra=logs.about(run))
+    if settings.TELECAST_WEBHOOK_URL:
+        RunEvent.objects.create(run=run, state=run.state, due_at=clock.now())

@@ -1,5 +1,6 @@
 """A bot's shared rate: when the next message may go, and how 429s and outages change that."""
 
+import logging
 import math
 import random
 from datetime import datetime, timedelta
@@ -7,6 +8,8 @@ from datetime import datetime, timedelta
 from broadcasts.botapi import limits
 from broadcasts.models import Pace
 from subscribers.models import Bot
+
+logger = logging.getLogger(__name__)
 
 # Just under the limit, so that jitter does not put one message too many into a second.
 _MARGIN = 0.99
@@ -38,7 +41,13 @@ def is_held(pace: Pace, now: datetime) -> bool:
     return pace.hold_until is not None and pace.hold_until > now
 
 
+def tally(pace: Pace, verdict: str, count: int = 1) -> None:
+    pace.outcomes[verdict] = pace.outcomes.get(verdict, 0) + count
+
+
 def hold(pace: Pace, seconds: float, detail: str, now: datetime) -> None:
+    if not is_held(pace, now):
+        logger.warning("Held for %.0f s: %s", seconds, detail, extra={"bot": pace.bot.username})
     pace.hold_until = max(pace.hold_until or now, now + timedelta(seconds=seconds))
     pace.hold_detail = detail
 

@@ -70,6 +70,8 @@ class Recording:
 
     def _adjust_pace(self, result: Result, outcome: Outcome) -> None:
         pace, parcel = self._pace, result.parcel
+        if parcel.delivery_id:
+            pacing.tally(pace, outcome.verdict)
         if outcome.verdict in _TROUBLE:
             pacing.note_trouble(pace, outcome.description, self._now, parcel.is_probe)
         elif parcel.delivery_id:

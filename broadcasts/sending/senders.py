@@ -1,16 +1,21 @@
 """Which send task looks after which bots: leases, adoption, and what a dead task leaves."""
 
+import logging
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from broadcasts import queues
+from broadcasts import logs, queues
 from broadcasts.botapi import limits
+from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, Sender
 from broadcasts.sending import lifecycle, pace
 from subscribers import clock
 from subscribers.leases import MOST_LAPSES
+
+logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=5)
 # A shorter wait is sat out; a longer one frees the task.
@@ -20,12 +25,13 @@ CAPACITY = limits.PAID_RATE
 _State = Delivery.State
 
 
-def runs_due(by: datetime) -> QuerySet[Run]:
+def runs_due(by: datetime) -> QuerySet[Any]:
+    """Runs with a delivery due by then, each with the time of its earliest as `next_due`."""
     pending = Delivery.objects.filter(run=OuterRef("pk"), state=_State.PENDING)
     return (
         Run.objects.filter(ended_at=None, state=Run.State.SENDING, bot__token_revoked=False)
         .exclude(expires_at__lte=by - SHORT_WAIT)
-        .alias(next_due=Subquery(pending.order_by("due_at").values("due_at")[:1]))
+        .annotate(next_due=Subquery(pending.order_by("due_at").values("due_at")[:1]))
         .filter(next_due__lte=by)
     )
 
@@ -92,15 +98,18 @@ def _orphans(run: Run) -> QuerySet[Delivery]:
 def _clear_up_after_dead_sender(bot_id: int, now: datetime) -> None:
     row = pace.lock(bot_id)
     runs = [lifecycle.lock(run.pk) for run in row.bot.runs.filter(ended_at=None).order_by("pk")]
-    # The claim stays, so that a task which was only frozen can still report what it learnt.
-    suspects = [
-        run for run in runs if _orphans(run).update(state=_State.UNKNOWN, reason=Reason.WORKER_LOST)
-    ]
+    suspects = []
+    for run in runs:
+        # The claim stays, so that a task which was only frozen can still report what it learnt.
+        if lost := _orphans(run).update(state=_State.UNKNOWN, reason=Reason.WORKER_LOST):
+            logger.warning("A dead task left %d unknown", lost, extra=logs.about(run))
+            pace.tally(row, Verdict.UNKNOWN, lost)
+            suspects.append(run)
     if row.sender_token and not Sender.objects.filter(pk=row.sender_token).exists():
         row.sender_token = None
-        row.save(update_fields=["sender_token"])
         due = set(runs_due(now).filter(bot=bot_id).values_list("pk", flat=True))
         suspects = suspects or [run for run in runs if run.pk in due]
+    row.save(update_fields=["sender_token", "outcomes"])
     for run in suspects:
         run.send_lapses += 1
         run.save(update_fields=["send_lapses"])

@@ -4,12 +4,11 @@ import asyncio
 import time
 from dataclasses import replace
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
-from broadcasts.botapi.client import Client
+from broadcasts import gateway
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.composing.message import Message
 from broadcasts.sending import pace as pacing
@@ -41,7 +40,7 @@ def _post(consignment: parcels.Consignment, chat_id: int, subscriber: Subscriber
     )
 
     async def post() -> parcels.Result:
-        async with Client(settings.TELEGRAM_API_URL) as client:
+        async with gateway.client() as client:
             return await parcels.post(client, parcel)
 
     time.sleep(_reserve(bot, message.cost))

@@ -1,7 +1,6 @@
 """Compares a batch of records with a bot's subscribers, and stores the difference."""
 
 from collections import Counter, defaultdict
-from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -51,10 +50,10 @@ def store(bot: Bot, batch: Batch, label: list[str], cause: consent.Cause) -> Cou
     comparison = _Comparison(bot, batch, label, lock=True)
     records, new = batch.records, comparison.new
     attributes.register(bot, {name: None for r in records.values() for name in r.attributes})
-    fixed = {"bot_id": bot.pk, "joined_at": cause.at, "joined_by": Route.IMPORT.value}
+    fixed = {"bot_id": bot.pk, "joined_at": cause.at, "joined_by": cause.route.value}
 
     batches.insert(Subscriber, [row | fixed for row in new])
-    ids, raced = _ids_of_inserted(bot, [row["chat_id"] for row in new], cause.at)
+    ids, raced = _ids_of_inserted(bot, [row["chat_id"] for row in new], cause)
     if raced:
         store(bot, Batch({chat_id: records[chat_id] for chat_id in raced}), label, cause)
     changed = [row | fixed for row in comparison.changed]
@@ -74,10 +73,10 @@ def store(bot: Bot, batch: Batch, label: list[str], cause: consent.Cause) -> Cou
 
 
 def _ids_of_inserted(
-    bot: Bot, chat_ids: list[int], at: datetime
+    bot: Bot, chat_ids: list[int], cause: consent.Cause
 ) -> tuple[dict[int, int], list[int]]:
     """Also returns the chats that joined by another route since the comparison."""
-    found = bot.subscribers.filter(chat_id__in=chat_ids, joined_at=at, joined_by=Route.IMPORT)
+    found = bot.subscribers.filter(chat_id__in=chat_ids, joined_at=cause.at, joined_by=cause.route)
     ids = dict(found.values_list("chat_id", "pk"))
     return ids, [chat_id for chat_id in chat_ids if chat_id not in ids]
 

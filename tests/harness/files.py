@@ -18,3 +18,11 @@ def attach(campaign, content, kind="photo"):
         file_name="sample.png",
         sha256=hashlib.sha256(content).hexdigest(),
     )
+
+
+def subscriber_list(rows):
+    lines = (
+        f"{5_000_000_000 + n},sample{n},Name {n},en,group{n % 20},City {n % 500}"
+        for n in range(rows)
+    )
+    return "\n".join(["chat_id,username,first_name,language,tags,city", *lines])

@@ -61,8 +61,8 @@ class Install:
         wait_for(lambda: " ready." in process.log.read_text())
         return process
 
-    def beat(self):
-        return self.spawn("beat", "celery", "-A", "config", "beat")
+    def beat(self, app="config", **settings):
+        return self.spawn("beat", "celery", "-A", app, "beat", **settings)
 
     def poller(self, **settings):
         return self.spawn("poll", "config", "poll", **settings)

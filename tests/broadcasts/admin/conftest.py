@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.core.files.base import ContentFile
 
-from broadcasts import approvals
+from broadcasts import api_keys, approvals
 from broadcasts.actors import Actor
 from broadcasts.models import AuditEntry, Schedule
 from broadcasts.scheduling import schedules
@@ -49,6 +49,7 @@ def furnish(db):
         rows = [bot, subscriber, tag, segment, campaign, run, schedule, job]
         rows += [run.deliveries.last(), approvals.request(campaign, actor)]
         rows += [bot.links.create(code=f"code{number}"), AuditEntry.objects.last()]
-        return SimpleNamespace(**{row._meta.model_name: row for row in rows})
+        rows += [api_keys.create(mark, [bot], ["read"], actor)[0]]
+        return SimpleNamespace(worker=bot, **{row._meta.model_name: row for row in rows})
 
     return furnished

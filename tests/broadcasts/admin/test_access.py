@@ -29,6 +29,7 @@ RULES = {
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
         import: changelist add change mapping start rejected; run: resend; delivery: tag export
         auditentry: changelist change""",
+    "superuser": "apikey: changelist add change revoke; worker: changelist",
 }
 LEAST_ROLE = {
     (model, name): role
@@ -77,6 +78,7 @@ def test_every_route_has_a_rule():
     assert {getattr(p, "name", None) for p in django_admin.site.urls[0]} - {None} <= DJANGOS_OWN
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize("role", ROLES)
 def test_each_role_opens_its_own_routes_and_no_get_writes(furnish, login, role):
     client = login(make_staff(None if role == "superuser" else role))
@@ -102,7 +104,8 @@ def test_a_visitor_is_sent_to_the_login(furnish):
 
 def test_another_bots_staff_see_and_change_nothing(furnish, login):
     theirs, own = furnish("SECRET"), furnish("plain")
-    client = login(make_staff("Manager", bots=[own.bot]))
+    further = ["view_apikey", "add_apikey", "change_apikey", "view_worker"]
+    client = login(make_staff("Manager", bots=[own.bot], permissions=further))
     searches = [(None, "/admin/"), (None, "/admin/search/?s=SECRET&extended=1")]
     lookup = "app_label=broadcasts&model_name=campaign&field_name=tags"
 

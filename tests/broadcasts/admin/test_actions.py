@@ -47,9 +47,7 @@ def test_a_replayed_form_starts_one_run_per_campaign(bot, admin):
         admin.post(page, form)
 
     assert Run.objects.count() == 2
-    assert (
-        list(AuditEntry.objects.values_list("who", "route")) == [(admin.user.username, "admin")] * 2
-    )
+    assert list(AuditEntry.objects.values_list("who", "route")) == [("root", "admin")] * 2
 
 
 def test_what_was_edited_after_the_confirmation_is_not_sent(bot, admin):

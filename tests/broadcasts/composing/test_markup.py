@@ -13,12 +13,9 @@ from tests.harness.processes import ROOT
 
 pytestmark = pytest.mark.any_database
 SAMPLES = json.loads((ROOT / "tests/samples/telegram-html.json").read_text())
+TAGS = ["b", "i", "code", "pre", "p", "li", "ul", "blockquote", "h1"]
 PIECES = [
-    *(
-        f"<{end}{tag}>"
-        for tag in ["b", "i", "code", "pre", "p", "li", "ul", "blockquote", "h1"]
-        for end in ("", "/")
-    ),
+    *(f"<{end}{tag}>" for tag in TAGS for end in ("", "/")),
     *(
         '<a href="https://e.org/?a=1&b={{ x }}">',
         "</a>",

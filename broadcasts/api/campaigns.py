@@ -1,0 +1,141 @@
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db import transaction
+from ninja import Router, Schema
+from ninja import Status as Answer
+from pydantic import Field
+
+from broadcasts import approvals, runs
+from broadcasts.api import drafts
+from broadcasts.api.access import Request, find_bot, find_campaign
+from broadcasts.api.errors import Problem, blaming
+from broadcasts.api.fields import BotName, IdempotencyKey, Input, Line, Zone, answers, run_key
+from broadcasts.api.runs import STARTED, Bypass, started
+from broadcasts.composing import versions
+from broadcasts.models import Campaign, Schedule
+from broadcasts.reporting import forecast
+from broadcasts.scheduling import schedules
+from broadcasts.scheduling.rules import Rule
+from subscribers import clock
+
+router = Router(tags=["Campaigns"])
+_VIEW, _CHANGE = "broadcasts.view_campaign", "broadcasts.change_campaign"
+_ADD, _SEND = "broadcasts.add_campaign", "broadcasts.send_campaign"
+_ONE = "/campaigns/{campaign_id}"
+
+
+class CampaignOut(Schema):
+    id: int
+    bot: str = Field(alias="bot.username")
+    name: str
+    text: str
+    needs_approval: bool
+
+    @staticmethod
+    def resolve_needs_approval(campaign: Campaign) -> bool:
+        return campaign.bot.requires_approval and approvals.is_missing(versions.draft(campaign))
+
+
+class Checked(Schema):
+    recipients: int
+    seconds: float
+    waiting: int
+    capped: int
+    most_stars: float
+    needs_approval: bool
+    warnings: list[str]
+
+
+class ScheduleIn(Input):
+    """Give either `at` or `cron`."""
+
+    at: drafts.Moment | None = None
+    cron: Line = Field("", examples=["0 9 * * 1-5"])
+    time_zone: Zone = Field("", description="The bot's, unless given")
+    local_time: bool = False
+    lateness_minutes: int = Field(60, ge=1, le=60 * 24 * 365)
+    most_runs: int | None = Field(None, ge=1, le=10**6)
+
+
+class ScheduleOut(Schema):
+    id: int
+    campaign_id: int
+    next_due_at: datetime | None
+
+
+@router.post("/bots/{bot}/campaigns", response=answers(CampaignOut, 201))
+def create_campaign(request: Request, bot: BotName, body: drafts.Draft) -> Any:
+    return Answer(201, drafts.store(body, Campaign(bot=find_bot(request, bot, _ADD)), request.auth))
+
+
+@router.post("/bots/{bot}/broadcasts", response=STARTED)
+@transaction.atomic
+def broadcast(request: Request, bot: BotName, key: IdempotencyKey, body: drafts.Draft) -> Any:
+    """Creates a campaign and sends it, in one step that is safe to repeat."""
+    campaign = drafts.store(body, Campaign(bot=find_bot(request, bot, _SEND)), request.auth)
+    run, is_new = runs.start_run(
+        versions.draft(campaign), run_key(campaign.bot, key), request.auth, request=body.dict()
+    )
+    answer = started(run, is_new)
+    transaction.set_rollback(not is_new)
+    return answer
+
+
+@router.get(_ONE, response=answers(CampaignOut))
+def get_campaign(request: Request, campaign_id: int) -> Any:
+    return find_campaign(request, campaign_id, _VIEW)
+
+
+@router.put(_ONE, response=answers(CampaignOut))
+def replace_campaign(request: Request, campaign_id: int, body: drafts.Draft) -> Any:
+    """Its files stay. Its schedules go on sending the published version."""
+    return drafts.store(body, find_campaign(request, campaign_id, _CHANGE), request.auth)
+
+
+@router.post(_ONE + "/check", response=answers(Checked))
+def check_campaign(request: Request, campaign_id: int) -> Any:
+    """What the confirmation page shows. It sends nothing."""
+    version = versions.draft(find_campaign(request, campaign_id, _VIEW))
+    warnings, expected = runs.check(version), forecast.of(version)
+    return vars(expected) | {
+        "seconds": expected.duration.total_seconds(),
+        "needs_approval": approvals.is_missing(version),
+        "warnings": warnings + expected.warnings,
+    }
+
+
+@router.post(_ONE + "/request-approval", response=answers(CampaignOut))
+def request_approval(request: Request, campaign_id: int) -> Any:
+    campaign = find_campaign(request, campaign_id, _CHANGE)
+    approvals.request(campaign, request.auth)
+    return campaign
+
+
+@router.post(_ONE + "/send", response=STARTED)
+def send_campaign(
+    request: Request, campaign_id: int, key: IdempotencyKey, body: Bypass | None = None
+) -> Any:
+    campaign = find_campaign(request, campaign_id, _SEND)
+    reason = body.bypass_reason if body else ""
+    version, stored_key = versions.draft(campaign), run_key(campaign.bot, key)
+    asked = [campaign.pk, reason]
+    return started(
+        *runs.start_run(version, stored_key, request.auth, bypass_reason=reason, request=asked)
+    )
+
+
+@router.post(_ONE + "/schedules", response=answers(ScheduleOut, 200, 201))
+def schedule_campaign(request: Request, campaign_id: int, body: ScheduleIn) -> Any:
+    """Repeating a rule that the campaign already has returns that schedule, with 200."""
+    campaign = find_campaign(request, campaign_id, "broadcasts.add_schedule")
+    if bool(body.at) == bool(body.cron):
+        raise Problem(422, "Give either at or cron.", "at")
+    zone = ZoneInfo(body.time_zone or campaign.bot.time_zone)
+    rule = Rule(zone, at=body.at and body.at.astimezone(UTC), cron=" ".join(body.cron.split()))
+    wanted = Schedule(campaign=campaign, **body.dict(exclude={"at", "cron", "time_zone"}))
+    with blaming("at" if body.at else "cron"):
+        schedules.check(wanted, rule, clock.now())
+    schedule = schedules.add_unless_present(wanted, rule, request.auth)
+    return Answer(201 if schedule is wanted else 200, schedule)

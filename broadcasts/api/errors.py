@@ -1,0 +1,86 @@
+"""Gives every error under /api/v1/ one shape."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from ninja import NinjaAPI, Schema, errors
+
+from subscribers.errors import KeyReused, Refusal
+
+PREFIX = "api/v1/"
+
+
+class Error(Schema):
+    field: str | None
+    message: str
+
+
+class Errors(Schema):
+    errors: list[Error]
+
+
+class Problem(Exception):
+    def __init__(
+        self, status: int, message: str, field: str | None = None, headers: Any = None
+    ) -> None:
+        self.response = _answer(status, [(field, message)], headers)
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as problem:
+        raise Problem(422, str(problem), field) from None
+
+
+def install(api: NinjaAPI) -> None:
+    def handle(kind: type[Exception], answer: Callable[[Any], HttpResponse]) -> None:
+        api.add_exception_handler(kind, lambda request, error: answer(error))
+
+    handle(Problem, lambda problem: problem.response)
+    handle(Refusal, lambda error: _answer(422, [(None, str(error))]))
+    handle(KeyReused, lambda error: _answer(409, [("Idempotency-Key", str(error))]))
+    handle(PermissionDenied, lambda error: _answer(403, [(None, "The key lacks this permission.")]))
+    handle(errors.HttpError, lambda error: _answer(error.status_code, [(None, str(error))]))
+    handle(
+        errors.AuthenticationError,
+        lambda error: _answer(401, [("Authorization", "Give a valid key, as “Bearer KEY”.")]),
+    )
+    handle(
+        errors.ValidationError,
+        lambda error: _answer(422, [(_field(e["loc"]), e["msg"]) for e in error.errors[:100]]),
+    )
+
+
+def middleware(get_response: Callable[[HttpRequest], HttpResponse]) -> Any:
+    """Refuses a large body unread, and reshapes the errors that Django answers by itself."""
+
+    def guard(request: HttpRequest) -> HttpResponse:
+        if not request.path_info.startswith(f"/{PREFIX}"):
+            return get_response(request)
+        most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if int(request.META.get("CONTENT_LENGTH") or 0) > most:
+            return _answer(413, [(None, f"A body may have at most {most} bytes.")])
+        response = get_response(request)
+        if response.status_code < 400 or isinstance(response, JsonResponse):
+            return response
+        allow = {"Allow": response["Allow"]} if "Allow" in response else None
+        return _answer(response.status_code, [(None, response.reason_phrase)], allow)
+
+    return guard
+
+
+def _field(location: tuple[Any, ...]) -> str | None:
+    return ".".join(map(str, location[2 if location[0] == "body" else 1 :])) or None
+
+
+def _answer(
+    status: int, problems: list[tuple[str | None, str]], headers: Any = None
+) -> JsonResponse:
+    body = {"errors": [{"field": field, "message": message} for field, message in problems]}
+    return JsonResponse(body, status=status, headers=headers)

@@ -1,0 +1,34 @@
+from typing import Any
+
+from ninja import NinjaAPI, Schema, Swagger
+
+from broadcasts.api import campaigns, errors, runs, subscribers
+from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
+from broadcasts.api.fields import answers
+
+api = NinjaAPI(
+    title="Telecast",
+    version="1",
+    urls_namespace="api",
+    description=(
+        "Make a key under Set-up in the admin. "
+        f"Each may make {REQUESTS_PER_MINUTE} requests a minute, of up to 2.5 MB."
+    ),
+    auth=KeyAuth(),
+    docs=Swagger(settings={"validatorUrl": None}),  # the default is a service on another host
+)
+errors.install(api)
+for _module in (subscribers, campaigns, runs):
+    api.add_router("", _module.router)
+
+
+class BotOut(Schema):
+    username: str
+    name: str
+    requires_approval: bool
+    token_revoked: bool
+
+
+@api.get("/bots", response=answers(list[BotOut]), tags=["Bots"])
+def list_bots(request: Request) -> Any:
+    return request.auth.bots()

@@ -1,0 +1,141 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Query, Router, Schema
+from ninja import Status as Answer
+from pydantic import Field
+
+from broadcasts import amendments, runs
+from broadcasts.api.access import Request, find_run
+from broadcasts.api.drafts import Moment
+from broadcasts.api.fields import Cursor, IdempotencyKey, Input, Line, answers, run_key
+from broadcasts.composing import versions
+from broadcasts.models import Delivery, Run
+from broadcasts.reporting.summary import Summary
+from subscribers.errors import Refusal
+
+router = Router(tags=["Runs"])
+_CONTROL = "broadcasts.control_run"
+_ONE = "/runs/{run_id}"
+
+
+class ReasonCount(Schema):
+    state: Delivery.State
+    reason: str
+    count: int
+
+
+class Report(Schema):
+    id: int
+    bot: str
+    campaign: str
+    kind: Run.Kind
+    state: str = Field(description="sending, paused, cancelled or finished")
+    pause_reason: str
+    started_at: datetime
+    ended_at: datetime | None
+    planned: bool = Field(description="Until then, the total still grows")
+    total: int
+    pending: int
+    sending: int
+    sent: int
+    failed: int
+    skipped: int
+    unknown: int
+    reasons: list[ReasonCount]
+
+
+class DeliveryOut(Schema):
+    chat_id: int | None
+    state: Delivery.State
+    reason: str
+    detail: str
+    attempts: int
+    at: datetime | None
+    message_ids: list[int] | None
+
+
+class DeliveryPage(Schema):
+    items: list[DeliveryOut]
+    next: int | None
+
+
+class DeliveryCursor(Cursor):
+    state: Delivery.State | None = None
+
+
+class Bypass(Input):
+    bypass_reason: Line = Field("", description="For an emergency, and with its permission")
+
+
+class Resend(Input):
+    before: Moment = Field(description="Only those tried by then, so that a repeat sends no more")
+
+
+STARTED = answers(Report, 200, 201)
+
+
+def started(run: Run, is_new: bool) -> Any:
+    return Answer(201 if is_new else 200, _report(run))
+
+
+def _report(run: Run) -> dict[str, Any]:
+    run.refresh_from_db()
+    return Summary(run).as_json()
+
+
+@router.get(_ONE, response=answers(Report))
+def get_report(request: Request, run_id: int) -> Any:
+    return _report(find_run(request, run_id, "broadcasts.view_run"))
+
+
+@router.get(_ONE + "/deliveries", response=answers(DeliveryPage))
+def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]) -> Any:
+    run = find_run(request, run_id, "broadcasts.view_delivery")
+    if run.cleaned:
+        raise Refusal(f"The deliveries of run {run.pk} have been cleaned up.")
+    return cursor.page(
+        run.deliveries.filter(state=cursor.state) if cursor.state else run.deliveries.all()
+    )
+
+
+def _add_verb(verb: Any) -> None:
+    @router.post(
+        f"{_ONE}/{verb.__name__}",
+        response=answers(Report),
+        operation_id=f"{verb.__name__}_run",
+        summary=verb.__name__.title(),
+    )
+    def control(request: Request, run_id: int) -> Any:
+        run = find_run(request, run_id, _CONTROL)
+        verb(run, request.auth)
+        return _report(run)
+
+
+for _verb in (runs.pause, runs.resume, runs.cancel, runs.retry):
+    _add_verb(_verb)
+
+
+@router.post(_ONE + "/resend-unknown", response=answers(Report))
+def resend_unknown(request: Request, run_id: int, body: Resend) -> Any:
+    """Many of these have arrived, so those people will get the message twice."""
+    run = find_run(request, run_id, "broadcasts.resend_unknown")
+    runs.resend_unknown(run, request.auth, body.before)
+    return _report(run)
+
+
+@router.post(_ONE + "/correct", response=STARTED)
+def correct(request: Request, run_id: int, key: IdempotencyKey, body: Bypass | None = None) -> Any:
+    """Gives everyone what the run's campaign says now."""
+    run, reason = (
+        find_run(request, run_id, "broadcasts.correct_run"),
+        body.bypass_reason if body else "",
+    )
+    version = versions.draft(run.campaign)
+    return started(*amendments.correct(run, version, run_key(run.bot, key), request.auth, reason))
+
+
+@router.post(_ONE + "/recall", response=STARTED)
+def recall(request: Request, run_id: int, key: IdempotencyKey) -> Any:
+    run = find_run(request, run_id, "broadcasts.recall_run")
+    return started(*amendments.recall(run, run_key(run.bot, key), request.auth))

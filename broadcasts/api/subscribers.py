@@ -1,0 +1,189 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from django.db import transaction
+from ninja import Query, Router, Schema
+from ninja import Status as Answer
+from pydantic import Field
+
+from broadcasts import privacy
+from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.errors import Problem
+from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, Line, Tags, Zone, answers
+from broadcasts.models import AuditEntry
+from broadcasts.sending import leavers
+from subscribers import attributes, consent, erasure, languages, tags
+from subscribers.importing import storing
+from subscribers.importing.records import ATTRIBUTE_LENGTH, Batch, Record
+from subscribers.models import Bot, ChatType, Reachability, Route, Status, Subscriber
+
+router = Router(tags=["Subscribers"])
+MOST_AT_ONCE = 1000
+_VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
+_ALL = "/bots/{bot}/subscribers"
+_ONE = _ALL + "/{chat_id}"
+
+ChatId = Annotated[int, Field(gt=-(2**53), lt=2**53)]
+Value = Annotated[str, Field(max_length=ATTRIBUTE_LENGTH, pattern=NO_NUL)]
+
+
+class Profile(Input):
+    """What is left out stays as it is. Tags are added, and a status never resubscribes."""
+
+    username: Line | None = None
+    first_name: Line | None = None
+    last_name: Line | None = None
+    language: Line | None = None
+    time_zone: Zone | None = None
+    source: Line | None = None
+    chat_type: ChatType | None = None
+    status: Literal["unsubscribed", "blocked", "unreachable"] | None = None
+    tags: Tags = []
+    attributes: dict[Line, Value | int | float] = Field({}, max_length=200)
+
+    def record(self, position: int) -> Record:
+        profile = self.dict(exclude={"status", "tags", "attributes", "chat_id"}, exclude_none=True)
+        if self.language:
+            profile["language"] = languages.code(self.language)
+        if self.username:
+            profile["username"] = self.username.removeprefix("@")
+        values = {attributes.name_for(name): str(value) for name, value in self.attributes.items()}
+        statuses = {Status(self.status)} if self.status else set()
+        return Record(position, statuses, profile, values, list(self.tags))
+
+
+class Row(Profile):
+    chat_id: ChatId
+
+
+class Rows(Input):
+    subscribers: list[Row] = Field(max_length=MOST_AT_ONCE)
+
+
+class TagChange(Input):
+    add: Tags = []
+    remove: Tags = []
+
+
+class SubscriberOut(Schema):
+    chat_id: int
+    chat_type: str
+    username: str
+    first_name: str
+    last_name: str
+    language: str
+    time_zone: str
+    source: str
+    status: Status
+    tags: list[str]
+    attributes: dict[str, str]
+    joined_at: datetime
+
+    @staticmethod
+    def resolve_tags(subscriber: Subscriber) -> list[str]:
+        return [tag.name for tag in subscriber.tags.all()]
+
+
+class SubscriberPage(Schema):
+    items: list[SubscriberOut]
+    next: int | None
+
+
+class Stored(Schema):
+    new: int
+    updated: int
+    unchanged: int
+    erased: list[int] = Field(description="Chat ids that were left out, because they were erased")
+
+
+@router.get(_ALL, response=answers(SubscriberPage))
+def list_subscribers(request: Request, bot: BotName, cursor: Query[Cursor]) -> Any:
+    return cursor.page(find_bot(request, bot, _VIEW).subscribers.prefetch_related("tags"))
+
+
+@router.post(_ALL, response=answers(Stored))
+def store_subscribers(request: Request, bot: BotName, body: Rows) -> Any:
+    """Creates or updates up to 1,000, by the rules of an import."""
+    owner, batch = find_bot(request, bot, _CHANGE), Batch()
+    for position, row in enumerate(body.subscribers):
+        _require_chat(row.chat_id, f"subscribers.{position}.chat_id")
+        batch.records.setdefault(row.chat_id, Record(position, set())).absorb(row.record(position))
+    counts = _store(request, owner, batch)
+    stored = {name: counts[name] for name in ("new", "updated", "unchanged")}
+    request.auth.audit(AuditEntry.Action.IMPORT, owner, owner, str(stored))
+    return stored | {"erased": [body.subscribers[row.line].chat_id for row in batch.rejections]}
+
+
+@router.get(_ONE, response=answers(SubscriberOut))
+def get_subscriber(request: Request, bot: BotName, chat_id: ChatId) -> Any:
+    return _find(find_bot(request, bot, _VIEW), chat_id)
+
+
+@router.put(_ONE, response=answers(SubscriberOut, 200, 201))
+def store_subscriber(request: Request, bot: BotName, chat_id: ChatId, body: Profile) -> Any:
+    _require_chat(chat_id, "chat_id")
+    owner, batch = find_bot(request, bot, _CHANGE), Batch({chat_id: body.record(0)})
+    counts = _store(request, owner, batch)
+    if batch.rejections:
+        raise Problem(409, batch.rejections[0].reason, "chat_id")
+    return Answer(201 if counts["new"] else 200, _find(owner, chat_id))
+
+
+@router.post(_ONE + "/tags", response=answers(SubscriberOut))
+@transaction.atomic
+def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange) -> Any:
+    subscriber = _find(find_bot(request, bot, _CHANGE), chat_id)
+    known = tags.ensure(subscriber.bot, body.add)
+    subscriber.tags.add(*(known[name.lower()] for name in body.add))
+    subscriber.tags.remove(*(known[name.lower()] for name in body.remove if name.lower() in known))
+    return subscriber
+
+
+@router.post(_ONE + "/unsubscribe", response=answers(SubscriberOut))
+def unsubscribe(request: Request, bot: BotName, chat_id: ChatId) -> Any:
+    subscriber = _find(find_bot(request, bot, _CHANGE), chat_id)
+    leavers.unsubscribe(subscriber, consent.Cause.now(Route.API))
+    return subscriber
+
+
+@router.post(_ONE + "/start", response=answers(SubscriberOut))
+@transaction.atomic
+def relay_start(request: Request, bot: BotName, chat_id: ChatId) -> Any:
+    """Only for a person's own /start, seen by the program that has the bot's updates.
+
+    It alone undoes an opt-out, a block or an erasure.
+    """
+    _require_chat(chat_id, "chat_id")
+    owner, cause = (
+        find_bot(request, bot, "subscribers.add_subscriber"),
+        consent.Cause.now(Route.API),
+    )
+    if owner.receives_updates:
+        raise Problem(409, "Telecast has this bot's updates, so it sees each /start itself.", "bot")
+    erasure.forget(owner, chat_id)
+    storing.store(owner, Batch({chat_id: Record(0, set())}), [], cause)
+    subscriber = _find(owner, chat_id)
+    consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
+    consent.subscribe(subscriber, cause)
+    return subscriber
+
+
+@router.delete(_ONE, response=answers(None, 204))
+def erase(request: Request, bot: BotName, chat_id: ChatId) -> Any:
+    owner = find_bot(request, bot, "subscribers.erase_subscriber")
+    privacy.erase(_find(owner, chat_id), request.auth)
+    return Answer(204, None)
+
+
+def _find(bot: Bot, chat_id: int) -> Subscriber:
+    return find(bot.subscribers.all(), "chat_id", chat_id=chat_id)
+
+
+def _require_chat(chat_id: int, field: str) -> None:
+    if not chat_id:
+        raise Problem(422, "Zero is not a chat id.", field)
+
+
+def _store(request: Request, bot: Bot, batch: Batch) -> Any:
+    request.auth.require("subscribers.add_subscriber", bot)
+    return storing.store(bot, batch, [], consent.Cause.now(Route.API))

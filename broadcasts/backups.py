@@ -1,0 +1,59 @@
+"""An archive that unpacks into a home."""
+
+import os
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
+from django.utils.translation import gettext as _
+
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+
+def write(destination: Path) -> None:
+    if Bot._meta.db_table not in connection.introspection.table_names():
+        raise Refusal(_("There is nothing to back up in %s.") % settings.TELECAST_HOME)
+    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
+        home, draft = Path(scratch, "home"), Path(scratch, "archive")
+        home.mkdir()
+        # The database goes first: media files are never deleted, so all that it names will exist.
+        _snapshot(home)
+        keys = {
+            "secret.key": settings.SECRET_KEY,
+            "signing.key": settings.TELECAST_SIGNING_KEY,
+            "encryption.key": "\n".join(settings.TELECAST_ENCRYPTION_KEYS),
+        }
+        for name, key in keys.items():
+            (home / name).touch(0o600)
+            (home / name).write_text(key)
+        draft.touch(0o600)
+        with tarfile.open(draft, "w:gz", compresslevel=1) as archive:
+            for path in (*home.iterdir(), settings.MEDIA_ROOT, settings.TELECAST_HOME / ".env"):
+                if path.exists():
+                    archive.add(path, path.name)
+        draft.replace(destination)
+
+
+def _snapshot(folder: Path) -> None:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(folder / "telecast.sqlite3")])
+        return
+    if not shutil.which("pg_dump"):
+        raise Refusal(_("A backup of PostgreSQL needs pg_dump: install postgresql-client."))
+    database = connection.settings_dict
+    access = {f"PG{name}": database[name] for name in ("HOST", "PORT", "USER", "PASSWORD")}
+    access |= {f"PG{name.upper()}": value for name, value in database["OPTIONS"].items()}
+    dump = subprocess.run(
+        ["pg_dump", "--format=custom", f"--file={folder / 'telecast.pgdump'}", database["NAME"]],
+        env=os.environ | {name: str(value) for name, value in access.items() if value},
+        capture_output=True,
+        text=True,
+    )
+    if dump.returncode:
+        raise Refusal(dump.stderr.strip())

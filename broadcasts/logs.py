@@ -1,0 +1,37 @@
+"""Log lines that name their task, run and bot, and never hold a token."""
+
+import logging
+from typing import Any
+
+from celery import current_task
+from pythonjsonlogger.json import JsonFormatter
+
+from broadcasts.botapi.tokens import RedactingFormatter
+
+_CONTEXT = ("task", "task_id", "bot", "run")
+
+
+def about(run: Any) -> dict[str, Any]:
+    """The `extra` of a line about a run."""
+    return {"run": run.pk, "bot": run.bot.username}
+
+
+class TaskFilter(logging.Filter):
+    def filter(self, record: logging.LogRecord) -> bool:
+        if current_task and current_task.request.id:
+            vars(record).update(task=current_task.name, task_id=current_task.request.id)
+        return True
+
+
+class Plain(RedactingFormatter):
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        context = (f"{name}={getattr(record, name)}" for name in _CONTEXT if hasattr(record, name))
+        return " ".join([super().formatMessage(record), *context])
+
+
+class Json(RedactingFormatter, JsonFormatter):
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(name)s %(message)s")

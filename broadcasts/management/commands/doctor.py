@@ -1,0 +1,21 @@
+import sys
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from broadcasts.management import base
+from broadcasts.monitoring import checks
+from subscribers.models import Bot
+
+
+class Command(base.Command):
+    help = "Check the install, and say how to mend what is wrong."
+    needs_current_database = False
+
+    def handle(self, **options: Any) -> None:
+        found = checks.run_all(Bot.objects.all(), ask_telegram=True)
+        for check in found:
+            words = _("ok       %(title)s") if check.passed else _("PROBLEM  %(title)s: %(cure)s")
+            self.stdout.write(words % vars(check))
+        if not all(check.passed for check in found):
+            sys.exit(1)

@@ -1,0 +1,28 @@
+import os
+import sys
+from argparse import ArgumentParser
+from importlib.util import find_spec
+from typing import Any
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from broadcasts.management import base
+from subscribers.errors import Refusal
+
+
+class Command(base.Command):
+    help = "Run Flower, Celery's dashboard, behind the login in FLOWER_BASIC_AUTH."
+    needs_current_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--address", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=5555)
+
+    def handle(self, address: str, port: int, **options: Any) -> None:
+        if not os.environ.get("FLOWER_BASIC_AUTH", "").partition(":")[2]:
+            raise Refusal(_("Flower needs a login: set FLOWER_BASIC_AUTH to name:password."))
+        if settings.CELERY_BROKER_URL.startswith("sqla+") or not find_spec("flower"):
+            raise Refusal(_("Flower needs Redis or RabbitMQ, and the extra telecast[flower]."))
+        command = ["celery", "-A", "config", "flower", f"--address={address}", f"--port={port}"]
+        os.execv(sys.executable, [sys.executable, "-m", *command])

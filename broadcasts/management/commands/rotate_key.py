@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from broadcasts.management import base
+from subscribers import keys
+from subscribers.models import Bot
+
+
+class Command(base.Command):
+    help = "Encrypt every token under the first encryption key, so that the others can go."
+
+    @transaction.atomic
+    def handle(self, **options: Any) -> None:
+        bots = list(Bot.objects.select_for_update(no_key=True))
+        for bot in bots:
+            bot.encrypted_token = keys.encrypt(bot.token)
+            bot.save(update_fields=["encrypted_token"])
+        self.stdout.write(_("Tokens encrypted under the first key: %d") % len(bots))

@@ -1,0 +1,139 @@
+"""What can be wrong with an install, and how to mend it: for doctor, the status page and alerts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from broadcasts import bots as telegram
+from broadcasts import queues
+from broadcasts.models import PauseReason, Poller, Run
+from broadcasts.monitoring import broker, workers
+from broadcasts.sending import senders
+from subscribers import clock
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+MOST_BACKLOG = 1500
+_STALLED_AFTER = timedelta(minutes=1)
+_LONG_HOLD = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Check:
+    key: str
+    title: str
+    passed: bool
+    cure: str = ""
+
+
+def run_all(bots: QuerySet[Bot], ask_telegram: bool = False) -> list[Check]:
+    found = list(storage())
+    if all(check.passed for check in found):
+        found += _processes()
+        for bot in bots.select_related("pace"):
+            found += _bot(bot, ask_telegram)
+        found += _runs(bots)
+    return [*found, *_settings()]
+
+
+def storage() -> Iterator[Check]:
+    try:
+        executor = MigrationExecutor(connection)
+    except DatabaseError as error:
+        connection.close()
+        cause = str(error).strip().partition("\n")[0]
+        yield Check(
+            "database", _("Database"), False, _("Start it, or mend DATABASE_URL: %s") % cause
+        )
+        return
+    yield Check("database", _("Database"), True)
+    is_current = not executor.migration_plan(executor.loader.graph.leaf_nodes())
+    yield Check("migrations", _("Migrations"), is_current, _("Run “telecast migrate”."))
+
+
+def _processes() -> Iterator[Check]:
+    backlog = broker.backlog()
+    yield Check("broker", _("Broker"), bool(backlog), _("Start it, or mend CELERY_BROKER_URL."))
+    if not backlog:
+        return
+    consumed = {queue for worker in workers.alive() for queue in worker.queues}
+    for queue in queues.NAMES:
+        cure = _("Start “telecast up”, or “celery -A config worker -Q %s”.") % queue
+        yield Check(
+            f"worker:{queue}", _("A worker for the queue “%s”") % queue, queue in consumed, cure
+        )
+        if "fast" not in consumed:
+            break  # the others report through that queue, so nothing is known of them
+    is_short = max(backlog.values()) <= MOST_BACKLOG
+    cure = _("Over %d tasks are waiting: add workers.") % MOST_BACKLOG
+    yield Check("backlog", _("Backlog"), is_short, cure)
+    cure = _(
+        "Start “celery -A config beat”. Until then the workers stand in, and nothing is cleaned up."
+    )
+    yield Check("beat", _("Beat"), workers.beat_age() < workers.SILENT_SECONDS, cure)
+
+
+def _bot(bot: Bot, ask_telegram: bool) -> Iterator[Check]:
+    problem, has_webhook = "", True
+    try:
+        token = bot.token
+        if ask_telegram:
+            telegram.ask(token, "getMe")
+            if bot.updates == Bot.Updates.WEBHOOK:
+                has_webhook = telegram.current_webhook(bot) == telegram.webhook_address(bot)
+    except Refusal as refusal:
+        problem = str(refusal)
+    if bot.token_revoked:
+        problem = _("Telegram no longer accepts the token of %s: replace it first.") % bot
+    yield Check(f"token:{bot.pk}", _("The token of %s") % bot, not problem, problem)
+
+    key, title, now = f"updates:{bot.pk}", _("The updates of %s") % bot, clock.now()
+    if bot.updates == Bot.Updates.WEBHOOK and ask_telegram and not problem:
+        cure = _(
+            "Its webhook points elsewhere. Check PUBLIC_URL, then save its Updates page again."
+        )
+        yield Check(key, title, has_webhook, cure)
+    elif bot.updates == Bot.Updates.POLL and not problem:
+        is_polled = Poller.objects.filter(bot=bot, expires_at__gt=now).exists()
+        yield Check(key, title, is_polled, _("Start “telecast poll”."))
+    elif bot.lost_updates_at:
+        cure = _("Another program took the updates of %s, so polling was switched off.") % bot
+        yield Check(key, title, False, cure)
+
+    pace = getattr(bot, "pace", None)
+    if pace and senders.runs_due(now).filter(bot=bot).exists():
+        is_held = pace.probe or (pace.hold_until and pace.hold_until > now + _LONG_HOLD)
+        cure = _("Its runs wait, and go on by themselves. The last answer: %s") % pace.hold_detail
+        yield Check(f"hold:{bot.pk}", _("Telegram takes messages from %s") % bot, not is_held, cure)
+
+
+def _runs(bots: QuerySet[Bot]) -> Iterator[Check]:
+    now = clock.now()
+    overdue = senders.runs_due(now - _STALLED_AFTER).filter(bot__in=bots)
+    is_stalled = any(workers.none_sending(run, now) for run in overdue)
+    cure = _("Deliveries are due and nothing sends them. Read the log of the “send” worker.")
+    yield Check("sending", _("Sending"), not is_stalled, cure)
+    paused = Run.objects.filter(ended_at=None, state=Run.State.PAUSED, bot__in=bots)
+    for run in paused.exclude(pause_reason=PauseReason.STAFF).select_related("campaign"):
+        yield Check(f"run:{run.pk}", str(run), False, run.get_pause_reason_display())
+
+
+def _settings() -> Iterator[Check]:
+    is_public = set(settings.ALLOWED_HOSTS) - {"127.0.0.1", "localhost", "[::1]"}
+    faults = [
+        (settings.DEBUG, _("Switch DEBUG off: error pages show private data.")),
+        ("*" in settings.ALLOWED_HOSTS, _("List host names in ALLOWED_HOSTS, and not *.")),
+        (
+            is_public and not settings.PUBLIC_URL.startswith("https://"),
+            _("Logins can be overheard: use an HTTPS proxy, and give its address as PUBLIC_URL."),
+        ),
+        (len(settings.SECRET_KEY) < 32, _("Give SECRET_KEY at least 32 random characters.")),
+    ]
+    cures = [cure for applies, cure in faults if applies]
+    yield Check("settings", _("Safe settings"), not cures, " ".join(cures))

@@ -1,0 +1,61 @@
+"""What a worker counts about itself, in memory that it shares with its pool children."""
+
+import mmap
+import os
+from bisect import bisect_left
+from contextlib import suppress
+from typing import Any
+
+import psutil
+from billiard.process import current_process
+
+from broadcasts import queues
+
+WAIT_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.3, 0.9, 3.1, 10, float("inf"))
+_COUNTERS = [
+    "retries",
+    "time_limits",
+    *((queue, part) for queue in queues.NAMES for part in ("seconds", *WAIT_BOUNDS)),
+]
+# A row per process, so that none needs a lock, which a killed child would never release.
+_ROWS = 128
+_cells = memoryview(mmap.mmap(-1, 8 * _ROWS * len(_COUNTERS))).cast("d")
+
+
+def count(counter: Any, amount: float = 1) -> None:
+    row = (getattr(current_process(), "index", -1) + 1) % _ROWS
+    _cells[row * len(_COUNTERS) + _COUNTERS.index(counter)] += amount
+
+
+def count_wait(queue: str, seconds: float) -> None:
+    count((queue, "seconds"), seconds)
+    count((queue, WAIT_BOUNDS[bisect_left(WAIT_BOUNDS, seconds)]))
+
+
+def read(consumed: list[str]) -> dict[str, Any]:
+    parent = psutil.Process()
+    children, memory, cpu = parent.children(), 0, 0.0
+    for process in (parent, *children):
+        with suppress(psutil.Error):
+            memory += process.memory_info().rss
+            cpu += sum(process.cpu_times()[:4])  # with the children that have ended
+    return {
+        "pid": os.getpid(),
+        "processes": len(children) or 1,
+        "memory_bytes": memory,
+        "cpu_seconds": cpu,
+        "retries": _total("retries"),
+        "time_limits": _total("time_limits"),
+        "waits": {
+            queue: {
+                "seconds": _total((queue, "seconds")),
+                "counts": [_total((queue, bound)) for bound in WAIT_BOUNDS],
+            }
+            for queue in consumed
+            if queue in queues.NAMES
+        },
+    }
+
+
+def _total(counter: Any) -> float:
+    return sum(_cells[_COUNTERS.index(counter) :: len(_COUNTERS)])

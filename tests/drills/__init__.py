@@ -1,0 +1,1 @@
+"""Faults injected in mid-run, with the simulator's record as the judge of the ledger."""

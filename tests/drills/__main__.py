@@ -1,0 +1,39 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.harness.table import print_row, run_apart
+
+# These mostly wait, so three run at a time.
+TOGETHER = [
+    *(("workers.kills", backend) for backend in ("postgres", "sqlite", "rabbitmq")),
+    *((f"workers.{name}", "postgres") for name in ("freeze", "sigterm", "poison", "twice", "solo")),
+    ("workers.solo", "sqlite"),
+    *(
+        (f"telegram.{name}", "postgres")
+        for name in ("bad_gateway", "refused", "low_limit", "long_hold")
+    ),
+    *((f"services.{name}", "postgres") for name in ("redis", "postgres", "beat", "restore")),
+]
+ALONE = [
+    ("load.starts", "postgres"),
+    ("load.kill_at_speed", "postgres"),
+    ("load.autoscale", "postgres"),
+]
+
+
+def chosen(drills):
+    return [d for d in drills if not sys.argv[1:] or any(w in " ".join(d) for w in sys.argv[1:])]
+
+
+def run(drill):
+    return run_apart(f"tests.drills.{drill[0]}", drill[1])
+
+
+held = []
+for drills, at_once in ((chosen(TOGETHER), 3), (chosen(ALONE), 1)):
+    with ThreadPoolExecutor(at_once) as pool:
+        held += [
+            print_row(*d, found) for d, found in zip(drills, pool.map(run, drills), strict=True)
+        ]
+print(f"{sum(held)} of {len(held)} drills held")
+sys.exit(not (held and all(held)))

@@ -1,0 +1,48 @@
+"""The product's Celery app with the fault that FAULT names."""
+
+import os
+import signal
+
+import django
+from kombu import Producer
+
+from config.celery import app  # noqa: F401
+
+django.setup()
+
+
+def twice():
+    publish = Producer.publish
+
+    def publish_twice(*arguments, **options):
+        publish(*arguments, **options)
+        return publish(*arguments, **options)
+
+    Producer.publish = publish_twice
+
+
+def poison():
+    from broadcasts.sending import parcels
+
+    post = parcels.post
+
+    async def post_or_die(client, parcel):
+        if "Poison" in parcel.consignment.message.variants[""]["text"]:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return await post(client, parcel)
+
+    parcels.post = post_or_die
+
+
+def forgetful():
+    """Breaks the engine as its peers are broken: what a dead task had claimed is sent again."""
+    from broadcasts.sending import senders
+
+    def put_back(bot_id, now):
+        for run in senders.Run.objects.filter(bot=bot_id):
+            senders._orphans(run).update(state="pending")
+
+    senders._clear_up_after_dead_sender = put_back
+
+
+globals()[os.environ["FAULT"]]()
