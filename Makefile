@@ -29,6 +29,13 @@ drill: .venv/.installed-dev
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(CASES)
 
+# Needs gettext. The compiled files are committed, so that nothing else does.
+translations: export TELECAST_HOME := .venv/lint-home
+translations: .venv/.installed
+	$(BIN)/python manage.py makemessages -l zh_Hans --no-location --no-wrap --no-obsolete \
+		-i tests -i benchmarks -i data
+	$(BIN)/python manage.py compilemessages -i .venv
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

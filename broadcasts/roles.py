@@ -1,14 +1,19 @@
 """The ready-made groups. Each has the permissions of the one before it, and more."""
 
 from django.contrib.auth.models import Group, Permission
+from django.utils.translation import gettext_noop
 
 _ROLES = {
-    "Viewer": (
+    gettext_noop("Viewer"): (
         "view_(bot|subscriber|tag|segment|signuplink|campaign|schedule|run|delivery|approval)"
     ),
-    "Editor": "(add|change)_(campaign|tag|segment|signuplink)|delete_(campaign|segment|signuplink)",
-    "Sender": "send_campaign|(control|correct|recall)_run|(add|change|delete)_schedule",
-    "Manager": (
+    gettext_noop(
+        "Editor"
+    ): "(add|change)_(campaign|tag|segment|signuplink)|delete_(campaign|segment|signuplink)",
+    gettext_noop(
+        "Sender"
+    ): "send_campaign|(control|correct|recall)_run|(add|change|delete)_schedule",
+    gettext_noop("Manager"): (
         "(add|change)_bot|(add|change|export|erase)_subscriber|(view|add)_import|delete_tag"
         "|send_(urgent|paid)|resend_unknown|approve_campaign|view_auditentry"
     ),

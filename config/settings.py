@@ -160,7 +160,7 @@ WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
 MEDIA_ROOT = TELECAST_HOME / "uploads"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
-LOCALE_PATHS = [_package / "locale"]
+LOCALE_PATHS = [_package / "locale", _package / "library_locale"]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 FORMAT_MODULE_PATH = "config.formats"
 

@@ -31,7 +31,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             (_("Approvals"), "approval", Approval),
         ],
         _("Results"): [
-            (_("Reports"), "monitoring", Run),
+            (_("Runs and reports"), "monitoring", Run),
             (_("Find a recipient"), "person_search", Delivery),
         ],
         _("Audience"): [

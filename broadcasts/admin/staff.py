@@ -5,8 +5,9 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, Permission, User
 from django.http import HttpRequest
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from unfold import forms as unfold_forms
 from unfold.admin import ModelAdmin
@@ -43,6 +44,8 @@ class _AccessForm(forms.ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        roles: Any = self.fields["groups"]
+        roles.label_from_instance = lambda group: gettext(group.name)
         if limit := BotLimit.objects.filter(user=self.instance.pk).first():
             self.initial.update(all_bots=False, bots=list(limit.bots.all()))
 
@@ -60,7 +63,22 @@ class _UserForm(_AccessForm, unfold_forms.UserChangeForm):
     pass
 
 
+_VERBS = {"view": _("View"), "add": _("Add"), "change": _("Change"), "delete": _("Delete")}
+
+
+def _permission_in_words(permission: Permission) -> str:
+    # Django stores the names of permissions in English, and shows them untranslated.
+    verb = _VERBS.get(permission.codename.partition("_")[0])
+    return f"{permission.content_type.name}: {verb or gettext(permission.name)}"
+
+
 class _Audited(ForSuperusers, ModelAdmin):
+    def formfield_for_manytomany(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        field: Any = super().formfield_for_manytomany(db_field, request, **kwargs)
+        if db_field.related_model is Permission:
+            field.label_from_instance = _permission_in_words
+        return field
+
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         changes = [
@@ -102,7 +120,7 @@ class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[misc]
 
     @admin.display(description=_("Role"))
     def roles(self, user: User) -> str:
-        return _in_words(user.groups.all())
+        return ", ".join(gettext(group.name) for group in user.groups.all())
 
     def save_model(self, request: HttpRequest, user: User, form: Any, change: bool) -> None:
         user.is_staff = True

@@ -1,4 +1,5 @@
 import sys
+from argparse import ArgumentParser
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -12,8 +13,13 @@ class Command(base.Command):
     help = "Check the install, and say how to mend what is wrong."
     needs_current_database = False
 
-    def handle(self, **options: Any) -> None:
-        found = checks.run_all(Bot.objects.all(), ask_telegram=True)
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--only", metavar="CHECK", help="such as beat or worker:send")
+
+    def handle(self, only: str | None, **options: Any) -> None:
+        found = checks.run_all(Bot.objects.all(), ask_telegram=not only)
+        # If that check could not be made, the others say why.
+        found = [check for check in found if check.key == only] or found
         for check in found:
             words = _("ok       %(title)s") if check.passed else _("PROBLEM  %(title)s: %(cure)s")
             self.stdout.write(words % vars(check))

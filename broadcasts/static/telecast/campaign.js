@@ -76,6 +76,12 @@ form.addEventListener("click", ({ target }) => {
 });
 document.addEventListener("input", refreshSoon);
 form.addEventListener("input", () => (isEdited = true));
+// Sending from the toolbar must not leave what has just been typed behind.
+document.querySelector(".tc-heading .is-primary")?.addEventListener("click", (event) => {
+  if (!isEdited) return;
+  event.preventDefault();
+  form.elements._send.click();
+});
 form.addEventListener("submit", () => (isEdited = false));
 addEventListener("beforeunload", (event) => isEdited && event.preventDefault());
 refresh();

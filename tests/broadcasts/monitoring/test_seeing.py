@@ -53,7 +53,8 @@ def test_metrics_and_logs_tell_what_the_workers_did(bot, client, install, settin
     assert (line["run"], line["bot"], line["task"]) == (run.pk, bot.username, "telecast.sweep")
 
 
-def test_doctor_names_what_is_wrong_until_it_is_mended(bot, install):
+def test_doctor_names_what_is_wrong_until_it_is_mended(bot, install, settings):
+    settings.ALLOWED_HOSTS = ["127.0.0.1"]
     bots.switch_updates(bot, "webhook", OPERATOR)
     bot.telegram.configure(webhook="https://elsewhere.example")
     assert failing(ask_telegram=True) == {"worker:fast", "beat", f"updates:{bot.pk}"}

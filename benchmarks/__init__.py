@@ -1,0 +1,1 @@
+"""The product's real processes against the simulator. docs/performance.md has the figures."""

@@ -1,0 +1,16 @@
+import os
+import sys
+
+from tests.harness.table import print_row, run_apart
+
+CASES = [
+    *((f"rates.{name}", "postgres") for name in ("free", "paid", "unlimited", "ten_bots")),
+    ("rates.paid", "sqlite"),
+    *((f"service.{name}", "postgres") for name in ("replies", "schedules", "importing", "idle")),
+    ("service.idle", "sqlite"),
+    ("million.million", "postgres"),
+]
+repeats = os.environ.get("REPEATS", "3")
+chosen = [c for c in CASES if not sys.argv[1:] or any(word in ":".join(c) for word in sys.argv[1:])]
+held = [print_row(*case, run_apart(f"benchmarks.{case[0]}", case[1], repeats)) for case in chosen]
+sys.exit(not (held and all(held)))

@@ -1,0 +1,85 @@
+"""What goes on beside the sending: replies, schedules, imports, and doing nothing."""
+
+import time
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+from benchmarks.measuring import TEXT, bench_bot, cpu_seconds, each_of, figure, largest_megabytes
+from broadcasts import bots
+from broadcasts.actors import OPERATOR
+from broadcasts.models import Schedule
+from broadcasts.scheduling import schedules as scheduling
+from broadcasts.scheduling.rules import Rule
+from subscribers import clock
+from tests.drills.load import fast_waits, join, waits_since
+from tests.harness.data import make_campaign, send
+from tests.harness.files import subscriber_list
+from tests.harness.staff import Staff
+
+
+def replies(install, repeats):
+    install.up()
+    bot, late, means = bench_bot(100_000), [], []
+    bots.switch_updates(bot, "poll", OPERATOR)
+    send(bot, TEXT)
+    time.sleep(10)
+    for repeat in range(repeats):
+        before, first = fast_waits(), 200_000 + 1000 * repeat
+        join(bot, range(first, first + 100), seconds=20)
+        mean, percent_over = waits_since(before)
+        means.append(1000 * mean)
+        late.append(percent_over(0.15))
+    yield figure("mean queue wait at 5 replies/s", means, "ms")
+    yield figure("waits over 150 ms", late, "%", most=1)
+
+
+def schedules(install, repeats):
+    def plan(**rule):
+        scheduling.save(Schedule(campaign=campaign), Rule(ZoneInfo("UTC"), **rule), OPERATOR)
+
+    bot, delays = bench_bot(1), []
+    campaign, hour = make_campaign(bot, TEXT), (clock.now().hour + 2) % 24
+    for n in range(1000):
+        plan(cron=f"{n % 60} {hour} * * *")
+    install.up()
+    for repeat in range(repeats):
+        plan(at=(due := clock.now() + timedelta(seconds=8)))
+        bot.telegram.wait_for(repeat + 1)
+        delays.append(bot.telegram.received()[-1]["at"] - due.timestamp())
+    yield figure("from due to sent, among 1,000 schedules", delays, "s", most=5)
+
+
+def importing(install, repeats):
+    (file := install.home / "list.csv").write_text(subscriber_list(1_000_000))
+    install.up()
+    sender, seconds, peaks, rates = bench_bot(30_000), [], [], []
+    send(sender, TEXT)
+    sender.telegram.wait_for(100)
+    for _ in range(repeats):
+        bot, before, began, peak = bench_bot(0), sender.telegram.count(), time.monotonic(), 0
+        process = install.spawn(
+            "import", "config", "import_subscribers", file, "--bot", bot.username
+        )
+        while process.is_alive:
+            peak = max(peak, largest_megabytes(process.family()))
+            time.sleep(0.1)
+        seconds.append(time.monotonic() - began)
+        rates.append((sender.telegram.count() - before) / seconds[-1])
+        peaks.append(peak)
+        assert bot.subscribers.count() == 1_000_000
+    yield figure("a million rows", seconds, "s", most=120)
+    yield figure("its memory", peaks, "MB", most=300)
+    yield figure("a run meanwhile", rates, "/s", least=29)
+
+
+def idle(install, repeats):
+    up, shares, sizes = install.up(), [], []
+    Staff(install).get("/admin/")
+    time.sleep(15)
+    for _ in range(repeats):
+        before = cpu_seconds(up.family())
+        time.sleep(12)
+        shares.append(100 * (cpu_seconds(up.family()) - before) / 12)
+        sizes.append(sum(each_of(up.family(), lambda p: p.memory_full_info().pss / 1e6)))
+    yield figure("CPU", shares, "% of a core", most=5)
+    yield figure("memory (PSS)", sizes, "MB", most=700)

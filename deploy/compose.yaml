@@ -1,0 +1,118 @@
+# Copy example.env to .env beside this file, fill it in, and run: docker compose up -d
+name: telecast
+
+x-telecast: &telecast
+  build: ..
+  restart: unless-stopped
+  init: true
+  env_file: .env
+  environment:
+    DATABASE_URL: postgres://telecast:${POSTGRES_PASSWORD:?set it in .env}@postgres/telecast
+    CELERY_BROKER_URL: redis://redis/0
+  volumes: [home:/data]
+  stop_grace_period: 40s
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+
+x-checked: &checked
+  interval: 60s
+  timeout: 30s
+  start_period: 30s
+
+services:
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: telecast
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    volumes: [postgres:/var/lib/postgresql/data]
+    shm_size: 256mb
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, telecast]
+      interval: 5s
+
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    command: [redis-server, --save, ""] # it holds only wake-up calls
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 5s
+
+  migrate:
+    <<: *telecast
+    restart: "no"
+    command: telecast migrate
+    depends_on:
+      postgres: {condition: service_healthy}
+      redis: {condition: service_healthy}
+
+  web:
+    <<: *telecast
+    ports: ["127.0.0.1:8000:8000"]
+    healthcheck:
+      <<: *checked
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/readyz')"]
+
+  worker-fast:
+    <<: *telecast
+    command: celery -A config worker -Q fast --autoscale=8,2 --without-gossip --without-mingle
+    healthcheck: {<<: *checked, test: telecast doctor --only worker:fast}
+
+  worker-send:
+    <<: *telecast
+    command: celery -A config worker -Q send --autoscale=8,3 --without-gossip --without-mingle
+    healthcheck: {<<: *checked, test: telecast doctor --only worker:send}
+
+  worker-slow:
+    <<: *telecast
+    command: celery -A config worker -Q slow --autoscale=3,1 --without-gossip --without-mingle
+    healthcheck: {<<: *checked, test: telecast doctor --only worker:slow}
+
+  beat:
+    <<: *telecast
+    command: celery -A config beat
+    healthcheck: {<<: *checked, test: telecast doctor --only beat}
+
+  poll:
+    <<: *telecast
+    command: telecast poll
+
+  watch:
+    <<: *telecast
+    profiles: [alerts]
+    command: telecast watch
+
+  flower:
+    <<: *telecast
+    profiles: [flower]
+    command: telecast flower --address 0.0.0.0
+    ports: ["127.0.0.1:5555:5555"]
+
+  prometheus:
+    image: prom/prometheus:v2.42.0
+    profiles: [monitoring]
+    restart: unless-stopped
+    volumes: [./prometheus:/etc/prometheus:ro, prometheus:/prometheus]
+    secrets: [metrics_token]
+
+  grafana:
+    image: grafana/grafana:11.3.0
+    profiles: [monitoring]
+    restart: unless-stopped
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /run/secrets/grafana_password
+    secrets: [grafana_password]
+    volumes: [./grafana:/etc/grafana/provisioning:ro, grafana:/var/lib/grafana]
+    ports: ["127.0.0.1:3000:3000"]
+
+secrets:
+  metrics_token: {environment: TELECAST_METRICS_TOKEN}
+  grafana_password: {environment: GRAFANA_PASSWORD}
+
+volumes:
+  home:
+  postgres:
+  prometheus:
+  grafana:
