@@ -26,7 +26,10 @@ from tests.harness.processes import wait_for
 from tests.harness.staff import Staff
 
 PEOPLE = 1_000_000
-_SENT = "state = 'sent', at = now(), attempts = 1, message_ids = '[1]'"
+_MARK_SENT = (
+    "UPDATE broadcasts_delivery SET state = 'sent', at = now(), attempts = 1, message_ids = '[1]' "
+    "WHERE run_id = %s AND state = 'pending'"
+)
 
 
 def sql(statement, *values):
@@ -48,7 +51,7 @@ def add_history(bot, how_many):
             *(run.pk, bot.pk, fresh(run).plan_cursor),
         )
         sql(
-            f"UPDATE broadcasts_delivery SET {_SENT} WHERE run_id = %s AND state = 'pending'",
+            _MARK_SENT,
             run.pk,
         )
         Run.objects.filter(pk=run.pk).update(planned=True, sent=PEOPLE)
@@ -108,7 +111,7 @@ def million(install, repeats):
     settled(run)
     edge = run.deliveries.order_by("pk").values_list("pk", flat=True)[900_000]
     sql(
-        f"UPDATE broadcasts_delivery SET {_SENT} WHERE run_id = %s AND id < %s AND state = 'pending'",
+        f"{_MARK_SENT} AND id < %s",
         run.pk,
         edge,
     )

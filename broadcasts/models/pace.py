@@ -32,6 +32,7 @@ class Pace(models.Model):
     turn = models.BigIntegerField(default=0)  # the run that was last served first
 
     rate_in_force = models.FloatField(default=0)
+    latency = models.FloatField(default=0.05)  # a moving average, in seconds
     ceiling = models.FloatField(null=True)
     ceiling_at = models.DateTimeField(null=True)
     hold_until = models.DateTimeField(null=True)

@@ -76,8 +76,7 @@ class Claim:
         """Returns whether the run could use more."""
         consignment = self._consignments[run.pk]
         cost = consignment.message.cost if run.kind == Run.Kind.SEND else 1
-        most_open = min(limits.OPEN_REQUESTS, math.ceil(self._slots.rate) + 1)
-        room = (1 if self._pace.probe else most_open) - sum(self._in_flight.values())
+        room = (1 if self._pace.probe else self._slots.most_open) - sum(self._in_flight.values())
         # One message first: if Telegram rejects it, or must be given the files, it does so once.
         is_first = not run.accepted_variants or consignment.must_upload
         if is_first:

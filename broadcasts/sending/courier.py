@@ -68,6 +68,7 @@ class Courier:
             about = {"run": parcel.consignment.run_id, "bot": parcel.consignment.bot.username}
             logger.exception("Delivery %s failed unexpectedly", parcel.delivery_id, extra=about)
             result = Result(parcel, Outcome(Verdict.UNKNOWN, type(error).__name__))
+        result.seconds = time.monotonic() - now
         for outcome in filter(None, (result.outcome, result.pin)):
             if outcome.verdict is Verdict.THROTTLED:
                 self._halted_until[bot_id] = time.monotonic() + outcome.retry_after

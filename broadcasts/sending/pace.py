@@ -67,6 +67,10 @@ def note_trouble(pace: Pace, detail: str, now: datetime, was_probe: bool) -> Non
         hold(pace, pace.backoff * random.uniform(0.85, 1), detail, now)
 
 
+def note_latency(pace: Pace, seconds: float) -> None:
+    pace.latency += (min(seconds, 1) - pace.latency) / 10
+
+
 def note_answer(pace: Pace, was_probe: bool) -> None:
     if was_probe or not pace.probe:
         pace.trouble_streak, pace.backoff, pace.probe = 0, 0, ""
@@ -89,7 +93,11 @@ class Slots:
         self._next = max(pace.next_send_at or earliest, earliest)
         self._next_free = max(pace.next_free_at or earliest, earliest)
         # Whatever is claimed becomes unknown if the worker dies, so look no further than needed.
-        self._horizon = earliest + timedelta(seconds=0.3 if rate > 100 else 0.15)
+        ahead = 0.3 if rate > 100 else 0.15
+        self._horizon = earliest + timedelta(seconds=ahead)
+        # The same bound as a count, which still holds when a busy machine makes ticks slow.
+        needed = self.rate * min(1, pace.latency + ahead + 0.1)
+        self.most_open = min(limits.OPEN_REQUESTS, max(2, math.floor(needed)))
 
     def room(self, cost: int, paid: bool) -> int:
         lanes = [(self._next, self.rate), *[(self._next_free, self._free_rate)] * (not paid)]

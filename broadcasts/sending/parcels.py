@@ -57,6 +57,7 @@ class Result:
     message_ids: list[int] = field(default_factory=list)
     new_file_ids: dict[str, str] = field(default_factory=dict)
     pin: Outcome | None = None
+    seconds: float = 0
 
 
 def known_file_ids(bot: Bot, message: Message) -> dict[str, str]:

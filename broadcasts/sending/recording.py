@@ -72,6 +72,8 @@ class Recording:
         pace, parcel = self._pace, result.parcel
         if parcel.delivery_id:
             pacing.tally(pace, outcome.verdict)
+        if outcome.accepted:
+            pacing.note_latency(pace, result.seconds)
         if outcome.verdict in _TROUBLE:
             pacing.note_trouble(pace, outcome.description, self._now, parcel.is_probe)
         elif parcel.delivery_id:

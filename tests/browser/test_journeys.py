@@ -176,6 +176,7 @@ def test_import_a_list_and_build_a_segment(open_as):
     bot, page = make_bot(), open_as(make_staff("Manager"))
     page.goto(address(Import, "add"))
     page.set_input_files("[name=file]", ROOT / "tests/samples/import/excel-chinese.csv")
+    expect(page.locator("[name=tag]")).to_be_empty()
     page.fill("[name=tag]", "moved")
     press(page, "Continue")
     press(page, "Do a dry run")

@@ -34,7 +34,8 @@ def kills(install, times=20):
     run, pauses, losses, while_planning = send(bot), [], [], 0
     for _ in range(times):
         cursor, before = fresh(run).plan_cursor, unknown(run)
-        if run.planned:
+        if run.planned or while_planning == 4:
+            wait_for(lambda: fresh(run).planned)
             time.sleep(seeded.uniform(0.3, 2))
         else:
             wait_for(lambda cursor=cursor: fresh(run).plan_cursor > cursor, every=0.01)

@@ -1,4 +1,8 @@
 // Small behaviours that several pages share.
+
+// Unless it finds this mark, the theme writes a chosen file's name into the nearest text field.
+HTMLInputElement.prototype.hasChangeListener = true;
+
 document.addEventListener("DOMContentLoaded", () => {
   // A file past the limit is refused before it is uploaded.
   for (const input of document.querySelectorAll("[data-most-bytes]")) {
