@@ -24,7 +24,7 @@ async def bare_sender(token, people):
     async def lane():
         for chat_id in chat_ids:
             form = {"chat_id": chat_id, "text": _text(chat_id), "parse_mode": "HTML"}
-            async with session.post(address, data=form) as response:
+            async with session.post(address, json=form) as response:
                 await response.json()
 
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:

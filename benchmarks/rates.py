@@ -1,7 +1,6 @@
-import asyncio
-
 from benchmarks import baselines
 from benchmarks.measuring import TEXT, bench_bot, figure, rate_at
+from broadcasts.botapi import loops
 from tests.harness.data import send, settled
 
 
@@ -14,7 +13,7 @@ def _telecast(bot, people):
 
 def _baseline(sender, people):
     bot = bench_bot(0, limit=0)
-    asyncio.run(sender(bot.token, people))
+    loops.run(sender(bot.token, people))
     return rate_at(bot.telegram, people)
 
 

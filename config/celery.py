@@ -67,6 +67,7 @@ app.conf.update(
     beat_sync_every=1,
     beat_max_loop_interval=2,
     timezone=settings.TIME_ZONE,
+    CELERY_DB_REUSE_MAX=1000,  # connecting costs more than a short task does
     **_broker_settings(),
 )
 app.Task.Request = worker.Request

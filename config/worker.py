@@ -7,6 +7,7 @@ from typing import Any
 
 from celery import bootsteps, platforms, signals
 from celery.worker import request, state
+from django.db import close_old_connections
 from django.db.backends.signals import connection_created
 
 from broadcasts import queues, shutdown, vitals
@@ -60,7 +61,9 @@ def _limit_idle_transactions(connection: Any, **kwargs: Any) -> None:
 def _prepare_child(**kwargs: Any) -> None:
     # Celery's choice, SIGKILL, would cut off the requests of a child that lost its parent.
     platforms.set_pdeathsig("SIGTERM")
+    # Collections stall the sending, and by default come several times in each tick.
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @signals.worker_shutting_down.connect
@@ -77,6 +80,11 @@ def _stamp(headers: dict[str, Any], **kwargs: Any) -> None:
 def _count_wait(task: Any, **kwargs: Any) -> None:
     if task.name in queues.ROUTES and (published_at := task.request.get("published_at")):
         vitals.count_wait(queues.ROUTES[task.name], max(0, time.time() - published_at))
+
+
+@signals.task_prerun.connect
+def _drop_broken_connections(**kwargs: Any) -> None:
+    close_old_connections()
 
 
 @signals.task_retry.connect

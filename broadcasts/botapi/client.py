@@ -115,14 +115,15 @@ class _Transport(BaseRequest):
         pool_timeout: Any = None,
     ) -> tuple[int, bytes]:
         assert request_data is not None
-        form = aiohttp.FormData(request_data.json_parameters, quote_fields=False)
-        for field, (name, content, content_type) in request_data.multipart_data.items():
-            form.add_field(field, content, filename=name, content_type=content_type)
-        wait = UPLOAD_SECONDS if request_data.contains_files else read_timeout
+        # JSON where it can be: building a form cost a quarter of a request's time.
+        content: dict[str, Any] = {"json": request_data.parameters}
+        wait = read_timeout
+        if request_data.contains_files:
+            content, wait = {"data": _form(request_data)}, UPLOAD_SECONDS
         timeout = aiohttp.ClientTimeout(total=CONNECT_SECONDS + wait, connect=CONNECT_SECONDS)
         try:
             async with self._session.post(
-                url, data=form, timeout=timeout, allow_redirects=False
+                url, timeout=timeout, allow_redirects=False, **content
             ) as response:
                 body = await response.read()
         except NotConnected as error:
@@ -133,6 +134,13 @@ class _Transport(BaseRequest):
         if not outcome.accepted:
             raise _NotAccepted(outcome)
         return response.status, body
+
+
+def _form(request_data: RequestData) -> aiohttp.FormData:
+    form = aiohttp.FormData(request_data.json_parameters, quote_fields=False)
+    for field, (name, content, content_type) in request_data.multipart_data.items():
+        form.add_field(field, content, filename=name, content_type=content_type)
+    return form
 
 
 def _describe(error: Exception) -> str:

@@ -30,17 +30,16 @@ _SUBSCRIBER_FIELDS = (
 class Claim:
     """`runs` are the bot's runs that have deliveries due."""
 
-    def __init__(self, pace: Pace, runs: list[Run], token: UUID, now: datetime, lead: float):
+    def __init__(
+        self, pace: Pace, runs: list[Run], token: UUID, now: datetime, lead: float, period: float
+    ) -> None:
         self._pace, self._token, self._now = pace, token, now
         self._monotonic_now = time.monotonic()
         self._runs = sorted(runs, key=lambda run: (run.pk <= pace.turn, run.pk))
         any_paid = pace.bot.paid and any(run.paid for run in runs)
-        self._slots = pacing.Slots(pace, any_paid, now, lead)
+        self._slots = pacing.Slots(pace, any_paid, now, lead, period)
         self._consignments = {run.pk: self._consignment(run) for run in runs}
-        self._in_flight = {
-            run_id: Delivery.objects.filter(run=run_id, state=_State.SENDING).count()
-            for run_id in pace.bot.runs.filter(ended_at=None).values_list("pk", flat=True)
-        }
+        self._in_flight = {run.pk: self._count_in_flight(run) for run in runs}
         self._parcels: list[Parcel] = []
 
     def take(self) -> list[Parcel]:
@@ -56,10 +55,17 @@ class Claim:
             self._pace.turn = self._parcels[0].consignment.run_id
         return self._parcels
 
+    def _count_in_flight(self, run: Run) -> int:
+        # In the index's order, because only such a scan learns to skip the entries of sent rows.
+        claimed = Delivery.objects.filter(run=run.pk, state=_State.SENDING).order_by("due_at")
+        return claimed[: limits.OPEN_REQUESTS].count()
+
     def _consignment(self, run: Run) -> Consignment:
         bot = run.bot = self._pace.bot
         message = Message(**run.version.message)
-        links = Link.objects.filter(run=run.parent_id or run.pk).values_list("address", "pk")
+        links: Any = ()
+        if message.track_clicks:
+            links = Link.objects.filter(run=run.parent_id or run.pk).values_list("address", "pk")
         return Consignment(
             bot,
             bot.token,
@@ -69,7 +75,7 @@ class Claim:
             run.version_id,
             paid=run.paid and bot.paid,
             file_ids=parcels.known_file_ids(bot, message),
-            link_ids=dict(links) if message.track_clicks else {},
+            link_ids=dict(links),
         )
 
     def _serve(self, run: Run, sharers: int) -> bool:

@@ -8,6 +8,7 @@ from collections import deque
 from typing import Self
 
 from broadcasts import gateway
+from broadcasts.botapi import loops
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.sending import parcels
 from broadcasts.sending.parcels import Parcel, Result
@@ -25,7 +26,7 @@ class Courier:
         self._halted_until: dict[int, float] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._ready = threading.Event()
-        self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
+        self._thread = threading.Thread(target=lambda: loops.run(self._serve()), daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()

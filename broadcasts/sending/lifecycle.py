@@ -17,7 +17,7 @@ Totals = list[tuple[str, str, int]]
 
 
 def lock(run_id: int) -> Run:
-    return Run.objects.select_for_update(no_key=True).get(pk=run_id)
+    return Run.objects.select_for_update(no_key=True).defer("timeline").get(pk=run_id)
 
 
 def pause(run: Run, reason: PauseReason, detail: str = "") -> None:

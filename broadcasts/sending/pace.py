@@ -82,7 +82,10 @@ class Slots:
     While a paid run sets the bot's rate, its free runs keep to a slower lane of their own.
     """
 
-    def __init__(self, pace: Pace, any_paid: bool, now: datetime, lead: float) -> None:
+    def __init__(
+        self, pace: Pace, any_paid: bool, now: datetime, lead: float = 0, period: float = 0
+    ) -> None:
+        """`lead` is the time until the claim is committed, and `period` until the next one."""
         self._pace = pace
         pace.rate_in_force = rate = allowed_rate(pace, any_paid, now)
         if pace.hold_until:
@@ -93,7 +96,7 @@ class Slots:
         self._next = max(pace.next_send_at or earliest, earliest)
         self._next_free = max(pace.next_free_at or earliest, earliest)
         # Whatever is claimed becomes unknown if the worker dies, so look no further than needed.
-        ahead = 0.3 if rate > 100 else 0.15
+        ahead = max(1.5 * period, 0.25 if rate > 100 else 0)
         self._horizon = earliest + timedelta(seconds=ahead)
         # The same bound as a count, which still holds when a busy machine makes ticks slow.
         needed = self.rate * min(1, pace.latency + ahead + 0.1)

@@ -61,7 +61,8 @@ class Result:
 
 
 def known_file_ids(bot: Bot, message: Message) -> dict[str, str]:
-    keys = [item["key"] for item in message.media]
+    if not (keys := [item["key"] for item in message.media]):
+        return {}
     return dict(UploadedFile.objects.filter(bot=bot, key__in=keys).values_list("key", "file_id"))
 
 

@@ -4,15 +4,16 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cache
 
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
 from django.db.models import F
 
 from broadcasts import queues
-from broadcasts.models import Delivery, Heartbeat, Pace, Run, RunTask, Sender
-from broadcasts.sending import claiming, senders
+from broadcasts.models import Delivery, Heartbeat, Pace, Run, RunTask, Sender, Version
+from broadcasts.sending import claiming, lifecycle, senders
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.courier import Courier
 from broadcasts.sending.parcels import Parcel, Result
@@ -23,6 +24,7 @@ from subscribers.errors import Refusal
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.1
+_TICK_SECONDS_PER_BOT = 0.035
 LEG_SECONDS = 15
 _HAND_OVER_SECONDS = 2
 _RENEW_SECONDS = 0.5
@@ -38,6 +40,8 @@ class Relay:
         self._out: Counter[int] = Counter()  # per bot, parcels whose result is not recorded
         self._results: dict[int, list[Result]] = defaultdict(list)
         self._linked_runs: set[int] = set()
+        self._due_runs: set[int] = set()
+        self._version = cache(lambda pk: Version.objects.get(pk=pk))
         self._lead = 0.01
         self._requests = 0
 
@@ -52,6 +56,10 @@ class Relay:
         senders.wake()
         queues.publish(queues.SWEEP)
         return {"requests": self._requests, "runs": sorted(self._linked_runs)}
+
+    @property
+    def _period(self) -> float:
+        return max(TICK_SECONDS, _TICK_SECONDS_PER_BOT * len(self._weights))
 
     def _work(self) -> None:
         last_success = time.monotonic()
@@ -69,7 +77,7 @@ class Relay:
                     raise
                 logger.warning("A tick failed and will be repeated: %s", error)
                 connection.close()
-            time.sleep(max(0.01, began + TICK_SECONDS - time.monotonic()))
+            time.sleep(max(0.01, began + self._period - time.monotonic()))
 
     def _step(self) -> None:
         age = time.monotonic() - self._began
@@ -93,6 +101,8 @@ class Relay:
                 fits = sum(self._weights.values()) + weight <= senders.CAPACITY
                 if fits and senders.adopt(self._sender, bot_id):
                     self._weights[bot_id] = weight
+        due = senders.runs_due(now + senders.SHORT_WAIT).filter(bot__in=self._weights)
+        self._due_runs = set(due.values_list("pk", flat=True))
         row = Sender.objects.filter(pk=self._sender.pk)
         if row.update(expires_at=now + senders.LEASE, load=sum(self._weights.values())):
             self._courier.may_send_until = asked_at + senders.LEASE.total_seconds()
@@ -107,13 +117,15 @@ class Relay:
         batch: list[Parcel] = []
         with transaction.atomic():
             pace = pacing.lock(bot_id)
+            now, locked_at = clock.now(), time.monotonic()
             if results:
-                Recording(pace, self._sender.pk, clock.now()).write(results)
+                Recording(pace, self._sender.pk, now).write(results)
             claim_began = time.monotonic()
+            now += timedelta(seconds=claim_began - locked_at)
             if pace.sender_token == self._sender.pk:
                 still_out = self._out[bot_id] - len(results)
                 if bot_id in self._weights:
-                    batch, is_mine = self._claim(pace, still_out)
+                    batch, is_mine = self._claim(pace, still_out, now)
                 if not is_mine and not still_out:
                     pace.sender_token = None
             pace.save()
@@ -128,23 +140,30 @@ class Relay:
         if not is_mine:
             self._weights.pop(bot_id, None)
 
-    def _claim(self, pace: Pace, still_out: int) -> tuple[list[Parcel], bool]:
+    def _claim(self, pace: Pace, still_out: int, now: datetime) -> tuple[list[Parcel], bool]:
         """The parcels, and whether to keep the bot."""
-        now = clock.now()
         if pacing.is_held(pace, now):
             return [], not pacing.is_held(pace, now + senders.SHORT_WAIT)
-        runs = self._runs(pace, now)
+        asked_at, runs = time.monotonic(), self._runs(pace, now)
+        now += timedelta(seconds=time.monotonic() - asked_at)
         if not runs or (pace.probe and still_out):
             return [], bool(runs or still_out)
         try:
-            return claiming.Claim(pace, runs, self._sender.pk, now, self._lead).take(), True
+            claim = claiming.Claim(pace, runs, self._sender.pk, now, self._lead, self._period)
+            return claim.take(), True
         except Refusal as problem:
             pacing.hold(pace, 30, str(problem), now)
             return [], False
 
     def _runs(self, pace: Pace, now: datetime) -> list[Run]:
-        due = senders.runs_due(now + senders.SHORT_WAIT).filter(bot=pace.bot_id)
-        return list(due.select_related("version").defer("timeline", "totals"))
+        """Which runs have work is asked at each renewal, and whether they may go on, now."""
+        if pace.bot.token_revoked:
+            return []
+        due = Run.objects.filter(pk__in=self._due_runs, bot=pace.bot_id, state=Run.State.SENDING)
+        runs = [run for run in due.defer("timeline") if not lifecycle.is_expired(run, now)]
+        for run in runs:
+            run.version = self._version(run.version_id)
+        return runs
 
     @transaction.atomic
     def _close(self) -> None:

@@ -21,6 +21,8 @@ LEASE = timedelta(seconds=5)
 # A shorter wait is sat out; a longer one frees the task.
 SHORT_WAIT = timedelta(seconds=2)
 CAPACITY = limits.PAID_RATE
+# Each bot's tick takes time whatever its rate, so a task takes at most twelve.
+_LEAST_WEIGHT = CAPACITY // 12
 
 _State = Delivery.State
 
@@ -47,7 +49,7 @@ def unattended(now: datetime) -> dict[int, int]:
         # A run that may be killing its tasks gets one to itself, so that it kills no other's.
         is_suspect = run.send_lapses >= MOST_LAPSES - 1
         weight = CAPACITY if is_suspect else min(CAPACITY, pace.full_rate(run.bot, run.paid))
-        weights[run.bot_id] = max(weight, weights.get(run.bot_id, 0))
+        weights[run.bot_id] = max(weight, weights.get(run.bot_id, _LEAST_WEIGHT))
     return weights
 
 

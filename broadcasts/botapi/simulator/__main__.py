@@ -3,6 +3,7 @@ import gc
 
 from aiohttp import web
 
+from broadcasts.botapi import loops
 from broadcasts.botapi.simulator.server import create_app
 from broadcasts.botapi.simulator.world import World
 
@@ -22,4 +23,5 @@ web.run_app(
     access_log=None,
     shutdown_timeout=0.5,
     print=None,
+    loop=loops.new_event_loop(),
 )
