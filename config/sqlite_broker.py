@@ -5,12 +5,17 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from queue import Empty
 from typing import Any
 
 from kombu.transport import sqlalchemy
 from sqlalchemy import text
 
 _in_use = threading.RLock()
+_ANY_WAITING = text(
+    "SELECT 1 FROM kombu_message JOIN kombu_queue ON kombu_queue.id = queue_id "
+    "WHERE visible AND name = :queue LIMIT 1"
+)
 
 
 class Channel(sqlalchemy.Channel):
@@ -30,6 +35,10 @@ class Channel(sqlalchemy.Channel):
 
     def _get(self, queue: str) -> Any:
         with self._connected():
+            # Nearly every poll finds nothing, and kombu's own takes the write lock to learn that.
+            if not self.session.execute(_ANY_WAITING, {"queue": queue}).first():
+                raise Empty
+            self.session.rollback()
             message = super()._get(queue)
             self.session.query(self.message_cls).filter_by(visible=False).delete()
             self.session.commit()

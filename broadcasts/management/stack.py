@@ -95,6 +95,7 @@ def running(wanted: Programs) -> Iterator[subprocess.Popen[bytes]]:
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(filter(None, path)),
         "PYTHONSAFEPATH": "1",
+        "CELERY_SKIP_CHECKS": "1",  # they would load the whole web side into each worker
         "TELECAST_HOME": str(settings.TELECAST_HOME),
     }
     with tempfile.TemporaryDirectory() as folder:

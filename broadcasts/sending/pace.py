@@ -96,10 +96,11 @@ class Slots:
         self._next = max(pace.next_send_at or earliest, earliest)
         self._next_free = max(pace.next_free_at or earliest, earliest)
         # Whatever is claimed becomes unknown if the worker dies, so look no further than needed.
-        ahead = max(1.5 * period, 0.25 if rate > 100 else 0)
+        ahead = max(1.5 * period, 0.3 if rate > 100 else 0)
         self._horizon = earliest + timedelta(seconds=ahead)
         # The same bound as a count, which still holds when a busy machine makes ticks slow.
-        needed = self.rate * min(1, pace.latency + ahead + 0.1)
+        seconds = max(0.5, pace.latency + 0.3) if rate > 100 else pace.latency + ahead + 0.1
+        needed = self.rate * min(1, seconds)
         self.most_open = min(limits.OPEN_REQUESTS, max(2, math.floor(needed)))
 
     def room(self, cost: int, paid: bool) -> int:

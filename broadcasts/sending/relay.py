@@ -59,7 +59,11 @@ class Relay:
 
     @property
     def _period(self) -> float:
-        return max(TICK_SECONDS, _TICK_SECONDS_PER_BOT * len(self._weights))
+        # Much of a tick's cost is fixed, so a loaded task makes fewer and larger ones.
+        is_full = sum(self._weights.values()) >= senders.CAPACITY
+        return max(
+            TICK_SECONDS * (1.5 if is_full else 1), _TICK_SECONDS_PER_BOT * len(self._weights)
+        )
 
     def _work(self) -> None:
         last_success = time.monotonic()

@@ -56,7 +56,7 @@ def starts(install):
     backlog = join(bot, range(10_001, 11_001), seconds=30)
 
     yield Finding("the import ran throughout", fresh(job).busy)
-    bot.telegram.wait_for(1000)
+    wait_for(lambda: bot.telegram.chat(11_000))
     mean, percent_over = waits_since(before)
     hurry(bot)
     yield promise(bot, run)
