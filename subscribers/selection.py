@@ -45,7 +45,9 @@ def search(text: str, prefix: str = "") -> Q:
             for field in ("first_name", "last_name", "username"):
                 matches |= Q(**{f"{prefix}{field}__icontains": spelling.removeprefix("@")})
         if word.removeprefix("-").isdecimal() and len(word) < 18:
-            matches |= Q(**{f"{prefix}chat_id": int(word)})
+            by_id = Q(**{f"{prefix}chat_id": int(word)})
+            # A long number is no name, and an id alone is found without reading every row.
+            matches = by_id if len(word) > 5 else matches | by_id
         query &= matches
     return query
 

@@ -85,7 +85,8 @@ class Recording:
                 pacing.throttle(pace, answer.retry_after, answer.description, self._now)
         if outcome.verdict is Verdict.TOKEN_REVOKED:
             refused = parcel.consignment.bot.encrypted_token
-            Bot.objects.filter(pk=pace.bot_id, encrypted_token=refused).update(token_revoked=True)
+            unreplaced = Bot.objects.filter(pk=pace.bot_id, encrypted_token=refused)
+            pace.bot.token_revoked = bool(unreplaced.update(token_revoked=True))
 
     def _settle(self, run: Run, result: Result) -> None:
         outcome, parcel = result.outcome, result.parcel

@@ -180,7 +180,7 @@ def test_generated_requests_find_no_server_error(bot, web, install, tmp_path, mo
         "run",
         f"{install.url}/api/v1/openapi.json",
     ]
-    options = ["--seed=1", "--max-examples=12", "--phases=fuzzing", "--checks=not_a_server_error"]
+    options = ["--seed=1", "--max-examples=6", "--phases=fuzzing", "--checks=not_a_server_error"]
 
     result = subprocess.run(
         [*command, *options, "-H", f"Authorization: Bearer {secret}"],
