@@ -168,7 +168,7 @@ def test_a_key_is_shown_once_limited_in_rate_and_revocable(bot, admin, login):
     assert ApiKey.objects.count() == 1
 
 
-def test_generated_requests_find_no_server_error(bot, web, install, tmp_path, monkeypatch):
+def test_generated_requests_find_no_server_error(bot, web, install, tmp_path):
     secret = api_keys.create("Fuzz", [bot], list(api_keys.SCOPES), OPERATOR)[1]
     known = {"bot": bot.username, "run_id": send(bot).pk, "campaign_id": make_campaign(bot).pk}
     lines = [f'"path.{name}" = {value!r}' for name, value in known.items()]
@@ -190,4 +190,4 @@ def test_generated_requests_find_no_server_error(bot, web, install, tmp_path, mo
     )
 
     assert result.returncode == 0, result.stdout[-5000:]
-    assert bot.subscribers.count() > 3
+    assert AuditEntry.objects.filter(route="api").exists(), "no request got past the checks"
