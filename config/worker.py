@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import time
 from typing import Any
 
@@ -44,8 +45,10 @@ class Request(request.Request):
 @signals.worker_init.connect
 def _configure(sender: Any, **kwargs: Any) -> None:
     connection_created.connect(_limit_idle_transactions)
-    only_fast = set(sender.app.amqp.queues.consume_from) == {"fast"}
-    if only_fast and sender.app.conf.broker_url.startswith("sqla+"):
+    consumed = set(sender.app.amqp.queues.consume_from)
+    if consumed == {"slow"} and hasattr(os, "nice"):
+        os.nice(19)  # an import takes all the CPU it is given, and replies must not wait for it
+    if consumed == {"fast"} and sender.app.conf.broker_url.startswith("sqla+"):
         # Without messages in hand, each short task would wait for the next poll.
         sender.prefetch_multiplier = 4
 

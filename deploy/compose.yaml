@@ -57,7 +57,7 @@ services:
 
   worker-fast:
     <<: *telecast
-    command: celery -A config worker -Q fast --autoscale=8,2 --without-gossip --without-mingle
+    command: celery -A config worker -Q fast --autoscale=12,4 --without-gossip --without-mingle
     healthcheck: {<<: *checked, test: telecast doctor --only worker:fast}
 
   worker-send:

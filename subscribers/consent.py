@@ -84,7 +84,7 @@ def record_many(ids: Sequence[int], kind: ConsentEvent.Kind, cause: Cause) -> No
     batches.insert(ConsentEvent, [{"subscriber_id": pk, **event} for pk in ids])
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def _set(
     subscriber: Subscriber,
     field: str,
@@ -98,7 +98,8 @@ def _set(
     stored = row.select_for_update(no_key=True).values_list(field, flat=True).first()
     if stored is None or not _record(subscriber, field, kind, cause, detail, stored != value):
         return False
-    row.update(**{field: value})
+    if stored != value:
+        row.update(**{field: value})
     setattr(subscriber, field, value)
     return True
 

@@ -32,12 +32,13 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
         "username": chat.get("username", ""),
     }
     first = {"subscribed": False, "joined_at": cause.at, "joined_by": Route.BOT}
-    subscriber, _new = Subscriber.objects.select_for_update(no_key=True).get_or_create(
-        bot=bot, chat_id=chat["id"], defaults=profile | first
+    spoken = languages.code(
+        kind == ChatType.PRIVATE and event.get("from", {}).get("language_code") or ""
     )
-    spoken = event.get("from", {}).get("language_code")
-    if spoken and kind == ChatType.PRIVATE and not subscriber.language:
-        profile["language"] = languages.code(spoken)
+    subscriber, _new = Subscriber.objects.select_for_update(no_key=True).get_or_create(
+        bot=bot, chat_id=chat["id"], defaults=profile | first | {"language": spoken}
+    )
+    profile["language"] = subscriber.language or spoken
     if changed := [name for name, value in profile.items() if getattr(subscriber, name) != value]:
         vars(subscriber).update(profile)
         subscriber.save(update_fields=changed)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import DataError, InterfaceError, OperationalError, transaction
+from django.db.models.functions import Now
 
 from broadcasts import queues
 from broadcasts.bot import conversation, membership, replies
@@ -50,7 +51,7 @@ def handle(update_pk: int) -> None:
             except Exception:
                 # An update that cannot be understood now never will be, and must block nothing.
                 logger.exception("Update %s of %s is malformed", update.update_id, update.bot)
-            row.update(handled_at=clock.now(), payload=None)
+            row.update(handled_at=Now(), payload=None)
         replies.send(answers)
 
 

@@ -25,7 +25,7 @@ import broadcasts
 from broadcasts.monitoring import alerts
 from subscribers.errors import Refusal
 
-_CONCURRENCY = {"fast": 4, "send": 3, "slow": 1}
+_CONCURRENCY = {"fast": 6, "send": 3, "slow": 1}
 _STOP_SECONDS = 40
 
 Programs = dict[str, list[str]]

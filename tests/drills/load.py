@@ -55,9 +55,10 @@ def starts(install):
 
     backlog = join(bot, range(10_001, 11_001), seconds=30)
 
-    yield Finding("the import ran throughout", fresh(job).busy)
+    yield Finding(f"the import ran throughout, to row {fresh(job).cursor:,}", job.busy)
     wait_for(lambda: bot.telegram.chat(11_000))
     mean, percent_over = waits_since(before)
+    Import.objects.update(state="stopped", lease_token=None)
     hurry(bot)
     yield promise(bot, run)
     welcomed = [m["chat_id"] for m in bot.telegram.received() if m["chat_id"] > 10_000]
