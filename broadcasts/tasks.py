@@ -28,6 +28,7 @@ _RETRIED = {
     "retry_backoff_max": 2,
     "retry_jitter": True,
 }
+_GIVE_WAY_SECONDS = 5
 _LONG = {
     "soft_time_limit": queues.LONGEST_TASK_SECONDS - 30,
     "time_limit": queues.LONGEST_TASK_SECONDS,
@@ -37,8 +38,14 @@ _LONG = {
 @contextmanager
 def _in_good_time() -> Iterator[Callable[[], bool]]:
     deadline = time.monotonic() + queues.LONGEST_TASK_SECONDS / 2
+
+    def between_batches() -> bool:
+        # Long work gives way while people wait for the bot's answer, but never stands still.
+        time.sleep(_GIVE_WAY_SECONDS * inbox.is_behind())
+        return should_stop() or time.monotonic() > deadline
+
     with shutdown.deferred() as should_stop:
-        yield lambda: should_stop() or time.monotonic() > deadline
+        yield between_batches
 
 
 @shared_task(name=queues.SWEEP)

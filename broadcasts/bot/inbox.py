@@ -16,6 +16,7 @@ from subscribers.models import Bot
 logger = logging.getLogger(__name__)
 
 _LEASE_SECONDS = 5
+_MOST_WAITING = 5
 _OVERLOOKED_AFTER = timedelta(seconds=4)
 
 
@@ -53,6 +54,10 @@ def handle(update_pk: int) -> None:
                 logger.exception("Update %s of %s is malformed", update.update_id, update.bot)
             row.update(handled_at=Now(), payload=None)
         replies.send(answers)
+
+
+def is_behind() -> bool:
+    return Update.objects.filter(handled_at=None)[_MOST_WAITING:].exists()
 
 
 def wake_overlooked(now: datetime) -> None:

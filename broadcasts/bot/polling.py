@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 _LEASE = timedelta(seconds=10)
 _RENEW_SECONDS = 2
 _POLL_SECONDS = 25
+_GATHER_SECONDS = 0.1
 _MOST_CONFLICTS = 3
 _CONFLICTS_WITHIN_SECONDS = 300
 
@@ -77,6 +78,8 @@ class Polling:
                 updates = list(filter(inbox.is_update, outcome.result))
                 for update in updates:
                     inbox.store(bot, update)
+                # A busy bot's updates then come several at a time, which costs far less.
+                time.sleep(_GATHER_SECONDS * bool(updates))
                 # Sent only once: after an idle week, ids may start again below an old offset.
                 confirm = {"offset": updates[-1]["update_id"] + 1} if updates else {}
 
