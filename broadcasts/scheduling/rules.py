@@ -1,5 +1,6 @@
 """A schedule's rule: when it is due, and how to say so."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -82,6 +83,8 @@ class Rule:
         if translation.get_language() == "zh-hans":
             chinese = {"locale_code": "zh_CN", "use_24hour_time_format": True}
             explained = ExpressionDescriptor(self.cron, **chinese).get_description()
+            # It leaves the names of days and months in English, and Django knows them.
+            explained = re.sub("[A-Z][a-z]+", lambda name: _(name[0]), explained)
         words = f"{explained} ({self.zone.key})"
         _minute, _hour, day, _month, weekday = self.cron.split()
         if not day.startswith("*") and not weekday.startswith("*"):

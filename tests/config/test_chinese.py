@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import polib
 import pytest
@@ -13,6 +14,7 @@ from django.utils.translation.template import templatize
 from broadcasts import bots
 from broadcasts.actors import OPERATOR
 from broadcasts.addresses import address
+from broadcasts.scheduling.rules import Rule
 from tests.harness.data import send
 from tests.harness.processes import ROOT, program
 
@@ -51,6 +53,13 @@ def test_the_themes_own_words_are_translated():
     with translation.override("zh-hans"):
         assert len(words) > 50
         assert {word for word in words if translation.gettext(word) == word} == set()
+
+
+def test_a_rule_is_explained_in_chinese():
+    with translation.override("zh-hans"):
+        words = Rule(ZoneInfo("UTC"), cron="0 9 * 3 4").in_words()
+
+    assert "星期四" in words and "三月" in words
 
 
 def test_the_admin_follows_the_browser_until_staff_switch(bot, admin):
