@@ -1,7 +1,6 @@
 """What a worker counts about itself, in memory that it shares with its pool children."""
 
 import mmap
-import os
 from bisect import bisect_left
 from contextlib import suppress
 from typing import Any
@@ -40,7 +39,6 @@ def read(consumed: list[str]) -> dict[str, Any]:
             memory += process.memory_info().rss
             cpu += sum(process.cpu_times()[:4])  # with the children that have ended
     return {
-        "pid": os.getpid(),
         "processes": len(children) or 1,
         "memory_bytes": memory,
         "cpu_seconds": cpu,

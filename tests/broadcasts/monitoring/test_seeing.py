@@ -66,6 +66,7 @@ def test_doctor_names_what_is_wrong_until_it_is_mended(bot, install, settings):
     install.beat()
     install.worker(queues="fast,send")
     wait_for(lambda: failing(ask_telegram=True) == {"worker:slow"})
+    assert install.command("doctor", "--only", "worker:send").returncode == 0
 
 
 @pytest.mark.any_database
