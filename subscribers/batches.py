@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django.db import connection
@@ -33,13 +34,14 @@ def insert(
     rows: Sequence[dict[str, Any]],
     unique: Sequence[str] = (),
     overwrite: Sequence[str] = (),
-) -> None:
+    returning: str = "",
+) -> list[Any]:
     """Insert rows keyed by column, skipping or overwriting those that clash on `unique`.
 
     They travel as one JSON parameter, because `bulk_create` is several times slower.
     """
     if not rows:
-        return
+        return []
     quote = connection.ops.quote_name
     table = quote(model._meta.db_table)
     columns = ", ".join(map(quote, rows[0]))
@@ -54,10 +56,13 @@ def insert(
         on_conflict = f"({', '.join(map(quote, unique))}) DO UPDATE SET {changes}"
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {table} ({columns}) {source} ON CONFLICT {on_conflict}",
+            f"INSERT INTO {table} ({columns}) {source} ON CONFLICT {on_conflict}"
+            + (returning and f" RETURNING {returning}"),
             [json.dumps(rows, default=_as_stored, ensure_ascii=False)],
         )
+        return cursor.fetchall() if returning else []
 
 
+@lru_cache(64)
 def _as_stored(moment: datetime) -> str:
     return str(connection.ops.adapt_datetimefield_value(moment))

@@ -52,9 +52,9 @@ def store(bot: Bot, batch: Batch, label: list[str], cause: consent.Cause) -> Cou
     attributes.register(bot, {name: None for r in records.values() for name in r.attributes})
     fixed = {"bot_id": bot.pk, "joined_at": cause.at, "joined_by": cause.route.value}
 
-    batches.insert(Subscriber, [row | fixed for row in new])
-    ids, raced = _ids_of_inserted(bot, [row["chat_id"] for row in new], cause)
-    if raced:
+    ids = dict(batches.insert(Subscriber, [row | fixed for row in new], returning="chat_id, id"))
+    # These have joined by another route since the comparison.
+    if raced := [row["chat_id"] for row in new if row["chat_id"] not in ids]:
         store(bot, Batch({chat_id: records[chat_id] for chat_id in raced}), label, cause)
     changed = [row | fixed for row in comparison.changed]
     batches.insert(Subscriber, changed, unique=("bot_id", "chat_id"), overwrite=_CHANGEABLE)
@@ -70,15 +70,6 @@ def store(bot: Bot, batch: Batch, label: list[str], cause: consent.Cause) -> Cou
     ]
     batches.insert(Tagging, taggings)
     return comparison.counts
-
-
-def _ids_of_inserted(
-    bot: Bot, chat_ids: list[int], cause: consent.Cause
-) -> tuple[dict[int, int], list[int]]:
-    """Also returns the chats that joined by another route since the comparison."""
-    found = bot.subscribers.filter(chat_id__in=chat_ids, joined_at=cause.at, joined_by=cause.route)
-    ids = dict(found.values_list("chat_id", "pk"))
-    return ids, [chat_id for chat_id in chat_ids if chat_id not in ids]
 
 
 class _Comparison:

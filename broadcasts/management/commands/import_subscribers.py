@@ -1,6 +1,9 @@
 import csv
+import gc
 from argparse import ArgumentParser
 from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
@@ -13,10 +16,19 @@ from broadcasts.models import AuditEntry
 from subscribers import batches, consent, spreadsheets, tags
 from subscribers.errors import Refusal
 from subscribers.importing import columns, storing, tables
-from subscribers.importing.records import Reader, Rejection
+from subscribers.importing.records import Batch, Reader, Rejection
 from subscribers.models import Bot, Route
 
 _REJECTIONS_SHOWN = 20
+
+
+def _read_ahead(pending: Iterator[Batch]) -> Iterator[Batch]:
+    """Parses the next batch while the database stores this one."""
+    with ThreadPoolExecutor(1) as pool:
+        following = pool.submit(next, pending, None)
+        while batch := following.result():
+            following = pool.submit(next, pending, None)
+            yield batch
 
 
 class Command(base.Command):
@@ -54,8 +66,9 @@ class Command(base.Command):
         self, bot: Bot, reader: Reader, total: int, label: list[str], dry_run: bool
     ) -> Counter[str]:
         counts: Counter[str] = Counter()
+        gc.set_threshold(50_000)  # by default, each batch would set off dozens of collections
         with tqdm(total=total, unit=" rows", disable=None, leave=False) as bar:
-            for batch in reader.batches():
+            for batch in _read_ahead(reader.batches()):
                 if dry_run:
                     counts += storing.preview(bot, batch, label)
                 else:
