@@ -31,10 +31,11 @@ def redis(install):
         first, second = under_way(750), make_bot(30)
         press_send = Staff(install).confirmation(make_campaign(second))
         cause()
+        # Past a hand-over, so that no task is left to notice the run, and Send must publish.
+        time.sleep(20 if name != "flushed" else 0)
         began = time.monotonic()
         started_meanwhile = press_send()
         yield at_most(f"{name}: Send answered in", time.monotonic() - began, 5, " s")
-        time.sleep(20 if name != "flushed" else 0)  # past a hand-over
         mend()
         yield promise(*first)
         yield promise(second, started_meanwhile)

@@ -97,6 +97,17 @@ def test_nobody_is_resubscribed_and_an_unknown_status_is_not_active(bot, load, t
     assert "is not known" in rejected and ",'=paused?" in rejected
 
 
+def test_across_batches_a_later_row_wins_and_an_opt_out_stays(bot, load):
+    rows = [f"{n},First,t," for n in range(10_000, 19_000)]
+    rows[4500:4500] = ["13999,Later,,stopped"]
+
+    assert "9000 new" in load("\n".join(["chat_id,name,tags,status", *rows]))
+
+    repeated = bot.subscribers.get(chat_id=13999)
+    assert (repeated.first_name, repeated.status) == ("Later", "unsubscribed")
+    assert bot.tags.get().subscribers.count() == 9000
+
+
 def test_a_dry_run_counts_and_stores_nothing(bot, load):
     add_people(bot, [11111, 22222], first_name="Old")
 

@@ -2,8 +2,6 @@ import csv
 import gc
 from argparse import ArgumentParser
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
@@ -15,20 +13,11 @@ from broadcasts.management import base
 from broadcasts.models import AuditEntry
 from subscribers import batches, consent, spreadsheets, tags
 from subscribers.errors import Refusal
-from subscribers.importing import columns, storing, tables
+from subscribers.importing import columns, overlapping, storing, tables
 from subscribers.importing.records import Batch, Reader, Rejection
 from subscribers.models import Bot, Route
 
 _REJECTIONS_SHOWN = 20
-
-
-def _read_ahead(pending: Iterator[Batch]) -> Iterator[Batch]:
-    """Parses the next batch while the database stores this one."""
-    with ThreadPoolExecutor(1) as pool:
-        following = pool.submit(next, pending, None)
-        while batch := following.result():
-            following = pool.submit(next, pending, None)
-            yield batch
 
 
 class Command(base.Command):
@@ -65,15 +54,17 @@ class Command(base.Command):
     def _import(
         self, bot: Bot, reader: Reader, total: int, label: list[str], dry_run: bool
     ) -> Counter[str]:
+        def take(batch: Batch) -> Counter[str]:
+            if dry_run:
+                return storing.preview(bot, batch, label)
+            batches.let_others_write()
+            return storing.store(bot, batch, label, consent.Cause.now(Route.IMPORT))
+
         counts: Counter[str] = Counter()
         gc.set_threshold(50_000)  # by default, each batch would set off dozens of collections
         with tqdm(total=total, unit=" rows", disable=None, leave=False) as bar:
-            for batch in _read_ahead(reader.batches()):
-                if dry_run:
-                    counts += storing.preview(bot, batch, label)
-                else:
-                    counts += storing.store(bot, batch, label, consent.Cause.now(Route.IMPORT))
-                    batches.let_others_write()
+            for batch, stored in overlapping.apply(take, reader.batches()):
+                counts += stored
                 for rejection in batch.rejections:
                     self._report(rejection)
                 bar.update(batch.rows_read - bar.n)
