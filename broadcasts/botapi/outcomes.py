@@ -63,12 +63,12 @@ _DESCRIPTIONS = {
     Verdict.NEVER_STARTED: r"can't initiate conversation",
     Verdict.NO_RIGHTS: (
         r"not enough rights|need administrator rights|no write access|thread not found"
-        r"|topic_closed|chat_write_forbidden"
+        r"|topic_closed|chat_(write|send_\w+)_forbidden"
     ),
     Verdict.FILE_REFUSED: r"wrong (remote )?file identifier|file_reference_|file of type",
     Verdict.NOT_ELIGIBLE: r"floodskip_not_allowed",
     Verdict.MESSAGE_GONE: r"message to (edit|delete) not found",
-    Verdict.MESSAGE_FIXED: r"message can't be (edited|deleted)|no text in the message",
+    Verdict.MESSAGE_FIXED: r"message can't be (edited|deleted)|no \w+ in the message",
 }
 _WRAPPED_THROTTLE = re.compile(r'"too many requests: retry after (\d+)"', re.IGNORECASE)
 _UNSTATED_WAIT_SECONDS = 5

@@ -29,7 +29,7 @@ def words(params: Json, key: str) -> Json:
     is_html = str(params.get("parse_mode")).lower() == "html"
     parsed = markup.parse(html) if is_html else markup.Parsed(html)
     text = parsed.text.replace("\r", "").replace("\t", " ").strip(" \n")
-    return {"html": html, "text": text, "entities": parsed.entities}
+    return {"html": html, "text": text, "entities": parsed.entities[:100]}
 
 
 def check_length(message: Json, is_caption: bool) -> None:
@@ -37,6 +37,8 @@ def check_length(message: Json, is_caption: bool) -> None:
         raise ApiError(400, "message caption is too long")
     if len(message["text"]) > 4096:
         raise ApiError(400, "message is too long")
+    if len(message["text"]) + sum(len(e.get("url", "")) for e in message["entities"]) > 9500:
+        raise ApiError(400, "ENTITIES_TOO_LONG")
     if not is_caption and not message["text"].strip():
         raise ApiError(
             400, "text must be non-empty" if message["html"] else "message text is empty"
@@ -53,7 +55,11 @@ def buttons(params: Json) -> list[list[Json]]:
             raise ApiError(400, "BUTTON_URL_INVALID")
         if not url and not 0 < len(button.get("callback_data", "").encode()) <= 64:
             raise ApiError(400, "BUTTON_DATA_INVALID")
-    return [[button for button in row if button.get("text")][:12] for row in rows]
+    kept: list[list[Json]] = []
+    for row in rows:
+        room = min(12, 300 - sum(map(len, kept)))
+        kept.append([button for button in row if button.get("text")][:room])
+    return list(filter(None, kept))
 
 
 def file(bot: SimulatedBot, kind: str, given: Any) -> Json:
@@ -80,6 +86,8 @@ def _upload(bot: SimulatedBot, kind: str, name: str, data: bytes) -> str:
             raise ApiError(400, "IMAGE_PROCESS_FAILED") from None
         if short + long > 10_000 or long > 20 * short:
             raise ApiError(400, "PHOTO_INVALID_DIMENSIONS")
+    if bot.limit and len(data) > 100_000 and not bot.uploads_by_size[len(data)].take(1, rate=2):
+        raise ApiError.throttled(60)
     bot.counts["uploads"] += 1
     file_id = secrets.token_urlsafe(24)
     bot.files[file_id] = (kind, name, data)

@@ -1,6 +1,7 @@
 """What people do in their chats, and how those updates reach the bot."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from broadcasts.botapi.simulator import markup
+from broadcasts.botapi.simulator.content import structured
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.methods import as_message
 from broadcasts.botapi.simulator.world import Chat, Json, SimulatedBot
@@ -48,9 +50,14 @@ def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
 def push(bot: SimulatedBot, update: Json) -> Json:
     bot.last_update_id += 1
     update = {"update_id": bot.last_update_id} | update
-    bot.updates.append(update)
-    _announce(bot)
+    if not bot.allowed_updates or update.keys() & bot.allowed_updates:
+        bot.updates.append(update)
+        _announce(bot)
     return update
+
+
+def _choose_kinds(bot: SimulatedBot, params: Json) -> None:
+    bot.allowed_updates = structured(params.get("allowed_updates", bot.allowed_updates))
 
 
 def _announce(bot: SimulatedBot) -> None:
@@ -80,6 +87,7 @@ async def _get_updates(bot: SimulatedBot, params: Json) -> list[Json]:
             "can't use getUpdates method while webhook is active; "
             "use deleteWebhook to delete the webhook first",
         )
+    _choose_kinds(bot, params)
     bot.poller = me = object()
     offset = int(params.get("offset", 0))
     bot.updates = [update for update in bot.updates if update["update_id"] >= offset]
@@ -100,6 +108,9 @@ async def _get_updates(bot: SimulatedBot, params: Json) -> list[Json]:
 
 
 async def _set_webhook(bot: SimulatedBot, params: Json) -> bool:
+    if not re.fullmatch(r"[\w-]{0,256}", params.get("secret_token", ""), re.ASCII):
+        raise ApiError(400, "secret token contains unallowed characters")
+    _choose_kinds(bot, params)
     bot.webhook = params.get("url", "")
     bot.webhook_secret = params.get("secret_token", "")
     _announce(bot)

@@ -28,6 +28,8 @@ def _deliver(bot: SimulatedBot, params: Json, chat: Chat, messages: list[Json]) 
     last = chat.messages[-1] if chat.messages else {}
     if not (last.get("incoming") and time.time() - last["at"] < _REPLY_SECONDS):
         bot.spend(len(messages), paid)
+        if bot.limit:
+            chat.spend()
     chat.refuse_if_closed(in_album=len(messages) > 1)
     if params.get("message_thread_id") and not chat.is_forum:
         raise ApiError(400, "message thread not found")
@@ -39,7 +41,7 @@ def _deliver(bot: SimulatedBot, params: Json, chat: Chat, messages: list[Json]) 
 
 def _send(kind: str | None, bot: SimulatedBot, params: Json) -> Json:
     message = content.words(params, "caption" if kind else "text")
-    chat = bot.chat(params.get("chat_id"))
+    chat = bot.recipient(params)
     content.check_length(message, is_caption=bool(kind))
     message["buttons"] = content.buttons(params)
     if kind:
@@ -50,7 +52,7 @@ def _send(kind: str | None, bot: SimulatedBot, params: Json) -> Json:
 def _send_album(bot: SimulatedBot, params: Json) -> list[Json]:
     items = content.structured(params.get("media")) or []
     messages = [content.words(item, "caption") for item in items]
-    chat = bot.chat(params.get("chat_id"))
+    chat = bot.recipient(params)
     if not 2 <= len(items) <= 10:
         raise ApiError(400, "too many messages to send as an album")
     kinds = {item["type"] for item in items}
@@ -77,7 +79,7 @@ def _copy(bot: SimulatedBot, params: Json) -> Json:
 
 def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
     changes = content.words(params, key)
-    chat = bot.chat(params.get("chat_id"))
+    chat = bot.recipient(params)
     content.check_length(changes, is_caption=key == "caption")
     changes["buttons"] = content.buttons(params)
     if not any(message.get("incoming") for message in chat.messages[-1:]):
@@ -95,7 +97,9 @@ def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
 
 def _delete(bot: SimulatedBot, params: Json) -> bool:
     chat = bot.chat(params.get("chat_id"))
-    ids = content.structured(params.get("message_ids")) or [params.get("message_id")]
+    ids = content.structured(params.get("message_ids", [params.get("message_id")]))
+    if not 1 <= len(ids) <= 100:
+        raise ApiError(400, "message identifiers are not specified, or too many")
     bot.spend(1, paid=False)
     messages = [message for message_id in ids if (message := chat.find(message_id))]
     if not messages and "message_id" in params:
@@ -113,6 +117,12 @@ def _pin(bot: SimulatedBot, params: Json) -> bool:
     if not (message := chat.find(params.get("message_id"))):
         raise ApiError(400, "message to pin not found")
     message["pinned"] = True
+    return True
+
+
+def _answer_callback(bot: SimulatedBot, params: Json) -> bool:
+    if len(params.get("text", "")) > 200:
+        raise ApiError(400, "MESSAGE_TOO_LONG")
     return True
 
 
@@ -151,6 +161,6 @@ METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
     "pinchatmessage": _pin,
     "getchat": _get_chat,
     "getchatmember": _get_chat_member,
-    "answercallbackquery": lambda bot, params: True,
+    "answercallbackquery": _answer_callback,
     "setmycommands": lambda bot, params: True,
 }

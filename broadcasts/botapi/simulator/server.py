@@ -9,6 +9,8 @@ from broadcasts.botapi.simulator import control, inbound, methods
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.world import Json, SimulatedBot, World
 
+_TOO_MANY_OPEN = {"status": 429, "retry_after": 60, "delay": 3}
+
 
 def create_app(world: World) -> web.Application:
     app = web.Application(client_max_size=600 * 1024 * 1024)
@@ -25,7 +27,21 @@ async def _handle(request: web.Request) -> web.Response:
     bot = request.app[control.WORLD].bot(int(token.partition(":")[0]))
     params = await _parameters(request)
     bot.counts[method] += 1
-    fault = _next_fault(bot, method, params)
+    is_crowded = bot.open_requests >= bot.open_limit
+    bot.open_requests += 1
+    try:
+        fault = _TOO_MANY_OPEN if is_crowded else _next_fault(bot, method, params)
+        response = await _answer_in_time(bot, token, method, params, fault)
+    finally:
+        bot.open_requests -= 1
+    if fault.get("reset") and request.transport:
+        request.transport.abort()
+    return response
+
+
+async def _answer_in_time(
+    bot: SimulatedBot, token: str, method: str, params: Json, fault: Json
+) -> web.Response:
 
     if "status" not in fault or fault.get("deliver"):
         response = await _answer(bot, token, method, params)
@@ -33,8 +49,6 @@ async def _handle(request: web.Request) -> web.Response:
         response = _faulty_answer(fault)
     bot.counts[str(response.status)] += 1
     await asyncio.sleep(fault.get("delay", bot.latency))
-    if fault.get("reset") and request.transport:
-        request.transport.abort()
     return response
 
 

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from broadcasts.botapi.simulator.allowance import Allowance
 from broadcasts.botapi.simulator.errors import ApiError
 
 Json = dict[str, Any]
@@ -32,6 +33,14 @@ class Chat:
     is_forum: bool = False
     migrated_to: int = 0
     messages: list[Json] = field(default_factory=list)
+    _allowance: Allowance | None = None
+
+    def spend(self) -> None:
+        """One message a second to a person, and twenty a minute to a group."""
+        rate, burst_seconds = (1, 10) if self.type == "private" else (1 / 3, 57)
+        self._allowance = self._allowance or Allowance(burst_seconds)
+        if not self._allowance.take(1, rate):
+            raise ApiError.throttled(round(1 / rate))
 
     def as_json(self) -> Json:
         chat: Json = {"id": self.id, "type": self.type}
@@ -63,20 +72,6 @@ class Chat:
             raise ApiError(status, description)
 
 
-class Allowance:
-    """A token bucket that tolerates a quarter of a second's burst."""
-
-    def __init__(self) -> None:
-        self._used_until = 0.0
-
-    def take(self, cost: int, rate: float) -> bool:
-        now = time.monotonic()
-        if rate and self._used_until - now > 0.25:
-            return False
-        self._used_until = max(self._used_until, now) + (cost / rate if rate else 0)
-        return True
-
-
 @dataclass
 class SimulatedBot:
     id: int
@@ -84,6 +79,8 @@ class SimulatedBot:
     limit: float
     paid_limit: float = 1000
     paid_eligible: bool = True
+    open_limit: int = 1000
+    open_requests: int = 0
     retry_after: int = 1
     revoked_tokens: list[str] = field(default_factory=list)
     webhook: str = ""
@@ -98,6 +95,10 @@ class SimulatedBot:
     last_update_id: int = field(default_factory=lambda: int(time.time()))
     update_arrived: asyncio.Event = field(default_factory=asyncio.Event)
     poller: object = None
+    allowed_updates: list[str] = field(default_factory=list)
+    uploads_by_size: dict[int, Allowance] = field(
+        default_factory=lambda: defaultdict(lambda: Allowance(burst_seconds=5))
+    )
 
     _all: Allowance = field(default_factory=Allowance)
     _free: Allowance = field(default_factory=Allowance)
@@ -121,6 +122,13 @@ class SimulatedBot:
             if f"@{chat.username}".lower() == str(given).lower() and chat.type != "private":
                 return chat
         raise ApiError(400, "chat not found" if given else "chat_id is empty")
+
+    def recipient(self, params: Json) -> Chat:
+        """A chat that cannot be looked up is refused before the message is checked further."""
+        chat = self.chat(params.get("chat_id"))
+        if chat.state == "not_found":
+            chat.refuse_if_closed()
+        return chat
 
     def spend(self, cost: int, paid: bool) -> None:
         if paid and not self.paid_eligible:

@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from broadcasts.botapi.outcomes import classify
+
+pytestmark = pytest.mark.any_database
+ALBUM = 'failed to send message #1 with the error message "%s"'
+PREFIXES = {400: "Bad Request: ", 403: "Forbidden: "}
+ANSWERS = {
+    "blocked": [(403, "bot was blocked by the user"), (400, ALBUM % "USER_IS_BLOCKED")],
+    "deactivated": [(403, "user is deactivated"), (403, "the group chat was deleted")],
+    "kicked": [
+        (403, "bot was kicked from the group chat"),
+        (403, "bot is not a member of the channel chat"),
+    ],
+    "never_started": [(403, "bot can't initiate conversation with a user")],
+    "chat_not_found": [
+        (400, "chat not found"),
+        (403, "the bot can't send messages to the bot"),
+        (403, "bot can't send messages to bots"),
+    ],
+    "no_rights": [
+        (400, "not enough rights to send photos to the chat"),
+        (400, "need administrator rights in the channel chat"),
+        (400, "have no write access to the chat"),
+        (400, "message thread not found"),
+        (400, "TOPIC_CLOSED"),
+        (400, ALBUM % "CHAT_SEND_PHOTOS_FORBIDDEN"),
+    ],
+    "content_rejected": [
+        (400, 'can\'t parse entities: Unsupported start tag "chat not found" at byte offset 0'),
+        (400, "message text is empty"),
+        (400, "text must be non-empty"),
+        (400, "message is too long"),
+        (400, "message caption is too long"),
+        (400, "ENTITIES_TOO_LONG"),
+        (400, "inline keyboard button URL 'x' is invalid: Unsupported URL protocol"),
+        (400, "reply markup is too long"),
+        (400, "BUTTON_DATA_INVALID"),
+        (400, "failed to get HTTP URL content"),
+        (400, "wrong type of the web page content"),
+        (400, "too many messages to send as an album"),
+        (400, "PHOTO_INVALID_DIMENSIONS"),
+        (400, "IMAGE_PROCESS_FAILED"),
+        (400, "message to copy not found"),
+    ],
+    "file_refused": [
+        (400, "wrong file identifier/HTTP URL specified"),
+        (400, "wrong remote file identifier specified: Wrong string length"),
+    ],
+    "too_large": [(413, "Request Entity Too Large")],
+    "token_revoked": [(401, "Unauthorized"), (401, "Unauthorized: invalid token specified")],
+    "not_eligible": [(400, "FLOODSKIP_NOT_ALLOWED")],
+    "not_modified": [(400, "message is not modified: content and reply markup are the same")],
+    "message_gone": [(400, "message to edit not found"), (400, "message to delete not found")],
+    "message_fixed": [
+        (400, "message can't be edited"),
+        (400, "message can't be deleted for everyone"),
+        (400, "there is no text in the message to edit"),
+        (400, "there is no caption in the message to edit"),
+    ],
+    "conflict": [(409, "Conflict: terminated by setWebhook request")],
+    "refused": [(404, "Not Found: method not found"), (403, "something new")],
+    "unknown": [(500, "Internal Server Error: restart"), (502, "Bad Gateway")],
+}
+
+
+def refusal(status, description, **parameters):
+    body = {"ok": False, "description": PREFIXES.get(status, "") + description}
+    return classify(status, json.dumps(body | {"parameters": parameters}).encode())
+
+
+@pytest.mark.parametrize("verdict", ANSWERS)
+def test_each_of_telegrams_refusals_is_understood(verdict):
+    assert {answer: refusal(*answer).verdict for answer in ANSWERS[verdict]} == dict.fromkeys(
+        ANSWERS[verdict], verdict
+    )
+
+
+def test_a_wait_is_read_wherever_it_is_stated():
+    stated = refusal(429, "Too Many Requests: retry after 7", retry_after=10_072)
+    wrapped = refusal(400, ALBUM % "Too Many Requests: retry after 8")
+
+    assert (stated.verdict, stated.retry_after) == ("throttled", 10_072)
+    assert (wrapped.verdict, wrapped.retry_after) == ("throttled", 8)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "verdict"),
+    [
+        (200, b"<html>", "unknown"),
+        (200, b'{"ok": true}', "unknown"),
+        (504, b"<html>", "unknown"),
+        (403, b"<html>", "never_left"),
+        (413, b"<html>", "too_large"),
+    ],
+)
+def test_an_answer_that_is_not_telegrams(status, body, verdict):
+    assert classify(status, body).verdict == verdict
