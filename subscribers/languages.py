@@ -3,6 +3,8 @@ from contextlib import AbstractContextManager
 from django.conf import settings
 from django.utils import translation
 
+PATTERN = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$"
+
 
 def code(text: str) -> str:
     return text.strip().lower().replace("_", "-")

@@ -19,7 +19,7 @@ from subscribers.models import Bot
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
 ]
-Language = Annotated[str, Field(max_length=20, pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")]
+Language = Annotated[str, Field(max_length=20, pattern=languages.PATTERN)]
 
 
 class ButtonIn(Input):

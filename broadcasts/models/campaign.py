@@ -6,11 +6,10 @@ from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from subscribers import languages
 from subscribers.models import Bot, Segment, Tag
 
-_language_code = RegexValidator(
-    r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$", _("Enter a language code such as de or pt-br.")
-)
+_language_code = RegexValidator(languages.PATTERN, _("Enter a language code such as de or pt-br."))
 
 
 class Campaign(models.Model):

@@ -1,9 +1,8 @@
 """Chooses what a bot sends next, and claims it. It runs under the bot's pace lock."""
 
 import math
-import time
 from collections import defaultdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cache, partial
 from typing import Any
 from uuid import UUID
@@ -17,6 +16,7 @@ from broadcasts.models import Delivery, Link, Pace, Reason, Run
 from broadcasts.sending import pace as pacing
 from broadcasts.sending import parcels, timing
 from broadcasts.sending.parcels import Consignment, Parcel
+from subscribers import clock
 from subscribers.models import Reachability, Subscriber
 
 _State = Delivery.State
@@ -28,16 +28,21 @@ _SUBSCRIBER_FIELDS = (
 
 
 class Claim:
-    """`runs` are the bot's runs that have deliveries due."""
+    """`runs` are the bot's runs that may send, and lately had deliveries due."""
 
     def __init__(
-        self, pace: Pace, runs: list[Run], token: UUID, now: datetime, lead: float, period: float
+        self,
+        pace: Pace,
+        runs: list[Run],
+        token: UUID,
+        watch: clock.Running,
+        lead: float,
+        period: float,
     ) -> None:
-        self._pace, self._token, self._now = pace, token, now
-        self._monotonic_now = time.monotonic()
+        self._pace, self._token, self._watch, self._now = pace, token, watch, watch.now()
         self._runs = sorted(runs, key=lambda run: (run.pk <= pace.turn, run.pk))
         any_paid = pace.bot.paid and any(run.paid for run in runs)
-        self._slots = pacing.Slots(pace, any_paid, now, lead, period)
+        self._slots = pacing.Slots(pace, any_paid, self._now, lead, period)
         self._consignments = {run.pk: self._consignment(run) for run in runs}
         self._in_flight = {run.pk: self._count_in_flight(run) for run in runs}
         self._parcels: list[Parcel] = []
@@ -102,7 +107,7 @@ class Claim:
                 consignment.message.variant_for(subscriber.language if subscriber else ""),
                 delivery.pk,
                 delivery.message_ids,
-                send_at=self._monotonic_now + (slot - self._now).total_seconds(),
+                send_at=self._watch.as_monotonic(slot),
                 may_be_late=is_first or self._slots.rate > limits.PAID_RATE,
                 is_probe=bool(self._pace.probe),
             )

@@ -18,6 +18,11 @@ _CEILING_GROWTH_PER_MINUTE = 1.05
 _RAMP_SECONDS = 2
 _TROUBLE_BEFORE_HOLD = 5
 _LONGEST_BACKOFF_SECONDS = 30
+# From this rate on, a tick takes so long that its sends must be claimed well before they are due.
+_HIGH_RATE = 100
+_AHEAD_AT_HIGH_RATE_SECONDS = 0.3
+_OPEN_AT_HIGH_RATE_SECONDS = 0.5
+_TICK_JITTER_SECONDS = 0.1
 
 
 def lock(bot_id: int) -> Pace:
@@ -96,11 +101,16 @@ class Slots:
         self._next = max(pace.next_send_at or earliest, earliest)
         self._next_free = max(pace.next_free_at or earliest, earliest)
         # Whatever is claimed becomes unknown if the worker dies, so look no further than needed.
-        ahead = max(1.5 * period, 0.3 if rate > 100 else 0)
+        ahead = 1.5 * period
+        open_seconds = pace.latency + ahead + _TICK_JITTER_SECONDS
+        if rate > _HIGH_RATE:
+            ahead = max(ahead, _AHEAD_AT_HIGH_RATE_SECONDS)
+            open_seconds = max(
+                _OPEN_AT_HIGH_RATE_SECONDS, pace.latency + _AHEAD_AT_HIGH_RATE_SECONDS
+            )
         self._horizon = earliest + timedelta(seconds=ahead)
         # The same bound as a count, which still holds when a busy machine makes ticks slow.
-        seconds = max(0.5, pace.latency + 0.3) if rate > 100 else pace.latency + ahead + 0.1
-        needed = self.rate * min(1, seconds)
+        needed = self.rate * min(1, open_seconds)
         self.most_open = min(limits.OPEN_REQUESTS, max(2, math.floor(needed)))
 
     def room(self, cost: int, paid: bool) -> int:

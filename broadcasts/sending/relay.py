@@ -4,7 +4,7 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
 
 from django.db import Error as DatabaseError
@@ -121,15 +121,14 @@ class Relay:
         batch: list[Parcel] = []
         with transaction.atomic():
             pace = pacing.lock(bot_id)
-            now, locked_at = clock.now(), time.monotonic()
+            watch = clock.Running()
             if results:
-                Recording(pace, self._sender.pk, now).write(results)
+                Recording(pace, self._sender.pk, watch.now()).write(results)
             claim_began = time.monotonic()
-            now += timedelta(seconds=claim_began - locked_at)
             if pace.sender_token == self._sender.pk:
                 still_out = self._out[bot_id] - len(results)
                 if bot_id in self._weights:
-                    batch, is_mine = self._claim(pace, still_out, now)
+                    batch, is_mine = self._claim(pace, still_out, watch)
                 if not is_mine and not still_out:
                     pace.sender_token = None
             pace.save()
@@ -144,16 +143,16 @@ class Relay:
         if not is_mine:
             self._weights.pop(bot_id, None)
 
-    def _claim(self, pace: Pace, still_out: int, now: datetime) -> tuple[list[Parcel], bool]:
+    def _claim(self, pace: Pace, still_out: int, watch: clock.Running) -> tuple[list[Parcel], bool]:
         """The parcels, and whether to keep the bot."""
+        now = watch.now()
         if pacing.is_held(pace, now):
             return [], not pacing.is_held(pace, now + senders.SHORT_WAIT)
-        asked_at, runs = time.monotonic(), self._runs(pace, now)
-        now += timedelta(seconds=time.monotonic() - asked_at)
+        runs = self._runs(pace, now)
         if not runs or (pace.probe and still_out):
             return [], bool(runs or still_out)
         try:
-            claim = claiming.Claim(pace, runs, self._sender.pk, now, self._lead, self._period)
+            claim = claiming.Claim(pace, runs, self._sender.pk, watch, self._lead, self._period)
             return claim.take(), True
         except Refusal as problem:
             pacing.hold(pace, 30, str(problem), now)
