@@ -70,7 +70,7 @@ def million(install, repeats):
     yield from _pages(staff, bot, repeats)
 
     def senders():
-        return [process for process in up.family() if "send" in process.cmdline()]
+        return [process for process in up.family() if "send@" in " ".join(process.cmdline())]
 
     def costs():
         """The CPU time of senders and database, per message, over one leg of the relay."""

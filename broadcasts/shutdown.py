@@ -6,8 +6,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# Anonymous shared memory, made before the pool forks, so that children see the parent's write.
-_announced = mmap.mmap(-1, 1)
+_announced: mmap.mmap | bytearray = bytearray(1)
+
+
+def share_with_children() -> None:
+    """Call this before the pool forks."""
+    global _announced
+    _announced = mmap.mmap(-1, 1)
 
 
 def announce() -> None:

@@ -18,7 +18,14 @@ _COUNTERS = [
 ]
 # A row per process, so that none needs a lock, which a killed child would never release.
 _ROWS = 128
-_cells = memoryview(mmap.mmap(-1, 8 * _ROWS * len(_COUNTERS))).cast("d")
+_BYTES = 8 * _ROWS * len(_COUNTERS)
+_cells = memoryview(bytearray(_BYTES)).cast("d")
+
+
+def share_with_children() -> None:
+    """Call this before the pool forks."""
+    global _cells
+    _cells = memoryview(mmap.mmap(-1, _BYTES)).cast("d")
 
 
 def count(counter: Any, amount: float = 1) -> None:

@@ -44,6 +44,10 @@ class Request(request.Request):
 
 @signals.worker_init.connect
 def _configure(sender: Any, **kwargs: Any) -> None:
+    shutdown.share_with_children()
+    vitals.share_with_children()
+    # A collection visits every object, which stalls the sending and copies shared memory.
+    gc.freeze()
     connection_created.connect(_limit_idle_transactions)
     consumed = set(sender.app.amqp.queues.consume_from)
     if consumed == {"slow"} and hasattr(os, "nice"):
@@ -64,9 +68,7 @@ def _limit_idle_transactions(connection: Any, **kwargs: Any) -> None:
 def _prepare_child(**kwargs: Any) -> None:
     # Celery's choice, SIGKILL, would cut off the requests of a child that lost its parent.
     platforms.set_pdeathsig("SIGTERM")
-    # Collections stall the sending, and by default come several times in each tick.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(20_000)  # by default, collections come several times in each tick
 
 
 @signals.worker_shutting_down.connect

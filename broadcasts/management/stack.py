@@ -1,52 +1,40 @@
-"""Runs all of Telecast's processes on one machine, under supervisord."""
+"""What `up` and `demo` run on one machine, and what they say about it."""
 
-import configparser
 import os
 import secrets
-import shlex
-import signal
 import socket
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from http.client import HTTPConnection
-from pathlib import Path
+from importlib import import_module
+from multiprocessing.process import BaseProcess
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
-from django.db import connection
 from django.utils.translation import gettext as _
 
-import broadcasts
+from broadcasts.management import supervising
 from broadcasts.monitoring import alerts
 from subscribers.errors import Refusal
 
 _CONCURRENCY = {"fast": 6, "send": 3, "slow": 1}
-_STOP_SECONDS = 40
+# Loaded once here, and not by each program after it has been forked.
+_SHARED_MODULES = (
+    *("broadcasts.tasks", "config.urls", "django_celery_beat.schedulers"),
+    *("celery.bin.celery", "celery.apps.worker", "celery.concurrency.prefork"),
+    *("celery.worker.consumer", "kombu.transport.redis"),
+)
 
-Programs = dict[str, list[str]]
 
-
-def programs(port: int) -> Programs:
+def programs(port: int) -> supervising.Programs:
     celery = ["celery", "-A", "config"]
-    quiet = ["--without-gossip", "--without-mingle", "--loglevel", "WARNING"]
+    worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--loglevel", "WARNING"]
     workers = {
-        f"worker-{queue}": [
-            *celery,
-            "worker",
-            "-Q",
-            queue,
-            "-c",
-            str(n),
-            "-n",
-            f"{queue}@%h",
-            *quiet,
-        ]
-        for queue, n in _CONCURRENCY.items()
+        f"worker-{queue}": [*worker, "-Q", queue, "-c", str(size), "-n", f"{queue}@%h"]
+        for queue, size in _CONCURRENCY.items()
     }
     web = ["gunicorn", "config.wsgi", "--bind", f"127.0.0.1:{port}", "--threads", "8"]
     return {
@@ -86,39 +74,17 @@ def new_login() -> str:
     return _("Login:     admin\nPassword:  %s") % password
 
 
-@contextmanager
-def running(wanted: Programs) -> Iterator[subprocess.Popen[bytes]]:
-    logs = settings.TELECAST_HOME / "logs"
-    logs.mkdir(exist_ok=True)
-    # The children must find this copy of Telecast and this home, whatever their folder.
-    path = [str(Path(broadcasts.__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(filter(None, path)),
-        "PYTHONSAFEPATH": "1",
-        "CELERY_SKIP_CHECKS": "1",  # they would load the whole web side into each worker
-        "TELECAST_HOME": str(settings.TELECAST_HOME),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        config = Path(folder, "supervisord.conf")
-        with config.open("w") as file:
-            _configuration(wanted, logs, Path(folder)).write(file)
-        command = [sys.executable, "-m", "supervisor.supervisord", "-c", str(config)]
-        manager = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)
-        for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(stop, lambda *_: manager.terminate())
-        try:
-            yield manager
-            connection.close()
-            manager.wait()
-        finally:
-            manager.terminate()
-            manager.wait()
+def running(wanted: supervising.Programs) -> AbstractContextManager[BaseProcess]:
+    for module in _SHARED_MODULES:
+        import_module(module)
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # each worker would repeat Django's checks
+    return supervising.running(wanted, settings.TELECAST_HOME / "logs")
 
 
-def wait_until_serving(manager: subprocess.Popen[bytes], port: int, path: str) -> bool:
+def wait_until_serving(manager: BaseProcess, port: int, path: str) -> bool:
     """False if it was stopped first."""
     deadline = time.monotonic() + 120
-    while manager.poll() is None:
+    while manager.is_alive():
         with suppress(OSError):
             probe = HTTPConnection("127.0.0.1", port, timeout=30)
             probe.request("GET", path)
@@ -137,32 +103,3 @@ def announce(write: Callable[[str], object], port: int, *lines: str) -> None:
     origin = settings.PUBLIC_URL if is_proxied else f"http://127.0.0.1:{port}"
     write("\n".join([address % f"{origin}/admin/", *filter(None, lines), logs]))
     sys.stdout.flush()
-
-
-def _configuration(wanted: Programs, logs: Path, scratch: Path) -> configparser.RawConfigParser:
-    def literal(text: object) -> str:
-        return str(text).replace("%", "%%")
-
-    config = configparser.RawConfigParser()
-    config["supervisord"] = {
-        "nodaemon": "true",
-        "silent": "true",
-        "logfile": literal(logs / "supervisor.log"),
-        "pidfile": literal(scratch / "pid"),
-        "childlogdir": literal(scratch),
-    }
-    # As one group they are stopped together, and not one after another.
-    config["group:telecast"] = {"programs": ",".join(wanted)}
-    for name, arguments in wanted.items():
-        config[f"program:{name}"] = {
-            "command": literal(shlex.join([sys.executable, "-m", *arguments])),
-            "autorestart": "true",
-            "startretries": "1000",
-            "stopwaitsecs": str(_STOP_SECONDS),
-            "killasgroup": "true",
-            "redirect_stderr": "true",
-            "stdout_logfile": literal(logs / f"{name}.log"),
-            "stdout_logfile_maxbytes": "10MB",
-            "stdout_logfile_backups": "3",
-        }
-    return config

@@ -1,0 +1,116 @@
+"""Keeps programs running under supervisord, as forks of this process that share its memory."""
+
+import configparser
+import gc
+import multiprocessing
+import os
+import runpy
+import shlex
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import NoReturn
+
+from celery.platforms import set_pdeathsig
+from django.db import connection
+from django.utils.translation import gettext as _
+from setproctitle import setproctitle
+from supervisor import supervisord
+from supervisor.options import ServerOptions
+
+from subscribers.errors import Refusal
+
+_STOP_SECONDS = 40
+
+# By name, what would follow `python -m`.
+Programs = dict[str, list[str]]
+
+
+@contextmanager
+def running(programs: Programs, logs: Path) -> Iterator[BaseProcess]:
+    """Start the programs, and after the block wait until a signal has stopped them."""
+    logs.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "supervisord.conf")
+        with path.open("w") as file:
+            _configuration(programs, logs, Path(folder)).write(file)
+        connection.close()
+        gc.freeze()  # a collection writes to every object, which would end the sharing
+        manager = multiprocessing.get_context("fork").Process(target=_supervise, args=[path])
+        manager.start()
+        for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(stop, lambda *args: manager.terminate())
+        try:
+            yield manager
+            connection.close()
+            manager.join()
+        finally:
+            manager.terminate()
+            manager.join()
+    if manager.exitcode:
+        raise Refusal(_("The process manager died: read the logs in %s.") % logs)
+
+
+def _supervise(configuration: Path) -> None:
+    _become("supervisord")
+    options = _Forking()
+    options.realize(["--configuration", str(configuration)])
+    options.first, options.test = True, False
+    supervisord.go(options)
+
+
+def _become(title: str) -> None:
+    setproctitle(title)
+    set_pdeathsig("SIGTERM")  # so that killing the parent leaves nothing running
+
+
+class _Forking(ServerOptions):
+    def execve(self, filename: str, argv: list[str], env: dict[str, str]) -> NoReturn:
+        """Started afresh, each program would load its own 100 MB of the same libraries."""
+        for name in ("TERM", "INT", "QUIT", "HUP", "CHLD", "USR2"):
+            signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_DFL)
+        _become(shlex.join(argv))
+        sys.argv, status = argv[2:], 0
+        try:
+            runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        except SystemExit as stop:
+            status = stop.code if isinstance(stop.code, int) else bool(stop.code)
+        except BaseException:
+            traceback.print_exc()
+            status = 1
+        sys.stdout.flush()
+        os._exit(status)  # returning would run the rest of supervisord a second time
+
+
+def _configuration(programs: Programs, logs: Path, scratch: Path) -> configparser.RawConfigParser:
+    def literal(text: object) -> str:
+        return str(text).replace("%", "%%")
+
+    config = configparser.RawConfigParser()
+    config["supervisord"] = {
+        "nodaemon": "true",
+        "silent": "true",
+        "logfile": literal(logs / "supervisor.log"),
+        "pidfile": literal(scratch / "pid"),
+        "childlogdir": literal(scratch),
+    }
+    # As one group they are stopped together, and not one after another.
+    config["group:telecast"] = {"programs": ",".join(programs)}
+    for name, arguments in programs.items():
+        config[f"program:{name}"] = {
+            "command": literal(shlex.join([sys.executable, "-m", *arguments])),
+            "autorestart": "true",
+            "startretries": "1000",
+            "stopwaitsecs": str(_STOP_SECONDS),
+            "killasgroup": "true",
+            "redirect_stderr": "true",
+            "stdout_logfile": literal(logs / f"{name}.log"),
+            "stdout_logfile_maxbytes": "10MB",
+            "stdout_logfile_backups": "3",
+        }
+    return config
