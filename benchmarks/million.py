@@ -1,14 +1,12 @@
-"""A million subscribers, with five million deliveries behind them."""
+"""Pages, planning and sending with a million subscribers."""
 
 import json
 import time
 from functools import partial
 
-from django.db import connection
-
+from benchmarks import history
 from benchmarks.measuring import (
     TEXT,
-    bench_bot,
     cpu_seconds,
     figure,
     largest_megabytes,
@@ -19,74 +17,74 @@ from broadcasts import runs
 from broadcasts.actors import OPERATOR
 from broadcasts.addresses import address
 from broadcasts.models import Campaign, Delivery, Run
-from broadcasts.sending import lifecycle
-from subscribers.models import Segment, Subscriber
+from subscribers.models import Bot, Segment, Subscriber
 from tests.harness.data import fresh, make_campaign, send, settled
 from tests.harness.processes import wait_for
 from tests.harness.staff import Staff
 
-PEOPLE = 1_000_000
-_MARK_SENT = (
-    "UPDATE broadcasts_delivery SET state = 'sent', at = now(), attempts = 1, message_ids = '[1]' "
-    "WHERE run_id = %s AND state = 'pending'"
-)
-
-
-def sql(statement, *values):
-    with connection.cursor() as cursor:
-        cursor.execute(statement, values or None)
-        return cursor.fetchone()[0] if cursor.description else None
-
-
-def add_history(bot, how_many):
-    """Finished runs, written by SQL: sending them would take half an hour."""
-    sql("SET session_replication_role = replica")  # skips checking five million foreign keys
-    for _ in range(how_many):
-        run = send(bot, TEXT)
-        sql(
-            "INSERT INTO broadcasts_delivery "
-            "(run_id, subscriber_id, chat_id, due_at, state, at, attempts, message_ids) "
-            "SELECT %s, id, chat_id, now(), 'sent', now(), 1, '[1]' FROM subscribers_subscriber "
-            "WHERE bot_id = %s AND id > %s",
-            *(run.pk, bot.pk, fresh(run).plan_cursor),
-        )
-        sql(
-            _MARK_SENT,
-            run.pk,
-        )
-        Run.objects.filter(pk=run.pk).update(planned=True, sent=PEOPLE)
-        lifecycle.end_if_done(fresh(run))
-    sql("SET session_replication_role = DEFAULT")
-    sql("VACUUM ANALYZE")
+LEG_SECONDS = 15
 
 
 def million(install, repeats):
-    bot = bench_bot(PEOPLE, 1000)
-    add_history(bot, 5)
-    size = sql("SELECT pg_total_relation_size('broadcasts_delivery')")
-    yield figure("disk per million deliveries", [size / 5e6], "MB")
+    bot = history.large_bot()
+    size = history.sql("SELECT pg_total_relation_size('broadcasts_delivery')")
+    yield figure("disk per million deliveries", [size / history.RUNS / 1e6], "MB")
     up, staff = install.up(), Staff(install)
-    time.sleep(10)
+    time.sleep(5)
     yield from _pages(staff, bot, repeats)
+    yield from _starting(staff, bot, repeats, paid=False)
+    yield from _starting(staff, bot, repeats, paid=True)
+    yield from _sending(install, up, staff, bot, repeats)
+    yield figure("429s", [bot.telegram.counts()["429"]], "in all", most=0)
 
-    def senders():
-        return [process for process in up.family() if "send@" in " ".join(process.cmdline())]
 
-    def costs():
-        """The CPU time of senders and database, per message, over one leg of the relay."""
-        working = [*senders(), *install.database.process.family()]
-        before = cpu_seconds(working)
-        messages = rate_during(bot.telegram, 15) * 15
-        return 1000 * (cpu_seconds(working) - before) / messages
+def _timed(label, most, request, repeats):
+    request().raise_for_status()
+    return figure(label, [1000 * seconds_for(request) for _ in range(repeats)], "ms", most=most)
 
-    smaller = send(bot, TEXT, paid=True, selection={"chat_id__lte": 100_000})
-    time.sleep(35)
-    smaller_memory = largest_megabytes(senders())
-    _cancel(smaller)
 
+def _pages(staff, bot, repeats):
+    run, campaign = Run.objects.last(), make_campaign(bot, "Hello {{ last_name }}")
+    confirmation = address(Campaign, "send", ids=campaign.pk)
+    pages = {
+        "home": "/admin/",
+        "subscriber list": address(Subscriber),
+        "search for a common name": address(Subscriber, q="farah"),
+        "search for one username": address(Subscriber, q="user_765432x"),
+        "search that finds nobody": address(Subscriber, q="nobody"),
+        "search for an id": address(Subscriber, q="765432"),
+        "confirmation": confirmation,
+        "report": address(run),
+        "its recipients": address(Delivery, run=run.pk, state="sent"),
+        "one recipient": address(Delivery, run=run.pk, q="765432"),
+        "all deliveries": address(Delivery),
+    }
+    for label, path in pages.items():
+        yield _timed(label, 500, partial(staff.get, path), repeats)
+
+    conditions = [{"field": "campaign", "operator": "received", "value": str(run.campaign_id)}]
+    form = {"match": "all", "conditions": json.dumps(conditions)}
+    form["csrfmiddlewaretoken"] = staff.cookies["csrftoken"]
+    forecast = partial(staff.get, confirmation, headers={"HX-Request": "true"})
+    counts = {
+        "segment count": partial(staff.post, address(Segment, "preview", bot=bot.pk), data=form),
+        "growth": partial(staff.get, address(Subscriber, "growth")),
+        "the confirmation's figures": forecast,
+    }
+    for label, count in counts.items():
+        assert "1,000,000" in count().text
+        yield _timed(f"afterwards, {label}", 3000, count, repeats)
+    Bot.objects.update(cap_per_week=history.RUNS)
+    assert "frequency cap: about 1,000,000" in forecast().text
+    yield _timed("the same under a cap that all five runs count for", 3000, forecast, repeats)
+    Bot.objects.update(cap_per_week=None)
+
+
+def _starting(staff, bot, repeats, paid):
+    """Each run is paused once it is planned, so the ledger grows by a million each time."""
     first, planning, meanwhile, overtaking = [], [], [], []
-    for repeat in range(repeats):
-        press_send = staff.confirmation(make_campaign(bot, TEXT, paid=True))
+    for _ in range(repeats):
+        press_send = staff.confirmation(make_campaign(bot, TEXT, paid=paid))
         before, began = bot.telegram.count(), time.monotonic()
         run = press_send()
         bot.telegram.wait_for(before + 1)
@@ -94,73 +92,49 @@ def million(install, repeats):
         wait_for(lambda run=run: fresh(run).planned, 600, every=0.5)
         planning.append(time.monotonic() - began)
         meanwhile.append((bot.telegram.count() - before) / (planning[-1] - first[-1]))
-        overtaking.append(
-            seconds_for(lambda: settled(send(bot, TEXT, selection={"chat_id__lte": 100})))
-        )
-        if repeat < repeats - 1:
-            _cancel(run)
-    yield figure("from Send to the first message", first, "s", most=2)
-    yield figure("planning", planning, "s", most=60)
-    yield figure("sending meanwhile", meanwhile, "/s", least=950)
-    yield figure("a run of 100 meanwhile", overtaking, "s", most=10)
+        hundred = send(bot, TEXT, selection={"chat_id__lte": 100})
+        overtaking.append((settled(hundred).ended_at - hundred.started_at).total_seconds())
+        _pause(run)
+    rate, least = ("1,000/s", 950) if paid else ("30/s", 29.4)
+    yield figure(f"at {rate}, from Send to the first message", first, "s", most=2)
+    yield figure("  planning", planning, "s", most=60)
+    yield figure("  sending meanwhile", meanwhile, "/s", least=least)
+    yield figure("  a run of 100 afterwards", overtaking, "s", most=10)
 
-    early = [costs() for _ in range(repeats)]
-    live = [1000 * seconds_for(partial(staff.get, address(run))) for _ in range(repeats)]
-    yield figure("the report of that run, while it sends", live, "ms", most=500)
+
+def _sending(install, up, staff, bot, repeats):
+    """The runs take turns, so that a change in the machine's speed touches them alike."""
+
+    def one_leg(run):
+        """CPU time per message in senders and database, and the largest sender's memory."""
+        runs.resume(run, OPERATOR)
+        time.sleep(3)
+        senders = [process for process in up.family() if "send@" in " ".join(process.cmdline())]
+        working = [*senders, *install.database.process.family()]
+        before = cpu_seconds(working)
+        messages = rate_during(bot.telegram, LEG_SECONDS) * LEG_SECONDS
+        cost, memory = 1000 * (cpu_seconds(working) - before) / messages, largest_megabytes(senders)
+        _pause(run)
+        return cost, memory
+
+    paused = Run.objects.filter(state=Run.State.PAUSED).order_by("pk")
+    paused.update(paid=True)
+    early, late = paused.first(), paused.last()
+    history.mark_sent(late, 900_000 - late.sent)
+    history.sql("VACUUM (INDEX_CLEANUP off) broadcasts_delivery")  # or autovacuum would join in
+    smaller = send(bot, TEXT, paid=True, selection={"chat_id__lte": 100_000})
+    wait_for(lambda: fresh(smaller).planned, 120)
+    _pause(smaller)
+    legs = [[one_leg(run) for run in (smaller, early, late)] for _ in range(repeats)]
+    yield figure("CPU per message, early", [early[0] for _, early, _ in legs], "ms")
+    yield figure("  with 900,000 sent", [100 * b[0] / a[0] for _, a, b in legs], "%", most=110)
+    yield figure("a sender's memory, of 100,000", [leg[0][1] for leg in legs], "MB", most=200)
+    yield figure("  of a million", [100 * b[1] / a[1] for a, _, b in legs], "%", most=110)
+    runs.resume(early, OPERATOR)
+    time.sleep(3)
+    yield _timed("the report, at 1,000/s", 500, partial(staff.get, address(early)), repeats)
+
+
+def _pause(run):
     runs.pause(run, OPERATOR)
     settled(run)
-    edge = run.deliveries.order_by("pk").values_list("pk", flat=True)[900_000]
-    sql(
-        f"{_MARK_SENT} AND id < %s",
-        run.pk,
-        edge,
-    )
-    runs.resume(run, OPERATOR)
-    time.sleep(5)
-    late = [costs() for _ in range(repeats)]
-    memory = largest_megabytes(senders())
-    yield figure("CPU per message, early", early, "ms")
-    yield figure(
-        "CPU per message, with 900,000 sent", late, "ms", most=round(1.1 * sum(early) / repeats, 3)
-    )
-    yield figure("a sender's memory in a run of 100,000", [smaller_memory], "MB", most=200)
-    yield figure(
-        "in a run of a million", [memory], "MB", most=round(min(200, 1.1 * smaller_memory))
-    )
-    yield figure("429s", [bot.telegram.counts()["429"]], "in all", most=0)
-
-
-def _cancel(run):
-    runs.cancel(run, OPERATOR)
-    settled(run, 600)
-
-
-def _pages(staff, bot, repeats):
-    def timed(label, most, request):
-        request().raise_for_status()
-        return figure(label, [1000 * seconds_for(request) for _ in range(repeats)], "ms", most=most)
-
-    run, campaign = Run.objects.last(), make_campaign(bot, "Hello {{ last_name }}")
-    pages = {
-        "home": "/admin/",
-        "subscriber list": address(Subscriber),
-        "search for a common name": address(Subscriber, q="farah"),
-        "search that finds nobody": address(Subscriber, q="nobody"),
-        "search for an id": address(Subscriber, q="765432"),
-        "confirmation": address(Campaign, "send", ids=campaign.pk),
-        "report": address(run),
-        "its recipients": address(Delivery, run=run.pk, state="sent"),
-        "one recipient": address(Delivery, run=run.pk, q="765432"),
-        "all deliveries": address(Delivery),
-    }
-    for label, path in pages.items():
-        yield timed(label, 500, partial(staff.get, path))
-    conditions = [{"field": "campaign", "operator": "received", "value": str(run.campaign_id)}]
-    form = {"match": "all", "conditions": json.dumps(conditions)}
-    form["csrfmiddlewaretoken"] = staff.cookies["csrftoken"]
-    count = partial(staff.post, address(Segment, "preview", bot=bot.pk), data=form)
-    assert "1,000,000" in count().text
-    yield timed("segment count, loaded afterwards", 3000, count)
-    yield timed(
-        "growth, loaded afterwards", 3000, partial(staff.get, address(Subscriber, "growth"))
-    )

@@ -63,6 +63,16 @@ def insert(
         return cursor.fetchall() if returning else []
 
 
+def insert_from(model: type[Model], rows: QuerySet[Any], **columns: Any) -> int:
+    """Insert a row of these expressions for each of `rows`, unless it clashes. Returns how many."""
+    quote = connection.ops.quote_name
+    select, values = rows.values_list(*columns.values()).query.sql_with_params()
+    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    with connection.cursor() as cursor:
+        cursor.execute(f"INSERT INTO {target} {select} ON CONFLICT DO NOTHING", values)
+        return cursor.rowcount
+
+
 @lru_cache(64)
 def _as_stored(moment: datetime) -> str:
     return str(connection.ops.adapt_datetimefield_value(moment))

@@ -5,7 +5,7 @@ from operator import or_
 from typing import Any
 
 from django.db.models import BooleanField, Q, QuerySet, Value
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Lower
 
 from subscribers import segments
 from subscribers.models import Status, Subscriber
@@ -42,8 +42,8 @@ def search(text: str, prefix: str = "") -> Q:
         matches = Q()
         # SQLite folds the case of ASCII only, so other scripts are also tried as names are written.
         for spelling in {word} if word.isascii() else {word, word.lower(), word.capitalize()}:
-            for field in ("first_name", "last_name", "username"):
-                matches |= Q(**{f"{prefix}{field}__icontains": spelling.removeprefix("@")})
+            folded = Lower(Value(spelling.removeprefix("@")))
+            matches |= Q(**{f"{prefix}searched_names__contains": folded})
         if word.removeprefix("-").isdecimal() and len(word) < 18:
             by_id = Q(**{f"{prefix}chat_id": int(word)})
             # A long number is no name, and an id alone is found without reading every row.

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.contrib import messages
-from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseNotAllowed
@@ -16,6 +15,7 @@ from unfold.admin import ModelAdmin
 
 from broadcasts.addresses import address
 from broadcasts.admin.forms.base import FilterForm
+from broadcasts.admin.lists import FilteredList, Pages
 from broadcasts.admin.pages import (
     Page,
     Response,
@@ -30,20 +30,6 @@ from subscribers.errors import Refusal
 from subscribers.models import Bot
 
 
-class _FilteredList(ChangeList):
-    """Only the filter form narrows a list, so an address cannot query other columns."""
-
-    model_admin: Any
-
-    def get_filters_params(self, params: Any = None) -> dict[str, Any]:
-        return {}
-
-    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet[Any]:
-        self.filter_form = form = self.model_admin.filters(request)
-        rows = super().get_queryset(request, exclude_parameters)
-        return form.narrow(rows) if form.is_valid() else rows.none()
-
-
 class ScopedAdmin(ModelAdmin):
     """A list, a page for each row, and the methods that are marked with `pages.page`."""
 
@@ -54,14 +40,16 @@ class ScopedAdmin(ModelAdmin):
     actions: Any = None
     list_before_template = "telecast/parts/list_header.html"
     show_full_result_count = False
+    show_add_link = False
     list_per_page = 50
+    paginator = Pages
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         rows, actor = super().get_queryset(request), actor_of(request)
         return rows.filter(**{f"{self.bot_path}__in": actor.bots()}) if actor.is_limited else rows
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> Any:
-        return _FilteredList
+        return FilteredList
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         actions = super().get_actions(request)

@@ -12,6 +12,7 @@ from broadcasts.admin import bulk, previews
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import ANY, ExportForm, FilterForm
+from broadcasts.admin.lists import FirstPages, Pages
 from broadcasts.admin.pages import (
     Response,
     Tool,
@@ -70,7 +71,7 @@ class DeliveryFilter(FilterForm):
             query &= Q(run__bot=chosen["bot"])
         if "link" in chosen:
             query &= Q(subscriber__clicks__link=chosen["link"])
-        return rows.filter(query)
+        return rows.filter(query, pk__gt=0)  # admits the index `deliveries_in_order`
 
     def chosen_run(self) -> Run:
         if not (self.is_valid() and self.cleaned_data["run"]):
@@ -98,6 +99,9 @@ class DeliveryAdmin(ScopedAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         # Not joined: on millions of rows a join would outweigh finding the page.
         return super().get_queryset(request).prefetch_related("subscriber", "run__campaign")
+
+    def get_paginator(self, request: HttpRequest, rows: Any, per_page: int, **kwargs: Any) -> Pages:
+        return (Pages if request.GET.get("run") else FirstPages)(rows, per_page)
 
     @admin.display(description=_("Recipient"))
     def recipient(self, delivery: Delivery) -> str:

@@ -21,6 +21,10 @@ from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
 from broadcasts.reporting.summary import Summary
 from subscribers.errors import Refusal
+from subscribers.models import Subscriber
+
+# With more subscribers the page opens at once, and its figures and button follow.
+MOST_COUNTED_AT_ONCE = 100_000
 
 
 @dataclass
@@ -62,6 +66,8 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
         return redirect(address(started[0] if len(started) == 1 else Run))
 
     def context() -> dict[str, Any]:
+        if not request.headers.get("HX-Request") and _takes_long_to_count(campaigns):
+            return {"counting": True}
         for proposal in proposals:
             proposal.describe()
         is_blocked = lacks_approval and not actor.may("broadcasts.bypass_approval")
@@ -111,6 +117,11 @@ def recall(request: HttpRequest, run: Run) -> Response:
         return _reach(run)
 
     return confirm(request, run, perform, form, "recall", context, title=_("Recall"))
+
+
+def _takes_long_to_count(campaigns: list[Campaign]) -> bool:
+    everyone = Subscriber.objects.filter(bot__in={campaign.bot_id for campaign in campaigns})
+    return everyone[MOST_COUNTED_AT_ONCE:].exists()
 
 
 def _propose(campaign: Campaign, published: bool, actor: Actor) -> Proposal:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from broadcasts.bot import replies, staff_chats
 from broadcasts.composing import markup
 from broadcasts.models import Delivery, Run
-from broadcasts.sending import lifecycle
+from broadcasts.sending import progress
 
 
 def send_due() -> None:
@@ -25,7 +25,7 @@ def send_due() -> None:
 
 def _summary(run: Run) -> str:
     counts: Counter[str] = Counter()
-    for state, _reason, count in run.totals if run.ended_at else lifecycle.count(run):
+    for state, _reason, count in progress.totals(run):
         counts[state] += count
     lines = [
         f"{run}: {run.get_state_display()}",

@@ -14,7 +14,7 @@ from broadcasts.composing import versions
 from broadcasts.models import Campaign, Click, Delivery, Link, Occurrence, Reason, Run, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
-from broadcasts.sending import leavers, lifecycle
+from broadcasts.sending import leavers, progress
 from subscribers import attributes, clock, consent, keys
 from subscribers.models import Bot, Reachability, Route, Status, Subscriber, Tag
 
@@ -129,7 +129,8 @@ def _past_run(campaign: Campaign, start: datetime, route: Route, dice: random.Ra
     for position, person in enumerate(people):
         _past_delivery(run, person, start + timedelta(seconds=position / 30), link, dice)
     run.refresh_from_db()
-    run.totals, run.sent = lifecycle.count(run), run.deliveries.filter(state="sent").count()
+    run.totals, run.recipients = progress.count_ledger(run), run.deliveries.count()
+    run.sent = run.deliveries.filter(state=Delivery.State.SENT).count()
     run.ended_at = start + timedelta(seconds=run.sent / 30)
     run.save()
     return run

@@ -62,6 +62,7 @@ class Run(StoredWork):
     reuploads = models.PositiveIntegerField(default=0)
     reopenings = models.PositiveIntegerField(default=0)
 
+    recipients = models.BigIntegerField(default=0)  # as far as it is planned
     sent = models.BigIntegerField(default=0)
     paid_messages = models.BigIntegerField(default=0)
     unsubscribes = models.PositiveIntegerField(default=0)
@@ -101,7 +102,10 @@ class Delivery(models.Model):
 
     OPEN = (State.PENDING, State.SENDING)
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="deliveries", db_index=False)
+    # Checking this key would lock the run's busy row once for each delivery that is planned.
+    run = models.ForeignKey(
+        Run, models.CASCADE, related_name="deliveries", db_index=False, db_constraint=False
+    )
     subscriber = models.ForeignKey(
         Subscriber,
         models.SET_NULL,
@@ -132,6 +136,8 @@ class Delivery(models.Model):
         constraints = [models.UniqueConstraint(fields=["subscriber", "run"], name="delivered_once")]
         indexes = [
             models.Index(fields=["run", "state", "due_at", "id"], name="deliveries_by_state"),
+            # On PostgreSQL a migration adds WHERE id > 0, so that only paging can use this one.
+            # It takes a new run for empty, and would read all of it here for each claim.
             models.Index(fields=["run", "id"], name="deliveries_in_order"),
         ]
 

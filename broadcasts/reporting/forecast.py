@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, QuerySet
 
 from broadcasts import runs
 from broadcasts.botapi import limits
 from broadcasts.composing import sampling
 from broadcasts.composing.message import Message
-from broadcasts.models import Delivery, Run, Version
+from broadcasts.models import Run, Version
 from broadcasts.sending import pace, timing
 from subscribers import clock, selection
 from subscribers.models import Bot, Subscriber
+
+_CAP_SAMPLE = 5000
 
 
 @dataclass
@@ -29,6 +31,10 @@ class Forecast:
     expires_at: datetime | None = None
     expiring: int = 0
     sharing_with: list[Run] = field(default_factory=list)
+
+    @property
+    def is_capped_estimated(self) -> bool:
+        return self.recipients >= _CAP_SAMPLE
 
 
 def of(version: Version) -> Forecast:
@@ -45,7 +51,7 @@ def of(version: Version) -> Forecast:
         timedelta(seconds=total / per_second),
         sampling.warnings(message, recipients),
         most_stars=paid * total * max(1, len(message.media)) * limits.STARS_PER_MESSAGE,
-        capped=0 if urgent else _capped(bot, recipients, now),
+        capped=0 if urgent else _capped(bot, recipients, total, now),
         expires_at=runs.expiry(version, now),
         sharing_with=list(bot.runs.filter(ended_at=None, state=Run.State.SENDING)[:5]),
     )
@@ -57,13 +63,11 @@ def of(version: Version) -> Forecast:
     return forecast
 
 
-def _capped(bot: Bot, recipients: QuerySet[Subscriber], now: datetime) -> int:
-    had = Delivery.objects.filter(
-        run__in=bot.runs.filter(kind=Run.Kind.SEND).exclude(ended_at__lt=now - timing.CAP_WINDOW),
-        state__in=(Delivery.State.SENT, Delivery.State.UNKNOWN),
-    ).values("subscriber")
-    at_cap = Q()
-    for most, window in timing.caps(bot):
-        within = had.filter(at__gt=now - window).annotate(had=Count("pk"))
-        at_cap |= Q(pk__in=within.filter(had__gte=most).values("subscriber"))
-    return recipients.filter(at_cap).count() if at_cap else 0
+def _capped(bot: Bot, recipients: QuerySet[Subscriber], total: int, now: datetime) -> int:
+    """Of a large audience only every so many are looked at, since each has a history to read."""
+    if not timing.caps(bot):
+        return 0
+    spaced = recipients.alias(turn=F("pk") % (total // _CAP_SAMPLE + 1)).filter(turn=0)
+    sample = list(spaced.values_list("pk", flat=True)[: 2 * _CAP_SAMPLE])
+    reached, _undecided = timing.at_cap(Run(bot=bot), sample, now)
+    return round(total * len(reached) / max(1, len(sample)))

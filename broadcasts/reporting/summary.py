@@ -8,12 +8,12 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Max, Min, QuerySet
+from django.db.models import QuerySet
 
 from broadcasts.botapi import limits
 from broadcasts.models import Delivery, Reason, Run
-from broadcasts.sending import lifecycle
-from subscribers import batches
+from broadcasts.sending import progress
+from subscribers import batches, clock
 from subscribers.spreadsheets import Row
 
 _State = Delivery.State
@@ -31,7 +31,7 @@ class Group:
 class Summary:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._totals = run.totals if run.ended_at else lifecycle.count(run)
+        self._totals = progress.totals(run)
         self.counts = Counter(dict.fromkeys(_State.values, 0))
         for state, _reason, count in self._totals:
             self.counts[state] += count
@@ -76,11 +76,11 @@ class Summary:
         }
 
     def _group(self, state: str, reason: str, count: int) -> Group:
-        span = {}
-        if state == _State.PENDING:
-            waiting = self.run.deliveries.filter(state=state, reason=reason)
-            span = waiting.aggregate(first_due=Min("due_at"), last_due=Max("due_at"))
-        return Group(_State(state), Reason(reason), count, **span)
+        if state != _State.PENDING:
+            return Group(_State(state), Reason(reason), count)
+        waiting = progress.waiting(self.run, clock.now()).filter(reason=reason)
+        due = waiting.order_by("due_at").values_list("due_at", flat=True)
+        return Group(_State.PENDING, Reason(reason), count, due.first(), due.last())
 
 
 def recipient_rows(deliveries: QuerySet[Delivery]) -> Iterator[Row]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import Any
 from uuid import UUID
@@ -28,18 +28,19 @@ _SUBSCRIBER_FIELDS = (
 
 
 class Claim:
-    """`runs` are the bot's runs that may send, and lately had deliveries due."""
+    """`runs` are the bot's runs that may send, each with when its earliest delivery is due."""
 
     def __init__(
         self,
         pace: Pace,
-        runs: list[Run],
+        runs: dict[Run, datetime],
         token: UUID,
         watch: clock.Running,
         lead: float,
         period: float,
     ) -> None:
         self._pace, self._token, self._watch, self._now = pace, token, watch, watch.now()
+        self._next_due = runs
         self._runs = sorted(runs, key=lambda run: (run.pk <= pace.turn, run.pk))
         any_paid = pace.bot.paid and any(run.paid for run in runs)
         self._slots = pacing.Slots(pace, any_paid, self._now, lead, period)
@@ -128,7 +129,9 @@ class Claim:
 
     def _choose(self, run: Run, wanted: int) -> list[tuple[Any, Any]]:
         """Skips or defers the deliveries that must not go now, which takes none of the rate."""
-        due = run.deliveries.filter(state=_State.PENDING, due_at__lte=self._now)
+        # Bounded below, because until a vacuum the index begins with everyone already sent.
+        span = (self._next_due[run], self._now)
+        due = run.deliveries.filter(state=_State.PENDING, due_at__range=span)
         rows = due.select_for_update(skip_locked=True).order_by("due_at", "pk")
         columns = rows.values_list(
             "pk", "subscriber_id", "chat_id", "message_ids", "at", named=True

@@ -5,15 +5,13 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Count
 
 from broadcasts import logs
 from broadcasts.models import Delivery, PauseReason, Run, RunEvent
+from broadcasts.sending import progress
 from subscribers import clock
 
 logger = logging.getLogger(__name__)
-
-Totals = list[tuple[str, str, int]]
 
 
 def lock(run_id: int) -> Run:
@@ -41,11 +39,6 @@ def is_expired(run: Run, now: datetime) -> bool:
     return run.expires_at is not None and run.expires_at <= now
 
 
-def count(run: Run) -> Totals:
-    groups = run.deliveries.values_list("state", "reason").annotate(Count("pk"))
-    return sorted(groups.order_by())
-
-
 def has_open_deliveries(run: Run) -> bool:
     # One state at a time, so that each is a single index probe whatever the statistics say.
     return any(
@@ -58,7 +51,7 @@ def end_if_done(run: Run) -> None:
     if not run.planned or run.state == Run.State.PAUSED or has_open_deliveries(run):
         return
     # Counted before locking, because a million rows take too long to count under a lock.
-    totals = count(run)
+    totals = progress.count_ledger(run)
     with transaction.atomic():
         current = lock(run.pk)
         unchanged = (current.reopenings, current.state) == (run.reopenings, run.state)

@@ -3,22 +3,19 @@
 import time
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, partial
 from typing import Any
 
 from django.db import IntegrityError, connection, transaction
-from django.db.models import Max, QuerySet
+from django.db.models import F, Max, QuerySet, Value
 
 from broadcasts import queues
 from broadcasts.models import Delivery, PauseReason, Reason, Run
-from broadcasts.sending import lifecycle, senders, timing
+from broadcasts.sending import chunks, lifecycle, senders
 from subscribers import batches, clock, selection
 from subscribers.leases import Lease, leased
 
 LEASE_SECONDS = 5
-_SLICE_SECONDS = 0.5
-# Bounds the time that one step may spend looking for the members of a sparse audience.
-_IDS_PER_STEP = 100_000
+_SLICE_SECONDS = 1
 
 _State = Delivery.State
 
@@ -31,7 +28,7 @@ def has_work(run: Run, now: datetime) -> bool:
     if not run.planned:
         is_crashing = run.state == Run.State.PAUSED and run.pause_reason == PauseReason.CRASHES
         return not is_crashing and not _waits_for_requests_in_flight(run)
-    return _cut_short_by(run, now) is not None and _pending(run).exists()
+    return _cut_short_by(run, now) is not None and _pending_ids(run).first() is not None
 
 
 def work_on(run_id: int, seconds: float = _SLICE_SECONDS) -> None:
@@ -70,52 +67,25 @@ def _waits_for_requests_in_flight(run: Run) -> bool:
 
 
 def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
-    rows, cursor, done = (_parents_recipients if run.parent_id else _audience)(run, clock.now())
+    chunk = (chunks.of_parent if run.parent_id else chunks.of_audience)(run, clock.now())
     with transaction.atomic():
-        batches.insert(Delivery, [row | {"run_id": run.pk} for row in rows])
+        added = batches.insert_from(Delivery, chunk.rows, run_id=Value(run.pk), **chunk.columns)
         # Senders lock the run's row ten times a second, so it is locked last and briefly.
         if connection.vendor == "postgresql":
             connection.check_constraints()
+            with connection.cursor() as cursor:
+                # A chunk lost in a power cut is planned again: a claim's commit waits for it.
+                cursor.execute("SET LOCAL synchronous_commit = off")
         with lease.step():
-            Run.objects.filter(pk=run.pk).update(plan_cursor=cursor, planned=done)
-    run.plan_cursor, run.planned = cursor, done
+            Run.objects.filter(pk=run.pk).update(
+                plan_cursor=chunk.end, planned=chunk.is_last, recipients=F("recipients") + added
+            )
+    run.plan_cursor, run.planned = chunk.end, chunk.is_last
 
 
-def _audience(run: Run, now: datetime) -> tuple[list[dict[str, Any]], int, bool]:
-    end = min(run.plan_end, run.plan_cursor + _IDS_PER_STEP)
-    recipients = selection.recipients(run.bot_id, run.version.audience)
-    chunk = recipients.filter(pk__gt=run.plan_cursor, pk__lte=end).order_by("pk")
-    found = list(chunk.values_list("pk", "chat_id", "time_zone")[: batches.size()])
-    earliest = cache(partial(timing.earliest, run, now=now))
-    rows = [
-        {"subscriber_id": pk, "chat_id": chat_id, "due_at": due, "reason": reason}
-        for pk, chat_id, zone in found
-        for due, reason in [earliest(zone)]
-    ]
-    cursor = found[-1][0] if len(found) == batches.size() else end
-    return rows, cursor, cursor >= run.plan_end
-
-
-def _parents_recipients(run: Run, now: datetime) -> tuple[list[dict[str, Any]], int, bool]:
-    following = Delivery.objects.filter(run=run.parent, pk__gt=run.plan_cursor).order_by("pk")
-    found = list(following[: batches.size()])
-    rows = [
-        {
-            "subscriber_id": sent.subscriber_id,
-            "chat_id": sent.chat_id,
-            "due_at": now,
-            "message_ids": sent.message_ids,
-            "at": sent.at,
-        }
-        for sent in found
-        if sent.state == _State.SENT
-        and (run.kind == Run.Kind.RECALL or (sent.version_id or 0) < run.version_id)
-    ]
-    return rows, found[-1].pk if found else run.plan_cursor, len(found) < batches.size()
-
-
-def _pending(run: Run) -> QuerySet[Delivery]:
-    return run.deliveries.filter(state=_State.PENDING)
+def _pending_ids(run: Run) -> QuerySet[Any]:
+    pending = run.deliveries.filter(state=_State.PENDING)
+    return pending.order_by("due_at").values_list("pk", flat=True)
 
 
 def _cut_short_by(run: Run, now: datetime) -> Reason | None:
@@ -125,7 +95,7 @@ def _cut_short_by(run: Run, now: datetime) -> Reason | None:
 
 
 def _skip_chunk(run: Run, lease: Lease[Run]) -> None:
-    ids = list(_pending(run).order_by("due_at").values_list("pk", flat=True)[: batches.size()])
+    ids = list(_pending_ids(run)[: batches.size()])
     with lease.step():
         now = clock.now()
         reason = _cut_short_by(run, now)

@@ -40,7 +40,7 @@ class Relay:
         self._out: Counter[int] = Counter()  # per bot, parcels whose result is not recorded
         self._results: dict[int, list[Result]] = defaultdict(list)
         self._linked_runs: set[int] = set()
-        self._due_runs: set[int] = set()
+        self._next_due: dict[int, datetime] = {}  # per run that has work
         self._version = cache(lambda pk: Version.objects.get(pk=pk))
         self._lead = 0.01
         self._requests = 0
@@ -106,7 +106,7 @@ class Relay:
                 if fits and senders.adopt(self._sender, bot_id):
                     self._weights[bot_id] = weight
         due = senders.runs_due(now + senders.SHORT_WAIT).filter(bot__in=self._weights)
-        self._due_runs = set(due.values_list("pk", flat=True))
+        self._next_due = dict(due.values_list("pk", "next_due"))
         row = Sender.objects.filter(pk=self._sender.pk)
         if row.update(expires_at=now + senders.LEASE, load=sum(self._weights.values())):
             self._courier.may_send_until = asked_at + senders.LEASE.total_seconds()
@@ -158,15 +158,15 @@ class Relay:
             pacing.hold(pace, 30, str(problem), now)
             return [], False
 
-    def _runs(self, pace: Pace, now: datetime) -> list[Run]:
+    def _runs(self, pace: Pace, now: datetime) -> dict[Run, datetime]:
         """Which runs have work is asked at each renewal, and whether they may go on, now."""
         if pace.bot.token_revoked:
-            return []
-        due = Run.objects.filter(pk__in=self._due_runs, bot=pace.bot_id, state=Run.State.SENDING)
+            return {}
+        due = Run.objects.filter(pk__in=self._next_due, bot=pace.bot_id, state=Run.State.SENDING)
         runs = [run for run in due.defer("timeline") if not lifecycle.is_expired(run, now)]
         for run in runs:
             run.version = self._version(run.version_id)
-        return runs
+        return {run: self._next_due[run.pk] for run in runs}
 
     @transaction.atomic
     def _close(self) -> None:

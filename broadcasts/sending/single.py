@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from copy import copy
 from dataclasses import replace
 
 from django.db import transaction
@@ -20,10 +21,8 @@ from subscribers.models import Bot, Subscriber
 
 def send(bot: Bot, message: Message, chat_id: int, like: Subscriber) -> Outcome:
     """Send to `chat_id` what `like` would get, but with no link that acts in their name."""
-    stand_in = Subscriber(
-        **{f.attname: getattr(like, f.attname) for f in like._meta.fields if not f.primary_key}
-    )
-    stand_in.topic_id = None
+    stand_in = copy(like)
+    stand_in.pk = stand_in.topic_id = None
     consignment = parcels.Consignment(
         bot, bot.token, message, file_ids=parcels.known_file_ids(bot, message)
     )

@@ -1,5 +1,6 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import Q, Value
+from django.db.models.functions import Concat, Lower
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -57,6 +58,12 @@ class Subscriber(models.Model):
     username = models.CharField(_("username"), max_length=TEXT_LENGTH, blank=True)
     first_name = models.CharField(_("first name"), max_length=TEXT_LENGTH, blank=True)
     last_name = models.CharField(_("last name"), max_length=TEXT_LENGTH, blank=True)
+    # Stored, because folding the case of a million names takes longer than searching them.
+    searched_names = models.GeneratedField(
+        expression=Lower(Concat("first_name", Value(" "), "last_name", Value(" "), "username")),
+        output_field=models.TextField(),
+        db_persist=True,
+    )
     language = models.CharField(_("language"), max_length=TEXT_LENGTH, blank=True)
     time_zone = models.CharField(
         _("time zone"), max_length=64, blank=True, validators=[zones.validate]

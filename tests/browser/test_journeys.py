@@ -6,6 +6,7 @@ from django_celery_beat.models import PeriodicTask
 from playwright.sync_api import expect
 
 from broadcasts.addresses import address
+from broadcasts.admin.starting import MOST_COUNTED_AT_ONCE
 from broadcasts.models import Approval, Campaign, Run, Schedule
 from subscribers import clock
 from subscribers.models import Bot, Import, Segment
@@ -216,3 +217,28 @@ def test_playing_a_subscriber_on_the_simulators_page(open_as, settings):
     page.click("#block")
     page.click("[data-say='/stop']")
     wait_for(lambda: fresh(person).status == "unsubscribed")
+
+
+def test_a_large_audience_is_counted_afterwards_and_sent_by_keyboard_alone(open_as):
+    bot = make_bot(people=MOST_COUNTED_AT_ONCE + 1)
+    campaign = make_campaign(bot, selection={"chat_id__lte": 2})
+    page = open_as(make_staff("Sender"))
+
+    def tab_to(name):
+        for _ in range(150):
+            page.keyboard.press("Tab")
+            if page.evaluate("document.activeElement.innerText").strip() == name:
+                return page.keyboard.press("Enter")
+        pytest.fail(f"The Tab key does not reach “{name}”.")
+
+    page.goto(address(Campaign))
+    with page.expect_navigation():
+        tab_to(campaign.name)
+    with page.expect_navigation() as opened:
+        tab_to("Save and send…")
+    assert "Counting the recipients" in opened.value.text()
+    expect(page.locator(".tc-figures b").first).to_have_text("2")
+    tab_to("Send now")
+
+    expect(page.locator("#run-state")).to_have_text("Finished")
+    assert bot.telegram.copies() == {1: 1, 2: 1}

@@ -11,6 +11,7 @@ from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
 from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
 
+_FEW_MATCHES = 1000
 _PROFILE = ["first_name", "last_name", "username", "language", "time_zone", "source"]
 
 
@@ -108,7 +109,13 @@ class SubscriberFilter(FilterForm):
         }
 
     def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        return rows & selection.selected(self.selection())
+        matching = selection.selected(self.selection())
+        if "q" in self.chosen:
+            # A rare name is looked for once, and not for the count and then again for the page.
+            ids = list(matching.values_list("pk", flat=True)[:_FEW_MATCHES])
+            if len(ids) < _FEW_MATCHES:
+                return rows.filter(pk__in=ids)
+        return rows & matching
 
     def of_one_bot(self) -> tuple[Bot, Any]:
         if not self.is_valid():

@@ -1,0 +1,63 @@
+"""A million subscribers with five million deliveries behind them, written by SQL."""
+
+from django.db import connection
+from django.db.models import F
+
+from benchmarks.measuring import TEXT, bench_bot
+from broadcasts.models import Run
+from broadcasts.sending import lifecycle
+from tests.harness.data import fresh, send
+
+PEOPLE = 1_000_000
+RUNS = 5
+
+
+def sql(statement, *values):
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values or None)
+        return cursor.fetchone()[0] if cursor.description else cursor.rowcount
+
+
+def large_bot():
+    bot = bench_bot(0, 1000)
+    sql("SET session_replication_role = replica")  # skips checking millions of foreign keys
+    sql(
+        "INSERT INTO subscribers_subscriber (bot_id, chat_id, chat_type, first_name, last_name, "
+        "username, language, time_zone, source, attributes, subscribed, reachability, joined_at, "
+        "joined_by) SELECT %s, n, 'private', (ARRAY['Ada', 'Chen', 'Farah', 'Émile'])[1 + n %% 4], "
+        "CASE n %% 3 WHEN 0 THEN '' ELSE 'Sample' || n %% 5000 END, 'user_' || n || 'x', 'en', '', "
+        "'', '{\"points\": \"12\"}', true, 'reachable', now(), 'import' "
+        "FROM generate_series(1, %s) n",
+        *(bot.pk, PEOPLE),
+    )
+    for _ in range(RUNS):
+        _add_finished_run(bot)
+    sql("SET session_replication_role = DEFAULT")
+    sql("VACUUM ANALYZE")
+    sql("CHECKPOINT")
+    return bot
+
+
+def mark_sent(run, how_many):
+    """Leaves the dead index entries that sending them would, with no vacuum in between."""
+    marked = sql(
+        "UPDATE broadcasts_delivery SET state = 'sent', at = now(), attempts = 1, "
+        "message_ids = '[1]' WHERE id IN (SELECT id FROM broadcasts_delivery "
+        "WHERE run_id = %s AND state = 'pending' ORDER BY due_at, id LIMIT %s)",
+        *(run.pk, how_many),
+    )
+    Run.objects.filter(pk=run.pk).update(sent=F("sent") + marked)
+
+
+def _add_finished_run(bot):
+    run = fresh(send(bot, TEXT))
+    mark_sent(run, PEOPLE)
+    sql(
+        "INSERT INTO broadcasts_delivery "
+        "(run_id, subscriber_id, chat_id, due_at, state, at, attempts, message_ids) "
+        "SELECT %s, id, chat_id, now(), 'sent', now(), 1, '[1]' FROM subscribers_subscriber "
+        "WHERE id > %s",
+        *(run.pk, run.plan_cursor),
+    )
+    Run.objects.filter(pk=run.pk).update(planned=True, recipients=PEOPLE, sent=PEOPLE)
+    lifecycle.end_if_done(fresh(run))

@@ -1,0 +1,71 @@
+from uuid import uuid4
+
+import pytest
+from django.core.management import call_command
+from django.db import connection, transaction
+
+from broadcasts import sweep
+from broadcasts.models import Delivery, Run
+from broadcasts.sending import claiming, pace, planning, progress, senders
+from subscribers import clock
+from tests.harness.data import fresh, make_bot, send, settled, totals
+
+pytestmark = pytest.mark.usefixtures("db")
+ROWS_READ = (
+    "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables "
+    "WHERE relname = 'broadcasts_delivery'"
+)
+
+
+def planned(bot):
+    planning.complete(run := fresh(send(bot)))
+    return fresh(run)
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="It is about PostgreSQL's planner")
+def test_a_run_newer_than_the_statistics_is_not_read_whole():
+    bot, cursor = make_bot(people=20_000), connection.cursor()
+    planned(bot)
+    Delivery.objects.update(state="sent")
+    Run.objects.update(state="finished", ended_at=clock.now())
+    cursor.execute("VACUUM (FULL, ANALYZE) broadcasts_delivery")
+    run = planned(bot)
+
+    with transaction.atomic():
+        before = cursor.execute(ROWS_READ).fetchone()[0]
+        sweep.sweep()
+        due = {run: run.next_due for run in senders.runs_due(clock.now())}
+        claimed = claiming.Claim(pace.lock(bot.pk), due, uuid4(), clock.Running(), 0, 0.1).take()
+        counted = progress.totals(run)
+        read = cursor.execute(ROWS_READ).fetchone()[0] - before
+
+    assert len(claimed) == 1
+    assert counted == [("pending", "", 19_999), ("sending", "", 1)]
+    assert read < 100
+
+
+@pytest.mark.usefixtures("worker")
+def test_live_totals_equal_a_count_of_the_ledger():
+    bot = make_bot(people=60)
+    bot.telegram.configure(chats={2: {"state": "blocked"}})
+    bot.telegram.configure(
+        faults=[
+            {"chat_id": 3, "status": 502},
+            {"chat_id": 9, "status": 400, "description": "FLOODSKIP_NOT_ALLOWED"},
+        ]
+    )
+
+    run = settled(send(bot))
+
+    assert run.state == "paused"
+    assert {row[0] for row in progress.totals(run)} == {"sent", "failed", "unknown", "pending"}
+    assert progress.totals(run) == progress.count_ledger(run)
+
+
+def test_an_open_run_keeps_its_totals_through_the_migration_that_adds_its_counter(bot):
+    run = send(bot)
+    call_command("migrate", "broadcasts", "0001", verbosity=0)
+
+    call_command("migrate", verbosity=0)
+
+    assert totals(run) == {"pending": 3}
