@@ -32,9 +32,9 @@ def correct(
             digest="",
         )
         parent.accepted_variants = []
-        if parent.pause_reason == PauseReason.CONTENT:
-            parent.state, parent.pause_reason, parent.pause_detail = Run.State.SENDING, "", ""
         parent.save()
+        if parent.pause_reason == PauseReason.CONTENT:
+            lifecycle.resume(parent)
         runs.store_links(parent)
         return _child(parent, Run.Kind.CORRECT, key, request_hash, actor)
 
@@ -77,8 +77,7 @@ def check_recall(run: Run) -> None:
 def _check_parent(run: Run) -> None:
     if run.parent_id:
         raise Refusal(_("Correct or recall the original run, not its correction or recall."))
-    if run.cleaned:
-        raise Refusal(_("The deliveries of run %d have been cleaned up.") % run.pk)
+    run.require_deliveries()
     if run.children.filter(kind=Run.Kind.RECALL).exclude(state=Run.State.CANCELLED).exists():
         raise Refusal(_("Run %d has been recalled.") % run.pk)
 

@@ -1,4 +1,4 @@
-"""Connects bots to Telegram: their tokens, how they get updates, and the chats they post in."""
+"""Connects bots to Telegram: their tokens, and how they get updates."""
 
 from typing import Any
 
@@ -10,27 +10,22 @@ from django.utils.translation import gettext as _
 from broadcasts import gateway
 from broadcasts.actors import Actor
 from broadcasts.botapi import tokens
-from broadcasts.botapi.outcomes import Outcome, Verdict
-from broadcasts.models import AuditEntry, Delivery, Reason
+from broadcasts.botapi.outcomes import Verdict
+from broadcasts.models import AuditEntry
 from broadcasts.sending import senders
-from subscribers import batches, clock, consent, erasure, keys
+from subscribers import keys
 from subscribers.errors import Refusal
-from subscribers.models import Bot, ChatType, Reachability, Subscriber
+from subscribers.models import Bot
 
 UPDATE_KINDS = ["message", "callback_query", "my_chat_member"]
 
 
-def call(token: str, method: str, **params: Any) -> Outcome:
+def ask(token: str, method: str, **params: Any) -> Any:
     outcome = gateway.call_once(token, method, params)
     if outcome.verdict in (Verdict.NEVER_LEFT, Verdict.UNKNOWN):
         raise Refusal(_("The Telegram API cannot be reached: %s.") % outcome.description)
     if outcome.verdict is Verdict.TOKEN_REVOKED:
         raise Refusal(_("Telegram does not accept this token: copy it again from BotFather."))
-    return outcome
-
-
-def ask(token: str, method: str, **params: Any) -> Any:
-    outcome = call(token, method, **params)
     if not outcome.accepted:
         raise Refusal(_("Telegram answered: %s.") % outcome.description)
     return outcome.result
@@ -95,48 +90,3 @@ def switch_updates(bot: Bot, mode: str, actor: Actor) -> None:
     bot.updates, bot.lost_updates_at = mode, None
     bot.save(update_fields=["updates", "lost_updates_at"])
     actor.audit(AuditEntry.Action.BOT, bot, bot, bot.get_updates_display())
-
-
-def reconsider_waiting(bot: Bot) -> None:
-    """After quiet hours change, have the senders judge each waiting delivery again."""
-    for run in bot.runs.filter(ended_at=None):
-        waiting = run.deliveries.filter(state=Delivery.State.PENDING).exclude(reason="")
-        for ids in batches.of_ids(waiting.filter(reason=Reason.QUIET_HOURS)):
-            waiting.filter(pk__in=ids).update(due_at=clock.now(), reason="")
-            batches.let_others_write()
-
-
-def may_post(chat: dict[str, Any], member: dict[str, Any]) -> bool:
-    if chat["type"] == "channel":
-        return bool(member.get("can_post_messages"))
-    if member["status"] == "restricted":
-        return bool(member.get("is_member") and member.get("can_send_messages"))
-    if member["status"] == "member":
-        return chat.get("permissions", {}).get("can_send_messages", True)
-    return member["status"] in ("administrator", "creator")
-
-
-def add_chat(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscriber:
-    """Adds a group or channel by its id, @name or t.me address."""
-    actor.require("subscribers.add_subscriber", bot)
-    name = address.strip().rstrip("/").rpartition("/")[2].removeprefix("@")
-    chat = ask(bot.token, "getChat", chat_id=name if name.lstrip("-").isdigit() else f"@{name}")
-    if chat["type"] == "private":
-        raise Refusal(_("That is a person. People subscribe through the bot, or are imported."))
-    member = ask(bot.token, "getChatMember", chat_id=chat["id"], user_id=bot.telegram_id)
-    if not may_post(chat, member):
-        raise Refusal(_("%s may not post there: add it to the chat with that right.") % bot)
-    if topic_id and not chat.get("is_forum"):
-        raise Refusal(_("That chat has no topics."))
-    fields = {
-        "chat_type": ChatType.CHANNEL if chat["type"] == "channel" else ChatType.GROUP,
-        "first_name": chat.get("title", ""),
-        "username": chat.get("username", ""),
-        "topic_id": topic_id,
-    }
-    with transaction.atomic():
-        erasure.forget(bot, chat["id"])
-        subscriber, _new = bot.subscribers.update_or_create(chat_id=chat["id"], defaults=fields)
-        cause = consent.Cause.now(actor.route, actor.user_id)
-        consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
-    return subscriber

@@ -15,8 +15,6 @@ from subscribers import tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
-_AUDIENCE = ("tags", "segments", "excluded_tags", "excluded_segments")
-
 
 def name_from(text: str) -> str:
     words = " ".join(markup.plain_text(markup.normalise(text)).split())
@@ -94,7 +92,7 @@ def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, lis
         part.save()
 
     missing = [_("the selected subscribers")] if original.selection != copy.selection else []
-    for field in _AUDIENCE:
+    for field in Campaign.AUDIENCE:
         for chosen in getattr(original, field).all():
             same = type(chosen).objects.filter(bot=bot, name=chosen.name)
             if namesake := chosen if bot == original.bot else same.first():

@@ -1,6 +1,8 @@
 """Log lines that name their task, run and bot, and never hold a token."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from celery import current_task
@@ -9,6 +11,15 @@ from pythonjsonlogger.json import JsonFormatter
 from broadcasts.botapi.tokens import RedactingFormatter
 
 _CONTEXT = ("task", "task_id", "bot", "run")
+
+
+@contextmanager
+def survived(work: str) -> Iterator[None]:
+    """Log an error and go on, so that one broken row does not stop the recovery of the rest."""
+    try:
+        yield
+    except Exception:
+        logging.getLogger(__name__).exception("%s failed", work)
 
 
 def about(run: Any) -> dict[str, Any]:

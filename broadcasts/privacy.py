@@ -15,6 +15,8 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     bot, chat_id = subscriber.bot, subscriber.chat_id
     actor.require("subscribers.erase_subscriber", bot)
     pace.lock(bot.pk)
+    # Waits for a chunk that is being planned with them, and keeps them out of the next.
+    Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first()
     Delivery.objects.filter(subscriber=subscriber).update(
         subscriber=None, chat_id=None, detail="", message_ids=None
     )

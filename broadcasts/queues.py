@@ -19,13 +19,13 @@ REPLY = "telecast.send_replies"
 IMPORT = "telecast.import_subscribers"
 BULK_CHANGE = "telecast.change_subscribers"
 CLEAN_UP = "telecast.clean_up"
-ANNOUNCE = "telecast.call_webhook"
+CALL_WEBHOOK = "telecast.call_webhook"
 
 NAMES = ("fast", "send", "slow")
 ROUTES = {
     **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY), "fast"),
     SEND: "send",
-    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, ANNOUNCE), "slow"),
+    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CALL_WEBHOOK), "slow"),
 }
 
 WAKE_UP_SECONDS = 10

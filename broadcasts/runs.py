@@ -13,7 +13,7 @@ from broadcasts.actors import Actor
 from broadcasts.composing import links, sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Delivery, Link, PauseReason, Run, Version
-from broadcasts.sending import lifecycle, pace, planning, senders
+from broadcasts.sending import lifecycle, pace, planning, senders, timing
 from subscribers import batches, clock, selection
 from subscribers.errors import KeyReused, Refusal
 from subscribers.models import Status
@@ -51,7 +51,7 @@ def start_run(
             version=versions.store(version),
             paid=version.rules["paid"],
             urgent=version.rules["urgent"],
-            expires_at=expiry(version, now),
+            expires_at=expiry(version, timing.last_start(bot, local_time) if local_time else now),
             local_time=local_time,
             plan_end=planning.last_subscriber_id(bot.pk),
             started_by=actor.user,
@@ -139,10 +139,8 @@ def pause(run: Run, actor: Actor) -> None:
 def resume(run: Run, actor: Actor, at_free_rate: bool = False) -> None:
     run = _lock_open(run, actor)
     if run.state == Run.State.PAUSED:
-        run.state, run.pause_reason, run.pause_detail = Run.State.SENDING, "", ""
-        run.failure_streak = run.unknown_probes = run.send_lapses = run.reuploads = run.lapses = 0
         run.paid = run.paid and not at_free_rate
-        run.save()
+        lifecycle.resume(run)
         actor.audit(_Action.RESUME, run.bot, run)
         transaction.on_commit(senders.wake)
 

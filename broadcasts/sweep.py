@@ -1,12 +1,11 @@
 """Wakes whatever stored work nobody is doing, so that no lost message or dead task matters."""
 
-import logging
 from datetime import datetime
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import queues
+from broadcasts import logs, queues
 from broadcasts.bot import inbox, notices, replies
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import timeline, webhook
@@ -14,8 +13,6 @@ from broadcasts.scheduling import firing
 from broadcasts.sending import lifecycle, planning, senders
 from subscribers import clock, leases
 from subscribers.models import BulkChange, Import, Job
-
-logger = logging.getLogger(__name__)
 
 
 def sweep() -> None:
@@ -25,11 +22,8 @@ def sweep() -> None:
         *(inbox.wake_overlooked, replies.wake_overlooked, webhook.wake_due),
     )
     for step in steps:
-        try:
+        with logs.survived(f"The sweep's {step.__name__}"):
             step(clock.now())
-        except Exception:
-            # One broken row must not stop the recovery of everything else.
-            logger.exception("The sweep failed at %s", step.__name__)
 
 
 def _tend_runs(now: datetime) -> None:
@@ -39,11 +33,12 @@ def _tend_runs(now: datetime) -> None:
         with transaction.atomic():
             lifecycle.pause(lifecycle.lock(crashing.pk), PauseReason.CRASHES)
     for run in open_runs:
-        timeline.sample(run, now)
-        if not planning.has_work(run, now):
-            lifecycle.end_if_done(run)
-        elif not run.lease_token:
-            queues.publish(queues.PLAN, run_id=run.pk, key=run.key)
+        with logs.survived(f"Tending run {run.pk}"):
+            timeline.sample(run, now)
+            if not planning.has_work(run, now):
+                lifecycle.end_if_done(run)
+            elif not run.lease_token:
+                queues.publish(queues.PLAN, run_id=run.pk, key=run.key)
     notices.send_due()
 
 

@@ -74,9 +74,9 @@ def fire_schedule(schedule_id: int) -> None:
 
 
 @shared_task(name=queues.UPDATE)
-def handle_update(update_id: int) -> None:
+def handle_update(update_pk: int) -> None:
     with shutdown.deferred():
-        inbox.handle(update_id)
+        inbox.handle(update_pk)
 
 
 @shared_task(name=queues.REPLY)
@@ -97,7 +97,7 @@ def change_subscribers(job_id: int) -> None:
         bulk.work_on(job_id, should_stop)
 
 
-@shared_task(name=queues.ANNOUNCE)
+@shared_task(name=queues.CALL_WEBHOOK)
 def call_webhook() -> None:
     webhook.post_due()
 

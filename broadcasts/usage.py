@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Func, IntegerField, OuterRef, Q, Subquery
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Campaign, Run
 from broadcasts.reporting import conditions
 from subscribers.errors import Refusal
-from subscribers.models import Segment, Subscriber, Tag
+from subscribers.models import Segment, Tag
 from subscribers.selection import Audience
 
 
@@ -39,11 +39,6 @@ def require_unused_campaign(campaign: Campaign) -> None:
 
 def campaigns_in_segments() -> set[int]:
     return {int(c["value"]) for _name, c in _conditions() if c["field"] == conditions.FIELD}
-
-
-def brought_by_link() -> Subquery:
-    joined = Subscriber.objects.filter(bot=OuterRef("bot"), source=OuterRef("code"))
-    return Subquery(joined.values(count=Func("pk", function="COUNT", output_field=IntegerField())))
 
 
 def _refuse_if_any(users: list[str]) -> None:

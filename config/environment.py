@@ -7,6 +7,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Callable
+from configparser import ConfigParser
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -37,9 +38,7 @@ def read(name: str, parse: Callable[[str], T], expected: str, default: T) -> T:
 
 
 def flag(text: str) -> bool:
-    return {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}[
-        text.lower()
-    ]
+    return ConfigParser.BOOLEAN_STATES[text.lower()]
 
 
 def count(text: str) -> int:

@@ -17,6 +17,7 @@ from broadcasts.admin.forms.bots import BotForm, ChatIdForm, CodeForm, TokenForm
 from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted, show
 from broadcasts.bot import staff_chats
 from broadcasts.models import AuditEntry
+from broadcasts.sending import timing
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -58,7 +59,7 @@ class BotAdmin(EditableAdmin):
         if changes:
             actor_of(request).audit(AuditEntry.Action.BOT, bot, bot, changes)
         if {"quiet_from", "quiet_until", "time_zone"} & set(form.changed_data):
-            bots.reconsider_waiting(bot)
+            timing.reconsider_waiting(bot)
 
     @method_decorator(sensitive_post_parameters())
     def add(self, request: HttpRequest) -> Response:

@@ -25,7 +25,7 @@ from broadcasts.admin.pages import (
 )
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Delivery, Link, Reason, Run
-from broadcasts.reporting.summary import recipient_rows
+from broadcasts.reporting.exporting import recipient_rows
 from subscribers import selection
 from subscribers.errors import Refusal
 from subscribers.models import BulkChange, Status
@@ -71,11 +71,12 @@ class DeliveryFilter(FilterForm):
             query &= Q(run__bot=chosen["bot"])
         if "link" in chosen:
             query &= Q(subscriber__clicks__link=chosen["link"])
-        return rows.filter(query, pk__gt=0)  # admits the index `deliveries_in_order`
+        return rows.filter(query, pk__gt=0)  # see PagingIndex
 
     def chosen_run(self) -> Run:
         if not (self.is_valid() and self.cleaned_data["run"]):
             raise Refusal(_("Open a report first, and choose a group of its recipients."))
+        self.cleaned_data["run"].require_deliveries()
         return self.cleaned_data["run"]
 
     def selection(self) -> selection.Selection:

@@ -8,14 +8,14 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import bots, privacy
+from broadcasts import groups, privacy
 from broadcasts.addresses import address
 from broadcasts.admin import bulk
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
 from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted
-from broadcasts.reporting import audience
+from broadcasts.reporting import growth
 from subscribers import clock
 from subscribers.models import Bot, BulkChange, Import, Job, Subscriber
 
@@ -98,7 +98,7 @@ class SubscriberAdmin(EditableAdmin):
 
         def perform() -> Response:
             chat, topic_id = form.cleaned_data["chat"], form.cleaned_data["topic_id"]
-            return redirect(address(bots.add_chat(bot, chat, topic_id, actor_of(request))))
+            return redirect(address(groups.add(bot, chat, topic_id, actor_of(request))))
 
         text = _("People subscribe through the bot themselves, or are imported from a file.")
         words = {"title": _("Add a group or channel"), "text": text, "button": _("Add")}
@@ -150,5 +150,5 @@ class SubscriberAdmin(EditableAdmin):
 
     @page(_VIEW, of_object=False)
     def growth(self, request: HttpRequest) -> Response:
-        figures = audience.of(list(actor_of(request).bots()), clock.now())
+        figures = growth.of(list(actor_of(request).bots()), clock.now())
         return render(request, "telecast/parts/growth.html", {"audience": figures})

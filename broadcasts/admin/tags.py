@@ -3,7 +3,7 @@ from typing import Any
 
 import segno
 from django.contrib import admin
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Func, IntegerField, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -52,7 +52,7 @@ class SignUpLinkAdmin(EditableAdmin):
     when_empty = _("A sign-up link, or its QR code, shows you where new subscribers come from.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return super().get_queryset(request).annotate(brought=usage.brought_by_link())
+        return super().get_queryset(request).annotate(brought=_brought_by_link())
 
     @admin.display(description=_("Address"))
     def full_address(self, row: SignUpLink) -> str:
@@ -67,3 +67,8 @@ class SignUpLinkAdmin(EditableAdmin):
             return {}
         qr_code = segno.make_qr(row.address).png_data_uri(scale=12)
         return {"qr_code": qr_code, "brought": self.brought(row)}
+
+
+def _brought_by_link() -> Subquery:
+    joined = Subscriber.objects.filter(bot=OuterRef("bot"), source=OuterRef("code"))
+    return Subquery(joined.values(count=Func("pk", function="COUNT", output_field=IntegerField())))

@@ -7,7 +7,7 @@ from ninja import Router, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
-from broadcasts import approvals, runs
+from broadcasts import approvals, campaigns, runs
 from broadcasts.api import drafts
 from broadcasts.api.access import Request, find_bot, find_campaign
 from broadcasts.api.errors import Problem, blaming
@@ -110,6 +110,14 @@ def check_campaign(request: Request, campaign_id: int) -> Any:
 def request_approval(request: Request, campaign_id: int) -> Any:
     campaign = find_campaign(request, campaign_id, _CHANGE)
     approvals.request(campaign, request.auth)
+    return campaign
+
+
+@router.post(_ONE + "/publish", response=answers(CampaignOut))
+def publish_campaign(request: Request, campaign_id: int) -> Any:
+    """Its schedules send what it says now."""
+    campaign = find_campaign(request, campaign_id, _SEND)
+    campaigns.publish(versions.draft(campaign), request.auth)
     return campaign
 
 

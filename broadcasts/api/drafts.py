@@ -66,7 +66,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
             )
     vars(campaign).update(draft.dict(include=_PLAIN_FIELDS))
     campaign.name = draft.name or campaign.name or campaigns.name_from(draft.text)
-    campaign.save()
+    campaign.save(update_fields=[*_PLAIN_FIELDS, "name", "updated_at"] if campaign.pk else None)
 
     campaign.translations.all().delete()
     for language, text in {languages.code(k): v for k, v in draft.translations.items()}.items():

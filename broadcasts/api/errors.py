@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI, Schema, errors
 
+from broadcasts.botapi import limits
 from subscribers.errors import KeyReused, Refusal
 
 PREFIX = "api/v1/"
@@ -64,6 +65,8 @@ def middleware(get_response: Callable[[HttpRequest], HttpResponse]) -> Any:
         if not request.path_info.startswith(f"/{PREFIX}"):
             return get_response(request)
         most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if request.path_info.endswith("/files") and request.content_type == "multipart/form-data":
+            most += limits.FILE_BYTES
         if int(request.META.get("CONTENT_LENGTH") or 0) > most:
             return _answer(413, [(None, f"A body may have at most {most} bytes.")])
         response = get_response(request)

@@ -2,7 +2,7 @@ from typing import Any
 
 from ninja import NinjaAPI, Schema, Swagger
 
-from broadcasts.api import campaigns, errors, runs, subscribers
+from broadcasts.api import campaigns, errors, files, runs, subscribers
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
 
@@ -12,13 +12,13 @@ api = NinjaAPI(
     urls_namespace="api",
     description=(
         "Make a key under Set-up in the admin. "
-        f"Each may make {REQUESTS_PER_MINUTE} requests a minute, of up to 2.5 MB."
+        f"Each may make {REQUESTS_PER_MINUTE} requests a minute, of up to 2.5 MB, files aside."
     ),
     auth=KeyAuth(),
     docs=Swagger(settings={"validatorUrl": None}),  # the default is a service on another host
 )
 errors.install(api)
-for _module in (subscribers, campaigns, runs):
+for _module in (subscribers, campaigns, files, runs):
     api.add_router("", _module.router)
 
 

@@ -12,7 +12,6 @@ from broadcasts.api.fields import Cursor, IdempotencyKey, Input, Line, answers, 
 from broadcasts.composing import versions
 from broadcasts.models import Delivery, Run
 from broadcasts.reporting.summary import Summary
-from subscribers.errors import Refusal
 
 router = Router(tags=["Runs"])
 _CONTROL = "broadcasts.control_run"
@@ -92,8 +91,7 @@ def get_report(request: Request, run_id: int) -> Any:
 @router.get(_ONE + "/deliveries", response=answers(DeliveryPage))
 def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]) -> Any:
     run = find_run(request, run_id, "broadcasts.view_delivery")
-    if run.cleaned:
-        raise Refusal(f"The deliveries of run {run.pk} have been cleaned up.")
+    run.require_deliveries()
     return cursor.page(
         run.deliveries.filter(state=cursor.state) if cursor.state else run.deliveries.all()
     )

@@ -35,7 +35,7 @@ def store(bot: Bot, payload: dict[str, Any]) -> None:
         logger.warning("Update %s of %s cannot be stored", payload["update_id"], bot)
         return
     if is_new:
-        queues.publish_on_commit(queues.UPDATE, update_id=update.pk)
+        queues.publish_on_commit(queues.UPDATE, update_pk=update.pk)
 
 
 def handle(update_pk: int) -> None:
@@ -67,7 +67,7 @@ def wake_overlooked(now: datetime) -> None:
         unhandled.filter(pk=poisonous.pk).update(handled_at=now, payload=None)
     overlooked = unhandled.filter(lease_token=None, received_at__lt=now - _OVERLOOKED_AFTER)
     for pk in overlooked.order_by("pk").values_list("pk", flat=True)[:100]:
-        queues.publish(queues.UPDATE, update_id=pk)
+        queues.publish(queues.UPDATE, update_pk=pk)
 
 
 def _dispatch(update: Update) -> None:

@@ -1,6 +1,6 @@
 """Blocking and unblocking, and the bot's joining and leaving of groups and channels."""
 
-from broadcasts import bots
+from broadcasts import groups
 from broadcasts.bot import chats
 from broadcasts.bot.chats import Json
 from broadcasts.models import Update
@@ -13,7 +13,7 @@ def changed(update: Update, change: Json) -> None:
     chat, member = change["chat"], change["new_chat_member"]
     is_private, cause = chat["type"] == "private", chats.cause_of(update, change)
     is_in = member["status"] not in ("kicked", "left")
-    can_post = is_in and (is_private or bots.may_post(chat, member))
+    can_post = is_in and (is_private or groups.may_post(chat, member))
     joins = can_post and not is_private
     if not (subscriber := chats.meet(update.bot, change, cause, joins)):
         return

@@ -1,12 +1,10 @@
 """Tells whoever started a run, in Telegram, that it has ended or paused itself."""
 
-from collections import Counter
-
 from django.conf import settings
 from django.db import transaction
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from broadcasts.addresses import address
 from broadcasts.bot import replies, staff_chats
 from broadcasts.composing import markup
 from broadcasts.models import Delivery, Run
@@ -24,16 +22,14 @@ def send_due() -> None:
 
 
 def _summary(run: Run) -> str:
-    counts: Counter[str] = Counter()
-    for state, _reason, count in progress.totals(run):
-        counts[state] += count
+    counts = +progress.by_state(progress.totals(run))
     lines = [
         f"{run}: {run.get_state_display()}",
         run.get_pause_reason_display(),
         ", ".join(f"{Delivery.State(state).label}: {n:,}" for state, n in counts.items()),
     ]
     if settings.PUBLIC_URL:
-        lines.append(settings.PUBLIC_URL + reverse("admin:broadcasts_run_change", args=[run.pk]))
+        lines.append(settings.PUBLIC_URL + address(run))
     else:
         lines.append(_("The report is in the admin, as run %d.") % run.pk)
     return markup.escape("\n".join(filter(None, lines)))

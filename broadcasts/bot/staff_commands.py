@@ -23,7 +23,7 @@ def propose(update: Update, message: Json) -> None:
     bot, chat_id = update.bot, message["chat"]["id"]
     try:
         with transaction.atomic():
-            _preview(update, message, _sender(bot, chat_id))
+            _preview(update, message, _staff_member(bot, chat_id))
     except (Refusal, PermissionDenied) as problem:
         replies.say(bot, chat_id, markup.escape(str(problem)))
 
@@ -32,7 +32,7 @@ def decide(bot: Bot, query: Json, choice: str) -> None:
     chat_id = query["from"]["id"]
     verb, update_id, version_id = choice.split(":")
     try:
-        actor = _sender(bot, chat_id)
+        actor = _staff_member(bot, chat_id)
         own = Version.objects.filter(campaign__bot=bot, campaign__created_by=actor.user)
         if not (version := own.filter(pk=int(version_id)).first()):
             raise Refusal(_("That draft no longer exists."))
@@ -42,7 +42,8 @@ def decide(bot: Bot, query: Json, choice: str) -> None:
             answer = _("Sending has started. You will get a summary when run %d ends.") % run.pk
         else:
             is_new, answer = not campaign.runs.exists(), _("Cancelled: nothing was sent.")
-            bot.campaigns.filter(pk=campaign.pk).update(archived=is_new)
+            if is_new:
+                campaigns.set_archived(campaign, True, actor)
     except (Refusal, PermissionDenied) as problem:
         replies.say(bot, chat_id, markup.escape(str(problem)))
         return
@@ -51,7 +52,7 @@ def decide(bot: Bot, query: Json, choice: str) -> None:
         replies.queue(bot, chat_id, "editMessageText", message_id=prompt, text=answer)
 
 
-def _sender(bot: Bot, chat_id: int) -> Actor:
+def _staff_member(bot: Bot, chat_id: int) -> Actor:
     if not (actor := staff_chats.actor_in(bot, chat_id)):
         raise Refusal(_("Only staff who have linked this chat can broadcast."))
     actor.require("broadcasts.send_campaign", bot)

@@ -28,14 +28,13 @@ def guess_kind(file_name: str) -> str:
 
 
 def digest(file: File) -> str:
-    total = hashlib.sha256()
-    for chunk in file.chunks():
-        total.update(chunk)
-    return total.hexdigest()
+    return hashlib.file_digest(file.open(), "sha256").hexdigest()
 
 
 def check_file(file: File, kind: str) -> None:
     most = limits.PHOTO_BYTES if kind == Kind.PHOTO else limits.FILE_BYTES
+    if not file.size:
+        raise Refusal(_("The file is empty."))
     if file.size > most:
         raise Refusal(
             _("Telegram takes at most %(most)d MB as “%(kind)s”.")

@@ -17,8 +17,6 @@ from subscribers import attributes, languages
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
-_OPTIONS = ("silent", "protected", "link_preview", "pin", "unsubscribe_button", "track_clicks")
-
 
 def draft(campaign: Campaign) -> Version:
     """The campaign as it stands, checked but not stored."""
@@ -100,7 +98,7 @@ def compose(
         except Refusal as problem:
             raise Refusal(f"{language}: {problem}" if language else problem) from None
     files = list(map(file_of, attachments))
-    options = {name: getattr(campaign, name) for name in _OPTIONS}
+    options = {name: getattr(campaign, name) for name in Campaign.OPTIONS}
     message = Message(variants, files, campaign.copy_of, **options)
     check_features(message, campaign.bot)
     return message

@@ -1,11 +1,10 @@
 """The demo's invented bookshop, with a month of history. Every name in it is marked as a sample."""
 
-import json
 import random
-import urllib.request
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import httpx
 from django.conf import settings
 from django.db import transaction
 
@@ -81,8 +80,7 @@ def introduce_to_simulator() -> None:
         for subscriber in Subscriber.objects.filter(bot__telegram_id=_BOT_ID)
     }
     address = f"{settings.TELEGRAM_API_URL}/_sim/bots/{_BOT_ID}"
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    direct.open(address, json.dumps({"chats": chats}).encode()).close()
+    httpx.post(address, json={"chats": chats}, trust_env=False, timeout=30).raise_for_status()
 
 
 def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:

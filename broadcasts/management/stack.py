@@ -7,10 +7,10 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from http.client import HTTPConnection
 from importlib import import_module
 from multiprocessing.process import BaseProcess
 
+import httpx
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
@@ -85,10 +85,8 @@ def wait_until_serving(manager: BaseProcess, port: int, path: str) -> bool:
     """False if it was stopped first."""
     deadline = time.monotonic() + 120
     while manager.is_alive():
-        with suppress(OSError):
-            probe = HTTPConnection("127.0.0.1", port, timeout=30)
-            probe.request("GET", path)
-            if probe.getresponse().status == 200:
+        with suppress(httpx.TransportError):
+            if httpx.get(f"http://127.0.0.1:{port}{path}", trust_env=False).is_success:
                 return True
         if time.monotonic() > deadline:
             raise Refusal(_("It did not start: read the logs in %s.") % settings.TELECAST_HOME)

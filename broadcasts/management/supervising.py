@@ -44,7 +44,8 @@ def running(programs: Programs, logs: Path) -> Iterator[BaseProcess]:
         manager = multiprocessing.get_context("fork").Process(target=_supervise, args=[path])
         manager.start()
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(stop, lambda *args: manager.terminate())
+            if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+                signal.signal(stop, lambda *args: manager.terminate())
         try:
             yield manager
             connection.close()
@@ -57,6 +58,7 @@ def running(programs: Programs, logs: Path) -> Iterator[BaseProcess]:
 
 
 def _supervise(configuration: Path) -> None:
+    os.setsid()  # the terminal's signals are for the parent to pass on
     _become("supervisord")
     options = _Forking()
     options.realize(["--configuration", str(configuration)])
@@ -79,12 +81,14 @@ class _Forking(ServerOptions):
         try:
             runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
         except SystemExit as stop:
+            if isinstance(stop.code, str):
+                print(stop.code, file=sys.stderr)
             status = stop.code if isinstance(stop.code, int) else bool(stop.code)
         except BaseException:
             traceback.print_exc()
             status = 1
         sys.stdout.flush()
-        os._exit(status)  # returning would run the rest of supervisord a second time
+        os._exit(status)  # supervisord would take a return for a failure to start
 
 
 def _configuration(programs: Programs, logs: Path, scratch: Path) -> configparser.RawConfigParser:

@@ -9,8 +9,8 @@ from broadcasts.models.campaign import (
 from broadcasts.models.clicks import Click, Link
 from broadcasts.models.inbox import Poller, Reply, Update
 from broadcasts.models.keys import ApiKey
-from broadcasts.models.operations import RunEvent, Worker
-from broadcasts.models.pace import Heartbeat, Pace, Sender
+from broadcasts.models.operations import Heartbeat, RunEvent, Worker
+from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.run import Delivery, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule

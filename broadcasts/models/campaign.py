@@ -13,6 +13,9 @@ _language_code = RegexValidator(languages.PATTERN, _("Enter a language code such
 
 
 class Campaign(models.Model):
+    AUDIENCE = ["tags", "segments", "excluded_tags", "excluded_segments"]
+    OPTIONS = ["silent", "protected", "link_preview", "pin", "unsubscribe_button", "track_clicks"]
+
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="campaigns", verbose_name=_("bot"))
     name = models.CharField(_("name"), max_length=200, help_text=_("Only staff see it."))
     text = models.TextField(_("message"), blank=True)

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.run import Run
+from subscribers import clock
 
 
 class Worker(models.Model):
@@ -31,3 +32,25 @@ class RunEvent(models.Model):
 
     class Meta:
         default_permissions = ()
+
+
+class Heartbeat(models.Model):
+    """When something last happened, such as a sweep."""
+
+    name = models.CharField(max_length=32, primary_key=True)
+    at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    @classmethod
+    def beat(cls, name: str) -> None:
+        row = Heartbeat(name=name, at=clock.now())
+        Heartbeat.objects.bulk_create(
+            [row], update_conflicts=True, unique_fields=["name"], update_fields=["at"]
+        )
+
+    @classmethod
+    def age(cls, name: str) -> float:
+        at = cls.objects.filter(name=name).values_list("at", flat=True).first()
+        return (clock.now() - at).total_seconds() if at else float("inf")

@@ -2,7 +2,6 @@ from uuid import uuid4
 
 from django.db import models
 
-from subscribers import clock
 from subscribers.models import Bot
 
 
@@ -19,7 +18,7 @@ class Sender(models.Model):
 
 
 class Pace(models.Model):
-    """What all senders share about one bot. Whoever changes its deliveries locks this first."""
+    """What all senders share about one bot. Locking it stops their claims."""
 
     class Probe(models.TextChoices):
         GET_ME = "get_me"
@@ -45,25 +44,3 @@ class Pace(models.Model):
 
     class Meta:
         default_permissions = ()
-
-
-class Heartbeat(models.Model):
-    """When something last happened, such as a sweep."""
-
-    name = models.CharField(max_length=32, primary_key=True)
-    at = models.DateTimeField()
-
-    class Meta:
-        default_permissions = ()
-
-    @classmethod
-    def beat(cls, name: str) -> None:
-        row = Heartbeat(name=name, at=clock.now())
-        Heartbeat.objects.bulk_create(
-            [row], update_conflicts=True, unique_fields=["name"], update_fields=["at"]
-        )
-
-    @classmethod
-    def age(cls, name: str) -> float:
-        at = cls.objects.filter(name=name).values_list("at", flat=True).first()
-        return (clock.now() - at).total_seconds() if at else float("inf")

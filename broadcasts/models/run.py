@@ -4,7 +4,9 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.campaign import Campaign, Version
+from broadcasts.models.indexes import PagingIndex
 from broadcasts.models.reasons import PauseReason, Reason
+from subscribers.errors import Refusal
 from subscribers.models import Bot, Route, StoredWork, Subscriber
 
 
@@ -90,6 +92,10 @@ class Run(StoredWork):
         name = self.campaign.name
         return name if self.kind == self.Kind.SEND else f"{self.get_kind_display()}: {name}"
 
+    def require_deliveries(self) -> None:
+        if self.cleaned:
+            raise Refusal(_("The deliveries of run %d have been cleaned up.") % self.pk)
+
 
 class Delivery(models.Model):
     class State(models.TextChoices):
@@ -136,9 +142,7 @@ class Delivery(models.Model):
         constraints = [models.UniqueConstraint(fields=["subscriber", "run"], name="delivered_once")]
         indexes = [
             models.Index(fields=["run", "state", "due_at", "id"], name="deliveries_by_state"),
-            # On PostgreSQL a migration adds WHERE id > 0, so that only paging can use this one.
-            # It takes a new run for empty, and would read all of it here for each claim.
-            models.Index(fields=["run", "id"], name="deliveries_in_order"),
+            PagingIndex(fields=["run", "id"], name="deliveries_in_order"),
         ]
 
     def __str__(self) -> str:

@@ -1,6 +1,6 @@
 """The segment conditions that read the ledger."""
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Count, Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models import Click, Delivery, Run
@@ -16,7 +16,7 @@ def register() -> None:
         _("Earlier campaign"),
         {
             "received": Operator(_("was sent"), _received, "choice"),
-            "not_received": Operator(_("was not sent"), lambda c: ~_received(c), "choice"),
+            "not_received": Operator(_("was not sent"), _not_received, "choice"),
             "missed": Operator(_("was meant to get, but missed"), _missed, "choice"),
             "clicked": Operator(_("clicked a link in"), _clicked, "choice"),
             "not_clicked": Operator(_("clicked no link in"), lambda c: ~_clicked(c), "choice"),
@@ -26,7 +26,16 @@ def register() -> None:
 
 
 def _campaigns(bot: Bot) -> Options:
-    return [(str(pk), name) for pk, name in bot.campaigns.order_by("-pk").values_list("pk", "name")]
+    """Nobody can tell who got a run that has been cleaned up."""
+    counted = bot.campaigns.annotate(
+        cleaned=Count("runs", filter=Q(runs__cleaned=True)),
+        kept=Count("runs", filter=Q(runs__cleaned=False)),
+    )
+    rows = counted.exclude(cleaned__gt=0, kept=0).order_by("-pk")
+    return [
+        (str(pk), _("%s (recent runs only)") % name if cleaned else name)
+        for pk, name, cleaned in rows.values_list("pk", "name", "cleaned")
+    ]
 
 
 def _has_delivery(condition: Condition, *states: str) -> Q:
@@ -39,10 +48,13 @@ def _received(condition: Condition) -> Q:
     return _has_delivery(condition, _State.SENT)
 
 
+def _not_received(condition: Condition) -> Q:
+    # Unknown and open deliveries are left out: a follow-up must not give anyone it twice.
+    return ~_has_delivery(condition, _State.SENT, _State.UNKNOWN, *Delivery.OPEN)
+
+
 def _missed(condition: Condition) -> Q:
-    # An unknown delivery is no miss: a follow-up must not give anyone the message twice.
-    may_have = _has_delivery(condition, _State.SENT, _State.UNKNOWN, *Delivery.OPEN)
-    return _has_delivery(condition, _State.FAILED, _State.SKIPPED) & ~may_have
+    return _has_delivery(condition, _State.FAILED, _State.SKIPPED) & _not_received(condition)
 
 
 def _clicked(condition: Condition) -> Q:

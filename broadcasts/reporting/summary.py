@@ -1,20 +1,15 @@
 """A run's figures, which always add up to its audience."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from django.db.models import QuerySet
-
 from broadcasts.botapi import limits
 from broadcasts.models import Delivery, Reason, Run
 from broadcasts.sending import progress
-from subscribers import batches, clock
-from subscribers.spreadsheets import Row
+from subscribers import clock
 
 _State = Delivery.State
 
@@ -32,9 +27,7 @@ class Summary:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._totals = progress.totals(run)
-        self.counts = Counter(dict.fromkeys(_State.values, 0))
-        for state, _reason, count in self._totals:
-            self.counts[state] += count
+        self.counts = progress.by_state(self._totals)
         self.total = self.counts.total()
         self.open = sum(self.counts[state] for state in Delivery.OPEN)
 
@@ -81,13 +74,3 @@ class Summary:
         waiting = progress.waiting(self.run, clock.now()).filter(reason=reason)
         due = waiting.order_by("due_at").values_list("due_at", flat=True)
         return Group(_State.PENDING, Reason(reason), count, due.first(), due.last())
-
-
-def recipient_rows(deliveries: QuerySet[Delivery]) -> Iterator[Row]:
-    own = ("chat_id", "state", "reason", "detail", "attempts")
-    theirs = ("username", "first_name", "last_name")
-    yield [*own, *theirs, "time"]
-    for ids in batches.of_ids(deliveries):
-        rows = Delivery.objects.filter(pk__in=ids).order_by("pk")
-        for *cells, at in rows.values_list(*own, *(f"subscriber__{n}" for n in theirs), "at"):
-            yield [*cells, at and at.isoformat(timespec="seconds")]

@@ -25,7 +25,7 @@ _TIMEOUT_SECONDS = 5
 
 def wake_due(now: datetime) -> None:
     if RunEvent.objects.filter(due_at__lte=now).exists():
-        queues.publish(queues.ANNOUNCE)
+        queues.publish(queues.CALL_WEBHOOK)
 
 
 def post_due() -> None:

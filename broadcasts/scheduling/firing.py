@@ -10,11 +10,12 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 from django_celery_beat.models import PeriodicTasks
 
-from broadcasts import queues, runs
+from broadcasts import logs, queues, runs
 from broadcasts.actors import Actor
 from broadcasts.models import Delivery, Heartbeat, Occurrence, Run, Schedule
 from broadcasts.scheduling import beat_rows
 from broadcasts.scheduling.rules import Rule
+from broadcasts.sending import timing
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Route
@@ -32,10 +33,10 @@ def lock(schedule_id: int) -> Schedule | None:
 
 
 @transaction.atomic
-def fire(schedule_id: int, now: datetime | None = None) -> None:
+def fire(schedule_id: int) -> None:
     if not (schedule := lock(schedule_id)):
         return
-    now = now or clock.now()
+    now = clock.now()
     if _was_edited(schedule):
         _follow_edit(schedule, now)
     if overdue := _overdue(schedule, now):
@@ -86,11 +87,7 @@ def runs_left(schedule: Schedule) -> int | None:
 
 
 def recipients_zones(schedule: Schedule) -> list[ZoneInfo]:
-    if not schedule.local_time:
-        return []
-    bot = schedule.campaign.bot
-    names = bot.subscribers.exclude(time_zone="").values_list("time_zone", flat=True).distinct()
-    return [ZoneInfo(name) for name in {bot.time_zone, *names}]
+    return timing.zones_in_use(schedule.campaign.bot) if schedule.local_time else []
 
 
 def start_of(due: datetime, rule: Rule, zones: list[ZoneInfo]) -> datetime:
@@ -109,7 +106,8 @@ def look_at_all(now: datetime) -> None:
     for schedule_id in ids[_FIRED_BY_THE_SWEEP_ITSELF:][:100]:
         queues.publish(queues.FIRE, schedule_id=schedule_id)
     for schedule_id in ids[:_FIRED_BY_THE_SWEEP_ITSELF]:
-        fire(schedule_id)
+        with logs.survived(f"Schedule {schedule_id}"):
+            fire(schedule_id)
 
 
 def _was_edited(schedule: Schedule) -> bool:

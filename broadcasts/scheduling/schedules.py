@@ -25,12 +25,13 @@ def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
 
 @transaction.atomic
 def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
-    """A campaign that has no published version gets one, from what it says now."""
+    """A new schedule publishes what the campaign says now, unless another is sending it."""
     campaign, now = schedule.campaign, clock.now()
     verb = "change" if schedule.pk else "add"
     actor.require(f"broadcasts.{verb}_schedule", campaign.bot)
     check(schedule, rule, now)
-    if campaign.published:
+    in_use = campaign.schedules.exclude(next_due_at=None, paused=False)
+    if campaign.published and (schedule.pk or in_use.exists()):
         runs.require_right_to_send(campaign.published, actor)
     else:
         campaigns.publish(versions.draft(campaign), actor)

@@ -62,7 +62,7 @@ class Claim:
         return self._parcels
 
     def _count_in_flight(self, run: Run) -> int:
-        # In the index's order, because only such a scan learns to skip the entries of sent rows.
+        # Ordered, so that PostgreSQL walks the index and marks its dead entries for next time.
         claimed = Delivery.objects.filter(run=run.pk, state=_State.SENDING).order_by("due_at")
         return claimed[: limits.OPEN_REQUESTS].count()
 
@@ -112,6 +112,8 @@ class Claim:
                 may_be_late=is_first or self._slots.rate > limits.PAID_RATE,
                 is_probe=bool(self._pace.probe),
             )
+            if parcel.chat_id != delivery.chat_id:  # the group has migrated since it was planned
+                Delivery.objects.filter(pk=delivery.pk).update(chat_id=parcel.chat_id)
             by_variant[parcel.variant].append(delivery.pk)
             self._parcels.append(parcel)
         for variant, ids in by_variant.items():

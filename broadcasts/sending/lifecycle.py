@@ -27,6 +27,13 @@ def pause(run: Run, reason: PauseReason, detail: str = "") -> None:
         _announce(run, f"{reason} {detail}")
 
 
+def resume(run: Run) -> None:
+    """`run` must be locked and paused."""
+    run.state, run.pause_reason, run.pause_detail = Run.State.SENDING, "", ""
+    run.failure_streak = run.unknown_probes = run.send_lapses = run.reuploads = run.lapses = 0
+    run.save()
+
+
 def reopen(run: Run) -> None:
     """Call this, with `run` locked, whenever a closed delivery changes."""
     if run.state == Run.State.FINISHED:

@@ -20,7 +20,6 @@ def migrate(bot: Bot, old_chat_id: int, new_chat_id: int) -> None:
         _absorb(group, twin)
     group.chat_id, group.reachability = new_chat_id, Reachability.REACHABLE
     group.save()
-    group.deliveries.filter(state=_State.PENDING, run__parent=None).update(chat_id=new_chat_id)
 
 
 def _absorb(group: Subscriber, twin: Subscriber) -> None:

@@ -1,16 +1,14 @@
-"""Writes a run's deliveries a chunk at a time, and skips the rest of a run that was cut short."""
+"""Writes a run's deliveries a chunk at a time. Its task and lease also serve `skipping`."""
 
 import time
-from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 from django.db import IntegrityError, connection, transaction
-from django.db.models import F, Max, QuerySet, Value
+from django.db.models import F, Max, Value
 
 from broadcasts import queues
-from broadcasts.models import Delivery, PauseReason, Reason, Run
-from broadcasts.sending import chunks, lifecycle, senders
+from broadcasts.models import Delivery, PauseReason, Run
+from broadcasts.sending import chunks, senders, skipping
 from subscribers import batches, clock, selection
 from subscribers.leases import Lease, leased
 
@@ -28,7 +26,7 @@ def has_work(run: Run, now: datetime) -> bool:
     if not run.planned:
         is_crashing = run.state == Run.State.PAUSED and run.pause_reason == PauseReason.CRASHES
         return not is_crashing and not _waits_for_requests_in_flight(run)
-    return _cut_short_by(run, now) is not None and _pending_ids(run).first() is not None
+    return skipping.has_work(run, now)
 
 
 def work_on(run_id: int, seconds: float = _SLICE_SECONDS) -> None:
@@ -40,9 +38,11 @@ def work_on(run_id: int, seconds: float = _SLICE_SECONDS) -> None:
             return
         run = Run.objects.select_related("bot", "version").get(pk=run_id)
         while has_work(run, clock.now()):
-            # A subscriber erased in mid-step fails it, and the next step reads the chunk again.
-            with suppress(IntegrityError):
-                (_skip_chunk if run.planned else _plan_chunk)(run, lease)
+            step = skipping.skip_chunk if run.planned else _plan_chunk
+            try:
+                step(run, lease)
+            except IntegrityError:  # one of the chunk was erased meanwhile
+                step(run, lease)
             if time.monotonic() > deadline:
                 break
             batches.let_others_write()
@@ -74,31 +74,10 @@ def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
         if connection.vendor == "postgresql":
             connection.check_constraints()
             with connection.cursor() as cursor:
-                # A chunk lost in a power cut is planned again: a claim's commit waits for it.
+                # Safe: a lost chunk is planned again, and any claim's commit flushes this one.
                 cursor.execute("SET LOCAL synchronous_commit = off")
         with lease.step():
             Run.objects.filter(pk=run.pk).update(
                 plan_cursor=chunk.end, planned=chunk.is_last, recipients=F("recipients") + added
             )
     run.plan_cursor, run.planned = chunk.end, chunk.is_last
-
-
-def _pending_ids(run: Run) -> QuerySet[Any]:
-    pending = run.deliveries.filter(state=_State.PENDING)
-    return pending.order_by("due_at").values_list("pk", flat=True)
-
-
-def _cut_short_by(run: Run, now: datetime) -> Reason | None:
-    if run.state == Run.State.CANCELLED:
-        return Reason.CANCELLED
-    return Reason.EXPIRED if lifecycle.is_expired(run, now) else None
-
-
-def _skip_chunk(run: Run, lease: Lease[Run]) -> None:
-    ids = list(_pending_ids(run)[: batches.size()])
-    with lease.step():
-        now = clock.now()
-        reason = _cut_short_by(run, now)
-        Delivery.objects.filter(pk__in=ids, state=_State.PENDING).update(
-            state=_State.SKIPPED, reason=reason, at=now
-        )

@@ -1,5 +1,6 @@
 """A run's totals by state and reason."""
 
+from collections import Counter
 from datetime import datetime
 
 from django.db.models import Count, QuerySet
@@ -9,11 +10,18 @@ from subscribers import clock
 
 Totals = list[tuple[str, str, int]]
 _State = Delivery.State
-_FEW = (_State.SENDING, _State.FAILED, _State.SKIPPED, _State.UNKNOWN)
+_COUNTED_FROM_ROWS = (_State.FAILED, _State.SKIPPED, _State.UNKNOWN, _State.SENDING)
 
 
 def totals(run: Run) -> Totals:
     return run.totals if run.ended_at else _so_far(run)
+
+
+def by_state(totals: Totals) -> Counter[str]:
+    counts = Counter(dict.fromkeys(_State.values, 0))
+    for state, _reason, count in totals:
+        counts[state] += count
+    return counts
 
 
 def count_ledger(run: Run) -> Totals:
@@ -27,9 +35,9 @@ def waiting(run: Run, now: datetime) -> QuerySet[Delivery]:
 def _so_far(run: Run) -> Totals:
     """Asked every second by a live report, so the two large groups come from counters."""
     counters = Run.objects.filter(pk=run.pk)
-    # In this order, a delivery that moves on between two queries is still counted as pending.
+    # Later states first, so that a delivery which moves on meanwhile counts once, as pending.
     found = [(_State.SENT.value, "", counters.values_list("sent", flat=True).get())]
-    for state in _FEW:  # asked for together, PostgreSQL would read the whole run
+    for state in _COUNTED_FROM_ROWS:  # one query for all would make PostgreSQL read the whole run
         found += _grouped(run.deliveries.filter(state=state))
     found += _grouped(waiting(run, clock.now()))
     rest = counters.values_list("recipients", flat=True).get() - sum(row[2] for row in found)

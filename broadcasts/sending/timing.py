@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from broadcasts.models import Delivery, Reason, Run
+from subscribers import batches, clock
 from subscribers.models import Bot
 
 _State = Delivery.State
@@ -25,6 +26,17 @@ def earliest(run: Run, zone_name: str, now: datetime) -> tuple[datetime, str]:
     if not run.urgent and (end := end_of_quiet_hours(run.bot, zone, due)):
         return end, Reason.QUIET_HOURS.value
     return due, reason
+
+
+def zones_in_use(bot: Bot) -> list[ZoneInfo]:
+    names = bot.subscribers.exclude(time_zone="").values_list("time_zone", flat=True).distinct()
+    return [ZoneInfo(name) for name in {bot.time_zone, *names}]
+
+
+def last_start(bot: Bot, local_time: str) -> datetime:
+    """When that local time has come for the last of the bot's subscribers."""
+    wall = datetime.fromisoformat(local_time)
+    return max(wall.replace(tzinfo=zone).astimezone(UTC) for zone in zones_in_use(bot))
 
 
 def end_of_quiet_hours(bot: Bot, zone: ZoneInfo, moment: datetime) -> datetime | None:
@@ -64,3 +76,12 @@ def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[se
         reached |= {pk for pk, count in had.items() if count >= most}
         undecided |= {pk for pk, count in Counter(pk for pk, _ in within).items() if count >= most}
     return reached, undecided - reached
+
+
+def reconsider_waiting(bot: Bot) -> None:
+    """After quiet hours or the zone change, have each waiting delivery judged again."""
+    for run in bot.runs.filter(ended_at=None):
+        waiting = run.deliveries.filter(state=_State.PENDING).exclude(reason="")
+        for ids in batches.of_ids(waiting):
+            waiting.filter(pk__in=ids).update(due_at=clock.now(), reason="")
+            batches.let_others_write()

@@ -1,13 +1,16 @@
 from datetime import timedelta
 
+import pytest
 from django.core.management import call_command
 from django_celery_beat.models import PeriodicTask
 from django_celery_results.models import TaskResult
 
 from broadcasts import cleanup, queues
-from broadcasts.models import Run, Update
+from broadcasts.addresses import address
+from broadcasts.models import Delivery, Run, Update
 from broadcasts.sending import lifecycle
-from subscribers import clock
+from subscribers import clock, segments
+from subscribers.errors import Refusal
 from subscribers.models import Segment
 from tests.harness.data import fresh, send, totals
 
@@ -53,3 +56,14 @@ def test_an_upgrade_keeps_edits_to_the_nightly_entry(db):
     call_command("migrate", verbosity=0)
 
     assert not entry.get().enabled
+
+
+def test_a_cleaned_run_can_be_neither_exported_nor_followed_up(bot, admin, settings):
+    settings.TELECAST_RETENTION_DAYS = 1
+    run = ended(bot, 8)
+    cleanup.clean_up(should_stop=lambda: False)
+    condition = {"field": "campaign", "operator": "not_received", "value": str(run.campaign_id)}
+
+    with pytest.raises(Refusal):
+        segments.clean(bot, [condition])
+    assert "cleaned up" in admin.get(address(Delivery, "export", run=run.pk), follow=True).text

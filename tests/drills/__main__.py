@@ -13,6 +13,7 @@ TOGETHER = [
         for name in ("bad_gateway", "refused", "low_limit", "long_hold")
     ),
     *((f"services.{name}", "postgres") for name in ("redis", "postgres", "beat", "restore")),
+    *((f"services.{name}", "postgres") for name in ("due_without_broker", "generated_requests")),
 ]
 ALONE = [
     ("load.starts", "postgres"),

@@ -2,8 +2,10 @@
 
 import os
 import signal
+import time
 
 import django
+from django.db import OperationalError
 from kombu import Producer
 
 from config.celery import app  # noqa: F401
@@ -32,6 +34,17 @@ def poison():
         return await post(client, parcel)
 
     parcels.post = post_or_die
+
+
+def ailing():
+    from broadcasts.scheduling import firing
+
+    def fail_or_hang(schedule_id):
+        if schedule_id == 1:
+            raise OperationalError
+        time.sleep(60)
+
+    firing.fire = fail_or_hang
 
 
 def forgetful():

@@ -1,15 +1,24 @@
+import re
 import signal
 import subprocess
 import tarfile
 import time
+from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 from django.db import connection
 from redis import Redis
 
 from broadcasts import runs
 from broadcasts.actors import OPERATOR
+from broadcasts.models import AuditEntry, Run, Schedule
+from broadcasts.scheduling import schedules
+from broadcasts.scheduling.rules import Rule
+from subscribers import clock
 from tests.drills.judge import at_most, promise, under_way, unknown
+from tests.harness import fuzzing
 from tests.harness.data import make_bot, make_campaign
+from tests.harness.processes import wait_for
 from tests.harness.staff import Staff
 from tests.harness.table import Finding
 
@@ -84,3 +93,30 @@ def restore(install):
     runs.resume(run, OPERATOR)
     yield promise(bot, run)
     yield Finding("nothing went out after the restore", bot.telegram.count() == before)
+
+
+def due_without_broker(install):
+    install.worker()
+    install.beat()
+    bot = make_bot(60)
+    due = clock.now() + timedelta(seconds=8)
+    schedule = Schedule(campaign=make_campaign(bot))
+    schedules.save(schedule, Rule(ZoneInfo("UTC"), at=due), OPERATOR)
+    install.broker.stop()
+    time.sleep(15)
+    install.broker.start()
+    began = time.monotonic()
+    run = wait_for(Run.objects.first, 90)
+    yield at_most("started after the broker's return", time.monotonic() - began, 30, " s")
+    yield promise(bot, run)
+    yield at_most("runs", Run.objects.count(), 1)
+
+
+def generated_requests(install):
+    install.web()
+    result = fuzzing.generated_requests(install, make_bot(3), "--max-examples=40")
+    count = re.search(r"\d+ generated", result.stdout)
+    yield Finding(f"{count[0]} requests", bool(AuditEntry.objects.filter(route="api")))
+    yield Finding(
+        "no server error" * (not result.returncode) or result.stdout, not result.returncode
+    )

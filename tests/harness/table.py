@@ -26,7 +26,7 @@ def run_apart(case, backend, *arguments):
 
 def print_row(case, backend, findings):
     verdict = "ok" if all(finding.holds for finding in findings) else "MISS"
-    print(f"{case:<22}{backend:<10}{verdict}", flush=True)
+    print(f"{case:<30}{backend:<10}{verdict}", flush=True)
     for finding in findings:
         print(f"{'' if finding.holds else '!':>3} {finding.text}", flush=True)
     return verdict == "ok"

@@ -50,6 +50,7 @@ def test_each_condition_and_its_exclusion_split_the_active_audience(bot):
         ("attribute", "unset", ""): [-3],
         ("campaign", "received", run.campaign_id): [1],
         ("campaign", "missed", run.campaign_id): [2],
+        ("campaign", "not_received", run.campaign_id): [2],
     }
     for condition, matching in cases.items():
         rules = [rule(bot, condition)]

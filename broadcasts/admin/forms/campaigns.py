@@ -23,8 +23,6 @@ from subscribers import languages
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
-_AUDIENCE = ["tags", "segments", "excluded_tags", "excluded_segments"]
-_OPTIONS = ["silent", "protected", "link_preview", "pin", "unsubscribe_button", "track_clicks"]
 _RULES = ["urgent", "paid", "expires_at", "expires_after_hours"]
 
 
@@ -85,13 +83,17 @@ _PARTS = {
 class CampaignForm(EditForm):
     """With its translations, files and buttons, as `parts`."""
 
-    layout = [(_("Audience"), _AUDIENCE), (_("Options"), _OPTIONS), (_("Timing"), _RULES)]
+    layout = [
+        (_("Audience"), Campaign.AUDIENCE),
+        (_("Options"), Campaign.OPTIONS),
+        (_("Timing"), _RULES),
+    ]
 
     class Meta:
         model = Campaign
-        fields = ["name", "text", *_AUDIENCE, *_OPTIONS, *_RULES]
+        fields = ["name", "text", *Campaign.AUDIENCE, *Campaign.OPTIONS, *_RULES]
         widgets = {
-            **dict.fromkeys(_AUDIENCE, forms.CheckboxSelectMultiple),
+            **dict.fromkeys(Campaign.AUDIENCE, forms.CheckboxSelectMultiple),
             "expires_at": DateTimeInput,
         }
 
@@ -104,7 +106,7 @@ class CampaignForm(EditForm):
         }
         self.fields["text"].widget = Editor(bot)
         self.fields["expires_at"].label = _("Expires at (%s)") % timezone.get_current_timezone()
-        for name in _AUDIENCE:
+        for name in Campaign.AUDIENCE:
             self.offer(name, (bot.tags if name.endswith("tags") else bot.segments).all())
         self._rule_out_options(bot)
 

@@ -6,9 +6,9 @@ from django.utils.translation import gettext as _
 
 from broadcasts.management import base
 from broadcasts.models import Delivery
-from broadcasts.reporting.summary import Summary, recipient_rows
+from broadcasts.reporting.exporting import recipient_rows
+from broadcasts.reporting.summary import Summary
 from subscribers import spreadsheets
-from subscribers.errors import Refusal
 
 
 class Command(base.Command):
@@ -23,8 +23,7 @@ class Command(base.Command):
     def handle(self, id: str, **options: Any) -> None:
         run = base.find_run(id)
         if options["csv"]:
-            if run.cleaned:
-                raise Refusal(_("The deliveries of run %d have been cleaned up.") % run.pk)
+            run.require_deliveries()
             for piece in spreadsheets.as_csv(recipient_rows(run.deliveries.all())):
                 self.stdout.write(piece, ending="")
         elif options["json"]:

@@ -1,9 +1,8 @@
 import re
-import subprocess
-import sys
 from datetime import timedelta
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from broadcasts import api_keys
@@ -13,7 +12,9 @@ from broadcasts.api import access
 from broadcasts.models import ApiKey, AuditEntry, Campaign, Run, Schedule
 from subscribers import clock
 from subscribers.models import Bot
-from tests.harness.data import make_bot, make_campaign, make_staff, send, settled
+from tests.harness.data import make_bot, make_staff, send, settled
+from tests.harness.files import photo
+from tests.harness.fuzzing import generated_requests
 
 
 def caller(bot, scopes=tuple(api_keys.SCOPES), secret=None):
@@ -168,26 +169,41 @@ def test_a_key_is_shown_once_limited_in_rate_and_revocable(bot, admin, login):
     assert ApiKey.objects.count() == 1
 
 
-def test_generated_requests_find_no_server_error(bot, web, install, tmp_path):
-    secret = api_keys.create("Fuzz", [bot], list(api_keys.SCOPES), OPERATOR)[1]
-    known = {"bot": bot.username, "run_id": send(bot).pk, "campaign_id": make_campaign(bot).pk}
-    lines = [f'"path.{name}" = {value!r}' for name, value in known.items()]
-    (tmp_path / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
-    command = [
-        sys.executable,
-        "-m",
-        "schemathesis.cli",
-        "run",
-        f"{install.url}/api/v1/openapi.json",
-    ]
-    options = ["--seed=1", "--max-examples=6", "--phases=fuzzing", "--checks=not_a_server_error"]
+def test_an_edit_reaches_a_schedule_once_it_is_published(call):
+    path = f"/campaigns/{call('POST ~/campaigns', {'text': 'Old'}).json()['id']}"
+    call(f"POST {path}/schedules", {"cron": "0 9 * * *"})
+    call(f"PUT {path}", {"text": "New"})
+    assert Campaign.objects.get().published.message["variants"][""]["text"] == "Old"
 
-    result = subprocess.run(
-        [*command, *options, "-H", f"Authorization: Bearer {secret}"],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
+    assert call(f"POST {path}/publish").status_code == 200
+
+    assert Campaign.objects.get().published.message["variants"][""]["text"] == "New"
+
+
+def test_files_are_added_once_checked_and_sent(bot, worker):
+    secret = api_keys.create("Shop", [bot], list(api_keys.SCOPES), OPERATOR)[1]
+    call = caller(bot, secret=secret)
+    path = f"/campaigns/{call('POST ~/campaigns', {'text': 'Hello'}).json()['id']}"
+
+    def add(name, content, **fields):
+        form = {"file": SimpleUploadedFile(name, content), **fields}
+        headers = {"Authorization": f"Bearer {secret}"}
+        return Client().post(f"/api/v1{path}/files", form, headers=headers)
+
+    assert refusal(add("a.png", b"no picture")) == (422, "file")
+    assert refusal(add("a.txt", b"")) == (422, "file")
+    assert add("a.zip", b"a" * 3_000_000).json()[0]["kind"] == "document"
+    assert refusal(add("a.png", photo())) == (422, "file"), "it cannot join a document"
+    assert call(f"DELETE {path}/files").status_code == 204
+    assert add("a.png", photo()).json() == add("again.png", photo()).json()
+
+    settled(Run.objects.get(pk=call(f"POST {path}/send", key="k").json()["id"]))
+
+    assert [m["file"]["file_name"] for m in bot.telegram.received()] == ["a.png"] * 3
+
+
+def test_generated_requests_find_no_server_error(bot, web, install):
+    result = generated_requests(install, bot, "--max-examples=6", "--phases=fuzzing")
 
     assert result.returncode == 0, result.stdout[-5000:]
     assert AuditEntry.objects.filter(route="api").exists(), "no request got past the checks"

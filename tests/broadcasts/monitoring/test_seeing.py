@@ -2,9 +2,10 @@ import json
 
 import pytest
 from aiosmtpd.controller import Controller
+from celery import current_app
 from prometheus_client.parser import text_string_to_metric_families
 
-from broadcasts import bots
+from broadcasts import bots, queues
 from broadcasts.actors import OPERATOR
 from broadcasts.models import Worker
 from broadcasts.monitoring import alerts, checks
@@ -112,3 +113,13 @@ def test_an_incident_is_told_once_and_so_is_its_end(settings, tmp_path):
     assert [json.loads(call.body)["passed"] for call in hook.calls] == [False, False, True]
     assert ["well again" in message for message in mailbox] == [False, True]
     assert len(heartbeat.calls) == 3
+
+
+def test_retries_and_time_limits_are_counted(db, install):
+    install.worker(app="tests.drills.faulty_app", FAULT="ailing")
+
+    queues.publish(queues.FIRE, schedule_id=1)
+    current_app.send_task(queues.FIRE, kwargs={"schedule_id": 2}, soft_time_limit=1)
+
+    wait_for(lambda: Worker.objects.filter(vitals__retries=2.0, vitals__time_limits=1.0).exists())
+    assert Worker.objects.count() == 1

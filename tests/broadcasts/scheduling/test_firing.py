@@ -226,3 +226,40 @@ def test_each_occurrence_is_run_once_or_recorded(plan, wake, move_to, zone, day,
         assert timedelta(0) <= due.astimezone(UTC) - row.due_at < timedelta(hours=1)
         assert (row.outcome == "started") == bool(row.run)
     assert schedule.campaign.runs.count() == sum(row.outcome == "started" for row in recorded)
+
+
+def test_a_new_schedule_publishes_the_draft_unless_another_is_in_use(plan, wake):
+    def edit_and_schedule(text, day):
+        campaign.text = text
+        campaign.save()
+        rule = Rule(BERLIN, at=berlin(f"2031-03-0{day} 09:00"))
+        schedules.save(Schedule(campaign=campaign), rule, OPERATOR)
+        return fresh(campaign).published.message["variants"][""]["text"]
+
+    spent = plan(at=berlin("2031-03-02 09:00"))
+    wake(spent, "2031-03-02 09:00")
+    campaign = fresh(spent.campaign)
+
+    assert edit_and_schedule("Second", 3) == "Second"
+    assert edit_and_schedule("Half-written", 4) == "Second"
+
+
+def test_with_local_time_hours_to_expiry_count_from_the_last_zone(bot, move_to, wake):
+    bot.subscribers.filter(chat_id=1).update(time_zone="America/New_York")
+    schedule = Schedule(campaign=make_campaign(bot, expires_after_hours=3), local_time=True)
+    schedules.save(schedule, Rule(BERLIN, cron="0 9 * * *"), OPERATOR)
+
+    wake(schedule, "2031-03-02 10:00")
+
+    assert Run.objects.get().expires_at == datetime(2031, 3, 2, 17, tzinfo=UTC)
+
+
+def test_a_schedule_that_raises_does_not_hold_up_the_others(plan, move_to, monkeypatch):
+    broken, sound = plan(cron="0 9 * * *"), plan(cron="0 9 * * *")
+    lock = firing.lock
+    monkeypatch.setattr(firing, "lock", lambda pk: 1 / 0 if pk == broken.pk else lock(pk))
+    move_to(berlin("2031-03-02 09:00"))
+
+    firing.look_at_all(clock.now())
+
+    assert Run.objects.get().campaign == sound.campaign

@@ -1,14 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
 import pytest
 from django.core.management import call_command
 from django.db import connection, transaction
 
-from broadcasts import sweep
+from broadcasts import privacy, sweep
+from broadcasts.actors import OPERATOR
 from broadcasts.models import Delivery, Run
 from broadcasts.sending import claiming, pace, planning, progress, senders
 from subscribers import clock
 from tests.harness.data import fresh, make_bot, send, settled, totals
+from tests.harness.processes import wait_for
 
 pytestmark = pytest.mark.usefixtures("db")
 ROWS_READ = (
@@ -69,3 +72,19 @@ def test_an_open_run_keeps_its_totals_through_the_migration_that_adds_its_counte
     call_command("migrate", verbosity=0)
 
     assert totals(run) == {"pending": 3}
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
+def test_an_erasure_waits_for_the_chunk_that_is_being_planned(bot):
+    run, leaver = send(bot), bot.subscribers.get(chat_id=1)
+    run.deliveries.filter(chat_id=1).delete()
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted"
+
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        run.deliveries.create(subscriber=leaver, chat_id=1, due_at=clock.now())
+        connection.check_constraints()
+        erasure = pool.submit(lambda: (privacy.erase(leaver, OPERATOR), connection.close()))
+        wait_for(lambda: connection.cursor().execute(waiting).fetchone())
+
+    erasure.result()
+    assert set(run.deliveries.values_list("chat_id", flat=True)) == {None, 2, 3}

@@ -5,6 +5,7 @@ import pytest
 from broadcasts import bots, runs
 from broadcasts.actors import OPERATOR
 from broadcasts.models import Pace, Run
+from broadcasts.sending import merging
 from subscribers import clock
 from tests.harness.data import add_people, fresh, make_bot, outcomes, send, settled, totals
 from tests.harness.processes import wait_for
@@ -168,3 +169,15 @@ def test_a_bot_that_may_not_pay_pauses_and_can_go_on_for_free():
 
     assert totals(settled(run)) == {"sent": 3}
     assert not any(message["paid"] for message in bot.telegram.received())
+
+
+def test_a_retry_after_a_migration_records_the_chat_that_it_went_to():
+    bot, new_id = make_bot(), -1_000_000_000_005
+    add_people(bot, [-5], chat_type="group")
+    bot.telegram.configure(chats={-5: {"state": "no_rights"}})
+    run = settled(send(bot))
+    merging.migrate(bot, -5, new_id)
+
+    runs.retry(run, OPERATOR)
+
+    assert outcomes(settled(run)) == {new_id: "sent"}

@@ -3,7 +3,6 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from broadcasts import bots
 from broadcasts.composing import versions
 from broadcasts.models import Sender
 from broadcasts.reporting import forecast
@@ -33,7 +32,7 @@ def test_quiet_hours_defer_without_occupying_a_worker(sleepy):
     assert outcomes(run) == {1: "pending quiet_hours", 2: "pending quiet_hours", 3: "sent"}
 
     Bot.objects.update(quiet_from=None)
-    bots.reconsider_waiting(sleepy)
+    timing.reconsider_waiting(sleepy)
 
     assert totals(settled(run)) == {"sent": 3}
 
@@ -80,3 +79,13 @@ def test_quiet_hours_end_on_the_wall_clock_when_it_changes():
     end = timing.end_of_quiet_hours(bot, ZoneInfo("Europe/Berlin"), evening)
 
     assert end == datetime(2027, 3, 28, 6, tzinfo=UTC)
+
+
+def test_a_change_of_the_bots_zone_moves_local_times(bot):
+    run = start(make_campaign(bot), local_time=f"{clock.now() + timedelta(hours=2):%FT%T}")
+    assert set(outcomes(run).values()) == {"pending local_time"}
+
+    Bot.objects.update(time_zone="Asia/Shanghai")
+    timing.reconsider_waiting(bot)
+
+    assert totals(settled(run)) == {"sent": 3}

@@ -23,7 +23,7 @@ class Day:
 
 
 @dataclass(frozen=True)
-class Audience:
+class Growth:
     active: int
     days: list[Day]
     sources: list[tuple[str, int]]
@@ -41,7 +41,7 @@ class Audience:
         return max(1, *(max(day.joined, day.left) for day in self.days))
 
 
-def of(bots: list[Bot], now: datetime) -> Audience:
+def of(bots: list[Bot], now: datetime) -> Growth:
     days = [timezone.localdate(now) - timedelta(days=ago) for ago in reversed(range(_DAYS))]
     since = datetime.combine(days[0], time(), timezone.get_current_timezone())
     everyone = Subscriber.objects.filter(bot__in=bots)
@@ -51,7 +51,7 @@ def of(bots: list[Bot], now: datetime) -> Audience:
     left = _per_day(leavings.filter(subscriber__bot__in=bots), "at")
     active = everyone.filter(Status.ACTIVE.condition)
     sources = Counter(dict(active.values_list("source").annotate(Count("pk")).order_by()))
-    return Audience(
+    return Growth(
         sources.total(),
         [Day(day, joined[day], left[day]) for day in days],
         sources.most_common(_MOST_SOURCES),

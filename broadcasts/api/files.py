@@ -1,0 +1,56 @@
+"""A campaign's photos, videos and files."""
+
+from typing import Any
+
+from django.db import transaction
+from ninja import File, Form, Router, Schema, Status, UploadedFile
+
+from broadcasts import approvals
+from broadcasts.api.access import Request, find_campaign
+from broadcasts.api.errors import blaming
+from broadcasts.api.fields import answers
+from broadcasts.composing import media, versions
+from broadcasts.models import Attachment
+
+router = Router(tags=["Campaigns"])
+_CHANGE = "broadcasts.change_campaign"
+_PATH = "/campaigns/{campaign_id}/files"
+
+
+class FileOut(Schema):
+    file_name: str
+    kind: Attachment.Kind
+    sha256: str
+
+
+@router.post(_PATH, response=answers(list[FileOut]))
+@transaction.atomic
+def add_file(
+    request: Request,
+    campaign_id: int,
+    file: File[UploadedFile],
+    kind: Form[Attachment.Kind | None] = None,
+) -> Any:
+    """Answers with all the campaign's files. One that it already has is not added again."""
+    campaign = find_campaign(request, campaign_id, _CHANGE)
+    present, name = list(campaign.attachments.all()), file.name or ""
+    new = Attachment(campaign=campaign, file=file, file_name=name, sha256=media.digest(file))
+    new.kind = kind or media.guess_kind(name)
+    if any(attachment.sha256 == new.sha256 for attachment in present):
+        return present
+    with blaming("file"):
+        media.check_file(file, new.kind)
+        translations, buttons = list(campaign.translations.all()), list(campaign.buttons.all())
+        versions.compose(campaign, translations, [*present, new], buttons)
+    new.save()
+    approvals.void_outdated(campaign)
+    return [*present, new]
+
+
+@router.delete(_PATH, response=answers(None, 204))
+@transaction.atomic
+def remove_files(request: Request, campaign_id: int) -> Any:
+    campaign = find_campaign(request, campaign_id, _CHANGE)
+    campaign.attachments.all().delete()
+    approvals.void_outdated(campaign)
+    return Status(204, None)

@@ -1,0 +1,48 @@
+"""Groups and channels as subscribers."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from broadcasts.actors import Actor
+from broadcasts.bots import ask
+from subscribers import consent, erasure
+from subscribers.errors import Refusal
+from subscribers.models import Bot, ChatType, Reachability, Subscriber
+
+
+def may_post(chat: dict[str, Any], member: dict[str, Any]) -> bool:
+    if chat["type"] == "channel":
+        return bool(member.get("can_post_messages"))
+    if member["status"] == "restricted":
+        return bool(member.get("is_member") and member.get("can_send_messages"))
+    if member["status"] == "member":
+        return chat.get("permissions", {}).get("can_send_messages", True)
+    return member["status"] in ("administrator", "creator")
+
+
+def add(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscriber:
+    """Adds a group or channel by its id, @name or t.me address."""
+    actor.require("subscribers.add_subscriber", bot)
+    name = address.strip().rstrip("/").rpartition("/")[2].removeprefix("@")
+    chat = ask(bot.token, "getChat", chat_id=name if name.lstrip("-").isdigit() else f"@{name}")
+    if chat["type"] == "private":
+        raise Refusal(_("That is a person. People subscribe through the bot, or are imported."))
+    member = ask(bot.token, "getChatMember", chat_id=chat["id"], user_id=bot.telegram_id)
+    if not may_post(chat, member):
+        raise Refusal(_("%s may not post there: add it to the chat with that right.") % bot)
+    if topic_id and not chat.get("is_forum"):
+        raise Refusal(_("That chat has no topics."))
+    fields = {
+        "chat_type": ChatType.CHANNEL if chat["type"] == "channel" else ChatType.GROUP,
+        "first_name": chat.get("title", ""),
+        "username": chat.get("username", ""),
+        "topic_id": topic_id,
+    }
+    with transaction.atomic():
+        erasure.forget(bot, chat["id"])
+        subscriber, _new = bot.subscribers.update_or_create(chat_id=chat["id"], defaults=fields)
+        cause = consent.Cause.now(actor.route, actor.user_id)
+        consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
+    return subscriber
