@@ -9,6 +9,7 @@ CASES = [
     *((f"service.{name}", "postgres") for name in ("replies", "schedules", "importing", "idle")),
     ("service.idle", "sqlite"),
     ("million.million", "postgres"),
+    ("million.bulk", "postgres"),
 ]
 repeats = os.environ.get("REPEATS", "3")
 chosen = [c for c in CASES if not sys.argv[1:] or any(word in ":".join(c) for word in sys.argv[1:])]

@@ -18,7 +18,7 @@ def sql(statement, *values):
         return cursor.fetchone()[0] if cursor.description else cursor.rowcount
 
 
-def large_bot():
+def large_bot(runs=RUNS):
     bot = bench_bot(0, 1000)
     sql("SET session_replication_role = replica")  # skips checking millions of foreign keys
     sql(
@@ -30,7 +30,7 @@ def large_bot():
         "FROM generate_series(1, %s) n",
         *(bot.pk, PEOPLE),
     )
-    for _ in range(RUNS):
+    for _ in range(runs):
         _add_finished_run(bot)
     sql("SET session_replication_role = DEFAULT")
     sql("VACUUM ANALYZE")

@@ -17,7 +17,7 @@ from broadcasts import runs
 from broadcasts.actors import OPERATOR
 from broadcasts.addresses import address
 from broadcasts.models import Campaign, Delivery, Run
-from subscribers.models import Bot, Segment, Subscriber
+from subscribers.models import Bot, BulkChange, Segment, Subscriber, Tagging
 from tests.harness.data import fresh, make_campaign, send, settled
 from tests.harness.processes import wait_for
 from tests.harness.staff import Staff
@@ -36,6 +36,30 @@ def million(install, repeats):
     yield from _starting(staff, bot, repeats, paid=True)
     yield from _sending(install, up, staff, bot, repeats)
     yield figure("429s", [bot.telegram.counts()["429"]], "in all", most=0)
+
+
+def bulk(install, repeats):
+    """Once each, since the last of them cannot be undone."""
+
+    def everyone(action, **form):
+        page = address(Subscriber, action, bot=bot.pk)
+        staff.get(page)
+        answer = staff.post(page, data=form | {"csrfmiddlewaretoken": staff.cookies["csrftoken"]})
+        wait_for(lambda: not BulkChange.objects.filter(state="working").exists(), 900, every=0.5)
+        return answer
+
+    bot = history.large_bot(runs=0)
+    install.up()
+    staff, began = Staff(install), time.monotonic()
+    for action, form, count in (
+        ("tag", {"name": "all"}, lambda answer: Tagging.objects.count()),
+        ("export", {"file_format": "csv"}, lambda answer: answer.text.count(",all,")),
+        ("untag", {"name": "all"}, lambda answer: history.PEOPLE - Tagging.objects.count()),
+        ("unsubscribe", {}, lambda answer: bot.subscribers.filter(subscribed=False).count()),
+    ):
+        assert count(everyone(action, **form)) == history.PEOPLE
+        yield figure(f"{action} a million", [time.monotonic() - began], "s")
+        began = time.monotonic()
 
 
 def _timed(label, most, request, repeats):

@@ -12,7 +12,7 @@ from broadcasts.scheduling import schedules as scheduling
 from broadcasts.scheduling.rules import Rule
 from subscribers import clock
 from tests.drills.load import fast_waits, join, waits_since
-from tests.harness.data import make_campaign, send
+from tests.harness.data import make_campaign, send, settled
 from tests.harness.files import subscriber_list
 from tests.harness.staff import Staff
 
@@ -73,8 +73,9 @@ def importing(install, repeats):
 
 
 def idle(install, repeats):
+    """After some use, because a process shares less of its memory once it has worked."""
     up, shares, sizes = install.up(), [], []
-    Staff(install).get("/admin/")
+    settled(Staff(install).confirmation(make_campaign(bench_bot(600), TEXT))())
     time.sleep(15)
     for _ in range(repeats):
         before = cpu_seconds(up.family())

@@ -78,7 +78,7 @@ def _check_parent(run: Run) -> None:
     if run.parent_id:
         raise Refusal(_("Correct or recall the original run, not its correction or recall."))
     run.require_deliveries()
-    if run.children.filter(kind=Run.Kind.RECALL).exclude(state=Run.State.CANCELLED).exists():
+    if run.recalls().exists():
         raise Refusal(_("Run %d has been recalled.") % run.pk)
 
 

@@ -43,7 +43,7 @@ def read(consumed: list[str]) -> dict[str, Any]:
     children, memory, cpu = parent.children(), 0, 0.0
     for process in (parent, *children):
         with suppress(psutil.Error):
-            memory += process.memory_info().rss
+            memory = max(memory, process.memory_info().rss)  # a sum would repeat what they share
             cpu += sum(process.cpu_times()[:4])  # with the children that have ended
     return {
         "processes": len(children) or 1,

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from configparser import ConfigParser
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -49,6 +50,12 @@ def count(text: str) -> int:
 
 def words(text: str) -> list[str]:
     return text.replace(",", " ").split()
+
+
+def mail_addresses(text: str) -> list[str]:
+    if not all("@" in word for word in words(text)):
+        raise ValueError
+    return words(text)
 
 
 def time_zone(text: str) -> str:
@@ -94,7 +101,7 @@ def mail_server(text: str) -> dict[str, Any]:
 
 def storage(text: str) -> dict[str, Any]:
     given = json.loads(text)
-    if not isinstance(given, dict) or "BACKEND" not in given:
+    if not isinstance(given, dict) or not find_spec(str(given["BACKEND"]).partition(".")[0]):
         raise ValueError
     return given
 

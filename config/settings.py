@@ -31,7 +31,9 @@ CELERY_BROKER_URL = env.read(
 TELECAST_RETENTION_DAYS = env.read("TELECAST_RETENTION_DAYS", env.count, "a number of days", 180)
 TELECAST_METRICS_TOKEN = env.read("TELECAST_METRICS_TOKEN", str, "text", "")
 TELECAST_ALERT_URL = env.read("TELECAST_ALERT_URL", env.web_address, "an http(s) address", "")
-TELECAST_ALERT_EMAILS: list[str] = env.read("TELECAST_ALERT_EMAILS", env.words, "addresses", [])
+TELECAST_ALERT_EMAILS: list[str] = env.read(
+    "TELECAST_ALERT_EMAILS", env.mail_addresses, "e-mail addresses", []
+)
 TELECAST_ALERT_AFTER_SECONDS = env.read("TELECAST_ALERT_AFTER_SECONDS", env.count, "a number", 60)
 TELECAST_HEARTBEAT_URL = env.read(
     "TELECAST_HEARTBEAT_URL", env.web_address, "an http(s) address", ""
@@ -50,7 +52,7 @@ STORAGES = {
     "default": env.read(
         "TELECAST_STORAGE",
         env.storage,
-        "JSON with a BACKEND, as in Django's STORAGES",
+        "JSON with an installed BACKEND, as in Django's STORAGES",
         {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     ),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},

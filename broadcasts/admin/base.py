@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponseNotAllowed
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from unfold.admin import ModelAdmin
 
 from broadcasts.addresses import address
@@ -126,7 +127,7 @@ class EditableAdmin(ScopedAdmin):
     """Its forms are not wrapped in a transaction, as Django's are, so they may call Telegram."""
 
     edit_template = "edit"
-    add_label: Any = _("Add")
+    add_label: Any = gettext_lazy("Add")
     can_delete = True
 
     def has_add_permission(self, request: HttpRequest) -> bool:

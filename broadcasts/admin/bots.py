@@ -14,7 +14,16 @@ from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.forms.bots import BotForm, ChatIdForm, CodeForm, TokenForm, UpdatesForm
-from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted, show
+from broadcasts.admin.pages import (
+    Response,
+    Tool,
+    actor_of,
+    confirm,
+    ids_in_query,
+    page,
+    posted,
+    show,
+)
 from broadcasts.bot import staff_chats
 from broadcasts.models import AuditEntry
 from broadcasts.sending import timing
@@ -108,15 +117,22 @@ class BotAdmin(EditableAdmin):
     @page(_LINK_CHAT)
     def link_chat(self, request: HttpRequest, bot: Bot) -> Response:
         user: Any = request.user
-        context = {"title": _("Link my chat"), "linked": staff_chats.chat_of(user, bot)}
+        context: dict[str, Any] = {
+            "title": _("Link my chat"),
+            "linked": staff_chats.chat_of(user, bot),
+        }
+        if campaign := bot.campaigns.filter(pk__in=ids_in_query(request, "campaign")).first():
+            context |= {"campaign": campaign, "back": address(campaign)}
         if bot.receives_updates:
-            link = staff_chats.offer_link(user, bot) if request.method == "POST" else ""
-            return show(request, "link_chat", bot, link=link, **context)
+            if request.method == "POST":
+                code = staff_chats.offer_code(user, bot)
+                context |= {"code": code, "link": bot.start_link(code)}
+            return show(request, "link_chat", bot, **context)
         form = ChatIdForm(**posted(request))
 
         def perform() -> Response:
             staff_chats.send_code(user, bot, form.cleaned_data["chat_id"])
-            return redirect(address(bot, "confirm_chat"))
+            return redirect(address(bot, "confirm_chat", **request.GET.dict()))
 
         return confirm(request, bot, perform, form, "link_chat", **context)
 
@@ -127,8 +143,7 @@ class BotAdmin(EditableAdmin):
 
         def perform() -> Response:
             staff_chats.accept_code(user, bot, form.cleaned_data["code"])
-            messages.success(request, _("Your chat is linked."))
-            return redirect(address(bot, "link_chat"))
+            return redirect(address(bot, "link_chat", **request.GET.dict()))
 
         return confirm(request, bot, perform, form, title=_("Link my chat"), button=_("Link"))
 

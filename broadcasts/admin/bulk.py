@@ -20,6 +20,7 @@ from subscribers.models import Bot, BulkChange, Job, Subscriber, Tag
 from subscribers.selection import Selection, selected
 
 _Action = BulkChange.Action
+_NAMES_SHOWN = 5
 
 
 def tag(request: HttpRequest, bot: Bot, selection: Selection, action: _Action) -> Response:
@@ -71,7 +72,9 @@ def write(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
 
 
 def _confirm(request: HttpRequest, selection: Selection, *args: Any, **words: Any) -> Response:
-    text = _("Subscribers selected: %s.") % intcomma(selected(selection).count())
+    count, first = selected(selection).count(), selected(selection).order_by("pk")[:_NAMES_SHOWN]
+    names = ", ".join([*map(str, first), *["…"] * (count > _NAMES_SHOWN)])
+    text = f"{_('Subscribers selected: %s.') % intcomma(count)} {names}"
     return confirm(request, Subscriber, *args, text=text, **words)
 
 
@@ -91,4 +94,6 @@ def _start(
     actor.audit(AuditEntry.Action.BULK_CHANGE, bot, job, str(tag or ""))
     queues.publish_on_commit(queues.BULK_CHANGE, job_id=job.pk)
     messages.success(request, _("Started. It goes on in the background."))
-    return redirect(address(Subscriber))
+    # A group of a report's recipients is no filter of the subscriber list.
+    is_filter = not {"ids", "run"} & set(request.GET)
+    return redirect(address(Subscriber, **request.GET.dict() if is_filter else {}))

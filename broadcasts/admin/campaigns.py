@@ -26,7 +26,7 @@ from broadcasts.admin.pages import (
 from broadcasts.bot import staff_chats
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
-from broadcasts.models import Campaign, Schedule
+from broadcasts.models import Campaign, Run, Schedule
 from broadcasts.reporting import trend
 from broadcasts.sending import single
 from subscribers.errors import Refusal
@@ -68,6 +68,8 @@ class CampaignAdmin(EditableAdmin):
                 messages.error(request, str(problem))
 
     def tools(self, request: HttpRequest, campaign: Campaign) -> Iterator[Tool]:
+        if _run_to_correct(request, campaign):
+            return
         if not campaign.archived:
             yield Tool(_("Send…"), address(Campaign, "send", ids=campaign.pk), _SEND, primary=True)
             plan = address(Schedule, "add", campaign=campaign.pk)
@@ -88,7 +90,10 @@ class CampaignAdmin(EditableAdmin):
             context["approval"] = approvals.of(draft).first()
             if campaign.published and campaign.schedules.exclude(next_due_at=None).exists():
                 context["unpublished"] = draft.digest != campaign.published.digest
-        return context | {"trend": trend.of(campaign)}
+        return context | {
+            "trend": trend.of(campaign),
+            "correcting": _run_to_correct(request, campaign),
+        }
 
     def store(self, request: HttpRequest, form: Any) -> None:
         super().store(request, form)
@@ -100,10 +105,10 @@ class CampaignAdmin(EditableAdmin):
         if "_send" in request.POST:
             return address(Campaign, "send", ids=campaign.pk)
         if "_test" in request.POST and not _own_chat(request, campaign):
-            return address(campaign.bot, "link_chat")
-        to_correct = campaign.runs.filter(pk__in=ids_in_query(request, "correct")).first()
-        if to_correct and "_test" not in request.POST:
-            return address(to_correct, "correct")
+            return address(campaign.bot, "link_chat", campaign=campaign.pk)
+        if run := _run_to_correct(request, campaign):
+            is_test = "_test" in request.POST
+            return address(campaign, correct=run.pk) if is_test else address(run, "correct")
         return address(campaign)
 
     def _test(self, request: HttpRequest, campaign: Campaign) -> None:
@@ -187,6 +192,10 @@ class CampaignAdmin(EditableAdmin):
             "audience": previews.audience_in_words(version.audience),
         }
         return confirm(request, campaign, perform, None, "publish", title=_("Publish"), **context)
+
+
+def _run_to_correct(request: HttpRequest, campaign: Campaign) -> Run | None:
+    return campaign.runs.filter(pk__in=ids_in_query(request, "correct")).first()
 
 
 def _own_chat(request: HttpRequest, campaign: Campaign) -> int | None:

@@ -198,6 +198,6 @@ def _tools(report: Report) -> Iterator[Tool]:
             yield Tool(_("Retry failed"), address(run, "retry"), _CONTROL, posts=True)
         if counts[Delivery.State.UNKNOWN]:
             yield Tool(_("Resend unknown…"), address(run, "resend"), _RESEND)
-    if not run.parent_id and not run.cleaned:
+    if not run.parent_id and not run.cleaned and not report.recall:
         yield Tool(_("Correct…"), address(run, "correct"), _CORRECT)
         yield Tool(_("Recall…"), address(run, "recall"), _RECALL)

@@ -118,6 +118,9 @@ class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[misc]
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).prefetch_related("groups")
 
+    def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
+        return obj != request.user and super().has_delete_permission(request, obj)
+
     @admin.display(description=_("Role"))
     def roles(self, user: User) -> str:
         return ", ".join(gettext(group.name) for group in user.groups.all())

@@ -113,7 +113,8 @@ class SubscriberAdmin(EditableAdmin):
 
         warning = _(
             "This removes their name, id and history for good. Reports keep their totals. "
-            "No import can bring them back, only their own /start."
+            "No import can bring them back, only their own /start. "
+            "Files that were uploaded for this bot's imports are deleted too."
         )
         words = {"title": _("Erase %s?") % subscriber, "warning": warning, "button": _("Erase")}
         return confirm(request, subscriber, perform, **words)

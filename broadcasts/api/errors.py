@@ -54,7 +54,7 @@ def install(api: NinjaAPI) -> None:
     )
     handle(
         errors.ValidationError,
-        lambda error: _answer(422, [(_field(e["loc"]), e["msg"]) for e in error.errors[:100]]),
+        lambda error: _answer(422, list(map(_problem, error.errors[:100]))),
     )
 
 
@@ -78,8 +78,12 @@ def middleware(get_response: Callable[[HttpRequest], HttpResponse]) -> Any:
     return guard
 
 
-def _field(location: tuple[Any, ...]) -> str | None:
-    return ".".join(map(str, location[2 if location[0] == "body" else 1 :])) or None
+def _problem(error: dict[str, Any]) -> tuple[str | None, str]:
+    location = error["loc"]
+    field = ".".join(map(str, location[2 if location[0] == "body" else 1 :]))
+    if not field and error["type"] == "missing":
+        return None, "This request needs a JSON body."
+    return field or None, error["msg"].removeprefix("Value error, ")
 
 
 def _answer(

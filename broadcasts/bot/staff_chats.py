@@ -31,10 +31,11 @@ def actor_in(bot: Bot, chat_id: int) -> Actor | None:
     return Actor(Route.BOT, linked.user) if linked else None
 
 
-def offer_link(user: User, bot: Bot) -> str:
+def offer_code(user: User, bot: Bot) -> str:
+    """What follows /start, to link the chat that sends it."""
     code = CODE_PREFIX + secrets.token_urlsafe(24)
     _expect(user, bot, code, sent_to=None)
-    return bot.start_link(code)
+    return code
 
 
 def accept_link(bot: Bot, chat_id: int, code: str) -> None:

@@ -16,7 +16,6 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.utils.translation import gettext as _
 
-from broadcasts.management import supervising
 from broadcasts.monitoring import alerts
 from subscribers.errors import Refusal
 
@@ -29,7 +28,7 @@ _SHARED_MODULES = (
 )
 
 
-def programs(port: int) -> supervising.Programs:
+def programs(port: int) -> dict[str, list[str]]:
     celery = ["celery", "-A", "config"]
     worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--loglevel", "WARNING"]
     workers = {
@@ -74,7 +73,9 @@ def new_login() -> str:
     return _("Login:     admin\nPassword:  %s") % password
 
 
-def running(wanted: supervising.Programs) -> AbstractContextManager[BaseProcess]:
+def running(wanted: dict[str, list[str]]) -> AbstractContextManager[BaseProcess]:
+    from broadcasts.management import supervising  # it cannot be imported on Windows
+
     for module in _SHARED_MODULES:
         import_module(module)
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # each worker would repeat Django's checks

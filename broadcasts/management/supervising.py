@@ -1,6 +1,7 @@
 """Keeps programs running under supervisord, as forks of this process that share its memory."""
 
 import configparser
+import fcntl
 import gc
 import multiprocessing
 import os
@@ -35,7 +36,7 @@ Programs = dict[str, list[str]]
 def running(programs: Programs, logs: Path) -> Iterator[BaseProcess]:
     """Start the programs, and after the block wait until a signal has stopped them."""
     logs.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
+    with _alone_in(logs), tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "supervisord.conf")
         with path.open("w") as file:
             _configuration(programs, logs, Path(folder)).write(file)
@@ -55,6 +56,16 @@ def running(programs: Programs, logs: Path) -> Iterator[BaseProcess]:
             manager.join()
     if manager.exitcode:
         raise Refusal(_("The process manager died: read the logs in %s.") % logs)
+
+
+@contextmanager
+def _alone_in(logs: Path) -> Iterator[None]:
+    with (logs / ".lock").open("w") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise Refusal(_("Telecast is already running in %s.") % logs.parent) from None
+        yield
 
 
 def _supervise(configuration: Path) -> None:

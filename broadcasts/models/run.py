@@ -92,6 +92,9 @@ class Run(StoredWork):
         name = self.campaign.name
         return name if self.kind == self.Kind.SEND else f"{self.get_kind_display()}: {name}"
 
+    def recalls(self) -> "models.QuerySet[Run]":
+        return self.children.filter(kind=self.Kind.RECALL).exclude(state=self.State.CANCELLED)
+
     def require_deliveries(self) -> None:
         if self.cleaned:
             raise Refusal(_("The deliveries of run %d have been cleaned up.") % self.pk)

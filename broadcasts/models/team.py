@@ -33,6 +33,9 @@ class StaffChat(models.Model):
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["user", "bot"], name="one_chat_per_bot")]
 
+    def __str__(self) -> str:
+        return f"{self.user}: {self.bot}"
+
 
 class Approval(models.Model):
     class State(models.TextChoices):

@@ -24,7 +24,7 @@ _VITALS: list[tuple[type[Counter | Gauge], str, str, str]] = [
     (Gauge, "active", "active_tasks", "Tasks that are running"),
     (Gauge, "reserved", "reserved_tasks", "Tasks that are fetched and not yet running"),
     (Gauge, "processes", "processes", "Pool processes"),
-    (Gauge, "memory_bytes", "memory_bytes", "Resident memory of the worker and its pool"),
+    (Gauge, "memory_bytes", "memory_bytes", "Resident memory of the largest of its processes"),
     (Counter, "cpu_seconds", "cpu_seconds", "CPU time of the worker and its pool"),
     (Counter, "retries", "task_retries", "Tasks that Celery retried"),
     (Counter, "time_limits", "time_limit_hits", "Tasks that reached a time limit"),

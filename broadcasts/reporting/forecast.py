@@ -55,6 +55,8 @@ def of(version: Version) -> Forecast:
         expires_at=runs.expiry(version, now),
         sharing_with=list(bot.runs.filter(ended_at=None, state=Run.State.SENDING)[:5]),
     )
+    if warning := pace.warning_about_rate(bot):
+        forecast.warnings.append(warning)
     if end := forecast.expires_at:
         in_time = sum(count for due, count in by_due.items() if due < end)
         forecast.expiring = total - min(in_time, int((end - now).total_seconds() * per_second))

@@ -26,7 +26,10 @@ class Report:
         """They add up to the audience."""
         summary = self.summary
         closed = (_State.SENT, _State.FAILED, _State.SKIPPED, _State.UNKNOWN)
-        rows = [(state.value, str(state.label), summary.counts[state]) for state in closed]
+        labels = {state: str(state.label) for state in closed}
+        done = {Run.Kind.CORRECT.value: _("Corrected"), Run.Kind.RECALL.value: _("Deleted")}
+        labels[_State.SENT] = done.get(self.run.kind, labels[_State.SENT])
+        rows = [(state.value, label, summary.counts[state]) for state, label in labels.items()]
         rows.append(("open", _("Still open"), summary.open))
         return [{"state": state, "label": label, "count": count} for state, label, count in rows]
 
@@ -46,6 +49,10 @@ class Report:
     def no_worker(self) -> bool:
         run = self.run
         return not run.ended_at and (workers.none_running() or workers.none_sending(run, self.now))
+
+    @cached_property
+    def recall(self) -> Run | None:
+        return self.run.recalls().first()
 
     @cached_property
     def unreached(self) -> int:

@@ -82,7 +82,10 @@ class Rule:
         explained = CronSim(self.cron, datetime.now(UTC)).explain()
         if translation.get_language() == "zh-hans":
             chinese = {"locale_code": "zh_CN", "use_24hour_time_format": True}
-            explained = ExpressionDescriptor(self.cron, **chinese).get_description()
+            is_daily = self.cron.endswith(" * * *") and "*" not in self.cron.split()[1]
+            explained = ExpressionDescriptor(
+                self.cron, verbose=is_daily, **chinese
+            ).get_description()
             # It leaves the names of days and months in English, and Django knows them.
             explained = re.sub("[A-Z][a-z]+", lambda name: _(name[0]), explained)
         words = f"{explained} ({self.zone.key})"

@@ -5,6 +5,8 @@ import math
 import random
 from datetime import datetime, timedelta
 
+from django.utils.translation import gettext as _
+
 from broadcasts.botapi import limits
 from broadcasts.models import Pace
 from subscribers.models import Bot
@@ -32,6 +34,15 @@ def lock(bot_id: int) -> Pace:
 
 def full_rate(bot: Bot, paid: bool) -> int:
     return min(bot.rate, limits.FREE_RATE) if bot.paid and not paid else bot.rate
+
+
+def warning_about_rate(bot: Bot) -> str:
+    most = limits.PAID_RATE if bot.paid else limits.FREE_RATE
+    warning = _(
+        "The bot's rate is above the %d a second that Telegram allows it. "
+        "Expect to be told to wait, which is slower than keeping to the limit."
+    )
+    return warning % most if bot.rate > most else ""
 
 
 def allowed_rate(pace: Pace, paid: bool, now: datetime) -> float:

@@ -45,7 +45,7 @@ def work_on(job_id: int, should_stop: Callable[[], bool]) -> None:
 
 def _work(job: Import, lease: Lease[Import], should_stop: Callable[[], bool]) -> None:
     if not job.file or not job.file.storage.exists(str(job.file.name)):
-        raise Refusal(_("The uploaded file is no longer stored: upload it again."))
+        raise Refusal(_("The file was deleted, after a week or to erase someone: upload it again."))
     with job.file.storage.open(str(job.file.name)) as file:
         reader = Reader(tables.read(file), [Role(role) for role in job.roles])
         if job.state == Job.State.CHECKING and not job.cursor:

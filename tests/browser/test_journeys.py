@@ -89,7 +89,8 @@ def test_write_test_send_correct_and_recall(open_as, bot):
     press(page, "Correct…")
     page.click("a[href*='?correct=']")
     page.fill("[name=buttons-0-label]", "Open the shop")
-    press(page, "Save")
+    expect(page.get_by_text("Save and send…")).to_have_count(0)
+    press(page, "Save and correct…")
     press(page, "Correct it for everyone")
     expect(page.locator("#run-state")).to_have_text("Finished")
     assert [m["buttons"][0][0]["text"] for m in bot.telegram.chat(3)] == ["Open the shop"]
@@ -98,6 +99,9 @@ def test_write_test_send_correct_and_recall(open_as, bot):
     press(page, "Recall…")
     press(page, "Recall it from everyone")
     expect(page.locator("#run-state")).to_have_text("Finished")
+    expect(page.locator("#figure-sent")).to_contain_text("Deleted")
+    page.goto(address(run))
+    expect(page.get_by_text("This message was recalled")).to_be_visible()
     assert [m["deleted"] for n in (1, 2, 3) for m in bot.telegram.chat(n)] == [True] * 3
 
 
@@ -242,3 +246,26 @@ def test_a_large_audience_is_counted_afterwards_and_sent_by_keyboard_alone(open_
 
     expect(page.locator("#run-state")).to_have_text("Finished")
     assert bot.telegram.copies() == {1: 1, 2: 1}
+
+
+def test_spaces_and_lines_typed_after_formatting_arrive_by_a_linked_chat(open_as, bot):
+    page = open_as(make_staff("Manager"))
+    page.goto(address(bot, "listen"))
+    page.check("[value=webhook]")
+    press(page, "Save")
+    page.goto(address(Campaign, "add"))
+    page.fill("[name=name]", "Sale")
+    page.click("trix-editor")
+    for text, key in (("Big ", "Control+b"), ("sale", "Control+b"), (" ends soon", "Enter")):
+        page.keyboard.type(text)
+        page.keyboard.press(key)
+    page.keyboard.type("See  you")
+
+    press(page, "Save and send me a test")
+    press(page, "Make a link")
+    bot.telegram.act(STAFF, text=page.locator("code").inner_text())
+    press(page, "Go back and send the test.")
+    press(page, "Save and send me a test")
+
+    expect(page.get_by_text("Telegram accepted the test")).to_be_visible()
+    assert bot.telegram.chat(STAFF)[-1]["html"] == "Big <b>sale</b> ends soon\nSee  you"

@@ -55,10 +55,26 @@ def test_the_themes_own_words_are_translated():
         assert {word for word in words if translation.gettext(word) == word} == set()
 
 
+def test_nothing_is_translated_on_import_before_the_language_is_known(install):
+    code = """
+import django, django.utils.translation as t, sys
+t.gettext = lambda text: print(sys._getframe(1).f_globals["__name__"], text) or text
+django.setup()
+import config.urls, broadcasts.tasks
+"""
+    environment = install.environment(DJANGO_SETTINGS_MODULE="config.settings")
+
+    eager = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment)
+
+    assert re.findall(r"(?m)^(?:broadcasts|config|subscribers)\b.*", eager.decode()) == []
+
+
 def test_a_rule_is_explained_in_chinese():
     with translation.override("zh-hans"):
         words = Rule(ZoneInfo("UTC"), cron="0 9 * 3 4").in_words()
+        daily = Rule(ZoneInfo("UTC"), cron="0 9 * * *").in_words()
 
+    assert "每天" in daily and "每天" not in words
     assert "星期四" in words and "三月" in words
 
 

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from broadcasts import bots
 from broadcasts.actors import OPERATOR
 from broadcasts.management import base
+from broadcasts.sending import pace
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -31,7 +32,10 @@ class Command(base.Command):
             bots.tell_telegram_of_updates(known, updates)
         given = {"rate": rate, "paid": paid, "updates": updates}
         chosen = {name: value for name, value in given.items() if value is not None}
-        self.stdout.write(bots.save_token(identity, OPERATOR, **chosen).username)
+        bot = bots.save_token(identity, OPERATOR, **chosen)
+        if warning := pace.warning_about_rate(bot):
+            self.stderr.write(warning)
+        self.stdout.write(bot.username)
 
 
 def _token() -> str:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.management import base
 from broadcasts.monitoring import checks
+from subscribers.errors import Refusal
 from subscribers.models import Bot
 
 
@@ -18,6 +19,9 @@ class Command(base.Command):
 
     def handle(self, only: str | None, **options: Any) -> None:
         found = checks.run_all(Bot.objects.all(), ask_telegram=not only)
+        keys = [check.key for check in found]
+        if only and only not in keys and all(check.passed for check in found):
+            raise Refusal(_("The checks are: %s.") % ", ".join(keys))
         # If that check could not be made, the others say why.
         found = [check for check in found if check.key == only] or found
         for check in found:

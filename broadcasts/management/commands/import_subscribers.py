@@ -30,6 +30,10 @@ class Command(base.Command):
         parser.add_argument("--dry-run", action="store_true", help="count, and store nothing")
         parser.add_argument("--rejected", metavar="CSV", help="write rejected rows to this file")
 
+    def run_from_argv(self, argv: list[str]) -> None:
+        base.give_way_to_senders()
+        super().run_from_argv(argv)
+
     def handle(self, file: str, dry_run: bool, rejected: str | None, **options: Any) -> None:
         bot, label = base.find_bot(options["bot"]), tags.split(",".join(options["tags"]))
         self._shown, self._rejected = 0, None

@@ -82,7 +82,7 @@ def test_create_check_send_read_correct_and_recall(bot, call, worker):
     draft = {"text": "Hi {{ last_name }}", "buttons": [{"label": "Go", "value": "https://e.org"}]}
     campaign = f"/campaigns/{call('POST ~/campaigns', draft).json()['id']}"
     checked = call(f"POST {campaign}/check").json()
-    assert (checked["recipients"], len(checked["warnings"])) == (3, 1)
+    assert checked["recipients"] == 3 and checked["warnings"][0].startswith("3 recipients have no")
 
     run_id = call(f"POST {campaign}/send", key="send").json()["id"]
     settled(Run.objects.get())

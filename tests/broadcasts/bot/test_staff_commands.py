@@ -17,7 +17,7 @@ def bot(listening):
 
 
 def link(bot, user):
-    code = staff_chats.offer_link(user, bot).partition("=")[2]
+    code = staff_chats.offer_code(user, bot)
     assert "now linked" in bot.telegram.ask(STAFF, text=f"/start {code}")["text"]
     return code
 

@@ -37,8 +37,9 @@ def test_an_unknown_field_is_refused_and_a_missing_value_is_counted(bot):
         check(make_campaign(bot, "{{ frist_name }}"))
 
     text = 'Hi {{ last_name }} {{ username | default: "you" }}'
-    (warning,) = forecast.of(versions.draft(make_campaign(bot, text))).warnings
-    assert warning.startswith("3 recipients have no “last_name”")
+    gap, rate = forecast.of(versions.draft(make_campaign(bot, text))).warnings
+    assert gap.startswith("3 recipients have no “last_name”")
+    assert "above the 30 a second" in rate
 
 
 @pytest.mark.parametrize(

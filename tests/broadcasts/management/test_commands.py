@@ -24,7 +24,8 @@ def run(*arguments):
 def test_from_a_token_to_a_report(install, worker, tmp_path):
     token = new_token()
     (tmp_path / "list.csv").write_text("chat_id,tags\n11111,a\n22222,b\n")
-    assert install.command("add_bot", TELEGRAM_BOT_TOKEN=token).returncode == 0
+    added = install.command("add_bot", "--rate", 31, TELEGRAM_BOT_TOKEN=token)
+    assert added.returncode == 0 and "above the 30 a second" in added.stderr
     run("import_subscribers", tmp_path / "list.csv")
     broadcast = ("broadcast", "--text", "<b>Hi</b>", "--tag", "a", "--key", "k", "--wait")
 
@@ -85,7 +86,10 @@ def test_a_wrong_token_or_an_unreachable_api_adds_no_bot(db, monkeypatch, settin
 
 
 @pytest.mark.any_database
-@pytest.mark.parametrize("name", ["TIME_ZONE", "DATABASE_URL", "CELERY_BROKER_URL", "PUBLIC_URL"])
+@pytest.mark.parametrize(
+    "name",
+    ["TIME_ZONE", "DATABASE_URL", "CELERY_BROKER_URL", "PUBLIC_URL", "TELECAST_ALERT_EMAILS"],
+)
 def test_an_unparsable_setting_gets_one_sentence(install, name):
     result = install.command("report", 1, **{name: "nonsense"})
 
@@ -124,6 +128,7 @@ def test_up_restarts_a_stopped_worker_and_nothing_outlives_it(bot, install):
 
     up = install.up()
     (first,) = wait_for(fast_workers)
+    assert "already running" in install.command("up", "--port", free_port()).stderr
 
     first.terminate()
 

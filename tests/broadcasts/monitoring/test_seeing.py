@@ -68,6 +68,9 @@ def test_doctor_names_what_is_wrong_until_it_is_mended(bot, install, settings):
     install.worker(queues="fast,send")
     wait_for(lambda: failing(ask_telegram=True) == {"worker:slow"})
     assert install.command("doctor", "--only", "worker:send").returncode == 0
+    install.worker(queues="slow")
+    wait_for(lambda: not failing())
+    assert "worker:slow, backlog" in install.command("doctor", "--only", "nope").stderr
 
 
 @pytest.mark.any_database
