@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from queue import Empty
 from typing import Any
 
@@ -12,9 +12,9 @@ from kombu.transport import sqlalchemy
 from sqlalchemy import text
 
 _in_use = threading.RLock()
-_ANY_WAITING = text(
+_ANY_WAITING = (
     "SELECT 1 FROM kombu_message JOIN kombu_queue ON kombu_queue.id = queue_id "
-    "WHERE visible AND name = :queue LIMIT 1"
+    "WHERE visible AND name = ? LIMIT 1"
 )
 
 
@@ -34,11 +34,11 @@ class Channel(sqlalchemy.Channel):
             super()._put(queue, payload, **kwargs)
 
     def _get(self, queue: str) -> Any:
-        with self._connected():
-            # Nearly every poll finds nothing, and kombu's own takes the write lock to learn that.
-            if not self.session.execute(_ANY_WAITING, {"queue": queue}).first():
+        # Nearly every poll finds nothing, and kombu's own takes the write lock to learn that.
+        with _in_use, closing(self.session.bind.raw_connection()) as database:
+            if not database.execute(_ANY_WAITING, [queue]).fetchall():
                 raise Empty
-            self.session.rollback()
+        with self._connected():
             message = super()._get(queue)
             self.session.query(self.message_cls).filter_by(visible=False).delete()
             self.session.commit()
@@ -56,7 +56,6 @@ class Channel(sqlalchemy.Channel):
 
 class Transport(sqlalchemy.Transport):
     Channel = Channel
-    polling_interval = 0.25
 
 
 def _disconnect_before_fork() -> None:

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import time
 from typing import Any
 
@@ -11,9 +10,11 @@ from celery.worker import request, state
 from django.db import close_old_connections
 from django.db.backends.signals import connection_created
 
-from broadcasts import queues, shutdown, vitals
+from broadcasts import priority, queues, shutdown, vitals
 
 STAND_IN_SECONDS = 4
+# Of the SQLite broker. Polling is much of what an idle install does.
+_POLL_SECONDS = {"fast": 0.25, "send": 0.5, "slow": 1}
 
 
 class SweepTimer(bootsteps.StartStopStep):
@@ -50,11 +51,18 @@ def _configure(sender: Any, **kwargs: Any) -> None:
     gc.freeze()
     connection_created.connect(_limit_idle_transactions)
     consumed = set(sender.app.amqp.queues.consume_from)
-    if consumed == {"slow"} and hasattr(os, "nice"):
-        os.nice(19)  # an import takes all the CPU it is given, and replies must not wait for it
-    if consumed == {"fast"} and sender.app.conf.broker_url.startswith("sqla+"):
+    if consumed == {"slow"}:
+        priority.lower()
+    if sender.app.conf.broker_url.startswith("sqla+"):
+        _suit_polling(sender, consumed)
+
+
+def _suit_polling(worker: Any, consumed: set[str]) -> None:
+    seconds = min(_POLL_SECONDS.get(queue, 1) for queue in consumed)
+    worker.app.conf.broker_transport_options["polling_interval"] = seconds
+    if consumed == {"fast"}:
         # Without messages in hand, each short task would wait for the next poll.
-        sender.prefetch_multiplier = 4
+        worker.prefetch_multiplier = 4
 
 
 def _limit_idle_transactions(connection: Any, **kwargs: Any) -> None:

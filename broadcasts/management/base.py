@@ -47,11 +47,6 @@ def _require_current_database() -> None:
         raise Refusal(_("The database is from an older version: run “telecast migrate” first."))
 
 
-def give_way_to_senders() -> None:
-    if hasattr(os, "nice"):
-        os.nice(19)
-
-
 def stop_signal() -> threading.Event:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

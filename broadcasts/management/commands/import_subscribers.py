@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from tqdm import tqdm
 
+from broadcasts import priority
 from broadcasts.actors import OPERATOR
 from broadcasts.management import base
 from broadcasts.models import AuditEntry
@@ -31,7 +32,7 @@ class Command(base.Command):
         parser.add_argument("--rejected", metavar="CSV", help="write rejected rows to this file")
 
     def run_from_argv(self, argv: list[str]) -> None:
-        base.give_way_to_senders()
+        priority.lower()
         super().run_from_argv(argv)
 
     def handle(self, file: str, dry_run: bool, rejected: str | None, **options: Any) -> None:
