@@ -1,6 +1,7 @@
 """What a worker counts about itself, in memory that it shares with its pool children."""
 
 import mmap
+import os
 from bisect import bisect_left
 from contextlib import suppress
 from typing import Any
@@ -38,15 +39,15 @@ def count_wait(queue: str, seconds: float) -> None:
     count((queue, WAIT_BOUNDS[bisect_left(WAIT_BOUNDS, seconds)]))
 
 
-def read(consumed: list[str]) -> dict[str, Any]:
-    parent = psutil.Process()
-    children, memory, cpu = parent.children(), 0, 0.0
-    for process in (parent, *children):
+def read(consumed: list[str], pool_pids: list[int]) -> dict[str, Any]:
+    memory, cpu = 0, 0.0
+    for pid in {os.getpid(), *pool_pids}:
         with suppress(psutil.Error):
+            process = psutil.Process(pid)
             memory = max(memory, process.memory_info().rss)  # a sum would repeat what they share
             cpu += sum(process.cpu_times()[:4])  # with the children that have ended
     return {
-        "processes": len(children) or 1,
+        "processes": len(pool_pids) or 1,
         "memory_bytes": memory,
         "cpu_seconds": cpu,
         "retries": _total("retries"),

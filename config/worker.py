@@ -32,7 +32,7 @@ class SweepTimer(bootsteps.StartStopStep):
         report = {
             "name": worker.hostname,
             "queues": consumed,
-            "vitals": vitals.read(consumed) | tasks,
+            "vitals": vitals.read(consumed, worker.pool.info.get("processes", [])) | tasks,
         }
         queues.publish(queues.SWEEP, unless_within=STAND_IN_SECONDS, worker=report)
 
@@ -58,8 +58,10 @@ def _configure(sender: Any, **kwargs: Any) -> None:
 
 
 def _suit_polling(worker: Any, consumed: set[str]) -> None:
-    seconds = min(_POLL_SECONDS.get(queue, 1) for queue in consumed)
-    worker.app.conf.broker_transport_options["polling_interval"] = seconds
+    from config.sqlite_broker import Transport  # only this broker needs SQLAlchemy loaded
+
+    # As a transport option, kombu would also pass it to SQLAlchemy, which refuses it.
+    Transport.polling_interval = min(_POLL_SECONDS.get(queue, 1) for queue in consumed)
     if consumed == {"fast"}:
         # Without messages in hand, each short task would wait for the next poll.
         worker.prefetch_multiplier = 4

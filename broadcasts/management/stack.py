@@ -14,12 +14,12 @@ import httpx
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
+from django.db import connection
 from django.utils.translation import gettext as _
 
 from broadcasts.monitoring import alerts
 from subscribers.errors import Refusal
 
-_CONCURRENCY = {"fast": 6, "send": 3, "slow": 1}
 # Loaded once here, and not by each program after it has been forked.
 _SHARED_MODULES = (
     *("broadcasts.tasks", "config.urls", "django_celery_beat.schedulers"),
@@ -31,9 +31,11 @@ _SHARED_MODULES = (
 def programs(port: int) -> dict[str, list[str]]:
     celery = ["celery", "-A", "config"]
     worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--loglevel", "WARNING"]
+    # SQLite lets one process write at a time, so more would only take memory.
+    sizes = {"fast": 4 if connection.vendor == "sqlite" else 6, "send": 3, "slow": 1}
     workers = {
         f"worker-{queue}": [*worker, "-Q", queue, "-c", str(size), "-n", f"{queue}@%h"]
-        for queue, size in _CONCURRENCY.items()
+        for queue, size in sizes.items()
     }
     web = ["gunicorn", "config.wsgi", "--bind", f"127.0.0.1:{port}", "--threads", "8"]
     return {
