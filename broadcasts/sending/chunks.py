@@ -24,7 +24,10 @@ class Chunk:
 
 
 def of_audience(run: Run, now: datetime) -> Chunk:
-    end = min(run.plan_end, run.plan_cursor + _IDS_PER_STEP)
+    # Other bots' subscribers can leave wide gaps between this one's ids.
+    following = run.bot.subscribers.filter(pk__gt=run.plan_cursor).order_by("pk")
+    start = following.values_list("pk", flat=True).first() or run.plan_end
+    end = min(run.plan_end, start + _IDS_PER_STEP)
     rest = selection.recipients(run.bot_id, run.version.audience).filter(pk__gt=run.plan_cursor)
     ahead = rest.filter(pk__lte=end).order_by("pk").values_list("pk", "time_zone")
     found = list(ahead[: batches.size()])

@@ -4,6 +4,7 @@ from uuid import uuid4
 import pytest
 from django.core.management import call_command
 from django.db import connection, transaction
+from django.db.models import F
 
 from broadcasts import privacy, sweep
 from broadcasts.actors import OPERATOR
@@ -63,6 +64,12 @@ def test_live_totals_equal_a_count_of_the_ledger():
     assert run.state == "paused"
     assert {row[0] for row in progress.totals(run)} == {"sent", "failed", "unknown", "pending"}
     assert progress.totals(run) == progress.count_ledger(run)
+
+
+def test_the_first_chunk_is_planned_at_once_however_high_the_ids_begin(bot):
+    bot.subscribers.update(id=F("id") + 10_000_000)
+
+    assert totals(send(bot)) == {"pending": 3}
 
 
 def test_an_open_run_keeps_its_totals_through_the_migration_that_adds_its_counter(bot):
