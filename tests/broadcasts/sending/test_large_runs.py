@@ -51,11 +51,12 @@ def test_a_run_newer_than_the_statistics_is_not_read_whole():
 @pytest.mark.usefixtures("worker")
 def test_live_totals_equal_a_count_of_the_ledger():
     bot = make_bot(people=60)
-    bot.telegram.configure(chats={2: {"state": "blocked"}})
+    # By request and not by chat, because a message that misses its slot goes after later ones.
     bot.telegram.configure(
         faults=[
-            {"chat_id": 3, "status": 502},
-            {"chat_id": 9, "status": 400, "description": "FLOODSKIP_NOT_ALLOWED"},
+            {"after": 1, "status": 403, "description": "Forbidden: bot was blocked by the user"},
+            {"after": 1, "status": 502},
+            {"after": 5, "status": 400, "description": "FLOODSKIP_NOT_ALLOWED"},
         ]
     )
 
