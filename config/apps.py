@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig, apps
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 
@@ -11,6 +12,14 @@ class Config(AppConfig):
         from config import celery  # noqa: F401  Makes it the app that publishes tasks.
 
         post_migrate.connect(_install_defaults, sender=apps.get_app_config("broadcasts"))
+        connection_created.connect(_write_back_early)
+
+
+def _write_back_early(connection: Any, **kwargs: Any) -> None:
+    # Else a plan or an import piles up writes for the next checkpoint, whose flush stalls claims.
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET backend_flush_after = '256kB'")
 
 
 def _install_defaults(**kwargs: Any) -> None:

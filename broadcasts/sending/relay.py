@@ -2,10 +2,11 @@
 
 import logging
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
+from statistics import median_high
 
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
@@ -42,7 +43,7 @@ class Relay:
         self._linked_runs: set[int] = set()
         self._next_due: dict[int, datetime] = {}  # per run that has work
         self._version = cache(lambda pk: Version.objects.get(pk=pk))
-        self._lead = 0.01
+        self._claim_seconds = deque([0.01], maxlen=3)
         self._requests = 0
 
     def run(self) -> dict[str, object]:
@@ -64,6 +65,11 @@ class Relay:
         return max(
             TICK_SECONDS * (1.5 if is_full else 1), _TICK_SECONDS_PER_BOT * len(self._weights)
         )
+
+    @property
+    def _lead(self) -> float:
+        # Not the last claim's time: after one slow commit, that would leave a second gap as long.
+        return min(0.5, median_high(self._claim_seconds))
 
     def _work(self) -> None:
         last_success = time.monotonic()
@@ -136,7 +142,7 @@ class Relay:
             links = [RunTask(run_id=run_id, task_id=self._task_id) for run_id in new_runs]
             RunTask.objects.bulk_create(links, ignore_conflicts=True)
         self._courier.take(batch)
-        self._lead = min(0.5, time.monotonic() - claim_began)
+        self._claim_seconds.append(time.monotonic() - claim_began)
         self._linked_runs |= new_runs
         self._requests += sum(result.outcome is not None for result in results)
         self._out[bot_id] += len(batch) - len(self._results.pop(bot_id))
