@@ -41,7 +41,9 @@ def start_run(
 
     def create(request_hash: str) -> Run:
         approvals.enforce(version, actor, bypass_reason)
-        now = clock.now()
+        now = last_start = clock.now()
+        if local_time and version.rules["expires_after_hours"]:
+            last_start = timing.last_start(bot, local_time)
         run = Run.objects.create(
             key=key,
             request_hash=request_hash,
@@ -51,7 +53,7 @@ def start_run(
             version=versions.store(version),
             paid=version.rules["paid"],
             urgent=version.rules["urgent"],
-            expires_at=expiry(version, timing.last_start(bot, local_time) if local_time else now),
+            expires_at=expiry(version, last_start),
             local_time=local_time,
             plan_end=planning.last_subscriber_id(bot.pk),
             started_by=actor.user,
