@@ -42,7 +42,7 @@ class Checked(Schema):
     recipients: int
     seconds: float
     waiting: int
-    capped: int
+    capped: int = Field(description="From 5,000 recipients on, an estimate from a sample.")
     most_stars: float
     needs_approval: bool
     warnings: list[str]

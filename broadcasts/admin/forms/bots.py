@@ -35,7 +35,7 @@ class BotForm(EditForm):
         (_("Welcome"), ["welcome_text"]),
         (
             _("Respect for recipients"),
-            ["time_zone", "quiet_from", "quiet_until", "cap_per_day", "cap_per_week"],
+            ["quiet_from", "quiet_until", "cap_per_day", "cap_per_week", "time_zone"],
         ),
         (_("Speed"), ["rate", "paid"]),
         (_("Team"), ["requires_approval"]),
