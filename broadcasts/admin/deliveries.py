@@ -110,7 +110,7 @@ class DeliveryAdmin(ScopedAdmin):
 
     @admin.display(description=_("State"))
     def badge(self, delivery: Delivery) -> str:
-        return badge(delivery.state, delivery.get_state_display())
+        return badge(delivery.state, delivery.state_label)
 
     @admin.display(description=_("Reason"))
     def why(self, delivery: Delivery) -> str | None:

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from broadcasts.addresses import address
 from broadcasts.bot import replies, staff_chats
 from broadcasts.composing import markup
-from broadcasts.models import Delivery, Run
+from broadcasts.models import Run
 from broadcasts.sending import progress
 
 
@@ -26,7 +26,7 @@ def _summary(run: Run) -> str:
     lines = [
         f"{run}: {run.get_state_display()}",
         run.get_pause_reason_display(),
-        ", ".join(f"{Delivery.State(state).label}: {n:,}" for state, n in counts.items()),
+        ", ".join(f"{run.delivery_labels[state]}: {n:,}" for state, n in counts.items()),
     ]
     if settings.PUBLIC_URL:
         lines.append(settings.PUBLIC_URL + address(run))

@@ -92,6 +92,15 @@ class Run(StoredWork):
         name = self.campaign.name
         return name if self.kind == self.Kind.SEND else f"{self.get_kind_display()}: {name}"
 
+    @property
+    def delivery_labels(self) -> dict[str, str]:
+        """Staff's word for each state, since a correction or a recall sends nothing."""
+        done = {self.Kind.CORRECT.value: _("Corrected"), self.Kind.RECALL.value: _("Deleted")}
+        labels = {state.value: str(state.label) for state in Delivery.State}
+        if self.kind in done:
+            labels[Delivery.State.SENT.value] = str(done[self.kind])
+        return labels
+
     def recalls(self) -> "models.QuerySet[Run]":
         return self.children.filter(kind=self.Kind.RECALL).exclude(state=self.State.CANCELLED)
 
@@ -150,6 +159,10 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return str(self.subscriber or self.chat_id or _("Erased subscriber"))
+
+    @property
+    def state_label(self) -> str:
+        return self.run.delivery_labels[self.state]
 
 
 class RunTask(models.Model):

@@ -26,10 +26,8 @@ class Report:
         """They add up to the audience."""
         summary = self.summary
         closed = (_State.SENT, _State.FAILED, _State.SKIPPED, _State.UNKNOWN)
-        labels = {state: str(state.label) for state in closed}
-        done = {Run.Kind.CORRECT.value: _("Corrected"), Run.Kind.RECALL.value: _("Deleted")}
-        labels[_State.SENT] = done.get(self.run.kind, labels[_State.SENT])
-        rows = [(state.value, label, summary.counts[state]) for state, label in labels.items()]
+        labels = self.run.delivery_labels
+        rows = [(state.value, labels[state], summary.counts[state]) for state in closed]
         rows.append(("open", _("Still open"), summary.open))
         return [{"state": state, "label": label, "count": count} for state, label, count in rows]
 

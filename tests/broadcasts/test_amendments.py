@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.core.management import call_command
 
 from broadcasts import amendments, runs
 from broadcasts.actors import OPERATOR
@@ -49,7 +50,7 @@ def test_a_recall_in_mid_run_deletes_whole_albums_and_sends_no_more():
         runs.retry(run, OPERATOR)
 
 
-def test_a_recall_accounts_for_those_it_cannot_reach(bot):
+def test_a_recall_accounts_for_those_it_cannot_reach(bot, capsys):
     bot.telegram.fail(chat_id=3, status=502, deliver=True)
     run = settled(send(bot))
     run.deliveries.filter(chat_id=2).update(at=clock.now() - timedelta(hours=49))
@@ -59,6 +60,8 @@ def test_a_recall_accounts_for_those_it_cannot_reach(bot):
 
     assert outcomes(recall) == {1: "sent", 2: "skipped too_old"}
     assert Report(recall, clock.now()).unreached == 1
+    call_command("report", str(recall.pk))
+    assert "1  Deleted" in capsys.readouterr().out
 
 
 def test_correcting_rejected_content_lets_the_run_go_on(bot):

@@ -100,6 +100,8 @@ def test_write_test_send_correct_and_recall(open_as, bot):
     press(page, "Recall it from everyone")
     expect(page.locator("#run-state")).to_have_text("Finished")
     expect(page.locator("#figure-sent")).to_contain_text("Deleted")
+    page.click("#figure-sent")
+    expect(page.locator("#result_list .tc-badge")).to_have_text(["Deleted"] * 3)
     page.goto(address(run))
     expect(page.get_by_text("This message was recalled")).to_be_visible()
     assert [m["deleted"] for n in (1, 2, 3) for m in bot.telegram.chat(n)] == [True] * 3

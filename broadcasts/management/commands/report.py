@@ -38,7 +38,7 @@ class Command(base.Command):
             write(f"{run.get_pause_reason_display()} {run.pause_detail}")
         write(f"{summary.total:>10,}  {_('Recipients')}")
         for state in Delivery.State:
-            write(f"{summary.counts[state]:>10,}  {state.label}")
+            write(f"{summary.counts[state]:>10,}  {run.delivery_labels[state]}")
             for group in summary.groups:
                 if group.state == state:
                     write(f"{group.count:>14,}  {group.reason.label}")
