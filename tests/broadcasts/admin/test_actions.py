@@ -12,7 +12,7 @@ from broadcasts.addresses import address
 from broadcasts.composing import versions
 from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, Run
 from subscribers.errors import Refusal
-from subscribers.models import Bot, Subscriber
+from subscribers.models import Bot, Import, Subscriber
 from tests.harness.data import (
     fresh,
     make_bot,
@@ -205,3 +205,15 @@ def test_urgent_and_paid_need_their_own_permissions(login, rule):
 
     assert login(make_staff("Sender")).get(page).status_code == 403
     assert ("Stars" in text_of(login(make_staff("Manager")).get(page))) == (rule == "paid")
+
+
+def test_a_checked_import_whose_file_is_gone_says_so(furnish, admin):
+    job = getattr(furnish("list"), "import")
+    Import.objects.update(state="checked")
+    assert "start the import" in text_of(admin.get(address(job)))
+
+    fresh(job).forget_file()
+
+    page = text_of(admin.get(address(job)))
+    assert "The file was deleted" in page
+    assert "start the import" not in page
