@@ -14,9 +14,9 @@ from benchmarks.measuring import (
     seconds_for,
 )
 from broadcasts import runs
-from broadcasts.actors import OPERATOR
-from broadcasts.addresses import address
 from broadcasts.models import Campaign, Delivery, Run
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team.actors import OPERATOR
 from subscribers.models import Bot, BulkChange, Segment, Subscriber, Tagging
 from tests.harness.data import fresh, make_campaign, send, settled
 from tests.harness.processes import wait_for

@@ -5,11 +5,11 @@ from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from benchmarks.measuring import TEXT, bench_bot, cpu_seconds, each_of, figure, largest_megabytes
-from broadcasts import bots
-from broadcasts.actors import OPERATOR
+from broadcasts.bot import connecting
 from broadcasts.models import Schedule
 from broadcasts.scheduling import schedules as scheduling
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.drills.load import fast_waits, join, waits_since
 from tests.harness.data import make_campaign, send, settled
@@ -20,7 +20,7 @@ from tests.harness.staff import Staff
 def replies(install, repeats):
     install.up()
     bot, late, means = bench_bot(100_000), [], []
-    bots.switch_updates(bot, "poll", OPERATOR)
+    connecting.switch_updates(bot, "poll", OPERATOR)
     send(bot, TEXT)
     time.sleep(10)
     for repeat in range(repeats):

@@ -1,0 +1,3 @@
+from broadcasts import old_names
+
+old_names.install()

@@ -4,12 +4,13 @@ from functools import partial
 
 from django.utils.translation import gettext as _
 
-from broadcasts import approvals, runs
-from broadcasts.actors import Actor
+from broadcasts import runs
 from broadcasts.botapi import limits
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Delivery, PauseReason, Run, Version
 from broadcasts.sending import lifecycle, pace
+from broadcasts.team import approvals
+from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
 

@@ -7,10 +7,11 @@ from django.db import transaction
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from broadcasts import approvals, runs
-from broadcasts.actors import Actor
+from broadcasts import runs
 from broadcasts.composing import markup, versions
 from broadcasts.models import AuditEntry, Campaign, Run, Version
+from broadcasts.team import approvals
+from broadcasts.team.actors import Actor
 from subscribers import tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot

@@ -8,12 +8,12 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts import approvals
-from broadcasts.actors import Actor
 from broadcasts.composing import links, sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Delivery, Link, PauseReason, Run, Version
 from broadcasts.sending import lifecycle, pace, planning, senders, timing
+from broadcasts.team import approvals
+from broadcasts.team.actors import Actor
 from subscribers import batches, clock, selection
 from subscribers.errors import KeyReused, Refusal
 from subscribers.models import Status

@@ -5,10 +5,10 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import logs, queues
-from broadcasts.bot import inbox, notices, replies
+from broadcasts.bot import notices, replies, updates
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import timeline, webhook
+from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import firing
 from broadcasts.sending import lifecycle, planning, senders
 from subscribers import clock, leases
@@ -19,7 +19,7 @@ def sweep() -> None:
     Heartbeat.beat("sweep")
     steps = (
         *(senders.end_lapsed, _tend_runs, firing.look_at_all, _wake_jobs),
-        *(inbox.wake_overlooked, replies.wake_overlooked, webhook.wake_due),
+        *(updates.wake_overlooked, replies.wake_overlooked, webhook.wake_due),
     )
     for step in steps:
         with logs.survived(f"The sweep's {step.__name__}"):

@@ -8,12 +8,13 @@ from typing import Any
 from celery import Task, shared_task
 from django.db import InterfaceError, OperationalError
 
-from broadcasts import cleanup, queues, shutdown
 from broadcasts import sweep as sweeping
-from broadcasts.bot import inbox, replies
+from broadcasts.bot import replies, updates
+from broadcasts.maintenance import cleanup
 from broadcasts.models import Heartbeat
 from broadcasts.monitoring import workers
 from broadcasts.reporting import webhook
+from broadcasts.runtime import queues, shutdown
 from broadcasts.scheduling import firing
 from broadcasts.sending import planning
 from broadcasts.sending.relay import Relay
@@ -41,7 +42,7 @@ def _in_good_time() -> Iterator[Callable[[], bool]]:
 
     def between_batches() -> bool:
         # Long work gives way while people wait for the bot's answer, but never stands still.
-        time.sleep(_GIVE_WAY_SECONDS * inbox.is_behind())
+        time.sleep(_GIVE_WAY_SECONDS * updates.is_behind())
         return should_stop() or time.monotonic() > deadline
 
     with shutdown.deferred() as should_stop:
@@ -76,7 +77,7 @@ def fire_schedule(schedule_id: int) -> None:
 @shared_task(name=queues.UPDATE)
 def handle_update(update_pk: int) -> None:
     with shutdown.deferred():
-        inbox.handle(update_pk)
+        updates.handle(update_pk)
 
 
 @shared_task(name=queues.REPLY)

@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from broadcasts.bot import inbox
+from broadcasts.bot import updates
 from broadcasts.composing import links
 from broadcasts.models import Link
 from broadcasts.reporting import clicks
@@ -31,8 +31,8 @@ def webhook(request: HttpRequest, telegram_id: int) -> HttpResponse:
     except (ValueError, RecursionError):
         payload = None
     # Anything but a success makes Telegram repeat the update, and hold back those behind it.
-    if inbox.is_update(payload):
-        inbox.store(bot, payload)
+    if updates.is_update(payload):
+        updates.store(bot, payload)
     return HttpResponse()
 
 

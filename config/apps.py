@@ -23,7 +23,7 @@ def _write_back_early(connection: Any, **kwargs: Any) -> None:
 
 
 def _install_defaults(**kwargs: Any) -> None:
-    from broadcasts import roles
+    from broadcasts.team import roles
     from config import celery, periodic
 
     roles.install()

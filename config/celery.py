@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import connection
 from kombu.transport import TRANSPORT_ALIASES
 
-from broadcasts import queues
+from broadcasts.runtime import queues
 from config import worker
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")

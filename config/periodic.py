@@ -3,7 +3,7 @@
 from django.conf import settings
 from django_celery_beat.models import CrontabSchedule, IntervalSchedule, PeriodicTask
 
-from broadcasts import queues
+from broadcasts.runtime import queues
 
 
 def install() -> None:

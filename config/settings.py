@@ -57,7 +57,7 @@ STORAGES = {
     ),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-_log_formats = {"plain": "broadcasts.logs.Plain", "json": "broadcasts.logs.Json"}
+_log_formats = {"plain": "broadcasts.runtime.logs.Plain", "json": "broadcasts.runtime.logs.Json"}
 _formatter = env.read("TELECAST_LOG_FORMAT", _log_formats.__getitem__, "plain or json", "")
 _database: dict[str, Any] = env.read(
     "DATABASE_URL",
@@ -188,7 +188,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"chosen": {"()": _formatter or _log_formats["plain"]}},
-    "filters": {"task": {"()": "broadcasts.logs.TaskFilter"}},
+    "filters": {"task": {"()": "broadcasts.runtime.logs.TaskFilter"}},
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "chosen", "filters": ["task"]}
     },

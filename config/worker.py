@@ -10,7 +10,7 @@ from celery.worker import request, state
 from django.db import close_old_connections
 from django.db.backends.signals import connection_created
 
-from broadcasts import priority, queues, shutdown, vitals
+from broadcasts.runtime import cpu_priority, queues, shutdown, worker_stats
 
 STAND_IN_SECONDS = 4
 # Of the SQLite broker. Polling is much of what an idle install does.
@@ -32,27 +32,27 @@ class SweepTimer(bootsteps.StartStopStep):
         report = {
             "name": worker.hostname,
             "queues": consumed,
-            "vitals": vitals.read(consumed, worker.pool.info.get("processes", [])) | tasks,
+            "vitals": worker_stats.read(consumed, worker.pool.info.get("processes", [])) | tasks,
         }
         queues.publish(queues.SWEEP, unless_within=STAND_IN_SECONDS, worker=report)
 
 
 class Request(request.Request):
     def on_timeout(self, soft: bool, timeout: float) -> None:
-        vitals.count("time_limits")
+        worker_stats.count("time_limits")
         super().on_timeout(soft, timeout)
 
 
 @signals.worker_init.connect
 def _configure(sender: Any, **kwargs: Any) -> None:
     shutdown.share_with_children()
-    vitals.share_with_children()
+    worker_stats.share_with_children()
     # A collection visits every object, which stalls the sending and copies shared memory.
     gc.freeze()
     connection_created.connect(_limit_idle_transactions)
     consumed = set(sender.app.amqp.queues.consume_from)
     if consumed == {"slow"}:
-        priority.lower()
+        cpu_priority.lower()
     if sender.app.conf.broker_url.startswith("sqla+"):
         _suit_polling(sender, consumed)
 
@@ -94,7 +94,7 @@ def _stamp(headers: dict[str, Any], **kwargs: Any) -> None:
 @signals.task_prerun.connect
 def _count_wait(task: Any, **kwargs: Any) -> None:
     if task.name in queues.ROUTES and (published_at := task.request.get("published_at")):
-        vitals.count_wait(queues.ROUTES[task.name], max(0, time.time() - published_at))
+        worker_stats.count_wait(queues.ROUTES[task.name], max(0, time.time() - published_at))
 
 
 @signals.task_prerun.connect
@@ -104,7 +104,7 @@ def _drop_broken_connections(**kwargs: Any) -> None:
 
 @signals.task_retry.connect
 def _count_retry(**kwargs: Any) -> None:
-    vitals.count("retries")
+    worker_stats.count("retries")
 
 
 @signals.setup_logging.connect

@@ -13,7 +13,7 @@ from subscribers.models import Bot, Erasure, Import, Job, RejectedRow, Subscribe
 
 @transaction.atomic
 def erase(subscriber: Subscriber) -> None:
-    """Erase this package's data. `broadcasts.privacy.erase` does the rest and calls this."""
+    """Erase this package's data. `broadcasts.maintenance.erasing` does the rest and calls this."""
     bot = subscriber.bot
     Erasure.objects.update_or_create(
         digest=_digest(bot, subscriber.chat_id), defaults={"at": clock.now()}

@@ -7,13 +7,13 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import api_keys
-from broadcasts.addresses import address
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import EditForm
 from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, page, posted, show
 from broadcasts.models import ApiKey
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team import api_keys
 from subscribers.models import Bot
 
 _CHANGE = "broadcasts.change_apikey"

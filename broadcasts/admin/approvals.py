@@ -4,8 +4,6 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import approvals
-from broadcasts.addresses import address
 from broadcasts.admin import previews
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
@@ -14,6 +12,8 @@ from broadcasts.admin.pages import Response, actor_of, confirm, posted
 from broadcasts.composing import links
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team import approvals
 from subscribers import selection
 
 

@@ -14,7 +14,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from unfold.admin import ModelAdmin
 
-from broadcasts.addresses import address
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.lists import FilteredList, Pages
 from broadcasts.admin.pages import (
@@ -27,6 +26,7 @@ from broadcasts.admin.pages import (
     posted,
     show,
 )
+from broadcasts.runtime.admin_urls import address
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 

@@ -8,8 +8,6 @@ from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
-from broadcasts import bots
-from broadcasts.addresses import address
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import FilterForm
@@ -24,8 +22,9 @@ from broadcasts.admin.pages import (
     posted,
     show,
 )
-from broadcasts.bot import staff_chats
+from broadcasts.bot import connecting, staff_chats
 from broadcasts.models import AuditEntry
+from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import timing
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -78,7 +77,7 @@ class BotAdmin(EditableAdmin):
             identity = form.cleaned_data["token"]
             if Bot.objects.filter(telegram_id=identity["telegram_id"]).exists():
                 raise Refusal(_("That bot is here already. Its page can replace its token."))
-            bot = bots.save_token(identity, actor_of(request))
+            bot = connecting.save_token(identity, actor_of(request))
             messages.success(request, _("%s is added. Next, give it an audience.") % bot)
             return redirect("admin:index")
 
@@ -92,7 +91,7 @@ class BotAdmin(EditableAdmin):
         def perform() -> Response:
             if form.cleaned_data["token"]["telegram_id"] != bot.telegram_id:
                 raise Refusal(_("That token belongs to another bot."))
-            bots.save_token(form.cleaned_data["token"], actor_of(request))
+            connecting.save_token(form.cleaned_data["token"], actor_of(request))
             messages.success(request, _("Saved."))
             return redirect(address(bot))
 
@@ -103,7 +102,7 @@ class BotAdmin(EditableAdmin):
         form = UpdatesForm(initial={"updates": bot.updates}, **posted(request))
 
         def perform() -> Response:
-            bots.switch_updates(bot, form.cleaned_data["updates"], actor_of(request))
+            connecting.switch_updates(bot, form.cleaned_data["updates"], actor_of(request))
             messages.success(request, _("Saved."))
             return redirect(address(bot))
 
@@ -150,7 +149,7 @@ class BotAdmin(EditableAdmin):
 
 def _webhook_in_words(bot: Bot) -> str:
     try:
-        webhook = bots.current_webhook(bot)
+        webhook = connecting.current_webhook(bot)
     except Refusal as problem:
         return str(problem)
     if not webhook:

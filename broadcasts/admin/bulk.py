@@ -9,12 +9,12 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from broadcasts import queues
-from broadcasts.addresses import address
 from broadcasts.admin.forms.base import ExportForm
 from broadcasts.admin.forms.subscribers import TagNameForm
 from broadcasts.admin.pages import Response, actor_of, confirm, download, posted
 from broadcasts.models import AuditEntry, Campaign
+from broadcasts.runtime import queues
+from broadcasts.runtime.admin_urls import address
 from subscribers import exporting, tags
 from subscribers.models import Bot, BulkChange, Job, Subscriber, Tag
 from subscribers.selection import Selection, selected

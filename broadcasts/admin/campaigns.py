@@ -8,8 +8,7 @@ from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import approvals, campaigns, usage
-from broadcasts.addresses import address
+from broadcasts import campaigns
 from broadcasts.admin import composer, previews, starting
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
@@ -26,9 +25,12 @@ from broadcasts.admin.pages import (
 from broadcasts.bot import staff_chats
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
+from broadcasts.maintenance import references
 from broadcasts.models import Campaign, Run, Schedule
 from broadcasts.reporting import trend
+from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import single
+from broadcasts.team import approvals
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
@@ -127,7 +129,7 @@ class CampaignAdmin(EditableAdmin):
             messages.error(request, _("The test was not sent. %s") % problem)
 
     def check_deletable(self, campaign: Campaign) -> None:
-        usage.require_unused_campaign(campaign)
+        references.require_unused_campaign(campaign)
 
     @page(_SEND, of_object=False)
     def send(self, request: HttpRequest) -> Response:

@@ -7,7 +7,6 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.addresses import address
 from broadcasts.admin import bulk, previews
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
@@ -26,6 +25,7 @@ from broadcasts.admin.pages import (
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Delivery, Link, Reason, Run
 from broadcasts.reporting.exporting import recipient_rows
+from broadcasts.runtime.admin_urls import address
 from subscribers import selection
 from subscribers.errors import Refusal
 from subscribers.models import BulkChange, Status

@@ -8,10 +8,10 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from broadcasts.addresses import address
 from broadcasts.admin.pages import Tool, actor_of, allowed
 from broadcasts.models import Approval, Campaign, Occurrence, Run, Schedule
 from broadcasts.monitoring import workers
+from broadcasts.runtime.admin_urls import address
 from subscribers import clock
 from subscribers.models import Bot, Import, Subscriber
 

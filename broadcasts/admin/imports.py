@@ -7,8 +7,6 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import queues
-from broadcasts.addresses import address
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.imports import MappingForm, UploadForm
@@ -23,6 +21,8 @@ from broadcasts.admin.pages import (
 )
 from broadcasts.models import AuditEntry
 from broadcasts.monitoring import workers
+from broadcasts.runtime import queues
+from broadcasts.runtime.admin_urls import address
 from subscribers.errors import Refusal
 from subscribers.importing import background, columns, storing, tables
 from subscribers.models import Bot, Import, Job

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from django_celery_beat.models import PeriodicTask
 from django_celery_results.models import TaskResult
 
-from broadcasts.addresses import address
 from broadcasts.models import (
     ApiKey,
     Approval,
@@ -19,6 +18,7 @@ from broadcasts.models import (
     Schedule,
     Worker,
 )
+from broadcasts.runtime.admin_urls import address
 from subscribers.models import Bot, Import, Segment, SignUpLink, Subscriber, Tag
 
 

@@ -13,8 +13,8 @@ from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
-from broadcasts.actors import Actor
-from broadcasts.addresses import address
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team.actors import Actor
 from subscribers import spreadsheets
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route

@@ -7,10 +7,10 @@ import nh3
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
-from broadcasts.addresses import address
 from broadcasts.composing import markup, personalising
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Version
+from broadcasts.runtime.admin_urls import address
 from subscribers import languages, selection
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber, Tag

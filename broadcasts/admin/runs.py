@@ -11,7 +11,6 @@ from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
 from broadcasts import runs
-from broadcasts.addresses import address
 from broadcasts.admin import previews, starting
 from broadcasts.admin.base import ScopedAdmin, list_action
 from broadcasts.admin.columns import badge
@@ -29,6 +28,7 @@ from broadcasts.admin.pages import (
 )
 from broadcasts.models import Delivery, PauseReason, Run
 from broadcasts.reporting.report import Report
+from broadcasts.runtime.admin_urls import address
 from subscribers import clock
 from subscribers.errors import Refusal
 

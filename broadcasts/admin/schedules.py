@@ -9,7 +9,6 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.addresses import address
 from broadcasts.admin import starting
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
@@ -18,6 +17,7 @@ from broadcasts.admin.forms.schedules import ScheduleForm
 from broadcasts.admin.pages import Response, Tool, actor_of, ids_in_query, page, show
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Schedule
+from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import agenda, beat_rows, schedules
 from subscribers import clock
 from subscribers.errors import Refusal

@@ -6,12 +6,12 @@ from django.http import HttpRequest
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import usage
-from broadcasts.addresses import address
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SegmentForm
 from broadcasts.admin.pages import Response, Tool, actor_of, bot_in_query, page
+from broadcasts.maintenance import references
+from broadcasts.runtime.admin_urls import address
 from subscribers import attributes, segments, selection
 from subscribers.models import Segment, Subscriber
 
@@ -48,7 +48,7 @@ class SegmentAdmin(EditableAdmin):
         return {"choices": {"fields": fields, "attributes": names}}
 
     def check_deletable(self, segment: Segment) -> None:
-        usage.require_unused_segment(segment)
+        references.require_unused_segment(segment)
 
     @page(_VIEW_SUBSCRIBERS, of_object=False, post_only=True)
     def preview(self, request: HttpRequest) -> Response:

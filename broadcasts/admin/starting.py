@@ -9,9 +9,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from broadcasts import amendments, approvals, runs
-from broadcasts.actors import Actor
-from broadcasts.addresses import address
+from broadcasts import amendments, runs
 from broadcasts.admin import previews
 from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.pages import Response, actor_of, confirm, posted
@@ -20,6 +18,9 @@ from broadcasts.models import Campaign, Delivery, Run, Version
 from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
 from broadcasts.reporting.summary import Summary
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team import approvals
+from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 

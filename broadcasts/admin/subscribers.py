@@ -8,14 +8,15 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import groups, privacy
-from broadcasts.addresses import address
 from broadcasts.admin import bulk
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
 from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted
+from broadcasts.bot import groups
+from broadcasts.maintenance import erasing
 from broadcasts.reporting import growth
+from broadcasts.runtime.admin_urls import address
 from subscribers import clock
 from subscribers.models import Bot, BulkChange, Import, Job, Subscriber
 
@@ -107,7 +108,7 @@ class SubscriberAdmin(EditableAdmin):
     @page(_ERASE)
     def erase(self, request: HttpRequest, subscriber: Subscriber) -> Response:
         def perform() -> Response:
-            privacy.erase(subscriber, actor_of(request))
+            erasing.erase(subscriber, actor_of(request))
             messages.success(request, _("The subscriber was erased"))
             return redirect(address(Subscriber))
 

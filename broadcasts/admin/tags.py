@@ -7,13 +7,13 @@ from django.db.models import Count, Func, IntegerField, OuterRef, QuerySet, Subq
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import usage
-from broadcasts.addresses import address
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import link
 from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SignUpLinkForm, TagForm
 from broadcasts.admin.pages import Tool
+from broadcasts.maintenance import references
+from broadcasts.runtime.admin_urls import address
 from subscribers.models import SignUpLink, Subscriber, Tag
 
 _VIEW_SUBSCRIBERS = "subscribers.view_subscriber"
@@ -39,7 +39,7 @@ class TagAdmin(EditableAdmin):
         yield Tool(_("Show subscribers"), address(Subscriber, tag=tag.pk), _VIEW_SUBSCRIBERS)
 
     def check_deletable(self, tag: Tag) -> None:
-        usage.require_unused_tag(tag)
+        references.require_unused_tag(tag)
 
 
 @admin.register(SignUpLink)

@@ -7,9 +7,9 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from broadcasts.actors import Actor
 from broadcasts.api.errors import Problem
 from broadcasts.models import ApiKey, Campaign, Run
+from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.models import Bot, Route
 

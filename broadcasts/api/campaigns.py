@@ -7,7 +7,7 @@ from ninja import Router, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
-from broadcasts import approvals, campaigns, runs
+from broadcasts import campaigns, runs
 from broadcasts.api import drafts
 from broadcasts.api.access import Request, find_bot, find_campaign
 from broadcasts.api.errors import Problem, blaming
@@ -18,6 +18,7 @@ from broadcasts.models import Campaign, Schedule
 from broadcasts.reporting import forecast
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team import approvals
 from subscribers import clock
 
 router = Router(tags=["Campaigns"])

@@ -6,13 +6,14 @@ from typing import Annotated
 from django.db import transaction
 from pydantic import AwareDatetime, Field
 
-from broadcasts import approvals, campaigns
-from broadcasts.actors import Actor
+from broadcasts import campaigns
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, Input, Line, Tags, Text
 from broadcasts.botapi import limits
 from broadcasts.composing import buttons, versions
 from broadcasts.models import Button, Campaign
+from broadcasts.team import approvals
+from broadcasts.team.actors import Actor
 from subscribers import languages, tags
 from subscribers.models import Bot
 

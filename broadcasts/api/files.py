@@ -5,12 +5,12 @@ from typing import Any
 from django.db import transaction
 from ninja import File, Form, Router, Schema, Status, UploadedFile
 
-from broadcasts import approvals
 from broadcasts.api.access import Request, find_campaign
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import answers
 from broadcasts.composing import media, versions
 from broadcasts.models import Attachment
+from broadcasts.team import approvals
 
 router = Router(tags=["Campaigns"])
 _CHANGE = "broadcasts.change_campaign"

@@ -6,10 +6,10 @@ from ninja import Query, Router, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
-from broadcasts import privacy
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import Problem
 from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, Line, Tags, Zone, answers
+from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
 from subscribers import attributes, consent, erasure, languages, tags
@@ -171,7 +171,7 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId) -> Any:
 @router.delete(_ONE, response=answers(None, 204))
 def erase(request: Request, bot: BotName, chat_id: ChatId) -> Any:
     owner = find_bot(request, bot, "subscribers.erase_subscriber")
-    privacy.erase(_find(owner, chat_id), request.auth)
+    erasing.erase(_find(owner, chat_id), request.auth)
     return Answer(204, None)
 
 

@@ -1,7 +1,6 @@
 """Blocking and unblocking, and the bot's joining and leaving of groups and channels."""
 
-from broadcasts import groups
-from broadcasts.bot import chats
+from broadcasts.bot import chats, groups
 from broadcasts.bot.chats import Json
 from broadcasts.models import Update
 from broadcasts.sending import leavers, merging

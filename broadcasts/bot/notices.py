@@ -4,10 +4,10 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.addresses import address
 from broadcasts.bot import replies, staff_chats
 from broadcasts.composing import markup
 from broadcasts.models import Run
+from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import progress
 
 

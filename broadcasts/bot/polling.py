@@ -10,10 +10,10 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.models import Q
 
-from broadcasts import bots, gateway
-from broadcasts.bot import inbox
+from broadcasts.bot import connecting, updates
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Poller
+from broadcasts.runtime import telegram_client
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -70,18 +70,24 @@ class Polling:
         confirm: dict[str, int] = {}
         conflicts: list[float] = []
         while bot := mine.first():
-            params = {"timeout": _POLL_SECONDS, "allowed_updates": bots.UPDATE_KINDS, **confirm}
-            outcome = gateway.call_once(bot.token, "getUpdates", params)
+            params = {
+                "timeout": _POLL_SECONDS,
+                "allowed_updates": connecting.UPDATE_KINDS,
+                **confirm,
+            }
+            outcome = telegram_client.call_once(bot.token, "getUpdates", params)
             if not outcome.accepted:
                 self._cope(bot, outcome, conflicts)
             elif mine.exists():
-                updates = list(filter(inbox.is_update, outcome.result))
-                for update in updates:
-                    inbox.store(bot, update)
-                # A busy bot's updates then come several at a time, which costs far less.
-                time.sleep(_GATHER_SECONDS * bool(updates))
-                # Sent only once: after an idle week, ids may start again below an old offset.
-                confirm = {"offset": updates[-1]["update_id"] + 1} if updates else {}
+                arrived = list(filter(updates.is_update, outcome.result))
+                for update in arrived:
+                    updates.store(bot, update)
+                # An offset is sent only once: after an idle week, ids may start again below it.
+                confirm = {}
+                if arrived:
+                    confirm["offset"] = arrived[-1]["update_id"] + 1
+                    # A busy bot's updates then come several at a time, which costs far less.
+                    time.sleep(_GATHER_SECONDS)
 
     def _cope(self, bot: Bot, outcome: Outcome, conflicts: list[float]) -> None:
         logger.warning("Polling of %s failed: %s", bot, outcome.description)

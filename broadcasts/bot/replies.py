@@ -7,9 +7,9 @@ from contextvars import ContextVar
 from datetime import datetime, timedelta
 from typing import Any
 
-from broadcasts import gateway, queues
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import Reply
+from broadcasts.runtime import queues, telegram_client
 from subscribers import clock
 from subscribers.models import Bot
 
@@ -55,7 +55,7 @@ def send(ids: Iterable[int]) -> None:
         if not Reply.objects.filter(pk=reply.pk, due_at=reply.due_at).delete()[0]:
             continue
         params = {"chat_id": reply.chat_id} | reply.params
-        outcome = gateway.call_once(reply.bot.token, reply.method, params)
+        outcome = telegram_client.call_once(reply.bot.token, reply.method, params)
         if outcome.verdict in (Verdict.THROTTLED, Verdict.NEVER_LEFT):
             reply.due_at = clock.now() + timedelta(seconds=outcome.retry_after or _RETRY_SECONDS)
             if reply.due_at - reply.created_at < _WORTH_SENDING_FOR:

@@ -8,11 +8,10 @@ from django.db import transaction
 from django.db.models import F
 from django.utils.translation import gettext as _
 
-from broadcasts import bots
-from broadcasts.actors import Actor
-from broadcasts.bot import replies
+from broadcasts.bot import connecting, replies
 from broadcasts.composing import markup
 from broadcasts.models import StaffChat
+from broadcasts.team.actors import Actor
 from subscribers import clock, keys
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
@@ -50,7 +49,9 @@ def accept_link(bot: Bot, chat_id: int, code: str) -> None:
 
 def send_code(user: User, bot: Bot, chat_id: int) -> None:
     code = f"{secrets.randbelow(10**6):06}"
-    bots.ask(bot.token, "sendMessage", chat_id=chat_id, text=_("Your Telecast code is %s.") % code)
+    connecting.ask(
+        bot.token, "sendMessage", chat_id=chat_id, text=_("Your Telecast code is %s.") % code
+    )
     _expect(user, bot, code, sent_to=chat_id)
 
 

@@ -6,14 +6,15 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import approvals, campaigns, runs
-from broadcasts.actors import Actor
+from broadcasts import campaigns, runs
 from broadcasts.bot import replies, staff_chats
 from broadcasts.bot.chats import Json
 from broadcasts.botapi import entities
 from broadcasts.composing import markup, personalising, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Update, Version
+from broadcasts.team import approvals
+from broadcasts.team.actors import Actor
 from subscribers import selection
 from subscribers.errors import Refusal
 from subscribers.models import Bot

@@ -1,0 +1,1 @@
+"""Telegram's Bot API, without Django: the client, its outcomes and limits, and a simulator."""

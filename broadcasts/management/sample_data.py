@@ -8,12 +8,12 @@ import httpx
 from django.conf import settings
 from django.db import transaction
 
-from broadcasts.actors import OPERATOR
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Click, Delivery, Link, Occurrence, Reason, Run, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import leavers, progress
+from broadcasts.team.actors import OPERATOR
 from subscribers import attributes, clock, consent, keys
 from subscribers.models import Bot, Reachability, Route, Status, Subscriber, Tag
 

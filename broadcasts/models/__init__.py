@@ -7,7 +7,6 @@ from broadcasts.models.campaign import (
     Version,
 )
 from broadcasts.models.clicks import Click, Link
-from broadcasts.models.inbox import Poller, Reply, Update
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.operations import Heartbeat, RunEvent, Worker
 from broadcasts.models.pace import Pace, Sender
@@ -15,6 +14,7 @@ from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.run import Delivery, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
 from broadcasts.models.team import Approval, AuditEntry, BotLimit, StaffChat
+from broadcasts.models.updates import Poller, Reply, Update
 
 __all__ = [
     "ApiKey",

@@ -8,7 +8,7 @@ from subscribers import clock
 
 
 class Worker(models.Model):
-    """A Celery worker's last word about itself. `broadcasts.vitals` gives its shape."""
+    """A Celery worker's last word about itself. `runtime.worker_stats` gives its shape."""
 
     name = models.CharField(max_length=255, unique=True)
     queues = models.JSONField()

@@ -1,0 +1,1 @@
+"""Whether the install is well: checks, alerts and metrics."""

@@ -1,6 +1,6 @@
 from celery import current_app
 
-from broadcasts import queues
+from broadcasts.runtime import queues
 
 
 def backlog() -> dict[str, int] | None:

@@ -10,10 +10,10 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts import bots as telegram
-from broadcasts import queues
+from broadcasts.bot import connecting
 from broadcasts.models import PauseReason, Poller, Run
 from broadcasts.monitoring import broker, workers
+from broadcasts.runtime import queues
 from broadcasts.sending import senders
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -84,9 +84,9 @@ def _bot(bot: Bot, ask_telegram: bool) -> Iterator[Check]:
     try:
         token = bot.token
         if ask_telegram:
-            telegram.ask(token, "getMe")
+            connecting.ask(token, "getMe")
             if bot.updates == Bot.Updates.WEBHOOK:
-                has_webhook = telegram.current_webhook(bot) == telegram.webhook_address(bot)
+                has_webhook = connecting.current_webhook(bot) == connecting.webhook_address(bot)
     except Refusal as refusal:
         problem = str(refusal)
     if bot.token_revoked:

@@ -11,10 +11,10 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from broadcasts import queues, vitals
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import Heartbeat, Pace, Run, Worker
 from broadcasts.monitoring import broker, workers
+from broadcasts.runtime import queues, worker_stats
 from broadcasts.sending import pace as pacing
 from broadcasts.sending import senders
 from subscribers import clock
@@ -61,7 +61,7 @@ def _queues(alive: list[Worker]) -> Iterator[Metric]:
     waits = HistogramMetricFamily(
         "telecast_queue_wait_seconds", "From publishing to starting", labels=["worker", "queue"]
     )
-    bounds = list(map(floatToGoString, vitals.WAIT_BOUNDS))
+    bounds = list(map(floatToGoString, worker_stats.WAIT_BOUNDS))
     for worker in alive:
         for queue, wait in worker.vitals["waits"].items():
             buckets = list(zip(bounds, accumulate(wait["counts"]), strict=True))

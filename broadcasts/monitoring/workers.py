@@ -6,8 +6,8 @@ from typing import Any
 from django.db.models import Max, QuerySet
 from django_celery_beat.models import PeriodicTask
 
-from broadcasts import queues
 from broadcasts.models import Heartbeat, Run, Worker
+from broadcasts.runtime import queues
 from broadcasts.sending import relay, senders
 from subscribers import clock
 

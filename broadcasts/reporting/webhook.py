@@ -10,9 +10,9 @@ from datetime import datetime, timedelta
 import httpx
 from django.conf import settings
 
-from broadcasts import logs, queues
 from broadcasts.models import RunEvent
 from broadcasts.reporting.summary import Summary
+from broadcasts.runtime import logs, queues
 from subscribers import clock
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""When campaigns go out by themselves."""

@@ -16,9 +16,9 @@ from django_celery_beat.models import (
     PeriodicTask,
 )
 
-from broadcasts import queues
 from broadcasts.composing import versions
 from broadcasts.models import Schedule
+from broadcasts.runtime import queues
 from broadcasts.scheduling.rules import LAST_DAY, Rule, as_beat_reads
 from subscribers.errors import Refusal
 

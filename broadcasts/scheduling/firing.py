@@ -10,12 +10,13 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 from django_celery_beat.models import PeriodicTasks
 
-from broadcasts import logs, queues, runs
-from broadcasts.actors import Actor
+from broadcasts import runs
 from broadcasts.models import Delivery, Heartbeat, Occurrence, Run, Schedule
+from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import beat_rows
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import timing
+from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Route

@@ -6,11 +6,11 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import campaigns, runs
-from broadcasts.actors import Actor
 from broadcasts.composing import versions
 from broadcasts.models import AuditEntry, Campaign, Occurrence, Schedule
 from broadcasts.scheduling import beat_rows, firing
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
 

@@ -7,9 +7,9 @@ import time
 from collections import deque
 from typing import Self
 
-from broadcasts import gateway
 from broadcasts.botapi import loops
 from broadcasts.botapi.outcomes import Outcome, Verdict
+from broadcasts.runtime import telegram_client
 from broadcasts.sending import parcels
 from broadcasts.sending.parcels import Parcel, Result
 
@@ -46,7 +46,7 @@ class Courier:
 
     async def _serve(self) -> None:
         self._loop, self._closing = asyncio.get_running_loop(), asyncio.Event()
-        async with gateway.client() as self._client:
+        async with telegram_client.client() as self._client:
             self._ready.set()
             await self._closing.wait()
 

@@ -6,8 +6,8 @@ from datetime import datetime
 from django.conf import settings
 from django.db import transaction
 
-from broadcasts import logs
 from broadcasts.models import Delivery, PauseReason, Run, RunEvent
+from broadcasts.runtime import logs
 from broadcasts.sending import progress
 from subscribers import clock
 

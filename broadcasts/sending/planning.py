@@ -6,8 +6,8 @@ from datetime import datetime
 from django.db import IntegrityError, connection, transaction
 from django.db.models import F, Max, Value
 
-from broadcasts import queues
 from broadcasts.models import Delivery, PauseReason, Run
+from broadcasts.runtime import queues
 from broadcasts.sending import chunks, senders, skipping
 from subscribers import batches, clock, selection
 from subscribers.leases import Lease, leased

@@ -12,8 +12,8 @@ from django.db import Error as DatabaseError
 from django.db import connection, transaction
 from django.db.models import F
 
-from broadcasts import queues
 from broadcasts.models import Delivery, Heartbeat, Pace, Run, RunTask, Sender, Version
+from broadcasts.runtime import queues
 from broadcasts.sending import claiming, lifecycle, senders
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.courier import Courier

@@ -7,10 +7,10 @@ from typing import Any
 from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from broadcasts import logs, queues
 from broadcasts.botapi import limits
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, Sender
+from broadcasts.runtime import logs, queues
 from broadcasts.sending import lifecycle, pace
 from subscribers import clock
 from subscribers.leases import MOST_LAPSES

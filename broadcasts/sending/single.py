@@ -9,9 +9,9 @@ from django.db import transaction
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
-from broadcasts import gateway
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.composing.message import Message
+from broadcasts.runtime import telegram_client
 from broadcasts.sending import pace as pacing
 from broadcasts.sending import parcels
 from subscribers import clock
@@ -39,7 +39,7 @@ def _post(consignment: parcels.Consignment, chat_id: int, subscriber: Subscriber
     )
 
     async def post() -> parcels.Result:
-        async with gateway.client() as client:
+        async with telegram_client.client() as client:
             return await parcels.post(client, parcel)
 
     time.sleep(_reserve(bot, message.cost))

@@ -4,7 +4,7 @@ from typing import Any
 from django import template
 from django.utils.translation import gettext as _
 
-from broadcasts.addresses import address
+from broadcasts.runtime.admin_urls import address
 
 register = template.Library()
 register.filter("address", address)

@@ -4,9 +4,9 @@ import pytest
 from django.core.management import call_command
 
 from broadcasts import amendments, runs
-from broadcasts.actors import OPERATOR
 from broadcasts.composing import versions
 from broadcasts.reporting.report import Report
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
 from tests.harness.data import make_bot, make_campaign, outcomes, send, settled, start, totals

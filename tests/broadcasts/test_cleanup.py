@@ -5,9 +5,10 @@ from django.core.management import call_command
 from django_celery_beat.models import PeriodicTask
 from django_celery_results.models import TaskResult
 
-from broadcasts import cleanup, queues
-from broadcasts.addresses import address
+from broadcasts.maintenance import cleanup
 from broadcasts.models import Delivery, Run, Update
+from broadcasts.runtime import queues
+from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import lifecycle
 from subscribers import clock, segments
 from subscribers.errors import Refusal

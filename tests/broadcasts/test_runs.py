@@ -6,10 +6,11 @@ import pytest
 from django.db import connection
 from django_celery_results.models import TaskResult
 
-from broadcasts import queues, runs
-from broadcasts.actors import OPERATOR
+from broadcasts import runs
 from broadcasts.composing import versions
 from broadcasts.models import Run
+from broadcasts.runtime import queues
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock, consent, tags
 from subscribers.errors import Refusal
 from subscribers.models import Route

@@ -5,9 +5,9 @@ from django.contrib.auth.models import User
 from django_celery_beat.models import PeriodicTask
 from playwright.sync_api import expect
 
-from broadcasts.addresses import address
 from broadcasts.admin.starting import MOST_COUNTED_AT_ONCE
 from broadcasts.models import Approval, Campaign, Run, Schedule
+from broadcasts.runtime.admin_urls import address
 from subscribers import clock
 from subscribers.models import Bot, Import, Segment
 from tests.harness.data import fresh, make_bot, make_campaign, make_staff, settled

@@ -11,10 +11,10 @@ import unfold
 from django.utils import translation
 from django.utils.translation.template import templatize
 
-from broadcasts import bots
-from broadcasts.actors import OPERATOR
-from broadcasts.addresses import address
+from broadcasts.bot import connecting
+from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team.actors import OPERATOR
 from tests.harness.data import send
 from tests.harness.processes import ROOT, program
 
@@ -90,7 +90,7 @@ def test_the_admin_follows_the_browser_until_staff_switch(bot, admin):
 
 
 def test_the_bot_answers_in_the_subscribers_language(bot, worker, web):
-    bots.switch_updates(bot, "webhook", OPERATOR)
+    connecting.switch_updates(bot, "webhook", OPERATOR)
     bot.telegram.configure(chats={7: {"language": "zh-hans"}, 8: {"language": "de"}})
 
     assert bot.telegram.ask(7, text="/start")["text"].startswith("订阅成功")

@@ -2,10 +2,11 @@ import time
 
 from django.core.files.base import ContentFile
 
-from broadcasts import bots, queues, vitals
-from broadcasts.actors import OPERATOR
+from broadcasts.bot import connecting
 from broadcasts.models import Worker
 from broadcasts.monitoring import broker
+from broadcasts.runtime import queues, worker_stats
+from broadcasts.team.actors import OPERATOR
 from subscribers.models import Import
 from tests.drills.judge import at_most, hurry, promise, seconds_until_sending, under_way, unknown
 from tests.harness.data import fresh, make_bot, send
@@ -25,7 +26,7 @@ def waits_since(before):
     counts = [a - b for a, b in zip(after["counts"], before["counts"], strict=True)]
 
     def percent_over(bound):
-        return 100 * sum(counts[vitals.WAIT_BOUNDS.index(bound) + 1 :]) / sum(counts)
+        return 100 * sum(counts[worker_stats.WAIT_BOUNDS.index(bound) + 1 :]) / sum(counts)
 
     return (after["seconds"] - before["seconds"]) / sum(counts), percent_over
 
@@ -45,7 +46,7 @@ def starts(install):
     install.up()
     file = ContentFile(subscriber_list(1_000_000), "list")
     bot, run = under_way(3000)
-    bots.switch_updates(bot, "poll", OPERATOR)
+    connecting.switch_updates(bot, "poll", OPERATOR)
     roles = ["chat_id", "username", "first_name", "language", "tags", "attribute"]
     job = Import.objects.create(
         bot=make_bot(), file=file, roles=roles, state="working", was_confirmed=True

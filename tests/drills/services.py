@@ -10,10 +10,10 @@ from django.db import connection
 from redis import Redis
 
 from broadcasts import runs
-from broadcasts.actors import OPERATOR
 from broadcasts.models import AuditEntry, Run, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.drills.judge import at_most, promise, under_way, unknown
 from tests.harness import fuzzing

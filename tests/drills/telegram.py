@@ -1,6 +1,6 @@
 import time
 
-from broadcasts.addresses import address
+from broadcasts.runtime.admin_urls import address
 from tests.drills.judge import at_most, promise, under_way, unknown
 from tests.harness.processes import free_port, is_listening, wait_for
 from tests.harness.staff import Staff

@@ -8,10 +8,10 @@ from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from broadcasts import runs
-from broadcasts.actors import OPERATOR
 from broadcasts.composing import versions
 from broadcasts.models import BotLimit, Campaign, Run, Sender
 from broadcasts.reporting.summary import Summary
+from broadcasts.team.actors import OPERATOR
 from config import periodic
 from subscribers import batches, keys
 from subscribers.models import Bot, Subscriber

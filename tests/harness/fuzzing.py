@@ -1,9 +1,9 @@
 import subprocess
 import sys
 
-from broadcasts import api_keys
-from broadcasts.actors import OPERATOR
 from broadcasts.api.access import REQUESTS_PER_MINUTE
+from broadcasts.team import api_keys
+from broadcasts.team.actors import OPERATOR
 from tests.harness.data import make_campaign, send
 
 

@@ -3,8 +3,8 @@ import re
 import httpx
 from django.test import Client
 
-from broadcasts.addresses import address
 from broadcasts.models import Campaign, Run
+from broadcasts.runtime.admin_urls import address
 from tests.harness.data import make_staff
 
 

@@ -7,8 +7,8 @@ import xlsxwriter
 from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
 
-from broadcasts import privacy
-from broadcasts.actors import OPERATOR
+from broadcasts.maintenance import erasing
+from broadcasts.team.actors import OPERATOR
 from subscribers import exporting, spreadsheets
 from subscribers.importing import background, tables
 from subscribers.models import Import
@@ -141,7 +141,7 @@ def test_erasure_keeps_totals_and_an_old_file_cannot_undo_it(bot, load):
     load("11111\n22222\n")
     run = send(bot)
 
-    privacy.erase(bot.subscribers.get(chat_id=11111), OPERATOR)
+    erasing.erase(bot.subscribers.get(chat_id=11111), OPERATOR)
 
     assert "1 rejected" in load("11111\n22222\n")
     assert list(exported(bot)) == ["22222"]

@@ -6,7 +6,7 @@ from django import forms
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.actors import Actor
+from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 

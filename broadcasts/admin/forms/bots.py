@@ -3,9 +3,9 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import bots
 from broadcasts.admin.forms.base import EditForm, Form, TimeInput, as_validation_error
 from broadcasts.admin.forms.editor import Editor
+from broadcasts.bot import connecting
 from broadcasts.botapi import limits
 from broadcasts.composing import versions
 from subscribers import zones
@@ -21,7 +21,7 @@ class TokenForm(Form):
 
     def clean_token(self) -> dict[str, Any]:
         with as_validation_error():
-            return bots.identify(self.cleaned_data["token"])
+            return connecting.identify(self.cleaned_data["token"])
 
 
 class BotForm(EditForm):
@@ -86,7 +86,7 @@ class UpdatesForm(Form):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if obstacle := bots.why_no_webhook():
+        if obstacle := connecting.why_no_webhook():
             self.fields["updates"].help_text = obstacle
             self.fields["updates"].widget.attrs["data-ruled-out"] = Bot.Updates.WEBHOOK
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from broadcasts import bots
-from broadcasts.actors import OPERATOR
+from broadcasts.bot import connecting
 from broadcasts.management import base
 from broadcasts.sending import pace
+from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -25,14 +25,14 @@ class Command(base.Command):
     def handle(self, rate: int | None, paid: bool | None, updates: str | None, **_o: Any) -> None:
         if rate is not None and not 0 < rate <= 1_000_000:
             raise Refusal(_("The rate must be from 1 to 1,000,000 messages per second."))
-        identity = bots.identify(_token())
+        identity = connecting.identify(_token())
         if updates:
             known = Bot.objects.filter(telegram_id=identity["telegram_id"]).first() or Bot()
             vars(known).update(identity)
-            bots.tell_telegram_of_updates(known, updates)
+            connecting.tell_telegram_of_updates(known, updates)
         given = {"rate": rate, "paid": paid, "updates": updates}
         chosen = {name: value for name, value in given.items() if value is not None}
-        bot = bots.save_token(identity, OPERATOR, **chosen)
+        bot = connecting.save_token(identity, OPERATOR, **chosen)
         if warning := pace.warning_about_rate(bot):
             self.stderr.write(warning)
         self.stdout.write(bot.username)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from broadcasts import backups
+from broadcasts.maintenance import backups
 from broadcasts.management import base
 from subscribers.errors import Refusal
 

@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 from tqdm import tqdm
 
 from broadcasts import campaigns
-from broadcasts.actors import OPERATOR
 from broadcasts.management import base
 from broadcasts.models import Run
 from broadcasts.monitoring import workers
 from broadcasts.reporting.summary import Summary
+from broadcasts.team.actors import OPERATOR
 
 _PATIENCE_SECONDS = 15
 

@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from broadcasts.actors import OPERATOR
 from broadcasts.management import base
 from broadcasts.models import AuditEntry
+from broadcasts.team.actors import OPERATOR
 from subscribers import exporting, segments, spreadsheets, tags
 
 

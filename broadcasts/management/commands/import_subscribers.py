@@ -8,10 +8,10 @@ from typing import Any
 from django.utils.translation import gettext as _
 from tqdm import tqdm
 
-from broadcasts import priority
-from broadcasts.actors import OPERATOR
 from broadcasts.management import base
 from broadcasts.models import AuditEntry
+from broadcasts.runtime import cpu_priority
+from broadcasts.team.actors import OPERATOR
 from subscribers import batches, consent, spreadsheets, tags
 from subscribers.errors import Refusal
 from subscribers.importing import columns, overlapping, storing, tables
@@ -32,7 +32,7 @@ class Command(base.Command):
         parser.add_argument("--rejected", metavar="CSV", help="write rejected rows to this file")
 
     def run_from_argv(self, argv: list[str]) -> None:
-        priority.lower()
+        cpu_priority.lower()
         super().run_from_argv(argv)
 
     def handle(self, file: str, dry_run: bool, rejected: str | None, **options: Any) -> None:

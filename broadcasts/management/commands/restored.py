@@ -2,7 +2,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from broadcasts import restoring
+from broadcasts.maintenance import restoring
 from broadcasts.management import base
 
 

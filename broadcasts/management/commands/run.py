@@ -4,8 +4,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
-from broadcasts.actors import OPERATOR
 from broadcasts.management import base
+from broadcasts.team.actors import OPERATOR
 
 
 class Command(base.Command):

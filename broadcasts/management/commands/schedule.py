@@ -8,11 +8,11 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import campaigns
-from broadcasts.actors import OPERATOR
 from broadcasts.management import base
 from broadcasts.models import Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team.actors import OPERATOR
 from subscribers import zones
 from subscribers.errors import Refusal
 

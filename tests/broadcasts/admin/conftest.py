@@ -5,11 +5,11 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.core.files.base import ContentFile
 
-from broadcasts import api_keys, approvals
-from broadcasts.actors import Actor
 from broadcasts.models import AuditEntry, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team import api_keys, approvals
+from broadcasts.team.actors import Actor
 from subscribers import attributes, clock
 from subscribers.models import Import, Route
 from tests.harness.data import add_people, make_bot, make_campaign, make_staff, start

@@ -7,10 +7,10 @@ import pytest
 from django.contrib.auth.models import User
 
 from broadcasts import campaigns
-from broadcasts.actors import OPERATOR
-from broadcasts.addresses import address
 from broadcasts.composing import versions
 from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, Run
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Import, Subscriber
 from tests.harness.data import (

@@ -5,11 +5,11 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from broadcasts import api_keys
-from broadcasts.actors import OPERATOR
-from broadcasts.addresses import address
 from broadcasts.api import access
 from broadcasts.models import ApiKey, AuditEntry, Campaign, Run, Schedule
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team import api_keys
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.models import Bot
 from tests.harness.data import make_bot, make_staff, send, settled

@@ -1,7 +1,7 @@
 import pytest
 
-from broadcasts import bots
-from broadcasts.actors import OPERATOR
+from broadcasts.bot import connecting
+from broadcasts.team.actors import OPERATOR
 from tests.harness.data import make_bot
 
 
@@ -9,7 +9,7 @@ from tests.harness.data import make_bot
 def listening(worker, web, poller):
     def bot_in(mode):
         bot = make_bot()
-        bots.switch_updates(bot, mode, OPERATOR)
+        connecting.switch_updates(bot, mode, OPERATOR)
         return bot
 
     return bot_in

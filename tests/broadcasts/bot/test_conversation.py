@@ -4,9 +4,10 @@ from urllib.request import Request
 
 import pytest
 
-from broadcasts import bots, privacy
-from broadcasts.actors import OPERATOR
+from broadcasts.bot import connecting
+from broadcasts.maintenance import erasing
 from broadcasts.models import Poller, Update
+from broadcasts.team.actors import OPERATOR
 from subscribers.models import SignUpLink, Tag
 from tests.harness.data import add_people, fresh, outcomes, send, settled
 from tests.harness.processes import wait_for
@@ -119,7 +120,7 @@ def test_the_unsubscribe_button_is_credited_to_its_run(listening):
 def test_only_their_own_start_brings_an_erased_person_back(listening):
     bot = listening("webhook")
     add_people(bot, [7])
-    privacy.erase(bot.subscribers.get(), OPERATOR)
+    erasing.erase(bot.subscribers.get(), OPERATOR)
 
     bot.telegram.act(7, text="/settings")
     handled(1)
@@ -131,7 +132,7 @@ def test_only_their_own_start_brings_an_erased_person_back(listening):
 
 @pytest.mark.parametrize("secret", ["", "wrong", "é"])
 def test_a_wrong_webhook_secret_changes_nothing(listening, secret):
-    address = bots.webhook_address(listening("webhook"))
+    address = connecting.webhook_address(listening("webhook"))
     headers = {"X-Telegram-Bot-Api-Secret-Token": secret}
 
     with pytest.raises(HTTPError, match="403"):
@@ -156,4 +157,4 @@ def test_repeated_conflicts_switch_polling_off(listening):
     wait_for(lambda: fresh(bot).updates == "off")
 
     assert bot.lost_updates_at
-    assert bots.current_webhook(bot) == "https://elsewhere.example/hook"
+    assert connecting.current_webhook(bot) == "https://elsewhere.example/hook"

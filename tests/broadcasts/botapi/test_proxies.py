@@ -1,7 +1,7 @@
 import pytest
 
-from broadcasts import gateway
 from broadcasts.botapi.outcomes import Verdict
+from broadcasts.runtime import telegram_client
 from tests.harness.processes import Process, free_port, is_listening, program, wait_for
 from tests.harness.receiver import receiver
 
@@ -22,7 +22,7 @@ def http(port, folder):
 def test_messages_go_through_the_proxy_and_never_leave_without_it(bot, settings, tmp_path, kind):
     def send(password):
         settings.TELEGRAM_PROXY_URL = f"{kind.__name__}://sample:{password}@127.0.0.1:{port}"
-        outcome = gateway.call_once(bot.token, "sendMessage", {"chat_id": 1, "text": "Hi"})
+        outcome = telegram_client.call_once(bot.token, "sendMessage", {"chat_id": 1, "text": "Hi"})
         assert password not in outcome.description
         return outcome.verdict
 
@@ -41,6 +41,6 @@ def test_messages_go_through_the_proxy_and_never_leave_without_it(bot, settings,
 def test_a_self_hosted_server_may_sit_under_a_path(settings):
     with receiver() as server:
         settings.TELEGRAM_API_URL = f"{server.url}/telegram"
-        gateway.call_once("1:a", "getMe", {})
+        telegram_client.call_once("1:a", "getMe", {})
 
     assert [call.path for call in server.calls] == ["/telegram/bot1:a/getMe"]

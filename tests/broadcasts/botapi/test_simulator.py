@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from broadcasts import gateway
 from broadcasts.botapi.client import Upload
+from broadcasts.runtime import telegram_client
 from tests.harness.data import make_bot
 
 pytestmark = [pytest.mark.any_database, pytest.mark.usefixtures("db")]
@@ -14,7 +14,7 @@ HELLO = {"chat_id": 1, "text": "Hello"}
 
 def at_once(bot, method, requests):
     async def call():
-        async with gateway.client() as api:
+        async with telegram_client.client() as api:
             return await asyncio.gather(*(api.call(bot.token, method, r) for r in requests))
 
     return asyncio.run(call())

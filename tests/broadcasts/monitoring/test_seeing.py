@@ -5,11 +5,12 @@ from aiosmtpd.controller import Controller
 from celery import current_app
 from prometheus_client.parser import text_string_to_metric_families
 
-from broadcasts import bots, queues
-from broadcasts.actors import OPERATOR
+from broadcasts.bot import connecting
 from broadcasts.models import Worker
 from broadcasts.monitoring import alerts, checks
 from broadcasts.monitoring.checks import Check
+from broadcasts.runtime import queues
+from broadcasts.team.actors import OPERATOR
 from subscribers.models import Bot
 from tests.harness.data import send, settled
 from tests.harness.processes import free_port, wait_for
@@ -56,14 +57,14 @@ def test_metrics_and_logs_tell_what_the_workers_did(bot, client, install, settin
 
 def test_doctor_names_what_is_wrong_until_it_is_mended(bot, install, settings):
     settings.ALLOWED_HOSTS = ["127.0.0.1"]
-    bots.switch_updates(bot, "webhook", OPERATOR)
+    connecting.switch_updates(bot, "webhook", OPERATOR)
     bot.telegram.configure(webhook="https://elsewhere.example")
     assert failing(ask_telegram=True) == {"worker:fast", "beat", f"updates:{bot.pk}"}
     result = install.command("doctor", DEBUG="true", TELECAST_ENCRYPTION_KEYS="another")
     assert result.returncode == 1
     assert "Switch DEBUG off" in result.stdout and "another encryption key" in result.stdout
 
-    bots.switch_updates(bot, "webhook", OPERATOR)
+    connecting.switch_updates(bot, "webhook", OPERATOR)
     install.beat()
     install.worker(queues="fast,send")
     wait_for(lambda: failing(ask_telegram=True) == {"worker:slow"})

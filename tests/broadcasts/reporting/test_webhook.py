@@ -2,9 +2,9 @@ import hmac
 import json
 
 from broadcasts import runs
-from broadcasts.actors import OPERATOR
 from broadcasts.models import RunEvent
 from broadcasts.reporting import webhook
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.data import send
 from tests.harness.processes import wait_for

@@ -3,11 +3,11 @@ from zoneinfo import ZoneInfo
 
 from django_celery_beat.models import PeriodicTask
 
-from broadcasts import queues
-from broadcasts.actors import OPERATOR
 from broadcasts.models import Run, Schedule
+from broadcasts.runtime import queues
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.data import fresh, make_campaign, settled
 from tests.harness.processes import wait_for

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from broadcasts import campaigns
-from broadcasts.actors import OPERATOR
 from broadcasts.composing import versions
 from broadcasts.models import Delivery, Run, Schedule
 from broadcasts.scheduling import agenda, firing, schedules
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
 from tests.harness.data import fresh, make_campaign

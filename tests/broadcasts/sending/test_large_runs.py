@@ -6,10 +6,11 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.models import F
 
-from broadcasts import privacy, sweep
-from broadcasts.actors import OPERATOR
+from broadcasts import sweep
+from broadcasts.maintenance import erasing
 from broadcasts.models import Delivery, Run
 from broadcasts.sending import claiming, pace, planning, progress, senders
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.data import fresh, make_bot, send, settled, totals
 from tests.harness.processes import wait_for
@@ -91,7 +92,7 @@ def test_an_erasure_waits_for_the_chunk_that_is_being_planned(bot):
     with ThreadPoolExecutor() as pool, transaction.atomic():
         run.deliveries.create(subscriber=leaver, chat_id=1, due_at=clock.now())
         connection.check_constraints()
-        erasure = pool.submit(lambda: (privacy.erase(leaver, OPERATOR), connection.close()))
+        erasure = pool.submit(lambda: (erasing.erase(leaver, OPERATOR), connection.close()))
         wait_for(lambda: connection.cursor().execute(waiting).fetchone())
 
     erasure.result()

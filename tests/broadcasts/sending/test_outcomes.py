@@ -2,10 +2,11 @@
 
 import pytest
 
-from broadcasts import bots, runs
-from broadcasts.actors import OPERATOR
+from broadcasts import runs
+from broadcasts.bot import connecting
 from broadcasts.models import Pace, Run
 from broadcasts.sending import merging
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.data import add_people, fresh, make_bot, outcomes, send, settled, totals
 from tests.harness.processes import wait_for
@@ -133,7 +134,7 @@ def test_a_revoked_token_stops_the_bot_until_it_is_replaced(bot):
     wait_for(lambda: fresh(bot).token_revoked)
     assert totals(run) == {"pending": 3}
 
-    bots.save_token(bots.identify(f"{bot.telegram_id}:new"), OPERATOR)
+    connecting.save_token(connecting.identify(f"{bot.telegram_id}:new"), OPERATOR)
 
     assert totals(settled(run)) == {"sent": 3}
     assert bot.telegram.copies() == ONCE_EACH

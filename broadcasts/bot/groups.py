@@ -5,8 +5,8 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.actors import Actor
-from broadcasts.bots import ask
+from broadcasts.bot.connecting import ask
+from broadcasts.team.actors import Actor
 from subscribers import consent, erasure
 from subscribers.errors import Refusal
 from subscribers.models import Bot, ChatType, Reachability, Subscriber

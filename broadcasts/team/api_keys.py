@@ -6,8 +6,8 @@ from django.contrib.auth.models import Permission
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.actors import Actor
 from broadcasts.models import ApiKey, AuditEntry
+from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.models import Bot
 

@@ -4,9 +4,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts.actors import Actor
 from broadcasts.composing import versions
 from broadcasts.models import Approval, AuditEntry, Campaign, Version
+from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
 
 _State, _Action = Approval.State, AuditEntry.Action

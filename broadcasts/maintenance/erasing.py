@@ -2,9 +2,9 @@ from django.db import transaction
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from broadcasts.actors import Actor
 from broadcasts.models import AuditEntry, Delivery, Reply, Update
 from broadcasts.sending import pace
+from broadcasts.team.actors import Actor
 from subscribers import erasure
 from subscribers.models import Subscriber
 

@@ -7,9 +7,9 @@ from typing import Any
 from django.db import DataError, InterfaceError, OperationalError, transaction
 from django.db.models.functions import Now
 
-from broadcasts import queues
 from broadcasts.bot import conversation, membership, replies
 from broadcasts.models import Update
+from broadcasts.runtime import queues
 from subscribers import clock, leases
 from subscribers.models import Bot
 

@@ -3,7 +3,6 @@
 from django.db import transaction
 from django.db.models import Q
 
-from broadcasts.actors import OPERATOR
 from broadcasts.models import (
     AuditEntry,
     Delivery,
@@ -16,6 +15,7 @@ from broadcasts.models import (
 )
 from broadcasts.scheduling import firing
 from broadcasts.sending import planning
+from broadcasts.team.actors import OPERATOR
 from subscribers import batches, clock
 
 

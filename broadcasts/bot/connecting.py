@@ -7,12 +7,12 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from broadcasts import gateway
-from broadcasts.actors import Actor
 from broadcasts.botapi import tokens
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import AuditEntry
+from broadcasts.runtime import telegram_client
 from broadcasts.sending import senders
+from broadcasts.team.actors import Actor
 from subscribers import keys
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -21,7 +21,7 @@ UPDATE_KINDS = ["message", "callback_query", "my_chat_member"]
 
 
 def ask(token: str, method: str, **params: Any) -> Any:
-    outcome = gateway.call_once(token, method, params)
+    outcome = telegram_client.call_once(token, method, params)
     if outcome.verdict in (Verdict.NEVER_LEFT, Verdict.UNKNOWN):
         raise Refusal(_("The Telegram API cannot be reached: %s.") % outcome.description)
     if outcome.verdict is Verdict.TOKEN_REVOKED:

@@ -9,7 +9,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
-from broadcasts import usage
+from broadcasts.maintenance import references
 from broadcasts.models import Delivery, Run, RunTask, Update, Worker
 from broadcasts.sending import timing
 from subscribers import batches, clock
@@ -47,7 +47,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Any]]:
         keep = max(timedelta(days=settings.TELECAST_RETENTION_DAYS), timing.CAP_WINDOW)
         expired = Run.objects.filter(ended_at__lt=now - keep, cleaned=False)
         open_children = Run.objects.filter(parent=OuterRef("pk"), ended_at=None)
-        spared = Q(campaign__in=usage.campaigns_in_segments()) | Q(Exists(open_children))
+        spared = Q(campaign__in=references.campaigns_in_segments()) | Q(Exists(open_children))
         expired.exclude(spared).update(cleaned=True)
     has_rows = Exists(Delivery.objects.filter(run=OuterRef("pk")))
     for run in Run.objects.filter(has_rows, cleaned=True):

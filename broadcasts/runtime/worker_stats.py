@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 from billiard.process import current_process
 
-from broadcasts import queues
+from broadcasts.runtime import queues
 
 WAIT_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.3, 0.9, 3.1, 10, float("inf"))
 _COUNTERS = [

@@ -1,0 +1,1 @@
+"""Removing and keeping data: backups, the clean-up, erasure, and what is still in use."""

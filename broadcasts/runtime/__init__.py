@@ -1,0 +1,1 @@
+"""What every process needs: queues, logs, signals, and its client for Telegram."""
