@@ -28,7 +28,8 @@ def large_bot(runs=RUNS):
         "CASE n %% 3 WHEN 0 THEN '' ELSE 'Sample' || n %% 5000 END, 'user_' || n || 'x', 'en', '', "
         "'', '{\"points\": \"12\"}', true, 'reachable', now(), 'import' "
         "FROM generate_series(1, %s) n",
-        *(bot.pk, PEOPLE),
+        bot.pk,
+        PEOPLE,
     )
     for _ in range(runs):
         _add_finished_run(bot)
@@ -44,7 +45,8 @@ def mark_sent(run, how_many):
         "UPDATE broadcasts_delivery SET state = 'sent', at = now(), attempts = 1, "
         "message_ids = '[1]' WHERE id IN (SELECT id FROM broadcasts_delivery "
         "WHERE run_id = %s AND state = 'pending' ORDER BY due_at, id LIMIT %s)",
-        *(run.pk, how_many),
+        run.pk,
+        how_many,
     )
     Run.objects.filter(pk=run.pk).update(sent=F("sent") + marked)
 
@@ -57,7 +59,8 @@ def _add_finished_run(bot):
         "(run_id, subscriber_id, chat_id, due_at, state, at, attempts, message_ids) "
         "SELECT %s, id, chat_id, now(), 'sent', now(), 1, '[1]' FROM subscribers_subscriber "
         "WHERE id > %s",
-        *(run.pk, run.plan_cursor),
+        run.pk,
+        run.plan_cursor,
     )
     Run.objects.filter(pk=run.pk).update(planned=True, recipients=PEOPLE, sent=PEOPLE)
     lifecycle.end_if_done(fresh(run))

@@ -57,7 +57,7 @@ def recall(run: Run, key: str, actor: Actor) -> tuple[Run, bool]:
 
 def check_correction(run: Run, version: Version) -> None:
     _check_parent(run)
-    old, new = Message(**run.version.message), Message(**version.message)
+    old, new = Message.of(run.version), Message.of(version)
     if old.copy_of:
         raise Refusal(_("A copy of a post cannot be corrected, only recalled."))
     if old == new:

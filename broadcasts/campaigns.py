@@ -1,7 +1,6 @@
 """Makes, copies and publishes campaigns."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from django.db import transaction
 from django.utils.text import Truncator
@@ -9,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts import runs
 from broadcasts.composing import markup, versions
-from broadcasts.models import AuditEntry, Campaign, Run, Version
+from broadcasts.models import Attachment, AuditEntry, Button, Campaign, Run, Translation, Version
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers import tags
@@ -23,7 +22,7 @@ def name_from(text: str) -> str:
 
 
 def from_text(
-    bot: Bot, text: str, actor: Actor, tag_names: Sequence[str] = (), **fields: Any
+    bot: Bot, text: str, actor: Actor, tag_names: Sequence[str] = (), **fields: object
 ) -> Campaign:
     """A campaign named after its first words. Call it in a transaction with whatever follows."""
     name, chosen = name_from(text), tags.find(bot, tag_names)
@@ -87,8 +86,12 @@ def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, lis
     if bot != original.bot:
         copy.selection, copy.copy_of = {}, None
     copy.save()
-    parts: Any = (original.translations, original.attachments, original.buttons)
-    for part in (row for rows in parts for row in rows.all()):
+    parts: list[Translation | Attachment | Button] = [
+        *original.translations.all(),
+        *original.attachments.all(),
+        *original.buttons.all(),
+    ]
+    for part in parts:
         part.pk, part.campaign = None, copy
         part.save()
 

@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts.composing import links, sampling, versions
+from broadcasts.composing import digests, links, sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Delivery, Link, PauseReason, Run, Version
 from broadcasts.sending import lifecycle, pace, planning, senders, timing
@@ -71,7 +71,7 @@ def once(
 ) -> tuple[Run, bool]:
     if not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
         raise Refusal(_("A key must have from 1 to %d printable characters.") % KEY_LENGTH)
-    request_hash = versions.digest(request)
+    request_hash = digests.digest(request)
     if not (run := Run.objects.filter(key=key).first()):
         check()
         try:
@@ -91,15 +91,16 @@ def once(
 def require_right_to_send(version: Version, actor: Actor) -> None:
     bot = version.campaign.bot
     actor.require("broadcasts.send_campaign", bot)
-    for rule in ("urgent", "paid"):
-        if version.rules[rule]:
-            actor.require(f"broadcasts.send_{rule}", bot)
+    if version.rules["urgent"]:
+        actor.require("broadcasts.send_urgent", bot)
+    if version.rules["paid"]:
+        actor.require("broadcasts.send_paid", bot)
 
 
 def check(version: Version) -> list[str]:
     """Refuses what cannot be sent now. Returns warnings about what can."""
     bot, now = version.campaign.bot, clock.now()
-    message = Message(**version.message)
+    message = Message.of(version)
     if version.campaign.archived:
         raise Refusal(_("The campaign is archived."))
     if bot.token_revoked:
@@ -116,13 +117,16 @@ def check(version: Version) -> list[str]:
 
 
 def expiry(version: Version, start: datetime) -> datetime | None:
-    at, hours = version.rules["expires_at"], version.rules["expires_after_hours"]
-    moments = [at and datetime.fromtimestamp(at, UTC), hours and start + timedelta(hours=hours)]
-    return min(filter(None, moments), default=None)
+    moments = []
+    if at := version.rules["expires_at"]:
+        moments.append(datetime.fromtimestamp(at, UTC))
+    if hours := version.rules["expires_after_hours"]:
+        moments.append(start + timedelta(hours=hours))
+    return min(moments, default=None)
 
 
 def store_links(run: Run) -> None:
-    message = Message(**run.version.message)
+    message = Message.of(run.version)
     if message.track_clicks:
         known = set(run.links.values_list("address", flat=True))
         new = [address for address in links.trackable(message) if address not in known]
@@ -141,7 +145,8 @@ def pause(run: Run, actor: Actor) -> None:
 def resume(run: Run, actor: Actor, at_free_rate: bool = False) -> None:
     run = _lock_open(run, actor)
     if run.state == Run.State.PAUSED:
-        run.paid = run.paid and not at_free_rate
+        if at_free_rate:
+            run.paid = False
         lifecycle.resume(run)
         actor.audit(_Action.RESUME, run.bot, run)
         transaction.on_commit(senders.wake)
@@ -165,7 +170,9 @@ def cut_short(run: Run) -> None:
 def retry(run: Run, actor: Actor, reason: str = "") -> int:
     """Put failed deliveries back, except those of people who can no longer be written to."""
     actor.require("broadcasts.control_run", run.bot)
-    failed = run.deliveries.filter(state=_State.FAILED, **{"reason": reason} if reason else {})
+    failed = run.deliveries.filter(state=_State.FAILED)
+    if reason:
+        failed = failed.filter(reason=reason)
     if run.kind == Run.Kind.SEND:
         failed = failed.filter(subscriber__in=selection.selected({"status": Status.ACTIVE}))
     return _send_again(run, failed, actor, _Action.RETRY)

@@ -18,8 +18,13 @@ from subscribers.models import BulkChange, Import, Job
 def sweep() -> None:
     Heartbeat.beat("sweep")
     steps = (
-        *(senders.end_lapsed, _tend_runs, firing.look_at_all, _wake_jobs),
-        *(updates.wake_overlooked, replies.wake_overlooked, webhook.wake_due),
+        senders.end_lapsed,
+        _tend_runs,
+        firing.look_at_all,
+        _wake_jobs,
+        updates.wake_overlooked,
+        replies.wake_overlooked,
+        webhook.wake_due,
     )
     for step in steps:
         with logs.survived(f"The sweep's {step.__name__}"):

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from celery import Task, shared_task
 from django.db import InterfaceError, OperationalError
 
 from broadcasts import sweep as sweeping
 from broadcasts.bot import replies, updates
+from broadcasts.botapi.json_types import Json
 from broadcasts.maintenance import cleanup
 from broadcasts.models import Heartbeat
 from broadcasts.monitoring import workers
@@ -17,7 +17,7 @@ from broadcasts.reporting import webhook
 from broadcasts.runtime import queues, shutdown
 from broadcasts.scheduling import firing
 from broadcasts.sending import planning
-from broadcasts.sending.relay import Relay
+from broadcasts.sending.send_task import SendTask
 from subscribers import bulk
 from subscribers.importing import background
 
@@ -42,7 +42,8 @@ def _in_good_time() -> Iterator[Callable[[], bool]]:
 
     def between_batches() -> bool:
         # Long work gives way while people wait for the bot's answer, but never stands still.
-        time.sleep(_GIVE_WAY_SECONDS * updates.is_behind())
+        if updates.is_behind():
+            time.sleep(_GIVE_WAY_SECONDS)
         return should_stop() or time.monotonic() > deadline
 
     with shutdown.deferred() as should_stop:
@@ -50,7 +51,7 @@ def _in_good_time() -> Iterator[Callable[[], bool]]:
 
 
 @shared_task(name=queues.SWEEP)
-def sweep(unless_within: float = 0, worker: dict[str, Any] | None = None) -> None:
+def sweep(unless_within: float = 0, worker: Json | None = None) -> None:
     if worker:
         workers.note(worker)
     if not unless_within or Heartbeat.age("sweep") > unless_within - 1:
@@ -66,7 +67,7 @@ def plan(run_id: int, key: str) -> None:
 @shared_task(name=queues.SEND, bind=True, ignore_result=False, track_started=True)
 def send(task: Task) -> dict[str, object]:
     with shutdown.deferred() as should_stop:
-        return Relay(task.request.id, should_stop).run()
+        return SendTask(task.request.id, should_stop).run()
 
 
 @shared_task(name=queues.FIRE, **_RETRIED)

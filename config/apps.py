@@ -1,6 +1,5 @@
-from typing import Any
-
 from django.apps import AppConfig, apps
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
@@ -15,17 +14,21 @@ class Config(AppConfig):
         connection_created.connect(_write_back_early)
 
 
-def _write_back_early(connection: Any, **kwargs: Any) -> None:
+def _write_back_early(connection: BaseDatabaseWrapper, **kwargs: object) -> None:
     # Else a plan or an import piles up writes for the next checkpoint, whose flush stalls claims.
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SET backend_flush_after = '256kB'")
 
 
-def _install_defaults(**kwargs: Any) -> None:
+def _install_defaults(**kwargs: object) -> None:
+    from broadcasts.runtime import migrating
     from broadcasts.team import roles
     from config import celery, periodic
 
+    # Migrating backwards can leave a database without the tables that these need.
+    if migrating.is_behind():
+        return
     roles.install()
     periodic.install()
     celery.prepare_broker()

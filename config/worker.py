@@ -44,7 +44,7 @@ class Request(request.Request):
 
 
 @signals.worker_init.connect
-def _configure(sender: Any, **kwargs: Any) -> None:
+def _configure(sender: Any, **kwargs: object) -> None:
     shutdown.share_with_children()
     worker_stats.share_with_children()
     # A collection visits every object, which stalls the sending and copies shared memory.
@@ -67,7 +67,7 @@ def _suit_polling(worker: Any, consumed: set[str]) -> None:
         worker.prefetch_multiplier = 4
 
 
-def _limit_idle_transactions(connection: Any, **kwargs: Any) -> None:
+def _limit_idle_transactions(connection: Any, **kwargs: object) -> None:
     # A frozen worker must not keep a bot's pace row locked.
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -75,40 +75,40 @@ def _limit_idle_transactions(connection: Any, **kwargs: Any) -> None:
 
 
 @signals.worker_process_init.connect
-def _prepare_child(**kwargs: Any) -> None:
+def _prepare_child(**kwargs: object) -> None:
     # Celery's choice, SIGKILL, would cut off the requests of a child that lost its parent.
     platforms.set_pdeathsig("SIGTERM")
     gc.set_threshold(20_000)  # by default, collections come several times in each tick
 
 
 @signals.worker_shutting_down.connect
-def _tell_children(**kwargs: Any) -> None:
+def _tell_children(**kwargs: object) -> None:
     shutdown.announce()
 
 
 @signals.before_task_publish.connect
-def _stamp(headers: dict[str, Any], **kwargs: Any) -> None:
+def _stamp(headers: dict[str, Any], **kwargs: object) -> None:
     headers["published_at"] = time.time()
 
 
 @signals.task_prerun.connect
-def _count_wait(task: Any, **kwargs: Any) -> None:
+def _count_wait(task: Any, **kwargs: object) -> None:
     if task.name in queues.ROUTES and (published_at := task.request.get("published_at")):
         worker_stats.count_wait(queues.ROUTES[task.name], max(0, time.time() - published_at))
 
 
 @signals.task_prerun.connect
-def _drop_broken_connections(**kwargs: Any) -> None:
+def _drop_broken_connections(**kwargs: object) -> None:
     close_old_connections()
 
 
 @signals.task_retry.connect
-def _count_retry(**kwargs: Any) -> None:
+def _count_retry(**kwargs: object) -> None:
     worker_stats.count("retries")
 
 
 @signals.setup_logging.connect
-def _keep_redacting_handler(loglevel: int, **kwargs: Any) -> None:
+def _keep_redacting_handler(loglevel: int, **kwargs: object) -> None:
     logging.getLogger().setLevel(loglevel)
     logging.getLogger("broadcasts").setLevel(min(loglevel, logging.INFO))
     logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs addresses, which hold secrets

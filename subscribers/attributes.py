@@ -7,8 +7,17 @@ from collections.abc import Iterable
 from subscribers.models import Attribute, Bot
 
 _TAKEN = {
-    *("chat_id", "username", "first_name", "last_name", "language", "time_zone"),
-    *("status", "tags", "source", "chat_type", "topic_id"),
+    "chat_id",
+    "username",
+    "first_name",
+    "last_name",
+    "language",
+    "time_zone",
+    "status",
+    "tags",
+    "source",
+    "chat_type",
+    "topic_id",
 }
 
 

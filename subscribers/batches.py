@@ -22,7 +22,7 @@ def let_others_write() -> None:
         time.sleep(0.03)
 
 
-def of_ids(rows: QuerySet[Any], after: int = 0) -> Iterator[list[int]]:
+def of_ids(rows: QuerySet[Model], after: int = 0) -> Iterator[list[int]]:
     ordered = rows.order_by("pk").values_list("pk", flat=True)
     while ids := list(ordered.filter(pk__gt=after)[: size()]):
         yield ids
@@ -54,16 +54,15 @@ def insert(
     if overwrite:
         changes = ", ".join(f"{name} = excluded.{name}" for name in map(quote, overwrite))
         on_conflict = f"({', '.join(map(quote, unique))}) DO UPDATE SET {changes}"
+    statement = f"INSERT INTO {table} ({columns}) {source} ON CONFLICT {on_conflict}"
+    if returning:
+        statement += f" RETURNING {returning}"
     with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {table} ({columns}) {source} ON CONFLICT {on_conflict}"
-            + (returning and f" RETURNING {returning}"),
-            [json.dumps(rows, default=_as_stored, ensure_ascii=False)],
-        )
+        cursor.execute(statement, [json.dumps(rows, default=_as_stored, ensure_ascii=False)])
         return cursor.fetchall() if returning else []
 
 
-def insert_from(model: type[Model], rows: QuerySet[Any], **columns: Any) -> int:
+def insert_from(model: type[Model], rows: QuerySet[Model], **columns: Any) -> int:
     """Insert a row of these expressions for each of `rows`, unless it clashes. Returns how many."""
     quote = connection.ops.quote_name
     select, values = rows.values_list(*columns.values()).query.sql_with_params()

@@ -16,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 
 from subscribers import attributes, languages
 from subscribers.errors import Refusal
+from subscribers.labels import Label
 from subscribers.models import Bot, ChatType, Tagging
 
 MOST_CONDITIONS = 30
@@ -27,14 +28,14 @@ Options = list[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Operator:
-    label: Any
+    label: Label
     query: Callable[[Condition], Q]
     value: str = "text"  # the input it needs: text, number, days, date, choice or none
 
 
 @dataclass(frozen=True)
 class Field:
-    label: Any
+    label: Label
     operators: dict[str, Operator]
     options: Callable[[Bot], Options] = lambda bot: []
 

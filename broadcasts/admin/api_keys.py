@@ -42,7 +42,7 @@ class ApiKeyAdmin(EditableAdmin):
     list_display = ["name", "state", "used_at", "created_at"]
     when_empty = _("A key lets another program keep the audience current and start broadcasts.")
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ApiKey]:
         return ApiKey.objects.exclude(bots__in=Bot.objects.exclude(pk__in=actor_of(request).bots()))
 
     @admin.display(description=_("State"))

@@ -62,7 +62,7 @@ class ApprovalAdmin(ScopedAdmin):
             "previews": previews.of_version(version),
             "audience": previews.audience_in_words(version.audience),
             "recipients": selection.recipients(version.campaign.bot_id, version.audience).count(),
-            "addresses": links.trackable(Message(**version.message)),
+            "addresses": links.trackable(Message.of(version)),
             "is_own": is_own,
             "may_decide": is_open and actor.may("broadcasts.approve_campaign"),
         }

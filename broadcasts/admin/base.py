@@ -28,6 +28,7 @@ from broadcasts.admin.pages import (
 )
 from broadcasts.runtime.admin_urls import address
 from subscribers.errors import Refusal
+from subscribers.labels import Label
 from subscribers.models import Bot
 
 
@@ -36,7 +37,7 @@ class ScopedAdmin(ModelAdmin):
 
     bot_path = "bot"
     filter_form = FilterForm
-    when_empty: Any = ""
+    when_empty: Label = ""
 
     actions: Any = None
     list_before_template = "telecast/parts/list_header.html"
@@ -91,7 +92,9 @@ class ScopedAdmin(ModelAdmin):
         guard = self.admin_site.admin_view
         urls = [path("", guard(self.changelist_view), name=f"{prefix}_changelist")]
         for name, (view, rule) in self.routes().items():
-            route = f"{'<int:pk>/' * rule.of_object}{name.replace('_', '-')}/"
+            route = f"{name.replace('_', '-')}/"
+            if rule.of_object:
+                route = f"<int:pk>/{route}"
             urls.append(path(route, guard(self._guarded(view, rule)), name=f"{prefix}_{name}"))
         return urls
 
@@ -115,7 +118,7 @@ class ScopedAdmin(ModelAdmin):
         return guarded
 
 
-def list_action(label: Any, permission: str) -> Callable[[Any], Any]:
+def list_action(label: Label, permission: str) -> Callable[[Any], Any]:
     def mark(action: Any) -> Any:
         vars(action).update(short_description=label, permission=permission)
         return action
@@ -127,7 +130,7 @@ class EditableAdmin(ScopedAdmin):
     """Its forms are not wrapped in a transaction, as Django's are, so they may call Telegram."""
 
     edit_template = "edit"
-    add_label: Any = gettext_lazy("Add")
+    add_label: Label = gettext_lazy("Add")
     can_delete = True
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -174,7 +177,7 @@ class EditableAdmin(ScopedAdmin):
     def tools(self, request: HttpRequest, obj: Any) -> Iterable[Tool]:
         return ()
 
-    def context(self, request: HttpRequest, obj: Any) -> dict[str, Any]:
+    def context(self, request: HttpRequest, obj: Any) -> dict[str, object]:
         return {}
 
     def store(self, request: HttpRequest, form: Any) -> None:

@@ -21,6 +21,7 @@ from broadcasts.admin.pages import (
     page,
     posted,
     show,
+    user_of,
 )
 from broadcasts.bot import connecting, staff_chats
 from broadcasts.models import AuditEntry
@@ -60,7 +61,7 @@ class BotAdmin(EditableAdmin):
         yield Tool(_("Link my chat"), address(bot, "link_chat"), _LINK_CHAT)
         yield Tool(_("Replace the token"), address(bot, "token"), _CHANGE, bot.token_revoked)
 
-    def store(self, request: HttpRequest, form: Any) -> None:
+    def store(self, request: HttpRequest, form: BotForm) -> None:
         super().store(request, form)
         bot = form.instance
         changes = "; ".join(f"{form[n].label}: {form.cleaned_data[n]}" for n in form.changed_data)
@@ -115,8 +116,8 @@ class BotAdmin(EditableAdmin):
 
     @page(_LINK_CHAT)
     def link_chat(self, request: HttpRequest, bot: Bot) -> Response:
-        user: Any = request.user
-        context: dict[str, Any] = {
+        user = user_of(request)
+        context: dict[str, object] = {
             "title": _("Link my chat"),
             "linked": staff_chats.chat_of(user, bot),
         }
@@ -137,7 +138,7 @@ class BotAdmin(EditableAdmin):
 
     @page(_LINK_CHAT)
     def confirm_chat(self, request: HttpRequest, bot: Bot) -> Response:
-        user: Any = request.user
+        user = user_of(request)
         form = CodeForm(**posted(request))
 
         def perform() -> Response:

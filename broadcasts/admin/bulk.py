@@ -72,8 +72,10 @@ def write(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
 
 
 def _confirm(request: HttpRequest, selection: Selection, *args: Any, **words: Any) -> Response:
-    count, first = selected(selection).count(), selected(selection).order_by("pk")[:_NAMES_SHOWN]
-    names = ", ".join([*map(str, first), *["…"] * (count > _NAMES_SHOWN)])
+    count = selected(selection).count()
+    names = ", ".join(map(str, selected(selection).order_by("pk")[:_NAMES_SHOWN]))
+    if count > _NAMES_SHOWN:
+        names += ", …"
     text = f"{_('Subscribers selected: %s.') % intcomma(count)} {names}"
     return confirm(request, Subscriber, *args, text=text, **words)
 

@@ -21,6 +21,7 @@ from broadcasts.admin.pages import (
     ids_in_query,
     page,
     posted,
+    user_of,
 )
 from broadcasts.bot import staff_chats
 from broadcasts.composing import versions
@@ -50,7 +51,7 @@ class CampaignAdmin(EditableAdmin):
     add_label = _("Write a campaign")
     when_empty = _("A campaign is a message and whom it is for. Write your first one.")
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Campaign]:
         return super().get_queryset(request).annotate(last_sent=Max("runs__started_at"))
 
     @admin.display(description=_("Last sent"), ordering="last_sent")
@@ -80,8 +81,8 @@ class CampaignAdmin(EditableAdmin):
         label = _("Take out of the archive") if campaign.archived else _("Archive")
         yield Tool(label, address(campaign, "archive"), _CHANGE, posts=True)
 
-    def context(self, request: HttpRequest, campaign: Campaign) -> dict[str, Any]:
-        context: dict[str, Any] = {"bot": campaign.bot}
+    def context(self, request: HttpRequest, campaign: Campaign) -> dict[str, object]:
+        context: dict[str, object] = {"bot": campaign.bot}
         if not campaign.pk:
             return context
         try:
@@ -97,7 +98,7 @@ class CampaignAdmin(EditableAdmin):
             "correcting": _run_to_correct(request, campaign),
         }
 
-    def store(self, request: HttpRequest, form: Any) -> None:
+    def store(self, request: HttpRequest, form: CampaignForm) -> None:
         super().store(request, form)
         approvals.void_outdated(form.instance)
         if "_test" in request.POST:
@@ -120,7 +121,7 @@ class CampaignAdmin(EditableAdmin):
         reader = composer.chosen_reader(request, campaign) or Subscriber(chat_id=chat_id)
         reader.language = request.POST.get("variant") or reader.language
         try:
-            message = Message(**versions.draft(campaign).message)
+            message = Message.of(versions.draft(campaign))
             outcome = single.send(campaign.bot, message, chat_id, reader)
             if not outcome.accepted:
                 raise Refusal(_("Telegram answered: %s.") % outcome.description)
@@ -201,5 +202,5 @@ def _run_to_correct(request: HttpRequest, campaign: Campaign) -> Run | None:
 
 
 def _own_chat(request: HttpRequest, campaign: Campaign) -> int | None:
-    user: Any = request.user
+    user = user_of(request)
     return staff_chats.chat_of(user, campaign.bot)

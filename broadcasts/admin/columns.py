@@ -1,14 +1,14 @@
 """Cells that several lists share."""
 
-from typing import Any
-
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from subscribers.labels import Label
 
-def badge(value: str, label: Any) -> SafeString:
+
+def badge(value: str, label: Label) -> SafeString:
     return format_html('<span class="tc-badge is-{}">{}</span>', value, label)
 
 
-def link(address: str, label: Any) -> SafeString:
+def link(address: str, label: Label) -> SafeString:
     return format_html('<a class="tc-link" href="{}">{}</a>', address, label)

@@ -64,7 +64,7 @@ class DeliveryFilter(FilterForm):
             columns["state__in"] = list(Delivery.OPEN) if state == _OPEN else [state]
         return {name: value for name, value in columns.items() if value}
 
-    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+    def narrow(self, rows: QuerySet[Delivery]) -> QuerySet[Delivery]:
         chosen = self.chosen
         query = Q(**self._own_columns()) & selection.search(chosen.get("q", ""), "subscriber__")
         if "bot" in chosen:
@@ -97,7 +97,7 @@ class DeliveryAdmin(ScopedAdmin):
     sortable_by = ()
     when_empty = _("Each recipient of each run gets a row here. Send a campaign first.")
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
         # Not joined: on millions of rows a join would outweigh finding the page.
         return super().get_queryset(request).prefetch_related("subscriber", "run__campaign")
 
@@ -129,9 +129,9 @@ class DeliveryAdmin(ScopedAdmin):
 
     def detail(self, request: HttpRequest, delivery: Delivery) -> Response:
         run, version = delivery.run, delivery.version
-        context: dict[str, Any] = {"advice": delivery.reason and Reason(delivery.reason).advice}
+        context: dict[str, object] = {"advice": delivery.reason and Reason(delivery.reason).advice}
         if version and delivery.subscriber and run.kind != Run.Kind.RECALL:
-            message, reader = Message(**version.message), delivery.subscriber
+            message, reader = Message.of(version), delivery.subscriber
             context["previews"] = [previews.of(message, run.campaign, reader, delivery.variant)]
         return show(request, "delivery", delivery, **context)
 

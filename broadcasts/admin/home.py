@@ -19,7 +19,7 @@ _MOST = 5
 _MISSES_SHOWN_FOR = timedelta(days=3)
 
 
-def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
+def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any]:
     bots = actor_of(request).bots()
     runs = Run.objects.filter(bot__in=bots).select_related("bot", "campaign").order_by("-pk")
     schedules = Schedule.objects.filter(campaign__bot__in=bots).select_related("campaign__bot")

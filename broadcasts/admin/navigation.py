@@ -1,13 +1,13 @@
-from typing import Any
-
 from django.conf import settings
 from django.contrib.auth.models import Group, User
+from django.db.models import Model
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django_celery_beat.models import PeriodicTask
 from django_celery_results.models import TaskResult
 
+from broadcasts.admin.pages import user_of
 from broadcasts.models import (
     ApiKey,
     Approval,
@@ -22,9 +22,9 @@ from broadcasts.runtime.admin_urls import address
 from subscribers.models import Bot, Import, Segment, SignUpLink, Subscriber, Tag
 
 
-def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
-    user: Any = request.user
-    groups: dict[str, list[tuple[str, str, Any]]] = {
+def sidebar(request: HttpRequest) -> list[dict[str, object]]:
+    user = user_of(request)
+    groups: dict[str, list[tuple[str, str, type[Model]]]] = {
         _("Send"): [
             (_("Campaigns"), "edit_square", Campaign),
             (_("Schedules"), "schedule", Schedule),
@@ -56,22 +56,22 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
         ]
     home = reverse("admin:index")
     first = {"title": _("Home"), "icon": "home", "link": home, "active": request.path == home}
-    return [{"items": [first]}] + [
-        {
-            "title": heading,
-            "items": [_item(*entry) for entry in entries if _may_see(user, entry[2])],
-        }
-        for heading, entries in groups.items()
-    ]
+    sections: list[dict[str, object]] = [{"items": [first]}]
+    for heading, entries in groups.items():
+        items = [
+            _item(title, icon, model) for title, icon, model in entries if _may_see(user, model)
+        ]
+        sections.append({"title": heading, "items": items})
+    return sections
 
 
 def environment(request: HttpRequest) -> list[str] | None:
     return [_("Demo: sample data"), "warning"] if settings.TELECAST_DEMO else None
 
 
-def _item(title: str, icon: str, model: Any) -> dict[str, str]:
+def _item(title: str, icon: str, model: type[Model]) -> dict[str, str]:
     return {"title": title, "icon": icon, "link": address(model)}
 
 
-def _may_see(user: User, model: Any) -> bool:
+def _may_see(user: User, model: type[Model]) -> bool:
     return user.has_perm(f"{model._meta.app_label}.view_{model._meta.model_name}")

@@ -17,6 +17,7 @@ from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
 from subscribers import spreadsheets
 from subscribers.errors import Refusal
+from subscribers.labels import Label
 from subscribers.models import Bot, Route
 
 Response = HttpResponseBase
@@ -36,7 +37,7 @@ class Page:
 class Tool:
     """A button, shown to those who have its permission."""
 
-    label: Any
+    label: Label
     address: str
     permission: str
     primary: bool = False
@@ -55,8 +56,13 @@ def page(
     return mark
 
 
+def user_of(request: HttpRequest) -> User:
+    """The admin's pages are only shown to someone who has logged in."""
+    return cast(User, request.user)
+
+
 def actor_of(request: HttpRequest) -> Actor:
-    return Actor(Route.ADMIN, cast(User, request.user))
+    return Actor.of_user(Route.ADMIN, request.user)
 
 
 def bot_in_query(request: HttpRequest) -> Bot:
@@ -72,7 +78,7 @@ def allowed(request: HttpRequest, tools: Iterable[Tool]) -> list[Tool]:
 
 
 def show(
-    request: HttpRequest, template: str, subject: Model | type[Model], /, **context: Any
+    request: HttpRequest, template: str, subject: Model | type[Model], /, **context: object
 ) -> Response:
     request.current_app = admin.site.name
     original = subject if isinstance(subject, Model) and subject.pk else None
@@ -96,9 +102,9 @@ def confirm(
     perform: Callable[[], Response],
     form: forms.BaseForm | None = None,
     template: str = "confirm",
-    costly_context: Callable[[], dict[str, Any]] = dict,
+    costly_context: Callable[[], dict[str, object]] = dict,
     /,
-    **context: Any,
+    **context: object,
 ) -> Response:
     """Ask on GET, and perform on POST. A refusal returns to the form with what was typed."""
     form = form or forms.Form(**posted(request))

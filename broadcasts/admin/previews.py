@@ -59,7 +59,7 @@ def of(
 
 def of_version(version: Version, personalised: bool = True) -> list[Preview]:
     """One for each language, filled in for the first recipient or else with the defaults."""
-    message, campaign = Message(**version.message), version.campaign
+    message, campaign = Message.of(version), version.campaign
     recipients = selection.recipients(campaign.bot_id, version.audience)
     reader = recipients.order_by("pk").first() if personalised else None
     shown = [of(message, campaign, reader, variant) for variant in message.variants]

@@ -1,6 +1,5 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
@@ -29,6 +28,8 @@ from broadcasts.admin.pages import (
 from broadcasts.models import Delivery, PauseReason, Run
 from broadcasts.reporting.report import Report
 from broadcasts.runtime.admin_urls import address
+from broadcasts.sending import progress
+from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
 
@@ -69,8 +70,10 @@ class RunAdmin(ScopedAdmin):
 
     @admin.display(description=_("Not sent or unknown"))
     def missed(self, run: Run) -> str | None:
-        missed = sum(count for state, _reason, count in run.totals if state != Delivery.State.SENT)
-        return f"{missed:,}" if run.ended_at else None
+        if not run.ended_at:
+            return None
+        counts = progress.by_state(progress.totals(run))
+        return f"{counts.total() - counts[Delivery.State.SENT]:,}"
 
     @list_action(_("Pause selected runs"), _CONTROL)
     def pause_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
@@ -174,7 +177,9 @@ class RunAdmin(ScopedAdmin):
         return starting.recall(request, run)
 
 
-def _each(request: HttpRequest, chosen: Any, verb: Callable[..., object]) -> None:
+def _each(
+    request: HttpRequest, chosen: Iterable[Run], verb: Callable[[Run, Actor], object]
+) -> None:
     for run in chosen:
         try:
             verb(run, actor_of(request))

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
@@ -41,7 +40,7 @@ class ScheduleAdmin(EditableAdmin):
     ordering = [F("next_due_at").asc(nulls_last=True)]
     when_empty = _("A schedule sends a campaign later, once or again and again.")
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Schedule]:
         return beat_rows.with_rows(super().get_queryset(request))
 
     @admin.display(description=_("Campaign"))
@@ -85,7 +84,7 @@ class ScheduleAdmin(EditableAdmin):
         yield Tool(_("Send now…"), address(schedule, "send"), _SEND)
         yield Tool(_("Open the campaign"), address(schedule.campaign), "broadcasts.view_campaign")
 
-    def context(self, request: HttpRequest, schedule: Schedule) -> dict[str, Any]:
+    def context(self, request: HttpRequest, schedule: Schedule) -> dict[str, object]:
         if not schedule.pk:
             return {}
         return {
@@ -94,7 +93,7 @@ class ScheduleAdmin(EditableAdmin):
             "unpublished": _has_draft(schedule.campaign),
         }
 
-    def store(self, request: HttpRequest, form: Any) -> None:
+    def store(self, request: HttpRequest, form: ScheduleForm) -> None:
         schedules.save(form.instance, form.rule, actor_of(request))
         messages.success(request, _("Saved."))
 
@@ -106,7 +105,7 @@ class ScheduleAdmin(EditableAdmin):
         ids = ids_in_query(request, "schedule")
         schedule = get_object_or_404(self.get_queryset(request), pk=ids[0]) if ids else Schedule()
         form = ScheduleForm(request.POST, instance=schedule, actor=actor_of(request))
-        context: dict[str, Any] = {"form": form}
+        context: dict[str, object] = {"form": form}
         if form.is_valid():
             times = form.rule.next_times(clock.now(), min(5, schedule.most_runs or 5))
             context |= {"rule": form.rule, "times": times}

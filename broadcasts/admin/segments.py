@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
@@ -31,7 +30,7 @@ class SegmentAdmin(EditableAdmin):
     def tools(self, request: HttpRequest, segment: Segment) -> Iterator[Tool]:
         yield Tool(_("Show subscribers"), _members(segment), _VIEW_SUBSCRIBERS)
 
-    def context(self, request: HttpRequest, segment: Segment) -> dict[str, Any]:
+    def context(self, request: HttpRequest, segment: Segment) -> dict[str, object]:
         fields = {
             name: {
                 "label": field.label,
@@ -55,7 +54,7 @@ class SegmentAdmin(EditableAdmin):
         bot = bot_in_query(request)
         data = request.POST.dict() | {"name": "-"}
         form = SegmentForm(data, instance=Segment(bot=bot), actor=actor_of(request))
-        context: dict[str, Any] = {"form": form}
+        context: dict[str, object] = {"form": form}
         if form.is_valid():
             members = selection.recipients(bot.pk, {"segments": [form.instance.rule]})
             context |= {"count": members.count(), "sample": members.order_by("pk")[:_SAMPLE_SIZE]}

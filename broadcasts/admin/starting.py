@@ -1,7 +1,6 @@
 """The confirmation pages that start a run: a broadcast, a correction or a recall."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.contrib import messages
 from django.db import transaction
@@ -13,7 +12,7 @@ from broadcasts import amendments, runs
 from broadcasts.admin import previews
 from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.pages import Response, actor_of, confirm, posted
-from broadcasts.composing import versions
+from broadcasts.composing import digests, versions
 from broadcasts.models import Campaign, Delivery, Run, Version
 from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
@@ -34,7 +33,7 @@ class Proposal:
     version: Version | None = None
     problem: str = ""
     lacks_approval: bool = False
-    details: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, object] = field(default_factory=dict)
 
     def describe(self) -> None:
         try:
@@ -54,7 +53,7 @@ class Proposal:
 def send(request: HttpRequest, campaigns: list[Campaign], published: bool = False) -> Response:
     actor = actor_of(request)
     proposals = [_propose(campaign, published, actor) for campaign in campaigns]
-    digest = versions.digest([p.version and p.version.digest for p in proposals])
+    digest = digests.digest([p.version and p.version.digest for p in proposals])
     lacks_approval = any(proposal.lacks_approval for proposal in proposals)
     form = _start_form(request, digest, lacks_approval)
 
@@ -66,7 +65,7 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
             started = [_start(p, key, form, actor) for p, key in zip(proposals, keys, strict=True)]
         return redirect(address(started[0] if len(started) == 1 else Run))
 
-    def context() -> dict[str, Any]:
+    def context() -> dict[str, object]:
         if not request.headers.get("HX-Request") and _takes_long_to_count(campaigns):
             return {"counting": True}
         for proposal in proposals:
@@ -93,7 +92,7 @@ def correct(request: HttpRequest, run: Run) -> Response:
             child, _new = amendments.correct(run, version, key, actor, reason)
         return redirect(address(child))
 
-    def context() -> dict[str, Any]:
+    def context() -> dict[str, object]:
         try:
             amendments.check_correction(run, version)
         except Refusal as problem:
@@ -113,7 +112,7 @@ def recall(request: HttpRequest, run: Run) -> Response:
             messages.success(request, _("The recall has started."))
         return redirect(address(child))
 
-    def context() -> dict[str, Any]:
+    def context() -> dict[str, object]:
         amendments.check_recall(run)
         return _reach(run)
 
@@ -152,7 +151,7 @@ def _require_unchanged(form: StartForm, digest: str) -> None:
         raise Refusal(_("The campaign was edited meanwhile. Read it again before you send it."))
 
 
-def _reach(run: Run) -> dict[str, int]:
+def _reach(run: Run) -> dict[str, object]:
     summary = Summary(run)
     unknown = summary.counts[Delivery.State.UNKNOWN]
     return {"sent": summary.counts[Delivery.State.SENT], "open": summary.open, "unknown": unknown}

@@ -18,6 +18,7 @@ from broadcasts.maintenance import erasing
 from broadcasts.reporting import growth
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock
+from subscribers.labels import Label
 from subscribers.models import Bot, BulkChange, Import, Job, Subscriber
 
 _VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
@@ -25,7 +26,7 @@ _EXPORT, _ERASE = "subscribers.export_subscriber", "subscribers.erase_subscriber
 _WRITE = "broadcasts.add_campaign"
 
 
-def _leads_to(name: str, label: Any, permission: str) -> Any:
+def _leads_to(name: str, label: Label, permission: str) -> Any:
     """An action that passes the selection on to the page of that name."""
 
     def action(model_admin: Any, request: HttpRequest, rows: QuerySet[Subscriber]) -> Response:
@@ -59,7 +60,7 @@ class SubscriberAdmin(EditableAdmin):
     ]
     when_empty = _("Import a list that you have, or switch a bot's updates on so people can join.")
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Subscriber]:
         return super().get_queryset(request).prefetch_related("tags")
 
     @admin.display(description=_("Name"))
@@ -86,7 +87,7 @@ class SubscriberAdmin(EditableAdmin):
             yield Tool(_("Unsubscribe"), leave, _CHANGE)
         yield Tool(_("Erase"), address(subscriber, "erase"), _ERASE)
 
-    def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, Any]:
+    def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, object]:
         events = subscriber.events.filter(Q(changed=True) | Q(subject="subscribed"))
         deliveries = subscriber.deliveries.select_related("run__campaign").order_by("-run")
         return {

@@ -62,7 +62,7 @@ class SignUpLinkAdmin(EditableAdmin):
     def brought(self, row: Any) -> str:
         return link(address(Subscriber, bot=row.bot_id, source=row.code), f"{row.brought:,}")
 
-    def context(self, request: HttpRequest, row: SignUpLink) -> dict[str, Any]:
+    def context(self, request: HttpRequest, row: SignUpLink) -> dict[str, object]:
         if not row.pk:
             return {}
         qr_code = segno.make_qr(row.address).png_data_uri(scale=12)

@@ -1,9 +1,9 @@
 """Who is calling, whether they have called too often, and what they may see."""
 
 from datetime import timedelta
-from typing import Any
+from typing import TypeVar
 
-from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models import Case, F, Model, Q, QuerySet, When
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
@@ -11,9 +11,11 @@ from broadcasts.api.errors import Problem
 from broadcasts.models import ApiKey, Campaign, Run
 from broadcasts.team.actors import Actor
 from subscribers import clock
-from subscribers.models import Bot, Route
+from subscribers.models import Bot
 
 REQUESTS_PER_MINUTE = 600
+
+Row = TypeVar("Row", bound=Model)
 
 
 class Request(HttpRequest):
@@ -35,10 +37,10 @@ class KeyAuth(HttpBearer):
             wait = (minute + timedelta(minutes=1) - now).seconds + 1
             message = f"A key may make {REQUESTS_PER_MINUTE} requests a minute."
             raise Problem(429, message, headers={"Retry-After": str(wait)})
-        return Actor(Route.API, key=key)
+        return Actor.of_key(key)
 
 
-def find(rows: QuerySet[Any], field: str, **identity: Any) -> Any:
+def find(rows: QuerySet[Row], field: str, **identity: object) -> Row:
     if not (found := rows.filter(**identity).first()):
         raise Problem(404, f"There is no such {rows.model._meta.model_name}.", field)
     return found

@@ -1,5 +1,4 @@
 from datetime import UTC, datetime
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
@@ -13,6 +12,7 @@ from broadcasts.api.access import Request, find_bot, find_campaign
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import BotName, IdempotencyKey, Input, Line, Zone, answers, run_key
 from broadcasts.api.runs import STARTED, Bypass, started
+from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Schedule
 from broadcasts.reporting import forecast
@@ -67,17 +67,19 @@ class ScheduleOut(Schema):
 
 
 @router.post("/bots/{bot}/campaigns", response=answers(CampaignOut, 201))
-def create_campaign(request: Request, bot: BotName, body: drafts.Draft) -> Any:
+def create_campaign(request: Request, bot: BotName, body: drafts.Draft) -> Answer[Campaign]:
     return Answer(201, drafts.store(body, Campaign(bot=find_bot(request, bot, _ADD)), request.auth))
 
 
 @router.post("/bots/{bot}/broadcasts", response=STARTED)
 @transaction.atomic
-def broadcast(request: Request, bot: BotName, key: IdempotencyKey, body: drafts.Draft) -> Any:
+def broadcast(
+    request: Request, bot: BotName, key: IdempotencyKey, body: drafts.Draft
+) -> Answer[Json]:
     """Creates a campaign and sends it, in one step that is safe to repeat."""
     campaign = drafts.store(body, Campaign(bot=find_bot(request, bot, _SEND)), request.auth)
     run, is_new = runs.start_run(
-        versions.draft(campaign), run_key(campaign.bot, key), request.auth, request=body.dict()
+        versions.draft(campaign), run_key(campaign.bot, key), request.auth, request=body.as_hashed()
     )
     answer = started(run, is_new)
     transaction.set_rollback(not is_new)
@@ -85,18 +87,18 @@ def broadcast(request: Request, bot: BotName, key: IdempotencyKey, body: drafts.
 
 
 @router.get(_ONE, response=answers(CampaignOut))
-def get_campaign(request: Request, campaign_id: int) -> Any:
+def get_campaign(request: Request, campaign_id: int) -> Campaign:
     return find_campaign(request, campaign_id, _VIEW)
 
 
 @router.put(_ONE, response=answers(CampaignOut))
-def replace_campaign(request: Request, campaign_id: int, body: drafts.Draft) -> Any:
+def replace_campaign(request: Request, campaign_id: int, body: drafts.Draft) -> Campaign:
     """Its files stay. Its schedules go on sending the published version."""
     return drafts.store(body, find_campaign(request, campaign_id, _CHANGE), request.auth)
 
 
 @router.post(_ONE + "/check", response=answers(Checked))
-def check_campaign(request: Request, campaign_id: int) -> Any:
+def check_campaign(request: Request, campaign_id: int) -> Json:
     """What the confirmation page shows. It sends nothing."""
     version = versions.draft(find_campaign(request, campaign_id, _VIEW))
     warnings, expected = runs.check(version), forecast.of(version)
@@ -108,14 +110,14 @@ def check_campaign(request: Request, campaign_id: int) -> Any:
 
 
 @router.post(_ONE + "/request-approval", response=answers(CampaignOut))
-def request_approval(request: Request, campaign_id: int) -> Any:
+def request_approval(request: Request, campaign_id: int) -> Campaign:
     campaign = find_campaign(request, campaign_id, _CHANGE)
     approvals.request(campaign, request.auth)
     return campaign
 
 
 @router.post(_ONE + "/publish", response=answers(CampaignOut))
-def publish_campaign(request: Request, campaign_id: int) -> Any:
+def publish_campaign(request: Request, campaign_id: int) -> Campaign:
     """Its schedules send what it says now."""
     campaign = find_campaign(request, campaign_id, _SEND)
     campaigns.publish(versions.draft(campaign), request.auth)
@@ -125,7 +127,7 @@ def publish_campaign(request: Request, campaign_id: int) -> Any:
 @router.post(_ONE + "/send", response=STARTED)
 def send_campaign(
     request: Request, campaign_id: int, key: IdempotencyKey, body: Bypass | None = None
-) -> Any:
+) -> Answer[Json]:
     campaign = find_campaign(request, campaign_id, _SEND)
     reason = body.bypass_reason if body else ""
     version, stored_key = versions.draft(campaign), run_key(campaign.bot, key)
@@ -136,7 +138,7 @@ def send_campaign(
 
 
 @router.post(_ONE + "/schedules", response=answers(ScheduleOut, 200, 201))
-def schedule_campaign(request: Request, campaign_id: int, body: ScheduleIn) -> Any:
+def schedule_campaign(request: Request, campaign_id: int, body: ScheduleIn) -> Answer[Schedule]:
     """Repeating a rule that the campaign already has returns that schedule, with 200."""
     campaign = find_campaign(request, campaign_id, "broadcasts.add_schedule")
     if bool(body.at) == bool(body.cron):

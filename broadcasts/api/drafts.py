@@ -24,6 +24,8 @@ Language = Annotated[str, Field(max_length=20, pattern=languages.PATTERN)]
 
 
 class ButtonIn(Input):
+    ALWAYS_HASHED = {"label", "value", "kind", "row", "language"}
+
     label: str = Field(min_length=1, max_length=64, pattern=NO_NUL)
     value: str = Field(min_length=1, max_length=2000, pattern=NO_NUL)
     kind: Button.Kind = Button.Kind.LINK
@@ -32,6 +34,26 @@ class ButtonIn(Input):
 
 
 class Draft(Input):
+    ALWAYS_HASHED = {
+        "text",
+        "name",
+        "translations",
+        "buttons",
+        "tags",
+        "excluded_tags",
+        "segments",
+        "excluded_segments",
+        "silent",
+        "protected",
+        "link_preview",
+        "pin",
+        "unsubscribe_button",
+        "track_clicks",
+        "urgent",
+        "paid",
+        "expires_at",
+    }
+
     text: Text = Field(description="Telegram's HTML, with Liquid fields", examples=["Hello"])
     name: str = Field("", max_length=200, pattern=NO_NUL)
     translations: dict[Language, Text] = Field({}, max_length=100)

@@ -26,7 +26,11 @@ class Errors(Schema):
 
 class Problem(Exception):
     def __init__(
-        self, status: int, message: str, field: str | None = None, headers: Any = None
+        self,
+        status: int,
+        message: str,
+        field: str | None = None,
+        headers: dict[str, str] | None = None,
     ) -> None:
         self.response = _answer(status, [(field, message)], headers)
 
@@ -58,7 +62,9 @@ def install(api: NinjaAPI) -> None:
     )
 
 
-def middleware(get_response: Callable[[HttpRequest], HttpResponse]) -> Any:
+def middleware(
+    get_response: Callable[[HttpRequest], HttpResponse],
+) -> Callable[[HttpRequest], HttpResponse]:
     """Refuses a large body unread, and reshapes the errors that Django answers by itself."""
 
     def guard(request: HttpRequest) -> HttpResponse:
@@ -87,7 +93,7 @@ def _problem(error: dict[str, Any]) -> tuple[str | None, str]:
 
 
 def _answer(
-    status: int, problems: list[tuple[str | None, str]], headers: Any = None
+    status: int, problems: list[tuple[str | None, str]], headers: dict[str, str] | None = None
 ) -> JsonResponse:
     body = {"errors": [{"field": field, "message": message} for field, message in problems]}
     return JsonResponse(body, status=status, headers=headers)

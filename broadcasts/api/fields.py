@@ -1,12 +1,14 @@
 """The types that several requests share."""
 
-from typing import Annotated, Any
+from typing import Annotated, ClassVar
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from ninja import Header, Path, Schema
 from pydantic import AfterValidator, ConfigDict, Field
 
 from broadcasts.api.errors import Errors
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import digests
 from subscribers import zones
 from subscribers.models import Bot, Tag
 
@@ -37,18 +39,32 @@ class Input(Schema):
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
+    # What the first release hashed even at its default. Never add to it: see `composing.digests`.
+    ALWAYS_HASHED: ClassVar[set[str]] = set()
+
+    def as_hashed(self) -> Json:
+        """The request as it is compared with an earlier one under the same key."""
+        fields = self.dict()
+        for name, value in self:
+            if isinstance(value, Input):
+                fields[name] = value.as_hashed()
+            elif isinstance(value, list):
+                fields[name] = [v.as_hashed() if isinstance(v, Input) else v for v in value]
+        defaults = {name: field.default for name, field in type(self).model_fields.items()}
+        return digests.without_new_defaults(fields, defaults, self.ALWAYS_HASHED)
+
 
 class Cursor(Schema):
     after: int = Field(0, ge=0, lt=2**63, description="The `next` of the previous page")
     limit: int = Field(100, ge=1, le=1000)
 
-    def page(self, rows: QuerySet[Any]) -> dict[str, Any]:
+    def page(self, rows: QuerySet[Model]) -> Json:
         found = list(rows.filter(pk__gt=self.after).order_by("pk")[: self.limit + 1])
         items = found[: self.limit]
         return {"items": items, "next": items[-1].pk if found[self.limit :] else None}
 
 
-def answers(schema: Any, *statuses: int) -> dict[Any, Any]:
+def answers(schema: object, *statuses: int) -> dict[int | frozenset[int], object]:
     refusals = frozenset({400, 401, 403, 404, 409, 413, 422, 429})
     return {**dict.fromkeys(statuses or [200], schema), refusals: Errors}
 

@@ -1,7 +1,5 @@
 """A campaign's photos, videos and files."""
 
-from typing import Any
-
 from django.db import transaction
 from ninja import File, Form, Router, Schema, Status, UploadedFile
 
@@ -30,7 +28,7 @@ def add_file(
     campaign_id: int,
     file: File[UploadedFile],
     kind: Form[Attachment.Kind | None] = None,
-) -> Any:
+) -> list[Attachment]:
     """Answers with all the campaign's files. One that it already has is not added again."""
     campaign = find_campaign(request, campaign_id, _CHANGE)
     present, name = list(campaign.attachments.all()), file.name or ""
@@ -49,7 +47,7 @@ def add_file(
 
 @router.delete(_PATH, response=answers(None, 204))
 @transaction.atomic
-def remove_files(request: Request, campaign_id: int) -> Any:
+def remove_files(request: Request, campaign_id: int) -> Status[None]:
     campaign = find_campaign(request, campaign_id, _CHANGE)
     campaign.attachments.all().delete()
     approvals.void_outdated(campaign)

@@ -1,10 +1,10 @@
-from typing import Any
-
+from django.db.models import QuerySet
 from ninja import NinjaAPI, Schema, Swagger
 
 from broadcasts.api import campaigns, errors, files, runs, subscribers
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
+from subscribers.models import Bot
 
 api = NinjaAPI(
     title="Telecast",
@@ -30,5 +30,5 @@ class BotOut(Schema):
 
 
 @api.get("/bots", response=answers(list[BotOut]), tags=["Bots"])
-def list_bots(request: Request) -> Any:
+def list_bots(request: Request) -> QuerySet[Bot]:
     return request.auth.bots()

@@ -1,5 +1,5 @@
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any
 
 from ninja import Query, Router, Schema
 from ninja import Status as Answer
@@ -9,9 +9,11 @@ from broadcasts import amendments, runs
 from broadcasts.api.access import Request, find_run
 from broadcasts.api.drafts import Moment
 from broadcasts.api.fields import Cursor, IdempotencyKey, Input, Line, answers, run_key
+from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
 from broadcasts.models import Delivery, Run
 from broadcasts.reporting.summary import Summary
+from broadcasts.team.actors import Actor
 
 router = Router(tags=["Runs"])
 _CONTROL = "broadcasts.control_run"
@@ -74,22 +76,22 @@ class Resend(Input):
 STARTED = answers(Report, 200, 201)
 
 
-def started(run: Run, is_new: bool) -> Any:
+def started(run: Run, is_new: bool) -> Answer[Json]:
     return Answer(201 if is_new else 200, _report(run))
 
 
-def _report(run: Run) -> dict[str, Any]:
+def _report(run: Run) -> Json:
     run.refresh_from_db()
     return Summary(run).as_json()
 
 
 @router.get(_ONE, response=answers(Report))
-def get_report(request: Request, run_id: int) -> Any:
+def get_report(request: Request, run_id: int) -> Json:
     return _report(find_run(request, run_id, "broadcasts.view_run"))
 
 
 @router.get(_ONE + "/deliveries", response=answers(DeliveryPage))
-def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]) -> Any:
+def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]) -> Json:
     run = find_run(request, run_id, "broadcasts.view_delivery")
     run.require_deliveries()
     return cursor.page(
@@ -97,14 +99,14 @@ def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]
     )
 
 
-def _add_verb(verb: Any) -> None:
+def _add_verb(verb: Callable[[Run, Actor], object]) -> None:
     @router.post(
         f"{_ONE}/{verb.__name__}",
         response=answers(Report),
         operation_id=f"{verb.__name__}_run",
         summary=verb.__name__.title(),
     )
-    def control(request: Request, run_id: int) -> Any:
+    def control(request: Request, run_id: int) -> Json:
         run = find_run(request, run_id, _CONTROL)
         verb(run, request.auth)
         return _report(run)
@@ -115,7 +117,7 @@ for _verb in (runs.pause, runs.resume, runs.cancel, runs.retry):
 
 
 @router.post(_ONE + "/resend-unknown", response=answers(Report))
-def resend_unknown(request: Request, run_id: int, body: Resend) -> Any:
+def resend_unknown(request: Request, run_id: int, body: Resend) -> Json:
     """Many of these have arrived, so those people will get the message twice."""
     run = find_run(request, run_id, "broadcasts.resend_unknown")
     runs.resend_unknown(run, request.auth, body.before)
@@ -123,17 +125,17 @@ def resend_unknown(request: Request, run_id: int, body: Resend) -> Any:
 
 
 @router.post(_ONE + "/correct", response=STARTED)
-def correct(request: Request, run_id: int, key: IdempotencyKey, body: Bypass | None = None) -> Any:
+def correct(
+    request: Request, run_id: int, key: IdempotencyKey, body: Bypass | None = None
+) -> Answer[Json]:
     """Gives everyone what the run's campaign says now."""
-    run, reason = (
-        find_run(request, run_id, "broadcasts.correct_run"),
-        body.bypass_reason if body else "",
-    )
+    run = find_run(request, run_id, "broadcasts.correct_run")
+    reason = body.bypass_reason if body else ""
     version = versions.draft(run.campaign)
     return started(*amendments.correct(run, version, run_key(run.bot, key), request.auth, reason))
 
 
 @router.post(_ONE + "/recall", response=STARTED)
-def recall(request: Request, run_id: int, key: IdempotencyKey) -> Any:
+def recall(request: Request, run_id: int, key: IdempotencyKey) -> Answer[Json]:
     run = find_run(request, run_id, "broadcasts.recall_run")
     return started(*amendments.recall(run, run_key(run.bot, key), request.auth))

@@ -1,5 +1,6 @@
+from collections import Counter
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from django.db import transaction
 from ninja import Query, Router, Schema
@@ -9,6 +10,7 @@ from pydantic import Field
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import Problem
 from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, Line, Tags, Zone, answers
+from broadcasts.botapi.json_types import Json
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
@@ -97,12 +99,12 @@ class Stored(Schema):
 
 
 @router.get(_ALL, response=answers(SubscriberPage))
-def list_subscribers(request: Request, bot: BotName, cursor: Query[Cursor]) -> Any:
+def list_subscribers(request: Request, bot: BotName, cursor: Query[Cursor]) -> Json:
     return cursor.page(find_bot(request, bot, _VIEW).subscribers.prefetch_related("tags"))
 
 
 @router.post(_ALL, response=answers(Stored))
-def store_subscribers(request: Request, bot: BotName, body: Rows) -> Any:
+def store_subscribers(request: Request, bot: BotName, body: Rows) -> Json:
     """Creates or updates up to 1,000, by the rules of an import."""
     owner, batch = find_bot(request, bot, _CHANGE), Batch()
     for position, row in enumerate(body.subscribers):
@@ -115,12 +117,14 @@ def store_subscribers(request: Request, bot: BotName, body: Rows) -> Any:
 
 
 @router.get(_ONE, response=answers(SubscriberOut))
-def get_subscriber(request: Request, bot: BotName, chat_id: ChatId) -> Any:
+def get_subscriber(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     return _find(find_bot(request, bot, _VIEW), chat_id)
 
 
 @router.put(_ONE, response=answers(SubscriberOut, 200, 201))
-def store_subscriber(request: Request, bot: BotName, chat_id: ChatId, body: Profile) -> Any:
+def store_subscriber(
+    request: Request, bot: BotName, chat_id: ChatId, body: Profile
+) -> Answer[Subscriber]:
     _require_chat(chat_id, "chat_id")
     owner, batch = find_bot(request, bot, _CHANGE), Batch({chat_id: body.record(0)})
     counts = _store(request, owner, batch)
@@ -131,7 +135,7 @@ def store_subscriber(request: Request, bot: BotName, chat_id: ChatId, body: Prof
 
 @router.post(_ONE + "/tags", response=answers(SubscriberOut))
 @transaction.atomic
-def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange) -> Any:
+def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange) -> Subscriber:
     subscriber = _find(find_bot(request, bot, _CHANGE), chat_id)
     known = tags.ensure(subscriber.bot, body.add)
     subscriber.tags.add(*(known[name.lower()] for name in body.add))
@@ -140,7 +144,7 @@ def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange
 
 
 @router.post(_ONE + "/unsubscribe", response=answers(SubscriberOut))
-def unsubscribe(request: Request, bot: BotName, chat_id: ChatId) -> Any:
+def unsubscribe(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     subscriber = _find(find_bot(request, bot, _CHANGE), chat_id)
     leavers.unsubscribe(subscriber, consent.Cause.now(Route.API))
     return subscriber
@@ -148,16 +152,14 @@ def unsubscribe(request: Request, bot: BotName, chat_id: ChatId) -> Any:
 
 @router.post(_ONE + "/start", response=answers(SubscriberOut))
 @transaction.atomic
-def relay_start(request: Request, bot: BotName, chat_id: ChatId) -> Any:
+def relay_start(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     """Only for a person's own /start, seen by the program that has the bot's updates.
 
     It alone undoes an opt-out, a block or an erasure.
     """
     _require_chat(chat_id, "chat_id")
-    owner, cause = (
-        find_bot(request, bot, "subscribers.add_subscriber"),
-        consent.Cause.now(Route.API),
-    )
+    owner = find_bot(request, bot, "subscribers.add_subscriber")
+    cause = consent.Cause.now(Route.API)
     if owner.receives_updates:
         raise Problem(409, "Telecast has this bot's updates, so it sees each /start itself.", "bot")
     erasure.forget(owner, chat_id)
@@ -169,7 +171,7 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId) -> Any:
 
 
 @router.delete(_ONE, response=answers(None, 204))
-def erase(request: Request, bot: BotName, chat_id: ChatId) -> Any:
+def erase(request: Request, bot: BotName, chat_id: ChatId) -> Answer[None]:
     owner = find_bot(request, bot, "subscribers.erase_subscriber")
     erasing.erase(_find(owner, chat_id), request.auth)
     return Answer(204, None)
@@ -184,6 +186,6 @@ def _require_chat(chat_id: int, field: str) -> None:
         raise Problem(422, "Zero is not a chat id.", field)
 
 
-def _store(request: Request, bot: Bot, batch: Batch) -> Any:
+def _store(request: Request, bot: Bot, batch: Batch) -> Counter[str]:
     request.auth.require("subscribers.add_subscriber", bot)
     return storing.store(bot, batch, [], consent.Cause.now(Route.API))

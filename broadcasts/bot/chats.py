@@ -1,13 +1,11 @@
 """Finds or makes the subscriber whom an update is about."""
 
 from datetime import UTC, datetime
-from typing import Any
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.models import Update
 from subscribers import consent, erasure, languages
 from subscribers.models import Bot, ChatType, Route, Subscriber
-
-Json = dict[str, Any]
 
 
 def cause_of(update: Update, event: Json) -> consent.Cause:

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import tokens
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import AuditEntry
 from broadcasts.runtime import telegram_client
@@ -20,7 +21,7 @@ from subscribers.models import Bot
 UPDATE_KINDS = ["message", "callback_query", "my_chat_member"]
 
 
-def ask(token: str, method: str, **params: Any) -> Any:
+def ask(token: str, method: str, **params: object) -> Any:
     outcome = telegram_client.call_once(token, method, params)
     if outcome.verdict in (Verdict.NEVER_LEFT, Verdict.UNKNOWN):
         raise Refusal(_("The Telegram API cannot be reached: %s.") % outcome.description)
@@ -31,7 +32,7 @@ def ask(token: str, method: str, **params: Any) -> Any:
     return outcome.result
 
 
-def identify(token: str) -> dict[str, Any]:
+def identify(token: str) -> Json:
     """Checks a token with Telegram, and returns the fields of the bot that it belongs to."""
     token = token.strip()
     if not tokens.looks_like_token(token):
@@ -47,7 +48,7 @@ def identify(token: str) -> dict[str, Any]:
 
 
 @transaction.atomic
-def save_token(identity: dict[str, Any], actor: Actor, **fields: Any) -> Bot:
+def save_token(identity: Json, actor: Actor, **fields: object) -> Bot:
     """Adds the bot, or replaces its token, which lets its stopped runs go on."""
     bot, is_new = Bot.objects.update_or_create(
         telegram_id=identity["telegram_id"], defaults=identity | fields

@@ -5,7 +5,7 @@ import re
 from django.utils.translation import gettext as _
 
 from broadcasts.bot import chats, preferences, replies, staff_chats, staff_commands
-from broadcasts.bot.chats import Json
+from broadcasts.botapi.json_types import Json
 from broadcasts.composing import links, personalising
 from broadcasts.models import Update
 from broadcasts.sending import leavers

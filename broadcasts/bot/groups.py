@@ -1,18 +1,17 @@
 """Groups and channels as subscribers."""
 
-from typing import Any
-
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.bot.connecting import ask
+from broadcasts.botapi.json_types import Json
 from broadcasts.team.actors import Actor
 from subscribers import consent, erasure
 from subscribers.errors import Refusal
 from subscribers.models import Bot, ChatType, Reachability, Subscriber
 
 
-def may_post(chat: dict[str, Any], member: dict[str, Any]) -> bool:
+def may_post(chat: Json, member: Json) -> bool:
     if chat["type"] == "channel":
         return bool(member.get("can_post_messages"))
     if member["status"] == "restricted":

@@ -1,7 +1,7 @@
 """Blocking and unblocking, and the bot's joining and leaving of groups and channels."""
 
 from broadcasts.bot import chats, groups
-from broadcasts.bot.chats import Json
+from broadcasts.botapi.json_types import Json
 from broadcasts.models import Update
 from broadcasts.sending import leavers, merging
 from subscribers import consent

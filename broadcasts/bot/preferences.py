@@ -6,7 +6,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from broadcasts.bot import replies
-from broadcasts.bot.chats import Json
+from broadcasts.botapi.json_types import Json
 from broadcasts.composing import markup
 from broadcasts.models import Translation
 from subscribers import clock, consent, languages, zones
@@ -14,10 +14,26 @@ from subscribers.models import Subscriber
 
 _COMMON_LANGUAGES = ("en", "zh-hans", "ru", "es", "pt", "de", "fr", "ar")
 _COMMON_ZONES = (
-    *("America/Los_Angeles", "America/Denver", "America/Chicago", "America/New_York"),
-    *("America/Sao_Paulo", "Europe/London", "Europe/Berlin", "Africa/Lagos", "Europe/Kyiv"),
-    *("Africa/Cairo", "Europe/Moscow", "Asia/Tehran", "Asia/Dubai", "Asia/Tashkent"),
-    *("Asia/Kolkata", "Asia/Jakarta", "Asia/Shanghai", "Asia/Tokyo", "Australia/Sydney", "UTC"),
+    "America/Los_Angeles",
+    "America/Denver",
+    "America/Chicago",
+    "America/New_York",
+    "America/Sao_Paulo",
+    "Europe/London",
+    "Europe/Berlin",
+    "Africa/Lagos",
+    "Europe/Kyiv",
+    "Africa/Cairo",
+    "Europe/Moscow",
+    "Asia/Tehran",
+    "Asia/Dubai",
+    "Asia/Tashkent",
+    "Asia/Kolkata",
+    "Asia/Jakarta",
+    "Asia/Shanghai",
+    "Asia/Tokyo",
+    "Australia/Sydney",
+    "UTC",
 )
 _MOST_CHOICES = 60
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime, timedelta
-from typing import Any
 
 from broadcasts.botapi.outcomes import Verdict
+from broadcasts.composing.message import Keyboard
 from broadcasts.models import Reply
 from broadcasts.runtime import queues, telegram_client
 from subscribers import clock
@@ -33,7 +33,7 @@ def collected() -> Iterator[list[int]]:
         _collected.reset(token)
 
 
-def queue(bot: Bot, chat_id: int, method: str, **params: Any) -> None:
+def queue(bot: Bot, chat_id: int, method: str, **params: object) -> None:
     now = clock.now()
     reply = Reply.objects.create(
         bot=bot, chat_id=chat_id, method=method, params=params, created_at=now, due_at=now
@@ -44,7 +44,7 @@ def queue(bot: Bot, chat_id: int, method: str, **params: Any) -> None:
         queues.publish_on_commit(queues.REPLY, reply_ids=[reply.pk])
 
 
-def say(bot: Bot, chat_id: int, html: str, buttons: list[list[Any]] | None = None) -> None:
+def say(bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None) -> None:
     markup = {"reply_markup": {"inline_keyboard": buttons}} if buttons else {}
     queue(bot, chat_id, "sendMessage", text=html, parse_mode="HTML", **markup)
 

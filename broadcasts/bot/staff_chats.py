@@ -27,7 +27,7 @@ def chat_of(user: User, bot: Bot) -> int | None:
 
 def actor_in(bot: Bot, chat_id: int) -> Actor | None:
     linked = bot.staff_chats.filter(chat_id=chat_id, user__is_active=True).first()
-    return Actor(Route.BOT, linked.user) if linked else None
+    return Actor.of_user(Route.BOT, linked.user) if linked else None
 
 
 def offer_code(user: User, bot: Bot) -> str:

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from broadcasts import campaigns, runs
 from broadcasts.bot import replies, staff_chats
-from broadcasts.bot.chats import Json
 from broadcasts.botapi import entities
+from broadcasts.botapi.json_types import Json
 from broadcasts.composing import markup, personalising, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Update, Version
@@ -74,7 +74,7 @@ def _preview(update: Update, message: Json, actor: Actor) -> None:
     warnings = runs.check(version)
 
     recipients = selection.recipients(bot.pk, version.audience)
-    content = Message(**version.message)
+    content = Message.of(version)
     rendered = content.render("", personalising.values_of(recipients.earliest("pk")))
     method, params = content.send_call(rendered, [], [])
     replies.queue(bot, chat_id, method, **params)

@@ -2,12 +2,12 @@
 
 import logging
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import DataError, InterfaceError, OperationalError, transaction
 from django.db.models.functions import Now
 
 from broadcasts.bot import conversation, membership, replies
+from broadcasts.botapi.json_types import Json
 from broadcasts.models import Update
 from broadcasts.runtime import queues
 from subscribers import clock, leases
@@ -20,13 +20,13 @@ _MOST_WAITING = 5
 _OVERLOOKED_AFTER = timedelta(seconds=4)
 
 
-def is_update(payload: Any) -> bool:
+def is_update(payload: object) -> bool:
     update_id = payload.get("update_id") if isinstance(payload, dict) else None
     return type(update_id) is int and 0 <= update_id < 2**63
 
 
-def store(bot: Bot, payload: dict[str, Any]) -> None:
-    identity: dict[str, Any] = {"bot": bot, "update_id": payload["update_id"]}
+def store(bot: Bot, payload: Json) -> None:
+    identity: Json = {"bot": bot, "update_id": payload["update_id"]}
     try:
         update, is_new = Update.objects.get_or_create(
             **identity, defaults={"payload": payload, "received_at": clock.now()}

@@ -9,6 +9,7 @@ import telegram
 from telegram.request import BaseRequest, RequestData
 
 from broadcasts.botapi.connectors import NotConnected, connector
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict, classify
 from broadcasts.botapi.tokens import redact
 
@@ -44,7 +45,7 @@ class Client:
         await self._transport.shutdown()
 
     async def call(
-        self, token: str, method: str, params: dict[str, Any], wait: float = REPLY_SECONDS
+        self, token: str, method: str, params: Json, wait: float = REPLY_SECONDS
     ) -> Outcome:
         """Make one request, and never repeat it. Every failure comes back as an outcome."""
         arguments = {
@@ -116,7 +117,7 @@ class _Transport(BaseRequest):
     ) -> tuple[int, bytes]:
         assert request_data is not None
         # JSON where it can be: building a form cost a quarter of a request's time.
-        content: dict[str, Any] = {"json": request_data.parameters}
+        content: Json = {"json": request_data.parameters}
         wait = read_timeout
         if request_data.contains_files:
             content, wait = {"data": _form(request_data)}, UPLOAD_SECONDS

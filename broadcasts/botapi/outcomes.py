@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.tokens import redact
 
 
@@ -112,7 +113,7 @@ def _refusal(status: int, description: str) -> Verdict:
     return Verdict.REFUSED
 
 
-def _telegram_json(body: bytes) -> dict[str, Any] | None:
+def _telegram_json(body: bytes) -> Json | None:
     try:
         answer = json.loads(body)
     except ValueError:

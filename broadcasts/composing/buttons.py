@@ -6,7 +6,7 @@ from itertools import groupby
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
-from broadcasts.composing.message import Json
+from broadcasts.botapi.json_types import Json
 from broadcasts.models import Button
 from subscribers.errors import Refusal
 

@@ -4,8 +4,9 @@ from django.conf import settings
 from django.core.signing import BadSignature
 from django.utils.translation import gettext as _
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.composing import markup
-from broadcasts.composing.message import Json, Message
+from broadcasts.composing.message import Message
 from subscribers import keys, languages
 
 UNSUBSCRIBE_CALLBACK = "telecast:stop"

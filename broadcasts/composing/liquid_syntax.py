@@ -8,9 +8,30 @@ from subscribers.errors import Refusal
 
 # None of these can make its input much longer, which bounds the cost of rendering.
 FILTERS = {
-    *("default", "upcase", "downcase", "capitalize", "strip", "truncate", "truncatewords"),
-    *("append", "prepend", "remove", "slice", "size", "split", "first", "last", "url_encode"),
-    *("plus", "minus", "times", "divided_by", "round", "floor", "ceil", "abs"),
+    "default",
+    "upcase",
+    "downcase",
+    "capitalize",
+    "strip",
+    "truncate",
+    "truncatewords",
+    "append",
+    "prepend",
+    "remove",
+    "slice",
+    "size",
+    "split",
+    "first",
+    "last",
+    "url_encode",
+    "plus",
+    "minus",
+    "times",
+    "divided_by",
+    "round",
+    "floor",
+    "ceil",
+    "abs",
 }
 _MOST_FILTERS = 6
 _ROLES = {

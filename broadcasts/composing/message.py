@@ -1,22 +1,50 @@
 """A version's message, and the Bot API calls that bring it to one chat."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Self, TypedDict
 
 from broadcasts.botapi import limits
-from broadcasts.composing import personalising
+from broadcasts.botapi.client import Upload
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import digests, personalising
+from broadcasts.models import Version
 
-Json = dict[str, Any]
-Call = tuple[str, Json]
+Call = tuple[str, Json]  # a method and its parameters
+Keyboard = list[list[Json]]
+
+# The first release stored these even at their defaults. Never add to them: see `digests`.
+_ALWAYS_STORED = {
+    "variants",
+    "media",
+    "copy_of",
+    "silent",
+    "protected",
+    "link_preview",
+    "pin",
+    "unsubscribe_button",
+    "track_clicks",
+}
+
+
+class Variant(TypedDict):
+    text: str
+    buttons: Keyboard
+
+
+class MediaFile(TypedDict):
+    kind: str
+    key: str  # the kind and a hash of the content
+    path: str  # in the storage
+    name: str
 
 
 @dataclass(frozen=True)
 class Message:
     """`variants` maps a language, or "" for everyone else, to its `text` and rows of `buttons`."""
 
-    variants: dict[str, Json]
-    media: list[Json] = field(default_factory=list)  # kind, key, path and name
+    variants: dict[str, Variant]
+    media: list[MediaFile] = field(default_factory=list)
     copy_of: Json | None = None
     silent: bool = False
     protected: bool = False
@@ -25,10 +53,19 @@ class Message:
     unsubscribe_button: bool = False
     track_clicks: bool = False
 
+    @classmethod
+    def of(cls, version: Version) -> Self:
+        return cls(**version.message)
+
+    def as_stored(self) -> Json:
+        defaults = asdict(type(self)(variants={}))
+        return digests.without_new_defaults(asdict(self), defaults, _ALWAYS_STORED)
+
     @cached_property
     def cost(self) -> int:
         """How much of the bot's rate one recipient takes."""
-        return max(1, len(self.media)) + self.pin
+        messages = max(1, len(self.media))
+        return messages + 1 if self.pin else messages
 
     @property
     def length_limit(self) -> int:
@@ -44,7 +81,7 @@ class Message:
         personalising.check_length(text, self.length_limit)
         return text
 
-    def send_call(self, text: str, buttons: list[list[Json]], files: list[Any]) -> Call:
+    def send_call(self, text: str, buttons: Keyboard, files: list[str | Upload]) -> Call:
         """`files` has a `file_id` or an upload for each of `media`."""
         options = {"disable_notification": self.silent, "protect_content": self.protected}
         params: Json = {name: True for name, wanted in options.items() if wanted}
@@ -60,7 +97,7 @@ class Message:
             return f"send{kind.title()}", params | {kind: files[0]} | self._words(text)
         return "sendMessage", params | self._words(text)
 
-    def edit_call(self, text: str, buttons: list[list[Json]], message_id: int) -> Call:
+    def edit_call(self, text: str, buttons: Keyboard, message_id: int) -> Call:
         params = {"message_id": message_id, **self._words(text)}
         if len(self.media) < 2:
             params["reply_markup"] = {"inline_keyboard": buttons}
@@ -72,7 +109,7 @@ class Message:
             words["link_preview_options"] = {"is_disabled": True}
         return words
 
-    def _album(self, text: str, files: list[Any]) -> Json:
+    def _album(self, text: str, files: list[str | Upload]) -> Json:
         uploads = {f"file{n}": file for n, file in enumerate(files) if not isinstance(file, str)}
         items = [
             {"type": item["kind"], "media": file if isinstance(file, str) else f"attach://file{n}"}

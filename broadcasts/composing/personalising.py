@@ -3,7 +3,6 @@
 import html
 import re
 from functools import lru_cache
-from typing import Any
 from urllib.parse import quote
 
 from django.utils.translation import gettext as _
@@ -13,10 +12,12 @@ from liquid.exceptions import LiquidError
 from broadcasts.botapi import limits
 from broadcasts.composing import markup
 from subscribers.errors import Refusal
+from subscribers.models import Subscriber
+from subscribers.recipients import Recipient
 
 PROFILE = ("first_name", "last_name", "username", "language", "time_zone", "source", "chat_id")
 
-Values = dict[str, Any]
+Values = dict[str, object]
 
 _PIECE = re.compile(r"\{\{[^{}]*\}\}|\{%[^{}]*%\}|<a href=\"|\">")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,9})?")
@@ -27,11 +28,11 @@ class _Environment(Environment):
     output_stream_limit = limits.RAW_TEXT_BYTES
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     return html.escape("" if value is None else str(value), quote=False).replace('"', "&quot;")
 
 
-def _in_address(value: Any) -> str:
+def _in_address(value: object) -> str:
     return quote("" if value is None else str(value), safe="")
 
 
@@ -40,8 +41,7 @@ _liquid.add_filter("as_text", _as_text)
 _liquid.add_filter("in_address", _in_address)
 
 
-def values_of(subscriber: Any) -> Values:
-    """`subscriber` is a model or a row with the same attributes."""
+def values_of(subscriber: Subscriber | Recipient) -> Values:
     profile = {name: getattr(subscriber, name) for name in PROFILE}
     # In Liquid an empty text is true, so a missing value must be absent.
     return {name: value for name, value in (subscriber.attributes | profile).items() if value}
@@ -88,9 +88,9 @@ def check_length(rendered: str, limit: int) -> None:
         raise Refusal(_("The message is empty."))
 
 
-def _number(value: Any) -> float:
+def _number(value: object) -> float:
     # Values are text. One that is no number is neither more nor less than anything.
-    return float(value) if _NUMBER.fullmatch(str(value)) else float("nan")
+    return float(str(value)) if _NUMBER.fullmatch(str(value)) else float("nan")
 
 
 @lru_cache(256)

@@ -1,18 +1,16 @@
 """Copies a campaign into a version. Every route to sending passes through these checks."""
 
-import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
+from broadcasts.botapi.json_types import Json
 from broadcasts.composing import buttons, markup, media, personalising
-from broadcasts.composing.message import Json, Message
-from broadcasts.models import Attachment, Button, Campaign, Translation, Version
+from broadcasts.composing.digests import digest
+from broadcasts.composing.message import MediaFile, Message, Variant
+from broadcasts.models import Attachment, Button, Campaign, Rules, Translation, Version
 from subscribers import attributes, languages
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -26,13 +24,13 @@ def draft(campaign: Campaign) -> Version:
         list(campaign.attachments.all()),
         list(campaign.buttons.all()),
     )
-    rules = {
+    rules: Rules = {
         "urgent": campaign.urgent,
         "paid": campaign.paid,
-        "expires_at": campaign.expires_at and campaign.expires_at.timestamp(),
+        "expires_at": campaign.expires_at.timestamp() if campaign.expires_at else None,
         "expires_after_hours": campaign.expires_after_hours,
     }
-    parts = {"message": asdict(message), "audience": audience_of(campaign), "rules": rules}
+    parts = {"message": message.as_stored(), "audience": audience_of(campaign), "rules": rules}
     return Version(campaign=campaign, digest=digest([campaign.bot_id, parts]), **parts)
 
 
@@ -50,10 +48,6 @@ def store(version: Version) -> Version:
     if not version.pk:
         version.save()
     return version
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def audience_of(campaign: Campaign) -> Json:
@@ -88,7 +82,7 @@ def compose(
 
     is_caption = attachments or campaign.copy_of
     limit = limits.CAPTION_LENGTH if is_caption else limits.TEXT_LENGTH
-    variants = {}
+    variants: dict[str, Variant] = {}
     for language, text in texts.items():
         try:
             variants[language] = {
@@ -104,9 +98,9 @@ def compose(
     return message
 
 
-def file_of(item: Attachment) -> Json:
+def file_of(item: Attachment) -> MediaFile:
     key = f"{item.kind}:{item.sha256}"
-    return {"kind": item.kind, "key": key, "path": item.file.name, "name": item.file_name}
+    return {"kind": item.kind, "key": key, "path": str(item.file.name), "name": item.file_name}
 
 
 def checked_text(bot: Bot, written: str, limit: int | None) -> str:

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
 from broadcasts.maintenance import references
@@ -21,13 +20,13 @@ _KEEP_BOOKKEEPING = timedelta(days=7)
 def clean_up(should_stop: Callable[[], bool]) -> None:
     for rows in _obsolete(clock.now()):
         for ids in batches.of_ids(rows):
-            rows.model.objects.filter(pk__in=ids).delete()
+            rows.model._default_manager.filter(pk__in=ids).delete()
             if should_stop():
                 return
             batches.let_others_write()
 
 
-def _obsolete(now: datetime) -> Iterator[QuerySet[Any]]:
+def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     old = now - _KEEP_BOOKKEEPING
     Session.objects.filter(expire_date__lt=now).delete()
     open_tasks = RunTask.objects.filter(run__ended_at=None).values("task_id")

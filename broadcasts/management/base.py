@@ -8,11 +8,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db import DatabaseError
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Run
+from broadcasts.runtime import migrating
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -40,10 +40,9 @@ class Command(BaseCommand):
 
 
 def _require_current_database() -> None:
-    executor = MigrationExecutor(connection)
-    if not executor.loader.applied_migrations:
+    if migrating.is_empty():
         call_command("migrate", verbosity=0)
-    elif executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    elif migrating.is_behind():
         raise Refusal(_("The database is from an older version: run “telecast migrate” first."))
 
 

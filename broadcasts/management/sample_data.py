@@ -21,8 +21,28 @@ _BOT_ID = 100
 _PEOPLE = 400
 _FIRST_CHAT_ID = 7_000_000_000
 _NAMES = (
-    *("Ada", "Bo", "Chen", "Dara", "Emeka", "Farah", "Goran", "Hana", "Ines", "Jonas", "Kira"),
-    *("Luis", "Mei", "Nils", "Olga", "Priya", "Rui", "Sana", "Timur", "Uma", "Vera", "Yuki"),
+    "Ada",
+    "Bo",
+    "Chen",
+    "Dara",
+    "Emeka",
+    "Farah",
+    "Goran",
+    "Hana",
+    "Ines",
+    "Jonas",
+    "Kira",
+    "Luis",
+    "Mei",
+    "Nils",
+    "Olga",
+    "Priya",
+    "Rui",
+    "Sana",
+    "Timur",
+    "Uma",
+    "Vera",
+    "Yuki",
 )
 _PLACES = [("en", "Europe/London"), ("en", ""), ("de", "Europe/Berlin"), ("zh-hans", "")]
 _SOURCES = ["website"] * 4 + ["shop-poster"] * 3 + ["newsletter"] * 2 + [""]

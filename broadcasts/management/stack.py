@@ -22,9 +22,14 @@ from subscribers.errors import Refusal
 
 # Loaded once here, and not by each program after it has been forked.
 _SHARED_MODULES = (
-    *("broadcasts.tasks", "config.urls", "django_celery_beat.schedulers"),
-    *("celery.bin.celery", "celery.apps.worker", "celery.concurrency.prefork"),
-    *("celery.worker.consumer", "kombu.transport.redis"),
+    "broadcasts.tasks",
+    "config.urls",
+    "django_celery_beat.schedulers",
+    "celery.bin.celery",
+    "celery.apps.worker",
+    "celery.concurrency.prefork",
+    "celery.worker.consumer",
+    "kombu.transport.redis",
 )
 
 

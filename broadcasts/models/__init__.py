@@ -2,6 +2,7 @@ from broadcasts.models.campaign import (
     Attachment,
     Button,
     Campaign,
+    Rules,
     Translation,
     UploadedFile,
     Version,
@@ -13,7 +14,7 @@ from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.run import Delivery, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
-from broadcasts.models.team import Approval, AuditEntry, BotLimit, StaffChat
+from broadcasts.models.team import Approval, AuditEntry, BotLimit, RoleGrant, StaffChat
 from broadcasts.models.updates import Poller, Reply, Update
 
 __all__ = [
@@ -34,6 +35,8 @@ __all__ = [
     "Poller",
     "Reason",
     "Reply",
+    "RoleGrant",
+    "Rules",
     "Run",
     "RunEvent",
     "RunTask",

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import TypedDict
 from uuid import uuid4
 
 from django.conf import settings
@@ -108,7 +108,7 @@ class Translation(models.Model):
         return self.language
 
 
-def attachment_path(instance: Any, file_name: str) -> str:
+def attachment_path(instance: models.Model, file_name: str) -> str:
     return f"media/{uuid4().hex}"
 
 
@@ -167,13 +167,22 @@ class Button(models.Model):
         return self.label
 
 
+class Rules(TypedDict):
+    """How a version is sent. A further key must be left out while it has its default."""
+
+    urgent: bool
+    paid: bool
+    expires_at: float | None  # Unix time
+    expires_after_hours: int | None
+
+
 class Version(models.Model):
-    """An immutable copy of a campaign. `composing.versions` gives the shape of its fields."""
+    """An immutable copy of a campaign. Read its message with `Message.of`."""
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="versions")
     message = models.JSONField()
     audience = models.JSONField()
-    rules = models.JSONField()
+    rules: "models.JSONField[Rules, Rules]" = models.JSONField()
     digest = models.CharField(max_length=64)
     created_at = models.DateTimeField(auto_now_add=True)
 

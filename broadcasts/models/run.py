@@ -69,8 +69,8 @@ class Run(StoredWork):
     paid_messages = models.BigIntegerField(default=0)
     unsubscribes = models.PositiveIntegerField(default=0)
     blocks = models.PositiveIntegerField(default=0)
-    timeline = models.JSONField(default=list)  # [Unix time, sent so far, what it was doing]
-    totals = models.JSONField(default=list)  # [state, reason, count], stored when it ends
+    timeline = models.JSONField(default=list)  # read it with `timeline.points_of`
+    totals = models.JSONField(default=list)  # once it has ended; read `progress.totals`
     cleaned = models.BooleanField(default=False)
 
     class Meta:

@@ -18,6 +18,17 @@ class BotLimit(models.Model):
         default_permissions = ()
 
 
+class RoleGrant(models.Model):
+    """A right that Telecast has given a role once. If staff take it away, it stays away."""
+
+    group = models.ForeignKey("auth.Group", models.CASCADE, related_name="+")
+    codename = models.CharField(max_length=100)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["group", "codename"], name="granted_once")]
+
+
 class StaffChat(models.Model):
     """A staff member's own chat with one bot, for tests, notices and /broadcast."""
 

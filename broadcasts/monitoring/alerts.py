@@ -69,7 +69,7 @@ def _request(method: str, address: str, body: object = None) -> None:
     httpx.request(method, address, json=body, timeout=_TIMEOUT_SECONDS).raise_for_status()
 
 
-def _attempt(channel: str, send: Callable[..., object], *arguments: Any) -> bool:
+def _attempt(channel: str, send: Callable[..., object], *arguments: object) -> bool:
     try:
         send(*arguments)
     except (OSError, httpx.HTTPError) as error:

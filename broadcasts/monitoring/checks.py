@@ -6,14 +6,13 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.bot import connecting
 from broadcasts.models import PauseReason, Poller, Run
 from broadcasts.monitoring import broker, workers
-from broadcasts.runtime import queues
+from broadcasts.runtime import migrating, queues
 from broadcasts.sending import senders
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -44,7 +43,7 @@ def run_all(bots: QuerySet[Bot], ask_telegram: bool = False) -> list[Check]:
 
 def storage() -> Iterator[Check]:
     try:
-        executor = MigrationExecutor(connection)
+        is_current = not migrating.is_behind()
     except DatabaseError as error:
         connection.close()
         cause = str(error).strip().partition("\n")[0]
@@ -53,7 +52,6 @@ def storage() -> Iterator[Check]:
         )
         return
     yield Check("database", _("Database"), True)
-    is_current = not executor.migration_plan(executor.loader.graph.leaf_nodes())
     yield Check("migrations", _("Migrations"), is_current, _("Run “telecast migrate”."))
 
 

@@ -1,14 +1,14 @@
 """Whether anything is there to do the work, judged by what has lately been done."""
 
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db.models import Max, QuerySet
 from django_celery_beat.models import PeriodicTask
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.models import Heartbeat, Run, Worker
 from broadcasts.runtime import queues
-from broadcasts.sending import relay, senders
+from broadcasts.sending import send_task, senders
 from subscribers import clock
 
 _OVERDUE_SECONDS = 12
@@ -16,7 +16,7 @@ _OVERDUE_SECONDS = 12
 SILENT_SECONDS = 30
 
 
-def note(report: dict[str, Any]) -> None:
+def note(report: Json) -> None:
     Worker.objects.bulk_create(
         [Worker(seen_at=clock.now(), **report)],
         update_conflicts=True,
@@ -42,7 +42,7 @@ def none_running() -> bool:
 def none_sending(run: Run, now: datetime) -> bool:
     overdue = senders.runs_due(now - timedelta(seconds=_OVERDUE_SECONDS)).filter(pk=run.pk)
     return (
-        Heartbeat.age("send") > relay.LEG_SECONDS + _OVERDUE_SECONDS
+        Heartbeat.age("send") > send_task.WORK_SECONDS + _OVERDUE_SECONDS
         and run.bot_id in senders.unattended(now)
         and overdue.exists()
     )

@@ -19,16 +19,19 @@ class Chart:
 
 def of(run: Run, now: datetime) -> Chart:
     points = timeline.points_of(run)
-    first, last = points[0][0], max(points[-1][0], (run.ended_at or now).timestamp())
-    points.append((last, run.sent, ""))
+    first, last = points[0].at, max(points[-1].at, (run.ended_at or now).timestamp())
+    points.append(points[-1]._replace(at=last, sent=run.sent))
 
     def x(moment: float) -> int:
         return round(1000 * (moment - first) / max(0.1, last - first))
 
-    line = " ".join(f"{x(at)},{100 - 98 * sent / max(1, run.sent):.1f}" for at, sent, _m in points)
-    stops = [
-        (mode, x(at), max(2, x(until) - x(at)))
-        for (at, _sent, mode), (until, *_rest) in pairwise(points)
-        if mode != "sending"
+    def y(sent: int) -> float:
+        return 100 - 98 * sent / max(1, run.sent)
+
+    line = " ".join(f"{x(point.at)},{y(point.sent):.1f}" for point in points)
+    stops: list[tuple[str, int, int]] = [
+        (point.activity, x(point.at), max(2, x(following.at) - x(point.at)))
+        for point, following in pairwise(points)
+        if point.activity != "sending"
     ]
     return Chart(line, stops, run.started_at, datetime.fromtimestamp(last, UTC), run.sent)

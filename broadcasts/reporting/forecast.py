@@ -38,23 +38,24 @@ class Forecast:
 
 
 def of(version: Version) -> Forecast:
-    bot, message, now = version.campaign.bot, Message(**version.message), clock.now()
+    bot, message, now = version.campaign.bot, Message.of(version), clock.now()
     paid, urgent = version.rules["paid"], version.rules["urgent"]
     recipients = selection.recipients(bot.pk, version.audience)
     by_due: Counter[datetime] = Counter()
     for zone, count in recipients.values_list("time_zone").annotate(Count("pk")).order_by():
-        by_due[timing.earliest(Run(bot=bot, urgent=urgent), zone, now)[0]] += count
+        by_due[timing.earliest(Run(bot=bot, urgent=urgent), zone, now).at] += count
     total, per_second = by_due.total(), pace.full_rate(bot, paid) / message.cost
 
     forecast = Forecast(
         total,
         timedelta(seconds=total / per_second),
         sampling.warnings(message, recipients),
-        most_stars=paid * total * max(1, len(message.media)) * limits.STARS_PER_MESSAGE,
         capped=0 if urgent else _capped(bot, recipients, total, now),
         expires_at=runs.expiry(version, now),
         sharing_with=list(bot.runs.filter(ended_at=None, state=Run.State.SENDING)[:5]),
     )
+    if paid:
+        forecast.most_stars = total * max(1, len(message.media)) * limits.STARS_PER_MESSAGE
     if warning := pace.warning_about_rate(bot):
         forecast.warnings.append(warning)
     if end := forecast.expires_at:

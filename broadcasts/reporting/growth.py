@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Any
 
 from django.db.models import Count, QuerySet
 from django.db.models.functions import TruncDate
@@ -58,5 +57,5 @@ def of(bots: list[Bot], now: datetime) -> Growth:
     )
 
 
-def _per_day(rows: QuerySet[Any], field: str) -> Counter[date]:
+def _per_day(rows: QuerySet[Subscriber] | QuerySet[ConsentEvent], field: str) -> Counter[date]:
     return Counter(dict(rows.values_list(TruncDate(field)).annotate(Count("pk")).order_by()))

@@ -2,11 +2,10 @@
 
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
 
 from django.utils.translation import gettext as _
 
-from broadcasts.models import Delivery, Pace, Run
+from broadcasts.models import Delivery, Link, Pace, Run
 from broadcasts.monitoring import workers
 from broadcasts.reporting import chart, clicks, timeline
 from broadcasts.reporting.summary import Summary
@@ -22,7 +21,7 @@ class Report:
         self.rate = timeline.rate(run, now) if self.is_sending or run.ended_at else 0
 
     @cached_property
-    def figures(self) -> list[dict[str, Any]]:
+    def figures(self) -> list[dict[str, object]]:
         """They add up to the audience."""
         summary = self.summary
         closed = (_State.SENT, _State.FAILED, _State.SKIPPED, _State.UNKNOWN)
@@ -63,5 +62,5 @@ class Report:
         return chart.of(self.run, self.now)
 
     @cached_property
-    def links(self) -> list[Any]:
+    def links(self) -> list[Link]:
         return list(clicks.per_link(self.run))

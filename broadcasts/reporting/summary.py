@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
 
 from broadcasts.botapi import limits
+from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, Reason, Run
 from broadcasts.sending import progress
 from subscribers import clock
@@ -33,21 +33,21 @@ class Summary:
 
     @property
     def percent_done(self) -> int:
-        return (
-            100 * (self.total - self.open) // self.total if self.total else 100 * self.run.planned
-        )
+        if self.total:
+            return 100 * (self.total - self.open) // self.total
+        return 100 if self.run.planned else 0
 
     @cached_property
     def groups(self) -> list[Group]:
-        largest_first = sorted(self._totals, key=lambda row: -row[2])
-        return [self._group(*row) for row in largest_first if row[1]]
+        largest_first = sorted(self._totals, key=lambda total: -total.deliveries)
+        return [self._group(*total) for total in largest_first if total.reason]
 
     @property
     def most_stars(self) -> Decimal:
         """Telegram lets the first 30 in each second go free, so the real cost is a little less."""
         return self.run.paid_messages * limits.STARS_PER_MESSAGE
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> Json:
         run = self.run
         return {
             "id": run.pk,

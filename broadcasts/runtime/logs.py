@@ -3,12 +3,15 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from celery import current_task
 from pythonjsonlogger.json import JsonFormatter
 
 from broadcasts.botapi.tokens import RedactingFormatter
+
+if TYPE_CHECKING:  # logging is set up before models can be imported
+    from broadcasts.models import Run
 
 _CONTEXT = ("task", "task_id", "bot", "run")
 
@@ -22,7 +25,7 @@ def survived(work: str) -> Iterator[None]:
         logging.getLogger(__name__).exception("%s failed", work)
 
 
-def about(run: Any) -> dict[str, Any]:
+def about(run: "Run") -> dict[str, object]:
     """The `extra` of a line about a run."""
     return {"run": run.pk, "bot": run.bot.username}
 

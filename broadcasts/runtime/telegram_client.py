@@ -1,11 +1,11 @@
 """The Bot API client, as the settings configure it."""
 
 import asyncio
-from typing import Any
 
 from django.conf import settings
 
 from broadcasts.botapi.client import Client
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome
 
 
@@ -13,7 +13,7 @@ def client() -> Client:
     return Client(settings.TELEGRAM_API_URL, settings.TELEGRAM_PROXY_URL)
 
 
-def call_once(token: str, method: str, params: dict[str, Any]) -> Outcome:
+def call_once(token: str, method: str, params: Json) -> Outcome:
     """One request from synchronous code."""
 
     async def call() -> Outcome:

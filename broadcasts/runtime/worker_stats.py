@@ -11,8 +11,11 @@ from billiard.process import current_process
 
 from broadcasts.runtime import queues
 
+# A name alone, or a queue with "seconds" or with one of the bounds below.
+_Counter = str | tuple[str, str | float]
+
 WAIT_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.3, 0.9, 3.1, 10, float("inf"))
-_COUNTERS = [
+_COUNTERS: list[_Counter] = [
     "retries",
     "time_limits",
     *((queue, part) for queue in queues.NAMES for part in ("seconds", *WAIT_BOUNDS)),
@@ -29,7 +32,7 @@ def share_with_children() -> None:
     _cells = memoryview(mmap.mmap(-1, _BYTES)).cast("d")
 
 
-def count(counter: Any, amount: float = 1) -> None:
+def count(counter: _Counter, amount: float = 1) -> None:
     row = (getattr(current_process(), "index", -1) + 1) % _ROWS
     _cells[row * len(_COUNTERS) + _COUNTERS.index(counter)] += amount
 
@@ -63,5 +66,5 @@ def read(consumed: list[str], pool_pids: list[int]) -> dict[str, Any]:
     }
 
 
-def _total(counter: Any) -> float:
+def _total(counter: _Counter) -> float:
     return sum(_cells[_COUNTERS.index(counter) :: len(_COUNTERS)])

@@ -8,7 +8,7 @@ from itertools import islice
 
 from django.db.models import QuerySet
 
-from broadcasts.composing import versions
+from broadcasts.composing import digests
 from broadcasts.composing.message import Message
 from broadcasts.models import Schedule
 from broadcasts.scheduling import beat_rows, firing
@@ -38,10 +38,10 @@ def upcoming(schedules: QuerySet[Schedule]) -> list[Entry]:
         bot, version = entry.schedule.campaign.bot, entry.schedule.campaign.published
         if not version:
             continue
-        if (audience := versions.digest([bot.pk, version.audience])) not in sizes:
+        if (audience := digests.digest([bot.pk, version.audience])) not in sizes:
             sizes[audience] = selection.recipients(bot.pk, version.audience).count()
         entry.recipients = sizes[audience]
-        requests = entry.recipients * Message(**version.message).cost
+        requests = entry.recipients * Message.of(version).cost
         seconds = requests / pace.full_rate(bot, version.rules["paid"])
         entry.ends_at = entry.due_at + timedelta(seconds=seconds)
         for other in entries[:position]:

@@ -3,7 +3,7 @@
 import json
 import re
 from datetime import timedelta
-from typing import Any
+from typing import TypeAlias
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -16,12 +16,13 @@ from django_celery_beat.models import (
     PeriodicTask,
 )
 
-from broadcasts.composing import versions
+from broadcasts.composing import digests
 from broadcasts.models import Schedule
 from broadcasts.runtime import queues
 from broadcasts.scheduling.rules import LAST_DAY, Rule, as_beat_reads
 from subscribers.errors import Refusal
 
+_RuleRow: TypeAlias = ClockedSchedule | CrontabSchedule | IntervalSchedule
 _KINDS = ("clocked", "crontab", "interval")
 _CRON_FIELDS = ("minute", "hour", "day_of_month", "month_of_year", "day_of_week")
 
@@ -46,9 +47,9 @@ def read(schedule: Schedule) -> Rule:
 
 def fingerprint(schedule: Schedule) -> str:
     try:
-        return versions.digest([repr(read(schedule)), schedule.local_time, most_runs(schedule)])
+        return digests.digest([repr(read(schedule)), schedule.local_time, most_runs(schedule)])
     except Refusal as problem:
-        return versions.digest(problem)
+        return digests.digest(problem)
 
 
 def most_runs(schedule: Schedule) -> int | None:
@@ -108,11 +109,11 @@ def _cron(schedule: Schedule, row: CrontabSchedule) -> str:
     return " ".join(parts)
 
 
-def _rows(task: PeriodicTask) -> list[Any]:
+def _rows(task: PeriodicTask) -> list[_RuleRow]:
     return [row for kind in _KINDS if (row := getattr(task, kind))]
 
 
-def _drop_unused(rows: list[Any]) -> None:
+def _drop_unused(rows: list[_RuleRow]) -> None:
     for row in rows:
         if not row.periodictask_set.exists():
             row.delete()

@@ -16,10 +16,9 @@ from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import beat_rows
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import timing
-from broadcasts.team.actors import Actor
+from broadcasts.team.actors import SCHEDULER
 from subscribers import clock
 from subscribers.errors import Refusal
-from subscribers.models import Route
 
 _Outcome = Occurrence.Outcome
 _MOST_AT_ONCE = 1000
@@ -63,7 +62,7 @@ def advance(schedule: Schedule, after: datetime, starting_after: datetime | None
     schedule.next_due_at = schedule.next_start_at = None
     try:
         for due, start in upcoming(schedule, after):
-            if start > (starting_after or start - timedelta(seconds=1)):
+            if starting_after is None or start > starting_after:
                 schedule.next_due_at, schedule.next_start_at = due, start
                 break
     except Refusal as problem:
@@ -147,7 +146,7 @@ def _start(schedule: Schedule, due: datetime, now: datetime) -> None:
             occurrence.run, _new = runs.start_run(
                 version,
                 f"schedule:{schedule.pk}:{due.isoformat()}",
-                Actor(Route.SCHEDULE),
+                SCHEDULER,
                 local_time=wall.isoformat() if schedule.local_time else "",
             )
             occurrence.outcome = _Outcome.STARTED

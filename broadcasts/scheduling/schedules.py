@@ -54,10 +54,8 @@ def add_unless_present(schedule: Schedule, rule: Rule, actor: Actor) -> Schedule
     campaign = Campaign.objects.select_for_update(no_key=True).get(pk=schedule.campaign_id)
     for other in beat_rows.with_rows(campaign.schedules.exclude(next_due_at=None)):
         stored = beat_rows.read(other)
-        if (stored.zone, stored.next_times(now := clock.now())) == (
-            rule.zone,
-            rule.next_times(now),
-        ):
+        now = clock.now()
+        if stored.zone == rule.zone and stored.next_times(now) == rule.next_times(now):
             return other
     save(schedule, rule, actor)
     return schedule

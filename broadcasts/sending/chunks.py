@@ -1,15 +1,17 @@
 """Describes a run's next deliveries as a query, so that the database writes them itself."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Case, F, QuerySet, Value, When
+from django.db.models.expressions import Combinable
 
 from broadcasts.models import Delivery, Run
 from broadcasts.sending import timing
 from subscribers import batches, selection
+from subscribers.models import Subscriber
 
 # Bounds the time that one step may spend looking for the members of a sparse audience.
 _IDS_PER_STEP = 100_000
@@ -17,9 +19,9 @@ _IDS_PER_STEP = 100_000
 
 @dataclass(frozen=True)
 class Chunk:
-    rows: QuerySet[Any]
-    columns: dict[str, Any]  # of a delivery, each as an expression on those rows
-    end: int
+    rows: QuerySet[Subscriber] | QuerySet[Delivery]
+    columns: Mapping[str, Combinable]  # of a delivery, each as an expression on those rows
+    end: int  # the id at which the next chunk's search goes on
     is_last: bool
 
 
@@ -30,24 +32,29 @@ def of_audience(run: Run, now: datetime) -> Chunk:
     end = min(run.plan_end, start + _IDS_PER_STEP)
     rest = selection.recipients(run.bot_id, run.version.audience).filter(pk__gt=run.plan_cursor)
     ahead = rest.filter(pk__lte=end).order_by("pk").values_list("pk", "time_zone")
-    found = list(ahead[: batches.size()])
-    if len(found) == batches.size():
-        end = found[-1][0]
-    zones_by_wait = defaultdict(list)
-    for zone in {zone for _pk, zone in found}:
-        zones_by_wait[timing.earliest(run, zone, now)].append(zone)
-    dues, reasons = [], []
-    for (due, reason), zones in zones_by_wait.items():
-        dues.append(When(time_zone__in=zones, then=Value(due)))
-        reasons.append(When(time_zone__in=zones, then=Value(reason)))
+    zones_by_id = dict(ahead[: batches.size()])
+    last_found = max(zones_by_id, default=run.plan_cursor)
+    if len(zones_by_id) == batches.size():
+        end = last_found
     columns = {
         "subscriber_id": F("pk"),
         "chat_id": F("chat_id"),
-        "due_at": Case(*dues, default=Value(now)),
-        "reason": Case(*reasons, default=Value("")),
+        **_waits_by_zone(run, set(zones_by_id.values()), now),
     }
-    rows = rest.filter(pk__lte=found[-1][0] if found else run.plan_cursor)
-    return Chunk(rows.order_by("pk"), columns, end, is_last=end >= run.plan_end)
+    rows = rest.filter(pk__lte=last_found).order_by("pk")
+    return Chunk(rows, columns, end, is_last=end >= run.plan_end)
+
+
+def _waits_by_zone(run: Run, zones: set[str], now: datetime) -> dict[str, Combinable]:
+    """The columns that say when a delivery is due, and why not at once."""
+    zones_by_wait = defaultdict(list)
+    for zone in zones:
+        zones_by_wait[timing.earliest(run, zone, now)].append(zone)
+    dues, reasons = [], []
+    for wait, names in zones_by_wait.items():
+        dues.append(When(time_zone__in=names, then=Value(wait.at)))
+        reasons.append(When(time_zone__in=names, then=Value(wait.reason)))
+    return {"due_at": Case(*dues, default=Value(now)), "reason": Case(*reasons, default=Value(""))}
 
 
 def of_parent(run: Run, now: datetime) -> Chunk:
@@ -56,6 +63,7 @@ def of_parent(run: Run, now: datetime) -> Chunk:
     end = ids[-1] if ids else run.plan_cursor
     sent = rest.filter(pk__lte=end, state=Delivery.State.SENT)
     if run.kind == Run.Kind.CORRECT:
+        # The parent goes on with the corrected text, and those who got that need no edit.
         sent = sent.exclude(version__gte=run.version_id)
     copied = {name: F(name) for name in ("subscriber_id", "chat_id", "message_ids", "at")}
     return Chunk(sent, {**copied, "due_at": Value(now)}, end, is_last=len(ids) < batches.size())

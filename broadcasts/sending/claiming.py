@@ -1,34 +1,29 @@
-"""Chooses what a bot sends next, and claims it. It runs under the bot's pace lock."""
+"""Shares a bot's next send times among its runs, and marks their deliveries as `sending`."""
 
 import math
 from collections import defaultdict
-from datetime import datetime, timedelta
-from functools import cache, partial
-from typing import Any
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import F
 
 from broadcasts.botapi import limits
-from broadcasts.composing import personalising
 from broadcasts.composing.message import Message
-from broadcasts.models import Delivery, Link, Pace, Reason, Run
+from broadcasts.models import Delivery, Link, Pace, Run
+from broadcasts.sending import choosing, file_ids
 from broadcasts.sending import pace as pacing
-from broadcasts.sending import parcels, timing
-from broadcasts.sending.parcels import Consignment, Parcel
+from broadcasts.sending.outgoing import Content, Outgoing
 from subscribers import clock
-from subscribers.models import Reachability, Subscriber
 
 _State = Delivery.State
-_MOST_PASSED_OVER = 400
-_SUBSCRIBER_FIELDS = (
-    *("id", "topic_id", "attributes", "subscribed", "reachability"),
-    *personalising.PROFILE,
-)
 
 
 class Claim:
-    """`runs` are the bot's runs that may send, each with when its earliest delivery is due."""
+    """One tick's claim for one bot, whose pace row must be locked.
+
+    `runs` are those that may send, each with when its earliest delivery is due. `token` marks the
+    deliveries as this task's. `lead` and `period` are for `pace.Slots`.
+    """
 
     def __init__(
         self,
@@ -39,84 +34,95 @@ class Claim:
         lead: float,
         period: float,
     ) -> None:
-        self._pace, self._token, self._watch, self._now = pace, token, watch, watch.now()
-        self._next_due = runs
+        self._pace = pace
+        self._token = token
+        self._watch = watch
+        self._now = watch.now()
+        self._first_due = runs
+        # The runs take turns at being first, because the first gets any odd slot.
         self._runs = sorted(runs, key=lambda run: (run.pk <= pace.turn, run.pk))
+        for run in runs:
+            run.bot = pace.bot
         any_paid = pace.bot.paid and any(run.paid for run in runs)
         self._slots = pacing.Slots(pace, any_paid, self._now, lead, period)
-        self._consignments = {run.pk: self._consignment(run) for run in runs}
-        self._in_flight = {run.pk: self._count_in_flight(run) for run in runs}
-        self._parcels: list[Parcel] = []
+        self._contents = {run: _content_of(run) for run in runs}
+        self._in_flight = {run: _count_in_flight(run) for run in runs}
+        self._claimed: list[Outgoing] = []
 
-    def take(self) -> list[Parcel]:
+    def take(self) -> list[Outgoing]:
         if self._pace.probe == Pace.Probe.GET_ME:
-            consignment = self._consignments[self._runs[0].pk]
-            return [Parcel(consignment, may_be_late=True, is_probe=True)]
-        for urgent in (True, False):
-            hungry = [run for run in self._runs if run.urgent == urgent]
-            # The second round hands out what the first left over.
-            for _round in range(2 if len(hungry) > 1 else 1):
-                hungry = [run for n, run in enumerate(hungry) if self._serve(run, len(hungry) - n)]
-        if self._parcels:
-            self._pace.turn = self._parcels[0].consignment.run_id
-        return self._parcels
+            return [Outgoing(self._contents[self._runs[0]], may_be_late=True, is_probe=True)]
+        self._share_among([run for run in self._runs if run.urgent])
+        self._share_among([run for run in self._runs if not run.urgent])
+        if self._claimed:
+            self._pace.turn = self._claimed[0].content.run_id
+        return self._claimed
 
-    def _count_in_flight(self, run: Run) -> int:
-        # Ordered, so that PostgreSQL walks the index and marks its dead entries for next time.
-        claimed = Delivery.objects.filter(run=run.pk, state=_State.SENDING).order_by("due_at")
-        return claimed[: limits.OPEN_REQUESTS].count()
+    def _share_among(self, runs: list[Run]) -> None:
+        wanting_more = self._give_equal_shares(runs)
+        # A run with few deliveries due leaves part of its share, which the others can use.
+        if len(runs) > 1:
+            self._give_equal_shares(wanting_more)
 
-    def _consignment(self, run: Run) -> Consignment:
-        bot = run.bot = self._pace.bot
-        message = Message(**run.version.message)
-        links: Any = ()
-        if message.track_clicks:
-            links = Link.objects.filter(run=run.parent_id or run.pk).values_list("address", "pk")
-        return Consignment(
-            bot,
-            bot.token,
-            message,
-            run.kind,
-            run.pk,
-            run.version_id,
-            paid=run.paid and bot.paid,
-            file_ids=parcels.known_file_ids(bot, message),
-            link_ids=dict(links),
+    def _give_equal_shares(self, runs: list[Run]) -> list[Run]:
+        """Returns those that used all of their share."""
+        wanting_more = []
+        for position, run in enumerate(runs):
+            runs_left = len(runs) - position
+            share = math.ceil(self._room_for(run) / runs_left)
+            if share > 0 and self._claim(run, share) == share:
+                wanting_more.append(run)
+        return wanting_more
+
+    def _room_for(self, run: Run) -> int:
+        """How many deliveries the run could claim, if it were the only one."""
+        content = self._contents[run]
+        most_open = 1 if self._pace.probe else self._slots.most_open
+        room = most_open - sum(self._in_flight.values())
+        if self._sends_one_first(run):
+            room = min(room, 1 - self._in_flight[run])
+        return min(room, self._slots.room(_cost(content), content.paid))
+
+    def _sends_one_first(self, run: Run) -> bool:
+        """So that Telegram rejects a bad message once, and is given each file once."""
+        return not run.accepted_variants or self._contents[run].must_upload
+
+    def _claim(self, run: Run, wanted: int) -> int:
+        chosen = choosing.next_deliveries(run, wanted, self._first_due[run], self._now)
+        batch = [self._give_slot(run, one) for one in chosen]
+        self._mark_as_sending(run, batch)
+        self._claimed += batch
+        self._in_flight[run] += len(batch)
+        return len(batch)
+
+    def _give_slot(self, run: Run, chosen: choosing.Chosen) -> Outgoing:
+        content, (delivery, recipient) = self._contents[run], chosen
+        chat_id = delivery.chat_id or 0
+        # A group's id can change after it was planned. An edit must still go to the old chat.
+        if run.kind == Run.Kind.SEND and recipient and recipient.chat_id != chat_id:
+            chat_id = recipient.chat_id
+            Delivery.objects.filter(pk=delivery.pk).update(chat_id=chat_id)
+        slot = self._slots.take(_cost(content), content.paid)
+        # Lateness matters only where a burst could pass the limit: not for a lone message, and
+        # not at a rate above any that Telegram has.
+        may_be_late = self._sends_one_first(run) or self._slots.rate > limits.PAID_RATE
+        return Outgoing(
+            content,
+            chat_id,
+            recipient,
+            variant=content.message.variant_for(recipient.language if recipient else ""),
+            delivery_id=delivery.pk,
+            message_ids=delivery.message_ids,
+            send_at=self._watch.as_monotonic(slot),
+            may_be_late=may_be_late,
+            is_probe=bool(self._pace.probe),
         )
 
-    def _serve(self, run: Run, sharers: int) -> bool:
-        """Returns whether the run could use more."""
-        consignment = self._consignments[run.pk]
-        cost = consignment.message.cost if run.kind == Run.Kind.SEND else 1
-        room = (1 if self._pace.probe else self._slots.most_open) - sum(self._in_flight.values())
-        # One message first: if Telegram rejects it, or must be given the files, it does so once.
-        is_first = not run.accepted_variants or consignment.must_upload
-        if is_first:
-            room = min(room, 1 - self._in_flight[run.pk])
-        share = math.ceil(min(room, self._slots.room(cost, consignment.paid)) / sharers)
-        if share <= 0:
-            return False
-
-        chosen = self._choose(run, share)
-        by_variant = defaultdict(list)
-        for delivery, subscriber in chosen:
-            slot = self._slots.take(cost, consignment.paid)
-            parcel = Parcel(
-                consignment,
-                subscriber.chat_id if run.kind == Run.Kind.SEND else delivery.chat_id,
-                subscriber,
-                consignment.message.variant_for(subscriber.language if subscriber else ""),
-                delivery.pk,
-                delivery.message_ids,
-                send_at=self._watch.as_monotonic(slot),
-                may_be_late=is_first or self._slots.rate > limits.PAID_RATE,
-                is_probe=bool(self._pace.probe),
-            )
-            if parcel.chat_id != delivery.chat_id:  # the group has migrated since it was planned
-                Delivery.objects.filter(pk=delivery.pk).update(chat_id=parcel.chat_id)
-            by_variant[parcel.variant].append(delivery.pk)
-            self._parcels.append(parcel)
-        for variant, ids in by_variant.items():
+    def _mark_as_sending(self, run: Run, batch: list[Outgoing]) -> None:
+        ids_by_variant = defaultdict(list)
+        for outgoing in batch:
+            ids_by_variant[outgoing.variant].append(outgoing.delivery_id)
+        for variant, ids in ids_by_variant.items():
             Delivery.objects.filter(pk__in=ids).update(
                 state=_State.SENDING,
                 claim=self._token,
@@ -126,62 +132,34 @@ class Claim:
                 attempts=F("attempts") + 1,
                 at=self._now,
             )
-        self._in_flight[run.pk] += len(chosen)
-        return len(chosen) == share
 
-    def _choose(self, run: Run, wanted: int) -> list[tuple[Any, Any]]:
-        """Skips or defers the deliveries that must not go now, which takes none of the rate."""
-        # Bounded below, because until a vacuum the index begins with everyone already sent.
-        span = (self._next_due[run], self._now)
-        due = run.deliveries.filter(state=_State.PENDING, due_at__range=span)
-        rows = due.select_for_update(skip_locked=True).order_by("due_at", "pk")
-        columns = rows.values_list(
-            "pk", "subscriber_id", "chat_id", "message_ids", "at", named=True
-        )
-        passed_over = 0
-        while True:
-            deliveries = list(columns[: wanted + passed_over])
-            fit = self._sort_out(run, deliveries)
-            passed_over += len(deliveries) - len(fit)
-            if len(fit) >= min(wanted, len(deliveries)) or passed_over > _MOST_PASSED_OVER:
-                return fit[:wanted]
 
-    def _sort_out(self, run: Run, deliveries: list[Any]) -> list[tuple[Any, Any]]:
-        ids = [delivery.subscriber_id for delivery in deliveries if delivery.subscriber_id]
-        found = Subscriber.objects.filter(pk__in=ids).values_list(*_SUBSCRIBER_FIELDS, named=True)
-        subscribers = {subscriber[0]: subscriber for subscriber in found}
-        capped, undecided = timing.at_cap(run, ids, self._now)
-        earliest = cache(partial(timing.earliest, run, now=self._now))
-        fit, skips, waits = [], defaultdict(list), defaultdict(list)
-        for delivery in deliveries:
-            subscriber: Any = subscribers.get(delivery.subscriber_id)
-            if reason := self._reason_to_skip(run, delivery, subscriber):
-                skips[reason].append(delivery.pk)
-            elif subscriber and (wait := earliest(subscriber.time_zone))[1]:
-                waits[wait].append(delivery.pk)
-            elif delivery.subscriber_id in capped:
-                skips[Reason.CAPPED].append(delivery.pk)
-            elif delivery.subscriber_id in undecided:
-                waits[self._now + timedelta(seconds=1), ""].append(delivery.pk)
-            else:
-                fit.append((delivery, subscriber))
-        for reason, pks in skips.items():
-            skipped = Delivery.objects.filter(pk__in=pks)
-            skipped.update(state=_State.SKIPPED, reason=reason, at=self._now)
-        for (due_at, why), pks in waits.items():
-            Delivery.objects.filter(pk__in=pks).update(due_at=due_at, reason=why)
-        return fit
+def _content_of(run: Run) -> Content:
+    message = Message.of(run.version)
+    link_ids = {}
+    if message.track_clicks:
+        links = Link.objects.filter(run=run.parent_id or run.pk)
+        link_ids = dict(links.values_list("address", "pk"))
+    return Content(
+        run.bot,
+        run.bot.token,
+        message,
+        run.kind,
+        run.pk,
+        run.version_id,
+        paid=run.paid and run.bot.paid,
+        file_ids=file_ids.known(run.bot, message),
+        link_ids=link_ids,
+    )
 
-    def _reason_to_skip(self, run: Run, delivery: Any, subscriber: Any) -> Reason | None:
-        if delivery.chat_id is None:
-            return Reason.ERASED
-        if run.kind == Run.Kind.RECALL:
-            # A child's row starts with the time at which its parent's message was sent.
-            return Reason.TOO_OLD if self._now - delivery.at > limits.RECALL_WINDOW else None
-        if subscriber is None:
-            return Reason.MERGED
-        if run.kind == Run.Kind.CORRECT:
-            return None
-        if not subscriber.subscribed:
-            return Reason.UNSUBSCRIBED
-        return None if subscriber.reachability == Reachability.REACHABLE else Reason.UNREACHABLE
+
+def _cost(content: Content) -> int:
+    """An edit or a deletion is one request, however many messages the original was."""
+    return content.message.cost if content.kind == Run.Kind.SEND else 1
+
+
+def _count_in_flight(run: Run) -> int:
+    # The order and the limit make PostgreSQL walk the index. It then marks the entries of rows
+    # that have since been sent, and the next count need not visit those.
+    claimed = Delivery.objects.filter(run=run.pk, state=_State.SENDING).order_by("due_at")
+    return claimed[: limits.OPEN_REQUESTS].count()

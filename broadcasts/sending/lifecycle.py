@@ -30,6 +30,7 @@ def pause(run: Run, reason: PauseReason, detail: str = "") -> None:
 def resume(run: Run) -> None:
     """`run` must be locked and paused."""
     run.state, run.pause_reason, run.pause_detail = Run.State.SENDING, "", ""
+    # Whatever was counted towards a pause starts again.
     run.failure_streak = run.unknown_probes = run.send_lapses = run.reuploads = run.lapses = 0
     run.save()
 
@@ -38,7 +39,8 @@ def reopen(run: Run) -> None:
     """Call this, with `run` locked, whenever a closed delivery changes."""
     if run.state == Run.State.FINISHED:
         run.state = Run.State.SENDING
-    run.ended_at, run.reopenings = None, run.reopenings + 1
+    run.ended_at = None
+    run.reopenings += 1  # tells `end_if_done` that a count which it began earlier is stale
     run.save(update_fields=["state", "ended_at", "reopenings"])
 
 
@@ -62,14 +64,15 @@ def end_if_done(run: Run) -> None:
     with transaction.atomic():
         current = lock(run.pk)
         unchanged = (current.reopenings, current.state) == (run.reopenings, run.state)
-        if current.ended_at or not unchanged or any(row[0] in Delivery.OPEN for row in totals):
+        is_open = any(total.state in Delivery.OPEN for total in totals)
+        if current.ended_at or is_open or not unchanged:
             return
         if current.state == Run.State.SENDING:
             current.state = Run.State.FINISHED
         current.totals, current.ended_at = totals, clock.now()
         current.notice_due = current.started_by_id is not None
         current.save(update_fields=["state", "totals", "ended_at", "notice_due"])
-        _announce(current, totals)
+        _announce(current, [tuple(total) for total in totals])
 
 
 def _announce(run: Run, detail: object) -> None:

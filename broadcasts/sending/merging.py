@@ -7,7 +7,7 @@ from broadcasts.sending import pace
 from subscribers.models import Bot, Reachability, Subscriber
 
 _State = Delivery.State
-_FURTHEST_FIRST = (_State.SENT, _State.UNKNOWN, _State.SENDING, _State.PENDING)
+_NEAREST_TO_SENT_FIRST: list[str] = [_State.SENT, _State.UNKNOWN, _State.SENDING, _State.PENDING]
 
 
 @transaction.atomic
@@ -23,15 +23,8 @@ def migrate(bot: Bot, old_chat_id: int, new_chat_id: int) -> None:
 
 
 def _absorb(group: Subscriber, twin: Subscriber) -> None:
-    """In each run, the delivery that got furthest stays theirs. A loose one is never sent."""
-    own = {delivery.run_id: delivery for delivery in group.deliveries.all()}
-    for delivery in twin.deliveries.all():
-        rival = own.get(delivery.run_id)
-        if rival and _rank(rival) < _rank(delivery):
-            continue
-        if rival:
-            Delivery.objects.filter(pk=rival.pk).update(subscriber=None)
-        Delivery.objects.filter(pk=delivery.pk).update(subscriber=group)
+    """`twin` is the same group, already listed under its new id."""
+    _move_deliveries(group, twin)
     group.subscribed = group.subscribed and twin.subscribed
     group.topic_id = twin.topic_id or group.topic_id
     group.attributes = twin.attributes | group.attributes
@@ -41,6 +34,22 @@ def _absorb(group: Subscriber, twin: Subscriber) -> None:
     twin.delete()
 
 
-def _rank(delivery: Delivery) -> int:
-    states: tuple[str, ...] = _FURTHEST_FIRST
-    return states.index(delivery.state) if delivery.state in states else len(states)
+def _move_deliveries(group: Subscriber, twin: Subscriber) -> None:
+    """A run may have a delivery for each of the two, and the chat must get one message.
+
+    The group keeps whichever is nearer to having been sent. The other is left without a
+    subscriber, so if it is still pending, the sender skips it as merged.
+    """
+    groups_own = {delivery.run_id: delivery for delivery in group.deliveries.all()}
+    for twins in twin.deliveries.all():
+        if own := groups_own.get(twins.run_id):
+            if _steps_from_sent(own) < _steps_from_sent(twins):
+                continue
+            Delivery.objects.filter(pk=own.pk).update(subscriber=None)
+        Delivery.objects.filter(pk=twins.pk).update(subscriber=group)
+
+
+def _steps_from_sent(delivery: Delivery) -> int:
+    if delivery.state in _NEAREST_TO_SENT_FIRST:
+        return _NEAREST_TO_SENT_FIRST.index(delivery.state)
+    return len(_NEAREST_TO_SENT_FIRST)

@@ -33,7 +33,10 @@ def lock(bot_id: int) -> Pace:
 
 
 def full_rate(bot: Bot, paid: bool) -> int:
-    return min(bot.rate, limits.FREE_RATE) if bot.paid and not paid else bot.rate
+    """A paid bot's rate is for its paid runs. Its other runs keep to the free limit."""
+    if bot.paid and not paid:
+        return min(bot.rate, limits.FREE_RATE)
+    return bot.rate
 
 
 def warning_about_rate(bot: Bot) -> str:
@@ -69,6 +72,7 @@ def hold(pace: Pace, seconds: float, detail: str, now: datetime) -> None:
 
 
 def throttle(pace: Pace, retry_after: float, detail: str, now: datetime) -> None:
+    # The requests in flight all get a 429 together, and must lower the ceiling only once.
     if not is_held(pace, now):
         pace.ceiling = max(1, _CEILING_AFTER_429 * (pace.rate_in_force or limits.FREE_RATE))
     hold(pace, retry_after, detail, now)
@@ -76,10 +80,11 @@ def throttle(pace: Pace, retry_after: float, detail: str, now: datetime) -> None
 
 
 def note_trouble(pace: Pace, detail: str, now: datetime, was_probe: bool) -> None:
+    """A request never left, or got no clear answer."""
     pace.trouble_streak += 1
     if was_probe or (not pace.probe and pace.trouble_streak >= _TROUBLE_BEFORE_HOLD):
         pace.probe = Pace.Probe.GET_ME
-        pace.backoff = min(_LONGEST_BACKOFF_SECONDS, 2 * pace.backoff or 1)
+        pace.backoff = min(_LONGEST_BACKOFF_SECONDS, max(1, 2 * pace.backoff))
         hold(pace, pace.backoff * random.uniform(0.85, 1), detail, now)
 
 
@@ -88,14 +93,18 @@ def note_latency(pace: Pace, seconds: float) -> None:
 
 
 def note_answer(pace: Pace, was_probe: bool) -> None:
+    # During an outage, an answer to a request from before it does not show that it is over.
     if was_probe or not pace.probe:
-        pace.trouble_streak, pace.backoff, pace.probe = 0, 0, ""
+        pace.trouble_streak = 0
+        pace.backoff = 0
+        pace.probe = ""
 
 
 class Slots:
     """Hands out send times from the pace row, up to a fraction of a second ahead.
 
-    While a paid run sets the bot's rate, its free runs keep to a slower lane of their own.
+    Every message moves the bot's next send time on. A free message also moves a second, slower
+    time on, so that free runs stay within the free rate while a paid run is going.
     """
 
     def __init__(
@@ -103,36 +112,54 @@ class Slots:
     ) -> None:
         """`lead` is the time until the claim is committed, and `period` until the next one."""
         self._pace = pace
-        pace.rate_in_force = rate = allowed_rate(pace, any_paid, now)
-        if pace.hold_until:
-            rate *= min(1, 0.5 + 0.5 * (now - pace.hold_until).total_seconds() / _RAMP_SECONDS)
+        pace.rate_in_force = allowed_rate(pace, any_paid, now)
+        rate = pace.rate_in_force * _share_after_hold(pace, now)
         self.rate = rate * _MARGIN
         self._free_rate = min(rate, full_rate(pace.bot, paid=False)) * _MARGIN
+
+        # Time that went unused is not made up for, because that would be a burst.
         earliest = now + timedelta(seconds=lead)
         self._next = max(pace.next_send_at or earliest, earliest)
         self._next_free = max(pace.next_free_at or earliest, earliest)
-        # Whatever is claimed becomes unknown if the worker dies, so look no further than needed.
+
+        # Whatever is claimed becomes unknown if the worker dies, so claim no more than lasts
+        # until the next tick, with a margin for that tick being late.
         ahead = 1.5 * period
         open_seconds = pace.latency + ahead + _TICK_JITTER_SECONDS
         if rate > _HIGH_RATE:
             ahead = max(ahead, _AHEAD_AT_HIGH_RATE_SECONDS)
-            open_seconds = max(
-                _OPEN_AT_HIGH_RATE_SECONDS, pace.latency + _AHEAD_AT_HIGH_RATE_SECONDS
-            )
+            open_seconds = pace.latency + _AHEAD_AT_HIGH_RATE_SECONDS
+            open_seconds = max(open_seconds, _OPEN_AT_HIGH_RATE_SECONDS)
         self._horizon = earliest + timedelta(seconds=ahead)
-        # The same bound as a count, which still holds when a busy machine makes ticks slow.
-        needed = self.rate * min(1, open_seconds)
-        self.most_open = min(limits.OPEN_REQUESTS, max(2, math.floor(needed)))
+        # Slow answers would let unrecorded requests pile up, so their number is limited too.
+        needed = math.floor(self.rate * min(1, open_seconds))
+        self.most_open = min(limits.OPEN_REQUESTS, max(2, needed))
 
     def room(self, cost: int, paid: bool) -> int:
-        lanes = [(self._next, self.rate), *[(self._next_free, self._free_rate)] * (not paid)]
-        spans = ((self._horizon - start).total_seconds() * rate / cost for start, rate in lanes)
-        return max(0, math.floor(min(spans)) + 1)
+        """How many more sends can start by the horizon, if each takes `cost` messages."""
+        room = self._sends_by_horizon(self._next, self.rate / cost)
+        if not paid:
+            room = min(room, self._sends_by_horizon(self._next_free, self._free_rate / cost))
+        return room
 
     def take(self, cost: int, paid: bool) -> datetime:
-        slot = self._next if paid else max(self._next, self._next_free)
-        self._pace.next_send_at = self._next = self._next + timedelta(seconds=cost / self.rate)
+        slot = self._next
+        self._next += timedelta(seconds=cost / self.rate)
+        self._pace.next_send_at = self._next
         if not paid:
+            slot = max(slot, self._next_free)
             self._next_free = slot + timedelta(seconds=cost / self._free_rate)
             self._pace.next_free_at = self._next_free
         return slot
+
+    def _sends_by_horizon(self, first: datetime, per_second: float) -> int:
+        if first > self._horizon:
+            return 0
+        return 1 + math.floor((self._horizon - first).total_seconds() * per_second)
+
+
+def _share_after_hold(pace: Pace, now: datetime) -> float:
+    """A bot that was held goes on at half its rate, and rises to all of it."""
+    if not pace.hold_until:
+        return 1
+    return min(1, 0.5 + 0.5 * (now - pace.hold_until).total_seconds() / _RAMP_SECONDS)

@@ -67,14 +67,19 @@ def _waits_for_requests_in_flight(run: Run) -> bool:
 
 
 def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
-    chunk = (chunks.of_parent if run.parent_id else chunks.of_audience)(run, clock.now())
+    if run.parent_id:
+        chunk = chunks.of_parent(run, clock.now())
+    else:
+        chunk = chunks.of_audience(run, clock.now())
     with transaction.atomic():
         added = batches.insert_from(Delivery, chunk.rows, run_id=Value(run.pk), **chunk.columns)
-        # Senders lock the run's row ten times a second, so it is locked last and briefly.
         if connection.vendor == "postgresql":
+            # Foreign keys are otherwise checked at the commit, which is slow. By then the step
+            # below has locked the run's row, which senders need ten times a second.
             connection.check_constraints()
             with connection.cursor() as cursor:
-                # Safe: a lost chunk is planned again, and any claim's commit flushes this one.
+                # No need to wait for the disk. After a crash this chunk is planned again, and
+                # a claim of any of its rows makes it durable before that row is sent.
                 cursor.execute("SET LOCAL synchronous_commit = off")
         with lease.step():
             Run.objects.filter(pk=run.pk).update(

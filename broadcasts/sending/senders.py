@@ -2,7 +2,7 @@
 
 import logging
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
@@ -15,19 +15,27 @@ from broadcasts.sending import lifecycle, pace
 from subscribers import clock
 from subscribers.leases import MOST_LAPSES
 
+if TYPE_CHECKING:
+    from django_stubs_ext import WithAnnotations
+
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=5)
 # A shorter wait is sat out; a longer one frees the task.
 SHORT_WAIT = timedelta(seconds=2)
+# The messages a second that one task can send. A bot's load is its rate.
 CAPACITY = limits.PAID_RATE
 # Each bot's tick takes time whatever its rate, so a task takes at most twelve.
-_LEAST_WEIGHT = CAPACITY // 12
+_LEAST_LOAD = CAPACITY // 12
 
 _State = Delivery.State
 
 
-def runs_due(by: datetime) -> QuerySet[Any]:
+class _NextDue(TypedDict):
+    next_due: datetime
+
+
+def runs_due(by: datetime) -> "QuerySet[WithAnnotations[Run, _NextDue]]":
     """Runs with a delivery due by then, each with the time of its earliest as `next_due`."""
     pending = Delivery.objects.filter(run=OuterRef("pk"), state=_State.PENDING)
     return (
@@ -39,24 +47,30 @@ def runs_due(by: datetime) -> QuerySet[Any]:
 
 
 def unattended(now: datetime) -> dict[int, int]:
-    """Bots with work and no sender, each with the share of a task's capacity that it needs."""
+    """Bots with work and no sender, each with the share of a task's capacity that it takes."""
     left_alone = (
         Pace.objects.filter(sender_token__in=_active(now).values("pk"))
         | Pace.objects.filter(hold_until__gt=now + SHORT_WAIT)
     ).values("bot")
-    weights: dict[int, int] = {}
+    loads: dict[int, int] = {}
     for run in runs_due(now + SHORT_WAIT).exclude(bot__in=left_alone).select_related("bot"):
-        # A run that may be killing its tasks gets one to itself, so that it kills no other's.
-        is_suspect = run.send_lapses >= MOST_LAPSES - 1
-        weight = CAPACITY if is_suspect else min(CAPACITY, pace.full_rate(run.bot, run.paid))
-        weights[run.bot_id] = max(weight, weights.get(run.bot_id, _LEAST_WEIGHT))
-    return weights
+        load = min(CAPACITY, pace.full_rate(run.bot, run.paid))
+        # Tasks keep dying with this run. If it is the cause, it must not take other bots along.
+        if run.send_lapses >= MOST_LAPSES - 1:
+            load = CAPACITY
+        loads[run.bot_id] = max(load, loads.get(run.bot_id, _LEAST_LOAD))
+    return loads
 
 
 def wake() -> None:
+    """Start a send task, if a bot has work that no running task will take on."""
     now = clock.now()
-    weights = unattended(now)
-    if weights and not _active(now).filter(load__lte=CAPACITY - max(weights.values())).exists():
+    loads = unattended(now)
+    if not loads:
+        return
+    # A running task adopts bots by itself, as far as it has room.
+    with_room = _active(now).filter(load__lte=CAPACITY - max(loads.values()))
+    if not with_room.exists():
         queues.publish(queues.SEND)
 
 
@@ -74,7 +88,7 @@ def adopt(sender: Sender, bot_id: int) -> bool:
 def end_lapsed(now: datetime) -> None:
     """What a dead task had claimed may or may not have been sent."""
     lapsed = Sender.objects.filter(expires_at__lt=now)
-    if lapsed.exists():
+    if lapsed.exists():  # on SQLite, even deleting nothing takes the write lock
         lapsed.delete()
     living = Sender.objects.values("pk")
     abandoned = Pace.objects.exclude(sender_token=None).exclude(sender_token__in=living)
@@ -91,6 +105,7 @@ def _active(now: datetime) -> QuerySet[Sender]:
 
 
 def _orphans(run: Run) -> QuerySet[Delivery]:
+    """The deliveries that a task without a lease has claimed."""
     return run.deliveries.filter(state=_State.SENDING).exclude(
         claim__in=Sender.objects.values("pk")
     )
@@ -100,7 +115,7 @@ def _orphans(run: Run) -> QuerySet[Delivery]:
 def _clear_up_after_dead_sender(bot_id: int, now: datetime) -> None:
     row = pace.lock(bot_id)
     runs = [lifecycle.lock(run.pk) for run in row.bot.runs.filter(ended_at=None).order_by("pk")]
-    suspects = []
+    suspects = []  # the runs that may have killed it
     for run in runs:
         # The claim stays, so that a task which was only frozen can still report what it learnt.
         if lost := _orphans(run).update(state=_State.UNKNOWN, reason=Reason.WORKER_LOST):
@@ -109,8 +124,10 @@ def _clear_up_after_dead_sender(bot_id: int, now: datetime) -> None:
             suspects.append(run)
     if row.sender_token and not Sender.objects.filter(pk=row.sender_token).exists():
         row.sender_token = None
-        due = set(runs_due(now).filter(bot=bot_id).values_list("pk", flat=True))
-        suspects = suspects or [run for run in runs if run.pk in due]
+        # It died with nothing claimed, so any run that it was about to claim from may be why.
+        if not suspects:
+            due = set(runs_due(now).filter(bot=bot_id).values_list("pk", flat=True))
+            suspects = [run for run in runs if run.pk in due]
     row.save(update_fields=["sender_token", "outcomes"])
     for run in suspects:
         run.send_lapses += 1

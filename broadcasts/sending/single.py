@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.composing.message import Message
 from broadcasts.runtime import telegram_client
+from broadcasts.sending import file_ids, requests
 from broadcasts.sending import pace as pacing
-from broadcasts.sending import parcels
+from broadcasts.sending.outgoing import Content, Outgoing, Result
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
@@ -23,30 +24,26 @@ def send(bot: Bot, message: Message, chat_id: int, like: Subscriber) -> Outcome:
     """Send to `chat_id` what `like` would get, but with no link that acts in their name."""
     stand_in = copy(like)
     stand_in.pk = stand_in.topic_id = None
-    consignment = parcels.Consignment(
-        bot, bot.token, message, file_ids=parcels.known_file_ids(bot, message)
-    )
-    outcome = _post(consignment, chat_id, stand_in)
-    if outcome.verdict is Verdict.FILE_REFUSED and parcels.forget_file_ids(consignment):
-        return _post(replace(consignment, file_ids={}), chat_id, stand_in)
+    content = Content(bot, bot.token, message, file_ids=file_ids.known(bot, message))
+    outcome = _post(content, chat_id, stand_in)
+    if outcome.verdict is Verdict.FILE_REFUSED and file_ids.forget(content):
+        return _post(replace(content, file_ids={}), chat_id, stand_in)
     return outcome
 
 
-def _post(consignment: parcels.Consignment, chat_id: int, subscriber: Subscriber) -> Outcome:
-    bot, message = consignment.bot, consignment.message
-    parcel = parcels.Parcel(
-        consignment, chat_id, subscriber, message.variant_for(subscriber.language)
-    )
+def _post(content: Content, chat_id: int, subscriber: Subscriber) -> Outcome:
+    bot, message = content.bot, content.message
+    outgoing = Outgoing(content, chat_id, subscriber, message.variant_for(subscriber.language))
 
-    async def post() -> parcels.Result:
+    async def post() -> Result:
         async with telegram_client.client() as client:
-            return await parcels.post(client, parcel)
+            return await requests.post(client, outgoing)
 
     time.sleep(_reserve(bot, message.cost))
     result = asyncio.run(post())
     if not result.outcome:
         raise Refusal(result.bad_values)
-    parcels.remember_file_ids(bot, result.new_file_ids)
+    file_ids.remember(bot, result.new_file_ids)
     if result.outcome.verdict is Verdict.THROTTLED:
         with transaction.atomic():
             pace = pacing.lock(bot.pk)

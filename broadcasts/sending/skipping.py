@@ -1,7 +1,6 @@
 """Closes the pending deliveries of a run that was cancelled or has expired."""
 
 from datetime import datetime
-from typing import Any
 
 from django.db.models import QuerySet
 
@@ -25,7 +24,7 @@ def skip_chunk(run: Run, lease: Lease[Run]) -> None:
         )
 
 
-def _pending_ids(run: Run) -> QuerySet[Any]:
+def _pending_ids(run: Run) -> "QuerySet[Delivery, int]":
     pending = run.deliveries.filter(state=Delivery.State.PENDING)
     return pending.order_by("due_at").values_list("pk", flat=True)
 

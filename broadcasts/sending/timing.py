@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from broadcasts.models import Delivery, Reason, Run
@@ -13,19 +14,24 @@ _State = Delivery.State
 CAP_WINDOW = timedelta(days=7)
 
 
-def earliest(run: Run, zone_name: str, now: datetime) -> tuple[datetime, str]:
-    """The first moment from `now` on for a recipient in that zone, and why it is later."""
+class Earliest(NamedTuple):
+    at: datetime
+    reason: str  # empty unless the recipient must wait
+
+
+def earliest(run: Run, zone_name: str, now: datetime) -> Earliest:
+    """The first moment from `now` on for a recipient in that zone."""
+    found = Earliest(now, "")
     if run.kind != Run.Kind.SEND:
-        return now, ""
+        return found
     zone = ZoneInfo(zone_name or run.bot.time_zone)
-    due, reason = now, ""
     if run.local_time:
         local = datetime.fromisoformat(run.local_time).replace(tzinfo=zone).astimezone(UTC)
         if local > now:
-            due, reason = local, Reason.LOCAL_TIME.value
-    if not run.urgent and (end := end_of_quiet_hours(run.bot, zone, due)):
-        return end, Reason.QUIET_HOURS.value
-    return due, reason
+            found = Earliest(local, Reason.LOCAL_TIME.value)
+    if not run.urgent and (end := end_of_quiet_hours(run.bot, zone, found.at)):
+        return Earliest(end, Reason.QUIET_HOURS.value)
+    return found
 
 
 def zones_in_use(bot: Bot) -> list[ZoneInfo]:
@@ -45,9 +51,15 @@ def end_of_quiet_hours(bot: Bot, zone: ZoneInfo, moment: datetime) -> datetime |
         return None
     local = moment.astimezone(zone)
     time = local.time()
-    if not (start <= time < end if start <= end else time >= start or time < end):
+    if start <= end:
+        is_quiet = start <= time < end
+    else:  # they last over midnight
+        is_quiet = time >= start or time < end
+    if not is_quiet:
         return None
-    day = local.date() + timedelta(days=time >= end)
+    day = local.date()
+    if time >= end:
+        day += timedelta(days=1)
     # Where the clocks go back the end comes twice, and the first may have passed.
     ends = (datetime.combine(day, end, zone).replace(fold=fold).astimezone(UTC) for fold in (0, 1))
     return next((candidate for candidate in ends if candidate > moment), None)
@@ -71,10 +83,14 @@ def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[se
         run__kind=Run.Kind.SEND,
     ).values_list("subscriber", "state", "at")
     for most, window in caps(run.bot):
-        within = [(pk, state) for pk, state, at in recent if at and at > now - window]
-        had = Counter(pk for pk, state in within if state != _State.SENDING)
+        had: Counter[int] = Counter()
+        in_flight: Counter[int] = Counter()
+        for subscriber_id, state, at in recent:
+            if at and at > now - window:
+                counted = in_flight if state == _State.SENDING else had
+                counted[subscriber_id] += 1
         reached |= {pk for pk, count in had.items() if count >= most}
-        undecided |= {pk for pk, count in Counter(pk for pk, _ in within).items() if count >= most}
+        undecided |= {pk for pk, count in (had + in_flight).items() if count >= most}
     return reached, undecided - reached
 
 

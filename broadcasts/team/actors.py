@@ -1,8 +1,9 @@
 """Who asks for a change and by which route: what they may do, and the record that they did."""
 
 from dataclasses import dataclass
+from typing import Self
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import AnonymousUser, User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
@@ -13,11 +14,27 @@ from subscribers.models import Bot, Route
 
 @dataclass(frozen=True)
 class Actor:
-    """Without a user or a key it is the command line or a schedule, which may do anything."""
+    """Without a user or a key it is the command line or a schedule, which may do anything.
+
+    A deleted user leaves None in the rows that named them, and None here would mean every right.
+    So build an actor with `of_user` or `of_key`, which refuse it.
+    """
 
     route: Route
     user: User | None = None
     key: ApiKey | None = None
+
+    @classmethod
+    def of_user(cls, route: Route, user: User | AnonymousUser | None) -> Self:
+        if not isinstance(user, User) or user.pk is None:
+            raise PermissionDenied(_("You do not have the permission for this."))
+        return cls(route, user)
+
+    @classmethod
+    def of_key(cls, key: ApiKey | None) -> Self:
+        if key is None:
+            raise PermissionDenied(_("You do not have the permission for this."))
+        return cls(Route.API, key=key)
 
     @property
     def user_id(self) -> int | None:
@@ -25,9 +42,9 @@ class Actor:
 
     @property
     def is_limited(self) -> bool:
-        return bool(
-            self.key or self.user and not self.user.is_superuser and hasattr(self.user, "bot_limit")
-        )
+        if self.user and not self.key:
+            return not self.user.is_superuser and hasattr(self.user, "bot_limit")
+        return self.key is not None
 
     @property
     def name(self) -> str:
@@ -36,14 +53,16 @@ class Actor:
     def bots(self) -> QuerySet[Bot]:
         if self.key:
             return self.key.bots.all()
-        return (
-            self.user.bot_limit.bots.all() if self.user and self.is_limited else Bot.objects.all()
-        )
+        if self.user and self.is_limited:
+            return self.user.bot_limit.bots.all()
+        return Bot.objects.all()
 
     def may(self, permission: str) -> bool:
         if self.key:
             return self.key.allows(permission)
-        return not self.user or (self.user.is_staff and self.user.has_perm(permission))
+        if self.user:
+            return self.user.is_staff and self.user.has_perm(permission)
+        return True
 
     def require(self, permission: str, bot: Bot) -> None:
         if not self.may(permission) or (self.is_limited and bot not in self.bots()):
@@ -65,3 +84,4 @@ class Actor:
 
 
 OPERATOR = Actor(Route.COMMAND)
+SCHEDULER = Actor(Route.SCHEDULE)

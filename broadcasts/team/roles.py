@@ -1,31 +1,44 @@
 """The ready-made groups. Each has the permissions of the one before it, and more."""
 
 from django.contrib.auth.models import Group, Permission
+from django.db import transaction
 from django.utils.translation import gettext_noop
 
+from broadcasts.models import RoleGrant
+
 _ROLES = {
-    gettext_noop("Viewer"): (
-        "view_(bot|subscriber|tag|segment|signuplink|campaign|schedule|run|delivery|approval)"
-    ),
-    gettext_noop(
-        "Editor"
-    ): "(add|change)_(campaign|tag|segment|signuplink)|delete_(campaign|segment|signuplink)",
-    gettext_noop(
-        "Sender"
-    ): "send_campaign|(control|correct|recall)_run|(add|change|delete)_schedule",
-    gettext_noop("Manager"): (
-        "(add|change)_bot|(add|change|export|erase)_subscriber|(view|add)_import|delete_tag"
-        "|send_(urgent|paid)|resend_unknown|approve_campaign|view_auditentry"
-    ),
+    gettext_noop("Viewer"): """
+        view_bot view_subscriber view_tag view_segment view_signuplink view_campaign
+        view_schedule view_run view_delivery view_approval
+    """,
+    gettext_noop("Editor"): """
+        add_campaign change_campaign delete_campaign add_tag change_tag add_segment
+        change_segment delete_segment add_signuplink change_signuplink delete_signuplink
+    """,
+    gettext_noop("Sender"): """
+        send_campaign control_run correct_run recall_run add_schedule change_schedule
+        delete_schedule
+    """,
+    gettext_noop("Manager"): """
+        add_bot change_bot add_subscriber change_subscriber export_subscriber erase_subscriber
+        view_import add_import delete_tag send_urgent send_paid resend_unknown approve_campaign
+        view_auditentry
+    """,
 }
 
 
+@transaction.atomic
 def install() -> None:
-    """A group that exists is left as staff have edited it."""
+    """Give each role the rights that it has never been given, and leave staff's edits alone."""
     ours = Permission.objects.filter(content_type__app_label__in=("subscribers", "broadcasts"))
-    patterns = []
-    for name, pattern in _ROLES.items():
-        patterns.append(pattern)
-        group, is_new = Group.objects.get_or_create(name=name)
-        if is_new:
-            group.permissions.set(ours.filter(codename__regex=f"^({'|'.join(patterns)})$"))
+    codenames: list[str] = []
+    for name, further in _ROLES.items():
+        codenames += further.split()
+        group, _is_new = Group.objects.get_or_create(name=name)
+        granted = RoleGrant.objects.filter(group=group).values("codename")
+        new = list(ours.filter(codename__in=codenames).exclude(codename__in=granted))
+        group.permissions.add(*new)
+        RoleGrant.objects.bulk_create(
+            [RoleGrant(group=group, codename=right.codename) for right in new],
+            ignore_conflicts=True,
+        )

@@ -31,8 +31,13 @@ class Role(models.TextChoices):
 
 
 REPEATABLE = {
-    *(Role.TAGS, Role.STATUS, Role.SUBSCRIBED, Role.UNSUBSCRIBED, Role.BLOCKED),
-    *(Role.ATTRIBUTE, Role.IGNORE),
+    Role.TAGS,
+    Role.STATUS,
+    Role.SUBSCRIBED,
+    Role.UNSUBSCRIBED,
+    Role.BLOCKED,
+    Role.ATTRIBUTE,
+    Role.IGNORE,
 }
 
 # Headings are matched whole, in lower case and without spaces or punctuation.

@@ -22,8 +22,19 @@ MOST_UNPACKED_MEGABYTES = 1000
 MOST_COLUMNS = 200
 
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "gb18030", "cp1250", "koi8-r", "cp866", "big5"),
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "cp1251",
+    "gb18030",
+    "cp1250",
+    "koi8-r",
+    "cp866",
+    "big5",
 )
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAMPLE_ROWS = 200

@@ -1,4 +1,3 @@
-from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
@@ -43,7 +42,7 @@ class Job(StoredWork):
         return self.state in self.BUSY
 
 
-def import_path(instance: Any, file_name: str) -> str:
+def import_path(instance: models.Model, file_name: str) -> str:
     return f"imports/{uuid4().hex}"
 
 

@@ -4,7 +4,9 @@ from playwright.sync_api import expect, sync_playwright
 from tests.harness.processes import program
 
 _OFFLINE = [
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
     "--disable-quic",
 ]
 expect.set_options(timeout=30_000)

@@ -24,16 +24,16 @@ def twice():
 
 
 def poison():
-    from broadcasts.sending import parcels
+    from broadcasts.sending import requests
 
-    post = parcels.post
+    post = requests.post
 
-    async def post_or_die(client, parcel):
-        if "Poison" in parcel.consignment.message.variants[""]["text"]:
+    async def post_or_die(client, outgoing):
+        if "Poison" in outgoing.content.message.variants[""]["text"]:
             os.kill(os.getpid(), signal.SIGKILL)
-        return await post(client, parcel)
+        return await post(client, outgoing)
 
-    parcels.post = post_or_die
+    requests.post = post_or_die
 
 
 def ailing():

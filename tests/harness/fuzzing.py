@@ -14,8 +14,16 @@ def generated_requests(install, bot, *options):
     lines = [f'"path.{name}" = {value!r}' for name, value in known.items()]
     (install.home / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
     command = [
-        *(sys.executable, "-m", "schemathesis.cli", "run", f"{install.url}/api/v1/openapi.json"),
-        *("--seed=1", "--checks=not_a_server_error", f"--rate-limit={REQUESTS_PER_MINUTE}/m"),
-        *("-H", f"Authorization: Bearer {secret}", *options),
+        sys.executable,
+        "-m",
+        "schemathesis.cli",
+        "run",
+        f"{install.url}/api/v1/openapi.json",
+        "--seed=1",
+        "--checks=not_a_server_error",
+        f"--rate-limit={REQUESTS_PER_MINUTE}/m",
+        "-H",
+        f"Authorization: Bearer {secret}",
+        *options,
     ]
     return subprocess.run(command, cwd=install.home, capture_output=True, text=True)

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
+from subscribers.labels import Label
 from subscribers.models import Bot
 
 ANY = [("", _("Any"))]
@@ -44,14 +45,14 @@ class Form(forms.Form):
 class EditForm(forms.ModelForm):
     """`layout` gives each card's heading and fields. Without it there is one card."""
 
-    layout: list[tuple[Any, list[str]]] = []
+    layout: list[tuple[Label, list[str]]] = []
 
     def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
         self.actor = actor
 
-    def sections(self) -> list[tuple[Any, list[forms.BoundField]]]:
+    def sections(self) -> list[tuple[Label, list[forms.BoundField]]]:
         layout = self.layout or [("", list(self.fields))]
         return [(heading, [self[name] for name in names]) for heading, names in layout]
 
@@ -59,7 +60,7 @@ class EditForm(forms.ModelForm):
         field: Any = self.fields[name]
         field.queryset = rows
 
-    def rule_out(self, name: str, reason: Any) -> None:
+    def rule_out(self, name: str, reason: Label) -> None:
         """Disable an option, unless it is on, so that it can still be switched off."""
         self.fields[name].disabled = not self.initial.get(name)
         self.fields[name].help_text = reason

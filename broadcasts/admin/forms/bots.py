@@ -44,8 +44,15 @@ class BotForm(EditForm):
     class Meta:
         model = Bot
         fields = [
-            *("welcome_text", "time_zone", "quiet_from", "quiet_until", "cap_per_day"),
-            *("cap_per_week", "rate", "paid", "requires_approval"),
+            "welcome_text",
+            "time_zone",
+            "quiet_from",
+            "quiet_until",
+            "cap_per_day",
+            "cap_per_week",
+            "rate",
+            "paid",
+            "requires_approval",
         ]
         widgets = {"quiet_from": TimeInput, "quiet_until": TimeInput}
 

@@ -150,7 +150,7 @@ class CampaignForm(EditForm):
 class CampaignFilter(NameFilter):
     archived = forms.BooleanField(label=_("Archived"), required=False)
 
-    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+    def narrow(self, rows: QuerySet[Campaign]) -> QuerySet[Campaign]:
         return super().narrow(rows).filter(archived=self.cleaned_data["archived"])
 
 

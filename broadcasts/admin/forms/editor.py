@@ -19,7 +19,7 @@ class Editor(forms.Textarea):
         super().__init__({"rows": 8})
         self._attributes = attributes.names(bot)
 
-    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, object]:
         formats = [
             ("bold", "format_bold", _("Bold"), "b"),
             ("italic", "format_italic", _("Italic"), "i"),

@@ -10,6 +10,7 @@ from subscribers import attributes, languages, selection, tags, zones
 from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
 from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
+from subscribers.selection import Selection
 
 _FEW_MATCHES = 1000
 _PROFILE = ["first_name", "last_name", "username", "language", "time_zone", "source"]
@@ -108,7 +109,7 @@ class SubscriberFilter(FilterForm):
             for name, value in self.chosen.items()
         }
 
-    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+    def narrow(self, rows: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
         matching = selection.selected(self.selection())
         if "q" in self.chosen:
             # A rare name is looked for once, and not for the count and then again for the page.
@@ -117,7 +118,7 @@ class SubscriberFilter(FilterForm):
                 return rows.filter(pk__in=ids)
         return rows & matching
 
-    def of_one_bot(self) -> tuple[Bot, Any]:
+    def of_one_bot(self) -> tuple[Bot, Selection]:
         if not self.is_valid():
             raise Refusal(_("That selection no longer exists."))
         matching = selection.selected(self.selection())

@@ -8,9 +8,10 @@ from typing import Any
 
 from PIL import Image
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator import markup
 from broadcasts.botapi.simulator.errors import ApiError
-from broadcasts.botapi.simulator.world import Json, SimulatedBot
+from broadcasts.botapi.simulator.world import SimulatedBot
 
 _MEGABYTE = 1024 * 1024
 

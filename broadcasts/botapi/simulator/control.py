@@ -13,8 +13,17 @@ routes = web.RouteTableDef()
 _PAGE = Path(__file__).with_name("page")
 _BOT = r"/_sim/bots/{bot:\d+}"
 _SETTINGS = {
-    *("latency", "limit", "paid_limit", "paid_eligible", "open_limit", "retry_after"),
-    *("revoked_tokens", "webhook", "faults", "files", "received"),
+    "latency",
+    "limit",
+    "paid_limit",
+    "paid_eligible",
+    "open_limit",
+    "retry_after",
+    "revoked_tokens",
+    "webhook",
+    "faults",
+    "files",
+    "received",
 }
 _CHAT_FIELDS = {"type", "state", "name", "username", "language", "is_forum", "migrated_to"}
 

@@ -1,4 +1,4 @@
-from typing import Any
+from broadcasts.botapi.json_types import Json
 
 _PREFIXES = {400: "Bad Request: ", 403: "Forbidden: ", 409: "Conflict: "}
 
@@ -15,7 +15,7 @@ class ApiError(Exception):
         return cls(429, f"Too Many Requests: retry after {seconds}", retry_after=seconds)
 
     @property
-    def body(self) -> dict[str, Any]:
+    def body(self) -> Json:
         description = _PREFIXES.get(self.status, "") + self.description
         body = {"ok": False, "error_code": self.status, "description": description}
         return body | ({"parameters": self.parameters} if self.parameters else {})

@@ -10,11 +10,12 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator import markup
 from broadcasts.botapi.simulator.content import structured
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.methods import as_message
-from broadcasts.botapi.simulator.world import Chat, Json, SimulatedBot
+from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
 _pushing: dict[int, asyncio.Task[None]] = {}
 

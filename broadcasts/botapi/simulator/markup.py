@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator.errors import ApiError
 
 _ENTITY_TYPES = {
@@ -28,7 +28,7 @@ _BARE_VALUE = re.compile(rb"[A-Za-z0-9.-]*")
 @dataclass
 class Parsed:
     text: str = ""
-    entities: list[dict[str, Any]] = field(default_factory=list)
+    entities: list[Json] = field(default_factory=list)
 
 
 def parse(html: str) -> Parsed:
@@ -90,9 +90,10 @@ class _Parser:
         return match[0].decode()
 
     def _skip(self, expected: bytes) -> bool:
-        found = self.source.startswith(expected, self.at)
-        self.at += found
-        return found
+        if not self.source.startswith(expected, self.at):
+            return False
+        self.at += len(expected)
+        return True
 
     def _start_tag(self, start: int) -> None:
         unclosed = _fail(f"Unclosed start tag at byte offset {start}")

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator import content
 from broadcasts.botapi.simulator.errors import ApiError
-from broadcasts.botapi.simulator.world import Chat, Json, SimulatedBot
+from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
 _OPTIONS = ("disable_notification", "protect_content", "link_preview_options", "message_thread_id")
 _DELETABLE_SECONDS = 48 * 3600

@@ -5,9 +5,10 @@ import re
 
 from aiohttp import web
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator import control, inbound, methods
 from broadcasts.botapi.simulator.errors import ApiError
-from broadcasts.botapi.simulator.world import Json, SimulatedBot, World
+from broadcasts.botapi.simulator.world import SimulatedBot, World
 
 _TOO_MANY_OPEN = {"status": 429, "retry_after": 60, "delay": 3}
 

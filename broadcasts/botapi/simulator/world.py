@@ -4,12 +4,10 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator.allowance import Allowance
 from broadcasts.botapi.simulator.errors import ApiError
-
-Json = dict[str, Any]
 
 # What a chat in each state answers, and how an album's error names it.
 REFUSALS = {
@@ -54,7 +52,7 @@ class Chat:
         self.messages.append(message)
         return message
 
-    def find(self, message_id: Any) -> Json | None:
+    def find(self, message_id: object) -> Json | None:
         found = [m for m in self.messages if str(m["message_id"]) == str(message_id)]
         return found[0] if found and not found[0].get("deleted") else None
 
@@ -109,9 +107,9 @@ class SimulatedBot:
         name = f"sample{self.id}_bot"
         return {"id": self.id, "is_bot": True, "first_name": "Sample bot", "username": name}
 
-    def chat(self, given: Any) -> Chat:
+    def chat(self, given: object) -> Chat:
         if str(given).removeprefix("-").isdecimal():
-            chat_id = int(given)
+            chat_id = int(str(given))
             if chat_id not in self.chats:
                 kind = (
                     "private" if chat_id > 0 else "group" if chat_id > -(10**12) else "supergroup"

@@ -22,7 +22,9 @@ class Command(base.Command):
         parser.add_argument("--paid", action="store_true", default=None)
         parser.add_argument("--updates", choices=Bot.Updates.values, help="default: off")
 
-    def handle(self, rate: int | None, paid: bool | None, updates: str | None, **_o: Any) -> None:
+    def handle(
+        self, rate: int | None, paid: bool | None, updates: str | None, **options: Any
+    ) -> None:
         if rate is not None and not 0 < rate <= 1_000_000:
             raise Refusal(_("The rate must be from 1 to 1,000,000 messages per second."))
         identity = connecting.identify(_token())

@@ -39,8 +39,17 @@ LEAST_ROLE = {
 }
 FOR_SUPERUSERS = ("auth", "django_celery_beat", "django_celery_results")
 DJANGOS_OWN = {
-    *("index", "login", "logout", "password_change", "password_change_done", "autocomplete"),
-    *("jsi18n", "view_on_site", "app_list", "search", "toggle_sidebar"),
+    "index",
+    "login",
+    "logout",
+    "password_change",
+    "password_change_done",
+    "autocomplete",
+    "jsi18n",
+    "view_on_site",
+    "app_list",
+    "search",
+    "toggle_sidebar",
 }
 HOSTILE = "<img src=x onerror=alert(1)>"
 

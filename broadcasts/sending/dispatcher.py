@@ -1,0 +1,96 @@
+"""Makes each request at its send time, in a thread that the database never holds up."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import deque
+from typing import Self
+
+from broadcasts.botapi import loops
+from broadcasts.botapi.outcomes import Outcome, Verdict
+from broadcasts.runtime import telegram_client
+from broadcasts.sending import requests
+from broadcasts.sending.outgoing import Outgoing, Result
+
+logger = logging.getLogger(__name__)
+
+# After a stall, sending everything that fell due meanwhile would be a burst over the limit.
+_LATEST_SECONDS = 0.05
+
+
+class Dispatcher:
+    """All its times are on the monotonic clock."""
+
+    def __init__(self) -> None:
+        # When the task's lease runs out. After that, the sweep may have written its claims off.
+        self.may_send_until = 0.0
+        # Per bot, after a 429. The pace row learns of it only at the next tick.
+        self._halted_until: dict[int, float] = {}
+        self._results: deque[Result] = deque()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._ready = threading.Event()
+        self._thread = threading.Thread(target=lambda: loops.run(self._serve()), daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        self._ready.wait()
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join()
+
+    def take(self, batch: list[Outgoing]) -> None:
+        """Each of these comes back from `collect` exactly once, whether it was sent or not."""
+        self._loop.call_soon_threadsafe(self._schedule, batch)
+
+    def collect(self) -> list[Result]:
+        results = []
+        while self._results:
+            results.append(self._results.popleft())
+        return results
+
+    async def _serve(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._closing = asyncio.Event()
+        async with telegram_client.client() as client:
+            self._client = client
+            self._ready.set()
+            await self._closing.wait()
+
+    def _schedule(self, batch: list[Outgoing]) -> None:
+        for outgoing in batch:
+            task = asyncio.create_task(self._send_when_due(outgoing))
+            # The loop itself keeps only a weak reference to a task.
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+    async def _send_when_due(self, outgoing: Outgoing) -> None:
+        await asyncio.sleep(outgoing.send_at - time.monotonic())
+        if self._may_send(outgoing):
+            self._results.append(await self._send(outgoing))
+        else:
+            self._results.append(Result(outgoing))
+
+    def _may_send(self, outgoing: Outgoing) -> bool:
+        now = time.monotonic()
+        if now >= self.may_send_until:
+            return False
+        if now <= self._halted_until.get(outgoing.content.bot.pk, 0):
+            return False
+        return outgoing.may_be_late or now - outgoing.send_at <= _LATEST_SECONDS
+
+    async def _send(self, outgoing: Outgoing) -> Result:
+        bot, began = outgoing.content.bot, time.monotonic()
+        try:
+            result = await requests.post(self._client, outgoing)
+        except Exception as error:
+            about = {"run": outgoing.content.run_id, "bot": bot.username}
+            logger.exception("Delivery %s failed unexpectedly", outgoing.delivery_id, extra=about)
+            result = Result(outgoing, Outcome(Verdict.UNKNOWN, type(error).__name__))
+        result.seconds = time.monotonic() - began
+        for outcome in result.outcomes:
+            if outcome.verdict is Verdict.THROTTLED:
+                self._halted_until[bot.pk] = time.monotonic() + outcome.retry_after
+        return result

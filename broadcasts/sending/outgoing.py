@@ -1,0 +1,67 @@
+"""What passes between a send task's two threads: a claimed request, and what came of it.
+
+The thread that talks to Telegram never uses the database, so these hold all that it needs.
+"""
+
+from dataclasses import dataclass, field
+
+from broadcasts.botapi.outcomes import Outcome
+from broadcasts.composing.message import Message
+from broadcasts.models import Run
+from broadcasts.old_names import formerly
+from subscribers.models import Bot, Subscriber
+from subscribers.recipients import Recipient
+
+
+@dataclass(frozen=True)
+class Content:
+    """What is the same for every recipient of one run."""
+
+    bot: Bot
+    token: str = field(repr=False)
+    message: Message
+    kind: str = Run.Kind.SEND
+    run_id: int = 0
+    version_id: int = 0
+    paid: bool = False
+    file_ids: dict[str, str] = field(default_factory=dict)  # of the files that Telegram has
+    link_ids: dict[str, int] = field(default_factory=dict)  # by address, if clicks are counted
+
+    @property
+    def must_upload(self) -> bool:
+        if self.kind != Run.Kind.SEND:
+            return False
+        return any(file["key"] not in self.file_ids for file in self.message.media)
+
+
+@formerly(consignment="content")
+@dataclass(slots=True)
+class Outgoing:
+    """One claimed delivery. Without a chat it is a `getMe`, which asks whether Telegram is back."""
+
+    content: Content
+    chat_id: int = 0
+    subscriber: Recipient | Subscriber | None = None
+    variant: str = ""
+    delivery_id: int = 0
+    message_ids: list[int] | None = None  # of the messages to correct or recall
+    send_at: float = 0  # on the monotonic clock
+    may_be_late: bool = False
+    is_probe: bool = False
+
+
+@formerly(parcel="outgoing")
+@dataclass(slots=True)
+class Result:
+    outgoing: Outgoing
+    outcome: Outcome | None = None  # None if no request was made
+    bad_values: str = ""  # why the message could not be filled in for this recipient
+    message_ids: list[int] = field(default_factory=list)
+    new_file_ids: dict[str, str] = field(default_factory=dict)
+    pin: Outcome | None = None
+    seconds: float = 0
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """Of each request that was made."""
+        return [outcome for outcome in (self.outcome, self.pin) if outcome]

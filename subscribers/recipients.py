@@ -1,0 +1,26 @@
+"""A subscriber as the sender needs them. At 1,000 a second, building models costs too much."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from subscribers.models import Subscriber
+
+
+class Recipient(NamedTuple):
+    id: int
+    chat_id: int
+    topic_id: int | None
+    first_name: str
+    last_name: str
+    username: str
+    language: str
+    time_zone: str
+    source: str
+    attributes: dict[str, str]
+    subscribed: bool
+    reachability: str
+
+
+def by_id(ids: Collection[int]) -> dict[int, Recipient]:
+    rows = Subscriber.objects.filter(pk__in=ids).values_list(*Recipient._fields)
+    return {recipient.id: recipient for recipient in map(Recipient._make, rows)}
