@@ -1,0 +1,124 @@
+"""An install that the first release wrote, opened by this code."""
+
+import json
+import shutil
+import tarfile
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from django.contrib.auth.models import Group
+from django.core.management import call_command
+from django.db import connection
+
+from broadcasts import campaigns
+from broadcasts.composing import versions
+from broadcasts.models import Campaign, Click, Run, Schedule
+from broadcasts.scheduling import firing
+from broadcasts.team import approvals, roles
+from broadcasts.team.actors import OPERATOR
+from subscribers import clock
+from subscribers.models import Bot
+from tests.harness import dumps
+from tests.harness.data import fresh, outcomes, settled
+from tests.harness.telegram import Telegram
+
+
+@pytest.fixture
+def old(db, install, settings, tmp_path):
+    """The release's database and uploads, not yet migrated, and the facts that it noted."""
+    with tarfile.open(Path(__file__).with_name(f"release-1-{install.backend}.tar.gz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    facts = SimpleNamespace(**json.loads((tmp_path / "facts.json").read_text()))
+    settings.TELECAST_SIGNING_KEY = facts.keys["TELECAST_SIGNING_KEY"]
+    settings.TELECAST_ENCRYPTION_KEYS = [facts.keys["TELECAST_ENCRYPTION_KEYS"]]
+    shutil.copytree(tmp_path / "uploads", settings.MEDIA_ROOT, dirs_exist_ok=True)
+    dumps.drop_everything(install)
+    dumps.load(install, (tmp_path / "dump.sql").read_text())
+    yield facts
+    install.kill_all(spare=install.shared.values())
+    dumps.drop_everything(install)
+    dumps.migrate_by_copy(install)
+
+
+def rows(table, columns):
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(map(connection.ops.quote_name, columns))} FROM {table}")
+        return set(map(repr, cursor.fetchall()))
+
+
+def migrate_and_compare():
+    with connection.cursor() as cursor:
+        columns = {
+            table: [c.name for c in connection.introspection.get_table_description(cursor, table)]
+            for table in connection.introspection.table_names()
+        }
+    before = {table: rows(table, names) for table, names in columns.items()}
+
+    call_command("migrate", verbosity=0)
+
+    assert len(before["subscribers_consentevent"]) == 5
+    for table, names in columns.items():
+        assert before[table] - rows(table, names) == set(), table
+
+
+def rights_of(role):
+    return set(Group.objects.get(name=role).permissions.values_list("codename", flat=True))
+
+
+def test_an_upgraded_install_goes_on_where_it_stopped(old, install, client, monkeypatch):
+    migrate_and_compare()
+    bot = Bot.objects.get()
+    telegram = Telegram(bot.telegram_id)
+    telegram.configure(limit=0)
+
+    # Staff had taken this right away.
+    assert {"recall_run", "send_campaign"} & rights_of("Sender") == {"send_campaign"}
+
+    # Old keys return their runs.
+    repeat = client.post(**old.api_call)
+    assert (repeat.status_code, repeat.json()["id"]) == (200, old.api_run)
+    assert (
+        campaigns.send_text(bot, "By command", "caller:sample", OPERATOR, ["Offers"]).pk
+        == old.command_run
+    )
+
+    # The links in old messages work.
+    assert client.get(old.tracked_link)["Location"] == "https://example.org/sale"
+    assert Click.objects.get().subscriber.chat_id == 2
+    client.post(old.unsubscribe_link)
+    assert not bot.subscribers.get(chat_id=2).subscribed
+
+    # The half-sent run finishes, with the photo from the old uploads.
+    worker = install.worker(**old.keys)
+    states = outcomes(settled(Run.objects.get(pk=old.half_sent_run)))
+    worker.kill()
+    copies = telegram.copies() + Counter(old.received)
+    assert set(copies.values()) == {1} and 0 < len(old.received) < len(copies)
+    assert set(states.values()) == {"sent", "unknown worker_lost"}
+    assert {chat for chat, state in states.items() if state == "sent"} <= set(copies)
+    assert set(states) == set(range(1, 30))
+    assert telegram.counts()["uploads"] == 1
+
+    # The approval stands, for the campaign as this code reads it and for its schedule.
+    campaign, schedule = Campaign.objects.get(pk=old.approved_campaign), Schedule.objects.get()
+    assert bot.requires_approval and not approvals.is_missing(versions.draft(campaign))
+    monkeypatch.setattr(clock, "now", lambda due=schedule.next_due_at: due)
+    firing.fire(schedule.pk)
+    assert outcomes(fresh(schedule).occurrences.get(outcome="started").run) == {1: "pending"}
+
+
+def test_a_role_gets_a_new_right_once(db, monkeypatch):
+    roles.install()
+    viewers = Group.objects.get(name="Viewer").permissions
+    monkeypatch.setitem(roles._ROLES, "Viewer", roles._ROLES["Viewer"] + " view_worker")
+    try:
+        roles.install()
+        assert "view_worker" in rights_of("Viewer") & rights_of("Manager")
+
+        viewers.remove(viewers.get(codename="view_worker"))
+        roles.install()
+        assert "view_worker" not in rights_of("Viewer")
+    finally:
+        Group.permissions.through.objects.filter(permission__codename="view_worker").delete()
