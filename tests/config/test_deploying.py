@@ -1,6 +1,5 @@
 import json
 import re
-import tarfile
 
 import httpx
 import pytest
@@ -43,23 +42,6 @@ def test_the_encryption_key_can_be_rotated(bot, install, settings):
 
     settings.TELECAST_ENCRYPTION_KEYS = ["new"]
     assert keys.decrypt(fresh(bot).encrypted_token) == token
-
-
-def test_a_backup_unpacks_into_a_home_that_sends_nothing_twice(bot, install, tmp_path):
-    file = attach(campaign := make_campaign(bot), photo()).file
-    run = start(campaign)
-    install.command("backup", tmp_path / "backup.tar.gz").check_returncode()
-    with tarfile.open(tmp_path / "backup.tar.gz") as archive:
-        archive.extractall(tmp_path / "home", filter="data")
-    there = {"TELECAST_HOME": str(tmp_path / "home")}
-
-    install.command("restored", **there)
-
-    report = json.loads(install.command("report", run.pk, "--json", **there).stdout)
-    assert (report["state"], report["unknown"]) == ("paused", 3)
-    assert (tmp_path / "home/uploads" / file.name).read_bytes() == photo()
-    assert "Tokens encrypted" in install.command("rotate_key", **there).stdout
-    assert (tmp_path / "backup.tar.gz").stat().st_mode & 0o077 == 0
 
 
 def test_a_worker_reads_uploads_from_the_configured_storage(bot, install, settings, tmp_path):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.harness.by_hand import drained
 from tests.harness.data import (
     add_people,
     fresh,
@@ -7,13 +8,12 @@ from tests.harness.data import (
     make_campaign,
     outcomes,
     send,
-    settled,
     start,
     totals,
 )
 from tests.harness.files import attach, photo
 
-pytestmark = pytest.mark.usefixtures("worker")
+pytestmark = pytest.mark.usefixtures("db")
 
 
 def test_a_photo_to_a_thousand_people_is_uploaded_once():
@@ -21,17 +21,17 @@ def test_a_photo_to_a_thousand_people_is_uploaded_once():
     campaign = make_campaign(bot)
     attach(campaign, photo())
 
-    assert totals(settled(start(campaign))) == {"sent": 1000}
+    assert totals(drained(start(campaign))) == {"sent": 1000}
     assert (len(bot.telegram.copies()), bot.telegram.counts()["uploads"]) == (1000, 1)
 
 
 def test_a_refused_file_id_is_uploaded_again(bot):
     campaign = make_campaign(bot)
     attach(campaign, photo())
-    settled(start(campaign))
+    drained(start(campaign))
     bot.telegram.configure(files={})
 
-    assert totals(settled(start(campaign))) == {"sent": 3}
+    assert totals(drained(start(campaign))) == {"sent": 3}
     assert bot.telegram.counts()["uploads"] == 2
 
 
@@ -41,7 +41,7 @@ def test_a_block_inside_an_albums_error_is_a_block(bot):
     attach(campaign, photo("blue"))
     bot.telegram.configure(chats={2: {"state": "blocked"}})
 
-    assert outcomes(settled(start(campaign)))[2] == "failed blocked"
+    assert outcomes(drained(start(campaign)))[2] == "failed blocked"
     assert bot.subscribers.get(chat_id=2).status == "blocked"
     assert bot.telegram.copies() == {1: 2, 3: 2}
 
@@ -53,7 +53,7 @@ def test_each_gets_their_language_and_their_name_as_typed():
     campaign = make_campaign(bot, 'Hi {{ first_name | default: "friend" }}')
     campaign.translations.create(language="pt", text="Olá {{ first_name }}")
 
-    settled(start(campaign))
+    drained(start(campaign))
 
     assert bot.telegram.texts() == {1: "Olá <b>R&D {{ 7 }}", 2: "Hi friend"}
 
@@ -63,7 +63,7 @@ def test_options_and_topics_reach_telegram():
     add_people(bot, [-1_000_000_000_001], chat_type="group", topic_id=9)
     bot.telegram.configure(chats={-1_000_000_000_001: {"is_forum": True}})
 
-    settled(send(bot, silent=True, protected=True, link_preview=False, pin=True))
+    drained(send(bot, silent=True, protected=True, link_preview=False, pin=True))
 
     (message,) = bot.telegram.received()
     assert message["disable_notification"] and message["protect_content"] and message["pinned"]
@@ -72,7 +72,7 @@ def test_options_and_topics_reach_telegram():
 
 
 def test_the_unsubscribe_link_asks_before_it_acts(bot, client):
-    settled(send(bot, unsubscribe_button=True))
+    drained(send(bot, unsubscribe_button=True))
     address = bot.telegram.chat(2)[0]["buttons"][0][0]["url"]
     person = bot.subscribers.get(chat_id=2)
 
@@ -85,7 +85,7 @@ def test_the_unsubscribe_link_asks_before_it_acts(bot, client):
 
 
 def test_clicks_are_counted_but_not_the_crawlers(bot, client):
-    run = settled(send(bot, '<a href="https://example.org/?a=1&b=2">Go</a>', track_clicks=True))
+    run = drained(send(bot, '<a href="https://example.org/?a=1&b=2">Go</a>', track_clicks=True))
     first, second = (bot.telegram.chat(n)[0]["entities"][0]["url"] for n in (1, 2))
     run.deliveries.all().delete()
 

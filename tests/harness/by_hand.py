@@ -1,0 +1,67 @@
+"""The sender's steps one at a time in this process, for tests of what happens between them."""
+
+import asyncio
+from datetime import timedelta
+
+from django.db import transaction
+
+from broadcasts import sweep
+from broadcasts.models import Run, Sender
+from broadcasts.runtime import telegram_client
+from broadcasts.sending import pace, planning, requests, senders
+from broadcasts.sending.claiming import Claim
+from broadcasts.sending.recording import Recording
+from broadcasts.sending.send_task import SendTask
+from subscribers import clock
+from tests.harness.data import fresh
+from tests.harness.processes import wait_for
+
+
+class Hand:
+    """Stands in for one send task."""
+
+    def __init__(self, bot):
+        self.bot = bot
+        self.sender = Sender.objects.create(expires_at=clock.now() + timedelta(hours=1))
+        senders.adopt(self.sender, bot.pk)
+
+    @transaction.atomic
+    def claim(self):
+        due = {run: run.next_due for run in senders.runs_due(clock.now()).filter(bot=self.bot)}
+        return Claim(pace.lock(self.bot.pk), due, self.sender.pk, clock.Running(), 0, 1).take()
+
+    def post(self, batch):
+        async def post_each():
+            async with telegram_client.client() as client:
+                return [await requests.post(client, outgoing) for outgoing in batch]
+
+        return asyncio.run(post_each())
+
+    @transaction.atomic
+    def record(self, results):
+        row = pace.lock(self.bot.pk)
+        Recording(row, self.sender.pk, clock.now()).write(results)
+        row.save()
+
+    def send(self):
+        self.record(self.post(self.claim()))
+
+    def lapse(self):
+        """Its lease runs out, and the sweep notices."""
+        Sender.objects.filter(pk=self.sender.pk).update(
+            expires_at=clock.now() - timedelta(seconds=1)
+        )
+        sweep.sweep()
+
+
+def drained(run):
+    """Run send tasks and sweeps here, until the run has ended or paused."""
+
+    def is_settled():
+        planning.work_on(run.pk, seconds=60)
+        SendTask("by hand", should_stop=lambda: False).run()
+        sweep.sweep()
+        return fresh(run).ended_at or run.state == Run.State.PAUSED
+
+    wait_for(is_settled, 60)
+    return run
