@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8000
-PYTEST := $(BIN)/pytest -q -n 4 --dist worksteal
+PYTEST := $(BIN)/pytest -q --dist worksteal
+# Tests start Python many times, and each would compile Telecast again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test lint drill bench translations
+.PHONY: demo run test test-sqlite test-postgres lint drill bench translations
 
 demo: .venv/.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -12,8 +14,13 @@ run: .venv/.installed
 	@exec $(BIN)/python manage.py up --port $(PORT)
 
 test: .venv/.installed-dev
-	TEST_BACKEND=sqlite $(PYTEST)
-	TEST_BACKEND=postgres $(PYTEST) -m "not any_database"
+	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-sqlite test-postgres
+
+test-sqlite: .venv/.installed-dev
+	TEST_BACKEND=sqlite $(PYTEST) -n 4
+
+test-postgres: .venv/.installed-dev
+	TEST_BACKEND=postgres $(PYTEST) -n 2 -m "not any_database"
 
 lint: export TELECAST_HOME := .venv/lint-home
 lint: .venv/.installed-dev

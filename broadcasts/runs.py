@@ -66,26 +66,32 @@ def start_run(
     return once(key, request, partial(check, version), create)
 
 
+def find_by_key(key: str, request: object) -> Run | None:
+    """The run that this key has started. A caller that may be repeated asks this first."""
+    run = Run.objects.filter(key=key).first()
+    if run and run.request_hash != digests.digest(request):
+        raise KeyReused(_("That key already started run %d, with a different request.") % run.pk)
+    return run
+
+
 def once(
     key: str, request: object, check: Callable[[], object], create: Callable[[str], Run]
 ) -> tuple[Run, bool]:
     if not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
         raise Refusal(_("A key must have from 1 to %d printable characters.") % KEY_LENGTH)
-    request_hash = digests.digest(request)
-    if not (run := Run.objects.filter(key=key).first()):
-        check()
-        try:
-            with transaction.atomic():
-                new = create(request_hash)
-                # The first chunk is planned here, so that sending need not wait for two tasks.
-                transaction.on_commit(lambda: planning.work_on(new.pk, seconds=0), robust=True)
-            return new, True
-        except IntegrityError:
-            if not (run := Run.objects.filter(key=key).first()):
-                raise
-    if run.request_hash != request_hash:
-        raise KeyReused(_("That key already started run %d, with a different request.") % run.pk)
-    return run, False
+    if run := find_by_key(key, request):
+        return run, False
+    check()
+    try:
+        with transaction.atomic():
+            new = create(digests.digest(request))
+            # The first chunk is planned here, so that sending need not wait for two tasks.
+            transaction.on_commit(lambda: planning.work_on(new.pk, seconds=0), robust=True)
+    except IntegrityError:
+        if run := find_by_key(key, request):
+            return run, False
+        raise
+    return new, True
 
 
 def require_right_to_send(version: Version, actor: Actor) -> None:

@@ -2,11 +2,10 @@ import os
 
 import pytest
 from django.conf import settings as django_settings
-from django.core.management import call_command
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from tests.harness import data
+from tests.harness import data, dumps
 from tests.harness.processes import MissingProgram
 from tests.harness.staff import session_of
 
@@ -14,6 +13,14 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
 )
 hypothesis_settings.load_profile("seeded")
+
+
+_SHARED = ("worker", "web", "poller")
+
+
+def pytest_collection_modifyitems(items):
+    """Tests that need the same processes run together, so that those are started once."""
+    items.sort(key=lambda item: [name not in item.fixturenames for name in _SHARED])
 
 
 @pytest.hookimpl(wrapper=True)
@@ -30,10 +37,11 @@ def pytest_runtest_makereport(item, call):
 @pytest.fixture(scope="session")
 def install(django_db_blocker):
     install = django_settings.INSTALL
+    install.favour_speed()
     install.start_servers()
     install.shared = {"simulator": install.simulator()}
     django_db_blocker.unblock()
-    call_command("migrate", verbosity=0)
+    dumps.migrate_by_copy(install)
     yield install
     install.remove()
 
@@ -60,7 +68,7 @@ def _shared_process(name):
     return process
 
 
-worker, web, poller = map(_shared_process, ("worker", "web", "poller"))
+worker, web, poller = map(_shared_process, _SHARED)
 
 
 @pytest.fixture

@@ -10,3 +10,6 @@ atexit.register(INSTALL.remove)
 os.environ.update(INSTALL.settings)
 
 from config.settings import *  # noqa: E402, F403
+
+# In this process only. Otherwise each new test client would first list all static files.
+WHITENOISE_AUTOREFRESH = True

@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -8,7 +7,7 @@ from django_celery_results.models import TaskResult
 
 from broadcasts import runs
 from broadcasts.composing import versions
-from broadcasts.models import Run
+from broadcasts.models import Run, Sender
 from broadcasts.runtime import queues
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock, consent, tags
@@ -97,7 +96,7 @@ def test_pause_stops_requests_and_resume_sends_exactly_the_rest():
     runs.pause(run, OPERATOR)
     claimed = run.deliveries.exclude(state="pending").count()
     settled(run)
-    time.sleep(0.5)
+    wait_for(lambda: not Sender.objects.exists())
     assert bot.telegram.count() == totals(run)["sent"] <= claimed < 90
 
     runs.resume(run, OPERATOR)

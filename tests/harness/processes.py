@@ -72,8 +72,11 @@ class Process:
     def family(self):
         if not self.is_alive:
             return []
-        parent = psutil.Process(self.popen.pid)
-        return [parent, *parent.children(recursive=True)]
+        try:
+            parent = psutil.Process(self.popen.pid)
+            return [parent, *parent.children(recursive=True)]
+        except psutil.NoSuchProcess:
+            return []
 
     def signal_all(self, number):
         for member in self.family():

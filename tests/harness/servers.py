@@ -39,6 +39,8 @@ class Postgres(Server):
     # PostgreSQL refuses to run as root.
     user = "postgres" if os.geteuid() == 0 else None
 
+    is_durable = True  # benchmarks and drills wait for the disk, as a real install does
+
     @property
     def url(self):
         return f"postgres://telecast@127.0.0.1:{self.port}/postgres"
@@ -56,6 +58,8 @@ class Postgres(Server):
                 shutil.chown(self.folder, self.user)
             subprocess.run(create, check=True, capture_output=True, **options)
         command = [self.tool("postgres"), "-D", data, "-p", self.port, "-h", "127.0.0.1", "-k", ""]
+        if not self.is_durable:
+            command += ["-c", "fsync=off"]
         return Process(command, log, **options)
 
     def is_ready(self):

@@ -28,6 +28,12 @@ class TimeInput(forms.TimeInput):
         super().__init__(format="%H:%M")
 
 
+class ZoneSelect(forms.Select):
+    """Django's own template includes another for each of 600 options, which is slow."""
+
+    template_name = "telecast/parts/zone_select.html"
+
+
 @contextmanager
 def as_validation_error() -> Iterator[None]:
     try:

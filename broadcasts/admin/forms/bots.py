@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import EditForm, Form, TimeInput, as_validation_error
+from broadcasts.admin.forms.base import EditForm, Form, TimeInput, ZoneSelect, as_validation_error
 from broadcasts.admin.forms.editor import Editor
 from broadcasts.bot import connecting
 from broadcasts.botapi import limits
@@ -28,6 +28,7 @@ class BotForm(EditForm):
     time_zone = forms.ChoiceField(
         label=_("Time zone"),
         choices=zones.choices,
+        widget=ZoneSelect,
         help_text=Bot._meta.get_field("time_zone").help_text,
     )
 

@@ -10,7 +10,13 @@ from django.conf import settings
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import DateTimeInput, EditForm, TimeInput, as_validation_error
+from broadcasts.admin.forms.base import (
+    DateTimeInput,
+    EditForm,
+    TimeInput,
+    ZoneSelect,
+    as_validation_error,
+)
 from broadcasts.models import Campaign, Schedule
 from broadcasts.scheduling import beat_rows, schedules
 from broadcasts.scheduling.rules import LAST_DAY, Rule
@@ -78,7 +84,7 @@ class ScheduleForm(EditForm):
             "weekday, it fires when either matches."
         ),
     )
-    zone = forms.ChoiceField(label=_("Time zone"), choices=zones.choices)
+    zone = forms.ChoiceField(label=_("Time zone"), choices=zones.choices, widget=ZoneSelect)
     start = WallTimeField(label=_("Start"), required=False)
     end = WallTimeField(label=_("End"), required=False)
 

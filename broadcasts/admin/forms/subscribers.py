@@ -5,7 +5,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import ANY, EditForm, FilterForm, Form, as_validation_error
+from broadcasts.admin.forms.base import (
+    ANY,
+    EditForm,
+    FilterForm,
+    Form,
+    ZoneSelect,
+    as_validation_error,
+)
 from subscribers import attributes, languages, selection, tags, zones
 from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
@@ -18,7 +25,10 @@ _PROFILE = ["first_name", "last_name", "username", "language", "time_zone", "sou
 
 class SubscriberForm(EditForm):
     time_zone = forms.ChoiceField(
-        label=_("Time zone"), required=False, choices=lambda: [("", _("Unknown")), *zones.choices()]
+        label=_("Time zone"),
+        required=False,
+        choices=lambda: [("", _("Unknown")), *zones.choices()],
+        widget=ZoneSelect,
     )
 
     class Meta:

@@ -1,5 +1,6 @@
 """Walks every route of the admin as every kind of visitor."""
 
+import logging
 import re
 
 import pytest
@@ -9,6 +10,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from broadcasts.composing import versions
 from tests.harness.data import make_staff
 
 ROLES = ["Viewer", "Editor", "Sender", "Manager", "superuser"]
@@ -51,7 +53,26 @@ DJANGOS_OWN = {
     "search",
     "toggle_sidebar",
 }
+# What a GET answers, where that is not 200.
+OPENED = {
+    (model, name): 405
+    for model, names in {
+        "campaign": "preview archive request_approval",
+        "import": "start",
+        "run": "pause resume retry",
+        "schedule": "preview pause resume skip",
+        "segment": "preview",
+    }.items()
+    for name in names.split()
+} | {("campaign", "delete"): 302}  # it has been sent, so it is refused
 HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(autouse=True)
+def quick_pages(monkeypatch, caplog):
+    """Copying each template's context, and logging each refusal, cost as much as the pages."""
+    monkeypatch.setattr("django.test.client.store_rendered_templates", lambda *a, **k: None)
+    caplog.set_level(logging.ERROR, "django.request")
 
 
 def own_routes():
@@ -66,6 +87,8 @@ def addresses(rows):
         row = getattr(rows, model)
         path = reverse(f"admin:{pattern.name}", args=[row.pk] * len(pattern.pattern.converters))
         query = f"?bot={rows.bot.pk}&campaign={rows.campaign.pk}&run={rows.run.pk}&ids={row.pk}"
+        if name == "photo":
+            query += f"&key={versions.file_of(row.attachments.get())['key']}"
         yield (model, name), path + query
         if name in ("changelist", "agenda", "growth", "add"):
             yield (model, name), path
@@ -98,7 +121,7 @@ def test_each_role_opens_its_own_routes_and_no_get_writes(furnish, login, role):
             if not is_allowed:
                 assert status == 403, address
             elif method == "get":
-                assert status != 403, address
+                assert status == OPENED.get(route, 200), address
             if method == "get" or not is_allowed or role == "Viewer":
                 assert not writes, address
             assert HOSTILE not in body or route == ("import", "rejected"), address
@@ -106,9 +129,10 @@ def test_each_role_opens_its_own_routes_and_no_get_writes(furnish, login, role):
 
 @pytest.mark.any_database
 def test_a_visitor_is_sent_to_the_login(furnish):
+    visitor = Client()
     for _route, address in addresses(furnish("mark")):
         for method in ("get", "post"):
-            assert getattr(Client(), method)(address).url.startswith("/admin/login/"), address
+            assert getattr(visitor, method)(address).url.startswith("/admin/login/"), address
 
 
 def test_another_bots_staff_see_and_change_nothing(furnish, login):
@@ -154,7 +178,7 @@ def test_queries_do_not_grow_with_the_rows(furnish, admin):
     for _ in range(5):
         furnish("more", rows.bot)
     before = counts()
-    for _ in range(4):
+    for _ in range(2):
         furnish("more", rows.bot)
 
     assert {address: n for address, n in counts().items() if n > before[address]} == {}

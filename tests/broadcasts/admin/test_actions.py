@@ -59,10 +59,12 @@ def test_what_was_edited_after_the_confirmation_is_not_sent(bot, admin):
     assert not Run.objects.exists()
 
 
+@pytest.mark.any_database
 def test_a_run_without_a_worker_says_so(bot, admin):
     assert "No worker" in text_of(admin.get(address(send(bot))))
 
 
+@pytest.mark.any_database
 def test_a_token_is_checked_and_never_shown_or_stored_plain(admin):
     token = new_token()
     refused = admin.post(address(Bot, "add"), {"token": f"{token}!"})
@@ -76,7 +78,9 @@ def test_a_token_is_checked_and_never_shown_or_stored_plain(admin):
         assert token not in text_of(admin.get(address(bot, page)))
 
 
-def test_logins_are_throttled(client, db):
+@pytest.mark.any_database
+def test_logins_are_throttled(client, db, settings):
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # for speed
     User.objects.create_superuser("owner", password="right")
     for password in ["wrong"] * 5 + ["right"]:
         response = client.post("/admin/login/", {"username": "owner", "password": password})
@@ -84,12 +88,14 @@ def test_logins_are_throttled(client, db):
     assert response.status_code == 429
 
 
+@pytest.mark.any_database
 def test_switching_updates_on_shows_whose_they_are(bot, admin):
     bot.telegram.configure(webhook="https://other.example/hook")
 
     assert "https://other.example/hook" in text_of(admin.get(address(bot, "listen")))
 
 
+@pytest.mark.any_database
 def test_a_channel_is_added_only_where_the_bot_may_post(admin):
     bot, channel = make_bot(), {"type": "channel", "username": "sample_news", "state": "no_rights"}
     bot.telegram.configure(chats={-1009: channel})
@@ -199,6 +205,7 @@ class TestApproval:
 
 
 @pytest.mark.parametrize("rule", ["urgent", "paid"])
+@pytest.mark.any_database
 def test_urgent_and_paid_need_their_own_permissions(login, rule):
     campaign = make_campaign(make_bot(people=30, paid=True), **{rule: True})
     page = address(Campaign, "send", ids=campaign.pk)
@@ -207,6 +214,7 @@ def test_urgent_and_paid_need_their_own_permissions(login, rule):
     assert ("Stars" in text_of(login(make_staff("Manager")).get(page))) == (rule == "paid")
 
 
+@pytest.mark.any_database
 def test_a_checked_import_whose_file_is_gone_says_so(furnish, admin):
     job = getattr(furnish("list"), "import")
     Import.objects.update(state="checked")

@@ -21,6 +21,7 @@ def run(*arguments):
     return output.getvalue().strip()
 
 
+@pytest.mark.any_database
 def test_from_a_token_to_a_report(install, worker, tmp_path):
     token = new_token()
     (tmp_path / "list.csv").write_text("chat_id,tags\n11111,a\n22222,b\n")

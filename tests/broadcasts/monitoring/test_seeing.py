@@ -22,6 +22,7 @@ def failing(**options):
     return {c.key for c in checks.run_all(Bot.objects.all(), **options) if not c.passed}
 
 
+@pytest.mark.any_database
 def test_metrics_are_closed_without_their_token(client, db, settings):
     assert client.get("/metrics").status_code == 404
     settings.TELECAST_METRICS_TOKEN = "right"
@@ -119,6 +120,7 @@ def test_an_incident_is_told_once_and_so_is_its_end(settings, tmp_path):
     assert len(heartbeat.calls) == 3
 
 
+@pytest.mark.any_database
 def test_retries_and_time_limits_are_counted(db, install):
     install.worker(app="tests.drills.faulty_app", FAULT="ailing")
 

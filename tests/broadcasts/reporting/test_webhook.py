@@ -1,6 +1,8 @@
 import hmac
 import json
 
+import pytest
+
 from broadcasts import runs
 from broadcasts.models import RunEvent
 from broadcasts.reporting import webhook
@@ -11,6 +13,7 @@ from tests.harness.processes import wait_for
 from tests.harness.receiver import receiver
 
 
+@pytest.mark.any_database
 def test_a_finished_run_is_announced_with_a_signature(bot, install):
     with receiver() as server:
         install.worker(TELECAST_WEBHOOK_URL=server.url, TELECAST_WEBHOOK_SECRET="s3cret")
