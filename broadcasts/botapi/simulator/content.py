@@ -63,8 +63,8 @@ def buttons(params: Json) -> list[list[Json]]:
     return list(filter(None, kept))
 
 
-def file(bot: SimulatedBot, kind: str, given: Any) -> Json:
-    """`given` is a `file_id`, or the name and bytes of an upload."""
+def file(bot: SimulatedBot, kind: str, given: Any, params: Json | None = None) -> Json:
+    """`given` is a `file_id`, or the name and bytes of an upload. An id keeps its first name."""
     file_id = given if isinstance(given, str) else _upload(bot, kind, *given)
     if file_id not in bot.files:
         raise ApiError(400, "wrong file identifier/HTTP URL specified")
@@ -72,7 +72,17 @@ def file(bot: SimulatedBot, kind: str, given: Any) -> Json:
     if stored_kind != kind:
         raise ApiError(400, f"can't use file of type {stored_kind.title()} as {kind.title()}")
     digest = hashlib.sha256(data).hexdigest()
-    return {"kind": kind, "file_id": file_id, "file_name": name, "sha256": digest}
+    described = {"kind": kind, "file_id": file_id, "file_name": name, "sha256": digest}
+    for option in (
+        "width",
+        "height",
+        "duration",
+        "supports_streaming",
+        "disable_content_type_detection",
+    ):
+        if params and option in params:
+            described[option] = structured(params[option])
+    return described
 
 
 def _upload(bot: SimulatedBot, kind: str, name: str, data: bytes) -> str:

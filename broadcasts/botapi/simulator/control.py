@@ -21,6 +21,7 @@ _SETTINGS = {
     "retry_after",
     "revoked_tokens",
     "webhook",
+    "allowed_updates",
     "faults",
     "files",
     "received",
@@ -62,7 +63,8 @@ async def configure(request: web.Request) -> web.Response:
 @routes.get(_BOT)
 async def summary(request: web.Request) -> web.Response:
     bot = _bot(request)
-    return web.json_response({"received": len(bot.received), "webhook": bot.webhook, **bot.counts})
+    setup = {"webhook": bot.webhook, "allowed_updates": bot.allowed_updates}
+    return web.json_response({"received": len(bot.received), **setup, **bot.counts})
 
 
 @routes.get(f"{_BOT}/received")

@@ -73,11 +73,15 @@ async def _feed_webhook(bot: SimulatedBot) -> None:
         # A rehearsal must not reach other machines, so only a webhook on loopback is fed.
         while bot.updates and urlsplit(bot.webhook).hostname in ("127.0.0.1", "localhost"):
             headers = {"X-Telegram-Bot-Api-Secret-Token": bot.webhook_secret}
-            with suppress(aiohttp.ClientError):
+            try:
                 async with session.post(bot.webhook, json=bot.updates[0], headers=headers) as reply:
                     if reply.ok:
                         del bot.updates[0]
                         continue
+                    problem = f"Wrong response from the webhook: {reply.status} {reply.reason}"
+            except aiohttp.ClientError:
+                problem = "Connection refused"
+            bot.webhook_error = {"last_error_date": int(time.time()), "last_error_message": problem}
             await asyncio.sleep(1)
 
 
@@ -113,14 +117,17 @@ async def _set_webhook(bot: SimulatedBot, params: Json) -> bool:
         raise ApiError(400, "secret token contains unallowed characters")
     _choose_kinds(bot, params)
     bot.webhook = params.get("url", "")
+    bot.webhook_error = {}
     bot.webhook_secret = params.get("secret_token", "")
     _announce(bot)
     return True
 
 
 async def _get_webhook_info(bot: SimulatedBot, params: Json) -> Json:
-    waiting = len(bot.updates)
-    return {"url": bot.webhook, "has_custom_certificate": False, "pending_update_count": waiting}
+    info = {"url": bot.webhook, "has_custom_certificate": False, **bot.webhook_error}
+    if bot.allowed_updates:
+        info["allowed_updates"] = bot.allowed_updates
+    return info | {"pending_update_count": len(bot.updates)}
 
 
 METHODS: dict[str, Callable[[SimulatedBot, Json], Awaitable[Any]]] = {

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
 _OPTIONS = ("disable_notification", "protect_content", "link_preview_options", "message_thread_id")
 _DELETABLE_SECONDS = 48 * 3600
-_REPLY_SECONDS = 10
+_GENERAL_THREAD = 1
 
 
 def as_message(bot: SimulatedBot, chat: Chat, message: Json) -> Json:
@@ -26,13 +27,11 @@ def as_message(bot: SimulatedBot, chat: Chat, message: Json) -> Json:
 
 def _deliver(bot: SimulatedBot, params: Json, chat: Chat, messages: list[Json]) -> list[Json]:
     paid = content.structured(params.get("allow_paid_broadcast")) is True
-    last = chat.messages[-1] if chat.messages else {}
-    if not (last.get("incoming") and time.time() - last["at"] < _REPLY_SECONDS):
-        bot.spend(len(messages), paid)
-        if bot.limit:
-            chat.spend()
+    bot.spend(len(messages), paid)
+    chat.spend(len(messages), is_limited=bool(bot.limit))
     chat.refuse_if_closed(in_album=len(messages) > 1)
-    if params.get("message_thread_id") and not chat.is_forum:
+    thread = int(params.get("message_thread_id", 0))
+    if thread == _GENERAL_THREAD or (thread and not chat.is_forum):
         raise ApiError(400, "message thread not found")
     options = {name: content.structured(params[name]) for name in _OPTIONS if name in params}
     for message in messages:
@@ -46,7 +45,7 @@ def _send(kind: str | None, bot: SimulatedBot, params: Json) -> Json:
     content.check_length(message, is_caption=bool(kind))
     message["buttons"] = content.buttons(params)
     if kind:
-        message["file"] = content.file(bot, kind, params.get(kind, ""))
+        message["file"] = content.file(bot, kind, params.get(kind, ""), params)
     return _deliver(bot, params, chat, [message])[0]
 
 
@@ -62,7 +61,11 @@ def _send_album(bot: SimulatedBot, params: Json) -> list[Json]:
     for item, message in zip(items, messages, strict=True):
         content.check_length(message, is_caption=True)
         given = params.get(item["media"].removeprefix("attach://"), item["media"])
-        message |= {"file": content.file(bot, item["type"], given), "buttons": [], "album": True}
+        message |= {
+            "file": content.file(bot, item["type"], given, item),
+            "buttons": [],
+            "album": True,
+        }
     return _deliver(bot, params, chat, messages)
 
 
@@ -83,8 +86,7 @@ def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
     chat = bot.recipient(params)
     content.check_length(changes, is_caption=key == "caption")
     changes["buttons"] = content.buttons(params)
-    if not any(message.get("incoming") for message in chat.messages[-1:]):
-        bot.spend(1, paid=False)
+    bot.spend(1, paid=False)
     chat.refuse_if_closed()
     if not (message := chat.find(params.get("message_id"))):
         raise ApiError(400, "message to edit not found")
@@ -96,19 +98,39 @@ def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
     return as_message(bot, chat, message)
 
 
+def _edit_media(bot: SimulatedBot, params: Json) -> Json:
+    item, chat = content.structured(params.get("media")), bot.recipient(params)
+    if not isinstance(item, dict):
+        raise ApiError(400, "can't parse InputMedia: expected an Object")
+    bot.spend(1, paid=False)
+    if not (message := chat.find(params.get("message_id"))):
+        raise ApiError(400, "message to edit not found")
+    given = params.get(item["media"].removeprefix("attach://"), item["media"])
+    message |= content.words(item, "caption") | {
+        "file": content.file(bot, item["type"], given, item)
+    }
+    return as_message(bot, chat, message)
+
+
 def _delete(bot: SimulatedBot, params: Json) -> bool:
     chat = bot.chat(params.get("chat_id"))
-    ids = content.structured(params.get("message_ids", [params.get("message_id")]))
+    bot.spend(1, paid=False)
+    if not (message := chat.find(params.get("message_id"))):
+        raise ApiError(400, "message to delete not found")
+    if time.time() - message["at"] > _DELETABLE_SECONDS:
+        raise ApiError(400, "message can't be deleted for everyone")
+    message["deleted"] = True
+    return True
+
+
+def _delete_several(bot: SimulatedBot, params: Json) -> bool:
+    """It answers True even for messages that it could not look up, as after a 429."""
+    ids = content.structured(params.get("message_ids", []))
     if not 1 <= len(ids) <= 100:
         raise ApiError(400, "message identifiers are not specified, or too many")
-    bot.spend(1, paid=False)
-    messages = [message for message_id in ids if (message := chat.find(message_id))]
-    if not messages and "message_id" in params:
-        raise ApiError(400, "message to delete not found")
-    if any(time.time() - message["at"] > _DELETABLE_SECONDS for message in messages):
-        raise ApiError(400, "message can't be deleted for everyone")
-    for message in messages:
-        message["deleted"] = True
+    for message_id in ids:
+        with suppress(ApiError):
+            _delete(bot, params | {"message_id": message_id})
     return True
 
 
@@ -157,8 +179,9 @@ METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
     "copymessage": _copy,
     "editmessagetext": partial(_edit, "text"),
     "editmessagecaption": partial(_edit, "caption"),
+    "editmessagemedia": _edit_media,
     "deletemessage": _delete,
-    "deletemessages": _delete,
+    "deletemessages": _delete_several,
     "pinchatmessage": _pin,
     "getchat": _get_chat,
     "getchatmember": _get_chat_member,

@@ -67,6 +67,7 @@ async def _answer(bot: SimulatedBot, token: str, method: str, params: Json) -> w
     try:
         if token in bot.revoked_tokens:
             raise ApiError(401, "Unauthorized")
+        bot.use_token(token)
         if method in inbound.METHODS:
             result = await inbound.METHODS[method](bot, params)
         elif method in methods.METHODS:

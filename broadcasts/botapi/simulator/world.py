@@ -33,11 +33,15 @@ class Chat:
     messages: list[Json] = field(default_factory=list)
     _allowance: Allowance | None = None
 
-    def spend(self) -> None:
+    def spend(self, cost: int = 1, is_limited: bool = True) -> None:
         """One message a second to a person, and twenty a minute to a group."""
+        if self.state == "throttled":
+            raise ApiError.throttled(1)
+        if not is_limited:
+            return
         rate, burst_seconds = (1, 10) if self.type == "private" else (1 / 3, 57)
         self._allowance = self._allowance or Allowance(burst_seconds)
-        if not self._allowance.take(1, rate):
+        if not self._allowance.take(cost, rate):
             raise ApiError.throttled(round(1 / rate))
 
     def as_json(self) -> Json:
@@ -101,11 +105,19 @@ class SimulatedBot:
     _all: Allowance = field(default_factory=Allowance)
     _free: Allowance = field(default_factory=Allowance)
     _held_until: float = 0
+    _token: str = ""
+    webhook_error: Json = field(default_factory=dict)
 
     @property
     def user(self) -> Json:
         name = f"sample{self.id}_bot"
         return {"id": self.id, "is_bot": True, "first_name": "Sample bot", "username": name}
+
+    def use_token(self, token: str) -> None:
+        """Telegram keeps a webhook and the kinds of update per token, so a new one has neither."""
+        if self._token and token != self._token:
+            self.webhook, self.webhook_error, self.allowed_updates = "", {}, []
+        self._token = token
 
     def chat(self, given: object) -> Chat:
         if str(given).removeprefix("-").isdecimal():
