@@ -5,18 +5,16 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.composing import digests, links, sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Delivery, Link, PauseReason, Run, Version
-from broadcasts.sending import lifecycle, pace, planning, senders, timing
+from broadcasts.sending import lifecycle, planning, requeuing, senders, timing
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
-from subscribers import batches, clock, selection
+from subscribers import clock, selection
 from subscribers.errors import KeyReused, Refusal
-from subscribers.models import Status
 
 _State, _Action = Delivery.State, AuditEntry.Action
 KEY_LENGTH = 255
@@ -81,13 +79,14 @@ def once(
         raise Refusal(_("A key must have from 1 to %d printable characters.") % KEY_LENGTH)
     if run := find_by_key(key, request):
         return run, False
-    check()
     try:
+        check()
         with transaction.atomic():
             new = create(digests.digest(request))
             # The first chunk is planned here, so that sending need not wait for two tasks.
             transaction.on_commit(lambda: planning.work_on(new.pk, seconds=0), robust=True)
-    except IntegrityError:
+    except (IntegrityError, Refusal):
+        # The same call may have overtaken this one, and be the very reason for a refusal.
         if run := find_by_key(key, request):
             return run, False
         raise
@@ -176,19 +175,13 @@ def cut_short(run: Run) -> None:
 def retry(run: Run, actor: Actor, reason: str = "") -> int:
     """Put failed deliveries back, except those of people who can no longer be written to."""
     actor.require("broadcasts.control_run", run.bot)
-    failed = run.deliveries.filter(state=_State.FAILED)
-    if reason:
-        failed = failed.filter(reason=reason)
-    if run.kind == Run.Kind.SEND:
-        failed = failed.filter(subscriber__in=selection.selected({"status": Status.ACTIVE}))
-    return _send_again(run, failed, actor, _Action.RETRY)
+    return _send_again(run, actor, _Action.RETRY, _State.FAILED, reason=reason)
 
 
 def resend_unknown(run: Run, actor: Actor, seen_at: datetime) -> int:
     """Only those that staff saw, so that a replayed form cannot send anyone a third copy."""
     actor.require("broadcasts.resend_unknown", run.bot)
-    unknown = run.deliveries.filter(state=_State.UNKNOWN, at__lte=seen_at)
-    return _send_again(run, unknown, actor, _Action.RESEND)
+    return _send_again(run, actor, _Action.RESEND, _State.UNKNOWN, tried_by=seen_at)
 
 
 def _lock_open(run: Run, actor: Actor) -> Run:
@@ -201,10 +194,10 @@ def _lock_open(run: Run, actor: Actor) -> Run:
 
 
 def why_not_again(run: Run) -> str:
-    if run.state == Run.State.CANCELLED or run.children.filter(kind=Run.Kind.RECALL).exists():
-        return _("Run %d was cancelled or recalled, so it sends nothing more.") % run.pk
     if run.kind == Run.Kind.CORRECT and run.parent and run.parent.version_id != run.version_id:
         return _("A later correction has replaced run %d.") % run.pk
+    if lifecycle.is_withdrawn(run):
+        return _("Run %d was cancelled or recalled, so it sends nothing more.") % run.pk
     if run.cleaned:
         return _("The deliveries of run %d have been cleaned up.") % run.pk
     if lifecycle.is_expired(run, clock.now()):
@@ -212,23 +205,17 @@ def why_not_again(run: Run) -> str:
     return ""
 
 
-def _send_again(run: Run, rows: QuerySet[Delivery], actor: Actor, action: AuditEntry.Action) -> int:
+def _send_again(
+    run: Run,
+    actor: Actor,
+    action: AuditEntry.Action,
+    state: Delivery.State,
+    reason: str = "",
+    tried_by: datetime | None = None,
+) -> int:
     if problem := why_not_again(run):
         raise Refusal(problem)
-    total = 0
-    for ids in batches.of_ids(rows):
-        with transaction.atomic():
-            pace.lock(run.bot_id)
-            run = lifecycle.lock(run.pk)
-            if why_not_again(run):
-                break
-            total += rows.filter(pk__in=ids).update(
-                state=_State.PENDING, reason="", claim=None, due_at=clock.now()
-            )
-            Run.objects.filter(pk=run.pk).update(failure_streak=0)
-            lifecycle.reopen(run)
-        batches.let_others_write()
+    total = requeuing.start(run, state, reason, tried_by)
     if total:
         actor.audit(action, run.bot, run, str(total))
-        transaction.on_commit(senders.wake)
     return total

@@ -1,23 +1,18 @@
-"""The bot's answers. They skip the broadcast rate, but each waits out its own 429."""
+"""Queues the bot's answers. A send task makes them, ahead of the bot's runs and on its pace."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 
-from broadcasts.botapi.outcomes import Verdict
 from broadcasts.composing.message import Keyboard
 from broadcasts.models import Reply
-from broadcasts.runtime import queues, telegram_client
+from broadcasts.runtime import queues
+from broadcasts.sending import senders
 from subscribers import clock
 from subscribers.models import Bot
 
-logger = logging.getLogger(__name__)
-
 _WORTH_SENDING_FOR = timedelta(hours=24)
-_RETRY_SECONDS = 10
-_OVERLOOKED_AFTER = timedelta(seconds=2)
 
 _collected: ContextVar[list[int] | None] = ContextVar("replies", default=None)
 
@@ -50,21 +45,13 @@ def say(bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None) -> N
 
 
 def send(ids: Iterable[int]) -> None:
-    due = Reply.objects.filter(pk__in=ids, due_at__lte=clock.now()).select_related("bot")
-    for reply in due.order_by("pk"):
-        if not Reply.objects.filter(pk=reply.pk, due_at=reply.due_at).delete()[0]:
-            continue
-        params = {"chat_id": reply.chat_id} | reply.params
-        outcome = telegram_client.call_once(reply.bot.token, reply.method, params)
-        if outcome.verdict in (Verdict.THROTTLED, Verdict.NEVER_LEFT):
-            reply.due_at = clock.now() + timedelta(seconds=outcome.retry_after or _RETRY_SECONDS)
-            if reply.due_at - reply.created_at < _WORTH_SENDING_FOR:
-                reply.save()
-        elif not outcome.accepted:
-            logger.info("A reply of %s was not accepted: %s", reply.bot, outcome.description)
+    """Have a send task take these, once they are committed. It never waits for Telegram."""
+    if list(ids):
+        senders.wake()
 
 
 def wake_overlooked(now: datetime) -> None:
-    due = Reply.objects.filter(due_at__lt=now - _OVERLOOKED_AFTER).order_by("pk")
-    if ids := list(due.values_list("pk", flat=True)[:20]):
-        queues.publish(queues.REPLY, reply_ids=ids)
+    stale = Reply.objects.filter(claim=None, created_at__lt=now - _WORTH_SENDING_FOR)
+    if stale.exists():
+        stale.delete()
+    senders.wake()

@@ -1,5 +1,6 @@
 """The one place that calls Telegram: python-telegram-bot over aiohttp."""
 
+import time
 import warnings
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,7 +9,7 @@ import aiohttp
 import telegram
 from telegram.request import BaseRequest, RequestData
 
-from broadcasts.botapi.connectors import NotConnected, connector
+from broadcasts.botapi.connectors import NotConnected, connector, has_connected
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict, classify
 from broadcasts.botapi.tokens import redact
@@ -48,24 +49,16 @@ class Client:
         self, token: str, method: str, params: Json, wait: float = REPLY_SECONDS
     ) -> Outcome:
         """Make one request, and never repeat it. Every failure comes back as an outcome."""
-        arguments = {
-            name: telegram.InputFile(value.content, value.name)
-            if isinstance(value, Upload)
-            else value
-            for name, value in params.items()
-        }
-        if "media" in arguments:
-            # Under this name python-telegram-bot takes only its own objects.
-            arguments["media"] = [
-                telegram.InputMedia(item["type"], item["media"], api_kwargs=item)
-                for item in params["media"]
-            ]
+        has_connected.set(False)
         try:
-            result = await self._bot(token).do_api_request(method, arguments, read_timeout=wait)
+            bot = self._bot(token)
+            result = await bot.do_api_request(method, _arguments(params), read_timeout=wait)
         except _NotAccepted as error:
             return error.outcome
-        except telegram.error.TelegramError as error:
-            return Outcome(Verdict.UNKNOWN, redact(str(error))[:300])
+        except Exception as error:
+            # Without a connection, the request could not even be built from what it was given.
+            verdict = Verdict.UNKNOWN if has_connected.get() else Verdict.CONTENT_REJECTED
+            return Outcome(verdict, _describe(error))
         return Outcome(Verdict.ACCEPTED, result=result)
 
     def _bot(self, token: str) -> telegram.Bot:
@@ -77,6 +70,19 @@ class Client:
                 get_updates_request=self._transport,
             )
         return self._bots[token]
+
+
+def _arguments(params: Json) -> Json:
+    arguments = dict(params)
+    for name, value in params.items():
+        if isinstance(value, Upload):
+            arguments[name] = telegram.InputFile(value.content, value.name)
+        elif name == "media" and isinstance(value, list):
+            # In a list under this name, python-telegram-bot takes only its own objects.
+            arguments[name] = [
+                telegram.InputMedia(item["type"], item["media"], api_kwargs=item) for item in value
+            ]
+    return arguments
 
 
 class _NotAccepted(telegram.error.TelegramError):
@@ -122,16 +128,16 @@ class _Transport(BaseRequest):
         if request_data.contains_files:
             content, wait = {"data": _form(request_data)}, UPLOAD_SECONDS
         timeout = aiohttp.ClientTimeout(total=CONNECT_SECONDS + wait, connect=CONNECT_SECONDS)
+        began = time.monotonic()
         try:
             async with self._session.post(
                 url, timeout=timeout, allow_redirects=False, **content
             ) as response:
                 body = await response.read()
-        except NotConnected as error:
-            raise _NotAccepted(Outcome(Verdict.NEVER_LEFT, _describe(error))) from None
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise _NotAccepted(Outcome(Verdict.UNKNOWN, _describe(error))) from None
-        outcome = classify(response.status, body)
+        except (NotConnected, aiohttp.ClientError, TimeoutError) as error:
+            verdict = Verdict.UNKNOWN if has_connected.get() else Verdict.NEVER_LEFT
+            raise _NotAccepted(Outcome(verdict, _describe(error))) from None
+        outcome = classify(response.status, body, time.monotonic() - began)
         if not outcome.accepted:
             raise _NotAccepted(outcome)
         return response.status, body

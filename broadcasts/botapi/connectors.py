@@ -1,5 +1,6 @@
 """Opens connections, directly or through a proxy, and tells when that is what failed."""
 
+from contextvars import ContextVar
 from typing import Any
 
 import aiohttp
@@ -10,15 +11,21 @@ class NotConnected(Exception):
     """Nothing of the request was written."""
 
 
+# Whether the current request got as far as a connection. Until then, nothing of it has left.
+has_connected: ContextVar[bool] = ContextVar("has_connected", default=False)
+
+
 class _Direct(aiohttp.TCPConnector):
     goal = "the API"
 
     async def connect(self, *args: Any, **kwargs: Any) -> Any:
         try:
-            return await super().connect(*args, **kwargs)
+            connection = await super().connect(*args, **kwargs)
         except Exception as error:
             cause = getattr(error, "strerror", None) or str(error) or "no answer in time"
             raise NotConnected(f"no connection to {self.goal}: {cause}") from None
+        has_connected.set(True)
+        return connection
 
 
 class _Proxied(_Direct, ProxyConnector):

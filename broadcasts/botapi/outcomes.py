@@ -32,6 +32,7 @@ class Verdict(StrEnum):
     MESSAGE_GONE = auto()
     MESSAGE_FIXED = auto()
     REFUSED = auto()
+    CANNOT_SEND = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,26 +57,34 @@ _DESCRIPTIONS = {
         r"|failed to get http url|wrong type of the web page|too many messages"
         r"|photo_invalid|image_process_failed|message to copy not found|can't be copied"
         r"|file must be non-empty|is too big|entit(y|ies)_|can't be mixed"
+        r"|wrong http url|can't use the media|group send failed|unsupported extension"
+        r"|protected content|photo_save_file_invalid|document_invalid|poll (question|data)"
     ),
     Verdict.BLOCKED: r"blocked by the user|user_is_blocked",
     Verdict.KICKED: r"bot was kicked|bot is not a member|channel_private",
-    Verdict.DEACTIVATED: r"user is deactivated|user_deactivated|chat was deleted",
+    Verdict.DEACTIVATED: r"user is deactivated|user_de(activa|le)ted|chat was deleted",
     Verdict.CHAT_NOT_FOUND: r"chat not found|peer_id_invalid|send messages to (the )?bot|_is_bot",
     Verdict.NEVER_STARTED: r"can't initiate conversation",
     Verdict.NO_RIGHTS: (
         r"not enough rights|need administrator rights|no write access|thread not found"
-        r"|topic_closed|chat_(write|send_\w+)_forbidden"
+        r"|topic_closed|chat_(write|send_\w+)_forbidden|polls can't be sent to channel"
     ),
-    Verdict.FILE_REFUSED: r"wrong (remote )?file identifier|file_reference_|file of type",
+    Verdict.FILE_REFUSED: r"(wrong|invalid) (remote )?file identifier|file_reference_|file of type",
     Verdict.NOT_ELIGIBLE: r"floodskip_not_allowed",
-    Verdict.MESSAGE_GONE: r"message to (edit|delete) not found",
+    Verdict.MESSAGE_GONE: r"message (to (edit|delete) )?not found|message_id_invalid",
     Verdict.MESSAGE_FIXED: r"message can't be (edited|deleted)|no \w+ in the message",
+    Verdict.CANNOT_SEND: r"logged out|frozen_method_invalid|^not found$",
 }
 _WRAPPED_THROTTLE = re.compile(r'"too many requests: retry after (\d+)"', re.IGNORECASE)
 _UNSTATED_WAIT_SECONDS = 5
+# When its backend times out, Telegram's server tries again after 1, 2 and 4 s, and then makes up
+# a 429 with this wait. Any of those tries may have delivered the message.
+_MADE_UP_WAIT_SECONDS = 8
+_MADE_UP_AFTER_SECONDS = 6
 
 
-def classify(status: int, body: bytes) -> Outcome:
+def classify(status: int, body: bytes, seconds: float = 0) -> Outcome:
+    """`seconds` is how long the answer took."""
     answer = _telegram_json(body)
     if status == 200 and answer and answer["ok"] and "result" in answer:
         return Outcome(Verdict.ACCEPTED, result=answer["result"])
@@ -94,6 +103,8 @@ def classify(status: int, body: bytes) -> Outcome:
     if status == 429 or wrapped:
         in_words = re.search(r"retry after (\d+)", description)
         wait = parameters.get("retry_after") or (in_words and int(in_words[1]))
+        if wait == _MADE_UP_WAIT_SECONDS and seconds >= _MADE_UP_AFTER_SECONDS:
+            return Outcome(Verdict.UNKNOWN, description, retry_after=wait)
         return Outcome(Verdict.THROTTLED, description, retry_after=wait or _UNSTATED_WAIT_SECONDS)
     if new_chat_id := parameters.get("migrate_to_chat_id"):
         return Outcome(Verdict.MIGRATED, description, new_chat_id=new_chat_id)
@@ -103,6 +114,8 @@ def classify(status: int, body: bytes) -> Outcome:
 def _refusal(status: int, description: str) -> Verdict:
     if status == 401:
         return Verdict.TOKEN_REVOKED
+    if status == 421:
+        return Verdict.CANNOT_SEND
     if status == 409:
         return Verdict.CONFLICT
     if description.startswith("bad request: message is not modified"):

@@ -1,5 +1,6 @@
 """A version's message, and the Bot API calls that bring it to one chat."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Self, TypedDict
@@ -8,6 +9,7 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import digests, personalising
+from broadcasts.composing.videos import Shape
 from broadcasts.models import Version
 
 Call = tuple[str, Json]  # a method and its parameters
@@ -24,6 +26,12 @@ _ALWAYS_STORED = {
     "pin",
     "unsubscribe_button",
     "track_clicks",
+}
+
+_HINTS: dict[str, Json] = {
+    "video": {"supports_streaming": True},
+    # Otherwise Telegram may turn a document into a sticker or a video.
+    "document": {"disable_content_type_detection": True},
 }
 
 
@@ -67,6 +75,20 @@ class Message:
         messages = max(1, len(self.media))
         return messages + 1 if self.pin else messages
 
+    @cached_property
+    def upload_keys(self) -> list[str]:
+        """For each of `media`, the key under which its `file_id` is kept.
+
+        An id keeps the name of its first upload, so a renamed file needs an id of its own.
+        """
+        keys = []
+        for item in self.media:
+            if item["kind"] == "photo":  # its name is never shown
+                keys.append(item["key"])
+            else:
+                keys.append(digests.digest([item["key"], item["name"]]))
+        return keys
+
     @property
     def length_limit(self) -> int:
         return limits.CAPTION_LENGTH if self.media or self.copy_of else limits.TEXT_LENGTH
@@ -81,12 +103,17 @@ class Message:
         personalising.check_length(text, self.length_limit)
         return text
 
-    def send_call(self, text: str, buttons: Keyboard, files: list[str | Upload]) -> Call:
-        """`files` has a `file_id` or an upload for each of `media`."""
+    def send_call(
+        self, text: str, buttons: Keyboard, files: list[str | Upload], shapes: Sequence[Shape] = ()
+    ) -> Call:
+        """`files` has a `file_id` or an upload for each of `media`, and `shapes` what is known."""
+        hints = [dict(_HINTS.get(item["kind"], {})) for item in self.media]
+        for hint, shape in zip(hints, shapes, strict=False):
+            hint.update(shape)
         options = {"disable_notification": self.silent, "protect_content": self.protected}
         params: Json = {name: True for name, wanted in options.items() if wanted}
         if len(self.media) > 1:
-            return "sendMediaGroup", params | self._album(text, files)
+            return "sendMediaGroup", params | self._album(text, files, hints)
         if buttons:
             params["reply_markup"] = {"inline_keyboard": buttons}
         if self.copy_of:
@@ -94,7 +121,7 @@ class Message:
             return "copyMessage", params | source | {"message_id": self.copy_of["message_id"]}
         if self.media:
             kind = self.media[0]["kind"]
-            return f"send{kind.title()}", params | {kind: files[0]} | self._words(text)
+            return f"send{kind.title()}", params | {kind: files[0]} | hints[0] | self._words(text)
         return "sendMessage", params | self._words(text)
 
     def edit_call(self, text: str, buttons: Keyboard, message_id: int) -> Call:
@@ -109,11 +136,13 @@ class Message:
             words["link_preview_options"] = {"is_disabled": True}
         return words
 
-    def _album(self, text: str, files: list[str | Upload]) -> Json:
-        uploads = {f"file{n}": file for n, file in enumerate(files) if not isinstance(file, str)}
-        items = [
-            {"type": item["kind"], "media": file if isinstance(file, str) else f"attach://file{n}"}
-            for n, (item, file) in enumerate(zip(self.media, files, strict=True))
-        ]
+    def _album(self, text: str, files: list[str | Upload], hints: list[Json]) -> Json:
+        items: list[Json] = []
+        uploads = {}
+        for n, file in enumerate(files):
+            if isinstance(file, Upload):
+                uploads[f"file{n}"] = file
+                file = f"attach://file{n}"
+            items.append({"type": self.media[n]["kind"], "media": file, **hints[n]})
         items[0] |= self._words(text)
         return {"media": items, **uploads}

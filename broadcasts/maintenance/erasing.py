@@ -3,7 +3,7 @@ from django.db.models import TextField
 from django.db.models.functions import Cast
 
 from broadcasts.models import AuditEntry, Delivery, Reply, Update
-from broadcasts.sending import pace
+from broadcasts.sending import chat_limits, pace
 from broadcasts.team.actors import Actor
 from subscribers import erasure
 from subscribers.models import Subscriber
@@ -14,7 +14,9 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     """Their deliveries stay, without them, so that every report still adds up."""
     bot, chat_id = subscriber.bot, subscriber.chat_id
     actor.require("subscribers.erase_subscriber", bot)
-    pace.lock(bot.pk)
+    pace_row = pace.lock(bot.pk)
+    chat_limits.forget(pace_row, chat_id)
+    pace_row.save()
     # Waits for a chunk that is being planned with them, and keeps them out of the next.
     Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first()
     Delivery.objects.filter(subscriber=subscriber).update(

@@ -9,6 +9,7 @@ from broadcasts.models import (
     PauseReason,
     Reason,
     Reply,
+    Requeue,
     Run,
     Schedule,
     Sender,
@@ -23,6 +24,7 @@ def make_safe() -> int:
     """Returns how many runs it paused."""
     Sender.objects.all().delete()
     Reply.objects.all().delete()
+    Requeue.objects.exclude(state=Delivery.State.PENDING).delete()
     open_runs = Run.objects.filter(ended_at=None)
     open_runs.update(lease_token=None, lease_until=None, lapses=0)
     paused = open_runs.exclude(state=Run.State.CANCELLED).update(

@@ -12,7 +12,7 @@ from broadcasts.models.keys import ApiKey
 from broadcasts.models.operations import Heartbeat, RunEvent, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
-from broadcasts.models.run import Delivery, Run, RunTask
+from broadcasts.models.run import Delivery, Requeue, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
 from broadcasts.models.team import Approval, AuditEntry, BotLimit, RoleGrant, StaffChat
 from broadcasts.models.updates import Poller, Reply, Update
@@ -35,6 +35,7 @@ __all__ = [
     "Poller",
     "Reason",
     "Reply",
+    "Requeue",
     "RoleGrant",
     "Rules",
     "Run",

@@ -196,6 +196,7 @@ class UploadedFile(models.Model):
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
     key = models.CharField(max_length=80)
     file_id = models.CharField(max_length=255)
+    shape = models.JSONField(default=dict)  # a video's width, height and duration
 
     class Meta:
         default_permissions = ()

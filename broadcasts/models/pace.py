@@ -42,5 +42,10 @@ class Pace(models.Model):
     probe = models.CharField(max_length=8, choices=Probe, blank=True)
     outcomes = models.JSONField(default=dict)  # requests by verdict, for the metrics
 
+    accepted_at = models.DateTimeField(null=True)
+    # Those that have earned a 429 since then. Two are enough to show that it is not one's fault.
+    throttled_chats = models.JSONField(default=list)
+    chats = models.JSONField(default=dict)  # read it with `sending.chat_limits`
+
     class Meta:
         default_permissions = ()

@@ -12,6 +12,7 @@ class Reason(models.TextChoices):
     NEVER_STARTED = "never_started", _("They never started the bot")
     NO_RIGHTS = "no_rights", _("The bot may not post there")
     REFUSED = "refused", _("Telegram refused it")
+    THROTTLED = "throttled", _("Telegram kept asking to wait before writing to this chat")
     BAD_VALUES = "bad_values", _("Their details make the message invalid")
     MESSAGE_GONE = "message_gone", _("The message is no longer in the chat")
     MESSAGE_FIXED = "message_fixed", _("Telegram no longer lets the message be changed")
@@ -47,6 +48,7 @@ _ADVICE = {
     Reason.NEVER_STARTED: _("Send them a sign-up link: a bot cannot write first."),
     Reason.NO_RIGHTS: _("Let the bot post in the chat or topic, then retry."),
     Reason.REFUSED: _("Read Telegram's answer, mend the cause, then retry."),
+    Reason.THROTTLED: _("The chat gets too many messages, or is in slow mode. Retry later."),
     Reason.BAD_VALUES: _("Mend the subscriber's details, then retry."),
     Reason.CAPPED: _("Raise the bot's cap, or mark such campaigns as urgent."),
     Reason.EXPIRED: _("Next time, start earlier or expire later."),
@@ -67,6 +69,10 @@ class PauseReason(models.TextChoices):
     FAILURES = (
         "failures",
         _("Fifty deliveries failed in succession. Check that the list belongs to this bot."),
+    )
+    REFUSED = (
+        "refused",
+        _("Telegram keeps refusing, with this answer. Mend the cause and resume, or cancel."),
     )
     OUTAGE = (
         "outage",

@@ -59,6 +59,9 @@ class Run(StoredWork):
 
     accepted_variants = models.JSONField(default=list)
     failure_streak = models.PositiveIntegerField(default=0)
+    # The refusal that Telecast does not know, and the deliveries that got it in succession.
+    refusal = models.TextField(blank=True)
+    refused_ids = models.JSONField(default=list)
     unknown_probes = models.PositiveIntegerField(default=0)
     send_lapses = models.PositiveIntegerField(default=0)
     reuploads = models.PositiveIntegerField(default=0)
@@ -146,6 +149,7 @@ class Delivery(models.Model):
     claim = models.UUIDField(null=True)
     message_ids = models.JSONField(null=True)
     followed_by = models.CharField(max_length=12, db_default="")  # unsubscribed or blocked
+    throttles = models.PositiveSmallIntegerField(null=True)  # the 429s that its chat has earned
 
     class Meta:
         verbose_name = _("delivery")
@@ -163,6 +167,19 @@ class Delivery(models.Model):
     @property
     def state_label(self) -> str:
         return self.run.delivery_labels[self.state]
+
+
+class Requeue(models.Model):
+    """A request to put a run's deliveries back in the queue, and how far that has come."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="requeues")
+    state = models.CharField(max_length=8, choices=Delivery.State)
+    reason = models.TextField(blank=True)  # only those with this one
+    tried_by = models.DateTimeField(null=True)  # only those that were tried by then
+    cursor = models.BigIntegerField(default=0)
+
+    class Meta:
+        default_permissions = ()
 
 
 class RunTask(models.Model):

@@ -20,7 +20,7 @@ class Update(StoredWork):
 
 
 class Reply(models.Model):
-    """A call that answers one person. It is deleted before it is made, so never made twice."""
+    """A call that answers one person. It is made at most once, and then deleted."""
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
     chat_id = models.BigIntegerField()
@@ -28,9 +28,19 @@ class Reply(models.Model):
     params = models.JSONField()
     created_at = models.DateTimeField()
     due_at = models.DateTimeField()
+    claim = models.UUIDField(null=True)
+    throttles = models.PositiveSmallIntegerField(default=0)
 
     class Meta:
         default_permissions = ()
+        indexes = [
+            models.Index(fields=["bot", "due_at", "id"], name="replies_in_order"),
+            models.Index(
+                fields=["bot", "chat_id"],
+                condition=Q(claim__isnull=False),
+                name="replies_in_flight",
+            ),
+        ]
 
 
 class Poller(models.Model):

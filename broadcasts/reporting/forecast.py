@@ -44,7 +44,7 @@ def of(version: Version) -> Forecast:
     by_due: Counter[datetime] = Counter()
     for zone, count in recipients.values_list("time_zone").annotate(Count("pk")).order_by():
         by_due[timing.earliest(Run(bot=bot, urgent=urgent), zone, now).at] += count
-    total, per_second = by_due.total(), pace.full_rate(bot, paid) / message.cost
+    total, per_second = by_due.total(), pace.recipients_per_second(bot, message, paid)
 
     forecast = Forecast(
         total,

@@ -6,8 +6,8 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from broadcasts.botapi import limits
-from broadcasts.models import Delivery, Reason, Run
-from broadcasts.sending import timing
+from broadcasts.models import Delivery, Pace, Reason, Run
+from broadcasts.sending import chat_limits, timing
 from subscribers import recipients
 from subscribers.models import Reachability
 from subscribers.recipients import Recipient
@@ -26,6 +26,7 @@ class Due(NamedTuple):
     chat_id: int | None
     message_ids: list[int] | None
     at: datetime | None  # in a correction or a recall, when the original was sent
+    throttles: int | None
 
 
 class Chosen(NamedTuple):
@@ -33,7 +34,9 @@ class Chosen(NamedTuple):
     recipient: Recipient | None
 
 
-def next_deliveries(run: Run, wanted: int, first_due: datetime, now: datetime) -> list[Chosen]:
+def next_deliveries(
+    run: Run, pace: Pace, wanted: int, first_due: datetime, now: datetime
+) -> list[Chosen]:
     """Locks them. `first_due` is when the run's earliest pending delivery is due."""
     # PostgreSQL keeps the index entries of sent rows until a vacuum, and they sort first. The
     # lower bound lets the search jump over them.
@@ -43,13 +46,13 @@ def next_deliveries(run: Run, wanted: int, first_due: datetime, now: datetime) -
     while True:
         # Each round looks further, since many of the last were passed over.
         due = [Due(*row) for row in rows.values_list(*Due._fields)[: wanted + passed_over]]
-        chosen = _pass_over_unfit(run, due, now)
+        chosen = _pass_over_unfit(run, pace, due, now)
         passed_over += len(due) - len(chosen)
         if len(chosen) >= min(wanted, len(due)) or passed_over > _MOST_PASSED_OVER:
             return chosen[:wanted]
 
 
-def _pass_over_unfit(run: Run, due: list[Due], now: datetime) -> list[Chosen]:
+def _pass_over_unfit(run: Run, pace: Pace, due: list[Due], now: datetime) -> list[Chosen]:
     """Returns the rest. Those that are passed over take none of the bot's rate."""
     subscriber_ids = [delivery.subscriber_id for delivery in due if delivery.subscriber_id]
     by_id = recipients.by_id(subscriber_ids)
@@ -69,6 +72,8 @@ def _pass_over_unfit(run: Run, due: list[Due], now: datetime) -> list[Chosen]:
             skips[Reason.CAPPED].append(delivery.pk)
         elif delivery.subscriber_id in cap_undecided:
             waits[timing.Earliest(now + _WAIT_FOR_ANSWER, "")].append(delivery.pk)
+        elif until := chat_limits.busy_until(pace, delivery.chat_id or 0, now):
+            waits[timing.Earliest(until, "")].append(delivery.pk)
         else:
             chosen.append(Chosen(delivery, recipient))
 

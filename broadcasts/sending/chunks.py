@@ -61,9 +61,17 @@ def of_parent(run: Run, now: datetime) -> Chunk:
     rest = Delivery.objects.filter(run=run.parent_id, pk__gt=run.plan_cursor).order_by("pk")
     ids = list(rest.values_list("pk", flat=True)[: batches.size()])
     end = ids[-1] if ids else run.plan_cursor
-    sent = rest.filter(pk__lte=end, state=Delivery.State.SENT)
+    rows, columns = to_amend(run, rest.filter(pk__lte=end), now)
+    return Chunk(rows, columns, end, is_last=len(ids) < batches.size())
+
+
+def to_amend(
+    run: Run, originals: QuerySet[Delivery], now: datetime
+) -> tuple[QuerySet[Delivery], Mapping[str, Combinable]]:
+    """Which of its parent's deliveries a correction or recall must reach, and their columns."""
+    sent = originals.filter(state=Delivery.State.SENT)
     if run.kind == Run.Kind.CORRECT:
         # The parent goes on with the corrected text, and those who got that need no edit.
         sent = sent.exclude(version__gte=run.version_id)
     copied = {name: F(name) for name in ("subscriber_id", "chat_id", "message_ids", "at")}
-    return Chunk(sent, {**copied, "due_at": Value(now)}, end, is_last=len(ids) < batches.size())
+    return sent, {**copied, "due_at": Value(now)}

@@ -1,4 +1,4 @@
-"""Shares a bot's next send times among its runs, and marks their deliveries as `sending`."""
+"""Gives a bot's next send times to its replies and then its runs, and marks them as claimed."""
 
 import math
 from collections import defaultdict
@@ -10,7 +10,7 @@ from django.db.models import F
 from broadcasts.botapi import limits
 from broadcasts.composing.message import Message
 from broadcasts.models import Delivery, Link, Pace, Run
-from broadcasts.sending import choosing, file_ids
+from broadcasts.sending import chat_limits, choosing, file_ids, replying
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Content, Outgoing
 from subscribers import clock
@@ -50,7 +50,12 @@ class Claim:
         self._claimed: list[Outgoing] = []
 
     def take(self) -> list[Outgoing]:
-        if self._pace.probe == Pace.Probe.GET_ME:
+        chat_limits.forget_rested(self._pace, self._now)
+        replies = replying.claim(self._pace, self._slots, self._token, self._watch)
+        return replies + self._claim_for_runs()
+
+    def _claim_for_runs(self) -> list[Outgoing]:
+        if self._runs and self._pace.probe == Pace.Probe.GET_ME:
             return [Outgoing(self._contents[self._runs[0]], may_be_late=True, is_probe=True)]
         self._share_among([run for run in self._runs if run.urgent])
         self._share_among([run for run in self._runs if not run.urgent])
@@ -81,14 +86,14 @@ class Claim:
         room = most_open - sum(self._in_flight.values())
         if self._sends_one_first(run):
             room = min(room, 1 - self._in_flight[run])
-        return min(room, self._slots.room(_cost(content), content.paid))
+        return min(room, self._slots.room(_cost(content), content.paid, _pins(content)))
 
     def _sends_one_first(self, run: Run) -> bool:
         """So that Telegram rejects a bad message once, and is given each file once."""
         return not run.accepted_variants or self._contents[run].must_upload
 
     def _claim(self, run: Run, wanted: int) -> int:
-        chosen = choosing.next_deliveries(run, wanted, self._first_due[run], self._now)
+        chosen = choosing.next_deliveries(run, self._pace, wanted, self._first_due[run], self._now)
         batch = [self._give_slot(run, one) for one in chosen]
         self._mark_as_sending(run, batch)
         self._claimed += batch
@@ -102,7 +107,9 @@ class Claim:
         if run.kind == Run.Kind.SEND and recipient and recipient.chat_id != chat_id:
             chat_id = recipient.chat_id
             Delivery.objects.filter(pk=delivery.pk).update(chat_id=chat_id)
-        slot = self._slots.take(_cost(content), content.paid)
+        slot = self._slots.take(_cost(content), content.paid, _pins(content))
+        if run.kind != Run.Kind.RECALL:
+            chat_limits.spend(self._pace, chat_id, _cost(content) - _pins(content), self._now)
         # Lateness matters only where a burst could pass the limit: not for a lone message, and
         # not at a rate above any that Telegram has.
         may_be_late = self._sends_one_first(run) or self._slots.rate > limits.PAID_RATE
@@ -116,6 +123,7 @@ class Claim:
             send_at=self._watch.as_monotonic(slot),
             may_be_late=may_be_late,
             is_probe=bool(self._pace.probe),
+            throttles=delivery.throttles or 0,
         )
 
     def _mark_as_sending(self, run: Run, batch: list[Outgoing]) -> None:
@@ -150,12 +158,21 @@ def _content_of(run: Run) -> Content:
         paid=run.paid and run.bot.paid,
         file_ids=file_ids.known(run.bot, message),
         link_ids=link_ids,
+        shapes=file_ids.shapes(run.bot, message),
     )
 
 
 def _cost(content: Content) -> int:
-    """An edit or a deletion is one request, however many messages the original was."""
-    return content.message.cost if content.kind == Run.Kind.SEND else 1
+    """How much of the bot's rate one recipient takes."""
+    if content.kind == Run.Kind.CORRECT:
+        return 1
+    if content.kind == Run.Kind.RECALL:
+        return max(1, len(content.message.media))
+    return content.message.cost
+
+
+def _pins(content: Content) -> int:
+    return 1 if content.kind == Run.Kind.SEND and content.message.pin else 0
 
 
 def _count_in_flight(run: Run) -> int:

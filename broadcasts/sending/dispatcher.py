@@ -91,6 +91,7 @@ class Dispatcher:
             result = Result(outgoing, Outcome(Verdict.UNKNOWN, type(error).__name__))
         result.seconds = time.monotonic() - began
         for outcome in result.outcomes:
-            if outcome.verdict is Verdict.THROTTLED:
+            # A chat's repeated 429 may be for that chat alone, which the next tick decides.
+            if outcome.retry_after and not outgoing.throttles:
                 self._halted_until[bot.pk] = time.monotonic() + outcome.retry_after
         return result

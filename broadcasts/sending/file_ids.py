@@ -1,6 +1,9 @@
 """Telegram gives an uploaded file an id, under which the bot can send it again at no cost."""
 
+from django.db.models import QuerySet
+
 from broadcasts.composing.message import Message
+from broadcasts.composing.videos import Shape
 from broadcasts.models import UploadedFile
 from broadcasts.old_names import formerly
 from broadcasts.sending.outgoing import Content
@@ -10,13 +13,19 @@ from subscribers.models import Bot
 def known(bot: Bot, message: Message) -> dict[str, str]:
     if not message.media:
         return {}
-    keys = [file["key"] for file in message.media]
-    return dict(UploadedFile.objects.filter(bot=bot, key__in=keys).values_list("key", "file_id"))
+    return dict(_uploaded(bot, message).values_list("key", "file_id"))
 
 
-def remember(bot: Bot, file_ids: dict[str, str]) -> None:
+def shapes(bot: Bot, message: Message) -> dict[str, Shape]:
+    if not message.media:
+        return {}
+    return dict(_uploaded(bot, message).values_list("key", "shape"))
+
+
+def remember(bot: Bot, file_ids: dict[str, str], shapes: dict[str, Shape] | None = None) -> None:
     for key, file_id in file_ids.items():
-        UploadedFile.objects.update_or_create(bot=bot, key=key, defaults={"file_id": file_id})
+        stored = {"file_id": file_id, "shape": (shapes or {}).get(key, {})}
+        UploadedFile.objects.update_or_create(bot=bot, key=key, defaults=stored)
 
 
 @formerly(consignment="content")
@@ -25,3 +34,7 @@ def forget(content: Content) -> bool:
     refused = UploadedFile.objects.filter(bot=content.bot, file_id__in=content.file_ids.values())
     deleted, _by_model = refused.delete()
     return deleted > 0
+
+
+def _uploaded(bot: Bot, message: Message) -> QuerySet[UploadedFile]:
+    return UploadedFile.objects.filter(bot=bot, key__in=message.upload_keys)

@@ -1,11 +1,13 @@
 """Unsubscribes and blocks, credited to the run whose message came just before."""
 
 from datetime import timedelta
+from functools import partial
 
 from django.db import transaction
 from django.db.models import F
 
 from broadcasts.models import Delivery, Run
+from broadcasts.sending import lifecycle
 from subscribers import consent
 from subscribers.models import Reachability, Status, Subscriber
 
@@ -40,7 +42,15 @@ def _credit(subscriber: Subscriber, leaving: Status, cause: consent.Cause) -> No
         at__gt=cause.at - _CREDITED_WITHIN,
         run__kind=Run.Kind.SEND,
     )
-    latest = recent.order_by("-at").first()
-    if latest and recent.filter(pk=latest.pk, followed_by="").update(followed_by=leaving):
+    if latest := recent.order_by("-at").first():
+        # After the commit, because the subscriber is locked now. A sender locks the run first and
+        # the subscriber later, and the two would wait for each other.
+        transaction.on_commit(partial(_write_credit, latest, leaving), robust=True)
+
+
+@transaction.atomic
+def _write_credit(delivery: Delivery, leaving: Status) -> None:
+    lifecycle.lock(delivery.run_id)
+    if Delivery.objects.filter(pk=delivery.pk, followed_by="").update(followed_by=leaving):
         counter = "blocks" if leaving is Status.BLOCKED else "unsubscribes"
-        Run.objects.filter(pk=latest.run_id).update(**{counter: F(counter) + 1})
+        Run.objects.filter(pk=delivery.run_id).update(**{counter: F(counter) + 1})

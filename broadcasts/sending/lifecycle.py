@@ -32,6 +32,7 @@ def resume(run: Run) -> None:
     run.state, run.pause_reason, run.pause_detail = Run.State.SENDING, "", ""
     # Whatever was counted towards a pause starts again.
     run.failure_streak = run.unknown_probes = run.send_lapses = run.reuploads = run.lapses = 0
+    run.refused_ids = []
     run.save()
 
 
@@ -46,6 +47,17 @@ def reopen(run: Run) -> None:
 
 def is_expired(run: Run, now: datetime) -> bool:
     return run.expires_at is not None and run.expires_at <= now
+
+
+def is_withdrawn(run: Run) -> bool:
+    """Whether what the run has left to send is no longer wanted."""
+    if run.state == Run.State.CANCELLED:
+        return True
+    if run.kind == Run.Kind.SEND:
+        return run.children.filter(kind=Run.Kind.RECALL).exists()
+    if run.kind == Run.Kind.CORRECT:
+        return Run.objects.filter(parent=run.parent_id, pk__gt=run.pk).exists()
+    return False
 
 
 def has_open_deliveries(run: Run) -> bool:

@@ -13,10 +13,13 @@ _NEAREST_TO_SENT_FIRST: list[str] = [_State.SENT, _State.UNKNOWN, _State.SENDING
 @transaction.atomic
 def migrate(bot: Bot, old_chat_id: int, new_chat_id: int) -> None:
     pace.lock(bot.pk)
-    group = bot.subscribers.filter(chat_id=old_chat_id).first()
+    # Locked, or saving the group could undo an opt-out that came after it was read.
+    both = bot.subscribers.select_for_update().filter(chat_id__in=(old_chat_id, new_chat_id))
+    by_chat_id = {subscriber.chat_id: subscriber for subscriber in both.order_by("chat_id")}
+    group = by_chat_id.get(old_chat_id)
     if not group or old_chat_id == new_chat_id:
         return
-    if twin := bot.subscribers.filter(chat_id=new_chat_id).first():
+    if twin := by_chat_id.get(new_chat_id):
         _absorb(group, twin)
     group.chat_id, group.reachability = new_chat_id, Reachability.REACHABLE
     group.save()

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from broadcasts.botapi.outcomes import Outcome
 from broadcasts.composing.message import Message
-from broadcasts.models import Run
+from broadcasts.composing.videos import Shape
+from broadcasts.models import Reply, Run
 from broadcasts.old_names import formerly
 from subscribers.models import Bot, Subscriber
 from subscribers.recipients import Recipient
@@ -26,18 +27,22 @@ class Content:
     paid: bool = False
     file_ids: dict[str, str] = field(default_factory=dict)  # of the files that Telegram has
     link_ids: dict[str, int] = field(default_factory=dict)  # by address, if clicks are counted
+    shapes: dict[str, Shape] = field(default_factory=dict)  # under the same keys as `file_ids`
 
     @property
     def must_upload(self) -> bool:
         if self.kind != Run.Kind.SEND:
             return False
-        return any(file["key"] not in self.file_ids for file in self.message.media)
+        return any(key not in self.file_ids for key in self.message.upload_keys)
 
 
 @formerly(consignment="content")
 @dataclass(slots=True)
 class Outgoing:
-    """One claimed delivery. Without a chat it is a `getMe`, which asks whether Telegram is back."""
+    """One claimed delivery or reply.
+
+    Without a chat it is a `getMe`, which asks whether Telegram is back.
+    """
 
     content: Content
     chat_id: int = 0
@@ -48,6 +53,8 @@ class Outgoing:
     send_at: float = 0  # on the monotonic clock
     may_be_late: bool = False
     is_probe: bool = False
+    throttles: int = 0  # the 429s that it has earned before
+    reply: Reply | None = None
 
 
 @formerly(parcel="outgoing")
@@ -60,6 +67,7 @@ class Result:
     new_file_ids: dict[str, str] = field(default_factory=dict)
     pin: Outcome | None = None
     seconds: float = 0
+    shapes: dict[str, Shape] = field(default_factory=dict)  # of the files with a new id
 
     @property
     def outcomes(self) -> list[Outcome]:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
+from broadcasts.composing.message import Message
 from broadcasts.models import Pace
 from subscribers.models import Bot
 
@@ -16,7 +17,7 @@ logger = logging.getLogger(__name__)
 # Just under the limit, so that jitter does not put one message too many into a second.
 _MARGIN = 0.99
 _CEILING_AFTER_429 = 0.8
-_CEILING_GROWTH_PER_MINUTE = 1.05
+_RECOVERY_SECONDS = 240
 _RAMP_SECONDS = 2
 _TROUBLE_BEFORE_HOLD = 5
 _LONGEST_BACKOFF_SECONDS = 30
@@ -39,6 +40,13 @@ def full_rate(bot: Bot, paid: bool) -> int:
     return bot.rate
 
 
+def recipients_per_second(bot: Bot, message: Message, paid: bool) -> float:
+    rate = full_rate(bot, paid) / message.cost
+    if message.pin:  # pins cannot be paid for
+        return min(rate, full_rate(bot, paid=False))
+    return rate
+
+
 def warning_about_rate(bot: Bot) -> str:
     most = limits.PAID_RATE if bot.paid else limits.FREE_RATE
     warning = _(
@@ -52,8 +60,11 @@ def allowed_rate(pace: Pace, paid: bool, now: datetime) -> float:
     rate = float(full_rate(pace.bot, paid))
     if pace.ceiling is None or pace.ceiling_at is None:
         return rate
-    minutes = min(max(0, (now - pace.ceiling_at).total_seconds() / 60), 1000)
-    return min(rate, pace.ceiling * _CEILING_GROWTH_PER_MINUTE**minutes)
+    recovered = max(0, (now - pace.ceiling_at).total_seconds() / _RECOVERY_SECONDS)
+    if recovered >= 1 or pace.ceiling >= rate:
+        return rate
+    # Slowly at first, in case the real limit is just above the ceiling, and then ever faster.
+    return pace.ceiling + (rate - pace.ceiling) * recovered**3
 
 
 def is_held(pace: Pace, now: datetime) -> bool:
@@ -135,20 +146,25 @@ class Slots:
         needed = math.floor(self.rate * min(1, open_seconds))
         self.most_open = min(limits.OPEN_REQUESTS, max(2, needed))
 
-    def room(self, cost: int, paid: bool) -> int:
-        """How many more sends can start by the horizon, if each takes `cost` messages."""
+    def room(self, cost: int, paid: bool, pins: int = 0) -> int:
+        """How many more sends can start by the horizon, if each takes `cost` requests.
+
+        Of those, `pins` cannot be paid for.
+        """
         room = self._sends_by_horizon(self._next, self.rate / cost)
-        if not paid:
-            room = min(room, self._sends_by_horizon(self._next_free, self._free_rate / cost))
+        free_cost = pins if paid else cost
+        if free_cost:
+            room = min(room, self._sends_by_horizon(self._next_free, self._free_rate / free_cost))
         return room
 
-    def take(self, cost: int, paid: bool) -> datetime:
+    def take(self, cost: int, paid: bool, pins: int = 0) -> datetime:
         slot = self._next
         self._next += timedelta(seconds=cost / self.rate)
         self._pace.next_send_at = self._next
-        if not paid:
+        free_cost = pins if paid else cost
+        if free_cost:
             slot = max(slot, self._next_free)
-            self._next_free = slot + timedelta(seconds=cost / self._free_rate)
+            self._next_free = slot + timedelta(seconds=free_cost / self._free_rate)
             self._pace.next_free_at = self._next_free
         return slot
 

@@ -1,6 +1,7 @@
-"""Writes a run's deliveries a chunk at a time. Its task and lease also serve `skipping`."""
+"""Writes a run's deliveries a chunk at a time. Its task also serves `requeuing` and `skipping`."""
 
 import time
+from collections.abc import Callable
 from datetime import datetime
 
 from django.db import IntegrityError, connection, transaction
@@ -8,7 +9,7 @@ from django.db.models import F, Max, Value
 
 from broadcasts.models import Delivery, PauseReason, Run
 from broadcasts.runtime import queues
-from broadcasts.sending import chunks, senders, skipping
+from broadcasts.sending import chunks, requeuing, senders, skipping
 from subscribers import batches, clock, selection
 from subscribers.leases import Lease, leased
 
@@ -26,7 +27,7 @@ def has_work(run: Run, now: datetime) -> bool:
     if not run.planned:
         is_crashing = run.state == Run.State.PAUSED and run.pause_reason == PauseReason.CRASHES
         return not is_crashing and not _waits_for_requests_in_flight(run)
-    return skipping.has_work(run, now)
+    return requeuing.has_work(run) or skipping.has_work(run, now)
 
 
 def work_on(run_id: int, seconds: float = _SLICE_SECONDS) -> None:
@@ -38,7 +39,7 @@ def work_on(run_id: int, seconds: float = _SLICE_SECONDS) -> None:
             return
         run = Run.objects.select_related("bot", "version").get(pk=run_id)
         while has_work(run, clock.now()):
-            step = skipping.skip_chunk if run.planned else _plan_chunk
+            step = _next_step(run)
             try:
                 step(run, lease)
             except IntegrityError:  # one of the chunk was erased meanwhile
@@ -55,6 +56,12 @@ def complete(run: Run) -> None:
     with leased(Run.objects.filter(pk=run.pk), LEASE_SECONDS) as lease:
         while lease and not run.planned:
             _plan_chunk(run, lease)
+
+
+def _next_step(run: Run) -> Callable[[Run, Lease[Run]], None]:
+    if not run.planned:
+        return _plan_chunk
+    return requeuing.step if requeuing.has_work(run) else skipping.skip_chunk
 
 
 def _waits_for_requests_in_flight(run: Run) -> bool:

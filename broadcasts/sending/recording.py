@@ -13,14 +13,23 @@ from django.db.models.expressions import RawSQL
 
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run
-from broadcasts.sending import file_ids, leavers, lifecycle, merging
+from broadcasts.sending import (
+    answers,
+    file_ids,
+    late_answers,
+    leavers,
+    lifecycle,
+    merging,
+    replying,
+)
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Result
 from subscribers import consent
-from subscribers.models import Bot, Reachability, Route, Subscriber
+from subscribers.models import Reachability, Route, Subscriber
 
 _State = Delivery.State
 _MOST_FAILURES = 50
+_MOST_EQUAL_REFUSALS = 5
 _MOST_UNKNOWN_PROBES = 20
 
 _GONE = {
@@ -35,6 +44,8 @@ _PERSONAL = {Reason.BLOCKED, Reason.KICKED, Reason.DEACTIVATED, Reason.MESSAGE_G
 _COUNTERS = (
     "accepted_variants",
     "failure_streak",
+    "refusal",
+    "refused_ids",
     "unknown_probes",
     "send_lapses",
     "reuploads",
@@ -51,6 +62,7 @@ class _Change(NamedTuple):
     detail: str | None = None
     due_at: datetime | None = None
     counts_as_attempt: bool = True
+    throttles: int | None = None
 
 
 class Recording:
@@ -63,26 +75,41 @@ class Recording:
         self._sent: dict[int, list[int]] = {}  # message ids by delivery
         self._changes: dict[_Change, list[int]] = defaultdict(list)
         self._new_chat_ids: dict[int, int] = {}
+        self._gone: list[tuple[int, int, Reachability]] = []  # with the chat's and subscriber's ids
 
     def write(self, results: list[Result]) -> None:
+        of_replies = [result for result in results if result.outgoing.reply]
+        if of_replies:
+            replying.record(self._pace, of_replies, self._token, self._now)
+        of_runs = [result for result in results if not result.outgoing.reply]
+        if of_runs:
+            self._write_for_runs(of_runs)
+
+    def _write_for_runs(self, results: list[Result]) -> None:
         run_ids = sorted({result.outgoing.content.run_id for result in results})
         runs = {run_id: lifecycle.lock(run_id) for run_id in run_ids}
         states = self._lock_own_deliveries(results)
+        # The sweep took this task for dead, and made these unknown.
+        late: dict[Run, list[int]] = defaultdict(list)
         for result in results:
-            if result.outcome:
-                self._adjust_pace(result, result.outcome)
-            state = states.get(result.outgoing.delivery_id)
-            if state is None:
-                continue
-            run = runs[result.outgoing.content.run_id]
-            # A late answer: the sweep took this task for dead, and made the delivery unknown.
-            if state != _State.SENDING:
-                lifecycle.reopen(run)
-            self._settle(run, result)
+            run, delivery_id = runs[result.outgoing.content.run_id], result.outgoing.delivery_id
+            throttles = self._note_for_bot(run, result)
+            if delivery_id in states:
+                if states[delivery_id] != _State.SENDING:
+                    lifecycle.reopen(run)
+                    late[run].append(delivery_id)
+                self._settle(run, result, throttles)
         self._write_sent()
         self._write_changes()
         for run in runs.values():
             run.save(update_fields=_COUNTERS)
+            self._put_back_refused(run)
+        for run, delivery_ids in late.items():
+            late_answers.catch_up(run, delivery_ids, self._now)
+        # By rising chat id, the order in which an import locks subscribers.
+        for _chat_id, subscriber_id, reachability in sorted(self._gone):
+            cause = consent.Cause(Route.DELIVERY, self._now)
+            leavers.lose(Subscriber(pk=subscriber_id), reachability, cause)
         for old_chat_id, new_chat_id in self._new_chat_ids.items():
             merging.migrate(self._pace.bot, old_chat_id, new_chat_id)
 
@@ -92,41 +119,32 @@ class Recording:
         own = Delivery.objects.filter(pk__in=ids, claim=self._token)
         return dict(own.select_for_update().values_list("pk", "state"))
 
-    def _adjust_pace(self, result: Result, outcome: Outcome) -> None:
-        pace, outgoing = self._pace, result.outgoing
-        is_get_me = not outgoing.delivery_id
-        if not is_get_me:
-            pacing.tally(pace, outcome.verdict)
-        if outcome.accepted:
-            pacing.note_latency(pace, result.seconds)
+    def _note_for_bot(self, run: Run, result: Result) -> int:
+        """Returns how many 429s the chat has earned."""
+        if outcome := result.outcome:
+            answers.note_for_outages(self._pace, result, outcome, self._now)
+            if result.outgoing.delivery_id:
+                pacing.tally(self._pace, outcome.verdict)
+        return answers.note(self._pace, result, run.started_at, self._now)
 
-        if outcome.verdict in (Verdict.NEVER_LEFT, Verdict.UNKNOWN):
-            pacing.note_trouble(pace, outcome.description, self._now, outgoing.is_probe)
-        elif is_get_me:
-            pace.probe = Pace.Probe.MESSAGE
-        else:
-            pacing.note_answer(pace, outgoing.is_probe)
-
-        for answer in result.outcomes:
-            if answer.verdict is Verdict.THROTTLED:
-                pacing.throttle(pace, answer.retry_after, answer.description, self._now)
-        if outcome.verdict is Verdict.TOKEN_REVOKED:
-            # Staff may have replaced the token while this request was on its way.
-            refused_token = outgoing.content.bot.encrypted_token
-            unreplaced = Bot.objects.filter(pk=pace.bot_id, encrypted_token=refused_token)
-            pace.bot.token_revoked = bool(unreplaced.update(token_revoked=True))
-
-    def _settle(self, run: Run, result: Result) -> None:
+    def _settle(self, run: Run, result: Result, throttles: int) -> None:
         outcome = result.outcome
         if outcome:
             run.send_lapses = 0
 
         if result.bad_values:
             self._fail(run, result, Reason.BAD_VALUES, result.bad_values)
-        elif outcome is None or outcome.verdict in (Verdict.THROTTLED, Verdict.TOKEN_REVOKED):
+        elif outcome is None or outcome.verdict is Verdict.TOKEN_REVOKED:
             self._change(result, _Change(_State.PENDING, counts_as_attempt=False))
         elif outcome.verdict in (Verdict.ACCEPTED, Verdict.NOT_MODIFIED):
             self._accept(run, result)
+        elif outcome.verdict is Verdict.THROTTLED and throttles >= answers.MOST_THROTTLES:
+            self._fail(run, result, Reason.THROTTLED, outcome.description)
+        elif outcome.verdict is Verdict.THROTTLED:
+            to_the_back = _Change(
+                _State.PENDING, due_at=self._now, counts_as_attempt=False, throttles=throttles
+            )
+            self._change(result, to_the_back)
         elif outcome.verdict is Verdict.NEVER_LEFT:
             self._put_back(result, outcome, seconds=random.uniform(0.5, 1.5))
         elif outcome.verdict is Verdict.UNKNOWN:
@@ -140,7 +158,7 @@ class Recording:
         if result.pin and not result.pin.accepted:
             detail = f"pinChatMessage: {result.pin.description}"
             self._change(result, _Change(_State.SENT, detail=detail))
-        file_ids.remember(self._pace.bot, result.new_file_ids)
+        file_ids.remember(self._pace.bot, result.new_file_ids, result.shapes)
         # A correction may have replaced the text while this request was on its way.
         is_current = content.version_id == run.version_id
         if is_current and outgoing.variant not in run.accepted_variants:
@@ -152,6 +170,9 @@ class Recording:
         run.sent += 1
         run.failure_streak = 0
         run.unknown_probes = 0
+        # Enough to pause the run stay listed until it is resumed, with those still in flight.
+        if len(run.refused_ids) < _MOST_EQUAL_REFUSALS:
+            run.refused_ids = []
 
     def _leave_unknown(self, run: Run, result: Result, outcome: Outcome) -> None:
         self._change(result, _Change(_State.UNKNOWN, Reason.NO_ANSWER, outcome.description))
@@ -168,6 +189,9 @@ class Recording:
         elif verdict is Verdict.NOT_ELIGIBLE:
             self._put_back(result, outcome)
             lifecycle.pause(run, PauseReason.NOT_ELIGIBLE, outcome.description)
+        elif verdict is Verdict.CANNOT_SEND:
+            self._put_back(result, outcome)
+            lifecycle.pause(run, PauseReason.REFUSED, outcome.description)
         elif verdict is Verdict.FILE_REFUSED and outgoing.content.file_ids:
             self._put_back(result, outcome)
             if file_ids.forget(outgoing.content):
@@ -181,12 +205,26 @@ class Recording:
             self._put_back(result, outcome)
             if outgoing.content.version_id == run.version_id:
                 lifecycle.pause(run, PauseReason.CONTENT, outcome.description)
-        else:
-            reason = Reason(verdict.value) if verdict.value in Reason.values else Reason.REFUSED
-            self._fail(run, result, reason, outcome.description)
+        elif verdict is not Verdict.REFUSED and verdict.value in Reason.values:
+            self._fail(run, result, Reason(verdict.value), outcome.description)
             if verdict in _GONE and outgoing.subscriber:
-                cause = consent.Cause(Route.DELIVERY, self._now)
-                leavers.lose(Subscriber(pk=outgoing.subscriber.id), _GONE[verdict], cause)
+                self._gone.append((outgoing.chat_id, outgoing.subscriber.id, _GONE[verdict]))
+        else:
+            self._note_unlisted_refusal(run, result, outcome.description)
+            self._fail(run, result, Reason.REFUSED, outcome.description)
+
+    def _note_unlisted_refusal(self, run: Run, result: Result, description: str) -> None:
+        """One that keeps coming is about the message or the bot, and not about these people."""
+        if description != run.refusal and len(run.refused_ids) < _MOST_EQUAL_REFUSALS:
+            run.refusal, run.refused_ids = description, []
+        run.refused_ids.append(result.outgoing.delivery_id)
+        if len(run.refused_ids) >= _MOST_EQUAL_REFUSALS:
+            lifecycle.pause(run, PauseReason.REFUSED, run.refusal)
+
+    def _put_back_refused(self, run: Run) -> None:
+        if len(run.refused_ids) >= _MOST_EQUAL_REFUSALS:
+            refused = Delivery.objects.filter(pk__in=run.refused_ids, state=_State.FAILED)
+            refused.update(state=_State.PENDING, reason="", due_at=self._now)
 
     def _fail(self, run: Run, result: Result, reason: Reason, detail: str) -> None:
         self._change(result, _Change(_State.FAILED, reason, detail))
@@ -225,6 +263,8 @@ class Recording:
                 columns["detail"] = change.detail
             if change.due_at:
                 columns["due_at"] = change.due_at
+            if change.throttles:
+                columns["throttles"] = change.throttles
             if not change.counts_as_attempt:
                 columns["attempts"] = F("attempts") - 1
             Delivery.objects.filter(pk__in=ids).update(claim=None, **columns)

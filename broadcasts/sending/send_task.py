@@ -16,9 +16,9 @@ from django.db import Error as DatabaseError
 from django.db import connection, transaction
 from django.db.models import F
 
-from broadcasts.models import Delivery, Heartbeat, Pace, Run, RunTask, Sender, Version
+from broadcasts.models import Delivery, Heartbeat, Pace, Reply, Run, RunTask, Sender, Version
 from broadcasts.runtime import queues
-from broadcasts.sending import lifecycle, senders
+from broadcasts.sending import lifecycle, replying, senders
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.claiming import Claim
 from broadcasts.sending.dispatcher import Dispatcher
@@ -67,7 +67,8 @@ class SendTask:
         with self._dispatcher:
             self._work_until_done()
         senders.wake()
-        queues.publish(queues.SWEEP)  # which ends the runs that have nothing left
+        if Run.objects.filter(ended_at=None).exists():
+            queues.publish(queues.SWEEP)  # which ends those that have nothing left
         return {"requests": self._requests, "runs": sorted(self._run_ids)}
 
     def _work_until_done(self) -> None:
@@ -136,14 +137,13 @@ class SendTask:
             ends_soon = not pacing.is_held(pace, now + senders.SHORT_WAIT)
             return [], ends_soon
         runs = self._runs_that_may_send(pace, now)
-        if not runs:
+        if not runs and not replying.due(now + senders.SHORT_WAIT).filter(bot=pace.bot_id).exists():
             return [], in_flight > 0
         if pace.probe and in_flight:
-            return [], True  # a probe goes alone
+            runs = {}  # a probe goes alone
         try:
-            return Claim(
-                pace, runs, self._sender.pk, watch, self._lead(), self._period()
-            ).take(), True
+            claim = Claim(pace, runs, self._sender.pk, watch, self._lead(), self._period())
+            return claim.take(), True
         except Refusal as problem:  # the bot's token cannot be decrypted
             pacing.hold(pace, _HOLD_WITHOUT_TOKEN_SECONDS, str(problem), now)
             return [], False
@@ -168,7 +168,9 @@ class SendTask:
 
     def _link_to_runs(self, batch: list[Outgoing]) -> set[int]:
         """So that a run's page can list this task. Returns the runs that are new to it."""
-        run_ids = {outgoing.content.run_id for outgoing in batch} - self._run_ids
+        run_ids = {
+            outgoing.content.run_id for outgoing in batch if not outgoing.reply
+        } - self._run_ids
         links = [RunTask(run_id=run_id, task_id=self._task_id) for run_id in run_ids]
         RunTask.objects.bulk_create(links, ignore_conflicts=True)
         return run_ids
@@ -227,5 +229,6 @@ class SendTask:
         unsent.filter(claim=self._sender.pk).update(
             state=Delivery.State.PENDING, claim=None, attempts=F("attempts") - 1
         )
+        Reply.objects.filter(claim=self._sender.pk).update(claim=None)
         Pace.objects.filter(sender_token=self._sender.pk).update(sender_token=None)
         Sender.objects.filter(pk=self._sender.pk).delete()

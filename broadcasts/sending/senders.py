@@ -5,15 +5,16 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, TypedDict
 
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.outcomes import Verdict
-from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, Sender
+from broadcasts.models import Delivery, Pace, PauseReason, Reason, Reply, Run, Sender
 from broadcasts.runtime import logs, queues
-from broadcasts.sending import lifecycle, pace
+from broadcasts.sending import lifecycle, pace, replying
 from subscribers import clock
 from subscribers.leases import MOST_LAPSES
+from subscribers.models import Bot
 
 if TYPE_CHECKING:
     from django_stubs_ext import WithAnnotations
@@ -59,6 +60,11 @@ def unattended(now: datetime) -> dict[int, int]:
         if run.send_lapses >= MOST_LAPSES - 1:
             load = CAPACITY
         loads[run.bot_id] = max(load, loads.get(run.bot_id, _LEAST_LOAD))
+    replies = replying.due(now + SHORT_WAIT).filter(bot=OuterRef("pk"))
+    for bot_id in (
+        Bot.objects.filter(Exists(replies)).exclude(pk__in=left_alone).values_list("pk", flat=True)
+    ):
+        loads.setdefault(bot_id, _LEAST_LOAD)
     return loads
 
 
@@ -91,6 +97,9 @@ def end_lapsed(now: datetime) -> None:
     if lapsed.exists():  # on SQLite, even deleting nothing takes the write lock
         lapsed.delete()
     living = Sender.objects.values("pk")
+    claimed_replies = Reply.objects.filter(claim__isnull=False).exclude(claim__in=living)
+    if claimed_replies.exists():
+        claimed_replies.delete()
     abandoned = Pace.objects.exclude(sender_token=None).exclude(sender_token__in=living)
     bot_ids = set(abandoned.values_list("bot", flat=True))
     for run in Run.objects.filter(ended_at=None).only("bot"):

@@ -24,7 +24,13 @@ def send(bot: Bot, message: Message, chat_id: int, like: Subscriber) -> Outcome:
     """Send to `chat_id` what `like` would get, but with no link that acts in their name."""
     stand_in = copy(like)
     stand_in.pk = stand_in.topic_id = None
-    content = Content(bot, bot.token, message, file_ids=file_ids.known(bot, message))
+    content = Content(
+        bot,
+        bot.token,
+        message,
+        file_ids=file_ids.known(bot, message),
+        shapes=file_ids.shapes(bot, message),
+    )
     outcome = _post(content, chat_id, stand_in)
     if outcome.verdict is Verdict.FILE_REFUSED and file_ids.forget(content):
         return _post(replace(content, file_ids={}), chat_id, stand_in)
@@ -43,8 +49,8 @@ def _post(content: Content, chat_id: int, subscriber: Subscriber) -> Outcome:
     result = asyncio.run(post())
     if not result.outcome:
         raise Refusal(result.bad_values)
-    file_ids.remember(bot, result.new_file_ids)
-    if result.outcome.verdict is Verdict.THROTTLED:
+    file_ids.remember(bot, result.new_file_ids, result.shapes)
+    if result.outcome.retry_after:
         with transaction.atomic():
             pace = pacing.lock(bot.pk)
             pacing.throttle(

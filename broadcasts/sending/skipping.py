@@ -18,10 +18,10 @@ def skip_chunk(run: Run, lease: Lease[Run]) -> None:
     ids = list(_pending_ids(run)[: batches.size()])
     with lease.step():
         now = clock.now()
-        reason = _cut_short_by(run, now)
-        Delivery.objects.filter(pk__in=ids, state=Delivery.State.PENDING).update(
-            state=Delivery.State.SKIPPED, reason=reason, at=now
-        )
+        if reason := _cut_short_by(run, now):
+            Delivery.objects.filter(pk__in=ids, state=Delivery.State.PENDING).update(
+                state=Delivery.State.SKIPPED, reason=reason, at=now
+            )
 
 
 def _pending_ids(run: Run) -> "QuerySet[Delivery, int]":

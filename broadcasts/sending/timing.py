@@ -6,12 +6,18 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from django.db.models import QuerySet
+
 from broadcasts.models import Delivery, Reason, Run
-from subscribers import batches, clock
-from subscribers.models import Bot
+from broadcasts.sending import requeuing
+from subscribers.models import Bot, Route
 
 _State = Delivery.State
 CAP_WINDOW = timedelta(days=7)
+_CAP_GRACE = timedelta(minutes=10)
+_SCHEDULES_GRACE = (
+    timedelta(hours=1) + _CAP_GRACE
+)  # the day on which clocks go forward has 23 hours
 
 
 class Earliest(NamedTuple):
@@ -81,23 +87,37 @@ def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[se
         state__in=(_State.SENT, _State.UNKNOWN, _State.SENDING),
         at__gt=now - CAP_WINDOW,
         run__kind=Run.Kind.SEND,
-    ).values_list("subscriber", "state", "at")
+    )
     for most, window in caps(run.bot):
         had: Counter[int] = Counter()
         in_flight: Counter[int] = Counter()
-        for subscriber_id, state, at in recent:
-            if at and at > now - window:
-                counted = in_flight if state == _State.SENDING else had
-                counted[subscriber_id] += 1
+        for subscriber_id, state in _within(recent, window, run, now).values_list(
+            "subscriber", "state"
+        ):
+            counted = in_flight if state == _State.SENDING else had
+            counted[subscriber_id] += 1
         reached |= {pk for pk, count in had.items() if count >= most}
         undecided |= {pk for pk, count in (had + in_flight).items() if count >= most}
     return reached, undecided - reached
 
 
+def _within(
+    deliveries: QuerySet[Delivery], window: timedelta, run: Run, now: datetime
+) -> QuerySet[Delivery]:
+    """Those that count against a cap. Yesterday's message must not stop a daily one today."""
+    within = deliveries.filter(at__gt=now - window + _CAP_GRACE)
+    if run.route != Route.SCHEDULE:
+        return within
+    # A person's turn in a long run can differ by hours from one day to the next. So between
+    # scheduled runs their starts decide, unless the earlier message was badly held up.
+    return within.exclude(
+        run__route=Route.SCHEDULE,
+        run__started_at__lte=run.started_at - window + _SCHEDULES_GRACE,
+        at__lte=now - window / 2,
+    )
+
+
 def reconsider_waiting(bot: Bot) -> None:
     """After quiet hours or the zone change, have each waiting delivery judged again."""
     for run in bot.runs.filter(ended_at=None):
-        waiting = run.deliveries.filter(state=_State.PENDING).exclude(reason="")
-        for ids in batches.of_ids(waiting):
-            waiting.filter(pk__in=ids).update(due_at=clock.now(), reason="")
-            batches.let_others_write()
+        requeuing.start(run, _State.PENDING)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 
 from broadcasts import sweep
-from broadcasts.models import Run, Sender
+from broadcasts.models import Delivery, Pace, Reply, Run, Sender
 from broadcasts.runtime import telegram_client
 from broadcasts.sending import pace, planning, requests, senders
 from broadcasts.sending.claiming import Claim
@@ -28,7 +28,10 @@ class Hand:
     @transaction.atomic
     def claim(self):
         due = {run: run.next_due for run in senders.runs_due(clock.now()).filter(bot=self.bot)}
-        return Claim(pace.lock(self.bot.pk), due, self.sender.pk, clock.Running(), 0, 1).take()
+        row = pace.lock(self.bot.pk)
+        claimed = Claim(row, due, self.sender.pk, clock.Running(), 0, 1).take()
+        row.save()
+        return claimed
 
     def post(self, batch):
         async def post_each():
@@ -45,6 +48,12 @@ class Hand:
 
     def send(self):
         self.record(self.post(self.claim()))
+
+    def let_time_pass(self):
+        """As if every hold and wait were over."""
+        Pace.objects.update(hold_until=None, next_send_at=None, next_free_at=None, chats={})
+        Reply.objects.update(due_at=clock.now())
+        Delivery.objects.filter(due_at__gt=clock.now()).update(due_at=clock.now())
 
     def lapse(self):
         """Its lease runs out, and the sweep notices."""

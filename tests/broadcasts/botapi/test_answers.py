@@ -9,7 +9,11 @@ ALBUM = 'failed to send message #1 with the error message "%s"'
 PREFIXES = {400: "Bad Request: ", 403: "Forbidden: "}
 ANSWERS = {
     "blocked": [(403, "bot was blocked by the user"), (400, ALBUM % "USER_IS_BLOCKED")],
-    "deactivated": [(403, "user is deactivated"), (403, "the group chat was deleted")],
+    "deactivated": [
+        (403, "user is deactivated"),
+        (403, "the group chat was deleted"),
+        (400, "USER_DELETED"),
+    ],
     "kicked": [
         (403, "bot was kicked from the group chat"),
         (403, "bot is not a member of the channel chat"),
@@ -26,6 +30,7 @@ ANSWERS = {
         (400, "have no write access to the chat"),
         (400, "message thread not found"),
         (400, "TOPIC_CLOSED"),
+        (400, "non-anonymous polls can't be sent to channel chats"),
         (400, ALBUM % "CHAT_SEND_PHOTOS_FORBIDDEN"),
     ],
     "content_rejected": [
@@ -44,16 +49,31 @@ ANSWERS = {
         (400, "PHOTO_INVALID_DIMENSIONS"),
         (400, "IMAGE_PROCESS_FAILED"),
         (400, "message to copy not found"),
+        (400, "wrong HTTP URL specified"),
+        (400, "can't use the media of the specified type in the album"),
+        (400, "group send failed"),
+        (400, "photo has unsupported extension"),
+        (400, "message has protected content"),
+        (400, "PHOTO_SAVE_FILE_INVALID"),
+        (400, "DOCUMENT_INVALID"),
+        (400, "poll question length must not exceed 300"),
+        (400, "wrong poll data specified"),
     ],
     "file_refused": [
         (400, "wrong file identifier/HTTP URL specified"),
         (400, "wrong remote file identifier specified: Wrong string length"),
+        (400, "invalid remote file identifier"),
     ],
     "too_large": [(413, "Request Entity Too Large")],
     "token_revoked": [(401, "Unauthorized"), (401, "Unauthorized: invalid token specified")],
     "not_eligible": [(400, "FLOODSKIP_NOT_ALLOWED")],
     "not_modified": [(400, "message is not modified: content and reply markup are the same")],
-    "message_gone": [(400, "message to edit not found"), (400, "message to delete not found")],
+    "message_gone": [
+        (400, "message to edit not found"),
+        (400, "message to delete not found"),
+        (400, "MESSAGE_ID_INVALID"),
+        (400, "message not found"),
+    ],
     "message_fixed": [
         (400, "message can't be edited"),
         (400, "message can't be deleted for everyone"),
@@ -61,14 +81,20 @@ ANSWERS = {
         (400, "there is no caption in the message to edit"),
     ],
     "conflict": [(409, "Conflict: terminated by setWebhook request")],
+    "cannot_send": [
+        (400, "Logged out"),
+        (400, "FROZEN_METHOD_INVALID"),
+        (404, "Not Found"),
+        (421, "Misdirected Request"),
+    ],
     "refused": [(404, "Not Found: method not found"), (403, "something new")],
     "unknown": [(500, "Internal Server Error: restart"), (502, "Bad Gateway")],
 }
 
 
-def refusal(status, description, **parameters):
+def refusal(status, description, seconds=0, **parameters):
     body = {"ok": False, "description": PREFIXES.get(status, "") + description}
-    return classify(status, json.dumps(body | {"parameters": parameters}).encode())
+    return classify(status, json.dumps(body | {"parameters": parameters}).encode(), seconds)
 
 
 @pytest.mark.parametrize("verdict", ANSWERS)
@@ -84,6 +110,17 @@ def test_a_wait_is_read_wherever_it_is_stated():
 
     assert (stated.verdict, stated.retry_after) == ("throttled", 10_072)
     assert (wrapped.verdict, wrapped.retry_after) == ("throttled", 8)
+
+
+@pytest.mark.parametrize(("status", "wording"), [(429, "%s"), (400, ALBUM)])
+@pytest.mark.parametrize(
+    ("wait", "seconds", "verdict"),
+    [(8, 7, "unknown"), (8, 20, "unknown"), (8, 1, "throttled"), (9, 7, "throttled")],
+)
+def test_only_a_slow_wait_of_eight_may_follow_a_delivery(status, wording, wait, seconds, verdict):
+    outcome = refusal(status, wording % f"Too Many Requests: retry after {wait}", seconds)
+
+    assert (outcome.verdict, outcome.retry_after) == (verdict, wait)
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,17 @@ import time
 import pytest
 from django.db import OperationalError, connections
 
-from broadcasts import runs
+from broadcasts import amendments, runs
+from broadcasts.composing import versions
 from broadcasts.models import Delivery, Run
 from broadcasts.sending import send_task
 from broadcasts.sending.dispatcher import Dispatcher
+from broadcasts.sending.outgoing import Result
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.by_hand import Hand, drained
-from tests.harness.data import fresh, make_bot, outcomes, send, totals
+from tests.harness.data import fresh, make_bot, make_campaign, outcomes, send, start, totals
+from tests.harness.files import attach, photo
 from tests.harness.processes import wait_for
 
 pytestmark = pytest.mark.usefixtures("db")
@@ -127,3 +130,51 @@ def test_a_claim_is_sent_only_in_its_slot_and_under_a_lease(
         (result,) = wait_for(dispatcher.collect)
 
     assert (result.outcome is not None, bot.telegram.count() == 1) == (is_sent, is_sent)
+
+
+def frozen_with_one_request_made_and_one_not(bot):
+    """Chat 1 has its message. The run has finished with chats 2 and 3 as unknown."""
+    run, frozen = send(bot), Hand(bot)
+    frozen.send()
+    made, not_made = frozen.claim()
+    results = [*frozen.post([made]), Result(not_made)]
+    frozen.lapse()
+    assert fresh(run).state == "finished"
+    return run, lambda: frozen.record(results)
+
+
+def test_a_worker_that_thaws_after_a_recall_has_its_message_recalled_and_sends_no_more(bot):
+    run, thaw = frozen_with_one_request_made_and_one_not(bot)
+    recall = drained(amendments.recall(run, "key", OPERATOR)[0])
+
+    thaw()
+
+    assert outcomes(drained(run)) == {1: "sent", 2: "sent", 3: "skipped cancelled"}
+    assert totals(drained(recall)) == {"sent": 2}
+    assert [message.get("deleted") for message in bot.telegram.received()] == [True, True]
+
+
+def test_a_worker_that_thaws_after_a_correction_leaves_everyone_with_the_new_text(bot):
+    run, thaw = frozen_with_one_request_made_and_one_not(bot)
+    run.campaign.text = "Corrected"
+    correction = drained(amendments.correct(run, versions.draft(run.campaign), "key", OPERATOR)[0])
+
+    thaw()
+
+    assert (totals(drained(run)), totals(drained(correction))) == ({"sent": 3}, {"sent": 2})
+    assert [message["text"] for message in bot.telegram.received()] == ["Corrected"] * 3
+
+
+def test_a_recall_says_deleted_only_of_what_is_gone(bot):
+    campaign = make_campaign(bot)
+    attach(campaign, photo("red"))
+    attach(campaign, photo("blue"))
+    run = drained(start(campaign))
+    bot.telegram.fail(method="delete", chat_id=1, after=1, status=429, retry_after=1)
+    run.deliveries.filter(chat_id=2).update(message_ids=[8, 9])
+    run.deliveries.filter(chat_id=3).update(message_ids=[])
+
+    recall = drained(amendments.recall(run, "key", OPERATOR)[0])
+
+    assert outcomes(recall) == {1: "sent", 2: "failed message_gone", 3: "failed message_fixed"}
+    assert [message["deleted"] for message in bot.telegram.chat(1)] == [True, True]

@@ -1,6 +1,10 @@
+from itertools import pairwise
+
 import pytest
 
-from tests.harness.by_hand import drained
+from broadcasts.botapi.client import Upload
+from broadcasts.runtime import telegram_client
+from tests.harness.by_hand import Hand, drained
 from tests.harness.data import (
     add_people,
     fresh,
@@ -12,6 +16,7 @@ from tests.harness.data import (
     totals,
 )
 from tests.harness.files import attach, photo
+from tests.harness.processes import ROOT
 
 pytestmark = pytest.mark.usefixtures("db")
 
@@ -96,3 +101,84 @@ def test_clicks_are_counted_but_not_the_crawlers(bot, client):
     clicks = run.links.get().clicks.values_list("subscriber__chat_id", "count")
     assert list(clicks) == [(1, 2)]
     assert client.get(first.replace("/go/", "/go/1")).status_code == 404
+
+
+@pytest.mark.parametrize("copies", [1, 2], ids=["alone", "in an album"])
+def test_a_video_goes_with_its_size_and_length(bot, copies):
+    campaign = make_campaign(bot)
+    for _ in range(copies):
+        attach(campaign, (ROOT / "tests/samples/video.mp4").read_bytes(), "video")
+
+    drained(start(campaign))
+
+    shape = {"width": 640, "height": 360, "duration": 3, "supports_streaming": True}
+    files = [message["file"] for message in bot.telegram.received()]
+    assert [{name: file.get(name) for name in shape} for file in files] == [shape] * 3 * copies
+
+
+def test_a_renamed_document_goes_under_its_new_name_and_stays_a_document(bot):
+    campaign = make_campaign(bot)
+    attach(campaign, b"The same bytes", "document")
+    for name in ("draft.webp", "final.webp"):
+        campaign.attachments.update(file_name=name)
+        drained(start(campaign))
+
+    files = [message["file"] for message in bot.telegram.chat(3)]
+    assert [file["file_name"] for file in files] == ["draft.webp", "final.webp"]
+    assert all(file["disable_content_type_detection"] for file in files)
+
+
+@pytest.mark.any_database
+def test_the_general_thread_is_not_named():
+    bot = make_bot()
+    add_people(bot, [-1_000_000_000_001], chat_type="group", topic_id=1)
+    bot.telegram.configure(chats={-1_000_000_000_001: {"is_forum": True}})
+
+    assert totals(drained(send(bot))) == {"sent": 1}
+
+
+@pytest.mark.any_database
+def test_a_paid_runs_pins_keep_to_the_free_rate():
+    bot = make_bot(people=20, paid=True, rate=1000)
+    send(bot, paid=True, pin=True)
+    sender = Hand(bot)
+    sender.send()
+
+    slots = [outgoing.send_at for outgoing in sender.claim()]
+
+    assert len(slots) == 19 and min(b - a for a, b in pairwise(slots)) > 1 / 30
+
+
+@pytest.mark.any_database
+@pytest.mark.parametrize(
+    "broken",
+    ["django.core.files.storage.FileSystemStorage.open", "telegram.InputFile", "aiohttp.FormData"],
+)
+def test_a_request_that_never_left_is_not_unknown(bot, monkeypatch, broken):
+    def fail(*arguments, **options):
+        raise RuntimeError("The bucket is gone")
+
+    campaign = make_campaign(bot)
+    attach(campaign, photo())
+    monkeypatch.setattr(broken, fail)
+
+    run = drained(start(campaign))
+
+    assert (run.state, totals(run)) == ("paused", {"pending": 3})
+    assert "The bucket is gone" in run.pause_detail
+
+
+@pytest.mark.any_database
+def test_the_client_can_replace_a_messages_file(bot):
+    campaign = make_campaign(bot)
+    attach(campaign, photo("red"))
+    drained(start(campaign))
+    params = {"chat_id": 1, "message_id": 1, "new": Upload("blue.png", photo("blue"))}
+
+    outcome = telegram_client.call_once(
+        bot.token,
+        "editMessageMedia",
+        params | {"media": {"type": "photo", "media": "attach://new"}},
+    )
+
+    assert outcome.accepted and bot.telegram.chat(1)[0]["file"]["file_name"] == "blue.png"

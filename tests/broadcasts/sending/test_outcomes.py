@@ -182,3 +182,33 @@ def test_a_retry_after_a_migration_records_the_chat_that_it_went_to():
     runs.retry(run, OPERATOR)
 
     assert outcomes(settled(run)) == {new_id: "sent"}
+
+
+def test_five_of_one_unlisted_refusal_pause_the_run_with_those_people_waiting():
+    bot = make_bot(people=80)
+    bot.telegram.fail(after=1, times=1000, status=400, description="SOMETHING_NEW")
+
+    run = settled(send(bot))
+
+    assert (run.pause_reason, run.pause_detail) == ("refused", "Bad Request: SOMETHING_NEW")
+    assert totals(run) == {"sent": 1, "pending": 79}
+    bot.telegram.configure(faults=[])
+    runs.resume(run, OPERATOR)
+    assert totals(settled(run)) == {"sent": 80}
+
+
+def test_unlisted_refusals_that_differ_or_stop_at_four_fail_only_their_people():
+    bot = make_bot(people=10)
+    bot.telegram.configure(
+        faults=[{"times": 4, "status": 400, "description": text} for text in "AB"]
+    )
+
+    assert totals(settled(send(bot))) == {"failed": 8, "sent": 2}
+
+
+def test_a_bot_that_cannot_send_at_all_pauses_at_once(bot):
+    bot.telegram.fail(times=100, status=400, description="FROZEN_METHOD_INVALID")
+
+    run = settled(send(bot))
+
+    assert (run.pause_reason, totals(run)) == ("refused", {"pending": 3})

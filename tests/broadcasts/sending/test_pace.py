@@ -99,7 +99,7 @@ def test_the_rate_only_recovers_and_never_passes_the_bots(rate, ceiling, first, 
     earlier, later = (pacing.allowed_rate(pace, False, at(s)) for s in (first, first + more))
 
     assert min(rate, ceiling) <= earlier <= later <= rate
-    assert pacing.allowed_rate(pace, False, at(24 * 3600)) == rate
+    assert pacing.allowed_rate(pace, False, at(5 * 60)) == rate
 
 
 def test_after_a_hold_it_starts_at_half_its_rate():

@@ -1,0 +1,51 @@
+"""Telegram's limits for one chat: about a message a second to a person, 20 a minute to a group.
+
+The pace row maps each chat that was written to lately to the Unix time until which its allowance
+is used up. A chat may run a little ahead of that, so that a few messages can go together.
+"""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from broadcasts.models import Pace
+
+
+class _Limit(NamedTuple):
+    seconds_per_message: float
+    seconds_ahead: float
+
+
+_PERSON = _Limit(1, 3)
+_GROUP = _Limit(3.5, 7)  # three at once, and then no more than twenty in any minute
+
+
+def busy_until(pace: Pace, chat_id: int, now: datetime) -> datetime | None:
+    """None if the chat may be written to now."""
+    free_at = pace.chats.get(str(chat_id), 0) - _limit_of(chat_id).seconds_ahead
+    if free_at <= now.timestamp():
+        return None
+    return datetime.fromtimestamp(free_at, UTC)
+
+
+def spend(pace: Pace, chat_id: int, messages: int, now: datetime) -> None:
+    used_until = max(pace.chats.get(str(chat_id), 0), now.timestamp())
+    pace.chats[str(chat_id)] = used_until + messages * _limit_of(chat_id).seconds_per_message
+
+
+def hold(pace: Pace, chat_id: int, until: datetime) -> None:
+    used_until = until.timestamp() + _limit_of(chat_id).seconds_ahead
+    pace.chats[str(chat_id)] = max(used_until, pace.chats.get(str(chat_id), 0))
+
+
+def forget_rested(pace: Pace, now: datetime) -> None:
+    moment = now.timestamp()
+    pace.chats = {chat: until for chat, until in pace.chats.items() if until > moment}
+
+
+def forget(pace: Pace, chat_id: int) -> None:
+    pace.chats.pop(str(chat_id), None)
+    pace.throttled_chats = [chat for chat in pace.throttled_chats if chat != chat_id]
+
+
+def _limit_of(chat_id: int) -> _Limit:
+    return _PERSON if chat_id > 0 else _GROUP

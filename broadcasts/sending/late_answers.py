@@ -1,0 +1,26 @@
+"""A worker that was only frozen reports back after staff may have recalled or corrected its run."""
+
+from datetime import datetime
+
+from django.db.models import F, Value
+
+from broadcasts.models import Delivery, Reason, Run
+from broadcasts.sending import chunks, lifecycle
+from subscribers import batches
+
+
+def catch_up(run: Run, delivery_ids: list[int], now: datetime) -> None:
+    """Treat these as if they had been settled in time. The bot's pace and `run` must be locked."""
+    deliveries = Delivery.objects.filter(pk__in=delivery_ids)
+    if lifecycle.is_withdrawn(run):
+        unsent = deliveries.filter(state=Delivery.State.PENDING)
+        unsent.update(state=Delivery.State.SKIPPED, reason=Reason.CANCELLED, at=now)
+    # Only the latest child counts, since it replaces those before it.
+    latest = run.children.order_by("pk").last()
+    if not latest:
+        return
+    child = lifecycle.lock(latest.pk)
+    rows, columns = chunks.to_amend(child, deliveries, now)
+    if added := batches.insert_from(Delivery, rows, run_id=Value(child.pk), **columns):
+        Run.objects.filter(pk=child.pk).update(recipients=F("recipients") + added)
+        lifecycle.reopen(child)

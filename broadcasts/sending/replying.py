@@ -1,0 +1,95 @@
+"""Claims and records the bot's replies to people, which take the first slots of its pace."""
+
+import logging
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from broadcasts.botapi.outcomes import Verdict
+from broadcasts.composing.message import Message
+from broadcasts.models import Pace, Reply
+from broadcasts.sending import answers, chat_limits
+from broadcasts.sending import pace as pacing
+from broadcasts.sending.outgoing import Content, Outgoing, Result
+from subscribers import clock
+
+logger = logging.getLogger(__name__)
+
+# It is no message, so it takes no slot, and it is worthless unless it comes within seconds.
+_ANSWER_TO_TAP = "answerCallbackQuery"
+# Of messages, and again of answers to taps. With a run's 900, that is under Telegram's limit.
+_MOST_IN_FLIGHT = 45
+_RETRY_AFTER = timedelta(seconds=10)
+
+
+def due(by: datetime) -> QuerySet[Reply]:
+    return Reply.objects.filter(claim=None, due_at__lte=by, bot__token_revoked=False)
+
+
+def claim(pace: Pace, slots: pacing.Slots, token: UUID, watch: clock.Running) -> list[Outgoing]:
+    """`pace` must be locked."""
+    now = watch.now()
+    waiting = due(now).filter(bot=pace.bot_id).order_by("due_at", "pk")
+    if not waiting.exists():
+        return []
+    in_flight = Reply.objects.filter(bot=pace.bot_id, claim__isnull=False)
+    content = Content(pace.bot, pace.bot.token, Message(variants={}))
+
+    room = max(0, _MOST_IN_FLIGHT - in_flight.filter(method=_ANSWER_TO_TAP).count())
+    claimed = [
+        Outgoing(content, reply.chat_id, may_be_late=True, reply=reply)
+        for reply in waiting.filter(method=_ANSWER_TO_TAP)[:room]
+    ]
+
+    # A chat has one message in flight at a time, so that its replies arrive in order.
+    busy_chats = set(in_flight.exclude(method=_ANSWER_TO_TAP).values_list("chat_id", flat=True))
+    messages = waiting.exclude(method=_ANSWER_TO_TAP).exclude(chat_id__in=list(busy_chats))
+    for reply in messages[: max(0, _MOST_IN_FLIGHT - len(busy_chats))]:
+        if not slots.room(1, paid=False):
+            break
+        if reply.chat_id in busy_chats:
+            continue
+        busy_chats.add(reply.chat_id)
+        if until := chat_limits.busy_until(pace, reply.chat_id, now):
+            _put_off_chat(reply, until)
+            continue
+        slot = slots.take(1, paid=False)
+        chat_limits.spend(pace, reply.chat_id, 1, now)
+        send_at = watch.as_monotonic(slot)
+        claimed.append(
+            Outgoing(
+                content, reply.chat_id, send_at=send_at, throttles=reply.throttles, reply=reply
+            )
+        )
+
+    ids = [outgoing.reply.pk for outgoing in claimed if outgoing.reply]
+    Reply.objects.filter(pk__in=ids).update(claim=token)
+    return claimed
+
+
+def record(pace: Pace, results: list[Result], token: UUID, now: datetime) -> None:
+    """`pace` must be locked. A reply is tried again only if it surely did not arrive."""
+    own = Reply.objects.filter(claim=token)
+    done = []
+    for result in results:
+        reply, outcome = result.outgoing.reply, result.outcome
+        assert reply
+        throttles = answers.note(pace, result, reply.created_at, now)
+        verdict = outcome.verdict if outcome else None
+        if verdict is Verdict.NEVER_LEFT:
+            _put_off_chat(reply, now + _RETRY_AFTER)
+        is_unsent = verdict in (None, Verdict.NEVER_LEFT, Verdict.THROTTLED, Verdict.TOKEN_REVOKED)
+        if is_unsent and throttles < answers.MOST_THROTTLES:
+            own.filter(pk=reply.pk).update(claim=None, throttles=throttles)
+            continue
+        done.append(reply.pk)
+        if outcome and not outcome.accepted:
+            logger.info("A reply of %s was not accepted: %s", pace.bot, outcome.description)
+    own.filter(pk__in=done).delete()
+
+
+def _put_off_chat(reply: Reply, until: datetime) -> None:
+    """All of the chat's replies together, so that they keep their order."""
+    same_chat = Reply.objects.filter(bot=reply.bot_id, chat_id=reply.chat_id)
+    same_chat.filter(due_at__lt=until).update(due_at=until)

@@ -1,0 +1,83 @@
+"""Puts a run's deliveries back in the queue: the first batch at once, and the rest in a task."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from broadcasts.models import Delivery, Requeue, Run
+from broadcasts.runtime import queues
+from broadcasts.sending import lifecycle, pace, senders
+from subscribers import batches, clock, selection
+from subscribers.leases import Lease
+from subscribers.models import Status
+
+_State = Delivery.State
+
+
+def start(
+    run: Run, state: Delivery.State, reason: str = "", tried_by: datetime | None = None
+) -> int:
+    """Returns how many it will put back. For `pending`, those are the ones told to wait."""
+    wanted = {"run": run, "state": state, "reason": reason, "tried_by": tried_by}
+    requeue = Requeue(**wanted)
+    # Counted before locking, because a million rows take too long to count under a lock.
+    total = _deliveries(requeue).count()
+    with transaction.atomic():
+        pace.lock(run.bot_id)
+        requeue.run = lifecycle.lock(run.pk)
+        if state != _State.PENDING and Requeue.objects.filter(**wanted).exists():
+            return 0
+        requeue.save()
+        first_batch = _put_back_batch(requeue)
+        transaction.on_commit(senders.wake)
+        if requeue.pk is None:
+            return first_batch
+        queues.publish_on_commit(queues.PLAN, run_id=run.pk, key=run.key)
+    return total
+
+
+def has_work(run: Run) -> bool:
+    return run.requeues.exists()
+
+
+@transaction.atomic
+def step(run: Run, lease: Lease[Run]) -> None:
+    pace.lock(run.bot_id)
+    with lease.step() as locked:
+        if requeue := locked.requeues.order_by("pk").first():
+            _put_back_batch(requeue)
+
+
+def _put_back_batch(requeue: Requeue) -> int:
+    """Deletes the request once it is done. The bot's pace and the run must be locked."""
+    run, now = requeue.run, clock.now()
+    rest = _deliveries(requeue).filter(pk__gt=requeue.cursor)
+    ids = []
+    if not lifecycle.is_withdrawn(run) and not lifecycle.is_expired(run, now):
+        ids = list(rest.order_by("pk").values_list("pk", flat=True)[: batches.size()])
+    if ids:
+        Delivery.objects.filter(pk__in=ids, state=requeue.state).update(
+            state=_State.PENDING, reason="", claim=None, throttles=None, due_at=now
+        )
+        Run.objects.filter(pk=run.pk).update(failure_streak=0, refused_ids=[])
+        lifecycle.reopen(run)
+    if len(ids) == batches.size():
+        requeue.cursor = ids[-1]
+        requeue.save()
+    else:
+        requeue.delete()
+    return len(ids)
+
+
+def _deliveries(requeue: Requeue) -> QuerySet[Delivery]:
+    rows = requeue.run.deliveries.filter(state=requeue.state)
+    if requeue.reason:
+        rows = rows.filter(reason=requeue.reason)
+    if requeue.tried_by:
+        rows = rows.filter(at__lte=requeue.tried_by)
+    if requeue.state == _State.PENDING:
+        rows = rows.exclude(reason="")
+    if requeue.state == _State.FAILED and requeue.run.kind == Run.Kind.SEND:
+        rows = rows.filter(subscriber__in=selection.selected({"status": Status.ACTIVE}))
+    return rows
