@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import notices, replies, updates
+from broadcasts.bot import connecting, notices, replies, updates
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import timeline, webhook
 from broadcasts.runtime import logs, queues
@@ -19,12 +19,13 @@ def sweep() -> None:
     Heartbeat.beat("sweep")
     steps = (
         senders.end_lapsed,
+        replies.wake_overlooked,  # and with them every bot that has deliveries due
         _tend_runs,
         firing.look_at_all,
         _wake_jobs,
         updates.wake_overlooked,
-        replies.wake_overlooked,
         webhook.wake_due,
+        connecting.wake_when_due,
     )
     for step in steps:
         with logs.survived(f"The sweep's {step.__name__}"):
@@ -32,7 +33,6 @@ def sweep() -> None:
 
 
 def _tend_runs(now: datetime) -> None:
-    senders.wake()
     open_runs = Run.objects.filter(ended_at=None)
     for crashing in leases.end_lapsed(open_runs).filter(state=Run.State.SENDING):
         with transaction.atomic():

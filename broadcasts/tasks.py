@@ -8,7 +8,7 @@ from celery import Task, shared_task
 from django.db import InterfaceError, OperationalError
 
 from broadcasts import sweep as sweeping
-from broadcasts.bot import replies, updates
+from broadcasts.bot import connecting, replies, updates
 from broadcasts.botapi.json_types import Json
 from broadcasts.maintenance import cleanup
 from broadcasts.models import Heartbeat
@@ -102,6 +102,11 @@ def change_subscribers(job_id: int) -> None:
 @shared_task(name=queues.CALL_WEBHOOK)
 def call_webhook() -> None:
     webhook.post_due()
+
+
+@shared_task(name=queues.CHECK_BOTS)
+def check_bots() -> None:
+    connecting.look_after_all()
 
 
 @shared_task(name=queues.CLEAN_UP, **_LONG, **_RETRIED)

@@ -1,8 +1,10 @@
 """The routes that need no login: Telegram's webhook and the links in messages."""
 
 import json
+import logging
 import secrets
 
+from django.core.exceptions import RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.encoding import iri_to_uri
@@ -18,6 +20,8 @@ from broadcasts.sending import leavers
 from subscribers import consent, languages
 from subscribers.models import Bot, Route, Subscriber
 
+logger = logging.getLogger(__name__)
+
 
 @csrf_exempt
 @require_POST
@@ -28,7 +32,8 @@ def webhook(request: HttpRequest, telegram_id: int) -> HttpResponse:
         return HttpResponse(status=403)
     try:
         payload = json.loads(request.body)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, RequestDataTooBig):
+        logger.warning("An update of %s is too large or is not JSON, and is dropped", bot)
         payload = None
     # Anything but a success makes Telegram repeat the update, and hold back those behind it.
     if updates.is_update(payload):

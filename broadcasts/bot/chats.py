@@ -25,14 +25,14 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
     kind = {"private": ChatType.PRIVATE, "channel": ChatType.CHANNEL}.get(chat["type"])
     profile = {
         "chat_type": kind or ChatType.GROUP,
-        "first_name": chat.get("first_name") or chat.get("title", ""),
-        "last_name": chat.get("last_name", ""),
-        "username": chat.get("username", ""),
+        "first_name": _cut(chat.get("first_name") or chat.get("title", "")),
+        "last_name": _cut(chat.get("last_name", "")),
+        "username": _cut(chat.get("username", "")),
     }
     first = {"subscribed": False, "joined_at": cause.at, "joined_by": Route.BOT}
-    spoken = languages.code(
-        kind == ChatType.PRIVATE and event.get("from", {}).get("language_code") or ""
-    )
+    spoken = ""
+    if kind == ChatType.PRIVATE:
+        spoken = languages.code(_cut(event.get("from", {}).get("language_code") or ""))
     subscriber, _new = Subscriber.objects.select_for_update(no_key=True).get_or_create(
         bot=bot, chat_id=chat["id"], defaults=profile | first | {"language": spoken}
     )
@@ -46,3 +46,8 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
 def has_ever_joined(subscriber: Subscriber) -> bool:
     came_another_way = subscriber.joined_by != Route.BOT
     return came_another_way or subscriber.events.filter(kind=consent.Kind.SUBSCRIBED).exists()
+
+
+def _cut(text: str) -> str:
+    """Cut and not refused, because the update may be an opt-out."""
+    return text[: Subscriber.TEXT_LENGTH]

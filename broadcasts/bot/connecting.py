@@ -1,24 +1,32 @@
 """Connects bots to Telegram: their tokens, and how they get updates."""
 
+import logging
+from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import tokens
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Verdict
-from broadcasts.models import AuditEntry
-from broadcasts.runtime import telegram_client
+from broadcasts.models import AuditEntry, Heartbeat
+from broadcasts.runtime import queues, telegram_client
 from broadcasts.sending import senders
 from broadcasts.team.actors import Actor
-from subscribers import keys
+from subscribers import clock, keys
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
+logger = logging.getLogger(__name__)
+
 UPDATE_KINDS = ["message", "callback_query", "my_chat_member"]
+_LOOK_EVERY_SECONDS = 60
+_RECENT_FAILURE_SECONDS = 600  # Telegram tries again at least every two minutes
 
 
 def ask(token: str, method: str, **params: object) -> Any:
@@ -47,17 +55,31 @@ def identify(token: str) -> Json:
     }
 
 
-@transaction.atomic
 def save_token(identity: Json, actor: Actor, **fields: object) -> Bot:
     """Adds the bot, or replaces its token, which lets its stopped runs go on."""
-    bot, is_new = Bot.objects.update_or_create(
-        telegram_id=identity["telegram_id"], defaults=identity | fields
-    )
-    if is_new and actor.user and actor.is_limited:
-        actor.user.bot_limit.bots.add(bot)
-    actor.audit(AuditEntry.Action.TOKEN, bot, bot)
-    transaction.on_commit(senders.wake)
+    with transaction.atomic():
+        bot, is_new = Bot.objects.update_or_create(
+            telegram_id=identity["telegram_id"], defaults=identity | fields
+        )
+        if is_new and actor.user and actor.is_limited:
+            actor.user.bot_limit.bots.add(bot)
+        actor.audit(AuditEntry.Action.TOKEN, bot, bot)
+        transaction.on_commit(senders.wake)
+        if bot.updates == Bot.Updates.WEBHOOK:
+            transaction.on_commit(partial(_keep_webhook, bot))
     return bot
+
+
+def _keep_webhook(bot: Bot) -> None:
+    """Telegram keeps a webhook per token, so a new token has none."""
+    try:
+        if not current_webhook(bot):
+            tell_telegram_of_updates(bot, Bot.Updates.WEBHOOK)
+    except Refusal as problem:
+        words = _("The token is saved, but its webhook could not be set. %s") % problem
+        Bot.objects.filter(pk=bot.pk).update(webhook_problem=words)
+        raise Refusal(words) from None
+    look_at_webhook(bot)
 
 
 def why_no_webhook() -> str:
@@ -73,14 +95,23 @@ def current_webhook(bot: Bot) -> str:
 
 
 def tell_telegram_of_updates(bot: Bot, mode: str) -> None:
+    """It sets `earlier_update_kinds` on `bot`, which the caller saves with the mode."""
+    if mode == Bot.Updates.WEBHOOK and (problem := why_no_webhook()):
+        raise Refusal(problem)
+    if mode != Bot.Updates.OFF and not bot.receives_updates:
+        kinds = ask(bot.token, "getWebhookInfo").get("allowed_updates", [])
+        if not _are_ours(kinds):
+            bot.earlier_update_kinds = kinds
+    if bot.receives_updates and bot.earlier_update_kinds is None:
+        bot.earlier_update_kinds = []  # Telegram's default
+
     if mode == Bot.Updates.WEBHOOK:
-        if problem := why_no_webhook():
-            raise Refusal(problem)
         hook = {"url": webhook_address(bot), "secret_token": bot.webhook_secret}
         ask(bot.token, "setWebhook", allowed_updates=UPDATE_KINDS, **hook)
-    # Send-only leaves alone a webhook that another program has set since.
-    elif mode == Bot.Updates.POLL or (
-        bot.updates == Bot.Updates.WEBHOOK and current_webhook(bot) == webhook_address(bot)
+    elif (
+        mode == Bot.Updates.POLL
+        or bot.updates == Bot.Updates.WEBHOOK
+        and current_webhook(bot) == webhook_address(bot)
     ):
         ask(bot.token, "deleteWebhook")
 
@@ -88,6 +119,74 @@ def tell_telegram_of_updates(bot: Bot, mode: str) -> None:
 def switch_updates(bot: Bot, mode: str, actor: Actor) -> None:
     actor.require("subscribers.change_bot", bot)
     tell_telegram_of_updates(bot, mode)
-    bot.updates, bot.lost_updates_at = mode, None
-    bot.save(update_fields=["updates", "lost_updates_at"])
+    bot.updates, bot.lost_updates_at, bot.webhook_problem = mode, None, ""
+    bot.save(
+        update_fields=["updates", "lost_updates_at", "webhook_problem", "earlier_update_kinds"]
+    )
     actor.audit(AuditEntry.Action.BOT, bot, bot, bot.get_updates_display())
+    give_back_update_kinds(bot)
+
+
+def give_back_update_kinds(bot: Bot) -> None:
+    """Telegram goes on discarding the kinds that Telecast left out, even for the next program.
+
+    If Telegram cannot be reached now, `look_after_all` tries again.
+    """
+    if bot.receives_updates or bot.earlier_update_kinds is None:
+        return
+    try:
+        info = ask(bot.token, "getWebhookInfo")
+        # With another program's webhook in place, only that program can change the kinds.
+        if _are_ours(info.get("allowed_updates", [])) and not info.get("url"):
+            # Without an offset, this takes no update away from the next program.
+            ask(bot.token, "getUpdates", allowed_updates=bot.earlier_update_kinds, limit=1)
+    except Refusal as problem:
+        logger.warning("The kinds of update of %s are not yet restored: %s", bot, problem)
+        return
+    Bot.objects.filter(pk=bot.pk, updates=Bot.Updates.OFF).update(earlier_update_kinds=None)
+
+
+def look_at_webhook(bot: Bot) -> None:
+    """Notes on the bot why its updates do not arrive. Telegram drops them after a day."""
+    try:
+        info = ask(bot.token, "getWebhookInfo")
+    except Refusal:
+        return  # other checks name a bad token or an outage
+    failed_ago = clock.now().timestamp() - info.get("last_error_date", 0)
+    problem = ""
+    if info.get("url") != webhook_address(bot):
+        problem = _(
+            "Its webhook points elsewhere. Check PUBLIC_URL, then save its Updates page again."
+        )
+    # Telegram also keeps reporting its last error after the updates have gone through.
+    elif info.get("pending_update_count") and failed_ago < _RECENT_FAILURE_SECONDS:
+        problem = _(
+            "Telegram cannot deliver its updates, and drops them after a day, opt-outs too. "
+            "It says: %s"
+        ) % info.get("last_error_message", "")
+    if problem != bot.webhook_problem:
+        bot.webhook_problem = problem
+        Bot.objects.filter(pk=bot.pk, updates=Bot.Updates.WEBHOOK).update(webhook_problem=problem)
+
+
+def look_after_all() -> None:
+    for bot in _needing_a_look():
+        if bot.receives_updates:
+            look_at_webhook(bot)
+        else:
+            give_back_update_kinds(bot)
+
+
+def wake_when_due(now: datetime) -> None:
+    if _needing_a_look().exists() and Heartbeat.age("connections") > _LOOK_EVERY_SECONDS:
+        Heartbeat.beat("connections")
+        queues.publish(queues.CHECK_BOTS)
+
+
+def _needing_a_look() -> QuerySet[Bot]:
+    owes_kinds = Q(updates=Bot.Updates.OFF, earlier_update_kinds__isnull=False)
+    return Bot.objects.filter(Q(updates=Bot.Updates.WEBHOOK) | owes_kinds, token_revoked=False)
+
+
+def _are_ours(kinds: list[str]) -> bool:
+    return set(kinds) == set(UPDATE_KINDS)

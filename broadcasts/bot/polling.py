@@ -98,5 +98,9 @@ class Polling:
             now = time.monotonic()
             conflicts[:] = [at for at in conflicts if now - at < _CONFLICTS_WITHIN_SECONDS] + [now]
             if len(conflicts) >= _MOST_CONFLICTS:
-                unchanged.update(updates=Bot.Updates.OFF, lost_updates_at=clock.now())
+                unchanged.update(
+                    updates=Bot.Updates.OFF,
+                    lost_updates_at=clock.now(),
+                    earlier_update_kinds=bot.earlier_update_kinds or [],
+                )
         time.sleep(outcome.retry_after or 1)

@@ -4,20 +4,23 @@ import json
 import logging
 import time
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 import httpx
 from django.conf import settings
 from django.core.mail import send_mail
 from django.utils.translation import gettext as _
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.monitoring.checks import Check
 
 logger = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 10
 # While one of these fails, the checks after it are not made, so their absence is no recovery.
-_BLINDING = {"database", "migrations", "broker", "worker:fast"}
+_BLINDING = {"disk", "database", "migrations", "broker", "worker:fast"}
 
 
 def are_wanted() -> bool:
@@ -25,9 +28,8 @@ def are_wanted() -> bool:
 
 
 def react(checks: list[Check]) -> None:
-    # In a file, because the database may be what is failing.
     path = settings.TELECAST_HOME / "incidents.json"
-    incidents: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {}
+    incidents = _incidents(path)
     failing = {check.key: check for check in checks if not check.passed}
     for key, check in failing.items():
         incident = incidents.setdefault(
@@ -42,11 +44,18 @@ def react(checks: list[Check]) -> None:
         told[:] = [name for name in told if name in _channels() and not _tell(name, recovery)]
         if not told:
             del incidents[key]
-    draft = path.with_suffix(".new")
-    draft.write_text(json.dumps(incidents))
-    draft.replace(path)
+    with suppress(OSError):  # a full disk must not stop the alert about it
+        draft = path.with_suffix(".new")
+        draft.write_text(json.dumps(incidents))
+        draft.replace(path)
     if settings.TELECAST_HEARTBEAT_URL and not failing:
         _attempt("heartbeat", _request, "GET", settings.TELECAST_HEARTBEAT_URL)
+
+
+@cache
+def _incidents(path: Path) -> dict[str, Json]:
+    """Kept in memory, and in a file for the next start, because the database may be failing."""
+    return json.loads(path.read_text()) if path.exists() else {}
 
 
 def _channels() -> list[str]:

@@ -7,11 +7,12 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import DatabaseError, connection
 from django.db.models import QuerySet
+from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
 from broadcasts.bot import connecting
 from broadcasts.models import PauseReason, Poller, Run
-from broadcasts.monitoring import broker, workers
+from broadcasts.monitoring import broker, disk, workers
 from broadcasts.runtime import migrating, queues
 from broadcasts.sending import senders
 from subscribers import clock
@@ -38,10 +39,16 @@ def run_all(bots: QuerySet[Bot], ask_telegram: bool = False) -> list[Check]:
         for bot in bots.select_related("pace"):
             found += _bot(bot, ask_telegram)
         found += _runs(bots)
-    return [*found, *_settings()]
+    return [*found, _disk_space(), *_settings()]
 
 
 def storage() -> Iterator[Check]:
+    """What must be well for Telecast to do anything."""
+    if full := disk.where_full():
+        cure = _("The disk of %s is full, so nothing can be sent. Make room, and all goes on.")
+        yield Check("disk", _("Disk"), False, cure % full)
+        return
+    yield Check("disk", _("Disk"), True)
     try:
         is_current = not migrating.is_behind()
     except DatabaseError as error:
@@ -53,6 +60,14 @@ def storage() -> Iterator[Check]:
         return
     yield Check("database", _("Database"), True)
     yield Check("migrations", _("Migrations"), is_current, _("Run “telecast migrate”."))
+
+
+def _disk_space() -> Check:
+    folder, free = min(disk.free_bytes().items(), key=lambda found: found[1])
+    cure = _("Only %(free)s are free in %(folder)s. Sending stops when its disk is full.")
+    is_enough = free >= settings.TELECAST_LOW_DISK_MB * 2**20
+    left = {"free": filesizeformat(free), "folder": folder}
+    return Check("disk_space", _("Free disk space"), is_enough, cure % left)
 
 
 def _processes() -> Iterator[Check]:
@@ -78,13 +93,13 @@ def _processes() -> Iterator[Check]:
 
 
 def _bot(bot: Bot, ask_telegram: bool) -> Iterator[Check]:
-    problem, has_webhook = "", True
+    problem = ""
     try:
         token = bot.token
         if ask_telegram:
             connecting.ask(token, "getMe")
             if bot.updates == Bot.Updates.WEBHOOK:
-                has_webhook = connecting.current_webhook(bot) == connecting.webhook_address(bot)
+                connecting.look_at_webhook(bot)
     except Refusal as refusal:
         problem = str(refusal)
     if bot.token_revoked:
@@ -92,11 +107,8 @@ def _bot(bot: Bot, ask_telegram: bool) -> Iterator[Check]:
     yield Check(f"token:{bot.pk}", _("The token of %s") % bot, not problem, problem)
 
     key, title, now = f"updates:{bot.pk}", _("The updates of %s") % bot, clock.now()
-    if bot.updates == Bot.Updates.WEBHOOK and ask_telegram and not problem:
-        cure = _(
-            "Its webhook points elsewhere. Check PUBLIC_URL, then save its Updates page again."
-        )
-        yield Check(key, title, has_webhook, cure)
+    if bot.updates == Bot.Updates.WEBHOOK and not problem:
+        yield Check(key, title, not bot.webhook_problem, bot.webhook_problem)
     elif bot.updates == Bot.Updates.POLL and not problem:
         is_polled = Poller.objects.filter(bot=bot, expires_at__gt=now).exists()
         yield Check(key, title, is_polled, _("Start “telecast poll”."))

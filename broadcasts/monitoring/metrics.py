@@ -13,10 +13,10 @@ from prometheus_client.utils import floatToGoString
 
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import Heartbeat, Pace, Run, Worker
-from broadcasts.monitoring import broker, workers
+from broadcasts.monitoring import broker, disk, workers
 from broadcasts.runtime import queues, worker_stats
 from broadcasts.sending import pace as pacing
-from broadcasts.sending import senders
+from broadcasts.sending import replying, senders
 from subscribers import clock
 from subscribers.models import Bot
 
@@ -96,6 +96,9 @@ def _bots() -> Iterator[Metric]:
             0, ((p.hold_until or now) - now).total_seconds()
         ),
         ("token_revoked", "Whether Telegram refuses its token"): lambda p: p.bot.token_revoked,
+        ("webhook_failing", "Whether its updates do not arrive"): lambda p: bool(
+            p.bot.webhook_problem
+        ),
     }
     for (name, text), read in gauges.items():
         yield _family(Gauge, f"bot_{name}", text, "bot", ((n, read(p)) for n, p in paces.items()))
@@ -103,6 +106,11 @@ def _bots() -> Iterator[Metric]:
 
 def _work() -> Iterator[Metric]:
     now = clock.now()
+    yield _family(
+        Gauge, "disk_free_bytes", "Where Telecast writes", "folder", disk.free_bytes().items()
+    )
+    replies = replying.due(now).values_list("bot__username").annotate(Count("pk")).order_by()
+    yield _family(Gauge, "waiting_replies", "Replies that wait for their turn", "bot", replies)
     open_runs = Run.objects.filter(ended_at=None).values_list("state", "pause_reason")
     counted = open_runs.annotate(Count("pk")).order_by()
     yield _family(Gauge, "open_runs", "Runs that have not ended", "state reason", counted)

@@ -20,12 +20,13 @@ IMPORT = "telecast.import_subscribers"
 BULK_CHANGE = "telecast.change_subscribers"
 CLEAN_UP = "telecast.clean_up"
 CALL_WEBHOOK = "telecast.call_webhook"
+CHECK_BOTS = "telecast.check_bots"
 
 NAMES = ("fast", "send", "slow")
 ROUTES = {
     **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY), "fast"),
     SEND: "send",
-    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CALL_WEBHOOK), "slow"),
+    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CALL_WEBHOOK, CHECK_BOTS), "slow"),
 }
 
 WAKE_UP_SECONDS = 10

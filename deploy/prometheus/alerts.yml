@@ -33,6 +33,11 @@ groups:
         for: 3m
       - alert: TelecastTokenRevoked
         expr: telecast_bot_token_revoked == 1
+      - alert: TelecastWebhookFailing
+        expr: telecast_bot_webhook_failing == 1
+        for: 5m
+      - alert: TelecastDiskLow
+        expr: telecast_disk_free_bytes < 500 * 2^20
       - alert: TelecastRunPaused
         expr: telecast_open_runs{state="paused", reason!="staff"} > 0
       - alert: TelecastUnknownDeliveries

@@ -35,6 +35,9 @@ class Bot(models.Model):
 
     updates = models.CharField(_("updates"), max_length=8, choices=Updates, default=Updates.OFF)
     lost_updates_at = models.DateTimeField(null=True, editable=False)
+    webhook_problem = models.TextField(blank=True, editable=False)
+    # The kinds of update that the bot got before Telecast took them, until they are given back.
+    earlier_update_kinds = models.JSONField(null=True, editable=False)
     welcome_text = models.TextField(
         _("welcome text"),
         blank=True,

@@ -54,3 +54,14 @@ tests:
       - eval_time: 5m
         alertname: TelecastRunPaused
         exp_alerts: [exp_labels: {state: paused, reason: content}]
+
+  - name: a failing webhook and a filling disk
+    interval: 1m
+    input_series:
+      - {series: 'telecast_bot_webhook_failing{bot="broken"}', values: 1x6}
+      - {series: 'telecast_bot_webhook_failing{bot="blip"}', values: 0x4 1 1}
+      - {series: 'telecast_disk_free_bytes{folder="/small"}', values: 400000000x6}
+      - {series: 'telecast_disk_free_bytes{folder="/large"}', values: 600000000x6}
+    alert_rule_test:
+      - {eval_time: 6m, alertname: TelecastWebhookFailing, exp_alerts: [exp_labels: {bot: broken}]}
+      - {eval_time: 6m, alertname: TelecastDiskLow, exp_alerts: [exp_labels: {folder: /small}]}

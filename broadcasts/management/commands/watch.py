@@ -1,10 +1,12 @@
 import logging
 from argparse import ArgumentParser
+from contextlib import suppress
 from typing import Any
 
 from django.db import DatabaseError, connection
 from django.utils.translation import gettext as _
 
+from broadcasts.bot import connecting
 from broadcasts.management import base
 from broadcasts.monitoring import alerts, checks
 from subscribers.errors import Refusal
@@ -27,6 +29,9 @@ class Command(base.Command):
             )
         stop = base.stop_signal()
         while not stop.is_set():
+            # Asked here too, because an import can keep the workers from it for a long time.
+            with suppress(DatabaseError):
+                connecting.look_after_all()
             try:
                 alerts.react(checks.run_all(Bot.objects.all()))
             except DatabaseError as error:
