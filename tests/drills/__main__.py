@@ -12,11 +12,15 @@ TOGETHER = [
         (f"telegram.{name}", "postgres")
         for name in ("bad_gateway", "refused", "low_limit", "long_hold")
     ),
+    *((f"telegram.{name}", "postgres") for name in ("slow_429", "throttled_chat")),
+    *(("disk.full", backend) for backend in ("sqlite", "postgres")),
     *((f"services.{name}", "postgres") for name in ("redis", "postgres", "beat", "restore")),
     *((f"services.{name}", "postgres") for name in ("due_without_broker", "generated_requests")),
 ]
 ALONE = [
     ("load.starts", "postgres"),
+    ("load.wave", "postgres"),
+    ("telegram.slow_replies", "postgres"),
     ("load.kill_at_speed", "postgres"),
     ("load.autoscale", "postgres"),
 ]

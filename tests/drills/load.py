@@ -3,7 +3,7 @@ import time
 from django.core.files.base import ContentFile
 
 from broadcasts.bot import connecting
-from broadcasts.models import Worker
+from broadcasts.models import Reply, Worker
 from broadcasts.monitoring import broker
 from broadcasts.runtime import queues, worker_stats
 from broadcasts.team.actors import OPERATOR
@@ -67,6 +67,31 @@ def starts(install):
     yield at_most("mean queue wait", mean, 0.9, " s")
     yield at_most("waits over 3.1 s", percent_over(3.1), 5, "%")
     yield at_most("longest backlog", backlog, 1499)
+
+
+def wave(install):
+    install.up()
+    bot, run = under_way(1500)
+    connecting.switch_updates(bot, "poll", OPERATOR)
+    wait_for(lambda: bot.telegram.counts()["getupdates"])
+    joiners, began = range(10_001, 13_001), time.monotonic()
+
+    for chat_id in joiners:
+        bot.telegram.act(chat_id, text="/start")
+
+    joined = bot.subscribers.filter(chat_id__in=joiners, subscribed=True)
+    wait_for(lambda: joined.count() == len(joiners), 300, every=1)
+    yield at_most("until 3,000 had joined", time.monotonic() - began, 60, " s")
+    wait_for(lambda: not Reply.objects.exists(), 300, every=1)
+    before = bot.telegram.count()
+    time.sleep(10)
+    rate = (bot.telegram.count() - before) / 10
+    yield Finding(f"the run then went on at {rate:.1f}/s", rate > 28)
+    yield at_most("429s", bot.telegram.counts()["429"], 0)
+    hurry(bot)
+    yield promise(bot, run)
+    welcomed = [m["chat_id"] for m in bot.telegram.received() if m["chat_id"] > 10_000]
+    yield Finding(f"{len(welcomed)} welcomed", sorted(welcomed) == list(joiners))
 
 
 def kill_at_speed(install):

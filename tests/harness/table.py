@@ -34,10 +34,12 @@ def print_row(case, backend, findings):
 
 def _run_here(case, *arguments):
     django.setup()
+    from tests.harness import dumps  # it needs Django set up
+
     install = django.conf.settings.INSTALL
     install.start_servers()
     install.simulator_process = install.simulator()
-    django.core.management.call_command("migrate", verbosity=0)
+    dumps.migrate_by_copy(install)
     module, _dot, name = case.rpartition(".")
     findings = []
     try:
