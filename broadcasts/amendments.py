@@ -1,18 +1,23 @@
 """Corrections and recalls: child runs over the people whom a run has reached."""
 
+from collections.abc import Callable
 from functools import partial
 
+from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
 from broadcasts.botapi import limits
+from broadcasts.composing import digests, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import AuditEntry, Delivery, PauseReason, Run, Version
+from broadcasts.models import Approval, AuditEntry, Delivery, PauseReason, Run, Version
 from broadcasts.sending import lifecycle, pace
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
-from subscribers import clock
+from subscribers import clock, selection
 from subscribers.errors import Refusal
+from subscribers.models import Status
 
 
 def correct(
@@ -20,10 +25,18 @@ def correct(
 ) -> tuple[Run, bool]:
     """Give everyone the text and buttons of `version`: by an edit, or in place of the old."""
     actor.require("broadcasts.correct_run", run.bot)
+    to_approve = as_correction(run, version)
+
+    def check() -> None:
+        nonlocal to_approve
+        require_right_to_correct(run, actor)
+        check_correction(Run.objects.get(pk=run.pk), version)
+        # Chosen before the lock, because it can read the whole ledger.
+        to_approve = version_to_approve(run, version)
 
     def create(request_hash: str) -> Run:
-        approvals.enforce(version, actor, bypass_reason)
-        parent = _lock_family(run)
+        parent = _lock_family(run, partial(check_correction, version=version))
+        approvals.enforce(to_approve, actor, bypass_reason)
         # Always a new row: its id tells deliveries that got an older text from the rest.
         parent.version = Version.objects.create(
             campaign=parent.campaign,
@@ -37,22 +50,90 @@ def correct(
         if parent.pause_reason == PauseReason.CONTENT:
             lifecycle.resume(parent)
         runs.store_links(parent)
+        _void_requests(parent, actor, _("The run has been corrected."))
         return _child(parent, Run.Kind.CORRECT, key, request_hash, actor)
 
-    request = [Run.Kind.CORRECT, run.pk, version.message]
-    return runs.once(key, request, partial(check_correction, run, version), create)
+    return runs.once(key, [Run.Kind.CORRECT, run.pk, version.message], check, create)
+
+
+def correct_from_draft(
+    run: Run, key: str, actor: Actor, bypass_reason: str = ""
+) -> tuple[Run, bool]:
+    """A repeat gets its correction back, whatever has become of the draft since."""
+    actor.require("broadcasts.correct_run", run.bot)
+    earlier = run.children.filter(kind=Run.Kind.CORRECT)
+    if not (child := earlier.filter(key=key).first()):
+        try:
+            # No stored request looks like this, so it refuses a key that started anything else.
+            runs.find_by_key(key, [Run.Kind.CORRECT, run.pk])
+            return correct(run, versions.draft(run.campaign), key, actor, bypass_reason)
+        except Refusal:
+            # The first call may have got through only now.
+            if not (child := earlier.filter(key=key).first()):
+                raise
+    return child, False
 
 
 def recall(run: Run, key: str, actor: Actor) -> tuple[Run, bool]:
     actor.require("broadcasts.recall_run", run.bot)
 
     def create(request_hash: str) -> Run:
-        parent = _lock_family(run)
+        parent = _lock_family(run, check_recall)
         if parent.state in (Run.State.SENDING, Run.State.PAUSED):
             runs.cut_short(parent)
+        _void_requests(parent, actor, _("Run %d has been recalled.") % run.pk)
         return _child(parent, Run.Kind.RECALL, key, request_hash, actor)
 
     return runs.once(key, [Run.Kind.RECALL, run.pk], partial(check_recall, run), create)
+
+
+@transaction.atomic
+def request_approval(run: Run, actor: Actor) -> Approval:
+    """Asks to give this run's people what its campaign says now."""
+    actor.require("broadcasts.correct_run", run.bot)
+    draft = versions.draft(approvals.lock(run.campaign))
+    run = lifecycle.lock(run.pk)
+    check_correction(run, draft)
+    return approvals.request_version(as_correction(run, draft), actor, run)
+
+
+def require_right_to_correct(run: Run, actor: Actor) -> None:
+    """The new words go out under the run's rules, whatever the campaign's are now."""
+    actor.require("broadcasts.correct_run", run.bot)
+    if run.urgent:
+        actor.require("broadcasts.send_urgent", run.bot)
+    if run.paid:
+        actor.require("broadcasts.send_paid", run.bot)
+
+
+def as_correction(run: Run, version: Version) -> Version:
+    """The new message with the run's audience and rules. Its digest fits no other sending."""
+    return Version(
+        campaign=version.campaign,
+        message=version.message,
+        audience=run.version.audience,
+        rules=run.version.rules,
+        digest=digests.digest([Run.Kind.CORRECT, run.pk, version.message]),
+    )
+
+
+def version_to_approve(run: Run, version: Version) -> Version:
+    """An approval to send `version` also serves if it is for everyone whom the run reaches."""
+    is_approved = run.bot.requires_approval and not approvals.is_missing(version)
+    return version if is_approved and _covers(version, run) else as_correction(run, version)
+
+
+def _covers(version: Version, run: Run) -> bool:
+    if (run.urgent and not version.rules["urgent"]) or (run.paid and not version.rules["paid"]):
+        return False
+    if not version.audience:
+        return True
+    if version.audience != run.version.audience:
+        return False
+    # The same tag or segment can hold other people by now.
+    members = selection.recipients(run.bot_id, version.audience)
+    active = run.deliveries.filter(subscriber__in=selection.selected({"status": Status.ACTIVE}))
+    return not active.filter(~Exists(members.filter(pk=OuterRef("subscriber")))).exists()
 
 
 def check_correction(run: Run, version: Version) -> None:
@@ -83,13 +164,23 @@ def _check_parent(run: Run) -> None:
         raise Refusal(_("Run %d has been recalled.") % run.pk)
 
 
-def _lock_family(run: Run) -> Run:
-    """Stops claims for a moment, and ends the corrections that the new child replaces."""
+def _lock_family(run: Run, check: Callable[[Run], None]) -> Run:
+    """Stops claims for a moment, and ends the corrections that the new child replaces.
+
+    It checks again, because another amendment may have had the lock since the first check.
+    """
     pace.lock(run.bot_id)
     parent = lifecycle.lock(run.pk)
-    for older in parent.children.filter(kind=Run.Kind.CORRECT, ended_at=None):
-        runs.cut_short(lifecycle.lock(older.pk))
+    check(parent)
+    for older in parent.children.filter(kind=Run.Kind.CORRECT, ended_at=None).order_by("pk"):
+        if not (locked := lifecycle.lock(older.pk)).ended_at:
+            runs.cut_short(locked)
     return parent
+
+
+def _void_requests(run: Run, actor: Actor, reason: str) -> None:
+    for approval in run.approvals.filter(state=Approval.State.WAITING):
+        approvals.void(approval, actor, reason)
 
 
 def _child(parent: Run, kind: Run.Kind, key: str, request_hash: str, actor: Actor) -> Run:

@@ -54,7 +54,10 @@ class ApiKeyAdmin(EditableAdmin):
         form = ApiKeyForm(actor=actor, **posted(request))
 
         def perform() -> Response:
-            return self.detail(request, *api_keys.create(actor=actor, **form.cleaned_data))
+            key, secret = api_keys.create(actor=actor, **form.cleaned_data)
+            response = self.detail(request, key, secret)
+            response["Content-Location"] = address(key)  # where a reload leads
+            return response
 
         return confirm(request, ApiKey, perform, form, title=self.add_label, button=self.add_label)
 

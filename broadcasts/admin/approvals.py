@@ -1,20 +1,24 @@
+import re
+
 from django import forms
 from django.contrib import admin
-from django.http import HttpRequest
+from django.core.files.storage import default_storage
+from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import previews
+from broadcasts.admin import previews, starting
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import ANY, FilterForm, Form
-from broadcasts.admin.pages import Response, actor_of, confirm, posted
-from broadcasts.composing import links
+from broadcasts.admin.pages import Response, actor_of, confirm, page, posted
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval
+from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import approvals
-from subscribers import selection
+from broadcasts.team import approvals, describing, review
+
+_CONDITION = re.compile(r"(\{%[^{}]*%\})")
 
 
 class ApprovalFilter(FilterForm):
@@ -33,8 +37,8 @@ class DecisionForm(Form):
 class ApprovalAdmin(ScopedAdmin):
     bot_path = "version__campaign__bot"
     filter_form = ApprovalFilter
-    list_display = ["name", "badge", "requested_by", "requested_at", "decided_by"]
-    list_select_related = ["version__campaign", "requested_by", "decided_by"]
+    list_display = ["name", "badge", "requested_by_name", "requested_at", "decided_by_name"]
+    list_select_related = ["version__campaign"]
     ordering = ["-pk"]
     when_empty = _("When a bot requires approval, editors' requests wait here.")
 
@@ -55,15 +59,46 @@ class ApprovalAdmin(ScopedAdmin):
             approvals.decide(approval, actor, approve, form.cleaned_data["comment"])
             return redirect(address(approval))
 
-        is_own = approval.requested_by_id == actor.user_id
-        is_open = approval.state == Approval.State.WAITING and not is_own
-        context = {
-            "version": version,
-            "previews": previews.of_version(version),
-            "audience": previews.audience_in_words(version.audience),
-            "recipients": selection.recipients(version.campaign.bot_id, version.audience).count(),
-            "addresses": links.trackable(Message.of(version)),
-            "is_own": is_own,
-            "may_decide": is_open and actor.may("broadcasts.approve_campaign"),
-        }
-        return confirm(request, approval, perform, form, "approval", **context)
+        def context() -> dict[str, object]:
+            is_waiting = approval.state == Approval.State.WAITING
+            may_decide = is_waiting and actor.may("broadcasts.approve_campaign")
+            obstacle = approvals.why_not_decide(approval, actor) if may_decide else ""
+            found = review.of(approval)
+            return {
+                "version": version,
+                "previews": previews.of_version(version),
+                "review": found,
+                **_sections(found.parts),
+                "files": Message.of(version).media,
+                **(starting.reach(approval.run) if approval.run else {}),
+                "forecast": None if approval.run else forecast.of(version),
+                "obstacle": obstacle,
+                "not_approvable": approvals.why_not_approvable(version),
+                "may_decide": may_decide and not obstacle,
+            }
+
+        return confirm(request, approval, perform, form, "approval", context)
+
+    @page("broadcasts.view_approval")
+    def file(self, request: HttpRequest, approval: Approval) -> Response:
+        """A preview shows only the names of videos and documents."""
+        for item in Message.of(approval.version).media:
+            if item["key"] == request.GET.get("key"):
+                return FileResponse(
+                    default_storage.open(item["path"]),
+                    as_attachment=True,
+                    filename=item["name"],
+                    content_type="application/octet-stream",
+                )
+        raise Http404
+
+
+def _sections(parts: describing.Parts) -> dict[str, object]:
+    content, settings = [], []
+    for name, text in parts.items():
+        if not describing.is_content(name):
+            settings.append((describing.label(name), text))
+        elif name != "files":
+            # Every second piece is a condition, which the page marks.
+            content.append((describing.label(name), _CONDITION.split(text)))
+    return {"content": content, "settings": settings}

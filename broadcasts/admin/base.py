@@ -6,7 +6,8 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponseNotAllowed
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
@@ -14,6 +15,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from unfold.admin import ModelAdmin
 
+from broadcasts.admin import form_keys
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.lists import FilteredList, Pages
 from broadcasts.admin.pages import (
@@ -27,6 +29,7 @@ from broadcasts.admin.pages import (
     show,
 )
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import edits
 from subscribers.errors import Refusal
 from subscribers.labels import Label
 from subscribers.models import Bot
@@ -105,11 +108,20 @@ class ScopedAdmin(ModelAdmin):
         def guarded(request: HttpRequest, pk: int | None = None) -> Response:
             if not request.user.has_perm(rule.permission):
                 raise PermissionDenied
-            found = [get_object_or_404(self.get_queryset(request), pk=pk)] if rule.of_object else []
-            if rule.post_only and request.method != "POST":
-                return HttpResponseNotAllowed(["POST"])
-            try:
+            found: list[Model] = []
+
+            def submit() -> Response:
+                # Found only now, so that the repeat of a deletion is led on, and gets no 404.
+                if rule.of_object:
+                    found.append(get_object_or_404(self.get_queryset(request), pk=pk))
+                if rule.post_only and request.method != "POST":
+                    return HttpResponseNotAllowed(["POST"])
                 return view(request, *found)
+
+            try:
+                if rule.only_reads:
+                    return submit()
+                return form_keys.once(request, submit, adds=view.__name__ == "add")
             except Refusal as problem:
                 messages.error(request, str(problem))
                 is_own_page = view == self.detail or not found
@@ -181,7 +193,10 @@ class EditableAdmin(ScopedAdmin):
         return {}
 
     def store(self, request: HttpRequest, form: Any) -> None:
-        form.save()
+        with transaction.atomic():
+            before = edits.begin(form.instance)
+            form.save()
+            edits.record(form.instance, before, actor_of(request))
         messages.success(request, _("Saved."))
 
     def after_saving(self, request: HttpRequest, obj: Any) -> str:
@@ -201,5 +216,7 @@ class EditableAdmin(ScopedAdmin):
     def check_deletable(self, obj: Any) -> None:
         """Raises a refusal for what is still in use."""
 
+    @transaction.atomic
     def remove(self, request: HttpRequest, obj: Any) -> None:
+        edits.record_deletion(obj, actor_of(request))
         obj.delete()

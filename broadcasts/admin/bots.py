@@ -24,7 +24,6 @@ from broadcasts.admin.pages import (
     user_of,
 )
 from broadcasts.bot import connecting, staff_chats
-from broadcasts.models import AuditEntry
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import timing
 from subscribers.errors import Refusal
@@ -63,12 +62,8 @@ class BotAdmin(EditableAdmin):
 
     def store(self, request: HttpRequest, form: BotForm) -> None:
         super().store(request, form)
-        bot = form.instance
-        changes = "; ".join(f"{form[n].label}: {form.cleaned_data[n]}" for n in form.changed_data)
-        if changes:
-            actor_of(request).audit(AuditEntry.Action.BOT, bot, bot, changes)
         if {"quiet_from", "quiet_until", "time_zone"} & set(form.changed_data):
-            timing.reconsider_waiting(bot)
+            timing.reconsider_waiting(form.instance)
 
     @method_decorator(sensitive_post_parameters())
     def add(self, request: HttpRequest) -> Response:

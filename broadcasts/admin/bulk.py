@@ -15,6 +15,7 @@ from broadcasts.admin.pages import Response, actor_of, confirm, download, posted
 from broadcasts.models import AuditEntry, Campaign
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import edits
 from subscribers import exporting, tags
 from subscribers.models import Bot, BulkChange, Job, Subscriber, Tag
 from subscribers.selection import Selection, selected
@@ -59,12 +60,14 @@ def export(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
 
 
 def write(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
+    @transaction.atomic
     def perform() -> Response:
         campaign = bot.campaigns.create(
             name=_("A message to selected subscribers"),
             selection=selection,
             created_by=actor_of(request).user,
         )
+        edits.record(campaign, {}, actor_of(request))
         return redirect(address(campaign))
 
     words = {"title": _("Write to them"), "button": _("Write the message")}

@@ -24,6 +24,7 @@ from broadcasts.admin.pages import (
     user_of,
 )
 from broadcasts.bot import staff_chats
+from broadcasts.botapi.outcomes import Verdict
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
 from broadcasts.maintenance import references
@@ -79,7 +80,8 @@ class CampaignAdmin(EditableAdmin):
             yield Tool(_("Schedule…"), plan, "broadcasts.add_schedule")
         yield Tool(_("Duplicate"), address(campaign, "duplicate"), _ADD)
         label = _("Take out of the archive") if campaign.archived else _("Archive")
-        yield Tool(label, address(campaign, "archive"), _CHANGE, posts=True)
+        archive = address(campaign, "archive", archived=int(not campaign.archived))
+        yield Tool(label, archive, _CHANGE, posts=True)
 
     def context(self, request: HttpRequest, campaign: Campaign) -> dict[str, object]:
         context: dict[str, object] = {"bot": campaign.bot}
@@ -91,6 +93,7 @@ class CampaignAdmin(EditableAdmin):
             context["problem"] = problem
         else:
             context["approval"] = approvals.of(draft).first()
+            context["not_approvable"] = approvals.why_not_approvable(draft)
             if campaign.published and campaign.schedules.exclude(next_due_at=None).exists():
                 context["unpublished"] = draft.digest != campaign.published.digest
         return context | {
@@ -100,7 +103,6 @@ class CampaignAdmin(EditableAdmin):
 
     def store(self, request: HttpRequest, form: CampaignForm) -> None:
         super().store(request, form)
-        approvals.void_outdated(form.instance)
         if "_test" in request.POST:
             self._test(request, form.instance)
 
@@ -123,6 +125,10 @@ class CampaignAdmin(EditableAdmin):
         try:
             message = Message.of(versions.draft(campaign))
             outcome = single.send(campaign.bot, message, chat_id, reader)
+            if outcome.verdict is Verdict.UNKNOWN:
+                words = _("Telegram gave no clear answer, so the test may have arrived: %s.")
+                messages.warning(request, words % outcome.description)
+                return
             if not outcome.accepted:
                 raise Refusal(_("Telegram answered: %s.") % outcome.description)
             messages.success(request, _("Telegram accepted the test. Look at your chat."))
@@ -137,7 +143,7 @@ class CampaignAdmin(EditableAdmin):
         rows = self.get_queryset(request).order_by("pk")
         return starting.send(request, get_list_or_404(rows, pk__in=ids_in_query(request, "ids")))
 
-    @page(_VIEW, of_object=False, post_only=True)
+    @page(_VIEW, of_object=False, post_only=True, only_reads=True)
     def preview(self, request: HttpRequest) -> Response:
         if ids := ids_in_query(request, "campaign"):
             campaign = get_object_or_404(self.get_queryset(request), pk=ids[0])
@@ -168,7 +174,9 @@ class CampaignAdmin(EditableAdmin):
 
     @page(_CHANGE, post_only=True)
     def archive(self, request: HttpRequest, campaign: Campaign) -> Response:
-        campaigns.set_archived(campaign, not campaign.archived, actor_of(request))
+        # The button names the state that it wants, or a double click would undo itself.
+        wanted = ids_in_query(request, "archived") or [not campaign.archived]
+        campaigns.set_archived(campaign, bool(wanted[0]), actor_of(request))
         return redirect(address(campaign))
 
     @page(_CHANGE, post_only=True)

@@ -85,7 +85,8 @@ class ImportAdmin(EditableAdmin):
     @page(_ADD, post_only=True)
     @transaction.atomic
     def start(self, request: HttpRequest, job: Import) -> Response:
-        if job.state == Job.State.CHECKED:
+        # Read again under the lock, so that a double click is recorded once.
+        if Import.objects.select_for_update(no_key=True).get(pk=job.pk).state == Job.State.CHECKED:
             background.confirm(job)
             actor_of(request).audit(AuditEntry.Action.IMPORT, job.bot, job)
             queues.publish_on_commit(queues.IMPORT, job_id=job.pk)

@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
+from broadcasts.admin import form_keys
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
 from subscribers import spreadsheets
@@ -31,6 +32,7 @@ class Page:
     permission: str
     of_object: bool
     post_only: bool
+    only_reads: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,15 @@ class Tool:
 
 
 def page(
-    permission: str, *, of_object: bool = True, post_only: bool = False
+    permission: str, *, of_object: bool = True, post_only: bool = False, only_reads: bool = False
 ) -> Callable[[View], View]:
-    """Route to a method of a `ScopedAdmin`, under the method's name."""
+    """Route to a method of a `ScopedAdmin`, under the method's name.
+
+    `only_reads` is for a preview, which is posted another form's fields and must not use its key.
+    """
 
     def mark(view: View) -> View:
-        vars(view)["route_rule"] = Page(permission, of_object, post_only)
+        vars(view)["route_rule"] = Page(permission, of_object, post_only, only_reads)
         return view
 
     return mark
@@ -86,6 +91,7 @@ def show(
         "opts": subject._meta,
         "original": original,
         "title": original or subject._meta.verbose_name,
+        "form_key": form_keys.for_page(request),
         "back": address(original or subject._meta.model),
     }
     return render(request, f"telecast/{template}.html", common | context)
@@ -108,7 +114,9 @@ def confirm(
 ) -> Response:
     """Ask on GET, and perform on POST. A refusal returns to the form with what was typed."""
     form = form or forms.Form(**posted(request))
-    if request.method == "POST" and form.is_valid():
+    if doubt := form_keys.doubt(request):
+        context["doubt"] = doubt
+    elif request.method == "POST" and form.is_valid():
         try:
             return perform()
         except Refusal as problem:

@@ -18,6 +18,7 @@ from broadcasts.composing import versions
 from broadcasts.models import Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import agenda, beat_rows, schedules
+from broadcasts.team import approvals
 from subscribers import clock
 from subscribers.errors import Refusal
 
@@ -87,20 +88,29 @@ class ScheduleAdmin(EditableAdmin):
     def context(self, request: HttpRequest, schedule: Schedule) -> dict[str, object]:
         if not schedule.pk:
             return {}
+        guarded = Schedule.objects.filter(pk=schedule.pk, campaign__bot__requires_approval=True)
         return {
             "state": self.state(schedule),
             "occurrences": schedule.occurrences.order_by("-due_at")[:50],
+            "lacks_approval": approvals.unapproved(guarded).exists(),
             "unpublished": _has_draft(schedule.campaign),
         }
 
     def store(self, request: HttpRequest, form: ScheduleForm) -> None:
-        schedules.save(form.instance, form.rule, actor_of(request))
+        schedule, actor = form.instance, actor_of(request)
+        if schedule.pk:
+            schedules.save(schedule, form.rule, actor)
+        elif (twin := schedules.add_unless_present(schedule, form.rule, actor)) is not schedule:
+            words = _("The campaign already has this schedule for those times, so none was added.")
+            messages.warning(request, words)
+            schedule.pk = twin.pk  # so that the page that follows is that schedule's
+            return
         messages.success(request, _("Saved."))
 
     def remove(self, request: HttpRequest, schedule: Schedule) -> None:
         schedules.delete(schedule, actor_of(request))
 
-    @page(_VIEW, of_object=False, post_only=True)
+    @page(_VIEW, of_object=False, post_only=True, only_reads=True)
     def preview(self, request: HttpRequest) -> Response:
         ids = ids_in_query(request, "schedule")
         schedule = get_object_or_404(self.get_queryset(request), pk=ids[0]) if ids else Schedule()

@@ -10,7 +10,9 @@ from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SegmentForm
 from broadcasts.admin.pages import Response, Tool, actor_of, bot_in_query, page
 from broadcasts.maintenance import references
+from broadcasts.models import Approval
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import approvals, edits
 from subscribers import attributes, segments, selection
 from subscribers.models import Segment, Subscriber
 
@@ -44,12 +46,17 @@ class SegmentAdmin(EditableAdmin):
         }
         if not (names := attributes.names(segment.bot)):
             del fields["attribute"]
-        return {"choices": {"fields": fields, "attributes": names}}
+        context: dict[str, object] = {"choices": {"fields": fields, "attributes": names}}
+        if segment.pk and segment.bot.requires_approval:
+            standing = Approval.objects.filter(state__in=approvals.STANDING, run=None)
+            users = edits.campaigns_using(segment)
+            context["approved"] = users.filter(pk__in=standing.values("version__campaign"))
+        return context
 
     def check_deletable(self, segment: Segment) -> None:
         references.require_unused_segment(segment)
 
-    @page(_VIEW_SUBSCRIBERS, of_object=False, post_only=True)
+    @page(_VIEW_SUBSCRIBERS, of_object=False, post_only=True, only_reads=True)
     def preview(self, request: HttpRequest) -> Response:
         bot = bot_in_query(request)
         data = request.POST.dict() | {"name": "-"}

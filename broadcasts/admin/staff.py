@@ -6,16 +6,19 @@ from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, Permission, User
-from django.http import HttpRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from unfold import forms as unfold_forms
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldBooleanSwitchWidget
 
-from broadcasts.admin.pages import actor_of
+from broadcasts.admin.pages import Response, actor_of
 from broadcasts.admin.system import ForSuperusers
 from broadcasts.models import AuditEntry, BotLimit
+from broadcasts.team import changes, describing, passwords
+from broadcasts.team.changes import Change
 from subscribers.models import Bot
 
 _ACCESS: Any = (_("Access"), {"fields": ["groups", "all_bots", "bots"]})
@@ -81,12 +84,18 @@ class _Audited(ForSuperusers, ModelAdmin):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
-        changes = [
-            f"{form[name].label}: {_in_words(form.cleaned_data[name])}"
+        changed = [
+            Change(
+                str(form[name].label),
+                _in_words(form.initial.get(name, form.fields[name].initial)) if change else "",
+                _in_words(form.cleaned_data[name]),
+            )
             for name in form.changed_data
             if "password" not in name
         ]
-        actor_of(request).audit(AuditEntry.Action.ROLE, None, form.instance, "; ".join(changes))
+        if changed:
+            detail = changes.in_words(changed)
+            actor_of(request).audit(AuditEntry.Action.ROLE, None, form.instance, detail)
 
     def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
         for row in queryset:
@@ -94,10 +103,19 @@ class _Audited(ForSuperusers, ModelAdmin):
         return super().log_deletions(request, queryset)
 
 
-def _in_words(value: Any) -> str:
-    return ", ".join(map(str, value)) if hasattr(value, "model") else str(value)
+def _in_words(value: object) -> str:
+    if isinstance(value, list | QuerySet):
+        return ", ".join(sorted(map(str, value)))
+    return describing.value(value)
 
 
+def _change_own_password(request: HttpRequest, extra_context: None = None) -> Response:
+    with passwords.changed_by(actor_of(request)):
+        return _stock_password_change(request, extra_context)
+
+
+_stock_password_change = admin.site.password_change
+admin.site.password_change = _change_own_password  # type: ignore[assignment]
 admin.site.unregister([User, Group])
 
 
@@ -120,6 +138,12 @@ class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[misc]
 
     def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
         return obj != request.user and super().has_delete_permission(request, obj)
+
+    def user_change_password(
+        self, request: HttpRequest, id: str, form_url: str = ""
+    ) -> HttpResponse:
+        with passwords.changed_by(actor_of(request)):
+            return super().user_change_password(request, id, form_url)
 
     @admin.display(description=_("Role"))
     def roles(self, user: User) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import redirect
@@ -83,9 +84,15 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
 
 def correct(request: HttpRequest, run: Run) -> Response:
     actor, version = actor_of(request), versions.draft(run.campaign)
-    form = _start_form(request, version.digest, approvals.is_missing(version))
+    to_approve = amendments.version_to_approve(run, version)
+    lacks_approval = approvals.is_missing(to_approve)
+    form = _start_form(request, version.digest, lacks_approval)
 
     def perform() -> Response:
+        if "_request" in request.POST:
+            _require_unchanged(form, version.digest)
+            amendments.request_approval(run, actor)
+            return redirect(address(run, "correct"))
         key, reason = form.key(f"correct:{run.pk}"), form.cleaned_data["bypass_reason"]
         if not (child := Run.objects.filter(key=key).first()):
             _require_unchanged(form, version.digest)
@@ -94,11 +101,21 @@ def correct(request: HttpRequest, run: Run) -> Response:
 
     def context() -> dict[str, object]:
         try:
+            amendments.require_right_to_correct(run, actor)
             amendments.check_correction(run, version)
+        except PermissionDenied:
+            words = _("This run is urgent or paid, so correcting it needs the right to send that.")
+            return {"obstacle": words}
         except Refusal as problem:
             return {"obstacle": problem}
-        before, after = previews.of_version(run.version), previews.of_version(version)
-        return {"before": before, "after": after, **_reach(run)}
+        after = amendments.as_correction(run, version)
+        return {
+            "before": previews.of_version(run.version),
+            "after": previews.of_version(after),
+            "approval": approvals.of(to_approve).first(),
+            "lacks_approval": lacks_approval,
+            **reach(run),
+        }
 
     return confirm(request, run, perform, form, "correct", context, title=_("Correct"))
 
@@ -114,7 +131,7 @@ def recall(request: HttpRequest, run: Run) -> Response:
 
     def context() -> dict[str, object]:
         amendments.check_recall(run)
-        return _reach(run)
+        return reach(run)
 
     return confirm(request, run, perform, form, "recall", context, title=_("Recall"))
 
@@ -151,7 +168,7 @@ def _require_unchanged(form: StartForm, digest: str) -> None:
         raise Refusal(_("The campaign was edited meanwhile. Read it again before you send it."))
 
 
-def _reach(run: Run) -> dict[str, object]:
+def reach(run: Run) -> dict[str, object]:
     summary = Summary(run)
     unknown = summary.counts[Delivery.State.UNKNOWN]
     return {"sent": summary.counts[Delivery.State.SENT], "open": summary.open, "unknown": unknown}

@@ -3,7 +3,10 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import Model
+from django.forms import ModelForm
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
 from django_celery_beat import admin as beat_admin
 from django_celery_beat import models as beat
 from django_celery_results import admin as results_admin
@@ -13,6 +16,7 @@ from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
 from broadcasts.admin.pages import actor_of
 from broadcasts.models import AuditEntry
+from broadcasts.team import changes, describing
 
 
 class ForSuperusers:
@@ -24,14 +28,21 @@ class ForSuperusers:
 
 
 class _BeatAdmin(ForSuperusers, ModelAdmin):
-    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        actor_of(request).audit(AuditEntry.Action.SCHEDULE, None, obj)
-        return super().log_change(request, obj, message)
+    def save_model(self, request: HttpRequest, obj: Model, form: ModelForm, change: bool) -> None:
+        stored = type(obj)._default_manager.filter(pk=obj.pk).first()
+        super().save_model(request, obj, form, change)
+        changed = changes.between(_describe(stored) if stored else {}, _describe(obj), type(obj))
+        actor_of(request).audit(AuditEntry.Action.SCHEDULE, None, obj, changes.in_words(changed))
 
     def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
         for row in queryset:
-            actor_of(request).audit(AuditEntry.Action.SCHEDULE, None, row)
+            actor_of(request).audit(AuditEntry.Action.SCHEDULE, None, row, _("Deleted"))
         return super().log_deletions(request, queryset)
+
+
+def _describe(row: Model) -> describing.Parts:
+    names = [field.name for field in row._meta.fields if field.editable and not field.primary_key]
+    return {name: describing.value(getattr(row, name)) for name in names}
 
 
 class _TaskSelect(UnfoldAdminSelectWidget, beat_admin.TaskSelectWidget):

@@ -10,7 +10,6 @@ from broadcasts.api.access import Request, find_run
 from broadcasts.api.drafts import Moment
 from broadcasts.api.fields import Cursor, IdempotencyKey, Input, Line, answers, run_key
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import versions
 from broadcasts.models import Delivery, Run
 from broadcasts.reporting.summary import Summary
 from broadcasts.team.actors import Actor
@@ -131,8 +130,7 @@ def correct(
     """Gives everyone what the run's campaign says now."""
     run = find_run(request, run_id, "broadcasts.correct_run")
     reason = body.bypass_reason if body else ""
-    version = versions.draft(run.campaign)
-    return started(*amendments.correct(run, version, run_key(run.bot, key), request.auth, reason))
+    return started(*amendments.correct_from_draft(run, run_key(run.bot, key), request.auth, reason))
 
 
 @router.post(_ONE + "/recall", response=STARTED)

@@ -12,8 +12,8 @@ from broadcasts.botapi import entities
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import markup, personalising, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import Update, Version
-from broadcasts.team import approvals
+from broadcasts.models import Campaign, Update, Version
+from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
 from subscribers import selection
 from subscribers.errors import Refusal
@@ -60,6 +60,17 @@ def _staff_member(bot: Bot, chat_id: int) -> Actor:
     return actor
 
 
+def _from_post(bot: Bot, chat_id: int, post: Json, actor: Actor) -> Campaign:
+    if not bot.requires_approval:
+        copy_of = {"chat_id": chat_id, "message_id": post["message_id"]}
+        return campaigns.from_text(bot, "", actor, copy_of=copy_of)
+    # Telegram copies a post as it is at that moment, so an approval needs the words themselves.
+    if "text" not in post:
+        raise Refusal(_("This bot requires approval, so write a post with files in the admin."))
+    has_preview = not post.get("link_preview_options", {}).get("is_disabled")
+    return campaigns.from_text(bot, entities.as_html(post), actor, link_preview=has_preview)
+
+
 def _preview(update: Update, message: Json, actor: Actor) -> None:
     bot, chat_id = update.bot, message["chat"]["id"]
     text = re.sub(r"/broadcast(@\w+)?\s*", "", entities.as_html(message), count=1, flags=re.I)
@@ -68,8 +79,11 @@ def _preview(update: Update, message: Json, actor: Actor) -> None:
         raise Refusal(_("Write /broadcast and your text, or reply /broadcast to a post."))
     if post and "media_group_id" in post:
         raise Refusal(_("A reply reaches only one file of an album: send albums from the admin."))
-    copy_of = {"chat_id": chat_id, "message_id": post["message_id"]} if post else None
-    campaign = campaigns.from_text(bot, "" if post else text, actor, copy_of=copy_of)
+    if post:
+        campaign = _from_post(bot, chat_id, post, actor)
+    else:
+        campaign = campaigns.from_text(bot, text, actor)
+    edits.record(campaign, {}, actor)
     version = versions.store(versions.draft(campaign))
     warnings = runs.check(version)
 

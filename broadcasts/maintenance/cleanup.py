@@ -9,7 +9,7 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
 from broadcasts.maintenance import references
-from broadcasts.models import Delivery, Run, RunTask, Update, Worker
+from broadcasts.models import Delivery, FormKey, Run, RunTask, Update, Worker
 from broadcasts.sending import timing
 from subscribers import batches, clock
 from subscribers.models import BulkChange, Import, Job, RejectedRow
@@ -34,6 +34,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     yield RunTask.objects.filter(run__ended_at__lt=old)
     yield Worker.objects.filter(seen_at__lt=old)
     yield Update.objects.filter(handled_at__lt=old)
+    yield FormKey.objects.filter(started_at__lt=old)
     yield BulkChange.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
 
     imports = Import.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)

@@ -8,13 +8,14 @@ from broadcasts.models.campaign import (
     Version,
 )
 from broadcasts.models.clicks import Click, Link
+from broadcasts.models.forms import FormKey
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.operations import Heartbeat, RunEvent, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.run import Delivery, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
-from broadcasts.models.team import Approval, AuditEntry, BotLimit, RoleGrant, StaffChat
+from broadcasts.models.team import Approval, AuditEntry, Author, BotLimit, RoleGrant, StaffChat
 from broadcasts.models.updates import Poller, Reply, Update
 
 __all__ = [
@@ -22,11 +23,13 @@ __all__ = [
     "Approval",
     "Attachment",
     "AuditEntry",
+    "Author",
     "BotLimit",
     "Button",
     "Campaign",
     "Click",
     "Delivery",
+    "FormKey",
     "Heartbeat",
     "Link",
     "Occurrence",

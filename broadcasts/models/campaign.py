@@ -81,6 +81,7 @@ class Campaign(models.Model):
             ("send_paid", _("Can send paid campaigns")),
             ("approve_campaign", _("Can approve campaigns")),
             ("bypass_approval", _("Can send without approval in an emergency")),
+            ("switch_off_approval", _("Can switch a bot's approval off")),
         ]
 
     def __str__(self) -> str:

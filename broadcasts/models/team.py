@@ -2,7 +2,8 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.models.campaign import Version
+from broadcasts.models.campaign import Campaign, Version
+from broadcasts.models.run import Run
 from subscribers.models import Bot, Route
 
 User = settings.AUTH_USER_MODEL
@@ -53,9 +54,12 @@ class Approval(models.Model):
         WAITING = "waiting", _("Waiting")
         APPROVED = "approved", _("Approved")
         REJECTED = "rejected", _("Rejected")
-        VOID = "void", _("Void: the campaign was edited")
+        VOID = "void", _("Void")
+        BYPASSED = "bypassed", _("Sent without approval")
 
     version = models.ForeignKey(Version, models.CASCADE, related_name="approvals")
+    # Set for a correction, whose version then holds this run's audience and rules.
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="approvals")
     state = models.CharField(_("state"), max_length=8, choices=State, default=State.WAITING)
     requested_by = models.ForeignKey(
         User, models.SET_NULL, null=True, related_name="+", verbose_name=_("requested by")
@@ -64,6 +68,10 @@ class Approval(models.Model):
     decided_by = models.ForeignKey(
         User, models.SET_NULL, null=True, related_name="+", verbose_name=_("decided by")
     )
+    decided_at = models.DateTimeField(null=True)
+    # The names outlive the accounts.
+    requested_by_name = models.TextField(_("requested by"), blank=True)
+    decided_by_name = models.TextField(_("decided by"), blank=True)
     comment = models.TextField(_("comment"), blank=True)
 
     class Meta:
@@ -72,7 +80,23 @@ class Approval(models.Model):
         default_permissions = ("view",)
 
     def __str__(self) -> str:
-        return self.version.campaign.name
+        name = self.version.campaign.name
+        return f"{Run.Kind.CORRECT.label}: {name}" if self.run_id else name
+
+
+class Author(models.Model):
+    """Someone who wrote or changed a part of a campaign, and so cannot approve it."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="authors")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    part = models.CharField(max_length=40)  # as `team.describing` names it
+    is_approved = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["campaign", "user", "part"], name="author_once")
+        ]
 
 
 class AuditEntry(models.Model):
@@ -90,6 +114,10 @@ class AuditEntry(models.Model):
         APPROVE = "approve", _("Approved")
         REJECT = "reject", _("Rejected")
         BYPASS = "bypass", _("Bypassed approval")
+        VOID = "void", _("Voided an approval")
+        ADD = "add", _("Created")
+        EDIT = "edit", _("Edited")
+        DELETE = "delete", _("Deleted")
         IMPORT = "import", _("Imported")
         EXPORT = "export", _("Exported")
         BULK_CHANGE = "bulk_change", _("Changed subscribers")
@@ -98,6 +126,7 @@ class AuditEntry(models.Model):
         TOKEN = "token", _("Set a token")
         BOT = "bot", _("Changed a bot")
         ROLE = "role", _("Changed roles or access")
+        PASSWORD = "password", _("Changed a password")
         RESTORE = "restore", _("Restored a backup")
 
     at = models.DateTimeField(_("time"), auto_now_add=True)

@@ -10,11 +10,13 @@ from broadcasts.composing import versions
 from broadcasts.models import AuditEntry, Campaign, Occurrence, Schedule
 from broadcasts.scheduling import beat_rows, firing
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
 
 _SCHEDULE = AuditEntry.Action.SCHEDULE
+_TIMES_COMPARED = 60  # a few would not tell “every day” from “on weekdays”
 
 
 def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
@@ -30,12 +32,15 @@ def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
     verb = "change" if schedule.pk else "add"
     actor.require(f"broadcasts.{verb}_schedule", campaign.bot)
     check(schedule, rule, now)
+    _lock_campaign(campaign)
+    stored = _locked(schedule) if schedule.pk else None
+    before = _describe(stored) if stored else {}
     in_use = campaign.schedules.exclude(next_due_at=None, paused=False)
     if campaign.published and (schedule.pk or in_use.exists()):
         runs.require_right_to_send(campaign.published, actor)
     else:
         campaigns.publish(versions.draft(campaign), actor)
-    if stored := firing.lock(schedule.pk):
+    if stored:
         firing.write_off_overdue(stored, now)
         schedule.paused, schedule.periodic_task = stored.paused, stored.periodic_task
     else:
@@ -45,17 +50,24 @@ def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
     schedule.save()
     firing.advance(_locked(schedule), after=now, starting_after=now)
     schedule.refresh_from_db()
-    actor.audit(_SCHEDULE, campaign.bot, schedule, rule.in_words())
+    after = _describe(schedule)
+    if stored:
+        detail = changes.in_words(changes.between(before, after, Schedule))
+    else:
+        detail = changes.listed(after, Schedule)
+    actor.audit(_SCHEDULE, campaign.bot, schedule, detail)
 
 
 @transaction.atomic
 def add_unless_present(schedule: Schedule, rule: Rule, actor: Actor) -> Schedule:
-    """So that a program which repeats its request does not have everyone written to twice."""
-    campaign = Campaign.objects.select_for_update(no_key=True).get(pk=schedule.campaign_id)
+    """So that a repeated request, or a second tab, does not have everyone written to twice."""
+    campaign, now = schedule.campaign, clock.now()
+    actor.require("broadcasts.add_schedule", campaign.bot)
+    _lock_campaign(campaign)
+    times = rule.next_times(now, _TIMES_COMPARED)
     for other in beat_rows.with_rows(campaign.schedules.exclude(next_due_at=None)):
         stored = beat_rows.read(other)
-        now = clock.now()
-        if stored.zone == rule.zone and stored.next_times(now) == rule.next_times(now):
+        if stored.zone == rule.zone and stored.next_times(now, _TIMES_COMPARED) == times:
             return other
     save(schedule, rule, actor)
     return schedule
@@ -91,9 +103,26 @@ def skip(schedule: Schedule, due: datetime, actor: Actor) -> None:
 @transaction.atomic
 def delete(schedule: Schedule, actor: Actor) -> None:
     actor.require("broadcasts.delete_schedule", schedule.campaign.bot)
-    actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, _("Deleted"))
-    beat_rows.delete(schedule)
+    stored = _locked(schedule)
+    detail = f"{_('Deleted')}\n{changes.listed(_describe(stored), Schedule)}"
+    actor.audit(_SCHEDULE, stored.campaign.bot, stored, detail)
+    beat_rows.delete(stored)
     schedule.delete()
+
+
+def _lock_campaign(campaign: Campaign) -> None:
+    """Taken before a schedule's own lock. Someone may have published since it was read."""
+    campaign.published = approvals.lock(campaign).published
+
+
+def _describe(schedule: Schedule) -> describing.Parts:
+    limits = ("local_time", "lateness_minutes", "most_runs")
+    parts = {name: describing.value(getattr(schedule, name)) for name in limits}
+    try:
+        rule = beat_rows.read(schedule)
+    except Refusal as problem:
+        return {"when": str(problem)} | parts
+    return {"when": rule.in_words(), "zone": rule.zone.key} | parts
 
 
 def _locked(schedule: Schedule) -> Schedule:

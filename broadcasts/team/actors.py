@@ -41,6 +41,15 @@ class Actor:
         return self.user.pk if self.user else None
 
     @property
+    def person(self) -> User | None:
+        """Whoever made a key answers for it, or they could approve their own words through it."""
+        return self.key.created_by if self.key else self.user
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.key} ({self.person})" if self.key and self.person else self.name
+
+    @property
     def is_limited(self) -> bool:
         if self.user and not self.key:
             return not self.user.is_superuser and hasattr(self.user, "bot_limit")

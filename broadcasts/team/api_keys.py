@@ -26,6 +26,10 @@ SCOPES = {
     "resend": (_("Resend unknown deliveries"), "resend_unknown"),
     "urgent": (_("Send urgent campaigns"), "send_urgent"),
     "paid": (_("Send paid campaigns"), "send_paid"),
+    "approve": (
+        _("Approve and reject, in the name of the key's maker"),
+        "view_campaign approve_campaign",
+    ),
     "bypass": (_("Send without approval in an emergency"), "bypass_approval"),
 }
 

@@ -1,15 +1,20 @@
-"""A second person's consent to one exact version of a campaign."""
+"""A second person's consent to one exact version of a campaign, or to one correction of a run."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.composing import versions
-from broadcasts.models import Approval, AuditEntry, Campaign, Version
-from broadcasts.team.actors import Actor
+from broadcasts.composing.message import Message
+from broadcasts.models import Approval, AuditEntry, Campaign, Run, Schedule, Version
+from broadcasts.team import authors
+from broadcasts.team.actors import OPERATOR, Actor
+from subscribers import clock
 from subscribers.errors import Refusal
 
 _State, _Action = Approval.State, AuditEntry.Action
+STANDING = (_State.WAITING, _State.APPROVED)
+SWITCH_OFF = "broadcasts.switch_off_approval"
 
 
 def of(version: Version) -> QuerySet[Approval]:
@@ -29,47 +34,147 @@ def enforce(version: Version, actor: Actor, bypass_reason: str = "") -> None:
     if not bypass_reason.strip():
         raise Refusal(_("%s requires approval, and this message and audience have none.") % bot)
     actor.require("broadcasts.bypass_approval", bot)
+    _close(of(version), _State.BYPASSED, actor, bypass_reason)
     actor.audit(_Action.BYPASS, bot, version.campaign, bypass_reason)
 
 
 @transaction.atomic
 def request(campaign: Campaign, actor: Actor) -> Approval:
     actor.require("broadcasts.change_campaign", campaign.bot)
-    Campaign.objects.select_for_update(no_key=True).get(pk=campaign.pk)
-    version = versions.store(versions.draft(campaign))
-    if standing := of(version).filter(state__in=(_State.WAITING, _State.APPROVED)).first():
+    return request_version(versions.draft(lock(campaign)), actor)
+
+
+def request_version(version: Version, actor: Actor, run: Run | None = None) -> Approval:
+    """Its campaign must be locked. With `run`, the version is a correction of that run."""
+    campaign = version.campaign
+    if problem := why_not_approvable(version):
+        raise Refusal(problem)
+    if standing := of(version).filter(state__in=STANDING).first():
         return standing
-    void_outdated(campaign)
-    actor.audit(_Action.REQUEST, campaign.bot, campaign)
-    # Whoever made a key answers for it, or they could approve their own request through it.
-    asker = actor.key.created_by if actor.key else actor.user
-    return Approval.objects.create(version=version, requested_by=asker)
+    void_outdated(campaign, actor)
+    approval = Approval.objects.create(
+        version=versions.store(version),
+        run=run,
+        requested_by=actor.person,
+        requested_by_name=actor.full_name,
+    )
+    actor.audit(_Action.REQUEST, campaign.bot, campaign, _purpose(approval))
+    return approval
 
 
 @transaction.atomic
 def decide(approval: Approval, actor: Actor, approve: bool, comment: str) -> None:
-    campaign = approval.version.campaign
-    actor.require("broadcasts.approve_campaign", campaign.bot)
-    if actor.user_id == approval.requested_by_id:
-        raise Refusal(_("Someone other than the person who asked must decide."))
+    actor.require("broadcasts.approve_campaign", approval.version.campaign.bot)
+    campaign = lock(approval.version.campaign)
+    if problem := why_not_decide(approval, actor):
+        raise Refusal(problem)
     if not approve and not comment.strip():
         raise Refusal(_("Say why you reject it."))
-    if approval.version.digest != versions.digest_of(campaign):
+    if approve and (problem := why_not_approvable(approval.version)):
+        raise Refusal(problem)
+    if not _is_current(approval, _draft(campaign)):
         raise Refusal(_("The campaign was edited after this request, so it needs a new one."))
     state = _State.APPROVED if approve else _State.REJECTED
-    waiting = Approval.objects.filter(pk=approval.pk, state=_State.WAITING)
-    if not waiting.update(state=state, decided_by=actor.user, comment=comment):
+    if not _close(Approval.objects.filter(pk=approval.pk), state, actor, comment):
         raise Refusal(_("This request is no longer waiting."))
-    actor.audit(_Action.APPROVE if approve else _Action.REJECT, campaign.bot, campaign, comment)
+    if approve:
+        authors.note_approval(campaign, only_content=bool(approval.run_id))
+    detail = "\n".join(filter(None, [_purpose(approval), comment]))
+    actor.audit(_Action.APPROVE if approve else _Action.REJECT, campaign.bot, campaign, detail)
 
 
-def void_outdated(campaign: Campaign) -> None:
-    """The published version keeps its approval: schedules send that, and not the draft."""
-    standing = Approval.objects.filter(
-        version__campaign=campaign, state__in=(_State.WAITING, _State.APPROVED)
+def why_not_decide(approval: Approval, actor: Actor) -> str:
+    person_id = actor.person.pk if actor.person else None
+    if person_id == approval.requested_by_id or (actor.key and not person_id):
+        return _("Someone other than the person who asked must decide.")
+    if person_id in authors.of(approval.version.campaign, only_content=bool(approval.run_id)):
+        return _("You wrote or changed a part of this, so someone else must decide.")
+    return ""
+
+
+def why_not_approvable(version: Version) -> str:
+    if Message.of(version).copy_of:
+        return _(
+            "A copy of a Telegram post cannot be approved, because the post can be edited "
+            "afterwards. Write it as a new campaign."
+        )
+    return ""
+
+
+def previous(approval: Approval) -> Approval | None:
+    """The campaign's last approval before this one, even if an edit has voided it since."""
+    was_given = Q(state=_State.APPROVED) | (Q(state=_State.VOID) & ~Q(decided_by_name=""))
+    same = Approval.objects.filter(version__campaign=approval.version.campaign, run=None)
+    return same.filter(was_given, pk__lt=approval.pk).order_by("pk").last()
+
+
+def unapproved(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
+    """Those, active or paused, that send nothing while their bot requires approval."""
+    given = Approval.objects.filter(
+        state=_State.APPROVED,
+        version__campaign=OuterRef("campaign"),
+        version__digest=OuterRef("campaign__published__digest"),
     )
-    current = [
-        versions.digest_of(campaign),
-        campaign.published.digest if campaign.published else "",
-    ]
-    standing.exclude(version__digest__in=current).update(state=_State.VOID)
+    return schedules.exclude(next_due_at=None, paused=False).filter(~Exists(given))
+
+
+def void_outdated(campaign: Campaign, actor: Actor = OPERATOR) -> None:
+    """The published version keeps its approval: schedules send that, and not the draft."""
+    rows = Approval.objects.filter(version__campaign=campaign, state__in=STANDING)
+    if not (standing := list(rows.select_related("version"))):
+        return
+    draft = _draft(campaign)
+    published = campaign.published.digest if campaign.published else None
+    for approval in standing:
+        is_scheduled = approval.state == _State.APPROVED and approval.version.digest == published
+        if not is_scheduled and not _is_current(approval, draft):
+            void(approval, actor, _("Its message or audience was edited."))
+
+
+def void(approval: Approval, actor: Actor, reason: str) -> None:
+    if Approval.objects.filter(pk=approval.pk, state__in=STANDING).update(state=_State.VOID):
+        campaign = approval.version.campaign
+        detail = f"{_purpose(approval)}\n{reason}"
+        actor.audit(_Action.VOID, campaign.bot, campaign, detail)
+
+
+def lock(campaign: Campaign) -> Campaign:
+    """As it is stored now. Edits, requests and decisions take turns on this lock."""
+    locked = Campaign.objects.select_for_update(no_key=True).filter(pk=campaign.pk)
+    if not (stored := locked.first()):
+        raise Refusal(_("It has been deleted."))
+    return stored
+
+
+def _close(rows: QuerySet[Approval], state: Approval.State, actor: Actor, comment: str) -> int:
+    # The state is tested on the row itself, so that PostgreSQL tests it again after a wait.
+    waiting = Approval.objects.filter(pk__in=rows.values("pk"), state=_State.WAITING)
+    return waiting.update(
+        state=state,
+        decided_by=actor.person,
+        decided_by_name=actor.full_name,
+        decided_at=clock.now(),
+        comment=comment,
+    )
+
+
+def _draft(campaign: Campaign) -> Version | None:
+    try:
+        return versions.draft(campaign)
+    except Refusal:
+        return None
+
+
+def _is_current(approval: Approval, draft: Version | None) -> bool:
+    if not draft:
+        return False
+    if approval.run_id:  # a correction takes nothing but the message from the draft
+        return approval.version.message == draft.message
+    return approval.version.digest == draft.digest
+
+
+def _purpose(approval: Approval) -> str:
+    numbers = {"id": approval.pk, "run": approval.run_id}
+    if approval.run_id:
+        return _("Request %(id)d, to correct run %(run)d") % numbers
+    return _("Request %(id)d") % numbers

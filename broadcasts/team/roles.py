@@ -6,6 +6,7 @@ from django.utils.translation import gettext_noop
 
 from broadcasts.models import RoleGrant
 
+# No role has bypass_approval or switch_off_approval: a superuser grants those by name.
 _ROLES = {
     gettext_noop("Viewer"): """
         view_bot view_subscriber view_tag view_segment view_signuplink view_campaign

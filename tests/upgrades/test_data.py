@@ -14,7 +14,7 @@ from django.db import connection
 
 from broadcasts import campaigns
 from broadcasts.composing import versions
-from broadcasts.models import Campaign, Click, Run, Schedule
+from broadcasts.models import Approval, Campaign, Click, Run, Schedule
 from broadcasts.scheduling import firing
 from broadcasts.team import approvals, roles
 from broadcasts.team.actors import OPERATOR
@@ -75,6 +75,11 @@ def test_an_upgraded_install_goes_on_where_it_stopped(old, install, client, monk
 
     # Staff had taken this right away.
     assert {"recall_run", "send_campaign"} & rights_of("Sender") == {"send_campaign"}
+
+    # Managers could switch approval off, and still can. The approval has got its names.
+    assert "switch_off_approval" in rights_of("Manager") - rights_of("Sender")
+    approval = Approval.objects.get()
+    assert approval.decided_by_name == approval.decided_by.username
 
     # Old keys return their runs.
     repeat = client.post(**old.api_call)

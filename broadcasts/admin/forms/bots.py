@@ -8,6 +8,8 @@ from broadcasts.admin.forms.editor import Editor
 from broadcasts.bot import connecting
 from broadcasts.botapi import limits
 from broadcasts.composing import versions
+from broadcasts.models import Schedule
+from broadcasts.team import approvals
 from subscribers import zones
 from subscribers.models import Bot
 
@@ -64,6 +66,27 @@ class BotForm(EditForm):
         if not self.instance.receives_updates:
             welcome.disabled = True
             welcome.help_text = _("A send-only bot does not see /start: switch its updates on.")
+        self.stopped_schedules: list[Schedule] = []
+        if self.instance.requires_approval:
+            self._guard_switching_off()
+        elif self.is_bound and self["requires_approval"].data:
+            self._ask_about_schedules()
+
+    def _guard_switching_off(self) -> None:
+        if not self.actor.may(approvals.SWITCH_OFF):
+            switch = self.fields["requires_approval"]
+            switch.disabled = True
+            switch.help_text = _("Switching it off needs a right that a superuser grants by name.")
+
+    def _ask_about_schedules(self) -> None:
+        schedules = Schedule.objects.filter(campaign__bot=self.instance).select_related("campaign")
+        self.stopped_schedules = list(approvals.unapproved(schedules).order_by("pk"))
+        if self.stopped_schedules:
+            self.fields["stops_schedules"] = forms.BooleanField(
+                label=_("Require approval, and stop these schedules until they have it"),
+                label_suffix="",
+                error_messages={"required": _("Nothing was saved. Tick this and save again.")},
+            )
 
     def clean_welcome_text(self) -> str:
         text = self.cleaned_data["welcome_text"]
@@ -77,7 +100,7 @@ class BotForm(EditForm):
 
     def save(self, commit: bool = True) -> Bot:
         # Only these columns: a worker may have marked the token as revoked meanwhile.
-        self.instance.save(update_fields=self.changed_data)
+        self.instance.save(update_fields=set(self.changed_data) & set(self.Meta.fields))
         return self.instance
 
 

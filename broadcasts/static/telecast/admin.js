@@ -28,6 +28,25 @@ document.addEventListener("DOMContentLoaded", () => {
   if (kind) showFields();
 });
 
+// Back fetches a form afresh, with a new key, while the browser puts back what was typed. So the
+// keys are kept with the page's place in the history, and the form stays the one that it was.
+document.addEventListener("DOMContentLoaded", () => {
+  const inputs = [...document.querySelectorAll("[data-key], [type=hidden][name=token]")];
+  if (!inputs.length) return;
+  const hasReturned = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  const kept = (hasReturned && history.state?.formKeys) || {};
+  for (const input of inputs) input.value = kept[input.name] ??= input.value;
+  history.replaceState({ ...history.state, formKeys: kept }, "");
+});
+
+// A browser shows only the answer to the last click, and the first may hold a new key's secret.
+const submittedAt = new WeakMap();
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented || !event.target.elements.form_key) return;
+  if (event.timeStamp - submittedAt.get(event.target) < 1500) event.preventDefault();
+  else submittedAt.set(event.target, event.timeStamp);
+});
+
 // A live report asks for its successor when it arrives, so a failed request must ask again.
 for (const failure of ["htmx:sendError", "htmx:responseError"]) {
   document.addEventListener(failure, ({ target }) => {

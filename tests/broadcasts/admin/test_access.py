@@ -20,7 +20,8 @@ RULES = {
         bot: changelist change; subscriber: changelist change changes growth; tag: changelist change
         segment: changelist change preview; signuplink: changelist change
         campaign: changelist change preview photo; schedule: changelist change preview agenda
-        run: changelist change; delivery: changelist change; approval: changelist change""",
+        run: changelist change; delivery: changelist change
+        approval: changelist change file""",
     "Editor": """
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
         signuplink: add delete; campaign: add delete duplicate archive request_approval""",
@@ -87,8 +88,8 @@ def addresses(rows):
         row = getattr(rows, model)
         path = reverse(f"admin:{pattern.name}", args=[row.pk] * len(pattern.pattern.converters))
         query = f"?bot={rows.bot.pk}&campaign={rows.campaign.pk}&run={rows.run.pk}&ids={row.pk}"
-        if name == "photo":
-            query += f"&key={versions.file_of(row.attachments.get())['key']}"
+        if name in ("photo", "file"):
+            query += f"&key={versions.file_of(rows.campaign.attachments.get())['key']}"
         yield (model, name), path + query
         if name in ("changelist", "agenda", "growth", "add"):
             yield (model, name), path

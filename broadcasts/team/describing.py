@@ -1,0 +1,157 @@
+"""Everything that a campaign or a version holds, in words, for approvers and the audit log.
+
+Each part has a name that is the same in every language, such as `text:de` or `pin`.
+"""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from django.db.models import Model
+from django.utils import formats, timezone
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import versions
+from broadcasts.composing.message import MediaFile, Message
+from broadcasts.models import Attachment, Button, Campaign, Version
+from subscribers import segments
+from subscribers.models import Bot, ChatType, Status
+from subscribers.selection import Audience, Selection
+
+Parts = dict[str, str]
+
+_RULES = ["urgent", "paid", "expires_at", "expires_after_hours"]
+_CONTENT = ("text", "buttons", "files")
+
+
+def of_version(version: Version) -> Parts:
+    message, parts = Message.of(version), {}
+    for language, variant in message.variants.items():
+        parts[_name("text", language)] = variant["text"]
+        rows = (" | ".join(map(_stored_button, row)) for row in variant["buttons"])
+        parts[_name("buttons", language)] = "\n".join(rows)
+    parts["files"] = _files(message.media)
+    parts |= _audience(version.campaign.bot, version.audience)
+    parts |= {name: value(getattr(message, name)) for name in Campaign.OPTIONS}
+    parts |= {name: value(version.rules.get(name)) for name in _RULES}
+    if at := version.rules["expires_at"]:
+        parts["expires_at"] = value(datetime.fromtimestamp(at, UTC))
+    return {name: text for name, text in parts.items() if text}
+
+
+def of_campaign(campaign: Campaign) -> Parts:
+    """As it is stored, faults and all. Its selection is left out, since that can name people."""
+    parts = {"name": campaign.name, "text": campaign.text}
+    for translation in campaign.translations.all():
+        parts[_name("text", translation.language)] = translation.text
+    for button in campaign.buttons.all():
+        name = _name("buttons", button.language)
+        line = f"{button.row}. {_button(button.label, button.kind, button.value)}"
+        parts[name] = f"{parts[name]}\n{line}" if name in parts else line
+    parts["files"] = _files(map(versions.file_of, campaign.attachments.all()))
+    audience = versions.audience_of(campaign)
+    if audience.pop("selection", None):
+        parts["selection"] = _("Selected subscribers")
+    parts = _audience(campaign.bot, audience) | parts
+    parts |= {name: value(getattr(campaign, name)) for name in Campaign.OPTIONS + _RULES}
+    return {name: text for name, text in parts.items() if text}
+
+
+def is_content(name: str) -> bool:
+    return name.partition(":")[0] in _CONTENT
+
+
+def label(name: str, model: type[Model] = Campaign) -> str:
+    field, _colon, language = name.partition(":")
+    words = {
+        "buttons": _("Buttons"),
+        "files": _("Files"),
+        "audience": _("Audience"),
+        "excluded": _("Except"),
+        "selection": _("Only among"),
+        "when": _("When"),
+        "zone": _("Time zone"),
+    }.get(field) or str(capfirst(getattr(model._meta.get_field(field), "verbose_name", field)))
+    return f"{words} ({language})" if language else words
+
+
+def value(stored: object) -> str:
+    if isinstance(stored, bool):
+        return _("Yes") if stored else _("No")
+    if isinstance(stored, datetime):
+        local = timezone.localtime(stored)
+        return f"{formats.date_format(local, 'DATETIME_FORMAT')} {local.tzname()}"
+    return "" if stored is None else str(stored)
+
+
+def rule(bot: Bot, segment: Json) -> str:
+    """A segment's conditions, as its form words them."""
+    fields = {condition["field"] for condition in segment["conditions"]}
+    options = {name: dict(segments.FIELDS[name].options(bot)) for name in fields}
+    conditions = []
+    for condition in segment["conditions"]:
+        field, given = segments.FIELDS[condition["field"]], condition.get("value", "")
+        words = [condition.get("name") or field.label, field.operators[condition["operator"]].label]
+        if given:
+            words.append(f"“{options[condition['field']].get(given, given)}”")
+        conditions.append(" ".join(map(str, words)))
+    joint = _("and") if segment["match"] == "all" else _("or")
+    return f" {joint} ".join(conditions)
+
+
+def _name(kind: str, language: str) -> str:
+    return f"{kind}:{language}" if language else kind
+
+
+def _button(text: str, kind: str, target: str) -> str:
+    return f"[{text}] {Button.Kind(kind).label}: {target}"
+
+
+def _stored_button(button: Json) -> str:
+    kind = next(kind for kind in Button.Kind.values if kind in button)
+    target = button[kind]["url"] if kind == Button.Kind.MINI_APP else button[kind]
+    return _button(button["text"], kind, target)
+
+
+def _files(files: Iterable[MediaFile]) -> str:
+    # With the start of the hash, or another file of the same name would look unchanged.
+    kinds = dict(Attachment.Kind.choices)
+    return "\n".join(
+        f"{file['name']} ({kinds.get(file['kind'], '')} {file['key'].partition(':')[2][:8]})"
+        for file in files
+    )
+
+
+def _audience(bot: Bot, audience: Audience) -> Parts:
+    def lines(prefix: str) -> str:
+        tags = bot.tags.filter(pk__in=audience.get(f"{prefix}tags", []))
+        found = [f"{_('Tag')} “{tag}”" for tag in tags]
+        for segment in audience.get(f"{prefix}segments", []):
+            found.append(f"{_('Segment')} “{segment['name']}”: {rule(bot, segment)}")
+        return "\n".join(found)
+
+    return {
+        "audience": lines("") or _("All active subscribers"),
+        "selection": _selection(bot, audience.get("selection", {})),
+        "excluded": lines("excluded_"),
+    }
+
+
+def _selection(bot: Bot, selection: Selection) -> str:
+    labels = {"search": _("Search"), "language": _("Language"), "source": _("Source")}
+    lines = []
+    for name, given in selection.items():
+        if name == "ids":
+            lines.append(_("Subscribers selected: %s.") % f"{len(given):,}")
+        elif name == "tag":
+            lines.append(f"{_('Tag')} “{bot.tags.filter(pk=given).first() or given}”")
+        elif name == "segment":
+            lines.append(f"{_('Segment')} “{given['name']}”: {rule(bot, given)}")
+        elif name == "status":
+            lines.append(f"{_('Status')}: {Status(given).label}")
+        elif name == "chat_type":
+            lines.append(f"{_('Chat type')}: {ChatType(given).label}")
+        elif name != "bot":
+            lines.append(f"{labels.get(name, name)}: {given}")
+    return "\n".join(lines)

@@ -1,0 +1,333 @@
+import html
+from zoneinfo import ZoneInfo
+
+import pytest
+from django.core.exceptions import PermissionDenied
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+
+from broadcasts import amendments, campaigns
+from broadcasts.bot import staff_commands
+from broadcasts.composing import versions
+from broadcasts.models import (
+    Approval,
+    AuditEntry,
+    Campaign,
+    Reply,
+    Run,
+    Schedule,
+    StaffChat,
+    Update,
+)
+from broadcasts.runtime.admin_urls import address
+from broadcasts.scheduling import schedules
+from broadcasts.scheduling.rules import Rule
+from broadcasts.team import api_keys, approvals
+from broadcasts.team.actors import OPERATOR, Actor
+from subscribers.errors import Refusal
+from subscribers.models import Bot, Route
+from tests.harness.data import fresh, make_bot, make_campaign, make_staff, send, start
+from tests.harness.files import attach, photo
+from tests.harness.forms import campaign_form, hidden_inputs
+
+
+def staff(role="Manager", **options):
+    return Actor(Route.ADMIN, make_staff(role, **options))
+
+
+def require_approval(bot):
+    Bot.objects.filter(pk=bot.pk).update(requires_approval=True)
+    return fresh(bot)
+
+
+def approve(campaign):
+    approval = approvals.request(fresh(campaign), staff("Editor"))
+    approvals.decide(approval, staff(), True, "")
+    return fresh(approval)
+
+
+def rewrite(run, text, **fields):
+    Campaign.objects.filter(pk=run.campaign_id).update(text=text, **fields)
+    return Run.objects.get(pk=run.pk)
+
+
+def correct(run, actor=OPERATOR, key="key"):
+    return amendments.correct_from_draft(Run.objects.get(pk=run.pk), key, actor)[0]
+
+
+def api(bot, maker, *scopes):
+    secret = api_keys.create("Shop", [bot], list(scopes), maker)[1]
+    return Client(headers={"Authorization": f"Bearer {secret}", "Idempotency-Key": "key"})
+
+
+def post(client, path, body=""):
+    return client.post(f"/api/v1{path}", body, content_type="application/json")
+
+
+def read(client, page):
+    return html.unescape(client.get(page).text)
+
+
+class TestCorrections:
+    def test_text_approved_for_a_tester_does_not_reach_an_earlier_run(self, bot, login):
+        run, tester = rewrite(send(bot), "New"), bot.tags.create(name="tester")
+        tester.subscribers.add(bot.subscribers.first())
+        run.campaign.tags.add(tester)
+        require_approval(bot)
+        approve(run.campaign)
+        with pytest.raises(Refusal, match="requires approval"):
+            correct(run)
+
+        sender, page = login(make_staff("Sender")), address(run, "correct")
+        assert "Correct it for everyone" not in read(sender, page)
+        sender.post(page, hidden_inputs(sender.get(page)) | {"_request": ""})
+        approval, manager = run.approvals.get(), login(make_staff("Manager"))
+        shown = read(manager, address(approval))
+        assert "who get the new version instead: 3" in shown and "tester" not in shown
+        assert "<del>Hello</del><ins>New</ins>" in shown
+        manager.post(address(approval), {"_approve": ""})
+        sender.post(page, hidden_inputs(sender.get(page)))
+
+        assert fresh(run).version.message["variants"][""]["text"] == "New"
+
+    def test_its_approval_allows_no_send_and_no_other_correction(self, bot):
+        run = send(bot)
+        other = start(run.campaign)
+        require_approval(bot)
+        approval = amendments.request_approval(rewrite(run, "New"), staff("Sender"))
+        approvals.decide(approval, staff(), True, "")
+
+        for act in (lambda: correct(other), lambda: start(run.campaign)):
+            with pytest.raises(Refusal, match="requires approval"):
+                act()
+        assert correct(run).parent == run
+
+    def test_an_approval_to_send_serves_while_its_audience_holds_the_runs_people(self, bot):
+        campaign, tag = make_campaign(bot), bot.tags.create(name="vip")
+        tag.subscribers.set(bot.subscribers.all())
+        campaign.tags.add(tag)
+        run = rewrite(start(campaign), "New")
+        require_approval(bot)
+        approve(campaign)
+
+        tag.subscribers.remove(leaver := bot.subscribers.first())
+        with pytest.raises(Refusal, match="requires approval"):
+            correct(run)
+        tag.subscribers.add(leaver)
+        assert correct(run).parent == run
+
+    @pytest.mark.any_database
+    @pytest.mark.parametrize("rule", ["urgent", "paid"])
+    def test_it_needs_the_rights_that_its_run_needed(self, db, rule):
+        run = send(make_bot(people=2, paid=True), **{rule: True})
+        run = rewrite(run, "New", **{rule: False})
+
+        with pytest.raises(PermissionDenied):
+            correct(run, staff("Sender"))
+        assert correct(run, staff())
+
+    def test_a_program_asks_and_another_persons_key_decides(self, bot):
+        run = rewrite(send(bot), "New")
+        require_approval(bot)
+        asker = api(bot, staff(None), "amend", "approve")
+        decider = api(bot, staff(None), "approve")
+        assert post(asker, f"/runs/{run.pk}/correct").status_code == 422
+
+        path = f"/approvals/{post(asker, f'/runs/{run.pk}/request-approval').json()['id']}"
+        assert post(asker, f"{path}/decide", {"approve": True}).status_code == 422
+        assert len(decider.get("/api/v1/approvals?state=waiting").json()["items"]) == 1
+        assert decider.get(f"/api/v1{path}").json()["changes"] == [
+            {"name": "text", "old": "Hello", "new": "New"}
+        ]
+        assert api(make_bot(), staff(None), "approve").get(f"/api/v1{path}").status_code == 404
+        assert post(decider, f"{path}/decide", {"approve": True}).json()["state"] == "approved"
+
+        assert post(asker, f"/runs/{run.pk}/correct").status_code == 201
+
+    @pytest.mark.any_database
+    def test_a_repeated_call_finds_its_key_whatever_the_draft_says(self, bot):
+        run, client = rewrite(send(bot), "New"), api(bot, OPERATOR, "amend")
+        first = post(client, f"/runs/{run.pk}/correct").json()["id"]
+
+        for text in ("Newer", "{{ no_such_field }}"):
+            repeat = post(client, f"/runs/{rewrite(run, text).pk}/correct")
+            assert (repeat.status_code, repeat.json()["id"]) == (200, first)
+        other = rewrite(send(bot), "{{ no_such_field }}")
+        assert post(client, f"/runs/{other.pk}/correct").status_code == 409
+
+
+class TestOwnWords:
+    @pytest.fixture
+    def campaign(self, bot):
+        return make_campaign(require_approval(bot), "Big sale today")
+
+    def refuses(self, campaign, actor):
+        approval = approvals.request(campaign, staff("Editor"))
+        with pytest.raises(Refusal, match="You wrote or changed"):
+            approvals.decide(approval, actor, True, "")
+
+    def test_whoever_asked_and_whoever_edited_last(self, campaign, login):
+        writer = staff()
+        for user, text in ((writer.user, "Huge sale today"), (make_staff(), "Huge sale today!")):
+            login(user).post(address(campaign), campaign_form(text))
+
+        self.refuses(campaign, writer)
+        self.refuses(campaigns.duplicate(campaign, campaign.bot, staff("Editor"))[0], writer)
+
+    @pytest.mark.any_database
+    def test_through_a_key(self, campaign):
+        writer, filer = staff(None), staff(None)
+        path = f"/api/v1/campaigns/{campaign.pk}"
+        api(campaign.bot, writer, "write").put(path, {"text": "Mine"}, "application/json")
+        file = SimpleUploadedFile("terms.txt", b"Terms")
+        api(campaign.bot, filer, "write").post(f"{path}/files", {"file": file})
+
+        self.refuses(campaign, writer)
+        self.refuses(campaign, filer)
+        assert AuditEntry.objects.filter(action="edit", route="api").count() == 2
+
+    @pytest.mark.any_database
+    def test_until_approved_words_are_edited_by_someone_else(self, campaign, login):
+        writer, editor = staff(), login(make_staff("Editor"))
+        login(writer.user).post(address(campaign), campaign_form("Huge sale today"))
+        approve(campaign)
+        editor.post(address(campaign), campaign_form("Huge sale today", pin="on"))
+        self.refuses(campaign, writer)
+
+        editor.post(address(campaign), campaign_form("Huge sale tomorrow"))
+        approvals.decide(approvals.request(campaign, staff("Editor")), writer, True, "")
+
+        assert start(campaign)
+
+
+def test_the_approver_sees_all_that_can_go_out(db, login):
+    bot = require_approval(make_bot(people=30, paid=True))
+    campaign = make_campaign(bot, "Old words")
+    approve(campaign)
+    text = "{% if first_name == 'Bo' %}Plain{% else %}Hidden branch{% endif %}"
+    Campaign.objects.update(text=text, pin=True, silent=True, paid=True, expires_after_hours=7)
+    campaign.translations.create(language="de", text="Deutsch")
+    campaign.buttons.create(label="Go", kind="callback_data", value="secret-data")
+    attach(campaign, photo())
+    condition = {"field": "language", "operator": "is_not", "value": "fr"}
+    campaign.segments.add(bot.segments.create(name="Most", conditions=[condition]))
+    approval, manager = approvals.request(campaign, staff("Editor")), login(make_staff("Manager"))
+
+    page = read(manager, address(approval))
+
+    for words in (
+        "<mark>{% else %}</mark>Hidden branch",
+        "Deutsch",
+        "secret-data",
+        "Language is not “fr”",
+        'Pin it</dt><dd class="tc-source">Yes',
+        'Without sound</dt><dd class="tc-source">Yes',
+        'each start</dt><dd class="tc-source">7',
+        "<b>3</b>Stars",
+        "<del>Old words</del>",
+        "also covers later sends",
+    ):
+        assert words in page
+    key = versions.file_of(campaign.attachments.get())["key"]
+    download = manager.get(address(approval, "file", key=key))
+    assert download.getvalue() == campaign.attachments.get().file.read()
+
+
+@pytest.mark.any_database
+def test_a_copy_of_a_post_cannot_be_approved(bot):
+    campaign = make_campaign(require_approval(bot), "", copy_of={"chat_id": 1, "message_id": 1})
+    with pytest.raises(Refusal, match="can be edited afterwards"):
+        approvals.request(campaign, staff("Editor"))
+
+    waiting = Approval.objects.create(version=versions.store(versions.draft(campaign)))
+    with pytest.raises(Refusal, match="can be edited afterwards"):
+        approvals.decide(waiting, staff(), True, "")
+
+
+BOT_FORM = {"time_zone": "UTC", "rate": 30}
+
+
+@pytest.mark.any_database
+def test_switching_it_off_needs_a_right_that_managers_lack(bot, login):
+    require_approval(bot)
+    login(make_staff("Manager")).post(address(bot), BOT_FORM)
+    assert fresh(bot).requires_approval and bot.rate == 30
+
+    login(make_staff("Manager", permissions=["switch_off_approval"])).post(address(bot), BOT_FORM)
+
+    assert not fresh(bot).requires_approval
+    assert AuditEntry.objects.last().detail == "Require approval: Yes → No"
+
+
+def test_switching_it_on_first_lists_the_schedules_that_stop(bot, login):
+    for name in ("Unapproved", "Agreed"):
+        schedule = Schedule(campaign=make_campaign(bot, name=name))
+        schedules.save(schedule, Rule(ZoneInfo("UTC"), cron="0 9 * * *"), OPERATOR)
+    approve(schedule.campaign)
+    manager, form = login(make_staff("Manager")), BOT_FORM | {"requires_approval": "on"}
+
+    page = manager.post(address(bot), form).text
+    assert "Unapproved" in page and "Agreed" not in page and not fresh(bot).requires_approval
+
+    manager.post(address(bot), form | {"stops_schedules": "on"})
+    assert fresh(bot).requires_approval
+    assert "Unapproved: It sends nothing" in read(manager, "/admin/")
+
+
+def test_editing_a_segment_voids_what_was_approved_for_it(bot, login):
+    campaign, manager = make_campaign(require_approval(bot)), staff()
+    condition = {"field": "language", "operator": "is", "value": "de"}
+    campaign.segments.add(segment := bot.segments.create(name="S", conditions=[condition]))
+    approval, client = approve(campaign), login(manager.user)
+    assert "need a new approval" in read(client, address(segment))
+
+    wider = '[{"field": "language", "operator": "is_not", "value": "de"}]'
+    client.post(address(segment), {"name": "S", "match": "all", "conditions": wider})
+
+    assert fresh(approval).state == "void"
+    assert AuditEntry.objects.get(action="void").who == manager.name
+    edit = AuditEntry.objects.get(action="edit")
+    assert edit.detail == "Conditions: Language is “de” → Language is not “de”"
+    with pytest.raises(Refusal, match="You wrote or changed"):
+        approvals.decide(approvals.request(campaign, staff("Editor")), manager, True, "")
+
+
+def test_a_bypassed_request_stops_waiting_and_allows_nothing(bot):
+    campaign = make_campaign(require_approval(bot))
+    approval = approvals.request(campaign, staff("Editor"))
+
+    start(campaign, staff(None, name="chief"), bypass_reason="Fire")
+
+    assert (fresh(approval).state, approval.decided_by_name) == ("bypassed", "chief")
+    assert approvals.is_missing(versions.draft(campaign))
+
+
+def test_a_rejection_is_on_the_askers_home_page_and_outlives_the_accounts(bot, login, admin):
+    campaign, asker = make_campaign(require_approval(bot)), staff("Editor", name="ann")
+    approval, decider = approvals.request(campaign, asker), staff(name="ben")
+    approvals.decide(approval, decider, False, "Too loud")
+    decider.user.delete()
+
+    assert "was rejected by ben: Too loud" in read(login(asker.user), "/admin/")
+    assert "Too loud" not in read(admin, "/admin/")
+    approvals.request(campaign, asker)
+    assert "Too loud" not in read(login(asker.user), "/admin/")
+
+    asker.user.delete()
+    page = read(admin, address(approval))
+    assert "<dd>ann," in page and "<dd>ben<" in page
+
+
+@pytest.mark.any_database
+def test_a_post_is_fixed_in_its_words_at_the_request_or_refused(bot):
+    StaffChat.objects.create(user=make_staff("Sender"), bot=require_approval(bot), chat_id=500)
+    common = {"message_id": 1, "date": 1, "chat": {"id": 500, "type": "private"}}
+    bold = {"text": "A post", "entities": [{"type": "bold", "offset": 2, "length": 4}]}
+
+    for post in (bold, {"photo": [], "caption": "A photo"}):
+        command = common | {"text": "/broadcast", "reply_to_message": common | post}
+        staff_commands.propose(Update(bot=bot, update_id=1), command)
+
+    message = Approval.objects.get().version.message
+    assert (message["copy_of"], message["variants"][""]["text"]) == (None, "A <b>post</b>")
+    assert "with files in the admin" in Reply.objects.last().params["text"]
