@@ -79,8 +79,8 @@ def _confirm(request: HttpRequest, selection: Selection, *args: Any, **words: An
     names = ", ".join(map(str, selected(selection).order_by("pk")[:_NAMES_SHOWN]))
     if count > _NAMES_SHOWN:
         names += ", …"
-    text = f"{_('Subscribers selected: %s.') % intcomma(count)} {names}"
-    return confirm(request, Subscriber, *args, text=text, **words)
+    counted = _("Subscribers selected: %s.") % intcomma(count)
+    return confirm(request, Subscriber, *args, text=f"{counted} {names}", **words)
 
 
 @transaction.atomic

@@ -64,7 +64,8 @@ def once(request: HttpRequest, submit: Submit, adds: bool) -> HttpResponseBase:
             )
             return _ask_again(request, submit, words)
         elif row.request_hash == claim["request_hash"]:
-            messages.info(request, _("This form had been submitted, so nothing was done again."))
+            words = _("This form had already been submitted, so nothing was done again.")
+            messages.info(request, words)
             return redirect(row.led_to)
         elif adds:
             words = format_html(
@@ -102,7 +103,7 @@ def _ask_again(request: HttpRequest, submit: Submit, words: str) -> HttpResponse
 
 def _hash_of(request: HttpRequest) -> str:
     typed = {name: values for name, values in request.POST.lists() if name != "csrfmiddlewaretoken"}
-    files = {name: [file.name, file.size] for name, file in request.FILES.items()}  # type: ignore[union-attr]
+    files = [[file.name, file.size] for _name, chosen in request.FILES.lists() for file in chosen]
     return _hash([request.GET.urlencode(), typed, files])
 
 

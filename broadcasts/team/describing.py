@@ -70,6 +70,7 @@ def label(name: str, model: type[Model] = Campaign) -> str:
         "audience": _("Audience"),
         "excluded": _("Except"),
         "selection": _("Only among"),
+        "expires_after_hours": _("Expires after (hours)"),
         "when": _("When"),
         "zone": _("Time zone"),
     }.get(field) or str(capfirst(getattr(model._meta.get_field(field), "verbose_name", field)))

@@ -3,7 +3,8 @@
 Call `begin` before the row is changed and `record` after it, in one transaction.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import cast
 
 from django.db.models import Model, Q, QuerySet
@@ -39,7 +40,7 @@ def record(row: Model, before: Parts, actor: Actor) -> None:
     elif changed and isinstance(stored, Subscriber):
         # The log outlives an erasure, so it keeps neither their name nor the values.
         fields = ", ".join(change.label for change in changed)
-        actor.audit(_Action.EDIT, stored.bot, f"{_('Subscriber')} #{stored.pk}", fields)
+        actor.audit(_Action.EDIT, stored.bot, f"{stored._meta.verbose_name} #{stored.pk}", fields)
     elif changed:
         action = _Action.BOT if isinstance(stored, Bot) else _Action.EDIT
         actor.audit(action, _bot_of(stored), stored, changes.in_words(changed))
@@ -48,6 +49,16 @@ def record(row: Model, before: Parts, actor: Actor) -> None:
         _follow(stored, changed, actor)
     elif isinstance(stored, Segment) and changed:
         _follow_segment(stored, changed, actor)
+
+
+@contextmanager
+def of_subscriber(bot: Bot, chat_id: int, actor: Actor) -> Iterator[None]:
+    """Records what the block changes in a known subscriber. The block takes its own locks."""
+    same = bot.subscribers.filter(chat_id=chat_id)
+    before = _describe(known) if (known := same.first()) else {}
+    yield
+    if before and (subscriber := same.first()):
+        record(subscriber, before, actor)
 
 
 def record_copy(original: Campaign, copy: Campaign, actor: Actor) -> None:

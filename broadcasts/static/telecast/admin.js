@@ -26,6 +26,14 @@ document.addEventListener("DOMContentLoaded", () => {
   };
   kind?.addEventListener("change", showFields);
   if (kind) showFields();
+  // After Back, the browser puts the chosen kind back only now, and tells nobody.
+  addEventListener("pageshow", () =>
+    setTimeout(() => {
+      if (!kind || kind.selectedOptions[0]?.defaultSelected) return;
+      showFields();
+      kind.dispatchEvent(new Event("input", { bubbles: true }));
+    }),
+  );
 });
 
 // Back fetches a form afresh, with a new key, while the browser puts back what was typed. So the

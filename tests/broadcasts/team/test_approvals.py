@@ -222,7 +222,7 @@ def test_the_approver_sees_all_that_can_go_out(db, login):
         "Language is not “fr”",
         'Pin it</dt><dd class="tc-source">Yes',
         'Without sound</dt><dd class="tc-source">Yes',
-        'each start</dt><dd class="tc-source">7',
+        'Expires after (hours)</dt><dd class="tc-source">7',
         "<b>3</b>Stars",
         "<del>Old words</del>",
         "also covers later sends",

@@ -1,10 +1,12 @@
 import pytest
 from django.contrib.auth.models import Group
 from django.core.management import call_command
+from django_celery_beat.models import IntervalSchedule
 
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry, Campaign
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR
 from broadcasts.team.changes import Change
 from tests.harness.data import make_staff
@@ -38,13 +40,18 @@ def test_a_campaigns_life_is_told_after_it_and_its_editor_are_gone(bot, login):
     assert set(story("who")) == {("ann",)}
 
 
-def test_an_erased_subscribers_details_are_not_in_it(bot, admin):
+def test_an_erased_subscribers_details_are_not_in_it(bot, admin, client):
     subscriber = bot.subscribers.first()
     for name in ("Zelda", "Yusuf"):
         admin.post(address(subscriber), {"first_name": name, "username": name.lower()})
+    key = {"Authorization": f"Bearer {api_keys.create('Shop', [bot], ['audience'], OPERATOR)[1]}"}
+    path = f"/api/v1/bots/{bot.username}/subscribers/{subscriber.chat_id}"
+    client.put(path, {"last_name": "Zelda"}, "application/json", headers=key)
+    client.post(f"{path}/tags", {"add": ["vip"]}, "application/json", headers=key)
     erasing.erase(subscriber, OPERATOR)
 
-    assert ("edit", "Username, First name") in story("action", "detail")
+    edits = [detail for action, detail in story("action", "detail") if action == "edit"]
+    assert edits == ["Username, First name", "Username, First name", "Last name", "Tags"]
     assert not any(name in str(story()).lower() for name in ("zelda", "yusuf"))
 
 
@@ -78,3 +85,11 @@ def test_a_change_shows_its_middle_and_loses_nothing(words):
     assert "".join(stayed + went for stayed, went, _came in pieces) == change.old
     assert "".join(stayed + came for stayed, _went, came in pieces) == change.new
     assert " old " in str(change) and " new " in str(change) and len(str(change)) < 500
+
+
+def test_a_rule_edited_in_celerys_tables(admin):
+    rule = IntervalSchedule.objects.create(every=1, period="days")
+
+    admin.post(address(rule), {"every": 2, "period": "days"})
+
+    assert story("action", "detail") == [("schedule", "Number of Periods: 1 → 2")]
