@@ -49,6 +49,8 @@ def _needs_attention(
         if bot.token_revoked:
             words = _("Telegram no longer accepts the token of %s: replace it first.")
         yield Tool(words % bot, address(bot), "subscribers.view_bot")
+    for bot in bots.filter(updates=Bot.Updates.WEBHOOK).exclude(webhook_problem=""):
+        yield Tool(f"{bot}: {bot.webhook_problem}", address(bot), "subscribers.view_bot")
     for run in runs.filter(ended_at=None, state=Run.State.PAUSED)[:_MOST]:
         words = f"{run}: {run.get_pause_reason_display()}"
         yield Tool(words, address(run), "broadcasts.view_run")

@@ -8,7 +8,7 @@ from broadcasts.api.errors import blaming
 from broadcasts.api.fields import answers
 from broadcasts.composing import media, versions
 from broadcasts.models import Attachment
-from broadcasts.team import approvals
+from broadcasts.team import edits
 
 router = Router(tags=["Campaigns"])
 _CHANGE = "broadcasts.change_campaign"
@@ -31,6 +31,7 @@ def add_file(
 ) -> list[Attachment]:
     """Answers with all the campaign's files. One that it already has is not added again."""
     campaign = find_campaign(request, campaign_id, _CHANGE)
+    before = edits.begin(campaign)
     present, name = list(campaign.attachments.all()), file.name or ""
     new = Attachment(campaign=campaign, file=file, file_name=name, sha256=media.digest(file))
     new.kind = kind or media.guess_kind(name)
@@ -41,7 +42,7 @@ def add_file(
         translations, buttons = list(campaign.translations.all()), list(campaign.buttons.all())
         versions.compose(campaign, translations, [*present, new], buttons)
     new.save()
-    approvals.void_outdated(campaign)
+    edits.record(campaign, before, request.auth)
     return [*present, new]
 
 
@@ -49,6 +50,7 @@ def add_file(
 @transaction.atomic
 def remove_files(request: Request, campaign_id: int) -> Status[None]:
     campaign = find_campaign(request, campaign_id, _CHANGE)
+    before = edits.begin(campaign)
     campaign.attachments.all().delete()
-    approvals.void_outdated(campaign)
+    edits.record(campaign, before, request.auth)
     return Status(204, None)

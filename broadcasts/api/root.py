@@ -1,7 +1,7 @@
 from django.db.models import QuerySet
 from ninja import NinjaAPI, Schema, Swagger
 
-from broadcasts.api import campaigns, errors, files, runs, subscribers
+from broadcasts.api import approvals, campaigns, errors, files, runs, subscribers
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
 from subscribers.models import Bot
@@ -18,7 +18,7 @@ api = NinjaAPI(
     docs=Swagger(settings={"validatorUrl": None}),  # the default is a service on another host
 )
 errors.install(api)
-for _module in (subscribers, campaigns, files, runs):
+for _module in (subscribers, campaigns, files, runs, approvals):
     api.add_router("", _module.router)
 
 

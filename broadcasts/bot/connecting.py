@@ -17,6 +17,7 @@ from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import AuditEntry, Heartbeat
 from broadcasts.runtime import queues, telegram_client
 from broadcasts.sending import senders
+from broadcasts.team import changes
 from broadcasts.team.actors import Actor
 from subscribers import clock, keys
 from subscribers.errors import Refusal
@@ -63,7 +64,7 @@ def save_token(identity: Json, actor: Actor, **fields: object) -> Bot:
         )
         if is_new and actor.user and actor.is_limited:
             actor.user.bot_limit.bots.add(bot)
-        actor.audit(AuditEntry.Action.TOKEN, bot, bot)
+        actor.audit(AuditEntry.Action.TOKEN, bot, bot, changes.assigned(fields, Bot))
         transaction.on_commit(senders.wake)
         if bot.updates == Bot.Updates.WEBHOOK:
             transaction.on_commit(partial(_keep_webhook, bot))
@@ -108,12 +109,13 @@ def tell_telegram_of_updates(bot: Bot, mode: str) -> None:
     if mode == Bot.Updates.WEBHOOK:
         hook = {"url": webhook_address(bot), "secret_token": bot.webhook_secret}
         ask(bot.token, "setWebhook", allowed_updates=UPDATE_KINDS, **hook)
-    elif (
-        mode == Bot.Updates.POLL
-        or bot.updates == Bot.Updates.WEBHOOK
-        and current_webhook(bot) == webhook_address(bot)
-    ):
+    elif mode == Bot.Updates.POLL or _has_our_webhook(bot):
         ask(bot.token, "deleteWebhook")
+
+
+def _has_our_webhook(bot: Bot) -> bool:
+    """Send-only must leave alone a webhook that another program has set since."""
+    return bot.updates == Bot.Updates.WEBHOOK and current_webhook(bot) == webhook_address(bot)
 
 
 def switch_updates(bot: Bot, mode: str, actor: Actor) -> None:

@@ -18,7 +18,8 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     chat_limits.forget(pace_row, chat_id)
     pace_row.save()
     # Waits for a chunk that is being planned with them, and keeps them out of the next.
-    Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first()
+    if not Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first():
+        return  # another call has erased them meanwhile
     Delivery.objects.filter(subscriber=subscriber).update(
         subscriber=None, chat_id=None, detail="", message_ids=None
     )

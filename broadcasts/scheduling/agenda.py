@@ -41,9 +41,8 @@ def upcoming(schedules: QuerySet[Schedule]) -> list[Entry]:
         if (audience := digests.digest([bot.pk, version.audience])) not in sizes:
             sizes[audience] = selection.recipients(bot.pk, version.audience).count()
         entry.recipients = sizes[audience]
-        requests = entry.recipients * Message.of(version).cost
-        seconds = requests / pace.full_rate(bot, version.rules["paid"])
-        entry.ends_at = entry.due_at + timedelta(seconds=seconds)
+        per_second = pace.recipients_per_second(bot, Message.of(version), version.rules["paid"])
+        entry.ends_at = entry.due_at + timedelta(seconds=entry.recipients / per_second)
         for other in entries[:position]:
             if (
                 other.schedule.campaign.bot == bot

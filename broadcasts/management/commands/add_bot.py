@@ -28,12 +28,12 @@ class Command(base.Command):
         if rate is not None and not 0 < rate <= 1_000_000:
             raise Refusal(_("The rate must be from 1 to 1,000,000 messages per second."))
         identity = connecting.identify(_token())
-        given: dict[str, object] = {"rate": rate, "paid": paid, "updates": updates}
         if updates:
             known = Bot.objects.filter(telegram_id=identity["telegram_id"]).first() or Bot()
             vars(known).update(identity)
             connecting.tell_telegram_of_updates(known, updates)
-            given["earlier_update_kinds"] = known.earlier_update_kinds
+            identity["earlier_update_kinds"] = known.earlier_update_kinds
+        given = {"rate": rate, "paid": paid, "updates": updates}
         chosen = {name: value for name, value in given.items() if value is not None}
         bot = connecting.save_token(identity, OPERATOR, **chosen)
         connecting.give_back_update_kinds(bot)

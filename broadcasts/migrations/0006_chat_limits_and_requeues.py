@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('broadcasts', '0003_role_grants'),
+        ('broadcasts', '0005_keep_names_and_rights'),
         ('subscribers', '0002_searched_names'),
     ]
 
