@@ -20,6 +20,8 @@ from subscribers.labels import Label
 from subscribers.models import Bot, ChatType, Tagging
 
 MOST_CONDITIONS = 30
+MOST_AUDIENCE_CONDITIONS = 300
+MOST_VALUE_LENGTH = 4096
 _NUMBER = r"^-?[0-9]{1,30}(\.[0-9]{1,30})?$"
 
 Condition = dict[str, str]  # field, operator, value and, for an attribute, name
@@ -52,9 +54,23 @@ def has_any_tag(tag_ids: Iterable[int]) -> Q:
     return Q(Exists(Tagging.objects.filter(subscriber=OuterRef("pk"), tag__in=list(tag_ids))))
 
 
+def check_total(rules: Iterable[dict[str, Any]]) -> None:
+    """Of all the segments that one campaign includes or leaves out."""
+    total = sum(len(rule["conditions"]) for rule in rules)
+    if total > MOST_AUDIENCE_CONDITIONS:
+        raise Refusal(
+            _("The audience's segments have %(total)d conditions, and may have %(most)d.")
+            % {"total": total, "most": MOST_AUDIENCE_CONDITIONS}
+        )
+
+
+def wrong_count() -> str:
+    return _("A segment needs from 1 to %d conditions.") % MOST_CONDITIONS
+
+
 def clean(bot: Bot, conditions: Any) -> list[Condition]:
     if not isinstance(conditions, list) or not 0 < len(conditions) <= MOST_CONDITIONS:
-        raise Refusal(_("A segment needs from 1 to %d conditions.") % MOST_CONDITIONS)
+        raise Refusal(wrong_count())
     cleaned = []
     for number, condition in enumerate(conditions, 1):
         try:
@@ -80,7 +96,7 @@ def _clean_condition(bot: Bot, given: dict[str, Any]) -> Condition:
     if given["field"] == "attribute":
         condition["name"] = given["name"]
         fits = fits and given["name"] in attributes.names(bot)
-    if not fits:
+    if not fits or len(value) > MOST_VALUE_LENGTH:
         raise ValueError
     return condition
 
@@ -125,7 +141,7 @@ FIELDS["tag"] = Field(
             _("does not include"), lambda c: ~has_any_tag([int(c["value"])]), "choice"
         ),
     },
-    lambda bot: [(str(tag.pk), tag.name) for tag in bot.tags.all()],
+    lambda bot: [(str(pk), name) for pk, name in bot.tags.values_list("pk", "name")],
 )
 FIELDS["language"] = Field(_("Language"), _is_or_not(lambda c: speaks(c["value"])))
 FIELDS["chat_type"] = Field(

@@ -4,7 +4,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import BooleanField, Q, QuerySet, Value
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, Value
 from django.db.models.functions import Coalesce, Lower
 
 from subscribers import segments
@@ -15,6 +15,8 @@ from subscribers.models import Status, Subscriber
 Selection = dict[str, Any]
 # Whom a campaign is for: any of tags, segments, excluded_tags, excluded_segments and selection.
 Audience = dict[str, Any]
+
+_MOST_SEARCHED = 1000  # characters; SQLite refuses a very long pattern
 
 
 def selected(selection: Selection) -> QuerySet[Subscriber]:
@@ -38,7 +40,7 @@ def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
 def search(text: str, prefix: str = "") -> Q:
     """Every word must be part of a name or username, or be the chat id."""
     query = Q()
-    for word in text.replace("\0", "").split()[:5]:
+    for word in text[:_MOST_SEARCHED].replace("\0", "").split()[:5]:
         matches = Q()
         # SQLite folds the case of ASCII only, so other scripts are also tried as names are written.
         for spelling in {word} if word.isascii() else {word, word.lower(), word.capitalize()}:
@@ -53,7 +55,8 @@ def search(text: str, prefix: str = "") -> Q:
 
 
 def _any_of(tag_ids: list[int] | None, rules: list[dict[str, Any]] | None) -> Q:
-    parts = [segments.query(rule) for rule in rules or []]
+    # Each keeps its brackets, because SQLite refuses a chain of 1,000 ORs.
+    parts = [Q(ExpressionWrapper(segments.query(rule), BooleanField())) for rule in rules or []]
     if tag_ids:
         parts.append(segments.has_any_tag(tag_ids))
     return reduce(or_, parts, Q())

@@ -14,6 +14,9 @@ TEXT_LENGTH = 4096
 CAPTION_LENGTH = 1024
 RAW_TEXT_BYTES = 32768
 ENTITIES = 100
+TEXT_AND_ADDRESSES = 9500  # characters, by public reports
+LAST_TIME = 2**31 - 1  # in a tg-time, as seconds since 1970
+LAST_EMOJI_ID = 2**63 - 1
 
 BUTTONS_PER_ROW = 8
 BUTTONS = 100

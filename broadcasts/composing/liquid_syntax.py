@@ -6,7 +6,12 @@ from django.utils.translation import gettext as _
 
 from subscribers.errors import Refusal
 
-# None of these can make its input much longer, which bounds the cost of rendering.
+PIECE = r"\{\{[^{}]*\}\}|\{%[^{}]*%\}"
+# Parsing is what costs, so these count characters of code, and not those between quotes.
+MOST_PIECE_CODE = 1000
+MOST_CODE = 25_000
+
+# None of these can make its input many times longer, so one step of rendering stays small.
 FILTERS = {
     "default",
     "upcase",
@@ -47,6 +52,8 @@ def tidy(piece: str) -> str:
     """Check one {{ field }} or {% tag %}, and undo what editors do to its spaces and quotes."""
     piece = piece.translate(_AS_TYPED)
     code = _STRING.sub("''", piece)
+    if len(code) > MOST_PIECE_CODE:
+        raise Refusal(_("this field or condition is longer than %d characters") % MOST_PIECE_CODE)
     if re.search(r"</?[a-z][^<>]*>", piece) or re.search(r"[{}]", piece[2:-2]):
         raise Refusal(_("format the whole field, not a part of it"))
     if re.search(r"\.\.|[\[\"]", code) or code.count("|") > _MOST_FILTERS:
@@ -56,6 +63,10 @@ def tidy(piece: str) -> str:
             raise Refusal(_("there is no filter “%s”") % name)
     role(piece)
     return piece
+
+
+def code_size(normal_html: str) -> int:
+    return sum(len(_STRING.sub("''", piece)) for piece in re.findall(PIECE, normal_html))
 
 
 def role(piece: str) -> str:

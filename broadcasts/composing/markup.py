@@ -4,52 +4,52 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from html.entities import html5
 
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
-from broadcasts.composing import liquid_syntax
+from broadcasts.composing import html_tokens, liquid_syntax
+from broadcasts.composing.html_output import Output
+from broadcasts.composing.remembering import remembered
 from subscribers.errors import Refusal
+
+MOST_BYTES = 4 * limits.RAW_TEXT_BYTES
+MOST_NESTED_FORMATS = 100
 
 _ALIASES = {"strong": "b", "em": "i", "ins": "u", "strike": "s", "del": "s"}
 _STYLES = {"b", "i", "u", "s", "tg-spoiler", "code", "pre", "blockquote"}
+_LISTS = {"ul", "ol"}
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
 # How many line breaks stand between each block and its neighbours.
 _BLOCKS = {"p": 2, "div": 1, "ul": 1, "ol": 1, "li": 1, **dict.fromkeys(_HEADINGS, 2)}
 _TIME_FORMAT = re.compile("r|[tTdDw]*")
-
-_LIQUID = r"\{\{[^{}]*\}\}|\{%[^{}]*%\}"
-_TOKEN = re.compile(
-    rf"""(?P<liquid>{_LIQUID})
-    | (?P<broken>\{{[{{%])
-    | (?P<comment><!--.*?-->)
-    | (?P<address><(?:[a-z]+://|www\.|mailto:|[\w.+-]+@)[^\s<>{{}}]*>)
-    | (?P<end></(?P<closes>[a-z][\w-]*)?\s*>)
-    | (?P<start><(?P<opens>[a-z][\w-]*)(?P<attributes>(?:\s(?:"[^"]*"|'[^']*'|[^<>"'])*)?)/?>)
-    | (?P<cut></[a-z][\w-]*\s*$|<a\s+href|<!--)""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
-_ATTRIBUTE = re.compile(
-    rf"""([\w-]+)(?:\s*=\s*(?:"((?:{_LIQUID}|[^"])*)"|'((?:{_LIQUID}|[^'])*)'|(\S+)))?"""
-)
-_REFERENCE = re.compile(r"&(?:#[xX][0-9a-fA-F]{1,6}|#[0-9]{1,7}|[A-Za-z][A-Za-z0-9]{1,31});")
-_SURROGATE_PAIR = re.compile(r"&#(5[56]\d{3}|x[dD][89abAB]\w\w);&#(5[67]\d{3}|x[dD][c-fC-F]\w\w);")
 _TAG = re.compile("<[^>]*>")
+_OPENING_BRACE = re.compile(r"\{(?=[{%]|$)")
 
 
+@remembered()
 def normalise(source: str) -> str:
     """The result is its own normal form, and valid whichever way its conditions turn out."""
-    if len(source.encode(errors="replace")) > 4 * limits.RAW_TEXT_BYTES:
-        raise Refusal(_("The message is far longer than Telegram allows."))
+    check_size(source)
     if bad := re.search("[\0\ud800-\udfff]", source):
         raise _refusal(source, bad.start(), _("this is not a valid character"))
     return _Normaliser(re.sub(r"\r\n?", "\n", source)).run()
 
 
+def check_size(source: str) -> None:
+    if len(source.encode(errors="replace")) > MOST_BYTES:
+        raise Refusal(too_long())
+
+
+def too_long() -> str:
+    return _("The message is far longer than Telegram allows.")
+
+
 def plain_text(normal_html: str) -> str:
     """What the reader sees, which is what Telegram counts."""
-    return html.unescape(_TAG.sub("", normal_html)).strip(" \n\t")
+    # Past the last ">" no tag can end, and the search would start again from every "<".
+    tagged, bracket, rest = normal_html.rpartition(">")
+    return html.unescape(_TAG.sub("", tagged + bracket) + rest).strip(" \n\t")
 
 
 def addresses(normal_html: str) -> Iterator[str]:
@@ -59,7 +59,7 @@ def addresses(normal_html: str) -> Iterator[str]:
 
 def escape(text: str) -> str:
     """Text that neither Telegram nor Liquid will read as markup."""
-    return re.sub(r"\{(?=[{%]|$)", "&#123;", html.escape(text, quote=False))
+    return _OPENING_BRACE.sub("&#123;", html.escape(text, quote=False))
 
 
 def link_tag(address: str) -> str:
@@ -79,18 +79,9 @@ def _refusal(source: str, at: int, problem: str) -> Refusal:
     return Refusal(_("Line %(line)d, at “%(near)s”: %(problem)s.") % place)
 
 
-def _decode(text: str) -> str:
-    def join_halves(match: re.Match[str]) -> str:
-        halves = "".join(chr(int(half.replace("x", "0x"), 0)) for half in match.groups())
-        return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-    def decode(match: re.Match[str]) -> str:
-        # Only with its semicolon, so that an address keeps its "&copy=3".
-        name = match[0][1:]
-        decoded = html.unescape(match[0]) if name[0] == "#" else html5.get(name)
-        return match[0] if decoded in (None, "", "\ufffd", "\r") else decoded
-
-    return _REFERENCE.sub(decode, _SURROGATE_PAIR.sub(join_halves, text))
+def _is_at_most(digits: str, most: int) -> bool:
+    digits = digits.lstrip("0")
+    return len(digits) <= len(str(most)) and int(digits or 0) <= most
 
 
 @dataclass
@@ -104,16 +95,19 @@ class _Open:
 @dataclass
 class _Normaliser:
     source: str
-    out: str = ""
+    out: Output = field(default_factory=Output)
     breaks: int = 0
     at: int = 0
     open: list[_Open] = field(default_factory=list)
-    conditions: list[list[_Open]] = field(default_factory=list)
+    # Parts of `open`, kept beside it so that no step has to search it.
+    lists: list[_Open] = field(default_factory=list)
+    formats: list[str] = field(default_factory=list)
+    conditions: list[list[str]] = field(default_factory=list)  # the formats open at each
 
     def run(self) -> str:
         position = 0
         try:
-            for token in _TOKEN.finditer(self.source):
+            for token in html_tokens.tokens(self.source):
                 self._text(self.source[position : token.start()])
                 self.at, position = token.span()
                 self._token(token)
@@ -124,7 +118,7 @@ class _Normaliser:
                 raise Refusal(_("this tag is never closed"))
         except Refusal as problem:
             raise _refusal(self.source, self.at, str(problem)) from None
-        return self.out.strip(" \n\t")
+        return str(self.out)
 
     def _token(self, token: re.Match[str]) -> None:
         if token["liquid"]:
@@ -138,41 +132,48 @@ class _Normaliser:
         elif (token["opens"] or token["closes"] or "").lower() == "br":
             self._write("\n")
         elif token["start"]:
-            found = _ATTRIBUTE.findall(token["attributes"])
-            self._start(token["opens"].lower(), {key.lower(): "".join(v) for key, *v in found})
+            self._start(token["opens"].lower(), html_tokens.attributes(token["attributes"]))
         elif token["end"]:
             self._end((token["closes"] or "").lower())
 
     def _text(self, text: str) -> None:
-        if self.breaks or self.out.endswith("\n") and self.source[self.at :][:3].lower() == "<br":
-            # The line break that follows a block or <br> in the source only lays the source out.
-            text = text.lstrip(" \n\t") if self.breaks else text.removeprefix("\n")
+        # The line break that follows a block or <br> in the source only lays the source out.
+        if self.breaks:
+            text = text.lstrip(" \n\t")
+        elif self.source[self.at : self.at + 3].lower() == "<br" and self.out.ends_with_break():
+            text = text.removeprefix("\n")
         if text:
-            self._write(escape(_decode(text)))
+            self._write(escape(html_tokens.decode(text)))
 
     def _write(self, piece: str) -> None:
-        if self.breaks and plain_text(self.out):
-            self.out = self.out.rstrip(" \t")
-            shown = _TAG.sub("", self.out)
-            self.out += "\n" * (self.breaks - (len(shown) - len(shown.rstrip("\n"))))
+        if self.breaks:
+            self.out.end_with_breaks(self.breaks)
         self.breaks = 0
-        self.out += piece
+        self.out.add(piece)
+        # The indents of nested lists can make it far longer than its source.
+        if self.out.length > MOST_BYTES:
+            raise Refusal(_("by here the message is far longer than Telegram allows"))
 
     def _liquid(self, written: str) -> None:
-        piece = liquid_syntax.tidy(_decode(written))
+        piece = liquid_syntax.tidy(html_tokens.decode(written))
         role = liquid_syntax.role(piece)
         if role == "opens":
-            self.conditions.append(list(self.open))
+            self.conditions.append(list(self.formats))
         elif role and self.conditions:
-            if self._formats(self.conditions[-1]) != self._formats(self.open):
+            if self.conditions[-1] != self.formats:
                 raise Refusal(_("formatting must begin and end within one branch of a condition"))
             if role == "closes":
                 self.conditions.pop()
         self._write(piece)
 
-    @staticmethod
-    def _formats(tags: list[_Open]) -> list[str]:
-        return [tag.closing for tag in tags if tag.closing]
+    def _push(self, name: str, closing: str) -> None:
+        self.open.append(_Open(name, closing, self.at))
+        if name in _LISTS:
+            self.lists.append(self.open[-1])
+        if closing:
+            self.formats.append(closing)
+        if len(self.formats) > MOST_NESTED_FORMATS:
+            raise Refusal(_("formatting is nested more than %d deep") % MOST_NESTED_FORMATS)
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         name = _ALIASES.get(name, name)
@@ -182,7 +183,7 @@ class _Normaliser:
         is_spoiler = name == "span" and attributes.get("class") == "tg-spoiler"
         output = "tg-spoiler" if is_spoiler else name
         self._write(self._opening_tag(output, attributes))
-        self.open.append(_Open(name, f"</{output}>", self.at))
+        self._push(name, f"</{output}>")
 
     def _start_block(self, name: str) -> None:
         if self.open and self.open[-1].name == name and name in ("p", "li"):
@@ -191,14 +192,14 @@ class _Normaliser:
         if not (in_item and name in ("p", "div")):
             self.breaks = max(self.breaks, _BLOCKS[name])
         if name == "li":
-            lists = [tag for tag in self.open if tag.name in ("ul", "ol")] or [_Open("ul", "", 0)]
+            lists = self.lists or [_Open("ul", "", 0)]
             lists[-1].items += 1
             self.breaks = min(self.breaks, 1) if lists[-1].items > 1 else self.breaks
             marker = f"{lists[-1].items}." if lists[-1].name == "ol" else "•"
             self._write(f"{'   ' * (len(lists) - 1)}{marker} ")
         if name in _HEADINGS:
             self._write("<b>")
-        self.open.append(_Open(name, "</b>" if name in _HEADINGS else "", self.at))
+        self._push(name, "</b>" if name in _HEADINGS else "")
 
     def _opening_tag(self, name: str, attributes: dict[str, str]) -> str:
         language = attributes.get("class", "")
@@ -210,26 +211,32 @@ class _Normaliser:
             return f"<{name}>"
         if name == "a":
             return self._link(attributes["href"].strip()) if "href" in attributes else "<a>"
-        if name == "tg-emoji" and re.fullmatch("[1-9][0-9]{0,18}", attributes.get("emoji-id", "")):
-            return f'<tg-emoji emoji-id="{attributes["emoji-id"]}">'
+        emoji = attributes.get("emoji-id", "")
+        is_emoji = re.fullmatch("[1-9][0-9]*", emoji) and _is_at_most(emoji, limits.LAST_EMOJI_ID)
+        if name == "tg-emoji" and is_emoji:
+            return f'<tg-emoji emoji-id="{emoji}">'
         unix, time_format = attributes.get("unix", ""), attributes.get("format", "")
         if (
             name == "tg-time"
             and re.fullmatch("[0-9]+", unix)
             and _TIME_FORMAT.fullmatch(time_format)
         ):
+            if not _is_at_most(unix, limits.LAST_TIME):
+                raise Refusal(_("give the time in seconds, and before 19 January 2038"))
             return f'<tg-time unix="{unix}" format="{time_format}">'
         if name in ("tg-emoji", "tg-time"):
             raise Refusal(_("this tag's attributes are missing or wrong"))
         raise Refusal(_("Telegram has no tag <%s>; to show it as text, write &lt; for <") % name)
 
     def _link(self, written: str) -> str:
-        parts = re.split(f"({_LIQUID})", _decode(written))
+        parts = re.split(f"({liquid_syntax.PIECE})", html_tokens.decode(written))
         texts, fields = parts[::2], [liquid_syntax.tidy(part) for part in parts[1::2]]
         if any(map(liquid_syntax.role, fields)):
             raise Refusal(_("put the condition around the link, not in its address"))
         is_all_field = fields and not texts[0]
-        if not (is_all_field or limits.is_link("x".join(texts))):
+        # A field may be a part of the address, or its whole host. Each recipient's is checked.
+        could_be_link = any(limits.is_link(value.join(texts)) for value in ("x", "x.x"))
+        if not (is_all_field or could_be_link):
             raise Refusal(_("the link needs a full address, such as https://example.org"))
         parts[::2], parts[1::2] = map(_escape_attribute, texts), fields
         return f'<a href="{"".join(parts)}">'
@@ -247,5 +254,8 @@ class _Normaliser:
         tag = self.open.pop()
         if name not in ("", tag.name):
             raise Refusal(_("<%s> must be closed first") % tag.name)
-        self.out += tag.closing
+        if tag.name in _LISTS:
+            self.lists.pop()
+        if tag.closing:
+            self.out.add(self.formats.pop())
         self.breaks = max(self.breaks, _BLOCKS.get(tag.name, 0))

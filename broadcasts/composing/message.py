@@ -7,7 +7,7 @@ from typing import Self, TypedDict
 from broadcasts.botapi import limits
 from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import digests, personalising
+from broadcasts.composing import digests, link_limits, markup, metering, personalising
 from broadcasts.models import Version
 
 Call = tuple[str, Json]  # a method and its parameters
@@ -76,9 +76,15 @@ class Message:
             language = language.rpartition("-")[0]
         return language
 
-    def render(self, variant: str, values: personalising.Values) -> str:
-        text = personalising.render(self.variants[variant]["text"], values)
+    def render(
+        self, variant: str, values: personalising.Values, meter: metering.Meter | None = None
+    ) -> str:
+        template = self.variants[variant]["text"]
+        text = personalising.render(template, values, meter)
         personalising.check_length(text, self.length_limit)
+        link_limits.check_addresses(text)
+        # Tracking replaces these addresses, and then checks the length again.
+        link_limits.check_length(text, markup.addresses(template) if self.track_clicks else ())
         return text
 
     def send_call(self, text: str, buttons: Keyboard, files: list[str | Upload]) -> Call:

@@ -2,7 +2,8 @@
 
 import html
 import re
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import quote
 
 from django.utils.translation import gettext as _
@@ -10,7 +11,8 @@ from liquid import BoundTemplate, Environment
 from liquid.exceptions import LiquidError
 
 from broadcasts.botapi import limits
-from broadcasts.composing import markup
+from broadcasts.composing import liquid_syntax, markup, metering
+from broadcasts.composing.remembering import remembered
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 from subscribers.recipients import Recipient
@@ -19,13 +21,11 @@ PROFILE = ("first_name", "last_name", "username", "language", "time_zone", "sour
 
 Values = dict[str, object]
 
-_PIECE = re.compile(r"\{\{[^{}]*\}\}|\{%[^{}]*%\}|<a href=\"|\">")
+_PIECE = re.compile(rf'{liquid_syntax.PIECE}|<a href="|">')
+_ENDS_IN_HOST = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
+_AFTER_HOST = re.compile(r"[/?#]")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,9})?")
-_ORDER_COMPARISON = re.compile(r"([^\W\d]\w*)(\s*[<>]=?\s*-?\d)")
-
-
-class _Environment(Environment):
-    output_stream_limit = limits.RAW_TEXT_BYTES
+_ORDER_COMPARISON = re.compile(r"\b([^\W\d]\w*)(\s*[<>]=?\s*-?\d)")
 
 
 def _as_text(value: object) -> str:
@@ -36,9 +36,26 @@ def _in_address(value: object) -> str:
     return quote("" if value is None else str(value), safe="")
 
 
-_liquid = _Environment()
+def _in_host(value: object) -> str:
+    """A host keeps its letters and its port, but cannot add a path or a user's name."""
+    text = "" if value is None else str(value)
+    return re.sub(r"[^\w.:-]+", lambda match: _in_address(match[0]), text)
+
+
+_liquid = Environment()
 _liquid.add_filter("as_text", _as_text)
 _liquid.add_filter("in_address", _in_address)
+_liquid.add_filter("in_host", _in_host)
+
+
+@dataclass
+class _Compiled:
+    template: BoundTemplate
+    compared: set[str]  # the fields that are compared with a number
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return {name.removesuffix("__number") for name in self.template.global_variables()}
 
 
 def values_of(subscriber: Subscriber | Recipient) -> Values:
@@ -47,20 +64,21 @@ def values_of(subscriber: Subscriber | Recipient) -> Values:
     return {name: value for name, value in (subscriber.attributes | profile).items() if value}
 
 
-def render(normal_html: str, values: Values) -> str:
-    if "{{" not in normal_html and "{%" not in normal_html:
+def render(normal_html: str, values: Values, meter: metering.Meter | None = None) -> str:
+    """A caller that renders many times can add up the work in its `meter`."""
+    if not _has_liquid(normal_html):
         return normal_html
-    template, compared = _compile(normal_html)
-    numbers = {f"{name}__number": _number(values.get(name)) for name in compared}
+    compiled = _compile(normal_html)
+    numbers = {f"{name}__number": _number(values.get(name)) for name in compiled.compared}
     try:
-        return template.render(values | numbers).strip(" \n")
-    except (LiquidError, ArithmeticError, ValueError) as error:
+        text = metering.render(compiled.template, values | numbers, meter or metering.Meter())
+    except (LiquidError, ArithmeticError, ValueError, LookupError) as error:
         raise Refusal(_("The message cannot be filled in: %s.") % _describe(error)) from None
+    return text.strip(" \n")
 
 
 def variables(normal_html: str) -> set[str]:
-    names = _compile(normal_html)[0].global_variables()
-    return {name.removesuffix("__number") for name in names}
+    return set(_compile(normal_html).variables) if _has_liquid(normal_html) else set()
 
 
 def required_variables(normal_html: str) -> set[str]:
@@ -93,32 +111,47 @@ def _number(value: object) -> float:
     return float(str(value)) if _NUMBER.fullmatch(str(value)) else float("nan")
 
 
-@lru_cache(256)
-def _compile(normal_html: str) -> tuple[BoundTemplate, set[str]]:
+def _has_liquid(normal_html: str) -> bool:
+    return "{{" in normal_html or "{%" in normal_html
+
+
+# Parsed code takes many times the memory of plain text.
+@remembered(lambda text: len(text) + 40 * liquid_syntax.code_size(text))
+def _compile(normal_html: str) -> _Compiled:
     compared: set[str] = set()
-    address_starts_at = None
+    escape, last_end = "as_text", 0
+    is_address_start = False
 
     def as_number(match: re.Match[str]) -> str:
         compared.add(match[1])
         return f"{match[1]}__number{match[2]}"
 
     def rewrite(match: re.Match[str]) -> str:
-        nonlocal address_starts_at
-        piece = match[0]
+        nonlocal escape, last_end, is_address_start
+        piece, before = match[0], normal_html[last_end : match.start()]
+        if is_address_start and before:
+            escape = "in_host" if _ENDS_IN_HOST.fullmatch(before) else "in_address"
+        elif escape == "in_host" and _AFTER_HOST.search(before):
+            escape = "in_address"
+        # A field that begins an address brings the scheme and the host with it.
+        chosen = "as_text" if "url_encode" in piece else escape
+        if is_address_start and not before:
+            escape = "in_address"
+        last_end, is_address_start = match.end(), piece.startswith("<")
         if not piece.startswith("{"):
-            address_starts_at = match.end() if piece.startswith("<") else None
+            escape = "as_text"
             return piece
         if piece.startswith("{%"):
             piece = re.sub(r"(==|!=|\bwhen)(\s*)(-?[\d.]+)(?=\s|-?%)", r'\1\2"\3"', piece)
             return _ORDER_COMPARISON.sub(as_number, piece)
-        inside_address = address_starts_at not in (None, match.start())
-        escape = "in_address" if inside_address and "url_encode" not in piece else "as_text"
-        return re.sub(r"-?\}\}$", rf" | {escape} \g<0>", piece)
+        return re.sub(r"-?\}\}$", rf" | {chosen} \g<0>", piece)
 
     try:
-        return _liquid.from_string(_PIECE.sub(rewrite, normal_html)), compared
+        template = _liquid.from_string(_PIECE.sub(rewrite, normal_html))
     except LiquidError as error:
         raise Refusal(_("A field or condition is not understood: %s.") % _describe(error)) from None
+    metering.prepare(template)
+    return _Compiled(template, compared)
 
 
 def _describe(error: Exception) -> str:

@@ -7,28 +7,38 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from broadcasts.botapi import limits
-from broadcasts.composing import personalising
+from broadcasts.composing import links, metering, personalising
 from broadcasts.composing.message import Message
 from subscribers import segments
 from subscribers.errors import Refusal
 from subscribers.models import ChatType, Subscriber
 
 SAMPLE_SIZE = 200
+# A message that is costly to fill in is tried on fewer people, once one of them can get it.
+_MOST_STEPS = 20 * metering.MOST_STEPS
 
 
 def check(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
     """Warnings about a sample. Refuses a message that none of the sample could get."""
-    sample = list(recipients.order_by("pk")[:SAMPLE_SIZE])
-    problems = []
-    for subscriber in sample:
+    tracked, meter = links.will_track(message), metering.Meter()
+    problems: list[Refusal] = []
+    fitting: set[str] = set()
+    tried = 0
+    for subscriber in recipients.order_by("pk")[:SAMPLE_SIZE]:
+        tried += 1
         try:
             variant = message.variant_for(subscriber.language)
-            message.render(variant, personalising.values_of(subscriber))
+            text = message.render(variant, personalising.values_of(subscriber), meter)
+            if text not in fitting:
+                links.check_as_sent(text, tracked)
+                fitting.add(text)
         except Refusal as problem:
             problems.append(problem)
-    if sample and len(problems) == len(sample):
+        if meter.steps > _MOST_STEPS and fitting:
+            break
+    if problems and not fitting:
         raise Refusal(_("With the recipients' values filled in: %s") % problems[0])
-    counts = {"count": len(problems), "sample": len(sample), "problem": problems and problems[0]}
+    counts = {"count": len(problems), "sample": tried, "problem": problems and problems[0]}
     warning = _("It will fail for %(count)d of the first %(sample)d recipients: %(problem)s")
     return [warning % counts] if problems else []
 

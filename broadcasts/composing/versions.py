@@ -1,19 +1,33 @@
 """Copies a campaign into a version. Every route to sending passes through these checks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import buttons, markup, media, personalising
+from broadcasts.composing import (
+    buttons,
+    link_limits,
+    links,
+    liquid_syntax,
+    markup,
+    media,
+    metering,
+    personalising,
+)
 from broadcasts.composing.digests import digest
 from broadcasts.composing.message import MediaFile, Message, Variant
+from broadcasts.composing.remembering import remembered
 from broadcasts.models import Attachment, Button, Campaign, Rules, Translation, Version
-from subscribers import attributes, languages
+from subscribers import attributes, languages, segments
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+
+MOST_CHARACTERS = 200_000
+_FIELDS_NAMED = 50
 
 
 def draft(campaign: Campaign) -> Version:
@@ -30,7 +44,9 @@ def draft(campaign: Campaign) -> Version:
         "expires_at": campaign.expires_at.timestamp() if campaign.expires_at else None,
         "expires_after_hours": campaign.expires_after_hours,
     }
-    parts = {"message": message.as_stored(), "audience": audience_of(campaign), "rules": rules}
+    audience = audience_of(campaign)
+    segments.check_total([*audience.get("segments", []), *audience.get("excluded_segments", [])])
+    parts = {"message": message.as_stored(), "audience": audience, "rules": rules}
     return Version(campaign=campaign, digest=digest([campaign.bot_id, parts]), **parts)
 
 
@@ -71,6 +87,7 @@ def compose(
     texts = {"": campaign.text} | {
         languages.code(translation.language): translation.text for translation in translations
     }
+    check_size(texts.values())
     by_language: dict[str, list[Button]] = {"": []}
     for button in all_buttons:
         by_language.setdefault(languages.code(button.language), []).append(button)
@@ -83,18 +100,19 @@ def compose(
     is_caption = attachments or campaign.copy_of
     limit = limits.CAPTION_LENGTH if is_caption else limits.TEXT_LENGTH
     variants: dict[str, Variant] = {}
+    checker, keyboards = TextChecker(campaign.bot), {}
     for language, text in texts.items():
-        try:
-            variants[language] = {
-                "text": checked_text(campaign.bot, text, limit if check_length else None),
-                "buttons": buttons.keyboard(by_language.get(language, by_language[""])),
-            }
-        except Refusal as problem:
-            raise Refusal(f"{language}: {problem}" if language else problem) from None
+        with _naming(language):
+            text = checker.checked(text, limit if check_length else None)
+            if language in by_language:
+                keyboards[language] = buttons.keyboard(by_language[language])
+            variants[language] = {"text": text, "buttons": keyboards.get(language, keyboards[""])}
     files = list(map(file_of, attachments))
     options = {name: getattr(campaign, name) for name in Campaign.OPTIONS}
     message = Message(variants, files, campaign.copy_of, **options)
     check_features(message, campaign.bot)
+    if check_length:
+        _check_links(message)
     return message
 
 
@@ -103,20 +121,48 @@ def file_of(item: Attachment) -> MediaFile:
     return {"kind": item.kind, "key": key, "path": str(item.file.name), "name": item.file_name}
 
 
-def checked_text(bot: Bot, written: str, limit: int | None) -> str:
-    text = markup.normalise(written)
-    known = [*personalising.PROFILE, *attributes.names(bot)]
-    used = personalising.variables(text)
-    if unknown := sorted(used - set(known)):
+def check_size(texts: Iterable[str]) -> None:
+    """Of a message's text and its translations, before any work is spent on them."""
+    total = 0
+    for text in texts:
+        markup.check_size(text)
+        total += len(text)
+    if total > MOST_CHARACTERS:
         raise Refusal(
-            _("There is no field “%(name)s”. This bot's subscribers have: %(known)s.")
-            % {"name": unknown[0], "known": ", ".join(known)}
+            _("The text and its translations have %(total)d characters, and may have %(most)d.")
+            % {"total": total, "most": MOST_CHARACTERS}
         )
-    if limit:
-        # With every value as short as can be: if that is too long, so is everyone's message.
-        shortest = personalising.render(text, dict.fromkeys(used, "1"))
-        personalising.check_length(shortest or text, limit)
-    return text
+
+
+class TextChecker:
+    """Checks the texts of one message, which share an allowance for fields and conditions."""
+
+    def __init__(self, bot: Bot) -> None:
+        self._known = [*personalising.PROFILE, *attributes.names(bot)]
+        self._code_size = 0
+
+    def checked(self, written: str, limit: int | None) -> str:
+        text = markup.normalise(written)
+        self._code_size += liquid_syntax.code_size(text)
+        if self._code_size > liquid_syntax.MOST_CODE:
+            raise Refusal(
+                _("A message's fields and conditions may have %d characters, in all its languages.")
+                % liquid_syntax.MOST_CODE
+            )
+        if unknown := personalising.variables(text).difference(self._known):
+            known = self._known[:_FIELDS_NAMED] + (["…"] if self._known[_FIELDS_NAMED:] else [])
+            raise Refusal(
+                _("There is no field “%(name)s”. This bot's subscribers have: %(known)s.")
+                % {"name": min(unknown), "known": ", ".join(known)}
+            )
+        if limit and (shortest := _shortest(text)) is not None:
+            personalising.check_length(shortest or text, limit)
+            link_limits.check_count(shortest)
+        return text
+
+
+def checked_text(bot: Bot, written: str, limit: int | None) -> str:
+    return TextChecker(bot).checked(written, limit)
 
 
 def check_features(message: Message, bot: Bot) -> None:
@@ -124,3 +170,32 @@ def check_features(message: Message, bot: Bot) -> None:
         raise Refusal(_("An unsubscribe button needs the bot's updates on, or PUBLIC_URL set."))
     if message.track_clicks and not settings.PUBLIC_URL:
         raise Refusal(_("Counting clicks needs PUBLIC_URL set."))
+    if links.will_track(message) or (message.unsubscribe_button and not bot.receives_updates):
+        links.check_public_url()
+
+
+def _check_links(message: Message) -> None:
+    tracked = links.will_track(message)
+    for language, variant in message.variants.items():
+        with _naming(language):
+            links.check_as_sent(_shortest(variant["text"]) or "", tracked)
+
+
+@remembered()
+def _shortest(text: str) -> str | None:
+    """With every value as short as can be: if that is too long, so is everyone's message."""
+    used = personalising.variables(text)
+    try:
+        return personalising.render(text, dict.fromkeys(used, "1"))
+    except metering.TooCostly:
+        if not used:
+            raise
+        return None  # other values may cost less, and each recipient's are tried
+
+
+@contextmanager
+def _naming(language: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as problem:
+        raise Refusal(f"{language}: {problem}" if language else problem) from None

@@ -1,0 +1,108 @@
+"""Counts the steps of filling in a message, and stops one that takes too many.
+
+A block pays for its contents each time it is entered, so whatever repeats it pays again.
+A filter pays for the size of what it is given.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TextIO
+
+from django.utils.translation import gettext as _
+from liquid import BoundTemplate, RenderContext
+from liquid.ast import BlockNode, Node
+from liquid.expression import Expression
+from liquid.output import LimitedStringIO
+from liquid.token import Token
+
+from broadcasts.botapi import limits
+from subscribers.errors import Refusal
+
+MOST_STEPS = 2000
+_CHARACTERS_PER_STEP = 100
+_NO_TOKEN = Token("", "", 0, "")
+
+
+class TooCostly(Refusal):
+    """Filling in the message with these values takes too many steps."""
+
+
+@dataclass
+class Meter:
+    steps: int = 0
+
+
+def prepare(template: BoundTemplate) -> None:
+    _add_charges(template.nodes, RenderContext(template))
+
+
+def render(template: BoundTemplate, values: Mapping[str, object], meter: Meter) -> str:
+    output = LimitedStringIO(limit=limits.RAW_TEXT_BYTES)
+    template.render_with_context(_Context(template, values, meter), output)
+    return output.getvalue()
+
+
+class _Context(RenderContext):
+    def __init__(self, template: BoundTemplate, values: Mapping[str, object], meter: Meter) -> None:
+        super().__init__(template, globals=values)
+        self._meter, self._last_step = meter, meter.steps + MOST_STEPS
+
+    def charge(self, steps: int) -> None:
+        self._meter.steps += steps
+        if self._meter.steps > self._last_step:
+            raise TooCostly(
+                _("Its fields and conditions take more than %d steps to fill in.") % MOST_STEPS
+            )
+
+    def filter(self, name: str, token: Token | None) -> Callable[..., object]:
+        function = super().filter(name, token)
+
+        def charged(*values: object, **options: object) -> object:
+            self.charge(1 + sum(map(_size, values)) // _CHARACTERS_PER_STEP)
+            return function(*values, **options)
+
+        return charged
+
+
+class _Charge(Node):
+    def __init__(self, steps: int) -> None:
+        super().__init__(_NO_TOKEN)
+        self._steps = steps
+
+    def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
+        assert isinstance(context, _Context)
+        context.charge(self._steps)
+        return 0
+
+
+def _add_charges(block: list[Node], context: RenderContext) -> None:
+    steps, waiting = 1, list(block)
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, BlockNode):
+            _add_charges(node.nodes, context)
+            steps += 1
+        else:
+            steps += max(1, _operands(list(node.expressions())))
+            waiting += node.children(context)
+    block.insert(0, _Charge(steps))
+
+
+def _operands(expressions: list[Expression]) -> int:
+    count = 0
+    while expressions:
+        if children := list(expressions.pop().children()):
+            expressions += children
+        else:
+            count += 1
+    return count
+
+
+def _size(value: object) -> int:
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, int):
+        return value.bit_length()
+    if isinstance(value, list):
+        return 5 * len(value) + sum(map(_size, value))
+    return 0
