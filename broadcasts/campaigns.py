@@ -7,6 +7,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
+from broadcasts.botapi import limits
 from broadcasts.composing import markup, versions
 from broadcasts.models import Attachment, AuditEntry, Button, Campaign, Run, Translation, Version
 from broadcasts.team import approvals
@@ -24,7 +25,7 @@ def name_from(text: str) -> str:
 def from_text(
     bot: Bot, text: str, actor: Actor, tag_names: Sequence[str] = (), **fields: object
 ) -> Campaign:
-    """A campaign named after its first words. Call it in a transaction with whatever follows."""
+    """A campaign named after its first words. Call it in a transaction."""
     name, chosen = name_from(text), tags.find(bot, tag_names)
     campaign = Campaign.objects.create(
         bot=bot, name=name, text=text, created_by=actor.user, **fields
@@ -33,7 +34,6 @@ def from_text(
     return campaign
 
 
-@transaction.atomic
 def send_text(
     bot: Bot,
     text: str,
@@ -43,10 +43,48 @@ def send_text(
     paid: bool = False,
     bypass_reason: str = "",
 ) -> Run:
-    campaign = from_text(bot, text, actor, tag_names, paid=paid)
-    run, is_new = runs.start_run(versions.draft(campaign), key, actor, bypass_reason=bypass_reason)
-    transaction.set_rollback(not is_new)
-    return run
+    actor.require("broadcasts.send_campaign", bot)
+    if earlier := Run.objects.filter(key=key).first():
+        runs.find_by_key(key, _as_first_asked(earlier, bot, text, tag_names, paid))
+        return earlier
+    versions.checked_text(bot, text, limits.TEXT_LENGTH)
+    with transaction.atomic():
+        campaign = from_text(bot, text, actor, tag_names, paid=paid)
+    return send_or_discard(campaign, key, actor, bypass_reason)[0]
+
+
+def send_or_discard(
+    campaign: Campaign, key: str, actor: Actor, bypass_reason: str = "", request: object = None
+) -> tuple[Run, bool]:
+    """Sends a campaign that was made only for this, and deletes it if it starts no run.
+
+    One transaction around both would hold SQLite's lock while the text is tried on its audience.
+    """
+    try:
+        version = versions.draft(campaign)
+        return runs.start_run(version, key, actor, bypass_reason=bypass_reason, request=request)
+    finally:
+        if not campaign.runs.exists():
+            campaign.delete()
+
+
+def _as_first_asked(run: Run, bot: Bot, text: str, tag_names: Sequence[str], paid: bool) -> object:
+    """What `start_run` hashed for this call, if it is the call that started the run.
+
+    The hash has tags by id, so a name that is gone may stand for any of the run's.
+    """
+    first = run.campaign.versions.earliest("pk")  # a correction gives the run a later one
+    known, names = tags.by_name(bot), {name.strip().lower() for name in tag_names}
+    ids = {known[name].pk for name in names & known.keys()}
+    unnamed = set(first.audience.get("tags", [])) - ids
+    if len(unnamed) == len(names - known.keys()):
+        ids |= unnamed
+    elif names - known.keys():
+        return None
+    variants = {"": {"text": markup.normalise(text), "buttons": []}}
+    audience = {"tags": sorted(ids)} if ids else {}
+    message, rules = first.message | {"variants": variants}, first.rules | {"paid": paid}
+    return [Run.Kind.SEND, bot.pk, message, audience, rules]
 
 
 @transaction.atomic

@@ -139,6 +139,9 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "config.urls"
+# Above what any form accepts, so that the form itself can say what is too much, and keep it.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
 _package = Path(__file__).resolve().parent
 TEMPLATES = [

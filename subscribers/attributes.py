@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from django.db import transaction
+
+from subscribers import naming
 from subscribers.models import Attribute, Bot
 
 _TAKEN = {
@@ -35,6 +38,12 @@ def names(bot: Bot) -> list[str]:
 
 
 def register(bot: Bot, used: Iterable[str]) -> None:
-    known = set(names(bot))
-    new = [Attribute(bot=bot, name=name) for name in used if name not in known]
-    Attribute.objects.bulk_create(new, ignore_conflicts=True)
+    wanted = dict.fromkeys(used)
+    if wanted.keys() <= set(names(bot)):
+        return
+    with transaction.atomic():
+        naming.lock(bot)
+        known = set(names(bot))
+        new = [name for name in wanted if name not in known]
+        naming.check_attributes(len(known), new)
+        Attribute.objects.bulk_create(Attribute(bot=bot, name=name) for name in new)

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
+from subscribers import naming
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Tag
 
@@ -12,7 +14,7 @@ _SEPARATOR = re.compile(f"[{Tag.SEPARATORS}]")
 
 
 def split(text: str) -> list[str]:
-    names = [name for part in _SEPARATOR.split(text) if (name := part.strip())]
+    names = list(filter(None, dict.fromkeys(map(str.strip, _SEPARATOR.split(text)))))
     if any(len(name) > Tag.NAME_LENGTH for name in names):
         raise Refusal(_("A tag is longer than %d characters.") % Tag.NAME_LENGTH)
     return names
@@ -35,12 +37,16 @@ def find(bot: Bot, names: Iterable[str]) -> list[Tag]:
 
 def ensure(bot: Bot, names: Iterable[str]) -> dict[str, Tag]:
     """All the bot's tags by lower-case name, after making the missing ones of these."""
-    known = by_name(bot)
-    missing: dict[str, Tag] = {}
+    wanted: dict[str, str] = {}
     for name in names:
-        if name.lower() not in known:
-            missing.setdefault(name.lower(), Tag(bot=bot, name=name))
-    if not missing:
+        wanted.setdefault(name.lower(), name)
+    known = by_name(bot)
+    if wanted.keys() <= known.keys():
         return known
-    Tag.objects.bulk_create(missing.values(), ignore_conflicts=True)
+    with transaction.atomic():
+        naming.lock(bot)
+        known = by_name(bot)
+        new = [name for key, name in wanted.items() if key not in known]
+        naming.check_tags(len(known), new)
+        Tag.objects.bulk_create([Tag(bot=bot, name=name) for name in new], ignore_conflicts=True)
     return by_name(bot)

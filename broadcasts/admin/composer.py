@@ -20,6 +20,8 @@ def preview(request: HttpRequest, campaign: Campaign) -> Response:
     form.is_valid()
     reader = chosen_reader(request, campaign)
     try:
+        if form.size_problem:
+            raise Refusal(form.size_problem)
         message = versions.compose(
             campaign,
             _complete(form.parts["translations"]),

@@ -1,7 +1,6 @@
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from django.db import transaction
 from ninja import Router, Schema
 from ninja import Status as Answer
 from pydantic import Field
@@ -72,18 +71,16 @@ def create_campaign(request: Request, bot: BotName, body: drafts.Draft) -> Answe
 
 
 @router.post("/bots/{bot}/broadcasts", response=STARTED)
-@transaction.atomic
 def broadcast(
     request: Request, bot: BotName, key: IdempotencyKey, body: drafts.Draft
 ) -> Answer[Json]:
     """Creates a campaign and sends it, in one step that is safe to repeat."""
-    campaign = drafts.store(body, Campaign(bot=find_bot(request, bot, _SEND)), request.auth)
-    run, is_new = runs.start_run(
-        versions.draft(campaign), run_key(campaign.bot, key), request.auth, request=body.as_hashed()
-    )
-    answer = started(run, is_new)
-    transaction.set_rollback(not is_new)
-    return answer
+    owner = find_bot(request, bot, _SEND)
+    stored_key, asked = run_key(owner, key), body.as_hashed()
+    if run := runs.find_by_key(stored_key, asked):
+        return started(run, False)
+    campaign = drafts.store(body, Campaign(bot=owner), request.auth)
+    return started(*campaigns.send_or_discard(campaign, stored_key, request.auth, request=asked))
 
 
 @router.get(_ONE, response=answers(CampaignOut))
@@ -130,8 +127,10 @@ def send_campaign(
 ) -> Answer[Json]:
     campaign = find_campaign(request, campaign_id, _SEND)
     reason = body.bypass_reason if body else ""
-    version, stored_key = versions.draft(campaign), run_key(campaign.bot, key)
-    asked = [campaign.pk, reason]
+    stored_key, asked = run_key(campaign.bot, key), [campaign.pk, reason]
+    if run := runs.find_by_key(stored_key, asked):
+        return started(run, False)
+    version = versions.draft(campaign)
     return started(
         *runs.start_run(version, stored_key, request.auth, bypass_reason=reason, request=asked)
     )
@@ -148,5 +147,6 @@ def schedule_campaign(request: Request, campaign_id: int, body: ScheduleIn) -> A
     wanted = Schedule(campaign=campaign, **body.dict(exclude={"at", "cron", "time_zone"}))
     with blaming("at" if body.at else "cron"):
         schedules.check(wanted, rule, clock.now())
+    versions.prepare(campaign)
     schedule = schedules.add_unless_present(wanted, rule, request.auth)
     return Answer(201 if schedule is wanted else 200, schedule)

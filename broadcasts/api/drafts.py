@@ -11,11 +11,11 @@ from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, Input, Line, Tags, Text
 from broadcasts.botapi import limits
 from broadcasts.composing import buttons, versions
-from broadcasts.models import Button, Campaign
+from broadcasts.models import Button, Campaign, Translation
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
-from subscribers import languages, tags
-from subscribers.models import Bot
+from subscribers import languages, segments, tags
+from subscribers.models import Bot, Segment, Tag
 
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
@@ -76,40 +76,68 @@ class Draft(Input):
 _PLAIN_FIELDS = {field.name for field in Campaign._meta.fields} & set(Draft.model_fields) - {"name"}
 
 
-@transaction.atomic
 def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     """Unlike the editor, it keeps no faulty draft: a program can send its request again."""
-    bot = campaign.bot
-    actor.require(f"broadcasts.{'change' if campaign.pk else 'add'}_campaign", bot)
-    texts = {"text": draft.text} | {f"translations.{k}": v for k, v in draft.translations.items()}
-    for field, text in texts.items():
-        with blaming(field):
-            versions.checked_text(
-                bot, text, limits.TEXT_LENGTH if text or not campaign.pk else None
-            )
+    bot, is_new = campaign.bot, not campaign.pk
+    actor.require(f"broadcasts.{'add' if is_new else 'change'}_campaign", bot)
+    # Everything is checked first, because on SQLite a transaction holds up every sender.
+    _check_texts(draft, campaign)
+    texts = {languages.code(language): text for language, text in draft.translations.items()}
+    translations = [Translation(campaign=campaign, language=k, text=v) for k, v in texts.items()]
+    all_buttons = _buttons(draft, campaign)
+    audience = _audience(draft, bot)
     vars(campaign).update(draft.dict(include=_PLAIN_FIELDS))
     campaign.name = draft.name or campaign.name or campaigns.name_from(draft.text)
-    campaign.save(update_fields=[*_PLAIN_FIELDS, "name", "updated_at"] if campaign.pk else None)
+    files = [] if is_new else list(campaign.attachments.all())
+    versions.compose(campaign, translations, files, all_buttons)
 
-    campaign.translations.all().delete()
-    for language, text in {languages.code(k): v for k, v in draft.translations.items()}.items():
-        campaign.translations.create(language=language, text=text)
-    campaign.buttons.all().delete()
-    for position, button in enumerate(draft.buttons):
-        with blaming(f"buttons.{position}"):
-            buttons.as_json(campaign.buttons.create(**button.dict(exclude_none=True)))
-    for field in ("tags", "excluded_tags"):
-        with blaming(field):
-            getattr(campaign, field).set(tags.find(bot, getattr(draft, field)))
-    for field in ("segments", "excluded_segments"):
-        getattr(campaign, field).set(_segments(bot, getattr(draft, field), field))
-    versions.draft(campaign)
-    approvals.void_outdated(campaign)
+    with transaction.atomic():
+        campaign.save(update_fields=None if is_new else [*_PLAIN_FIELDS, "name", "updated_at"])
+        campaign.translations.all().delete()
+        Translation.objects.bulk_create(translations)
+        campaign.buttons.all().delete()
+        Button.objects.bulk_create(all_buttons)
+        for field, rows in audience.items():
+            getattr(campaign, field).set(rows)
+        if not is_new:
+            approvals.void_outdated(campaign)
     return campaign
 
 
-def _segments(bot: Bot, names: list[str], field: str) -> list[int]:
-    found = dict(bot.segments.filter(name__in=names).values_list("pk", "name"))
-    if missing := set(names) - set(found.values()):
+def _check_texts(draft: Draft, campaign: Campaign) -> None:
+    texts = {"text": draft.text} | {f"translations.{k}": v for k, v in draft.translations.items()}
+    with blaming("translations" if draft.translations else "text"):
+        versions.check_size(texts.values())
+    checker = versions.TextChecker(campaign.bot)
+    for field, text in texts.items():
+        with blaming(field):
+            checker.checked(text, limits.TEXT_LENGTH if text or not campaign.pk else None)
+
+
+def _buttons(draft: Draft, campaign: Campaign) -> list[Button]:
+    made = [Button(campaign=campaign, **button.dict(exclude_none=True)) for button in draft.buttons]
+    for position, button in enumerate(made):
+        with blaming(f"buttons.{position}"):
+            buttons.as_json(button)
+    return made
+
+
+def _audience(draft: Draft, bot: Bot) -> dict[str, list[Tag] | list[Segment]]:
+    audience: dict[str, list[Tag] | list[Segment]] = {}
+    for field in ("tags", "excluded_tags"):
+        with blaming(field):
+            audience[field] = tags.find(bot, getattr(draft, field))
+    rules = []
+    for field in ("segments", "excluded_segments"):
+        audience[field] = found = _segments(bot, getattr(draft, field), field)
+        rules += [segment.rule for segment in found]
+        with blaming(field):
+            segments.check_total(rules)
+    return audience
+
+
+def _segments(bot: Bot, names: list[str], field: str) -> list[Segment]:
+    found = list(bot.segments.filter(name__in=names))
+    if missing := set(names) - {segment.name for segment in found}:
         raise Problem(422, f"{bot} has no segment “{min(missing)}”.", field)
-    return list(found)
+    return found

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI, Schema, errors
@@ -13,6 +12,7 @@ from broadcasts.botapi import limits
 from subscribers.errors import KeyReused, Refusal
 
 PREFIX = "api/v1/"
+MOST_BODY_BYTES = 2_621_440
 
 
 class Error(Schema):
@@ -70,7 +70,7 @@ def middleware(
     def guard(request: HttpRequest) -> HttpResponse:
         if not request.path_info.startswith(f"/{PREFIX}"):
             return get_response(request)
-        most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        most = MOST_BODY_BYTES
         if request.path_info.endswith("/files") and request.content_type == "multipart/form-data":
             most += limits.FILE_BYTES
         if int(request.META.get("CONTENT_LENGTH") or 0) > most:

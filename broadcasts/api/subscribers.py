@@ -136,8 +136,9 @@ def store_subscriber(
 @router.post(_ONE + "/tags", response=answers(SubscriberOut))
 @transaction.atomic
 def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange) -> Subscriber:
-    subscriber = _find(find_bot(request, bot, _CHANGE), chat_id)
-    known = tags.ensure(subscriber.bot, body.add)
+    owner = find_bot(request, bot, _CHANGE)
+    subscriber = find(owner.subscribers.select_for_update(no_key=True), "chat_id", chat_id=chat_id)
+    known = tags.ensure(owner, body.add)
     subscriber.tags.add(*(known[name.lower()] for name in body.add))
     subscriber.tags.remove(*(known[name.lower()] for name in body.remove if name.lower() in known))
     return subscriber

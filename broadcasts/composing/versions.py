@@ -58,6 +58,11 @@ def digest_of(campaign: Campaign) -> str:
         return ""
 
 
+def prepare(campaign: Campaign) -> None:
+    """Does the slow work on its texts, which is remembered. Call it before taking a lock."""
+    digest_of(campaign)
+
+
 def store(version: Version) -> Version:
     if not version.pk:
         version = version.campaign.versions.filter(digest=version.digest).first() or version

@@ -49,7 +49,8 @@ def _work(job: Import, lease: Lease[Import], should_stop: Callable[[], bool]) ->
     with job.file.storage.open(str(job.file.name)) as file:
         reader = Reader(tables.read(file), [Role(role) for role in job.roles])
         if job.state == Job.State.CHECKING and not job.cursor:
-            Import.objects.filter(pk=job.pk).update(lines=reader.count_rows())
+            lines = reader.count_rows(job.bot, tags.split(job.tag))
+            Import.objects.filter(pk=job.pk).update(lines=lines)
         for batch in reader.batches(already_read=job.cursor):
             if batch.rows_read <= job.cursor:
                 lease.renew()

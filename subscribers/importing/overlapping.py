@@ -28,7 +28,7 @@ def apply(
         for position, batch in enumerate(batches):
             tags = {name for record in batch.records.values() for name in record.tags}
             attributes = {name for record in batch.records.values() for name in record.attributes}
-            # A repeated id must follow its first row, and making the same tags could deadlock.
+            # A repeated id must follow its first row, and new names keep the file's order.
             is_apart = (
                 not batch.met_before and tags <= known_tags and attributes <= known_attributes
             )

@@ -10,10 +10,11 @@ from django.utils.translation import gettext as _
 
 from subscribers import attributes, batches, languages, tags, zones
 from subscribers.errors import Refusal
-from subscribers.importing import cells, columns
+from subscribers.importing import cells, columns, tables
 from subscribers.importing.columns import Role
+from subscribers.importing.new_names import NewNames
 from subscribers.importing.tables import Table
-from subscribers.models import ChatType, Status, Subscriber
+from subscribers.models import Bot, ChatType, Status, Subscriber
 
 ATTRIBUTE_LENGTH = 4096
 _UNKNOWN_ZONE_ATTRIBUTE = "time_zone_in_file"
@@ -65,11 +66,20 @@ class Reader:
             name = attributes.name_for(heading or str(number))
             self._names.append(f"{name}_{number}" if name in self._names else name)
 
-    def count_rows(self) -> int:
-        """Reads the whole file, so that a file which must be refused changes nothing."""
+    def count_rows(self, bot: Bot | None = None, label: Sequence[str] = ()) -> int:
+        """Reads the whole file, so that a file which must be refused changes nothing.
+
+        Given a bot, that includes a file with more tags or attributes than it has room for.
+        """
+        names = NewNames(bot, label, self._roles, self._names) if bot else None
         total, usable, first_problem = 0, False, ""
         for line, row in self._table.rows():
             total += 1
+            try:
+                if names:
+                    names.add(row)
+            except Refusal as problem:
+                raise Refusal(f"{_('Line %d:') % line} {problem}") from None
             if not usable:
                 try:
                     usable = self._read(line, row) is not None
@@ -82,13 +92,14 @@ class Reader:
     def batches(self, already_read: int = 0) -> Iterator[Batch]:
         """Earlier rows are read again on resuming, to know which ids are repeats."""
         seen: set[int] = set()
-        batch, size, position = Batch(), batches.size(), 0
+        batch, size, position, weight = Batch(), batches.size(), 0, 0
         for position, (line, row) in enumerate(self._table.rows(), 1):
             self._add(batch, seen, line, row)
-            if position % size == 0 or position == already_read:
+            weight += tables.weight(row)
+            if position % size == 0 or position == already_read or weight > tables.MOST_WEIGHT:
                 batch.rows_read = position
                 yield batch if position > already_read else Batch(rows_read=already_read)
-                batch = Batch()
+                batch, weight = Batch(), 0
         batch.rows_read = position
         yield batch
 

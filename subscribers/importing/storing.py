@@ -1,9 +1,10 @@
 """Compares a batch of records with a bot's subscribers, and stores the difference."""
 
 from collections import Counter, defaultdict
+from operator import itemgetter
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -44,32 +45,60 @@ def preview(bot: Bot, batch: Batch, label: list[str]) -> Counter[str]:
     return _Comparison(bot, batch, label, lock=False).counts
 
 
-@transaction.atomic
 def store(bot: Bot, batch: Batch, label: list[str], cause: consent.Cause) -> Counter[str]:
-    """`label` names tags for every record."""
-    comparison = _Comparison(bot, batch, label, lock=True)
-    records, new = batch.records, comparison.new
-    attributes.register(bot, {name: None for r in records.values() for name in r.attributes})
-    fixed = {"bot_id": bot.pk, "joined_at": cause.at, "joined_by": cause.route.value}
+    """`label` names tags for every record.
 
-    ids = dict(batches.insert(Subscriber, [row | fixed for row in new], returning="chat_id, id"))
-    # These have joined by another route since the comparison.
-    if raced := [row["chat_id"] for row in new if row["chat_id"] not in ids]:
-        store(bot, Batch({chat_id: records[chat_id] for chat_id in raced}), label, cause)
+    So that calls made at once cannot deadlock, each locks those who exist by id, then adds the
+    others by chat id, and only then makes names.
+    """
+    while True:
+        with transaction.atomic():
+            comparison = _Comparison(bot, batch, label, lock=True)
+            fixed = {"bot_id": bot.pk, "joined_at": cause.at, "joined_by": cause.route.value}
+            ids = _add([row | fixed for row in comparison.new])
+            if len(ids) == len(comparison.new):
+                _store_the_rest(bot, batch, comparison, ids | comparison.ids, fixed, cause)
+                return comparison.counts
+            # Someone has joined by another route since the comparison. To lock them now would
+            # break the order, so let go of everyone and compare again.
+            transaction.set_rollback(True)
+
+
+def _add(rows: list[Row]) -> dict[int, int]:
+    """Returns the ids, by chat id, of those who were not there yet."""
+    if rows and connection.vendor == "postgresql":
+        # Ids are drawn first, so that they follow the file's order and not that of inserting.
+        draw = (
+            "SELECT nextval((SELECT pg_get_serial_sequence(%s, 'id')::regclass)) "
+            "FROM generate_series(1, %s)"
+        )
+        with connection.cursor() as cursor:
+            cursor.execute(draw, [Subscriber._meta.db_table, len(rows)])
+            for row, (pk,) in zip(rows, cursor.fetchall(), strict=True):
+                row["id"] = pk
+        rows = sorted(rows, key=itemgetter("chat_id"))
+    return dict(batches.insert(Subscriber, rows, returning="chat_id, id"))
+
+
+def _store_the_rest(
+    bot: Bot,
+    batch: Batch,
+    comparison: "_Comparison",
+    ids: dict[int, int],
+    fixed: Row,
+    cause: consent.Cause,
+) -> None:
     changed = [row | fixed for row in comparison.changed]
     batches.insert(Subscriber, changed, unique=("bot_id", "chat_id"), overwrite=_CHANGEABLE)
-
-    ids |= comparison.ids
     for kind, chat_ids in comparison.events.items():
-        consent.record_many([ids[chat_id] for chat_id in chat_ids if chat_id in ids], kind, cause)
+        consent.record_many([ids[chat_id] for chat_id in chat_ids], kind, cause)
+    attributes.register(bot, (name for r in batch.records.values() for name in r.attributes))
     known = tags.ensure(bot, [name for _chat, name in comparison.taggings])
     taggings = [
         {"subscriber_id": ids[chat_id], "tag_id": known[name.lower()].pk}
         for chat_id, name in comparison.taggings
-        if chat_id in ids
     ]
     batches.insert(Tagging, taggings)
-    return comparison.counts
 
 
 class _Comparison:
@@ -84,7 +113,7 @@ class _Comparison:
         self.counts["rejected"] = len(batch.rejections)
         existing = bot.subscribers.filter(chat_id__in=list(batch.records))
         if lock:
-            existing = existing.select_for_update(no_key=True)
+            existing = existing.order_by("pk").select_for_update(no_key=True)
         stored: dict[int, Row] = {
             row["chat_id"]: dict(row) for row in existing.values("pk", "chat_id", *_CHANGEABLE)
         }

@@ -3,23 +3,27 @@
 import csv
 import io
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import IO, Any
+from xml.parsers.expat import ExpatError
 
 import chardet
 from django.utils.translation import gettext as _
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from subscribers.errors import Refusal
-from subscribers.importing import cells, columns
+from subscribers.importing import cells, columns, workbook_size
 from subscribers.spreadsheets import unguard
 
 MOST_MEGABYTES = 200
-MOST_UNPACKED_MEGABYTES = 1000
+MOST_UNPACKED_MEGABYTES = workbook_size.MOST_UNPACKED_MEGABYTES
 MOST_COLUMNS = 200
+MOST_ROW_LENGTH = 2_000_000
+MOST_WEIGHT = 1_000_000  # of the rows that are held at once
 
 _ENCODINGS = (
     "utf-8",
@@ -38,6 +42,16 @@ _ENCODINGS = (
 )
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAMPLE_ROWS = 200
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ExpatError,
+    LookupError,
+    ValueError,
+)
 
 Line = tuple[int, list[str]]
 
@@ -64,7 +78,7 @@ def read(file: IO[bytes]) -> Table:
     file.seek(0)
     is_workbook = file.read(4) in _WORKBOOK_SIGNATURES
     lines = _workbook(file) if is_workbook else _text(file)
-    top = list(islice(lines(), _SAMPLE_ROWS))
+    top = _first(lines())
     if not top:
         raise Refusal(_("The file is empty."))
     if all(_is_long_number(cell) for _n, row in top for cell in row):
@@ -80,6 +94,21 @@ def read(file: IO[bytes]) -> Table:
         return (line for line in lines() if line[0] >= first_line and line[1] != header)
 
     return Table(header, sample, rows)
+
+
+def weight(row: list[str]) -> int:
+    """Roughly the bytes that it takes."""
+    return sum(map(len, row)) + 8 * len(row)
+
+
+def _first(lines: Iterator[Line], count: int = _SAMPLE_ROWS) -> list[Line]:
+    found, total = [], 0
+    for line in islice(lines, count):
+        found.append(line)
+        total += weight(line[1])
+        if total > MOST_WEIGHT:
+            break
+    return found
 
 
 def _bare_ids(lines: Callable[[], Iterator[Line]]) -> Table:
@@ -102,9 +131,10 @@ def _find_header(top: list[Line]) -> tuple[int, list[str]]:
 
 
 def _header_score(row: list[str]) -> int:
+    row = row[:MOST_COLUMNS]
     if any(map(_is_long_number, row)):
         return 0
-    roles = [known[1] for cell in row[:MOST_COLUMNS] if (known := columns.recognise(cell[:100]))]
+    roles = [known[1] for cell in row if (known := columns.recognise(cell[:100]))]
     return len(roles) + 100 * (columns.Role.CHAT_ID in roles)
 
 
@@ -133,14 +163,27 @@ def _text(file: IO[bytes]) -> Callable[[], Iterator[Line]]:
 def _text_lines(file: IO[bytes], encoding: str, separator: str) -> Iterator[Line]:
     file.seek(0)
     text = io.TextIOWrapper(file, encoding, newline="")
+    number = length = 0
+
+    def bounded_lines() -> Iterator[str]:
+        # Quotes can carry a row over many lines, so its length is counted until it ends.
+        nonlocal length
+        while line := text.readline(MOST_ROW_LENGTH + 1):
+            length += len(line)
+            if length > MOST_ROW_LENGTH:
+                raise Refusal(
+                    _("Line %(line)d is longer than %(most)d characters: give each person a line.")
+                    % {"line": number + 1, "most": MOST_ROW_LENGTH}
+                )
+            yield line
+
     # Strict, because a stray quotation mark would otherwise swallow the rows after it.
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    number = 0
+    reader = csv.reader(bounded_lines(), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for row in reader:
             if tidy := _tidy(row):
                 yield number + 1, tidy
-            number = reader.line_num
+            number, length = reader.line_num, 0
     except csv.Error:
         raise Refusal(
             _("Line %d has a stray quotation mark or a huge cell: mend it, or save as XLSX.")
@@ -156,20 +199,18 @@ def _text_lines(file: IO[bytes], encoding: str, separator: str) -> Iterator[Line
 def _workbook(file: IO[bytes]) -> Callable[[], Iterator[Line]]:
     try:
         if zipfile.is_zipfile(file):
-            unpacked = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-            if unpacked > MOST_UNPACKED_MEGABYTES * 1024 * 1024:
-                raise Refusal(_("The spreadsheet is too large to open: save it as CSV."))
+            workbook_size.check(zipfile.ZipFile(file), file.seek(0, io.SEEK_END))
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = [sheet for name in shown if (sheet := book.get_sheet_by_name(name)).height]
-    except (CalamineError, zipfile.BadZipFile):
+    except _DAMAGE:
         raise Refusal(
             _("The spreadsheet is damaged or has a password: save it again as XLSX or CSV.")
         ) from None
 
     def heading(sheet: Any) -> list[str]:
-        return max((row for _n, row in islice(_sheet_lines([sheet]), 30)), key=_header_score)
+        return max((row for _n, row in _first(_sheet_lines([sheet]), 30)), key=_header_score)
 
     sheets = [sheet for sheet in sheets if any(_sheet_lines([sheet]))]
     # The list is on the sheet with the best header, and goes on wherever that is repeated.
@@ -180,6 +221,8 @@ def _workbook(file: IO[bytes]) -> Callable[[], Iterator[Line]]:
 def _sheet_lines(sheets: list[Any]) -> Iterator[Line]:
     rows = (row for sheet in sheets for row in sheet.iter_rows())
     for number, row in enumerate(rows, 1):
+        if row.count("") == len(row):
+            continue
         whole = (int(c) if isinstance(c, float) and c.is_integer() else c for c in row)
         if tidy := _tidy(list(map(str, whole))):
             yield number, tidy

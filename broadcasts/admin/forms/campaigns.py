@@ -1,3 +1,5 @@
+import re
+from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
 
@@ -16,8 +18,9 @@ from broadcasts.admin.forms.base import (
     NameFilter,
     as_validation_error,
 )
+from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.editor import Editor
-from broadcasts.composing import markup, media
+from broadcasts.composing import markup, media, versions
 from broadcasts.models import Attachment, Button, Campaign, Translation
 from subscribers import languages
 from subscribers.errors import Refusal
@@ -34,15 +37,29 @@ def _tidied(text: str) -> str:
         return text
 
 
+def _size_problem(data: Mapping[str, str]) -> str:
+    """Found from what was posted, so that no work is spent on texts that are too large."""
+    names = [name for name in data if re.fullmatch(r"(translations-\d+-)?text", name)]
+    kept = [name for name in names if name == "text" or not data.get(f"{name[:-4]}DELETE")]
+    try:
+        versions.check_size(data[name].replace("\r\n", "\n") for name in kept)
+    except Refusal as problem:
+        return str(problem)
+    return ""
+
+
 class _PartForm(forms.ModelForm):
-    def __init__(self, *args: Any, bot: Bot, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, bot: Bot, tidies: bool = True, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
+        self._tidies = tidies
         if "text" in self.fields:
-            self.fields["text"].widget = Editor(bot)
+            self.fields["text"].widget = Editor(bot, lists_attributes=False)
 
     def clean_text(self) -> str:
-        return _tidied(self.cleaned_data["text"])
+        text = self.cleaned_data["text"]
+        is_kept = not self.data.get(self.add_prefix("DELETE"))
+        return _tidied(text) if self._tidies and is_kept else text
 
     def clean_language(self) -> str:
         return languages.code(self.cleaned_data["language"])
@@ -93,15 +110,17 @@ class CampaignForm(EditForm):
         model = Campaign
         fields = ["name", "text", *Campaign.AUDIENCE, *Campaign.OPTIONS, *_RULES]
         widgets = {
-            **dict.fromkeys(Campaign.AUDIENCE, forms.CheckboxSelectMultiple),
+            **dict.fromkeys(Campaign.AUDIENCE, Checkboxes),
             "expires_at": DateTimeInput,
         }
 
     def __init__(self, data: Any = None, files: Any = None, **kwargs: Any) -> None:
         super().__init__(data, files, **kwargs)
         bot = self.instance.bot
+        self.size_problem = _size_problem(data) if data else ""
+        options = {"bot": bot, "tidies": not self.size_problem}
         self.parts = {
-            name: part(data, files, instance=self.instance, prefix=name, form_kwargs={"bot": bot})
+            name: part(data, files, instance=self.instance, prefix=name, form_kwargs=options)
             for name, part in _PARTS.items()
         }
         self.fields["text"].widget = Editor(bot)
@@ -123,6 +142,8 @@ class CampaignForm(EditForm):
             self.rule_out("paid", _("%s is not set up for paid broadcasts.") % bot)
 
     def clean_text(self) -> str:
+        if self.size_problem:
+            raise forms.ValidationError(self.size_problem)
         return _tidied(self.cleaned_data["text"])
 
     def is_valid(self) -> bool:

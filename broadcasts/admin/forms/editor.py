@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
+from broadcasts.composing import markup
 from subscribers import attributes
 from subscribers.models import Bot
 
@@ -15,9 +16,11 @@ class Editor(forms.Textarea):
     class Media:
         js = ["unfold/forms/js/trix/trix.js", "telecast/editor.js"]
 
-    def __init__(self, bot: Bot) -> None:
-        super().__init__({"rows": 8})
-        self._attributes = attributes.names(bot)
+    def __init__(self, bot: Bot, lists_attributes: bool = True) -> None:
+        """Of several on a page only the first need list attributes: editor.js copies its list."""
+        limit = {"data-most-bytes": markup.MOST_BYTES, "data-too-long": markup.too_long()}
+        super().__init__({"rows": 8, **limit})
+        self._attributes = attributes.names(bot) if lists_attributes else []
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, object]:
         formats = [

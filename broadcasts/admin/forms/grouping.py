@@ -4,8 +4,9 @@ from django import forms
 from django.utils.translation import gettext as _
 
 from broadcasts.admin.forms.base import EditForm, as_validation_error
+from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.bot import staff_chats
-from subscribers import segments, tags
+from subscribers import naming, segments, tags
 from subscribers.models import Segment, SignUpLink, Tag
 
 
@@ -20,9 +21,12 @@ class TagForm(EditForm):
             self.rule_out("public", _("A send-only bot has no /settings: switch its updates on."))
 
     def clean_name(self) -> str:
-        name = self.cleaned_data["name"]
-        if tags.by_name(self.instance.bot).get(name.lower(), self.instance) != self.instance:
+        name, known = self.cleaned_data["name"], tags.by_name(self.instance.bot)
+        if known.get(name.lower(), self.instance) != self.instance:
             raise forms.ValidationError(_("This bot already has a tag of that name."))
+        if not self.instance.pk:
+            with as_validation_error():
+                naming.check_tags(len(known), [name])
         return name
 
 
@@ -30,7 +34,7 @@ class SignUpLinkForm(EditForm):
     class Meta:
         model = SignUpLink
         fields = ["code", "tags"]
-        widgets = {"tags": forms.CheckboxSelectMultiple}
+        widgets = {"tags": Checkboxes}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -46,11 +50,29 @@ class SignUpLinkForm(EditForm):
         return code
 
 
+class _ConditionsField(forms.JSONField):
+    """Counts brackets before it parses, because the parser recurses for each."""
+
+    def to_python(self, value: str | None) -> object:
+        if self._has_too_many_parts(value):
+            raise forms.ValidationError(segments.wrong_count())
+        return super().to_python(value)
+
+    def bound_data(self, data: str | None, initial: object) -> object:
+        return initial if self._has_too_many_parts(data) else super().bound_data(data, initial)
+
+    def _has_too_many_parts(self, written: str | None) -> bool:
+        unescaped = (written or "").replace("\\\\", "").replace('\\"', "")
+        structure = "".join(unescaped.split('"')[::2])
+        return structure.count("[") + structure.count("{") > 4 * segments.MOST_CONDITIONS
+
+
 class SegmentForm(EditForm):
     class Meta:
         model = Segment
         fields = ["name", "match", "conditions"]
         widgets = {"conditions": forms.HiddenInput}
+        field_classes = {"conditions": _ConditionsField}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

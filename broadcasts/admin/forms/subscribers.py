@@ -13,6 +13,7 @@ from broadcasts.admin.forms.base import (
     ZoneSelect,
     as_validation_error,
 )
+from broadcasts.admin.forms.checkboxes import Checkboxes
 from subscribers import attributes, languages, selection, tags, zones
 from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
@@ -34,7 +35,7 @@ class SubscriberForm(EditForm):
     class Meta:
         model = Subscriber
         fields = [*_PROFILE, "tags"]
-        widgets = {"tags": forms.CheckboxSelectMultiple}
+        widgets = {"tags": Checkboxes}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -42,7 +42,7 @@ class Command(base.Command):
             with ExitStack() as files:
                 table = tables.read(files.enter_context(open(file, "rb")))
                 reader = Reader(table, columns.guess(table.header, table.sample))
-                total = reader.count_rows()
+                total = reader.count_rows(bot, label)
                 if rejected:
                     output = files.enter_context(open(rejected, "w", encoding="utf-8", newline=""))
                     self._rejected = csv.writer(output)

@@ -8,6 +8,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import campaigns
+from broadcasts.botapi import limits
+from broadcasts.composing import versions
 from broadcasts.management import base
 from broadcasts.models import Schedule
 from broadcasts.scheduling import schedules
@@ -35,6 +37,7 @@ class Command(base.Command):
             raise Refusal(_("Enter a time zone such as Europe/Berlin."))
         zone = ZoneInfo(zone_name)
         rule = Rule(zone, cron=cron or " ") if at is None else Rule(zone, at=_moment(at, zone))
+        versions.checked_text(bot, text, limits.TEXT_LENGTH)  # before the lock is taken
         with transaction.atomic():
             schedule = Schedule(campaign=campaigns.from_text(bot, text, OPERATOR, options["tags"]))
             schedules.save(schedule, rule, OPERATOR)

@@ -38,6 +38,13 @@ function offerLanguages() {
 
 async function refresh() {
   offerLanguages();
+  const tooLong = [...form.querySelectorAll(".tc-editor textarea")].find((area) => area.validity.customError);
+  if (tooLong) {
+    request?.abort();
+    const note = { className: "tc-note is-bad", textContent: tooLong.validationMessage };
+    preview.replaceChildren(Object.assign(document.createElement("p"), note));
+    return;
+  }
   const files = attachedFiles();
   // Not FormData: that leaves out the disabled fields of a form that is only viewed.
   const body = new URLSearchParams();
@@ -71,6 +78,7 @@ form.addEventListener("click", ({ target }) => {
   if (target.matches("[data-remove]")) {
     const row = target.closest(".tc-part");
     row.hidden = input(row, "DELETE").checked = isEdited = true;
+    input(row, "text")?.dispatchEvent(new Event("input"));
     refreshSoon();
   }
 });

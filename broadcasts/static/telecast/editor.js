@@ -15,10 +15,11 @@
 
   const KNOWN_TAG = /<\/?(b|i|u|s|code|pre|blockquote|tg-spoiler|a|a href="(https?|tg):[^"{]*")>/g;
   const LIQUID = /\{\{[^{}]*\}\}|\{%[^{}]*%\}/g;
+  const MOST_RICH = 50_000; // characters; Trix would freeze the page for minutes on far more
   const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 
   // Anything else, such as a custom emoji, would be lost in the rich editor.
-  const fitsEditor = (html) => !/<|&#123;/.test(html.replace(LIQUID, "").replace(KNOWN_TAG, ""));
+  const fitsEditor = (html) => html.length <= MOST_RICH && !/<|&#123;/.test(html.replace(LIQUID, "").replace(KNOWN_TAG, ""));
 
   // Trix keeps no runs of spaces, and gives a block its own line.
   const toEditor = (html) =>
@@ -87,6 +88,25 @@
       (area.hidden ? rich : area).focus();
     }
 
+    function pasteAsSource(event) {
+      const text = event.clipboardData.getData("text/plain");
+      if (!area.hidden || text.length <= MOST_RICH) return;
+      event.preventDefault();
+      event.stopPropagation();
+      showSource(true);
+      area.value += escaped(text);
+      area.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+
+    // The browser then refuses to submit, so the text stays here however large it is.
+    function checkSize() {
+      const isTooLong = !area.closest(".tc-part[hidden]") && new Blob([area.value]).size > area.dataset.mostBytes;
+      area.setCustomValidity(isTooLong ? area.dataset.tooLong : "");
+      if (isTooLong) showSource(true);
+    }
+
+    box.addEventListener("paste", pasteAsSource, { capture: true });
+    area.addEventListener("input", checkSize);
     rich.addEventListener("trix-initialize", () => showSource(!fitsEditor(area.value)), { once: true });
     rich.addEventListener("trix-change", () => {
       if (loading || !area.hidden) return;
@@ -103,7 +123,9 @@
     for (const button of formats) button.addEventListener("click", () => flip(button.dataset.format));
     for (const button of [...formats, link]) button.addEventListener("mousedown", (e) => e.preventDefault());
     link.addEventListener("click", editLink);
-    toggle.addEventListener("click", () => showSource(area.hidden));
+    toggle.addEventListener("click", () => showSource(area.hidden || area.value.length > MOST_RICH));
+    const fields = document.querySelector(".tc-editor [data-insert]");
+    if (!box.contains(fields)) box.querySelector("[data-insert]").innerHTML = fields.innerHTML;
     box.querySelector("[data-insert]").addEventListener("change", ({ target }) => {
       insert(target.value);
       target.value = "";

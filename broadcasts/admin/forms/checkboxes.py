@@ -1,0 +1,30 @@
+from collections.abc import Mapping
+
+from django import forms
+from django.forms.renderers import BaseRenderer
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+_OPTION = (
+    '<div><label for="{0}_{1}"><input type="checkbox" name="{2}" value="{3}" id="{0}_{1}"{4}{5}>'
+    " {6}</label></div>"
+)
+
+
+class Checkboxes(forms.CheckboxSelectMultiple):
+    """Django's own includes three templates for each option, which is slow with many tags."""
+
+    def render(
+        self,
+        name: str,
+        value: object,
+        attrs: Mapping[str, object] | None = None,
+        renderer: BaseRenderer | None = None,
+    ) -> SafeString:
+        attrs, chosen = attrs or {}, set(self.format_value(value))
+        group, disabled = attrs.get("id", name), " disabled" if attrs.get("disabled") else ""
+        options = (
+            (group, n, name, key, " checked" if str(key) in chosen else "", disabled, label)
+            for n, (key, label) in enumerate(self.choices)
+        )
+        return format_html('<div id="{}">{}</div>', group, format_html_join("", _OPTION, options))
