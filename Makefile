@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8000
+FUZZ_SECONDS ?= 600
 PYTEST := $(BIN)/pytest -q --dist worksteal
 # Tests start Python many times, and each would compile Telecast again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test test-sqlite test-postgres lint drill bench translations
+.PHONY: demo run test test-sqlite test-postgres lint drill fuzz bench translations
 
 demo: .venv/.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -32,6 +33,11 @@ lint: .venv/.installed-dev
 
 drill: .venv/.installed-dev
 	$(BIN)/python -m tests.drills $(CASES)
+
+fuzz: export TELECAST_HOME := .venv/lint-home
+fuzz: export DJANGO_SETTINGS_MODULE := config.settings
+fuzz: .venv/.installed-dev
+	$(BIN)/python -m tests.fuzz $(FUZZ_SECONDS) $(FUZZ_SEED)
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(CASES)

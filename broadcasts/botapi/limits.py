@@ -43,7 +43,10 @@ def is_link(address: str) -> bool:
             return False
     except ValueError:
         return False
+    user = parts.netloc.rpartition("@")[0]
+    if parts.netloc.endswith(":") or re.search(r'["<>@\[\\\]^`{|}]|%(?![0-9A-Fa-f]{2})', user):
+        return False
     if parts.scheme == "tg":
-        return bool(host)
+        return bool(re.fullmatch(r"[A-Za-z0-9_-]+", parts.netloc))
     is_host = ":" in host or re.fullmatch(r"[\w-]+(\.[\w-]+)+\.?", host)
     return parts.scheme in ("http", "https") and bool(is_host)

@@ -23,6 +23,16 @@ _SPACES = re.compile(rb"\s*")
 _TAG_NAME = re.compile(rb"[^\s>]*")
 _ATTRIBUTE_NAME = re.compile(rb"[^\s=>/\"']*")
 _BARE_VALUE = re.compile(rb"[A-Za-z0-9.-]*")
+_APP_ADDRESS = re.compile(r"tg:(//)?[\w-]+([/?#].*)?", re.IGNORECASE | re.ASCII)
+_HOST_CHARACTER = r"(?:[a-z0-9_.!$,~*'();&+=-]|[^\0-\x7f]|%[0-9a-f]{2})"
+_WEB_ADDRESS = re.compile(
+    rf"""(https?://)?
+    (([^/?\#]*@)?\[[0-9a-f:.]+\]
+     | (({_HOST_CHARACTER}|:)*@)? (?=[^/:?\#]*\.){_HOST_CHARACTER}+)
+    (:(?P<port>[0-9]{{1,5}}))?
+    ([/?\#].*)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 @dataclass
@@ -36,10 +46,10 @@ def parse(html: str) -> Parsed:
 
 
 def opens_in_telegram(url: str) -> bool:
-    pattern = (
-        r"tg:(//)?\w.*|(https?://)?([^\s/@]*@)?(\[.+\]|[^\s/:?#]+\.[^\s/:?#]+)(:\d+)?([/?#].*)?"
-    )
-    return re.fullmatch(pattern, url, re.IGNORECASE) is not None
+    if url.lower().startswith("tg:"):
+        return _APP_ADDRESS.fullmatch(url) is not None
+    address = _WEB_ADDRESS.fullmatch(url)
+    return address is not None and 0 < int(address["port"] or 80) < 2**16
 
 
 def _fail(problem: str) -> ApiError:
@@ -145,10 +155,17 @@ class _Parser:
 
     def _add_entity(self, name: str, attributes: dict[str, str], offset: int, inner: str) -> None:
         entity = {"type": _ENTITY_TYPES[name], "offset": offset, "length": _units(inner)}
-        if name == "tg-emoji" and not re.fullmatch(r"[1-9]\d*", attributes.get("emoji-id", "")):
+        emoji = attributes.get("emoji-id", "")
+        if name == "tg-emoji" and not (re.fullmatch(r"[1-9]\d*", emoji) and int(emoji) < 2**63):
             raise _fail("Invalid custom emoji identifier specified")
         if name == "tg-time" and not re.fullmatch("r|[tTdDw]*", attributes.get("format", "")):
             raise _fail("Invalid date format used")
+        if name == "tg-time":
+            # It is read into 32 bits with a sign, so a larger number wraps round.
+            digits = attributes.get("unix", "")
+            entity["unix_time"] = seconds = int(digits) % 2**32 if digits.isdecimal() else 0
+            if not 0 < seconds < 2**31:
+                return
         if name == "a":
             entity["url"] = url = attributes.get("href") or inner
             if not opens_in_telegram(url):

@@ -98,13 +98,21 @@
       area.dispatchEvent(new Event("input", { bubbles: true }));
     }
 
-    // The browser then refuses to submit, so the text stays here however large it is.
+    // Such a text is not submitted, so that it stays here however large it is.
     function checkSize() {
-      const isTooLong = !area.closest(".tc-part[hidden]") && new Blob([area.value]).size > area.dataset.mostBytes;
+      const isTooLong = !area.closest(".tc-part[hidden]") && new Blob([area.value]).size > area.dataset.mostTextBytes;
       area.setCustomValidity(isTooLong ? area.dataset.tooLong : "");
       if (isTooLong) showSource(true);
     }
 
+    function holdBack(event) {
+      if (!area.validity.customError) return;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+      area.reportValidity();
+    }
+
+    area.form.addEventListener("submit", holdBack, { capture: true });
     box.addEventListener("paste", pasteAsSource, { capture: true });
     area.addEventListener("input", checkSize);
     rich.addEventListener("trix-initialize", () => showSource(!fitsEditor(area.value)), { once: true });

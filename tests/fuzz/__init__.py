@@ -1,0 +1,1 @@
+"""Generated texts for the markup and Liquid code. `make fuzz` runs them for ten minutes."""
