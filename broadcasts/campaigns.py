@@ -44,7 +44,7 @@ def send_text(
     bypass_reason: str = "",
 ) -> Run:
     actor.require("broadcasts.send_campaign", bot)
-    if earlier := Run.objects.filter(key=key).first():
+    if key.isprintable() and (earlier := Run.objects.filter(key=key).first()):
         runs.find_by_key(key, _as_first_asked(earlier, bot, text, tag_names, paid))
         return earlier
     versions.checked_text(bot, text, limits.TEXT_LENGTH)

@@ -38,15 +38,14 @@ def is_link(address: str) -> bool:
     has_scheme = re.match(r"[A-Za-z][A-Za-z0-9+-]*:(?!\d)", address)
     try:
         parts = urlsplit(address if has_scheme else f"http://{address}")
-        host = parts.hostname or ""
         if parts.port == 0:
             return False
     except ValueError:
         return False
-    user = parts.netloc.rpartition("@")[0]
-    if parts.netloc.endswith(":") or re.search(r'["<>@\[\\\]^`{|}]|%(?![0-9A-Fa-f]{2})', user):
-        return False
     if parts.scheme == "tg":
         return bool(re.fullmatch(r"[A-Za-z0-9_-]+", parts.netloc))
-    is_host = ":" in host or re.fullmatch(r"[\w-]+(\.[\w-]+)+\.?", host)
-    return parts.scheme in ("http", "https") and bool(is_host)
+    user, _at, place = parts.netloc.rpartition("@")
+    if re.search(r'["<>@\[\\\]^`{|}]|%(?![0-9A-Fa-f]{2})', user):
+        return False
+    is_place = re.fullmatch(r"(\[[0-9a-f:.]+\]|[\w-]+(\.[\w-]+)+\.?)(:\d+)?", place.lower())
+    return parts.scheme in ("http", "https") and bool(is_place)

@@ -21,22 +21,26 @@ _MOST_STEPS = 20 * metering.MOST_STEPS
 def check(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
     """Warnings about a sample. Refuses a message that none of the sample could get."""
     tracked, meter = links.will_track(message), metering.Meter()
-    problems: list[Refusal] = []
-    fitting: set[str] = set()
-    tried = 0
+    used = {key: personalising.variables(v["text"]) for key, v in message.variants.items()}
+    # People with the same values get the same text, so it is tried once for them all.
+    verdicts: dict[tuple[object, ...], Refusal | None] = {}
+    problems, tried = [], 0
     for subscriber in recipients.order_by("pk")[:SAMPLE_SIZE]:
+        variant = message.variant_for(subscriber.language)
+        values = personalising.values_of(subscriber)
+        case = (variant, *(repr(values.get(name)) for name in used[variant]))
+        if case not in verdicts:
+            try:
+                links.check_as_sent(message.render(variant, values, meter), tracked)
+                verdicts[case] = None
+            except Refusal as problem:
+                verdicts[case] = problem
         tried += 1
-        try:
-            variant = message.variant_for(subscriber.language)
-            text = message.render(variant, personalising.values_of(subscriber), meter)
-            if text not in fitting:
-                links.check_as_sent(text, tracked)
-                fitting.add(text)
-        except Refusal as problem:
-            problems.append(problem)
-        if meter.steps > _MOST_STEPS and fitting:
+        if verdicts[case]:
+            problems.append(verdicts[case])
+        if meter.steps > _MOST_STEPS and tried > len(problems):
             break
-    if problems and not fitting:
+    if problems and len(problems) == tried:
         raise Refusal(_("With the recipients' values filled in: %s") % problems[0])
     counts = {"count": len(problems), "sample": tried, "problem": problems and problems[0]}
     warning = _("It will fail for %(count)d of the first %(sample)d recipients: %(problem)s")

@@ -27,6 +27,7 @@ from subscribers.errors import Refusal
 from subscribers.models import Bot
 
 MOST_CHARACTERS = 200_000
+MOST_BUTTON_CHARACTERS = 500_000
 _FIELDS_NAMED = 50
 
 
@@ -98,6 +99,7 @@ def compose(
         by_language.setdefault(languages.code(button.language), []).append(button)
     if untranslated := sorted(by_language.keys() - texts.keys()):
         raise Refusal(_("There are buttons for “%s”, but no such translation.") % untranslated[0])
+    _check_button_size(by_language.get(language, by_language[""]) for language in texts)
     media.check_album(
         [item.kind for item in attachments], bool(all_buttons) or campaign.unsubscribe_button
     )
@@ -177,6 +179,16 @@ def check_features(message: Message, bot: Bot) -> None:
         raise Refusal(_("Counting clicks needs PUBLIC_URL set."))
     if links.will_track(message) or (message.unsubscribe_button and not bot.receives_updates):
         links.check_public_url()
+
+
+def _check_button_size(keyboards: Iterable[list[Button]]) -> None:
+    """A translation with no buttons of its own stores a copy of the main message's."""
+    size = sum(len(button.label) + len(button.value) for shown in keyboards for button in shown)
+    if size > MOST_BUTTON_CHARACTERS:
+        raise Refusal(
+            _("A message's buttons may have %d characters, in all its languages.")
+            % MOST_BUTTON_CHARACTERS
+        )
 
 
 def _check_links(message: Message) -> None:

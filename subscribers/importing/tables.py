@@ -22,7 +22,7 @@ from subscribers.spreadsheets import unguard
 MOST_MEGABYTES = 200
 MOST_UNPACKED_MEGABYTES = workbook_size.MOST_UNPACKED_MEGABYTES
 MOST_COLUMNS = 200
-MOST_ROW_LENGTH = 2_000_000
+MOST_ROW_LENGTH = 1_000_000
 MOST_WEIGHT = 1_000_000  # of the rows that are held at once
 
 _ENCODINGS = (

@@ -92,8 +92,8 @@ def test_a_workbook_that_is_not_worth_opening(new, problem):
 @any_database
 @pytest.mark.parametrize("cell", [b"ab,", b'"\n",'])
 def test_a_huge_row_is_refused_by_its_line(cell):
-    with pytest.raises(Refusal, match="Line 3 is longer than 2000000"):
-        tables.read(io.BytesIO(b"chat_id,name\n11111,Ann\n" + cell * 700_000))
+    with pytest.raises(Refusal, match="Line 3 is longer than 1000000"):
+        tables.read(io.BytesIO(b"chat_id,name\n11111,Ann\n" + cell * 350_000))
 
 
 @any_database

@@ -53,7 +53,7 @@ class SignUpLinkForm(EditForm):
 class _ConditionsField(forms.JSONField):
     """Counts brackets before it parses, because the parser recurses for each."""
 
-    def to_python(self, value: str | None) -> object:
+    def to_python(self, value: str | None) -> str | None:
         if self._has_too_many_parts(value):
             raise forms.ValidationError(segments.wrong_count())
         return super().to_python(value)

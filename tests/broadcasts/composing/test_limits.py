@@ -42,9 +42,9 @@ def test_filters_pay_for_what_they_are_given():
 
 def test_a_costly_message_is_tried_on_fewer_people(bot):
     add_people(bot, range(10, 300))
-    version = versions.draft(make_campaign(bot, "Hi" + "{{ source }}" * 900))
+    version = versions.draft(make_campaign(bot, "Hi" + "{{ chat_id }}" * 900))
 
-    with steps.at_most(6_000_000):
+    with steps.at_most(5_000_000):
         assert runs.check(version) == []
 
 
@@ -67,10 +67,13 @@ def test_one_text_past_a_limit(source, problem):
     [
         pytest.param("<p>x" * 1300, "may have 200000", id="characters"),
         pytest.param("{{ first_name }}" * 50, "may have 25000", id="code"),
+        pytest.param("Hello", "may have 500000", id="buttons"),
     ],
 )
 def test_translations_share_their_limits(bot, text, problem):
     campaign = make_campaign(bot, text)
+    for row in range(1, 9 if text == "Hello" else 1):
+        campaign.buttons.create(label="Open", value=f"https://e.org/{'p' * 1900}", row=row)
     versions.draft(campaign)
     for n in range(40):
         campaign.translations.create(language=f"de-{n:03}", text=text)
