@@ -14,6 +14,9 @@ TEXT_LENGTH = 4096
 CAPTION_LENGTH = 1024
 RAW_TEXT_BYTES = 32768
 ENTITIES = 100
+TEXT_AND_ADDRESSES = 9500  # characters, by public reports
+LAST_TIME = 2**31 - 1  # in a tg-time, as seconds since 1970
+LAST_EMOJI_ID = 2**63 - 1
 
 BUTTONS_PER_ROW = 8
 BUTTONS = 100
@@ -35,12 +38,14 @@ def is_link(address: str) -> bool:
     has_scheme = re.match(r"[A-Za-z][A-Za-z0-9+-]*:(?!\d)", address)
     try:
         parts = urlsplit(address if has_scheme else f"http://{address}")
-        host = parts.hostname or ""
         if parts.port == 0:
             return False
     except ValueError:
         return False
     if parts.scheme == "tg":
-        return bool(host)
-    is_host = ":" in host or re.fullmatch(r"[\w-]+(\.[\w-]+)+\.?", host)
-    return parts.scheme in ("http", "https") and bool(is_host)
+        return bool(re.fullmatch(r"[A-Za-z0-9_-]+", parts.netloc))
+    user, _at, place = parts.netloc.rpartition("@")
+    if re.search(r'["<>@\[\\\]^`{|}]|%(?![0-9A-Fa-f]{2})', user):
+        return False
+    is_place = re.fullmatch(r"(\[[0-9a-f:.]+\]|[\w-]+(\.[\w-]+)+\.?)(:\d+)?", place.lower())
+    return parts.scheme in ("http", "https") and bool(is_place)
