@@ -10,7 +10,7 @@ from broadcasts import runs
 from broadcasts.botapi import limits
 from broadcasts.composing import markup, versions
 from broadcasts.models import Attachment, AuditEntry, Button, Campaign, Run, Translation, Version
-from broadcasts.team import approvals
+from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
 from subscribers import tags
 from subscribers.errors import Refusal
@@ -31,6 +31,7 @@ def from_text(
         bot=bot, name=name, text=text, created_by=actor.user, **fields
     )
     campaign.tags.set(chosen)
+    edits.record(campaign, {}, actor)
     return campaign
 
 
@@ -65,7 +66,9 @@ def send_or_discard(
         return runs.start_run(version, key, actor, bypass_reason=bypass_reason, request=request)
     finally:
         if not campaign.runs.exists():
-            campaign.delete()
+            with transaction.atomic():
+                edits.record_deletion(campaign, actor)
+                campaign.delete()
 
 
 def _as_first_asked(run: Run, bot: Bot, text: str, tag_names: Sequence[str], paid: bool) -> object:
@@ -102,7 +105,8 @@ def set_archived(campaign: Campaign, archived: bool, actor: Actor) -> None:
     actor.require("broadcasts.change_campaign", campaign.bot)
     if archived and campaign.schedules.exclude(next_due_at=None).exists():
         raise Refusal(_("“%s” has an active schedule: pause or delete that first.") % campaign)
-    Campaign.objects.filter(pk=campaign.pk).update(archived=archived)
+    if Campaign.objects.filter(pk=campaign.pk, archived=not archived).update(archived=archived):
+        edits.record_archiving(campaign, archived, actor)
 
 
 def photo_path(campaign: Campaign, key: str) -> str | None:
@@ -141,4 +145,5 @@ def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, lis
                 getattr(copy, field).add(namesake)
             else:
                 missing.append(chosen.name)
+    edits.record_copy(original, copy, actor)
     return copy, missing

@@ -12,7 +12,7 @@ from broadcasts.api.fields import NO_NUL, Input, Line, Tags, Text
 from broadcasts.botapi import limits
 from broadcasts.composing import buttons, versions
 from broadcasts.models import Button, Campaign, Translation
-from broadcasts.team import approvals
+from broadcasts.team import edits
 from broadcasts.team.actors import Actor
 from subscribers import languages, segments, tags
 from subscribers.models import Bot, Segment, Tag
@@ -92,6 +92,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     versions.compose(campaign, translations, files, all_buttons)
 
     with transaction.atomic():
+        before = edits.begin(campaign)
         campaign.save(update_fields=None if is_new else [*_PLAIN_FIELDS, "name", "updated_at"])
         campaign.translations.all().delete()
         Translation.objects.bulk_create(translations)
@@ -99,8 +100,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
         Button.objects.bulk_create(all_buttons)
         for field, rows in audience.items():
             getattr(campaign, field).set(rows)
-        if not is_new:
-            approvals.void_outdated(campaign)
+        edits.record(campaign, before, actor)
     return campaign
 
 

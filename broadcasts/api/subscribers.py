@@ -14,6 +14,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
+from broadcasts.team import edits
 from subscribers import attributes, consent, erasure, languages, tags
 from subscribers.importing import storing
 from subscribers.importing.records import ATTRIBUTE_LENGTH, Batch, Record
@@ -127,7 +128,8 @@ def store_subscriber(
 ) -> Answer[Subscriber]:
     _require_chat(chat_id, "chat_id")
     owner, batch = find_bot(request, bot, _CHANGE), Batch({chat_id: body.record(0)})
-    counts = _store(request, owner, batch)
+    with edits.of_subscriber(owner, chat_id, request.auth):
+        counts = _store(request, owner, batch)
     if batch.rejections:
         raise Problem(409, batch.rejections[0].reason, "chat_id")
     return Answer(201 if counts["new"] else 200, _find(owner, chat_id))
@@ -137,10 +139,12 @@ def store_subscriber(
 @transaction.atomic
 def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange) -> Subscriber:
     owner = find_bot(request, bot, _CHANGE)
-    subscriber = find(owner.subscribers.select_for_update(no_key=True), "chat_id", chat_id=chat_id)
+    subscriber = _find(owner, chat_id)
+    before = edits.begin(subscriber)
     known = tags.ensure(owner, body.add)
     subscriber.tags.add(*(known[name.lower()] for name in body.add))
     subscriber.tags.remove(*(known[name.lower()] for name in body.remove if name.lower() in known))
+    edits.record(subscriber, before, request.auth)
     return subscriber
 
 

@@ -93,7 +93,7 @@ def test_a_huge_update_is_taken_so_that_telegram_does_not_repeat_it(bot, client)
         address = connecting.webhook_address(bot)
         return client.post(address, body, "application/json", headers=secret).status_code
 
-    assert (post(1, "x" * 3_000_000), post(2, "x" * 1_000_000)) == (200, 200)
+    assert (post(1, "x" * 21 * 2**20), post(2, "x" * 3_000_000)) == (200, 200)
     updates.handle(Update.objects.get().pk)
 
     person = bot.subscribers.get(chat_id=1)
