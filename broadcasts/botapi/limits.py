@@ -45,7 +45,8 @@ def is_link(address: str) -> bool:
     if parts.scheme == "tg":
         return bool(re.fullmatch(r"[A-Za-z0-9_-]+", parts.netloc))
     user, _at, place = parts.netloc.rpartition("@")
-    if re.search(r'["<>@\[\\\]^`{|}]|%(?![0-9A-Fa-f]{2})', user):
+    is_bad_user = re.search(r'["<>@\[\\\]^`{|}]|%(?![0-9A-Fa-f]{2})', user)
+    if is_bad_user and not place.startswith("["):  # TDLib looks no further at an IPv6 host
         return False
     is_place = re.fullmatch(r"(\[[0-9a-f:.]+\]|[\w-]+(\.[\w-]+)+\.?)(:\d+)?", place.lower())
     return parts.scheme in ("http", "https") and bool(is_place)
