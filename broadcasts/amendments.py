@@ -87,14 +87,15 @@ def recall(run: Run, key: str, actor: Actor) -> tuple[Run, bool]:
     return runs.once(key, [Run.Kind.RECALL, run.pk], partial(check_recall, run), create)
 
 
-@transaction.atomic
 def request_approval(run: Run, actor: Actor) -> Approval:
     """Asks to give this run's people what its campaign says now."""
     actor.require("broadcasts.correct_run", run.bot)
-    draft = versions.draft(approvals.lock(run.campaign))
-    run = lifecycle.lock(run.pk)
-    check_correction(run, draft)
-    return approvals.request_version(as_correction(run, draft), actor, run)
+    versions.prepare(run.campaign)
+    with transaction.atomic():
+        draft = versions.draft(approvals.lock(run.campaign))
+        run = lifecycle.lock(run.pk)
+        check_correction(run, draft)
+        return approvals.request_version(as_correction(run, draft), actor, run)
 
 
 def require_right_to_correct(run: Run, actor: Actor) -> None:

@@ -7,7 +7,7 @@ import nh3
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
-from broadcasts.composing import markup, personalising
+from broadcasts.composing import link_limits, markup, personalising
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Version
 from broadcasts.runtime.admin_urls import address
@@ -52,6 +52,7 @@ def of(
         cleaned = nh3.clean(text, tags=_SHOWN_TAGS, attributes={"a": {"href"}})
         preview.html, preview.length = mark_safe(cleaned), len(markup.plain_text(text))
         personalising.check_length(text, preview.limit)
+        link_limits.check_addresses(text)
     except Refusal as problem:
         preview.problem = str(problem)
     return preview

@@ -97,6 +97,7 @@ class ScheduleAdmin(EditableAdmin):
         }
 
     def store(self, request: HttpRequest, form: ScheduleForm) -> None:
+        versions.prepare(form.instance.campaign)
         schedule, actor = form.instance, actor_of(request)
         if schedule.pk:
             schedules.save(schedule, form.rule, actor)

@@ -22,7 +22,6 @@ class FileOut(Schema):
 
 
 @router.post(_PATH, response=answers(list[FileOut]))
-@transaction.atomic
 def add_file(
     request: Request,
     campaign_id: int,
@@ -30,19 +29,21 @@ def add_file(
     kind: Form[Attachment.Kind | None] = None,
 ) -> list[Attachment]:
     """Answers with all the campaign's files. One that it already has is not added again."""
-    campaign = find_campaign(request, campaign_id, _CHANGE)
-    before = edits.begin(campaign)
-    present, name = list(campaign.attachments.all()), file.name or ""
+    campaign, name = find_campaign(request, campaign_id, _CHANGE), file.name or ""
     new = Attachment(campaign=campaign, file=file, file_name=name, sha256=media.digest(file))
     new.kind = kind or media.guess_kind(name)
-    if any(attachment.sha256 == new.sha256 for attachment in present):
-        return present
-    with blaming("file"):
-        media.check_file(file, new.kind)
-        translations, buttons = list(campaign.translations.all()), list(campaign.buttons.all())
-        versions.compose(campaign, translations, [*present, new], buttons)
-    new.save()
-    edits.record(campaign, before, request.auth)
+    versions.prepare(campaign)
+    with transaction.atomic():
+        before = edits.begin(campaign)  # its lock makes two calls with one file take turns
+        present = list(campaign.attachments.all())
+        if any(attachment.sha256 == new.sha256 for attachment in present):
+            return present
+        with blaming("file"):
+            media.check_file(file, new.kind)
+            translations, buttons = list(campaign.translations.all()), list(campaign.buttons.all())
+            versions.compose(campaign, translations, [*present, new], buttons)
+        new.save()
+        edits.record(campaign, before, request.auth)
     return [*present, new]
 
 

@@ -13,7 +13,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import markup, personalising, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Update, Version
-from broadcasts.team import approvals, edits
+from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers import selection
 from subscribers.errors import Refusal
@@ -83,7 +83,6 @@ def _preview(update: Update, message: Json, actor: Actor) -> None:
         campaign = _from_post(bot, chat_id, post, actor)
     else:
         campaign = campaigns.from_text(bot, text, actor)
-    edits.record(campaign, {}, actor)
     version = versions.store(versions.draft(campaign))
     warnings = runs.check(version)
 

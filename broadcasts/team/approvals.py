@@ -38,10 +38,11 @@ def enforce(version: Version, actor: Actor, bypass_reason: str = "") -> None:
     actor.audit(_Action.BYPASS, bot, version.campaign, bypass_reason)
 
 
-@transaction.atomic
 def request(campaign: Campaign, actor: Actor) -> Approval:
     actor.require("broadcasts.change_campaign", campaign.bot)
-    return request_version(versions.draft(lock(campaign)), actor)
+    versions.prepare(campaign)
+    with transaction.atomic():
+        return request_version(versions.draft(lock(campaign)), actor)
 
 
 def request_version(version: Version, actor: Actor, run: Run | None = None) -> Approval:
@@ -62,9 +63,14 @@ def request_version(version: Version, actor: Actor, run: Run | None = None) -> A
     return approval
 
 
-@transaction.atomic
 def decide(approval: Approval, actor: Actor, approve: bool, comment: str) -> None:
     actor.require("broadcasts.approve_campaign", approval.version.campaign.bot)
+    versions.prepare(approval.version.campaign)
+    _decide(approval, actor, approve, comment)
+
+
+@transaction.atomic
+def _decide(approval: Approval, actor: Actor, approve: bool, comment: str) -> None:
     campaign = lock(approval.version.campaign)
     if problem := why_not_decide(approval, actor):
         raise Refusal(problem)
