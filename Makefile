@@ -18,7 +18,7 @@ test: .venv/.installed-dev
 	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-sqlite test-postgres
 
 test-sqlite: .venv/.installed-dev
-	TEST_BACKEND=sqlite $(PYTEST) -n 4
+	TEST_BACKEND=sqlite $(PYTEST) -n 3 -m "not postgresql_only"
 
 test-postgres: .venv/.installed-dev
 	TEST_BACKEND=postgres $(PYTEST) -n 2 -m "not any_database"

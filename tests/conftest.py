@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -42,6 +43,8 @@ def install(django_db_blocker):
     install.shared = {"simulator": install.simulator()}
     django_db_blocker.unblock()
     dumps.migrate_by_copy(install)
+    gc.freeze()  # or each collection would visit every module that the tests import
+    gc.set_threshold(50_000)
     yield install
     install.remove()
 

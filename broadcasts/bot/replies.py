@@ -1,5 +1,6 @@
 """Queues the bot's answers. A send task makes them, ahead of the bot's runs and on its pace."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,6 +12,8 @@ from broadcasts.runtime import queues
 from broadcasts.sending import senders
 from subscribers import clock
 from subscribers.models import Bot
+
+logger = logging.getLogger(__name__)
 
 _WORTH_SENDING_FOR = timedelta(hours=24)
 
@@ -53,5 +56,7 @@ def send(ids: Iterable[int]) -> None:
 def wake_overlooked(now: datetime) -> None:
     stale = Reply.objects.filter(claim=None, created_at__lt=now - _WORTH_SENDING_FOR)
     if stale.exists():
-        stale.delete()
+        logger.warning(
+            "Replies that could not be sent for a day are dropped: %d", stale.delete()[0]
+        )
     senders.wake()

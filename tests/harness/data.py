@@ -118,6 +118,8 @@ def empty_database(workers_are_running=False):
             with transaction.atomic(), connection.cursor() as cursor:
                 if connection.vendor == "postgresql":
                     cursor.execute(f"LOCK {', '.join(tables)} NOWAIT")
+                    # Without checks of foreign keys, which can take minutes after a large test.
+                    cursor.execute("SET LOCAL session_replication_role = replica")
                 for table in tables:
                     cursor.execute(f"DELETE FROM {table}")
         except OperationalError:  # a worker is in mid-transaction

@@ -58,6 +58,7 @@ class _AsPopen:
 
 def _become(arguments, environment, output, errors):
     gc.freeze()
+    gc.set_threshold(50_000)
     os.setsid()
     os.chdir(ROOT)
     os.environ.clear()

@@ -50,6 +50,7 @@ class Install:
     def favour_speed(self):
         """For tests, which count and never time."""
         self.forks = True
+        self.settings["CELERY_SKIP_CHECKS"] = "1"
         if self.database:
             self.database.is_durable = False
 

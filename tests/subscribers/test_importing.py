@@ -79,6 +79,7 @@ def test_sample_files(bot, load, name):
     ]
     + [pytest.param(workbook([["Our list"], [], *ROWS]), id="xlsx")],
 )
+@pytest.mark.any_database
 def test_however_it_was_saved(bot, load, content):
     load(content)
 

@@ -30,6 +30,7 @@ def store(bot, chat_ids, names):
         pytest.param([], IDS[:1], IDS[1:2], NAMES, id="new names"),
     ],
 )
+@pytest.mark.postgresql_only
 def test_opposite_orders_act_as_calls_made_in_turn(db, present, first, second, names):
     bot, together = make_bot(), Barrier(2)
     add_people(bot, present)

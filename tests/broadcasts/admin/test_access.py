@@ -6,6 +6,7 @@ import re
 import pytest
 from django.contrib import admin as django_admin
 from django.db import connection, transaction
+from django.template import Template
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -71,8 +72,8 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture(autouse=True)
 def quick_pages(monkeypatch, caplog):
-    """Copying each template's context, and logging each refusal, cost as much as the pages."""
-    monkeypatch.setattr("django.test.client.store_rendered_templates", lambda *a, **k: None)
+    """Recording each template, and logging each refusal, cost as much as the pages."""
+    monkeypatch.setattr(Template, "_render", lambda self, context: self.nodelist.render(context))
     caplog.set_level(logging.ERROR, "django.request")
 
 
@@ -136,6 +137,7 @@ def test_a_visitor_is_sent_to_the_login(furnish):
             assert getattr(visitor, method)(address).url.startswith("/admin/login/"), address
 
 
+@pytest.mark.postgresql_only
 def test_another_bots_staff_see_and_change_nothing(furnish, login):
     theirs, own = furnish("SECRET"), furnish("plain")
     further = ["view_apikey", "add_apikey", "change_apikey", "view_worker"]

@@ -23,6 +23,7 @@ def complaint(bot, **options):
     return " ".join(check.cure for check in found if not check.passed)
 
 
+@pytest.mark.any_database
 def test_a_new_token_gets_the_webhook_again(bot):
     connecting.switch_updates(bot, "webhook", OPERATOR)
 
@@ -58,6 +59,7 @@ def test_a_failing_webhook_is_noticed_by_itself_until_it_works(bot, worker, inst
 
 @pytest.mark.parametrize("earlier", [[], ["message", "chat_member"]])
 @pytest.mark.parametrize("mode", ["poll", "webhook"])
+@pytest.mark.any_database
 def test_send_only_gives_back_the_kinds_of_update_and_takes_none(bot, mode, earlier):
     bot.telegram.configure(allowed_updates=earlier)
     connecting.switch_updates(bot, mode, OPERATOR)

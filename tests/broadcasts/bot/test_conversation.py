@@ -131,6 +131,7 @@ def test_only_their_own_start_brings_an_erased_person_back(listening):
 
 
 @pytest.mark.parametrize("secret", ["", "wrong", "é"])
+@pytest.mark.any_database
 def test_a_wrong_webhook_secret_changes_nothing(listening, secret):
     address = connecting.webhook_address(listening("webhook"))
     headers = {"X-Telegram-Bot-Api-Secret-Token": secret}
@@ -150,6 +151,7 @@ def test_two_processes_keep_one_poll(listening, install):
     assert bot.telegram.counts()["409"] == 0
 
 
+@pytest.mark.any_database
 def test_repeated_conflicts_switch_polling_off(listening):
     bot = listening("poll")
     bot.telegram.configure(webhook="https://elsewhere.example/hook")

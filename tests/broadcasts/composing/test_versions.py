@@ -12,12 +12,14 @@ def check(campaign):
     return runs.check(versions.draft(campaign))
 
 
+@pytest.mark.any_database
 def test_length_is_counted_after_parsing(bot):
     assert check(make_campaign(bot, f"<b>{'&amp;' * 4096}</b>")) == []
     with pytest.raises(Refusal, match="4097 characters"):
         check(make_campaign(bot, "x" * 4097))
 
 
+@pytest.mark.any_database
 def test_a_caption_is_shorter(bot):
     campaign = make_campaign(bot, "x" * 1025)
     attach(campaign, photo())
@@ -50,6 +52,7 @@ def test_an_unknown_field_is_refused_and_a_missing_value_is_counted(bot):
         ("callback_data", "я" * 33, "64 bytes"),
     ],
 )
+@pytest.mark.any_database
 def test_buttons_follow_telegrams_rules(bot, kind, value, problem):
     campaign = make_campaign(bot)
     campaign.buttons.create(label="Go", kind=kind, value=value)
@@ -58,6 +61,7 @@ def test_buttons_follow_telegrams_rules(bot, kind, value, problem):
         check(campaign)
 
 
+@pytest.mark.any_database
 def test_an_album_cannot_mix_photos_with_documents(bot):
     campaign = make_campaign(bot)
     attach(campaign, photo())
@@ -68,6 +72,7 @@ def test_an_album_cannot_mix_photos_with_documents(bot):
 
 
 @pytest.mark.parametrize("option", ["track_clicks", "unsubscribe_button"])
+@pytest.mark.any_database
 def test_links_to_telecast_need_its_address(bot, settings, option):
     settings.PUBLIC_URL = ""
 

@@ -56,6 +56,7 @@ def test_metrics_and_logs_tell_what_the_workers_did(bot, client, install, settin
     assert (line["run"], line["bot"], line["task"]) == (run.pk, bot.username, "telecast.sweep")
 
 
+@pytest.mark.any_database
 def test_doctor_names_what_is_wrong_until_it_is_mended(bot, install, settings):
     settings.ALLOWED_HOSTS = ["127.0.0.1"]
     connecting.switch_updates(bot, "webhook", OPERATOR)

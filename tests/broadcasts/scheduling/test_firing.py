@@ -98,6 +98,7 @@ def test_a_one_off_days_late_is_missed_though_beat_disabled_it(plan, wake, move_
         ("10-26", "30 * * * *", 25),
     ],
 )
+@pytest.mark.any_database
 def test_clock_changes_neither_lose_nor_repeat(plan, wake, move_to, day, cron, count):
     moment, end = berlin(f"2031-{day} 00:00"), berlin(f"2031-{day} 23:59")
     move_to(moment)
@@ -176,6 +177,7 @@ def test_local_time_starts_with_the_earliest_zone(bot, plan, wake):
         ({"cron": "0 9 1 * *", "end": berlin("2031-03-20 00:00")}, "before its end"),
     ],
 )
+@pytest.mark.any_database
 def test_a_rule_that_cannot_fire_is_refused(plan, rule, problem):
     with pytest.raises(Refusal, match=problem):
         plan(**rule)
@@ -185,6 +187,7 @@ def test_a_rule_that_cannot_fire_is_refused(plan, rule, problem):
 @pytest.mark.parametrize(
     ("cron", "days"), [("0 9 L * *", ["03-31", "04-30"]), ("0 9 4 * 1", ["03-03", "03-04"])]
 )
+@pytest.mark.any_database
 def test_the_last_day_and_a_date_with_a_weekday(plan, cron, days):
     plan(cron=cron)
 
@@ -209,6 +212,7 @@ def test_the_agenda_warns_of_overlaps(plan):
     hours=st.sets(st.integers(0, 23), min_size=1, max_size=4),
     outages=st.lists(st.integers(1, 2000), min_size=2, max_size=6),
 )
+@pytest.mark.any_database
 def test_each_occurrence_is_run_once_or_recorded(plan, wake, move_to, zone, day, hours, outages):
     zone, began = ZoneInfo(zone), berlin(f"2031-{day} 00:07")
     move_to(now := began)

@@ -93,7 +93,9 @@ def test_crashes_with_progress_between_them_pause_nothing():
 
     for _ in range(4):
         working = Hand(bot)
+        working.let_time_pass()
         working.send()
+        working.let_time_pass()
         assert working.claim()
         working.lapse()
 
@@ -116,6 +118,7 @@ def test_three_crashes_of_its_planning_pause_the_run(bot):
     [(600, -0.3, True), (-1, -0.3, False), (600, 1, False)],
     ids=["in time", "lease lapsed", "slot missed"],
 )
+@pytest.mark.any_database
 def test_a_claim_is_sent_only_in_its_slot_and_under_a_lease(
     bot, lease_seconds, late_seconds, is_sent
 ):
@@ -165,6 +168,7 @@ def test_a_worker_that_thaws_after_a_correction_leaves_everyone_with_the_new_tex
     assert [message["text"] for message in bot.telegram.received()] == ["Corrected"] * 3
 
 
+@pytest.mark.any_database
 def test_a_recall_says_deleted_only_of_what_is_gone(bot):
     campaign = make_campaign(bot)
     attach(campaign, photo("red"))

@@ -28,6 +28,7 @@ def planned(bot):
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="It is about PostgreSQL's planner")
+@pytest.mark.postgresql_only
 def test_a_run_newer_than_the_statistics_is_not_read_whole():
     bot, cursor = make_bot(people=20_000), connection.cursor()
     planned(bot)
@@ -74,6 +75,7 @@ def test_the_first_chunk_is_planned_at_once_however_high_the_ids_begin(bot):
     assert totals(send(bot)) == {"pending": 3}
 
 
+@pytest.mark.any_database
 def test_an_open_run_keeps_its_totals_through_the_migration_that_adds_its_counter(bot):
     run = send(bot)
     call_command("migrate", "broadcasts", "0001", verbosity=0)
@@ -84,6 +86,7 @@ def test_an_open_run_keeps_its_totals_through_the_migration_that_adds_its_counte
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
+@pytest.mark.postgresql_only
 def test_an_erasure_waits_for_the_chunk_that_is_being_planned(bot):
     run, leaver = send(bot), bot.subscribers.get(chat_id=1)
     run.deliveries.filter(chat_id=1).delete()

@@ -21,6 +21,7 @@ from tests.harness.processes import ROOT
 pytestmark = pytest.mark.usefixtures("db")
 
 
+@pytest.mark.any_database
 def test_a_photo_to_a_thousand_people_is_uploaded_once():
     bot = make_bot(people=1000, rate=600)
     campaign = make_campaign(bot)
@@ -40,6 +41,7 @@ def test_a_refused_file_id_is_uploaded_again(bot):
     assert bot.telegram.counts()["uploads"] == 2
 
 
+@pytest.mark.any_database
 def test_a_block_inside_an_albums_error_is_a_block(bot):
     campaign = make_campaign(bot)
     attach(campaign, photo("red"))
@@ -51,6 +53,7 @@ def test_a_block_inside_an_albums_error_is_a_block(bot):
     assert bot.telegram.copies() == {1: 2, 3: 2}
 
 
+@pytest.mark.any_database
 def test_each_gets_their_language_and_their_name_as_typed():
     bot = make_bot()
     add_people(bot, [1], language="pt-br", first_name="<b>R&D {{ 7 }}")
@@ -63,6 +66,7 @@ def test_each_gets_their_language_and_their_name_as_typed():
     assert bot.telegram.texts() == {1: "Olá <b>R&D {{ 7 }}", 2: "Hi friend"}
 
 
+@pytest.mark.any_database
 def test_options_and_topics_reach_telegram():
     bot = make_bot()
     add_people(bot, [-1_000_000_000_001], chat_type="group", topic_id=9)
@@ -116,6 +120,7 @@ def test_a_video_goes_with_its_size_and_length(bot, copies):
     assert [{name: file.get(name) for name in shape} for file in files] == [shape] * 3 * copies
 
 
+@pytest.mark.any_database
 def test_a_renamed_document_goes_under_its_new_name_and_stays_a_document(bot):
     campaign = make_campaign(bot)
     attach(campaign, b"The same bytes", "document")

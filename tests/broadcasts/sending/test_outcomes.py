@@ -59,6 +59,7 @@ def test_429_holds_the_bot_and_counts_no_attempt(bot):
 @pytest.mark.parametrize(
     "fault", [{"status": 502, "deliver": True}, {"reset": True}], ids=["502", "reset"]
 )
+@pytest.mark.any_database
 def test_a_request_that_was_cut_off_is_unknown_and_not_repeated(bot, fault):
     bot.telegram.fail(chat_id=2, **fault)
 
@@ -68,6 +69,7 @@ def test_a_request_that_was_cut_off_is_unknown_and_not_repeated(bot, fault):
     assert bot.telegram.copies() == ONCE_EACH
 
 
+@pytest.mark.any_database
 def test_a_refusal_by_something_in_between_fails_nobody(bot):
     bot.telegram.fail(status=403, times=6)
 
@@ -113,6 +115,7 @@ def test_a_group_listed_under_both_ids_gets_one_message(order):
 @pytest.mark.parametrize(
     "fault", [{"status": 400, "description": "Bad Request: can't parse entities"}, {"status": 413}]
 )
+@pytest.mark.any_database
 def test_rejected_content_pauses_after_one_request(bot, fault):
     bot.telegram.fail(times=100, **fault)
 
@@ -122,6 +125,7 @@ def test_rejected_content_pauses_after_one_request(bot, fault):
     assert bot.telegram.counts()["sendmessage"] == 1
 
 
+@pytest.mark.any_database
 def test_content_that_others_were_sent_fails_only_this_recipient(bot):
     bot.telegram.fail(chat_id=2, status=400, description="Bad Request: message is too long")
 
@@ -141,6 +145,7 @@ def test_a_revoked_token_stops_the_bot_until_it_is_replaced(bot):
 
 
 @pytest.mark.parametrize(("state", "pause"), [("not_found", "failures"), ("blocked", "")])
+@pytest.mark.any_database
 def test_fifty_failures_pause_the_run_unless_they_are_personal(state, pause):
     bot = make_bot(people=150)
     bot.telegram.configure(chats={n: {"state": state} for n in range(2, 151)})
@@ -148,6 +153,7 @@ def test_fifty_failures_pause_the_run_unless_they_are_personal(state, pause):
     assert settled(send(bot)).pause_reason == pause
 
 
+@pytest.mark.any_database
 def test_only_a_paid_run_costs_stars():
     bot = make_bot(people=3, paid=True, rate=1000)
 
@@ -160,6 +166,7 @@ def test_only_a_paid_run_costs_stars():
     assert (free.paid_messages, paid.paid_messages) == (0, 3)
 
 
+@pytest.mark.any_database
 def test_a_bot_that_may_not_pay_pauses_and_can_go_on_for_free():
     bot = make_bot(people=3, paid=True, rate=1000)
     bot.telegram.configure(paid_eligible=False)
@@ -197,6 +204,7 @@ def test_five_of_one_unlisted_refusal_pause_the_run_with_those_people_waiting():
     assert totals(settled(run)) == {"sent": 80}
 
 
+@pytest.mark.any_database
 def test_unlisted_refusals_that_differ_or_stop_at_four_fail_only_their_people():
     bot = make_bot(people=10)
     bot.telegram.configure(
@@ -206,6 +214,7 @@ def test_unlisted_refusals_that_differ_or_stop_at_four_fail_only_their_people():
     assert totals(settled(send(bot))) == {"failed": 8, "sent": 2}
 
 
+@pytest.mark.any_database
 def test_a_bot_that_cannot_send_at_all_pauses_at_once(bot):
     bot.telegram.fail(times=100, status=400, description="FROZEN_METHOD_INVALID")
 

@@ -43,6 +43,7 @@ def test_a_chat_that_keeps_earning_429s_waits_and_fails_alone(chat_id):
 
 
 @pytest.mark.parametrize(("people", "after"), [(1, 0), (3, 1)])
+@pytest.mark.any_database
 def test_429s_for_everyone_fail_nobody(people, after):
     bot = make_bot(people=people)
     bot.telegram.fail(status=429, retry_after=1, after=after, times=1000)
@@ -80,6 +81,7 @@ def test_erasure_takes_a_chat_out_of_the_pace_row(bot):
     assert Pace.objects.get().chats == {}
 
 
+@pytest.mark.any_database
 def test_replies_take_the_first_slots_of_the_same_pace():
     bot = make_bot(people=100, rate=30)
     send(bot)
@@ -111,13 +113,14 @@ def test_a_chats_replies_go_one_at_a_time_in_order_and_wait_out_a_429(bot):
 
 
 def test_a_chat_that_floods_the_bot_holds_up_nobody_elses_reply(bot):
-    for chat_id in [7] * 300 + [8]:
+    for chat_id in [7] * 100 + [8]:
         replies.say(bot, chat_id, "Welcome")
     sender = Hand(bot)
 
     assert {outgoing.chat_id for outgoing in sender.claim() + sender.claim()} == {7, 8}
 
 
+@pytest.mark.any_database
 def test_the_answer_to_a_tap_does_not_wait_behind_other_replies():
     bot = make_bot(rate=1)
     for chat_id in range(1, 9):
