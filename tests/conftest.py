@@ -61,6 +61,15 @@ def db(install, request):
     data.empty_database(workers_are_running="worker" in install.shared)
 
 
+@pytest.fixture
+def throwaway_db(db, install):
+    """For a test that migrates, which also changes the roles that other tests share."""
+    yield
+    install.kill_all(spare=install.shared.values())
+    dumps.drop_everything(install)
+    dumps.migrate_by_copy(install)
+
+
 def _shared_process(name):
     @pytest.fixture(name=name)
     def process(install, db):

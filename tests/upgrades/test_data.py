@@ -26,7 +26,7 @@ from tests.harness.telegram import Telegram
 
 
 @pytest.fixture
-def old(db, install, settings, tmp_path):
+def old(throwaway_db, install, settings, tmp_path):
     """The release's database and uploads, not yet migrated, and the facts that it noted."""
     with tarfile.open(Path(__file__).with_name(f"release-1-{install.backend}.tar.gz")) as archive:
         archive.extractall(tmp_path, filter="data")
@@ -36,10 +36,7 @@ def old(db, install, settings, tmp_path):
     shutil.copytree(tmp_path / "uploads", settings.MEDIA_ROOT, dirs_exist_ok=True)
     dumps.drop_everything(install)
     dumps.load(install, (tmp_path / "dump.sql").read_text())
-    yield facts
-    install.kill_all(spare=install.shared.values())
-    dumps.drop_everything(install)
-    dumps.migrate_by_copy(install)
+    return facts
 
 
 def rows(table, columns):

@@ -76,7 +76,9 @@ def test_the_first_chunk_is_planned_at_once_however_high_the_ids_begin(bot):
 
 
 @pytest.mark.any_database
-def test_an_open_run_keeps_its_totals_through_the_migration_that_adds_its_counter(bot):
+def test_an_open_run_keeps_its_totals_through_the_migration_that_adds_its_counter(
+    throwaway_db, bot
+):
     run = send(bot)
     call_command("migrate", "broadcasts", "0001", verbosity=0)
 
