@@ -80,8 +80,7 @@ class Polling:
                 self._cope(bot, outcome, conflicts)
             elif mine.exists():
                 arrived = list(filter(updates.is_update, outcome.result))
-                for update in arrived:
-                    updates.store(bot, update)
+                updates.store_all(bot, arrived)
                 # An offset is sent only once: after an idle week, ids may start again below it.
                 confirm = {}
                 if arrived:

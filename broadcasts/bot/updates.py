@@ -1,21 +1,26 @@
 """Stores each update from Telegram once, and handles it in a task."""
 
 import logging
+from collections import defaultdict
 from datetime import datetime, timedelta
+from uuid import UUID, uuid4
 
 from django.db import DataError, InterfaceError, OperationalError, transaction
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from broadcasts.bot import conversation, membership, replies
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Update
 from broadcasts.runtime import queues
-from subscribers import clock, leases
+from subscribers import batches, clock, leases
 from subscribers.models import Bot
 
 logger = logging.getLogger(__name__)
 
-_LEASE_SECONDS = 5
+_LEASE = timedelta(seconds=5)
+_MOST_AT_ONCE = 20
+_MOST_WOKEN = 1000
 _MOST_WAITING = 5
 _OVERLOOKED_AFTER = timedelta(seconds=4)
 
@@ -26,34 +31,76 @@ def is_update(payload: object) -> bool:
 
 
 def store(bot: Bot, payload: Json) -> None:
-    identity: Json = {"bot": bot, "update_id": payload["update_id"]}
+    store_all(bot, [payload])
+
+
+def store_all(bot: Bot, payloads: list[Json]) -> None:
+    now = clock.now()
+    rows = [
+        {
+            "bot_id": bot.pk,
+            "update_id": payload["update_id"],
+            "payload": payload,
+            "received_at": now,
+            "lapses": 0,
+        }
+        for payload in payloads
+    ]
     try:
-        update, is_new = Update.objects.get_or_create(
-            **identity, defaults={"payload": payload, "received_at": clock.now()}
-        )
+        with transaction.atomic():
+            new = sorted(pk for (pk,) in batches.insert(Update, rows, returning="id"))
     except (DataError, ValueError):
-        logger.warning("Update %s of %s cannot be stored", payload["update_id"], bot)
+        if len(payloads) == 1:
+            logger.warning("Update %s of %s cannot be stored", payloads[0]["update_id"], bot)
+        else:  # one bad update must not cost the others
+            for payload in payloads:
+                store(bot, payload)
         return
-    if is_new:
-        queues.publish_on_commit(queues.UPDATE, update_pk=update.pk)
+    _wake(new)
 
 
 def handle(update_pk: int) -> None:
-    row = Update.objects.filter(pk=update_pk, handled_at=None)
-    with leases.leased(row, _LEASE_SECONDS) as lease:
-        if not lease:
-            return
-        with lease.step() as update, replies.collected() as answers:
-            try:
-                with transaction.atomic():
-                    _dispatch(update)
-            except (OperationalError, InterfaceError):
-                raise
-            except Exception:
-                # An update that cannot be understood now never will be, and must block nothing.
-                logger.exception("Update %s of %s is malformed", update.update_id, update.bot)
-            row.update(handled_at=Now(), payload=None)
-        replies.send(answers)
+    """Also handles those that wait behind it, since a task for each is too slow for a wave."""
+    token = uuid4()
+    with replies.collected() as answers:
+        for update in _lease(update_pk, token):
+            _handle_one(update, token)
+    replies.send(answers)
+
+
+def _lease(update_pk: int, token: UUID) -> list[Update]:
+    free = Update.objects.filter(handled_at=None, lease_token=None)
+    if not (first := free.select_related("bot").filter(pk=update_pk).first()):
+        return []
+    # One that may have killed a task goes alone, so that the others are not blamed with it.
+    wanted = Q(pk=first.pk)
+    if not first.lapses:
+        wanted |= Q(pk__gt=first.pk, bot=first.bot_id, lapses=0)
+    with transaction.atomic():
+        leased = list(
+            free.filter(wanted).select_for_update(skip_locked=True).order_by("pk")[:_MOST_AT_ONCE]
+        )
+        Update.objects.filter(pk__in=[update.pk for update in leased]).update(
+            lease_token=token, lease_until=clock.now() + _LEASE
+        )
+    for update in leased:
+        update.bot = first.bot
+    return leased
+
+
+@transaction.atomic
+def _handle_one(update: Update, token: UUID) -> None:
+    still_mine = Update.objects.filter(pk=update.pk, lease_token=token)
+    if not still_mine.update(handled_at=Now(), payload=None, lease_token=None, lease_until=None):
+        return
+    try:
+        with transaction.atomic():
+            _dispatch(update)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        # An update that cannot be understood now never will be, and must block nothing.
+        logger.exception("Update %s of %s is malformed", update.update_id, update.bot)
 
 
 def is_behind() -> bool:
@@ -66,8 +113,22 @@ def wake_overlooked(now: datetime) -> None:
         logger.error("Update %s killed its task three times, and is dropped", poisonous.update_id)
         unhandled.filter(pk=poisonous.pk).update(handled_at=now, payload=None)
     overlooked = unhandled.filter(lease_token=None, received_at__lt=now - _OVERLOOKED_AFTER)
-    for pk in overlooked.order_by("pk").values_list("pk", flat=True)[:100]:
-        queues.publish(queues.UPDATE, update_pk=pk)
+    fresh_by_bot = defaultdict(list)
+    for pk, bot_id, lapses in overlooked.order_by("pk").values_list("pk", "bot", "lapses")[
+        :_MOST_WOKEN
+    ]:
+        if lapses:
+            queues.publish(queues.UPDATE, update_pk=pk)
+        else:
+            fresh_by_bot[bot_id].append(pk)
+    for pks in fresh_by_bot.values():
+        _wake(pks)
+
+
+def _wake(pks: list[int]) -> None:
+    """For one bot's updates, in order. Each task also takes those behind its own."""
+    for pk in pks[::_MOST_AT_ONCE]:
+        queues.publish_on_commit(queues.UPDATE, update_pk=pk)
 
 
 def _dispatch(update: Update) -> None:

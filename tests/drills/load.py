@@ -79,7 +79,7 @@ def wave(install):
     for chat_id in joiners:
         bot.telegram.act(chat_id, text="/start")
 
-    joined = bot.subscribers.filter(chat_id__in=joiners, subscribed=True)
+    joined = bot.subscribers.filter(chat_id__gte=joiners[0], subscribed=True)
     wait_for(lambda: joined.count() == len(joiners), 300, every=1)
     yield at_most("until 3,000 had joined", time.monotonic() - began, 60, " s")
     wait_for(lambda: not Reply.objects.exists(), 300, every=1)
