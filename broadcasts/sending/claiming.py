@@ -108,7 +108,7 @@ class Claim:
             chat_id = recipient.chat_id
             Delivery.objects.filter(pk=delivery.pk).update(chat_id=chat_id)
         slot = self._slots.take(_cost(content), content.paid, _pins(content))
-        if run.kind != Run.Kind.RECALL:
+        if _counts_for_chat(run, content, chat_id):
             chat_limits.spend(self._pace, chat_id, _cost(content) - _pins(content), self._now)
         # Lateness matters only where a burst could pass the limit: not for a lone message, and
         # not at a rate above any that Telegram has.
@@ -169,6 +169,15 @@ def _cost(content: Content) -> int:
     if content.kind == Run.Kind.RECALL:
         return max(1, len(content.message.media))
     return content.message.cost
+
+
+def _counts_for_chat(run: Run, content: Content, chat_id: int) -> bool:
+    if run.kind == Run.Kind.RECALL:
+        return False
+    # Noting a thousand people a second in the pace row would slow the run. It writes to each only
+    # once, which a person's allowance can take on top of what is noted.
+    is_large_and_fast = content.paid and run.recipients > limits.PAID_RATE
+    return not (is_large_and_fast and chat_id > 0)
 
 
 def _pins(content: Content) -> int:
