@@ -29,7 +29,7 @@ def replies(install, repeats):
         mean, percent_over = waits_since(before)
         means.append(1000 * mean)
         late.append(percent_over(0.15))
-    yield figure("mean queue wait at 5 replies/s", means, "ms")
+    yield figure("mean queue wait at 5 updates/s", means, "ms")
     yield figure("waits over 150 ms", late, "%", most=1)
 
 

@@ -15,7 +15,7 @@ def migrate(bot: Bot, old_chat_id: int, new_chat_id: int) -> None:
     pace.lock(bot.pk)
     # Locked, or saving the group could undo an opt-out that came after it was read.
     both = bot.subscribers.select_for_update().filter(chat_id__in=(old_chat_id, new_chat_id))
-    by_chat_id = {subscriber.chat_id: subscriber for subscriber in both.order_by("chat_id")}
+    by_chat_id = {subscriber.chat_id: subscriber for subscriber in both.order_by("pk")}
     group = by_chat_id.get(old_chat_id)
     if not group or old_chat_id == new_chat_id:
         return

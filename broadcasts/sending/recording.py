@@ -75,7 +75,7 @@ class Recording:
         self._sent: dict[int, list[int]] = {}  # message ids by delivery
         self._changes: dict[_Change, list[int]] = defaultdict(list)
         self._new_chat_ids: dict[int, int] = {}
-        self._gone: list[tuple[int, int, Reachability]] = []  # with the chat's and subscriber's ids
+        self._gone: dict[int, Reachability] = {}  # by subscriber
 
     def write(self, results: list[Result]) -> None:
         of_replies = [result for result in results if result.outgoing.reply]
@@ -106,8 +106,8 @@ class Recording:
             self._put_back_refused(run)
         for run, delivery_ids in late.items():
             late_answers.catch_up(run, delivery_ids, self._now)
-        # By rising chat id, the order in which an import locks subscribers.
-        for _chat_id, subscriber_id, reachability in sorted(self._gone):
+        # By rising id, the order in which an import locks subscribers.
+        for subscriber_id, reachability in sorted(self._gone.items()):
             cause = consent.Cause(Route.DELIVERY, self._now)
             leavers.lose(Subscriber(pk=subscriber_id), reachability, cause)
         for old_chat_id, new_chat_id in self._new_chat_ids.items():
@@ -208,7 +208,7 @@ class Recording:
         elif verdict is not Verdict.REFUSED and verdict.value in Reason.values:
             self._fail(run, result, Reason(verdict.value), outcome.description)
             if verdict in _GONE and outgoing.subscriber:
-                self._gone.append((outgoing.chat_id, outgoing.subscriber.id, _GONE[verdict]))
+                self._gone[outgoing.subscriber.id] = _GONE[verdict]
         else:
             self._note_unlisted_refusal(run, result, outcome.description)
             self._fail(run, result, Reason.REFUSED, outcome.description)
