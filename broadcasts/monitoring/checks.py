@@ -46,9 +46,9 @@ def storage() -> Iterator[Check]:
     """What must be well for Telecast to do anything."""
     if full := disk.where_full():
         cure = _("The disk of %s is full, so nothing can be sent. Make room, and all goes on.")
-        yield Check("disk", _("Disk"), False, cure % full)
+        yield Check("disk", _("Room to write"), False, cure % full)
         return
-    yield Check("disk", _("Disk"), True)
+    yield Check("disk", _("Room to write"), True)
     try:
         is_current = not migrating.is_behind()
     except DatabaseError as error:
