@@ -7,7 +7,7 @@ from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import previews, starting
+from broadcasts.admin import corrections, previews
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import ANY, FilterForm, Form
@@ -70,7 +70,7 @@ class ApprovalAdmin(ScopedAdmin):
                 "review": found,
                 **_sections(found.parts),
                 "files": Message.of(version).media,
-                **(starting.reach(approval.run) if approval.run else {}),
+                **(corrections.reach(approval.run) if approval.run else {}),
                 "forecast": None if approval.run else forecast.of(version),
                 "obstacle": obstacle,
                 "not_approvable": approvals.why_not_approvable(version),

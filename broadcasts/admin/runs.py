@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
 from broadcasts import runs
-from broadcasts.admin import previews, starting
+from broadcasts.admin import corrections, previews, starting
 from broadcasts.admin.base import ScopedAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import ANY, FilterForm, Form
@@ -170,7 +170,7 @@ class RunAdmin(ScopedAdmin):
 
     @page(_CORRECT)
     def correct(self, request: HttpRequest, run: Run) -> Response:
-        return starting.correct(request, run)
+        return corrections.correct(request, run)
 
     @page(_RECALL)
     def recall(self, request: HttpRequest, run: Run) -> Response:

@@ -1,23 +1,21 @@
-"""The confirmation pages that start a run: a broadcast, a correction or a recall."""
+"""The confirmation pages that start a run: a broadcast or a recall."""
 
 from dataclasses import dataclass, field
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from broadcasts import amendments, runs
-from broadcasts.admin import previews
+from broadcasts.admin import corrections, previews
 from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.pages import Response, actor_of, confirm, posted
 from broadcasts.composing import digests, versions
-from broadcasts.models import Campaign, Delivery, Run, Version
+from broadcasts.models import Campaign, Run, Version
 from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
-from broadcasts.reporting.summary import Summary
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
@@ -26,6 +24,8 @@ from subscribers.models import Subscriber
 
 # With more subscribers the page opens at once, and its figures and button follow.
 MOST_COUNTED_AT_ONCE = 100_000
+
+correct = corrections.correct  # its released name
 
 
 @dataclass
@@ -82,44 +82,6 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
     return confirm(request, subject, perform, form, "send", context, title=_("Ready to send?"))
 
 
-def correct(request: HttpRequest, run: Run) -> Response:
-    actor, version = actor_of(request), versions.draft(run.campaign)
-    to_approve = amendments.version_to_approve(run, version)
-    lacks_approval = approvals.is_missing(to_approve)
-    form = _start_form(request, version.digest, lacks_approval)
-
-    def perform() -> Response:
-        if "_request" in request.POST:
-            _require_unchanged(form, version.digest)
-            amendments.request_approval(run, actor)
-            return redirect(address(run, "correct"))
-        key, reason = form.key(f"correct:{run.pk}"), form.cleaned_data["bypass_reason"]
-        if not (child := Run.objects.filter(key=key).first()):
-            _require_unchanged(form, version.digest)
-            child, _new = amendments.correct(run, version, key, actor, reason)
-        return redirect(address(child))
-
-    def context() -> dict[str, object]:
-        try:
-            amendments.require_right_to_correct(run, actor)
-            amendments.check_correction(run, version)
-        except PermissionDenied:
-            words = _("This run is urgent or paid, so correcting it needs the right to send that.")
-            return {"obstacle": words}
-        except Refusal as problem:
-            return {"obstacle": problem}
-        after = amendments.as_correction(run, version)
-        return {
-            "before": previews.of_version(run.version),
-            "after": previews.of_version(after),
-            "approval": approvals.of(to_approve).first(),
-            "lacks_approval": lacks_approval,
-            **reach(run),
-        }
-
-    return confirm(request, run, perform, form, "correct", context, title=_("Correct"))
-
-
 def recall(request: HttpRequest, run: Run) -> Response:
     form = _start_form(request)
 
@@ -131,7 +93,7 @@ def recall(request: HttpRequest, run: Run) -> Response:
 
     def context() -> dict[str, object]:
         amendments.check_recall(run)
-        return reach(run)
+        return corrections.reach(run)
 
     return confirm(request, run, perform, form, "recall", context, title=_("Recall"))
 
@@ -166,9 +128,3 @@ def _require_unchanged(form: StartForm, digest: str) -> None:
     if form.cleaned_data["digest"] != digest:
         form.data = form.data.dict() | {"digest": digest}  # type: ignore[attr-defined]
         raise Refusal(_("The campaign was edited meanwhile. Read it again before you send it."))
-
-
-def reach(run: Run) -> dict[str, object]:
-    summary = Summary(run)
-    unknown = summary.counts[Delivery.State.UNKNOWN]
-    return {"sent": summary.counts[Delivery.State.SENT], "open": summary.open, "unknown": unknown}
