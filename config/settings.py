@@ -122,6 +122,7 @@ INSTALLED_APPS = [
     "ninja",  # so that the API's docs page is served from here
     "django_celery_beat",
     "django_celery_results",
+    "django_prose_editor",  # for its script, which bundles the editor's library
     "subscribers",
     "broadcasts",
     "config.apps.Config",

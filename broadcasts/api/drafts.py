@@ -81,6 +81,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     bot, is_new = campaign.bot, not campaign.pk
     actor.require(f"broadcasts.{'add' if is_new else 'change'}_campaign", bot)
     # Everything is checked first, because on SQLite a transaction holds up every sender.
+    _check_languages(draft, campaign)
     _check_texts(draft, campaign)
     texts = {languages.code(language): text for language, text in draft.translations.items()}
     translations = [Translation(campaign=campaign, language=k, text=v) for k, v in texts.items()]
@@ -102,6 +103,16 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
             getattr(campaign, field).set(rows)
         edits.record(campaign, before, actor)
     return campaign
+
+
+def _check_languages(draft: Draft, campaign: Campaign) -> None:
+    """A button's language needs no check, because it must be a translation's."""
+    stored = campaign.translations.values_list("language", flat=True) if campaign.pk else []
+    tolerated = set(map(languages.code, stored))
+    for language in draft.translations:
+        if languages.code(language) not in tolerated:
+            with blaming(f"translations.{language}"):
+                languages.check(language)
 
 
 def _check_texts(draft: Draft, campaign: Campaign) -> None:

@@ -207,3 +207,14 @@ def test_generated_requests_find_no_server_error(bot, web, install):
 
     assert result.returncode == 0, result.stdout[-5000:]
     assert AuditEntry.objects.filter(route="api").exists(), "no request got past the checks"
+
+
+@pytest.mark.any_database
+def test_a_translation_needs_a_language_unless_it_is_already_stored(call):
+    draft = {"text": "Hello", "translations": {"pt_BR": "Olá", "ger": "Hallo"}}
+    assert refusal(call("POST ~/campaigns", draft)) == (422, "translations.ger")
+
+    made = call("POST ~/campaigns", {"text": "Hello"}).json()["id"]
+    Campaign.objects.get().translations.create(language="ger", text="Hallo")
+
+    assert call(f"PUT /campaigns/{made}", draft).status_code == 200
