@@ -60,8 +60,9 @@ class Occurrence(models.Model):
         OVERLAPPED = "overlapped", _("Skipped: the previous run had not ended")
         SKIPPED = "skipped", _("Skipped by staff")
         REFUSED = "refused", _("Skipped: it could not start")
+        PAUSED = "paused", _("Missed: the schedule was paused")
 
-    UNINTENDED = (Outcome.MISSED, Outcome.OVERLAPPED, Outcome.REFUSED)
+    UNINTENDED = (Outcome.MISSED, Outcome.OVERLAPPED, Outcome.REFUSED, Outcome.PAUSED)
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="occurrences")
     due_at = models.DateTimeField()
