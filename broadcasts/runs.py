@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.composing import digests, links, sampling, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import AuditEntry, Delivery, Link, PauseReason, Run, Version
+from broadcasts.models import AuditEntry, Campaign, Delivery, Link, PauseReason, Run, Version
 from broadcasts.sending import lifecycle, planning, requeuing, senders, timing
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
@@ -39,29 +40,35 @@ def start_run(
 
     def create(request_hash: str) -> Run:
         approvals.enforce(version, actor, bypass_reason)
-        now = last_start = clock.now()
-        if local_time and version.rules["expires_after_hours"]:
-            last_start = timing.last_start(bot, local_time)
-        run = Run.objects.create(
-            key=key,
-            request_hash=request_hash,
-            bot=bot,
-            started_at=now,
-            campaign=version.campaign,
-            version=versions.store(version),
-            paid=version.rules["paid"],
-            urgent=version.rules["urgent"],
-            expires_at=expiry(version, last_start),
-            local_time=local_time,
-            plan_end=planning.last_subscriber_id(bot.pk),
-            started_by=actor.user,
-            route=actor.route,
-        )
+        run = unsaved(versions.store(version), clock.now(), local_time)
+        run.key, run.request_hash = key, request_hash
+        run.started_by, run.route = actor.user, actor.route
+        run.plan_end = planning.last_subscriber_id(bot.pk)
+        run.save()
         store_links(run)
         actor.audit(_Action.SEND, bot, run)
         return run
 
     return once(key, request, partial(check, version), create)
+
+
+def unsaved(
+    version: Version, start: datetime, local_time: str = "", zones: list[ZoneInfo] | None = None
+) -> Run:
+    """The run that starting then would make. `zones` are the bot's, if the caller has read them."""
+    bot, last_start = version.campaign.bot, start
+    if local_time and version.rules["expires_after_hours"]:
+        last_start = timing.last_start(bot, local_time, zones)
+    return Run(
+        bot=bot,
+        started_at=start,
+        campaign=version.campaign,
+        version=version,
+        paid=version.rules["paid"],
+        urgent=version.rules["urgent"],
+        expires_at=expiry(version, last_start),
+        local_time=local_time,
+    )
 
 
 def find_by_key(key: str, request: object) -> Run | None:
@@ -94,27 +101,43 @@ def once(
 
 
 def require_right_to_send(version: Version, actor: Actor) -> None:
+    rules = version.rules
+    for right in ["broadcasts.send_campaign", *_further_rights(rules["urgent"], rules["paid"])]:
+        actor.require(right, version.campaign.bot)
+
+
+def may_send_such(sending: Campaign | Version | Run, actor: Actor) -> bool:
+    """Whether the actor has the further rights that it takes if it is urgent or paid."""
+    if isinstance(sending, Version):
+        rights = _further_rights(sending.rules["urgent"], sending.rules["paid"])
+    else:
+        rights = _further_rights(sending.urgent, sending.paid)
+    return all(map(actor.may, rights))
+
+
+def _further_rights(urgent: bool, paid: bool) -> list[str]:
+    needed = {"broadcasts.send_urgent": urgent, "broadcasts.send_paid": paid}
+    return [right for right, is_needed in needed.items() if is_needed]
+
+
+def check_start(version: Version, start: datetime) -> None:
+    """Refuses what could not start then, whoever is in its audience."""
     bot = version.campaign.bot
-    actor.require("broadcasts.send_campaign", bot)
-    if version.rules["urgent"]:
-        actor.require("broadcasts.send_urgent", bot)
-    if version.rules["paid"]:
-        actor.require("broadcasts.send_paid", bot)
-
-
-def check(version: Version) -> list[str]:
-    """Refuses what cannot be sent now. Returns warnings about what can."""
-    bot, now = version.campaign.bot, clock.now()
-    message = Message.of(version)
     if version.campaign.archived:
         raise Refusal(_("The campaign is archived."))
     if bot.token_revoked:
         raise Refusal(_("Telegram no longer accepts the token of %s: replace it first.") % bot)
     if version.rules["paid"] and not bot.paid:
         raise Refusal(_("%s is not set up for paid broadcasts.") % bot)
-    if (expires_at := expiry(version, now)) and expires_at <= now:
+    if (expires_at := expiry(version, start)) and expires_at <= start:
         raise Refusal(_("The campaign has expired."))
-    versions.check_features(message, bot)
+    versions.check_features(Message.of(version), bot)
+
+
+def check(version: Version) -> list[str]:
+    """Refuses what cannot be sent now. Returns warnings about what can."""
+    check_start(version, clock.now())
+    bot, message = version.campaign.bot, Message.of(version)
     recipients = selection.recipients(bot.pk, version.audience)
     if not recipients.exists():
         raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)

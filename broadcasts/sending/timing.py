@@ -45,10 +45,10 @@ def zones_in_use(bot: Bot) -> list[ZoneInfo]:
     return [ZoneInfo(name) for name in {bot.time_zone, *names}]
 
 
-def last_start(bot: Bot, local_time: str) -> datetime:
-    """When that local time has come for the last of the bot's subscribers."""
+def last_start(bot: Bot, local_time: str, zones: list[ZoneInfo] | None = None) -> datetime:
+    """When that local time has come for the last of the bot's subscribers, who are in `zones`."""
     wall = datetime.fromisoformat(local_time)
-    return max(wall.replace(tzinfo=zone).astimezone(UTC) for zone in zones_in_use(bot))
+    return max(wall.replace(tzinfo=zone).astimezone(UTC) for zone in zones or zones_in_use(bot))
 
 
 def end_of_quiet_hours(bot: Bot, zone: ZoneInfo, moment: datetime) -> datetime | None:
