@@ -6,10 +6,11 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_list_or_404, redirect, render
+from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
-from broadcasts import runs
+from broadcasts import amendments, runs
 from broadcasts.admin import corrections, previews, starting
 from broadcasts.admin.base import ScopedAdmin, list_action
 from broadcasts.admin.columns import badge
@@ -25,7 +26,9 @@ from broadcasts.admin.pages import (
     posted,
     show,
 )
+from broadcasts.composing.message import Message
 from broadcasts.models import Delivery, PauseReason, Run
+from broadcasts.reporting import standing
 from broadcasts.reporting.report import Report
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import progress
@@ -35,6 +38,7 @@ from subscribers.errors import Refusal
 
 _CONTROL, _RESEND = "broadcasts.control_run", "broadcasts.resend_unknown"
 _CORRECT, _RECALL = "broadcasts.correct_run", "broadcasts.recall_run"
+_EXPORT = "subscribers.export_subscriber"
 _State = Run.State
 
 
@@ -56,17 +60,21 @@ class RunAdmin(ScopedAdmin):
     actions = ["pause_selected", "resume_selected", "cancel_selected", "retry_selected"]
     when_empty = _("Each sending of a campaign gets a report here. Send a campaign first.")
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return standing.for_list(super().get_queryset(request))
+
     @admin.display(description=_("Campaign"))
     def name(self, run: Run) -> str:
         return str(run)
 
     @admin.display(description=_("State"))
     def badge(self, run: Run) -> str:
-        return badge(run.state, run.get_state_display())
+        found = standing.of(run)
+        return badge(found.value, found.label)
 
     @admin.display(description=_("Sent"))
     def sent_count(self, run: Run) -> str:
-        return f"{run.sent:,}"
+        return render_to_string("telecast/parts/sent_count.html", {"run": run})
 
     @admin.display(description=_("Not sent or unknown"))
     def missed(self, run: Run) -> str | None:
@@ -97,7 +105,8 @@ class RunAdmin(ScopedAdmin):
         context = {
             "run": run,
             "report": report,
-            "tools": allowed(request, _tools(report)),
+            "tools": allowed(request, _tools(report, actor_of(request))),
+            "lists_people": not run.cleaned and request.user.has_perm("broadcasts.view_delivery"),
             "tasks": tasks.order_by("-pk").only("task_id", "status", "date_created")[:20],
         }
         if request.headers.get("HX-Request"):
@@ -145,6 +154,8 @@ class RunAdmin(ScopedAdmin):
 
     @page(_RESEND)
     def resend(self, request: HttpRequest, run: Run) -> Response:
+        if problem := runs.why_not_again(run):
+            raise Refusal(problem)
         form = ResendForm(initial={"seen_at": clock.now().timestamp()}, **posted(request))
 
         def perform() -> Response:
@@ -187,7 +198,7 @@ def _each(
             messages.error(request, str(problem))
 
 
-def _tools(report: Report) -> Iterator[Tool]:
+def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
     run, counts = report.run, report.summary.counts
     if run.state == _State.SENDING:
         yield Tool(_("Pause"), address(run, "pause"), _CONTROL, primary=True, posts=True)
@@ -203,6 +214,21 @@ def _tools(report: Report) -> Iterator[Tool]:
             yield Tool(_("Retry failed"), address(run, "retry"), _CONTROL, posts=True)
         if counts[Delivery.State.UNKNOWN]:
             yield Tool(_("Resend unknown…"), address(run, "resend"), _RESEND)
-    if not run.parent_id and not run.cleaned and not report.recall:
+    if not run.cleaned and report.summary.total:
+        yield Tool(_("Export"), address(Delivery, "export", run=run.pk), _EXPORT)
+    if run.parent_id or run.cleaned or report.recall:
+        return
+    if not run.sent and run.ended_at and runs.why_not_again(run):
+        return  # nobody has the message, and no retry can give it to them
+    if runs.may_send_such(run, actor) and not Message.of(run.version).copy_of:
         yield Tool(_("Correct…"), address(run, "correct"), _CORRECT)
+    if _can_recall(run):
         yield Tool(_("Recall…"), address(run, "recall"), _RECALL)
+
+
+def _can_recall(run: Run) -> bool:
+    try:
+        amendments.check_recall(run)
+    except Refusal:
+        return False
+    return bool(run.sent) or not run.ended_at

@@ -42,6 +42,8 @@ class Report(Schema):
     failed: int
     skipped: int
     unknown: int
+    recalled: int = Field(0, description="How many of those sent a recall has deleted again")
+    waits_until: datetime | None = Field(None, description="Set while all who are left must wait")
     reasons: list[ReasonCount]
 
 

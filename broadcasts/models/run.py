@@ -1,3 +1,6 @@
+from datetime import datetime
+from functools import cached_property
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -107,6 +110,24 @@ class Run(StoredWork):
     def recalls(self) -> "models.QuerySet[Run]":
         return self.children.filter(kind=self.Kind.RECALL).exclude(state=self.State.CANCELLED)
 
+    @property
+    def every_recall(self) -> list["Run"]:
+        """Cancelled ones too, since they may have deleted some. A list can prefetch `children`."""
+        return [child for child in self.children.all() if child.kind == self.Kind.RECALL]
+
+    @property
+    def recall(self) -> "Run | None":
+        return next((run for run in self.every_recall if run.state != self.State.CANCELLED), None)
+
+    @property
+    def recalled(self) -> int:
+        """How many of the sent messages have been deleted again."""
+        return sum(recall.sent for recall in self.every_recall)
+
+    def deleted(self) -> "models.QuerySet[Delivery]":
+        """The deliveries of its recalls that deleted a message."""
+        return Delivery.objects.filter(run__in=self.every_recall, state=Delivery.State.SENT)
+
     def require_deliveries(self) -> None:
         if self.cleaned:
             raise Refusal(_("The deliveries of run %d have been cleaned up.") % self.pk)
@@ -122,6 +143,7 @@ class Delivery(models.Model):
         UNKNOWN = "unknown", _("Unknown")
 
     OPEN = (State.PENDING, State.SENDING)
+    RECALLED_LABEL = _("Sent, then recalled")
 
     # Checking this key would lock the run's busy row once for each delivery that is planned.
     run = models.ForeignKey(
@@ -164,8 +186,22 @@ class Delivery(models.Model):
     def __str__(self) -> str:
         return str(self.subscriber or self.chat_id or _("Erased subscriber"))
 
+    @cached_property
+    def recalled_at(self) -> datetime | None:
+        # An erased person's rows can no longer be matched with each other.
+        if self.state != self.State.SENT or not self.subscriber_id or not self.run.every_recall:
+            return None
+        theirs = self.run.deleted().filter(subscriber=self.subscriber_id)
+        return theirs.values_list("at", flat=True).first()
+
+    @property
+    def shown_state(self) -> str:
+        return "recalled" if self.recalled_at else self.state
+
     @property
     def state_label(self) -> str:
+        if self.recalled_at:
+            return str(self.RECALLED_LABEL)
         return self.run.delivery_labels[self.state]
 
 

@@ -14,4 +14,4 @@ def record(link: Link, subscriber_id: int) -> None:
 
 def per_link(run: Run) -> QuerySet[Link]:
     counted = run.links.annotate(total=Sum("clicks__count", default=0), people=Count("clicks"))
-    return counted.order_by("pk")
+    return counted.order_by("-total", "-people", "pk")

@@ -7,8 +7,10 @@ from django.utils.translation import gettext as _
 
 from broadcasts.models import Delivery, Link, Pace, Run
 from broadcasts.monitoring import workers
-from broadcasts.reporting import chart, clicks, timeline
+from broadcasts.reporting import chart, clicks, standing, timeline
+from broadcasts.reporting.standing import Standing
 from broadcasts.reporting.summary import Summary
+from broadcasts.sending import lifecycle
 from broadcasts.sending import pace as pacing
 
 _State = Delivery.State
@@ -32,10 +34,27 @@ class Report:
 
     @property
     def time_left(self) -> timedelta | None:
-        waiting = sum(g.count for g in self.summary.groups if g.state == _State.PENDING)
-        due = self.summary.open - waiting
-        is_known = self.is_sending and self.run.planned and self.rate and due
-        return timedelta(seconds=due / self.rate) if is_known else None
+        waiting = [group for group in self.summary.groups if group.state == _State.PENDING]
+        due = self.summary.open - sum(group.count for group in waiting)
+        if not (self.is_sending and self.run.planned and self.rate and due):
+            return None
+        waits = [group.last_due - self.now for group in waiting if group.last_due]
+        left = max([timedelta(seconds=due / self.rate), *waits])
+        return min(left, self.run.expires_at - self.now) if self.run.expires_at else left
+
+    @cached_property
+    def standing(self) -> Standing:
+        return standing.of(self.run)
+
+    @cached_property
+    def why_nobody(self) -> str:
+        run = standing.reached_nobody(Run.objects.filter(pk=self.run.pk)).first()
+        return standing.why_nobody(run) if run else ""
+
+    @property
+    def expires_while_waiting(self) -> bool:
+        until = self.standing.waits_until
+        return until is not None and lifecycle.is_expired(self.run, until)
 
     @cached_property
     def hold(self) -> Pace | None:
@@ -49,7 +68,7 @@ class Report:
 
     @cached_property
     def recall(self) -> Run | None:
-        return self.run.recalls().first()
+        return self.run.recall
 
     @cached_property
     def unreached(self) -> int:

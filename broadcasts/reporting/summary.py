@@ -8,6 +8,7 @@ from functools import cached_property
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, Reason, Run
+from broadcasts.reporting import standing
 from broadcasts.sending import progress
 from subscribers import clock
 
@@ -48,7 +49,7 @@ class Summary:
         return self.run.paid_messages * limits.STARS_PER_MESSAGE
 
     def as_json(self) -> Json:
-        run = self.run
+        run, waits_until = self.run, standing.waits_until(self.run)
         return {
             "id": run.pk,
             "bot": run.bot.username,
@@ -61,6 +62,8 @@ class Summary:
             "planned": run.planned,
             "total": self.total,
             **self.counts,
+            "recalled": run.recalled,
+            "waits_until": waits_until and waits_until.isoformat(),
             "reasons": [
                 {"state": state, "reason": reason, "count": count}
                 for state, reason, count in self._totals

@@ -13,7 +13,9 @@ def of(campaign: Campaign) -> list[Any]:
     """Its latest runs, each with `clickers` and with `share`, its height beside the largest."""
     sends = campaign.runs.filter(parent=None).defer("timeline").order_by("-pk")
     clickers = Count("links__clicks__subscriber", distinct=True)
-    runs: list[Any] = list(sends.annotate(clickers=clickers)[:_MOST_RUNS])
+    runs: list[Any] = list(
+        sends.annotate(clickers=clickers).prefetch_related("children")[:_MOST_RUNS]
+    )
     most = max((run.sent for run in runs), default=0)
     for run in runs:
         run.share = round(100 * run.sent / most) if most else 0

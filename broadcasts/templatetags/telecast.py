@@ -1,12 +1,24 @@
 from datetime import timedelta
 
 from django import template
+from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
+from broadcasts import runs
+from broadcasts.models import Campaign, Version
+from broadcasts.reporting import standing
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team.actors import Actor
+from subscribers.models import Route
 
 register = template.Library()
 register.filter("address", address)
+register.filter("standing", standing.of)
+
+
+@register.filter
+def may_be_sent_by(sending: Campaign | Version | None, user: User) -> bool:
+    return sending is None or runs.may_send_such(sending, Actor.of_user(Route.ADMIN, user))
 
 
 @register.filter

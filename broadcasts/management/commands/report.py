@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.management import base
 from broadcasts.models import Delivery
+from broadcasts.reporting import standing
 from broadcasts.reporting.exporting import recipient_rows
 from broadcasts.reporting.summary import Summary
 from subscribers import spreadsheets
@@ -33,12 +34,14 @@ class Command(base.Command):
 
     def _describe(self, summary: Summary) -> None:
         run, write = summary.run, self.stdout.write
-        write(f"{run} ({run.bot}): {run.get_state_display()}")
+        write(f"{run} ({run.bot}): {standing.of(run).label}")
         if run.pause_reason:
             write(f"{run.get_pause_reason_display()} {run.pause_detail}")
         write(f"{summary.total:>10,}  {_('Recipients')}")
         for state in Delivery.State:
             write(f"{summary.counts[state]:>10,}  {run.delivery_labels[state]}")
+            if state == Delivery.State.SENT and run.recalled:
+                write(f"{run.recalled:>14,}  {Delivery.RECALLED_LABEL}")
             for group in summary.groups:
                 if group.state == state:
                     write(f"{group.count:>14,}  {group.reason.label}")

@@ -1,0 +1,73 @@
+"""Where a run stands, in staff's words. Its stored state does not tell of waits and recalls."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.lookups import GreaterThan
+from django.utils.translation import gettext as _
+
+from broadcasts.models import Delivery, Reason, Run
+from broadcasts.sending import progress
+from subscribers import clock
+
+# A busy chat is put off for a few seconds, and the state must not flicker with that.
+_SHORTEST_WAIT = timedelta(seconds=10)
+
+
+class Standing(NamedTuple):
+    value: str  # a run's state, or waiting, or recalled
+    label: str
+    waits_until: datetime | None = None
+
+
+def of(run: Run) -> Standing:
+    if recall := run.recall:
+        return Standing("recalled", _("Recalled") if recall.ended_at else _("Being recalled"))
+    if until := waits_until(run):
+        return Standing("waiting", _("Waiting"), until)
+    return Standing(run.state, run.get_state_display())
+
+
+def for_list(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Reads ahead what `of` needs, so that it makes no query for each row."""
+    return runs.annotate(waits_until=_end_of_wait()).prefetch_related("children")
+
+
+def reached_nobody(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Not those that staff stopped themselves, nor a recall that had nothing to delete."""
+    had_work = Q(kind=Run.Kind.SEND) | Q(recipients__gt=0)
+    return runs.filter(had_work, state=Run.State.FINISHED, sent=0)
+
+
+def why_nobody(run: Run) -> str:
+    """An unknown delivery may have arrived, so the words must not rule that out."""
+    totals = progress.totals(run)
+    words = _("It reached nobody.")
+    if progress.by_state(totals)[Delivery.State.UNKNOWN]:
+        words = _("It is not known to have reached anybody.")
+    largest = max(totals, key=lambda total: total.deliveries, default=None)
+    if largest and largest.reason:
+        words += " " + _("The most common reason: %s.") % Reason(largest.reason).label
+    return words
+
+
+def waits_until(run: Run) -> datetime | None:
+    """When it goes on, if everyone who is left must wait."""
+    if run.state != Run.State.SENDING:
+        return None
+    if hasattr(run, "waits_until"):
+        return run.waits_until
+    return Run.objects.values_list(_end_of_wait(), flat=True).get(pk=run.pk)
+
+
+def _end_of_wait() -> Case:
+    own = Delivery.objects.filter(run=OuterRef("pk"))
+    pending = own.filter(state=Delivery.State.PENDING).order_by("due_at")
+    first_due = Subquery(pending.values("due_at")[:1])
+    is_waiting = Q(
+        Q(ended_at=None, planned=True),
+        GreaterThan(first_due, clock.now() + _SHORTEST_WAIT),
+        ~Exists(own.filter(state=Delivery.State.SENDING)),
+    )
+    return Case(When(is_waiting, then=first_due))
