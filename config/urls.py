@@ -4,11 +4,13 @@ from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
 from broadcasts import views
+from broadcasts.admin import own_zone
 from broadcasts.api import errors, root
 from broadcasts.monitoring import views as monitoring
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/time-zone/", admin.site.admin_view(own_zone.choose), name="own_zone"),
     path("admin/", admin.site.urls),
     path("language/", set_language, name="set_language"),
     path(errors.PREFIX, root.api.urls),

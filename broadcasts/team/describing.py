@@ -81,8 +81,7 @@ def value(stored: object) -> str:
     if isinstance(stored, bool):
         return _("Yes") if stored else _("No")
     if isinstance(stored, datetime):
-        local = timezone.localtime(stored)
-        return f"{formats.date_format(local, 'DATETIME_FORMAT')} {local.tzname()}"
+        return formats.date_format(timezone.localtime(stored), "DATETIME_FORMAT")
     return "" if stored is None else str(stored)
 
 
