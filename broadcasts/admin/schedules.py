@@ -1,13 +1,18 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import groupby
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
 from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts import runs
 from broadcasts.admin import starting
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
@@ -15,15 +20,18 @@ from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.forms.schedules import ScheduleForm
 from broadcasts.admin.pages import Response, Tool, actor_of, ids_in_query, page, show
 from broadcasts.composing import versions
-from broadcasts.models import Campaign, Schedule
+from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import agenda, beat_rows, schedules
-from broadcasts.team import approvals
+from broadcasts.scheduling import agenda, beat_rows, outlook, schedules
+from broadcasts.scheduling.outlook import Entry, Outlook
 from subscribers import clock
 from subscribers.errors import Refusal
+from subscribers.selection import recipients
 
 _VIEW, _CHANGE = "broadcasts.view_schedule", "broadcasts.change_schedule"
 _SEND = "broadcasts.send_campaign"
+_SKIPPED = Occurrence.Outcome.SKIPPED
+_TIMES_SHOWN = 5
 
 
 class ScheduleFilter(FilterForm):
@@ -37,12 +45,17 @@ class ScheduleAdmin(EditableAdmin):
     form = ScheduleForm
     filter_form = ScheduleFilter
     edit_template = "schedule"
-    list_display = ["name", "rule", "state", "next_due_at", "bot"]
-    ordering = [F("next_due_at").asc(nulls_last=True)]
+    list_display = ["name", "rule", "state", "next_time", "bot"]
+    ordering = [F("next_start_at").asc(nulls_last=True)]
     when_empty = _("A schedule sends a campaign later, once or again and again.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Schedule]:
         return beat_rows.with_rows(super().get_queryset(request))
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        rows = super().get_changelist_instance(request)
+        _read_outlooks(rows.result_list)
+        return rows
 
     @admin.display(description=_("Campaign"))
     def name(self, schedule: Schedule) -> str:
@@ -61,14 +74,21 @@ class ScheduleAdmin(EditableAdmin):
 
     @admin.display(description=_("State"))
     def state(self, schedule: Schedule) -> str:
-        if schedule.problem:
-            return badge("failed", _("Stopped"))
-        if schedule.paused:
-            return badge("paused", _("Paused"))
-        return badge("active", _("Active")) if schedule.next_due_at else badge("over", _("Ended"))
+        return badge(*_outlook_of(schedule).state)
+
+    @admin.display(description=_("Next"), ordering="next_start_at")
+    def next_time(self, schedule: Schedule) -> str | None:
+        found = _outlook_of(schedule)
+        if schedule.paused or not found.first or found.first.obstacle:
+            return None
+        found.measure_waits(found.first)
+        return render_to_string("telecast/parts/when.html", {"entry": found.first})
 
     def add(self, request: HttpRequest) -> Response:
         theirs = Campaign.objects.filter(bot__in=actor_of(request).bots())
+        if not theirs.filter(archived=False).exists():
+            messages.info(request, _("Write a campaign first."))
+            return redirect(address(Campaign))
         campaign = theirs.filter(pk__in=ids_in_query(request, "campaign")).first()
         return self.detail(request, Schedule(campaign=campaign) if campaign else Schedule())
 
@@ -76,24 +96,29 @@ class ScheduleAdmin(EditableAdmin):
         yield Tool(_("Agenda"), address(Schedule, "agenda"), _VIEW)
 
     def tools(self, request: HttpRequest, schedule: Schedule) -> Iterator[Tool]:
-        if schedule.paused:
+        found = _outlook_of(schedule)
+        may_send = runs.may_send_such(found.version or schedule.campaign, actor_of(request))
+        if schedule.paused and found.first and may_send:
             yield Tool(_("Resume"), address(schedule, "resume"), _CHANGE, primary=True, posts=True)
-        elif due := schedule.next_due_at:
+        if due := schedule.next_due_at:
             yield Tool(_("Pause"), address(schedule, "pause"), _CHANGE, posts=True)
             skip = address(schedule, "skip", due=due.astimezone(UTC).isoformat())
             yield Tool(_("Skip the next one"), skip, _CHANGE, posts=True)
-        yield Tool(_("Send now…"), address(schedule, "send"), _SEND)
+        if may_send and not found.obstacle(found.now):
+            yield Tool(_("Send now…"), address(schedule, "send"), _SEND)
         yield Tool(_("Open the campaign"), address(schedule.campaign), "broadcasts.view_campaign")
 
     def context(self, request: HttpRequest, schedule: Schedule) -> dict[str, object]:
         if not schedule.pk:
             return {}
-        guarded = Schedule.objects.filter(pk=schedule.pk, campaign__bot__requires_approval=True)
-        return {
+        found = _outlook_of(schedule)
+        # Skips that are still to come are among the next times, where they can be undone.
+        past = schedule.occurrences.exclude(outcome=_SKIPPED, due_at__gt=found.now)
+        past = past.select_related("run").prefetch_related("run__children")
+        return _next_times(found) | {
             "state": self.state(schedule),
-            "occurrences": schedule.occurrences.order_by("-due_at")[:50],
-            "lacks_approval": approvals.unapproved(guarded).exists(),
-            "unpublished": _has_draft(schedule.campaign),
+            "occurrences": past.order_by("-due_at")[:50],
+            "unpublished": found.first and _has_draft(schedule.campaign),
         }
 
     def store(self, request: HttpRequest, form: ScheduleForm) -> None:
@@ -117,15 +142,18 @@ class ScheduleAdmin(EditableAdmin):
         schedule = get_object_or_404(self.get_queryset(request), pk=ids[0]) if ids else Schedule()
         form = ScheduleForm(request.POST, instance=schedule, actor=actor_of(request))
         context: dict[str, object] = {"form": form}
-        if form.is_valid():
-            times = form.rule.next_times(clock.now(), min(5, schedule.most_runs or 5))
-            context |= {"rule": form.rule, "times": times}
+        if schedule.pk and not form.changes_times():
+            context |= _next_times(_outlook_of(self.get_queryset(request).get(pk=schedule.pk)))
+        elif form.is_valid():
+            context |= _next_times(outlook.of_edit(schedule, form.rule, form.version, clock.now()))
         return render(request, "telecast/parts/schedule_preview.html", context)
 
     @page(_VIEW, of_object=False)
     def agenda(self, request: HttpRequest) -> Response:
-        entries = agenda.upcoming(self.get_queryset(request))
-        return show(request, "agenda", Schedule, title=_("Agenda"), entries=entries)
+        entries = agenda.upcoming(self.get_queryset(request), with_skipped=True)
+        by_day = groupby(entries, lambda entry: timezone.localdate(entry.starts_at))
+        days = [(day, list(of_day)) for day, of_day in by_day]
+        return show(request, "agenda", Schedule, title=_("Agenda"), days=days)
 
     @page(_CHANGE, post_only=True)
     def pause(self, request: HttpRequest, schedule: Schedule) -> Response:
@@ -139,16 +167,52 @@ class ScheduleAdmin(EditableAdmin):
 
     @page(_CHANGE, post_only=True)
     def skip(self, request: HttpRequest, schedule: Schedule) -> Response:
-        try:
-            due = datetime.fromisoformat(request.GET.get("due", ""))
-        except ValueError:
-            raise Refusal(_("That occurrence is no longer the next one.")) from None
-        schedules.skip(schedule, due, actor_of(request))
+        schedules.skip(schedule, _due_in_query(request), actor_of(request))
         return redirect(address(schedule))
+
+    @page(_CHANGE, post_only=True)
+    def unskip(self, request: HttpRequest, schedule: Schedule) -> Response:
+        schedules.unskip(schedule, _due_in_query(request), actor_of(request))
+        return redirect(
+            address(Schedule, "agenda") if "agenda" in request.GET else address(schedule)
+        )
 
     @page(_SEND)
     def send(self, request: HttpRequest, schedule: Schedule) -> Response:
         return starting.send(request, [schedule.campaign], published=True)
+
+
+def _outlook_of(schedule: Schedule) -> Outlook:
+    if "outlook" not in vars(schedule):
+        _read_outlooks([schedule])
+    return vars(schedule)["outlook"]
+
+
+def _read_outlooks(rows: Iterable[Schedule]) -> None:
+    """Kept on the rows, because a list's columns are given nothing else."""
+    for found in outlook.of(rows, clock.now()):
+        vars(found.schedule)["outlook"] = found
+
+
+def _next_times(found: Outlook) -> dict[str, object]:
+    times: list[Entry] = []
+    entries = found.entries()
+    for entry in entries:
+        found.measure_waits(entry)
+        times.append(entry)
+        if sum(not shown.is_skipped for shown in times) == _TIMES_SHOWN:
+            break
+    version = found.version
+    is_empty = version and not recipients(version.campaign.bot_id, version.audience).exists()
+    is_last = next(entries, None) is None
+    return {"outlook": found, "times": times, "is_last": is_last, "is_empty": is_empty}
+
+
+def _due_in_query(request: HttpRequest) -> datetime:
+    try:
+        return datetime.fromisoformat(request.GET.get("due", "")).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise Refusal(_("That is not one of the schedule's times.")) from None
 
 
 def _has_draft(campaign: Campaign) -> bool:

@@ -2,64 +2,52 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from itertools import islice
 
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 
-from broadcasts.composing import digests
-from broadcasts.composing.message import Message
-from broadcasts.models import Schedule
-from broadcasts.scheduling import beat_rows, firing
-from broadcasts.sending import pace
-from subscribers import selection
-from subscribers.errors import Refusal
+from broadcasts.models import Occurrence, Schedule
+from broadcasts.reporting.course import Course
+from broadcasts.scheduling import beat_rows, firing, outlook
+from broadcasts.scheduling.outlook import Entry, Outlook
+from subscribers import clock
 
 MOST_ENTRIES = 100
 _MOST_PER_SCHEDULE = 31
 
 
-@dataclass
-class Entry:
-    due_at: datetime
-    schedule: Schedule
-    recipients: int = 0
-    ends_at: datetime | None = None
-    overlaps: list[Schedule] = field(default_factory=list)
-
-
-def upcoming(schedules: QuerySet[Schedule]) -> list[Entry]:
-    soonest = beat_rows.with_rows(schedules.exclude(next_due_at=None)).order_by("next_due_at")
-    streams = map(_entries, soonest.select_related("campaign__published")[:MOST_ENTRIES])
-    entries = list(islice(heapq.merge(*streams, key=lambda entry: entry.due_at), MOST_ENTRIES))
-    sizes: dict[str, int] = {}
-    for position, entry in enumerate(entries):
-        bot, version = entry.schedule.campaign.bot, entry.schedule.campaign.published
-        if not version:
+def upcoming(schedules: QuerySet[Schedule], with_skipped: bool = False) -> list[Entry]:
+    outlooks = {found.schedule: found for found in _soonest(schedules)}
+    streams = (_entries(found, with_skipped) for found in outlooks.values())
+    entries = list(islice(heapq.merge(*streams, key=lambda entry: entry.starts_at), MOST_ENTRIES))
+    going: list[tuple[Entry, Course]] = []
+    for entry in entries:
+        if not (course := outlooks[entry.schedule].measure(entry)):
             continue
-        if (audience := digests.digest([bot.pk, version.audience])) not in sizes:
-            sizes[audience] = selection.recipients(bot.pk, version.audience).count()
-        entry.recipients = sizes[audience]
-        per_second = pace.recipients_per_second(bot, Message.of(version), version.rules["paid"])
-        entry.ends_at = entry.due_at + timedelta(seconds=entry.recipients / per_second)
-        for other in entries[:position]:
-            if (
-                other.schedule.campaign.bot == bot
-                and other.ends_at
-                and other.ends_at > entry.due_at
-            ):
+        going = [(other, theirs) for other, theirs in going if theirs.end > entry.starts_at]
+        for other, theirs in going:
+            is_same_bot = other.schedule.campaign.bot == entry.schedule.campaign.bot
+            if is_same_bot and course.overlaps(theirs):
                 other.overlaps.append(entry.schedule)
                 entry.overlaps.append(other.schedule)
+        going.append((entry, course))
     return entries
 
 
-def _entries(schedule: Schedule) -> Iterator[Entry]:
-    assert schedule.next_due_at
-    try:
-        rule = beat_rows.read(schedule)
-    except Refusal:
-        return
-    times = rule.after(schedule.next_due_at - timedelta(microseconds=1))
-    for due in islice(times, min(_MOST_PER_SCHEDULE, firing.runs_left(schedule) or MOST_ENTRIES)):
-        yield Entry(due, schedule)
+def _soonest(schedules: QuerySet[Schedule]) -> list[Outlook]:
+    now = clock.now()
+    skipped = Occurrence.objects.filter(
+        outcome=Occurrence.Outcome.SKIPPED, due_at__gt=now - firing.WIDEST_ZONES
+    )
+    # A schedule whose last time is skipped has no next one.
+    has_times = Q(next_due_at__isnull=False) | Q(pk__in=skipped.values("schedule"))
+    rows = beat_rows.with_rows(schedules.filter(has_times, paused=False))
+    return outlook.of(rows.order_by(F("next_start_at").asc(nulls_first=True))[:MOST_ENTRIES], now)
+
+
+def _entries(found: Outlook, with_skipped: bool) -> Iterator[Entry]:
+    for entry in islice(found.entries(), _MOST_PER_SCHEDULE):
+        if with_skipped or not entry.is_skipped:
+            yield entry
+        if entry.obstacle:  # it stands in the way of the later ones too
+            return

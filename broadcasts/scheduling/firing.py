@@ -1,19 +1,20 @@
 """Starts each occurrence once, or records why not. Beat and the sweep only prompt a look."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice, takewhile
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 from django_celery_beat.models import PeriodicTasks
 
 from broadcasts import runs
 from broadcasts.models import Delivery, Heartbeat, Occurrence, Run, Schedule
 from broadcasts.runtime import logs, queues
-from broadcasts.scheduling import beat_rows
+from broadcasts.scheduling import beat_rows, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import timing
 from broadcasts.team.actors import SCHEDULER
@@ -24,6 +25,7 @@ _Outcome = Occurrence.Outcome
 _MOST_AT_ONCE = 1000
 _FIRED_BY_THE_SWEEP_ITSELF = 5
 _FULL_CHECK_SECONDS = 60
+WIDEST_ZONES = timedelta(hours=26)  # from the first zone's 09:00 to the last one's
 
 
 def lock(schedule_id: int) -> Schedule | None:
@@ -37,6 +39,7 @@ def fire(schedule_id: int) -> None:
     if not (schedule := lock(schedule_id)):
         return
     now = clock.now()
+    _record_paused(schedule, now)
     if _was_edited(schedule):
         _follow_edit(schedule, now)
     if overdue := _overdue(schedule, now):
@@ -52,6 +55,7 @@ def fire(schedule_id: int) -> None:
 
 def write_off_overdue(schedule: Schedule, now: datetime) -> None:
     """Record what is overdue as missed, where a change must not send anything by itself."""
+    _record_paused(schedule, now)
     while not _was_edited(schedule) and (overdue := _overdue(schedule, now)):
         _record_missed(schedule, [due for due, _start in overdue])
         advance(schedule, after=overdue[-1][0])
@@ -70,6 +74,20 @@ def advance(schedule: Schedule, after: datetime, starting_after: datetime | None
     schedule.save()
 
 
+def start_afresh(schedule: Schedule, now: datetime) -> None:
+    """After a change: go on with the first time whose start has not passed."""
+    advance(schedule, after=_earliest_due(schedule, now), starting_after=now)
+
+
+def times_ahead(
+    schedule: Schedule, rule: Rule, zones: list[ZoneInfo], now: datetime
+) -> Iterator[tuple[datetime, datetime]]:
+    """The due and start times whose start has not passed, whether they are recorded or not."""
+    for due, start in _times(rule, zones, _earliest_due(schedule, now)):
+        if start > now:
+            yield due, start
+
+
 def upcoming(schedule: Schedule, after: datetime) -> Iterator[tuple[datetime, datetime]]:
     """The due and start times that are not yet accounted for."""
     rule = beat_rows.read(schedule)
@@ -77,13 +95,17 @@ def upcoming(schedule: Schedule, after: datetime) -> Iterator[tuple[datetime, da
         return iter(())
     recorded = set(schedule.occurrences.filter(due_at__gt=after).values_list("due_at", flat=True))
     zones = recipients_zones(schedule)
-    times = ((due, start_of(due, rule, zones)) for due in rule.after(after) if due not in recorded)
+    times = ((due, start) for due, start in _times(rule, zones, after) if due not in recorded)
     return times if runs_left(schedule) != 0 else iter(())
 
 
-def runs_left(schedule: Schedule) -> int | None:
-    most = beat_rows.most_runs(schedule)
-    return most and max(0, most - schedule.occurrences.filter(outcome=_Outcome.STARTED).count())
+def runs_left(schedule: Schedule, started: int | None = None) -> int | None:
+    """`started` is how many runs it has started, if the caller has counted them."""
+    if not (most := beat_rows.most_runs(schedule)):
+        return None
+    if started is None:
+        started = schedule.occurrences.filter(outcome=_Outcome.STARTED).count()
+    return max(0, most - started)
 
 
 def recipients_zones(schedule: Schedule) -> list[ZoneInfo]:
@@ -95,11 +117,17 @@ def start_of(due: datetime, rule: Rule, zones: list[ZoneInfo]) -> datetime:
     return min((wall.replace(tzinfo=zone).astimezone(UTC) for zone in zones), default=due)
 
 
+def wall_time(due: datetime, rule: Rule) -> str:
+    """What a run in local time asks each recipient's clock to show."""
+    return due.astimezone(rule.zone).replace(tzinfo=None, microsecond=0).isoformat()
+
+
 def look_at_all(now: datetime) -> None:
     last_look, last_change = Heartbeat.age("schedules"), PeriodicTasks.last_change()
     # A change may be committed a little after the time that it carries.
     is_changed = last_change and (now - last_change).total_seconds() < last_look + 5
     ids = list(Schedule.objects.filter(next_start_at__lte=now).values_list("pk", flat=True))
+    ids += _paused_past_their_time(now).values_list("pk", flat=True)
     if is_changed or last_look > _FULL_CHECK_SECONDS:
         Heartbeat.beat("schedules")
         ids += [s.pk for s in beat_rows.with_rows(Schedule.objects.all()) if _was_edited(s)]
@@ -108,6 +136,32 @@ def look_at_all(now: datetime) -> None:
     for schedule_id in ids[:_FIRED_BY_THE_SWEEP_ITSELF]:
         with logs.survived(f"Schedule {schedule_id}"):
             fire(schedule_id)
+
+
+def _times(
+    rule: Rule, zones: list[ZoneInfo], after: datetime
+) -> Iterator[tuple[datetime, datetime]]:
+    return ((due, start_of(due, rule, zones)) for due in rule.after(after))
+
+
+def _earliest_due(schedule: Schedule, now: datetime) -> datetime:
+    """In local time a run starts after it is due, if all its people are west of the rule's zone."""
+    return now - WIDEST_ZONES if schedule.local_time else now
+
+
+def _paused_past_their_time(now: datetime) -> QuerySet[Schedule]:
+    at = "periodic_task__clocked__clocked_time"
+    record = Occurrence.objects.filter(schedule=OuterRef("pk"), due_at=OuterRef(at))
+    return Schedule.objects.filter(~Exists(record), paused=True, **{f"{at}__lte": now})
+
+
+def _record_paused(schedule: Schedule, now: datetime) -> None:
+    """A repeating schedule goes on after a pause, but a one-off would end without a trace."""
+    if not (schedule.paused and schedule.periodic_task and schedule.periodic_task.clocked):
+        return
+    rule = beat_rows.read(schedule)
+    if rule.at and min(rule.at, start_of(rule.at, rule, recipients_zones(schedule))) <= now:
+        schedule.occurrences.get_or_create(due_at=rule.at, defaults={"outcome": _Outcome.PAUSED})
 
 
 def _was_edited(schedule: Schedule) -> bool:
@@ -119,7 +173,11 @@ def _follow_edit(schedule: Schedule, now: datetime) -> None:
     if schedule.next_due_at and schedule.next_start_at and schedule.next_start_at <= now:
         _record_missed(schedule, [schedule.next_due_at])
     schedule.paused = beat_rows.is_paused(schedule)
-    advance(schedule, after=now, starting_after=now)
+    with suppress(Refusal):  # a rule that cannot be read becomes the schedule's problem below
+        rule = beat_rows.read(schedule)
+        skips.carry_over(schedule, rule, now)
+        schedule.zone = rule.zone.key
+    start_afresh(schedule, now)
 
 
 def _overdue(schedule: Schedule, now: datetime) -> list[tuple[datetime, datetime]]:
@@ -139,7 +197,7 @@ def _record_missed(schedule: Schedule, dues: list[datetime]) -> None:
 def _start(schedule: Schedule, due: datetime, now: datetime) -> None:
     occurrence = Occurrence(schedule=schedule, due_at=due, outcome=_Outcome.OVERLAPPED)
     if not _previous_is_sending(schedule, now):
-        wall = due.astimezone(beat_rows.read(schedule).zone).replace(tzinfo=None, microsecond=0)
+        wall = wall_time(due, beat_rows.read(schedule))
         try:
             if not (version := schedule.campaign.published):
                 raise Refusal(_("The campaign has no published version."))
@@ -147,7 +205,7 @@ def _start(schedule: Schedule, due: datetime, now: datetime) -> None:
                 version,
                 f"schedule:{schedule.pk}:{due.isoformat()}",
                 SCHEDULER,
-                local_time=wall.isoformat() if schedule.local_time else "",
+                local_time=wall if schedule.local_time else "",
             )
             occurrence.outcome = _Outcome.STARTED
         except Refusal as problem:

@@ -17,6 +17,8 @@ from django.utils.translation import ngettext
 from subscribers.errors import Refusal
 
 LAST_DAY = "L"
+# The times after a moment less this include the moment itself.
+INSTANT = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Rule:
 
     def after(self, moment: datetime) -> Iterator[datetime]:
         if self.start:
-            moment = max(moment, self.start - timedelta(microseconds=1))
+            moment = max(moment, self.start - INSTANT)
         moment = moment.astimezone(UTC)
         for due in takewhile(lambda due: not self.end or due <= self.end, self._around(moment)):
             if due > moment:

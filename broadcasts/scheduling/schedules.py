@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 
 from broadcasts import campaigns, runs
 from broadcasts.composing import versions
-from broadcasts.models import AuditEntry, Campaign, Occurrence, Schedule
-from broadcasts.scheduling import beat_rows, firing
+from broadcasts.models import AuditEntry, Campaign, Occurrence, Schedule, Version
+from broadcasts.scheduling import beat_rows, firing, outlook, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
@@ -25,6 +25,14 @@ def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
         raise Refusal(_("That time has already passed for some recipients."))
 
 
+def kept_version(schedule: Schedule, now: datetime) -> Version | None:
+    """The published version, unless saving this schedule would publish the draft."""
+    campaign = schedule.campaign
+    if schedule.pk or outlook.in_use(campaign, now):
+        return campaign.published
+    return None
+
+
 @transaction.atomic
 def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
     """A new schedule publishes what the campaign says now, unless another is sending it."""
@@ -35,20 +43,20 @@ def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
     _lock_campaign(campaign)
     stored = _locked(schedule) if schedule.pk else None
     before = _describe(stored) if stored else {}
-    in_use = campaign.schedules.exclude(next_due_at=None, paused=False)
-    if campaign.published and (schedule.pk or in_use.exists()):
-        runs.require_right_to_send(campaign.published, actor)
+    if published := kept_version(schedule, now):
+        runs.require_right_to_send(published, actor)
     else:
         campaigns.publish(versions.draft(campaign), actor)
     if stored:
         firing.write_off_overdue(stored, now)
+        skips.carry_over(stored, rule, now)
         schedule.paused, schedule.periodic_task = stored.paused, stored.periodic_task
     else:
         schedule.created_by = actor.user
         schedule.save()
     beat_rows.write(schedule, rule)
     schedule.save()
-    firing.advance(_locked(schedule), after=now, starting_after=now)
+    firing.start_afresh(_locked(schedule), now)
     schedule.refresh_from_db()
     after = _describe(schedule)
     if stored:
@@ -84,7 +92,7 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
     firing.write_off_overdue(schedule, now)
     schedule.paused, schedule.periodic_task.enabled = paused, not paused
     schedule.periodic_task.save()
-    firing.advance(schedule, after=now, starting_after=now)
+    firing.start_afresh(schedule, now)
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, _("Paused") if paused else _("Resumed"))
 
 
@@ -98,6 +106,24 @@ def skip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     schedule.occurrences.create(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
     firing.advance(schedule, after=due)
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, _("Skipped %s") % due.isoformat())
+
+
+@transaction.atomic
+def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
+    actor.require("broadcasts.change_schedule", schedule.campaign.bot)
+    schedule, now = _locked(schedule), clock.now()
+    if schedule.campaign.published:
+        runs.require_right_to_send(schedule.campaign.published, actor)
+    skipped = schedule.occurrences.filter(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
+    if not skipped.exists():
+        raise Refusal(_("That time is not skipped."))
+    if firing.start_of(due, beat_rows.read(schedule), firing.recipients_zones(schedule)) <= now:
+        raise Refusal(_("That time has passed, so its skip cannot be undone."))
+    skipped.delete()
+    if not schedule.next_due_at or due < schedule.next_due_at:
+        firing.start_afresh(schedule, now)
+    detail = _("Undid the skip of %s") % due.isoformat()
+    actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, detail)
 
 
 @transaction.atomic

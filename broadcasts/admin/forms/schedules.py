@@ -10,6 +10,7 @@ from django.conf import settings
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts import runs
 from broadcasts.admin.forms.base import (
     DateTimeInput,
     EditForm,
@@ -17,6 +18,7 @@ from broadcasts.admin.forms.base import (
     ZoneSelect,
     as_validation_error,
 )
+from broadcasts.composing import versions
 from broadcasts.models import Campaign, Schedule
 from broadcasts.scheduling import beat_rows, schedules
 from broadcasts.scheduling.rules import LAST_DAY, Rule
@@ -127,9 +129,20 @@ class ScheduleForm(EditForm):
         if data["kind"] == "once":
             data["most_runs"] = self.instance.most_runs = None
         self.rule = _rule(data)
-        trial = Schedule(campaign=data["campaign"], local_time=data["local_time"])
+        campaign, now = data["campaign"], clock.now()
+        trial = Schedule(pk=self.instance.pk, campaign=campaign, local_time=data["local_time"])
         with as_validation_error():
-            schedules.check(trial, self.rule, clock.now())
+            schedules.check(trial, self.rule, now)
+            self.version = schedules.kept_version(trial, now) or versions.draft(campaign)
+        if not runs.may_send_such(self.version, self.actor):
+            raise forms.ValidationError(
+                _("This campaign is urgent or paid, so scheduling it needs the right to send that.")
+            )
+
+    def changes_times(self) -> bool:
+        """The fields of other kinds of rule are posted too, and say nothing."""
+        shown = _KINDS.get(self.data.get("kind", ""), ("", []))[1]
+        return bool(set(self.changed_data) & {"kind", "zone", "local_time", *shown, *_BOUNDS})
 
 
 def _rule(data: dict[str, Any]) -> Rule:

@@ -27,7 +27,7 @@ RULES = {
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
         signuplink: add delete; campaign: add delete duplicate archive request_approval""",
     "Sender": """
-        campaign: send publish; schedule: add delete pause resume skip send
+        campaign: send publish; schedule: add delete pause resume skip unskip send
         run: pause resume retry cancel correct recall""",
     "Manager": """
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
@@ -62,7 +62,7 @@ OPENED = {
         "campaign": "preview archive request_approval",
         "import": "start",
         "run": "pause resume retry",
-        "schedule": "preview pause resume skip",
+        "schedule": "preview pause resume skip unskip",
         "segment": "preview",
     }.items()
     for name in names.split()

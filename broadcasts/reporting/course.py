@@ -1,0 +1,79 @@
+"""Plays a run through in advance, by the engine's own rules for waiting and expiry."""
+
+import heapq
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.db.models import Count, QuerySet
+
+from broadcasts.composing.message import Message
+from broadcasts.models import Run
+from broadcasts.sending import lifecycle, pace, timing
+from subscribers.models import Subscriber
+
+# Quiet hours can begin in the middle of a long run, so each zone is judged again this often.
+_SECONDS_PER_TURN = 300
+
+
+@dataclass
+class Course:
+    """Everyone is in one of `at_once`, `waiting` and `expiring`."""
+
+    end: datetime
+    at_once: int = 0
+    waiting: int = 0
+    waiting_until: datetime | None = None
+    expiring: int = 0
+    busy: list[tuple[datetime, datetime]] = field(default_factory=list)
+
+    def overlaps(self, other: "Course") -> bool:
+        return any(
+            start < other_end and other_start < end
+            for start, end in self.busy
+            for other_start, other_end in other.busy
+        )
+
+    def spend(self, span: timedelta) -> None:
+        is_unbroken = self.busy and self.busy[-1][1] == self.end
+        since = self.busy.pop()[0] if is_unbroken else self.end
+        self.end += span
+        self.busy.append((since, self.end))
+
+
+def people_by_zone(recipients: QuerySet[Subscriber]) -> dict[str, int]:
+    return dict(recipients.values_list("time_zone").annotate(Count("pk")).order_by())
+
+
+def of(run: Run, people: Mapping[str, int]) -> Course:
+    """`run` need not be stored. `people` says how many each zone has."""
+    per_second = pace.recipients_per_second(run.bot, Message.of(run.version), run.paid)
+    course = Course(end=run.started_at)
+    # When a zone is due, how many are left in it, and whether they have had to wait.
+    queue = sorted((run.started_at, zone, count, False) for zone, count in people.items())
+    while queue:
+        due, zone, count, has_waited = heapq.heappop(queue)
+        course.end = max(course.end, due)
+        if run.expires_at and lifecycle.is_expired(run, course.end):
+            course.end = max(run.started_at, run.expires_at)
+            course.expiring += count
+            continue
+        earliest = timing.earliest(run, zone, course.end)
+        if earliest.reason:
+            heapq.heappush(queue, (earliest.at, zone, count, True))
+            if count and not lifecycle.is_expired(run, earliest.at):
+                course.waiting_until = max(earliest.at, course.waiting_until or earliest.at)
+            continue
+        seconds: float = _SECONDS_PER_TURN
+        if run.expires_at:
+            seconds = min(seconds, (run.expires_at - course.end).total_seconds())
+        sent = min(count, math.ceil(seconds * per_second))
+        course.spend(timedelta(seconds=sent / per_second))
+        if has_waited:
+            course.waiting += sent
+        else:
+            course.at_once += sent
+        if sent < count:
+            heapq.heappush(queue, (course.end, zone, count - sent, has_waited))
+    return course

@@ -1,0 +1,213 @@
+"""What a schedule will do next, for every page that says so. The times come from `firing`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cache, cached_property
+
+from django.db.models import Count
+from django.utils.translation import gettext as _
+
+from broadcasts import runs
+from broadcasts.composing import digests
+from broadcasts.models import Campaign, Occurrence, Schedule, Version
+from broadcasts.reporting import course
+from broadcasts.scheduling import beat_rows, firing, skips
+from broadcasts.scheduling.rules import Rule
+from broadcasts.sending import timing
+from broadcasts.team import approvals
+from subscribers import selection
+from subscribers.errors import Refusal
+
+_Outcome = Occurrence.Outcome
+
+
+@dataclass
+class Entry:
+    """One of a schedule's coming times. `Outlook.measure` fills in its size and its end."""
+
+    due_at: datetime
+    schedule: Schedule
+    recipients: int = 0
+    ends_at: datetime | None = None
+    overlaps: list[Schedule] = field(default_factory=list)
+    head_start: timedelta = timedelta()  # in local time, the zone furthest east decides the start
+    is_skipped: bool = False
+    obstacle: str = ""  # why it will not start
+
+    @property
+    def starts_at(self) -> datetime:
+        return self.due_at - self.head_start
+
+    @property
+    def is_long(self) -> bool:
+        return self.ends_at is not None and self.ends_at - self.starts_at >= timedelta(minutes=1)
+
+
+class Audiences:
+    """Each of these reads every subscriber, so the schedules on one page share the answers."""
+
+    def __init__(self) -> None:
+        self.zones = cache(timing.zones_in_use)
+        self._people: dict[str, dict[str, int]] = {}
+
+    def people(self, version: Version) -> dict[str, int]:
+        bot_id = version.campaign.bot_id
+        if (key := digests.digest([bot_id, version.audience])) not in self._people:
+            recipients = selection.recipients(bot_id, version.audience)
+            self._people[key] = course.people_by_zone(recipients)
+        return self._people[key]
+
+
+@dataclass
+class Outlook:
+    schedule: Schedule
+    now: datetime
+    rule: Rule | None  # None if it cannot be read
+    version: Version | None
+    lacks_approval: bool = False
+    recorded: dict[datetime, str] = field(default_factory=dict)  # outcomes by due time
+    started: int = 0
+    is_saved: bool = True
+    audiences: Audiences = field(default_factory=Audiences)
+
+    def entries(self) -> Iterator[Entry]:
+        """Skipped times too. For a paused schedule, what it would do if it were resumed now."""
+        left = firing.runs_left(self.schedule, self.started)
+        for due, start in self._times():
+            if left == 0:
+                return
+            entry = Entry(due, self.schedule, head_start=due - start)
+            if due not in self.recorded:
+                entry.obstacle = self.obstacle(start)
+                if left and not entry.obstacle:
+                    left -= 1
+                yield entry
+            elif self.recorded[due] == _Outcome.SKIPPED:
+                entry.is_skipped = True
+                yield entry
+
+    @cached_property
+    def first(self) -> Entry | None:
+        """The next time that is not skipped."""
+        return next((entry for entry in self.entries() if not entry.is_skipped), None)
+
+    @property
+    def state(self) -> tuple[str, str]:
+        """A badge's kind and words."""
+        if not self.rule:
+            return "failed", _("Stopped")
+        if not self.first:
+            return "over", _("Ended")
+        if self.schedule.paused:
+            return "paused", _("Paused")
+        if self.first.obstacle:
+            return "failed", _("Cannot send")
+        return "active", _("Active")
+
+    def obstacle(self, start: datetime) -> str:
+        if not self.version:
+            return _("The campaign has no published version.")
+        try:
+            runs.check_start(self.version, start)
+        except Refusal as problem:
+            return str(problem)
+        if self.lacks_approval:
+            return _(
+                "It sends nothing until the campaign is approved and that version is published."
+            )
+        return ""
+
+    def measure(self, entry: Entry) -> course.Course | None:
+        if entry.is_skipped or entry.obstacle or not (self.rule and self.version):
+            return None
+        local_time = firing.wall_time(entry.due_at, self.rule) if self.schedule.local_time else ""
+        zones = self.audiences.zones(self.schedule.campaign.bot) if local_time else None
+        people = self.audiences.people(self.version)
+        expected = course.of(runs.unsaved(self.version, entry.starts_at, local_time, zones), people)
+        entry.recipients, entry.ends_at = sum(people.values()), expected.end
+        return expected
+
+    def measure_waits(self, entry: Entry) -> None:
+        """Only where people may have to wait, since measuring reads the whole audience."""
+        if self.schedule.local_time or self.schedule.campaign.bot.quiet_from is not None:
+            self.measure(entry)
+
+    def _times(self) -> Iterator[tuple[datetime, datetime]]:
+        if not self.rule:
+            return
+        schedule = self.schedule
+        zones = self.audiences.zones(schedule.campaign.bot) if schedule.local_time else []
+        ahead = firing.times_ahead(schedule, self.rule, zones, self.now)
+        if schedule.paused or not self.is_saved:
+            yield from ahead
+            return
+        # The engine goes on from the time that it has stored. Before that there are only skips.
+        for due, start in ahead:
+            if due not in self.recorded or (schedule.next_due_at and due >= schedule.next_due_at):
+                break
+            yield due, start
+        if schedule.next_due_at and schedule.next_start_at:
+            yield schedule.next_due_at, schedule.next_start_at
+            for due, start in firing.times_ahead(schedule, self.rule, zones, self.now):
+                if due > schedule.next_due_at:
+                    yield due, start
+
+
+def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
+    """In a few queries, however many they are. Read them with `beat_rows.with_rows`."""
+    schedules = list(schedules)
+    occurrences = Occurrence.objects.filter(schedule__in=schedules)
+    recorded: dict[int, dict[datetime, str]] = defaultdict(dict)
+    for row in occurrences.filter(due_at__gt=now - firing.WIDEST_ZONES):
+        recorded[row.schedule_id][row.due_at] = row.outcome
+    counted = occurrences.filter(outcome=_Outcome.STARTED).values_list("schedule")
+    started = dict(counted.annotate(Count("pk")).order_by())
+    guarded = [row.pk for row in schedules if row.campaign.bot.requires_approval]
+    unapproved = set(approvals.unapproved(Schedule.objects.filter(pk__in=guarded)))
+    audiences = Audiences()
+    return [
+        Outlook(
+            schedule,
+            now,
+            _rule_of(schedule),
+            _published(schedule),
+            lacks_approval=schedule in unapproved,
+            recorded=recorded[schedule.pk],
+            started=started.get(schedule.pk, 0),
+            audiences=audiences,
+        )
+        for schedule in schedules
+    ]
+
+
+def in_use(campaign: Campaign, now: datetime) -> list[Outlook]:
+    """The campaign's schedules, active or paused, that have not ended."""
+    rows = beat_rows.with_rows(campaign.schedules.exclude(next_due_at=None, paused=False))
+    return [found for found in of(rows.order_by("next_start_at"), now) if found.first]
+
+
+def of_edit(schedule: Schedule, rule: Rule, version: Version | None, now: datetime) -> Outlook:
+    """What it would do if it were saved with this rule, to send this version."""
+    lacks_approval = version is not None and approvals.is_missing(version)
+    outlook = Outlook(schedule, now, rule, version, lacks_approval, is_saved=False)
+    if schedule.pk:
+        (stored,) = of([schedule], now)
+        outlook.recorded, outlook.started = stored.recorded, stored.started
+        for skip, due in skips.moves(schedule, rule, now).items():
+            outlook.recorded[due] = skip.outcome
+    return outlook
+
+
+def _rule_of(schedule: Schedule) -> Rule | None:
+    try:
+        return beat_rows.read(schedule)
+    except Refusal:
+        return None
+
+
+def _published(schedule: Schedule) -> Version | None:
+    if version := schedule.campaign.published:
+        version.campaign = schedule.campaign  # or it is read again for each
+    return version
