@@ -99,7 +99,7 @@ def _pages(staff, bot, repeats):
         assert "1,000,000" in count().text
         yield _timed(f"afterwards, {label}", 3000, count, repeats)
     Bot.objects.update(cap_per_week=history.RUNS)
-    assert "frequency cap: about 1,000,000" in forecast().text
+    assert "it would reach nobody" in forecast().text
     yield _timed("the same under a cap that all five runs count for", 3000, forecast, repeats)
     Bot.objects.update(cap_per_week=None)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from django.contrib import messages
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
@@ -13,12 +14,15 @@ from broadcasts.admin import corrections, previews
 from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.pages import Response, actor_of, confirm, posted
 from broadcasts.composing import digests, versions
-from broadcasts.models import Campaign, Run, Version
+from broadcasts.models import Campaign, Delivery, Run, Version
 from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
+from broadcasts.scheduling import outlook
+from broadcasts.scheduling.outlook import Entry
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
+from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
@@ -45,7 +49,8 @@ class Proposal:
                     "warnings": warnings + expected.warnings,
                     "previews": previews.of_version(version),
                     "audience": previews.audience_in_words(version.audience),
-                    "last_run": self.campaign.runs.filter(parent=None).order_by("pk").last(),
+                    "last_run": _last_run(self.campaign),
+                    "scheduled": _scheduled(self.campaign),
                 }
         except Refusal as problem:
             self.problem = str(problem)
@@ -96,6 +101,19 @@ def recall(request: HttpRequest, run: Run) -> Response:
         return corrections.reach(run)
 
     return confirm(request, run, perform, form, "recall", context, title=_("Recall"))
+
+
+def _last_run(campaign: Campaign) -> Run | None:
+    """The latest that anyone got, or may still get."""
+    sends = campaign.runs.filter(parent=None)
+    has_unknown = Exists(Delivery.objects.filter(run=OuterRef("pk"), state=Delivery.State.UNKNOWN))
+    return sends.filter(Q(sent__gt=0) | Q(ended_at=None) | has_unknown).order_by("pk").last()
+
+
+def _scheduled(campaign: Campaign) -> list[Entry]:
+    """When its schedules will send it again."""
+    firsts = (found.first for found in outlook.in_use(campaign, clock.now()))
+    return [first for first in firsts if first and not first.obstacle and not first.schedule.paused]
 
 
 def _takes_long_to_count(campaigns: list[Campaign]) -> bool:

@@ -41,7 +41,9 @@ class CampaignOut(Schema):
 class Checked(Schema):
     recipients: int
     seconds: float
+    at_once: int = Field(0, description="With waiting, capped and expiring, all the recipients.")
     waiting: int
+    expiring: int = 0
     capped: int = Field(description="From 5,000 recipients on, an estimate from a sample.")
     most_stars: float
     needs_approval: bool

@@ -5,22 +5,26 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import F, QuerySet
 
 from broadcasts import runs
 from broadcasts.botapi import limits
 from broadcasts.composing import sampling
 from broadcasts.composing.message import Message
 from broadcasts.models import Run, Version
-from broadcasts.sending import pace, timing
+from broadcasts.reporting import course, standing
+from broadcasts.sending import lifecycle, pace, timing
 from subscribers import clock, selection
 from subscribers.models import Bot, Subscriber
 
 _CAP_SAMPLE = 5000
+_MOST_NAMED = 5
 
 
 @dataclass
 class Forecast:
+    """`at_once`, `waiting`, `capped` and `expiring` add up to `recipients`."""
+
     recipients: int
     duration: timedelta
     warnings: list[str]
@@ -31,6 +35,7 @@ class Forecast:
     expires_at: datetime | None = None
     expiring: int = 0
     sharing_with: list[Run] = field(default_factory=list)
+    at_once: int = 0
 
     @property
     def is_capped_estimated(self) -> bool:
@@ -38,39 +43,59 @@ class Forecast:
 
 
 def of(version: Version) -> Forecast:
-    bot, message, now = version.campaign.bot, Message.of(version), clock.now()
-    paid, urgent = version.rules["paid"], version.rules["urgent"]
-    recipients = selection.recipients(bot.pk, version.audience)
-    by_due: Counter[datetime] = Counter()
-    for zone, count in recipients.values_list("time_zone").annotate(Count("pk")).order_by():
-        by_due[timing.earliest(Run(bot=bot, urgent=urgent), zone, now).at] += count
-    total, per_second = by_due.total(), pace.recipients_per_second(bot, message, paid)
-
+    run, message = runs.unsaved(version, clock.now()), Message.of(version)
+    recipients = selection.recipients(run.bot_id, version.audience)
+    people = course.people_by_zone(recipients)
+    capped = _capped(run, recipients, people)
+    # A zone stays in with nobody left, since the run waits for their turn before it skips them.
+    expected = course.of(run, {zone: count - capped[zone] for zone, count in people.items()})
     forecast = Forecast(
-        total,
-        timedelta(seconds=total / per_second),
+        sum(people.values()),
+        expected.end - run.started_at,
         sampling.warnings(message, recipients),
-        capped=0 if urgent else _capped(bot, recipients, total, now),
-        expires_at=runs.expiry(version, now),
-        sharing_with=list(bot.runs.filter(ended_at=None, state=Run.State.SENDING)[:5]),
+        at_once=expected.at_once,
+        waiting=expected.waiting,
+        waiting_until=expected.waiting_until,
+        capped=capped.total(),
+        expiring=expected.expiring,
+        expires_at=run.expires_at,
+        sharing_with=_sending_before(expected.end, run.bot),
     )
-    if paid:
-        forecast.most_stars = total * max(1, len(message.media)) * limits.STARS_PER_MESSAGE
-    if warning := pace.warning_about_rate(bot):
+    if run.paid:
+        messages = forecast.recipients * max(1, len(message.media))
+        forecast.most_stars = messages * limits.STARS_PER_MESSAGE
+    if warning := pace.warning_about_rate(run.bot):
         forecast.warnings.append(warning)
-    if end := forecast.expires_at:
-        in_time = sum(count for due, count in by_due.items() if due < end)
-        forecast.expiring = total - min(in_time, int((end - now).total_seconds() * per_second))
-    waits = {due: n for due, n in by_due.items() if due > now and not (end and due >= end)}
-    forecast.waiting, forecast.waiting_until = sum(waits.values()), max(waits, default=None)
     return forecast
 
 
-def _capped(bot: Bot, recipients: QuerySet[Subscriber], total: int, now: datetime) -> int:
-    """Of a large audience only every so many are looked at, since each has a history to read."""
-    if not timing.caps(bot):
-        return 0
-    spaced = recipients.alias(turn=F("pk") % (total // _CAP_SAMPLE + 1)).filter(turn=0)
-    sample = list(spaced.values_list("pk", flat=True)[: 2 * _CAP_SAMPLE])
-    reached, _undecided = timing.at_cap(Run(bot=bot), sample, now)
-    return round(total * len(reached) / max(1, len(sample)))
+def _sending_before(end: datetime, bot: Bot) -> list[Run]:
+    """A run that waits until later takes none of the rate."""
+    others = standing.for_list(bot.runs.filter(ended_at=None, state=Run.State.SENDING))
+    return [run for run in others[:_MOST_NAMED] if (standing.waits_until(run) or end) <= end]
+
+
+def _capped(run: Run, recipients: QuerySet[Subscriber], people: dict[str, int]) -> Counter[str]:
+    """By zone. The cap is judged when someone's turn comes, which quiet hours can put off.
+
+    Of a large audience only every so many are looked at, since each has a history to read.
+    """
+    if run.urgent or not timing.caps(run.bot):
+        return Counter()
+    turns = {zone: timing.earliest(run, zone, run.started_at).at for zone in people}
+    zones = [zone for zone, turn in turns.items() if not lifecycle.is_expired(run, turn)]
+    step = sum(people.values()) // _CAP_SAMPLE + 1
+    spaced = recipients.alias(place=F("pk") % step).filter(place=0, time_zone__in=zones)
+    sample = dict(spaced.values_list("pk", "time_zone")[: 2 * _CAP_SAMPLE])
+    reached: Counter[str] = Counter()
+    for turn in {turns[zone] for zone in sample.values()}:
+        ids = [pk for pk, zone in sample.items() if turns[zone] == turn]
+        at_cap, _undecided = timing.at_cap(run, ids, turn)
+        reached.update(sample[pk] for pk in at_cap)
+
+    seen, capped = Counter(sample.values()), Counter[str]()
+    for zone in zones:
+        # A small zone can slip through the sample, and is then taken to be like the rest.
+        share = reached[zone] / seen[zone] if seen[zone] else reached.total() / max(1, len(sample))
+        capped[zone] = round(people[zone] * share)
+    return capped
