@@ -1,17 +1,52 @@
+"""A row for each recipient of a run, with codes for programs and words for people."""
+
+from collections import defaultdict
 from collections.abc import Iterator
+from datetime import UTC, tzinfo
 
 from django.db.models import QuerySet
 
-from broadcasts.models import Delivery
+from broadcasts.models import Click, Delivery, Reason, Run
 from subscribers import batches
-from subscribers.spreadsheets import Row
+from subscribers.spreadsheets import Amount, Row
+
+_OWN = ("chat_id", "state", "reason", "detail", "attempts")
+_THEIRS = ("username", "first_name", "last_name")
+_HEADER = (*_OWN, *_THEIRS, "time", "result", "explanation", "recalled", "clicks", "clicked_links")
 
 
-def recipient_rows(deliveries: QuerySet[Delivery]) -> Iterator[Row]:
-    own = ("chat_id", "state", "reason", "detail", "attempts")
-    theirs = ("username", "first_name", "last_name")
-    yield [*own, *theirs, "time"]
-    for ids in batches.of_ids(deliveries):
-        rows = Delivery.objects.filter(pk__in=ids).order_by("pk")
-        for *cells, at in rows.values_list(*own, *(f"subscriber__{n}" for n in theirs), "at"):
-            yield [*cells, at and at.isoformat(timespec="seconds")]
+def recipient_rows(deliveries: QuerySet[Delivery], zone: tzinfo = UTC) -> Iterator[Row]:
+    yield _HEADER
+    for run in Run.objects.filter(pk__in=deliveries.values("run")).order_by("pk"):
+        for ids in batches.of_ids(deliveries.filter(run=run)):
+            yield from _rows(run, Delivery.objects.filter(pk__in=ids), zone)
+
+
+def _rows(run: Run, batch: QuerySet[Delivery], zone: tzinfo) -> Iterator[Row]:
+    people = batch.values("subscriber")
+    recalled = dict(run.deleted().filter(subscriber__in=people).values_list("subscriber", "at"))
+    clicks: dict[int | None, dict[str, int]] = defaultdict(dict)
+    found = Click.objects.filter(link__run=run, subscriber__in=people).order_by("link")
+    for person, link, count in found.values_list("subscriber", "link__address", "count"):
+        clicks[person][link] = count
+    labels, reasons = run.delivery_labels, {code: str(words) for code, words in Reason.choices}
+    counts_clicks = run.links.exists()
+
+    columns = ("subscriber", "at", *_OWN, *(f"subscriber__{name}" for name in _THEIRS))
+    for row in batch.order_by("pk").values_list(*columns):
+        person, at, chat_id, state, reason, detail, attempts, *names = row
+        recalled_at = recalled.get(person)
+        yield [
+            chat_id,
+            state,
+            reason,
+            detail,
+            Amount(attempts),
+            *names,
+            at and at.astimezone(zone),
+            str(Delivery.RECALLED_LABEL) if recalled_at else labels[state],
+            reasons.get(reason),
+            recalled_at and recalled_at.astimezone(zone),
+            Amount(sum(clicks[person].values())) if counts_clicks else None,
+            " ".join(clicks[person]),
+        ]
