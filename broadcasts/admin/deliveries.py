@@ -1,12 +1,15 @@
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from django import forms
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts import runs
 from broadcasts.admin import bulk, previews
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
@@ -24,15 +27,23 @@ from broadcasts.admin.pages import (
 )
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Delivery, Link, Reason, Run
+from broadcasts.reporting import absence
 from broadcasts.reporting.exporting import recipient_rows
 from broadcasts.runtime.admin_urls import address
 from subscribers import selection
 from subscribers.errors import Refusal
-from subscribers.models import BulkChange, Status
+from subscribers.models import BulkChange, Status, Subscriber
 
 _TAG, _EXPORT = "subscribers.change_subscriber", "subscribers.export_subscriber"
 _OPEN = "open"
+_MOST_LEFT_OUT = 20
 _LEAVINGS = [(status.value, status.label) for status in (Status.UNSUBSCRIBED, Status.BLOCKED)]
+
+
+class Lookup(NamedTuple):
+    left_out: list[tuple[Subscriber, str]]
+    has_more: bool
+    is_known: bool  # whether any of the bot's subscribers matches
 
 
 class DeliveryFilter(FilterForm):
@@ -73,6 +84,19 @@ class DeliveryFilter(FilterForm):
             query &= Q(subscriber__clicks__link=chosen["link"])
         return rows.filter(query, pk__gt=0)  # see PagingIndex
 
+    @cached_property
+    def lookup(self) -> Lookup | None:
+        """The rest of the answer when someone is looked up in a run."""
+        if not (self.is_valid() and {"run", "q"} <= self.chosen.keys()):
+            return None
+        if not self.actor.may("subscribers.view_subscriber"):
+            return None
+        run, search = self.chosen["run"], self.chosen["q"]
+        people = list(absence.left_out(run, search)[: _MOST_LEFT_OUT + 1])
+        is_known = bool(people) or run.bot.subscribers.filter(selection.search(search)).exists()
+        answers = [(person, absence.why(run, person)) for person in people[:_MOST_LEFT_OUT]]
+        return Lookup(answers, has_more=len(people) > _MOST_LEFT_OUT, is_known=is_known)
+
     def chosen_run(self) -> Run:
         if not (self.is_valid() and self.cleaned_data["run"]):
             raise Refusal(_("Open a report first, and choose a group of its recipients."))
@@ -99,7 +123,11 @@ class DeliveryAdmin(ScopedAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
         # Not joined: on millions of rows a join would outweigh finding the page.
-        return super().get_queryset(request).prefetch_related("subscriber", "run__campaign")
+        return (
+            super()
+            .get_queryset(request)
+            .prefetch_related("subscriber", "run__campaign", "run__children")
+        )
 
     def get_paginator(self, request: HttpRequest, rows: Any, per_page: int, **kwargs: Any) -> Pages:
         return (Pages if request.GET.get("run") else FirstPages)(rows, per_page)
@@ -110,7 +138,7 @@ class DeliveryAdmin(ScopedAdmin):
 
     @admin.display(description=_("State"))
     def badge(self, delivery: Delivery) -> str:
-        return badge(delivery.state, delivery.state_label)
+        return badge(delivery.shown_state, delivery.state_label)
 
     @admin.display(description=_("Reason"))
     def why(self, delivery: Delivery) -> str | None:
@@ -121,7 +149,10 @@ class DeliveryAdmin(ScopedAdmin):
         if not (form.is_valid() and (run := form.cleaned_data["run"])):
             return
         yield Tool(_("Back to the report"), address(run), "broadcasts.view_run")
-        if form.cleaned_data["state"] == Delivery.State.FAILED and not form.cleaned_data["q"]:
+        if run.cleaned or not form.narrow(Delivery.objects.all()).exists():
+            return
+        is_failed = form.cleaned_data["state"] == Delivery.State.FAILED
+        if is_failed and not form.cleaned_data["q"] and not runs.why_not_again(run):
             retry = address(run, "retry", reason=form.cleaned_data["reason"])
             yield Tool(_("Retry these"), retry, "broadcasts.control_run", posts=True)
         yield Tool(_("Tag these"), address(Delivery, "tag", **query), _TAG)
@@ -130,6 +161,7 @@ class DeliveryAdmin(ScopedAdmin):
     def detail(self, request: HttpRequest, delivery: Delivery) -> Response:
         run, version = delivery.run, delivery.version
         context: dict[str, object] = {"advice": delivery.reason and Reason(delivery.reason).advice}
+        context["audience"] = previews.audience_in_words(run.version.audience)
         if version and delivery.subscriber and run.kind != Run.Kind.RECALL:
             message, reader = Message.of(version), delivery.subscriber
             context["previews"] = [previews.of(message, run.campaign, reader, delivery.variant)]
@@ -147,7 +179,8 @@ class DeliveryAdmin(ScopedAdmin):
 
         def perform() -> Response:
             actor_of(request).audit(AuditEntry.Action.EXPORT, run.bot, run)
-            rows = recipient_rows(filters.narrow(Delivery.objects.all()))
+            chosen = filters.narrow(Delivery.objects.all())
+            rows = recipient_rows(chosen, timezone.get_current_timezone())
             return download(rows, f"run-{run.pk}", form.cleaned_data["file_format"])
 
         return confirm(request, run, perform, form, title=_("Export"), button=_("Download"))

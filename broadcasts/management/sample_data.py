@@ -12,7 +12,7 @@ from broadcasts.composing import versions
 from broadcasts.models import Campaign, Click, Delivery, Link, Occurrence, Reason, Run, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
-from broadcasts.sending import leavers, progress
+from broadcasts.sending import leavers, planning, progress
 from broadcasts.team.actors import OPERATOR
 from subscribers import attributes, clock, consent, keys
 from subscribers.models import Bot, Reachability, Route, Status, Subscriber, Tag
@@ -142,6 +142,7 @@ def _past_run(campaign: Campaign, start: datetime, route: Route, dice: random.Ra
         state=Run.State.FINISHED,
         started_at=start,
         planned=True,
+        plan_end=planning.last_subscriber_id(campaign.bot_id),
     )
     link = Link.objects.create(run=run, address=f"{_SHOP}/picks") if not tags else None
     for position, person in enumerate(people):

@@ -1,0 +1,114 @@
+"""Why a run has no delivery for someone, as far as what is stored can tell."""
+
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
+
+from broadcasts.models import Delivery, Run
+from subscribers import selection
+from subscribers.models import ConsentEvent, Reachability, Status, Subscriber
+
+_Kind = ConsentEvent.Kind
+
+
+def left_out(run: Run, search: str) -> QuerySet[Subscriber]:
+    """The bot's subscribers who match the search and have no delivery in the run."""
+    has_delivery = Exists(run.deliveries.filter(subscriber=OuterRef("pk")))
+    return run.bot.subscribers.filter(selection.search(search), ~has_delivery).order_by("pk")
+
+
+def why(run: Run, person: Subscriber) -> str:
+    if run.parent:
+        return _why_not_amended(run, run.parent, person)
+    if reason := _came_later(run, person) or _had_left(person, run.started_at):
+        return reason
+    if run.cleaned:
+        return _("It cannot be known any more: the rows of this old run have been cleaned up.")
+    if not run.planned and person.pk > run.plan_cursor:
+        return _("The run is still listing its recipients, and has not come to them yet.")
+    if not run.version.audience:
+        return _("It cannot be known: the run was for everyone, and their history shows no cause.")
+    # Every other cause has been ruled out.
+    return f"{_('They were not in the audience when the run started.')} {_clue(run, person)}"
+
+
+def _came_later(run: Run, person: Subscriber) -> str:
+    if person.joined_at > run.started_at:
+        return _("They joined on %s, after the run started.") % _show(person.joined_at)
+    # An import can give an earlier day of joining, but ids only grow.
+    if run.plan_end and person.pk > run.plan_end:
+        return _("They were added to Telecast after the run started.")
+    return ""
+
+
+def _had_left(person: Subscriber, moment: datetime) -> str:
+    gone = {
+        _Kind.UNSUBSCRIBED.value: _("They had unsubscribed, on %s."),
+        _Kind.BLOCKED.value: _("They had blocked or removed the bot, on %s."),
+        _Kind.UNREACHABLE.value: _("The bot could not reach them, since %s."),
+    }
+    is_gone_now = {
+        "subscribed": not person.subscribed,
+        "reachability": person.reachability != Reachability.REACHABLE,
+    }
+    for subject, is_gone in is_gone_now.items():
+        changes = _changes(person, subject)
+        if last := changes.filter(at__lte=moment).last():
+            if last.kind in gone:
+                return gone[last.kind] % _show(last.at)
+        elif first := changes.first():
+            if first.kind not in gone:
+                return _("They were not active then, and came back on %s.") % _show(first.at)
+        elif is_gone:
+            words = _("Their status is “%s”. Since when cannot be known: their history lacks it.")
+            return words % person.status.label
+    return ""
+
+
+def _clue(run: Run, person: Subscriber) -> str:
+    """Only people's own choices have a history. For the rest, today must stand in."""
+    audience = run.version.audience
+    for tag_id in audience.get("tags", []):
+        last = _changes(person, f"topic:{tag_id}").filter(at__lte=run.started_at).last()
+        if last and last.kind == _Kind.TOPIC_OFF:
+            words = _("They had left the topic “%(topic)s”, on %(at)s.")
+            return words % {"topic": last.detail, "at": _show(last.at)}
+    if person.status != Status.ACTIVE:
+        return _("Which part of it left them out cannot be known.")
+    if _is_in(person, audience):
+        return _(
+            "They are in it today. What changed cannot be known: tags and details keep no past."
+        )
+    if _is_in(person, {key: part for key, part in audience.items() if "excluded" not in key}):
+        return _("Today they have a tag or segment that it excludes.")
+    return _("They are not in it today either.")
+
+
+def _why_not_amended(run: Run, parent: Run, person: Subscriber) -> str:
+    if run.cleaned or parent.cleaned:
+        return _("It cannot be known any more: the rows of this old run have been cleaned up.")
+    if not (original := parent.deliveries.filter(subscriber=person).first()):
+        return f"{_('They were not in the original run.')} {why(parent, person)}"
+    if original.state == Delivery.State.UNKNOWN:
+        return _("It is unknown whether they got the original, so there was nothing to change.")
+    if original.state != Delivery.State.SENT:
+        return _("They have not been sent the original, so there was nothing to change.")
+    if run.kind == Run.Kind.CORRECT and (original.version_id or 0) >= run.version_id:
+        return _("They were sent the corrected message in the first place.")
+    if not run.planned:
+        return _("The run is still listing its recipients, and has not come to them yet.")
+    return _("Their original was recorded as sent only after this run had listed its recipients.")
+
+
+def _changes(person: Subscriber, subject: str) -> QuerySet[ConsentEvent]:
+    return person.events.filter(subject=subject, changed=True).order_by("at", "pk")
+
+
+def _is_in(person: Subscriber, audience: selection.Audience) -> bool:
+    return selection.recipients(person.bot_id, audience).filter(pk=person.pk).exists()
+
+
+def _show(moment: datetime) -> str:
+    return formats.date_format(timezone.localtime(moment), "DATETIME_FORMAT")
