@@ -1,8 +1,9 @@
 """The home page: what needs attention, what is sending, what is next, and the first steps."""
 
 from collections.abc import Iterator
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -13,37 +14,64 @@ from django.utils.translation import gettext as _
 from broadcasts.admin.pages import Tool, actor_of, allowed, user_of
 from broadcasts.models import Approval, Campaign, Occurrence, Run, Schedule
 from broadcasts.monitoring import workers
+from broadcasts.reporting import standing
+from broadcasts.runs import may_send_such
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import approvals
+from broadcasts.scheduling import beat_rows, outlook
+from broadcasts.scheduling.outlook import Entry, Outlook
+from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.models import Bot, Import, Subscriber
 
 _MOST = 5
+_MOST_SCHEDULES_CHECKED = 200
 _MISSES_SHOWN_FOR = timedelta(days=3)
 _REJECTIONS_SHOWN_FOR = timedelta(days=14)
 
 
+class Step(NamedTuple):
+    label: str
+    advice: str
+    address: str
+    is_allowed: bool
+    is_done: bool
+
+
 def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any]:
-    bots = actor_of(request).bots()
+    bots, now = actor_of(request).bots(), clock.now()
     runs = Run.objects.filter(bot__in=bots).select_related("bot", "campaign").order_by("-pk")
-    schedules = Schedule.objects.filter(campaign__bot__in=bots).select_related("campaign__bot")
-    attention = [*_needs_attention(bots, runs, schedules), *_rejections(bots, user_of(request))]
+    schedules = beat_rows.with_rows(Schedule.objects.filter(campaign__bot__in=bots))
+    soonest = schedules.exclude(next_due_at=None).order_by("next_start_at")
+    outlooks = outlook.of(soonest[:_MOST_SCHEDULES_CHECKED], now)
+    attention = [
+        *_about_bots(bots),
+        *_about_runs(runs, now),
+        *_about_schedules(schedules, outlooks, now),
+        *_waiting_approvals(bots),
+        *_rejections(bots, user_of(request)),
+    ]
+    listed = standing.for_list(runs)
     return context | {
         "title": _("Home"),
-        "checklist": [] if runs.exists() else _checklist(bots),
+        "checklist": [] if runs.exists() else _checklist(bots, actor_of(request)),
         "no_worker": workers.none_running(),
         "attention": allowed(request, attention),
         "runs": [
-            *runs.filter(ended_at=None, state=Run.State.SENDING)[:_MOST],
-            *runs.exclude(ended_at=None).order_by("-started_at")[:_MOST],
+            *listed.filter(ended_at=None)[:_MOST],
+            *listed.exclude(ended_at=None).order_by("-started_at")[:_MOST],
         ],
-        "upcoming": schedules.exclude(next_due_at=None).order_by("next_due_at")[:_MOST],
+        "upcoming": list(islice(_next_sendings(outlooks), _MOST)),
     }
 
 
-def _needs_attention(
-    bots: QuerySet[Bot], runs: QuerySet[Run], schedules: QuerySet[Schedule]
-) -> Iterator[Tool]:
+def _next_sendings(outlooks: list[Outlook]) -> Iterator[Entry]:
+    for found in outlooks:
+        if found.first and not found.first.obstacle:
+            found.measure_waits(found.first)
+            yield found.first
+
+
+def _about_bots(bots: QuerySet[Bot]) -> Iterator[Tool]:
     for bot in bots.filter(Q(token_revoked=True) | Q(lost_updates_at__isnull=False)):
         words = _("Another program took the updates of %s, so polling was switched off.")
         if bot.token_revoked:
@@ -51,19 +79,37 @@ def _needs_attention(
         yield Tool(words % bot, address(bot), "subscribers.view_bot")
     for bot in bots.filter(updates=Bot.Updates.WEBHOOK).exclude(webhook_problem=""):
         yield Tool(f"{bot}: {bot.webhook_problem}", address(bot), "subscribers.view_bot")
+
+
+def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
     for run in runs.filter(ended_at=None, state=Run.State.PAUSED)[:_MOST]:
         words = f"{run}: {run.get_pause_reason_display()}"
         yield Tool(words, address(run), "broadcasts.view_run")
-    recent = Occurrence.objects.filter(
-        outcome__in=Occurrence.UNINTENDED, due_at__gt=clock.now() - _MISSES_SHOWN_FOR
+    # It stays until a later run of its kind has got through, or it grows old.
+    later = Run.objects.filter(
+        campaign=OuterRef("campaign"), kind=OuterRef("kind"), pk__gt=OuterRef("pk"), sent__gt=0
     )
-    for schedule in schedules.filter(Q(pk__in=recent.values("schedule")) | ~Q(problem=""))[:_MOST]:
-        words = schedule.problem or _("an occurrence was not sent.")
+    lately = runs.filter(~Exists(later), ended_at__gt=now - _MISSES_SHOWN_FOR)
+    for run in standing.reached_nobody(lately)[:_MOST]:
+        words = f"{run}: {standing.why_nobody(run)}"
+        yield Tool(words, address(run), "broadcasts.view_run")
+
+
+def _about_schedules(
+    schedules: QuerySet[Schedule], outlooks: list[Outlook], now: datetime
+) -> Iterator[Tool]:
+    recent = Occurrence.objects.filter(
+        outcome__in=Occurrence.UNINTENDED, due_at__gt=now - _MISSES_SHOWN_FOR
+    )
+    troubled = schedules.filter(Q(pk__in=recent.values("schedule")) | ~Q(problem=""))[:_MOST]
+    problems = {row: row.problem or _("an occurrence was not sent.") for row in troubled}
+    blocked = [found.first for found in outlooks if found.first and found.first.obstacle]
+    problems |= {entry.schedule: entry.obstacle for entry in blocked[:_MOST]}
+    for schedule, words in problems.items():
         yield Tool(f"{schedule}: {words}", address(schedule), "broadcasts.view_schedule")
-    guarded = schedules.filter(paused=False, campaign__bot__requires_approval=True)
-    for schedule in approvals.unapproved(guarded)[:_MOST]:
-        words = _("It sends nothing until the campaign is approved and that version is published.")
-        yield Tool(f"{schedule}: {words}", address(schedule), "broadcasts.view_schedule")
+
+
+def _waiting_approvals(bots: QuerySet[Bot]) -> Iterator[Tool]:
     waiting = Approval.objects.filter(version__campaign__bot__in=bots, state=Approval.State.WAITING)
     for approval in waiting.select_related("version__campaign")[:_MOST]:
         words = _("“%s” is waiting for approval.") % approval
@@ -92,31 +138,41 @@ def _rejections(bots: QuerySet[Bot], asker: User) -> Iterator[Tool]:
         yield Tool(words, address(approval), "broadcasts.view_approval")
 
 
-def _checklist(bots: QuerySet[Bot]) -> list[tuple[str, str, str, bool]]:
-    campaign = Campaign.objects.filter(bot__in=bots).last()
-    return [
-        (
+def _checklist(bots: QuerySet[Bot], actor: Actor) -> list[Step]:
+    """Empty for someone who can take none of the steps."""
+    campaign = Campaign.objects.filter(bot__in=bots, archived=False).last()
+    sending = address(Campaign, "send", ids=campaign.pk) if campaign else address(Campaign)
+    may_send = actor.may("broadcasts.send_campaign")
+    if campaign and not may_send_such(campaign, actor):
+        may_send = False
+    steps = [
+        Step(
             _("Add your bot"),
             _("In Telegram, write /newbot to @BotFather. It answers with a token."),
             address(Bot, "add"),
-            bots.exists(),
+            is_allowed=actor.may("subscribers.add_bot"),
+            is_done=bots.exists(),
         ),
-        (
+        Step(
             _("Get an audience"),
             _("Import a list that you have, or switch a bot's updates on so people can join."),
             address(Import, "add"),
-            Subscriber.objects.filter(bot__in=bots).exists(),
+            is_allowed=actor.may("subscribers.add_import"),
+            is_done=Subscriber.objects.filter(bot__in=bots).exists(),
         ),
-        (
+        Step(
             _("Write a campaign"),
             _("You see it as you type, and can send a test to yourself."),
             address(Campaign, "add"),
-            bool(campaign),
+            is_allowed=actor.may("broadcasts.add_campaign"),
+            is_done=bool(campaign),
         ),
-        (
+        Step(
             _("Send it"),
             _("The report then shows who was sent it, and why anyone was not."),
-            address(Campaign, "send", ids=campaign.pk) if campaign else address(Campaign),
-            False,
+            sending,
+            is_allowed=may_send,
+            is_done=False,
         ),
     ]
+    return steps if any(step.is_allowed for step in steps) else []
