@@ -120,10 +120,11 @@ class CampaignAdmin(EditableAdmin):
         if not (chat_id := _own_chat(request, campaign)):
             messages.info(request, _("A test goes to your own chat with the bot: link it first."))
             return
-        reader = composer.chosen_reader(request, campaign) or Subscriber(chat_id=chat_id)
-        reader.language = request.POST.get("variant") or reader.language
         try:
             message = Message.of(versions.draft(campaign))
+            variant = message.variant_for(request.POST.get("variant", ""))
+            reader = composer.chosen_reader(request, campaign)
+            reader = reader or Subscriber(chat_id=chat_id, language=variant)
             outcome = single.send(campaign.bot, message, chat_id, reader)
             if outcome.verdict is Verdict.UNKNOWN:
                 words = _("Telegram gave no clear answer, so the test may have arrived: %s.")
@@ -149,6 +150,10 @@ class CampaignAdmin(EditableAdmin):
             campaign = get_object_or_404(self.get_queryset(request), pk=ids[0])
             return composer.preview(request, campaign)
         return composer.preview(request, Campaign(bot=bot_in_query(request)))
+
+    @page(_VIEW, of_object=False, post_only=True, only_reads=True)
+    def tidy(self, request: HttpRequest) -> Response:
+        return composer.tidy(request)
 
     @page(_VIEW)
     def photo(self, request: HttpRequest, campaign: Campaign) -> Response:

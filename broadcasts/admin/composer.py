@@ -1,56 +1,140 @@
-"""The campaign editor's live preview, made from a form that may be only half filled in."""
+"""The editor's live preview and counts, made from a form that may be only half filled in."""
 
-from typing import Any
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
-from django.http import HttpRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, JsonResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 
 from broadcasts.admin import previews
 from broadcasts.admin.forms.campaigns import CampaignForm
+from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.admin.pages import Response, actor_of
-from broadcasts.composing import media, versions
-from broadcasts.models import Attachment, Campaign
-from subscribers import selection
+from broadcasts.composing import markup, personalising, readers, versions
+from broadcasts.composing.message import Message, variant_among
+from broadcasts.models import Campaign
+from subscribers import languages, selection
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
+
+_MOST_SUGGESTED = 5  # languages
+
+
+@dataclass
+class View:
+    """Whose message is shown. `note` says why it is not that of the person who was asked for."""
+
+    reader: Subscriber | None
+    variant: str
+    note: str = ""
+
+    @property
+    def person(self) -> Subscriber:
+        return self.reader or Subscriber(chat_id=0, language=self.variant)
 
 
 def preview(request: HttpRequest, campaign: Campaign) -> Response:
     form = CampaignForm(request.POST, instance=campaign, actor=actor_of(request))
     form.is_valid()
-    reader = chosen_reader(request, campaign)
+    if "count" in request.GET:
+        return count(request, form, previews.audience_in_words(form.audience(), _("Everyone")))
+    return render(request, "telecast/parts/live_preview.html", describe(request, form))
+
+
+def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
+    """What parts/live_preview.html needs, from a form that has been validated."""
+    view, shown = View(None, ""), None
     try:
-        if form.size_problem:
-            raise Refusal(form.size_problem)
-        message = versions.compose(
-            campaign,
-            _complete(form.parts["translations"]),
-            _files(request),
-            _complete(form.parts["buttons"]),
-            check_length=False,
-        )
-        shown = previews.of(message, campaign, reader, request.POST.get("variant") or None)
-        shown.files = []  # the browser shows them: it has not uploaded the new ones yet
+        view = _view(request, form.instance, form.variants(), form.recipients())
+        message = form.compose(check_length=False)
+        shown = previews.of(message, form.instance, view.reader, view.variant)
+        # The page shows the problem by its buttons, where it stays in view.
+        problem, shown.problem = shown.problem, ""
+        if "attachments" in form.parts:
+            shown.files = []  # the browser shows them: it has not uploaded the new ones yet
+        if any(written.text for written in form.texts()):
+            form.compose()
+        else:
+            problem = ""  # it is no fault not to have begun
+    except Refusal as refusal:
+        problem = str(refusal)
+    files = list(map(versions.file_of, form.attachments()))
+    return {
+        "preview": shown,
+        "view": view,
+        "problem": problem,
+        "lengths": list(_lengths(form, view.person)),
+        "limit": Message({}, files, form.instance.copy_of).length_limit,
+    }
+
+
+def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Response:
+    """Apart from the preview, since it reads the whole audience, and typing does not change it."""
+    try:
+        counts = readers.counts(form.variants(), form.recipients())
     except Refusal as problem:
-        shown = previews.Preview(problem=str(problem))
-    return render(request, "telecast/parts/live_preview.html", {"preview": shown})
+        return render(request, "telecast/parts/live_counts.html", {"problem": problem})
+    untranslated = [each for each in counts[""].most_common() if languages.is_known(each[0])]
+    context = {
+        "audience": audience,
+        "total": sum(people.total() for people in counts.values()),
+        "reach": [
+            (written.name, counts[written.language].total())
+            for written in form.texts()
+            if written.language is not None and len(counts) > 1
+        ],
+        "spoken": [
+            (code, languages.name(code), people) for code, people in untranslated[:_MOST_SUGGESTED]
+        ],
+    }
+    return render(request, "telecast/parts/live_counts.html", context)
+
+
+def tidy(request: HttpRequest) -> Response:
+    """For HTML that was typed by hand, which the editor can read only in its normal form."""
+    try:
+        return JsonResponse({"text": markup.normalise(request.POST.get("text", ""))})
+    except Refusal as problem:
+        return JsonResponse({"problem": str(problem)})
 
 
 def chosen_reader(request: HttpRequest, campaign: Campaign) -> Subscriber | None:
+    """The person whom the preview showed, now that the campaign is stored."""
+    variants = ["", *map(languages.code, campaign.translations.values_list("language", flat=True))]
+    recipients = selection.recipients(campaign.bot_id, versions.audience_of(campaign))
+    return _view(request, campaign, variants, recipients).reader
+
+
+def _view(
+    request: HttpRequest,
+    campaign: Campaign,
+    variants: Collection[str],
+    recipients: QuerySet[Subscriber],
+) -> View:
+    """A person who is asked for decides the language. Otherwise the language finds a person."""
+    variant = variant_among(variants, request.POST.get("variant", ""))
     if not request.user.has_perm("subscribers.view_subscriber"):
-        return None
-    readers = selection.recipients(campaign.bot_id, {"selection": campaign.selection})
-    return readers.filter(selection.search(request.POST.get("reader", ""))).order_by("pk").first()
+        return View(None, variant)
+    if not (typed := request.POST.get("reader", "").strip()):
+        return View(readers.of(variant, variants, recipients).order_by("pk").first(), variant)
+    matches = selection.search(typed)
+    if reader := recipients.filter(matches).order_by("pk").first():
+        return View(reader, variant_among(variants, reader.language))
+    if outsider := campaign.bot.subscribers.filter(matches).order_by("pk").first():
+        return View(None, variant, _("%s is not among the recipients.") % outsider)
+    return View(None, variant, _("No subscriber has that name, username or id."))
 
 
-def _complete(formset: Any) -> list[Any]:
-    valid = (form for form in formset.forms if form.is_valid() and form.cleaned_data)
-    return [form.instance for form in valid if not form.cleaned_data["DELETE"]]
-
-
-def _files(request: HttpRequest) -> list[Attachment]:
-    names, kinds = request.POST.getlist("file_name"), request.POST.getlist("file_kind")
-    return [
-        Attachment(file_name=name, kind=kind or media.guess_kind(name))
-        for name, kind in zip(names, kinds, strict=False)
-    ]
+def _lengths(form: MessageForm, person: Subscriber) -> Iterator[tuple[str, int]]:
+    """By each editor's field name. A text with a fault has none."""
+    if form.size_problem:
+        return
+    checker, values = versions.TextChecker(form.instance.bot), personalising.values_of(person)
+    for written in form.texts():
+        try:
+            text = personalising.render(checker.checked(written.text, None), values)
+        except Refusal:
+            continue
+        yield written.name, len(markup.plain_text(text))

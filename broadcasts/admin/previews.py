@@ -7,7 +7,7 @@ import nh3
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
-from broadcasts.composing import link_limits, markup, personalising
+from broadcasts.composing import link_limits, markup, personalising, readers
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Version
 from broadcasts.runtime.admin_urls import address
@@ -16,6 +16,7 @@ from subscribers.errors import Refusal
 from subscribers.models import Subscriber, Tag
 
 _SHOWN_TAGS = {"b", "i", "u", "s", "a", "code", "pre", "blockquote", "tg-spoiler"}
+_SHOWN_ATTRIBUTES = {"a": {"href"}, "blockquote": {"expandable"}}
 
 
 @dataclass
@@ -30,17 +31,25 @@ class Preview:
     is_copy: bool = False
     problem: str = ""
 
+    @property
+    def language_name(self) -> str:
+        return languages.name(self.language)
+
 
 def of(
     message: Message, campaign: Campaign, subscriber: Subscriber | None, variant: str | None = None
 ) -> Preview:
-    reader = subscriber or Subscriber(chat_id=0)
-    variant = message.variant_for(reader.language if variant is None else variant)
+    """A subscriber who does not get `variant` is not shown with it."""
+    own = message.variant_for(subscriber.language if subscriber else "")
+    variant = own if variant is None else message.variant_for(variant)
+    if variant != own:
+        subscriber = None
+    reader = subscriber or Subscriber(chat_id=0, language=variant)
     content = message.variants[variant]
     preview = Preview(subscriber, variant, limit=message.length_limit)
     preview.is_copy = bool(message.copy_of)
     preview.buttons = [[button["text"] for button in row] for row in content["buttons"]]
-    if message.unsubscribe_button:
+    if message.unsubscribe_button and reader.chat_id >= 0:  # a group gets none
         with languages.speaking(reader.language):
             preview.buttons.append([_("Unsubscribe")])
     preview.files = [
@@ -49,7 +58,7 @@ def of(
     ]
     try:
         text = personalising.render(content["text"], personalising.values_of(reader))
-        cleaned = nh3.clean(text, tags=_SHOWN_TAGS, attributes={"a": {"href"}})
+        cleaned = nh3.clean(text, tags=_SHOWN_TAGS, attributes=_SHOWN_ATTRIBUTES)
         preview.html, preview.length = mark_safe(cleaned), len(markup.plain_text(text))
         personalising.check_length(text, preview.limit)
         link_limits.check_addresses(text)
@@ -59,21 +68,27 @@ def of(
 
 
 def of_version(version: Version, personalised: bool = True) -> list[Preview]:
-    """One for each language, filled in for the first recipient or else with the defaults."""
+    """One for each language, filled in for its first reader or else with the defaults."""
     message, campaign = Message.of(version), version.campaign
     recipients = selection.recipients(campaign.bot_id, version.audience)
-    reader = recipients.order_by("pk").first() if personalised else None
-    shown = [of(message, campaign, reader, variant) for variant in message.variants]
-    return shown if personalised else [replace(preview, problem="") for preview in shown]
+    if not personalised:
+        return [replace(of(message, campaign, None, each), problem="") for each in message.variants]
+    shown = []
+    for variant in message.variants:
+        reader = readers.of(variant, message.variants, recipients).order_by("pk").first()
+        shown.append(of(message, campaign, reader, variant))
+    return shown
 
 
-def audience_in_words(audience: selection.Audience) -> str:
+def audience_in_words(audience: selection.Audience, everyone: str = "") -> str:
     def names(prefix: str) -> str:
         tags = Tag.objects.filter(pk__in=audience.get(f"{prefix}tags", []))
         rules = audience.get(f"{prefix}segments", [])
         return ", ".join([*map(str, tags), *(rule["name"] for rule in rules)])
 
-    words = _("Selected subscribers") if audience.get("selection") else _("All active subscribers")
+    words = everyone or _("All active subscribers")
+    if audience.get("selection"):
+        words = _("Selected subscribers")
     if included := names(""):
         words = f"{words}: {included}" if audience.get("selection") else included
     if excluded := names("excluded_"):

@@ -42,6 +42,7 @@ def add_file(
             media.check_file(file, new.kind)
             translations, buttons = list(campaign.translations.all()), list(campaign.buttons.all())
             versions.compose(campaign, translations, [*present, new], buttons)
+        new.position = present[-1].position if present else 0  # its id then puts it last
         new.save()
         edits.record(campaign, before, request.auth)
     return [*present, new]

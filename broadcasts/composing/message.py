@@ -1,6 +1,6 @@
 """A version's message, and the Bot API calls that bring it to one chat."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Self, TypedDict
@@ -45,6 +45,13 @@ class MediaFile(TypedDict):
     key: str  # the kind and a hash of the content
     path: str  # in the storage
     name: str
+
+
+def variant_among(variants: Collection[str], language: str) -> str:
+    """`pt-br` finds `pt`, and then the main message."""
+    while language and language not in variants:
+        language = language.rpartition("-")[0]
+    return language
 
 
 @dataclass(frozen=True)
@@ -94,9 +101,7 @@ class Message:
         return limits.CAPTION_LENGTH if self.media or self.copy_of else limits.TEXT_LENGTH
 
     def variant_for(self, language: str) -> str:
-        while language and language not in self.variants:
-            language = language.rpartition("-")[0]
-        return language
+        return variant_among(self.variants, language)
 
     def render(
         self, variant: str, values: personalising.Values, meter: metering.Meter | None = None

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from broadcasts.botapi import limits
-from broadcasts.composing import links, metering, personalising
+from broadcasts.composing import links, metering, personalising, readers
 from broadcasts.composing.message import Message
 from subscribers import segments
 from subscribers.errors import Refusal
@@ -65,11 +65,7 @@ def _missing_values(message: Message, recipients: QuerySet[Subscriber]) -> Count
         names = sorted(personalising.required_variables(variant["text"]) - {"chat_id"})
         if not names:
             continue
-        readers = recipients.filter(segments.speaks(language)) if language else recipients
-        for other in message.variants:
-            if other and other != language and (not language or other.startswith(f"{language}-")):
-                readers = readers.exclude(segments.speaks(other))
-        counts = readers.aggregate(
+        counts = readers.of(language, message.variants, recipients).aggregate(
             **{f"n{n}": Count("pk", filter=_lacks(name)) for n, name in enumerate(names)}
         )
         missing += Counter({name: counts[f"n{n}"] for n, name in enumerate(names)})

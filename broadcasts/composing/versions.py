@@ -24,7 +24,7 @@ from broadcasts.composing.remembering import remembered
 from broadcasts.models import Attachment, Button, Campaign, Rules, Translation, Version
 from subscribers import attributes, languages, segments
 from subscribers.errors import Refusal
-from subscribers.models import Bot
+from subscribers.models import Bot, Segment, Tag
 
 MOST_CHARACTERS = 200_000
 MOST_BUTTON_CHARACTERS = 500_000
@@ -73,12 +73,23 @@ def store(version: Version) -> Version:
 
 
 def audience_of(campaign: Campaign) -> Json:
+    chosen = {name: getattr(campaign, name).all() for name in Campaign.AUDIENCE}
+    return audience_from(campaign.selection, **chosen)
+
+
+def audience_from(
+    selection: Json,
+    tags: Iterable[Tag] = (),
+    segments: Iterable[Segment] = (),
+    excluded_tags: Iterable[Tag] = (),
+    excluded_segments: Iterable[Segment] = (),
+) -> Json:
     parts = {
-        "tags": sorted(tag.pk for tag in campaign.tags.all()),
-        "segments": [segment.rule for segment in campaign.segments.all()],
-        "excluded_tags": sorted(tag.pk for tag in campaign.excluded_tags.all()),
-        "excluded_segments": [segment.rule for segment in campaign.excluded_segments.all()],
-        "selection": campaign.selection,
+        "tags": sorted(tag.pk for tag in tags),
+        "segments": [segment.rule for segment in segments],
+        "excluded_tags": sorted(tag.pk for tag in excluded_tags),
+        "excluded_segments": [segment.rule for segment in excluded_segments],
+        "selection": selection,
     }
     return {name: part for name, part in parts.items() if part}
 
@@ -98,7 +109,8 @@ def compose(
     for button in all_buttons:
         by_language.setdefault(languages.code(button.language), []).append(button)
     if untranslated := sorted(by_language.keys() - texts.keys()):
-        raise Refusal(_("There are buttons for “%s”, but no such translation.") % untranslated[0])
+        words = _("There are buttons for “%s”, but no such translation.")
+        raise Refusal(words % languages.name(untranslated[0]))
     _check_button_size(by_language.get(language, by_language[""]) for language in texts)
     media.check_album(
         [item.kind for item in attachments], bool(all_buttons) or campaign.unsubscribe_button
@@ -215,4 +227,4 @@ def _naming(language: str) -> Iterator[None]:
     try:
         yield
     except Refusal as problem:
-        raise Refusal(f"{language}: {problem}" if language else problem) from None
+        raise Refusal(f"{languages.name(language)}: {problem}" if language else problem) from None

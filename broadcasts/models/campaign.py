@@ -90,12 +90,7 @@ class Campaign(models.Model):
 
 class Translation(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="translations")
-    language = models.CharField(
-        _("language"),
-        max_length=20,
-        validators=[_language_code],
-        help_text=_("A code such as de. Subscribers with pt-br also get pt."),
-    )
+    language = models.CharField(_("language"), max_length=20, validators=[_language_code])
     text = models.TextField(_("message"))
 
     class Meta:
@@ -128,12 +123,13 @@ class Attachment(models.Model):
     kind = models.CharField(_("send as"), max_length=10, choices=Kind, blank=True)
     file_name = models.CharField(max_length=255, editable=False)
     sha256 = models.CharField(max_length=64, editable=False)
+    position = models.PositiveSmallIntegerField(_("position"), blank=True, default=0, db_default=0)
 
     class Meta:
         verbose_name = _("file")
         verbose_name_plural = _("photos, videos and files")
         default_permissions = ()
-        ordering = ["id"]
+        ordering = ["position", "id"]
 
     def __str__(self) -> str:
         return self.file_name
@@ -155,7 +151,7 @@ class Button(models.Model):
         max_length=20,
         blank=True,
         validators=[_language_code],
-        help_text=_("A translation with no buttons of its own gets those without a language."),
+        help_text=_("A translation with no buttons of its own gets the main message's."),
     )
 
     class Meta:

@@ -15,7 +15,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
 from broadcasts.composing.message import MediaFile, Message
 from broadcasts.models import Attachment, Button, Campaign, Version
-from subscribers import segments
+from subscribers import languages, segments
 from subscribers.models import Bot, ChatType, Status
 from subscribers.selection import Audience, Selection
 
@@ -74,7 +74,7 @@ def label(name: str, model: type[Model] = Campaign) -> str:
         "when": _("When"),
         "zone": _("Time zone"),
     }.get(field) or str(capfirst(getattr(model._meta.get_field(field), "verbose_name", field)))
-    return f"{words} ({language})" if language else words
+    return f"{words} ({languages.name(language)})" if language else words
 
 
 def value(stored: object) -> str:

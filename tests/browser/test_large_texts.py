@@ -22,7 +22,7 @@ def test_a_huge_paste_stays_in_the_editor_with_its_error(open_as, bot):
     page.goto(address(campaign))
     expect(page.locator("#preview")).to_contain_text("Hello")
 
-    page.locator("trix-editor").evaluate(PASTE, huge)
+    page.locator(".tc-rich").evaluate(PASTE, huge)
     page.get_by_role("button", name="Save", exact=True).click()
 
     expect(page.locator("#preview")).to_contain_text("far longer than Telegram allows")

@@ -4,7 +4,9 @@ from django import forms
 from django.forms.renderers import BaseRenderer
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
+_GROUP = '<div id="{}" data-checkboxes data-search="{}" data-no-match="{}">{}</div>'
 _OPTION = (
     '<div><label for="{0}_{1}"><input type="checkbox" name="{2}" value="{3}" id="{0}_{1}"{4}{5}>'
     " {6}</label></div>"
@@ -13,6 +15,9 @@ _OPTION = (
 
 class Checkboxes(forms.CheckboxSelectMultiple):
     """Django's own includes three templates for each option, which is slow with many tags."""
+
+    class Media:
+        js = [forms.Script("telecast/checkboxes.js", type="module")]
 
     def render(
         self,
@@ -27,4 +32,5 @@ class Checkboxes(forms.CheckboxSelectMultiple):
             (group, n, name, key, " checked" if str(key) in chosen else "", disabled, label)
             for n, (key, label) in enumerate(self.choices)
         )
-        return format_html('<div id="{}">{}</div>', group, format_html_join("", _OPTION, options))
+        listed = format_html_join("", _OPTION, options)
+        return format_html(_GROUP, group, _("Search"), _("Nothing matches."), listed)

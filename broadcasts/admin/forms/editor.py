@@ -1,3 +1,5 @@
+"""The rich-text editor, and how a form takes a message's text from it."""
+
 from typing import Any
 
 from django import forms
@@ -5,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.composing import markup
 from subscribers import attributes
+from subscribers.errors import Refusal
 from subscribers.models import Bot
 
 
@@ -14,7 +17,8 @@ class Editor(forms.Textarea):
     template_name = "telecast/editor.html"
 
     class Media:
-        js = ["unfold/forms/js/trix/trix.js", "telecast/editor.js"]
+        css = {"all": ["telecast/editor.css"]}
+        js = [forms.Script("telecast/editor.js", type="module")]
 
     def __init__(self, bot: Bot, lists_attributes: bool = True) -> None:
         """Of several on a page only the first need list attributes: editor.js copies its list."""
@@ -24,19 +28,41 @@ class Editor(forms.Textarea):
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, object]:
         formats = [
-            ("bold", "format_bold", _("Bold"), "b"),
-            ("italic", "format_italic", _("Italic"), "i"),
-            ("underline", "format_underlined", _("Underline"), "u"),
-            ("strike", "strikethrough_s", _("Strike through"), ""),
-            ("spoiler", "visibility_off", _("Spoiler"), ""),
-            ("monospace", "code", _("Code"), ""),
-            ("quote", "format_quote", _("Quote"), ""),
+            ("bold", "format_bold", _("Bold")),
+            ("italic", "format_italic", _("Italic")),
+            ("underline", "format_underlined", _("Underline")),
+            ("strike", "strikethrough_s", _("Strike through")),
+            ("spoiler", "visibility_off", _("Spoiler")),
+            ("code", "code", _("Code")),
+            ("link", "link", _("Link")),
+            ("quote", "format_quote", _("Quote")),
+            ("expandable", "unfold_more", _("Folded quote")),
+            ("pre", "code_blocks", _("Block of code")),
         ]
         fields = [
-            (_("First name"), '{{ first_name | default: "' + _("friend") + '" }}'),
-            (_("Last name"), "{{ last_name }}"),
-            (_("Username"), "{{ username }}"),
-            *((name, "{{ " + name + ' | default: "" }}') for name in self._attributes),
-            (_("Condition"), '{% if language == "de" %}Hallo{% else %}Hello{% endif %}'),
+            ("first_name", _("First name"), '{{ first_name | default: "' + _("friend") + '" }}'),
+            ("last_name", _("Last name"), "{{ last_name }}"),
+            ("username", _("Username"), "{{ username }}"),
+            *((name, name, "{{ " + name + " }}") for name in self._attributes),
+            ("", _("Condition"), '{% if language == "de" %}Hallo{% else %}Hello{% endif %}'),
         ]
-        return super().get_context(name, value, attrs) | {"formats": formats, "fields": fields}
+        words = {"formats": formats, "fields": fields, "fallback_words": _("or “%s”")}
+        return super().get_context(name, value, attrs) | words
+
+
+class MessageField(forms.CharField):
+    """Keeps the spaces that Telegram keeps, such as those that indent a Chinese paragraph."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options | {"strip": False})
+
+    def to_python(self, value: object) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n").strip(" \n\t")
+
+
+def tidied(text: str) -> str:
+    """A faulty text is kept as a draft, so that nothing typed is lost. It cannot be sent."""
+    try:
+        return markup.normalise(text)
+    except Refusal:
+        return text

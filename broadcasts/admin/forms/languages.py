@@ -49,6 +49,26 @@ class LanguageSelect(forms.Widget):
         return format_html("<select{}>{}{}</select>", attributes, empty, listed)
 
 
+class ChosenLanguageSelect(forms.Widget):
+    """Lists only the chosen language. The page's script adds those of the message."""
+
+    def __init__(self, empty_label: Label) -> None:
+        super().__init__()
+        self.empty_label = empty_label
+
+    def render(
+        self,
+        name: str,
+        value: object,
+        attrs: Mapping[str, object] | None = None,
+        renderer: BaseRenderer | None = None,
+    ) -> SafeString:
+        choices = [("", self.empty_label)]
+        if value:
+            choices.append((str(value), languages.name(str(value))))
+        return forms.Select(choices=choices).render(name, value, dict(attrs or {}), renderer)
+
+
 class LanguageField(forms.CharField):
     """Gives a code. `in_use` are subscribers' codes, which are listed first.
 

@@ -1,150 +1,198 @@
-// Turns each .tc-editor's text area, which holds Telegram's HTML, into a Trix editor.
-(() => {
-  const style = (element) => element.ownerDocument.defaultView.getComputedStyle(element);
-  const decorated = (line) => (element) =>
-    element.tagName !== "A" && !element.closest("a") && style(element).textDecorationLine.includes(line);
-  Object.assign(Trix.config.textAttributes, {
-    underline: { tagName: "u", inheritable: true, parser: decorated("underline") },
-    strike: { tagName: "s", inheritable: true, parser: decorated("line-through") },
-    spoiler: { tagName: "tg-spoiler", inheritable: true },
-    monospace: { tagName: "code", inheritable: true },
-  });
-  Trix.config.toolbar.getDefaultHTML = () => "";
-  document.addEventListener("trix-file-accept", (event) => event.preventDefault());
-  document.addEventListener("trix-attachment-add", (event) => event.attachment.remove());
+// Turns each .tc-editor's text area into a rich-text editor. The text area stays the form's field,
+// with Telegram's HTML. It is rewritten only by an edit, so a text that is left alone stays as it is.
+import { clipboardProps } from "./editor/clipboard.js";
+import { chipView, typedLiquid } from "./editor/fields.js";
+import { FORMATS, keys } from "./editor/formats.js";
+import { history, keymap, model, state as states, view as views } from "./editor/library.js";
+import { closePanels, editField, editLink } from "./editor/panels.js";
+import { Unreadable, inlineNodes, read } from "./editor/reading.js";
+import { schema } from "./editor/schema.js";
+import { escape, write } from "./editor/writing.js";
 
-  const KNOWN_TAG = /<\/?(b|i|u|s|code|pre|blockquote|tg-spoiler|a|a href="(https?|tg):[^"{]*")>/g;
-  const LIQUID = /\{\{[^{}]*\}\}|\{%[^{}]*%\}/g;
-  const MOST_RICH = 50_000; // characters; Trix would freeze the page for minutes on far more
-  const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+const MOST_RICH = 50_000; // characters; far more would make each key slow
 
-  // Anything else, such as a custom emoji, would be lost in the rich editor.
-  const fitsEditor = (html) => html.length <= MOST_RICH && !/<|&#123;/.test(html.replace(LIQUID, "").replace(KNOWN_TAG, ""));
-
-  // Trix keeps no runs of spaces, and gives a block its own line.
-  const toEditor = (html) =>
-    html
-      .replace(LIQUID, escaped)
-      .replace(/\n?(<(blockquote|pre)>)/g, "$1")
-      .replace(/(<\/(blockquote|pre)>)\n?/g, "$1")
-      .replace(/(?<=^|[ \n]) /g, "&nbsp;")
-      .replaceAll("\n", "<br>");
-
-  const fromEditor = (html) =>
-    html
-      .replaceAll("&nbsp;", " ")
-      .replace(/<(blockquote|pre)>/g, "<div>$&")
-      .replace(/<\/(blockquote|pre)>/g, "$&</div>");
-
-  function enhance(box) {
-    const area = box.querySelector("textarea");
-    const toggle = box.querySelector("[data-source]");
-    const formats = [...box.querySelectorAll("[data-format]")];
-    const link = box.querySelector("[data-link]");
-    const rich = document.createElement("trix-editor");
-    let loading = true;
-
-    function showSource(wanted) {
-      [area.hidden, rich.hidden] = [!wanted, wanted];
-      toggle.setAttribute("aria-pressed", wanted);
-      for (const button of [...formats, link]) button.disabled = wanted;
-      if (wanted) return;
-      loading = true;
-      rich.editor.loadHTML(toEditor(area.value));
-      loading = false;
-    }
-
-    function flip(format) {
-      const verb = rich.editor.attributeIsActive(format) ? "deactivateAttribute" : "activateAttribute";
-      rich.editor.recordUndoEntry(format);
-      rich.editor[verb](format);
-      rich.focus();
-      markActive();
-    }
-
-    function markActive() {
-      for (const button of formats) {
-        button.setAttribute("aria-pressed", rich.editor.attributeIsActive(button.dataset.format));
-      }
-    }
-
-    function editLink() {
-      const range = rich.editor.getSelectedRange();
-      const current = rich.editor.getDocument().getCommonAttributesAtRange(range).href;
-      const typed = prompt(link.dataset.link, current ?? "https://")?.trim();
-      rich.editor.setSelectedRange(range);
-      if (typed === "") rich.editor.deactivateAttribute("href");
-      if (!typed) return;
-      if (range[0] === range[1]) {
-        rich.editor.insertString(typed);
-        rich.editor.setSelectedRange([range[0], range[0] + typed.length]);
-      }
-      rich.editor.activateAttribute("href", /^\w+:/.test(typed) ? typed : `https://${typed}`);
-    }
-
-    function insert(text) {
-      if (area.hidden) rich.editor.insertString(text);
-      else area.setRangeText(text, area.selectionStart, area.selectionEnd, "end");
-      (area.hidden ? rich : area).focus();
-    }
-
-    function pasteAsSource(event) {
-      const text = event.clipboardData.getData("text/plain");
-      if (!area.hidden || text.length <= MOST_RICH) return;
-      event.preventDefault();
-      event.stopPropagation();
-      showSource(true);
-      area.value += escaped(text);
-      area.dispatchEvent(new Event("input", { bubbles: true }));
-    }
-
-    // Such a text is not submitted, so that it stays here however large it is.
-    function checkSize() {
-      const isTooLong = !area.closest(".tc-part[hidden]") && new Blob([area.value]).size > area.dataset.mostTextBytes;
-      area.setCustomValidity(isTooLong ? area.dataset.tooLong : "");
-      if (isTooLong) showSource(true);
-    }
-
-    function holdBack(event) {
-      if (!area.validity.customError) return;
-      event.preventDefault();
-      event.stopImmediatePropagation();
-      area.reportValidity();
-    }
-
-    area.form.addEventListener("submit", holdBack, { capture: true });
-    box.addEventListener("paste", pasteAsSource, { capture: true });
-    area.addEventListener("input", checkSize);
-    rich.addEventListener("trix-initialize", () => showSource(!fitsEditor(area.value)), { once: true });
-    rich.addEventListener("trix-change", () => {
-      if (loading || !area.hidden) return;
-      area.value = fromEditor(rich.value);
-      area.dispatchEvent(new Event("input", { bubbles: true }));
-    });
-    rich.addEventListener("trix-selection-change", markActive);
-    rich.addEventListener("keydown", (event) => {
-      const button = (event.ctrlKey || event.metaKey) && formats.find((b) => b.dataset.key === event.key);
-      if (!button) return;
-      event.preventDefault();
-      flip(button.dataset.format);
-    });
-    for (const button of formats) button.addEventListener("click", () => flip(button.dataset.format));
-    for (const button of [...formats, link]) button.addEventListener("mousedown", (e) => e.preventDefault());
-    link.addEventListener("click", editLink);
-    toggle.addEventListener("click", () => showSource(area.hidden || area.value.length > MOST_RICH));
-    const fields = document.querySelector(".tc-editor [data-insert]");
-    if (!box.contains(fields)) box.querySelector("[data-insert]").innerHTML = fields.innerHTML;
-    box.querySelector("[data-insert]").addEventListener("change", ({ target }) => {
-      insert(target.value);
-      target.value = "";
-      area.dispatchEvent(new Event("input", { bubbles: true }));
-    });
-
-    rich.setAttribute("aria-label", area.labels[0]?.textContent ?? "");
-    rich.contentEditable = !area.matches(":disabled");
-    area.after(rich);
+class Editor {
+  constructor(box) {
+    this.box = box;
+    this.area = box.querySelector("textarea");
+    this.menu = box.querySelector("[data-insert]");
+    this.sourceButton = box.querySelector("[data-source]");
+    this.buttons = [...box.querySelectorAll("[data-format]")];
+    // Only the first editor of a page lists the fields, of which there can be hundreds.
+    const first = document.querySelector(".tc-editor [data-insert]");
+    if (first !== this.menu) this.menu.innerHTML = first.innerHTML;
+    this.view = this.makeView();
+    this.listen();
+    this.redraw();
   }
 
-  document.addEventListener("DOMContentLoaded", () => document.querySelectorAll(".tc-editor").forEach(enhance));
-  document.addEventListener("telecast:added", ({ target }) => target.querySelectorAll(".tc-editor").forEach(enhance));
-})();
+  makeView() {
+    const { box, area } = this;
+    const labelOf = (name) => this.menu.querySelector(`[data-name="${CSS.escape(name)}"]`)?.text ?? name;
+    const label = area.labels[0]?.textContent.trim() ?? "";
+    return new views.EditorView((element) => area.after(element), {
+      state: states.EditorState.create({ schema }),
+      attributes: { class: "tc-rich", role: "textbox", "aria-multiline": "true", "aria-label": label },
+      editable: () => !area.matches(":disabled"),
+      scrollMargin: 110, // the toolbar and the page's buttons lie over the text
+      scrollThreshold: 110,
+      nodeViews: { field: chipView(labelOf, box.dataset.fallback) },
+      dispatchTransaction: (transaction) => this.apply(transaction),
+      handleClickOn: (view, position, node, at) => view.editable && this.openField(node, at),
+      ...clipboardProps((lost) => this.showLost(lost)),
+    });
+  }
+
+  listen() {
+    const { box, area } = this;
+    for (const button of this.buttons) {
+      button.addEventListener("mousedown", (event) => event.preventDefault()); // keeps the selection
+      button.addEventListener("click", () => this.format(button.dataset.format));
+    }
+    this.sourceButton.addEventListener("click", () => this.toggleSource());
+    this.menu.addEventListener("change", () => this.insert());
+    box.querySelector("[data-lost] button").addEventListener("click", () => this.showLost(new Set()));
+    box.addEventListener("paste", (event) => this.pasteHugeText(event), { capture: true });
+    this.view.dom.addEventListener("focus", () => closePanels(box));
+    area.labels[0]?.addEventListener("click", () => area.hidden && this.view.focus());
+    area.form.addEventListener("submit", (event) => this.holdBack(event), { capture: true });
+    // Others also write to the field: a script that restores a form, and the browser after Back.
+    const follow = () => {
+      if (area.hidden && area.value !== this.drawn) this.redraw();
+      this.checkSize();
+    };
+    area.addEventListener("input", follow);
+    area.addEventListener("change", follow);
+    addEventListener("pageshow", () => setTimeout(follow));
+  }
+
+  // Shows the field's text, or its source if the editor cannot hold it. Tells which.
+  redraw() {
+    let doc = null;
+    try {
+      if (this.area.value.length <= MOST_RICH) doc = read(this.area.value);
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+    }
+    if (doc) {
+      const own = keymap.keymap({
+        Enter: ({ selection }) => this.openField(selection.node, selection.from),
+        "Mod-k": () => this.format("link"),
+      });
+      const plugins = [history.history(), own, keys, typedLiquid];
+      this.view.updateState(states.EditorState.create({ doc, plugins, selection: states.Selection.atEnd(doc) }));
+      this.drawn = this.area.value;
+    }
+    this.showSource(!doc);
+    return Boolean(doc);
+  }
+
+  apply(transaction) {
+    const state = this.view.state.apply(transaction);
+    this.view.updateState(state);
+    for (const button of this.buttons) button.setAttribute("aria-pressed", FORMATS[button.dataset.format].isActive(state));
+    if (!transaction.docChanged) return;
+    closePanels(this.box);
+    this.area.value = write(state.doc);
+    this.drawn = this.area.value;
+    this.announce();
+  }
+
+  announce() {
+    this.area.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  format(name) {
+    this.view.focus();
+    if (name === "link") editLink(this.box, this.view);
+    else FORMATS[name].toggle(this.view.state, this.view.dispatch);
+    return true;
+  }
+
+  openField(node, at) {
+    if (node?.type !== schema.nodes.field) return false;
+    editField(this.box, this.view, at);
+    return true;
+  }
+
+  insert() {
+    const { area, view } = this;
+    const liquid = this.menu.value;
+    this.menu.value = "";
+    if (area.hidden) {
+      const { storedMarks, selection, tr } = view.state;
+      const nodes = inlineNodes(liquid, storedMarks ?? selection.$from.marks());
+      view.dispatch(tr.replaceSelection(new model.Slice(model.Fragment.from(nodes), 0, 0)));
+      view.focus();
+    } else {
+      area.setRangeText(liquid, area.selectionStart, area.selectionEnd, "end");
+      area.focus();
+      this.announce();
+    }
+  }
+
+  showLost(lost) {
+    const note = this.box.querySelector("[data-lost]");
+    note.hidden = !lost.size;
+    for (const item of note.querySelectorAll("li")) item.hidden = !lost.has(item.dataset.kind);
+  }
+
+  showSource(wanted) {
+    [this.area.hidden, this.view.dom.hidden] = [!wanted, wanted];
+    this.sourceButton.setAttribute("aria-pressed", wanted);
+    for (const button of this.buttons) button.disabled = wanted;
+    this.box.querySelector("[data-only-source]").hidden = true;
+    closePanels(this.box);
+  }
+
+  async toggleSource() {
+    const { area } = this;
+    if (area.hidden) return this.showSource(true);
+    if (this.redraw()) return;
+    // People write HTML in many ways, and only the server knows them all.
+    const typed = area.value;
+    const body = new URLSearchParams({ text: typed, csrfmiddlewaretoken: area.form.elements.csrfmiddlewaretoken.value });
+    const request = fetch(this.box.dataset.tidy, { method: "POST", body, redirect: "error" });
+    const { text, problem } = await request.then((answer) => answer.json()).catch(() => ({}));
+    if (area.value !== typed) return;
+    area.value = text ?? typed;
+    this.announce();
+    if (this.redraw()) return;
+    const note = this.box.querySelector("[data-only-source]");
+    [note.hidden, note.lastElementChild.textContent] = [false, problem ?? ""];
+  }
+
+  pasteHugeText(event) {
+    const text = event.clipboardData.getData("text/plain");
+    if (!this.area.hidden || text.length <= MOST_RICH) return;
+    event.preventDefault();
+    event.stopPropagation();
+    this.showSource(true);
+    this.area.value += escape(text);
+    this.announce();
+  }
+
+  // Such a text is not submitted, so that it stays here however large it is.
+  checkSize() {
+    const { area } = this;
+    const isTooLong = !area.closest(".tc-part[hidden]") && new Blob([area.value]).size > area.dataset.mostTextBytes;
+    area.setCustomValidity(isTooLong ? area.dataset.tooLong : "");
+    if (isTooLong) this.showSource(true);
+  }
+
+  holdBack(event) {
+    if (!this.area.validity.customError) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    this.area.reportValidity();
+  }
+}
+
+function enhance(root) {
+  for (const box of root.querySelectorAll(".tc-editor")) {
+    if (!box.querySelector(".tc-rich")) new Editor(box);
+  }
+}
+
+enhance(document);
+document.addEventListener("telecast:added", ({ target }) => enhance(target));

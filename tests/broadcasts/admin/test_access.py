@@ -20,7 +20,8 @@ RULES = {
     "Viewer": """
         bot: changelist change; subscriber: changelist change changes growth; tag: changelist change
         segment: changelist change preview; signuplink: changelist change
-        campaign: changelist change preview photo; schedule: changelist change preview agenda
+        campaign: changelist change preview tidy photo
+        schedule: changelist change preview agenda
         run: changelist change; delivery: changelist change
         approval: changelist change file""",
     "Editor": """
@@ -59,7 +60,7 @@ DJANGOS_OWN = {
 OPENED = {
     (model, name): 405
     for model, names in {
-        "campaign": "preview archive request_approval",
+        "campaign": "preview tidy archive request_approval",
         "import": "start",
         "run": "pause resume retry",
         "schedule": "preview pause resume skip unskip",

@@ -1,0 +1,105 @@
+"""The rows of a message's form: its translations, files and buttons."""
+
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.admin.forms.base import as_validation_error
+from broadcasts.admin.forms.editor import Editor, MessageField, tidied
+from broadcasts.admin.forms.languages import ChosenLanguageSelect, LanguageField
+from broadcasts.composing import media
+from broadcasts.models import Attachment, Button, Translation
+from subscribers.models import Bot
+
+
+class FaithfulForm(forms.ModelForm):
+    """A text that nobody has changed stays as it is stored, even if a program wrote it untidily."""
+
+    def get_initial_for_field(self, field: forms.Field, field_name: str) -> object:
+        stored = super().get_initial_for_field(field, field_name)
+        return tidied(stored or "") if isinstance(field, MessageField) else stored
+
+    def clean(self) -> None:
+        super().clean()
+        for name, value in self.cleaned_data.items():
+            field = self.fields[name]
+            is_text = isinstance(field, forms.CharField) and name in self.initial
+            if is_text and value == field.to_python(self[name].initial):
+                self.cleaned_data[name] = self.initial[name]
+
+
+class PartForm(FaithfulForm):
+    def __init__(self, *args: Any, bot: Bot, tidies: bool = True, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+        self.bot, self.tidies = bot, tidies
+
+    @property
+    def is_removed(self) -> bool:
+        return bool(self.data.get(self.add_prefix("DELETE")))
+
+
+class TranslationForm(PartForm):
+    MOST = 100
+
+    class Meta:
+        model = Translation
+        fields = ["language", "text"]
+        field_classes = {"text": MessageField}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["text"].widget = Editor(self.bot, lists_attributes=False)
+        self.fields["language"] = LanguageField(
+            label=_("Language"),
+            empty_label=_("Choose a language"),
+            stored=self.initial.get("language", ""),
+        )
+
+    def clean_text(self) -> str:
+        text = self.cleaned_data["text"]
+        return tidied(text) if self.tidies and not self.is_removed else text
+
+
+class ButtonForm(PartForm):
+    MOST = 500
+
+    class Meta:
+        model = Button
+        fields = ["label", "value", "kind", "row", "language"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # It need not be a known language, because it must be a translation's.
+        self.fields["language"].widget = ChosenLanguageSelect(_("The main message"))
+
+
+class AttachmentForm(PartForm):
+    MOST = 20
+
+    class Meta:
+        model = Attachment
+        fields = ["file", "kind", "position"]
+        widgets = {"file": forms.FileInput, "position": forms.HiddenInput}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        kind: Any = self.fields["kind"]
+        kind.choices = [("", _("Choose for me")), *Attachment.Kind.choices]
+
+    def clean_position(self) -> int:
+        position = self.cleaned_data["position"]
+        return self.instance.position if position is None else position
+
+    def clean(self) -> None:
+        super().clean()
+        data, attachment = self.cleaned_data, self.instance
+        if not (file := data.get("file")) or not {"file", "kind"} & set(self.changed_data):
+            return
+        if isinstance(file, UploadedFile):
+            attachment.file_name, attachment.sha256 = file.name, media.digest(file)
+        data["kind"] = data.get("kind") or media.guess_kind(attachment.file_name)
+        with as_validation_error():
+            media.check_file(file, data["kind"])

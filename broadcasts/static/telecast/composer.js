@@ -1,0 +1,10 @@
+// The page on which a message is written: its rows, its files and its live preview.
+import "./composer/files.js";
+import "./composer/languages.js";
+import "./composer/preview.js";
+import { form } from "./composer/rows.js";
+
+let isEdited = false;
+form.addEventListener("input", ({ target }) => (isEdited ||= target === form || target.form === form));
+form.addEventListener("submit", () => (isEdited = false));
+addEventListener("beforeunload", (event) => isEdited && event.preventDefault());

@@ -1,0 +1,99 @@
+// Asks the server what the form would send and to how many, and fills the page's slots with that.
+import { attachedFiles, hasOwnFiles, pictureOf } from "./files.js";
+import { previewed } from "./languages.js";
+import { form, input } from "./rows.js";
+
+const preview = document.querySelector("#preview");
+const reader = document.querySelector("[name=reader]");
+const COUNTED = /^((excluded_)?(tags|segments)|translations-\d+-(language|DELETE))$/;
+const requests = {};
+let timer, counted;
+
+// Not FormData: that leaves out the disabled fields of a form that is only viewed.
+function formFields() {
+  const isPosted = (field) => field.name && field.type !== "file" && (field.type !== "checkbox" || field.checked);
+  return [...form.elements].filter(isPosted).map(({ name, value }) => [name, value]);
+}
+
+// Gives the answer's templates, or nothing if it failed or a later request has taken its place.
+async function ask(kind, fields) {
+  requests[kind]?.abort();
+  const { signal } = (requests[kind] = new AbortController());
+  const address = new URL(preview.dataset.address, location);
+  address.searchParams.set(kind, "");
+  const request = fetch(address, { method: "POST", body: new URLSearchParams(fields), signal, redirect: "manual" });
+  const html = await request.then((answer) => answer.ok && answer.text()).catch(() => null);
+  if (signal.aborted) return null;
+  document.querySelector("#preview-failed").hidden = Boolean(html);
+  return html ? [...new DOMParser().parseFromString(html, "text/html").querySelectorAll("template")] : null;
+}
+
+// A slot that has not changed is left alone, or a screen reader would read it out again.
+function fill(slots, templates) {
+  for (const slot of document.querySelectorAll(slots)) {
+    const html = templates.find(({ dataset }) => dataset.fills === slot.dataset.slot)?.innerHTML.trim() ?? "";
+    if (slot.innerHTML !== html) slot.innerHTML = html;
+  }
+}
+
+async function count(fields) {
+  const wanted = JSON.stringify(fields.filter(([name]) => COUNTED.test(name)));
+  if (wanted === counted) return;
+  counted = wanted;
+  const templates = await ask("count", fields);
+  if (templates) fill("[data-slot^='count:']", templates);
+  else if (counted === wanted) counted = null;
+}
+
+async function show(fields) {
+  const files = attachedFiles();
+  const described = files.flatMap(({ name, kind }) => [["file_name", name], ["file_kind", kind]]);
+  const templates = await ask("show", [...fields, ...described, ["reader", reader.value], ["variant", previewed.value]]);
+  if (!templates) return;
+  fill("[data-slot]:not([data-slot^='count:'])", templates);
+  if (reader.value.trim()) previewed.value = templates[0].dataset.variant;
+  if (hasOwnFiles) preview.querySelector(".tc-media")?.replaceChildren(...files.map(pictureOf));
+}
+
+function refresh() {
+  const tooLong = [...form.querySelectorAll(".tc-editor textarea")].find((area) => area.validity.customError);
+  if (!tooLong) {
+    const fields = formFields();
+    return Promise.all([show(fields), count(fields)]);
+  }
+  for (const slot of document.querySelectorAll("#preview, [data-slot=problem]")) {
+    const note = { className: "tc-note is-bad", textContent: tooLong.validationMessage };
+    slot.replaceChildren(Object.assign(document.createElement("p"), note));
+  }
+}
+
+function refreshSoon() {
+  requests.show?.abort();
+  clearTimeout(timer);
+  timer = setTimeout(refresh, 250);
+}
+
+// The preview follows the text that is being written, unless it was asked to show one person.
+function follow({ target }) {
+  const row = target.closest("[data-formset=translations] > .tc-part");
+  if (reader.value.trim() || !(row || target.closest(".tc-editor"))) return;
+  const language = row && !row.hidden ? input(row, "language").value : "";
+  if (language === previewed.value) return;
+  previewed.value = language;
+  refreshSoon();
+}
+
+// A test is the message that the preview shows.
+function nameReader({ submitter }) {
+  if (submitter?.name !== "_test") return;
+  for (const { name, value } of [reader, previewed]) {
+    form.querySelector(`[name=${name}]`)?.remove();
+    form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
+  }
+}
+
+for (const name of ["focusin", "input"]) form.addEventListener(name, follow);
+form.addEventListener("submit", nameReader);
+previewed.addEventListener("input", () => (reader.value = ""));
+document.addEventListener("input", refreshSoon);
+refresh();

@@ -1,0 +1,37 @@
+// Adds and removes the rows of Django's formsets.
+export const form = document.querySelector("#edit");
+export const rows = (name) => [...form.querySelectorAll(`[data-formset=${name}] > .tc-part:not([hidden])`)];
+export const input = (row, name) => row.querySelector(`[name="${row.dataset.prefix}-${name}"]`);
+export const announce = (element = form) => element.dispatchEvent(new Event("input", { bubbles: true }));
+
+export function addRow(formset) {
+  const total = form.elements[`${formset.dataset.formset}-TOTAL_FORMS`];
+  const template = formset.querySelector(":scope > template");
+  template.insertAdjacentHTML("beforebegin", template.innerHTML.replaceAll("__prefix__", total.value++));
+  const row = template.previousElementSibling;
+  row.dispatchEvent(new Event("telecast:added", { bubbles: true }));
+  return row;
+}
+
+function add(button) {
+  const row = addRow(button.closest("[data-formset]"));
+  const language = button.dataset.add;
+  if (language) input(row, "language").value = language;
+  announce();
+  row.querySelector(language ? ".tc-rich" : ".tc-field :is(input, select)").focus();
+}
+
+function remove(row) {
+  row.hidden = input(row, "DELETE").checked = true;
+  const file = input(row, "file");
+  if (file) file.value = ""; // or it would still be uploaded
+  row.parentElement.querySelector("[data-add], [data-choose]").focus();
+  announce(input(row, "text") ?? form);
+}
+
+// The second half of a double click would land on whatever has moved under the pointer.
+form.addEventListener("click", ({ target, detail: clicks }) => {
+  if (clicks > 1) return;
+  if (target.matches("[data-add]")) add(target);
+  if (target.matches("[data-remove]")) remove(target.closest(".tc-part"));
+});
