@@ -1,28 +1,27 @@
 """The conditions that a segment can hold, and how each becomes part of a query."""
 
+import calendar
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import reduce
 from operator import and_, or_
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Case, Exists, FloatField, OuterRef, Q, TextField, Value, When
-from django.db.models.fields.json import KeyTextTransform
-from django.db.models.functions import Cast, Coalesce, Now
-from django.db.models.lookups import Exact, GreaterThan, IContains, IExact, LessThan, Regex
+from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Now, Substr
+from django.db.models.lookups import Exact, GreaterThan, In, IsNull, LessThan, Range
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from subscribers import attributes, languages
+from subscribers import attributes, clock, languages, value_queries, values
 from subscribers.errors import Refusal
 from subscribers.labels import Label
-from subscribers.models import Bot, ChatType, Tagging
+from subscribers.models import Bot, ChatType, Subscriber, Tagging
 
 MOST_CONDITIONS = 30
 MOST_AUDIENCE_CONDITIONS = 300
 MOST_VALUE_LENGTH = 4096
-_NUMBER = r"^-?[0-9]{1,30}(\.[0-9]{1,30})?$"
 
 Condition = dict[str, str]  # field, operator, value and, for an attribute, name
 Options = list[tuple[str, str]]
@@ -33,6 +32,8 @@ class Operator:
     label: Label
     query: Callable[[Condition], Q]
     value: str = "text"  # the input it needs: text, number, days, date, choice or none
+    # What it makes of a subscriber's text, which is NULL where it cannot compare that.
+    reading: Callable[[Condition], Expression] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,30 @@ FIELDS: dict[str, Field] = {}
 def query(rule: dict[str, Any]) -> Q:
     parts = [FIELDS[c["field"]].operators[c["operator"]].query(c) for c in rule["conditions"]]
     return reduce(and_ if rule["match"] == "all" else or_, parts) if parts else Q(pk=None)
+
+
+class Incomparable(NamedTuple):
+    name: str
+    needs_number: bool  # or else a date
+    people: int
+    example: str
+
+
+def incomparable(conditions: list[Condition], among: QuerySet[Subscriber]) -> list[Incomparable]:
+    """Those whose value no condition on numbers or dates can ever match."""
+    found, looked_at = [], set()
+    for condition in conditions:
+        reading = FIELDS[condition["field"]].operators[condition["operator"]].reading
+        if not reading or (condition["name"], reading) in looked_at:
+            continue
+        looked_at.add((condition["name"], reading))
+        holders = among.exclude(Exact(_text(condition), "")).filter(
+            IsNull(reading(condition), True)
+        )
+        if people := holders.count():
+            example = holders.values_list(_text(condition), flat=True)[0]
+            found.append(Incomparable(condition["name"], reading is _number, people, example))
+    return found
 
 
 def has_any_tag(tag_ids: Iterable[int]) -> Q:
@@ -84,6 +109,8 @@ def _clean_condition(bot: Bot, given: dict[str, Any]) -> Condition:
     field = FIELDS[given["field"]]
     needs = field.operators[given["operator"]].value
     value = "" if needs == "none" else str(given["value"]).strip()
+    if needs == "number" and (number := values.number(value)) is not None:
+        value = repr(number).removesuffix(".0")
     fits = {
         "none": lambda: True,
         "text": lambda: value and value.isprintable(),
@@ -122,15 +149,39 @@ def _days_ago(condition: Condition) -> Any:
     return Now() - timedelta(days=int(condition["value"]))
 
 
-def _text(condition: Condition) -> Coalesce:
-    value = KeyTextTransform(condition["name"], "attributes")
-    return Coalesce(value, Value(""), output_field=TextField())
+def _text(condition: Condition) -> Expression:
+    return value_queries.attribute(condition["name"])
 
 
-def _number(condition: Condition) -> Case:
-    # PostgreSQL fails the whole query on one value that it cannot cast.
-    text = _text(condition)
-    return Case(When(Regex(text, _NUMBER), then=Cast(text, FloatField())))
+def _number(condition: Condition) -> Expression:
+    return value_queries.number(_text(condition))
+
+
+def _day(condition: Condition) -> Expression:
+    return value_queries.day(_text(condition))
+
+
+def _today() -> date:
+    return timezone.localdate(clock.now(), timezone.get_default_timezone())
+
+
+def _given_day(condition: Condition) -> str:
+    return date.fromisoformat(condition["value"]).isoformat()
+
+
+def _within(condition: Condition, direction: int) -> Q:
+    """From today to so many days ahead or back, both included."""
+    today = _today()
+    ends = sorted([today, today + timedelta(days=direction * int(condition["value"]))])
+    return Q(Range(_day(condition), [end.isoformat() for end in ends]))
+
+
+def _has_anniversary(condition: Condition) -> Q:
+    today = _today()
+    days = [f"{today:%m-%d}"]
+    if days == ["02-28"] and not calendar.isleap(today.year):
+        days.append("02-29")
+    return Q(In(Substr(_day(condition), len("YYYY-") + 1), days))
 
 
 FIELDS["tag"] = Field(
@@ -149,7 +200,9 @@ FIELDS["chat_type"] = Field(
     _is_or_not(lambda c: Q(chat_type=c["value"]), "choice"),
     lambda bot: [(value, str(label)) for value, label in ChatType.choices],
 )
-FIELDS["source"] = Field(_("Source"), _is_or_not(lambda c: Q(source__iexact=c["value"])))
+FIELDS["source"] = Field(
+    _("Source"), _is_or_not(lambda c: value_queries.same_letters(F("source"), c["value"]))
+)
 FIELDS["joined"] = Field(
     _("Joined"),
     {
@@ -166,14 +219,31 @@ FIELDS["joined"] = Field(
 FIELDS["attribute"] = Field(
     _("Attribute"),
     {
-        **_is_or_not(lambda c: Q(IExact(_text(c), c["value"]))),
-        "contains": Operator(_("contains"), lambda c: Q(IContains(_text(c), c["value"]))),
+        **_is_or_not(lambda c: value_queries.same(_text(c), c["value"])),
+        "contains": Operator(_("contains"), lambda c: value_queries.contains(_text(c), c["value"])),
         "above": Operator(
-            _("is more than"), lambda c: Q(GreaterThan(_number(c), float(c["value"]))), "number"
+            _("is more than"),
+            lambda c: Q(GreaterThan(_number(c), float(c["value"]))),
+            "number",
+            _number,
         ),
         "below": Operator(
-            _("is less than"), lambda c: Q(LessThan(_number(c), float(c["value"]))), "number"
+            _("is less than"),
+            lambda c: Q(LessThan(_number(c), float(c["value"]))),
+            "number",
+            _number,
         ),
+        "before": Operator(
+            _("is a date before"), lambda c: Q(LessThan(_day(c), _given_day(c))), "date", _day
+        ),
+        "after": Operator(
+            _("is a date after"), lambda c: Q(GreaterThan(_day(c), _given_day(c))), "date", _day
+        ),
+        "within": Operator(_("is within the last (days)"), lambda c: _within(c, -1), "days", _day),
+        "within_next": Operator(
+            _("is within the next (days)"), lambda c: _within(c, 1), "days", _day
+        ),
+        "anniversary": Operator(_("has its anniversary today"), _has_anniversary, "none", _day),
         "set": Operator(_("has a value"), lambda c: ~Q(Exact(_text(c), "")), "none"),
         "unset": Operator(_("has no value"), lambda c: Q(Exact(_text(c), "")), "none"),
     },

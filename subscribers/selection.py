@@ -4,10 +4,10 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, Value
-from django.db.models.functions import Coalesce, Lower
+from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
 
-from subscribers import segments
+from subscribers import segments, value_queries
 from subscribers.models import Status, Subscriber
 
 # What the subscriber list shows: any of bot, ids, search, status, tag, language, chat_type,
@@ -41,11 +41,11 @@ def search(text: str, prefix: str = "") -> Q:
     """Every word must be part of a name or username, or be the chat id."""
     query = Q()
     for word in text[:_MOST_SEARCHED].replace("\0", "").split()[:5]:
-        matches = Q()
-        # SQLite folds the case of ASCII only, so other scripts are also tried as names are written.
-        for spelling in {word} if word.isascii() else {word, word.lower(), word.capitalize()}:
-            folded = Lower(Value(spelling.removeprefix("@")))
-            matches |= Q(**{f"{prefix}searched_names__contains": folded})
+        names, wanted = f"{prefix}searched_names", word.removeprefix("@")
+        if wanted.isascii():
+            matches = Q(**{f"{names}__contains": wanted.lower()})
+        else:  # the database may have folded the stored names in ASCII only
+            matches = value_queries.contains(F(names), wanted)
         if word.removeprefix("-").isdecimal() and len(word) < 18:
             by_id = Q(**{f"{prefix}chat_id": int(word)})
             # A long number is no name, and an id alone is found without reading every row.

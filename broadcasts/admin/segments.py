@@ -14,7 +14,7 @@ from broadcasts.models import Approval
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, edits
 from subscribers import attributes, segments, selection
-from subscribers.models import Segment, Subscriber
+from subscribers.models import Segment, Status, Subscriber
 
 _VIEW_SUBSCRIBERS = "subscribers.view_subscriber"
 _SAMPLE_SIZE = 8
@@ -64,9 +64,14 @@ class SegmentAdmin(EditableAdmin):
         context: dict[str, object] = {"form": form}
         if form.is_valid():
             members = selection.recipients(bot.pk, {"segments": [form.instance.rule]})
-            context |= {"count": members.count(), "sample": members.order_by("pk")[:_SAMPLE_SIZE]}
+            everyone = selection.recipients(bot.pk, {})
+            context |= {
+                "count": members.count(),
+                "sample": members.order_by("pk")[:_SAMPLE_SIZE],
+                "incomparable": segments.incomparable(form.instance.conditions, everyone),
+            }
         return render(request, "telecast/parts/segment_preview.html", context)
 
 
 def _members(segment: Segment) -> str:
-    return address(Subscriber, bot=segment.bot_id, segment=segment.pk)
+    return address(Subscriber, bot=segment.bot_id, segment=segment.pk, status=Status.ACTIVE)

@@ -11,7 +11,7 @@ from liquid import BoundTemplate, Environment
 from liquid.exceptions import LiquidError
 
 from broadcasts.botapi import limits
-from broadcasts.composing import liquid_syntax, markup, metering
+from broadcasts.composing import comparing, liquid_syntax, markup, metering
 from broadcasts.composing.remembering import remembered
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
@@ -23,9 +23,8 @@ Values = dict[str, object]
 
 _PIECE = re.compile(rf'{liquid_syntax.PIECE}|<a href="|">')
 _ENDS_IN_HOST = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
+_FALLBACK = re.compile(r"""\|\s*default\s*:\s*(?!"\s*"|'\s*')\S""")
 _AFTER_HOST = re.compile(r"[/?#]")
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,9})?")
-_ORDER_COMPARISON = re.compile(r"\b([^\W\d]\w*)(\s*[<>]=?\s*-?\d)")
 
 
 def _as_text(value: object) -> str:
@@ -46,16 +45,16 @@ _liquid = Environment()
 _liquid.add_filter("as_text", _as_text)
 _liquid.add_filter("in_address", _in_address)
 _liquid.add_filter("in_host", _in_host)
+comparing.teach_sums(_liquid)
 
 
 @dataclass
 class _Compiled:
     template: BoundTemplate
-    compared: set[str]  # the fields that are compared with a number
 
     @cached_property
     def variables(self) -> set[str]:
-        return {name.removesuffix("__number") for name in self.template.global_variables()}
+        return set(self.template.global_variables())
 
 
 def values_of(subscriber: Subscriber | Recipient) -> Values:
@@ -68,10 +67,9 @@ def render(normal_html: str, values: Values, meter: metering.Meter | None = None
     """A caller that renders many times can add up the work in its `meter`."""
     if not _has_liquid(normal_html):
         return normal_html
-    compiled = _compile(normal_html)
-    numbers = {f"{name}__number": _number(values.get(name)) for name in compiled.compared}
+    template = _compile(normal_html).template
     try:
-        text = metering.render(compiled.template, values | numbers, meter or metering.Meter())
+        text = metering.render(template, values, meter or metering.Meter())
     except (LiquidError, ArithmeticError, ValueError, LookupError) as error:
         raise Refusal(_("The message cannot be filled in: %s.") % _describe(error)) from None
     return text.strip(" \n")
@@ -82,10 +80,10 @@ def variables(normal_html: str) -> set[str]:
 
 
 def required_variables(normal_html: str) -> set[str]:
-    """Those printed with no default, outside any condition that mentions them."""
+    """Those printed with no default or an empty one, outside any condition that mentions them."""
     printed = re.findall(r"\{\{-?\s*([^\W\d]\w*)((?:[^{}])*)\}\}", normal_html)
     guarded = set(re.findall(r"\w+", " ".join(re.findall(r"\{%[^{}]*%\}", normal_html))))
-    bare = {name for name, filters in printed if not re.search(r"\|\s*default", filters)}
+    bare = {name for name, filters in printed if not _FALLBACK.search(filters)}
     return bare - guarded
 
 
@@ -106,11 +104,6 @@ def check_length(rendered: str, limit: int) -> None:
         raise Refusal(_("The message is empty."))
 
 
-def _number(value: object) -> float:
-    # Values are text. One that is no number is neither more nor less than anything.
-    return float(str(value)) if _NUMBER.fullmatch(str(value)) else float("nan")
-
-
 def _has_liquid(normal_html: str) -> bool:
     return "{{" in normal_html or "{%" in normal_html
 
@@ -118,13 +111,8 @@ def _has_liquid(normal_html: str) -> bool:
 # Parsed code takes many times the memory of plain text.
 @remembered(lambda text: len(text) + 40 * liquid_syntax.code_size(text))
 def _compile(normal_html: str) -> _Compiled:
-    compared: set[str] = set()
     escape, last_end = "as_text", 0
     is_address_start = False
-
-    def as_number(match: re.Match[str]) -> str:
-        compared.add(match[1])
-        return f"{match[1]}__number{match[2]}"
 
     def rewrite(match: re.Match[str]) -> str:
         nonlocal escape, last_end, is_address_start
@@ -142,16 +130,17 @@ def _compile(normal_html: str) -> _Compiled:
             escape = "as_text"
             return piece
         if piece.startswith("{%"):
-            piece = re.sub(r"(==|!=|\bwhen)(\s*)(-?[\d.]+)(?=\s|-?%)", r'\1\2"\3"', piece)
-            return _ORDER_COMPARISON.sub(as_number, piece)
+            # As text, so that the code 007 keeps its zeros.
+            return re.sub(r"(==|!=|\bwhen)(\s*)(-?[\d.]+)(?=\s|-?%)", r'\1\2"\3"', piece)
         return re.sub(r"-?\}\}$", rf" | {chosen} \g<0>", piece)
 
     try:
         template = _liquid.from_string(_PIECE.sub(rewrite, normal_html))
     except LiquidError as error:
         raise Refusal(_("A field or condition is not understood: %s.") % _describe(error)) from None
+    comparing.prepare(template, never_flags=PROFILE)
     metering.prepare(template)
-    return _Compiled(template, compared)
+    return _Compiled(template)
 
 
 def _describe(error: Exception) -> str:

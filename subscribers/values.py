@@ -1,0 +1,110 @@
+"""The one reading of an attribute's text as a number, a day, or a yes or no.
+
+Messages call these functions, and so does SQLite for a segment. PostgreSQL cannot, so
+`value_queries` builds its SQL from the same patterns.
+"""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+
+class NumberForm(NamedTuple):
+    pattern: str
+    group_marks: str
+    decimal_mark: str
+
+
+def _grouped(group_marks: str, decimal_mark: str, groups: str = "{1,9}") -> NumberForm:
+    whole = f"[1-9][0-9]{{0,2}}(?:[{group_marks}][0-9]{{3}}){groups}"
+    pattern = f"^[-+]?{whole}(?:[{decimal_mark}][0-9]{{1,30}})?$"
+    return NumberForm(pattern, group_marks, decimal_mark)
+
+
+_SPACES = " \xa0\u202f'’"
+# The first that fits counts, so `1.200` is a little over one, and `1,200` is twelve hundred.
+NUMBER_FORMS = (
+    NumberForm(r"^[-+]?[0-9]{1,30}(?:[.][0-9]{1,30})?$", "", "."),
+    _grouped("," + _SPACES, "."),
+    NumberForm(r"^[-+]?[0-9]{1,30},[0-9]{1,30}$", "", ","),
+    _grouped("." + _SPACES, ","),
+)
+# Equal only as text: 007 is not 7, and a float would round an order's long number.
+CODE = r"^0[0-9]|[0-9]{16}"
+
+_YEAR, _MONTH, _DAY = "([12][0-9]{3})", "(0[1-9]|1[0-2])", "(0[1-9]|[12][0-9]|3[01])"
+_TIME = "(?:[T ][0-9][-0-9:.+ Z]*)?"
+# Each pattern, and how to write what it finds as YYYY-MM-DD.
+DAY_FORMS = (
+    (f"^{_YEAR}-{_MONTH}-{_DAY}{_TIME}$", r"\1-\2-\3"),
+    (f"^{_DAY}[.]{_MONTH}[.]{_YEAR}{_TIME}$", r"\3-\2-\1"),
+)
+
+YES = ("true", "yes", "1", "истина", "да", "真", "是")
+NO = ("false", "no", "0", "ложь", "нет", "假", "否")
+
+_NUMBER_FORMS = [(re.compile(form.pattern), form) for form in NUMBER_FORMS]
+_LAST_CASED_LETTER = 0x1E943
+
+
+def number(text: str) -> float | None:
+    for pattern, form in _NUMBER_FORMS:
+        if pattern.fullmatch(text):
+            for mark in form.group_marks:
+                text = text.replace(mark, "")
+            return float(text.replace(form.decimal_mark, "."))
+    return None
+
+
+def quantity(text: str) -> float | None:
+    """A number that is equal to itself however it is written, as a code is not."""
+    return None if re.search(CODE, text) else number(text)
+
+
+def day(text: str) -> str | None:
+    """As YYYY-MM-DD, which sorts as days do."""
+    for pattern, written in DAY_FORMS:
+        if found := re.fullmatch(pattern, text):
+            return found.expand(written)
+    return None
+
+
+def folded(text: str) -> str:
+    """Without letter case, in any script, and of the same length."""
+    return text.lower() if text.isascii() else "".join(map(_folded_letter, text))
+
+
+def spellings(text: str) -> tuple[str, ...]:
+    """The folded texts that say the same as this one."""
+    word = folded(text)
+    for words in (YES, NO):
+        if word in words:
+            return words
+    return (word,)
+
+
+def same(first: str, second: str) -> bool:
+    if folded(first) in spellings(second):
+        return True
+    return quantity(first) is not None and quantity(first) == quantity(second)
+
+
+def is_no(text: str) -> bool:
+    return same(text, "0")
+
+
+@cache
+def other_cases() -> dict[str, str]:
+    """For each folded letter, the other letters that fold to it."""
+    found: dict[str, str] = {}
+    for letter in map(chr, range(_LAST_CASED_LETTER + 1)):
+        if letter.upper() != letter.lower() and (plain := _folded_letter(letter)) != letter:
+            found[plain] = found.get(plain, "") + letter
+    return found
+
+
+@cache
+def _folded_letter(letter: str) -> str:
+    # By way of the capital, so that the Greek ς is σ, and the Turkish ı and İ are both i.
+    capital = letter.upper()
+    return (capital if len(capital) == 1 else letter).lower()[0]
