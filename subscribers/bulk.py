@@ -1,10 +1,10 @@
-"""Tags, untags or unsubscribes a selection of any size, a batch at a time."""
+"""Makes one change to a selection of any size, a batch at a time."""
 
 from collections.abc import Callable
 
-from subscribers import batches, consent, selection
+from subscribers import batches, consent, selection, tagging, undoing
 from subscribers.leases import leased
-from subscribers.models import BulkChange, Job, Route, Tagging
+from subscribers.models import BulkChange, Job, Route
 
 LEASE_SECONDS = 30
 
@@ -17,8 +17,10 @@ def work_on(job_id: int, should_stop: Callable[[], bool]) -> None:
         job = row.get()
         for ids in batches.of_ids(selection.selected(job.selection), after=job.cursor):
             with lease.step() as job:
-                _apply(job, ids)
-                row.update(cursor=ids[-1], done=job.done + len(ids))
+                done = _apply(job, ids)
+                row.update(
+                    cursor=ids[-1], done=job.done + done, kept_out=job.kept_out + len(ids) - done
+                )
             if should_stop():
                 break
             batches.let_others_write()
@@ -26,10 +28,17 @@ def work_on(job_id: int, should_stop: Callable[[], bool]) -> None:
             row.update(state=Job.State.DONE)
 
 
-def _apply(job: BulkChange, ids: list[int]) -> None:
+def _apply(job: BulkChange, ids: list[int]) -> int:
+    """Returns for how many it was done. The others' own choice stands in the way."""
+    cause = consent.Cause.now(Route.ADMIN, job.started_by_id)
+    if job.action == BulkChange.Action.UNDO_IMPORT:
+        return undoing.undo(job.selection["named_by_import"], ids, cause)
     if job.action == BulkChange.Action.UNSUBSCRIBE:
-        consent.unsubscribe_many(ids, consent.Cause.now(Route.ADMIN, job.started_by_id))
-    elif job.action == BulkChange.Action.TAG:
-        batches.insert(Tagging, [{"subscriber_id": pk, "tag_id": job.tag_id} for pk in ids])
-    else:
-        Tagging.objects.filter(subscriber__in=ids, tag=job.tag).delete()
+        consent.unsubscribe_many(ids, cause)
+        return len(ids)
+    assert job.tag_id
+    pairs = [(pk, job.tag_id) for pk in ids]
+    if job.action == BulkChange.Action.TAG:
+        return len(ids) - len(tagging.change(add=pairs))
+    tagging.change(remove=pairs)
+    return len(ids)

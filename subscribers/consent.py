@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db import transaction
 
-from subscribers import batches, clock
+from subscribers import batches, clock, tagging
 from subscribers.models import ConsentEvent, Reachability, Route, Subscriber, Tag
 
 Kind = ConsentEvent.Kind
-
-# Telegram's update ids only grow, except that they restart after an idle week.
-_IDS_COMPARABLE_WITHIN = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -21,21 +18,23 @@ class Cause:
     at: datetime
     update_id: int | None = None
     staff_id: int | None = None
+    import_id: int | None = None
 
     @classmethod
     def now(cls, route: Route, staff_id: int | None = None) -> "Cause":
         return cls(route, clock.now(), staff_id=staff_id)
 
     def precedes(self, event: ConsentEvent) -> bool:
-        both_updates = self.update_id is not None and event.update_id is not None
-        if both_updates and abs(self.at - event.at) < _IDS_COMPARABLE_WITHIN:
-            return (self.update_id or 0) < (event.update_id or 0)
-        # Telegram gives whole seconds, and what does not come from it is never late.
-        return self.update_id is not None and self.at < event.at.replace(microsecond=0)
+        return event.outranks(self.at, self.update_id)
 
 
+@transaction.atomic(savepoint=False)
 def subscribe(subscriber: Subscriber, cause: Cause) -> bool:
-    return _set(subscriber, "subscribed", True, Kind.SUBSCRIBED, cause)
+    holds = _set(subscriber, "subscribed", True, Kind.SUBSCRIBED, cause)
+    if not subscriber.joined_by:
+        subscriber.joined_at, subscriber.joined_by = cause.at, cause.route
+        subscriber.save(update_fields=["joined_at", "joined_by"])
+    return holds
 
 
 def unsubscribe(subscriber: Subscriber, cause: Cause) -> bool:
@@ -59,27 +58,42 @@ def choose_topic(subscriber: Subscriber, topic: Tag, wanted: bool, cause: Cause)
     Subscriber.objects.select_for_update(no_key=True).get(pk=subscriber.pk)
     differs = subscriber.tags.filter(pk=topic.pk).exists() != wanted
     kind = Kind.TOPIC_ON if wanted else Kind.TOPIC_OFF
-    if _record(subscriber, f"topic:{topic.pk}", kind, cause, topic.name, differs):
-        (subscriber.tags.add if wanted else subscriber.tags.remove)(topic)
+    if not _record(subscriber, tagging.subject_of(topic.pk), kind, cause, topic.name, differs):
+        return
+    if wanted:
+        tagging.change(add=[(subscriber.pk, topic.pk)])
+    else:
+        tagging.change(remove=[(subscriber.pk, topic.pk)])
 
 
 @transaction.atomic
 def unsubscribe_many(ids: Sequence[int], cause: Cause) -> None:
-    subscribed = Subscriber.objects.filter(pk__in=ids, subscribed=True)
-    record_many(list(subscribed.values_list("pk", flat=True)), Kind.UNSUBSCRIBED, cause)
-    subscribed.update(subscribed=False)
+    rows = Subscriber.objects.filter(pk__in=ids)
+    locked = rows.order_by("pk").select_for_update(no_key=True)
+    were_subscribed = dict(locked.values_list("pk", "subscribed"))
+    for changed in (True, False):
+        some = [pk for pk, was in were_subscribed.items() if was == changed]
+        record_many(some, Kind.UNSUBSCRIBED, cause, changed)
+    rows.filter(subscribed=True).update(subscribed=False)
 
 
-def record_many(ids: Sequence[int], kind: ConsentEvent.Kind, cause: Cause) -> None:
+def subject_of(kind: ConsentEvent.Kind) -> str:
+    return "subscribed" if kind == Kind.UNSUBSCRIBED else "reachability"
+
+
+def record_many(
+    ids: Sequence[int], kind: ConsentEvent.Kind, cause: Cause, changed: bool = True
+) -> None:
     """The history of an opt-out or block that the caller stores on the subscribers itself."""
     event = {
-        "subject": "subscribed" if kind is Kind.UNSUBSCRIBED else "reachability",
+        "subject": subject_of(kind),
         "kind": kind.value,
         "detail": "",
         "route": cause.route.value,
         "staff_id": cause.staff_id,
         "at": cause.at,
-        "changed": True,
+        "changed": changed,
+        "job_id": cause.import_id,
     }
     batches.insert(ConsentEvent, [{"subscriber_id": pk, **event} for pk in ids])
 

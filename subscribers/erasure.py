@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import TextField
-from django.db.models.functions import Cast
 
 from subscribers import clock, keys
-from subscribers.models import Bot, Erasure, Import, Job, RejectedRow, Subscriber
+from subscribers.importing import forgetting
+from subscribers.models import Bot, Erasure, Subscriber
 
 
 @transaction.atomic
@@ -18,12 +17,7 @@ def erase(subscriber: Subscriber) -> None:
     Erasure.objects.update_or_create(
         digest=_digest(bot, subscriber.chat_id), defaults={"at": clock.now()}
     )
-    rejected = RejectedRow.objects.filter(job__bot=bot).annotate(text=Cast("cells", TextField()))
-    for mark in filter(None, (str(subscriber.chat_id), subscriber.username)):
-        rejected.filter(text__icontains=mark).delete()
-    # One person cannot be cut out of a spreadsheet, so files that nobody is importing go whole.
-    for job in Import.objects.filter(bot=bot).exclude(file="").exclude(state__in=Job.BUSY):
-        job.forget_file()
+    forgetting.forget(subscriber)
     subscriber.delete()
 
 

@@ -2,6 +2,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from subscribers import batches
 from subscribers.models import Attribute, ChatType, Status, Subscriber, Tagging
@@ -16,7 +17,8 @@ def rows(subscribers: QuerySet[Subscriber], bot_id: int) -> Iterator[Row]:
     # An id tells a person from a group, but neither a channel nor a topic.
     has_special = subscribers.filter(Q(chat_type=ChatType.CHANNEL) | Q(topic_id__isnull=False))
     extra = ("chat_type", "topic_id") if has_special.exists() else ()
-    yield [*_PROFILE, "status", "tags", "source", *names, *extra]
+    yield [*_PROFILE, "status", "tags", "source", *names, *extra, "joined_at"]
+    zone = timezone.get_default_timezone()  # in which an import reads a time without one
     for ids in batches.of_ids(subscribers):
         tags = defaultdict(list)
         taggings = Tagging.objects.filter(subscriber__in=ids).order_by("tag__name")
@@ -30,4 +32,7 @@ def rows(subscribers: QuerySet[Subscriber], bot_id: int) -> Iterator[Row]:
                 row["source"],
                 *(row["attributes"].get(name) for name in names),
                 *(row[field] for field in extra),  # type: ignore[literal-required]
+                row["joined_at"].astimezone(zone).replace(microsecond=0)
+                if row["joined_by"]
+                else None,
             ]

@@ -17,7 +17,7 @@ from django.utils.translation import gettext_lazy as _
 from subscribers import attributes, clock, languages, value_queries, values
 from subscribers.errors import Refusal
 from subscribers.labels import Label
-from subscribers.models import Bot, ChatType, Subscriber, Tagging
+from subscribers.models import HAS_JOINED, Bot, ChatType, Subscriber, Tagging
 
 MOST_CONDITIONS = 30
 MOST_AUDIENCE_CONDITIONS = 300
@@ -149,6 +149,10 @@ def _days_ago(condition: Condition) -> Any:
     return Now() - timedelta(days=int(condition["value"]))
 
 
+def _joined(**bounds: object) -> Q:
+    return HAS_JOINED & Q(**{f"joined_at__{lookup}": bound for lookup, bound in bounds.items()})
+
+
 def _text(condition: Condition) -> Expression:
     return value_queries.attribute(condition["name"])
 
@@ -206,13 +210,13 @@ FIELDS["source"] = Field(
 FIELDS["joined"] = Field(
     _("Joined"),
     {
-        "before": Operator(_("before"), lambda c: Q(joined_at__lt=_day_start(c)), "date"),
-        "since": Operator(_("on or after"), lambda c: Q(joined_at__gte=_day_start(c)), "date"),
+        "before": Operator(_("before"), lambda c: _joined(lt=_day_start(c)), "date"),
+        "since": Operator(_("on or after"), lambda c: _joined(gte=_day_start(c)), "date"),
         "within": Operator(
-            _("within the last (days)"), lambda c: Q(joined_at__gte=_days_ago(c)), "days"
+            _("within the last (days)"), lambda c: _joined(gte=_days_ago(c)), "days"
         ),
         "earlier": Operator(
-            _("longer ago than (days)"), lambda c: Q(joined_at__lt=_days_ago(c)), "days"
+            _("longer ago than (days)"), lambda c: _joined(lt=_days_ago(c)), "days"
         ),
     },
 )

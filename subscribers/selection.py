@@ -1,5 +1,6 @@
 """Turns stored, JSON-safe descriptions of "these subscribers" into queries."""
 
+from collections.abc import Collection
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 
-from subscribers import segments, value_queries
+from subscribers import segments, tagging, undoing, value_queries
 from subscribers.models import Status, Subscriber
 
 # What the subscriber list shows: any of bot, ids, search, status, tag, language, chat_type,
@@ -35,6 +36,27 @@ def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
         matches = Coalesce(segments.query(rule), Value(False), output_field=BooleanField())
         found = found.exclude(matches)
     return found.filter(_selection_query(audience.get("selection", {})))
+
+
+def tags_wanted(audience: Audience) -> set[int]:
+    """The tags whose loss can take someone out of it."""
+    selection = audience.get("selection", {})
+    found = {*audience.get("tags", []), selection.get("tag")}
+    rules = [*audience.get("segments", []), *audience.get("excluded_segments", [])]
+    for rule in filter(None, [*rules, selection.get("segment")]):
+        found |= {int(c["value"]) for c in rule["conditions"] if c["field"] == "tag"}
+    return found - {None}
+
+
+def left_by_choice(bot_id: int, audience: Audience, ids: Collection[int]) -> set[int]:
+    """Those of these subscribers who are out of the audience since they left a topic of it."""
+    if not (wanted := tags_wanted(audience)):
+        return set()
+    leavers = {pk for pk, tag_id in tagging.left_topics(ids) if tag_id in wanted}
+    if not leavers:
+        return set()
+    still_in = recipients(bot_id, audience).filter(pk__in=leavers)
+    return leavers - set(still_in.values_list("pk", flat=True))
 
 
 def search(text: str, prefix: str = "") -> Q:
@@ -70,6 +92,7 @@ def _selection_query(selection: Selection) -> Q:
         "tag": lambda tag_id: segments.has_any_tag([tag_id]),
         "language": segments.speaks,
         "segment": segments.query,
+        "named_by_import": undoing.named_by,
     }
     query = Q()
     for name, value in selection.items():

@@ -92,7 +92,9 @@ class _Reading(Func):
         super().__init__(text, in_sql, output_field=FloatField() if is_number else TextField())
         self._name = f"telecast_{function.__name__}"
 
-    def as_sqlite(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> Sql:
+    def as_sqlite(
+        self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, **extra: object
+    ) -> Sql:
         text, params = compiler.compile(self.source_expressions[0])
         return f"{self._name}({text})", tuple(params)
 
@@ -106,7 +108,9 @@ class _Attribute(Func):
     template = "(%(expressions)s)"
     arg_joiner = " ->> "
 
-    def as_sqlite(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> Sql:
+    def as_sqlite(
+        self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, **extra: object
+    ) -> Sql:
         # A key may be stored as город or as \u0433…, and a JSON path finds only one of the two.
         template = "(SELECT CAST(value AS TEXT) FROM json_each(%(expressions)s)"
         sql, params = self.as_sql(

@@ -211,7 +211,12 @@ class EditableAdmin(ScopedAdmin):
             return redirect(address(self.model))
 
         title, warning = _("Delete “%s”?") % obj, _("This cannot be undone.")
-        return confirm(request, obj, perform, title=title, warning=warning, button=_("Delete"))
+        words = {"title": title, "text": self.effect_of_deleting(obj), "warning": warning}
+        return confirm(request, obj, perform, button=_("Delete"), **words)
+
+    def effect_of_deleting(self, obj: Model) -> str:
+        """What else changes, for the confirmation."""
+        return ""
 
     def check_deletable(self, obj: Any) -> None:
         """Raises a refusal for what is still in use."""

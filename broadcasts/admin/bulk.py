@@ -16,8 +16,9 @@ from broadcasts.models import AuditEntry, Campaign
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import edits
-from subscribers import exporting, tags
-from subscribers.models import Bot, BulkChange, Job, Subscriber, Tag
+from subscribers import exporting, tags, undoing
+from subscribers.errors import Refusal
+from subscribers.models import Bot, BulkChange, Import, Job, Subscriber, Tag
 from subscribers.selection import Selection, selected
 
 _Action = BulkChange.Action
@@ -31,7 +32,7 @@ def tag(request: HttpRequest, bot: Bot, selection: Selection, action: _Action) -
         name = form.cleaned_data["name"]
         if action == _Action.TAG:
             tags.ensure(bot, [name])
-        return _start(request, bot, selection, action, *tags.find(bot, [name]))
+        return _start(request, bot, selection, action, tags.find(bot, [name])[0])
 
     words = {"title": action.label, "button": action.label, "suggestions": bot.tags.all()}
     return _confirm(request, selection, perform, form, **words)
@@ -45,6 +46,31 @@ def unsubscribe(request: HttpRequest, bot: Bot, selection: Selection) -> Respons
         title=_Action.UNSUBSCRIBE.label,
         button=_Action.UNSUBSCRIBE.label,
         warning=_("Staff cannot undo this. Only their own /start subscribes them again."),
+    )
+
+
+def undo_import(request: HttpRequest, job: Import) -> Response:
+    if not undoing.is_possible(job):
+        raise Refusal(_("This import has no opt-outs that can still be undone."))
+    selection: Selection = {"bot": job.bot_id, "named_by_import": job.pk}
+    restored = undoing.restorable(job.pk).values("subscriber").distinct().count()
+    figures = {
+        "restored": intcomma(restored),
+        "kept": intcomma(selected(selection).count() - restored),
+    }
+    text = _(
+        "People whose opt-out or block will be taken back: %(restored)s. People who stay as they "
+        "are, because they, staff or another list have said so too, or said otherwise since: "
+        "%(kept)s."
+    )
+    return confirm(
+        request,
+        job,
+        lambda: _start(request, job.bot, selection, _Action.UNDO_IMPORT, detail=str(job)),
+        title=_("Undo the opt-outs of %s?") % job,
+        text=text % figures,
+        warning=_("They will get messages again. Do this only if the file was wrong about them."),
+        button=_("Undo the opt-outs"),
     )
 
 
@@ -85,7 +111,12 @@ def _confirm(request: HttpRequest, selection: Selection, *args: Any, **words: An
 
 @transaction.atomic
 def _start(
-    request: HttpRequest, bot: Bot, selection: Selection, action: _Action, tag: Tag | None = None
+    request: HttpRequest,
+    bot: Bot,
+    selection: Selection,
+    action: _Action,
+    tag: Tag | None = None,
+    detail: str = "",
 ) -> Response:
     actor = actor_of(request)
     job = BulkChange.objects.create(
@@ -96,7 +127,7 @@ def _start(
         state=Job.State.WORKING,
         started_by=actor.user,
     )
-    actor.audit(AuditEntry.Action.BULK_CHANGE, bot, job, str(tag or ""))
+    actor.audit(AuditEntry.Action.BULK_CHANGE, bot, job, str(tag or detail))
     queues.publish_on_commit(queues.BULK_CHANGE, job_id=job.pk)
     messages.success(request, _("Started. It goes on in the background."))
     # A group of a report's recipients is no filter of the subscriber list.

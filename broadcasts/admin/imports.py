@@ -1,15 +1,13 @@
-from collections.abc import Iterator
-from typing import Any
-
 from django.contrib import admin
 from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.admin import bulk
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
-from broadcasts.admin.forms.imports import MappingForm, UploadForm
+from broadcasts.admin.forms.imports import MappingForm, UploadForm, plan_of
 from broadcasts.admin.pages import (
     Response,
     actor_of,
@@ -23,10 +21,10 @@ from broadcasts.models import AuditEntry
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
+from subscribers import undoing
 from subscribers.errors import Refusal
-from subscribers.importing import background, columns, storing, tables
+from subscribers.importing import background, findings, tables
 from subscribers.models import Bot, Import, Job
-from subscribers.spreadsheets import Row
 
 _ADD, _VIEW = "subscribers.add_import", "subscribers.view_import"
 _FORM_OVERHEAD_BYTES = 10_000
@@ -60,7 +58,9 @@ class ImportAdmin(EditableAdmin):
     def detail(self, request: HttpRequest, job: Import) -> Response:
         context = {
             "job": job,
-            "counts": [(label, job.counts.get(name, 0)) for name, label in storing.COUNTS.items()],
+            "report": findings.Report(job),
+            "plan": plan_of(job),
+            "can_be_undone": undoing.is_possible(job),
             "rejected": job.rejected_rows.all()[:10],
             "no_worker": job.busy and workers.none_running(),
         }
@@ -75,8 +75,7 @@ class ImportAdmin(EditableAdmin):
         form = MappingForm(job=job, **posted(request))
 
         def perform() -> Response:
-            columns.check(form.roles(), job.examples)
-            background.check(job, form.roles())
+            background.check_again(job, form.roles(), form.choices())
             queues.publish(queues.IMPORT, job_id=job.pk)
             return redirect(address(job))
 
@@ -86,7 +85,12 @@ class ImportAdmin(EditableAdmin):
     @transaction.atomic
     def start(self, request: HttpRequest, job: Import) -> Response:
         # Read again under the lock, so that a double click is recorded once.
-        if Import.objects.select_for_update(no_key=True).get(pk=job.pk).state == Job.State.CHECKED:
+        job = Import.objects.select_for_update(no_key=True).get(pk=job.pk)
+        if request.POST.get("plan") not in (None, plan_of(job)):
+            raise Refusal(
+                _("How the file is read has changed since. Look at it again, then start.")
+            )
+        if job.state == Job.State.CHECKED:
             background.confirm(job)
             actor_of(request).audit(AuditEntry.Action.IMPORT, job.bot, job)
             queues.publish_on_commit(queues.IMPORT, job_id=job.pk)
@@ -94,11 +98,8 @@ class ImportAdmin(EditableAdmin):
 
     @page(_VIEW)
     def rejected(self, request: HttpRequest, job: Import) -> Response:
-        return download(_rejected_rows(job), f"import-{job.pk}-rejected", "csv")
+        return download(findings.rejected_rows(job), f"import-{job.pk}-rejected", "csv")
 
-
-def _rejected_rows(job: Import) -> Iterator[Row]:
-    yield ["line", "reason", *job.header]
-    rows: Any = job.rejected_rows.values_list("line", "reason", "cells")
-    for line, reason, cells in rows.iterator():
-        yield [line, reason, *cells]
+    @page("subscribers.undo_import")
+    def undo(self, request: HttpRequest, job: Import) -> Response:
+        return bulk.undo_import(request, job)

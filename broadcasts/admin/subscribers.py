@@ -69,7 +69,7 @@ class SubscriberAdmin(EditableAdmin):
 
     @admin.display(description=_("Status"))
     def state(self, subscriber: Subscriber) -> str:
-        return badge(subscriber.status, subscriber.status.label)
+        return badge(subscriber.status, subscriber.status_label)
 
     @admin.display(description=_("Tags"))
     def tag_names(self, subscriber: Subscriber) -> str:

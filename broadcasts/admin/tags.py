@@ -3,7 +3,7 @@ from typing import Any
 
 import segno
 from django.contrib import admin
-from django.db.models import Count, Func, IntegerField, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Func, IntegerField, Model, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -40,6 +40,14 @@ class TagAdmin(EditableAdmin):
 
     def check_deletable(self, tag: Tag) -> None:
         references.require_unused_tag(tag)
+
+    def effect_of_deleting(self, tag: Model) -> str:
+        links = SignUpLink.objects.filter(tags=tag.pk).order_by("code")
+        if codes := ", ".join(links.values_list("code", flat=True)):
+            return str(
+                _("These sign-up links give this tag, and will go on without it: %s.") % codes
+            )
+        return ""
 
 
 @admin.register(SignUpLink)

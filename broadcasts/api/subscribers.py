@@ -1,11 +1,12 @@
 from collections import Counter
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from django.db import transaction
+from django.utils import timezone
 from ninja import Query, Router, Schema
 from ninja import Status as Answer
-from pydantic import Field
+from pydantic import AfterValidator, AwareDatetime, Field, StrictBool
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import Problem
@@ -15,7 +16,7 @@ from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
 from broadcasts.team import edits
-from subscribers import attributes, consent, erasure, languages, tags
+from subscribers import attributes, consent, erasure, languages, tagging, tags
 from subscribers.importing import storing
 from subscribers.importing.records import ATTRIBUTE_LENGTH, Batch, Record
 from subscribers.models import Bot, ChatType, Reachability, Route, Status, Subscriber
@@ -26,7 +27,15 @@ _VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
 _ALL = "/bots/{bot}/subscribers"
 _ONE = _ALL + "/{chat_id}"
 
+
+def _past(moment: datetime) -> datetime:
+    return min(moment, timezone.now())
+
+
 ChatId = Annotated[int, Field(gt=-(2**53), lt=2**53)]
+JoinTime = Annotated[
+    AwareDatetime, Field(gt=datetime(1970, 1, 1, tzinfo=UTC)), AfterValidator(_past)
+]
 Value = Annotated[str, Field(max_length=ATTRIBUTE_LENGTH, pattern=NO_NUL)]
 
 
@@ -40,9 +49,10 @@ class Profile(Input):
     time_zone: Zone | None = None
     source: Line | None = None
     chat_type: ChatType | None = None
+    joined_at: JoinTime | None = None
     status: Literal["unsubscribed", "blocked", "unreachable"] | None = None
     tags: Tags = []
-    attributes: dict[Line, Value | int | float] = Field({}, max_length=200)
+    attributes: dict[Line, Value | StrictBool | int | float] = Field({}, max_length=200)
 
     def record(self, position: int) -> Record:
         profile = self.dict(exclude={"status", "tags", "attributes", "chat_id"}, exclude_none=True)
@@ -50,7 +60,10 @@ class Profile(Input):
             profile["language"] = languages.code(self.language)
         if self.username:
             profile["username"] = self.username.removeprefix("@")
-        values = {attributes.name_for(name): str(value) for name, value in self.attributes.items()}
+        values = {
+            attributes.name_for(name): str(value).lower() if isinstance(value, bool) else str(value)
+            for name, value in self.attributes.items()
+        }
         statuses = {Status(self.status)} if self.status else set()
         return Record(position, statuses, profile, values, list(self.tags))
 
@@ -80,7 +93,12 @@ class SubscriberOut(Schema):
     status: Status
     tags: list[str]
     attributes: dict[str, str]
-    joined_at: datetime
+    joined_at: datetime = Field(description="Or when they first wrote, if they have not joined")
+    has_joined: bool
+
+    @staticmethod
+    def resolve_has_joined(subscriber: Subscriber) -> bool:
+        return bool(subscriber.joined_by)
 
     @staticmethod
     def resolve_tags(subscriber: Subscriber) -> list[str]:
@@ -138,12 +156,16 @@ def store_subscriber(
 @router.post(_ONE + "/tags", response=answers(SubscriberOut))
 @transaction.atomic
 def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange) -> Subscriber:
+    """A topic that the person has left is not added. The answer lists the tags that they have."""
     owner = find_bot(request, bot, _CHANGE)
     subscriber = _find(owner, chat_id)
     before = edits.begin(subscriber)
     known = tags.ensure(owner, body.add)
-    subscriber.tags.add(*(known[name.lower()] for name in body.add))
-    subscriber.tags.remove(*(known[name.lower()] for name in body.remove if name.lower() in known))
+
+    def pairs(names: list[str]) -> list[tagging.Pair]:
+        return [(subscriber.pk, known[name.lower()].pk) for name in names if name.lower() in known]
+
+    tagging.change(add=pairs(body.add), remove=pairs(body.remove))
     edits.record(subscriber, before, request.auth)
     return subscriber
 

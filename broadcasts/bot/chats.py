@@ -14,7 +14,7 @@ def cause_of(update: Update, event: Json) -> consent.Cause:
 
 
 def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber | None:
-    """A new subscriber starts unsubscribed. An erased one returns only by joining again."""
+    """A new subscriber has not joined yet. An erased one returns only by joining again."""
     chat = event["chat"]
     if type(chat["id"]) is not int or not 0 < abs(chat["id"]) < 2**53:
         raise ValueError("not a chat id")
@@ -29,7 +29,7 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
         "last_name": _cut(chat.get("last_name", "")),
         "username": _cut(chat.get("username", "")),
     }
-    first = {"subscribed": False, "joined_at": cause.at, "joined_by": Route.BOT}
+    first = {"subscribed": False, "joined_at": cause.at, "joined_by": ""}
     spoken = ""
     if kind == ChatType.PRIVATE:
         spoken = languages.code(_cut(event.get("from", {}).get("language_code") or ""))
@@ -44,8 +44,7 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
 
 
 def has_ever_joined(subscriber: Subscriber) -> bool:
-    came_another_way = subscriber.joined_by != Route.BOT
-    return came_another_way or subscriber.events.filter(kind=consent.Kind.SUBSCRIBED).exists()
+    return bool(subscriber.joined_by)
 
 
 def _cut(text: str) -> str:

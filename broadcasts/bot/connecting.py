@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from broadcasts.bot import menu
 from broadcasts.botapi import tokens
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Verdict
@@ -127,6 +128,22 @@ def switch_updates(bot: Bot, mode: str, actor: Actor) -> None:
     )
     actor.audit(AuditEntry.Action.BOT, bot, bot, bot.get_updates_display())
     give_back_update_kinds(bot)
+    keep_menu(bot)
+
+
+def keep_menu(bot: Bot) -> None:
+    """It has Telecast's menu only while Telecast answers it. `look_after_all` tries again."""
+    wanted = menu.MARK if bot.receives_updates else ""
+    if bot.menu == wanted:
+        return
+    try:
+        for method, params in menu.calls(bot.receives_updates):
+            ask(bot.token, method, **params)
+    except Refusal as problem:
+        logger.warning("The command menu of %s is not yet up to date: %s", bot, problem)
+        return
+    bot.menu = wanted
+    Bot.objects.filter(pk=bot.pk).update(menu=wanted)
 
 
 def give_back_update_kinds(bot: Bot) -> None:
@@ -173,10 +190,10 @@ def look_at_webhook(bot: Bot) -> None:
 
 def look_after_all() -> None:
     for bot in _needing_a_look():
-        if bot.receives_updates:
+        if bot.updates == Bot.Updates.WEBHOOK:
             look_at_webhook(bot)
-        else:
-            give_back_update_kinds(bot)
+        give_back_update_kinds(bot)
+        keep_menu(bot)
 
 
 def wake_when_due(now: datetime) -> None:
@@ -186,8 +203,11 @@ def wake_when_due(now: datetime) -> None:
 
 
 def _needing_a_look() -> QuerySet[Bot]:
-    owes_kinds = Q(updates=Bot.Updates.OFF, earlier_update_kinds__isnull=False)
-    return Bot.objects.filter(Q(updates=Bot.Updates.WEBHOOK) | owes_kinds, token_revoked=False)
+    is_off = Q(updates=Bot.Updates.OFF)
+    owes_kinds = is_off & Q(earlier_update_kinds__isnull=False)
+    has_wrong_menu = (is_off & ~Q(menu="")) | (~is_off & ~Q(menu=menu.MARK))
+    needs_look = Q(updates=Bot.Updates.WEBHOOK) | owes_kinds | has_wrong_menu
+    return Bot.objects.filter(needs_look, token_revoked=False)
 
 
 def _are_ours(kinds: list[str]) -> bool:

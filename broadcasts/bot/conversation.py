@@ -4,32 +4,52 @@ import re
 
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import chats, preferences, replies, staff_chats, staff_commands
+from broadcasts.bot import chats, menu, preferences, replies, staff_chats, staff_commands
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import links, personalising
 from broadcasts.models import Update
 from broadcasts.sending import leavers
-from subscribers import consent, languages
+from subscribers import consent, languages, tagging
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Reachability, Subscriber
 
-_COMMAND = re.compile(r"/(\w+)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 _CODE = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 
 def said(update: Update, message: Json) -> None:
     if not (written := _COMMAND.fullmatch(message.get("text", "").strip())):
         return
-    bot, command, argument = update.bot, written[1].lower(), written[2] or ""
+    bot, command, argument = update.bot, written[1].lower(), written[3] or ""
     if command == "broadcast":
         staff_commands.propose(update, message)
     elif command == "start" and argument.startswith(staff_chats.CODE_PREFIX):
         staff_chats.accept_link(bot, message["chat"]["id"], argument)
+    elif command == "help":
+        _help(bot, message)
     elif command in ("start", "stop", "settings", "timezone"):
         cause = chats.cause_of(update, message)
         if subscriber := chats.meet(bot, message, cause, joins=command == "start"):
             with languages.speaking(subscriber.language):
                 _obey(subscriber, command, argument, cause)
+
+
+def said_in_group(update: Update, message: Json) -> None:
+    """Only /start counts there, and other bots' commands reach this one too."""
+    bot, written = update.bot, _COMMAND.fullmatch(message.get("text", "").strip())
+    if not written or written[1].lower() != "start":
+        return
+    if written[2] and written[2].lower() != bot.username.lower():
+        return
+    cause = chats.cause_of(update, message)
+    if not (group := chats.meet(bot, message, cause, joins=True)):
+        return
+    was_subscribed = group.subscribed
+    _apply_code(group, written[3] or "", cause)
+    consent.set_reachability(group, Reachability.REACHABLE, cause)
+    if consent.subscribe(group, cause) and not was_subscribed:
+        with languages.speaking(group.language):
+            replies.say(bot, group.chat_id, _("This group is subscribed."))
 
 
 def tapped(update: Update, query: Json) -> None:
@@ -53,7 +73,7 @@ def _obey(subscriber: Subscriber, command: str, argument: str, cause: consent.Ca
     bot = subscriber.bot
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     if command == "start":
-        _apply_code(subscriber, argument)
+        _apply_code(subscriber, argument, cause)
         if consent.subscribe(subscriber, cause):
             replies.say(bot, subscriber.chat_id, _welcome(bot, subscriber))
     elif command == "stop":
@@ -65,14 +85,25 @@ def _obey(subscriber: Subscriber, command: str, argument: str, cause: consent.Ca
         preferences.show(subscriber)
 
 
-def _apply_code(subscriber: Subscriber, code: str) -> None:
+def _apply_code(subscriber: Subscriber, code: str, cause: consent.Cause) -> None:
     if not _CODE.fullmatch(code):
         return
     if not chats.has_ever_joined(subscriber):
         subscriber.source = code
         subscriber.save(update_fields=["source"])
     if link := subscriber.bot.links.filter(code=code).first():
-        subscriber.tags.add(*link.tags.all())
+        # Opening a topic's link is their own choice, so it can undo their leaving of that topic.
+        for topic in link.tags.filter(public=True):
+            consent.choose_topic(subscriber, topic, True, cause)
+        tagging.change(add=[(subscriber.pk, tag.pk) for tag in link.tags.filter(public=False)])
+
+
+def _help(bot: Bot, message: Json) -> None:
+    chat_id = message["chat"]["id"]
+    known = bot.subscribers.filter(chat_id=chat_id).values_list("language", flat=True).first()
+    with languages.speaking(known or message.get("from", {}).get("language_code") or ""):
+        lines = [f"/{name} – {words}" for name, words in menu.COMMANDS.items()]
+        replies.say(bot, chat_id, "\n".join(lines))
 
 
 def _welcome(bot: Bot, subscriber: Subscriber) -> str:

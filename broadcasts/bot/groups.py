@@ -44,4 +44,6 @@ def add(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscribe
         subscriber, _new = bot.subscribers.update_or_create(chat_id=chat["id"], defaults=fields)
         cause = consent.Cause.now(actor.route, actor.user_id)
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
+        if not subscriber.joined_by:
+            consent.subscribe(subscriber, cause)
     return subscriber

@@ -7,16 +7,21 @@ from broadcasts.sending import leavers, merging
 from subscribers import consent
 from subscribers.models import Bot, Reachability
 
+_OUT = ("kicked", "left")
+
 
 def changed(update: Update, change: Json) -> None:
     chat, member = change["chat"], change["new_chat_member"]
     is_private, cause = chat["type"] == "private", chats.cause_of(update, change)
-    is_in = member["status"] not in ("kicked", "left")
+    is_in = member["status"] not in _OUT
     can_post = is_in and (is_private or groups.may_post(chat, member))
     joins = can_post and not is_private
     if not (subscriber := chats.meet(update.bot, change, cause, joins)):
         return
-    if joins and not chats.has_ever_joined(subscriber):
+    # Being made an administrator, or getting a right back, is not being added.
+    was_out = change.get("old_chat_member", {}).get("status", "left") in _OUT
+    is_added = is_in and was_out and not is_private
+    if is_added or (joins and not chats.has_ever_joined(subscriber)):
         consent.subscribe(subscriber, cause)
     if can_post:
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)

@@ -142,3 +142,4 @@ def _dispatch(update: Update) -> None:
             conversation.said(update, message)
         else:
             membership.follow_migration(update.bot, message)
+            conversation.said_in_group(update, message)

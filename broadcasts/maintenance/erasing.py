@@ -1,12 +1,18 @@
+"""Erases a person from every table. A test searches them all, so it also guards new ones."""
+
 from django.db import transaction
-from django.db.models import TextField
+from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from broadcasts.models import AuditEntry, Delivery, Reply, Update
+from broadcasts.models import AuditEntry, Campaign, Delivery, FormKey, Reply, Update, Version
 from broadcasts.sending import chat_limits, pace
 from broadcasts.team.actors import Actor
-from subscribers import erasure
-from subscribers.models import Subscriber
+from subscribers import erasure, selection
+from subscribers.mentions import Mentions
+from subscribers.models import BulkChange, Subscriber
+
+# A search that finds more is for some common letters, and says nothing of one person.
+_MOST_FOUND = 1000
 
 
 @transaction.atomic
@@ -17,6 +23,8 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     pace_row = pace.lock(bot.pk)
     chat_limits.forget(pace_row, chat_id)
     pace_row.save()
+    # Before their own row is locked, because a bulk change locks itself first and them second.
+    _forget_searches(subscriber)
     # Waits for a chunk that is being planned with them, and keeps them out of the next.
     if not Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first():
         return  # another call has erased them meanwhile
@@ -28,5 +36,45 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     theirs = unhandled.annotate(text=Cast("payload", TextField()))
     theirs.filter(text__regex=rf'"id": ?{chat_id}[,}}]').update(payload=None)
     bot.staff_chats.filter(chat_id=chat_id).delete()
+    bot.staff_chats.filter(code_sent_to=chat_id).update(code="", code_sent_to=None)
     actor.audit(AuditEntry.Action.ERASE, bot, f"#{subscriber.pk}")
     erasure.erase(subscriber)
+
+
+def _forget_searches(subscriber: Subscriber) -> None:
+    """A stored search for them becomes the list of the others whom it finds."""
+    bot = subscriber.bot
+    forgotten: set[str] = set()
+    holders: list[tuple[QuerySet[Model], str, str]] = [
+        (Campaign.objects.filter(bot=bot), "selection", "selection"),
+        (BulkChange.objects.filter(bot=bot), "selection", "selection"),
+        (Version.objects.filter(campaign__bot=bot), "audience", "audience__selection"),
+    ]
+    for rows, field, path in holders:
+        for pk, stored in rows.filter(**{f"{path}__has_key": "search"}).values_list("pk", field):
+            chosen = stored.get("selection", stored)
+            others = _others_found(subscriber, chosen["search"])
+            if others is not None:
+                forgotten.add(chosen.pop("search"))
+                chosen["ids"] = [other for other in others if other in chosen.get("ids", others)]
+                rows.filter(pk=pk).update(**{field: stored})
+
+    entries = AuditEntry.objects.filter(bot=bot)
+    for text in forgotten:
+        for pk, detail in entries.filter(detail__contains=f": {text}").values_list("pk", "detail"):
+            entries.filter(pk=pk).update(detail=detail.replace(f": {text}", ": …"))
+    for key in FormKey.objects.filter(led_to__regex="[?&]q=[^&]"):
+        FormKey.objects.filter(pk=key.pk).update(led_to=key.led_to.partition("?")[0])
+
+
+def _others_found(subscriber: Subscriber, text: str) -> list[int] | None:
+    """None unless the search gives their id or username, or finds them alone."""
+    found = subscriber.bot.subscribers.filter(selection.search(text)).order_by("pk")
+    ids = list(found.values_list("pk", flat=True)[: _MOST_FOUND + 1])
+    if subscriber.pk not in ids or len(ids) > _MOST_FOUND:
+        return None
+    mentions = Mentions(subscriber)
+    ids.remove(subscriber.pk)
+    if ids and not mentions.are_in(text) and not any(map(mentions.is_username, text.split())):
+        return None
+    return ids

@@ -14,7 +14,7 @@ from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import leavers, planning, progress
 from broadcasts.team.actors import OPERATOR
-from subscribers import attributes, clock, consent, keys
+from subscribers import attributes, clock, consent, keys, tagging
 from subscribers.models import Bot, Reachability, Route, Status, Subscriber, Tag
 
 _BOT_ID = 100
@@ -125,7 +125,7 @@ def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:
             joined_by=Route.BOT,
         )
         consent.subscribe(subscriber, consent.Cause(Route.BOT, subscriber.joined_at))
-        subscriber.tags.set(topic for topic in topics if dice.random() < 0.5)
+        tagging.change(add=[(subscriber.pk, topic.pk) for topic in topics if dice.random() < 0.5])
     return topics[0]
 
 

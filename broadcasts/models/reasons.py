@@ -18,6 +18,7 @@ class Reason(models.TextChoices):
     MESSAGE_FIXED = "message_fixed", _("Telegram no longer lets the message be changed")
 
     UNSUBSCRIBED = "unsubscribed", _("They unsubscribed before their turn")
+    LEFT_TOPIC = "left_topic", _("They left the topic before their turn")
     UNREACHABLE = "unreachable", _("They became unreachable before their turn")
     CANCELLED = "cancelled", _("The run was cancelled")
     EXPIRED = "expired", _("The campaign expired first")

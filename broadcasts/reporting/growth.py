@@ -8,7 +8,7 @@ from django.db.models import Count, QuerySet
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from subscribers.models import Bot, ConsentEvent, Status, Subscriber
+from subscribers.models import HAS_JOINED, Bot, ConsentEvent, Route, Status, Subscriber
 
 _DAYS = 30
 _MOST_SOURCES = 6
@@ -44,10 +44,11 @@ def of(bots: list[Bot], now: datetime) -> Growth:
     days = [timezone.localdate(now) - timedelta(days=ago) for ago in reversed(range(_DAYS))]
     since = datetime.combine(days[0], time(), timezone.get_current_timezone())
     everyone = Subscriber.objects.filter(bot__in=bots)
-    joined = _per_day(everyone.filter(joined_at__gte=since), "joined_at")
+    joined = _per_day(everyone.filter(HAS_JOINED, joined_at__gte=since), "joined_at")
     kinds = (ConsentEvent.Kind.UNSUBSCRIBED, ConsentEvent.Kind.BLOCKED)
     leavings = ConsentEvent.objects.filter(kind__in=kinds, changed=True, at__gte=since)
-    left = _per_day(leavings.filter(subscriber__bot__in=bots), "at")
+    # Those whom a file gives as gone had left before, on a day that is not known.
+    left = _per_day(leavings.filter(subscriber__bot__in=bots).exclude(route=Route.IMPORT), "at")
     active = everyone.filter(Status.ACTIVE.condition)
     sources = Counter(dict(active.values_list("source").annotate(Count("pk")).order_by()))
     return Growth(

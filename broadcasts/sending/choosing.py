@@ -8,7 +8,7 @@ from typing import NamedTuple
 from broadcasts.botapi import limits
 from broadcasts.models import Delivery, Pace, Reason, Run
 from broadcasts.sending import chat_limits, timing
-from subscribers import recipients
+from subscribers import recipients, selection
 from subscribers.models import Reachability
 from subscribers.recipients import Recipient
 
@@ -57,6 +57,9 @@ def _pass_over_unfit(run: Run, pace: Pace, due: list[Due], now: datetime) -> lis
     subscriber_ids = [delivery.subscriber_id for delivery in due if delivery.subscriber_id]
     by_id = recipients.by_id(subscriber_ids)
     capped, cap_undecided = timing.at_cap(run, subscriber_ids, now)
+    left_topic: set[int] = set()
+    if run.kind == Run.Kind.SEND:
+        left_topic = selection.left_by_choice(run.bot_id, run.version.audience, subscriber_ids)
     earliest_in = cache(partial(timing.earliest, run, now=now))
 
     chosen: list[Chosen] = []
@@ -66,6 +69,8 @@ def _pass_over_unfit(run: Run, pace: Pace, due: list[Due], now: datetime) -> lis
         recipient = by_id.get(delivery.subscriber_id or 0)
         if reason := _reason_to_skip(run, delivery, recipient, now):
             skips[reason].append(delivery.pk)
+        elif delivery.subscriber_id in left_topic:
+            skips[Reason.LEFT_TOPIC].append(delivery.pk)
         elif recipient and earliest_in(recipient.time_zone).reason:
             waits[earliest_in(recipient.time_zone)].append(delivery.pk)
         elif delivery.subscriber_id in capped:

@@ -4,6 +4,7 @@ from django.db import transaction
 
 from broadcasts.models import Click, Delivery
 from broadcasts.sending import pace
+from subscribers import tagging
 from subscribers.models import Bot, Reachability, Subscriber
 
 _State = Delivery.State
@@ -31,8 +32,9 @@ def _absorb(group: Subscriber, twin: Subscriber) -> None:
     group.subscribed = group.subscribed and twin.subscribed
     group.topic_id = twin.topic_id or group.topic_id
     group.attributes = twin.attributes | group.attributes
-    group.tags.add(*twin.tags.all())
+    group.joined_by = group.joined_by or twin.joined_by
     twin.events.update(subscriber=group)
+    tagging.change(add=[(group.pk, tag.pk) for tag in twin.tags.all()])
     Click.objects.filter(subscriber=twin).update(subscriber=None)
     twin.delete()
 

@@ -23,7 +23,7 @@ _ROLES = {
     gettext_noop("Manager"): """
         add_bot change_bot add_subscriber change_subscriber export_subscriber erase_subscriber
         view_import add_import delete_tag send_urgent send_paid resend_unknown approve_campaign
-        view_auditentry
+        view_auditentry undo_import
     """,
 }
 

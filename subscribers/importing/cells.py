@@ -5,7 +5,9 @@ from decimal import Decimal
 
 from django.utils.translation import gettext_lazy as _
 
+from subscribers import values
 from subscribers.errors import Refusal
+from subscribers.importing.dates import Dates
 from subscribers.models import Status
 
 ONLY_A_USERNAME = _(
@@ -23,9 +25,20 @@ _OTHER_MESSENGER = re.compile(
     re.IGNORECASE,
 )
 
-_YES = {"1", "true", "t", "yes", "y", "x", "on", "да", "истина", "是", "真"}
-_NO = {"0", "false", "f", "no", "n", "off", "нет", "ложь", "否", "假"}
-_NOTHING = {"", "-", "null", "none", "nan", "nat", "n/a", "\\n"}
+_AROUND_AN_ID = "'=\"[](){} \u200b\u200e\u200f\ufeff"
+_BEFORE_AN_ID = re.compile(r"(?:telegram|tg):(?://user\?id=)?", re.IGNORECASE)
+BEFORE_A_USERNAME = re.compile(r"^(?:@|(?:https?://)?t\.me/)")
+
+# How databases and programs write an empty cell. Letter case counts, since Nan is a name.
+NULLS = frozenset(
+    {"NULL", "null", "\\N", "(null)", "(NULL)", "<null>", "[NULL]", "NaN", "nan", "NaT", "#N/A"}
+)
+# These could be a true value of an attribute, but not of a name or a status.
+BLANKS = NULLS | {"None", "N/A", "n/a", "undefined"}
+
+_YES = {*values.YES, "t", "y", "x", "on", "+", "✓", "✔", "✅"}
+_NO = {*values.NO, "f", "n", "off"}
+_NEVER = re.compile(r"never|none|nil|null|nan|nat|n/a|\\n|никогда|从未|无|[-–—0:./ ]*")
 _STATUSES = {
     Status.ACTIVE: (
         "active|subscribed|subscriber|enabled|member|opt(ed)?in|ok"
@@ -44,12 +57,24 @@ _STATUSES = {
 
 
 def looks_like_id(cell: str) -> bool:
+    cell = _bare(cell)
     is_number = _WHOLE.fullmatch(cell) or _GROUPED.fullmatch(cell) or _SCIENTIFIC.fullmatch(cell)
     return bool(is_number) and not _DATE.fullmatch(cell)
 
 
+def is_long_number(cell: str) -> bool:
+    return len(cell) > 4 and looks_like_id(cell)
+
+
+def _bare(cell: str) -> str:
+    cell = cell.strip(_AROUND_AN_ID).replace("\u2212", "-")
+    return _BEFORE_AN_ID.sub("", cell) if ":" in cell else cell
+
+
 def chat_id(cell: str) -> int:
-    cell = cell.strip("'=\"\u200b\u200e\u200f\ufeff").replace("\u2212", "-")
+    if len(cell) < 16 and cell.isdecimal() and (plain := int(cell)):
+        return plain
+    cell = _bare(cell)
     number = 0
     if whole := _WHOLE.fullmatch(cell):
         number = int(whole[1])
@@ -61,14 +86,14 @@ def chat_id(cell: str) -> int:
             raise Refusal(
                 _(
                     "A spreadsheet has rounded the id to %s, and its last digits are lost: use "
-                    "the original export without saving it in a spreadsheet, or save it as XLSX."
+                    "the original export, without saving it in a spreadsheet."
                 )
                 % cell
             )
         number = int(exact)
     elif not cell:
         raise Refusal(_("The chat id is missing."))
-    elif re.fullmatch(r"(@|(https?://)?t\.me/)\w+", cell):
+    elif is_username(cell):
         raise Refusal(ONLY_A_USERNAME)
     if not 0 < abs(number) < 2**53:
         raise Refusal(_("“%s” is not a chat id, which is a number such as 5012345671.") % cell[:40])
@@ -77,26 +102,47 @@ def chat_id(cell: str) -> int:
 
 def is_set(cell: str) -> bool:
     """A flag such as "blocked", which may also hold the date on which it happened."""
-    return cell.lower() not in _NO and cell.lower() not in _NOTHING
+    if (answer := _yes_or_no(cell)) is not None:
+        return answer
+    if _NEVER.fullmatch(cell.lower()):
+        return False
+    return Dates().look_at(cell) or status(cell) != Status.ACTIVE
 
 
 def subscribed(cell: str) -> Status:
-    return Status.ACTIVE if _DATE.match(cell) else status(cell)
+    return Status.ACTIVE if Dates().look_at(cell) else status(cell)
 
 
 def status(cell: str) -> Status:
-    word = cell.lower()
-    if not word or word in _YES:
+    answer = _yes_or_no(cell)
+    if not cell or answer:
         return Status.ACTIVE
-    if word in _NO:
+    if answer is not None:
         return Status.UNSUBSCRIBED
-    plain = re.sub(r"[\W_]", "", word)
-    for known, pattern in _STATUSES.items():
-        if re.fullmatch(pattern, plain):
-            return known
+    if known := status_in_words(cell):
+        return known
     raise Refusal(
         _("The status “%s” is not known: change it to active, unsubscribed or blocked.") % cell[:40]
     )
+
+
+def status_in_words(text: str) -> Status | None:
+    plain = re.sub(r"[\W_]", "", text.lower())
+    for known, pattern in _STATUSES.items():
+        if re.fullmatch(pattern, plain):
+            return known
+    return None
+
+
+def _yes_or_no(cell: str) -> bool | None:
+    word, number = cell.lower(), values.number(cell)
+    if word in _YES or number == 1:
+        return True
+    return False if word in _NO or number == 0 else None
+
+
+def is_username(cell: str) -> bool:
+    return re.fullmatch(rf"(?:{BEFORE_A_USERNAME.pattern})\w+", cell) is not None
 
 
 def is_telegram(cell: str) -> bool:

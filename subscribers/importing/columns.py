@@ -1,13 +1,15 @@
-"""Guesses what each column of a file holds, from its heading."""
+"""Guesses what each column of a file holds, from its heading and its first values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from subscribers.errors import Refusal
-from subscribers.importing import cells
+from subscribers.importing import cells, chat_ids
+from subscribers.importing.dates import Dates
 
 
 class Role(models.TextChoices):
@@ -18,6 +20,7 @@ class Role(models.TextChoices):
     LANGUAGE = "language", _("Language")
     TIME_ZONE = "time_zone", _("Time zone")
     SOURCE = "source", _("Source")
+    JOINED = "joined_at", _("Join date")
     TAGS = "tags", _("Tags")
     STATUS = "status", _("Status (active, stopped, blocked…)")
     SUBSCRIBED = "subscribed", _("Subscribed: yes or no")
@@ -30,29 +33,27 @@ class Role(models.TextChoices):
     IGNORE = "ignore", _("Leave out")
 
 
-REPEATABLE = {
-    Role.TAGS,
-    Role.STATUS,
-    Role.SUBSCRIBED,
-    Role.UNSUBSCRIBED,
-    Role.BLOCKED,
-    Role.ATTRIBUTE,
-    Role.IGNORE,
-}
+OF_CONSENT = (Role.STATUS, Role.SUBSCRIBED, Role.UNSUBSCRIBED, Role.BLOCKED)
+REPEATABLE = {*OF_CONSENT, Role.TAGS, Role.ATTRIBUTE, Role.IGNORE}
 
 # Headings are matched whole, in lower case and without spaces or punctuation.
 _TELEGRAM = "(telegram|tg|телеграмм?а?е?|тг|电报)"
 _ID = "(id|ид|айди|идентификатор|编号)"
 _OWNER = "(chat|чата?|聊天|会话|user|пользователя|用户|platform|messenger|мессенджер[ае]|平台)"
 _IN = "(in|в|внутри)?"
+_WHOSE = "(user|contact|subscriber|member|customer|client|用户)?"
+_WHEN = "(at|on|since|date|time|datetime|timestamp|ts|flag|status)?(utc)?"
+_LIST = "((from)?(the)?(newsletter|mailing|list|bot|broadcasts?|messages|marketing|telegram|all))?"
+_OPT_OUT = "(unsub(scribed?|scription)?|notsubscribed|opt(ed)?out|stop(ped)?)"
+_JOINING = "(join(ed)?|sign(ed)?up|regist(ered|ration)|subscription|creat(ed|ion)|added|firstseen)"
 # Where a role has several patterns, an earlier one beats a later one.
 _HEADINGS: list[tuple[Role, str]] = [
     (Role.CHAT_ID, f"{_TELEGRAM}{_OWNER}?{_ID}{_OWNER}?|{_OWNER}{_TELEGRAM}{_ID}"),
     (Role.CHAT_ID, f"{_ID}{_OWNER}?{_IN}{_TELEGRAM}|{_OWNER}{_ID}{_IN}{_TELEGRAM}"),
     (Role.CHAT_ID, f"(chat|чат|聊天){_ID}|{_ID}(chat|чата)"),
     (Role.CHAT_ID, f"(platform|messenger|平台)(user)?{_ID}|{_ID}{_IN}(messenger|мессенджер[ае])"),
+    (Role.CHAT_ID, f"(urn)?{_TELEGRAM}(user|chat)?|chat"),
     (Role.CHAT_ID, f"{_OWNER}{_ID}|{_ID}{_IN}{_OWNER}|uid"),
-    (Role.CHAT_ID, f"{_TELEGRAM}(user|chat)?|chat"),
     (Role.CHAT_ID, f"(subscriber|contact|peer|member)?{_ID}s?(подписчика)?"),
     (Role.USERNAME, f"{_TELEGRAM}?(username|handle|login|юзернейм|ник(нейм)?|логин|用户名)s?"),
     (Role.USERNAME, "имяпользователя"),
@@ -63,62 +64,149 @@ _HEADINGS: list[tuple[Role, str]] = [
     (Role.TIME_ZONE, "timezone|tz|часовойпояс|时区"),
     (Role.SOURCE, "source|источник|来源"),
     (Role.SOURCE, "deeplink|utmsource|start(param(eter)?|payload)"),
-    (Role.TAGS, "tags?|labels?|т[еэ]ги?|метк[аи]|标签"),
+    (Role.JOINED, f"(date(of)?)?{_JOINING}{_WHEN}|(subscribed|started)(at|on|date)|startdate"),
+    (
+        Role.JOINED,
+        f"datesubscribed|{_WHOSE}since|subscribedsince|(加入|注册|订阅|关注|创建)(时间|日期)",
+    ),
+    (Role.JOINED, "дата(подписки|регистрации|создания|добавления|вступления)|создан|добавлен"),
+    (
+        Role.TAGS,
+        f"{_WHOSE}(tags?|labels?|标签)(list|names?)?|(т[еэ]ги?|метк[аи])(пользователя|клиента)?",
+    ),
     (Role.STATUS, "(subscription|subscriber|user|bot)?status|статус(подписки)?|(订阅|用户)?状态"),
-    (Role.STATUS, "subscription|подписка"),
+    (Role.STATUS, "subscription|подписка|statusofthesheet"),
     (Role.SUBSCRIBED, "(is)?(subscribed|active|opt(ed)?in|consent|enabled)|подписана?|активен"),
     (Role.SUBSCRIBED, "активный|согласие|(是否|已)?订阅|是否活跃"),
-    (Role.UNSUBSCRIBED, "(is|has)?(unsubscribed?|notsubscribed|opt(ed)?out|stop(ped)?)(at|date)?"),
+    (Role.UNSUBSCRIBED, f"(is|has|date(of)?)?{_WHOSE}{_LIST}{_OPT_OUT}{_LIST}{_WHEN}"),
     (Role.UNSUBSCRIBED, "(is)?(inactive|banned)|donot(contact|send|message)"),
-    (
-        Role.UNSUBSCRIBED,
-        "отписа(н|на|лся|лась)|(дата)?отписк[аи]|неподписан|(是否|已)?(退订|取消订阅)",
-    ),
-    (Role.BLOCKED, "(is|has|client|user|bot)*blocked(the)?(bot|byuser)?(at|date)?"),
-    (Role.BLOCKED, "(бот)?заблокирова(н|л|ла)(бота?)?|(是否|已)?(屏蔽|拉黑)"),
+    (Role.UNSUBSCRIBED, "(отписа(н|на|лся|лась)|(дата)?отписк[аи])(отрассыл(ки|ок)|отбота)?"),
+    (Role.UNSUBSCRIBED, "неподписан|(是否|已)?(退订|取消订阅|取消关注)(时间|日期)?"),
+    (Role.BLOCKED, f"(is|has|client|user|bot)*blocked(the)?(bot|byuser)?{_WHEN}"),
+    (Role.BLOCKED, "(бот)?заблокирова(н|л|ла)(бота?)?|датаблокировки|(是否|已)?(屏蔽|拉黑)(时间)?"),
     (Role.MESSENGER, "(messenger|platform|channel|client)(type)?|messenger|network"),
     (Role.MESSENGER, "мессенджер|платформа|канал|平台|渠道"),
     (Role.CHAT_TYPE, "chattype|типчата"),
     (Role.TOPIC_ID, "topicid|messagethreadid"),
 ]
-_PHONE = re.compile("phone|mobile|телефон|电话|手机", re.IGNORECASE)
+# Later headings for a chat id, such as `id`, as often name another program's own numbers.
+_LAST_SURE_ID_RANK = 4
+_NO_CHAT_ID = re.compile(
+    "phone|mobile|whatsapp|date|time|_at$|order|price|amount|телефон|дата|заказ|电话|手机|时间|订单",
+    re.IGNORECASE,
+)
 
 Sample = Sequence[Sequence[str]]
 
 
+def plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
+@lru_cache(2000)
 def recognise(heading: str) -> tuple[int, Role] | None:
     """The heading's rank, where lower is surer, and its role."""
-    plain = re.sub(r"[\W_]", "", heading.lower())
+    letters = plain(heading[:100])
     for rank, (role, pattern) in enumerate(_HEADINGS):
-        if re.fullmatch(pattern, plain):
+        if re.fullmatch(pattern, letters):
             return rank, role
     return None
 
 
-def guess(header: Sequence[str], sample: Sample) -> list[Role]:
-    roles = [Role.ATTRIBUTE] * len(header)
+def role_of(heading: str) -> Role | None:
+    known = recognise(heading)
+    return known[1] if known else None
+
+
+def surely_names_chat_ids(heading: str) -> bool:
+    known = recognise(heading)
+    return known is not None and known[0] <= _LAST_SURE_ID_RANK
+
+
+def guess(
+    header: Sequence[str], sample: Sample, chosen: Mapping[int, Role] | None = None
+) -> list[Role]:
+    """`chosen` gives roles by column, around which the others are guessed."""
+    roles = dict(chosen or {})
+    values = [_filled(sample, column) for column in range(len(header))]
+    if Role.CHAT_ID not in roles.values():
+        candidates = (
+            column for column in _may_hold_chat_ids(header, values) if column not in roles
+        )
+        if (id_column := next(candidates, None)) is not None:
+            roles[id_column] = Role.CHAT_ID
     found = [(*known, n) for n, heading in enumerate(header) if (known := recognise(heading))]
     for _rank, role, column in sorted(found):
-        values = [row[column] for row in sample if column < len(row)]
-        # "Platform" and "Channel" as often hold iOS or Ads.
-        if role is Role.MESSENGER and not any(map(cells.names_a_messenger, values)):
-            continue
-        if role in REPEATABLE or role not in roles:
-            roles[column] = role
-    is_bare = not any(header) or (len(header) == 1 and not _PHONE.search(header[0]))
-    if is_bare and not found and sample:
-        longest_first = sorted(enumerate(sample[0]), key=lambda cell: -len(cell[1]))
-        if columns := [column for column, cell in longest_first if cells.looks_like_id(cell)]:
-            roles[columns[0]] = Role.CHAT_ID
-    return roles
+        is_free = role in REPEATABLE or role not in roles.values()
+        if is_free and _fits(role, values[column]):
+            roles.setdefault(column, role)
+    for column, heading in enumerate(header):
+        may_be = Role.USERNAME not in roles.values() and (not heading or cells.is_telegram(heading))
+        if may_be and _mostly(values[column], cells.is_username):
+            roles.setdefault(column, Role.USERNAME)
+    return [roles.get(column, Role.ATTRIBUTE) for column in range(len(header))]
 
 
-def check(roles: Sequence[Role], sample: Sample) -> None:
+def check(roles: Sequence[Role], sample: Sample, header: Sequence[str] = ()) -> None:
     for role in set(roles) - REPEATABLE:
         if roles.count(role) > 1:
             raise Refusal(_("Only one column can be “%s”.") % role.label)
     if Role.CHAT_ID in roles:
         return
+    for column, heading in enumerate(header):
+        may_be_meant = not any(header) or role_of(heading) is Role.CHAT_ID
+        if may_be_meant and chat_ids.are_row_numbers(_filled(sample, column)):
+            words = _(
+                "“%s” holds row numbers, and no column holds chat ids, which are numbers such "
+                "as 5012345671. Export the list again with them."
+            )
+            raise Refusal(words % name_of(column, heading))
     if Role.USERNAME in roles or any(cell.startswith("@") for row in sample for cell in row):
         raise Refusal(cells.ONLY_A_USERNAME)
     raise Refusal(_("No column holds chat ids: give the one that does the heading “chat_id”."))
+
+
+def name_of(column: int, heading: str) -> str:
+    return heading or _("Column %d") % (column + 1)
+
+
+def _may_hold_chat_ids(header: Sequence[str], values: list[list[str]]) -> list[int]:
+    """Columns, from the surest."""
+    ranked = sorted((known, n) for n, heading in enumerate(header) if (known := recognise(heading)))
+    named = [n for (_rank, role), n in ranked if role is Role.CHAT_ID]
+    with_numbers = [n for n in named if any(map(cells.looks_like_id, values[n]))]
+    likely = [
+        n
+        for n, heading in enumerate(header)
+        if role_of(heading) in (None, Role.CHAT_ID, Role.MESSENGER)
+        and not _NO_CHAT_ID.search(heading)
+        and chat_ids.are_likely(values[n])
+    ]
+    is_bare = not any(header) or (len(header) == 1 and not _NO_CHAT_ID.search(header[0]))
+    bare = [n for n in range(len(header)) if is_bare and _mostly(values[n], cells.looks_like_id)]
+    return [
+        *(n for n in with_numbers if surely_names_chat_ids(header[n])),
+        *(n for n in likely if cells.is_telegram(header[n])),
+        *(n for n in named if n in likely),
+        *(likely if len(likely) == 1 or is_bare else []),
+        *(n for n in with_numbers + bare if not chat_ids.are_row_numbers(values[n])),
+        # Its rows will be rejected, and each says what is wrong with its id.
+        *(n for n in named if n not in with_numbers and not _mostly(values[n], cells.is_username)),
+    ]
+
+
+def _fits(role: Role, values: list[str]) -> bool:
+    if role is Role.MESSENGER:  # "Platform" and "Channel" as often hold iOS or Ads
+        return any(map(cells.names_a_messenger, values))
+    if role is Role.JOINED:  # "Registered" may be a yes or no
+        return not values or any(map(Dates(takes_unix_time=True).look_at, values))
+    return role is not Role.CHAT_ID
+
+
+def _filled(sample: Sample, column: int) -> list[str]:
+    found = (row[column] for row in sample if column < len(row))
+    return [cell for cell in found if cell and cell not in cells.BLANKS]
+
+
+def _mostly(values: list[str], test: Callable[[str], bool]) -> bool:
+    return sum(map(test, values)) > len(values) / 2

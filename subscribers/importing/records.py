@@ -1,179 +1,191 @@
-"""Turns a table's rows into batches of subscriber records and rejections."""
+"""Turns a table into batches of records, in two passes: one to decide how each column is read,
+and one to read it so."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from django.utils.translation import gettext as _
 
-from subscribers import attributes, batches, languages, tags, zones
+from subscribers import attributes, batches
 from subscribers.errors import Refusal
-from subscribers.importing import cells, columns, tables
+from subscribers.importing import columns, lines
+from subscribers.importing.batch import ATTRIBUTE_LENGTH, Batch, Record, Rejection
+from subscribers.importing.choices import Choices
 from subscribers.importing.columns import Role
+from subscribers.importing.lines import Line
 from subscribers.importing.new_names import NewNames
+from subscribers.importing.readers import profile
+from subscribers.importing.readers.attributes import Attributes
+from subscribers.importing.readers.base import Column, ColumnReader, Finding
+from subscribers.importing.readers.consent import Consents
+from subscribers.importing.readers.ids import ChatIds, Messengers
 from subscribers.importing.tables import Table
-from subscribers.models import Bot, ChatType, Status, Subscriber
+from subscribers.models import Bot, Status
 
-ATTRIBUTE_LENGTH = 4096
-_UNKNOWN_ZONE_ATTRIBUTE = "time_zone_in_file"
-_CHAT_TYPES = {**{name: name for name in ChatType.values}, "supergroup": ChatType.GROUP.value}
+__all__ = ["ATTRIBUTE_LENGTH", "Batch", "Reader", "Record", "Rejection"]
 
-_status = lru_cache(1000)(cells.status)
-
-
-@dataclass(slots=True)
-class Record:
-    line: int
-    statuses: set[Status]
-    profile: dict[str, Any] = field(default_factory=dict)
-    attributes: dict[str, str] = field(default_factory=dict)
-    tags: list[str] = field(default_factory=list)
-
-    def absorb(self, later: "Record") -> None:
-        self.statuses |= later.statuses
-        self.profile |= later.profile
-        self.attributes |= later.attributes
-        self.tags += later.tags
-
-
-@dataclass(frozen=True)
-class Rejection:
-    line: int
-    reason: str
-    cells: list[str]
-
-
-@dataclass
-class Batch:
-    records: dict[int, Record] = field(default_factory=dict)
-    met_before: set[int] = field(default_factory=set)
-    rejections: list[Rejection] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
-    rows_read: int = 0
+_READERS: dict[Role, Callable[[Column], ColumnReader]] = {
+    Role.CHAT_ID: ChatIds,
+    Role.MESSENGER: Messengers,
+    Role.USERNAME: profile.Usernames,
+    Role.TOPIC_ID: profile.Topics,
+    Role.ATTRIBUTE: Attributes,
+    Role.IGNORE: ColumnReader,
+    **dict.fromkeys((Role.FIRST_NAME, Role.LAST_NAME, Role.SOURCE), profile.Texts),
+    **dict.fromkeys((Role.LANGUAGE, Role.TIME_ZONE, Role.CHAT_TYPE), profile.Names),
+    **dict.fromkeys(columns.OF_CONSENT, Consents),
+}
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|итого:?|всего:?|合计|总计", re.IGNORECASE)
+_SURVEYED_AT_ONCE = 2000
 
 
 class Reader:
-    def __init__(self, table: Table, roles: Sequence[Role]) -> None:
-        columns.check(roles, table.sample)
-        self._table = table
-        self._roles = list(roles)
-        self._id_column = roles.index(Role.CHAT_ID)
-        self._messenger_column = roles.index(Role.MESSENGER) if Role.MESSENGER in roles else None
-        self._names: list[str] = []
-        for number, heading in enumerate(table.header, 1):
-            name = attributes.name_for(heading or str(number))
-            self._names.append(f"{name}_{number}" if name in self._names else name)
+    def __init__(
+        self,
+        table: Table,
+        roles: Sequence[Role],
+        choices: Choices | None = None,
+        bot: Bot | None = None,
+    ) -> None:
+        columns.check(roles, table.sample, table.header)
+        self._table, self._bot = table, bot
+        self._readers = list(_readers(table, roles, choices or Choices(), bot))
+        self._ids = next(reader for reader in self._readers if isinstance(reader, ChatIds))
+        self._messengers = [reader for reader in self._readers if isinstance(reader, Messengers)]
+        self._steps = [(reader.empties, reader.read) for reader in self._readers]
+        self._total: int | None = None
+        self._last_line = 0
 
-    def count_rows(self, bot: Bot | None = None, label: Sequence[str] = ()) -> int:
-        """Reads the whole file, so that a file which must be refused changes nothing.
+    def survey(
+        self, label: Sequence[str] = (), keep_alive: Callable[[], object] = lambda: None
+    ) -> int:
+        """Looks at the whole file, and returns its number of rows.
 
-        Given a bot, that includes a file with more tags or attributes than it has room for.
+        So a file that must be refused changes nothing, as when the bot has no room for its tags.
         """
-        names = NewNames(bot, label, self._roles, self._names) if bot else None
-        total, usable, first_problem = 0, False, ""
+        if self._total is not None:
+            return self._total
+        names = NewNames(self._bot, label, self._readers) if self._bot else None
+        total, rows = 0, self._table.rows()
+        while some := lines.first(rows, _SURVEYED_AT_ONCE):
+            total, self._last_line = total + len(some), some[-1][0]
+            self._survey_rows([(line, self._padded(row)) for line, row in some], names)
+            keep_alive()
+        for reader in self._readers:
+            reader.decide()
+        self._total = total
+        return total
+
+    def findings(self) -> list[Finding]:
+        self.survey()
+        return [reader.finding() for reader in self._readers]
+
+    def count_rows(self) -> int:
+        """Refuses a file of which no row can be used."""
+        total, first_problem = self.survey(), ""
         for line, row in self._table.rows():
-            total += 1
+            batch = Batch()
+            self._add(batch, {}, line, row)
+            if batch.records:
+                return total
+            if batch.rejections and not first_problem:
+                first_problem = f"{_('Line %d:') % line} {batch.rejections[0].reason}"
+        raise Refusal(first_problem or _("The file has no rows of Telegram subscribers."))
+
+    def batches(self, already_read: int = 0) -> Iterator[Batch]:
+        """Earlier rows are read again on resuming, to know which ids are repeats."""
+        self.survey()
+        seen: dict[int, tuple[Status, ...]] = {}
+        batch, size, position, weight = Batch(), batches.size(), 0, 0
+        for position, (line, row) in enumerate(self._table.rows(), 1):
+            self._add(batch, seen, line, row)
+            weight += lines.weight(row)
+            if position % size == 0 or position == already_read or weight > lines.MOST_WEIGHT:
+                batch.rows_read = position
+                yield batch if position > already_read else Batch(rows_read=already_read)
+                batch, weight = Batch(rows_before=position), 0
+        batch.rows_read = position
+        yield batch
+
+    def _survey_rows(self, some: list[Line], names: NewNames | None) -> None:
+        for reader in self._messengers:
+            reader.survey([row[reader.column.number] for _line, row in some])
+            some = [(n, row) for n, row in some if not reader.is_other(row[reader.column.number])]
+        for line, row in some:
             try:
                 if names:
                     names.add(row)
             except Refusal as problem:
                 raise Refusal(f"{_('Line %d:') % line} {problem}") from None
-            if not usable:
-                try:
-                    usable = self._read(line, row) is not None
-                except Refusal as problem:
-                    first_problem = first_problem or f"{_('Line %d:') % line} {problem}"
-        if not usable:
-            raise Refusal(first_problem or _("The file has no rows of Telegram subscribers."))
-        return total
+        by_column = zip(*(row for _line, row in some), strict=False)
+        for each, column_cells in zip(self._readers, by_column, strict=False):
+            if each not in self._messengers:
+                each.survey(column_cells)
 
-    def batches(self, already_read: int = 0) -> Iterator[Batch]:
-        """Earlier rows are read again on resuming, to know which ids are repeats."""
-        seen: set[int] = set()
-        batch, size, position, weight = Batch(), batches.size(), 0, 0
-        for position, (line, row) in enumerate(self._table.rows(), 1):
-            self._add(batch, seen, line, row)
-            weight += tables.weight(row)
-            if position % size == 0 or position == already_read or weight > tables.MOST_WEIGHT:
-                batch.rows_read = position
-                yield batch if position > already_read else Batch(rows_read=already_read)
-                batch, weight = Batch(), 0
-        batch.rows_read = position
-        yield batch
-
-    def _add(self, batch: Batch, seen: set[int], line: int, row: list[str]) -> None:
-        try:
-            found = self._read(line, row)
-        except Refusal as problem:
-            batch.rejections.append(Rejection(line, str(problem), row))
-            return
-        if found is None:
+    def _add(
+        self, batch: Batch, seen: dict[int, tuple[Status, ...]], line: int, given: list[str]
+    ) -> None:
+        row, chat_id = self._padded(given), None
+        if self._messengers and any(r.is_other(row[r.column.number]) for r in self._messengers):
             batch.counts["skipped"] += 1
             return
-        chat_id, record = found
+        try:
+            if line == self._last_line and _TOTAL.fullmatch(row[0]):
+                raise Refusal(_("This is the row of totals."))
+            chat_id = self._ids.chat_id(row[self._ids.column.number])
+            record = self._read(line, row)
+        except Refusal as problem:
+            reason = f"{problem} {self._table.place_of(line)}".strip()
+            batch.rejections.append(Rejection(line, reason, given, chat_id))
+            return
         if chat_id in seen:
             batch.counts["repeated"] += 1
         if chat_id in batch.records:
             batch.records[chat_id].absorb(record)
-            return
-        batch.records[chat_id] = record
-        (batch.met_before if chat_id in seen else seen).add(chat_id)
+        else:
+            batch.records[chat_id] = record
+            if chat_id in seen:
+                batch.met_before.add(chat_id)
+                batch.earlier_statuses[chat_id] = set(seen[chat_id])
+        seen[chat_id] = _shared(frozenset((*seen.get(chat_id, ()), *record.statuses)))
 
-    def _read(self, line: int, row: list[str]) -> tuple[int, Record] | None:
-        row = row + [""] * (len(self._roles) - len(row))
-        messenger = "" if self._messenger_column is None else row[self._messenger_column]
-        if messenger and not cells.is_telegram(messenger):
-            return None
-        chat_id = cells.chat_id(row[self._id_column])
+    def _read(self, line: int, row: list[str]) -> Record:
         record, problems = Record(line, set()), []
-        if len(row) > len(self._roles):
+        if len(row) > len(self._readers):
             problems.append(Refusal(_("The row has more cells than the header has columns.")))
-        for role, name, cell in zip(self._roles, self._names, row, strict=False):
+        for (empties, read), cell in zip(self._steps, row, strict=False):
             try:
-                if cell:
-                    _read_cell(record, role, name, cell)
+                if cell not in empties:
+                    read(cell, record)
             except Refusal as problem:
                 problems.append(problem)
-        record.statuses.discard(Status.ACTIVE)
         # An opt-out counts even when something else in its row is wrong.
         if problems and not record.statuses:
             raise problems[0]
-        return chat_id, record
+        return record
+
+    def _padded(self, row: list[str]) -> list[str]:
+        return row + [""] * (len(self._readers) - len(row))
 
 
-def _read_cell(record: Record, role: Role, name: str, cell: str) -> None:
-    if role is Role.ATTRIBUTE:
-        record.attributes[name] = _at_most(ATTRIBUTE_LENGTH, cell)
-    elif role in (Role.FIRST_NAME, Role.LAST_NAME, Role.SOURCE):
-        record.profile[role.value] = _at_most(Subscriber.TEXT_LENGTH, cell)
-    elif role is Role.USERNAME:
-        record.profile["username"] = _at_most(Subscriber.TEXT_LENGTH, cell.removeprefix("@"))
-    elif role is Role.LANGUAGE:
-        code = languages.code(cell)
-        record.profile["language"] = _at_most(Subscriber.TEXT_LENGTH, code)
-    elif role is Role.TAGS:
-        record.tags += tags.split(cell)
-    elif role is Role.STATUS:
-        record.statuses.add(_status(cell))
-    elif role is Role.SUBSCRIBED:
-        record.statuses.add(cells.subscribed(cell))
-    elif role in (Role.UNSUBSCRIBED, Role.BLOCKED) and cells.is_set(cell):
-        record.statuses.add(Status(role.value))
-    elif role is Role.TIME_ZONE and (zone := zones.find(cell)):
-        record.profile["time_zone"] = zone
-    elif role is Role.TIME_ZONE:
-        record.attributes[_UNKNOWN_ZONE_ATTRIBUTE] = _at_most(ATTRIBUTE_LENGTH, cell)
-    elif role is Role.CHAT_TYPE and cell.lower() in _CHAT_TYPES:
-        record.profile["chat_type"] = _CHAT_TYPES[cell.lower()]
-    elif role is Role.TOPIC_ID:
-        if not (cell.isdecimal() and len(cell) < 10):
-            raise Refusal(_("The forum topic “%s” is not a number.") % cell[:40])
-        record.profile["topic_id"] = int(cell)
+@cache
+def _shared(statuses: frozenset[Status]) -> tuple[Status, ...]:
+    """One object for all who have these, since a million are held at once."""
+    return tuple(statuses)
 
 
-def _at_most(length: int, cell: str) -> str:
-    if len(cell) > length:
-        raise Refusal(_("A cell is longer than %d characters.") % length)
-    return cell
+def _readers(
+    table: Table, roles: Sequence[Role], choices: Choices, bot: Bot | None
+) -> Iterator[ColumnReader]:
+    names: list[str] = []
+    for number, (heading, role) in enumerate(zip(table.header, roles, strict=False)):
+        name = attributes.name_for(heading or str(number + 1))
+        names.append(f"{name}_{number + 1}" if name in names else name)
+        column = Column(number, heading, role, names[-1], choices)
+        if role is Role.TAGS:
+            yield profile.Tags(column, [row[number] for row in table.sample if number < len(row)])
+        elif role is Role.JOINED:
+            yield profile.JoinDates(column, bool(bot and column.attribute in attributes.names(bot)))
+        else:
+            yield _READERS[role](column)

@@ -1,66 +1,54 @@
-"""Opens a CSV, TSV, XLSX or bare list as a header and numbered rows of text."""
+"""Opens a CSV, TSV, XLSX or bare list as one header and numbered rows of text."""
 
-import csv
 import io
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
-from typing import IO, Any
-from xml.parsers.expat import ExpatError
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import IO
 
-import chardet
 from django.utils.translation import gettext as _
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from subscribers.errors import Refusal
-from subscribers.importing import cells, columns, workbook_size
-from subscribers.spreadsheets import unguard
+from subscribers.importing import (
+    cells,
+    columns,
+    headers,
+    lines,
+    text_files,
+    workbook_size,
+    workbooks,
+)
+from subscribers.importing.columns import Role
+from subscribers.importing.headers import MOST_COLUMNS
+from subscribers.importing.lines import Line, Lines
+from subscribers.importing.workbooks import Sheet
+from subscribers.models import Status
 
 MOST_MEGABYTES = 200
 MOST_UNPACKED_MEGABYTES = workbook_size.MOST_UNPACKED_MEGABYTES
-MOST_COLUMNS = 200
-MOST_ROW_LENGTH = 1_000_000
-MOST_WEIGHT = 1_000_000  # of the rows that are held at once
 
-_ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1251",
-    "gb18030",
-    "cp1250",
-    "koi8-r",
-    "cp866",
-    "big5",
-)
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_SAMPLE_ROWS = 200
-_DAMAGE = (
-    CalamineError,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    RuntimeError,
-    ExpatError,
-    LookupError,
-    ValueError,
-)
-
-Line = tuple[int, list[str]]
+# An added column, which holds the name of a sheet such as "Unsubscribed" in each of its rows.
+_SHEET_STATUS = "Status of the sheet"
 
 
 @dataclass(frozen=True)
 class Table:
     header: list[str]
     sample: list[list[str]]
-    rows: Callable[[], Iterator[Line]]
+    rows: Lines
+    encoding: str = ""  # empty where there is no doubt
+    sheets: list[Sheet] = field(default_factory=list)
+    sheets_read: list[str] = field(default_factory=list)
+    # The numbers of the lines of titles and headings that `rows` has come across.
+    passed_over: set[int] = field(default_factory=set)
+
+    def place_of(self, line: int) -> str:
+        """Where a line of a later sheet is, since lines are numbered through the whole file."""
+        for sheet in reversed(self.sheets[1:]):
+            if line > sheet.lines_before:
+                place = {"sheet": sheet.name, "row": line - sheet.lines_before}
+                return _("(Sheet “%(sheet)s”, row %(row)d)") % place
+        return ""
 
 
 def check_size(size: int) -> None:
@@ -72,164 +60,156 @@ def too_large() -> str:
     return _("The file is larger than %d MB: split it into parts.") % MOST_MEGABYTES
 
 
-def read(file: IO[bytes]) -> Table:
+def read(file: IO[bytes], encoding: str = "", sheet_names: Sequence[str] = ()) -> Table:
     """The file must stay open for as long as the table's rows are read."""
     check_size(file.seek(0, io.SEEK_END))
-    file.seek(0)
-    is_workbook = file.read(4) in _WORKBOOK_SIGNATURES
-    lines = _workbook(file) if is_workbook else _text(file)
-    top = _first(lines())
-    if not top:
+    sheets: list[Sheet] = []
+    if workbooks.is_one(file):
+        sheets, encoding = workbooks.sheets(file), ""
+        parts = _choose([_Part(sheet.lines, sheet.name) for sheet in sheets], sheets, sheet_names)
+    else:
+        text, encoding = text_files.read(file, encoding)
+        parts = [_Part(text)]
+    if not any(part.top for part in parts):
         raise Refusal(_("The file is empty."))
-    if all(_is_long_number(cell) for _n, row in top for cell in row):
-        return _bare_ids(lines)
 
-    first_line, header = _find_header(top)
-    sample = [row for number, row in top if number >= first_line]
-    header = header or [""] * max(map(len, sample))
-    if len(header) > MOST_COLUMNS:
-        raise Refusal(_("The file has more than %d columns.") % MOST_COLUMNS)
-
-    def rows() -> Iterator[Line]:
-        return (line for line in lines() if line[0] >= first_line and line[1] != header)
-
-    return Table(header, sample, rows)
+    layout = _Layout(parts)
+    sample = [row for part in parts for _n, row in lines.first(layout.rows_of(part))]
+    layout.finish()
+    names = [part.name for part in parts if part.name]
+    return Table(layout.header, sample, layout.rows, encoding, sheets, names, layout.passed_over)
 
 
-def weight(row: list[str]) -> int:
-    """Roughly the bytes that it takes."""
-    return sum(map(len, row)) + 8 * len(row)
+class _Part:
+    """A text file, or one sheet."""
+
+    def __init__(self, source: Lines, name: str = "") -> None:
+        self.lines, self.name = source, name
+        self.top = lines.first(source())
+        if _is_bare_list([row for _n, row in self.top]):
+            self.lines = lambda: ((number, [cell]) for number, row in source() for cell in row)
+            self.top = lines.first(self.lines())
+        self.header_line, self.headings = headers.find(self.top) if self.top else (0, [])
+        self.sample = [row for number, row in self.top if number > self.header_line]
+        if len(self.headings) > MOST_COLUMNS:
+            raise _too_wide()
+
+    @cached_property
+    def id_column(self) -> int | None:
+        width = min(max(map(len, self.sample), default=0), MOST_COLUMNS)
+        roles = columns.guess(self.headings or [""] * width, self.sample)
+        return roles.index(Role.CHAT_ID) if Role.CHAT_ID in roles else None
+
+    @property
+    def is_of_opt_outs(self) -> bool:
+        return cells.status_in_words(self.name) not in (None, Status.ACTIVE)
 
 
-def _first(lines: Iterator[Line], count: int = _SAMPLE_ROWS) -> list[Line]:
-    found, total = [], 0
-    for line in islice(lines, count):
-        found.append(line)
-        total += weight(line[1])
-        if total > MOST_WEIGHT:
-            break
-    return found
+class _Layout:
+    """Puts the rows of all parts under one header, whatever order each has its columns in."""
+
+    def __init__(self, parts: list[_Part]) -> None:
+        self._parts = sorted(parts, key=lambda part: not part.headings)
+        self.header = list(self._parts[0].headings)
+        self.passed_over: set[int] = set()
+        self._is_finished = False
+        if not self.header:
+            self.header += [""] * max(len(row) for part in parts for row in part.sample)
+
+    def finish(self) -> None:
+        """The columns are now shown to staff, so none may be added."""
+        self._is_finished = True
+        if len(self.header) > MOST_COLUMNS:
+            raise _too_wide()
+
+    def rows(self) -> Iterator[Line]:
+        for part in self._parts:
+            yield from self.rows_of(part)
+
+    def rows_of(self, part: _Part) -> Iterator[Line]:
+        places, id_column = self._places_of(part), part.id_column or 0
+        status_place = None
+        if part.is_of_opt_outs:
+            status_place = headers.places(self.header, [_SHEET_STATUS])[0]
+        for number, row in part.lines():
+            if number <= part.header_line and not headers.holds_a_chat_id(row):
+                self.passed_over.add(number)
+                continue
+            # Most rows are told from a header at a glance, by the digit that ends their id.
+            if id_column >= len(row) or not row[id_column][-1:].isdigit():
+                if headers.is_rule(row):
+                    self.passed_over.add(number)
+                    continue
+                if row == part.headings:
+                    places = self._places_of(part)
+                    self.passed_over.add(number)
+                    continue
+                if headers.is_another_header(row, self.header):
+                    places = self._places_under(row, number)
+                    self.passed_over.add(number)
+                    continue
+            if places:
+                row = self._moved(row, places)
+            if status_place is not None:
+                row = [
+                    *row[:status_place],
+                    *[""] * (status_place - len(row)),
+                    part.name,
+                    *row[status_place + 1 :],
+                ]
+            yield number, row
+
+    def _places_of(self, part: _Part) -> list[int]:
+        """Empty if its columns are in place."""
+        first = self._parts[0]
+        if part is first or first.id_column is None or part.id_column is None:
+            return self._places_under(part.headings, part.header_line) if part.headings else []
+        if not part.headings:
+            return [] if part.id_column == first.id_column else [first.id_column]
+        # Both id columns were found, by their headings or by their values.
+        headings = list(part.headings)
+        headings[part.id_column] = self.header[first.id_column]
+        return self._places_under(headings, part.header_line)
+
+    def _places_under(self, headings: list[str], line: int) -> list[int]:
+        width = len(self.header)
+        places = headers.places(self.header, headings)
+        if self._is_finished and len(self.header) > width:
+            added = self.header[width]
+            del self.header[width:]
+            words = _(
+                "Line %(line)d starts another list, with the new column “%(heading)s”. "
+                "Import each list as a file of its own."
+            )
+            raise Refusal(words % {"line": line, "heading": added})
+        return [] if places == list(range(len(self.header))) else places
+
+    def _moved(self, row: list[str], places: list[int]) -> list[str]:
+        moved = [""] * len(self.header)
+        for place, cell in zip(places, row, strict=False):
+            moved[place] = cell
+        # Cells without a heading stay beyond the header, so that the row is rejected.
+        return moved + row[len(places) :]
 
 
-def _bare_ids(lines: Callable[[], Iterator[Line]]) -> Table:
-    def rows() -> Iterator[Line]:
-        return ((number, [cell]) for number, row in lines() for cell in row)
-
-    return Table([""], [row for _n, row in islice(rows(), _SAMPLE_ROWS)], rows)
-
-
-def _find_header(top: list[Line]) -> tuple[int, list[str]]:
-    """The number of the first line of data, and the headings, if there are any."""
-    number, row = max(top[:30], key=lambda line: (_header_score(line[1]), line[0]))
-    if _header_score(row):
-        return number + 1, row
-    for position, (number, row) in enumerate(top):
-        if any(map(cells.looks_like_id, row)):
-            above = top[position - 1][1] if position else []
-            return number, above if len(above) >= len(row) else []
-    return top[0][0], []
+def _choose(parts: list[_Part], sheets: list[Sheet], names: Sequence[str]) -> list[_Part]:
+    """Unless staff name them, the sheets that are shown and have chat ids."""
+    if missing := set(names) - {sheet.name for sheet in sheets}:
+        raise Refusal(_("The file has no sheet “%s” with anything on it.") % min(missing))
+    if names:
+        return [part for part in parts if part.name in names]
+    shown = [part for part, sheet in zip(parts, sheets, strict=True) if not sheet.is_hidden]
+    return [part for part in shown if part.id_column is not None] or shown[:1]
 
 
-def _header_score(row: list[str]) -> int:
-    row = row[:MOST_COLUMNS]
-    if any(map(_is_long_number, row)):
-        return 0
-    roles = [known[1] for cell in row if (known := columns.recognise(cell[:100]))]
-    return len(roles) + 100 * (columns.Role.CHAT_ID in roles)
+def _is_bare_list(rows: list[list[str]]) -> bool:
+    """Only ids, however many to a line. An id beside a telephone number is a table."""
+    if not rows or not all(cells.is_long_number(cell) for row in rows for cell in row):
+        return False
+    if len(rows) == 1 or {len(row) for row in rows} != {2}:
+        return True
+    return bool({len(row[0]) for row in rows} & {len(row[1]) for row in rows})
 
 
-def _is_long_number(cell: str) -> bool:
-    return len(cell) > 4 and cells.looks_like_id(cell)
-
-
-def _text(file: IO[bytes]) -> Callable[[], Iterator[Line]]:
-    file.seek(0)
-    data = file.read()
-    encoding = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)[
-        "encoding"
-    ]
-    if not encoding:
-        raise Refusal(_("The file is neither text nor a spreadsheet: save it as CSV or XLSX."))
-    start = data[:20_000].decode(encoding, "ignore").splitlines()[:30]
-
-    def fit(separator: str) -> tuple[int, int]:
-        rows = [[cell.strip('" ') for cell in line.split(separator)] for line in start]
-        ids = sum(_is_long_number(cell) for row in rows for cell in row)
-        return max(map(_header_score, rows), default=0), ids
-
-    return partial(_text_lines, file, encoding, max("\t;,|", key=fit))
-
-
-def _text_lines(file: IO[bytes], encoding: str, separator: str) -> Iterator[Line]:
-    file.seek(0)
-    text = io.TextIOWrapper(file, encoding, newline="")
-    number = length = 0
-
-    def bounded_lines() -> Iterator[str]:
-        # Quotes can carry a row over many lines, so its length is counted until it ends.
-        nonlocal length
-        while line := text.readline(MOST_ROW_LENGTH + 1):
-            length += len(line)
-            if length > MOST_ROW_LENGTH:
-                raise Refusal(
-                    _("Line %(line)d is longer than %(most)d characters: give each person a line.")
-                    % {"line": number + 1, "most": MOST_ROW_LENGTH}
-                )
-            yield line
-
-    # Strict, because a stray quotation mark would otherwise swallow the rows after it.
-    reader = csv.reader(bounded_lines(), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        for row in reader:
-            if tidy := _tidy(row):
-                yield number + 1, tidy
-            number, length = reader.line_num, 0
-    except csv.Error:
-        raise Refusal(
-            _("Line %d has a stray quotation mark or a huge cell: mend it, or save as XLSX.")
-            % (number + 1)
-        ) from None
-    except UnicodeError:
-        raise Refusal(_("The file's text cannot be read: save it as UTF-8 CSV or XLSX.")) from None
-    finally:
-        if not file.closed:
-            text.detach()
-
-
-def _workbook(file: IO[bytes]) -> Callable[[], Iterator[Line]]:
-    try:
-        if zipfile.is_zipfile(file):
-            workbook_size.check(zipfile.ZipFile(file), file.seek(0, io.SEEK_END))
-        file.seek(0)
-        book = CalamineWorkbook.from_filelike(file)
-        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [sheet for name in shown if (sheet := book.get_sheet_by_name(name)).height]
-    except _DAMAGE:
-        raise Refusal(
-            _("The spreadsheet is damaged or has a password: save it again as XLSX or CSV.")
-        ) from None
-
-    def heading(sheet: Any) -> list[str]:
-        return max((row for _n, row in _first(_sheet_lines([sheet]), 30)), key=_header_score)
-
-    sheets = [sheet for sheet in sheets if any(_sheet_lines([sheet]))]
-    # The list is on the sheet with the best header, and goes on wherever that is repeated.
-    best = max(map(heading, sheets), key=_header_score, default=[])
-    return partial(_sheet_lines, [sheet for sheet in sheets if heading(sheet) == best])
-
-
-def _sheet_lines(sheets: list[Any]) -> Iterator[Line]:
-    rows = (row for sheet in sheets for row in sheet.iter_rows())
-    for number, row in enumerate(rows, 1):
-        if row.count("") == len(row):
-            continue
-        whole = (int(c) if isinstance(c, float) and c.is_integer() else c for c in row)
-        if tidy := _tidy(list(map(str, whole))):
-            yield number, tidy
-
-
-def _tidy(row: list[str]) -> list[str]:
-    tidy = [unguard(cell.replace("\0", "").strip()) if cell else "" for cell in row]
-    while tidy and not tidy[-1]:
-        tidy.pop()
-    return tidy
+def _too_wide() -> Refusal:
+    return Refusal(_("The file has more than %d columns.") % MOST_COLUMNS)

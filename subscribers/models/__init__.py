@@ -2,10 +2,18 @@ from subscribers.models.bot import Bot
 from subscribers.models.consent import ConsentEvent, Erasure, Route
 from subscribers.models.grouping import Attribute, Segment, SignUpLink, Tag
 from subscribers.models.jobs import BulkChange, Import, Job, RejectedRow
-from subscribers.models.subscriber import ChatType, Reachability, Status, Subscriber, Tagging
+from subscribers.models.subscriber import (
+    HAS_JOINED,
+    ChatType,
+    Reachability,
+    Status,
+    Subscriber,
+    Tagging,
+)
 from subscribers.models.work import StoredWork
 
 __all__ = [
+    "HAS_JOINED",
     "Attribute",
     "Bot",
     "BulkChange",

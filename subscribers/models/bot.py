@@ -38,6 +38,7 @@ class Bot(models.Model):
     webhook_problem = models.TextField(blank=True, editable=False)
     # The kinds of update that the bot got before Telecast took them, until they are given back.
     earlier_update_kinds = models.JSONField(null=True, editable=False)
+    menu = models.TextField(blank=True, editable=False)  # the commands that Telegram shows for it
     welcome_text = models.TextField(
         _("welcome text"),
         blank=True,

@@ -1,6 +1,11 @@
+from datetime import datetime, timedelta
+
 from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+
+# Telegram's update ids only grow, except that they restart after an idle week.
+_IDS_COMPARABLE_WITHIN = timedelta(days=7)
 
 
 class Route(models.TextChoices):
@@ -29,6 +34,7 @@ class ConsentEvent(models.Model):
         TIME_ZONE = "time_zone", _("Chose a time zone")
         TOPIC_ON = "topic_on", _("Followed a topic")
         TOPIC_OFF = "topic_off", _("Left a topic")
+        UNDONE = "undone", _("An import's opt-out was undone")
 
     subscriber = models.ForeignKey("Subscriber", models.CASCADE, related_name="events")
     subject = models.CharField(max_length=32)
@@ -42,9 +48,29 @@ class ConsentEvent(models.Model):
     update_id = models.BigIntegerField(null=True)
     # An event that changed nothing still outranks earlier ones that arrive after it.
     changed = models.BooleanField(default=True)
+    # The import that made this opt-out, or repeated another import's, until that is undone.
+    job = models.ForeignKey(
+        "Import", models.SET_NULL, null=True, related_name="events", db_index=False
+    )
 
     class Meta:
         default_permissions = ()
+        indexes = [
+            models.Index(
+                fields=["job", "subscriber"],
+                condition=models.Q(job__isnull=False),
+                name="events_of_imports",
+            )
+        ]
+
+    def outranks(self, at: datetime, update_id: int | None) -> bool:
+        """Whether it holds against a choice that arrives later, but may have been made before."""
+        # Only Telegram's updates come late, and even then they are fresher than a file.
+        if update_id is None or self.route == Route.IMPORT or self.kind == self.Kind.UNDONE:
+            return False
+        if self.update_id is not None and abs(at - self.at) < _IDS_COMPARABLE_WITHIN:
+            return update_id < self.update_id
+        return at < self.at.replace(microsecond=0)  # Telegram gives whole seconds
 
 
 class Erasure(models.Model):

@@ -52,23 +52,32 @@ class Import(Job):
     file_name = models.CharField(_("file"), max_length=255)
     tag = models.CharField(_("tag for everyone in the file"), max_length=100, blank=True)
     header = models.JSONField(default=list)
-    examples = models.JSONField(default=list)  # the first rows, for the mapping page
+    examples = models.JSONField(default=list)  # the first rows
     roles = models.JSONField(default=list)
-    counts = models.JSONField(default=dict)
+    choices = models.JSONField(default=dict)  # what else staff have said: `importing.choices`
+    findings = models.JSONField(default=dict)  # how the file is read: `importing.findings`
+    counts = models.JSONField(default=dict)  # of rows, by what became of them
+    people = models.JSONField(default=dict)  # how many have each status afterwards
+    # Batches that are stored, but follow one that is not yet: where each starts and ends.
+    stored_ahead = models.JSONField(default=dict)
     lines = models.BigIntegerField(default=0)
     was_confirmed = models.BooleanField(default=False)
 
     class Meta:
         verbose_name = _("import")
         verbose_name_plural = _("imports")
+        permissions = [("undo_import", _("Can undo an import's opt-outs"))]
 
     def __str__(self) -> str:
         return self.file_name
 
     def forget_file(self) -> None:
+        """And all that quotes it, but for its headings and rejected rows."""
         self.file.delete(save=False)
         self.examples = []
-        self.save(update_fields=["file", "examples"])
+        for column in self.findings.get("columns", []):
+            column.update(samples=[], notes=[], doubts=[], words=[])
+        self.save(update_fields=["file", "examples", "findings"])
 
 
 class RejectedRow(models.Model):
@@ -87,12 +96,14 @@ class BulkChange(Job):
         TAG = "tag", _("Add a tag")
         UNTAG = "untag", _("Remove a tag")
         UNSUBSCRIBE = "unsubscribe", _("Unsubscribe")
+        UNDO_IMPORT = "undo_import", _("Undo an import's opt-outs")
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
     action = models.CharField(_("action"), max_length=12, choices=Action)
     selection = models.JSONField()
     tag = models.ForeignKey(Tag, models.CASCADE, null=True, verbose_name=_("tag"))
     done = models.BigIntegerField(_("subscribers done"), default=0)
+    kept_out = models.BigIntegerField(default=0)  # left as they were, by their own choice
 
     class Meta:
         verbose_name = _("bulk change")

@@ -42,8 +42,11 @@ class Status(models.TextChoices):
         return Q(subscribed=True, reachability=reachability.value)
 
 
+HAS_JOINED = ~Q(joined_by="")
+
+
 class Subscriber(models.Model):
-    """One chat of one bot. Consent and reachability change only through `consent`."""
+    """One chat of one bot. Its status changes only through `consent`, and its tags `tagging`."""
 
     TEXT_LENGTH = 255
 
@@ -78,7 +81,8 @@ class Subscriber(models.Model):
         max_length=12, choices=Reachability, default=Reachability.REACHABLE
     )
     joined_at = models.DateTimeField(_("joined"), default=timezone.now)
-    joined_by = models.CharField(max_length=16, choices=Route, default=Route.ADMIN)
+    # Empty for a chat that has only written to the bot. That is neither joining nor opting out.
+    joined_by = models.CharField(max_length=16, choices=Route, default=Route.ADMIN, blank=True)
 
     class Meta:
         verbose_name = _("subscriber")
@@ -100,6 +104,10 @@ class Subscriber(models.Model):
     @property
     def status(self) -> Status:
         return Status.of(self.subscribed, self.reachability)
+
+    @property
+    def status_label(self) -> str:
+        return str(self.status.label if self.joined_by else _("Has not joined"))
 
 
 class Tagging(models.Model):

@@ -2,11 +2,13 @@
 
 import asyncio
 from datetime import timedelta
+from itertools import count
 
 from django.db import transaction
 
 from broadcasts import sweep
-from broadcasts.models import Delivery, Pace, Reply, Run, Sender
+from broadcasts.bot import updates
+from broadcasts.models import Delivery, Pace, Reply, Run, Sender, Update
 from broadcasts.runtime import telegram_client
 from broadcasts.sending import pace, planning, requests, senders
 from broadcasts.sending.claiming import Claim
@@ -15,6 +17,8 @@ from broadcasts.sending.send_task import SendTask
 from subscribers import clock
 from tests.harness.data import fresh
 from tests.harness.processes import wait_for
+
+_update_ids = count(1)
 
 
 class Hand:
@@ -74,3 +78,14 @@ def drained(run):
 
     wait_for(is_settled, 60)
     return run
+
+
+def hear(bot, chat_id, text="", ago=timedelta(), kind="message", is_handled=True, **fields):
+    """An update from a person, or from a group if the id is negative."""
+    names = {name: fields.pop(name) for name in ("username", "first_name") if name in fields}
+    chat = {"id": chat_id, "type": "private" if chat_id > 0 else "group", **names}
+    event = {"chat": chat, "date": int((clock.now() - ago).timestamp()), "text": text, **fields}
+    payload = {"update_id": next(_update_ids), kind: {"message_id": 1, **event}}
+    updates.store(bot, payload)
+    if is_handled:
+        updates.handle(Update.objects.get(bot=bot, update_id=payload["update_id"]).pk)

@@ -1,18 +1,17 @@
-import csv
-import io
 import json
 
 import pytest
-import xlsxwriter
 from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
 
 from broadcasts.maintenance import erasing
 from broadcasts.team.actors import OPERATOR
-from subscribers import exporting, spreadsheets
+from subscribers import batches, exporting, spreadsheets
 from subscribers.importing import background, tables
 from subscribers.models import Import
+from tests.harness import lists
 from tests.harness.data import add_people, fresh, make_bot, send, totals
+from tests.harness.lists import exported, workbook
 from tests.harness.processes import ROOT, wait_for
 
 SAMPLES = ROOT / "tests/samples/import"
@@ -26,29 +25,8 @@ def bot(db):
 
 
 @pytest.fixture
-def load(bot, tmp_path):
-    def run(content, *options, into=bot):
-        path, output = tmp_path / "list", io.StringIO()
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        call_command("import_subscribers", path, *options, bot=into.username, stdout=output)
-        return output.getvalue()
-
-    return run
-
-
-def exported(bot):
-    output = io.StringIO()
-    call_command("export_subscribers", bot=bot.username, stdout=output)
-    return {row["chat_id"]: row for row in csv.DictReader(io.StringIO(output.getvalue()))}
-
-
-def workbook(rows):
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content) as book:
-        sheet = book.add_worksheet()
-        for number, row in enumerate(rows):
-            sheet.write_row(number, 0, [int(cell) if cell.isdigit() else cell for cell in row])
-    return content.getvalue()
+def load(bot):
+    return lambda content, *options, into=bot: lists.load(into, content, *options).said
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -77,7 +55,7 @@ def test_sample_files(bot, load, name):
             ("utf-8", ", ", "\r"),
         ]
     ]
-    + [pytest.param(workbook([["Our list"], [], *ROWS]), id="xlsx")],
+    + [pytest.param(workbook(List=[["Our list"], [], *ROWS]), id="xlsx")],
 )
 @pytest.mark.any_database
 def test_however_it_was_saved(bot, load, content):
@@ -102,7 +80,10 @@ def test_across_batches_a_later_row_wins_and_an_opt_out_stays(bot, load):
     rows = [f"{n},First,t," for n in range(10_000, 19_000)]
     rows[4500:4500] = ["13999,Later,,stopped"]
 
-    assert "9000 new" in load("\n".join(["chat_id,name,tags,status", *rows]))
+    content = "\n".join(["chat_id,name,tags,status", *rows])
+
+    assert "8999 active, 1 unsubscribed" in load(content, "--dry-run")
+    assert "9000 new" in load(content)
 
     repeated = bot.subscribers.get(chat_id=13999)
     assert (repeated.first_name, repeated.status) == ("Later", "unsubscribed")
@@ -167,3 +148,23 @@ def test_a_background_import_resumes_after_a_crash(bot, install):
     wait_for(lambda: fresh(job).state == "done")
     assert job.counts == {"new": 30_000, "rejected": 1}
     assert bot.subscribers.count() == 30_000
+
+
+def test_a_batch_that_was_stored_ahead_of_a_crash_is_not_counted_again(bot):
+    size = batches.size()
+    content = "\n".join(map(str, range(10_000, 10_000 + 3 * size)))
+    add_people(bot, range(10_000 + size, 10_000 + 2 * size))
+    job = Import.objects.create(
+        bot=bot,
+        file=ContentFile(content, "f"),
+        roles=["chat_id"],
+        state="working",
+        was_confirmed=True,
+        counts={"new": size},
+        stored_ahead={size: 2 * size},
+    )
+
+    background.work_on(job.pk, lambda: False)
+
+    assert (fresh(job).counts, job.cursor, job.stored_ahead) == ({"new": 3 * size}, 3 * size, {})
+    assert bot.subscribers.count() == 3 * size

@@ -14,7 +14,7 @@ from broadcasts.admin.forms.base import (
     as_validation_error,
 )
 from broadcasts.admin.forms.checkboxes import Checkboxes
-from subscribers import attributes, languages, selection, tags, zones
+from subscribers import attributes, languages, selection, tagging, tags, zones
 from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
 from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
@@ -50,6 +50,19 @@ class SubscriberForm(EditForm):
                 max_length=ATTRIBUTE_LENGTH,
                 widget=forms.Textarea({"rows": 3}) if "\n" in value else None,
             )
+        self.layout = [("", [*_PROFILE, "tags"])]
+        if self._attributes:
+            self.layout.append((_("Attributes"), list(self._attributes)))
+
+    def clean_tags(self) -> list[Tag]:
+        chosen, left = list(self.cleaned_data["tags"]), tagging.left_topics([self.instance.pk])
+        for tag in set(chosen).difference(self.initial["tags"]):
+            if (self.instance.pk, tag.pk) in left:
+                raise forms.ValidationError(
+                    _("They left the topic “%s”. Only they can follow it again, under /settings.")
+                    % tag
+                )
+        return chosen
 
     def clean_language(self) -> str:
         return languages.code(self.cleaned_data["language"])
@@ -60,7 +73,11 @@ class SubscriberForm(EditForm):
         subscriber.attributes = {name: data[f] for f, name in self._attributes.items() if data[f]}
         # Never the consent columns: the subscriber may have said /stop meanwhile.
         subscriber.save(update_fields=[*_PROFILE, "attributes"])
-        subscriber.tags.set(data["tags"])
+        had, chosen = set(self.initial["tags"]), set(data["tags"])
+        tagging.change(
+            add=[(subscriber.pk, tag.pk) for tag in chosen - had],
+            remove=[(subscriber.pk, tag.pk) for tag in had - chosen],
+        )
         return subscriber
 
 
@@ -101,6 +118,8 @@ class SubscriberFilter(FilterForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["q"].widget.attrs["placeholder"] = _("Name, username or id")
+        if "ids" not in self.data:
+            del self.fields["ids"]  # or filtering the list would send an empty one
         bots = self.actor.bots()
         several = bots.count() > 1
         for name, model in (("tag", Tag), ("segment", Segment)):
@@ -115,7 +134,9 @@ class SubscriberFilter(FilterForm):
             "segment": lambda segment: segment.rule,
             "ids": lambda ids: sorted(map(int, ids.split(","))),
         }
-        return {
+        # An empty list of ids selects nobody, and must not be dropped like an empty filter.
+        nobody: Selection = {"ids": []} if "ids" in self.fields else {}
+        return nobody | {
             "search" if name == "q" else name: stored_as.get(name, str)(value)
             for name, value in self.chosen.items()
         }

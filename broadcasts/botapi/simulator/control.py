@@ -63,7 +63,11 @@ async def configure(request: web.Request) -> web.Response:
 @routes.get(_BOT)
 async def summary(request: web.Request) -> web.Response:
     bot = _bot(request)
-    setup = {"webhook": bot.webhook, "allowed_updates": bot.allowed_updates}
+    setup = {
+        "webhook": bot.webhook,
+        "allowed_updates": bot.allowed_updates,
+        "commands": bot.commands,
+    }
     return web.json_response({"received": len(bot.received), **setup, **bot.counts})
 
 

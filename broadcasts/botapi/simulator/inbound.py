@@ -33,9 +33,12 @@ def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
         return push(bot, {"callback_query": query | {"message": message}})
     if status := action.get("membership"):
         gone = "blocked" if chat.type == "private" else "kicked"
+        before = {"user": bot.user, "status": chat.membership}
         chat.state = gone if status in ("kicked", "left") else "open"
+        chat.membership = status
         member = {"user": bot.user, "status": status, "can_post_messages": True}
-        return push(bot, {"my_chat_member": common | {"new_chat_member": member}})
+        change = {"old_chat_member": before, "new_chat_member": member}
+        return push(bot, {"my_chat_member": common | change})
     if new_id := action.get("migrate_to"):
         chat.migrated_to = new_id
         return push(bot, {"message": common | {"message_id": 0, "migrate_to_chat_id": new_id}})

@@ -1,5 +1,6 @@
 """The Bot API methods that send, change or describe things."""
 
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -168,6 +169,16 @@ def _get_chat_member(bot: SimulatedBot, params: Json) -> Json:
     return {"user": bot.user, "status": "restricted", "is_member": True, "can_send_messages": False}
 
 
+def _set_commands(bot: SimulatedBot, params: Json) -> bool:
+    language = params.get("language_code", "")
+    if not re.fullmatch("([a-z]{2})?", language):
+        raise ApiError(400, "invalid language code specified")
+    bot.commands.pop(language, None)
+    if commands := content.structured(params.get("commands")):
+        bot.commands[language] = commands
+    return True
+
+
 METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
     "getme": lambda bot, params: bot.user,
     "sendmessage": partial(_send, None),
@@ -186,5 +197,6 @@ METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
     "getchat": _get_chat,
     "getchatmember": _get_chat_member,
     "answercallbackquery": _answer_callback,
-    "setmycommands": lambda bot, params: True,
+    "setmycommands": _set_commands,
+    "deletemycommands": _set_commands,
 }

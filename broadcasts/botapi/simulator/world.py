@@ -25,6 +25,7 @@ class Chat:
     id: int
     type: str = "private"
     state: str = "open"
+    membership: str = "left"  # the bot's own
     name: str = ""
     username: str = ""
     language: str = "en"
@@ -98,6 +99,7 @@ class SimulatedBot:
     update_arrived: asyncio.Event = field(default_factory=asyncio.Event)
     poller: object = None
     allowed_updates: list[str] = field(default_factory=list)
+    commands: dict[str, list[Json]] = field(default_factory=dict)  # by language
     uploads_by_size: dict[int, Allowance] = field(
         default_factory=lambda: defaultdict(lambda: Allowance(burst_seconds=5))
     )

@@ -37,6 +37,7 @@ class Command(base.Command):
         chosen = {name: value for name, value in given.items() if value is not None}
         bot = connecting.save_token(identity, OPERATOR, **chosen)
         connecting.give_back_update_kinds(bot)
+        connecting.keep_menu(bot)
         if warning := pace.warning_about_rate(bot):
             self.stderr.write(warning)
         self.stdout.write(bot.username)

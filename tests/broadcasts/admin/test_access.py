@@ -32,7 +32,7 @@ RULES = {
         run: pause resume retry cancel correct recall""",
     "Manager": """
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
-        import: changelist add change mapping start rejected; run: resend; delivery: tag export
+        import: changelist add change mapping start rejected undo; run: resend; delivery: tag export
         auditentry: changelist change""",
     "superuser": "apikey: changelist add change revoke; worker: changelist",
 }
@@ -67,7 +67,7 @@ OPENED = {
         "segment": "preview",
     }.items()
     for name in names.split()
-} | {("campaign", "delete"): 302}  # it has been sent, so it is refused
+} | {("campaign", "delete"): 302, ("import", "undo"): 302}  # each is refused for this row
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 

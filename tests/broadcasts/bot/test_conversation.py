@@ -160,3 +160,16 @@ def test_repeated_conflicts_switch_polling_off(listening):
 
     assert bot.lost_updates_at
     assert connecting.current_webhook(bot) == "https://elsewhere.example/hook"
+
+
+def test_the_bot_helps_and_has_its_menu_only_while_it_listens(listening):
+    bot = listening("poll")
+
+    assert "/stop – " in bot.telegram.ask(7, text="/help")["text"]
+    assert not bot.subscribers.exists()
+    menus = bot.telegram.counts()["commands"]
+    assert [entry["command"] for entry in menus[""]] == ["start", "settings", "stop", "help"]
+    assert menus["zh"] != menus[""]
+
+    connecting.switch_updates(bot, "off", OPERATOR)
+    assert bot.telegram.counts()["commands"] == {}

@@ -1,0 +1,50 @@
+"""What is read from some rows of a list, ready to be compared and stored."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from subscribers.models import Status
+
+ATTRIBUTE_LENGTH = 4096
+
+Value = str | int | datetime
+
+
+@dataclass(slots=True)
+class Record:
+    line: int
+    statuses: set[Status]
+    profile: dict[str, Value] = field(default_factory=dict)
+    attributes: dict[str, str] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+    opted_out_at: datetime | None = None
+
+    def absorb(self, later: "Record") -> None:
+        self.statuses |= later.statuses
+        self.profile |= later.profile
+        self.attributes |= later.attributes
+        self.tags += later.tags
+        self.opted_out_at = max(filter(None, (self.opted_out_at, later.opted_out_at)), default=None)
+
+
+@dataclass(frozen=True)
+class Rejection:
+    line: int
+    reason: str
+    cells: list[str]
+    chat_id: int | None = None
+
+
+@dataclass
+class Batch:
+    records: dict[int, Record] = field(default_factory=dict)  # by chat id
+    met_before: set[int] = field(default_factory=set)
+    rejections: list[Rejection] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    rows_read: int = 0
+    rows_before: int = 0
+    # What earlier batches said of those met before, since a dry run has not stored it.
+    earlier_statuses: dict[int, set[Status]] = field(default_factory=dict)
+    # Filled in by the comparison: how many have each status afterwards.
+    people: Counter[str] = field(default_factory=Counter)

@@ -1,0 +1,216 @@
+"""Works out what a batch of records changes. What people chose themselves wins over any list."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from subscribers import clock, consent, erasure, tagging, undoing
+from subscribers.importing.batch import Batch, Record, Rejection
+from subscribers.models import (
+    Bot,
+    ChatType,
+    ConsentEvent,
+    Reachability,
+    Route,
+    Status,
+    Tagging,
+)
+
+Row = dict[str, Any]  # a subscriber's columns
+_Kind = ConsentEvent.Kind
+
+OVERRULED = "overruled"  # among a batch's people: given as gone, but they have since come back
+
+_TEXTS = ("username", "first_name", "last_name", "language", "time_zone", "source")
+CHANGEABLE = (
+    *_TEXTS,
+    "chat_type",
+    "topic_id",
+    "attributes",
+    "subscribed",
+    "reachability",
+    "joined_at",
+    "joined_by",
+)
+
+
+class History:
+    """What some subscribers' consent events say, by their ids."""
+
+    def __init__(self, ids: Collection[int], import_id: int | None) -> None:
+        self.own_choices: set[tuple[int, str]] = set()  # with each one's subject
+        self.undoable: set[tuple[int, str]] = set()  # opt-outs and blocks by other imports
+        self.started_at: dict[int, datetime] = {}
+        self.opted_out: set[int] = set()
+        undoable_since = clock.now() - undoing.POSSIBLE_FOR
+        events = ConsentEvent.objects.filter(subscriber__in=ids).order_by("at")
+        fields = ("subscriber", "subject", "kind", "route", "at", "changed", "job")
+        for pk, subject, kind, route, at, changed, job in events.values_list(*fields):
+            if route == Route.BOT:
+                self.own_choices.add((pk, subject))
+            if kind == _Kind.SUBSCRIBED:
+                self.started_at[pk] = at
+            if kind == _Kind.UNSUBSCRIBED:
+                self.opted_out.add(pk)
+            if changed and job and job != import_id and at > undoable_since:
+                self.undoable.add((pk, subject))
+
+
+class Comparison:
+    def __init__(
+        self, bot: Bot, batch: Batch, label: list[str], cause: consent.Cause, lock: bool
+    ) -> None:
+        self.new: list[Row] = []
+        self.changed: list[Row] = []
+        self.taggings: list[tuple[int, str]] = []  # chat ids and tags' names
+        # Chat ids, by the kind of their event and whether it changes anything.
+        self.events: dict[tuple[ConsentEvent.Kind, bool], list[int]] = defaultdict(list)
+        self.counts = batch.counts.copy()
+        self._batch, self._label, self._cause = batch, label, cause
+        self._blank: Row = dict.fromkeys(_TEXTS, "") | {
+            "topic_id": None,
+            "attributes": {},
+            "subscribed": True,
+            "reachability": Reachability.REACHABLE.value,
+            "joined_at": cause.at,
+            "joined_by": cause.route.value,
+        }
+
+        batch.people.clear()
+        _reject_erased(bot, batch)
+        self.counts["rejected"] = len(batch.rejections)
+        existing = bot.subscribers.filter(chat_id__in=list(batch.records))
+        if lock:
+            existing = existing.order_by("pk").select_for_update(no_key=True)
+        stored: dict[int, Row] = {
+            row["chat_id"]: dict(row) for row in existing.values("pk", "chat_id", *CHANGEABLE)
+        }
+        self.ids = {chat_id: row.pop("pk") for chat_id, row in stored.items()}
+        self._history = History(list(self.ids.values()), cause.import_id)
+        self._settled_tags = _settled_tags(bot, list(self.ids.values()))
+        for chat_id, record in batch.records.items():
+            result = self._compare(chat_id, record, stored.get(chat_id))
+            if chat_id not in batch.met_before:
+                self.counts[result] += 1
+
+    def _compare(self, chat_id: int, record: Record, stored: Row | None) -> str:
+        pk = self.ids.get(chat_id, 0)
+        if stored:
+            before = stored
+            after = before | self._profile_changes(pk, record, stored)
+        else:
+            chat_type = ChatType.PRIVATE if chat_id > 0 else ChatType.GROUP
+            before = self._blank | {"chat_id": chat_id, "chat_type": chat_type.value}
+            after = before | record.profile
+        after["attributes"] = before["attributes"] | record.attributes
+        self._count_status(chat_id, record, after)
+        if record.statuses:
+            after |= self._status_changes(pk, record.statuses, record)
+            self._note_events(chat_id, record, before, after)
+
+        names = record.tags + self._label
+        new_tags = [name for name in names if (pk, name.lower()) not in self._settled_tags]
+        self.taggings += [(chat_id, name) for name in new_tags]
+        if not stored:
+            self.new.append(after)
+            return "new"
+        if after != before:
+            self.changed.append(after)
+        return "updated" if new_tags or after != before else "unchanged"
+
+    def _profile_changes(self, pk: int, record: Record, stored: Row) -> Row:
+        own = self._history.own_choices
+        changes: Row = {name: v for name, v in record.profile.items() if (pk, name) not in own}
+        if not stored["joined_by"]:
+            # They have only written to the bot, which is no opt-out.
+            if Status.UNSUBSCRIBED not in record.statuses and pk not in self._history.opted_out:
+                joining = {
+                    name: self._blank[name] for name in ("subscribed", "joined_at", "joined_by")
+                }
+                return joining | changes
+            changes.pop("joined_at", None)
+        came_by_bot = stored["joined_by"] == Route.BOT
+        if came_by_bot and stored["source"]:
+            changes.pop("source", None)
+        if "joined_at" in changes:
+            later_by = changes["joined_at"] - stored["joined_at"]
+            # An export gives whole seconds. A list can know of an earlier /start, but no later one.
+            if abs(later_by) < timedelta(seconds=1) or (came_by_bot and later_by > timedelta()):
+                del changes["joined_at"]
+        return changes
+
+    def _status_changes(self, pk: int, statuses: set[Status], record: Record) -> Row:
+        changes: Row = {}
+        if Status.UNSUBSCRIBED in statuses and not self._has_come_back(pk, record):
+            changes["subscribed"] = False
+        gone = sorted(statuses - {Status.UNSUBSCRIBED})
+        if gone and (pk, "reachability") not in self._history.own_choices:
+            changes["reachability"] = gone[0].value
+        return changes
+
+    def _has_come_back(self, pk: int, record: Record) -> bool:
+        """A file tells of the past, so it beats a /start only with a later date. An API call
+        tells of the present."""
+        started_at = self._history.started_at.get(pk)
+        if not started_at or self._cause.route != Route.IMPORT:
+            return False
+        return not record.opted_out_at or record.opted_out_at < started_at
+
+    def _count_status(self, chat_id: int, record: Record, row: Row) -> None:
+        pk, people = self.ids.get(chat_id, 0), self._batch.people
+
+        def status_after(statuses: set[Status]) -> str:
+            changed = row | self._status_changes(pk, statuses, record) if statuses else row
+            return Status.of(changed["subscribed"], changed["reachability"]).value
+
+        earlier = self._batch.earlier_statuses.get(chat_id, set())
+        if chat_id in self._batch.met_before:
+            people[status_after(earlier)] -= 1
+        status = status_after(earlier | record.statuses)
+        people[status] += 1
+        if record.statuses and not earlier and status == Status.ACTIVE:
+            people[OVERRULED] += 1
+
+    def _note_events(self, chat_id: int, record: Record, before: Row, after: Row) -> None:
+        pk = self.ids.get(chat_id, 0)
+        kinds = []
+        if Status.UNSUBSCRIBED in record.statuses and not after["subscribed"]:
+            kinds.append(_Kind.UNSUBSCRIBED)
+        if after["reachability"] in record.statuses:
+            kinds.append(_Kind(after["reachability"]))
+        for kind in kinds:
+            subject = consent.subject_of(kind)
+            if after[subject] != before[subject]:
+                self.events[kind, True].append(chat_id)
+                continue
+            # A repeat is kept where it matters: it stands if the first is undone, and it keeps
+            # a later list from subscribing someone who has never joined.
+            is_first = not before["joined_by"] and pk not in self._history.opted_out
+            if is_first or (pk, subject) in self._history.undoable:
+                self.events[kind, False].append(chat_id)
+
+
+def _settled_tags(bot: Bot, ids: list[int]) -> set[tuple[int, str]]:
+    """The lower-case names of the tags that they have, and of the topics that they left."""
+    if not ids:
+        return set()
+    names = dict(bot.tags.values_list("pk", "name"))
+    held = Tagging.objects.filter(subscriber__in=ids).values_list("subscriber", "tag")
+    pairs = [*held, *tagging.left_topics(ids)]
+    return {(pk, names[tag_id].lower()) for pk, tag_id in pairs if tag_id in names}
+
+
+def _reject_erased(bot: Bot, batch: Batch) -> None:
+    """Their cells are not kept, even where the row was rejected for something else."""
+    rejected = [row.chat_id for row in batch.rejections if row.chat_id]
+    erased = erasure.erased_among(bot, [*batch.records, *rejected])
+    if not erased:
+        return
+    lines = [batch.records.pop(chat_id).line for chat_id in erased if chat_id in batch.records]
+    lines += [row.line for row in batch.rejections if row.chat_id in erased]
+    reason = _("This person was erased. Only their own /start can bring them back.")
+    batch.rejections = [row for row in batch.rejections if row.chat_id not in erased]
+    batch.rejections += [Rejection(line, reason, []) for line in sorted(lines)]

@@ -1,0 +1,77 @@
+"""Reads a spreadsheet's sheets as lines of cells, numbered on from one sheet to the next."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO
+from xml.parsers.expat import ExpatError
+
+from django.utils.translation import gettext as _
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from subscribers.errors import Refusal
+from subscribers.importing import lines, workbook_size
+from subscribers.importing.lines import Line
+
+_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ExpatError,
+    LookupError,
+    ValueError,
+)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    is_hidden: bool
+    lines_before: int
+    content: CalamineSheet
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(row.count("") < len(row) for row in self.content.iter_rows())
+
+    def lines(self) -> Iterator[Line]:
+        for number, row in enumerate(self.content.iter_rows(), self.lines_before + 1):
+            if row.count("") == len(row):
+                continue
+            whole = (int(c) if isinstance(c, float) and c.is_integer() else c for c in row)
+            if tidy := lines.tidy(list(map(str, whole))):
+                yield number, tidy
+
+
+def is_one(file: IO[bytes]) -> bool:
+    file.seek(0)
+    return file.read(4) in _SIGNATURES
+
+
+def sheets(file: IO[bytes]) -> list[Sheet]:
+    """Those that are not empty."""
+    found, lines_before = [], 0
+    try:
+        if zipfile.is_zipfile(file):
+            workbook_size.check(zipfile.ZipFile(file), file.seek(0, io.SEEK_END))
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        for about in book.sheets_metadata:
+            content = book.get_sheet_by_name(about.name)
+            sheet = Sheet(
+                about.name, about.visible != SheetVisibleEnum.Visible, lines_before, content
+            )
+            if content.end and any(sheet.lines()):
+                found.append(sheet)
+                lines_before += content.end[0] + 1
+    except _DAMAGE:
+        raise Refusal(
+            _("The spreadsheet is damaged or has a password: save it again as XLSX or CSV.")
+        ) from None
+    return found

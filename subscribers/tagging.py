@@ -1,0 +1,54 @@
+"""The one place where a subscriber gains or loses a tag. Whoever left a topic stays out of it."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from django.db import transaction
+
+from subscribers import batches
+from subscribers.models import ConsentEvent, Subscriber, Tagging
+
+Pair = tuple[int, int]  # the ids of a subscriber and a tag
+
+_SUBJECT = "topic:"
+
+
+def subject_of(tag_id: int) -> str:
+    """In their consent history. By id, so that it outlasts a renaming."""
+    return f"{_SUBJECT}{tag_id}"
+
+
+@transaction.atomic(savepoint=False)
+def change(add: Collection[Pair] = (), remove: Collection[Pair] = ()) -> set[Pair]:
+    """Returns those of `add` that were not added, because the subscriber left that topic."""
+    kept_out: set[Pair] = set()
+    if add:
+        # Locked, or someone could leave the topic between the look at their history and the write.
+        people = Subscriber.objects.filter(pk__in={subscriber_id for subscriber_id, _tag in add})
+        locked = people.order_by("pk").select_for_update(no_key=True)
+        present = set(locked.values_list("pk", flat=True))
+        kept_out = left_topics(present).intersection(add)
+        rows = [
+            {"subscriber_id": subscriber_id, "tag_id": tag_id}
+            for subscriber_id, tag_id in add
+            if subscriber_id in present and (subscriber_id, tag_id) not in kept_out
+        ]
+        batches.insert(Tagging, rows)
+    losers_by_tag = defaultdict(list)
+    for subscriber_id, tag_id in remove:
+        losers_by_tag[tag_id].append(subscriber_id)
+    for tag_id, losers in losers_by_tag.items():
+        Tagging.objects.filter(subscriber__in=losers, tag=tag_id).delete()
+    return kept_out
+
+
+def left_topics(subscriber_ids: Collection[int]) -> set[Pair]:
+    """The topics that these people have left, and not followed again."""
+    kinds = (ConsentEvent.Kind.TOPIC_ON, ConsentEvent.Kind.TOPIC_OFF)
+    events = ConsentEvent.objects.filter(subscriber__in=subscriber_ids, kind__in=kinds)
+    holding: dict[Pair, ConsentEvent] = {}
+    for event in events.order_by("pk"):
+        pair = (event.subscriber_id, int(event.subject.removeprefix(_SUBJECT)))
+        if pair not in holding or not holding[pair].outranks(event.at, event.update_id):
+            holding[pair] = event
+    return {pair for pair, event in holding.items() if event.kind == ConsentEvent.Kind.TOPIC_OFF}

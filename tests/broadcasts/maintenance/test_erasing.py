@@ -1,0 +1,80 @@
+"""After an erasure, no table and no file holds the person, and everyone else is still there."""
+
+import re
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+
+from broadcasts.maintenance import erasing
+from broadcasts.models import Campaign
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team.actors import OPERATOR
+from subscribers import bulk, selection
+from subscribers.importing import background
+from subscribers.models import BulkChange, Import, RejectedRow, Subscriber
+from tests.harness.api import json_caller
+from tests.harness.by_hand import drained, hear
+from tests.harness.data import send, start
+from tests.harness.lists import load
+
+CHAT_ID = 5500000003
+TRACE = re.compile(r"5\W?500\W?000\W?003(?!\d)|(?<![a-z])annq(?![a-z])|zyxwen|quillford", re.I)
+LIST = """chat_id,username,name,city,status
+5500000003,annq,Zyxwen,Quillford,
+5 500 000 003,,Zyxwen,,unheard of
+,ANNQ,Zyxwen,,
+@annq,,,,
+5500000004,joannq,Joanna,,unheard of
+55000000031,hannqah,Hannah,,unheard of
+5500000005,bo,Bo,invited by @annq,unheard of
+"""
+
+
+def places_with_a_trace():
+    found = set()
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f"SELECT * FROM {table}")
+            if TRACE.search(str(cursor.fetchall())):
+                found.add(table)
+    for file in Path(settings.MEDIA_ROOT).rglob("*"):
+        if file.is_file() and TRACE.search(file.read_text(errors="ignore")):
+            found.add(file.parent.name)
+    return found
+
+
+def test_erasure_is_complete_and_exact(bot, admin):
+    load(bot, LIST)
+    admin.post(address(Import, "add"), {"file": SimpleUploadedFile("list.csv", LIST.encode())})
+    checked = Import.objects.latest("pk")
+    background.check(checked, checked.roles)
+    background.work_on(checked.pk, lambda: False)
+    admin.post(address(Import, "add"), {"file": SimpleUploadedFile("list.csv", LIST.encode())})
+    background.check(Import.objects.latest("pk"), checked.roles)
+
+    hear(bot, CHAT_ID, "/start", username="annq", first_name="Zyxwen")
+    person = bot.subscribers.get(chat_id=CHAT_ID)
+    json_caller(bot)(f"PUT ~/subscribers/{CHAT_ID}", {"last_name": "Quillford"})
+    drained(send(bot, "Hello {{ first_name }}"))
+    admin.post(address(Subscriber, "tag", q="@annq"), {"name": "vip", "form_key": "a"})
+    bulk.work_on(BulkChange.objects.get().pk, lambda: False)
+    admin.post(address(Subscriber, "write", q="zyxwen"))
+    to_them = Campaign.objects.latest("pk")
+    Campaign.objects.filter(pk=to_them.pk).update(text="Hello")
+    start(to_them)
+    hear(bot, CHAT_ID, "/settings", is_handled=False, first_name="Zyxwen")
+    assert {"imports", "subscribers_rejectedrow", "broadcasts_update"} < places_with_a_trace()
+
+    erasing.erase(person, OPERATOR)
+    load(bot, "chat_id,name,status\n5500000003,Zyxwen,unheard of\n5500000009,,")
+
+    assert places_with_a_trace() == set()
+    kept = RejectedRow.objects.filter(job=checked)
+    assert [row.cells[2:4] for row in kept] == [
+        ["Joanna", ""],
+        ["Hannah", ""],
+        ["Bo", "invited by …"],
+    ]
+    assert not selection.selected(Campaign.objects.get(pk=to_them.pk).selection).exists()
