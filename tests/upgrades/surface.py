@@ -57,6 +57,8 @@ def parameters(member):
         if issubclass(member, Choices | Model) or "__init__" not in vars(member):
             return None
         member = member.__init__
+    if hasattr(member, "cache_info"):
+        member = member.__wrapped__
     if not inspect.isfunction(member) and not inspect.ismethod(member):
         return None
     old_names = {new: old for old, new in getattr(member, "old_keywords", {}).items()}

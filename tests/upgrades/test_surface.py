@@ -65,7 +65,7 @@ def test_every_released_name_takes_the_same_calls():
             broken.append(f"{name}{taken} now takes {now}")
 
     assert len(released) > 1500
-    assert broken == []
+    assert not broken, "\n".join(broken)
 
 
 def test_every_released_command_setting_task_and_route_is_there():

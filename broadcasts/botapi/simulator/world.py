@@ -25,7 +25,6 @@ class Chat:
     id: int
     type: str = "private"
     state: str = "open"
-    membership: str = "left"  # the bot's own
     name: str = ""
     username: str = ""
     language: str = "en"
@@ -33,6 +32,7 @@ class Chat:
     migrated_to: int = 0
     messages: list[Json] = field(default_factory=list)
     _allowance: Allowance | None = None
+    membership: str = "left"  # the bot's own
 
     def spend(self, cost: int = 1, is_limited: bool = True) -> None:
         """One message a second to a person, and twenty a minute to a group."""
@@ -99,7 +99,6 @@ class SimulatedBot:
     update_arrived: asyncio.Event = field(default_factory=asyncio.Event)
     poller: object = None
     allowed_updates: list[str] = field(default_factory=list)
-    commands: dict[str, list[Json]] = field(default_factory=dict)  # by language
     uploads_by_size: dict[int, Allowance] = field(
         default_factory=lambda: defaultdict(lambda: Allowance(burst_seconds=5))
     )
@@ -109,6 +108,7 @@ class SimulatedBot:
     _held_until: float = 0
     _token: str = ""
     webhook_error: Json = field(default_factory=dict)
+    commands: dict[str, list[Json]] = field(default_factory=dict)  # by language
 
     @property
     def user(self) -> Json:
