@@ -31,8 +31,10 @@ from broadcasts.maintenance import references
 from broadcasts.models import Campaign, Run, Schedule
 from broadcasts.reporting import trend
 from broadcasts.runtime.admin_urls import address
+from broadcasts.scheduling import outlook
 from broadcasts.sending import single
 from broadcasts.team import approvals
+from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
@@ -94,7 +96,7 @@ class CampaignAdmin(EditableAdmin):
         else:
             context["approval"] = approvals.of(draft).first()
             context["not_approvable"] = approvals.why_not_approvable(draft)
-            if campaign.published and campaign.schedules.exclude(next_due_at=None).exists():
+            if campaign.published and outlook.in_use(campaign, clock.now()):
                 context["unpublished"] = draft.digest != campaign.published.digest
         return context | {
             "trend": trend.of(campaign),

@@ -18,7 +18,8 @@ from broadcasts.reporting import standing
 from broadcasts.runs import may_send_such
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, outlook
-from broadcasts.scheduling.outlook import Entry, Outlook
+from broadcasts.scheduling.outlook import Outlook
+from broadcasts.team import describing
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.models import Bot, Import, Subscriber
@@ -60,15 +61,8 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
             *listed.filter(ended_at=None)[:_MOST],
             *listed.exclude(ended_at=None).order_by("-started_at")[:_MOST],
         ],
-        "upcoming": list(islice(_next_sendings(outlooks), _MOST)),
+        "upcoming": list(islice(filter(None, map(Outlook.first_to_send, outlooks)), _MOST)),
     }
-
-
-def _next_sendings(outlooks: list[Outlook]) -> Iterator[Entry]:
-    for found in outlooks:
-        if found.first and not found.first.obstacle:
-            found.measure_waits(found.first)
-            yield found.first
 
 
 def _about_bots(bots: QuerySet[Bot]) -> Iterator[Tool]:
@@ -98,15 +92,23 @@ def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
 def _about_schedules(
     schedules: QuerySet[Schedule], outlooks: list[Outlook], now: datetime
 ) -> Iterator[Tool]:
-    recent = Occurrence.objects.filter(
+    misses = Occurrence.objects.filter(
         outcome__in=Occurrence.UNINTENDED, due_at__gt=now - _MISSES_SHOWN_FOR
     )
-    troubled = schedules.filter(Q(pk__in=recent.values("schedule")) | ~Q(problem=""))[:_MOST]
-    problems = {row: row.problem or _("an occurrence was not sent.") for row in troubled}
+    troubled = schedules.filter(Q(pk__in=misses.values("schedule")) | ~Q(problem=""))[:_MOST]
+    problems = {
+        row: row.problem or _miss_in_words(misses.filter(schedule=row).latest("due_at"))
+        for row in troubled
+    }
     blocked = [found.first for found in outlooks if found.first and found.first.obstacle]
     problems |= {entry.schedule: entry.obstacle for entry in blocked[:_MOST]}
     for schedule, words in problems.items():
         yield Tool(f"{schedule}: {words}", address(schedule), "broadcasts.view_schedule")
+
+
+def _miss_in_words(miss: Occurrence) -> str:
+    words = _("It did not go out on %s.") % describing.value(miss.due_at)
+    return f"{words} {miss.detail or f'{miss.get_outcome_display()}.'}"
 
 
 def _waiting_approvals(bots: QuerySet[Bot]) -> Iterator[Tool]:
@@ -143,8 +145,8 @@ def _checklist(bots: QuerySet[Bot], actor: Actor) -> list[Step]:
     campaign = Campaign.objects.filter(bot__in=bots, archived=False).last()
     sending = address(Campaign, "send", ids=campaign.pk) if campaign else address(Campaign)
     may_send = actor.may("broadcasts.send_campaign")
-    if campaign and not may_send_such(campaign, actor):
-        may_send = False
+    if campaign:
+        may_send = may_send and may_send_such(campaign, actor)
     steps = [
         Step(
             _("Add your bot"),

@@ -68,7 +68,7 @@ class ScheduleAdmin(EditableAdmin):
     @admin.display(description=_("When"))
     def rule(self, schedule: Schedule) -> str:
         try:
-            return beat_rows.read(schedule).in_words()
+            return beat_rows.read(schedule).in_words(schedule.local_time)
         except Refusal as problem:
             return str(problem)
 
@@ -78,11 +78,8 @@ class ScheduleAdmin(EditableAdmin):
 
     @admin.display(description=_("Next"), ordering="next_start_at")
     def next_time(self, schedule: Schedule) -> str | None:
-        found = _outlook_of(schedule)
-        if schedule.paused or not found.first or found.first.obstacle:
-            return None
-        found.measure_waits(found.first)
-        return render_to_string("telecast/parts/when.html", {"entry": found.first})
+        entry = _outlook_of(schedule).first_to_send()
+        return render_to_string("telecast/parts/when.html", {"entry": entry}) if entry else None
 
     def add(self, request: HttpRequest) -> Response:
         theirs = Campaign.objects.filter(bot__in=actor_of(request).bots())
@@ -198,7 +195,9 @@ def _next_times(found: Outlook) -> dict[str, object]:
     times: list[Entry] = []
     entries = found.entries()
     for entry in entries:
-        found.measure_waits(entry)
+        # Measuring reads the whole audience, so it is done only where people may have to wait.
+        if entry.schedule.local_time or entry.schedule.campaign.bot.quiet_from is not None:
+            found.measure(entry)
         times.append(entry)
         if sum(not shown.is_skipped for shown in times) == _TIMES_SHOWN:
             break

@@ -19,7 +19,6 @@ from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import outlook
-from broadcasts.scheduling.outlook import Entry
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -50,7 +49,7 @@ class Proposal:
                     "previews": previews.of_version(version),
                     "audience": previews.audience_in_words(version.audience),
                     "last_run": _last_run(self.campaign),
-                    "scheduled": _scheduled(self.campaign),
+                    "scheduled": outlook.next_sendings(self.campaign, clock.now()),
                 }
         except Refusal as problem:
             self.problem = str(problem)
@@ -108,12 +107,6 @@ def _last_run(campaign: Campaign) -> Run | None:
     sends = campaign.runs.filter(parent=None)
     has_unknown = Exists(Delivery.objects.filter(run=OuterRef("pk"), state=Delivery.State.UNKNOWN))
     return sends.filter(Q(sent__gt=0) | Q(ended_at=None) | has_unknown).order_by("pk").last()
-
-
-def _scheduled(campaign: Campaign) -> list[Entry]:
-    """When its schedules will send it again."""
-    firsts = (found.first for found in outlook.in_use(campaign, clock.now()))
-    return [first for first in firsts if first and not first.obstacle and not first.schedule.paused]
 
 
 def _takes_long_to_count(campaigns: list[Campaign]) -> bool:

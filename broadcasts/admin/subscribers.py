@@ -92,7 +92,7 @@ class SubscriberAdmin(EditableAdmin):
         deliveries = subscriber.deliveries.select_related("run__campaign").order_by("-run")
         return {
             "events": events.select_related("staff").order_by("-at", "-pk")[:100],
-            "deliveries": deliveries[:50],
+            "deliveries": deliveries.prefetch_related("run__children")[:50],
         }
 
     def add_for(self, request: HttpRequest, bot: Bot) -> Response:

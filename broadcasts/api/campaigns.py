@@ -15,7 +15,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Schedule
 from broadcasts.reporting import forecast
-from broadcasts.scheduling import schedules
+from broadcasts.scheduling import outlook, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals
 from subscribers import clock
@@ -48,6 +48,7 @@ class Checked(Schema):
     most_stars: float
     needs_approval: bool
     warnings: list[str]
+    scheduled_for: list[datetime] = Field([], description="When its schedules will send it again")
 
 
 class ScheduleIn(Input):
@@ -65,6 +66,9 @@ class ScheduleOut(Schema):
     id: int
     campaign_id: int
     next_due_at: datetime | None
+    next_start_at: datetime | None = Field(
+        None, description="In local time, when that time comes in the zone furthest east"
+    )
 
 
 @router.post("/bots/{bot}/campaigns", response=answers(CampaignOut, 201))
@@ -105,6 +109,9 @@ def check_campaign(request: Request, campaign_id: int) -> Json:
         "seconds": expected.duration.total_seconds(),
         "needs_approval": approvals.is_missing(version),
         "warnings": warnings + expected.warnings,
+        "scheduled_for": [
+            entry.starts_at for entry in outlook.next_sendings(version.campaign, clock.now())
+        ],
     }
 
 

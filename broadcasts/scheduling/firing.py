@@ -7,7 +7,7 @@ from itertools import chain, islice, takewhile
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 from django_celery_beat.models import PeriodicTasks
 
@@ -127,10 +127,10 @@ def look_at_all(now: datetime) -> None:
     # A change may be committed a little after the time that it carries.
     is_changed = last_change and (now - last_change).total_seconds() < last_look + 5
     ids = list(Schedule.objects.filter(next_start_at__lte=now).values_list("pk", flat=True))
-    ids += _paused_past_their_time(now).values_list("pk", flat=True)
     if is_changed or last_look > _FULL_CHECK_SECONDS:
         Heartbeat.beat("schedules")
         ids += [s.pk for s in beat_rows.with_rows(Schedule.objects.all()) if _was_edited(s)]
+        ids += _paused_one_offs(now).values_list("pk", flat=True)
     for schedule_id in ids[_FIRED_BY_THE_SWEEP_ITSELF:][:100]:
         queues.publish(queues.FIRE, schedule_id=schedule_id)
     for schedule_id in ids[:_FIRED_BY_THE_SWEEP_ITSELF]:
@@ -149,10 +149,14 @@ def _earliest_due(schedule: Schedule, now: datetime) -> datetime:
     return now - WIDEST_ZONES if schedule.local_time else now
 
 
-def _paused_past_their_time(now: datetime) -> QuerySet[Schedule]:
-    at = "periodic_task__clocked__clocked_time"
-    record = Occurrence.objects.filter(schedule=OuterRef("pk"), due_at=OuterRef(at))
-    return Schedule.objects.filter(~Exists(record), paused=True, **{f"{at}__lte": now})
+def _paused_one_offs(now: datetime) -> QuerySet[Schedule]:
+    """Those whose start may have passed, and has no record yet."""
+    paused = Schedule.objects.filter(paused=True).annotate(
+        at=F("periodic_task__clocked__clocked_time")
+    )
+    record = Occurrence.objects.filter(schedule=OuterRef("pk"), due_at=OuterRef("at"))
+    may_have_passed = Q(at__lte=now) | Q(local_time=True, at__lte=now + WIDEST_ZONES)
+    return paused.filter(may_have_passed, ~Exists(record))
 
 
 def _record_paused(schedule: Schedule, now: datetime) -> None:
@@ -160,7 +164,7 @@ def _record_paused(schedule: Schedule, now: datetime) -> None:
     if not (schedule.paused and schedule.periodic_task and schedule.periodic_task.clocked):
         return
     rule = beat_rows.read(schedule)
-    if rule.at and min(rule.at, start_of(rule.at, rule, recipients_zones(schedule))) <= now:
+    if rule.at and start_of(rule.at, rule, recipients_zones(schedule)) <= now:
         schedule.occurrences.get_or_create(due_at=rule.at, defaults={"outcome": _Outcome.PAUSED})
 
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import cache, cached_property
 
 from django.db.models import Count
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
@@ -16,7 +17,7 @@ from broadcasts.reporting import course
 from broadcasts.scheduling import beat_rows, firing, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import timing
-from broadcasts.team import approvals
+from broadcasts.team import approvals, describing
 from subscribers import selection
 from subscribers.errors import Refusal
 
@@ -39,6 +40,12 @@ class Entry:
     @property
     def starts_at(self) -> datetime:
         return self.due_at - self.head_start
+
+    @property
+    def ends_same_day(self) -> bool:
+        return timezone.localdate(self.ends_at or self.starts_at) == timezone.localdate(
+            self.starts_at
+        )
 
     @property
     def is_long(self) -> bool:
@@ -106,9 +113,17 @@ class Outlook:
             return "failed", _("Cannot send")
         return "active", _("Active")
 
+    @property
+    def in_words(self) -> str:
+        return self.rule.in_words(self.schedule.local_time) if self.rule else ""
+
     def obstacle(self, start: datetime) -> str:
+        """Why a run could not start then, as things stand."""
         if not self.version:
             return _("The campaign has no published version.")
+        expires_at = runs.expiry(self.version, start)
+        if expires_at and self.now < expires_at <= start:
+            return _("The campaign expires before that time, on %s.") % describing.value(expires_at)
         try:
             runs.check_start(self.version, start)
         except Refusal as problem:
@@ -129,10 +144,13 @@ class Outlook:
         entry.recipients, entry.ends_at = sum(people.values()), expected.end
         return expected
 
-    def measure_waits(self, entry: Entry) -> None:
-        """Only where people may have to wait, since measuring reads the whole audience."""
-        if self.schedule.local_time or self.schedule.campaign.bot.quiet_from is not None:
-            self.measure(entry)
+    def first_to_send(self) -> Entry | None:
+        """For a list. Only a time in local time gets its end, since that reads its audience."""
+        if self.schedule.paused or not self.first or self.first.obstacle:
+            return None
+        if self.schedule.local_time:
+            self.measure(self.first)
+        return self.first
 
     def _times(self) -> Iterator[tuple[datetime, datetime]]:
         if not self.rule:
@@ -186,6 +204,11 @@ def in_use(campaign: Campaign, now: datetime) -> list[Outlook]:
     """The campaign's schedules, active or paused, that have not ended."""
     rows = beat_rows.with_rows(campaign.schedules.exclude(next_due_at=None, paused=False))
     return [found for found in of(rows.order_by("next_start_at"), now) if found.first]
+
+
+def next_sendings(campaign: Campaign, now: datetime) -> list[Entry]:
+    """When each of its schedules will send it next."""
+    return [entry for found in in_use(campaign, now) if (entry := found.first_to_send())]
 
 
 def of_edit(schedule: Schedule, rule: Rule, version: Version | None, now: datetime) -> Outlook:

@@ -55,16 +55,26 @@ class Rule:
         if not self.next_times(now, 1):
             raise Refusal(_("The rule never fires: no such date exists."))
 
-    def show(self, moment: datetime) -> str:
-        return formats.date_format(moment.astimezone(self.zone), "DATETIME_FORMAT")
+    def show(self, moment: datetime, local_time: bool = False) -> str:
+        moment = moment.astimezone(self.zone)
+        if local_time:
+            return f"{formats.date_format(moment)} {formats.time_format(moment)}"
+        return formats.date_format(moment, "DATETIME_FORMAT")
 
-    def in_words(self) -> str:
-        if self.at:
-            return _("Once, on %s") % self.show(self.at)
-        words = self._cron_in_words() if self.cron else self._interval_in_words()
+    def in_words(self, local_time: bool = False) -> str:
+        """In local time the rule's zone says nothing about when it goes out, and is not named."""
+        whose = _("each recipient’s own time") if local_time else self.zone.key
+        if self.cron:
+            words = self._cron_in_words(whose)
+        elif self.at:
+            words = _("Once, on %s") % self.show(self.at, local_time)
+        else:
+            words = self._interval_in_words()
         if self.start:
-            words += _(", from %s") % self.show(self.start)
-        return words + (_(", until %s") % self.show(self.end) if self.end else "")
+            words += _(", from %s") % self.show(self.start, local_time)
+        if self.end:
+            words += _(", until %s") % self.show(self.end, local_time)
+        return f"{words} ({whose})" if local_time and not self.cron else words
 
     def _around(self, moment: datetime) -> Iterator[datetime]:
         if self.at:
@@ -80,7 +90,7 @@ class Rule:
             for step in count(max(0, passed - 1)):
                 yield (anchor + step * self.every).astimezone(UTC)
 
-    def _cron_in_words(self) -> str:
+    def _cron_in_words(self, whose_time: str) -> str:
         explained = CronSim(self.cron, datetime.now(UTC)).explain()
         if translation.get_language() == "zh-hans":
             chinese = {"locale_code": "zh_CN", "use_24hour_time_format": True}
@@ -90,7 +100,7 @@ class Rule:
             ).get_description()
             # It leaves the names of days and months in English, and Django knows them.
             explained = re.sub("[A-Z][a-z]+", lambda name: _(name[0]), explained)
-        words = f"{explained} ({self.zone.key})"
+        words = f"{explained} ({whose_time})"
         _minute, _hour, day, _month, weekday = self.cron.split()
         if not day.startswith("*") and not weekday.startswith("*"):
             words += _("; a day that matches either its date or its weekday counts")

@@ -105,7 +105,8 @@ def skip(schedule: Schedule, due: datetime, actor: Actor) -> None:
         raise Refusal(_("That occurrence is no longer the next one."))
     schedule.occurrences.create(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
     firing.advance(schedule, after=due)
-    actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, _("Skipped %s") % due.isoformat())
+    detail = _("Skipped %s") % describing.value(due)
+    actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, detail)
 
 
 @transaction.atomic
@@ -122,7 +123,7 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     skipped.delete()
     if not schedule.next_due_at or due < schedule.next_due_at:
         firing.start_afresh(schedule, now)
-    detail = _("Undid the skip of %s") % due.isoformat()
+    detail = _("Undid the skip of %s") % describing.value(due)
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, detail)
 
 

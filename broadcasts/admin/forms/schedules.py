@@ -46,6 +46,10 @@ class WallTimeField(forms.DateTimeField):
     def prepare_value(self, value: Any) -> Any:
         return value
 
+    def has_changed(self, initial: datetime | None, data: str | None) -> bool:
+        """The box has no seconds, which a time from the API may have."""
+        return super().has_changed(initial and initial.replace(second=0, microsecond=0), data)
+
     def to_python(self, value: Any) -> datetime | None:
         try:
             moment = datetime.fromisoformat(value) if value else None
