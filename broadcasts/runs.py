@@ -228,6 +228,11 @@ def why_not_again(run: Run) -> str:
     return ""
 
 
+def can_retry(run: Run, reason: str = "") -> bool:
+    """Whether `retry` would put anything back."""
+    return not why_not_again(run) and requeuing.has_failed_to_retry(run, reason)
+
+
 def _send_again(
     run: Run,
     actor: Actor,

@@ -36,7 +36,7 @@ from subscribers.models import BulkChange, Status, Subscriber
 
 _TAG, _EXPORT = "subscribers.change_subscriber", "subscribers.export_subscriber"
 _OPEN = "open"
-_MOST_LEFT_OUT = 20
+_MOST_LEFT_OUT = 10
 _LEAVINGS = [(status.value, status.label) for status in (Status.UNSUBSCRIBED, Status.BLOCKED)]
 
 
@@ -44,6 +44,7 @@ class Lookup(NamedTuple):
     left_out: list[tuple[Subscriber, str]]
     has_more: bool
     is_known: bool  # whether any of the bot's subscribers matches
+    audience: str
 
 
 class DeliveryFilter(FilterForm):
@@ -95,7 +96,8 @@ class DeliveryFilter(FilterForm):
         people = list(absence.left_out(run, search)[: _MOST_LEFT_OUT + 1])
         is_known = bool(people) or run.bot.subscribers.filter(selection.search(search)).exists()
         answers = [(person, absence.why(run, person)) for person in people[:_MOST_LEFT_OUT]]
-        return Lookup(answers, has_more=len(people) > _MOST_LEFT_OUT, is_known=is_known)
+        audience = previews.audience_in_words(run.version.audience)
+        return Lookup(answers, len(people) > _MOST_LEFT_OUT, is_known, audience)
 
     def chosen_run(self) -> Run:
         if not (self.is_valid() and self.cleaned_data["run"]):
@@ -151,9 +153,15 @@ class DeliveryAdmin(ScopedAdmin):
         yield Tool(_("Back to the report"), address(run), "broadcasts.view_run")
         if run.cleaned or not form.narrow(Delivery.objects.all()).exists():
             return
-        is_failed = form.cleaned_data["state"] == Delivery.State.FAILED
-        if is_failed and not form.cleaned_data["q"] and not runs.why_not_again(run):
-            retry = address(run, "retry", reason=form.cleaned_data["reason"])
+        chosen, reason = form.chosen, form.cleaned_data["reason"]
+        # A retry takes a run's failed rows by their reason, and knows no other filter.
+        is_group = chosen.keys() <= {"run", "bot", "state", "reason"}
+        if (
+            is_group
+            and chosen.get("state") == Delivery.State.FAILED
+            and runs.can_retry(run, reason)
+        ):
+            retry = address(run, "retry", reason=reason)
             yield Tool(_("Retry these"), retry, "broadcasts.control_run", posts=True)
         yield Tool(_("Tag these"), address(Delivery, "tag", **query), _TAG)
         yield Tool(_("Export these"), address(Delivery, "export", **query), _EXPORT)

@@ -83,8 +83,8 @@ def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
     later = Run.objects.filter(
         campaign=OuterRef("campaign"), kind=OuterRef("kind"), pk__gt=OuterRef("pk"), sent__gt=0
     )
-    lately = runs.filter(~Exists(later), ended_at__gt=now - _MISSES_SHOWN_FOR)
-    for run in standing.reached_nobody(lately)[:_MOST]:
+    lately = runs.filter(~Exists(later), sent=0, ended_at__gt=now - _MISSES_SHOWN_FOR)
+    for run in islice(filter(standing.has_reached_nobody, lately), _MOST):
         words = f"{run}: {standing.why_nobody(run)}"
         yield Tool(words, address(run), "broadcasts.view_run")
 

@@ -74,6 +74,8 @@ class RunAdmin(ScopedAdmin):
 
     @admin.display(description=_("Sent"))
     def sent_count(self, run: Run) -> str:
+        if run.parent_id:
+            return f"{run.delivery_labels[Delivery.State.SENT]}: {run.sent:,}"
         return render_to_string("telecast/parts/sent_count.html", {"run": run})
 
     @admin.display(description=_("Not sent or unknown"))
@@ -106,6 +108,7 @@ class RunAdmin(ScopedAdmin):
             "run": run,
             "report": report,
             "tools": allowed(request, _tools(report, actor_of(request))),
+            "why_not_again": runs.why_not_again(run),
             "lists_people": not run.cleaned and request.user.has_perm("broadcasts.view_delivery"),
             "tasks": tasks.order_by("-pk").only("task_id", "status", "date_created")[:20],
         }
@@ -209,20 +212,24 @@ def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
         yield Tool(_("Resume"), address(run, "resume"), _CONTROL, primary=True, posts=True)
     if run.state in (_State.SENDING, _State.PAUSED):
         yield Tool(_("Cancel…"), address(Run, "cancel", ids=run.pk), _CONTROL)
-    if not runs.why_not_again(run):
-        if counts[Delivery.State.FAILED]:
-            yield Tool(_("Retry failed"), address(run, "retry"), _CONTROL, posts=True)
-        if counts[Delivery.State.UNKNOWN]:
-            yield Tool(_("Resend unknown…"), address(run, "resend"), _RESEND)
+    # A live report is asked for every second, and this check can read every failed row.
+    can_retry = runs.can_retry(run) if run.ended_at else not runs.why_not_again(run)
+    can_retry = can_retry and counts[Delivery.State.FAILED] > 0
+    can_resend = counts[Delivery.State.UNKNOWN] > 0 and not runs.why_not_again(run)
+    if can_retry:
+        yield Tool(_("Retry failed"), address(run, "retry"), _CONTROL, posts=True)
+    if can_resend:
+        yield Tool(_("Resend unknown…"), address(run, "resend"), _RESEND)
     if not run.cleaned and report.summary.total:
         yield Tool(_("Export"), address(Delivery, "export", run=run.pk), _EXPORT)
     if run.parent_id or run.cleaned or report.recall:
         return
-    if not run.sent and run.ended_at and runs.why_not_again(run):
-        return  # nobody has the message, and no retry can give it to them
-    if runs.may_send_such(run, actor) and not Message.of(run.version).copy_of:
+    is_out = bool(run.sent) or not run.ended_at
+    # A correction also decides what a retry or a resend will say.
+    has_readers = is_out or can_retry or can_resend
+    if has_readers and runs.may_send_such(run, actor) and not Message.of(run.version).copy_of:
         yield Tool(_("Correct…"), address(run, "correct"), _CORRECT)
-    if _can_recall(run):
+    if is_out and _can_recall(run):
         yield Tool(_("Recall…"), address(run, "recall"), _RECALL)
 
 
@@ -231,4 +238,4 @@ def _can_recall(run: Run) -> bool:
         amendments.check_recall(run)
     except Refusal:
         return False
-    return bool(run.sent) or not run.ended_at
+    return True

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from broadcasts.bot import replies, staff_chats
 from broadcasts.composing import markup
 from broadcasts.models import Run
+from broadcasts.reporting import standing
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import progress
 
@@ -24,7 +25,7 @@ def send_due() -> None:
 def _summary(run: Run) -> str:
     counts = +progress.by_state(progress.totals(run))
     lines = [
-        f"{run}: {run.get_state_display()}",
+        f"{run}: {standing.of(run).label}",
         run.get_pause_reason_display(),
         ", ".join(f"{run.delivery_labels[state]}: {n:,}" for state, n in counts.items()),
     ]

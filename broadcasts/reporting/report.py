@@ -48,8 +48,12 @@ class Report:
 
     @cached_property
     def why_nobody(self) -> str:
-        run = standing.reached_nobody(Run.objects.filter(pk=self.run.pk)).first()
-        return standing.why_nobody(run) if run else ""
+        return standing.why_nobody(self.run) if standing.has_reached_nobody(self.run) else ""
+
+    @property
+    def has_unsettled(self) -> bool:
+        """Whether anyone is left for whom staff might want another try."""
+        return bool(self.summary.counts[_State.FAILED] or self.summary.counts[_State.UNKNOWN])
 
     @property
     def expires_while_waiting(self) -> bool:

@@ -16,7 +16,7 @@ _SHORTEST_WAIT = timedelta(seconds=10)
 
 
 class Standing(NamedTuple):
-    value: str  # a run's state, or waiting, or recalled
+    value: str  # a run's state, or waiting, recalled or nobody
     label: str
     waits_until: datetime | None = None
 
@@ -26,6 +26,8 @@ def of(run: Run) -> Standing:
         return Standing("recalled", _("Recalled") if recall.ended_at else _("Being recalled"))
     if until := waits_until(run):
         return Standing("waiting", _("Waiting"), until)
+    if has_reached_nobody(run):
+        return Standing("nobody", _("None confirmed") if _unknown(run) else _("Reached nobody"))
     return Standing(run.state, run.get_state_display())
 
 
@@ -34,19 +36,18 @@ def for_list(runs: QuerySet[Run]) -> QuerySet[Run]:
     return runs.annotate(waits_until=_end_of_wait()).prefetch_related("children")
 
 
-def reached_nobody(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Not those that staff stopped themselves, nor a recall that had nothing to delete."""
-    had_work = Q(kind=Run.Kind.SEND) | Q(recipients__gt=0)
-    return runs.filter(had_work, state=Run.State.FINISHED, sent=0)
+def has_reached_nobody(run: Run) -> bool:
+    """Not one that staff stopped themselves, nor a recall that had nothing to delete."""
+    had_work = run.kind == Run.Kind.SEND or run.recipients > 0
+    return had_work and run.state == Run.State.FINISHED and not run.sent
 
 
 def why_nobody(run: Run) -> str:
     """An unknown delivery may have arrived, so the words must not rule that out."""
-    totals = progress.totals(run)
     words = _("It reached nobody.")
-    if progress.by_state(totals)[Delivery.State.UNKNOWN]:
+    if _unknown(run):
         words = _("It is not known to have reached anybody.")
-    largest = max(totals, key=lambda total: total.deliveries, default=None)
+    largest = max(progress.totals(run), key=lambda total: total.deliveries, default=None)
     if largest and largest.reason:
         words += " " + _("The most common reason: %s.") % Reason(largest.reason).label
     return words
@@ -59,6 +60,10 @@ def waits_until(run: Run) -> datetime | None:
     if hasattr(run, "waits_until"):
         return run.waits_until
     return Run.objects.values_list(_end_of_wait(), flat=True).get(pk=run.pk)
+
+
+def _unknown(run: Run) -> int:
+    return progress.by_state(progress.totals(run))[Delivery.State.UNKNOWN]
 
 
 def _end_of_wait() -> Case:

@@ -37,6 +37,10 @@ def start(
     return total
 
 
+def has_failed_to_retry(run: Run, reason: str = "") -> bool:
+    return _deliveries(Requeue(run=run, state=_State.FAILED, reason=reason)).exists()
+
+
 def has_work(run: Run) -> bool:
     return run.requeues.exists()
 
