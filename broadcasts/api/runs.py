@@ -6,11 +6,12 @@ from ninja import Status as Answer
 from pydantic import Field
 
 from broadcasts import amendments, runs
-from broadcasts.api.access import Request, find_run
+from broadcasts.api.access import Request, find, find_run
 from broadcasts.api.drafts import Moment
 from broadcasts.api.fields import Cursor, IdempotencyKey, Input, Line, answers, run_key
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, Run
+from broadcasts.reporting import absence
 from broadcasts.reporting.summary import Summary
 from broadcasts.team.actors import Actor
 
@@ -62,6 +63,12 @@ class DeliveryPage(Schema):
     next: int | None
 
 
+class Recipient(Schema):
+    delivery: DeliveryOut | None = Field(description="Null if the run left them out")
+    recalled_at: datetime | None = None
+    explanation: str = Field(description="For people to read. Its wording may change")
+
+
 class DeliveryCursor(Cursor):
     state: Delivery.State | None = None
 
@@ -98,6 +105,21 @@ def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]
     return cursor.page(
         run.deliveries.filter(state=cursor.state) if cursor.state else run.deliveries.all()
     )
+
+
+@router.get(_ONE + "/recipients/{chat_id}", response=answers(Recipient))
+def get_recipient(request: Request, run_id: int, chat_id: int) -> dict[str, object]:
+    """Why one of the bot's subscribers did or did not get it, also if they were left out."""
+    run = find_run(request, run_id, "broadcasts.view_delivery")
+    request.auth.require("subscribers.view_subscriber", run.bot)
+    person = find(run.bot.subscribers.all(), "chat_id", chat_id=chat_id)
+    if not (delivery := run.deliveries.filter(subscriber=person).first()):
+        return {"delivery": None, "explanation": absence.why(run, person)}
+    return {
+        "delivery": delivery,
+        "recalled_at": delivery.recalled_at,
+        "explanation": delivery.get_reason_display() or delivery.state_label,
+    }
 
 
 def _add_verb(verb: Callable[[Run, Actor], object]) -> None:

@@ -1,16 +1,18 @@
 """Why a run has no delivery for someone, as far as what is stored can tell."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet
-from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Delivery, Run
+from broadcasts.team import describing
 from subscribers import selection
-from subscribers.models import ConsentEvent, Reachability, Status, Subscriber
+from subscribers.models import ConsentEvent, Reachability, Route, Status, Subscriber
 
 _Kind = ConsentEvent.Kind
+# A large run takes a while to list its recipients, and when it came to each one is not stored.
+_LONGEST_LISTING = timedelta(minutes=10)
 
 
 def left_out(run: Run, search: str) -> QuerySet[Subscriber]:
@@ -28,6 +30,8 @@ def why(run: Run, person: Subscriber) -> str:
         return _("It cannot be known any more: the rows of this old run have been cleaned up.")
     if not run.planned and person.pk > run.plan_cursor:
         return _("The run is still listing its recipients, and has not come to them yet.")
+    if reason := _had_left(person, run.started_at + _LONGEST_LISTING):
+        return f"{reason} {_('That was just after the start, and is the likely cause.')}"
     if not run.version.audience:
         return _("It cannot be known: the run was for everyone, and their history shows no cause.")
     # Every other cause has been ruled out.
@@ -35,8 +39,10 @@ def why(run: Run, person: Subscriber) -> str:
 
 
 def _came_later(run: Run, person: Subscriber) -> str:
+    if not person.joined_by:
+        return _("They have written to the bot, but have never subscribed.")
     if person.joined_at > run.started_at:
-        return _("They joined on %s, after the run started.") % _show(person.joined_at)
+        return _("They joined on %s, after the run started.") % describing.value(person.joined_at)
     # An import can give an earlier day of joining, but ids only grow.
     if run.plan_end and person.pk > run.plan_end:
         return _("They were added to Telecast after the run started.")
@@ -57,14 +63,26 @@ def _had_left(person: Subscriber, moment: datetime) -> str:
         changes = _changes(person, subject)
         if last := changes.filter(at__lte=moment).last():
             if last.kind in gone:
-                return gone[last.kind] % _show(last.at)
+                return f"{gone[last.kind] % describing.value(last.at)} {_source(last)}".strip()
         elif first := changes.first():
             if first.kind not in gone:
-                return _("They were not active then, and came back on %s.") % _show(first.at)
+                return _("They were not active then, and came back on %s.") % describing.value(
+                    first.at
+                )
         elif is_gone:
             words = _("Their status is “%s”. Since when cannot be known: their history lacks it.")
             return words % person.status.label
     return ""
+
+
+def _source(event: ConsentEvent) -> str:
+    """Empty for what the person did themselves, or Telegram reported."""
+    by_others = {
+        Route.ADMIN.value: _("Staff recorded that."),
+        Route.IMPORT.value: _("An import recorded that."),
+        Route.API.value: _("Another program recorded that, through the API."),
+    }
+    return by_others.get(event.route, "")
 
 
 def _clue(run: Run, person: Subscriber) -> str:
@@ -74,7 +92,7 @@ def _clue(run: Run, person: Subscriber) -> str:
         last = _changes(person, f"topic:{tag_id}").filter(at__lte=run.started_at).last()
         if last and last.kind == _Kind.TOPIC_OFF:
             words = _("They had left the topic “%(topic)s”, on %(at)s.")
-            return words % {"topic": last.detail, "at": _show(last.at)}
+            return words % {"topic": last.detail, "at": describing.value(last.at)}
     if person.status != Status.ACTIVE:
         return _("Which part of it left them out cannot be known.")
     if _is_in(person, audience):
@@ -108,7 +126,3 @@ def _changes(person: Subscriber, subject: str) -> QuerySet[ConsentEvent]:
 
 def _is_in(person: Subscriber, audience: selection.Audience) -> bool:
     return selection.recipients(person.bot_id, audience).filter(pk=person.pk).exists()
-
-
-def _show(moment: datetime) -> str:
-    return formats.date_format(timezone.localtime(moment), "DATETIME_FORMAT")

@@ -218,3 +218,22 @@ def test_a_translation_needs_a_language_unless_it_is_already_stored(call):
     Campaign.objects.get().translations.create(language="ger", text="Hallo")
 
     assert call(f"PUT /campaigns/{made}", draft).status_code == 200
+
+
+@pytest.mark.any_database
+def test_it_says_why_someone_did_or_did_not_get_a_run_and_when_it_goes_again(bot, call):
+    call("POST ~/subscribers/2/unsubscribe")
+    run = send(bot)
+    rule = {"cron": "0 9 * * *", "local_time": True}
+    bot.subscribers.filter(chat_id=1).update(time_zone="Asia/Tokyo")
+    schedule = call(f"POST /campaigns/{run.campaign_id}/schedules", rule).json()
+
+    listed, left_out = (call(f"GET /runs/{run.pk}/recipients/{n}").json() for n in (1, 2))
+
+    assert (listed["delivery"]["state"], left_out["delivery"]) == ("pending", None)
+    assert left_out["explanation"].startswith("They had unsubscribed")
+    for stranger in (4, 2**70):
+        assert refusal(call(f"GET /runs/{run.pk}/recipients/{stranger}")) == (404, "chat_id")
+    assert "T00:00:00" in schedule["next_start_at"]
+    checked = call(f"POST /campaigns/{run.campaign_id}/check").json()
+    assert checked["scheduled_for"] == [schedule["next_start_at"]]

@@ -5,7 +5,6 @@ from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
-import time_machine
 from django_celery_beat.models import CrontabSchedule
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -18,47 +17,8 @@ from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
+from tests.harness.calendars import BERLIN, berlin, history
 from tests.harness.data import fresh, make_campaign
-
-BERLIN = ZoneInfo("Europe/Berlin")
-
-
-def berlin(text):
-    return datetime.fromisoformat(text).replace(tzinfo=BERLIN).astimezone(UTC)
-
-
-@pytest.fixture
-def move_to(monkeypatch):
-    monkeypatch.setattr(clock, "now", lambda: datetime.now(UTC))  # PostgreSQL's cannot be moved
-    with time_machine.travel(berlin("2031-03-01 12:00"), tick=False) as traveller:
-        yield traveller.move_to
-
-
-@pytest.fixture
-def plan(bot, move_to):
-    def save(zone=BERLIN, options=None, **rule):
-        schedule = Schedule(campaign=make_campaign(bot), **options or {})
-        schedules.save(schedule, Rule(zone, **rule), OPERATOR)
-        return schedule
-
-    return save
-
-
-@pytest.fixture
-def wake(move_to):
-    def at(schedule, moment, finish=True):
-        move_to(berlin(moment) if isinstance(moment, str) else moment)
-        for _beat in range(2):
-            firing.fire(schedule.pk)
-        if finish:
-            Run.objects.update(ended_at=clock.now())
-
-    return at
-
-
-def history(schedule):
-    rows = schedule.occurrences.order_by("due_at")
-    return [f"{row.due_at.astimezone(BERLIN):%m-%d %H:%M} {row.outcome}" for row in rows]
 
 
 def test_beat_waking_it_off_schedule_sends_nothing(plan, wake):
