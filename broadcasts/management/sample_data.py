@@ -19,6 +19,7 @@ from subscribers.models import Bot, Reachability, Route, Status, Subscriber, Tag
 
 _BOT_ID = 100
 _PEOPLE = 400
+_TWENTY_YEARS = 7305  # in days
 _FIRST_CHAT_ID = 7_000_000_000
 _NAMES = (
     "Ada",
@@ -106,9 +107,11 @@ def introduce_to_simulator() -> None:
 def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:
     topics = [bot.tags.create(name=name, public=True) for name in ("Events", "Offers")]
     bot.links.create(code="shop-poster").tags.add(topics[0])
-    attributes.register(bot, ["books_bought"])
+    attributes.register(bot, ["books_bought", "birthday"])
     regular = {"field": "attribute", "name": "books_bought", "operator": "above", "value": "5"}
     bot.segments.create(name="Sample: regulars", conditions=[regular])
+    birthday = {"field": "attribute", "name": "birthday", "operator": "anniversary", "value": ""}
+    bot.segments.create(name="Sample: birthday today", conditions=[birthday])
     ages = sorted((dice.triangular(0, 50, 5) for _ in range(_PEOPLE)), reverse=True)
     for number, days in enumerate(ages, 1):
         language, zone = dice.choice(_PLACES)
@@ -120,7 +123,10 @@ def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:
             language=language,
             time_zone=zone,
             source=dice.choice(_SOURCES),
-            attributes={"books_bought": str(dice.randrange(12))},
+            attributes={
+                "books_bought": str(dice.randrange(12)),
+                "birthday": str(now.date() - timedelta(days=_TWENTY_YEARS + number * 31)),
+            },
             joined_at=now - timedelta(days=days),
             joined_by=Route.BOT,
         )

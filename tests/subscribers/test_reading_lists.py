@@ -41,6 +41,7 @@ UNDERSTOOD = {
     "ids beside a CRM's": (f"user_id,who,phone\n52311,{A},4155550101", "chat_id", [A]),
     "a total": (sample("total-row.csv"), "chat_id", [A, B]),
     "a sum": (f"name,chat_id\nAnn,{A}\nBo,{B}\nTotal,14200000023", "chat_id", [A, B]),
+    "wide letters": (listed("status", "ａｃｔｉｖｅ", "ｓｔｏｐｐｅｄ"), "status", [ACTIVE, GONE]),
     "a repeated header": (sample("repeated-header.csv"), "chat_id", IDS),
     "joined files": (
         f"chat_id,name\n{A},Ann\n\ufeffFirst name,Telegram ID,city\nBo,{B},Lyon",

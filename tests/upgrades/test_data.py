@@ -124,3 +124,18 @@ def test_a_role_gets_a_new_right_once(db, monkeypatch):
         assert "view_worker" not in rights_of("Viewer")
     finally:
         Group.permissions.through.objects.filter(permission__codename="view_worker").delete()
+
+
+def test_whoever_only_wrote_to_the_release_has_not_joined(old):
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "UPDATE subscribers_subscriber SET subscribed = %s, joined_by = 'bot'", [False]
+        )
+        cursor.execute("UPDATE subscribers_consentevent SET kind = 'subscribed' WHERE id = 1")
+
+    call_command("migrate", verbosity=0)
+
+    people = Bot.objects.get().subscribers
+    started = set(people.filter(events__kind="subscribed"))
+    assert set(people.exclude(joined_by="")) == started
+    assert 0 < len(started) < people.count()

@@ -1,5 +1,6 @@
 """The columns that say who has left. Each distinct value gets one meaning, which staff see."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -28,7 +29,7 @@ _FLAGS = {Role.UNSUBSCRIBED: Meaning.UNSUBSCRIBED, Role.BLOCKED: Meaning.BLOCKED
 
 
 def key_of(word: str) -> str:
-    return word[:SHOWN_LENGTH].lower() or EMPTY
+    return unicodedata.normalize("NFKC", word[:SHOWN_LENGTH]).lower() or EMPTY
 
 
 class Consents(ColumnReader):
