@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.models import Delivery, Run
 from broadcasts.team import describing
-from subscribers import selection
+from subscribers import selection, tagging
 from subscribers.models import ConsentEvent, Reachability, Route, Status, Subscriber
 
 _Kind = ConsentEvent.Kind
@@ -30,7 +30,10 @@ def why(run: Run, person: Subscriber) -> str:
         return _("It cannot be known any more: the rows of this old run have been cleaned up.")
     if not run.planned and person.pk > run.plan_cursor:
         return _("The run is still listing its recipients, and has not come to them yet.")
-    if reason := _had_left(person, run.started_at + _LONGEST_LISTING):
+    if reason := _had_left_topic(run, person, run.started_at):
+        return f"{_('They were not in the audience when the run started.')} {reason}"
+    listed_by = _listed_by(run, person)
+    if reason := _had_left(person, listed_by) or _had_left_topic(run, person, listed_by):
         return f"{reason} {_('That was just after the start, and is the likely cause.')}"
     if not run.version.audience:
         return _("It cannot be known: the run was for everyone, and their history shows no cause.")
@@ -40,7 +43,7 @@ def why(run: Run, person: Subscriber) -> str:
 
 def _came_later(run: Run, person: Subscriber) -> str:
     if not person.joined_by:
-        return _("They have written to the bot, but have never subscribed.")
+        return _("They have never subscribed. A message to the bot is not enough for that.")
     if person.joined_at > run.started_at:
         return _("They joined on %s, after the run started.") % describing.value(person.joined_at)
     # An import can give an earlier day of joining, but ids only grow.
@@ -75,6 +78,22 @@ def _had_left(person: Subscriber, moment: datetime) -> str:
     return ""
 
 
+def _had_left_topic(run: Run, person: Subscriber, moment: datetime) -> str:
+    for tag_id in sorted(selection.tags_wanted(run.version.audience)):
+        last = _changes(person, tagging.subject_of(tag_id)).filter(at__lte=moment).last()
+        if last and last.kind == _Kind.TOPIC_OFF:
+            words = _("They had left the topic “%(topic)s”, on %(at)s.")
+            return words % {"topic": last.detail, "at": describing.value(last.at)}
+    return ""
+
+
+def _listed_by(run: Run, person: Subscriber) -> datetime:
+    """When the run had passed them, at the latest. It lists by id, and nothing is due earlier."""
+    following = run.deliveries.filter(subscriber__gt=person.pk).order_by("subscriber_id")
+    bounds = [run.ended_at, following.values_list("due_at", flat=True).first()]
+    return min([run.started_at + _LONGEST_LISTING, *filter(None, bounds)])
+
+
 def _source(event: ConsentEvent) -> str:
     """Empty for what the person did themselves, or Telegram reported."""
     by_others = {
@@ -88,11 +107,6 @@ def _source(event: ConsentEvent) -> str:
 def _clue(run: Run, person: Subscriber) -> str:
     """Only people's own choices have a history. For the rest, today must stand in."""
     audience = run.version.audience
-    for tag_id in audience.get("tags", []):
-        last = _changes(person, f"topic:{tag_id}").filter(at__lte=run.started_at).last()
-        if last and last.kind == _Kind.TOPIC_OFF:
-            words = _("They had left the topic “%(topic)s”, on %(at)s.")
-            return words % {"topic": last.detail, "at": describing.value(last.at)}
     if person.status != Status.ACTIVE:
         return _("Which part of it left them out cannot be known.")
     if _is_in(person, audience):

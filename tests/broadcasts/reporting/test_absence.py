@@ -80,6 +80,30 @@ def test_someone_who_left_while_it_was_listing_people(bot):
 
 
 @pytest.mark.any_database
+def test_leaving_a_topic_of_a_segment_before_the_run_or_before_ones_turn(admin):
+    bot = make_bot(people=4)
+    outsider, early, late, _stayer = bot.subscribers.order_by("pk")
+    news = bot.tags.create(name="News", public=True)
+    news.subscribers.set(bot.subscribers.exclude(pk=outsider.pk))
+    has_it = {"field": "tag", "operator": "has", "value": str(news.pk)}
+    campaign = make_campaign(bot)
+    campaign.segments.add(bot.segments.create(name="Readers", conditions=[has_it]))
+    consent.choose_topic(early, news, False, ago(days=1))
+    run = start(campaign)
+    planning.complete(fresh(run))
+    consent.choose_topic(late, news, False, ago())
+    consent.unsubscribe(outsider, ago())  # soon after the start, but once the run had passed them
+    drained(run)
+
+    def look_up(person):
+        return words_on(admin.get(address(Delivery, run=run.pk, q=person.chat_id)))
+
+    assert "They had left the topic “News”" in look_up(early)
+    assert "Skipped They left the topic before their turn" in look_up(late)
+    assert "not in the audience" in look_up(outsider)
+
+
+@pytest.mark.any_database
 def test_a_recall_explains_by_its_original(bot):
     bot.telegram.fail(chat_id=2, status=502)
     consent.unsubscribe(bot.subscribers.get(chat_id=3), ago(days=1))
