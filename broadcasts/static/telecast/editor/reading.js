@@ -75,6 +75,8 @@ class Reader {
 
   start(tag) {
     const { mark, type, attrs } = formatOf(tag, this.open.length);
+    const same = mark?.type.isInSet(this.marks);
+    if (same && same.type.spec.tag(same.attrs) !== tag) throw new Unreadable(); // a link within another
     const [inner, outer] = closingTags(tag);
     if (outer) this.open.push({ closing: outer, isBlock: true }, { closing: inner });
     else this.open.push({ closing: inner, mark, isBlock: !mark });

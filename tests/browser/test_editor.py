@@ -1,0 +1,165 @@
+"""The rich-text editor: what is typed, pasted or stored comes out as it was meant."""
+
+import random
+from contextlib import suppress
+
+import pytest
+from playwright.sync_api import expect
+
+from broadcasts.composing import markup
+from broadcasts.runtime.admin_urls import address
+from subscribers import attributes
+from subscribers.errors import Refusal
+from tests.fuzz import texts
+from tests.harness.data import fresh, make_campaign, make_staff
+from tests.harness.processes import ROOT
+
+pytestmark = pytest.mark.any_database
+
+COPY = """html => navigator.clipboard.write(
+    [new ClipboardItem({"text/html": new Blob([html], {type: "text/html"})})])"""
+REWRITE = """async (texts) => {
+  const { Unreadable, read } = await import("/static/telecast/editor/reading.js");
+  const { write } = await import("/static/telecast/editor/writing.js");
+  return texts.map((text) => {
+    try {
+      return write(read(text));
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+    }
+  });
+}"""
+PASTED = {
+    "article.html": (
+        "<b>Spring reading 📚</b>\n\nFirst paragraph with <b>bold</b>, <i>italic</i> and a "
+        '<a href="https://example.org/x?a=1&amp;b=2">link</a>. Family 👨‍👩‍👧‍👦 flag 🇩🇪.\n\n'
+        "Second paragraph, which wraps in the source.\n\n<b>What is new</b>\n\nThird paragraph.\n\n"
+        "• Apples\n• Pears\n   • Conference\n   • Williams\n• Relative link\n\n"
+        "Between the lists.\n\n1. One\n2. Two\n\nAn aside.\n\n3. Three\n4. Four\n\n"
+        "<b>Small heading</b>\n\n<blockquote>Quoted one.\n\nQuoted two.</blockquote>\n\n"
+        "Last paragraph.",
+        ["Links without a full web address"],
+    ),
+    "mail-link.html": (
+        "Para one.\n\nPara two.\n\nWrite to us (shop@example.org) or call (+4930123).\n\nEnd.",
+        ["Links to e-mail addresses"],
+    ),
+    "pictures-and-table.html": (
+        "We love it 😍 so much 🎉\n\nOur shop\n\n<b>Day</b> | <b>Price</b>\nMon | 5\n\n"
+        "Only 10² left. Was <s>20</s> now 10⁹⁹. Use <code>SPRING</code>.\n\n———\n\nEnd.",
+        ["Pictures were left out", "A table became lines"],
+    ),
+    "word.html": (
+        "Dear readers, this is the <b>first</b> paragraph and it wraps in the source. 😊\n\n"
+        'Second paragraph with a <a href="https://example.org/w">link</a> and “quotes”.\n\n'
+        "• Apples\n   • Cox\n      • Orange Pippin\n• Pears\n\nLast paragraph.",
+        [],
+    ),
+}
+STORED = [
+    "<b>b</b> <i>i</i> <u>u</u> <s>s</s> <tg-spoiler>x</tg-spoiler> <code>1 &lt; 2</code>",
+    "Before\n\n<blockquote>q\n\nr</blockquote>\n\n\nafter<blockquote expandable>s</blockquote>t",
+    '<pre><code class="language-c++">if (a) {\n\tb();\n}</code></pre>\n<pre>  x</pre>',
+    '<b>Two\nlines, <a href="https://e.org/?a=1&amp;b={{ x | default: "y" }}">a link</a></b>',
+    '<tg-emoji emoji-id="5">👍</tg-emoji> <tg-time unix="7" format="r">soon</tg-time>',
+    "{% if x < 3 %}<b>{{ x|default:'a' }}</b>{% else %}{{ y | upcase }}{% endif %} &#123;{ x }}",
+    "　　缩进  and\xa0spaces\n   • kept",
+]
+
+
+def test_pasting(open_as, bot):
+    page = open_as(make_staff("Editor"), permissions=["clipboard-read", "clipboard-write"])
+    page.route("**/picture.jpg", lambda route: pytest.fail("A pasted picture was fetched."))
+    page.goto(address(make_campaign(bot)))
+
+    def paste(html):
+        page.evaluate(COPY, html)
+        page.click(".tc-rich")
+        for keys in ("Control+a", "Control+v"):
+            page.keyboard.press(keys)
+
+    for name, (text, notes) in PASTED.items():
+        paste((ROOT / "tests/samples/paste" / name).read_text())
+        expect(page.locator("[name=text]")).to_have_value(text)
+        expect(page.locator("[data-lost] li:visible")).to_contain_text(notes)
+        expect(page.locator("[data-lost] li:visible")).to_have_count(len(notes))
+        assert markup.normalise(text) == text
+
+    # The editor's own copy comes back whole, and so does code that only looks like a field.
+    paste("<p>{{<b>a}} b</b></p><blockquote>{{ first_name }}</blockquote>")
+    written = page.input_value("[name=text]")
+    assert markup.plain_text(markup.normalise(written)) == "{{a}} b\n\n{{ first_name }}"
+    for keys in ("Control+a", "Control+x", "Control+v"):
+        page.keyboard.press(keys)
+    expect(page.locator("[name=text]")).to_have_value(written)
+
+
+def test_an_edit_changes_nothing_else(open_as, bot):
+    generated = set()
+    for seed in range(1000):
+        with suppress(Refusal):
+            generated.add(markup.normalise(texts.message(random.Random(seed))))
+    generated = sorted(generated)
+    campaign, page = make_campaign(bot, "\n".join(STORED)), open_as(make_staff("Editor"))
+    page.goto(address(campaign))
+
+    page.click(".tc-rich")
+    page.keyboard.press("Control+End")
+    page.keyboard.type("!")
+    page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    assert fresh(campaign).text == "\n".join(STORED) + "!"
+    # What the editor cannot hold, such as a quote within a quote, opens as HTML.
+    rewritten = dict(zip(generated, page.evaluate(REWRITE, generated), strict=True))
+    held = {old: new for old, new in rewritten.items() if new is not None}
+    assert len(held) > len(generated) * 0.8
+    for old, new in held.items():
+        assert markup.plain_text(markup.normalise(new)) == markup.plain_text(old), old
+
+
+def test_links_fields_and_html(open_as, bot):
+    attributes.register(bot, ["city"])
+    page = open_as(make_staff("Editor"))
+    page.goto(address(make_campaign(bot, 'Visit <a href="https://example.org/old">our shop</a>')))
+    text, keyboard = page.locator("[name=text]"), page.keyboard
+
+    page.click(".tc-rich a")
+    page.click("[data-format=link]")
+    link = page.get_by_label("The link’s address")
+    expect(link).to_have_value("https://example.org/old")
+    link.fill("mailto:shop@example.org")
+    keyboard.press("Enter")
+    expect(page.get_by_text("Telegram links only to a web address")).to_be_visible()
+    link.fill("example.org/new")
+    keyboard.press("Enter")
+    start = 'Visit <a href="https://example.org/new">our shop</a>'
+    expect(text).to_have_value(start)
+
+    keyboard.press("End")
+    keyboard.type(" in ")
+    page.select_option("[data-insert]", label="city")
+    page.click(".tc-chip")
+    page.get_by_label("For people who have no value").fill("your town")
+    keyboard.press("Enter")
+    keyboard.type(", {{ first_name }}")
+    expect(page.locator(".tc-chip")).to_have_text(["city or “your town”", "First name"])
+    expect(text).to_have_value(start + ' in {{ city | default: "your town" }}, {{ first_name }}')
+    expect(page.locator("#preview .tc-text")).to_have_text("Visit our shop in your town, Bo")
+
+    page.click("[data-source]")
+    text.fill("<b>Open")
+    page.click("[data-source]")
+    expect(page.locator("[data-only-source]")).to_contain_text("never closed")
+    text.fill("<h1>Title</h1><p>Text")
+    page.click("[data-source]")
+    expect(page.locator(".tc-rich b")).to_have_text("Title")
+
+    # A second editor on the page has its own text, and the first one's fields.
+    page.get_by_role("button", name="Add a translation").click()
+    page.locator(".tc-rich").last.click()
+    page.locator("[data-format=quote]").last.click()
+    page.locator("[data-insert]").last.select_option(label="city")
+    second = page.locator("[name=translations-0-text]")
+    expect(second).to_have_value("<blockquote>{{ city }}</blockquote>")
+    expect(text).to_have_value("<b>Title</b>\n\nText")
