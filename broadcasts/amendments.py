@@ -11,9 +11,9 @@ from broadcasts import runs
 from broadcasts.botapi import limits
 from broadcasts.composing import digests, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import Approval, AuditEntry, Delivery, PauseReason, Run, Version
+from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, PauseReason, Run, Version
 from broadcasts.sending import lifecycle, pace
-from broadcasts.team import approvals
+from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
 from subscribers.errors import Refusal
@@ -37,6 +37,7 @@ def correct(
     def create(request_hash: str) -> Run:
         parent = _lock_family(run, partial(check_correction, version=version))
         approvals.enforce(to_approve, actor, bypass_reason)
+        before = describing.of_version(parent.version)
         # Always a new row: its id tells deliveries that got an older text from the rest.
         parent.version = Version.objects.create(
             campaign=parent.campaign,
@@ -51,7 +52,8 @@ def correct(
             lifecycle.resume(parent)
         runs.store_links(parent)
         _void_requests(parent, actor, _("The run has been corrected."))
-        return _child(parent, Run.Kind.CORRECT, key, request_hash, actor)
+        changed = changes.between(before, describing.of_version(parent.version), Campaign)
+        return _child(parent, Run.Kind.CORRECT, key, request_hash, actor, changes.in_words(changed))
 
     return runs.once(key, [Run.Kind.CORRECT, run.pk, version.message], check, create)
 
@@ -87,15 +89,20 @@ def recall(run: Run, key: str, actor: Actor) -> tuple[Run, bool]:
     return runs.once(key, [Run.Kind.RECALL, run.pk], partial(check_recall, run), create)
 
 
-def request_approval(run: Run, actor: Actor) -> Approval:
-    """Asks to give this run's people what its campaign says now."""
+def request_approval(run: Run, actor: Actor, version: Version | None = None) -> Approval:
+    """Asks to give this run's people the message of `version`, or else the campaign's draft."""
     actor.require("broadcasts.correct_run", run.bot)
     versions.prepare(run.campaign)
     with transaction.atomic():
-        draft = versions.draft(approvals.lock(run.campaign))
+        campaign = approvals.lock(run.campaign)
+        wanted = version or versions.draft(campaign)
         run = lifecycle.lock(run.pk)
-        check_correction(run, draft)
-        return approvals.request_version(as_correction(run, draft), actor, run)
+        check_correction(run, wanted)
+        approval = approvals.request_version(as_correction(run, wanted), actor, run, not version)
+        earlier = run.approvals.filter(state=Approval.State.WAITING, follows_draft=False)
+        for replaced in earlier.exclude(pk=approval.pk):
+            approvals.void(replaced, actor, _("A later request has replaced it."))
+        return approval
 
 
 def require_right_to_correct(run: Run, actor: Actor) -> None:
@@ -137,18 +144,23 @@ def _covers(version: Version, run: Run) -> bool:
     return not active.filter(~Exists(members.filter(pk=OuterRef("subscriber")))).exists()
 
 
-def check_correction(run: Run, version: Version) -> None:
+def check_correctable(run: Run) -> None:
     _check_parent(run)
-    old, new = Message.of(run.version), Message.of(version)
-    if old.copy_of:
+    if Message.of(run.version).copy_of:
         raise Refusal(_("A copy of a post cannot be corrected, only recalled."))
+
+
+def check_correction(run: Run, version: Version) -> None:
+    check_correctable(run)
+    old, new = Message.of(run.version), Message.of(version)
     if old == new:
         raise Refusal(_("The campaign still says what this run sent: edit it first."))
-    has_reached_anyone = run.deliveries.filter(
-        state__in=(Delivery.State.SENT, Delivery.State.SENDING)
-    ).exists()
-    if has_reached_anyone and [m["key"] for m in old.media] != [m["key"] for m in new.media]:
+    if [m["key"] for m in old.media] != [m["key"] for m in new.media] and has_reached_anyone(run):
         raise Refusal(_("Only text and buttons can be corrected. To change files, recall it."))
+
+
+def has_reached_anyone(run: Run) -> bool:
+    return run.deliveries.filter(state__in=(Delivery.State.SENT, Delivery.State.SENDING)).exists()
 
 
 def check_recall(run: Run) -> None:
@@ -184,7 +196,9 @@ def _void_requests(run: Run, actor: Actor, reason: str) -> None:
         approvals.void(approval, actor, reason)
 
 
-def _child(parent: Run, kind: Run.Kind, key: str, request_hash: str, actor: Actor) -> Run:
+def _child(
+    parent: Run, kind: Run.Kind, key: str, request_hash: str, actor: Actor, detail: str = ""
+) -> Run:
     child = Run.objects.create(
         key=key,
         request_hash=request_hash,
@@ -197,5 +211,5 @@ def _child(parent: Run, kind: Run.Kind, key: str, request_hash: str, actor: Acto
         route=actor.route,
         started_at=clock.now(),
     )
-    actor.audit(AuditEntry.Action(kind.value), parent.bot, parent)
+    actor.audit(AuditEntry.Action(kind.value), parent.bot, parent, detail)
     return child

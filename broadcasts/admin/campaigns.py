@@ -9,9 +9,10 @@ from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import campaigns
-from broadcasts.admin import composer, previews, starting
+from broadcasts.admin import campaign_states, columns, composer, previews, starting
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
+from broadcasts.admin.next_steps import NextSteps, why_not_by
 from broadcasts.admin.pages import (
     Response,
     Tool,
@@ -28,13 +29,11 @@ from broadcasts.botapi.outcomes import Verdict
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
 from broadcasts.maintenance import references
-from broadcasts.models import Campaign, Run, Schedule
+from broadcasts.models import Campaign, Schedule
 from broadcasts.reporting import trend
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import outlook
 from broadcasts.sending import single
 from broadcasts.team import approvals
-from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
@@ -47,7 +46,7 @@ class CampaignAdmin(EditableAdmin):
     form = CampaignForm
     filter_form = CampaignFilter
     edit_template = "campaign"
-    list_display = ["name", "bot", "last_sent", "updated_at"]
+    list_display = ["name", "state", "last_result", "last_sent", "bot", "updated_at"]
     list_select_related = ["bot"]
     ordering = ["-updated_at"]
     actions = ["send_selected", "archive_selected"]
@@ -56,6 +55,26 @@ class CampaignAdmin(EditableAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Campaign]:
         return super().get_queryset(request).annotate(last_sent=Max("runs__started_at"))
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listed = super().get_changelist_instance(request)
+        states = campaign_states.of(list(listed.result_list))
+        for campaign in listed.result_list:
+            campaign.standing = states[campaign.pk]
+        return listed
+
+    def get_list_display(self, request: HttpRequest) -> list[str]:
+        hidden = [] if request.user.has_perm("broadcasts.view_run") else ["last_result"]
+        return [column for column in self.list_display if column not in hidden]
+
+    @admin.display(description=_("State"))
+    def state(self, campaign: Any) -> str:
+        return columns.badge(*campaign.standing.badge)
+
+    @admin.display(description=_("Last result"))
+    def last_result(self, campaign: Any) -> str | None:
+        run = campaign.standing.last_run
+        return columns.link(address(run), campaign_states.result(run)) if run else None
 
     @admin.display(description=_("Last sent"), ordering="last_sent")
     def last_sent(self, campaign: Any) -> Any:
@@ -74,48 +93,56 @@ class CampaignAdmin(EditableAdmin):
                 messages.error(request, str(problem))
 
     def tools(self, request: HttpRequest, campaign: Campaign) -> Iterator[Tool]:
-        if _run_to_correct(request, campaign):
-            return
-        if not campaign.archived:
-            yield Tool(_("Send…"), address(Campaign, "send", ids=campaign.pk), _SEND, primary=True)
-            plan = address(Schedule, "add", campaign=campaign.pk)
-            yield Tool(_("Schedule…"), plan, "broadcasts.add_schedule")
-        yield Tool(_("Duplicate"), address(campaign, "duplicate"), _ADD)
-        label = _("Take out of the archive") if campaign.archived else _("Archive")
+        steps = NextSteps(campaign, actor_of(request))
+        if steps.can_send:
+            yield Tool(_("Send…"), _page_of("send", campaign), _SEND, primary=True, then="send")
+        if steps.can_schedule:
+            plan = _page_of("schedule", campaign)
+            yield Tool(_("Schedule…"), plan, "broadcasts.add_schedule", then="schedule")
+        yield Tool(_("Duplicate"), _page_of("duplicate", campaign), _ADD, then="duplicate")
         archive = address(campaign, "archive", archived=int(not campaign.archived))
-        yield Tool(label, archive, _CHANGE, posts=True)
+        if campaign.archived:
+            yield Tool(_("Take out of the archive"), archive, _CHANGE, posts=True, then="unarchive")
+        elif not campaign.schedules.exclude(next_due_at=None).exists():
+            yield Tool(_("Archive"), archive, _CHANGE, posts=True, then="archive")
 
     def context(self, request: HttpRequest, campaign: Campaign) -> dict[str, object]:
-        context: dict[str, object] = {"bot": campaign.bot}
-        if not campaign.pk:
-            return context
-        try:
-            draft = versions.draft(campaign)
-        except Refusal as problem:
-            context["problem"] = problem
-        else:
-            context["approval"] = approvals.of(draft).first()
-            context["not_approvable"] = approvals.why_not_approvable(draft)
-            if campaign.published and outlook.in_use(campaign, clock.now()):
-                context["unpublished"] = draft.digest != campaign.published.digest
-        return context | {
-            "trend": trend.of(campaign),
-            "correcting": _run_to_correct(request, campaign),
+        return {
+            "bot": campaign.bot,
+            "steps": NextSteps(campaign, actor_of(request)),
+            "trend": trend.of(campaign) if campaign.pk else [],
         }
 
     def store(self, request: HttpRequest, form: CampaignForm) -> None:
-        super().store(request, form)
-        if "_test" in request.POST:
-            self._test(request, form.instance)
+        campaign, then = form.instance, request.POST.get("_then")
+        if not (then and campaign.pk) or form.has_changed():
+            super().store(request, form)
+        try:
+            if "_test" in request.POST:
+                self._test(request, campaign)
+            elif then == "request_approval":
+                approvals.request(campaign, actor_of(request))
+            elif then in ("archive", "unarchive"):
+                campaigns.set_archived(campaign, then == "archive", actor_of(request))
+        except Refusal as problem:
+            messages.error(request, str(problem))
 
     def after_saving(self, request: HttpRequest, campaign: Campaign) -> str:
-        if "_send" in request.POST:
-            return address(Campaign, "send", ids=campaign.pk)
         if "_test" in request.POST and not _own_chat(request, campaign):
             return address(campaign.bot, "link_chat", campaign=campaign.pk)
-        if run := _run_to_correct(request, campaign):
-            is_test = "_test" in request.POST
-            return address(campaign, correct=run.pk) if is_test else address(run, "correct")
+        then = "send" if "_send" in request.POST else request.POST.get("_then", "")
+        if then == "duplicate":
+            return _page_of(then, campaign)
+        if then in ("send", "schedule", "publish"):
+            # What was just saved may rule it out, and the campaign's page then says why.
+            steps = NextSteps(campaign, actor_of(request))
+            can = {
+                "send": steps.can_send,
+                "schedule": steps.can_schedule,
+                "publish": steps.can_publish,
+            }
+            if can[then] and not steps.problem:
+                return _page_of(then, campaign)
         return address(campaign)
 
     def _test(self, request: HttpRequest, campaign: Campaign) -> None:
@@ -194,6 +221,8 @@ class CampaignAdmin(EditableAdmin):
     @page(_SEND)
     def publish(self, request: HttpRequest, campaign: Campaign) -> Response:
         version = versions.draft(campaign)
+        if missing_right := why_not_by(version, actor_of(request)):
+            raise Refusal(missing_right)
 
         def perform() -> Response:
             if request.POST.get("digest") != version.digest:
@@ -212,8 +241,12 @@ class CampaignAdmin(EditableAdmin):
         return confirm(request, campaign, perform, None, "publish", title=_("Publish"), **context)
 
 
-def _run_to_correct(request: HttpRequest, campaign: Campaign) -> Run | None:
-    return campaign.runs.filter(pk__in=ids_in_query(request, "correct")).first()
+def _page_of(step: str, campaign: Campaign) -> str:
+    if step == "send":
+        return address(Campaign, "send", ids=campaign.pk)
+    if step == "schedule":
+        return address(Schedule, "add", campaign=campaign.pk)
+    return address(campaign, step)
 
 
 def _own_chat(request: HttpRequest, campaign: Campaign) -> int | None:

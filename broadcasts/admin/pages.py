@@ -44,6 +44,7 @@ class Tool:
     permission: str
     primary: bool = False
     posts: bool = False
+    then: str = ""  # if given, it saves the page's form first, and posts this as `_then`
 
 
 def page(

@@ -186,6 +186,10 @@ class RunAdmin(ScopedAdmin):
     def correct(self, request: HttpRequest, run: Run) -> Response:
         return corrections.correct(request, run)
 
+    @page(_CORRECT, post_only=True, only_reads=True)
+    def preview(self, request: HttpRequest, run: Run) -> Response:
+        return corrections.preview(request, run)
+
     @page(_RECALL)
     def recall(self, request: HttpRequest, run: Run) -> Response:
         return starting.recall(request, run)

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from broadcasts import amendments, runs
-from broadcasts.admin import corrections, previews
+from broadcasts.admin import corrections, next_steps, previews
 from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.pages import Response, actor_of, confirm, posted
 from broadcasts.composing import digests, versions
@@ -119,7 +119,8 @@ def _propose(campaign: Campaign, published: bool, actor: Actor) -> Proposal:
         version = (published and campaign.published) or versions.draft(campaign)
     except Refusal as problem:
         return Proposal(campaign, problem=str(problem))
-    runs.require_right_to_send(version, actor)
+    if missing_right := next_steps.why_not_by(version, actor):
+        return Proposal(campaign, problem=missing_right)
     return Proposal(campaign, version, lacks_approval=approvals.is_missing(version))
 
 

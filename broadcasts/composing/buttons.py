@@ -1,6 +1,6 @@
 """Telegram's rules for inline keyboards."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from django.utils.translation import gettext as _
@@ -34,3 +34,15 @@ def keyboard(buttons: Iterable[Button]) -> list[list[Json]]:
             % {"all": limits.BUTTONS, "row": limits.BUTTONS_PER_ROW}
         )
     return rows
+
+
+def from_keyboard(rows: list[list[Json]]) -> Iterator[Button]:
+    for number, row in enumerate(rows, start=1):
+        for stored in row:
+            yield from_json(stored, number)
+
+
+def from_json(stored: Json, row: int = 1) -> Button:
+    kind = next(kind for kind in Button.Kind.values if kind in stored)
+    value = stored[kind]["url"] if kind == Button.Kind.MINI_APP else stored[kind]
+    return Button(label=stored["text"], kind=kind, value=value, row=row)

@@ -60,6 +60,8 @@ class Approval(models.Model):
     version = models.ForeignKey(Version, models.CASCADE, related_name="approvals")
     # Set for a correction, whose version then holds this run's audience and rules.
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="approvals")
+    # False for a correction that was written on its own page, which no edit of the draft outdates.
+    follows_draft = models.BooleanField(default=True, db_default=True)
     state = models.CharField(_("state"), max_length=8, choices=State, default=State.WAITING)
     requested_by = models.ForeignKey(
         User, models.SET_NULL, null=True, related_name="+", verbose_name=_("requested by")

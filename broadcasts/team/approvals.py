@@ -22,6 +22,11 @@ def of(version: Version) -> QuerySet[Approval]:
     return Approval.objects.filter(**same).order_by("-pk")
 
 
+def to_correct(run: Run) -> QuerySet[Approval]:
+    """The requests since the run was last corrected, oldest first."""
+    return run.approvals.filter(requested_at__gt=run.version.created_at).order_by("pk")
+
+
 def is_missing(version: Version) -> bool:
     required = version.campaign.bot.requires_approval
     return required and not of(version).filter(state=_State.APPROVED).exists()
@@ -45,7 +50,9 @@ def request(campaign: Campaign, actor: Actor) -> Approval:
         return request_version(versions.draft(lock(campaign)), actor)
 
 
-def request_version(version: Version, actor: Actor, run: Run | None = None) -> Approval:
+def request_version(
+    version: Version, actor: Actor, run: Run | None = None, follows_draft: bool = True
+) -> Approval:
     """Its campaign must be locked. With `run`, the version is a correction of that run."""
     campaign = version.campaign
     if problem := why_not_approvable(version):
@@ -56,6 +63,7 @@ def request_version(version: Version, actor: Actor, run: Run | None = None) -> A
     approval = Approval.objects.create(
         version=versions.store(version),
         run=run,
+        follows_draft=follows_draft,
         requested_by=actor.person,
         requested_by_name=actor.full_name,
     )
@@ -83,7 +91,7 @@ def _decide(approval: Approval, actor: Actor, approve: bool, comment: str) -> No
     state = _State.APPROVED if approve else _State.REJECTED
     if not _close(Approval.objects.filter(pk=approval.pk), state, actor, comment):
         raise Refusal(_("This request is no longer waiting."))
-    if approve:
+    if approve and approval.follows_draft:
         authors.note_approval(campaign, only_content=bool(approval.run_id))
     detail = "\n".join(filter(None, [_purpose(approval), comment]))
     actor.audit(_Action.APPROVE if approve else _Action.REJECT, campaign.bot, campaign, detail)
@@ -93,7 +101,12 @@ def why_not_decide(approval: Approval, actor: Actor) -> str:
     person_id = actor.person.pk if actor.person else None
     if person_id == approval.requested_by_id or (actor.key and not person_id):
         return _("Someone other than the person who asked must decide.")
-    if person_id in authors.of(approval.version.campaign, only_content=bool(approval.run_id)):
+    writers = authors.of(approval.version.campaign, only_content=bool(approval.run_id))
+    if approval.run and not approval.follows_draft:
+        # The page opens with the last request's words, so they may have been carried on.
+        earlier = to_correct(approval.run).filter(pk__lt=approval.pk, follows_draft=False)
+        writers |= {request.requested_by_id for request in earlier if request.requested_by_id}
+    if person_id in writers:
         return _("You wrote or changed a part of this, so someone else must decide.")
     return ""
 
@@ -172,6 +185,8 @@ def _draft(campaign: Campaign) -> Version | None:
 
 
 def _is_current(approval: Approval, draft: Version | None) -> bool:
+    if not approval.follows_draft:
+        return True
     if not draft:
         return False
     if approval.run_id:  # a correction takes nothing but the message from the draft

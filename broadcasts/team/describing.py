@@ -12,7 +12,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import versions
+from broadcasts.composing import buttons, versions
 from broadcasts.composing.message import MediaFile, Message
 from broadcasts.models import Attachment, Button, Campaign, Version
 from subscribers import languages, segments
@@ -47,7 +47,7 @@ def of_campaign(campaign: Campaign) -> Parts:
         parts[_name("text", translation.language)] = translation.text
     for button in campaign.buttons.all():
         name = _name("buttons", button.language)
-        line = f"{button.row}. {_button(button.label, button.kind, button.value)}"
+        line = f"{button.row}. {_button(button)}"
         parts[name] = f"{parts[name]}\n{line}" if name in parts else line
     parts["files"] = _files(map(versions.file_of, campaign.attachments.all()))
     audience = versions.audience_of(campaign)
@@ -104,14 +104,12 @@ def _name(kind: str, language: str) -> str:
     return f"{kind}:{language}" if language else kind
 
 
-def _button(text: str, kind: str, target: str) -> str:
-    return f"[{text}] {Button.Kind(kind).label}: {target}"
+def _button(button: Button) -> str:
+    return f"[{button.label}] {Button.Kind(button.kind).label}: {button.value}"
 
 
-def _stored_button(button: Json) -> str:
-    kind = next(kind for kind in Button.Kind.values if kind in button)
-    target = button[kind]["url"] if kind == Button.Kind.MINI_APP else button[kind]
-    return _button(button["text"], kind, target)
+def _stored_button(stored: Json) -> str:
+    return _button(buttons.from_json(stored))
 
 
 def _files(files: Iterable[MediaFile]) -> str:

@@ -87,10 +87,10 @@ def test_write_test_send_correct_and_recall(open_as, bot):
     assert german["buttons"] == [[{"text": "Shop", "url": "https://example.org"}]]
 
     press(page, "Correct…")
-    page.click("a[href*='?correct=']")
     page.fill("[name=buttons-0-label]", "Open the shop")
-    expect(page.get_by_text("Save and send…")).to_have_count(0)
-    press(page, "Save and correct…")
+    page.keyboard.press("Enter")
+    expect(page.locator("#changes ins").first).to_contain_text("Open the shop")
+    assert not run.children.exists()
     press(page, "Correct it for everyone")
     expect(page.locator("#run-state")).to_have_text("Finished")
     assert [m["buttons"][0][0]["text"] for m in bot.telegram.chat(3)] == ["Open the shop"]

@@ -60,6 +60,9 @@ class MessageForm(FaithfulForm, EditForm):
     def is_valid(self) -> bool:
         return all([super().is_valid(), *(part.is_valid() for part in self.parts.values())])
 
+    def has_changed(self) -> bool:
+        return super().has_changed() or any(part.has_changed() for part in self.parts.values())
+
     @property
     def has_errors(self) -> bool:
         parts = self.parts.values()

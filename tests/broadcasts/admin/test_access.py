@@ -29,7 +29,7 @@ RULES = {
         signuplink: add delete; campaign: add delete duplicate archive request_approval""",
     "Sender": """
         campaign: send publish; schedule: add delete pause resume skip unskip send
-        run: pause resume retry cancel correct recall""",
+        run: pause resume retry cancel correct preview recall""",
     "Manager": """
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
         import: changelist add change mapping start rejected undo; run: resend; delivery: tag export
@@ -62,7 +62,7 @@ OPENED = {
     for model, names in {
         "campaign": "preview tidy archive request_approval",
         "import": "start",
-        "run": "pause resume retry",
+        "run": "pause resume retry preview",
         "schedule": "preview pause resume skip unskip",
         "segment": "preview",
     }.items()

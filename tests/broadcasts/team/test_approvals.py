@@ -28,7 +28,7 @@ from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
 from tests.harness.data import fresh, make_bot, make_campaign, make_staff, send, start
 from tests.harness.files import attach, photo
-from tests.harness.forms import campaign_form, hidden_inputs
+from tests.harness.forms import as_shown, campaign_form
 
 
 def staff(role="Manager", **options):
@@ -78,15 +78,15 @@ class TestCorrections:
         with pytest.raises(Refusal, match="requires approval"):
             correct(run)
 
-        sender, page = login(make_staff("Sender")), address(run, "correct")
+        sender, page = login(make_staff("Sender")), address(run, "correct") + "?from=draft"
         assert "Correct it for everyone" not in read(sender, page)
-        sender.post(page, hidden_inputs(sender.get(page)) | {"_request": ""})
+        sender.post(page, as_shown(sender.get(page)) | {"_request": ""})
         approval, manager = run.approvals.get(), login(make_staff("Manager"))
         shown = read(manager, address(approval))
         assert "who get the new version instead: 3" in shown and "tester" not in shown
         assert "<del>Hello</del><ins>New</ins>" in shown
         manager.post(address(approval), {"_approve": ""})
-        sender.post(page, hidden_inputs(sender.get(page)))
+        sender.post(page, as_shown(sender.get(page)))
 
         assert fresh(run).version.message["variants"][""]["text"] == "New"
 

@@ -1,0 +1,94 @@
+"""Each campaign's state and last result, for their list. A page of them takes a few queries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import Max, Q
+from django.utils.translation import gettext as _
+
+from broadcasts.models import Approval, Campaign, Run, Schedule
+from broadcasts.reporting import standing
+from broadcasts.reporting.summary import Summary
+from broadcasts.scheduling import beat_rows, outlook
+from broadcasts.scheduling.outlook import Outlook
+from subscribers import clock
+
+Badge = tuple[str, str]  # its kind and its words
+
+
+@dataclass
+class State:
+    archived: bool
+    runs: list[Run] = field(default_factory=list)  # the open ones and the last, oldest first
+    schedules: list[Outlook] = field(default_factory=list)
+    approval: Approval | None = None  # the latest
+
+    @property
+    def last_run(self) -> Run | None:
+        return self.runs[-1] if self.runs else None
+
+    @property
+    def badge(self) -> Badge:
+        """What is going on comes first, then what is to come, and then what is over."""
+        if going := next((run for run in self.runs if not run.ended_at), None):
+            return standing.of(going)[:2]
+        if self.archived:
+            return "archived", _("Archived")
+        if self.approval and self.approval.state == Approval.State.WAITING:
+            return "waiting", _("Waiting for approval")
+        return self._of_schedules() or self._of_decision() or self._of_last_run()
+
+    def _of_schedules(self) -> Badge | None:
+        kinds = {found.state[0] for found in self.schedules}
+        badges = {
+            "failed": ("failed", _("Cannot send")),
+            "active": ("working", _("Scheduled")),
+            "paused": ("paused", _("Schedule paused")),
+        }
+        return next((badge for kind, badge in badges.items() if kind in kinds), None)
+
+    def _of_decision(self) -> Badge | None:
+        approval, run = self.approval, self.last_run
+        if not approval or approval.state not in (Approval.State.APPROVED, Approval.State.REJECTED):
+            return None
+        if run and run.started_at > approval.requested_at:
+            return None
+        return approval.state, approval.get_state_display()
+
+    def _of_last_run(self) -> Badge:
+        if not (run := self.last_run):
+            return "draft", _("Draft")
+        found = standing.of(run)
+        if found.value != Run.State.FINISHED:
+            return found.value, found.label
+        return ("sent", _("Sent")) if run.sent else ("failed", _("Nothing was sent"))
+
+
+def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
+    """By each campaign's id."""
+    states = {campaign.pk: State(campaign.archived) for campaign in campaigns}
+    sends = Run.objects.filter(campaign__in=campaigns, parent=None)
+    last = sends.values("campaign").annotate(last=Max("pk")).values("last")
+    shown = sends.filter(Q(pk__in=last) | Q(ended_at=None)).defer("timeline").order_by("pk")
+    for run in standing.for_list(shown):
+        states[run.campaign_id].runs.append(run)
+
+    in_use = Schedule.objects.filter(campaign__in=campaigns).exclude(next_due_at=None, paused=False)
+    for found in outlook.of(beat_rows.with_rows(in_use), clock.now()):
+        states[found.schedule.campaign_id].schedules.append(found)
+
+    requests = Approval.objects.filter(version__campaign__in=campaigns, run=None)
+    latest = requests.values("version__campaign").annotate(last=Max("pk")).values("last")
+    needed = requests.filter(pk__in=latest, version__campaign__bot__requires_approval=True)
+    for approval in needed.select_related("version"):
+        states[approval.version.campaign_id].approval = approval
+    return states
+
+
+def result(run: Run) -> str:
+    figures = {"sent": f"{run.sent:,}", "total": f"{Summary(run).total:,}"}
+    words = _("%(sent)s of %(total)s sent") % figures
+    if not run.every_recall:
+        return words
+    recalled = _("%(count)s recalled") % {"count": f"{run.recalled:,}"}
+    return f"{words} ({recalled})"

@@ -1,0 +1,94 @@
+"""The campaign's page around its editor."""
+
+import pytest
+from playwright.sync_api import expect
+
+from broadcasts.models import Approval, Campaign
+from broadcasts.runtime.admin_urls import address
+from subscribers.models import Bot, Tag
+from tests.harness.data import add_people, fresh, make_campaign, make_staff
+from tests.harness.files import attach, photo
+
+pytestmark = pytest.mark.any_database
+DROPPED = """(files) => {
+  const transfer = new DataTransfer();
+  for (const [name, bytes] of files) {
+    transfer.items.add(new File([new Uint8Array(bytes)], name, { type: "image/png" }));
+  }
+  return transfer;
+}"""
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_languages_readers_and_the_audience(open_as, bot):
+    bot.subscribers.update(language="en")
+    add_people(bot, [4, 5], language="de-at", first_name="Greta")
+    tags = Tag.objects.bulk_create(Tag(bot=bot, name=f"tag {n:03}") for n in range(300))
+    tags[250].subscribers.set(bot.subscribers.filter(chat_id__in=[1, 4]))
+    campaign, page = make_campaign(bot, "Hello {{ first_name }}"), open_as(make_staff("Editor"))
+    page.goto(address(campaign))
+    shown, audience = page.locator("#preview"), page.locator("#audience .tc-note")
+    expect(audience).to_have_text("Everyone 5 recipients")
+
+    press(page, "German (2)")
+    page.keyboard.type("Hallo {{ first_name }}")
+    expect(shown).to_contain_text("Hallo Greta")
+    expect(page.locator(".tc-part")).to_contain_text("2 recipients get this text.")
+    for name, text in {"Chen": "Hello Chen", "Greta": "Hallo Greta"}.items():
+        page.get_by_label("As seen by").fill(name)
+        page.keyboard.press("Enter")
+        expect(shown).to_contain_text(text)
+    assert not campaign.translations.exists()
+
+    page.get_by_label("As seen by").fill("Chen")
+    page.get_by_label("Search: Tags").fill("250")
+    page.keyboard.press("Enter")
+    expect(audience).to_have_text("tag 250 2 recipients")
+    expect(shown).to_contain_text("Chen is not among the recipients.")
+    page.focus("[name=name]")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    expect(page.locator("[name=tags]").first).to_be_checked()
+    assert (campaign.tags.get(), campaign.translations.get().language) == (tags[250], "de")
+
+
+def test_files_a_long_post_and_buttons_that_save(open_as, bot):
+    Bot.objects.update(requires_approval=True)
+    campaign, page = make_campaign(bot, "A line of text\n" * 100), open_as(make_staff("Editor"))
+    attach(campaign, photo())
+    page.goto(address(campaign))
+    names = page.locator(".tc-file-name")
+
+    page.locator(".tc-rich > div").nth(60).click()
+    expect(page.locator(".tc-length")).to_have_text("1,499 / 1,024")
+    expect(page.locator(".tc-length")).to_be_in_viewport()
+    expect(page.locator(".tc-live-problem")).to_contain_text("Telegram allows 1024")
+    expect(page.locator(".tc-live-problem")).to_be_in_viewport()
+    page.keyboard.press("Control+a")
+    page.keyboard.type("Short")
+
+    files = [(f"{colour}.png", list(photo(colour, (8, 8)))) for colour in ("red", "blue")]
+    page.dispatch_event(".tc-rich", "drop", {"dataTransfer": page.evaluate_handle(DROPPED, files)})
+    expect(names).to_have_text(["sample.png", "red.png", "blue.png"])
+    names.last.drag_to(names.first)
+    page.get_by_label("Move up").last.click()
+    order = ["blue.png", "red.png", "sample.png"]
+    expect(names).to_have_text(order)
+    press(page, "Request approval")
+
+    expect(page.get_by_role("link", name="Waiting")).to_be_visible()
+    asked = Approval.objects.get().version.message
+    assert (asked["variants"][""]["text"], [f["name"] for f in asked["media"]]) == ("Short", order)
+
+    page.fill("[name=name]", "Renamed")
+    press(page, "Duplicate")
+    page.wait_for_url("**/duplicate/")
+    press(page, "Duplicate")
+    expect(names).to_have_text(order)
+    assert (fresh(campaign).name, Campaign.objects.latest("pk").name) == (
+        "Renamed",
+        "Copy of Renamed",
+    )
