@@ -86,7 +86,9 @@ def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
 
 
 def result(run: Run) -> str:
-    figures = {"sent": f"{run.sent:,}", "total": f"{Summary(run).total:,}"}
+    # An open run's groups add up to its recipients, and counting them takes queries.
+    total = Summary(run).total if run.ended_at else run.recipients
+    figures = {"sent": f"{run.sent:,}", "total": f"{total:,}"}
     words = _("%(sent)s of %(total)s sent") % figures
     if not run.every_recall:
         return words

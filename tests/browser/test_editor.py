@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from playwright.sync_api import expect
 
-from broadcasts.composing import markup
+from broadcasts.composing import markup, personalising
 from broadcasts.runtime.admin_urls import address
 from subscribers import attributes
 from subscribers.errors import Refusal
@@ -16,8 +16,16 @@ from tests.harness.processes import ROOT
 
 pytestmark = pytest.mark.any_database
 
-COPY = """html => navigator.clipboard.write(
-    [new ClipboardItem({"text/html": new Blob([html], {type: "text/html"})})])"""
+# Not navigator.clipboard, which rewrites the HTML that it is given.
+COPY = """(html) => {
+  const fill = (event) => {
+    event.clipboardData.setData("text/html", html);
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("copy", fill, { capture: true, once: true });
+  document.execCommand("copy");
+}"""
 REWRITE = """async (texts) => {
   const { Unreadable, read } = await import("/static/telecast/editor/reading.js");
   const { write } = await import("/static/telecast/editor/writing.js");
@@ -67,8 +75,13 @@ STORED = [
 ]
 
 
+def as_read(text):
+    people = [{"x": 1}, {"x": 7, "y": "e.org"}]
+    return [markup.plain_text(personalising.render(text, values)) for values in people]
+
+
 def test_pasting(open_as, bot):
-    page = open_as(make_staff("Editor"), permissions=["clipboard-read", "clipboard-write"])
+    page = open_as(make_staff("Editor"))
     page.route("**/picture.jpg", lambda route: pytest.fail("A pasted picture was fetched."))
     page.goto(address(make_campaign(bot)))
 
@@ -115,7 +128,7 @@ def test_an_edit_changes_nothing_else(open_as, bot):
     held = {old: new for old, new in rewritten.items() if new is not None}
     assert len(held) > len(generated) * 0.8
     for old, new in held.items():
-        assert markup.plain_text(markup.normalise(new)) == markup.plain_text(old), old
+        assert as_read(markup.normalise(new)) == as_read(old), old
 
 
 def test_links_fields_and_html(open_as, bot):
