@@ -17,6 +17,7 @@ from broadcasts.models.run import Delivery, Requeue, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
 from broadcasts.models.team import Approval, AuditEntry, Author, BotLimit, RoleGrant, StaffChat
 from broadcasts.models.updates import Poller, Reply, Update
+from broadcasts.models.webhooks import ConsentBatch, Topic, Webhook, WebhookCall
 
 __all__ = [
     "ApiKey",
@@ -28,6 +29,7 @@ __all__ = [
     "Button",
     "Campaign",
     "Click",
+    "ConsentBatch",
     "Delivery",
     "FormKey",
     "Heartbeat",
@@ -47,9 +49,12 @@ __all__ = [
     "Schedule",
     "Sender",
     "StaffChat",
+    "Topic",
     "Translation",
     "Update",
     "UploadedFile",
     "Version",
+    "Webhook",
+    "WebhookCall",
     "Worker",
 ]

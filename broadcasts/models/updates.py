@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from subscribers.models import Bot, StoredWork
 
@@ -12,10 +13,15 @@ class Update(StoredWork):
     payload = models.JSONField(null=True)
     received_at = models.DateTimeField()
     handled_at = models.DateTimeField(null=True)
+    # From another program, whose ids must not be able to shut out Telegram's own updates.
+    is_relayed = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         default_permissions = ()
-        constraints = [models.UniqueConstraint(fields=["bot", "update_id"], name="stored_once")]
+        permissions = [("relay_update", _("Can relay a bot's updates"))]
+        constraints = [
+            models.UniqueConstraint(fields=["bot", "update_id", "is_relayed"], name="stored_once")
+        ]
         indexes = [models.Index(fields=["id"], condition=Q(handled_at=None), name="unhandled")]
 
 

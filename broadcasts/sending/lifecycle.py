@@ -9,6 +9,7 @@ from django.db import transaction
 from broadcasts.models import Delivery, PauseReason, Run, RunEvent
 from broadcasts.runtime import logs
 from broadcasts.sending import progress
+from broadcasts.webhooks import outbox
 from subscribers import clock
 
 logger = logging.getLogger(__name__)
@@ -89,5 +90,7 @@ def end_if_done(run: Run) -> None:
 
 def _announce(run: Run, detail: object) -> None:
     logger.info("The run is %s: %s", run.state, detail, extra=logs.about(run))
+    news = outbox.News(f"run.{run.state}", {}, run_id=run.pk)
+    outbox.announce(run.bot_id, outbox.Topic.RUNS, [news])
     if settings.TELECAST_WEBHOOK_URL:
         RunEvent.objects.create(run=run, state=run.state, due_at=clock.now())

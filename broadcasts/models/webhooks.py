@@ -1,0 +1,103 @@
+from urllib.parse import urlsplit
+from uuid import uuid4
+
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.models.run import Run
+from subscribers.models import Bot, Route, Subscriber
+
+
+class Topic(models.TextChoices):
+    """A group of events that a webhook can ask for."""
+
+    RUNS = "runs", _("A run finishes, pauses or is cancelled")
+    MESSAGES = "messages", _("A direct message is sent, or is not")
+    CONSENT = "consent", _("Someone subscribes, leaves, blocks the bot or changes topics")
+
+
+class Webhook(models.Model):
+    """An address of another program, which Telecast calls with a bot's news."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="webhooks", verbose_name=_("bot"))
+    url = models.CharField(_("address"), max_length=2000)
+    topics = models.JSONField(_("events"), default=list)
+    active = models.BooleanField(
+        _("switched on"),
+        default=True,
+        help_text=_("What happens while it is switched off is never told."),
+    )
+    encrypted_secret = models.TextField(editable=False)
+    failures = models.PositiveIntegerField(default=0, editable=False)  # attempts in a row
+
+    class Meta:
+        verbose_name = _("webhook")
+        verbose_name_plural = _("webhooks")
+
+    def __str__(self) -> str:
+        return urlsplit(self.url).netloc  # the rest of an address may be a secret
+
+
+class WebhookCall(models.Model):
+    """One piece of news for one webhook. It waits here, and then stays as the log."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting", _("Waiting")
+        ACCEPTED = "accepted", _("Accepted")
+        FAILED = "failed", _("Failed")
+
+    # Without a constraint, so that deleting a webhook cannot fail the transaction of an opt-out.
+    # The clean-up removes the calls that are left behind.
+    webhook = models.ForeignKey(
+        Webhook,
+        models.DO_NOTHING,
+        related_name="calls",
+        db_constraint=False,
+        db_index=False,
+        verbose_name=_("webhook"),
+    )
+    key = models.UUIDField(default=uuid4)  # unlike an id, it is not used again after a restore
+    topic = models.CharField(max_length=16, blank=True)
+    event = models.CharField(_("event"), max_length=64)
+    body = models.JSONField(default=dict)
+    subscriber = models.ForeignKey(Subscriber, models.CASCADE, null=True, related_name="+")
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+", db_index=False)
+    is_bulk = models.BooleanField(default=False)  # such a call goes after all others
+    state = models.CharField(_("state"), max_length=8, choices=State, default=State.WAITING)
+    attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
+    created_at = models.DateTimeField(_("time"))
+    due_at = models.DateTimeField()
+    tried_at = models.DateTimeField(null=True)
+    status = models.PositiveSmallIntegerField(null=True)  # of the last answer
+    problem = models.CharField(max_length=16, blank=True)  # why there was no answer
+
+    class Meta:
+        verbose_name = _("webhook call")
+        verbose_name_plural = _("webhook log")
+        default_permissions = ("view",)
+        indexes = [
+            models.Index(fields=["webhook", "state", "id"], name="calls_of_webhooks"),
+            models.Index(
+                fields=["webhook", "is_bulk", "due_at"],
+                condition=Q(state="waiting"),
+                name="waiting_calls",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.event
+
+
+class ConsentBatch(models.Model):
+    """One change of many people. It becomes calls only as fast as its webhook takes them."""
+
+    webhook = models.ForeignKey(Webhook, models.DO_NOTHING, related_name="+", db_constraint=False)
+    event = models.CharField(max_length=64)
+    route = models.CharField(max_length=16, choices=Route)
+    at = models.DateTimeField()
+    subscriber_ids = models.JSONField()
+    left = models.PositiveIntegerField()  # how many, at the end of the list, have no call yet
+
+    class Meta:
+        default_permissions = ()

@@ -1,0 +1,1 @@
+"""Notes what other programs are to be told. `calling` tells them."""
