@@ -22,9 +22,11 @@ _CHANGE = "broadcasts.change_apikey"
 class ApiKeyForm(EditForm):
     scopes = forms.MultipleChoiceField(label=_("It may"), widget=forms.CheckboxSelectMultiple)
 
+    field_order = ["name", "bots", "scopes"]
+
     class Meta:
         model = ApiKey
-        fields = ["name", "bots"]
+        fields = ["name", "bots", "requests_per_minute"]
         widgets = {"bots": forms.CheckboxSelectMultiple}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -32,6 +34,21 @@ class ApiKeyForm(EditForm):
         self.offer("bots", self.actor.bots())
         scopes: Any = self.fields["scopes"]
         scopes.choices = [(s, api_keys.SCOPES[s][0]) for s in api_keys.grantable(self.actor)]
+        self.fields["requests_per_minute"].required = False
+
+    def clean_requests_per_minute(self) -> int:
+        given = self.cleaned_data["requests_per_minute"]
+        return ApiKey.USUAL_LIMIT if given is None else given
+
+
+class LimitForm(EditForm):
+    class Meta:
+        model = ApiKey
+        fields = ["requests_per_minute"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["requests_per_minute"].required = True
 
 
 @admin.register(ApiKey)
@@ -62,9 +79,25 @@ class ApiKeyAdmin(EditableAdmin):
         return confirm(request, ApiKey, perform, form, title=self.add_label, button=self.add_label)
 
     def detail(self, request: HttpRequest, key: ApiKey, secret: str = "") -> Response:
-        tools = [] if key.revoked_at else [Tool(_("Revoke…"), address(key, "revoke"), _CHANGE)]
+        tools = [
+            Tool(_("Change the limit…"), address(key, "limit"), _CHANGE),
+            Tool(_("Revoke…"), address(key, "revoke"), _CHANGE),
+        ]
         context = {"secret": secret, "scopes": api_keys.scopes_of(key), "state": self.state(key)}
-        return show(request, "api_key", key, tools=allowed(request, tools), **context)
+        offered = [] if key.revoked_at else allowed(request, tools)
+        return show(request, "api_key", key, tools=offered, **context)
+
+    @page(_CHANGE)
+    def limit(self, request: HttpRequest, key: ApiKey) -> Response:
+        actor = actor_of(request)
+        form = LimitForm(instance=key, actor=actor, **posted(request))
+
+        def perform() -> Response:
+            api_keys.set_limit(key, form.cleaned_data["requests_per_minute"], actor)
+            return redirect(address(key))
+
+        title = _("The limit of “%s”") % key
+        return confirm(request, key, perform, form, title=title, button=_("Save"))
 
     @page(_CHANGE)
     def revoke(self, request: HttpRequest, key: ApiKey) -> Response:

@@ -1,19 +1,21 @@
 """Who is calling, whether they have called too often, and what they may see."""
 
-from datetime import timedelta
 from typing import TypeVar
 
-from django.db.models import Case, F, Model, Q, QuerySet, When
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import Func, Model, OuterRef, QuerySet, Subquery, TextField
+from django.db.models.functions import Now
+from django.db.models.sql.compiler import SQLCompiler
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
+from broadcasts.api import rate_limit
 from broadcasts.api.errors import Problem
 from broadcasts.models import ApiKey, Campaign, Run
 from broadcasts.team.actors import Actor
-from subscribers import clock
 from subscribers.models import Bot
 
-REQUESTS_PER_MINUTE = 600
+REQUESTS_PER_MINUTE = ApiKey.USUAL_LIMIT
 
 Row = TypeVar("Row", bound=Model)
 
@@ -22,21 +24,36 @@ class Request(HttpRequest):
     auth: Actor
 
 
+class _Joined(Func):
+    """All the values of a subquery, with spaces between them."""
+
+    function, template = "STRING_AGG", "%(function)s(CAST(%(expressions)s AS TEXT), ' ')"
+    output_field = TextField()
+
+    def as_sqlite(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> object:
+        return self.as_sql(compiler, connection, function="GROUP_CONCAT")
+
+
+def _joined(rows: QuerySet[Model], field: str) -> Subquery:
+    return Subquery(rows.filter(apikey=OuterRef("pk")).values(joined=_Joined(field)))
+
+
 class KeyAuth(HttpBearer):
+    def __init__(self) -> None:
+        super().__init__()
+        # Every call pays for this, so one query brings the key, its rights, its bots and the time.
+        self._keys = ApiKey.objects.filter(revoked_at=None).annotate(
+            rights=_joined(ApiKey.permissions.through.objects.all(), "permission__codename"),
+            own_bots=_joined(ApiKey.bots.through.objects.all(), "bot"),
+            now=Now(),
+        )
+
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
-        valid = ApiKey.objects.filter(digest=ApiKey.digest_of(token), revoked_at=None)
-        if not (key := valid.first()):
+        if not (key := self._keys.filter(digest=ApiKey.digest_of(token)).first()):
             return None
-        # Counted in the database, so that all web processes share the limit.
-        now = clock.now()
-        minute = now.replace(second=0, microsecond=0)
-        is_same_minute = Q(used_at__gte=minute)
-        within_limit = valid.exclude(is_same_minute, uses__gte=REQUESTS_PER_MINUTE)
-        uses = Case(When(is_same_minute, then=F("uses") + 1), default=1)
-        if not within_limit.update(uses=uses, used_at=now):
-            wait = (minute + timedelta(minutes=1) - now).seconds + 1
-            message = f"A key may make {REQUESTS_PER_MINUTE} requests a minute."
-            raise Problem(429, message, headers={"Retry-After": str(wait)})
+        key.codenames = set((key.rights or "").split())
+        key.bot_ids = set(map(int, (key.own_bots or "").split()))
+        rate_limit.count_call(key, key.now)
         return Actor.of_key(key)
 
 
@@ -53,12 +70,14 @@ def find_bot(request: Request, username: str, permission: str) -> Bot:
 
 
 def find_campaign(request: Request, pk: int, permission: str) -> Campaign:
-    campaign = find(Campaign.objects.filter(bot__in=request.auth.bots()), "campaign_id", pk=pk)
+    theirs = Campaign.objects.filter(bot__in=request.auth.bots()).select_related("bot")
+    campaign = find(theirs, "campaign_id", pk=pk)
     request.auth.require(permission, campaign.bot)
     return campaign
 
 
 def find_run(request: Request, pk: int, permission: str) -> Run:
-    run = find(Run.objects.filter(bot__in=request.auth.bots()), "run_id", pk=pk)
+    theirs = Run.objects.filter(bot__in=request.auth.bots()).select_related("bot")
+    run = find(theirs, "run_id", pk=pk)
     request.auth.require(permission, run.bot)
     return run

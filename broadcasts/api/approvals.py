@@ -1,6 +1,5 @@
 """Reads and decides requests for approval. A key decides in the name of whoever made it."""
 
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from ninja import Query, Router, Schema
 from pydantic import Field
@@ -11,6 +10,7 @@ from broadcasts.api.fields import NO_NUL, Cursor, Input, answers
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Approval
 from broadcasts.team import approvals, review
+from broadcasts.team.actors import MissingRight
 
 router = Router(tags=["Approvals"])
 _VIEW, _APPROVE = "broadcasts.view_campaign", "broadcasts.approve_campaign"
@@ -63,7 +63,7 @@ def request_approval_of_correction(request: Request, run_id: int) -> Approval:
 @router.get("/approvals", response=answers(ApprovalPage))
 def list_approvals(request: Request, cursor: Query[ApprovalCursor]) -> Json:
     if not request.auth.may(_VIEW):
-        raise PermissionDenied
+        raise MissingRight(_VIEW)
     rows = _theirs(request)
     return cursor.page(rows.filter(state=cursor.state) if cursor.state else rows)
 

@@ -9,6 +9,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI, Schema, errors
 
 from broadcasts.botapi import limits
+from broadcasts.team import api_keys
+from broadcasts.team.actors import MissingRight
 from subscribers.errors import KeyReused, Refusal
 
 PREFIX = "api/v1/"
@@ -51,6 +53,7 @@ def install(api: NinjaAPI) -> None:
     handle(Refusal, lambda error: _answer(422, [(None, str(error))]))
     handle(KeyReused, lambda error: _answer(409, [("Idempotency-Key", str(error))]))
     handle(PermissionDenied, lambda error: _answer(403, [(None, "The key lacks this permission.")]))
+    handle(MissingRight, lambda error: _answer(403, [(None, _lack_of(error.permission))]))
     handle(errors.HttpError, lambda error: _answer(error.status_code, [(None, str(error))]))
     handle(
         errors.AuthenticationError,
@@ -82,6 +85,12 @@ def middleware(
         return _answer(response.status_code, [(None, response.reason_phrase)], allow)
 
     return guard
+
+
+def _lack_of(permission: str) -> str:
+    if right := api_keys.right_for(permission):
+        return f"The key lacks the right “{right}”."
+    return "No key may do this: use the admin."
 
 
 def _problem(error: dict[str, Any]) -> tuple[str | None, str]:

@@ -1,7 +1,7 @@
 from django.db.models import QuerySet
 from ninja import NinjaAPI, Schema, Swagger
 
-from broadcasts.api import approvals, campaigns, errors, files, runs, subscribers
+from broadcasts.api import approvals, campaigns, errors, files, query_strings, runs, subscribers
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
 from subscribers.models import Bot
@@ -12,12 +12,14 @@ api = NinjaAPI(
     urls_namespace="api",
     description=(
         "Make a key under Set-up in the admin. "
-        f"Each may make {REQUESTS_PER_MINUTE} requests a minute, of up to 2.5 MB, files aside."
+        f"Unless its page says otherwise, it may make {REQUESTS_PER_MINUTE} requests a minute. "
+        "A request may have 2.5 MB, files aside."
     ),
     auth=KeyAuth(),
     docs=Swagger(settings={"validatorUrl": None}),  # the default is a service on another host
 )
 errors.install(api)
+query_strings.install(api)
 for _module in (subscribers, campaigns, files, runs, approvals):
     api.add_router("", _module.router)
 

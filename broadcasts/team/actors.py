@@ -12,6 +12,12 @@ from broadcasts.models import ApiKey, AuditEntry
 from subscribers.models import Bot, Route
 
 
+class MissingRight(PermissionDenied):
+    def __init__(self, permission: str) -> None:
+        super().__init__(_("You do not have the permission for this."))
+        self.permission = permission
+
+
 @dataclass(frozen=True)
 class Actor:
     """Without a user or a key it is the command line or a schedule, which may do anything.
@@ -74,7 +80,9 @@ class Actor:
         return True
 
     def require(self, permission: str, bot: Bot) -> None:
-        if not self.may(permission) or (self.is_limited and bot not in self.bots()):
+        if not self.may(permission):
+            raise MissingRight(permission)
+        if self.is_limited and not (bot.pk in self.key.bot_ids if self.key else bot in self.bots()):
             raise PermissionDenied(_("You do not have the permission for this."))
 
     def audit(

@@ -1,4 +1,4 @@
-"""Makes and revokes the keys of the HTTP API."""
+"""Makes, limits and revokes the keys of the HTTP API."""
 
 from collections.abc import Iterable
 
@@ -7,20 +7,32 @@ from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models import ApiKey, AuditEntry
+from broadcasts.team import changes
 from broadcasts.team.actors import Actor
 from subscribers import clock
+from subscribers.errors import Refusal
 from subscribers.models import Bot
 
-# What a key can be allowed, each with the permissions that it stands for.
+# What a key can be allowed, each with the permissions that it stands for. A key stores the
+# permissions, so one that is added to a scope reaches existing keys only through a migration.
 SCOPES = {
-    "read": (_("Read campaigns and reports"), "view_campaign view_run view_delivery"),
+    "read": (_("Read campaigns and reports"), "view_campaign view_run view_delivery view_schedule"),
     "audience": (
         _("Read, add and change subscribers"),
-        "view_subscriber add_subscriber change_subscriber",
+        "view_subscriber add_subscriber change_subscriber view_tag view_signuplink",
+    ),
+    "tags": (
+        _("Manage tags and sign-up links"),
+        "view_tag add_tag change_tag delete_tag "
+        "view_signuplink add_signuplink change_signuplink delete_signuplink",
     ),
     "erase": (_("Erase subscribers"), "erase_subscriber"),
     "write": (_("Write campaigns"), "view_campaign add_campaign change_campaign"),
     "send": (_("Send and schedule campaigns"), "send_campaign add_schedule"),
+    "schedules": (
+        _("Change, pause and delete schedules"),
+        "view_schedule change_schedule delete_schedule",
+    ),
     "control": (_("Pause, resume, cancel and retry runs"), "control_run"),
     "amend": (_("Correct and recall messages"), "correct_run recall_run"),
     "resend": (_("Resend unknown deliveries"), "resend_unknown"),
@@ -40,14 +52,37 @@ def grantable(actor: Actor) -> list[str]:
 
 
 def scopes_of(key: ApiKey) -> list[str]:
-    held = {permission.codename for permission in key.permissions.all()}
-    return [str(label) for label, names in SCOPES.values() if held >= set(names.split())]
+    """A key has a part of a scope if that has since grown beyond what its maker may do."""
+    scopes = {str(label): set(names.split()) for label, names in SCOPES.values()}
+    whole = [label for label, names in scopes.items() if names <= key.codenames]
+    rest, parts = key.codenames.difference(*map(scopes.__getitem__, whole)), []
+    for label, names in scopes.items():
+        if rest & names:
+            parts.append(str(_("%s (in part)") % label))
+            rest -= names
+    return whole + parts
+
+
+def right_for(permission: str) -> str | None:
+    """The words on a key's page for what gives this permission."""
+    codename = permission.partition(".")[2]
+    return next((str(label) for label, names in SCOPES.values() if codename in names.split()), None)
 
 
 @transaction.atomic
-def create(name: str, bots: Iterable[Bot], scopes: list[str], actor: Actor) -> tuple[ApiKey, str]:
+def create(
+    name: str,
+    bots: Iterable[Bot],
+    scopes: list[str],
+    actor: Actor,
+    requests_per_minute: int = ApiKey.USUAL_LIMIT,
+) -> tuple[ApiKey, str]:
     """Also returns the secret, which is stored nowhere."""
-    key, permissions = ApiKey(name=name, created_by=actor.user), _permissions(scopes)
+    if not 0 < len(name) <= ApiKey.NAME_LENGTH:
+        raise Refusal(_("A key needs a name of up to %d characters.") % ApiKey.NAME_LENGTH)
+    _check_limit(requests_per_minute)
+    key = ApiKey(name=name, created_by=actor.user, requests_per_minute=requests_per_minute)
+    permissions = _permissions(scopes)
     for bot in bots:
         for permission in ("broadcasts.add_apikey", *map(_label, permissions)):
             actor.require(permission, bot)
@@ -55,14 +90,30 @@ def create(name: str, bots: Iterable[Bot], scopes: list[str], actor: Actor) -> t
     key.save()
     key.bots.set(bots)
     key.permissions.set(permissions)
-    actor.audit(AuditEntry.Action.ROLE, None, key, ", ".join(scopes_of(key)))
+    limit = changes.assigned({"requests_per_minute": requests_per_minute}, ApiKey)
+    actor.audit(AuditEntry.Action.ROLE, None, key, f"{', '.join(scopes_of(key))}\n{limit}")
     return key, secret
+
+
+@transaction.atomic
+def set_limit(key: ApiKey, requests_per_minute: int, actor: Actor) -> None:
+    _check_limit(requests_per_minute)
+    for bot in key.bots.all():
+        actor.require("broadcasts.change_apikey", bot)
+    limit = {"requests_per_minute": requests_per_minute}
+    if ApiKey.objects.filter(pk=key.pk).exclude(**limit).update(**limit):
+        actor.audit(AuditEntry.Action.ROLE, None, key, changes.assigned(limit, ApiKey))
 
 
 @transaction.atomic
 def revoke(key: ApiKey, actor: Actor) -> None:
     if ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=clock.now()):
         actor.audit(AuditEntry.Action.ROLE, None, key, str(_("Revoked")))
+
+
+def _check_limit(requests_per_minute: int) -> None:
+    if not 0 < requests_per_minute <= ApiKey.HIGHEST_LIMIT:
+        raise Refusal(_("The limit must be from 1 to 1,000,000 requests per minute."))
 
 
 def _permissions(scopes: list[str]) -> list[Permission]:

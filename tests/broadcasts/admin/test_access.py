@@ -34,7 +34,7 @@ RULES = {
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
         import: changelist add change mapping start rejected undo; run: resend; delivery: tag export
         auditentry: changelist change""",
-    "superuser": "apikey: changelist add change revoke; worker: changelist",
+    "superuser": "apikey: changelist add change limit revoke; worker: changelist",
 }
 LEAST_ROLE = {
     (model, name): role

@@ -12,33 +12,15 @@ from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.models import Bot
+from tests.harness.api import caller, refusal
 from tests.harness.data import make_bot, make_staff, send, settled
 from tests.harness.files import photo
 from tests.harness.fuzzing import generated_requests
 
 
-def caller(bot, scopes=tuple(api_keys.SCOPES), secret=None):
-    secret = secret or api_keys.create("Shop", [bot], scopes, OPERATOR)[1]
-
-    def call(request, body=None, key=None):
-        method, path = request.replace("~", f"/bots/{bot.username}").split()
-        headers = {"Authorization": f"Bearer {secret}"} | ({"Idempotency-Key": key} if key else {})
-        options = {} if body is None else {"data": body, "content_type": "application/json"}
-        if body is None and method != "GET":
-            options = {"data": "", "content_type": "application/json"}
-        return getattr(Client(), method.lower())(f"/api/v1{path}", headers=headers, **options)
-
-    return call
-
-
 @pytest.fixture
 def call(bot):
     return caller(bot)
-
-
-def refusal(response):
-    (error,) = response.json()["errors"]
-    return response.status_code, error["field"]
 
 
 def test_subscribers_are_kept_by_the_rules_of_consent(call):
