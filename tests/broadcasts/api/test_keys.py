@@ -179,7 +179,7 @@ def test_an_old_key_gains_the_reading_that_its_scopes_and_its_maker_allow(bot):
     ids.append(old_key(["read"], narrow))
     narrow.groups.clear()
 
-    import_module("broadcasts.migrations.0011_key_limits").grow_scopes(apps, None)
+    import_module("broadcasts.migrations.0012_key_limits").grow_scopes(apps, None)
 
     keys = [ApiKey.objects.get(pk=pk) for pk in ids]
     gained = [sorted(key.codenames & new) for key in keys]

@@ -27,7 +27,7 @@ def grow_scopes(apps, schema_editor):
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('broadcasts', '0010_corrections_of_their_own'),
+        ('broadcasts', '0011_webhooks'),
     ]
 
     operations = [
