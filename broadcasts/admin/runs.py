@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 
 from django import forms
 from django.contrib import admin, messages
@@ -95,7 +96,7 @@ class RunAdmin(ScopedAdmin):
 
     @list_action(_("Retry their failed deliveries"), _CONTROL)
     def retry_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> None:
-        _each(request, rows, runs.retry)
+        _each(request, rows, partial(_retry, request))
 
     @list_action(_("Cancel selected runs"), _CONTROL)
     def cancel_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> Response:
@@ -130,11 +131,7 @@ class RunAdmin(ScopedAdmin):
 
     @page(_CONTROL, post_only=True)
     def retry(self, request: HttpRequest, run: Run) -> Response:
-        count = runs.retry(run, actor_of(request), request.GET.get("reason", ""))
-        if count:
-            messages.success(request, _("Deliveries to be tried again: %d") % count)
-        else:
-            messages.info(request, _("Nothing to retry: the bot cannot write to these people."))
+        _retry(request, run, actor_of(request), request.GET.get("reason", ""))
         return redirect(address(run))
 
     @page(_CONTROL, of_object=False)
@@ -203,6 +200,13 @@ def _each(
             verb(run, actor_of(request))
         except Refusal as problem:
             messages.error(request, str(problem))
+
+
+def _retry(request: HttpRequest, run: Run, actor: Actor, reason: str = "") -> None:
+    if count := runs.retry(run, actor, reason):
+        messages.success(request, _("Deliveries to be tried again: %d") % count)
+    else:
+        messages.info(request, _("Run %d has no failed delivery that a retry can help.") % run.pk)
 
 
 def _tools(report: Report, actor: Actor) -> Iterator[Tool]:

@@ -30,15 +30,16 @@ def why(run: Run, person: Subscriber) -> str:
         return _("It cannot be known any more: the rows of this old run have been cleaned up.")
     if not run.planned and person.pk > run.plan_cursor:
         return _("The run is still listing its recipients, and has not come to them yet.")
+    outside = _("They were not in the audience when the run started.")
     if reason := _had_left_topic(run, person, run.started_at):
-        return f"{_('They were not in the audience when the run started.')} {reason}"
+        return f"{outside} {reason}"
     listed_by = _listed_by(run, person)
     if reason := _had_left(person, listed_by) or _had_left_topic(run, person, listed_by):
-        return f"{reason} {_('That was just after the start, and is the likely cause.')}"
+        return reason + " " + _("That was just after the start, and is the likely cause.")
     if not run.version.audience:
         return _("It cannot be known: the run was for everyone, and their history shows no cause.")
     # Every other cause has been ruled out.
-    return f"{_('They were not in the audience when the run started.')} {_clue(run, person)}"
+    return f"{outside} {_clue(run, person)}"
 
 
 def _came_later(run: Run, person: Subscriber) -> str:
@@ -122,7 +123,7 @@ def _why_not_amended(run: Run, parent: Run, person: Subscriber) -> str:
     if run.cleaned or parent.cleaned:
         return _("It cannot be known any more: the rows of this old run have been cleaned up.")
     if not (original := parent.deliveries.filter(subscriber=person).first()):
-        return f"{_('They were not in the original run.')} {why(parent, person)}"
+        return _("They were not in the original run.") + " " + why(parent, person)
     if original.state == Delivery.State.UNKNOWN:
         return _("It is unknown whether they got the original, so there was nothing to change.")
     if original.state != Delivery.State.SENT:

@@ -33,6 +33,10 @@ def test_every_marked_text_is_translated(install, tmp_path):
 
     assert len(entries) > 900
     assert [entry.msgid for entry in entries if not entry.translated()] == []
+    # xgettext does not look inside f-strings, so such a text would silently stay English.
+    source = "".join(path.read_text() for path in tmp_path.rglob("*.py"))
+    inside_f_strings = set(re.findall(r"\{_\('([^']+)'\)", source))
+    assert inside_f_strings - {entry.msgid for entry in entries} == set()
 
 
 @pytest.mark.parametrize("folder", ["locale", "library_locale"])

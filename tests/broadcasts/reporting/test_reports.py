@@ -126,6 +126,23 @@ def test_only_the_controls_that_can_work_are_offered(bot, read, login):
 
 
 @pytest.mark.any_database
+def test_retrying_from_the_list_answers_for_each_run(bot, admin):
+    whole = drained(send(bot))
+    bot.telegram.configure(chats={3: {"state": "no_rights"}})
+    partly, cancelled = drained(send(bot)), send(bot)
+    runs.cancel(cancelled, OPERATOR)
+    chosen = {"action": "retry_selected", "_selected_action": [whole.pk, partly.pk, cancelled.pk]}
+
+    page = admin.post(address(Run), chosen, follow=True)
+
+    assert [str(message) for message in page.context["messages"]] == [
+        f"Run {cancelled.pk} was cancelled or recalled, so it sends nothing more.",
+        "Deliveries to be tried again: 1",
+        f"Run {whole.pk} has no failed delivery that a retry can help.",
+    ]
+
+
+@pytest.mark.any_database
 def test_the_first_steps_lead_only_where_the_role_may_go(bot, login):
     def steps(role):
         client = login(make_staff(role))
