@@ -90,7 +90,7 @@ class Reader:
             if batch.records:
                 return total
             if batch.rejections and not first_problem:
-                first_problem = f"{_('Line %d:') % line} {batch.rejections[0].reason}"
+                first_problem = _("Line %d:") % line + f" {batch.rejections[0].reason}"
         raise Refusal(first_problem or _("The file has no rows of Telegram subscribers."))
 
     def batches(self, already_read: int = 0) -> Iterator[Batch]:
@@ -117,7 +117,7 @@ class Reader:
                 if names:
                     names.add(row)
             except Refusal as problem:
-                raise Refusal(f"{_('Line %d:') % line} {problem}") from None
+                raise Refusal(_("Line %d:") % line + f" {problem}") from None
         by_column = zip(*(row for _line, row in some), strict=False)
         for each, column_cells in zip(self._readers, by_column, strict=False):
             if each not in self._messengers:

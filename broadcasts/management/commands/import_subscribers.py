@@ -108,11 +108,11 @@ class Command(base.Command):
             for line in _described(report):
                 self.stdout.write(line)
         for doubt in report.doubts():
-            self.stderr.write(f"{_('Check this:')} {doubt}")
+            self.stderr.write(_("Check this:") + f" {doubt}")
 
     def _list_rejections(self, job: Import, output: IO[str] | None) -> None:
         for row in job.rejected_rows.all()[:_REJECTIONS_SHOWN]:
-            self.stderr.write(f"{_('Line %d:') % row.line} {row.reason}")
+            self.stderr.write(_("Line %d:") % row.line + f" {row.reason}")
         if output:
             output.writelines(spreadsheets.as_csv(findings.rejected_rows(job)))
         elif job.counts.get("rejected", 0) > _REJECTIONS_SHOWN:

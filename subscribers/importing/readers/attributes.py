@@ -108,7 +108,7 @@ class Attributes(ColumnReader):
                 "one for these messages, change what the column holds."
             )
         if self._rewrites_dates and (doubt := self._dates.doubt()):
-            yield f"{doubt} {_('Until then they are stored as text.')}"
+            yield f"{doubt} " + _("Until then they are stored as text.")
         if self._two_ways and len(self._marks) != 1:
             words = _(
                 "“%(given)s” counts as %(number)g. If that is wrong, choose the decimal mark."

@@ -139,4 +139,4 @@ class JoinDates(ColumnReader):
         if doubt := self._dates.doubt():
             yield f"{doubt} {otherwise}"
         if self._unknown:
-            yield f"{_('Not understood as dates: %s.') % self._unknown.listed()} {otherwise}"
+            yield _("Not understood as dates: %s.") % self._unknown.listed() + f" {otherwise}"
