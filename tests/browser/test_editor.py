@@ -131,6 +131,31 @@ def test_an_edit_changes_nothing_else(open_as, bot):
         assert as_read(markup.normalise(new)) == as_read(old), old
 
 
+def test_liquid_of_any_kind_is_kept(open_as, bot):
+    """Also what the server does not know, which is saved as a draft."""
+    typed = [
+        '{{ data.order.id }} {{ data.items[0].name | default: "a & b" }} {{- data.x -}}',
+        "{% for item in data.items limit: 3 %}• {{ item.name }}: {{ item.price | times: 2 }}",
+        "{% if forloop.index < 2 and item.n >= 1 %}!{% endif %}{% else %}none{% endfor %}",
+        "{% assign n = 'x' %}{% for i in (1..3) %}{{ i }}{% endfor %}{% raw %}{{ a }}{% endraw %}",
+    ]
+    stored = "{% if points\n  < 3 %}<b>few</b>{% endif %} {{\nfirst_name }}"
+    campaign, page = make_campaign(bot, ""), open_as(make_staff("Editor"))
+    campaign.translations.create(language="de", text=stored)
+    page.goto(address(campaign))
+
+    for text in ("\n".join(typed), "!"):
+        for editor, keys in zip(page.locator(".tc-editor").all(), (text, "!"), strict=True):
+            editor.locator(".tc-rich").press("Control+End")
+            page.keyboard.type(keys)
+        with page.expect_navigation():
+            page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(page.locator(".tc-rich").first).to_contain_text("{% for item in data.items limit: 3 %}")
+    assert fresh(campaign).text == "\n".join(typed) + "!"
+    assert campaign.translations.get().text == stored + "!!"
+
+
 def test_links_fields_and_html(open_as, bot):
     attributes.register(bot, ["city"])
     page = open_as(make_staff("Editor"))

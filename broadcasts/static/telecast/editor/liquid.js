@@ -1,7 +1,7 @@
 // The little that the editor must know of Liquid. The server checks it and fills it in.
 export const PIECE = String.raw`\{\{[^{}]*\}\}|\{%[^{}]*%\}`;
 const FIELD = /^\{\{\s*([\p{L}_][\p{L}\p{N}_.]*)\s*(?:\|\s*default:\s*(?:"([^"\n]*)"|'([^'\n]*)')\s*)?\}\}$/u;
-const BLOCKS = ["if", "unless", "case", "for"];
+const BLOCKS = ["if", "unless", "case", "for", "tablerow", "capture", "comment", "raw"];
 const BRANCHES = ["else", "elsif", "when"];
 
 // Plain text and pieces of Liquid take turns, so every second part is a piece.

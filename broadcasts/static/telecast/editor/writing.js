@@ -15,6 +15,7 @@ export const escapeAddress = (address) =>
 
 export function write(doc) {
   const runs = runsOf(doc);
+  separateBraces(runs);
   formatLineBreaks(runs);
   balanceConditions(runs);
   return nest(runs);
@@ -50,8 +51,7 @@ function runsOf(doc) {
       if (!node.isText) return runs.push({ html: node.attrs.liquid ?? node.attrs.html, tags });
       for (const [n, part] of split(node.text).entries()) {
         if (n % 2) runs.push({ html: part, tags, role: roleOf(part) });
-        // A brace at the end would join the braces of a field that follows.
-        else if (part) runs.push({ html: escape(part).replace(/\{$/, "&#123;"), tags });
+        else if (part) runs.push({ html: escape(part), tags });
       }
     });
   }
@@ -65,6 +65,13 @@ function runsOf(doc) {
 
   addBlock(doc, []);
   return runs;
+}
+
+// A brace would join the braces of a field that follows. Before a line break it may begin Liquid.
+function separateBraces(runs) {
+  for (const [n, run] of runs.entries()) {
+    if (runs[n + 1]?.html !== "\n") run.html = run.html.replace(/\{$/, "&#123;");
+  }
 }
 
 // A line break keeps a format that it was stored with, while the text beside it still has that.
