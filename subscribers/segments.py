@@ -140,6 +140,10 @@ def speaks(language: str) -> Q:
     return Q(language=code) | Q(language__startswith=f"{code}-")
 
 
+def languages_in(conditions: list[Condition]) -> set[str]:
+    return {condition["value"] for condition in conditions if condition["field"] == "language"}
+
+
 def _day_start(condition: Condition) -> datetime:
     day = date.fromisoformat(condition["value"])
     return datetime.combine(day, time(), timezone.get_default_timezone())

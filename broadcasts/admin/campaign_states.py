@@ -59,9 +59,7 @@ class State:
         if not (run := self.last_run):
             return "draft", _("Draft")
         found = standing.of(run)
-        if found.value != Run.State.FINISHED:
-            return found.value, found.label
-        return ("sent", _("Sent")) if run.sent else ("failed", _("Nothing was sent"))
+        return ("sent", _("Sent")) if found.value == Run.State.FINISHED else found[:2]
 
 
 def of(campaigns: Sequence[Campaign]) -> dict[int, State]:

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterator
 
 from django.contrib import admin
@@ -13,7 +14,7 @@ from broadcasts.maintenance import references
 from broadcasts.models import Approval
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, edits
-from subscribers import attributes, segments, selection
+from subscribers import attributes, languages, segments, selection
 from subscribers.models import Segment, Status, Subscriber
 
 _VIEW_SUBSCRIBERS = "subscribers.view_subscriber"
@@ -44,6 +45,7 @@ class SegmentAdmin(EditableAdmin):
             }
             for name, field in segments.FIELDS.items()
         }
+        fields["language"]["options"] = _language_options(segment)
         if not (names := attributes.names(segment.bot)):
             del fields["attribute"]
         context: dict[str, object] = {"choices": {"fields": fields, "attributes": names}}
@@ -71,6 +73,20 @@ class SegmentAdmin(EditableAdmin):
                 "incomparable": segments.incomparable(form.instance.conditions, everyone),
             }
         return render(request, "telecast/parts/segment_preview.html", context)
+
+
+def _language_options(segment: Segment) -> segments.Options:
+    """Those that people speak come first, each with how many the condition would match."""
+    spoken: Counter[str] = Counter()
+    for code, people in languages.counts(selection.recipients(segment.bot_id, {})).items():
+        if languages.is_known(code):
+            parts = code.split("-")
+            spoken.update({"-".join(parts[: n + 1]): people for n in range(len(parts))})
+    others = languages.choices(also=segments.languages_in(segment.conditions))
+    return [
+        *((code, f"{languages.name(code)} ({people:,})") for code, people in spoken.most_common()),
+        *((code, name) for code, name in others if code not in spoken),
+    ]
 
 
 def _members(segment: Segment) -> str:

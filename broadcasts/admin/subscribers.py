@@ -17,7 +17,7 @@ from broadcasts.bot import groups
 from broadcasts.maintenance import erasing
 from broadcasts.reporting import growth
 from broadcasts.runtime.admin_urls import address
-from subscribers import clock
+from subscribers import clock, languages
 from subscribers.labels import Label
 from subscribers.models import Bot, BulkChange, Import, Job, Subscriber
 
@@ -47,7 +47,7 @@ class SubscriberAdmin(EditableAdmin):
     list_before_template = "telecast/parts/subscriber_list_header.html"
     add_label = ""
     can_delete = False
-    list_display = ["name", "username", "chat_id", "state", "tag_names", "language", "bot"]
+    list_display = ["name", "username", "chat_id", "state", "tag_names", "language_name", "bot"]
     list_select_related = ["bot"]
     ordering = ["-pk"]
     sortable_by = ()
@@ -74,6 +74,10 @@ class SubscriberAdmin(EditableAdmin):
     @admin.display(description=_("Tags"))
     def tag_names(self, subscriber: Subscriber) -> str:
         return ", ".join(map(str, subscriber.tags.all()))
+
+    @admin.display(description=_("Language"))
+    def language_name(self, subscriber: Subscriber) -> str:
+        return languages.name(subscriber.language)
 
     def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
         yield Tool(_("Import"), address(Import, "add"), "subscribers.add_import")

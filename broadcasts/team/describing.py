@@ -93,6 +93,8 @@ def rule(bot: Bot, segment: Json) -> str:
     for condition in segment["conditions"]:
         field, given = segments.FIELDS[condition["field"]], condition.get("value", "")
         words = [condition.get("name") or field.label, field.operators[condition["operator"]].label]
+        if condition["field"] == "language":
+            given = languages.name(given)
         if given:
             words.append(f"“{options[condition['field']].get(given, given)}”")
         conditions.append(" ".join(map(str, words)))
@@ -137,7 +139,7 @@ def _audience(bot: Bot, audience: Audience) -> Parts:
 
 
 def _selection(bot: Bot, selection: Selection) -> str:
-    labels = {"search": _("Search"), "language": _("Language"), "source": _("Source")}
+    labels = {"search": _("Search"), "source": _("Source")}
     lines = []
     for name, given in selection.items():
         if name == "ids":
@@ -150,6 +152,8 @@ def _selection(bot: Bot, selection: Selection) -> str:
             lines.append(f"{_('Status')}: {Status(given).label}")
         elif name == "chat_type":
             lines.append(f"{_('Chat type')}: {ChatType(given).label}")
+        elif name == "language":
+            lines.append(f"{_('Language')}: {languages.name(given)}")
         elif name != "bot":
             lines.append(f"{labels.get(name, name)}: {given}")
     return "\n".join(lines)

@@ -192,7 +192,7 @@ def test_a_segment_past_a_limit_is_refused_on_its_form(bot, admin, conditions, p
 
 @any_database
 def test_brackets_in_a_value_are_only_text(bot, admin):
-    conditions = [CONDITION | {"value": '\\"[{' * 200}]
+    conditions = [CONDITION | {"field": "source", "value": '\\"[{' * 200}]
 
     admin.post(
         address(Segment, "add"), {"name": "N", "match": "all", "conditions": json.dumps(conditions)}

@@ -21,7 +21,11 @@ from subscribers import segments, selection
 from subscribers.models import Bot, Subscriber
 
 _RULES = ["urgent", "paid", "expires_at", "expires_after_hours"]
-_ROWS = {"translations": TranslationForm, "attachments": AttachmentForm, "buttons": ButtonForm}
+_ROWS: dict[str, type[TranslationForm | AttachmentForm | ButtonForm]] = {
+    "translations": TranslationForm,
+    "attachments": AttachmentForm,
+    "buttons": ButtonForm,
+}
 _PARTS = {
     name: forms.inlineformset_factory(
         Campaign, row.Meta.model, row, extra=0, max_num=row.MOST, validate_max=True
@@ -106,7 +110,7 @@ class CampaignForm(MessageForm):
             campaign.created_by = self.actor.user
         super().save()
         for part in self.parts.values():
-            part.save()
+            cast(forms.BaseInlineFormSet, part).save()
         return campaign
 
 

@@ -54,7 +54,8 @@ class MessageField(forms.CharField):
     """Keeps the spaces that Telegram keeps, such as those that indent a Chinese paragraph."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"strip": False})
+        super().__init__(**options)
+        self.strip = False
 
     def to_python(self, value: object) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n").strip(" \n\t")

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from broadcasts.admin.forms.base import EditForm, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.bot import staff_chats
-from subscribers import naming, segments, tags
+from subscribers import languages, naming, segments, tags
 from subscribers.models import Segment, SignUpLink, Tag
 
 
@@ -80,4 +80,8 @@ class SegmentForm(EditForm):
 
     def clean_conditions(self) -> list[segments.Condition]:
         with as_validation_error():
-            return segments.clean(self.instance.bot, self.cleaned_data["conditions"])
+            conditions = segments.clean(self.instance.bot, self.cleaned_data["conditions"])
+            stored = segments.languages_in(self.instance.conditions)
+            for language in segments.languages_in(conditions) - stored:
+                languages.check(language)
+        return conditions

@@ -14,6 +14,7 @@ from broadcasts.admin.forms.base import (
     as_validation_error,
 )
 from broadcasts.admin.forms.checkboxes import Checkboxes
+from broadcasts.admin.forms.languages import LanguageField, LanguageSelect
 from subscribers import attributes, languages, selection, tagging, tags, zones
 from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
@@ -40,6 +41,12 @@ class SubscriberForm(EditForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.offer("tags", self.instance.bot.tags.all())
+        self.fields["language"] = LanguageField(
+            label=_("Language"),
+            required=False,
+            empty_label=_("Unknown"),
+            stored=self.instance.language,
+        )
         self._attributes = {f"attribute-{n}": n for n in attributes.names(self.instance.bot)}
         for field, name in self._attributes.items():
             value = self.instance.attributes.get(name, "")
@@ -109,7 +116,9 @@ class SubscriberFilter(FilterForm):
     chat_type = forms.ChoiceField(
         label=_("Chat type"), required=False, choices=ANY + ChatType.choices
     )
-    language = forms.CharField(label=_("Language"), required=False)
+    language = forms.CharField(
+        label=_("Language"), required=False, widget=LanguageSelect(_("Any"), first=())
+    )
     source = forms.CharField(label=_("Source"), required=False)
     ids = forms.RegexField(r"^\d{1,18}(,\d{1,18})*$", required=False, widget=forms.HiddenInput)
 

@@ -18,7 +18,7 @@ function fill(row, condition) {
   const field = fields[condition.field];
   condition.operator = offer(part("operator"), labelled(field.operators), condition.operator);
   condition.name = offer(part("name"), attributes.map((name) => [name, name]), condition.name);
-  const needs = field.operators[condition.operator].value;
+  const needs = condition.field === "language" ? "choice" : field.operators[condition.operator].value;
   if (needs === "choice") condition.value = offer(part("choice"), field.options, condition.value);
   part("name").hidden = condition.field !== "attribute";
   part("choice").hidden = needs !== "choice";

@@ -219,7 +219,7 @@ def test_the_approver_sees_all_that_can_go_out(db, login):
         "<mark>{% else %}</mark>Hidden branch",
         "Deutsch",
         "secret-data",
-        "Language is not “fr”",
+        "Language is not “French”",
         'Pin it</dt><dd class="tc-source">Yes',
         'Without sound</dt><dd class="tc-source">Yes',
         'Expires after (hours)</dt><dd class="tc-source">7',
@@ -287,7 +287,7 @@ def test_editing_a_segment_voids_what_was_approved_for_it(bot, login):
     assert fresh(approval).state == "void"
     assert AuditEntry.objects.get(action="void").who == manager.name
     edit = AuditEntry.objects.get(action="edit")
-    assert edit.detail == "Conditions: Language is “de” → Language is not “de”"
+    assert edit.detail == "Conditions: Language is “German” → Language is not “German”"
     with pytest.raises(Refusal, match="You wrote or changed"):
         approvals.decide(approvals.request(campaign, staff("Editor")), manager, True, "")
 
