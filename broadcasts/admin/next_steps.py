@@ -87,4 +87,4 @@ class NextSteps:
 def why_not_by(sending: Campaign | Version, actor: Actor) -> str:
     if runs.may_send_such(sending, actor):
         return ""
-    return _("This campaign is urgent or paid, and you do not have the right to send such a one.")
+    return _("This campaign is urgent or paid, and you do not have the right to send those.")

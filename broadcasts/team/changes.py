@@ -39,7 +39,10 @@ class Change:
         steps = SequenceMatcher(None, old, new).get_opcodes()
         for verb, old_from, old_to, new_from, new_to in steps:
             went, came = "".join(old[old_from:old_to]), "".join(new[new_from:new_to])
-            yield (went, "", "") if verb == "equal" else ("", went, came)
+            # Each word comes with the gap before it, which would be shown twice.
+            gap = went[: len(went) - len(went.lstrip())]
+            stayed = went if verb == "equal" else gap if came.startswith(gap) else ""
+            yield stayed, went[len(stayed) :], came[len(stayed) :]
 
 
 def between(old: Parts, new: Parts, model: type[Model]) -> list[Change]:

@@ -39,9 +39,7 @@ def test_it_starts_from_what_was_sent_and_leaves_the_draft_alone(bot, admin):
     assert not {"name", "silent", "urgent", "attachments-TOTAL_FORMS"} & form.keys()
     assert "Nothing has been changed yet." in admin.post(page, form).text
     form["text"] = form["text"].replace("10", "12")
-    assert (
-        "Only<del> 10</del><ins> 12</ins> euros" in admin.post(address(run, "preview"), form).text
-    )
+    assert "Only <del>10</del><ins>12</ins> euros" in admin.post(address(run, "preview"), form).text
     first, again = admin.post(page, form), admin.post(page, form | {"form_key": ""})
 
     assert first.url == again.url == address(run.children.get())
