@@ -98,6 +98,11 @@ def test_pasting(open_as, bot):
         expect(page.locator("[data-lost] li:visible")).to_have_count(len(notes))
         assert markup.normalise(text) == text
 
+    for colour, notes in {"red": 1, "#000": 0}.items():
+        paste(f'<p>Plain and <span style="color: {colour}">{colour}</span></p>')
+        expect(page.locator("[name=text]")).to_have_value(f"Plain and {colour}")
+        expect(page.locator("[data-lost] li:visible")).to_have_count(notes)
+
     # The editor's own copy comes back whole, and so does code that only looks like a field.
     paste("<p>{{<b>a}} b</b></p><blockquote>{{ first_name }}</blockquote>")
     written = page.input_value("[name=text]")

@@ -17,6 +17,7 @@ const STYLES = {
   code: set("code kbd samp tt"),
   "tg-spoiler": set("tg-spoiler"),
 };
+const BLACK = new Set(["black", "windowtext", "rgb(0, 0, 0)"]); // programs spell out the default for some text only
 const PLAIN = "0123456789+-−=()n";
 const SMALL = { super: { mark: "^", letters: "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ" }, sub: { mark: "_", letters: "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎ₙ" } };
 const ROMAN = { m: 1000, cm: 900, d: 500, cd: 400, c: 100, xc: 90, l: 50, xl: 40, x: 10, ix: 9, v: 5, iv: 4, i: 1 };
@@ -58,7 +59,7 @@ class Converter {
     this.html += gap + this.openings + this.marker + opening + words + closing;
     this.breaks = 0;
     this.openings = this.marker = this.space = "";
-    if (!address && !styles.code && text.trim()) this.colours.add(colour);
+    if (!address && !styles.code && text.trim()) this.colours.add(BLACK.has(colour) ? undefined : colour);
   }
 
   text(data, context) {
