@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.composing import digests, links, sampling, versions
+from broadcasts.composing import data, digests, links, sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Campaign, Delivery, Link, PauseReason, Run, Version
 from broadcasts.sending import lifecycle, planning, requeuing, senders, timing
@@ -138,10 +138,11 @@ def check(version: Version) -> list[str]:
     """Refuses what cannot be sent now. Returns warnings about what can."""
     check_start(version, clock.now())
     bot, message = version.campaign.bot, Message.of(version)
+    data.require_for_broadcast(message)
     recipients = selection.recipients(bot.pk, version.audience)
     if not recipients.exists():
         raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)
-    return sampling.check(message, recipients)
+    return sampling.check(message, recipients, bot)
 
 
 def expiry(version: Version, start: datetime) -> datetime | None:

@@ -6,7 +6,7 @@ import secrets
 
 from django.core.exceptions import RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.utils.encoding import iri_to_uri
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -59,11 +59,16 @@ def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
 @never_cache
 @require_safe
 def follow_link(request: HttpRequest, token: str) -> HttpResponse:
-    if not (ids := links.unsign("click", token)):
+    if not (followed := links.followed(token)):
         raise Http404
-    link = get_object_or_404(Link, pk=ids[0])
-    if request.method == "GET" and "TelegramBot" not in request.headers.get("User-Agent", ""):
-        clicks.record(link, ids[1])
-    has_scheme = link.address.lower().startswith(("http://", "https://"))
-    address = link.address if has_scheme else f"http://{link.address}"
+    link = Link.objects.filter(pk=followed.link_id).first()
+    if not (address := followed.address or (link and link.address)):
+        raise Http404
+    is_person = request.method == "GET" and "TelegramBot" not in request.headers.get(
+        "User-Agent", ""
+    )
+    if link and is_person:
+        clicks.record(link, followed.subscriber_id)
+    if not address.lower().startswith(("http://", "https://")):
+        address = f"http://{address}"
     return HttpResponse(status=302, headers={"Location": iri_to_uri(address)})

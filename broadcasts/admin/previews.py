@@ -7,7 +7,8 @@ import nh3
 from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
-from broadcasts.composing import link_limits, markup, personalising, readers
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import filling, markup, readers
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Version
 from broadcasts.runtime.admin_urls import address
@@ -26,7 +27,7 @@ class Preview:
     html: str = ""
     length: int = 0
     limit: int = 0
-    buttons: list[list[str]] = field(default_factory=list)
+    buttons: list[list[Json]] = field(default_factory=list)
     files: list[dict[str, Any]] = field(default_factory=list)
     is_copy: bool = False
     problem: str = ""
@@ -37,7 +38,11 @@ class Preview:
 
 
 def of(
-    message: Message, campaign: Campaign, subscriber: Subscriber | None, variant: str | None = None
+    message: Message,
+    campaign: Campaign,
+    subscriber: Subscriber | None,
+    variant: str | None = None,
+    data: Json | None = None,
 ) -> Preview:
     """A subscriber who does not get `variant` is not shown with it."""
     own = message.variant_for(subscriber.language if subscriber else "")
@@ -45,25 +50,22 @@ def of(
     if variant != own:
         subscriber = None
     reader = subscriber or Subscriber(chat_id=0, language=variant)
-    content = message.variants[variant]
     preview = Preview(subscriber, variant, limit=message.length_limit)
     preview.is_copy = bool(message.copy_of)
-    preview.buttons = [[button["text"] for button in row] for row in content["buttons"]]
-    if message.unsubscribe_button and reader.chat_id >= 0:  # a group gets none
-        with languages.speaking(reader.language):
-            preview.buttons.append([_("Unsubscribe")])
     preview.files = [
         item | {"address": address(campaign, "photo", key=item["key"])}
         for item in (message.media if campaign.pk else [])
     ]
     try:
-        text = personalising.render(content["text"], personalising.values_of(reader))
-        cleaned = nh3.clean(text, tags=_SHOWN_TAGS, attributes=_SHOWN_ATTRIBUTES)
-        preview.html, preview.length = mark_safe(cleaned), len(markup.plain_text(text))
-        personalising.check_length(text, preview.limit)
-        link_limits.check_addresses(text)
+        filled = filling.fill(message, variant, reader, campaign.bot, data)
+    except filling.Unsendable as problem:
+        filled, preview.problem = problem.filled, str(problem)
     except Refusal as problem:
-        preview.problem = str(problem)
+        preview.buttons, preview.problem = message.variants[variant]["buttons"], str(problem)
+        return preview
+    cleaned = nh3.clean(filled.text, tags=_SHOWN_TAGS, attributes=_SHOWN_ATTRIBUTES)
+    preview.html, preview.length = mark_safe(cleaned), len(markup.plain_text(filled.text))
+    preview.buttons = filled.buttons
     return preview
 
 

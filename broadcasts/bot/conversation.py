@@ -110,7 +110,8 @@ def _welcome(bot: Bot, subscriber: Subscriber) -> str:
     standard = _("You are subscribed. Send /settings to choose what you get, or /stop to leave.")
     try:
         return (
-            personalising.render(bot.welcome_text, personalising.values_of(subscriber)) or standard
+            personalising.render(bot.welcome_text, personalising.values_of(subscriber, bot))
+            or standard
         )
     except Refusal:
         return standard

@@ -10,7 +10,7 @@ from broadcasts import campaigns, runs
 from broadcasts.bot import replies, staff_chats
 from broadcasts.botapi import entities
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import markup, personalising, versions
+from broadcasts.composing import filling, markup, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Update, Version
 from broadcasts.team import approvals
@@ -88,7 +88,7 @@ def _preview(update: Update, message: Json, actor: Actor) -> None:
 
     recipients = selection.recipients(bot.pk, version.audience)
     content = Message.of(version)
-    rendered = content.render("", personalising.values_of(recipients.earliest("pk")))
+    rendered = filling.fill(content, "", recipients.earliest("pk"), bot).text
     method, params = content.send_call(rendered, [], [])
     replies.queue(bot, chat_id, method, **params)
     if approvals.is_missing(version):

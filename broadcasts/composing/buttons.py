@@ -7,22 +7,27 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
+from broadcasts.composing import button_templates, personalising
+from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.models import Button
 from subscribers.errors import Refusal
 
 
 def as_json(button: Button) -> Json:
     kind, value = button.kind, button.value.strip()
-    if any(mark in button.label + value for mark in ("{{", "{%")):
-        raise Refusal(_("Buttons cannot be personalised."))
-    if kind == Button.Kind.CALLBACK:
-        if len(value.encode()) > limits.CALLBACK_DATA_BYTES:
-            raise Refusal(_("Callback data holds at most %d bytes.") % limits.CALLBACK_DATA_BYTES)
-    elif not limits.is_link(value):
-        raise Refusal(_("“%s” is not a full address, such as https://example.org.") % value)
-    if kind == Button.Kind.MINI_APP and not value.startswith("https://"):
+    label = button.label
+    if len(label) > button_templates.LABEL_LENGTH and not has_liquid(label):
+        raise Refusal(_("A label may have %d characters.") % button_templates.LABEL_LENGTH)
+    if not has_liquid(value):
+        button_templates.check_value(kind, value)
+    elif kind == Button.Kind.CALLBACK:
+        raise Refusal(_("Callback data cannot be personalised."))
+    elif kind == Button.Kind.MINI_APP and not value.startswith(("https://", "{{")):
         raise Refusal(_("A Mini App's address must begin with https://."))
-    return {"text": button.label, kind: {"url": value} if kind == Button.Kind.MINI_APP else value}
+    made = {"text": label} | button_templates.action(kind, value)
+    for template in button_templates.templates([[made]]):
+        personalising.variables(template)  # refuses what Liquid does not understand
+    return made
 
 
 def keyboard(buttons: Iterable[Button]) -> list[list[Json]]:

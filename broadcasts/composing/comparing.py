@@ -11,6 +11,7 @@ from liquid.builtin.expressions import Path, logical
 from liquid.builtin.tags.case_tag import CaseNode, MultiExpressionBlockNode
 from liquid.expression import Expression
 
+from broadcasts.composing import lookups
 from subscribers import values
 
 _SUMS = ("plus", "minus", "times", "divided_by", "round", "floor", "ceil", "abs")
@@ -68,12 +69,19 @@ class _Replacing(Expression):
 class _Flag(_Replacing):
     def evaluate(self, context: RenderContext) -> object:
         value = self._written.evaluate(context)
+        if isinstance(value, list | dict):
+            return bool(value)
         return False if isinstance(value, str) and values.is_no(value) else value
 
 
 class _Comparison(_Replacing):
     def evaluate(self, context: RenderContext) -> object:
-        left, right = (_text(side.evaluate(context)) for side in self._written.children())
+        sides = [side.evaluate(context) for side in self._written.children()]
+        left, right = map(_text, sides)
+        if any(isinstance(side, list | dict) and side for side in sides):
+            if isinstance(self._written, logical.ContainsExpression):
+                return _is_among(right, sides[0])
+            return isinstance(self._written, logical.NeExpression)
         if holds := _ORDERS.get(type(self._written)):
             order = None if left is None or right is None else _order(left, right)
             return order is not None and holds(order, 0)
@@ -102,6 +110,13 @@ class _When(_Replacing):
 
 def _text(value: object) -> str | None:
     return str(value) if isinstance(value, str | int | float) and value != "" else None
+
+
+def _is_among(wanted: str | None, items: object) -> bool:
+    if wanted is None or not isinstance(items, list):
+        return False
+    texts = (_text(lookups.like_attribute(item)) for item in items)
+    return any(text is not None and values.same(text, wanted) for text in texts)
 
 
 def _order(left: str, right: str) -> int | None:

@@ -3,15 +3,20 @@
 import html
 import re
 from collections.abc import Callable, Container
+from contextlib import suppress
+from itertools import count
+from typing import NamedTuple
 
 from django.conf import settings
-from django.core.signing import BadSignature
+from django.core.signing import BadSignature, b64_decode, b64_encode
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import link_limits, markup
-from broadcasts.composing.message import Message
+from broadcasts.composing.liquid_syntax import PIECE, has_liquid
+from broadcasts.composing.message import Keyboard, Message
+from broadcasts.composing.remembering import remembered
 from subscribers import keys, languages
 from subscribers.errors import Refusal
 
@@ -19,6 +24,13 @@ UNSUBSCRIBE_CALLBACK = "telecast:stop"
 
 # A tracked address holds two ids. Before a run has its own, these allow for large ones.
 _LARGE_IDS = (999_999, 99_999_999)
+MOST_DETOUR = 2000  # characters; browsers and proxies may refuse a longer address
+
+_CARRYING = "click with address"
+_WRITTEN_LINK = re.compile(rf'{PIECE}|<a href="((?:{PIECE}|[^"])*+)">')
+_MARK = re.compile(r"<\d+>")
+_MARKED_LINK = re.compile(rf"(?:<(\d+)>)?{link_limits.LINK_TAG.pattern}")
+_FIXED_HOST = re.compile(r"(?:https?://)?+[^/?#{]+[/?#]", re.IGNORECASE)
 
 
 def sign(purpose: str, *ids: int) -> str:
@@ -42,25 +54,104 @@ def unsubscribe_button(subscriber_id: int, language: str, bot_receives_updates: 
 
 
 def trackable(message: Message) -> list[str]:
+    """A personalised address is counted under what was written, with its fields."""
     found: list[str] = []
     for variant in message.variants.values():
         found += markup.addresses(variant["text"])
+        found += _personal_addresses(variant["text"])
         found += [button["url"] for row in variant["buttons"] for button in row if "url" in button]
-    return [address for address in dict.fromkeys(found) if not address.lower().startswith("tg:")]
+    return [address for address in dict.fromkeys(found) if _can_track(address)]
+
+
+@remembered()
+def marked(template: str) -> str:
+    """Numbers each personalised link, so that it is still known once it has been filled in.
+
+    A value cannot imitate a mark, because its angle brackets are escaped.
+    """
+    numbers = count()
+    return _WRITTEN_LINK.sub(
+        lambda tag: f"<{next(numbers)}>{tag[0]}" if has_liquid(tag[1] or "") else tag[0], template
+    )
+
+
+def unmarked(rendered: str) -> str:
+    return _MARK.sub("", rendered)
+
+
+class Detours(NamedTuple):
+    """Sends one recipient's links by way of the route that counts clicks."""
+
+    link_ids: dict[str, int]
+    subscriber_id: int
+
+    def in_text(self, text: str, marked_text: str, template: str) -> str:
+        if marked_text != text:
+            written = _personal_addresses(template)
+
+            def replace(tag: re.Match[str]) -> str:
+                address = html.unescape(tag[2])
+                return markup.link_tag(
+                    self._of(address, written[int(tag[1])] if tag[1] else address)
+                )
+
+            longer = _MARKED_LINK.sub(replace, marked_text)
+            # These detours are long, and the message matters more than its count of clicks.
+            with suppress(Refusal):
+                link_limits.check_length(longer)
+                return longer
+        text = _redirected(text, self.link_ids, lambda address: self._of(address, address))
+        link_limits.check_length(text)
+        return text
+
+    def in_buttons(self, buttons: Keyboard, written: Keyboard) -> Keyboard:
+        return [
+            [
+                button | {"url": self._of(button["url"], before["url"])}
+                if "url" in button
+                else button
+                for button, before in zip(*rows, strict=True)
+            ]
+            for rows in zip(buttons, written, strict=True)
+        ]
+
+    def _of(self, address: str, written: str) -> str:
+        if written not in self.link_ids:
+            return address
+        if not has_liquid(written):
+            return _click_address(self.link_ids[written], self.subscriber_id)
+        # The link carries its own address under the signature, so no later change can move it.
+        carried = b64_encode(address.encode()).decode()
+        token = keys.signer(_CARRYING).sign(
+            f"{self.link_ids[written]}-{self.subscriber_id}.{carried}"
+        )
+        detour = f"{settings.PUBLIC_URL}/go/{token}/"
+        return detour if len(detour) <= MOST_DETOUR else address
+
+
+class Followed(NamedTuple):
+    link_id: int
+    subscriber_id: int
+    address: str = ""  # of a personalised link; any other leads to its row's
+
+
+def followed(token: str) -> Followed | None:
+    if ids := unsign("click", token):
+        return Followed(ids[0], ids[1])
+    try:
+        both, _dot, carried = keys.signer(_CARRYING).unsign(token).partition(".")
+    except BadSignature:
+        return None
+    link_id, subscriber_id = map(int, both.split("-"))
+    return Followed(link_id, subscriber_id, b64_decode(carried.encode()).decode())
 
 
 def tracked(
-    text: str, buttons: list[list[Json]], link_ids: dict[str, int], subscriber_id: int
-) -> tuple[str, list[list[Json]]]:
-    def detour(address: str) -> str:
-        return _click_address(link_ids[address], subscriber_id)
-
-    text = _redirected(text, link_ids, detour)
-    link_limits.check_length(text)
-    return text, [
-        [b | {"url": detour(b["url"])} if b.get("url") in link_ids else b for b in row]
-        for row in buttons
-    ]
+    text: str, buttons: Keyboard, link_ids: dict[str, int], subscriber_id: int
+) -> tuple[str, Keyboard]:
+    """For a text and buttons with no personalised address."""
+    detours = Detours(link_ids, subscriber_id)
+    return detours.in_text(text, text, text), detours.in_buttons(buttons, buttons)
 
 
 def check_as_sent(rendered: str, tracked_addresses: Container[str]) -> None:
@@ -85,6 +176,18 @@ def check_public_url() -> None:
             )
             % settings.PUBLIC_URL
         )
+
+
+def _can_track(address: str) -> bool:
+    """If a value could choose the host, the route would lead wherever its giver liked."""
+    if address.lower().startswith("tg:"):
+        return False
+    return not has_liquid(address) or bool(_FIXED_HOST.match(address))
+
+
+@remembered()
+def _personal_addresses(template: str) -> list[str]:
+    return [html.unescape(each) for each in _WRITTEN_LINK.findall(template) if has_liquid(each)]
 
 
 def _click_address(link_id: int, subscriber_id: int) -> str:

@@ -1,6 +1,8 @@
-"""The part of Liquid that messages may use: fields, a few filters and conditions, but no loops."""
+"""The part of Liquid that messages may use: fields, a few filters, conditions and loops."""
 
 import re
+from collections.abc import Callable
+from itertools import pairwise
 
 from django.utils.translation import gettext as _
 
@@ -37,14 +39,21 @@ FILTERS = {
     "floor",
     "ceil",
     "abs",
+    "date",
+    "number",
+    "money",
 }
 _MOST_FILTERS = 6
 _ROLES = {
-    **dict.fromkeys(("if", "unless", "case"), "opens"),
+    **dict.fromkeys(("if", "unless", "case", "for"), "opens"),
     **dict.fromkeys(("elsif", "else", "when"), "branches"),
-    **dict.fromkeys(("endif", "endunless", "endcase"), "closes"),
+    **dict.fromkeys(("endif", "endunless", "endcase", "endfor"), "closes"),
 }
 _STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
+_LOOP = re.compile(
+    r"\{%-?\s*for\s+(?!(data|forloop)\s)[^\W\d]\w*\s+in\s+[\w.-]+(\s+limit\s*:\s*[1-9][0-9]{0,3})?"
+    r"\s*-?%\}"
+)
 _AS_TYPED = str.maketrans({"\xa0": " ", "“": '"', "”": '"', "„": '"'})
 
 
@@ -61,8 +70,40 @@ def tidy(piece: str) -> str:
     for name in re.findall(r"\|\s*(\w*)", code):
         if name not in FILTERS:
             raise Refusal(_("there is no filter “%s”") % name)
-    role(piece)
+    if role(piece) and tag_name(piece) == "for" and not _LOOP.fullmatch(piece):
+        raise Refusal(_("write a loop like %s") % "{% for line in data.lines limit: 20 %}")
     return piece
+
+
+def has_liquid(text: str) -> bool:
+    return "{{" in text or "{%" in text
+
+
+def outside_strings(piece: str, change: Callable[[str], str]) -> str:
+    parts = re.split(f"({_STRING.pattern})", piece)
+    parts[::2] = map(change, parts[::2])
+    return "".join(parts)
+
+
+def without_loop_lines(normal_html: str) -> str:
+    """If a loop's two tags stand on lines of their own, those lines are not part of the message."""
+    open_loops: list[int | None] = []
+    breaks = []
+    for piece in re.finditer(PIECE, normal_html):
+        start, end = piece.span()
+        before, after = normal_html[max(0, start - 1) : start], normal_html[end : end + 1]
+        is_alone = before in ("", "\n") and after in ("", "\n")
+        if tag_name(piece[0]) == "for":
+            open_loops.append(end if is_alone else None)
+        elif tag_name(piece[0]) == "endfor" and open_loops:
+            first = open_loops.pop()
+            breaks += [first, end] if first and is_alone else []
+    edges = [-1, *sorted(breaks), len(normal_html)]
+    return "".join(normal_html[start + 1 : end] for start, end in pairwise(edges))
+
+
+def tag_name(piece: str) -> str:
+    return re.split(r"\W+", piece.strip("{%-} \n"))[0] if piece.startswith("{%") else ""
 
 
 def code_size(normal_html: str) -> int:
@@ -72,7 +113,6 @@ def code_size(normal_html: str) -> int:
 def role(piece: str) -> str:
     if piece.startswith("{{"):
         return ""
-    name = re.split(r"\W+", piece.strip("{%-} \n"))[0]
-    if name not in _ROLES:
-        raise Refusal(_("only the conditions if, unless and case can be used"))
+    if (name := tag_name(piece)) not in _ROLES:
+        raise Refusal(_("only if, unless, case and for can be used"))
     return _ROLES[name]

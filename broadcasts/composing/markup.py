@@ -66,6 +66,21 @@ def link_tag(address: str) -> str:
     return f'<a href="{_escape_attribute(address)}">'
 
 
+def personal_link_tag(address: str) -> str:
+    """For an address that may hold fields."""
+    parts = re.split(f"({liquid_syntax.PIECE})", address)
+    texts, fields = parts[::2], [liquid_syntax.tidy(part) for part in parts[1::2]]
+    if any(map(liquid_syntax.role, fields)):
+        raise Refusal(_("put the condition around the link, not in its address"))
+    is_all_field = fields and not texts[0]
+    # A field may be a part of the address, or its whole host. Each recipient's is checked.
+    could_be_link = any(limits.is_link(value.join(texts)) for value in ("x", "x.x"))
+    if not (is_all_field or could_be_link):
+        raise Refusal(_("the link needs a full address, such as https://example.org"))
+    parts[::2], parts[1::2] = map(_escape_attribute, texts), fields
+    return f'<a href="{"".join(parts)}">'
+
+
 def _escape_attribute(text: str) -> str:
     return escape(text).replace('"', "&quot;")
 
@@ -161,7 +176,7 @@ class _Normaliser:
             self.conditions.append(list(self.formats))
         elif role and self.conditions:
             if self.conditions[-1] != self.formats:
-                raise Refusal(_("formatting must begin and end within one branch of a condition"))
+                raise Refusal(_("formatting must begin and end within one branch or loop"))
             if role == "closes":
                 self.conditions.pop()
         self._write(piece)
@@ -210,7 +225,8 @@ class _Normaliser:
         if name in _STYLES:
             return f"<{name}>"
         if name == "a":
-            return self._link(attributes["href"].strip()) if "href" in attributes else "<a>"
+            address = html_tokens.decode(attributes.get("href", "").strip())
+            return personal_link_tag(address) if "href" in attributes else "<a>"
         emoji = attributes.get("emoji-id", "")
         is_emoji = re.fullmatch("[1-9][0-9]*", emoji) and _is_at_most(emoji, limits.LAST_EMOJI_ID)
         if name == "tg-emoji" and is_emoji:
@@ -227,19 +243,6 @@ class _Normaliser:
         if name in ("tg-emoji", "tg-time"):
             raise Refusal(_("this tag's attributes are missing or wrong"))
         raise Refusal(_("Telegram has no tag <%s>; to show it as text, write &lt; for <") % name)
-
-    def _link(self, written: str) -> str:
-        parts = re.split(f"({liquid_syntax.PIECE})", html_tokens.decode(written))
-        texts, fields = parts[::2], [liquid_syntax.tidy(part) for part in parts[1::2]]
-        if any(map(liquid_syntax.role, fields)):
-            raise Refusal(_("put the condition around the link, not in its address"))
-        is_all_field = fields and not texts[0]
-        # A field may be a part of the address, or its whole host. Each recipient's is checked.
-        could_be_link = any(limits.is_link(value.join(texts)) for value in ("x", "x.x"))
-        if not (is_all_field or could_be_link):
-            raise Refusal(_("the link needs a full address, such as https://example.org"))
-        parts[::2], parts[1::2] = map(_escape_attribute, texts), fields
-        return f'<a href="{"".join(parts)}">'
 
     def _close_optional(self, closing: str) -> None:
         while self.open and self.open[-1].name in {"p", "li"} - {closing}:

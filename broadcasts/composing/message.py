@@ -8,7 +8,15 @@ from typing import Self, TypedDict
 from broadcasts.botapi import limits
 from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import digests, link_limits, markup, metering, personalising
+from broadcasts.composing import (
+    button_templates,
+    digests,
+    link_limits,
+    markup,
+    metering,
+    personalising,
+)
+from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Version
 
@@ -96,6 +104,17 @@ class Message:
                 keys.append(digests.digest([item["key"], item["name"]]))
         return keys
 
+    @cached_property
+    def templates(self) -> dict[str, list[str]]:
+        """For each variant, its text and the parts of its buttons, if they are personalised."""
+        return {
+            language: [
+                *filter(has_liquid, [variant["text"]]),
+                *button_templates.templates(variant["buttons"]),
+            ]
+            for language, variant in self.variants.items()
+        }
+
     @property
     def length_limit(self) -> int:
         return limits.CAPTION_LENGTH if self.media or self.copy_of else limits.TEXT_LENGTH
@@ -106,13 +125,18 @@ class Message:
     def render(
         self, variant: str, values: personalising.Values, meter: metering.Meter | None = None
     ) -> str:
+        """The text alone. `filling.fill` gives all that a recipient gets."""
+        text = personalising.render(self.variants[variant]["text"], values, meter)
+        self.check(variant, text)
+        return text
+
+    def check(self, variant: str, text: str) -> None:
+        """Refuses a filled-in text that Telegram would refuse or spoil."""
         template = self.variants[variant]["text"]
-        text = personalising.render(template, values, meter)
         personalising.check_length(text, self.length_limit)
         link_limits.check_addresses(text)
         # Tracking replaces these addresses, and then checks the length again.
         link_limits.check_length(text, markup.addresses(template) if self.track_clicks else ())
-        return text
 
     def send_call(
         self, text: str, buttons: Keyboard, files: list[str | Upload], shapes: Sequence[Shape] = ()

@@ -4,7 +4,7 @@ A block pays for its contents each time it is entered, so whatever repeats it pa
 A filter pays for the size of what it is given.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
@@ -14,12 +14,15 @@ from liquid.ast import BlockNode, Node
 from liquid.expression import Expression
 from liquid.output import LimitedStringIO
 from liquid.token import Token
+from liquid.undefined import UNDEFINED
 
 from broadcasts.botapi import limits
+from broadcasts.composing import formatting, lookups
 from subscribers.errors import Refusal
 
 MOST_STEPS = 2000
 _CHARACTERS_PER_STEP = 100
+_STEPS_TO_FORMAT = 3
 _NO_TOKEN = Token("", "", 0, "")
 
 
@@ -38,11 +41,11 @@ def prepare(template: BoundTemplate) -> None:
 
 def render(template: BoundTemplate, values: Mapping[str, object], meter: Meter) -> str:
     output = LimitedStringIO(limit=limits.RAW_TEXT_BYTES)
-    template.render_with_context(_Context(template, values, meter), output)
+    template.render_with_context(Context(template, values, meter), output)
     return output.getvalue()
 
 
-class _Context(RenderContext):
+class Context(RenderContext):
     def __init__(self, template: BoundTemplate, values: Mapping[str, object], meter: Meter) -> None:
         super().__init__(template, globals=values)
         self._meter, self._last_step = meter, meter.steps + MOST_STEPS
@@ -54,11 +57,30 @@ class _Context(RenderContext):
                 _("Its fields and conditions take more than %d steps to fill in.") % MOST_STEPS
             )
 
+    def as_given(self, path: Sequence[object]) -> object:
+        value = self.scope.get(str(path[0]))
+        for name in path[1:]:
+            value = lookups.part_of(value, name)
+        return value
+
+    def get(
+        self, path: list[object], *, token: Token | None, default: object = UNDEFINED
+    ) -> object:
+        if len(path) == 1 and path[0] in self.globals and not self.loops:
+            return self.scope[str(path[0])]
+        value = lookups.like_attribute(self.as_given(path))
+        if value is None:
+            return self.env.undefined(str(path[0]), token=token)
+        # Data can be far longer than an attribute, and a condition reads all of it.
+        self.charge(_size(value) // _CHARACTERS_PER_STEP)
+        return value
+
     def filter(self, name: str, token: Token | None) -> Callable[..., object]:
         function = super().filter(name, token)
+        least = _STEPS_TO_FORMAT if name in formatting.FILTERS else 1
 
         def charged(*values: object, **options: object) -> object:
-            self.charge(1 + sum(map(_size, values)) // _CHARACTERS_PER_STEP)
+            self.charge(least + sum(map(_size, values)) // _CHARACTERS_PER_STEP)
             return function(*values, **options)
 
         return charged
@@ -70,7 +92,7 @@ class _Charge(Node):
         self._steps = steps
 
     def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
-        assert isinstance(context, _Context)
+        assert isinstance(context, Context)
         context.charge(self._steps)
         return 0
 
@@ -105,4 +127,6 @@ def _size(value: object) -> int:
         return value.bit_length()
     if isinstance(value, list):
         return 5 * len(value) + sum(map(_size, value))
+    if isinstance(value, dict):
+        return _size([*value, *value.values()])
     return 0

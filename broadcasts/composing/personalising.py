@@ -11,10 +11,20 @@ from liquid import BoundTemplate, Environment
 from liquid.exceptions import LiquidError
 
 from broadcasts.botapi import limits
-from broadcasts.composing import comparing, liquid_syntax, markup, metering
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import (
+    comparing,
+    formatting,
+    liquid_syntax,
+    lookups,
+    markup,
+    metering,
+    needs,
+)
+from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.remembering import remembered
 from subscribers.errors import Refusal
-from subscribers.models import Subscriber
+from subscribers.models import Bot, Subscriber
 from subscribers.recipients import Recipient
 
 PROFILE = ("first_name", "last_name", "username", "language", "time_zone", "source", "chat_id")
@@ -24,20 +34,25 @@ Values = dict[str, object]
 _PIECE = re.compile(rf'{liquid_syntax.PIECE}|<a href="|">')
 _ENDS_IN_HOST = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
 _FALLBACK = re.compile(r"""\|\s*default\s*:\s*(?!"\s*"|'\s*')\S""")
+# Liquid would take the end of `data.limit` for a word of its own.
+_KEYWORD = re.compile(
+    r"\.(true|false|nil|null|empty|blank|and|or|contains|not|in|offset|limit|reversed|cols"
+    r"|continue|with|for|as|if|else|required)(?!\w|-\w)"
+)
 _AFTER_HOST = re.compile(r"[/?#]")
 
 
 def _as_text(value: object) -> str:
-    return html.escape("" if value is None else str(value), quote=False).replace('"', "&quot;")
+    return html.escape(lookups.printed(value), quote=False).replace('"', "&quot;")
 
 
 def _in_address(value: object) -> str:
-    return quote("" if value is None else str(value), safe="")
+    return quote(lookups.printed(value), safe="")
 
 
 def _in_host(value: object) -> str:
     """A host keeps its letters and its port, but cannot add a path or a user's name."""
-    text = "" if value is None else str(value)
+    text = lookups.printed(value)
     return re.sub(r"[^\w.:-]+", lambda match: _in_address(match[0]), text)
 
 
@@ -46,26 +61,36 @@ _liquid.add_filter("as_text", _as_text)
 _liquid.add_filter("in_address", _in_address)
 _liquid.add_filter("in_host", _in_host)
 comparing.teach_sums(_liquid)
+formatting.teach(_liquid)
 
 
 @dataclass
 class _Compiled:
     template: BoundTemplate
+    needs: needs.Needs
 
     @cached_property
     def variables(self) -> set[str]:
-        return set(self.template.global_variables())
+        return set(self.template.global_variables()) - {lookups.DATA}
 
 
-def values_of(subscriber: Subscriber | Recipient) -> Values:
+def values_of(
+    subscriber: Subscriber | Recipient, bot: Bot | None = None, data: Json | None = None
+) -> Values:
     profile = {name: getattr(subscriber, name) for name in PROFILE}
     # In Liquid an empty text is true, so a missing value must be absent.
-    return {name: value for name, value in (subscriber.attributes | profile).items() if value}
+    values = {name: value for name, value in (subscriber.attributes | profile).items() if value}
+    if bot:
+        zone = subscriber.time_zone or bot.time_zone
+        values[formatting.READER] = formatting.Reader(subscriber.language, zone)
+    if data:
+        values[lookups.DATA] = data
+    return values
 
 
 def render(normal_html: str, values: Values, meter: metering.Meter | None = None) -> str:
     """A caller that renders many times can add up the work in its `meter`."""
-    if not _has_liquid(normal_html):
+    if not has_liquid(normal_html):
         return normal_html
     template = _compile(normal_html).template
     try:
@@ -76,15 +101,27 @@ def render(normal_html: str, values: Values, meter: metering.Meter | None = None
 
 
 def variables(normal_html: str) -> set[str]:
-    return set(_compile(normal_html).variables) if _has_liquid(normal_html) else set()
+    return set(_compile(normal_html).variables) if has_liquid(normal_html) else set()
+
+
+def data_names(normal_html: str) -> list[needs.Name]:
+    return list(_compile(normal_html).needs.names) if has_liquid(normal_html) else []
+
+
+def find_gaps(normal_html: str, data: Json, gaps: needs.Gaps) -> None:
+    if has_liquid(normal_html):
+        try:
+            _compile(normal_html).needs.find_gaps(data, gaps)
+        except LiquidError as error:
+            raise Refusal(_("The message cannot be filled in: %s.") % _describe(error)) from None
 
 
 def required_variables(normal_html: str) -> set[str]:
     """Those printed with no default or an empty one, outside any condition that mentions them."""
-    printed = re.findall(r"\{\{-?\s*([^\W\d]\w*)((?:[^{}])*)\}\}", normal_html)
+    printed = re.findall(r"\{\{-?\s*(?!data\.)([^\W\d]\w*)((?:[^{}])*)\}\}", normal_html)
     guarded = set(re.findall(r"\w+", " ".join(re.findall(r"\{%[^{}]*%\}", normal_html))))
     bare = {name for name, filters in printed if not _FALLBACK.search(filters)}
-    return bare - guarded
+    return (bare - guarded) & variables(normal_html)
 
 
 def check_length(rendered: str, limit: int) -> None:
@@ -104,13 +141,10 @@ def check_length(rendered: str, limit: int) -> None:
         raise Refusal(_("The message is empty."))
 
 
-def _has_liquid(normal_html: str) -> bool:
-    return "{{" in normal_html or "{%" in normal_html
-
-
 # Parsed code takes many times the memory of plain text.
 @remembered(lambda text: len(text) + 40 * liquid_syntax.code_size(text))
 def _compile(normal_html: str) -> _Compiled:
+    normal_html = liquid_syntax.without_loop_lines(normal_html)
     escape, last_end = "as_text", 0
     is_address_start = False
 
@@ -129,6 +163,7 @@ def _compile(normal_html: str) -> _Compiled:
         if not piece.startswith("{"):
             escape = "as_text"
             return piece
+        piece = liquid_syntax.outside_strings(piece, lambda code: _KEYWORD.sub(r'["\1"]', code))
         if piece.startswith("{%"):
             # As text, so that the code 007 keeps its zeros.
             return re.sub(r"(==|!=|\bwhen)(\s*)(-?[\d.]+)(?=\s|-?%)", r'\1\2"\3"', piece)
@@ -138,9 +173,10 @@ def _compile(normal_html: str) -> _Compiled:
         template = _liquid.from_string(_PIECE.sub(rewrite, normal_html))
     except LiquidError as error:
         raise Refusal(_("A field or condition is not understood: %s.") % _describe(error)) from None
+    lookups.prepare(template)
     comparing.prepare(template, never_flags=PROFILE)
     metering.prepare(template)
-    return _Compiled(template)
+    return _Compiled(template, needs.Needs(template))
 
 
 def _describe(error: Exception) -> str:

@@ -1,27 +1,34 @@
 """Tries a version on its audience before a run."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from broadcasts.botapi import limits
-from broadcasts.composing import links, metering, personalising, readers
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import filling, links, metering, personalising, readers
 from broadcasts.composing.message import Message
 from subscribers import segments
 from subscribers.errors import Refusal
-from subscribers.models import ChatType, Subscriber
+from subscribers.models import Bot, ChatType, Subscriber
 
 SAMPLE_SIZE = 200
 # A message that is costly to fill in is tried on fewer people, once one of them can get it.
 _MOST_STEPS = 20 * metering.MOST_STEPS
 
 
-def check(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
+def check(
+    message: Message,
+    recipients: QuerySet[Subscriber],
+    bot: Bot | None = None,
+    data: Json | None = None,
+) -> list[str]:
     """Warnings about a sample. Refuses a message that none of the sample could get."""
     tracked, meter = links.will_track(message), metering.Meter()
-    used = {key: personalising.variables(v["text"]) for key, v in message.variants.items()}
+    used = {key: _among(texts, personalising.variables) for key, texts in message.templates.items()}
     # People with the same values get the same text, so it is tried once for them all.
     verdicts: dict[tuple[object, ...], Refusal | None] = {}
     problems, tried = [], 0
@@ -31,7 +38,9 @@ def check(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
         case = (variant, *(repr(values.get(name)) for name in used[variant]))
         if case not in verdicts:
             try:
-                links.check_as_sent(message.render(variant, values, meter), tracked)
+                bot = bot or subscriber.bot
+                filled = filling.fill(message, variant, subscriber, bot, data, meter=meter)
+                links.check_as_sent(filled.text, tracked)
                 verdicts[case] = None
             except Refusal as problem:
                 verdicts[case] = problem
@@ -61,8 +70,8 @@ def warnings(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
 
 def _missing_values(message: Message, recipients: QuerySet[Subscriber]) -> Counter[str]:
     missing: Counter[str] = Counter()
-    for language, variant in message.variants.items():
-        names = sorted(personalising.required_variables(variant["text"]) - {"chat_id"})
+    for language, texts in message.templates.items():
+        names = sorted(_among(texts, personalising.required_variables) - {"chat_id"})
         if not names:
             continue
         counts = readers.of(language, message.variants, recipients).aggregate(
@@ -70,6 +79,10 @@ def _missing_values(message: Message, recipients: QuerySet[Subscriber]) -> Count
         )
         missing += Counter({name: counts[f"n{n}"] for n, name in enumerate(names)})
     return missing
+
+
+def _among(templates: list[str], names_in: Callable[[str], set[str]]) -> set[str]:
+    return {name for template in templates for name in names_in(template)}
 
 
 def _lacks(name: str) -> Q:

@@ -9,17 +9,21 @@ from django.utils.translation import gettext as _
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
+    button_templates,
     buttons,
+    data,
+    examples,
     link_limits,
     links,
     liquid_syntax,
+    lookups,
     markup,
     media,
     metering,
     personalising,
 )
 from broadcasts.composing.digests import digest
-from broadcasts.composing.message import MediaFile, Message, Variant
+from broadcasts.composing.message import Keyboard, MediaFile, Message, Variant
 from broadcasts.composing.remembering import remembered
 from broadcasts.models import Attachment, Button, Campaign, Rules, Translation, Version
 from subscribers import attributes, languages, segments
@@ -125,6 +129,7 @@ def compose(
             text = checker.checked(text, limit if check_length else None)
             if language in by_language:
                 keyboards[language] = buttons.keyboard(by_language[language])
+                checker.check_buttons(keyboards[language])
             variants[language] = {"text": text, "buttons": keyboards.get(language, keyboards[""])}
     files = list(map(file_of, attachments))
     options = {name: getattr(campaign, name) for name in Campaign.OPTIONS}
@@ -162,6 +167,18 @@ class TextChecker:
 
     def checked(self, written: str, limit: int | None) -> str:
         text = markup.normalise(written)
+        self._check_fields(text)
+        if limit and (shortest := _shortest(text)) is not None:
+            personalising.check_length(shortest or text, limit)
+            link_limits.check_count(shortest)
+        return text
+
+    def check_buttons(self, rows: Keyboard) -> None:
+        for template in button_templates.templates(rows):
+            self._check_fields(template)
+            _shortest(template)  # refuses what could be filled in for nobody
+
+    def _check_fields(self, text: str) -> None:
         self._code_size += liquid_syntax.code_size(text)
         if self._code_size > liquid_syntax.MOST_CODE:
             raise Refusal(
@@ -174,14 +191,13 @@ class TextChecker:
                 _("There is no field “%(name)s”. This bot's subscribers have: %(known)s.")
                 % {"name": min(unknown), "known": ", ".join(known)}
             )
-        if limit and (shortest := _shortest(text)) is not None:
-            personalising.check_length(shortest or text, limit)
-            link_limits.check_count(shortest)
-        return text
 
 
 def checked_text(bot: Bot, written: str, limit: int | None) -> str:
-    return TextChecker(bot).checked(written, limit)
+    """For a text that is sent with no data."""
+    text = TextChecker(bot).checked(written, limit)
+    data.require_for_texts([text])
+    return text
 
 
 def check_features(message: Message, bot: Bot) -> None:
@@ -213,9 +229,11 @@ def _check_links(message: Message) -> None:
 @remembered()
 def _shortest(text: str) -> str | None:
     """With every value as short as can be: if that is too long, so is everyone's message."""
-    used = personalising.variables(text)
+    used: personalising.Values = dict.fromkeys(personalising.variables(text), "1")
+    if names := personalising.data_names(text):
+        used[lookups.DATA] = examples.filled_with("1", names)
     try:
-        return personalising.render(text, dict.fromkeys(used, "1"))
+        return personalising.render(text, used)
     except metering.TooCostly:
         if not used:
             raise

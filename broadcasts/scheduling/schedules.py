@@ -6,7 +6,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import campaigns, runs
-from broadcasts.composing import versions
+from broadcasts.composing import data, versions
+from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Campaign, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, outlook, skips
 from broadcasts.scheduling.rules import Rule
@@ -46,7 +47,9 @@ def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
     if published := kept_version(schedule, now):
         runs.require_right_to_send(published, actor)
     else:
-        campaigns.publish(versions.draft(campaign), actor)
+        published = versions.draft(campaign)
+        campaigns.publish(published, actor)
+    data.require_for_broadcast(Message.of(published))
     if stored:
         firing.write_off_overdue(stored, now)
         skips.carry_over(stored, rule, now)

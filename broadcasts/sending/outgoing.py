@@ -5,6 +5,7 @@ The thread that talks to Telegram never uses the database, so these hold all tha
 
 from dataclasses import dataclass, field
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome
 from broadcasts.composing.message import Message
 from broadcasts.composing.videos import Shape
@@ -55,6 +56,7 @@ class Outgoing:
     is_probe: bool = False
     throttles: int = 0  # the 429s that it has earned before
     reply: Reply | None = None
+    data: Json | None = None  # what the message reads as `data.order`
 
 
 @formerly(parcel="outgoing")

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from broadcasts.botapi.client import Client, Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
-from broadcasts.composing import links, personalising, videos
+from broadcasts.composing import filling, videos
 from broadcasts.composing.message import Call, Keyboard, MediaFile, Message
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Run
@@ -89,19 +89,17 @@ def _build(outgoing: Outgoing, files: list[str | Upload], shapes: list[Shape]) -
 
 
 def _personalise(outgoing: Outgoing, subscriber: Recipient | Subscriber) -> tuple[str, Keyboard]:
-    content, message = outgoing.content, outgoing.content.message
-    text = message.render(outgoing.variant, personalising.values_of(subscriber))
-    buttons = message.variants[outgoing.variant]["buttons"]
-    if content.link_ids:
-        text, buttons = links.tracked(text, buttons, content.link_ids, subscriber.id)
-    # A group gets no such button, because one member's tap would unsubscribe all the others.
-    is_person = outgoing.chat_id > 0
-    if message.unsubscribe_button and is_person:
-        unsubscribe = links.unsubscribe_button(
-            subscriber.id or 0, subscriber.language, content.bot.receives_updates
-        )
-        buttons = [*buttons, [unsubscribe]]
-    return text, buttons
+    content = outgoing.content
+    filled = filling.fill(
+        content.message,
+        outgoing.variant,
+        subscriber,
+        content.bot,
+        outgoing.data,
+        content.link_ids,
+        chat_id=outgoing.chat_id,
+    )
+    return filled.text, filled.buttons
 
 
 async def _files(content: Content) -> tuple[list[str | Upload], list[Shape]]:

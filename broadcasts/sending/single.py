@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.composing.message import Message
 from broadcasts.runtime import telegram_client
@@ -20,7 +21,9 @@ from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
 
 
-def send(bot: Bot, message: Message, chat_id: int, like: Subscriber) -> Outcome:
+def send(
+    bot: Bot, message: Message, chat_id: int, like: Subscriber, data: Json | None = None
+) -> Outcome:
     """Send to `chat_id` what `like` would get, but with no link that acts in their name."""
     stand_in = copy(like)
     stand_in.pk = stand_in.topic_id = None
@@ -31,15 +34,16 @@ def send(bot: Bot, message: Message, chat_id: int, like: Subscriber) -> Outcome:
         file_ids=file_ids.known(bot, message),
         shapes=file_ids.shapes(bot, message),
     )
-    outcome = _post(content, chat_id, stand_in)
+    outcome = _post(content, chat_id, stand_in, data)
     if outcome.verdict is Verdict.FILE_REFUSED and file_ids.forget(content):
-        return _post(replace(content, file_ids={}), chat_id, stand_in)
+        return _post(replace(content, file_ids={}), chat_id, stand_in, data)
     return outcome
 
 
-def _post(content: Content, chat_id: int, subscriber: Subscriber) -> Outcome:
+def _post(content: Content, chat_id: int, subscriber: Subscriber, data: Json | None) -> Outcome:
     bot, message = content.bot, content.message
-    outgoing = Outgoing(content, chat_id, subscriber, message.variant_for(subscriber.language))
+    variant = message.variant_for(subscriber.language)
+    outgoing = Outgoing(content, chat_id, subscriber, variant, data=data)
 
     async def post() -> Result:
         async with telegram_client.client() as client:

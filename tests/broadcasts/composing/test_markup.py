@@ -94,7 +94,7 @@ def test_what_has_one_meaning_is_mended(source, text):
         ('<a href="/here">x</a>', "full address"),
         ("Hi {{ first_name", "not closed"),
         ("{% for n in (1..999999999) %}x{% endfor %}", "not understood"),
-        ("{% include 'x' %}", "only the conditions"),
+        ("{% include 'x' %}", "only if, unless, case and for"),
         ("{% if x %}<b>{% endif %}x</b>", "within one branch"),
     ],
 )

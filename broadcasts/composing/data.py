@@ -1,0 +1,136 @@
+"""The values that a program gives with a message, which its text reads as `data.order`."""
+
+import re
+from collections.abc import Iterable
+
+from django.utils.translation import gettext as _
+
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import needs, personalising
+from broadcasts.composing.message import Message
+from subscribers.errors import Refusal
+
+MOST_CHARACTERS = 32_000  # of all its names and texts
+MOST_VALUES = 2000
+MOST_DEPTH = 6
+MOST_DIGITS = 30
+
+_TOO_LARGE = 10**MOST_DIGITS
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_MOST_NAMED = 20
+
+_Place = tuple[object, ...]
+
+
+def clean(data: object) -> Json:
+    """Refuses what is not plain JSON within the limits. None stands for no data."""
+    if data is None:
+        return {}
+    if not isinstance(data, dict):
+        raise Refusal(_("The data must be an object with names and values."))
+    _Measure().add(data, ())
+    return data
+
+
+def require(message: Message, variant: str, data: Json) -> None:
+    """Refuses data that lacks something which this variant's text or buttons need."""
+    _refuse(_gaps(message.templates[variant], data))
+
+
+def require_for_broadcast(message: Message, data: Json | None = None) -> None:
+    """`data` is the run's own, which all its recipients share."""
+    require_for_texts(_all_templates(message), data)
+
+
+def require_for_texts(templates: Iterable[str], data: Json | None = None) -> None:
+    gaps = _gaps(templates, data or {})
+    if gaps.missing and not data:
+        words = _(
+            "The message needs %s, which only a program can give, with a direct message. "
+            "To send it in another way, remove each such field or give it a default."
+        )
+        raise Refusal(words % _listed(gaps.missing))
+    _refuse(gaps)
+
+
+def names(message: Message) -> list[needs.Name]:
+    """All that the message reads from its data, in any language, needed or not."""
+    found = (name for text in _all_templates(message) for name in personalising.data_names(text))
+    return list(dict.fromkeys(found))
+
+
+def _all_templates(message: Message) -> Iterable[str]:
+    return dict.fromkeys(text for texts in message.templates.values() for text in texts)
+
+
+def _gaps(templates: Iterable[str], data: Json) -> needs.Gaps:
+    gaps = needs.Gaps()
+    for template in templates:
+        personalising.find_gaps(template, data, gaps)
+    return gaps
+
+
+def _refuse(gaps: needs.Gaps) -> None:
+    problems = []
+    if gaps.missing:
+        problems.append(_("The message needs %s, which the data lacks.") % _listed(gaps.missing))
+    if gaps.not_lists:
+        problems.append(_("The message needs a list in %s.") % _listed(gaps.not_lists))
+    if gaps.not_plain:
+        problems.append(_("The message needs a text or a number in %s.") % _listed(gaps.not_plain))
+    if problems:
+        raise Refusal(" ".join(problems))
+
+
+def _listed(found: list[str]) -> str:
+    different = list(dict.fromkeys(found))
+    return ", ".join(different[:_MOST_NAMED] + (["…"] if different[_MOST_NAMED:] else []))
+
+
+class _Measure:
+    def __init__(self) -> None:
+        self._values = self._characters = 0
+
+    def add(self, value: object, place: _Place) -> None:
+        if isinstance(value, str):
+            self._add_text(value, place)
+        elif isinstance(value, dict):
+            self._enter(len(value), place)
+            for name, item in value.items():
+                if not isinstance(name, str):
+                    raise _refusal(_("%s is not a JSON value."), place)
+                self._add_text(name, place)
+                self.add(item, (*place, name))
+        elif isinstance(value, list):
+            self._enter(len(value), place)
+            for index, item in enumerate(value):
+                self.add(item, (*place, index))
+        elif isinstance(value, int | float):
+            if not abs(value) < _TOO_LARGE:  # also true of NaN
+                words = _("%(name)s must be a finite number of at most %(most)d digits.")
+                raise Refusal(words % {"name": _named(place), "most": MOST_DIGITS})
+        elif value is not None:
+            raise _refusal(_("%s is not a JSON value."), place)
+
+    def _add_text(self, text: str, place: _Place) -> None:
+        self._characters += len(text)
+        if self._characters > MOST_CHARACTERS:
+            raise Refusal(_("The data's names and texts may have %d characters.") % MOST_CHARACTERS)
+        if _UNSTORABLE.search(text):
+            raise _refusal(_("%s holds a NUL or half of a surrogate pair."), place)
+
+    def _enter(self, count: int, place: _Place) -> None:
+        self._values += count
+        if self._values > MOST_VALUES:
+            raise Refusal(_("The data may hold %d values.") % MOST_VALUES)
+        if len(place) >= MOST_DEPTH:
+            words = _("%(name)s is nested too deep: the data may have %(most)d levels.")
+            raise Refusal(words % {"name": _named(place), "most": MOST_DEPTH})
+
+
+def _named(place: _Place) -> str:
+    return ".".join(str(part)[:40] for part in ("data", *place))
+
+
+def _refusal(words: str, place: _Place) -> Refusal:
+    return Refusal(words % _named(place))

@@ -1,0 +1,71 @@
+"""A message as one recipient gets it. Sending, tests, previews and samples all come through here.
+
+Nothing here uses the database, because it runs in the thread that talks to Telegram.
+"""
+
+from typing import NamedTuple
+
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import button_templates, links, metering, personalising
+from broadcasts.composing import data as given_data
+from broadcasts.composing.message import Keyboard, Message
+from subscribers.errors import Refusal
+from subscribers.models import Bot, Subscriber
+from subscribers.recipients import Recipient
+
+
+class Filled(NamedTuple):
+    text: str
+    buttons: Keyboard
+    shown_text: str  # without the detours that count clicks
+
+
+class Unsendable(Refusal):
+    """It could be filled in, but must not be sent. A preview still shows `filled`."""
+
+    def __init__(self, problem: str, filled: Filled) -> None:
+        super().__init__(problem)
+        self.filled = filled
+
+
+def fill(
+    message: Message,
+    variant: str,
+    subscriber: Recipient | Subscriber,
+    bot: Bot,
+    data: Json | None = None,
+    link_ids: dict[str, int] | None = None,
+    *,
+    chat_id: int | None = None,
+    meter: metering.Meter | None = None,
+) -> Filled:
+    """`link_ids` are the run's, by address. A test gives the `chat_id` that it really goes to."""
+    template, written = message.variants[variant]["text"], message.variants[variant]["buttons"]
+    is_personal = bool(message.templates[variant])
+    marked, buttons = template, written
+    if is_personal:
+        values = personalising.values_of(subscriber, bot, data)
+        marked = personalising.render(
+            links.marked(template) if link_ids else template, values, meter
+        )
+        buttons = button_templates.filled(written, values, meter)
+    text = links.unmarked(marked) if is_personal and link_ids else marked
+
+    last_rows: Keyboard = []
+    # A group gets no such button, because one member's tap would unsubscribe all the others.
+    if message.unsubscribe_button and (chat_id or subscriber.chat_id) >= 0:
+        who = subscriber.id or 0
+        last_rows = [[links.unsubscribe_button(who, subscriber.language, bot.receives_updates)]]
+
+    try:
+        if is_personal:
+            given_data.require(message, variant, data or {})
+            button_templates.check(written, buttons)
+        message.check(variant, text)
+    except Refusal as problem:
+        raise Unsendable(str(problem), Filled(text, buttons + last_rows, text)) from None
+    if not link_ids:
+        return Filled(text, buttons + last_rows, text)
+    detours = links.Detours(link_ids, subscriber.id)
+    sent = detours.in_text(text, marked, template)
+    return Filled(sent, detours.in_buttons(buttons, written) + last_rows, text)

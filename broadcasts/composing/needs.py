@@ -1,0 +1,215 @@
+"""What a template reads from its data, and which of that some given data lacks.
+
+A condition on the data alone is worked out, so a branch that is not taken needs nothing.
+One that depends on the recipient could go either way, so all its branches count.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+from liquid import BoundTemplate, RenderContext
+from liquid.ast import Node
+from liquid.builtin.expressions import FilteredExpression, Path
+from liquid.builtin.output import OutputNode
+from liquid.builtin.tags.case_tag import CaseNode, MultiExpressionBlockNode
+from liquid.builtin.tags.for_tag import ForNode
+from liquid.builtin.tags.if_tag import IfNode
+from liquid.builtin.tags.unless_tag import UnlessNode
+from liquid.expression import Expression
+
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import lookups, metering
+from subscribers.errors import Refusal
+
+Name = tuple[str, ...]  # what follows `data`, such as ("lines", EACH, "price")
+EACH = "*"
+
+_TAKE_LISTS = ("size", "first", "last")
+
+
+@dataclass
+class Gaps:
+    missing: list[str] = field(default_factory=list)
+    not_lists: list[str] = field(default_factory=list)
+    not_plain: list[str] = field(default_factory=list)
+
+
+class _Field(NamedTuple):
+    path: Path
+    name: Name
+    is_needed: bool
+    is_printed: bool = False
+
+
+class _Loop(NamedTuple):
+    over: _Field
+    node: ForNode
+    body: "list[_Step]"
+    otherwise: "list[_Step]"
+
+
+class _Branch(NamedTuple):
+    test: Expression | None  # None for `else`
+    is_decided: bool  # by the data alone
+    taken_if: bool
+    body: "list[_Step]"
+
+
+class _Choice(NamedTuple):
+    branches: list[_Branch]
+    takes_several: bool
+
+
+_Step = _Field | _Loop | _Choice
+
+
+class _Scope(NamedTuple):
+    roots: dict[object, Name]  # the data itself, and the item of each open loop
+    mentioned: tuple[Name, ...] = ()  # by the conditions around this place
+    open_ended: tuple[Name, ...] = ()  # those of them that the data alone does not decide
+
+    def name_of(self, path: Path) -> Name | None:
+        root = self.roots.get(path.path[0])
+        return None if root is None else (*root, *map(str, path.path[1:]))
+
+    def excuses(self, name: Name) -> bool:
+        is_tested = any(other[: len(name)] == name for other in self.mentioned)
+        return is_tested or any(name[: len(other)] == other for other in self.open_ended)
+
+
+class Needs:
+    def __init__(self, template: BoundTemplate) -> None:
+        self._template = template
+        self.names: dict[Name, None] = {}  # in the order of the text
+        self._steps = self._read(template.nodes, _Scope({lookups.DATA: ()}))
+
+    def find_gaps(self, data: Json, gaps: Gaps) -> None:
+        if self.names:
+            context = metering.Context(self._template, {lookups.DATA: data}, metering.Meter())
+            _follow(self._steps, context, (), gaps)
+
+    def _read(self, nodes: Iterable[Node], scope: _Scope) -> list[_Step]:
+        steps: list[_Step] = []
+        for node in nodes:
+            if isinstance(node, OutputNode) and isinstance(node.expression, FilteredExpression):
+                steps += self._fields(node.expression, scope)
+            elif isinstance(node, ForNode):
+                steps.append(self._loop(node, scope))
+            elif isinstance(node, IfNode | UnlessNode | CaseNode):
+                choice = self._choice(node, scope)
+                steps += [choice] if any(branch.body for branch in choice.branches) else []
+        return steps
+
+    def _fields(self, output: FilteredExpression, scope: _Scope) -> Iterator[_Field]:
+        filters = [each.name for each in output.filters or []]
+        for path in lookups.paths_in(output):
+            if name := scope.name_of(path):
+                self.names[name] = None
+                is_needed = "default" not in filters and not scope.excuses(name)
+                yield _Field(path, name, is_needed, filters[0] not in _TAKE_LISTS)
+
+    def _loop(self, node: ForNode, scope: _Scope) -> _Loop:
+        path = node.expression.iterable
+        if not isinstance(path, Path) or not (name := scope.name_of(path)):
+            raise Refusal(_("A loop can only go over a list in the data, such as data.lines."))
+        self.names[(*name, EACH)] = None
+        inner = scope._replace(roots=scope.roots | {node.expression.identifier: (*name, EACH)})
+        return _Loop(
+            _Field(path, name, not node.default and not scope.excuses(name)),
+            node,
+            self._read(node.block.nodes, inner),
+            self._read(node.default.nodes if node.default else [], scope),
+        )
+
+    def _choice(self, node: IfNode | UnlessNode | CaseNode, scope: _Scope) -> _Choice:
+        subject = list(lookups.paths_in(node.expression)) if isinstance(node, CaseNode) else []
+        branches: list[_Branch] = []
+        for test, nodes in _branches(node):
+            found = [scope.name_of(path) for path in [*subject, *_paths(test)]]
+            names, is_decided = tuple(filter(None, found)), all(found)
+            self.names.update(dict.fromkeys(names))
+            open_ended = scope.open_ended + (() if is_decided else names)
+            scope = _Scope(scope.roots, scope.mentioned + names, open_ended)
+            taken_if = bool(branches) or not isinstance(node, UnlessNode)
+            branches.append(_Branch(test, is_decided, taken_if, self._read(nodes, scope)))
+        return _Choice(branches, takes_several=isinstance(node, CaseNode))
+
+
+def _paths(test: Expression | None) -> Iterable[Path]:
+    return lookups.paths_in(test) if test else ()
+
+
+def _branches(node: IfNode | UnlessNode | CaseNode) -> list[tuple[Expression | None, list[Node]]]:
+    if isinstance(node, CaseNode):
+        return [
+            (each.expression, each.block.nodes)
+            if isinstance(each, MultiExpressionBlockNode)
+            else (None, each.nodes)
+            for each in node.blocks
+        ]
+    return [
+        (node.condition, node.consequence.nodes),
+        *((each.expression, each.block.nodes) for each in node.alternatives),
+        (None, node.default.nodes if node.default else []),
+    ]
+
+
+_Places = tuple[tuple[Name, int], ...]  # the list of each open loop, and its item's index
+
+
+def _follow(steps: list[_Step], context: metering.Context, places: _Places, gaps: Gaps) -> None:
+    context.charge(1 + len(steps))
+    for step in steps:
+        if isinstance(step, _Choice):
+            for body in _taken(step, context):
+                _follow(body, context, places, gaps)
+        elif isinstance(step, _Loop):
+            _follow_loop(step, context, places, gaps)
+        elif not _is_plain(_value(step, context, places, gaps)) and step.is_printed:
+            gaps.not_plain.append(_at(step.name, places))
+
+
+def _follow_loop(loop: _Loop, context: metering.Context, places: _Places, gaps: Gaps) -> None:
+    items = _value(loop.over, context, places, gaps)
+    if not isinstance(items, list | None):
+        gaps.not_lists.append(_at(loop.over.name, places))
+    elif not items:
+        _follow(loop.otherwise, context, places, gaps)
+    else:
+        shown, _count = loop.node.expression.evaluate(context)
+        for index, item in enumerate(shown):
+            with context.extend({loop.node.expression.identifier: item}):
+                _follow(loop.body, context, (*places, (loop.over.name, index)), gaps)
+
+
+def _taken(choice: _Choice, context: RenderContext) -> Iterator[list[_Step]]:
+    is_settled = False
+    for branch in choice.branches:
+        if is_settled and not (choice.takes_several and branch.test):
+            continue
+        if branch.test and branch.is_decided:
+            answer = branch.test.evaluate(context)
+            if (any(answer) if isinstance(answer, list) else bool(answer)) != branch.taken_if:
+                continue
+            is_settled = True
+        yield branch.body
+
+
+def _value(used: _Field, context: metering.Context, places: _Places, gaps: Gaps) -> object:
+    value = context.as_given(used.path.path)
+    if value is None and used.is_needed:
+        gaps.missing.append(_at(used.name, places))
+    return value
+
+
+def _is_plain(value: object) -> bool:
+    items = value if isinstance(value, list) else [value]
+    return not any(isinstance(item, dict | list) for item in items)
+
+
+def _at(name: Name, places: _Places) -> str:
+    indexes = dict(places)
+    parts = (indexes.get(name[:n], p) if p == EACH else p for n, p in enumerate(name))
+    return ".".join(["data", *map(str, parts)])
