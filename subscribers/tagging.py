@@ -19,26 +19,35 @@ def subject_of(tag_id: int) -> str:
 
 
 @transaction.atomic(savepoint=False)
-def change(add: Collection[Pair] = (), remove: Collection[Pair] = ()) -> set[Pair]:
-    """Returns those of `add` that were not added, because the subscriber left that topic."""
-    kept_out: set[Pair] = set()
-    if add:
-        # Locked, or someone could leave the topic between the look at their history and the write.
-        people = Subscriber.objects.filter(pk__in={subscriber_id for subscriber_id, _tag in add})
-        locked = people.order_by("pk").select_for_update(no_key=True)
-        present = set(locked.values_list("pk", flat=True))
-        kept_out = left_topics(present).intersection(add)
-        rows = [
-            {"subscriber_id": subscriber_id, "tag_id": tag_id}
-            for subscriber_id, tag_id in add
-            if subscriber_id in present and (subscriber_id, tag_id) not in kept_out
-        ]
-        batches.insert(Tagging, rows)
+def change(
+    add: Collection[Pair] = (), remove: Collection[Pair] = (), marked: Collection[int] = ()
+) -> set[Pair]:
+    """Returns those of `add` that were not added, because the subscriber left that topic.
+
+    `marked` are those whom the caller's transaction has already stamped as changed.
+    """
+    if not add and not remove:
+        return set()
+    # Locked, or someone could leave the topic between the look at their history and the write.
+    people = Subscriber.objects.filter(pk__in={pk for pk, _tag in (*add, *remove)})
+    locked = people.order_by("pk").select_for_update(no_key=True)
+    present = set(locked.values_list("pk", flat=True))
+    kept_out = left_topics(present).intersection(add) if add else set()
+    rows = [
+        {"subscriber_id": subscriber_id, "tag_id": tag_id}
+        for subscriber_id, tag_id in add
+        if subscriber_id in present and (subscriber_id, tag_id) not in kept_out
+    ]
+    changed = {pk for (pk,) in batches.insert(Tagging, rows, returning="subscriber_id")}
     losers_by_tag = defaultdict(list)
     for subscriber_id, tag_id in remove:
         losers_by_tag[tag_id].append(subscriber_id)
     for tag_id, losers in losers_by_tag.items():
-        Tagging.objects.filter(subscriber__in=losers, tag=tag_id).delete()
+        held = Tagging.objects.filter(subscriber__in=losers, tag=tag_id)
+        changed.update(held.values_list("subscriber", flat=True))
+        held.delete()
+    if unmarked := changed.difference(marked):
+        Subscriber.objects.filter(pk__in=unmarked).mark_changed()
     return kept_out
 
 

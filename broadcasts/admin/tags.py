@@ -3,15 +3,16 @@ from typing import Any
 
 import segno
 from django.contrib import admin
-from django.db.models import Count, Func, IntegerField, Model, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Model, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts import grouping
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import link
 from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SignUpLinkForm, TagForm
-from broadcasts.admin.pages import Tool
+from broadcasts.admin.pages import Tool, actor_of
 from broadcasts.maintenance import references
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import SignUpLink, Subscriber, Tag
@@ -41,6 +42,9 @@ class TagAdmin(EditableAdmin):
     def check_deletable(self, tag: Tag) -> None:
         references.require_unused_tag(tag)
 
+    def remove(self, request: HttpRequest, obj: Tag) -> None:
+        grouping.delete_tag(obj, actor_of(request))
+
     def effect_of_deleting(self, tag: Model) -> str:
         links = SignUpLink.objects.filter(tags=tag.pk).order_by("code")
         if codes := ", ".join(links.values_list("code", flat=True)):
@@ -60,7 +64,7 @@ class SignUpLinkAdmin(EditableAdmin):
     when_empty = _("A sign-up link, or its QR code, shows you where new subscribers come from.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return super().get_queryset(request).annotate(brought=_brought_by_link())
+        return super().get_queryset(request).annotate(brought=grouping.brought_by_link())
 
     @admin.display(description=_("Address"))
     def full_address(self, row: SignUpLink) -> str:
@@ -76,7 +80,5 @@ class SignUpLinkAdmin(EditableAdmin):
         qr_code = segno.make_qr(row.address).png_data_uri(scale=12)
         return {"qr_code": qr_code, "brought": self.brought(row)}
 
-
-def _brought_by_link() -> Subquery:
-    joined = Subscriber.objects.filter(bot=OuterRef("bot"), source=OuterRef("code"))
-    return Subquery(joined.values(count=Func("pk", function="COUNT", output_field=IntegerField())))
+    def remove(self, request: HttpRequest, obj: SignUpLink) -> None:
+        grouping.delete_link(obj, actor_of(request))

@@ -17,6 +17,8 @@ from subscribers.models import Bot
 
 REQUESTS_PER_MINUTE = ApiKey.USUAL_LIMIT
 
+_NAMES: dict[str | None, str] = {"signuplink": "sign-up link"}
+
 Row = TypeVar("Row", bound=Model)
 
 
@@ -59,7 +61,8 @@ class KeyAuth(HttpBearer):
 
 def find(rows: QuerySet[Row], field: str, **identity: object) -> Row:
     if not (found := rows.filter(**identity).first()):
-        raise Problem(404, f"There is no such {rows.model._meta.model_name}.", field)
+        name = rows.model._meta.model_name
+        raise Problem(404, f"There is no such {_NAMES.get(name, name)}.", field)
     return found
 
 

@@ -49,7 +49,7 @@ class ReviewOut(Schema):
 
 
 class Decision(Input):
-    approve: bool
+    approve: bool = Field(examples=[True])
     comment: str = Field("", max_length=2000, pattern=NO_NUL, description="Needed to reject")
 
 

@@ -1,7 +1,8 @@
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from ninja import Router, Schema
+from django.db.models import F
+from ninja import Query, Router, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
@@ -9,7 +10,16 @@ from broadcasts import campaigns, runs
 from broadcasts.api import drafts
 from broadcasts.api.access import Request, find_bot, find_campaign
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import BotName, IdempotencyKey, Input, Line, Zone, answers, run_key
+from broadcasts.api.fields import (
+    BotName,
+    Cursor,
+    IdempotencyKey,
+    Input,
+    Line,
+    Zone,
+    answers,
+    run_key,
+)
 from broadcasts.api.runs import STARTED, Bypass, started
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
@@ -18,7 +28,7 @@ from broadcasts.reporting import forecast
 from broadcasts.scheduling import outlook, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals
-from subscribers import clock
+from subscribers import clock, value_queries
 
 router = Router(tags=["Campaigns"])
 _VIEW, _CHANGE = "broadcasts.view_campaign", "broadcasts.change_campaign"
@@ -36,6 +46,23 @@ class CampaignOut(Schema):
     @staticmethod
     def resolve_needs_approval(campaign: Campaign) -> bool:
         return campaign.bot.requires_approval and approvals.is_missing(versions.draft(campaign))
+
+
+class ListedCampaign(Schema):
+    id: int
+    name: str
+    archived: bool
+    updated_at: datetime
+
+
+class CampaignPage(Schema):
+    items: list[ListedCampaign]
+    next: int | None
+
+
+class CampaignCursor(Cursor):
+    archived: bool | None = None
+    search: Line | None = Field(None, description="A part of the name, in any letter case")
 
 
 class Checked(Schema):
@@ -69,6 +96,14 @@ class ScheduleOut(Schema):
     next_start_at: datetime | None = Field(
         None, description="In local time, when that time comes in the zone furthest east"
     )
+
+
+@router.get("/bots/{bot}/campaigns", response=answers(CampaignPage))
+def list_campaigns(request: Request, bot: BotName, cursor: Query[CampaignCursor]) -> Json:
+    rows = find_bot(request, bot, _VIEW).campaigns.filter(**cursor.given(archived="archived"))
+    if cursor.search:
+        rows = rows.filter(value_queries.contains(F("name"), cursor.search))
+    return cursor.page(rows.defer("text"))
 
 
 @router.post("/bots/{bot}/campaigns", response=answers(CampaignOut, 201))

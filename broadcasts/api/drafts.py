@@ -140,14 +140,14 @@ def _audience(draft: Draft, bot: Bot) -> dict[str, list[Tag] | list[Segment]]:
             audience[field] = tags.find(bot, getattr(draft, field))
     rules = []
     for field in ("segments", "excluded_segments"):
-        audience[field] = found = _segments(bot, getattr(draft, field), field)
+        audience[field] = found = find_segments(bot, getattr(draft, field), field)
         rules += [segment.rule for segment in found]
         with blaming(field):
             segments.check_total(rules)
     return audience
 
 
-def _segments(bot: Bot, names: list[str], field: str) -> list[Segment]:
+def find_segments(bot: Bot, names: list[str], field: str) -> list[Segment]:
     found = list(bot.segments.filter(name__in=names))
     if missing := set(names) - {segment.name for segment in found}:
         raise Problem(422, f"{bot} has no segment “{min(missing)}”.", field)

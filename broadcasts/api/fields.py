@@ -1,10 +1,11 @@
 """The types that several requests share."""
 
+from datetime import UTC, datetime
 from typing import Annotated, ClassVar
 
 from django.db.models import Model, QuerySet
 from ninja import Header, Path, Schema
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field
 
 from broadcasts.api.errors import Errors
 from broadcasts.botapi.json_types import Json
@@ -21,6 +22,16 @@ def _zone(text: str) -> str:
     return zones.find(text) or ""
 
 
+def _add_example(schema: Json) -> None:
+    """Or the API's page would invent a value for every field, such as an expiry that has passed."""
+    fields = schema.get("properties", {}).items()
+    schema["examples"] = [{name: f["examples"][0] for name, f in fields if f.get("examples")}]
+
+
+Id = Annotated[int, Field(ge=1, lt=2**63)]
+Since = Annotated[
+    AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
+]
 Line = Annotated[str, Field(max_length=255, pattern=NO_NUL)]
 Text = Annotated[str, Field(max_length=40_000, pattern=NO_NUL)]
 Zone = Annotated[Line, AfterValidator(_zone)]
@@ -37,7 +48,10 @@ IdempotencyKey = Annotated[
 class Input(Schema):
     """A misspelt field is refused: ignoring “tag” for “tags” would send to everyone."""
 
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    # The example on the API's page is made of the fields that have `examples`.
+    model_config = ConfigDict(
+        extra="forbid", str_strip_whitespace=True, json_schema_extra=_add_example
+    )
 
     # What the first release hashed even at its default. Never add to it: see `composing.digests`.
     ALWAYS_HASHED: ClassVar[set[str]] = set()
@@ -57,6 +71,11 @@ class Input(Schema):
 class Cursor(Schema):
     after: int = Field(0, ge=0, lt=2**63, description="The `next` of the previous page")
     limit: int = Field(100, ge=1, le=1000)
+
+    def given(self, **lookups: str) -> dict[str, object]:
+        """Takes each filter's lookup, and returns the arguments of `filter` for those in use."""
+        values = {lookup: getattr(self, name) for name, lookup in lookups.items()}
+        return {lookup: value for lookup, value in values.items() if value is not None}
 
     def page(self, rows: QuerySet[Model]) -> Json:
         found = list(rows.filter(pk__gt=self.after).order_by("pk")[: self.limit + 1])

@@ -1,7 +1,18 @@
 from django.db.models import QuerySet
 from ninja import NinjaAPI, Schema, Swagger
 
-from broadcasts.api import approvals, campaigns, errors, files, query_strings, runs, subscribers
+from broadcasts.api import (
+    approvals,
+    campaigns,
+    clicks,
+    errors,
+    files,
+    grouping,
+    query_strings,
+    runs,
+    schedules,
+    subscribers,
+)
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
 from subscribers.models import Bot
@@ -20,7 +31,7 @@ api = NinjaAPI(
 )
 errors.install(api)
 query_strings.install(api)
-for _module in (subscribers, campaigns, files, runs, approvals):
+for _module in (subscribers, grouping, campaigns, files, schedules, runs, clicks, approvals):
     api.add_router("", _module.router)
 
 

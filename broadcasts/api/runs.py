@@ -6,12 +6,22 @@ from ninja import Status as Answer
 from pydantic import Field
 
 from broadcasts import amendments, runs
-from broadcasts.api.access import Request, find, find_run
+from broadcasts.api.access import Request, find, find_bot, find_run
 from broadcasts.api.drafts import Moment
-from broadcasts.api.fields import Cursor, IdempotencyKey, Input, Line, answers, run_key
+from broadcasts.api.fields import (
+    BotName,
+    Cursor,
+    Id,
+    IdempotencyKey,
+    Input,
+    Line,
+    Since,
+    answers,
+    run_key,
+)
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, Run
-from broadcasts.reporting import absence
+from broadcasts.reporting import absence, standing
 from broadcasts.reporting.summary import Summary
 from broadcasts.team.actors import Actor
 
@@ -48,6 +58,23 @@ class Report(Schema):
     reasons: list[ReasonCount]
 
 
+class ListedRun(Report):
+    campaign_id: int
+    parent_id: int | None = Field(description="The run that it corrects or recalls")
+
+
+class RunPage(Schema):
+    items: list[ListedRun]
+    next: int | None
+
+
+class RunCursor(Cursor):
+    campaign_id: Id | None = None
+    state: Run.State | None = None
+    kind: Run.Kind | None = None
+    started_since: Since | None = None
+
+
 class DeliveryOut(Schema):
     chat_id: int | None
     state: Delivery.State
@@ -78,7 +105,10 @@ class Bypass(Input):
 
 
 class Resend(Input):
-    before: Moment = Field(description="Only those tried by then, so that a repeat sends no more")
+    before: Moment = Field(
+        description="Only those tried by then, so that a repeat sends no more",
+        examples=["2026-01-31T12:00:00Z"],
+    )
 
 
 STARTED = answers(Report, 200, 201)
@@ -91,6 +121,20 @@ def started(run: Run, is_new: bool) -> Answer[Json]:
 def _report(run: Run) -> Json:
     run.refresh_from_db()
     return Summary(run).as_json()
+
+
+@router.get("/bots/{bot}/runs", response=answers(RunPage))
+def list_runs(request: Request, bot: BotName, cursor: Query[RunCursor]) -> Json:
+    wanted = cursor.given(
+        campaign_id="campaign", state="state", kind="kind", started_since="started_at__gte"
+    )
+    rows = Run.objects.filter(bot=find_bot(request, bot, "broadcasts.view_run"), **wanted)
+    page = cursor.page(standing.for_list(rows.select_related("bot", "campaign")))
+    items = [
+        Summary(run).as_json() | {"campaign_id": run.campaign_id, "parent_id": run.parent_id}
+        for run in page["items"]
+    ]
+    return page | {"items": items}
 
 
 @router.get(_ONE, response=answers(Report))

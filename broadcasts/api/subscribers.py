@@ -1,22 +1,37 @@
 from collections import Counter
 from datetime import UTC, datetime
+from functools import reduce
+from operator import or_
 from typing import Annotated, Literal
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from ninja import Query, Router, Schema
 from ninja import Status as Answer
 from pydantic import AfterValidator, AwareDatetime, Field, StrictBool
 
+from broadcasts.api import drafts
 from broadcasts.api.access import Request, find, find_bot
-from broadcasts.api.errors import Problem
-from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, Line, Tags, Zone, answers
+from broadcasts.api.errors import Problem, blaming
+from broadcasts.api.fields import (
+    NO_NUL,
+    BotName,
+    Cursor,
+    Input,
+    Line,
+    Since,
+    TagName,
+    Tags,
+    Zone,
+    answers,
+)
 from broadcasts.botapi.json_types import Json
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
 from broadcasts.team import edits
-from subscribers import attributes, consent, erasure, languages, tagging, tags
+from subscribers import attributes, changed, consent, erasure, languages, segments, tagging, tags
 from subscribers.importing import storing
 from subscribers.importing.records import ATTRIBUTE_LENGTH, Batch, Record
 from subscribers.models import Bot, ChatType, Reachability, Route, Status, Subscriber
@@ -43,7 +58,7 @@ class Profile(Input):
     """What is left out stays as it is. Tags are added, and a status never resubscribes."""
 
     username: Line | None = None
-    first_name: Line | None = None
+    first_name: Line | None = Field(None, examples=["Sample"])
     last_name: Line | None = None
     language: Line | None = None
     time_zone: Zone | None = None
@@ -51,7 +66,7 @@ class Profile(Input):
     chat_type: ChatType | None = None
     joined_at: JoinTime | None = None
     status: Literal["unsubscribed", "blocked", "unreachable"] | None = None
-    tags: Tags = []
+    tags: Tags = Field([], examples=[["vip"]])
     attributes: dict[Line, Value | StrictBool | int | float] = Field({}, max_length=200)
 
     def record(self, position: int) -> Record:
@@ -73,11 +88,13 @@ class Row(Profile):
 
 
 class Rows(Input):
-    subscribers: list[Row] = Field(max_length=MOST_AT_ONCE)
+    subscribers: list[Row] = Field(
+        max_length=MOST_AT_ONCE, examples=[[{"chat_id": 5012345671, "first_name": "Sample"}]]
+    )
 
 
 class TagChange(Input):
-    add: Tags = []
+    add: Tags = Field([], examples=[["vip"]])
     remove: Tags = []
 
 
@@ -108,6 +125,30 @@ class SubscriberOut(Schema):
 class SubscriberPage(Schema):
     items: list[SubscriberOut]
     next: int | None
+    next_since: datetime | None = Field(
+        None, description="On the first page with `changed_since`: what to give there next time"
+    )
+
+
+class SubscriberCursor(Cursor):
+    status: Status | None = None
+    tag: TagName | None = None
+    segment: Line | None = Field(None, description="Its name")
+    changed_since: Since | None = Field(
+        None, description="The last `next_since`, or 1970-01-01T00:00:00Z to begin"
+    )
+
+    def matches(self, bot: Bot) -> Q:
+        query = self.status.condition if self.status else Q()
+        if self.tag is not None:
+            with blaming("tag"):
+                query &= segments.has_any_tag(tag.pk for tag in tags.find(bot, [self.tag]))
+        if self.segment is not None:
+            named = drafts.find_segments(bot, [self.segment], "segment")
+            query &= reduce(or_, (segments.query(segment.rule) for segment in named))
+        if self.changed_since:
+            query &= changed.since(bot, self.changed_since)
+        return query
 
 
 class Stored(Schema):
@@ -118,8 +159,12 @@ class Stored(Schema):
 
 
 @router.get(_ALL, response=answers(SubscriberPage))
-def list_subscribers(request: Request, bot: BotName, cursor: Query[Cursor]) -> Json:
-    return cursor.page(find_bot(request, bot, _VIEW).subscribers.prefetch_related("tags"))
+def list_subscribers(request: Request, bot: BotName, cursor: Query[SubscriberCursor]) -> Json:
+    owner = find_bot(request, bot, _VIEW)
+    # A later page's time would be too late for those who were passed before they changed.
+    next_since = changed.settled_until() if cursor.changed_since and not cursor.after else None
+    rows = owner.subscribers.filter(cursor.matches(owner)).prefetch_related("tags")
+    return cursor.page(rows) | {"next_since": next_since}
 
 
 @router.post(_ALL, response=answers(Stored))

@@ -63,11 +63,13 @@ def _store_the_rest(
     bot: Bot, batch: Batch, comparison: Comparison, ids: dict[int, int], cause: consent.Cause
 ) -> None:
     changed = [row | {"bot_id": bot.pk} for row in comparison.changed]
-    batches.insert(Subscriber, changed, unique=("bot_id", "chat_id"), overwrite=CHANGEABLE)
+    overwritten = (*CHANGEABLE, "changed_at")  # which the rows leave to its default, the present
+    batches.insert(Subscriber, changed, unique=("bot_id", "chat_id"), overwrite=overwritten)
     for (kind, is_change), chat_ids in comparison.events.items():
         consent.record_many([ids[chat_id] for chat_id in chat_ids], kind, cause, is_change)
     attributes.register(bot, (name for r in batch.records.values() for name in r.attributes))
     known = tags.ensure(bot, [name for _chat, name in comparison.taggings])
     tagging.change(
-        add=[(ids[chat_id], known[name.lower()].pk) for chat_id, name in comparison.taggings]
+        add=[(ids[chat_id], known[name.lower()].pk) for chat_id, name in comparison.taggings],
+        marked=[ids[row["chat_id"]] for row in (*comparison.new, *comparison.changed)],
     )

@@ -1,9 +1,13 @@
+from typing import Any
+
 from django.core.validators import RegexValidator
-from django.db import models
+from django.db import models, transaction
+from django.db.models import Case, F, When
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
 from subscribers.models.bot import Bot
+from subscribers.models.stamps import Stamp
 
 
 class Tag(models.Model):
@@ -27,6 +31,7 @@ class Tag(models.Model):
         default=False,
         help_text=_("Subscribers see it under /settings, and can follow or leave it."),
     )
+    renamed_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         verbose_name = _("tag")
@@ -43,6 +48,16 @@ class Tag(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @transaction.atomic(savepoint=False)
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self._state.adding:
+            return super().save(*args, **kwargs)
+        if kwargs.get("update_fields"):
+            kwargs["update_fields"] = [*kwargs["update_fields"], "renamed_at"]
+        self.renamed_at = Case(When(name=self.name, then=F("renamed_at")), default=Stamp())
+        super().save(*args, **kwargs)
+        del self.renamed_at  # so that it is read when it is wanted
 
 
 class Attribute(models.Model):

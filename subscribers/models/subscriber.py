@@ -1,4 +1,6 @@
-from django.db import models
+from typing import Any
+
+from django.db import models, transaction
 from django.db.models import Q, Value
 from django.db.models.functions import Concat, Lower
 from django.utils import timezone
@@ -8,6 +10,7 @@ from subscribers import zones
 from subscribers.models.bot import Bot
 from subscribers.models.consent import Route
 from subscribers.models.grouping import Tag
+from subscribers.models.stamps import Stamp
 
 
 class ChatType(models.TextChoices):
@@ -43,6 +46,15 @@ class Status(models.TextChoices):
 
 
 HAS_JOINED = ~Q(joined_by="")
+
+
+class Subscribers(models.QuerySet["Subscriber"]):
+    def update(self, **fields: object) -> int:
+        with transaction.atomic(savepoint=False):
+            return super().update(**{"changed_at": Stamp(), **fields})
+
+    def mark_changed(self) -> None:
+        self.update()
 
 
 class Subscriber(models.Model):
@@ -83,6 +95,10 @@ class Subscriber(models.Model):
     joined_at = models.DateTimeField(_("joined"), default=timezone.now)
     # Empty for a chat that has only written to the bot. That is neither joining nor opting out.
     joined_by = models.CharField(max_length=16, choices=Route, default=Route.ADMIN, blank=True)
+    # It has no index, which every import and every change would have to pay for.
+    changed_at = models.DateTimeField(db_default=Stamp(), editable=False)
+
+    objects = Subscribers.as_manager()
 
     class Meta:
         verbose_name = _("subscriber")
@@ -100,6 +116,14 @@ class Subscriber(models.Model):
     def __str__(self) -> str:
         name = f"{self.first_name} {self.last_name}".strip()
         return name or (f"@{self.username}" if self.username else str(self.chat_id))
+
+    @transaction.atomic(savepoint=False)
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if kwargs.get("update_fields"):
+            kwargs["update_fields"] = [*kwargs["update_fields"], "changed_at"]
+        self.changed_at = Stamp()
+        super().save(*args, **kwargs)
+        del self.changed_at  # so that it is read when it is wanted
 
     @property
     def status(self) -> Status:

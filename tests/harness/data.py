@@ -44,7 +44,7 @@ def make_bot(people=0, limit=0, latency=0.005, **fields):
 
 def add_people(bot, chat_ids, **fields):
     blank = Subscriber(bot=bot, joined_at=timezone.now(), **fields)
-    stored = [field.attname for field in Subscriber._meta.fields[1:] if not field.generated]
+    stored = [f.attname for f in Subscriber._meta.fields[1:] if f.editable]
     row = {name: getattr(blank, name) for name in stored}
     for start in range(0, len(chat_ids), 20_000):
         rows = [

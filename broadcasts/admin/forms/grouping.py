@@ -1,12 +1,11 @@
 from typing import Any
 
 from django import forms
-from django.utils.translation import gettext as _
 
+from broadcasts import grouping
 from broadcasts.admin.forms.base import EditForm, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
-from broadcasts.bot import staff_chats
-from subscribers import languages, naming, segments, tags
+from subscribers import languages, segments
 from subscribers.models import Segment, SignUpLink, Tag
 
 
@@ -18,16 +17,16 @@ class TagForm(EditForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if not self.instance.bot.receives_updates:
-            self.rule_out("public", _("A send-only bot has no /settings: switch its updates on."))
+            self.rule_out("public", grouping.NO_TOPICS)
 
     def clean_name(self) -> str:
-        name, known = self.cleaned_data["name"], tags.by_name(self.instance.bot)
-        if known.get(name.lower(), self.instance) != self.instance:
-            raise forms.ValidationError(_("This bot already has a tag of that name."))
-        if not self.instance.pk:
-            with as_validation_error():
-                naming.check_tags(len(known), [name])
-        return name
+        with as_validation_error():
+            grouping.check_name(self.instance, self.cleaned_data["name"])
+        return self.cleaned_data["name"]
+
+    def save(self, commit: bool = True) -> Tag:
+        grouping.store_tag(self.instance)
+        return self.instance
 
 
 class SignUpLinkForm(EditForm):
@@ -43,11 +42,13 @@ class SignUpLinkForm(EditForm):
         self.fields["code"].disabled = bool(self.instance.pk)
 
     def clean_code(self) -> str:
-        code = self.cleaned_data["code"]
-        others = self.instance.bot.links.exclude(pk=self.instance.pk)
-        if code.startswith(staff_chats.CODE_PREFIX) or others.filter(code=code).exists():
-            raise forms.ValidationError(_("That code is taken."))
-        return code
+        with as_validation_error():
+            grouping.check_code(self.instance, self.cleaned_data["code"])
+        return self.cleaned_data["code"]
+
+    def save(self, commit: bool = True) -> SignUpLink:
+        grouping.store_link(self.instance, self.cleaned_data["tags"])
+        return self.instance
 
 
 class _ConditionsField(forms.JSONField):

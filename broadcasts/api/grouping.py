@@ -1,0 +1,182 @@
+"""Tags and sign-up links."""
+
+from typing import Annotated
+
+from django.db import transaction
+from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery
+from ninja import Query, Router, Schema
+from ninja import Status as Answer
+from pydantic import Field
+
+from broadcasts import grouping
+from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.errors import blaming
+from broadcasts.api.fields import BotName, Cursor, Input, TagName, Tags, answers
+from broadcasts.botapi.json_types import Json
+from broadcasts.team import edits
+from subscribers import tags
+from subscribers.models import SignUpLink, Tag, Tagging
+
+router = Router(tags=["Tags and sign-up links"])
+_TAG, _LINK = "/tags/{tag_id}", "/sign-up-links/{link_id}"
+
+Code = Annotated[str, Field(pattern=r"^[-a-zA-Z0-9_]{1,64}$", examples=["spring-poster"])]
+
+
+class TagIn(Input):
+    name: TagName = Field(examples=["regulars"])
+    public: bool = Field(False, description="A topic, which subscribers can follow or leave")
+
+
+class TagUpdate(Input):
+    """What is left out stays as it is."""
+
+    name: TagName | None = Field(None, examples=["frequent buyers"])
+    public: bool | None = None
+
+
+class TagOut(Schema):
+    id: int
+    name: str
+    public: bool
+    subscribers: int = Field(alias="size")
+
+
+class TagPage(Schema):
+    items: list[TagOut]
+    next: int | None
+
+
+class TagCursor(Cursor):
+    public: bool | None = None
+
+
+class SignUpLinkIn(Input):
+    code: Code
+    tags: Tags = Field([], description="Existing tags, for those who join by it")
+
+
+class SignUpLinkUpdate(Input):
+    """Its code cannot change, because it may be in print."""
+
+    tags: Tags = Field(examples=[[]])
+
+
+class SignUpLinkOut(Schema):
+    id: int
+    code: str
+    address: str
+    tags: list[str]
+    subscribers: int = Field(alias="brought", description="How many joined by it")
+
+    @staticmethod
+    def resolve_tags(link: SignUpLink) -> list[str]:
+        return [tag.name for tag in link.tags.all()]
+
+
+class SignUpLinkPage(Schema):
+    items: list[SignUpLinkOut]
+    next: int | None
+
+
+@router.get("/bots/{bot}/tags", response=answers(TagPage))
+def list_tags(request: Request, bot: BotName, cursor: Query[TagCursor]) -> Json:
+    rows = _sized(find_bot(request, bot, "subscribers.view_tag").tags.all())
+    return cursor.page(rows.filter(**cursor.given(public="public")))
+
+
+@router.post("/bots/{bot}/tags", response=answers(TagOut, 201))
+def create_tag(request: Request, bot: BotName, body: TagIn) -> Answer[Tag]:
+    tag = Tag(bot=find_bot(request, bot, "subscribers.add_tag"))
+    return Answer(201, _store_tag(request, tag, body.dict()))
+
+
+@router.get(_TAG, response=answers(TagOut))
+def get_tag(request: Request, tag_id: int) -> Tag:
+    return _sized(Tag.objects.all()).get(pk=_find_tag(request, tag_id, "view").pk)
+
+
+@router.patch(_TAG, response=answers(TagOut))
+def change_tag(request: Request, tag_id: int, body: TagUpdate) -> Tag:
+    return _store_tag(request, _find_tag(request, tag_id, "change"), body.dict(exclude_none=True))
+
+
+@router.delete(_TAG, response=answers(None, 204))
+def delete_tag(request: Request, tag_id: int) -> Answer[None]:
+    """It is refused while a campaign or a segment uses the tag."""
+    grouping.delete_tag(_find_tag(request, tag_id, "delete"), request.auth)
+    return Answer(204, None)
+
+
+@router.get("/bots/{bot}/sign-up-links", response=answers(SignUpLinkPage))
+def list_sign_up_links(request: Request, bot: BotName, cursor: Query[Cursor]) -> Json:
+    owner = find_bot(request, bot, "subscribers.view_signuplink")
+    return cursor.page(_links(request).filter(bot=owner))
+
+
+@router.post("/bots/{bot}/sign-up-links", response=answers(SignUpLinkOut, 201))
+def create_sign_up_link(request: Request, bot: BotName, body: SignUpLinkIn) -> Answer[SignUpLink]:
+    link = SignUpLink(bot=find_bot(request, bot, "subscribers.add_signuplink"), code=body.code)
+    return Answer(201, _store_link(request, link, body.tags))
+
+
+@router.get(_LINK, response=answers(SignUpLinkOut))
+def get_sign_up_link(request: Request, link_id: int) -> SignUpLink:
+    return _find_link(request, link_id, "view")
+
+
+@router.patch(_LINK, response=answers(SignUpLinkOut))
+def change_sign_up_link(request: Request, link_id: int, body: SignUpLinkUpdate) -> SignUpLink:
+    return _store_link(request, _find_link(request, link_id, "change"), body.tags)
+
+
+@router.delete(_LINK, response=answers(None, 204))
+def delete_sign_up_link(request: Request, link_id: int) -> Answer[None]:
+    grouping.delete_link(_find_link(request, link_id, "delete"), request.auth)
+    return Answer(204, None)
+
+
+def _sized(rows: QuerySet[Tag]) -> QuerySet[Tag]:
+    count = Func("pk", function="COUNT", output_field=IntegerField())
+    return rows.annotate(size=Subquery(Tagging.objects.filter(tag=OuterRef("pk")).values(n=count)))
+
+
+def _find_tag(request: Request, pk: int, verb: str) -> Tag:
+    tag = find(Tag.objects.filter(bot__in=request.auth.bots()), "tag_id", pk=pk)
+    request.auth.require(f"subscribers.{verb}_tag", tag.bot)
+    return tag
+
+
+def _store_tag(request: Request, tag: Tag, fields: Json) -> Tag:
+    with transaction.atomic():
+        if before := edits.begin(tag):
+            tag.refresh_from_db()  # now that it is locked
+        vars(tag).update(fields)
+        with blaming("public"):
+            grouping.check_public(tag)
+        with blaming("name"):
+            grouping.store_tag(tag)
+        edits.record(tag, before, request.auth)
+    return find(_sized(Tag.objects.all()), "tag_id", pk=tag.pk)
+
+
+def _links(request: Request) -> QuerySet[SignUpLink]:
+    theirs = SignUpLink.objects.filter(bot__in=request.auth.bots()).select_related("bot")
+    return theirs.annotate(brought=grouping.brought_by_link()).prefetch_related("tags")
+
+
+def _find_link(request: Request, pk: int, verb: str) -> SignUpLink:
+    link = find(_links(request), "link_id", pk=pk)
+    request.auth.require(f"subscribers.{verb}_signuplink", link.bot)
+    return link
+
+
+def _store_link(request: Request, link: SignUpLink, names: list[str]) -> SignUpLink:
+    with transaction.atomic():
+        before = edits.begin(link)
+        with blaming("tags"):
+            given = tags.find(link.bot, names)
+        with blaming("code"):
+            grouping.store_link(link, given)
+        edits.record(link, before, request.auth)
+    return find(_links(request), "link_id", pk=link.pk)

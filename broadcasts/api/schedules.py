@@ -1,0 +1,168 @@
+"""Reads, changes and deletes schedules. A campaign's own route adds one."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from ninja import Query, Router, Schema
+from ninja import Status as Answer
+from pydantic import Field
+
+from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.campaigns import ScheduleOut
+from broadcasts.api.drafts import Moment
+from broadcasts.api.errors import Problem, blaming
+from broadcasts.api.fields import BotName, Cursor, Id, Input, Line, Zone, answers
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import versions
+from broadcasts.models import Schedule
+from broadcasts.scheduling import beat_rows, outlook, schedules
+from broadcasts.scheduling.rules import Rule
+from broadcasts.team import approvals
+from subscribers import clock
+
+router = Router(tags=["Schedules"])
+_VIEW, _CHANGE = "broadcasts.view_schedule", "broadcasts.change_schedule"
+_ONE = "/schedules/{schedule_id}"
+_OPTIONS = ("local_time", "lateness_minutes", "most_runs")
+
+State = Literal["active", "paused", "ended"]
+_STATES = {
+    "active": Q(paused=False, next_due_at__isnull=False),
+    "paused": Q(paused=True),
+    "ended": Q(paused=False, next_due_at=None),
+}
+
+
+class ScheduleDetail(ScheduleOut):
+    state: State
+    problem: str = Field(description="Why it will not send, as things stand")
+    in_words: str = Field(description="For people to read. Its wording may change")
+    at: datetime | None = None
+    cron: str = ""
+    every_seconds: int | None = Field(None, description="An interval, which the admin can set")
+    start: datetime | None = None
+    end: datetime | None = None
+    time_zone: str
+    local_time: bool
+    lateness_minutes: int
+    most_runs: int | None
+
+
+class SchedulePage(Schema):
+    items: list[ScheduleDetail]
+    next: int | None
+
+
+class ScheduleCursor(Cursor):
+    campaign_id: Id | None = None
+    state: State | None = None
+
+
+class ScheduleUpdate(Input):
+    """What is left out stays as it is. Either `at` or `cron` replaces the rule."""
+
+    at: Moment | None = None
+    cron: Line = Field("", examples=["30 10 * * 1-5"])
+    time_zone: Zone = ""
+    local_time: bool | None = None
+    lateness_minutes: int | None = Field(None, ge=1, le=60 * 24 * 365)
+    most_runs: int | None = Field(None, ge=1, le=10**6, description="Null takes the limit away")
+
+    def rule_for(self, schedule: Schedule) -> Rule:
+        if self.at and self.cron:
+            raise Problem(422, "Give either at or cron.", "at")
+        if schedule.periodic_task or not (self.at or self.cron):
+            old = beat_rows.read(schedule)
+        else:
+            old = Rule(ZoneInfo(schedule.zone))
+        zone = ZoneInfo(self.time_zone) if self.time_zone else old.zone
+        if self.at:
+            return Rule(zone, at=self.at.astimezone(UTC))
+        if self.cron:
+            return Rule(zone, cron=" ".join(self.cron.split()), start=old.start, end=old.end)
+        return replace(old, zone=zone)
+
+
+@router.get("/bots/{bot}/schedules", response=answers(SchedulePage))
+def list_schedules(request: Request, bot: BotName, cursor: Query[ScheduleCursor]) -> Json:
+    rows = _theirs(request).filter(
+        _STATES[cursor.state] if cursor.state else Q(),
+        campaign__bot=find_bot(request, bot, _VIEW),
+        **cursor.given(campaign_id="campaign"),
+    )
+    page = cursor.page(rows)
+    return page | {"items": _described(page["items"])}
+
+
+@router.get(_ONE, response=answers(ScheduleDetail))
+def get_schedule(request: Request, schedule_id: int) -> Json:
+    return _described([_find(request, schedule_id, _VIEW)])[0]
+
+
+@router.patch(_ONE, response=answers(ScheduleDetail))
+def change_schedule(request: Request, schedule_id: int, body: ScheduleUpdate) -> Json:
+    """It goes on sending the published version, so the key must be allowed to send that."""
+    campaign = _find(request, schedule_id, _CHANGE).campaign
+    versions.prepare(campaign)
+    with transaction.atomic():
+        approvals.lock(campaign)  # every save takes it, so two changes at once both count
+        schedule = _find(request, schedule_id, _CHANGE)
+        rule = body.rule_for(schedule)
+        vars(schedule).update(body.dict(include=set(_OPTIONS), exclude_none=True))
+        if rule.at or "most_runs" in body.model_fields_set:
+            schedule.most_runs = None if rule.at else body.most_runs
+        with blaming("at" if rule.at else "cron"):
+            schedules.check(schedule, rule, clock.now())
+        schedules.save(schedule, rule, request.auth)
+    return get_schedule(request, schedule_id)
+
+
+@router.post(_ONE + "/pause", response=answers(ScheduleDetail))
+def pause_schedule(request: Request, schedule_id: int) -> Json:
+    schedules.set_paused(_find(request, schedule_id, _CHANGE), True, request.auth)
+    return get_schedule(request, schedule_id)
+
+
+@router.post(_ONE + "/resume", response=answers(ScheduleDetail))
+def resume_schedule(request: Request, schedule_id: int) -> Json:
+    schedules.set_paused(_find(request, schedule_id, _CHANGE), False, request.auth)
+    return get_schedule(request, schedule_id)
+
+
+@router.delete(_ONE, response=answers(None, 204))
+def delete_schedule(request: Request, schedule_id: int) -> Answer[None]:
+    schedules.delete(_find(request, schedule_id, "broadcasts.delete_schedule"), request.auth)
+    return Answer(204, None)
+
+
+def _theirs(request: Request) -> QuerySet[Schedule]:
+    return beat_rows.with_rows(Schedule.objects.filter(campaign__bot__in=request.auth.bots()))
+
+
+def _find(request: Request, pk: int, permission: str) -> Schedule:
+    schedule = find(_theirs(request), "schedule_id", pk=pk)
+    request.auth.require(permission, schedule.campaign.bot)
+    return schedule
+
+
+def _described(rows: list[Schedule]) -> list[Json]:
+    return list(map(_describe, outlook.of(rows, clock.now())))
+
+
+def _describe(found: outlook.Outlook) -> Json:
+    schedule, rule = found.schedule, found.rule
+    stored = ("id", "campaign_id", "next_due_at", "next_start_at", *_OPTIONS)
+    fields: Json = {name: getattr(schedule, name) for name in stored} | {
+        "state": "paused" if schedule.paused else "active" if schedule.next_due_at else "ended",
+        "problem": found.first.obstacle if found.first else schedule.problem,
+        "in_words": found.in_words,
+        "time_zone": rule.zone.key if rule else schedule.zone,
+    }
+    if rule:
+        fields |= {name: getattr(rule, name) for name in ("at", "cron", "start", "end")}
+        fields["every_seconds"] = int(rule.every.total_seconds()) if rule.every else None
+    return fields

@@ -1,0 +1,85 @@
+"""Stores and deletes tags and sign-up links, for the admin and the API alike.
+
+Store between `edits.begin` and `edits.record`, which make the audit entry.
+"""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import Func, IntegerField, OuterRef, Subquery
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from broadcasts.bot import staff_chats
+from broadcasts.maintenance import references
+from broadcasts.team import edits
+from broadcasts.team.actors import Actor
+from subscribers import batches, naming, tagging, tags
+from subscribers.errors import Refusal
+from subscribers.models import SignUpLink, Subscriber, Tag
+
+NO_TOPICS = gettext_lazy("A send-only bot has no /settings: switch its updates on.")
+
+
+def check_name(tag: Tag, name: str) -> None:
+    known = tags.by_name(tag.bot)
+    if known.get(name.lower(), tag) != tag:
+        raise Refusal(_("This bot already has a tag of that name."))
+    if not tag.pk:
+        naming.check_tags(len(known), [name])
+
+
+def check_public(tag: Tag) -> None:
+    """One that is already a topic may stay one."""
+    was_public = Tag.objects.filter(pk=tag.pk, public=True)
+    if tag.public and not tag.bot.receives_updates and not was_public.exists():
+        raise Refusal(str(NO_TOPICS))
+
+
+def check_code(link: SignUpLink, code: str) -> None:
+    others = link.bot.links.exclude(pk=link.pk)
+    if code.startswith(staff_chats.CODE_PREFIX) or others.filter(code=code).exists():
+        raise Refusal(_("That code is taken."))
+
+
+@transaction.atomic
+def store_tag(tag: Tag) -> None:
+    naming.lock(tag.bot)
+    check_name(tag, tag.name)
+    check_public(tag)
+    tag.save()
+
+
+@transaction.atomic
+def store_link(link: SignUpLink, given: Iterable[Tag]) -> None:
+    naming.lock(link.bot)
+    check_code(link, link.code)
+    link.save()
+    link.tags.set(given)
+
+
+def delete_tag(tag: Tag, actor: Actor) -> None:
+    """Its holders lose it a batch at a time, because each of them is marked as changed."""
+    actor.require("subscribers.delete_tag", tag.bot)
+    references.require_unused_tag(tag)
+    for ids in batches.of_ids(tag.subscribers.all()):
+        tagging.change(remove=[(pk, tag.pk) for pk in ids])
+        batches.let_others_write()
+    with transaction.atomic():
+        Tag.objects.select_for_update().filter(pk=tag.pk).first()  # so that nobody gains it now
+        references.require_unused_tag(tag)
+        edits.record_deletion(tag, actor)
+        tagging.change(remove=list(tag.tagging_set.values_list("subscriber", "tag")))
+        tag.delete()
+
+
+@transaction.atomic
+def delete_link(link: SignUpLink, actor: Actor) -> None:
+    actor.require("subscribers.delete_signuplink", link.bot)
+    edits.record_deletion(link, actor)
+    link.delete()
+
+
+def brought_by_link() -> Subquery:
+    joined = Subscriber.objects.filter(bot=OuterRef("bot"), source=OuterRef("code"))
+    return Subquery(joined.values(count=Func("pk", function="COUNT", output_field=IntegerField())))
