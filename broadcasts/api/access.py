@@ -32,7 +32,9 @@ class _Joined(Func):
     function, template = "STRING_AGG", "%(function)s(CAST(%(expressions)s AS TEXT), ' ')"
     output_field = TextField()
 
-    def as_sqlite(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> object:
+    def as_sqlite(
+        self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, **extra: object
+    ) -> tuple[str, tuple[str | int, ...]]:
         return self.as_sql(compiler, connection, function="GROUP_CONCAT")
 
 

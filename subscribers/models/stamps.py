@@ -12,6 +12,8 @@ class Stamp(Func):
     output_field = DateTimeField()
     allowed_default = True
 
-    def as_sqlite(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> object:
+    def as_sqlite(
+        self, compiler: SQLCompiler, connection: BaseDatabaseWrapper, **extra: object
+    ) -> tuple[str, tuple[str | int, ...]]:
         # SQLite knows only milliseconds. Rounding up can repeat a change, but never hide one.
-        return "(STRFTIME('%%Y-%%m-%%d %%H:%%M:%%f', 'NOW') || '999')", []
+        return "(STRFTIME('%%Y-%%m-%%d %%H:%%M:%%f', 'NOW') || '999')", ()
