@@ -29,7 +29,11 @@ UNFOLD = {
         "/static/telecast/message.css",
         "/static/telecast/reports.css",
     ],
-    "SCRIPTS": ["broadcasts.admin.own_zone.script", "/static/telecast/admin.js"],
+    "SCRIPTS": [
+        "broadcasts.admin.own_zone.script",
+        "/static/telecast/admin.js",
+        "/static/telecast/kept-work.js",
+    ],
     "ACCOUNT": {"navigation": "broadcasts.admin.own_zone.account_links"},
     "SIDEBAR": {"navigation": "broadcasts.admin.navigation.sidebar"},
     "ENVIRONMENT": "broadcasts.admin.navigation.environment",

@@ -2,20 +2,21 @@
 
 import inspect
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponseNotAllowed
+from django.http import Http404, HttpRequest, HttpResponseNotAllowed
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from unfold.admin import ModelAdmin
 
-from broadcasts.admin import form_keys
+from broadcasts.admin import form_keys, kept_work, stale
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.lists import FilteredList, Pages
 from broadcasts.admin.pages import (
@@ -69,9 +70,8 @@ class ScopedAdmin(ModelAdmin):
         return self.filter_form(request.GET, actor=actor_of(request), bot_path=self.bot_path)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        return super().changelist_view(
-            request, {"tools": allowed(request, self.list_tools(request))}
-        )
+        context = {"tools": allowed(request, self.list_tools(request))}
+        return form_keys.press_once(request, partial(super().changelist_view, request, context))
 
     def list_tools(self, request: HttpRequest) -> Iterable[Tool]:
         return ()
@@ -92,7 +92,10 @@ class ScopedAdmin(ModelAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         prefix = f"{self.opts.app_label}_{self.opts.model_name}"
-        guard = self.admin_site.admin_view
+
+        def guard(view: Callable[..., Response]) -> Callable[..., Response]:
+            return kept_work.returning_after_login(self.admin_site.admin_view(view))
+
         urls = [path("", guard(self.changelist_view), name=f"{prefix}_changelist")]
         for name, (view, rule) in self.routes().items():
             route = f"{name.replace('_', '-')}/"
@@ -108,6 +111,7 @@ class ScopedAdmin(ModelAdmin):
         def guarded(request: HttpRequest, pk: int | None = None) -> Response:
             if not request.user.has_perm(rule.permission):
                 raise PermissionDenied
+            kept_work.disarm(request)
             found: list[Model] = []
 
             def submit() -> Response:
@@ -116,6 +120,8 @@ class ScopedAdmin(ModelAdmin):
                     found.append(get_object_or_404(self.get_queryset(request), pk=pk))
                 if rule.post_only and request.method != "POST":
                     return HttpResponseNotAllowed(["POST"])
+                if rule.post_only and (doubt := form_keys.doubt(request)):
+                    raise Refusal(doubt)
                 return view(request, *found)
 
             try:
@@ -126,8 +132,17 @@ class ScopedAdmin(ModelAdmin):
                 messages.error(request, str(problem))
                 is_own_page = view == self.detail or not found
                 return redirect(address(self.model if is_own_page else found[0]))
+            except Http404:
+                if stale.FIELD not in request.POST or rule.only_reads:
+                    raise
+                return self._deleted_meanwhile(request)
 
         return guarded
+
+    def _deleted_meanwhile(self, request: HttpRequest) -> Response:
+        response = show(request, "gone", self.model, texts=kept_work.typed_texts(request))
+        response.status_code = 404
+        return response
 
 
 def list_action(label: Label, permission: str) -> Callable[[Any], Any]:
@@ -176,13 +191,15 @@ class EditableAdmin(ScopedAdmin):
         tools = list(self.tools(request, obj)) if obj.pk else []
         if obj.pk and self.can_delete:
             tools.append(Tool(_("Delete"), address(obj, "delete"), self.permission("delete")))
+        title = str(obj) if obj.pk else _("New %s") % self.opts.verbose_name
+        if obj.pk and may_edit:
+            stale.compare(request, self.form(instance=obj, actor=actor_of(request)))
         form = self.form(instance=obj, actor=actor_of(request), **posted(request))
 
         def perform() -> Response:
             self.store(request, form)
             return redirect(self.after_saving(request, obj))
 
-        title = str(obj) if obj.pk else _("New %s") % self.opts.verbose_name
         context |= {"may_edit": may_edit, "tools": allowed(request, tools), "title": title}
         return confirm(request, obj, perform, form, self.edit_template, **context)
 
@@ -195,9 +212,15 @@ class EditableAdmin(ScopedAdmin):
     def store(self, request: HttpRequest, form: Any) -> None:
         with transaction.atomic():
             before = edits.begin(form.instance)
+            self.require_unchanged(request, form.instance)
             form.save()
             edits.record(form.instance, before, actor_of(request))
         messages.success(request, _("Saved."))
+
+    def require_unchanged(self, request: HttpRequest, obj: Model) -> None:
+        """Under a lock that every save takes, so that of two at one moment only one wins."""
+        if stored := self.model._default_manager.filter(pk=obj.pk).first():
+            stale.require_unchanged(request, self.form(instance=stored, actor=actor_of(request)))
 
     def after_saving(self, request: HttpRequest, obj: Any) -> str:
         return address(obj)

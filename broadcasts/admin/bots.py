@@ -8,6 +8,7 @@ from django.utils.decorators import method_decorator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
+from broadcasts.admin import stale
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import FilterForm
@@ -95,7 +96,9 @@ class BotAdmin(EditableAdmin):
 
     @page(_CHANGE)
     def listen(self, request: HttpRequest, bot: Bot) -> Response:
-        form = UpdatesForm(initial={"updates": bot.updates}, **posted(request))
+        stored = {"updates": bot.updates}
+        stale.compare(request, UpdatesForm(initial=stored))
+        form = UpdatesForm(initial=stored, **posted(request))
 
         def perform() -> Response:
             connecting.switch_updates(bot, form.cleaned_data["updates"], actor_of(request))

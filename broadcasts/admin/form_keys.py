@@ -79,6 +79,18 @@ def once(request: HttpRequest, submit: Submit, adds: bool) -> HttpResponseBase:
             return _carry_out(same, submit)
 
 
+def press_once(request: HttpRequest, press: Submit) -> HttpResponseBase:
+    """For a list's action, which has no page of its own on which to ask again."""
+
+    def press_unless_in_doubt() -> HttpResponseBase:
+        if words := doubt(request):
+            messages.warning(request, words)
+            return redirect(request.get_full_path())
+        return press()
+
+    return once(request, press_unless_in_doubt, adds=False)
+
+
 def _carry_out(claim: QuerySet[FormKey], submit: Submit) -> HttpResponseBase:
     try:
         response = submit()

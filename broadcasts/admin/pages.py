@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
-from broadcasts.admin import form_keys
+from broadcasts.admin import form_keys, kept_work, stale
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
 from subscribers import spreadsheets
@@ -92,15 +92,32 @@ def show(
         "opts": subject._meta,
         "original": original,
         "title": original or subject._meta.verbose_name,
-        "form_key": form_keys.for_page(request),
         "back": address(original or subject._meta.model),
     }
-    return render(request, f"telecast/{template}.html", common | context)
+    return render(request, f"telecast/{template}.html", common | form_state(request) | context)
+
+
+def form_state(request: HttpRequest) -> dict[str, object]:
+    """What parts/form_state.html needs."""
+    return {
+        "form_key": form_keys.for_page(request),
+        "posted_key": request.POST.get(form_keys.FIELD, ""),
+        "doubt": form_keys.doubt(request),
+        "comparison": stale.comparison_of(request),
+        "is_put_back": kept_work.is_put_back(request),
+    }
 
 
 def posted(request: HttpRequest) -> dict[str, Any]:
-    """Arguments that bind a form on POST only."""
-    return {"data": request.POST, "files": request.FILES} if request.method == "POST" else {}
+    """Arguments that bind a form to what was typed, if anything was."""
+    if request.method == "POST" or kept_work.is_put_back(request):
+        found = stale.comparison_of(request)
+        return {"data": found.data, "files": found.files}
+    return {}
+
+
+def must_ask_again(request: HttpRequest) -> bool:
+    return bool(form_keys.doubt(request)) or stale.comparison_of(request).is_stale
 
 
 def confirm(
@@ -115,9 +132,9 @@ def confirm(
 ) -> Response:
     """Ask on GET, and perform on POST. A refusal returns to the form with what was typed."""
     form = form or forms.Form(**posted(request))
-    if doubt := form_keys.doubt(request):
-        context["doubt"] = doubt
-    elif request.method == "POST" and form.is_valid():
+    if kept_work.is_put_back(request):
+        kept_work.hide_errors(form)
+    elif request.method == "POST" and not must_ask_again(request) and form.is_valid():
         try:
             return perform()
         except Refusal as problem:

@@ -11,11 +11,10 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from unfold import forms as unfold_forms
-from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldBooleanSwitchWidget
 
 from broadcasts.admin.pages import Response, actor_of
-from broadcasts.admin.system import ForSuperusers
+from broadcasts.admin.stock import StockAdmin
 from broadcasts.models import AuditEntry, BotLimit
 from broadcasts.team import changes, describing, passwords
 from broadcasts.team.changes import Change
@@ -75,7 +74,7 @@ def _permission_in_words(permission: Permission) -> str:
     return f"{permission.content_type.name}: {verb or gettext(permission.name)}"
 
 
-class _Audited(ForSuperusers, ModelAdmin):
+class _Audited(StockAdmin):
     def formfield_for_manytomany(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
         field: Any = super().formfield_for_manytomany(db_field, request, **kwargs)
         if db_field.related_model is Permission:

@@ -15,19 +15,12 @@ from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
 from broadcasts.admin.pages import actor_of
+from broadcasts.admin.stock import ForSuperusers, StockAdmin
 from broadcasts.models import AuditEntry
 from broadcasts.team import changes, describing
 
 
-class ForSuperusers:
-    def has_module_permission(self, request: Any, obj: Any = None) -> bool:
-        return request.user.is_superuser
-
-    has_view_permission = has_add_permission = has_module_permission
-    has_change_permission = has_delete_permission = has_module_permission
-
-
-class _BeatAdmin(ForSuperusers, ModelAdmin):
+class _BeatAdmin(StockAdmin):
     def save_model(self, request: HttpRequest, obj: Model, form: ModelForm, change: bool) -> None:
         stored = type(obj)._default_manager.filter(pk=obj.pk).first()
         super().save_model(request, obj, form, change)

@@ -1,7 +1,10 @@
 from datetime import timedelta
+from uuid import uuid4
 
 from django import template
 from django.contrib.auth.models import User
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
@@ -19,6 +22,12 @@ register.filter("standing", standing.of)
 @register.filter
 def may_be_sent_by(sending: Campaign | Version | None, user: User) -> bool:
     return sending is None or runs.may_send_such(sending, Actor.of_user(Route.ADMIN, user))
+
+
+@register.simple_tag
+def button_key() -> SafeString:
+    """The key of a form that is only a button. See admin/form_keys.py."""
+    return format_html('<input type="hidden" name="form_key" value="{}">', uuid4().hex)
 
 
 @register.filter

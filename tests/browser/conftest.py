@@ -1,7 +1,9 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.harness.furniture import furnished
 from tests.harness.processes import program
+from tests.harness.site_map import whole_pages
 
 _OFFLINE = [
     "--disable-background-networking",
@@ -44,3 +46,9 @@ def open_as(browser, web, install, login):
     for context in browser.contexts:
         context.close()
     assert problems == []
+
+
+@pytest.fixture
+def every_page(web, install):
+    """The HTML of every page of the admin, by its address."""
+    return whole_pages(install, furnished("Sample"))

@@ -26,32 +26,39 @@ def campaign_form(text, **fields):
 
 def as_shown(response):
     """Every field of a page that nobody has touched."""
-    reader = _Fields()
-    reader.feed(re.sub(r"<template.*?</template>", "", response.text, flags=re.DOTALL))
-    return {name: value for name, value in reader.fields.items() if name}
+    found = fields_in(response.text).items()
+    return {name: re.sub("\r?\n", "\r\n", given[-1]) for name, given in found if given}
+
+
+def fields_in(form):
+    """The values of each field, as a list."""
+    return _Fields(form).found
 
 
 class _Fields(HTMLParser):
-    def __init__(self):
+    def __init__(self, form):
         super().__init__()
-        self.fields, self._select, self._area = {}, None, None
+        self.found, self._select, self._area = {}, None, None
+        self.feed(re.sub(r"<template.*?</template>", "", form, flags=re.S))
 
-    def handle_starttag(self, tag, attrs):
-        attrs = dict(attrs)
-        name, kind = None if "disabled" in attrs else attrs.get("name"), attrs.get("type")
-        if tag == "input" and kind == "checkbox":
-            if "checked" in attrs:
-                self.fields[name] = attrs.get("value", "on")
-        elif tag == "input" and kind != "file":
-            self.fields[name] = attrs.get("value", "")
-        elif tag == "select":
-            self._select = name
-        elif tag == "option" and ("selected" in attrs or self._select not in self.fields):
-            self.fields[self._select] = attrs["value"]
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        name, kind = None if "disabled" in given else given.get("name"), given.get("type")
+        if tag == "select":
+            self._select = given
+        elif tag == "option" and self._select.get("name"):
+            name, value = self._select["name"], given.get("value") or ""
+            if "multiple" in self._select:
+                self.found.setdefault(name, []).extend([value] if "selected" in given else [])
+            elif "selected" in given or name not in self.found:
+                self.found[name] = [value]
         elif tag == "textarea":
             self._area = name
+        elif kind in ("checkbox", "radio") and name and "checked" in given:
+            self.found.setdefault(name, []).append(given.get("value", "on"))
+        elif tag == "input" and name and kind not in ("checkbox", "radio", "file"):
+            self.found[name] = [given.get("value") or ""]
 
-    def handle_data(self, data):
+    def handle_data(self, text):
         if self._area:
-            self.fields[self._area] = re.sub("\r?\n", "\r\n", data.removeprefix("\n"))
-            self._area = None
+            self.found[self._area], self._area = [text.removeprefix("\n")], None

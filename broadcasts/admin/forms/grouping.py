@@ -1,11 +1,15 @@
+import json
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext as _
 
 from broadcasts import grouping
 from broadcasts.admin.forms.base import EditForm, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
+from broadcasts.team import describing
 from subscribers import languages, segments
+from subscribers.errors import Refusal
 from subscribers.models import Segment, SignUpLink, Tag
 
 
@@ -86,3 +90,11 @@ class SegmentForm(EditForm):
             for language in segments.languages_in(conditions) - stored:
                 languages.check(language)
         return conditions
+
+    def conditions_in_words(self, written: str) -> str:
+        bot = self.instance.bot
+        try:
+            conditions = segments.clean(bot, json.loads(written))
+        except (Refusal, ValueError):
+            return _("Conditions that are not complete")
+        return describing.rule(bot, {"match": self.instance.match, "conditions": conditions})

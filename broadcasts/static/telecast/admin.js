@@ -26,33 +26,30 @@ document.addEventListener("DOMContentLoaded", () => {
   };
   kind?.addEventListener("change", showFields);
   if (kind) showFields();
-  // After Back, the browser puts the chosen kind back only now, and tells nobody.
-  addEventListener("pageshow", () =>
-    setTimeout(() => {
-      if (!kind || kind.selectedOptions[0]?.defaultSelected) return;
-      showFields();
-      kind.dispatchEvent(new Event("input", { bubbles: true }));
-    }),
-  );
 });
 
-// Back fetches a form afresh, with a new key, while the browser puts back what was typed. So the
-// keys are kept with the page's place in the history, and the form stays the one that it was.
-document.addEventListener("DOMContentLoaded", () => {
-  const inputs = [...document.querySelectorAll("[data-key], [type=hidden][name=token]")];
-  if (!inputs.length) return;
-  const hasReturned = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-  const kept = (hasReturned && history.state?.formKeys) || {};
-  for (const input of inputs) input.value = kept[input.name] ??= input.value;
-  history.replaceState({ ...history.state, formKeys: kept }, "");
-});
+// A login in another tab changes the token that forms must carry. The cookie has the current one.
+function renewTokens() {
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
+  if (!token) return;
+  for (const input of document.querySelectorAll("[name=csrfmiddlewaretoken]")) input.value = token;
+}
+for (const name of ["submit", "input", "focusin"]) document.addEventListener(name, renewTokens, { capture: true });
 
 // A browser shows only the answer to the last click, and the first may hold a new key's secret.
 const submittedAt = new WeakMap();
 document.addEventListener("submit", (event) => {
-  if (event.defaultPrevented || !event.target.elements.form_key) return;
+  if (event.defaultPrevented || event.target.method !== "post") return;
   if (event.timeStamp - submittedAt.get(event.target) < 1500) event.preventDefault();
   else submittedAt.set(event.target, event.timeStamp);
+});
+
+// After Back, the browser may show the very page that was left. A new press there is no repeat.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  for (const input of document.querySelectorAll("[name=form_key]:not([data-key])")) {
+    input.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  }
 });
 
 // A live report asks for its successor when it arrives, so a failed request must ask again.
@@ -69,11 +66,5 @@ let pressed = false;
 document.addEventListener("pointerdown", () => (pressed = true));
 document.addEventListener("pointerup", () => setTimeout(() => (pressed = false)));
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  // After the session ends, a refresh is answered with the login page.
-  if (detail.xhr.responseURL.includes("/login/")) {
-    detail.shouldSwap = false;
-    location.reload();
-  } else if (pressed && detail.target.matches("[data-live]")) {
-    detail.swapOverride = "outerHTML swap:500ms";
-  }
+  if (pressed && detail.target.matches("[data-live]")) detail.swapOverride = "outerHTML swap:500ms";
 });

@@ -17,7 +17,8 @@ function fill(row, condition) {
   condition.field = offer(part("field"), labelled(fields), condition.field);
   const field = fields[condition.field];
   condition.operator = offer(part("operator"), labelled(field.operators), condition.operator);
-  condition.name = offer(part("name"), attributes.map((name) => [name, name]), condition.name);
+  const attribute = offer(part("name"), attributes.map((name) => [name, name]), condition.name);
+  condition.name = condition.field === "attribute" ? attribute : undefined;
   const needs = condition.field === "language" ? "choice" : field.operators[condition.operator].value;
   if (needs === "choice") condition.value = offer(part("choice"), field.options, condition.value);
   part("name").hidden = condition.field !== "attribute";

@@ -1,55 +1,8 @@
-from datetime import timedelta
-from types import SimpleNamespace
-from zoneinfo import ZoneInfo
-
 import pytest
-from django.core.files.base import ContentFile
 
-from broadcasts.models import AuditEntry, Schedule
-from broadcasts.scheduling import schedules
-from broadcasts.scheduling.rules import Rule
-from broadcasts.team import api_keys, approvals
-from broadcasts.team.actors import Actor
-from subscribers import attributes, clock
-from subscribers.models import Import, Route
-from tests.harness.data import add_people, make_bot, make_campaign, make_staff, start
-from tests.harness.files import attach, photo
+from tests.harness.furniture import furnished
 
 
 @pytest.fixture
 def furnish(db):
-    """One row of every kind that has a page, each named with `mark`."""
-
-    def furnished(mark, bot=None):
-        bot = bot or make_bot(name=mark)
-        actor, number = Actor(Route.ADMIN, make_staff()), bot.subscribers.count() + 1
-        attributes.register(bot, ["note"])
-        add_people(bot, [number], first_name=mark, source=mark, attributes={"note": mark})
-        subscriber = bot.subscribers.get(chat_id=number)
-        subscriber.tags.add(tag := bot.tags.create(name=f"{mark}{number}"))
-        condition = {"field": "source", "operator": "is", "value": mark}
-        segment = bot.segments.create(name=mark, conditions=[condition])
-        campaign = make_campaign(bot, "Hi {{ first_name }}", name=mark)
-        campaign.buttons.create(label=mark, value="https://example.org")
-        attach(campaign, photo())
-        run = start(campaign, actor)
-        run.deliveries.update(state="failed", reason="refused", detail=mark, version=run.version)
-        schedule = Schedule(campaign=campaign)
-        schedules.save(schedule, Rule(ZoneInfo("UTC"), cron="0 9 * * *"), actor)
-        schedule.occurrences.create(due_at=clock.now() - timedelta(hours=1), outcome="missed")
-        job = Import.objects.create(
-            bot=bot,
-            file=ContentFile("chat_id\n12345", "f"),
-            file_name=mark,
-            header=[mark],
-            roles=["chat_id"],
-            examples=[[mark]],
-        )
-        job.rejected_rows.create(line=1, reason=mark, cells=[mark])
-        rows = [bot, subscriber, tag, segment, campaign, run, schedule, job]
-        rows += [run.deliveries.last(), approvals.request(campaign, actor)]
-        rows += [bot.links.create(code=f"code{number}"), AuditEntry.objects.last()]
-        rows += [api_keys.create(mark, [bot], ["read"], actor)[0]]
-        return SimpleNamespace(worker=bot, **{row._meta.model_name: row for row in rows})
-
     return furnished

@@ -9,10 +9,9 @@ from django.db import connection, transaction
 from django.template import Template
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import reverse
 
-from broadcasts.composing import versions
 from tests.harness.data import make_staff
+from tests.harness.site_map import FOR_SUPERUSERS, addresses, own_routes
 
 ROLES = ["Viewer", "Editor", "Sender", "Manager", "superuser"]
 # The least role that may open each route. A route that is missing here fails the first test.
@@ -42,7 +41,6 @@ LEAST_ROLE = {
     for model, names in re.findall(r"(\w+): ([\w ]+)", text)
     for name in names.split()
 }
-FOR_SUPERUSERS = ("auth", "django_celery_beat", "django_celery_results")
 DJANGOS_OWN = {
     "index",
     "login",
@@ -76,25 +74,6 @@ def quick_pages(monkeypatch, caplog):
     """Recording each template, and logging each refusal, cost as much as the pages."""
     monkeypatch.setattr(Template, "_render", lambda self, context: self.nodelist.render(context))
     caplog.set_level(logging.ERROR, "django.request")
-
-
-def own_routes():
-    for model, model_admin in django_admin.site._registry.items():
-        if model._meta.app_label not in FOR_SUPERUSERS:
-            for pattern in model_admin.urls:
-                yield model._meta.model_name, pattern.name.split("_", 2)[2], pattern
-
-
-def addresses(rows):
-    for model, name, pattern in own_routes():
-        row = getattr(rows, model)
-        path = reverse(f"admin:{pattern.name}", args=[row.pk] * len(pattern.pattern.converters))
-        query = f"?bot={rows.bot.pk}&campaign={rows.campaign.pk}&run={rows.run.pk}&ids={row.pk}"
-        if name in ("photo", "file"):
-            query += f"&key={versions.file_of(rows.campaign.attachments.get())['key']}"
-        yield (model, name), path + query
-        if name in ("changelist", "agenda", "growth", "add"):
-            yield (model, name), path
 
 
 def visit(client, method, address):

@@ -1,0 +1,59 @@
+"""Every page of the admin, found from its routes, so that a new page is tested unasked."""
+
+from django.contrib import admin as django_admin
+from django.urls import reverse
+from django.utils import timezone
+from django_celery_beat.models import ClockedSchedule, IntervalSchedule
+from django_celery_results.models import TaskResult
+
+from broadcasts.composing import versions
+from broadcasts.runtime.admin_urls import address
+from tests.harness.data import make_staff
+from tests.harness.staff import Staff
+
+FOR_SUPERUSERS = ("auth", "django_celery_beat", "django_celery_results")
+
+
+def own_routes():
+    for model, model_admin in django_admin.site._registry.items():
+        if model._meta.app_label not in FOR_SUPERUSERS:
+            for pattern in model_admin.urls:
+                yield model._meta.model_name, pattern.name.split("_", 2)[2], pattern
+
+
+def addresses(rows):
+    for model, name, pattern in own_routes():
+        row = getattr(rows, model)
+        path = reverse(f"admin:{pattern.name}", args=[row.pk] * len(pattern.pattern.converters))
+        query = f"?bot={rows.bot.pk}&campaign={rows.campaign.pk}&run={rows.run.pk}&ids={row.pk}"
+        if name in ("photo", "file"):
+            query += f"&key={versions.file_of(rows.campaign.attachments.get())['key']}"
+        yield (model, name), path + query
+        if name in ("changelist", "agenda", "growth", "add"):
+            yield (model, name), path
+
+
+def stock_pages():
+    """Those that keep Django's own lists and forms."""
+    colleague = make_staff("Viewer")
+    ClockedSchedule.objects.create(clocked_time=timezone.now())
+    IntervalSchedule.objects.create(every=5, period="days")
+    TaskResult.objects.create(task_id="sample", status="SUCCESS")
+    yield from (reverse("admin:password_change"), address(colleague, "delete"))
+    yield reverse("admin:auth_user_password_change", args=[colleague.pk])
+    for model in django_admin.site._registry:
+        if model._meta.app_label in FOR_SUPERUSERS:
+            yield from (address(model), address(model.objects.order_by("pk").last()))
+            if model is not TaskResult:
+                yield address(model, "add")
+
+
+def whole_pages(install, rows):
+    """Each page that a superuser can open, once, with its HTML."""
+    found = {}
+    with Staff(install) as client:
+        for path in ["/admin/", *(path for _route, path in addresses(rows)), *stock_pages()]:
+            response = client.get(path)
+            if response.status_code == 200 and b"<html" in response.content:
+                found[path.partition("?")[0]] = (path, response.text)
+    return dict(found.values())
