@@ -13,8 +13,9 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.admin import kept_work
 from broadcasts.admin.forms.base import Form, ZoneSelect
-from broadcasts.admin.pages import Response, posted
+from broadcasts.admin.pages import Response, form_state, posted
 from subscribers import zones
 
 _CHOSEN = "chosen_zone"
@@ -61,9 +62,10 @@ def account_links(request: HttpRequest) -> list[dict[str, object]]:
 def choose(request: HttpRequest) -> Response:
     form = ZoneForm(initial={"zone": request.COOKIES.get(_CHOSEN)}, **posted(request))
     home = reverse("admin:index")
-    if not form.is_valid():
+    if kept_work.is_put_back(request) or not form.is_valid():
         words = {"title": _("Time zone"), "button": _("Save"), "form": form, "back": home}
-        return render(request, "telecast/confirm.html", admin.site.each_context(request) | words)
+        common = admin.site.each_context(request) | form_state(request)
+        return render(request, "telecast/confirm.html", common | words)
     messages.success(request, _("Saved."))
     response = redirect(home)
     if zone := form.cleaned_data["zone"]:

@@ -5,6 +5,7 @@ from itertools import groupby
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404, redirect, render
@@ -24,6 +25,7 @@ from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import agenda, beat_rows, outlook, schedules
 from broadcasts.scheduling.outlook import Entry, Outlook
+from broadcasts.team import approvals
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.selection import recipients
@@ -122,7 +124,10 @@ class ScheduleAdmin(EditableAdmin):
         versions.prepare(form.instance.campaign)
         schedule, actor = form.instance, actor_of(request)
         if schedule.pk:
-            schedules.save(schedule, form.rule, actor)
+            with transaction.atomic():
+                approvals.lock(schedule.campaign)
+                self.require_unchanged(request, schedule)
+                schedules.save(schedule, form.rule, actor)
         elif (twin := schedules.add_unless_present(schedule, form.rule, actor)) is not schedule:
             words = _("The campaign already has this schedule for those times, so none was added.")
             messages.warning(request, words)

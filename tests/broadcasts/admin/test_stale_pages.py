@@ -20,7 +20,7 @@ def test_an_older_tab_keeps_the_new_price_and_the_tag(bot, admin):
 
     older.save(name="Spring")
 
-    assert older.changes == ["Text: Only -10 +12", "Tags: +vip"]
+    assert older.changes == ["Message: Only -10 +12", "Tags: +vip"]
     assert fresh(campaign).name == "News"
 
     older.save()
@@ -50,7 +50,7 @@ def test_when_both_changed_a_field_the_typed_text_stays_and_the_other_is_shown(b
     Tab(admin, address(campaign)).save(text="Only 12")
 
     older.save(text="Only 9")
-    assert (older.changes, fresh(campaign).text) == (["Text: Only -12 +9"], "Only 12")
+    assert (older.changes, fresh(campaign).text) == (["Message: Only -12 +9"], "Only 12")
 
     older.save()
     assert fresh(campaign).text == "Only 9"
@@ -77,7 +77,7 @@ def test_rows_that_came_and_went_meanwhile_are_merged_with_the_typed_ones(bot, a
     edited.delete()
     add(label="Theirs")
 
-    tab.add_row("buttons", label="Mine", kind="url", value="https://example.org")
+    tab.add_row("buttons", label="Mine", kind="url", row=1, value="https://example.org")
     tab.save(**{"buttons-1-label": "Edited again"})
     assert len(tab.changes) == 3 and campaign.buttons.count() == 2
     tab.save()
