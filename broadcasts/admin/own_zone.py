@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.http import HttpRequest
@@ -14,7 +13,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import kept_work
-from broadcasts.admin.forms.base import Form, ZoneSelect
+from broadcasts.admin.forms.base import Form, ZoneField
 from broadcasts.admin.pages import Response, form_state, posted
 from subscribers import zones
 
@@ -24,11 +23,9 @@ _OF_BROWSER, _OF_PAGE = "browser_zone", "page_zone"
 
 
 class ZoneForm(Form):
-    zone = forms.ChoiceField(
+    zone = ZoneField(
         label=_("Show times in"),
-        required=False,
-        choices=lambda: [("", _("This browser's time zone")), *zones.choices()],
-        widget=ZoneSelect,
+        empty_label=_("This browser's time zone"),
         help_text=_("It changes only what you see in this browser, and not when anything is sent."),
     )
 

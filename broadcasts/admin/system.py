@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
-from django.db.models import Model
+from django.db.models import Field, Model
 from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
@@ -14,6 +15,7 @@ from django_celery_results import models as results
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
+from broadcasts.admin.forms.base import ZoneField, ZoneSelect
 from broadcasts.admin.pages import actor_of
 from broadcasts.admin.stock import ForSuperusers, StockAdmin
 from broadcasts.models import AuditEntry
@@ -21,6 +23,14 @@ from broadcasts.team import changes, describing
 
 
 class _BeatAdmin(StockAdmin):
+    def formfield_for_dbfield(
+        self, db_field: Field, request: HttpRequest, **kwargs: object
+    ) -> forms.Field | None:
+        if db_field.name != "timezone":
+            return super().formfield_for_dbfield(db_field, request, **kwargs)
+        widget = ZoneSelect(UnfoldAdminSelectWidget().attrs)
+        return ZoneField(label=_("Time zone"), initial=db_field.default, widget=widget)
+
     def save_model(self, request: HttpRequest, obj: Model, form: ModelForm, change: bool) -> None:
         stored = type(obj)._default_manager.filter(pk=obj.pk).first()
         super().save_model(request, obj, form, change)

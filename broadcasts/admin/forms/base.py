@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.team.actors import Actor
+from subscribers import zones
 from subscribers.errors import Refusal
 from subscribers.labels import Label
 from subscribers.models import Bot
@@ -32,6 +33,25 @@ class ZoneSelect(forms.Select):
     """Django's own template includes another for each of 600 options, which is slow."""
 
     template_name = "telecast/parts/zone_select.html"
+
+    def get_context(self, name: str, value: object, attrs: dict[str, str] | None) -> dict[str, Any]:
+        """An alias is not on offer, but one that is stored must not turn into another zone."""
+        zone, offered = str(value), list(self.choices)
+        if zones.find(zone) == zone and (zone, zone) not in offered:
+            self.choices = [*offered, (zone, zone)]
+        return super().get_context(name, value, attrs)
+
+
+class ZoneField(forms.ChoiceField):
+    widget = ZoneSelect
+
+    def __init__(self, *, empty_label: "Label | None" = None, **options: Any) -> None:
+        """With an `empty_label`, it may be left empty."""
+        empty = [] if empty_label is None else [("", empty_label)]
+        super().__init__(choices=lambda: [*empty, *zones.choices()], required=not empty, **options)
+
+    def valid_value(self, value: str) -> bool:
+        return zones.find(value) == value
 
 
 @contextmanager

@@ -3,14 +3,13 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import EditForm, Form, TimeInput, ZoneSelect, as_validation_error
+from broadcasts.admin.forms.base import EditForm, Form, TimeInput, ZoneField, as_validation_error
 from broadcasts.admin.forms.editor import Editor
 from broadcasts.bot import connecting
 from broadcasts.botapi import limits
 from broadcasts.composing import versions
 from broadcasts.models import Schedule
 from broadcasts.team import approvals
-from subscribers import zones
 from subscribers.models import Bot
 
 
@@ -27,10 +26,8 @@ class TokenForm(Form):
 
 
 class BotForm(EditForm):
-    time_zone = forms.ChoiceField(
+    time_zone = ZoneField(
         label=_("Time zone"),
-        choices=zones.choices,
-        widget=ZoneSelect,
         help_text=Bot._meta.get_field("time_zone").help_text,
     )
 

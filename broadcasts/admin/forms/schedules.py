@@ -15,14 +15,14 @@ from broadcasts.admin.forms.base import (
     DateTimeInput,
     EditForm,
     TimeInput,
-    ZoneSelect,
+    ZoneField,
     as_validation_error,
 )
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Schedule
 from broadcasts.scheduling import beat_rows, schedules
 from broadcasts.scheduling.rules import LAST_DAY, Rule
-from subscribers import clock, zones
+from subscribers import clock
 from subscribers.errors import Refusal
 
 _KINDS = {
@@ -90,7 +90,7 @@ class ScheduleForm(EditForm):
             "weekday, it fires when either matches."
         ),
     )
-    zone = forms.ChoiceField(label=_("Time zone"), choices=zones.choices, widget=ZoneSelect)
+    zone = ZoneField(label=_("Time zone"))
     start = WallTimeField(label=_("Start"), required=False)
     end = WallTimeField(label=_("End"), required=False)
 

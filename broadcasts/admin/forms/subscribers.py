@@ -10,12 +10,12 @@ from broadcasts.admin.forms.base import (
     EditForm,
     FilterForm,
     Form,
-    ZoneSelect,
+    ZoneField,
     as_validation_error,
 )
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.languages import LanguageField, LanguageSelect
-from subscribers import attributes, languages, selection, tagging, tags, zones
+from subscribers import attributes, languages, selection, tagging, tags
 from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
 from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
@@ -26,12 +26,7 @@ _PROFILE = ["first_name", "last_name", "username", "language", "time_zone", "sou
 
 
 class SubscriberForm(EditForm):
-    time_zone = forms.ChoiceField(
-        label=_("Time zone"),
-        required=False,
-        choices=lambda: [("", _("Unknown")), *zones.choices()],
-        widget=ZoneSelect,
-    )
+    time_zone = ZoneField(label=_("Time zone"), empty_label=_("Unknown"))
 
     class Meta:
         model = Subscriber
