@@ -29,6 +29,7 @@ CHANGE = """(form, number) => {
   const isTick = field.matches("[type=radio], [type=checkbox]");
   if (isTick) field.checked = !field.checked;
   else if (field.matches("select")) field.selectedIndex = (field.selectedIndex + 1) % field.length;
+  else if (field.name === "name") field.value = location.pathname.split("/")[3] + number;
   else field.value = field.matches(".vDateField") ? `2040-01-0${number}` : `2${number}`;
   for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true }));
   return { isTick, name: field.name, value: field.value };
@@ -98,10 +99,10 @@ def check_back(page):
 
 def check_ended_session(page):
     """The login leads back to the page, which then puts its work back as it does after Back."""
-    sessions = list(Session.objects.all())
-    Session.objects.all().delete()
+    cookies = page.context.cookies()
+    page.context.clear_cookies(name="sessionid")
     before, led_to = stored(), page.locator(FORM).evaluate(POST, "follow")["url"]
-    Session.objects.bulk_create(sessions)
+    page.context.add_cookies(cookies)
     assert page.url.endswith(parse_qs(urlsplit(led_to).query)["next"][0]) and stored() == before
 
 
@@ -122,9 +123,7 @@ def check_stale(page):
     assert typed["isTick"] or page.input_value(f"[name={typed['name']}]") == typed["value"]
 
 
-def test_every_form_keeps_work_acts_once_and_overwrites_nothing(
-    open_as, owner, forms, subtests
-):
+def test_every_form_keeps_work_acts_once_and_overwrites_nothing(open_as, owner, forms, subtests):
     page, checked = open_as(owner), Counter()
     page.on("dialog", lambda dialog: dialog.accept())
     for path in sorted(forms, key=lambda path: bool(re.search("/(delete|erase)/", path))):
@@ -140,8 +139,7 @@ def test_every_form_keeps_work_acts_once_and_overwrites_nothing(
             if page.locator("[name=seen]").count():
                 check_stale(page)
                 checked["stale"] += 1
-    print(checked)
-    assert checked >= Counter(kept=30, repeated=25, stale=13)
+    assert checked >= Counter(kept=35, repeated=35, stale=13)
 
 
 def test_every_form_that_posts_carries_a_key(every_page):
