@@ -26,6 +26,7 @@ UNFOLD = {
     "COLORS": {"primary": dict(zip(map(str, _SHADES), _BLUES, strict=True))},
     "STYLES": [
         "/static/telecast/admin.css",
+        "/static/telecast/frame.css",
         "/static/telecast/message.css",
         "/static/telecast/reports.css",
     ],

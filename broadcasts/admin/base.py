@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from unfold.admin import ModelAdmin
 
-from broadcasts.admin import form_keys, kept_work, stale
+from broadcasts.admin import form_keys, kept_work, navigation, stale
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.lists import FilteredList, Pages
 from broadcasts.admin.pages import (
@@ -47,6 +47,7 @@ class ScopedAdmin(ModelAdmin):
     list_before_template = "telecast/parts/list_header.html"
     show_full_result_count = False
     show_add_link = False
+    empty_value_display = '<span class="tc-none">-</span>'  # which a phone leaves out
     list_per_page = 50
     paginator = Pages
 
@@ -70,7 +71,8 @@ class ScopedAdmin(ModelAdmin):
         return self.filter_form(request.GET, actor=actor_of(request), bot_path=self.bot_path)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        context = {"tools": allowed(request, self.list_tools(request))}
+        tools = allowed(request, self.list_tools(request))
+        context = {"tools": tools, "title": navigation.title_of(self.model)}
         return form_keys.press_once(request, partial(super().changelist_view, request, context))
 
     def list_tools(self, request: HttpRequest) -> Iterable[Tool]:

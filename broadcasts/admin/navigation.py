@@ -4,7 +4,12 @@ from django.db.models import Model
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django_celery_beat.models import PeriodicTask
+from django_celery_beat.models import (
+    ClockedSchedule,
+    CrontabSchedule,
+    IntervalSchedule,
+    PeriodicTask,
+)
 from django_celery_results.models import TaskResult
 
 from broadcasts.admin.pages import user_of
@@ -21,10 +26,11 @@ from broadcasts.models import (
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import Bot, Import, Segment, SignUpLink, Subscriber, Tag
 
+Groups = dict[str, list[tuple[str, str, type[Model]]]]  # by heading: title, icon and model
 
-def sidebar(request: HttpRequest) -> list[dict[str, object]]:
-    user = user_of(request)
-    groups: dict[str, list[tuple[str, str, type[Model]]]] = {
+
+def _groups(is_superuser: bool) -> Groups:
+    groups: Groups = {
         _("Send"): [
             (_("Campaigns"), "edit_square", Campaign),
             (_("Schedules"), "schedule", Schedule),
@@ -48,16 +54,30 @@ def sidebar(request: HttpRequest) -> list[dict[str, object]]:
             (_("Status"), "monitor_heart", Worker),
         ],
     }
-    if user.is_superuser:
+    if is_superuser:
         groups[_("Set-up")] += [(_("Staff"), "badge", User), (_("Roles"), "shield_person", Group)]
         groups[_("System")] = [
             (_("Periodic tasks"), "timer", PeriodicTask),
+            (_("Crontabs"), "calendar_month", CrontabSchedule),
+            (_("Intervals"), "repeat", IntervalSchedule),
+            (_("Clocked times"), "alarm", ClockedSchedule),
             (_("Task results"), "task", TaskResult),
         ]
+    return groups
+
+
+def title_of(model: type[Model]) -> str:
+    """What the sidebar calls its list."""
+    titles = {each: title for group in _groups(True).values() for title, _icon, each in group}
+    return titles[model]
+
+
+def sidebar(request: HttpRequest) -> list[dict[str, object]]:
+    user = user_of(request)
     home = reverse("admin:index")
     first = {"title": _("Home"), "icon": "home", "link": home, "active": request.path == home}
     sections: list[dict[str, object]] = [{"items": [first]}]
-    for heading, entries in groups.items():
+    for heading, entries in _groups(user.is_superuser).items():
         items = [
             _item(title, icon, model) for title, icon, model in entries if _may_see(user, model)
         ]

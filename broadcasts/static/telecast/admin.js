@@ -68,3 +68,15 @@ document.addEventListener("pointerup", () => setTimeout(() => (pressed = false))
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (pressed && detail.target.matches("[data-live]")) detail.swapOverride = "outerHTML swap:500ms";
 });
+
+// What the theme's frame leaves unsaid to a screen reader, which would also read its icons' names.
+document.addEventListener("DOMContentLoaded", () => {
+  document.querySelector("#main")?.setAttribute("role", "main");
+  document.querySelector("#nav-sidebar-apps .active")?.setAttribute("aria-current", "page");
+  for (const icon of document.querySelectorAll("#nav-sidebar .material-symbols-outlined")) icon.ariaHidden = true;
+  // Following the link would add a step to the history, and Back would then seem to do nothing.
+  document.querySelector(".tc-skip")?.addEventListener("click", (event) => {
+    event.preventDefault();
+    document.querySelector("#start").focus();
+  });
+});

@@ -51,6 +51,7 @@ function open(chosen) {
   chat = chosen;
   $("title").textContent = `${chat.name} (${chat.id})`;
   $("compose").hidden = $("block").hidden = false;
+  document.body.classList.add("in-chat");
   shown.chats = null;
   refresh();
 }
@@ -84,6 +85,7 @@ $("new-person").onclick = async () => {
   await post("", { chats: { [id]: { name } } });
   open({ id, name });
 };
+$("to-chats").onclick = () => document.body.classList.remove("in-chat");
 $("block").onclick = () => act({ membership: chat.state === "open" ? "kicked" : "member" });
 $("compose").onsubmit = (event) => {
   event.preventDefault();
