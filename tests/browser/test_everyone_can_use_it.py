@@ -89,9 +89,9 @@ def test_a_phone_shows_a_subscriber_in_a_few_lines(open_as, bot):
     assert page.locator(".data-row").first.bounding_box()["height"] < 100
 
 
-def test_the_simulator_shows_a_phone_one_chat_at_a_time(open_as, bot, telegram):
+def test_the_simulator_shows_a_phone_one_chat_at_a_time(open_as, bot, settings):
     page = open_as(None, viewport=PHONE)
-    page.goto(telegram.url)
+    page.goto(settings.TELEGRAM_API_URL)
     page.get_by_role("button", name="Play a new person").click()
     page.get_by_label("Message", exact=True).fill("Good morning")
     page.keyboard.press("Enter")

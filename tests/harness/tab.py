@@ -37,4 +37,4 @@ class Tab:
 
 def _marked(html):
     text = re.sub(r"<ins>\s*", " +", re.sub(r"<del>\s*", " -", html))
-    return unescape(re.sub(r"</(ins|del)>", "", text)).strip()
+    return " ".join(unescape(re.sub(r"</(ins|del)>", "", text)).split())
