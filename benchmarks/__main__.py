@@ -8,6 +8,7 @@ CASES = [
     ("rates.paid", "sqlite"),
     *((f"service.{name}", "postgres") for name in ("replies", "schedules", "importing", "idle")),
     ("service.idle", "sqlite"),
+    *((f"direct.{name}", "postgres") for name in ("latency", "batches", "queries")),
     ("million.million", "postgres"),
     ("million.bulk", "postgres"),
 ]

@@ -47,6 +47,7 @@ def correct(
             digest="",
         )
         parent.accepted_variants = []
+        parent.takes_until = None  # later direct messages are the published version again
         parent.save()
         if parent.pause_reason == PauseReason.CONTENT:
             lifecycle.resume(parent)
@@ -108,10 +109,8 @@ def request_approval(run: Run, actor: Actor, version: Version | None = None) -> 
 def require_right_to_correct(run: Run, actor: Actor) -> None:
     """The new words go out under the run's rules, whatever the campaign's are now."""
     actor.require("broadcasts.correct_run", run.bot)
-    if run.urgent:
-        actor.require("broadcasts.send_urgent", run.bot)
-    if run.paid:
-        actor.require("broadcasts.send_paid", run.bot)
+    for right in runs.further_rights(run):
+        actor.require(right, run.bot)
 
 
 def as_correction(run: Run, version: Version) -> Version:
@@ -132,7 +131,7 @@ def version_to_approve(run: Run, version: Version) -> Version:
 
 
 def _covers(version: Version, run: Run) -> bool:
-    if (run.urgent and not version.rules["urgent"]) or (run.paid and not version.rules["paid"]):
+    if not set(runs.further_rights(run)) <= set(runs.further_rights(version)):
         return False
     if not version.audience:
         return True

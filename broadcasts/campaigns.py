@@ -92,10 +92,12 @@ def _as_first_asked(run: Run, bot: Bot, text: str, tag_names: Sequence[str], pai
 
 @transaction.atomic
 def publish(version: Version, actor: Actor) -> None:
-    """Make this what the campaign's schedules send."""
+    """Make this what the campaign's schedules and direct messages send."""
     campaign = version.campaign
     runs.require_right_to_send(version, actor)
     approvals.enforce(version, actor)
+    if campaign.schedules.exclude(next_due_at=None, paused=False).exists():
+        runs.check_for_many(version)
     campaign.published = versions.store(version)
     campaign.save(update_fields=["published"])
     actor.audit(AuditEntry.Action.PUBLISH, campaign.bot, campaign)
@@ -124,7 +126,7 @@ def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, lis
     copy = Campaign.objects.get(pk=original.pk)
     copy.pk, copy.bot, copy.created_by = None, bot, actor.user
     copy.name = (_("Copy of %s") % original.name)[:200]
-    copy.published, copy.archived = None, False
+    copy.published, copy.archived, copy.direct_paused = None, False, False
     if bot != original.bot:
         copy.selection, copy.copy_of = {}, None
     copy.save()

@@ -19,6 +19,7 @@ MOVED = {
     "approvals": "team.approvals",
     "backups": "maintenance.backups",
     "bot.inbox": "bot.updates",
+    "bot.notices": "reporting.notices",
     "bots": "bot.connecting",
     "cleanup": "maintenance.cleanup",
     "gateway": "runtime.telegram_client",

@@ -79,11 +79,15 @@ def find_by_key(key: str, request: object) -> Run | None:
     return run
 
 
+def check_key(key: str) -> None:
+    if not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
+        raise Refusal(_("A key must have from 1 to %d printable characters.") % KEY_LENGTH)
+
+
 def once(
     key: str, request: object, check: Callable[[], object], create: Callable[[str], Run]
 ) -> tuple[Run, bool]:
-    if not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
-        raise Refusal(_("A key must have from 1 to %d printable characters.") % KEY_LENGTH)
+    check_key(key)
     if run := find_by_key(key, request):
         return run, False
     try:
@@ -101,27 +105,41 @@ def once(
 
 
 def require_right_to_send(version: Version, actor: Actor) -> None:
-    rules = version.rules
-    for right in ["broadcasts.send_campaign", *_further_rights(rules["urgent"], rules["paid"])]:
+    for right in ["broadcasts.send_campaign", *further_rights(version)]:
         actor.require(right, version.campaign.bot)
 
 
 def may_send_such(sending: Campaign | Version | Run, actor: Actor) -> bool:
-    """Whether the actor has the further rights that it takes if it is urgent or paid."""
+    return all(map(actor.may, further_rights(sending)))
+
+
+def further_rights(sending: Campaign | Version | Run) -> list[str]:
+    """Those that it takes because it is urgent, paid or a service message."""
     if isinstance(sending, Version):
-        rights = _further_rights(sending.rules["urgent"], sending.rules["paid"])
+        rules = sending.rules
+        urgent, paid, service = rules["urgent"], rules["paid"], rules.get("service", False)
+    elif isinstance(sending, Run):
+        urgent, paid, service = sending.urgent, sending.paid, sending.mode == Run.Mode.SERVICE
     else:
-        rights = _further_rights(sending.urgent, sending.paid)
-    return all(map(actor.may, rights))
+        urgent, paid, service = sending.urgent, sending.paid, sending.service
+    needed = {"send_urgent": urgent, "send_paid": paid, "send_service": service}
+    return [f"broadcasts.{right}" for right, is_needed in needed.items() if is_needed]
 
 
-def _further_rights(urgent: bool, paid: bool) -> list[str]:
-    needed = {"broadcasts.send_urgent": urgent, "broadcasts.send_paid": paid}
-    return [right for right, is_needed in needed.items() if is_needed]
+def check_for_many(version: Version) -> None:
+    """Refuses what can only be sent directly. A service message would get round every opt-out."""
+    if version.rules.get("service"):
+        raise Refusal(_("A service message goes to one person at a time, and only by a program."))
+    data.require_for_broadcast(Message.of(version))
 
 
 def check_start(version: Version, start: datetime) -> None:
-    """Refuses what could not start then, whoever is in its audience."""
+    """Refuses a run that could not start then, whoever is in its audience."""
+    check_for_many(version)
+    check_sendable(version, start)
+
+
+def check_sendable(version: Version, start: datetime) -> None:
     bot = version.campaign.bot
     if version.campaign.archived:
         raise Refusal(_("The campaign is archived."))
@@ -138,7 +156,6 @@ def check(version: Version) -> list[str]:
     """Refuses what cannot be sent now. Returns warnings about what can."""
     check_start(version, clock.now())
     bot, message = version.campaign.bot, Message.of(version)
-    data.require_for_broadcast(message)
     recipients = selection.recipients(bot.pk, version.audience)
     if not recipients.exists():
         raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)
@@ -165,6 +182,8 @@ def store_links(run: Run) -> None:
 @transaction.atomic
 def pause(run: Run, actor: Actor) -> None:
     run = _lock_open(run, actor)
+    if run.is_rolling:
+        raise Refusal(_("Direct messages are paused on their campaign, and not day by day."))
     if run.state == Run.State.SENDING:
         lifecycle.pause(run, PauseReason.STAFF)
         actor.audit(_Action.PAUSE, run.bot, run)
@@ -192,6 +211,7 @@ def cancel(run: Run, actor: Actor) -> None:
 def cut_short(run: Run) -> None:
     """`run` must be locked."""
     run.state, run.pause_reason, run.pause_detail, run.lapses = Run.State.CANCELLED, "", "", 0
+    run.takes_until = None
     run.save()
     transaction.on_commit(lambda: planning.work_on(run.pk, seconds=0), robust=True)
 

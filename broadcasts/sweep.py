@@ -5,12 +5,12 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import connecting, notices, replies, updates
+from broadcasts.bot import connecting, replies, updates
 from broadcasts.models import Heartbeat, PauseReason, Run
-from broadcasts.reporting import timeline, webhook
+from broadcasts.reporting import notices, outcomes, timeline, webhook
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import firing
-from broadcasts.sending import lifecycle, planning, senders
+from broadcasts.sending import lifecycle, planning, rolling, senders
 from subscribers import clock, leases
 from subscribers.models import BulkChange, Import, Job
 
@@ -20,6 +20,7 @@ def sweep() -> None:
     steps = (
         senders.end_lapsed,
         replies.wake_overlooked,  # and with them every bot that has deliveries due
+        outcomes.tell_due,
         _tend_runs,
         firing.look_at_all,
         _wake_jobs,
@@ -37,9 +38,11 @@ def _tend_runs(now: datetime) -> None:
     for crashing in leases.end_lapsed(open_runs).filter(state=Run.State.SENDING):
         with transaction.atomic():
             lifecycle.pause(lifecycle.lock(crashing.pk), PauseReason.CRASHES)
-    for run in open_runs:
+    rolling.close_past_days(now)
+    for run in [*open_runs.broadcasts(), *rolling.to_tend()]:
         with logs.survived(f"Tending run {run.pk}"):
-            timeline.sample(run, now)
+            if not run.is_rolling:
+                timeline.sample(run, now)
             if not planning.has_work(run, now):
                 lifecycle.end_if_done(run)
             elif not run.lease_token:

@@ -29,6 +29,9 @@ CELERY_BROKER_URL = env.read(
     f"sqla+sqlite:///{TELECAST_HOME / 'broker.sqlite3'}",
 )
 TELECAST_RETENTION_DAYS = env.read("TELECAST_RETENTION_DAYS", env.count, "a number of days", 180)
+TELECAST_EVENT_RETENTION_DAYS = env.read(
+    "TELECAST_EVENT_RETENTION_DAYS", env.count, "a number of days", 400
+)
 TELECAST_LOW_DISK_MB = env.read("TELECAST_LOW_DISK_MB", env.count, "a number of megabytes", 500)
 TELECAST_METRICS_TOKEN = env.read("TELECAST_METRICS_TOKEN", str, "text", "")
 TELECAST_ALERT_URL = env.read("TELECAST_ALERT_URL", env.web_address, "an http(s) address", "")

@@ -2,13 +2,14 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from django.db import connection
 from django.db.models import Model, QuerySet
+from django.db.models.expressions import RawSQL
 
 
 def size() -> int:
@@ -70,6 +71,14 @@ def insert_from(model: type[Model], rows: QuerySet[Model], **columns: Any) -> in
     with connection.cursor() as cursor:
         cursor.execute(f"INSERT INTO {target} {select} ON CONFLICT DO NOTHING", values)
         return cursor.rowcount
+
+
+def by_own_id(values: Mapping[int, object], as_text: bool = False) -> RawSQL:
+    """For one UPDATE of many rows: each looks its new value up in one JSON object."""
+    lookup = "(%s)::jsonb ->> id::text" if as_text else "(%s)::jsonb -> id::text"
+    if connection.vendor == "sqlite":
+        lookup = """json_extract(%s, '$."' || id || '"')"""
+    return RawSQL(lookup, [json.dumps(values, ensure_ascii=False)])
 
 
 @lru_cache(64)

@@ -8,22 +8,23 @@ from functools import reduce
 from operator import and_, or_
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now, Substr
 from django.db.models.lookups import Exact, GreaterThan, In, IsNull, LessThan, Range
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from subscribers import attributes, clock, languages, value_queries, values
+from subscribers import attributes, clock, event_names, languages, value_queries, values
 from subscribers.errors import Refusal
 from subscribers.labels import Label
-from subscribers.models import HAS_JOINED, Bot, ChatType, Subscriber, Tagging
+from subscribers.models import HAS_JOINED, Bot, ChatType, Event, Subscriber, Tagging
 
 MOST_CONDITIONS = 30
 MOST_AUDIENCE_CONDITIONS = 300
 MOST_VALUE_LENGTH = 4096
 
-Condition = dict[str, str]  # field, operator, value and, for an attribute, name
+Condition = dict[str, str]  # field, operator, value and, for an attribute or event, name
 Options = list[tuple[str, str]]
 
 
@@ -41,6 +42,7 @@ class Field:
     label: Label
     operators: dict[str, Operator]
     options: Callable[[Bot], Options] = lambda bot: []
+    names: Callable[[Bot], list[str]] | None = None  # if a condition must say which one it means
 
 
 FIELDS: dict[str, Field] = {}
@@ -120,11 +122,14 @@ def _clean_condition(bot: Bot, given: dict[str, Any]) -> Condition:
         "choice": lambda: value in dict(field.options(bot)),
     }[needs]()
     condition = {"field": given["field"], "operator": given["operator"], "value": value}
-    if given["field"] == "attribute":
+    if field.names:
         condition["name"] = given["name"]
-        fits = fits and given["name"] in attributes.names(bot)
+        fits = fits and given["name"] in field.names(bot)
     if not fits or len(value) > MOST_VALUE_LENGTH:
         raise ValueError
+    if given["field"] == "event" and 0 < settings.TELECAST_EVENT_RETENTION_DAYS < int(value):
+        words = _("Events are kept for %d days, so a segment can look back no further.")
+        raise Refusal(words % settings.TELECAST_EVENT_RETENTION_DAYS)
     return condition
 
 
@@ -192,6 +197,11 @@ def _has_anniversary(condition: Condition) -> Q:
     return Q(In(Substr(_day(condition), len("YYYY-") + 1), days))
 
 
+def _did(condition: Condition) -> Q:
+    events = Event.objects.filter(name=condition["name"], at__gte=_days_ago(condition))
+    return Q(Exists(events.filter(subscriber=OuterRef("pk"))))
+
+
 FIELDS["tag"] = Field(
     _("Tag"),
     {
@@ -255,4 +265,13 @@ FIELDS["attribute"] = Field(
         "set": Operator(_("has a value"), lambda c: ~Q(Exact(_text(c), "")), "none"),
         "unset": Operator(_("has no value"), lambda c: Q(Exact(_text(c), "")), "none"),
     },
+    names=attributes.names,
+)
+FIELDS["event"] = Field(
+    _("Event"),
+    {
+        "did": Operator(_("happened within the last (days)"), _did, "days"),
+        "did_not": Operator(_("did not happen within the last (days)"), lambda c: ~_did(c), "days"),
+    },
+    names=event_names.of,
 )

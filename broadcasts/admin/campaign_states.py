@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Max, Q
+from django.db.models import Max, Q, Sum
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Approval, Campaign, Run, Schedule
@@ -18,10 +18,11 @@ Badge = tuple[str, str]  # its kind and its words
 
 @dataclass
 class State:
-    archived: bool
+    campaign: Campaign
     runs: list[Run] = field(default_factory=list)  # the open ones and the last, oldest first
     schedules: list[Outlook] = field(default_factory=list)
     approval: Approval | None = None  # the latest
+    direct: tuple[int, int] | None = None  # how many direct messages were sent, and of how many
 
     @property
     def last_run(self) -> Run | None:
@@ -32,11 +33,19 @@ class State:
         """What is going on comes first, then what is to come, and then what is over."""
         if going := next((run for run in self.runs if not run.ended_at), None):
             return standing.of(going)[:2]
-        if self.archived:
+        if self.campaign.archived:
             return "archived", _("Archived")
         if self.approval and self.approval.state == Approval.State.WAITING:
             return "waiting", _("Waiting for approval")
-        return self._of_schedules() or self._of_decision() or self._of_last_run()
+        to_come = self._of_direct_messages() or self._of_schedules() or self._of_decision()
+        return to_come or self._of_last_run()
+
+    def _of_direct_messages(self) -> Badge | None:
+        if self.campaign.direct_paused:
+            return "paused", _("Paused")
+        if self.campaign.published_id and (self.direct or self.campaign.service):
+            return "active", _("Sent directly")
+        return None
 
     def _of_schedules(self) -> Badge | None:
         kinds = {found.state[0] for found in self.schedules}
@@ -64,8 +73,12 @@ class State:
 
 def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
     """By each campaign's id."""
-    states = {campaign.pk: State(campaign.archived) for campaign in campaigns}
-    sends = Run.objects.filter(campaign__in=campaigns, parent=None)
+    states = {campaign.pk: State(campaign) for campaign in campaigns}
+    rolling = Run.objects.rolling().filter(campaign__in=campaigns).values_list("campaign")
+    for campaign_id, sent, total in rolling.annotate(Sum("sent"), Sum("recipients")).order_by():
+        states[campaign_id].direct = (sent, total)
+
+    sends = Run.objects.broadcasts().filter(campaign__in=campaigns, parent=None)
     last = sends.values("campaign").annotate(last=Max("pk")).values("last")
     shown = sends.filter(Q(pk__in=last) | Q(ended_at=None)).defer("timeline").order_by("pk")
     for run in standing.for_list(shown):
@@ -86,9 +99,12 @@ def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
 def result(run: Run) -> str:
     # An open run's groups add up to its recipients, and counting them takes queries.
     total = Summary(run).total if run.ended_at else run.recipients
-    figures = {"sent": f"{run.sent:,}", "total": f"{total:,}"}
-    words = _("%(sent)s of %(total)s sent") % figures
+    words = sent_of(run.sent, total)
     if not run.every_recall:
         return words
     recalled = _("%(count)s recalled") % {"count": f"{run.recalled:,}"}
     return f"{words} ({recalled})"
+
+
+def sent_of(sent: int, total: int) -> str:
+    return _("%(sent)s of %(total)s sent") % {"sent": f"{sent:,}", "total": f"{total:,}"}

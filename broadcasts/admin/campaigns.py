@@ -8,8 +8,9 @@ from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import campaigns
+from broadcasts import campaigns, direct
 from broadcasts.admin import campaign_states, columns, composer, previews, starting
+from broadcasts.admin import direct as direct_pages
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
 from broadcasts.admin.next_steps import NextSteps, why_not_by
@@ -38,6 +39,7 @@ from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
 _VIEW, _ADD = "broadcasts.view_campaign", "broadcasts.add_campaign"
+_REPORTS = "broadcasts.view_run"
 _CHANGE, _SEND = "broadcasts.change_campaign", "broadcasts.send_campaign"
 
 
@@ -73,6 +75,8 @@ class CampaignAdmin(EditableAdmin):
 
     @admin.display(description=_("Last result"))
     def last_result(self, campaign: Any) -> str | None:
+        if counts := campaign.standing.direct:
+            return columns.link(address(campaign, "direct"), campaign_states.sent_of(*counts))
         run = campaign.standing.last_run
         return columns.link(address(run), campaign_states.result(run)) if run else None
 
@@ -99,6 +103,9 @@ class CampaignAdmin(EditableAdmin):
         if steps.can_schedule:
             plan = _page_of("schedule", campaign)
             yield Tool(_("Schedule…"), plan, "broadcasts.add_schedule", then="schedule")
+        if direct_pages.concerns(campaign):
+            to_one = _page_of("direct", campaign)
+            yield Tool(_("Direct messages"), to_one, _REPORTS, campaign.service, then="direct")
         yield Tool(_("Duplicate"), _page_of("duplicate", campaign), _ADD, then="duplicate")
         archive = address(campaign, "archive", archived=int(not campaign.archived))
         if campaign.archived:
@@ -131,7 +138,7 @@ class CampaignAdmin(EditableAdmin):
         if "_test" in request.POST and not _own_chat(request, campaign):
             return address(campaign.bot, "link_chat", campaign=campaign.pk)
         then = "send" if "_send" in request.POST else request.POST.get("_then", "")
-        if then == "duplicate":
+        if then in ("duplicate", "direct"):
             return _page_of(then, campaign)
         if then in ("send", "schedule", "publish"):
             # What was just saved may rule it out, and the campaign's page then says why.
@@ -218,6 +225,15 @@ class CampaignAdmin(EditableAdmin):
         approvals.request(campaign, actor_of(request))
         return redirect(address(campaign))
 
+    @page(_REPORTS)
+    def direct(self, request: HttpRequest, campaign: Campaign) -> Response:
+        return direct_pages.report(request, campaign)
+
+    @page("broadcasts.control_run", post_only=True)
+    def pause_direct(self, request: HttpRequest, campaign: Campaign) -> Response:
+        direct.set_paused(campaign, ids_in_query(request, "paused") != [0], actor_of(request))
+        return redirect(address(campaign, "direct"))
+
     @page(_SEND)
     def publish(self, request: HttpRequest, campaign: Campaign) -> Response:
         version = versions.draft(campaign)
@@ -230,13 +246,15 @@ class CampaignAdmin(EditableAdmin):
                     _("The campaign was edited meanwhile. Read it again before you send it.")
                 )
             campaigns.publish(version, actor_of(request))
-            messages.success(request, _("Published. Its schedules now send this."))
-            return redirect(address(campaign))
+            messages.success(request, _("Published."))
+            is_for_direct = request.GET.get("for") == "direct"
+            return redirect(address(campaign, "direct") if is_for_direct else address(campaign))
 
         context = {
             "version": version,
             "previews": previews.of_version(version),
-            "audience": previews.audience_in_words(version.audience),
+            "audience": previews.audience_of(version),
+            "sends_directly": direct_pages.concerns(campaign),
         }
         return confirm(request, campaign, perform, None, "publish", title=_("Publish"), **context)
 

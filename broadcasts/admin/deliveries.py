@@ -1,6 +1,7 @@
+import json
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from django import forms
 from django.contrib import admin
@@ -26,8 +27,9 @@ from broadcasts.admin.pages import (
     show,
 )
 from broadcasts.composing.message import Message
-from broadcasts.models import AuditEntry, Delivery, Link, Reason, Run
+from broadcasts.models import AuditEntry, Campaign, Delivery, Link, Reason, Run
 from broadcasts.reporting import absence
+from broadcasts.reporting import direct as direct_messages
 from broadcasts.reporting.exporting import recipient_rows
 from broadcasts.runtime.admin_urls import address
 from subscribers import selection
@@ -57,6 +59,9 @@ class DeliveryFilter(FilterForm):
     reason = forms.ChoiceField(label=_("Reason"), required=False, choices=ANY + Reason.choices)
     link = forms.ModelChoiceField(Link.objects.all(), required=False, widget=forms.HiddenInput)
 
+    direct = forms.ModelChoiceField(
+        Campaign.objects.none(), required=False, widget=forms.HiddenInput
+    )
     left = forms.ChoiceField(required=False, choices=_LEAVINGS, widget=forms.HiddenInput)
     searched = "subscriber"
 
@@ -65,7 +70,11 @@ class DeliveryFilter(FilterForm):
         self.fields["q"].widget.attrs["placeholder"] = _("Name, username or id")
         run: Any = self.fields["run"]
         run.queryset = Run.objects.filter(bot__in=self.actor.bots())
-        if self.data.get("run"):
+        campaign = cast("forms.ModelChoiceField[Campaign]", self.fields["direct"])
+        campaign.queryset = Campaign.objects.filter(bot__in=self.actor.bots())
+        if self.data.get("direct"):
+            self.fields["q"].widget.attrs["placeholder"] = _("Name, username, id or key")
+        if self.data.get("run") or self.data.get("direct"):
             self.fields["bot"].widget = forms.HiddenInput()
 
     def _own_columns(self) -> dict[str, Any]:
@@ -78,7 +87,12 @@ class DeliveryFilter(FilterForm):
 
     def narrow(self, rows: QuerySet[Delivery]) -> QuerySet[Delivery]:
         chosen = self.chosen
-        query = Q(**self._own_columns()) & selection.search(chosen.get("q", ""), "subscriber__")
+        query = Q(**self._own_columns())
+        if search := chosen.get("q"):
+            by_key = direct_messages.named_by(search, self.actor.bots())
+            query &= selection.search(search, "subscriber__") | by_key
+        if "direct" in chosen:
+            query &= Q(run__in=list(chosen["direct"].runs.rolling().values_list("pk", flat=True)))
         if "bot" in chosen:
             query &= Q(run__bot=chosen["bot"])
         if "link" in chosen:
@@ -93,6 +107,8 @@ class DeliveryFilter(FilterForm):
         if not self.actor.may("subscribers.view_subscriber"):
             return None
         run, search = self.chosen["run"], self.chosen["q"]
+        if (run.parent or run).is_rolling:  # which leaves nobody out
+            return None
         people = list(absence.left_out(run, search)[: _MOST_LEFT_OUT + 1])
         is_known = bool(people) or run.bot.subscribers.filter(selection.search(search)).exists()
         answers = [(person, absence.why(run, person)) for person in people[:_MOST_LEFT_OUT]]
@@ -148,6 +164,8 @@ class DeliveryAdmin(ScopedAdmin):
 
     def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
         form, query = self.filters(request), request.GET.dict()
+        if form.is_valid() and (campaign := form.cleaned_data["direct"]):
+            yield Tool(_("Back to the report"), address(campaign, "direct"), "broadcasts.view_run")
         if not (form.is_valid() and (run := form.cleaned_data["run"])):
             return
         yield Tool(_("Back to the report"), address(run), "broadcasts.view_run")
@@ -169,8 +187,12 @@ class DeliveryAdmin(ScopedAdmin):
     def detail(self, request: HttpRequest, delivery: Delivery) -> Response:
         run, version = delivery.run, delivery.version
         context: dict[str, object] = {"advice": delivery.reason and Reason(delivery.reason).advice}
-        context["audience"] = previews.audience_in_words(run.version.audience)
-        if version and delivery.subscriber and run.kind != Run.Kind.RECALL:
+        context["audience"] = previews.audience_of(run.version)
+        if delivery.direct_id:
+            data = delivery.direct.data
+            context["data"] = data and json.dumps(data, ensure_ascii=False, indent=2)
+            context["sent_text"] = previews.as_html(delivery.latest_text)
+        elif version and delivery.subscriber and run.kind != Run.Kind.RECALL:
             message, reader = Message.of(version), delivery.subscriber
             context["previews"] = [previews.of(message, run.campaign, reader, delivery.variant)]
         return show(request, "delivery", delivery, **context)

@@ -47,11 +47,12 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
     attention = [
         *_about_bots(bots),
         *_about_runs(runs, now),
+        *_about_direct_messages(bots),
         *_about_schedules(schedules, outlooks, now),
         *_waiting_approvals(bots),
         *_rejections(bots, user_of(request)),
     ]
-    listed = standing.for_list(runs)
+    listed = standing.for_list(runs.broadcasts())
     return context | {
         "title": _("Home"),
         "checklist": [] if runs.exists() else _checklist(bots, actor_of(request)),
@@ -87,6 +88,14 @@ def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
     for run in islice(filter(standing.has_reached_nobody, lately), _MOST):
         words = f"{run}: {standing.why_nobody(run)}"
         yield Tool(words, address(run), "broadcasts.view_run")
+
+
+def _about_direct_messages(bots: QuerySet[Bot]) -> Iterator[Tool]:
+    for campaign in Campaign.objects.filter(bot__in=bots, direct_paused=True, archived=False)[
+        :_MOST
+    ]:
+        words = _("The direct messages of “%s” are paused, and new ones wait.") % campaign
+        yield Tool(words, address(campaign, "direct"), "broadcasts.view_run")
 
 
 def _about_schedules(

@@ -28,6 +28,7 @@ class NextSteps:
             self.problem = str(problem)
         # Read at once, because validating the page's form overwrites the campaign.
         self.missing_right = why_not_by(campaign, actor) if actor.may(_SEND) else ""
+        self._is_service = campaign.service
         self._campaign, self._actor = campaign, actor
 
     @cached_property
@@ -54,7 +55,7 @@ class NextSteps:
     @property
     def can_send(self) -> bool:
         is_blocked = self.lacks_approval and not self._actor.may("broadcasts.bypass_approval")
-        return self._is_sendable and not is_blocked
+        return self._is_sendable and not is_blocked and not self._is_service
 
     @property
     def can_publish(self) -> bool:
@@ -64,13 +65,22 @@ class NextSteps:
     def can_schedule(self) -> bool:
         if not self._actor.may("broadcasts.add_schedule") or self._campaign.archived:
             return False
+        if self._is_service:
+            return False
         if self._scheduled:
             return runs.may_send_such(self._scheduled, self._actor)
         return self.can_publish
 
     @property
     def is_unpublished(self) -> bool:
-        return bool(self.draft and self._scheduled and self.draft.digest != self._scheduled.digest)
+        in_use = self._campaign.published if self.sends_directly else self._scheduled
+        return bool(self.draft and in_use and self.draft.digest != in_use.digest)
+
+    @cached_property
+    def sends_directly(self) -> bool:
+        if not self._campaign.pk or not self._campaign.published:
+            return False
+        return self._is_service or self._campaign.runs.rolling().exists()
 
     @property
     def _is_sendable(self) -> bool:
@@ -87,4 +97,6 @@ class NextSteps:
 def why_not_by(sending: Campaign | Version, actor: Actor) -> str:
     if runs.may_send_such(sending, actor):
         return ""
+    if "broadcasts.send_service" in runs.further_rights(sending):
+        return _("This is a service message, and you do not have the right to send those.")
     return _("This campaign is urgent or paid, and you do not have the right to send those.")

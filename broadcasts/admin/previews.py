@@ -96,3 +96,13 @@ def audience_in_words(audience: selection.Audience, everyone: str = "") -> str:
     if excluded := names("excluded_"):
         words = _("%(included)s, except %(excluded)s") % {"included": words, "excluded": excluded}
     return words
+
+
+def audience_of(version: Version) -> str:
+    if version.rules.get("service"):
+        return _("Any chat that a program names, even one that has unsubscribed")
+    return audience_in_words(version.audience)
+
+
+def as_html(sent_text: str) -> str:
+    return mark_safe(nh3.clean(sent_text, tags=_SHOWN_TAGS, attributes=_SHOWN_ATTRIBUTES))

@@ -47,6 +47,10 @@ class RunFilter(FilterForm):
     state = forms.ChoiceField(label=_("State"), required=False, choices=ANY + _State.choices)
     searched = "campaign__name"
 
+    def narrow(self, rows: QuerySet[Run]) -> QuerySet[Run]:
+        """Direct messages have one report on their campaign, and would flood this list."""
+        return super().narrow(rows).filter(mode="")
+
 
 class ResendForm(Form):
     seen_at = forms.FloatField(min_value=0, max_value=2**33, widget=forms.HiddenInput)
@@ -115,7 +119,7 @@ class RunAdmin(ScopedAdmin):
         }
         if request.headers.get("HX-Request"):
             return render(request, "telecast/parts/report.html", context)
-        audience = previews.audience_in_words(run.version.audience)
+        audience = previews.audience_of(run.version)
         shown = previews.of_version(run.version, personalised=False)
         return show(request, "run", run, previews=shown, audience=audience, **context)
 
@@ -211,14 +215,17 @@ def _retry(request: HttpRequest, run: Run, actor: Actor, reason: str = "") -> No
 
 def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
     run, counts = report.run, report.summary.counts
-    if run.state == _State.SENDING:
+    if run.is_rolling:
+        yield Tool(_("All days"), address(run.campaign, "direct"), "broadcasts.view_run")
+    elif run.state == _State.SENDING:
         yield Tool(_("Pause"), address(run, "pause"), _CONTROL, primary=True, posts=True)
     if run.pause_reason == PauseReason.NOT_ELIGIBLE:
         free = address(run, "resume", free=1)
         yield Tool(_("Go on at the free rate"), free, _CONTROL, primary=True, posts=True)
     if run.state == _State.PAUSED:
         yield Tool(_("Resume"), address(run, "resume"), _CONTROL, primary=True, posts=True)
-    if run.state in (_State.SENDING, _State.PAUSED):
+    has_rest = report.summary.open > 0 or not run.is_rolling
+    if has_rest and run.state in (_State.SENDING, _State.PAUSED):
         yield Tool(_("Cancel…"), address(Run, "cancel", ids=run.pk), _CONTROL)
     # A live report is asked for every second, and this check can read every failed row.
     can_retry = runs.can_retry(run) if run.ended_at else not runs.why_not_again(run)

@@ -14,7 +14,7 @@ from broadcasts.maintenance import references
 from broadcasts.models import Approval
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, edits
-from subscribers import attributes, languages, segments, selection
+from subscribers import languages, segments, selection
 from subscribers.models import Segment, Status, Subscriber
 
 _VIEW_SUBSCRIBERS = "subscribers.view_subscriber"
@@ -38,6 +38,7 @@ class SegmentAdmin(EditableAdmin):
             name: {
                 "label": field.label,
                 "options": field.options(segment.bot),
+                "names": field.names(segment.bot) if field.names else None,
                 "operators": {
                     key: {"label": operator.label, "value": operator.value}
                     for key, operator in field.operators.items()
@@ -46,9 +47,9 @@ class SegmentAdmin(EditableAdmin):
             for name, field in segments.FIELDS.items()
         }
         fields["language"]["options"] = _language_options(segment)
-        if not (names := attributes.names(segment.bot)):
-            del fields["attribute"]
-        context: dict[str, object] = {"choices": {"fields": fields, "attributes": names}}
+        # A bot without attributes or events is not offered conditions on them.
+        offered = {name: field for name, field in fields.items() if field["names"] != []}
+        context: dict[str, object] = {"choices": {"fields": offered}}
         if segment.pk and segment.bot.requires_approval:
             standing = Approval.objects.filter(state__in=approvals.STANDING, run=None)
             users = edits.campaigns_using(segment)

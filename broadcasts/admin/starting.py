@@ -104,7 +104,7 @@ def recall(request: HttpRequest, run: Run) -> Response:
 
 def _last_run(campaign: Campaign) -> Run | None:
     """The latest that anyone got, or may still get."""
-    sends = campaign.runs.filter(parent=None)
+    sends = campaign.runs.broadcasts().filter(parent=None)
     has_unknown = Exists(Delivery.objects.filter(run=OuterRef("pk"), state=Delivery.State.UNKNOWN))
     return sends.filter(Q(sent__gt=0) | Q(ended_at=None) | has_unknown).order_by("pk").last()
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import bulk
+from broadcasts.admin import bulk, previews
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
@@ -93,10 +93,12 @@ class SubscriberAdmin(EditableAdmin):
 
     def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, object]:
         events = subscriber.events.filter(Q(changed=True) | Q(subject="subscribed"))
-        deliveries = subscriber.deliveries.select_related("run__campaign").order_by("-run")
+        deliveries = subscriber.deliveries.select_related("run__campaign").order_by("-pk")
+        latest = list(deliveries.prefetch_related("run__children")[:50])
         return {
             "events": events.select_related("staff").order_by("-at", "-pk")[:100],
-            "deliveries": deliveries.prefetch_related("run__children")[:50],
+            "deliveries": [(row, previews.as_html(row.latest_text)) for row in latest],
+            "activity": subscriber.activity.order_by("-at", "-pk")[:50],
         }
 
     def add_for(self, request: HttpRequest, bot: Bot) -> Response:

@@ -71,6 +71,7 @@ class Draft(Input):
     urgent: bool = False
     paid: bool = False
     expires_at: Moment | None = None
+    service: bool = Field(False, description="A receipt or a code: only ever sent directly")
 
 
 _PLAIN_FIELDS = {field.name for field in Campaign._meta.fields} & set(Draft.model_fields) - {"name"}
@@ -87,6 +88,9 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     translations = [Translation(campaign=campaign, language=k, text=v) for k, v in texts.items()]
     all_buttons = _buttons(draft, campaign)
     audience = _audience(draft, bot)
+    if draft.service:
+        with blaming("service"):
+            versions.check_service(any(audience.values()) or bool(campaign.selection))
     vars(campaign).update(draft.dict(include=_PLAIN_FIELDS))
     campaign.name = draft.name or campaign.name or campaigns.name_from(draft.text)
     files = [] if is_new else list(campaign.attachments.all())

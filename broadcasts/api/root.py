@@ -6,8 +6,10 @@ from broadcasts.api import (
     campaigns,
     clicks,
     errors,
+    events,
     files,
     grouping,
+    messages,
     query_strings,
     runs,
     schedules,
@@ -31,7 +33,18 @@ api = NinjaAPI(
 )
 errors.install(api)
 query_strings.install(api)
-for _module in (subscribers, grouping, campaigns, files, schedules, runs, clicks, approvals):
+for _module in (
+    subscribers,
+    grouping,
+    campaigns,
+    files,
+    schedules,
+    runs,
+    clicks,
+    messages,
+    events,
+    approvals,
+):
     api.add_router("", _module.router)
 
 

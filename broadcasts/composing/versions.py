@@ -50,9 +50,17 @@ def draft(campaign: Campaign) -> Version:
         "expires_after_hours": campaign.expires_after_hours,
     }
     audience = audience_of(campaign)
+    if campaign.service:
+        check_service(has_audience=bool(audience))
+        rules["service"] = True
     segments.check_total([*audience.get("segments", []), *audience.get("excluded_segments", [])])
     parts = {"message": message.as_stored(), "audience": audience, "rules": rules}
     return Version(campaign=campaign, digest=digest([campaign.bot_id, parts]), **parts)
+
+
+def check_service(has_audience: bool) -> None:
+    if has_audience:
+        raise Refusal(_("A service message has no audience: remove its tags and segments."))
 
 
 def digest_of(campaign: Campaign) -> str:

@@ -1,5 +1,6 @@
 """The nightly removal of what is no longer needed. Runs keep their totals."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
@@ -9,10 +10,11 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
 from broadcasts.maintenance import references
-from broadcasts.models import Delivery, FormKey, Run, RunTask, Update, Worker
+from broadcasts.models import Delivery, DirectMessage, FormKey, Run, RunTask, Update, Worker
+from broadcasts.models.run import IS_DIRECT
 from broadcasts.sending import timing
 from subscribers import batches, clock
-from subscribers.models import BulkChange, Import, Job, RejectedRow
+from subscribers.models import BulkChange, Event, Import, Job, RejectedRow
 
 _KEEP_BOOKKEEPING = timedelta(days=7)
 
@@ -20,6 +22,8 @@ _KEEP_BOOKKEEPING = timedelta(days=7)
 def clean_up(should_stop: Callable[[], bool]) -> None:
     for rows in _obsolete(clock.now()):
         for ids in batches.of_ids(rows):
+            if rows.model is Delivery:
+                _keep_outcomes(Delivery.objects.filter(pk__in=ids))
             rows.model._default_manager.filter(pk__in=ids).delete()
             if should_stop():
                 return
@@ -42,6 +46,9 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         job.forget_file()
     yield RejectedRow.objects.filter(job__in=imports)
 
+    if days := settings.TELECAST_EVENT_RETENTION_DAYS:
+        yield Event.objects.filter(at__lt=now - timedelta(days=days))
+
     if settings.TELECAST_RETENTION_DAYS:
         # The cap's window is longer than the one for recalls, so it covers both.
         keep = max(timedelta(days=settings.TELECAST_RETENTION_DAYS), timing.CAP_WINDOW)
@@ -52,3 +59,15 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     has_rows = Exists(Delivery.objects.filter(run=OuterRef("pk")))
     for run in Run.objects.filter(has_rows, cleaned=True):
         yield run.deliveries.all()
+
+
+def _keep_outcomes(deliveries: QuerySet[Delivery]) -> None:
+    """A direct message outlives its delivery, with its key's digest and how it ended."""
+    ids_by_outcome = defaultdict(list)
+    originals = deliveries.filter(IS_DIRECT, run__kind=Run.Kind.SEND)
+    for direct_id, state, reason in originals.values_list("direct", "state", "reason"):
+        ids_by_outcome[state, reason].append(direct_id)
+    for (state, reason), ids in ids_by_outcome.items():
+        DirectMessage.objects.filter(pk__in=ids).update(
+            last_state=state, last_reason=reason, **DirectMessage.BLANK
+        )

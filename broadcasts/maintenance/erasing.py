@@ -4,7 +4,17 @@ from django.db import transaction
 from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from broadcasts.models import AuditEntry, Campaign, Delivery, FormKey, Reply, Update, Version
+from broadcasts.models import (
+    AuditEntry,
+    Campaign,
+    Delivery,
+    DirectMessage,
+    FormKey,
+    Reply,
+    Update,
+    Version,
+)
+from broadcasts.models.run import IS_DIRECT
 from broadcasts.sending import chat_limits, pace
 from broadcasts.team.actors import Actor
 from subscribers import erasure, selection
@@ -28,9 +38,7 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     # Waits for a chunk that is being planned with them, and keeps them out of the next.
     if not Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first():
         return  # another call has erased them meanwhile
-    Delivery.objects.filter(subscriber=subscriber).update(
-        subscriber=None, chat_id=None, detail="", message_ids=None
-    )
+    _forget_deliveries(subscriber)
     Reply.objects.filter(bot=bot, chat_id=chat_id).delete()
     unhandled = Update.objects.filter(bot=bot, handled_at=None)
     theirs = unhandled.annotate(text=Cast("payload", TextField()))
@@ -39,6 +47,17 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     bot.staff_chats.filter(code_sent_to=chat_id).update(code="", code_sent_to=None)
     actor.audit(AuditEntry.Action.ERASE, bot, f"#{subscriber.pk}")
     erasure.erase(subscriber)
+
+
+def _forget_deliveries(subscriber: Subscriber) -> None:
+    """A direct message may be from before they were on the list, or name a group's earlier id."""
+    blank = {"subscriber": None, "chat_id": None, "detail": "", "message_ids": None, "text": ""}
+    theirs = Delivery.objects.filter(subscriber=subscriber)
+    DirectMessage.objects.filter(pk__in=theirs.values("direct")).update(**DirectMessage.BLANK)
+    theirs.update(**blank)
+    earlier = DirectMessage.objects.filter(bot=subscriber.bot_id, chat_id=subscriber.chat_id)
+    Delivery.objects.filter(IS_DIRECT, direct__in=earlier).update(**blank)
+    earlier.update(**DirectMessage.BLANK)
 
 
 def _forget_searches(subscriber: Subscriber) -> None:

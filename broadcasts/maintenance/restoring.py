@@ -26,13 +26,16 @@ def make_safe() -> int:
     Reply.objects.all().delete()
     Requeue.objects.exclude(state=Delivery.State.PENDING).delete()
     open_runs = Run.objects.filter(ended_at=None)
-    open_runs.update(lease_token=None, lease_until=None, lapses=0)
-    paused = open_runs.exclude(state=Run.State.CANCELLED).update(
-        state=Run.State.PAUSED, pause_reason=PauseReason.RESTORED, pause_detail=""
+    open_runs.update(lease_token=None, lease_until=None, lapses=0, takes_until=None)
+    # A rolling run just ends, and later direct messages go into another.
+    paused = (
+        open_runs.broadcasts()
+        .exclude(state=Run.State.CANCELLED)
+        .update(state=Run.State.PAUSED, pause_reason=PauseReason.RESTORED, pause_detail="")
     )
     for run in open_runs.order_by("pk"):
         _write_off(run, Q(state=Delivery.State.SENDING))
-        if run.state == Run.State.PAUSED:
+        if run.state != Run.State.CANCELLED:
             planning.complete(run)
             _write_off(run, Q(state=Delivery.State.PENDING))
     for schedule_id in Schedule.objects.values_list("pk", flat=True):

@@ -2,12 +2,14 @@
 
 import random
 from datetime import datetime, timedelta
+from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import httpx
 from django.conf import settings
 from django.db import transaction
 
+from broadcasts import campaigns, direct, events
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Click, Delivery, Link, Occurrence, Reason, Run, Schedule
 from broadcasts.scheduling import schedules
@@ -57,6 +59,10 @@ _EVENING = (
     f"<b>Poetry evening on Friday</b> 🕯\n\n{_GREETING}! Doors open at 19:00, and the tea is on "
     "us.\n<blockquote>Bring a poem that you love.</blockquote>"
 )
+_RECEIPT = (
+    "<b>Thank you for order {{ data.order }}</b>\n"
+    "{% for book in data.books %}\n📖 {{ book }}{% endfor %}"
+)
 _SALE = f"<b>The winter sale starts today</b> ❄️\n\n{_GREETING}, paperbacks are <i>half price</i>."
 
 
@@ -72,7 +78,7 @@ def create() -> None:
         encrypted_token=keys.encrypt(f"{_BOT_ID}:sample"),
         updates=Bot.Updates.POLL,
     )
-    events = _add_audience(bot, dice, now)
+    events_topic = _add_audience(bot, dice, now)
     weekly = bot.campaigns.create(name="Sample: new this week", text=_WEEKLY)
     schedule = Schedule(campaign=weekly)
     rule = Rule(ZoneInfo(settings.TIME_ZONE), cron="0 9 * * 4")
@@ -82,11 +88,25 @@ def create() -> None:
         schedule.occurrences.create(due_at=due, outcome=Occurrence.Outcome.STARTED, run=run)
     evening = bot.campaigns.create(name="Sample: poetry evening", text=_EVENING)
     evening.buttons.create(label="Reserve a seat", value=f"{_SHOP}/poetry")
-    evening.tags.add(events)
+    evening.tags.add(events_topic)
     _past_run(evening, now - timedelta(days=2, hours=3), Route.ADMIN, dice)
     sale = bot.campaigns.create(name="Sample: winter sale", text=_SALE, unsubscribe_button=True)
     sale.translations.create(language="de", text="<b>Heute beginnt der Winterschlussverkauf</b> ❄️")
     sale.buttons.create(label="See the offers", value=f"{_SHOP}/sale")
+    _add_orders(bot)
+
+
+def _add_orders(bot: Bot) -> None:
+    """As the shop's own program would. The receipts go out once the demo is running."""
+    receipt = bot.campaigns.create(name="Sample: order confirmation", text=_RECEIPT, service=True)
+    campaigns.publish(versions.draft(receipt), OPERATOR)
+    for number, customer in enumerate(bot.subscribers.order_by("-pk")[:8], 1041):
+        data = {
+            "order": f"A-{number}",
+            "books": ["A Sample Novel", "Sample Poems"][: 1 + number % 2],
+        }
+        events.record(customer, "purchase", f"order-{number}", OPERATOR, data, Decimal("12.5"))
+        direct.send(receipt, direct.Order(f"order-{number}", customer.chat_id, data), OPERATOR)
 
 
 def introduce_to_simulator() -> None:

@@ -8,6 +8,7 @@ from broadcasts.models.campaign import (
     Version,
 )
 from broadcasts.models.clicks import Click, Link
+from broadcasts.models.direct import DirectMessage, ServiceTally
 from broadcasts.models.forms import FormKey
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.operations import Heartbeat, RunEvent, Worker
@@ -31,6 +32,7 @@ __all__ = [
     "Click",
     "ConsentBatch",
     "Delivery",
+    "DirectMessage",
     "FormKey",
     "Heartbeat",
     "Link",
@@ -48,6 +50,7 @@ __all__ = [
     "RunTask",
     "Schedule",
     "Sender",
+    "ServiceTally",
     "StaffChat",
     "Topic",
     "Translation",

@@ -1,4 +1,4 @@
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 from uuid import uuid4
 
 from django.conf import settings
@@ -53,6 +53,15 @@ class Campaign(models.Model):
     paid = models.BooleanField(
         _("paid broadcast"), default=False, help_text=_("Up to 1,000 a second, for Stars.")
     )
+    service = models.BooleanField(
+        _("service message"),
+        default=False,
+        db_default=False,
+        help_text=_(
+            "A receipt or a code, which a program sends to one person at a time. It also reaches "
+            "people who have unsubscribed, so it must never advertise."
+        ),
+    )
     expires_at = models.DateTimeField(
         _("expires at"),
         null=True,
@@ -66,6 +75,7 @@ class Campaign(models.Model):
     published = models.ForeignKey(
         "Version", models.SET_NULL, null=True, editable=False, related_name="+"
     )
+    direct_paused = models.BooleanField(default=False, db_default=False, editable=False)
     archived = models.BooleanField(_("archived"), default=False, editable=False)
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
@@ -79,6 +89,8 @@ class Campaign(models.Model):
             ("send_campaign", _("Can send campaigns")),
             ("send_urgent", _("Can send urgent campaigns")),
             ("send_paid", _("Can send paid campaigns")),
+            ("send_direct", _("Can send direct messages")),
+            ("send_service", _("Can send service messages")),
             ("approve_campaign", _("Can approve campaigns")),
             ("bypass_approval", _("Can send without approval in an emergency")),
             ("switch_off_approval", _("Can switch a bot's approval off")),
@@ -171,6 +183,7 @@ class Rules(TypedDict):
     paid: bool
     expires_at: float | None  # Unix time
     expires_after_hours: int | None
+    service: NotRequired[bool]
 
 
 class Version(models.Model):

@@ -12,6 +12,7 @@ class Sender(models.Model):
     expires_at = models.DateTimeField()
     load = models.PositiveIntegerField(default=0)
     retiring = models.BooleanField(default=False)
+    is_called = models.BooleanField(default=False, db_default=False)  # a bot waits to be adopted
 
     class Meta:
         default_permissions = ()
@@ -28,6 +29,7 @@ class Pace(models.Model):
     sender_token = models.UUIDField(null=True)
     next_send_at = models.DateTimeField(null=True)
     next_free_at = models.DateTimeField(null=True)
+    next_service_at = models.DateTimeField(null=True)
     turn = models.BigIntegerField(default=0)  # the run that was last served first
 
     rate_in_force = models.FloatField(default=0)

@@ -25,6 +25,11 @@ class Reason(models.TextChoices):
     CAPPED = "capped", _("They had reached the frequency cap")
     MERGED = "merged", _("The group is in the run under its new id")
     ERASED = "erased", _("The subscriber was erased")
+    NOT_IN_AUDIENCE = "not_in_audience", _("They are not in the campaign's audience")
+    SERVICE_LIMIT = (
+        "service_limit",
+        _("The bot had reached its daily limit of service messages to unsubscribed people"),
+    )
     TOO_OLD = "too_old", _("The message is over 48 hours old")
 
     NO_ANSWER = "no_answer", _("Telegram gave no clear answer")
@@ -52,6 +57,9 @@ _ADVICE = {
     Reason.THROTTLED: _("The chat gets too many messages, or is in slow mode. Retry later."),
     Reason.BAD_VALUES: _("Mend the subscriber's details, then retry."),
     Reason.CAPPED: _("Raise the bot's cap, or mark such campaigns as urgent."),
+    Reason.SERVICE_LIMIT: _(
+        "If they are all receipts or codes, raise the limit on the bot's page."
+    ),
     Reason.EXPIRED: _("Next time, start earlier or expire later."),
     Reason.NO_ANSWER: _MAY_HAVE_ARRIVED,
     Reason.WORKER_LOST: _MAY_HAVE_ARRIVED,

@@ -1,16 +1,31 @@
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
+from typing import Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.campaign import Campaign, Version
+from broadcasts.models.direct import DirectMessage
 from broadcasts.models.indexes import PagingIndex
 from broadcasts.models.reasons import PauseReason, Reason
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route, StoredWork, Subscriber
+
+# The condition of an index, which a query must repeat to use it.
+IS_DIRECT = Q(direct__gt=0)
+IS_UNTOLD = Q(told__gt="") & ~Q(told=F("state"))
+
+
+class Runs(models.QuerySet["Run"]):
+    def broadcasts(self) -> Self:
+        """With their corrections and recalls: all but the rolling runs."""
+        return self.filter(mode="")
+
+    def rolling(self) -> Self:
+        return self.exclude(mode="")
 
 
 class Run(StoredWork):
@@ -21,11 +36,21 @@ class Run(StoredWork):
         CORRECT = "correct", _("Correction")
         RECALL = "recall", _("Recall")
 
+    class Mode(models.TextChoices):
+        """Of a rolling run, which takes one version's direct messages for one UTC day."""
+
+        ORDINARY = "ordinary"
+        SERVICE = "service"
+        PROMPT = "prompt"  # they follow at once on something that the person did
+
     class State(models.TextChoices):
         SENDING = "sending", _("Sending")
         PAUSED = "paused", _("Paused")
         CANCELLED = "cancelled", _("Cancelled")
         FINISHED = "finished", _("Finished")
+
+    # The pause of a rolling run belongs to its campaign, since tomorrow's must be paused too.
+    MAY_SEND = Q(state="sending") & (Q(mode="") | Q(campaign__direct_paused=False))
 
     key = models.CharField(max_length=255, unique=True)
     request_hash = models.CharField(max_length=64)
@@ -40,6 +65,8 @@ class Run(StoredWork):
     urgent = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
     local_time = models.CharField(max_length=19, blank=True)  # ISO, with no zone
+    mode = models.CharField(max_length=8, choices=Mode, blank=True, default="", db_default="")
+    takes_until = models.DateTimeField(null=True)  # None once a rolling run takes no more
 
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.SENDING)
     pause_reason = models.CharField(max_length=16, choices=PauseReason, blank=True)
@@ -79,6 +106,8 @@ class Run(StoredWork):
     totals = models.JSONField(default=list)  # once it has ended; read `progress.totals`
     cleaned = models.BooleanField(default=False)
 
+    objects = Runs.as_manager()
+
     class Meta:
         verbose_name = _("run")
         verbose_name_plural = _("runs")
@@ -96,7 +125,14 @@ class Run(StoredWork):
 
     def __str__(self) -> str:
         name = self.campaign.name
+        if self.is_rolling:
+            day = self.started_at.astimezone(UTC).date()
+            return _("%(name)s: direct messages of %(day)s") % {"name": name, "day": day}
         return name if self.kind == self.Kind.SEND else f"{self.get_kind_display()}: {name}"
+
+    @property
+    def is_rolling(self) -> bool:
+        return bool(self.mode)
 
     @property
     def delivery_labels(self) -> dict[str, str]:
@@ -172,15 +208,39 @@ class Delivery(models.Model):
     message_ids = models.JSONField(null=True)
     followed_by = models.CharField(max_length=12, db_default="")  # unsubscribed or blocked
     throttles = models.PositiveSmallIntegerField(null=True)  # the 429s that its chat has earned
+    # 0 in a broadcast. With NULL there, a subscriber could be in one run twice.
+    direct = models.ForeignKey(
+        DirectMessage,
+        models.DO_NOTHING,
+        default=0,
+        db_default=0,
+        related_name="deliveries",
+        db_index=False,
+        db_constraint=False,
+    )
+    text = models.TextField(db_default="")  # as it was sent, and only of a direct message
+    # The state that was last passed on to whoever waits for the outcome. Empty if nobody does.
+    told = models.CharField(max_length=8, db_default="")
 
     class Meta:
         verbose_name = _("delivery")
         verbose_name_plural = _("deliveries")
         default_permissions = ("view",)
-        constraints = [models.UniqueConstraint(fields=["subscriber", "run"], name="delivered_once")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["subscriber", "run", "direct"], name="each_delivered_once"
+            )
+        ]
         indexes = [
             models.Index(fields=["run", "state", "due_at", "id"], name="deliveries_by_state"),
             PagingIndex(fields=["run", "id"], name="deliveries_in_order"),
+            models.Index(fields=["direct"], condition=IS_DIRECT, name="deliveries_by_message"),
+            models.Index(
+                fields=["subscriber", "direct"],
+                condition=IS_DIRECT & Q(state="pending"),
+                name="messages_in_line",
+            ),
+            models.Index(fields=["id"], condition=IS_UNTOLD, name="untold_outcomes"),
         ]
 
     def __str__(self) -> str:
@@ -191,8 +251,16 @@ class Delivery(models.Model):
         # An erased person's rows can no longer be matched with each other.
         if self.state != self.State.SENT or not self.subscriber_id or not self.run.every_recall:
             return None
-        theirs = self.run.deleted().filter(subscriber=self.subscriber_id)
+        theirs = self.run.deleted().filter(subscriber=self.subscriber_id, direct=self.direct_id)
         return theirs.values_list("at", flat=True).first()
+
+    @property
+    def latest_text(self) -> str:
+        """What a direct message says in the chat, after any corrections."""
+        if not self.text or not self.run.children.all():
+            return self.text
+        edits = Delivery.objects.filter(IS_DIRECT, direct=self.direct_id).exclude(text="")
+        return edits.latest("at", "pk").text
 
     @property
     def shown_state(self) -> str:

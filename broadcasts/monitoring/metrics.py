@@ -1,9 +1,10 @@
 """Prometheus metrics. All are read from the database and the broker, so any process can answer."""
 
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from itertools import accumulate
 
-from django.db.models import Count
+from django.db.models import Count, Q, Sum
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily as Counter
 from prometheus_client.core import GaugeMetricFamily as Gauge
@@ -18,7 +19,7 @@ from broadcasts.runtime import queues, worker_stats
 from broadcasts.sending import pace as pacing
 from broadcasts.sending import replying, senders
 from subscribers import clock
-from subscribers.models import Bot
+from subscribers.models import Bot, Event
 
 _VITALS: list[tuple[type[Counter | Gauge], str, str, str]] = [
     (Gauge, "active", "active_tasks", "Tasks that are running"),
@@ -36,7 +37,7 @@ _ALWAYS_SHOWN = (Verdict.ACCEPTED, Verdict.THROTTLED, Verdict.UNKNOWN, Verdict.N
 class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         alive = list(workers.alive())
-        yield from (*_queues(alive), *_workers(alive), *_bots(), *_work())
+        yield from (*_queues(alive), *_workers(alive), *_bots(), *_work(), *_per_person())
 
 
 def render() -> bytes:
@@ -111,7 +112,7 @@ def _work() -> Iterator[Metric]:
     )
     replies = replying.due(now).values_list("bot__username").annotate(Count("pk")).order_by()
     yield _family(Gauge, "waiting_replies", "Replies that wait for their turn", "bot", replies)
-    open_runs = Run.objects.filter(ended_at=None).values_list("state", "pause_reason")
+    open_runs = Run.objects.broadcasts().filter(ended_at=None).values_list("state", "pause_reason")
     counted = open_runs.annotate(Count("pk")).order_by()
     yield _family(Gauge, "open_runs", "Runs that have not ended", "state reason", counted)
     oldest = dict(
@@ -119,3 +120,18 @@ def _work() -> Iterator[Metric]:
     )
     ages = [(name, (now - due).total_seconds()) for name, due in oldest.items()]
     yield _family(Gauge, "oldest_due_delivery_seconds", "How long it has waited", "bot", ages)
+
+
+def _per_person() -> Iterator[Metric]:
+    rolling = Run.objects.rolling().values_list("bot__username", "mode").order_by()
+    taken, sent = rolling.annotate(Sum("recipients")), rolling.annotate(Sum("sent"))
+    yield _family(Counter, "direct_messages", "Direct messages taken", "bot mode", taken)
+    yield _family(Counter, "direct_messages_sent", "Of those, the sent", "bot mode", sent)
+    stopped = Q(state=Run.State.PAUSED) | Q(campaign__direct_paused=True)
+    held = Run.objects.rolling().filter(stopped, ended_at=None).values_list("bot__username")
+    campaigns = held.annotate(Count("campaign", distinct=True)).order_by()
+    text = "Campaigns whose direct messages are paused"
+    yield _family(Gauge, "direct_paused_campaigns", text, "bot", campaigns)
+    recent = Event.objects.filter(at__gt=clock.now() - timedelta(hours=1))
+    events = recent.values_list("bot__username").annotate(Count("pk")).order_by()
+    yield _family(Gauge, "events_last_hour", "Events that programs recorded", "bot", events)

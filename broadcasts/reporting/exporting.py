@@ -6,7 +6,7 @@ from datetime import UTC, tzinfo
 
 from django.db.models import QuerySet
 
-from broadcasts.models import Click, Delivery, Reason, Run
+from broadcasts.models import Click, Delivery, DirectMessage, Reason, Run
 from subscribers import batches
 from subscribers.spreadsheets import Amount, Row
 
@@ -16,15 +16,20 @@ _HEADER = (*_OWN, *_THEIRS, "time", "result", "explanation", "recalled", "clicks
 
 
 def recipient_rows(deliveries: QuerySet[Delivery], zone: tzinfo = UTC) -> Iterator[Row]:
-    yield _HEADER
-    for run in Run.objects.filter(pk__in=deliveries.values("run")).order_by("pk"):
+    runs = Run.objects.filter(pk__in=deliveries.values("run")).order_by("pk")
+    has_keys = any(run.is_rolling for run in runs)
+    yield (*_HEADER, "key") if has_keys else _HEADER
+    for run in runs:
         for ids in batches.of_ids(deliveries.filter(run=run)):
-            yield from _rows(run, Delivery.objects.filter(pk__in=ids), zone)
+            yield from _rows(run, Delivery.objects.filter(pk__in=ids), zone, has_keys)
 
 
-def _rows(run: Run, batch: QuerySet[Delivery], zone: tzinfo) -> Iterator[Row]:
+def _rows(run: Run, batch: QuerySet[Delivery], zone: tzinfo, has_keys: bool) -> Iterator[Row]:
     people = batch.values("subscriber")
-    recalled = dict(run.deleted().filter(subscriber__in=people).values_list("subscriber", "at"))
+    deleted = run.deleted().filter(subscriber__in=people).values_list("subscriber", "direct", "at")
+    recalled = {(person, direct_id): at for person, direct_id, at in deleted}
+    messages = DirectMessage.objects.filter(pk__in=batch.values("direct"))
+    keys = dict(messages.values_list("pk", "key")) if has_keys else {}
     clicks: dict[int | None, dict[str, int]] = defaultdict(dict)
     found = Click.objects.filter(link__run=run, subscriber__in=people).order_by("link")
     for person, link, count in found.values_list("subscriber", "link__address", "count"):
@@ -32,10 +37,10 @@ def _rows(run: Run, batch: QuerySet[Delivery], zone: tzinfo) -> Iterator[Row]:
     labels, reasons = run.delivery_labels, {code: str(words) for code, words in Reason.choices}
     counts_clicks = run.links.exists()
 
-    columns = ("subscriber", "at", *_OWN, *(f"subscriber__{name}" for name in _THEIRS))
+    columns = ("subscriber", "direct", "at", *_OWN, *(f"subscriber__{name}" for name in _THEIRS))
     for row in batch.order_by("pk").values_list(*columns):
-        person, at, chat_id, state, reason, detail, attempts, *names = row
-        recalled_at = recalled.get(person)
+        person, direct_id, at, chat_id, state, reason, detail, attempts, *names = row
+        recalled_at = recalled.get((person, direct_id))
         yield [
             chat_id,
             state,
@@ -49,4 +54,5 @@ def _rows(run: Run, batch: QuerySet[Delivery], zone: tzinfo) -> Iterator[Row]:
             recalled_at and recalled_at.astimezone(zone),
             Amount(sum(clicks[person].values())) if counts_clicks else None,
             " ".join(clicks[person]),
+            *([keys.get(direct_id)] if has_keys else []),
         ]

@@ -13,7 +13,7 @@ from broadcasts.composing import sampling
 from broadcasts.composing.message import Message
 from broadcasts.models import Run, Version
 from broadcasts.reporting import course, standing
-from broadcasts.sending import lifecycle, pace, timing
+from broadcasts.sending import lifecycle, pace, policy, timing
 from subscribers import clock, selection
 from subscribers.models import Bot, Subscriber
 
@@ -71,7 +71,7 @@ def of(version: Version) -> Forecast:
 
 def _sending_before(end: datetime, bot: Bot) -> list[Run]:
     """A run that waits until later takes none of the rate."""
-    others = standing.for_list(bot.runs.filter(ended_at=None, state=Run.State.SENDING))
+    others = standing.for_list(bot.runs.broadcasts().filter(ended_at=None, state=Run.State.SENDING))
     return [run for run in others[:_MOST_NAMED] if (standing.waits_until(run) or end) <= end]
 
 
@@ -80,7 +80,7 @@ def _capped(run: Run, recipients: QuerySet[Subscriber], people: dict[str, int]) 
 
     Of a large audience only every so many are looked at, since each has a history to read.
     """
-    if run.urgent or not timing.caps(run.bot):
+    if not policy.of(run).is_considerate or not timing.caps(run.bot):
         return Counter()
     turns = {zone: timing.earliest(run, zone, run.started_at).at for zone in people}
     zones = [zone for zone, turn in turns.items() if not lifecycle.is_expired(run, turn)]

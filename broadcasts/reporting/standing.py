@@ -24,6 +24,10 @@ class Standing(NamedTuple):
 def of(run: Run) -> Standing:
     if recall := run.recall:
         return Standing("recalled", _("Recalled") if recall.ended_at else _("Being recalled"))
+    if run.is_rolling and run.state == Run.State.SENDING and run.campaign.direct_paused:
+        return Standing(Run.State.PAUSED, str(Run.State.PAUSED.label))
+    if run.takes_until and run.state == Run.State.SENDING:
+        return Standing(run.state, _("Taking messages"))
     if until := waits_until(run):
         return Standing("waiting", _("Waiting"), until)
     if has_reached_nobody(run):

@@ -11,7 +11,7 @@ _MOST_RUNS = 12
 
 def of(campaign: Campaign) -> list[Any]:
     """Its latest runs, each with `clickers` and with `share`, its height beside the largest."""
-    sends = campaign.runs.filter(parent=None).defer("timeline").order_by("-pk")
+    sends = campaign.runs.broadcasts().filter(parent=None).defer("timeline").order_by("-pk")
     clickers = Count("links__clicks__subscriber", distinct=True)
     runs: list[Any] = list(
         sends.annotate(clickers=clickers).prefetch_related("children")[:_MOST_RUNS]

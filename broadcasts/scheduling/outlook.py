@@ -11,8 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
-from broadcasts.composing import data, digests
-from broadcasts.composing.message import Message
+from broadcasts.composing import digests
 from broadcasts.models import Campaign, Occurrence, Schedule, Version
 from broadcasts.reporting import course
 from broadcasts.scheduling import beat_rows, firing, skips
@@ -127,7 +126,6 @@ class Outlook:
             return _("The campaign expires before that time, on %s.") % describing.value(expires_at)
         try:
             runs.check_start(self.version, start)
-            data.require_for_broadcast(Message.of(self.version))
         except Refusal as problem:
             return str(problem)
         if self.lacks_approval:

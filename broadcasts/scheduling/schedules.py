@@ -6,8 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import campaigns, runs
-from broadcasts.composing import data, versions
-from broadcasts.composing.message import Message
+from broadcasts.composing import versions
 from broadcasts.models import AuditEntry, Campaign, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, outlook, skips
 from broadcasts.scheduling.rules import Rule
@@ -29,14 +28,14 @@ def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
 def kept_version(schedule: Schedule, now: datetime) -> Version | None:
     """The published version, unless saving this schedule would publish the draft."""
     campaign = schedule.campaign
-    if schedule.pk or outlook.in_use(campaign, now):
+    if schedule.pk or outlook.in_use(campaign, now) or campaign.runs.rolling().exists():
         return campaign.published
     return None
 
 
 @transaction.atomic
 def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
-    """A new schedule publishes what the campaign says now, unless another is sending it."""
+    """A new schedule publishes what the campaign says now, unless something else is sending it."""
     campaign, now = schedule.campaign, clock.now()
     verb = "change" if schedule.pk else "add"
     actor.require(f"broadcasts.{verb}_schedule", campaign.bot)
@@ -49,7 +48,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
     else:
         published = versions.draft(campaign)
         campaigns.publish(published, actor)
-    data.require_for_broadcast(Message.of(published))
+    runs.check_for_many(published)
     if stored:
         firing.write_off_overdue(stored, now)
         skips.carry_over(stored, rule, now)

@@ -4,7 +4,8 @@ The pace row maps each chat that was written to lately to the Unix time until wh
 is used up. A chat may run a little ahead of that, so that a few messages can go together.
 """
 
-from datetime import UTC, datetime
+import math
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from broadcasts.models import Pace
@@ -15,6 +16,7 @@ class _Limit(NamedTuple):
     seconds_ahead: float
 
 
+_MOMENT = timedelta(seconds=0.05)
 _PERSON = _Limit(1, 3)
 _GROUP = _Limit(3.5, 7)  # three at once, and then no more than twenty in any minute
 
@@ -25,6 +27,17 @@ def busy_until(pace: Pace, chat_id: int, now: datetime) -> datetime | None:
     if free_at <= now.timestamp():
         return None
     return datetime.fromtimestamp(free_at, UTC)
+
+
+def wait_behind(messages: int) -> timedelta:
+    """When to look again at a message that has at least so many before it in its chat.
+
+    Never later than it could go. In powers of two, so that a long line is put off in few steps.
+    """
+    paced = messages - int(_PERSON.seconds_ahead) - 1
+    if paced < 1:
+        return _MOMENT
+    return timedelta(seconds=_PERSON.seconds_per_message * 2 ** int(math.log2(paced)))
 
 
 def spend(pace: Pace, chat_id: int, messages: int, now: datetime) -> None:

@@ -1,15 +1,16 @@
 """Picks a run's next deliveries, and skips or puts off those that must not go now."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import NamedTuple
 
 from broadcasts.botapi import limits
-from broadcasts.models import Delivery, Pace, Reason, Run
-from broadcasts.sending import chat_limits, timing
+from broadcasts.botapi.json_types import Json
+from broadcasts.models import Delivery, DirectMessage, Pace, Reason, Run
+from broadcasts.sending import chat_limits, policy, timing
+from broadcasts.sending.traffic import Traffic
 from subscribers import recipients, selection
-from subscribers.models import Reachability
 from subscribers.recipients import Recipient
 
 _State = Delivery.State
@@ -27,15 +28,17 @@ class Due(NamedTuple):
     message_ids: list[int] | None
     at: datetime | None  # in a correction or a recall, when the original was sent
     throttles: int | None
+    direct_id: int
 
 
 class Chosen(NamedTuple):
     delivery: Due
     recipient: Recipient | None
+    data: Json | None = None  # of a direct message
 
 
 def next_deliveries(
-    run: Run, pace: Pace, wanted: int, first_due: datetime, now: datetime
+    run: Run, pace: Pace, traffic: Traffic, wanted: int, first_due: datetime, now: datetime
 ) -> list[Chosen]:
     """Locks them. `first_due` is when the run's earliest pending delivery is due."""
     # PostgreSQL keeps the index entries of sent rows until a vacuum, and they sort first. The
@@ -46,63 +49,93 @@ def next_deliveries(
     while True:
         # Each round looks further, since many of the last were passed over.
         due = [Due(*row) for row in rows.values_list(*Due._fields)[: wanted + passed_over]]
-        chosen = _pass_over_unfit(run, pace, due, now)
+        chosen = _Round(run, pace, traffic, due, now).pass_over_unfit() if due else []
         passed_over += len(due) - len(chosen)
         if len(chosen) >= min(wanted, len(due)) or passed_over > _MOST_PASSED_OVER:
             return chosen[:wanted]
 
 
-def _pass_over_unfit(run: Run, pace: Pace, due: list[Due], now: datetime) -> list[Chosen]:
-    """Returns the rest. Those that are passed over take none of the bot's rate."""
-    subscriber_ids = [delivery.subscriber_id for delivery in due if delivery.subscriber_id]
-    by_id = recipients.by_id(subscriber_ids)
-    capped, cap_undecided = timing.at_cap(run, subscriber_ids, now)
-    left_topic: set[int] = set()
-    if run.kind == Run.Kind.SEND:
-        left_topic = selection.left_by_choice(run.bot_id, run.version.audience, subscriber_ids)
-    earliest_in = cache(partial(timing.earliest, run, now=now))
+class _Round:
+    """Reads what there is to know of some due deliveries, and judges each."""
 
-    chosen: list[Chosen] = []
-    skips: dict[Reason, list[int]] = defaultdict(list)
-    waits: dict[timing.Earliest, list[int]] = defaultdict(list)
-    for delivery in due:
-        recipient = by_id.get(delivery.subscriber_id or 0)
-        if reason := _reason_to_skip(run, delivery, recipient, now):
-            skips[reason].append(delivery.pk)
-        elif delivery.subscriber_id in left_topic:
-            skips[Reason.LEFT_TOPIC].append(delivery.pk)
-        elif recipient and earliest_in(recipient.time_zone).reason:
-            waits[earliest_in(recipient.time_zone)].append(delivery.pk)
-        elif delivery.subscriber_id in capped:
-            skips[Reason.CAPPED].append(delivery.pk)
-        elif delivery.subscriber_id in cap_undecided:
-            waits[timing.Earliest(now + _WAIT_FOR_ANSWER, "")].append(delivery.pk)
-        elif until := chat_limits.busy_until(pace, delivery.chat_id or 0, now):
-            waits[timing.Earliest(until, "")].append(delivery.pk)
-        else:
-            chosen.append(Chosen(delivery, recipient))
+    def __init__(
+        self, run: Run, pace: Pace, traffic: Traffic, due: list[Due], now: datetime
+    ) -> None:
+        self._run, self._policy, self._pace = run, policy.of(run), pace
+        self._traffic, self._due, self._now = traffic, due, now
+        people = [delivery.subscriber_id for delivery in due if delivery.subscriber_id]
+        self._recipients = recipients.by_id(people)
+        self._capped, self._cap_undecided = timing.at_cap(run, people, now)
+        self._earliest_in = cache(partial(timing.earliest, run, now=now))
+        self._left_topic: set[int] = set()
+        if self._policy.needs_consent:
+            self._left_topic = selection.left_by_choice(run.bot_id, run.version.audience, people)
+        self._first_in_line = traffic.first_in_line(run, people, now) if run.is_rolling else {}
+        self._data: dict[int, Json | None] = {}
+        self._expired: set[int] = set()
+        self._read_direct_messages()
+        self._seen_by_chat: Counter[int] = Counter()
+        self._chosen_chats: set[int] = set()
 
-    for reason, ids in skips.items():
-        Delivery.objects.filter(pk__in=ids).update(state=_State.SKIPPED, reason=reason, at=now)
-    for wait, ids in waits.items():
-        Delivery.objects.filter(pk__in=ids).update(due_at=wait.at, reason=wait.reason)
-    return chosen
+    def pass_over_unfit(self) -> list[Chosen]:
+        """Returns the rest. Those that are passed over take none of the bot's rate."""
+        chosen: list[Chosen] = []
+        skips: dict[Reason, list[int]] = defaultdict(list)
+        waits: dict[timing.Earliest, list[int]] = defaultdict(list)
+        for delivery in self._due:
+            recipient = self._recipients.get(delivery.subscriber_id or 0)
+            if reason := self._reason_to_skip(delivery, recipient):
+                skips[reason].append(delivery.pk)
+            elif recipient and self._earliest_in(recipient.time_zone).reason:
+                waits[self._earliest_in(recipient.time_zone)].append(delivery.pk)
+            elif delivery.subscriber_id in self._capped:
+                skips[Reason.CAPPED].append(delivery.pk)
+            elif until := self._busy_until(delivery):
+                waits[timing.Earliest(until, "")].append(delivery.pk)
+            else:
+                self._chosen_chats.add(delivery.chat_id or 0)
+                chosen.append(Chosen(delivery, recipient, self._data.get(delivery.direct_id)))
 
+        for reason, ids in skips.items():
+            skipped = Delivery.objects.filter(pk__in=ids)
+            skipped.update(state=_State.SKIPPED, reason=reason, at=self._now)
+        for wait, ids in waits.items():
+            Delivery.objects.filter(pk__in=ids).update(due_at=wait.at, reason=wait.reason)
+        return chosen
 
-def _reason_to_skip(
-    run: Run, delivery: Due, recipient: Recipient | None, now: datetime
-) -> Reason | None:
-    if delivery.chat_id is None:
-        return Reason.ERASED
-    if run.kind == Run.Kind.RECALL:
-        is_too_old = delivery.at and now - delivery.at > limits.RECALL_WINDOW
-        return Reason.TOO_OLD if is_too_old else None
-    if recipient is None:
-        return Reason.MERGED
-    if run.kind == Run.Kind.CORRECT:
-        return None
-    if not recipient.subscribed:
-        return Reason.UNSUBSCRIBED
-    if recipient.reachability != Reachability.REACHABLE:
-        return Reason.UNREACHABLE
-    return None
+    def _read_direct_messages(self) -> None:
+        ids = [delivery.direct_id for delivery in self._due if delivery.direct_id]
+        if not ids:
+            return
+        messages = DirectMessage.objects.filter(pk__in=ids)
+        for pk, data, expires_at in messages.values_list("pk", "data", "expires_at"):
+            self._data[pk] = data or {}
+            if self._policy.is_new and expires_at and expires_at <= self._now:
+                self._expired.add(pk)
+
+    def _reason_to_skip(self, delivery: Due, recipient: Recipient | None) -> Reason | None:
+        if delivery.chat_id is None:
+            return Reason.ERASED
+        if self._run.kind == Run.Kind.RECALL:
+            is_too_old = delivery.at and self._now - delivery.at > limits.RECALL_WINDOW
+            return Reason.TOO_OLD if is_too_old else None
+        if recipient is None:
+            return Reason.MERGED
+        if delivery.direct_id in self._expired:
+            return Reason.EXPIRED
+        if reason := self._policy.reason_to_skip(recipient.subscribed, recipient.reachability):
+            return reason
+        return Reason.LEFT_TOPIC if recipient.id in self._left_topic else None
+
+    def _busy_until(self, delivery: Due) -> datetime | None:
+        chat_id, subscriber_id = delivery.chat_id or 0, delivery.subscriber_id or 0
+        ahead = self._seen_by_chat[chat_id]
+        self._seen_by_chat[chat_id] += 1
+        until = chat_limits.busy_until(self._pace, chat_id, self._now)
+        is_in_use = chat_id in self._traffic.busy_chats or chat_id in self._chosen_chats
+        is_behind = self._first_in_line.get(subscriber_id, delivery.direct_id) < delivery.direct_id
+        if is_in_use or is_behind or (until and ahead):
+            return (until or self._now) + chat_limits.wait_behind(ahead)
+        if subscriber_id in self._cap_undecided:
+            return self._now + _WAIT_FOR_ANSWER
+        return until

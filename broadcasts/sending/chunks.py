@@ -73,5 +73,7 @@ def to_amend(
     if run.kind == Run.Kind.CORRECT:
         # The parent goes on with the corrected text, and those who got that need no edit.
         sent = sent.exclude(version__gte=run.version_id)
-    copied = {name: F(name) for name in ("subscriber_id", "chat_id", "message_ids", "at")}
+    copied = {
+        name: F(name) for name in ("subscriber_id", "chat_id", "message_ids", "at", "direct_id")
+    }
     return sent, {**copied, "due_at": Value(now)}

@@ -1,6 +1,7 @@
 """Gives a bot's next send times to its replies and then its runs, and marks them as claimed."""
 
 import math
+import random
 from collections import defaultdict
 from datetime import datetime
 from uuid import UUID
@@ -10,9 +11,11 @@ from django.db.models import F
 from broadcasts.botapi import limits
 from broadcasts.composing.message import Message
 from broadcasts.models import Delivery, Link, Pace, Run
-from broadcasts.sending import chat_limits, choosing, file_ids, replying
+from broadcasts.sending import chat_limits, choosing, file_ids, policy, replying
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Content, Outgoing
+from broadcasts.sending.policy import Priority
+from broadcasts.sending.traffic import Traffic
 from subscribers import clock
 
 _State = Delivery.State
@@ -46,7 +49,7 @@ class Claim:
         any_paid = pace.bot.paid and any(run.paid for run in runs)
         self._slots = pacing.Slots(pace, any_paid, self._now, lead, period)
         self._contents = {run: _content_of(run) for run in runs}
-        self._in_flight = {run: _count_in_flight(run) for run in runs}
+        self._run_dry: set[Run] = set()
         self._claimed: list[Outgoing] = []
 
     def take(self) -> list[Outgoing]:
@@ -57,51 +60,65 @@ class Claim:
     def _claim_for_runs(self) -> list[Outgoing]:
         if self._runs and self._pace.probe == Pace.Probe.GET_ME:
             return [Outgoing(self._contents[self._runs[0]], may_be_late=True, is_probe=True)]
-        self._share_among([run for run in self._runs if run.urgent])
-        self._share_among([run for run in self._runs if not run.urgent])
-        if self._claimed:
-            self._pace.turn = self._claimed[0].content.run_id
+        if not self._runs:
+            return []
+        self._traffic = Traffic(self._pace.bot_id)
+        by_priority = defaultdict(list)
+        for run in self._runs:
+            by_priority[policy.of(run).priority].append(run)
+        # The first of a priority gets any odd slot. The few that go ahead draw lots for that.
+        for priority in (Priority.PROMPT, Priority.SERVICE, Priority.URGENT):
+            random.shuffle(by_priority[priority])
+            self._share_among(by_priority[priority], within_half=priority is Priority.SERVICE)
+        claimed_ahead = len(self._claimed)
+        self._share_among(by_priority[Priority.SHARED])
+        if len(self._claimed) > claimed_ahead:
+            self._pace.turn = self._claimed[claimed_ahead].content.run_id
+        self._share_among(by_priority[Priority.SERVICE])
         return self._claimed
 
-    def _share_among(self, runs: list[Run]) -> None:
-        wanting_more = self._give_equal_shares(runs)
+    def _share_among(self, runs: list[Run], within_half: bool = False) -> None:
         # A run with few deliveries due leaves part of its share, which the others can use.
-        if len(runs) > 1:
-            self._give_equal_shares(wanting_more)
+        for _round in range(min(2, len(runs))):
+            wanting = [run for run in runs if run not in self._run_dry]
+            for position, run in enumerate(wanting):
+                share = math.ceil(self._room_for(run, within_half) / (len(wanting) - position))
+                if share > 0 and self._claim(run, share, within_half) < share:
+                    self._run_dry.add(run)
 
-    def _give_equal_shares(self, runs: list[Run]) -> list[Run]:
-        """Returns those that used all of their share."""
-        wanting_more = []
-        for position, run in enumerate(runs):
-            runs_left = len(runs) - position
-            share = math.ceil(self._room_for(run) / runs_left)
-            if share > 0 and self._claim(run, share) == share:
-                wanting_more.append(run)
-        return wanting_more
-
-    def _room_for(self, run: Run) -> int:
+    def _room_for(self, run: Run, within_half: bool) -> int:
         """How many deliveries the run could claim, if it were the only one."""
-        content = self._contents[run]
+        content, in_flight = self._contents[run], self._traffic.in_flight
         most_open = 1 if self._pace.probe else self._slots.most_open
-        room = most_open - sum(self._in_flight.values())
+        room = most_open - in_flight.total()
         if self._sends_one_first(run):
-            room = min(room, 1 - self._in_flight[run])
+            room = min(room, 1 - in_flight[run.pk])
+        if within_half:
+            room = min(room, self._slots.room_in_half(_cost(content), content.paid))
         return min(room, self._slots.room(_cost(content), content.paid, _pins(content)))
 
     def _sends_one_first(self, run: Run) -> bool:
         """So that Telegram rejects a bad message once, and is given each file once."""
-        return not run.accepted_variants or self._contents[run].must_upload
+        is_untried = policy.of(run).learns_from_failures and not run.accepted_variants
+        return is_untried or self._contents[run].must_upload
 
-    def _claim(self, run: Run, wanted: int) -> int:
-        chosen = choosing.next_deliveries(run, self._pace, wanted, self._first_due[run], self._now)
+    def _claim(self, run: Run, wanted: int, within_half: bool) -> int:
+        chosen = choosing.next_deliveries(
+            run, self._pace, self._traffic, wanted, self._first_due[run], self._now
+        )
+        if not chosen:
+            return 0
         batch = [self._give_slot(run, one) for one in chosen]
+        if within_half:
+            content = self._contents[run]
+            self._slots.take_from_half(len(batch) * _cost(content), content.paid)
         self._mark_as_sending(run, batch)
         self._claimed += batch
-        self._in_flight[run] += len(batch)
+        self._traffic.note_claimed(run, [outgoing.chat_id for outgoing in batch])
         return len(batch)
 
     def _give_slot(self, run: Run, chosen: choosing.Chosen) -> Outgoing:
-        content, (delivery, recipient) = self._contents[run], chosen
+        content, (delivery, recipient, data) = self._contents[run], chosen
         chat_id = delivery.chat_id or 0
         # A group's id can change after it was planned. An edit must still go to the old chat.
         if run.kind == Run.Kind.SEND and recipient and recipient.chat_id != chat_id:
@@ -124,6 +141,7 @@ class Claim:
             may_be_late=may_be_late,
             is_probe=bool(self._pace.probe),
             throttles=delivery.throttles or 0,
+            data=data,
         )
 
     def _mark_as_sending(self, run: Run, batch: list[Outgoing]) -> None:
@@ -176,16 +194,9 @@ def _counts_for_chat(run: Run, content: Content, chat_id: int) -> bool:
         return False
     # Noting a thousand people a second in the pace row would slow the run. It writes to each only
     # once, which a person's allowance can take on top of what is noted.
-    is_large_and_fast = content.paid and run.recipients > limits.PAID_RATE
+    is_large_and_fast = content.paid and run.recipients > limits.PAID_RATE and not run.is_rolling
     return not (is_large_and_fast and chat_id > 0)
 
 
 def _pins(content: Content) -> int:
     return 1 if content.kind == Run.Kind.SEND and content.message.pin else 0
-
-
-def _count_in_flight(run: Run) -> int:
-    # The order and the limit make PostgreSQL walk the index. It then marks the entries of rows
-    # that have since been sent, and the next count need not visit those.
-    claimed = Delivery.objects.filter(run=run.pk, state=_State.SENDING).order_by("due_at")
-    return claimed[: limits.OPEN_REQUESTS].count()

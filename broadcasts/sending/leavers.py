@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import F
 
 from broadcasts.models import Delivery, Run
-from broadcasts.sending import lifecycle
+from broadcasts.sending import lifecycle, policy
 from subscribers import consent
 from subscribers.models import Reachability, Status, Subscriber
 
@@ -37,10 +37,10 @@ def _is_active(subscriber: Subscriber) -> bool:
 
 def _credit(subscriber: Subscriber, leaving: Status, cause: consent.Cause) -> None:
     recent = Delivery.objects.filter(
+        policy.MAY_DRIVE_AWAY,
         subscriber=subscriber.pk,
         state=Delivery.State.SENT,
         at__gt=cause.at - _CREDITED_WITHIN,
-        run__kind=Run.Kind.SEND,
     )
     if latest := recent.order_by("-at").first():
         # After the commit, because the subscriber is locked now. A sender locks the run first and

@@ -70,7 +70,9 @@ def has_open_deliveries(run: Run) -> bool:
 
 
 def end_if_done(run: Run) -> None:
-    if not run.planned or run.state == Run.State.PAUSED or has_open_deliveries(run):
+    if not run.planned or run.takes_until or has_open_deliveries(run):
+        return
+    if run.state == Run.State.PAUSED and not run.is_rolling:
         return
     # Counted before locking, because a million rows take too long to count under a lock.
     totals = progress.count_ledger(run)
@@ -80,12 +82,13 @@ def end_if_done(run: Run) -> None:
         is_open = any(total.state in Delivery.OPEN for total in totals)
         if current.ended_at or is_open or not unchanged:
             return
-        if current.state == Run.State.SENDING:
-            current.state = Run.State.FINISHED
+        if current.state != Run.State.CANCELLED:
+            current.state, current.pause_reason = Run.State.FINISHED, ""
         current.totals, current.ended_at = totals, clock.now()
         current.notice_due = current.started_by_id is not None
-        current.save(update_fields=["state", "totals", "ended_at", "notice_due"])
-        _announce(current, [tuple(total) for total in totals])
+        current.save(update_fields=["state", "pause_reason", "totals", "ended_at", "notice_due"])
+        if not current.is_rolling:
+            _announce(current, [tuple(total) for total in totals])
 
 
 def _announce(run: Run, detail: object) -> None:

@@ -34,6 +34,7 @@ def _absorb(group: Subscriber, twin: Subscriber) -> None:
     group.attributes = twin.attributes | group.attributes
     group.joined_by = group.joined_by or twin.joined_by
     twin.events.update(subscriber=group)
+    twin.activity.update(subscriber=group)
     tagging.change(add=[(group.pk, tag.pk) for tag in twin.tags.all()])
     Click.objects.filter(subscriber=twin).update(subscriber=None)
     twin.delete()
@@ -45,9 +46,9 @@ def _move_deliveries(group: Subscriber, twin: Subscriber) -> None:
     The group keeps whichever is nearer to having been sent. The other is left without a
     subscriber, so if it is still pending, the sender skips it as merged.
     """
-    groups_own = {delivery.run_id: delivery for delivery in group.deliveries.all()}
+    groups_own = {(own.run_id, own.direct_id): own for own in group.deliveries.all()}
     for twins in twin.deliveries.all():
-        if own := groups_own.get(twins.run_id):
+        if own := groups_own.get((twins.run_id, twins.direct_id)):
             if _steps_from_sent(own) < _steps_from_sent(twins):
                 continue
             Delivery.objects.filter(pk=own.pk).update(subscriber=None)

@@ -70,6 +70,7 @@ class Result:
     pin: Outcome | None = None
     seconds: float = 0
     shapes: dict[str, Shape] = field(default_factory=dict)  # of the files with a new id
+    shown_text: str = ""  # as it was filled in, but with no tracking
 
     @property
     def outcomes(self) -> list[Outcome]:

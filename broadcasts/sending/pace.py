@@ -132,6 +132,7 @@ class Slots:
         earliest = now + timedelta(seconds=lead)
         self._next = max(pace.next_send_at or earliest, earliest)
         self._next_free = max(pace.next_free_at or earliest, earliest)
+        self._next_service = max(pace.next_service_at or earliest, earliest)
 
         # Whatever is claimed becomes unknown if the worker dies, so claim no more than lasts
         # until the next tick, with a margin for that tick being late.
@@ -167,6 +168,17 @@ class Slots:
             self._next_free = slot + timedelta(seconds=free_cost / self._free_rate)
             self._pace.next_free_at = self._next_free
         return slot
+
+    def room_in_half(self, cost: int, paid: bool) -> int:
+        """How many more service messages may go ahead of runs. They get half of the rate."""
+        return self._sends_by_horizon(self._next_service, self._half_rate(paid) / cost)
+
+    def take_from_half(self, cost: int, paid: bool) -> None:
+        self._next_service += timedelta(seconds=cost / self._half_rate(paid))
+        self._pace.next_service_at = self._next_service
+
+    def _half_rate(self, paid: bool) -> float:
+        return (self.rate if paid else self._free_rate) / 2
 
     def _sends_by_horizon(self, first: datetime, per_second: float) -> int:
         if first > self._horizon:

@@ -1,15 +1,12 @@
 """Writes what became of each request. docs/guarantees.md has this module as a table."""
 
-import json
 import random
 from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db import connection
 from django.db.models import F
-from django.db.models.expressions import RawSQL
 
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run
@@ -20,11 +17,12 @@ from broadcasts.sending import (
     leavers,
     lifecycle,
     merging,
+    policy,
     replying,
 )
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Result
-from subscribers import consent
+from subscribers import batches, consent
 from subscribers.models import Reachability, Route, Subscriber
 
 _State = Delivery.State
@@ -73,6 +71,7 @@ class Recording:
         self._token = token
         self._now = now
         self._sent: dict[int, list[int]] = {}  # message ids by delivery
+        self._texts: dict[int, str] = {}  # of the direct messages among those
         self._changes: dict[_Change, list[int]] = defaultdict(list)
         self._new_chat_ids: dict[int, int] = {}
         self._gone: dict[int, Reachability] = {}  # by subscriber
@@ -155,6 +154,8 @@ class Recording:
     def _accept(self, run: Run, result: Result) -> None:
         outgoing, content = result.outgoing, result.outgoing.content
         self._sent[outgoing.delivery_id] = result.message_ids
+        if outgoing.data is not None:
+            self._texts[outgoing.delivery_id] = result.shown_text
         if result.pin and not result.pin.accepted:
             detail = f"pinChatMessage: {result.pin.description}"
             self._change(result, _Change(_State.SENT, detail=detail))
@@ -198,8 +199,7 @@ class Recording:
                 run.reuploads += 1
             if run.reuploads > 1:
                 lifecycle.pause(run, PauseReason.CONTENT, outcome.description)
-        elif verdict is Verdict.CONTENT_REJECTED and outgoing.variant in run.accepted_variants:
-            # Telegram took this text for others, so this recipient's values are at fault.
+        elif verdict is Verdict.CONTENT_REJECTED and _blames_values(run, outgoing.variant):
             self._fail(run, result, Reason.BAD_VALUES, outcome.description)
         elif verdict in (Verdict.CONTENT_REJECTED, Verdict.TOO_LARGE, Verdict.FILE_REFUSED):
             self._put_back(result, outcome)
@@ -215,6 +215,8 @@ class Recording:
 
     def _note_unlisted_refusal(self, run: Run, result: Result, description: str) -> None:
         """One that keeps coming is about the message or the bot, and not about these people."""
+        if not policy.of(run).learns_from_failures:
+            return
         if description != run.refusal and len(run.refused_ids) < _MOST_EQUAL_REFUSALS:
             run.refusal, run.refused_ids = description, []
         run.refused_ids.append(result.outgoing.delivery_id)
@@ -228,7 +230,7 @@ class Recording:
 
     def _fail(self, run: Run, result: Result, reason: Reason, detail: str) -> None:
         self._change(result, _Change(_State.FAILED, reason, detail))
-        if reason not in _PERSONAL:
+        if reason not in _PERSONAL and policy.of(run).learns_from_failures:
             run.failure_streak += 1
         if run.failure_streak >= _MOST_FAILURES:
             lifecycle.pause(run, PauseReason.FAILURES, detail)
@@ -244,16 +246,11 @@ class Recording:
     def _write_sent(self) -> None:
         if not self._sent:
             return
-        # One statement for all: each row looks its message ids up in one JSON object, by its id.
-        own_message_ids = "(%s)::jsonb -> id::text"
-        if connection.vendor == "sqlite":
-            own_message_ids = """json_extract(%s, '$."' || id || '"')"""
+        columns = {"message_ids": batches.by_own_id(self._sent)}
+        if self._texts:
+            columns["text"] = batches.by_own_id(self._texts, as_text=True)
         Delivery.objects.filter(pk__in=self._sent).update(
-            state=_State.SENT,
-            reason="",
-            detail="",
-            claim=None,
-            message_ids=RawSQL(own_message_ids, [json.dumps(self._sent)]),
+            state=_State.SENT, reason="", detail="", claim=None, **columns
         )
 
     def _write_changes(self) -> None:
@@ -268,3 +265,8 @@ class Recording:
             if not change.counts_as_attempt:
                 columns["attempts"] = F("attempts") - 1
             Delivery.objects.filter(pk__in=ids).update(claim=None, **columns)
+
+
+def _blames_values(run: Run, variant: str) -> bool:
+    """Whether a rejected text is this recipient's fault, as when others have got it."""
+    return variant in run.accepted_variants or not policy.of(run).learns_from_failures

@@ -10,14 +10,12 @@ from broadcasts.botapi.client import Client, Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.composing import filling, videos
-from broadcasts.composing.message import Call, Keyboard, MediaFile, Message
+from broadcasts.composing.message import Call, MediaFile, Message
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Run
 from broadcasts.old_names import formerly
 from broadcasts.sending.outgoing import Content, Outgoing, Result
 from subscribers.errors import Refusal
-from subscribers.models import Subscriber
-from subscribers.recipients import Recipient
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +48,8 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
     # Whatever fails here fails before the request leaves, so it must not end as unknown.
     try:
         files, shapes = await _files(content)
-        method, params = _build(outgoing, files, shapes)
+        filled = _fill(outgoing)
+        method, params = _build(outgoing, filled, files, shapes)
     except _UnreadableFile as problem:
         return Result(outgoing, Outcome(Verdict.TOO_LARGE, str(problem)))
     except Refusal as problem:
@@ -61,6 +60,7 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
 
     outcome = await client.call(content.token, method, params | {"chat_id": outgoing.chat_id})
     result = Result(outgoing, outcome, message_ids=outgoing.message_ids or [])
+    result.shown_text = filled.shown_text
     if outcome.accepted and content.kind == Run.Kind.SEND:
         messages = _messages_in(outcome)
         result.message_ids = [sent["message_id"] for sent in messages if sent.get("message_id")]
@@ -72,25 +72,27 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
     return result
 
 
-def _build(outgoing: Outgoing, files: list[str | Upload], shapes: list[Shape]) -> Call:
-    content, subscriber = outgoing.content, outgoing.subscriber
-    assert subscriber, "only a recall is claimed without its subscriber"
-    text, buttons = _personalise(outgoing, subscriber)
+def _build(
+    outgoing: Outgoing, filled: filling.Filled, files: list[str | Upload], shapes: list[Shape]
+) -> Call:
+    content, text, buttons = outgoing.content, filled.text, filled.buttons
     if content.kind == Run.Kind.CORRECT:
         first_message_id = outgoing.message_ids[0] if outgoing.message_ids else 0
         return content.message.edit_call(text, buttons, first_message_id)
 
     method, params = content.message.send_call(text, buttons, files, shapes)
-    if subscriber.topic_id and subscriber.topic_id != _GENERAL_THREAD:
-        params["message_thread_id"] = subscriber.topic_id
+    thread = outgoing.subscriber and outgoing.subscriber.topic_id
+    if thread and thread != _GENERAL_THREAD:
+        params["message_thread_id"] = thread
     if content.paid:
         params["allow_paid_broadcast"] = True
     return method, params
 
 
-def _personalise(outgoing: Outgoing, subscriber: Recipient | Subscriber) -> tuple[str, Keyboard]:
-    content = outgoing.content
-    filled = filling.fill(
+def _fill(outgoing: Outgoing) -> filling.Filled:
+    content, subscriber = outgoing.content, outgoing.subscriber
+    assert subscriber, "only a recall is claimed without its subscriber"
+    return filling.fill(
         content.message,
         outgoing.variant,
         subscriber,
@@ -99,7 +101,6 @@ def _personalise(outgoing: Outgoing, subscriber: Recipient | Subscriber) -> tupl
         content.link_ids,
         chat_id=outgoing.chat_id,
     )
-    return filled.text, filled.buttons
 
 
 async def _files(content: Content) -> tuple[list[str | Upload], list[Shape]]:

@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 
 from broadcasts.models import Delivery, Requeue, Run
 from broadcasts.runtime import queues
-from broadcasts.sending import lifecycle, pace, senders
-from subscribers import batches, clock, selection
+from broadcasts.sending import lifecycle, pace, policy, senders
+from subscribers import batches, clock
 from subscribers.leases import Lease
-from subscribers.models import Status
+from subscribers.models import Subscriber
 
 _State = Delivery.State
 
@@ -82,6 +82,6 @@ def _deliveries(requeue: Requeue) -> QuerySet[Delivery]:
         rows = rows.filter(at__lte=requeue.tried_by)
     if requeue.state == _State.PENDING:
         rows = rows.exclude(reason="")
-    if requeue.state == _State.FAILED and requeue.run.kind == Run.Kind.SEND:
-        rows = rows.filter(subscriber__in=selection.selected({"status": Status.ACTIVE}))
+    if requeue.state == _State.FAILED and (fit := policy.of(requeue.run).may_be_written_to):
+        rows = rows.filter(subscriber__in=Subscriber.objects.filter(fit))
     return rows

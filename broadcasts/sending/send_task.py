@@ -37,6 +37,8 @@ _LONGEST_LEAD_SECONDS = 0.5
 WORK_SECONDS = 15
 _HAND_OVER_SECONDS = 2
 _RENEW_SECONDS = 0.5
+# Direct messages tend to come one after another, and a new task for each would be slow.
+_LINGER_SECONDS = 2
 _GIVE_UP_ON_DATABASE_SECONDS = 180
 _HOLD_WITHOUT_TOKEN_SECONDS = 30
 
@@ -52,6 +54,8 @@ class SendTask:
         self._unrecorded: Counter[int] = Counter()  # claimed requests, per bot
         self._results: dict[int, list[Result]] = defaultdict(list)  # per bot
         self._first_due: dict[int, datetime] = {}  # per run that has work
+        self._appended: dict[int, int] = {}  # per rolling run, its recipients at the last look
+        self._lingers_until: dict[int, float] = defaultdict(float)  # per bot
         self._version = cache(lambda pk: Version.objects.get(pk=pk))  # a version never changes
         self._claim_seconds = deque([0.01], maxlen=3)
         self._run_ids: set[int] = set()
@@ -67,7 +71,7 @@ class SendTask:
         with self._dispatcher:
             self._work_until_done()
         senders.wake()
-        if Run.objects.filter(ended_at=None).exists():
+        if Run.objects.filter(ended_at=None, takes_until=None).exists():
             queues.publish(queues.SWEEP)  # which ends those that have nothing left
         return {"requests": self._requests, "runs": sorted(self._run_ids)}
 
@@ -91,7 +95,8 @@ class SendTask:
 
     def _tick_each_bot(self) -> None:
         self._retire_when_due()
-        if time.monotonic() - self._renewed_at > _RENEW_SECONDS:
+        is_called = Sender.objects.filter(pk=self._sender.pk, is_called=True)
+        if time.monotonic() - self._renewed_at > _RENEW_SECONDS or is_called.exists():
             self._renew_lease()
         awaited = {bot_id for bot_id, count in self._unrecorded.items() if count}
         for bot_id in self._bots.keys() | awaited:
@@ -138,7 +143,7 @@ class SendTask:
             return [], ends_soon
         runs = self._runs_that_may_send(pace, now)
         if not runs and not replying.due(now + senders.SHORT_WAIT).filter(bot=pace.bot_id).exists():
-            return [], in_flight > 0
+            return [], in_flight > 0 or time.monotonic() < self._lingers_until[pace.bot_id]
         if pace.probe and in_flight:
             runs = {}  # a probe goes alone
         try:
@@ -156,15 +161,27 @@ class SendTask:
         """
         if pace.bot.token_revoked:
             return {}
-        sending = Run.objects.filter(
-            pk__in=self._first_due, bot=pace.bot_id, state=Run.State.SENDING
-        )
+        self._notice_direct_messages(pace.bot_id, now)
+        sending = Run.objects.filter(Run.MAY_SEND, pk__in=self._first_due, bot=pace.bot_id)
         runs = {}
         for run in sending.defer("timeline"):
             if not lifecycle.is_expired(run, now):
                 run.version = self._version(run.version_id)
                 runs[run] = self._first_due[run.pk]
         return runs
+
+    def _notice_direct_messages(self, bot_id: int, now: datetime) -> None:
+        """Someone waits for these, so a rolling run that has grown is looked at in this tick."""
+        rolling = Run.objects.rolling().filter(bot=bot_id, ended_at=None)
+        appended = dict(rolling.values_list("pk", "recipients"))
+        grown = [pk for pk, count in appended.items() if count != self._appended.get(pk)]
+        if not grown:
+            return
+        due = senders.runs_due(now + senders.SHORT_WAIT).filter(pk__in=grown)
+        if first_due := dict(due.values_list("pk", "next_due")):
+            self._first_due |= first_due
+            self._lingers_until[bot_id] = time.monotonic() + _LINGER_SECONDS
+        self._appended |= appended
 
     def _link_to_runs(self, batch: list[Outgoing]) -> set[int]:
         """So that a run's page can list this task. Returns the runs that are new to it."""
@@ -207,7 +224,7 @@ class SendTask:
         due = senders.runs_due(now + senders.SHORT_WAIT).filter(bot__in=self._bots)
         self._first_due = dict(due.values_list("pk", "next_due"))
         lease = Sender.objects.filter(pk=self._sender.pk)
-        if lease.update(expires_at=now + senders.LEASE, load=self._load()):
+        if lease.update(expires_at=now + senders.LEASE, load=self._load(), is_called=False):
             self._dispatcher.may_send_until = asked_at + senders.LEASE.total_seconds()
         else:
             # The sweep took this task for dead. It may still record answers, but claims no more.

@@ -40,7 +40,7 @@ def runs_due(by: datetime) -> "QuerySet[WithAnnotations[Run, _NextDue]]":
     """Runs with a delivery due by then, each with the time of its earliest as `next_due`."""
     pending = Delivery.objects.filter(run=OuterRef("pk"), state=_State.PENDING)
     return (
-        Run.objects.filter(ended_at=None, state=Run.State.SENDING, bot__token_revoked=False)
+        Run.objects.filter(Run.MAY_SEND, ended_at=None, bot__token_revoked=False)
         .exclude(expires_at__lte=by - SHORT_WAIT)
         .annotate(next_due=Subquery(pending.order_by("due_at").values("due_at")[:1]))
         .filter(next_due__lte=by)
@@ -74,10 +74,13 @@ def wake() -> None:
     loads = unattended(now)
     if not loads:
         return
-    # A running task adopts bots by itself, as far as it has room.
+    # A running task adopts bots as far as it has room, and at its next tick if it is called.
     with_room = _active(now).filter(load__lte=CAPACITY - max(loads.values()))
-    if not with_room.exists():
+    called = list(with_room.values_list("is_called", flat=True))
+    if not called:
         queues.publish(queues.SEND)
+    elif not all(called):
+        with_room.update(is_called=True)
 
 
 @transaction.atomic
@@ -102,9 +105,10 @@ def end_lapsed(now: datetime) -> None:
         claimed_replies.delete()
     abandoned = Pace.objects.exclude(sender_token=None).exclude(sender_token__in=living)
     bot_ids = set(abandoned.values_list("bot", flat=True))
-    for run in Run.objects.filter(ended_at=None).only("bot"):
-        if _orphans(run).exists():
-            bot_ids.add(run.bot_id)
+    # As one probe of the index for each run, whatever PostgreSQL's statistics say.
+    first_orphan = Subquery(_orphans(OuterRef("pk")).order_by("due_at").values("pk")[:1])
+    open_runs = Run.objects.filter(ended_at=None).alias(orphan=first_orphan)
+    bot_ids.update(open_runs.filter(orphan__isnull=False).values_list("bot", flat=True))
     for bot_id in bot_ids:
         _clear_up_after_dead_sender(bot_id, now)
 
@@ -113,9 +117,9 @@ def _active(now: datetime) -> QuerySet[Sender]:
     return Sender.objects.filter(expires_at__gt=now, retiring=False)
 
 
-def _orphans(run: Run) -> QuerySet[Delivery]:
+def _orphans(run: Run | OuterRef) -> QuerySet[Delivery]:
     """The deliveries that a task without a lease has claimed."""
-    return run.deliveries.filter(state=_State.SENDING).exclude(
+    return Delivery.objects.filter(run=run, state=_State.SENDING).exclude(
         claim__in=Sender.objects.values("pk")
     )
 

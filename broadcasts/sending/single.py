@@ -70,7 +70,7 @@ def _reserve(bot: Bot, cost: int) -> float:
     if pace.hold_until and pacing.is_held(pace, now):
         until = formats.date_format(timezone.localtime(pace.hold_until), "DATETIME_FORMAT")
         raise Refusal(_("The bot must wait until %s before it sends anything.") % until)
-    any_paid = bot.runs.filter(ended_at=None, paid=True).exists()
+    any_paid = bot.runs.broadcasts().filter(ended_at=None, paid=True).exists()
     slot = pacing.Slots(pace, any_paid, now).take(cost, paid=False)
     pace.save()
     return (slot - now).total_seconds()

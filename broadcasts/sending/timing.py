@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db.models import QuerySet
 
 from broadcasts.models import Delivery, Reason, Run
-from broadcasts.sending import requeuing
+from broadcasts.sending import policy, requeuing
 from subscribers.models import Bot, Route
 
 _State = Delivery.State
@@ -28,14 +28,12 @@ class Earliest(NamedTuple):
 def earliest(run: Run, zone_name: str, now: datetime) -> Earliest:
     """The first moment from `now` on for a recipient in that zone."""
     found = Earliest(now, "")
-    if run.kind != Run.Kind.SEND:
-        return found
     zone = ZoneInfo(zone_name or run.bot.time_zone)
     if run.local_time:
         local = datetime.fromisoformat(run.local_time).replace(tzinfo=zone).astimezone(UTC)
         if local > now:
             found = Earliest(local, Reason.LOCAL_TIME.value)
-    if not run.urgent and (end := end_of_quiet_hours(run.bot, zone, found.at)):
+    if policy.of(run).is_considerate and (end := end_of_quiet_hours(run.bot, zone, found.at)):
         return Earliest(end, Reason.QUIET_HOURS.value)
     return found
 
@@ -80,13 +78,13 @@ def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[se
     """Those who have reached a cap, and those for whom it depends on a message in flight."""
     reached: set[int] = set()
     undecided: set[int] = set()
-    if run.kind != Run.Kind.SEND or run.urgent or not caps(run.bot):
+    if not policy.of(run).is_considerate or not caps(run.bot):
         return reached, undecided
     recent = Delivery.objects.filter(
+        policy.COUNTS_FOR_CAP,
         subscriber__in=subscriber_ids,
         state__in=(_State.SENT, _State.UNKNOWN, _State.SENDING),
         at__gt=now - CAP_WINDOW,
-        run__kind=Run.Kind.SEND,
     )
     for most, window in caps(run.bot):
         had: Counter[int] = Counter()

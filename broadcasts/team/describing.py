@@ -21,7 +21,7 @@ from subscribers.selection import Audience, Selection
 
 Parts = dict[str, str]
 
-_RULES = ["urgent", "paid", "expires_at", "expires_after_hours"]
+_RULES = ["urgent", "paid", "service", "expires_at", "expires_after_hours"]
 _CONTENT = ("text", "buttons", "files")
 
 
@@ -35,6 +35,8 @@ def of_version(version: Version) -> Parts:
     parts |= _audience(version.campaign.bot, version.audience)
     parts |= {name: value(getattr(message, name)) for name in Campaign.OPTIONS}
     parts |= {name: value(version.rules.get(name)) for name in _RULES}
+    if version.rules.get("service"):
+        parts["audience"] = _("Any chat that a program names, even one that has unsubscribed")
     if at := version.rules["expires_at"]:
         parts["expires_at"] = value(datetime.fromtimestamp(at, UTC))
     return {name: text for name, text in parts.items() if text}

@@ -10,7 +10,7 @@ from broadcasts.models import RoleGrant
 _ROLES = {
     gettext_noop("Viewer"): """
         view_bot view_subscriber view_tag view_segment view_signuplink view_campaign
-        view_schedule view_run view_delivery view_approval
+        view_schedule view_run view_delivery view_approval view_event
     """,
     gettext_noop("Editor"): """
         add_campaign change_campaign delete_campaign add_tag change_tag add_segment
@@ -18,12 +18,12 @@ _ROLES = {
     """,
     gettext_noop("Sender"): """
         send_campaign control_run correct_run recall_run add_schedule change_schedule
-        delete_schedule
+        delete_schedule send_direct
     """,
     gettext_noop("Manager"): """
         add_bot change_bot add_subscriber change_subscriber export_subscriber erase_subscriber
         view_import add_import delete_tag send_urgent send_paid resend_unknown approve_campaign
-        view_auditentry undo_import
+        view_auditentry undo_import send_service add_event
     """,
 }
 

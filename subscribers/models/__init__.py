@@ -1,5 +1,6 @@
 from subscribers.models.bot import Bot
 from subscribers.models.consent import ConsentEvent, Erasure, Route
+from subscribers.models.events import Event, EventName
 from subscribers.models.grouping import Attribute, Segment, SignUpLink, Tag
 from subscribers.models.jobs import BulkChange, Import, Job, RejectedRow
 from subscribers.models.subscriber import (
@@ -20,6 +21,8 @@ __all__ = [
     "ChatType",
     "ConsentEvent",
     "Erasure",
+    "Event",
+    "EventName",
     "Import",
     "Job",
     "Reachability",

@@ -69,6 +69,12 @@ class Bot(models.Model):
     cap_per_week = models.PositiveSmallIntegerField(
         _("most messages in 7 days"), null=True, blank=True, validators=[MinValueValidator(1)]
     )
+    service_per_day = models.PositiveIntegerField(
+        _("most service messages a day to unsubscribed people"),
+        default=1000,
+        db_default=1000,
+        help_text=_("For all of them together. Further ones are skipped until midnight UTC."),
+    )
     requires_approval = models.BooleanField(
         _("require approval"),
         default=False,

@@ -13,6 +13,8 @@ TOGETHER = [
         for name in ("bad_gateway", "refused", "low_limit", "long_hold")
     ),
     *((f"telegram.{name}", "postgres") for name in ("slow_429", "throttled_chat")),
+    *(("direct.kills", backend) for backend in ("postgres", "sqlite")),
+    ("direct.restore", "postgres"),
     *(("disk.full", backend) for backend in ("sqlite", "postgres")),
     *((f"services.{name}", "postgres") for name in ("redis", "postgres", "beat", "restore")),
     *((f"services.{name}", "postgres") for name in ("due_without_broker", "generated_requests")),

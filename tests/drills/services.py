@@ -73,6 +73,14 @@ def beat(install):
     yield at_most("unknown and 429s", unknown(run) + bot.telegram.counts()["429"], 0)
 
 
+def restore_from(install, backup):
+    with tarfile.open(backup) as archive:
+        archive.extract("telecast.pgdump", install.home, filter="data")
+    load = [install.database.tool("pg_restore"), "--clean", "-d", install.database.url]
+    subprocess.run([*load, install.home / "telecast.pgdump"], check=True)
+    install.command("restored").check_returncode()
+
+
 def restore(install):
     worker = install.worker()
     bot, run = under_way(900)
@@ -80,11 +88,7 @@ def restore(install):
     bot.telegram.wait_for(bot.telegram.count() + 30)
     worker.kill()
 
-    with tarfile.open(install.home / "backup.tar.gz") as archive:
-        archive.extract("telecast.pgdump", install.home, filter="data")
-    load = [install.database.tool("pg_restore"), "--clean", "-d", install.database.url]
-    subprocess.run([*load, install.home / "telecast.pgdump"], check=True)
-    install.command("restored").check_returncode()
+    restore_from(install, install.home / "backup.tar.gz")
     before = bot.telegram.count()
     install.worker()
     time.sleep(10)

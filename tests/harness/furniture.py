@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 
 from django.core.files.base import ContentFile
 
+from broadcasts import direct, events
 from broadcasts.models import AuditEntry, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
@@ -33,6 +34,8 @@ def furnished(mark, bot=None):
     schedule = Schedule(campaign=campaign)
     schedules.save(schedule, Rule(ZoneInfo("UTC"), cron="0 9 * * *"), actor)
     schedule.occurrences.create(due_at=clock.now() - timedelta(hours=1), outcome="missed")
+    direct.send(campaign, direct.Order(f"{mark}{number}", number, {"note": mark}), actor)
+    events.record(subscriber, "purchase", f"{mark}{number}", actor, {"note": mark})
     job = Import.objects.create(
         bot=bot,
         file=ContentFile("chat_id\n12345", "f"),

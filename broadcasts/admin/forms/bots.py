@@ -38,6 +38,7 @@ class BotForm(EditForm):
             ["quiet_from", "quiet_until", "cap_per_day", "cap_per_week", "time_zone"],
         ),
         (_("Speed"), ["rate", "paid"]),
+        (_("Service messages"), ["service_per_day"]),
         (_("Team"), ["requires_approval"]),
     ]
 
@@ -52,6 +53,7 @@ class BotForm(EditForm):
             "cap_per_week",
             "rate",
             "paid",
+            "service_per_day",
             "requires_approval",
         ]
         widgets = {"quiet_from": TimeInput, "quiet_until": TimeInput}

@@ -35,11 +35,11 @@ _PARTS = {
 
 
 class CampaignForm(MessageForm):
-    layout = [(_("Options"), Campaign.OPTIONS), (_("Timing"), _RULES)]
+    layout = [(_("Options"), [*Campaign.OPTIONS, "service"]), (_("Timing"), _RULES)]
 
     class Meta:
         model = Campaign
-        fields = ["name", "text", *Campaign.AUDIENCE, *Campaign.OPTIONS, *_RULES]
+        fields = ["name", "text", *Campaign.AUDIENCE, *Campaign.OPTIONS, "service", *_RULES]
         field_classes = {"text": MessageField}
         widgets = {
             **dict.fromkeys(Campaign.AUDIENCE, Checkboxes),
@@ -87,7 +87,7 @@ class CampaignForm(MessageForm):
         if not (settings.PUBLIC_URL or bot.receives_updates):
             reason = _("An unsubscribe button needs the bot's updates on, or PUBLIC_URL set.")
             self.rule_out("unsubscribe_button", reason)
-        for rule in ("urgent", "paid"):
+        for rule in ("urgent", "paid", "service"):
             if not self.actor.may(f"broadcasts.send_{rule}"):
                 self.rule_out(rule, _("You do not have the permission for this."))
         if not bot.paid:
@@ -103,9 +103,11 @@ class CampaignForm(MessageForm):
     def save(self, commit: bool = True) -> Campaign:
         campaign = self.instance
         if campaign.pk:
-            # Someone may have published or archived it since it was read.
+            # Someone may have published, archived or paused it since it was read.
             locked = Campaign.objects.select_for_update(no_key=True)
-            campaign.refresh_from_db(fields=["published", "archived"], from_queryset=locked)
+            campaign.refresh_from_db(
+                fields=["published", "archived", "direct_paused"], from_queryset=locked
+            )
         else:
             campaign.created_by = self.actor.user
         super().save()

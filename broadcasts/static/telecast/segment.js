@@ -1,5 +1,5 @@
 // Edits a segment's conditions, which a hidden input holds as JSON.
-const { fields, attributes } = JSON.parse(document.querySelector("#choices").textContent);
+const { fields } = JSON.parse(document.querySelector("#choices").textContent);
 const stored = document.querySelector("[name=conditions]");
 const list = document.querySelector("#conditions");
 const INPUT_TYPES = { number: "number", days: "number", date: "date", text: "text" };
@@ -17,11 +17,11 @@ function fill(row, condition) {
   condition.field = offer(part("field"), labelled(fields), condition.field);
   const field = fields[condition.field];
   condition.operator = offer(part("operator"), labelled(field.operators), condition.operator);
-  const attribute = offer(part("name"), attributes.map((name) => [name, name]), condition.name);
-  condition.name = condition.field === "attribute" ? attribute : undefined;
+  const named = offer(part("name"), (field.names ?? []).map((name) => [name, name]), condition.name);
+  condition.name = field.names ? named : undefined;
   const needs = condition.field === "language" ? "choice" : field.operators[condition.operator].value;
   if (needs === "choice") condition.value = offer(part("choice"), field.options, condition.value);
-  part("name").hidden = condition.field !== "attribute";
+  part("name").hidden = !field.names;
   part("choice").hidden = needs !== "choice";
   Object.assign(part("value"), { hidden: !INPUT_TYPES[needs], type: INPUT_TYPES[needs] ?? "text", step: "any" });
   part("value").value = condition.value ?? "";

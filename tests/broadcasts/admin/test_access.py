@@ -19,7 +19,7 @@ RULES = {
     "Viewer": """
         bot: changelist change; subscriber: changelist change changes growth; tag: changelist change
         segment: changelist change preview; signuplink: changelist change
-        campaign: changelist change preview tidy photo
+        campaign: changelist change preview tidy photo direct
         schedule: changelist change preview agenda
         run: changelist change; delivery: changelist change
         approval: changelist change file""",
@@ -27,7 +27,7 @@ RULES = {
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
         signuplink: add delete; campaign: add delete duplicate archive request_approval""",
     "Sender": """
-        campaign: send publish; schedule: add delete pause resume skip unskip send
+        campaign: send publish pause_direct; schedule: add delete pause resume skip unskip send
         run: pause resume retry cancel correct preview recall""",
     "Manager": """
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
@@ -58,7 +58,7 @@ DJANGOS_OWN = {
 OPENED = {
     (model, name): 405
     for model, names in {
-        "campaign": "preview tidy archive request_approval",
+        "campaign": "preview tidy archive request_approval pause_direct",
         "import": "start",
         "run": "pause resume retry preview",
         "schedule": "preview pause resume skip unskip",

@@ -15,8 +15,9 @@ from subscribers import bulk, selection
 from subscribers.importing import background
 from subscribers.models import BulkChange, Import, RejectedRow, Subscriber
 from tests.harness.api import json_caller
-from tests.harness.by_hand import drained, hear
+from tests.harness.by_hand import Hand, drained, hear
 from tests.harness.data import send, start
+from tests.harness.direct import message, published, send_all
 from tests.harness.lists import load
 
 CHAT_ID = 5500000003
@@ -46,6 +47,8 @@ def places_with_a_trace():
 
 
 def test_erasure_is_complete_and_exact(bot, admin):
+    offer, receipt = published(bot), published(bot, service=True)
+    message(offer, CHAT_ID, "for-annq", order="Zyxwen")  # before they are on the list
     load(bot, LIST)
     admin.post(address(Import, "add"), {"file": SimpleUploadedFile("list.csv", LIST.encode())})
     checked = Import.objects.latest("pk")
@@ -64,10 +67,16 @@ def test_erasure_is_complete_and_exact(bot, admin):
     to_them = Campaign.objects.latest("pk")
     Campaign.objects.filter(pk=to_them.pk).update(text="Hello")
     start(to_them)
+    message(receipt, CHAT_ID, f"receipt-{CHAT_ID}", order="Quillford")
+    send_all(Hand(bot))
+    message(receipt, CHAT_ID, order="Quillford")
+    event = {"chat_id": CHAT_ID, "name": "purchase", "data": {"street": "Quillford"}}
+    assert json_caller(bot)("POST ~/events", event, key="annq-1").status_code == 201
     hear(bot, CHAT_ID, "/settings", is_handled=False, first_name="Zyxwen")
     assert {"imports", "subscribers_rejectedrow", "broadcasts_update"} < places_with_a_trace()
 
     erasing.erase(person, OPERATOR)
+    message(receipt, CHAT_ID, "again-annq", order="Zyxwen")
     load(bot, "chat_id,name,status\n5500000003,Zyxwen,unheard of\n5500000009,,")
 
     assert places_with_a_trace() == set()

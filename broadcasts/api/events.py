@@ -1,0 +1,72 @@
+from datetime import datetime
+from decimal import Decimal
+
+from ninja import Query, Router, Schema
+from ninja import Status as Answer
+from pydantic import Field
+
+from broadcasts import events
+from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.errors import blaming
+from broadcasts.api.fields import BotName, Cursor, IdempotencyKey, Input, Line, answers
+from broadcasts.api.messages import Data
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import data as message_data
+from subscribers import event_names
+from subscribers.models import Event
+
+router = Router(tags=["Events"])
+_ALL = "/bots/{bot}/events"
+
+
+class EventIn(Input):
+    chat_id: int = Field(gt=-(2**53), lt=2**53, examples=[5012345671])
+    name: Line = Field(examples=["purchase"])
+    data: Data = Field({}, examples=[{"order": "A-1042"}])
+    value: Decimal | None = Field(None, description="Such as an amount", examples=[24.9])
+
+
+class EventOut(Schema):
+    id: int
+    chat_id: int = Field(alias="subscriber.chat_id")
+    name: str
+    data: Json
+    value: float | None
+    at: datetime
+
+
+class EventPage(Schema):
+    items: list[EventOut]
+    next: int | None
+
+
+class EventCursor(Cursor):
+    chat_id: int | None = Field(None, gt=-(2**53), lt=2**53)
+    name: Line | None = None
+
+
+@router.post(_ALL, response=answers(EventOut, 200, 201))
+def record_event(
+    request: Request, bot: BotName, key: IdempotencyKey, body: EventIn
+) -> Answer[Event]:
+    """Something that one of the bot's subscribers did."""
+    owner = find_bot(request, bot, "subscribers.add_event")
+    subscriber = find(owner.subscribers.all(), "chat_id", chat_id=body.chat_id)
+    with blaming("name"):
+        event_names.tidy(body.name)
+    with blaming("data"):
+        message_data.clean(body.data)
+    event, is_new = events.record(subscriber, body.name, key, request.auth, body.data, body.value)
+    return Answer(201 if is_new else 200, event)
+
+
+@router.get(_ALL, response=answers(EventPage))
+def list_events(request: Request, bot: BotName, cursor: Query[EventCursor]) -> Json:
+    owner = find_bot(request, bot, "subscribers.view_event")
+    rows = Event.objects.filter(bot=owner).select_related("subscriber")
+    if cursor.chat_id is not None:
+        rows = rows.filter(subscriber__bot=owner, subscriber__chat_id=cursor.chat_id)
+    if cursor.name is not None:
+        with blaming("name"):
+            rows = rows.filter(name=event_names.tidy(cursor.name))
+    return cursor.page(rows)

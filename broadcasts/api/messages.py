@@ -1,0 +1,152 @@
+from datetime import date, datetime
+from typing import Annotated
+
+from ninja import Router, Schema
+from ninja import Status as Answer
+from pydantic import Field, SkipValidation
+
+from broadcasts import direct
+from broadcasts.api.access import Request, find, find_campaign
+from broadcasts.api.errors import blaming
+from broadcasts.api.fields import IdempotencyKey, Input, answers
+from broadcasts.api.runs import ReasonCount
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import data as message_data
+from broadcasts.models import Campaign, Delivery, DirectMessage
+from broadcasts.reporting import direct as reporting
+from subscribers.errors import KeyReused, Refusal
+
+router = Router(tags=["Direct messages"])
+_ALL = "/campaigns/{campaign_id}/messages"
+
+# Checked by `composing.data`, so that in a batch one bad message does not refuse the rest.
+Data = Annotated[SkipValidation[Json], Field(description="What `{{ data.… }}` is filled with")]
+
+
+class MessageIn(Input):
+    chat_id: int = Field(examples=[5012345671])
+    data: Data = Field({}, examples=[{"order": "A-1042"}])
+
+
+class KeyedMessageIn(MessageIn):
+    key: str = Field(description="As `Idempotency-Key` for one", examples=["order-1042-shipped"])
+
+
+class BatchIn(Input):
+    messages: list[KeyedMessageIn] = Field(max_length=direct.MOST_IN_BATCH)
+
+
+class MessageOut(Schema):
+    id: int
+    key: str = Field(description="Empty once the person is erased or the message is cleaned up")
+    campaign_id: int
+    run_id: int = Field(description="The day's run, which can be retried, corrected or recalled")
+    chat_id: int | None
+    created_at: datetime
+    state: Delivery.State
+    reason: str
+    detail: str
+    at: datetime | None
+    message_ids: list[int] | None
+
+
+class Result(Schema):
+    key: str
+    status: int = Field(description="What a call for this message alone would have answered")
+    id: int | None = None
+    state: Delivery.State | None = None
+    reason: str = ""
+    error: str | None = None
+
+
+class BatchOut(Schema):
+    items: list[Result] = Field(description="In the order of the request")
+
+
+class Counts(Schema):
+    pending: int
+    sending: int
+    sent: int
+    failed: int
+    skipped: int
+    unknown: int
+
+
+class Day(Counts):
+    day: date = Field(description="In UTC")
+    run_ids: list[int]
+
+
+class DirectReport(Counts):
+    paused: bool
+    total: int
+    reasons: list[ReasonCount]
+    days: list[Day]
+
+
+@router.post(_ALL, response=answers(MessageOut, 200, 201))
+def send_message(
+    request: Request, campaign_id: int, key: IdempotencyKey, body: MessageIn
+) -> Answer[Json]:
+    """Sends the campaign's published version to one chat."""
+    campaign = _find(request, campaign_id)
+    with blaming("data"):
+        message_data.clean(body.data)
+    message_id, is_new = direct.send(
+        campaign, direct.Order(key, body.chat_id, body.data), request.auth
+    )
+    return Answer(201 if is_new else 200, reporting.as_json([message_id])[message_id])
+
+
+@router.post(_ALL + "/batch", response=answers(BatchOut))
+def send_messages(request: Request, campaign_id: int, body: BatchIn) -> Json:
+    """Up to 1,000. Each is taken or refused by itself, so read every result."""
+    orders = [direct.Order(given.key, given.chat_id, given.data) for given in body.messages]
+    results = direct.send_many(_find(request, campaign_id), orders, request.auth)
+    taken = reporting.as_json([r.message_id for r in results if isinstance(r, direct.Accepted)])
+    items: list[Json] = []
+    for order, result in zip(orders, results, strict=True):
+        if isinstance(result, Refusal):
+            status = 409 if isinstance(result, KeyReused) else 422
+            items.append({"key": order.key, "status": status, "error": str(result)})
+        else:
+            status = 201 if result.is_new else 200
+            items.append(taken[result.message_id] | {"key": order.key, "status": status})
+    return {"items": items}
+
+
+@router.get("/messages/{message_id}", response=answers(MessageOut))
+def get_message(request: Request, message_id: int) -> Json:
+    own = DirectMessage.objects.filter(bot__in=request.auth.bots())
+    message = find(own, "message_id", pk=message_id)
+    if not any(map(request.auth.may, direct.RIGHTS)):
+        request.auth.require("broadcasts.view_delivery", message.bot)
+    return reporting.as_json([message.pk])[message.pk]
+
+
+@router.get(_ALL + "/report", response=answers(DirectReport))
+def report_on_messages(request: Request, campaign_id: int) -> Json:
+    return reporting.Report(find_campaign(request, campaign_id, "broadcasts.view_run")).as_json()
+
+
+@router.post(_ALL + "/pause", response=answers(DirectReport))
+def pause_messages(request: Request, campaign_id: int) -> Json:
+    """Further ones are still taken, and wait."""
+    return _set_paused(request, campaign_id, True)
+
+
+@router.post(_ALL + "/resume", response=answers(DirectReport))
+def resume_messages(request: Request, campaign_id: int) -> Json:
+    return _set_paused(request, campaign_id, False)
+
+
+def _set_paused(request: Request, campaign_id: int, paused: bool) -> Json:
+    campaign = find_campaign(request, campaign_id, "broadcasts.control_run")
+    direct.set_paused(campaign, paused, request.auth)
+    return reporting.Report(campaign).as_json()
+
+
+def _find(request: Request, campaign_id: int) -> Campaign:
+    """`direct` checks the rights, which depend on what is published."""
+    own = Campaign.objects.filter(bot__in=request.auth.bots()).select_related("bot", "published")
+    return find(own, "campaign_id", pk=campaign_id)

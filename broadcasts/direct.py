@@ -1,0 +1,250 @@
+"""Direct messages: a campaign's published version for one chat, under a key, with its own data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext as _
+
+from broadcasts import runs
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import data as message_data
+from broadcasts.composing import digests
+from broadcasts.composing.message import Message
+from broadcasts.models import (
+    AuditEntry,
+    Campaign,
+    DirectMessage,
+    Reason,
+    Run,
+    ServiceTally,
+    Version,
+)
+from broadcasts.sending import addressing, lifecycle, rolling, senders
+from broadcasts.sending.rolling import Entry
+from broadcasts.team import approvals
+from broadcasts.team.actors import OPERATOR, Actor
+from broadcasts.webhooks import outbox
+from subscribers import batches, clock, keys
+from subscribers.errors import KeyReused, Refusal
+from subscribers.models import Subscriber
+
+MOST_IN_BATCH = 1000
+# Either will do: whoever may send a campaign to everyone may also send it to one.
+RIGHTS = ("broadcasts.send_direct", "broadcasts.send_campaign")
+_MOST_TRIES = 5
+_Action = AuditEntry.Action
+
+
+@dataclass(frozen=True)
+class Order:
+    key: str
+    chat_id: int
+    data: Json = field(default_factory=dict)
+
+
+class Accepted(NamedTuple):
+    message_id: int
+    is_new: bool
+
+
+def send_direct(
+    version: Version, subscriber: Subscriber, key: str, data: Json, actor: Actor
+) -> Accepted:
+    return send(version.campaign, Order(key, subscriber.chat_id, data), actor, version)
+
+
+def send(
+    campaign: Campaign, order: Order, actor: Actor, version: Version | None = None
+) -> Accepted:
+    (result,) = send_many(campaign, [order], actor, version)
+    if isinstance(result, Refusal):
+        raise result
+    return result
+
+
+def send_many(
+    campaign: Campaign, orders: Sequence[Order], actor: Actor, version: Version | None = None
+) -> list[Accepted | Refusal]:
+    """A result for each order. The same key and request give the same message, for ever."""
+    version = version or campaign.published
+    require_right(campaign, actor, version)
+    if len(orders) > MOST_IN_BATCH:
+        raise Refusal(_("A batch holds at most %d messages.") % MOST_IN_BATCH)
+    results: list[Accepted | Refusal] = []
+    for start in range(0, len(orders), batches.size()):
+        if start:
+            batches.let_others_write()
+        results += _Batch(campaign, version, actor).send(orders[start : start + batches.size()])
+    return results
+
+
+def require_right(campaign: Campaign, actor: Actor, version: Version | None) -> None:
+    actor.require(next(filter(actor.may, RIGHTS), RIGHTS[0]), campaign.bot)
+    if version:
+        for further in runs.further_rights(version):
+            actor.require(further, campaign.bot)
+
+
+def check(campaign: Campaign, version: Version | None, now: datetime) -> Version:
+    """Refuses a campaign that can send no direct message now."""
+    if not version:
+        raise Refusal(_("Direct messages send a campaign's published version: publish it first."))
+    version.campaign = campaign
+    runs.check_sendable(version, now)
+    approvals.enforce(version, OPERATOR)  # with no reason given, it bypasses nothing
+    return version
+
+
+@transaction.atomic
+def set_paused(campaign: Campaign, paused: bool, actor: Actor) -> None:
+    """While paused, messages are still taken, and wait. Resuming also ends the sender's pauses."""
+    actor.require("broadcasts.control_run", campaign.bot)
+    row = Campaign.objects.filter(pk=campaign.pk)
+    has_changed = row.filter(direct_paused=not paused).update(direct_paused=paused) > 0
+    campaign.direct_paused = paused
+    if not paused:
+        stopped = campaign.runs.rolling().filter(state=Run.State.PAUSED).order_by("pk")
+        for run_id in stopped.values_list("pk", flat=True):
+            if (run := lifecycle.lock(run_id)).state == Run.State.PAUSED:
+                lifecycle.resume(run)
+                has_changed = True
+        transaction.on_commit(senders.wake)
+    if has_changed:
+        action = _Action.PAUSE if paused else _Action.RESUME
+        actor.audit(action, campaign.bot, campaign, _("Direct messages"))
+
+
+class _Batch:
+    def __init__(self, campaign: Campaign, version: Version | None, actor: Actor) -> None:
+        self._campaign, self._version, self._actor = campaign, version, actor
+        self._stored: dict[str, tuple[int, str]] = {}  # by key, the id and the request's hash
+        self._new_keys: set[str] = set()
+        self._refusals: dict[str, Refusal] = {}  # by key
+
+    def send(self, orders: Sequence[Order]) -> list[Accepted | Refusal]:
+        hashes = [self._hash(order) for order in orders]
+        firsts: dict[str, tuple[Order, str]] = {}
+        for order, request_hash in zip(orders, hashes, strict=True):
+            if isinstance(request_hash, str):
+                firsts.setdefault(order.key, (order, request_hash))
+        # A repeat gets its message, whatever has become of the campaign since.
+        self._look_up(list(firsts))
+        if unseen := [first for key, first in firsts.items() if key not in self._stored]:
+            self._store_despite_races(unseen)
+            self._look_up([order.key for order, _hash in unseen if order.key not in self._stored])
+        return [self._result(*pair) for pair in zip(orders, hashes, strict=True)]
+
+    def _hash(self, order: Order) -> str | Refusal:
+        try:
+            runs.check_key(order.key)
+            addressing.check_chat_id(order.chat_id)
+            request = [self._campaign.pk, order.chat_id, message_data.clean(order.data)]
+        except Refusal as problem:
+            return problem
+        # Keyed, because it outlives the person's erasure.
+        return keys.keyed_hash(digests.digest(request))
+
+    def _look_up(self, wanted: list[str]) -> None:
+        by_digest = {DirectMessage.digest_of(key): key for key in wanted}
+        found = DirectMessage.objects.filter(bot=self._campaign.bot_id, key_digest__in=by_digest)
+        for digest, pk, request_hash in found.values_list("key_digest", "pk", "request_hash"):
+            self._stored[by_digest[digest]] = (pk, request_hash)
+
+    def _result(self, order: Order, request_hash: str | Refusal) -> Accepted | Refusal:
+        if isinstance(request_hash, Refusal):
+            return request_hash
+        if order.key not in self._stored:
+            return self._refusals[order.key]
+        pk, stored_hash = self._stored[order.key]
+        if stored_hash != request_hash:
+            return KeyReused(_("That key already sent message %d, with a different request.") % pk)
+        is_new = order.key in self._new_keys
+        self._new_keys.discard(order.key)  # it may come again in the same batch
+        return Accepted(pk, is_new)
+
+    def _store_despite_races(self, unseen: list[tuple[Order, str]]) -> None:
+        for tries_left in reversed(range(_MOST_TRIES)):
+            try:
+                return self._store(unseen)
+            except Refusal as problem:
+                self._refusals |= {order.key: problem for order, _hash in unseen}
+                return None
+            except (rolling.Closed, IntegrityError):  # the latter, if someone was just erased
+                if not tries_left:
+                    raise
+        return None
+
+    def _store(self, unseen: list[tuple[Order, str]]) -> None:
+        now = clock.now()
+        version = check(self._campaign, self._version, now)
+        book = addressing.Book(version, [order.chat_id for order, _hash in unseen])
+        entries = self._fit(version, book, unseen)
+        if not entries:
+            return
+        entries, opted_out = book.list_unlisted(entries), book.opted_out()
+        run = self._run_for(version, now)
+        is_awaited = outbox.is_wanted(run.bot_id, outbox.Topic.MESSAGES)
+        with transaction.atomic():
+            tally = self._lock_tally(now) if len(entries) > 1 or opted_out else None
+            expires_at = runs.expiry(version, now)
+            ids = rolling.store_keys(run, entries, self._actor.name, now, expires_at)
+            new = {ids[entry.key]: entry for entry in entries if entry.key in ids}
+            if tally and opted_out:
+                self._keep_to_limit(new, opted_out, tally)
+            rolling.append(run, new, now, is_awaited)
+            transaction.on_commit(senders.wake, robust=True)
+        self._stored |= {entry.key: (pk, entry.request_hash) for pk, entry in new.items()}
+        self._new_keys |= ids.keys()
+
+    def _fit(
+        self, version: Version, book: addressing.Book, unseen: list[tuple[Order, str]]
+    ) -> list[Entry]:
+        """An entry for each order that has the data which its recipient's text needs."""
+        message, entries = Message.of(version), []
+        for order, request_hash in unseen:
+            chat_id, recipient, skip = book.find(order.chat_id)
+            variant = message.variant_for(recipient.language if recipient else "")
+            try:
+                message_data.require(message, variant, order.data or {})
+            except Refusal as problem:
+                self._refusals[order.key] = problem
+                continue
+            data = order.data or {}
+            entries.append(Entry(order.key, request_hash, chat_id, data, recipient, skip))
+        return entries
+
+    def _run_for(self, version: Version, now: datetime) -> Run:
+        mode = Run.Mode.SERVICE if version.rules.get("service") else Run.Mode.ORDINARY
+        if run := rolling.taking(version, mode, now):
+            run.bot = self._campaign.bot
+            return run
+        with transaction.atomic():
+            run, is_new = rolling.open_run(version, mode, self._actor.route, now)
+            if is_new:
+                runs.store_links(run)
+                self._actor.audit(_Action.SEND, run.bot, run)
+        return run
+
+    def _lock_tally(self, now: datetime) -> ServiceTally:
+        today = now.astimezone(UTC).date()
+        tally, _is_new = ServiceTally.objects.select_for_update().get_or_create(
+            bot_id=self._campaign.bot_id, defaults={"day": today}
+        )
+        if tally.day < today:
+            tally.day, tally.taken = today, 0
+        return tally
+
+    def _keep_to_limit(
+        self, new: dict[int, Entry], opted_out: set[int], tally: ServiceTally
+    ) -> None:
+        for pk, entry in new.items():
+            if entry.skip or entry.chat_id not in opted_out:
+                continue
+            if tally.taken < self._campaign.bot.service_per_day:
+                tally.taken += 1
+            else:
+                new[pk] = entry._replace(skip=Reason.SERVICE_LIMIT)
+        tally.save()

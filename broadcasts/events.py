@@ -1,0 +1,58 @@
+"""Records what a program says that a subscriber did."""
+
+from decimal import Decimal
+
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext as _
+
+from broadcasts import runs
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import data as message_data
+from broadcasts.composing import digests
+from broadcasts.team.actors import Actor
+from subscribers import clock, event_names, keys
+from subscribers.errors import KeyReused, Refusal
+from subscribers.models import Event, Subscriber
+
+_LARGEST_VALUE = 10**11
+_SMALLEST_STEP = Decimal("0.0001")
+
+
+def record(
+    subscriber: Subscriber,
+    name: str,
+    key: str,
+    actor: Actor,
+    data: Json | None = None,
+    value: Decimal | None = None,
+) -> tuple[Event, bool]:
+    """Returns the event and whether it is new: the same key and request give the same event."""
+    bot = subscriber.bot
+    actor.require("subscribers.add_event", bot)
+    runs.check_key(key)
+    name, data, value = event_names.tidy(name), message_data.clean(data or {}), _rounded(value)
+    request_hash = digests.digest([subscriber.pk, name, data, value])
+    event_names.register(bot, name)
+    fields = {"subscriber": subscriber, "name": name, "data": data, "value": value}
+    try:
+        with transaction.atomic():
+            event, is_new = Event.objects.get_or_create(
+                bot=bot,
+                key_digest=keys.keyed_hash(key),
+                defaults=fields | {"at": clock.now(), "request_hash": request_hash},
+            )
+    except IntegrityError:
+        raise Refusal(_("The subscriber was erased")) from None
+    if event.request_hash != request_hash:
+        raise KeyReused(
+            _("That key already recorded event %d, with a different request.") % event.pk
+        )
+    return event, is_new
+
+
+def _rounded(value: Decimal | None) -> Decimal | None:
+    if value is None:
+        return None
+    if not (value.is_finite() and abs(value) < _LARGEST_VALUE - 1):
+        raise Refusal(_("An event's value must be a number below %s.") % f"{_LARGEST_VALUE - 1:,}")
+    return value.quantize(_SMALLEST_STEP)

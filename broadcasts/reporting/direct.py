@@ -1,0 +1,171 @@
+"""What became of direct messages: one by one, and all of a campaign's together."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db.models import Count, Q, Sum
+
+from broadcasts.botapi.json_types import Json
+from broadcasts.models import Campaign, Click, Delivery, DirectMessage, Reason, Run
+from broadcasts.models.run import IS_DIRECT
+from broadcasts.reporting.summary import Group
+from broadcasts.sending import progress
+from subscribers.models import Bot
+
+_State = Delivery.State
+_DAYS_SHOWN = 60
+_MOST_FOUND = 1000
+
+
+def as_json(message_ids: Collection[int]) -> dict[int, Json]:
+    """Each message by its id, as the API and webhooks give it."""
+    own = (
+        "pk",
+        "key",
+        "chat_id",
+        "created_at",
+        "last_state",
+        "last_reason",
+        "run",
+        "run__campaign",
+    )
+    found = {}
+    for row in DirectMessage.objects.filter(pk__in=message_ids).values(*own):
+        found[row["pk"]] = {
+            "id": row["pk"],
+            "key": row["key"],
+            "campaign_id": row["run__campaign"],
+            "run_id": row["run"],
+            "chat_id": row["chat_id"],
+            "created_at": row["created_at"].isoformat(),
+            "state": row["last_state"],
+            "reason": row["last_reason"],
+            "detail": "",
+            "at": None,
+            "message_ids": None,
+        }
+    deliveries = Delivery.objects.filter(IS_DIRECT, direct__in=message_ids)
+    shown = ("state", "reason", "detail", "message_ids")
+    for message_id, run_id, at, *values in deliveries.values_list("direct", "run", "at", *shown):
+        message = found[message_id]
+        if run_id == message["run_id"]:  # and not a correction of it
+            message.update(zip(shown, values, strict=True), at=at and at.isoformat())
+    return found
+
+
+def named_by(text: str, bots: Collection[Bot]) -> Q:
+    """The deliveries of the message with this key, or of those to an unlisted chat of this id."""
+    wanted = Q(key_digest=DirectMessage.digest_of(text))
+    if text.removeprefix("-").isdecimal() and len(text) < 18:
+        wanted |= Q(chat_id=int(text))
+    messages = DirectMessage.objects.filter(wanted, bot__in=bots).order_by("-pk")
+    ids = list(messages.values_list("pk", flat=True)[:_MOST_FOUND])
+    return IS_DIRECT & Q(direct__in=ids) if ids else Q()
+
+
+class LinkClicks(NamedTuple):
+    address: str
+    total: int
+    people: int
+
+
+@dataclass
+class Day:
+    day: date
+    runs: list[Run] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def total(self) -> int:
+        return self.counts.total()
+
+    @property
+    def open(self) -> int:
+        return sum(self.counts[state] for state in Delivery.OPEN)
+
+
+class Report:
+    """Added up from the totals of the campaign's rolling runs."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        self.campaign = campaign
+        rolling = campaign.runs.rolling().defer("timeline").prefetch_related("children")
+        self.runs = list(rolling.order_by("-pk"))
+        self._totals = {run: progress.totals(run) for run in self.runs}
+        every = [total for totals in self._totals.values() for total in totals]
+        self.counts = progress.by_state(every)
+        self.total = self.counts.total()
+        self.open = sum(self.counts[state] for state in Delivery.OPEN)
+        self._by_reason: Counter[tuple[str, str]] = Counter()
+        for state, reason, count in every:
+            self._by_reason[state, reason] += count
+
+    @property
+    def groups(self) -> list[Group]:
+        return [
+            Group(_State(state), Reason(reason), count)
+            for (state, reason), count in self._by_reason.most_common()
+            if reason
+        ]
+
+    @cached_property
+    def days(self) -> list[Day]:
+        """The latest on which there were any."""
+        days: dict[date, Day] = {}
+        for run, totals in self._totals.items():
+            day = days.setdefault(_day_of(run.started_at), Day(_day_of(run.started_at)))
+            day.runs.insert(0, run)
+            day.counts.update(progress.by_state(totals))
+        return list(days.values())[:_DAYS_SHOWN]
+
+    @property
+    def busiest(self) -> int:
+        return max((day.total for day in self.days), default=0)
+
+    @property
+    def stopped(self) -> list[Run]:
+        """Those that the sender has paused."""
+        return [run for run in self.runs if run.state == Run.State.PAUSED]
+
+    @property
+    def recalled(self) -> int:
+        return sum(run.recalled for run in self.runs)
+
+    @property
+    def unsubscribes(self) -> int:
+        return sum(run.unsubscribes for run in self.runs)
+
+    @property
+    def blocks(self) -> int:
+        return sum(run.blocks for run in self.runs)
+
+    @cached_property
+    def links(self) -> list[LinkClicks]:
+        clicks = Click.objects.filter(link__run__in=self.campaign.runs.rolling())
+        counted = clicks.values_list("link__address").annotate(
+            total=Sum("count"), people=Count("subscriber", distinct=True)
+        )
+        return [LinkClicks(*row) for row in counted.order_by("-total", "link__address")]
+
+    def as_json(self) -> Json:
+        return {
+            "paused": self.campaign.direct_paused or bool(self.stopped),
+            "total": self.total,
+            **self.counts,
+            "reasons": [
+                {"state": group.state, "reason": group.reason, "count": group.count}
+                for group in self.groups
+            ],
+            "days": [
+                {"day": day.day, "run_ids": [run.pk for run in day.runs], **day.counts}
+                for day in self.days
+            ],
+        }
+
+
+def _day_of(moment: datetime) -> date:
+    return moment.astimezone(UTC).date()

@@ -1,0 +1,66 @@
+"""What a bot has in flight and in line, so that a chat gets one message at a time, in order."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import datetime
+
+from django.db.models import Min, Q
+
+from broadcasts.models import Delivery, Reply, Run
+from broadcasts.models.run import IS_DIRECT
+from broadcasts.sending import policy
+
+_State = Delivery.State
+_MOST_READ = 5000  # several times what a bot can have in flight
+
+
+class Traffic:
+    """As it stands in one tick, with the bot's pace row locked."""
+
+    def __init__(self, bot_id: int) -> None:
+        open_runs = Run.objects.filter(bot=bot_id, ended_at=None)
+        run_ids = list(open_runs.values_list("pk", flat=True))
+        # The order and the limit make PostgreSQL walk the index. It then marks the entries of rows
+        # that have since been sent, and the next tick need not visit those.
+        claimed = Delivery.objects.filter(run__in=run_ids, state=_State.SENDING)
+        rows = list(claimed.order_by("run", "due_at").values_list("run", "chat_id")[:_MOST_READ])
+        self.in_flight = Counter(run_id for run_id, _chat_id in rows)
+        replies = Reply.objects.filter(bot=bot_id, claim__isnull=False)
+        self.busy_chats = {chat_id for _run_id, chat_id in rows}
+        self.busy_chats.update(replies.values_list("chat_id", flat=True))
+
+    def note_claimed(self, run: Run, chat_ids: Collection[int]) -> None:
+        self.in_flight[run.pk] += len(chat_ids)
+        self.busy_chats.update(chat_ids)
+
+    def first_in_line(
+        self, run: Run, subscriber_ids: Collection[int], now: datetime
+    ) -> dict[int, int]:
+        """For each subscriber, their earliest direct message that is due with this run's priority.
+
+        One that was put off for a moment has no reason, and keeps its place.
+        """
+        # No condition on the run, or PostgreSQL might read all of its pending rows instead.
+        waiting = Delivery.objects.filter(
+            IS_DIRECT,
+            Q(reason="") | Q(due_at__lte=now),
+            state=_State.PENDING,
+            subscriber__in=subscriber_ids,
+        )
+        rows = list(waiting.values_list("subscriber", "run").annotate(Min("direct")).order_by())
+        rivals = {run.pk} | self._like(run, {run_id for _person, run_id, _first in rows} - {run.pk})
+        first: dict[int, int] = {}
+        for subscriber_id, run_id, direct_id in rows:
+            if run_id in rivals:
+                first[subscriber_id] = min(direct_id, first.get(subscriber_id, direct_id))
+        return first
+
+    def _like(self, run: Run, run_ids: set[int]) -> set[int]:
+        """Those that are rolling runs of the same priority. A paused one holds nothing up."""
+        others = Run.objects.rolling().filter(Run.MAY_SEND, pk__in=run_ids)
+        priority = policy.of(run).priority
+        return {
+            other.pk
+            for other in others.only("kind", "mode", "urgent")
+            if policy.of(other).priority == priority
+        }
