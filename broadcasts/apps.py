@@ -8,5 +8,7 @@ class BroadcastsConfig(AppConfig):
 
     def ready(self) -> None:
         from broadcasts.reporting import conditions
+        from broadcasts.webhooks import consent
 
         conditions.register()
+        consent.register()

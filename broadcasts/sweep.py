@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.bot import connecting, replies, updates
+from broadcasts.calling import caller
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import notices, outcomes, timeline, webhook
 from broadcasts.runtime import logs, queues
@@ -26,6 +27,7 @@ def sweep() -> None:
         _wake_jobs,
         updates.wake_overlooked,
         webhook.wake_due,
+        caller.wake_due,
         connecting.wake_when_due,
     )
     for step in steps:

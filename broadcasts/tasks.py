@@ -4,16 +4,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from celery import Task, shared_task
+from celery import Task, shared_task, signals
 from django.db import InterfaceError, OperationalError
 
 from broadcasts import sweep as sweeping
 from broadcasts.bot import connecting, replies, updates
 from broadcasts.botapi.json_types import Json
+from broadcasts.calling import caller
 from broadcasts.maintenance import cleanup
 from broadcasts.models import Heartbeat
 from broadcasts.monitoring import workers
-from broadcasts.reporting import webhook
 from broadcasts.runtime import queues, shutdown
 from broadcasts.scheduling import firing
 from broadcasts.sending import planning
@@ -101,7 +101,13 @@ def change_subscribers(job_id: int) -> None:
 
 @shared_task(name=queues.CALL_WEBHOOK)
 def call_webhook() -> None:
-    webhook.post_due()
+    caller.start()
+
+
+@signals.worker_process_shutdown.connect
+@signals.worker_shutdown.connect
+def _stop_calling(**kwargs: object) -> None:
+    caller.stop()
 
 
 @shared_task(name=queues.CHECK_BOTS)

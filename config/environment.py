@@ -10,6 +10,7 @@ from collections.abc import Callable
 from configparser import ConfigParser
 from contextlib import suppress
 from importlib.util import find_spec
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -56,6 +57,10 @@ def mail_addresses(text: str) -> list[str]:
     if not all("@" in word for word in words(text)):
         raise ValueError
     return words(text)
+
+
+def networks(text: str) -> list[IPv4Network | IPv6Network]:
+    return [ip_network(word) for word in words(text)]
 
 
 def time_zone(text: str) -> str:

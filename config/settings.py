@@ -48,6 +48,9 @@ if TELECAST_WEBHOOK_URL and not TELECAST_WEBHOOK_SECRET:
     sys.exit(
         "The setting TELECAST_WEBHOOK_URL needs TELECAST_WEBHOOK_SECRET, which signs its calls."
     )
+TELECAST_ALLOWED_NETWORKS = env.read(
+    "TELECAST_ALLOWED_NETWORKS", env.networks, "IP addresses or networks, such as 10.0.0.0/8", []
+)
 _mail: dict[str, Any] = env.read("EMAIL_URL", env.mail_server, "an smtp:// address", {})
 globals().update(_mail)
 DEFAULT_FROM_EMAIL = env.read("DEFAULT_FROM_EMAIL", str, "an address", "telecast@localhost")

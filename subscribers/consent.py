@@ -1,6 +1,6 @@
 """Every change of a subscriber's consent, reachability or own settings, with its history."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -19,13 +19,36 @@ class Cause:
     update_id: int | None = None
     staff_id: int | None = None
     import_id: int | None = None
+    relayed_id: int | None = None
 
     @classmethod
     def now(cls, route: Route, staff_id: int | None = None) -> "Cause":
         return cls(route, clock.now(), staff_id=staff_id)
 
     def precedes(self, event: ConsentEvent) -> bool:
+        if self.relayed_id is not None:
+            return event.outranks_relayed(self.at, self.relayed_id)
         return event.outranks(self.at, self.update_id)
+
+
+@dataclass(frozen=True)
+class Change:
+    """What has just changed for some subscribers of one bot."""
+
+    ids: Sequence[int]
+    kind: ConsentEvent.Kind
+    cause: Cause
+    detail: str = ""
+
+
+# Each hears of every change, inside its transaction.
+listeners: set[Callable[[Change], None]] = set()
+
+
+def tell(change: Change) -> None:
+    if change.ids:
+        for listener in listeners:
+            listener(change)
 
 
 @transaction.atomic(savepoint=False)
@@ -96,6 +119,8 @@ def record_many(
         "job_id": cause.import_id,
     }
     batches.insert(ConsentEvent, [{"subscriber_id": pk, **event} for pk in ids])
+    if changed:
+        tell(Change(ids, kind, cause))
 
 
 @transaction.atomic(savepoint=False)
@@ -136,6 +161,9 @@ def _record(
         staff_id=cause.staff_id,
         at=cause.at,
         update_id=cause.update_id,
+        relayed_id=cause.relayed_id,
         changed=is_latest and differs,
     )
+    if is_latest and differs:
+        tell(Change([subscriber.pk], kind, cause, detail))
     return is_latest

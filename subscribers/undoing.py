@@ -49,6 +49,8 @@ def undo(import_id: int, ids: Collection[int], cause: consent.Cause) -> int:
     for subject, value in _RESTORED.items():
         restored = [event["subscriber_id"] for event in undone if event["subject"] == subject]
         Subscriber.objects.filter(pk__in=restored).update(**{subject: value})
+        kind = consent.Kind.SUBSCRIBED if subject == "subscribed" else consent.Kind.REACHABLE
+        consent.tell(consent.Change(restored, kind, cause))
     common = {
         "kind": consent.Kind.UNDONE.value,
         "detail": "",

@@ -1,5 +1,6 @@
 import gc
 import os
+from ipaddress import ip_network
 
 import pytest
 from django.conf import settings as django_settings
@@ -8,6 +9,7 @@ from hypothesis import settings as hypothesis_settings
 
 from tests.harness import data, dumps
 from tests.harness.processes import MissingProgram
+from tests.harness.receiver import receiver
 from tests.harness.staff import session_of
 
 hypothesis_settings.register_profile(
@@ -97,3 +99,11 @@ def login(db):
 @pytest.fixture
 def admin(login):
     return login(data.make_staff(name="root"))
+
+
+@pytest.fixture
+def server(settings):
+    """A receiver of webhooks, which this process is allowed to call."""
+    settings.TELECAST_ALLOWED_NETWORKS = [ip_network("127.0.0.1")]
+    with receiver() as running:
+        yield running

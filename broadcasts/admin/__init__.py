@@ -14,4 +14,6 @@ from broadcasts.admin import (  # noqa: F401  Each registers its pages.
     subscribers,
     system,
     tags,
+    webhook_calls,
+    webhooks,
 )

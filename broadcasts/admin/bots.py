@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin, messages
+from django.db.models import Max
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.decorators import method_decorator
@@ -25,6 +26,7 @@ from broadcasts.admin.pages import (
     user_of,
 )
 from broadcasts.bot import connecting, staff_chats
+from broadcasts.models import Update
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import timing
 from subscribers.errors import Refusal
@@ -60,6 +62,12 @@ class BotAdmin(EditableAdmin):
         yield Tool(_("Updates: %s") % bot.get_updates_display(), address(bot, "listen"), _CHANGE)
         yield Tool(_("Link my chat"), address(bot, "link_chat"), _LINK_CHAT)
         yield Tool(_("Replace the token"), address(bot, "token"), _CHANGE, bot.token_revoked)
+
+    def context(self, request: HttpRequest, bot: Bot) -> dict[str, object]:
+        if bot.updates != Bot.Updates.RELAY:
+            return {}
+        relayed = Update.objects.filter(bot=bot, is_relayed=True)
+        return relayed.aggregate(last_relayed_at=Max("received_at"))
 
     def store(self, request: HttpRequest, form: BotForm) -> None:
         super().store(request, form)
@@ -106,7 +114,7 @@ class BotAdmin(EditableAdmin):
             return redirect(address(bot))
 
         warning = _(
-            "Telegram gives a bot's updates to one program only. Switching them on here takes "
+            "Telegram gives a bot's updates to one program only. Polling or a webhook takes "
             "them away from any other program that runs this bot, which then stops answering."
         )
         words = {"title": _("Updates"), "warning": warning, "button": _("Save")}
@@ -121,7 +129,7 @@ class BotAdmin(EditableAdmin):
         }
         if campaign := bot.campaigns.filter(pk__in=ids_in_query(request, "campaign")).first():
             context |= {"campaign": campaign, "back": address(campaign)}
-        if bot.receives_updates:
+        if bot.owns_updates:
             if request.method == "POST":
                 code = staff_chats.offer_code(user, bot)
                 context |= {"code": code, "link": bot.start_link(code)}

@@ -12,7 +12,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from broadcasts.admin.pages import Tool, actor_of, allowed, user_of
-from broadcasts.models import Approval, Campaign, Occurrence, Run, Schedule
+from broadcasts.calling import outcomes
+from broadcasts.models import Approval, Campaign, Occurrence, Run, Schedule, Webhook
 from broadcasts.monitoring import workers
 from broadcasts.reporting import standing
 from broadcasts.runs import may_send_such
@@ -74,6 +75,10 @@ def _about_bots(bots: QuerySet[Bot]) -> Iterator[Tool]:
         yield Tool(words % bot, address(bot), "subscribers.view_bot")
     for bot in bots.filter(updates=Bot.Updates.WEBHOOK).exclude(webhook_problem=""):
         yield Tool(f"{bot}: {bot.webhook_problem}", address(bot), "subscribers.view_bot")
+    active = Webhook.objects.filter(bot__in=bots, active=True)
+    for webhook in active.filter(failures__gte=outcomes.WORRYING_FAILURES)[:_MOST]:
+        words = _("The calls to the webhook %s keep failing.") % webhook
+        yield Tool(words, address(webhook), "broadcasts.view_webhook")
 
 
 def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:

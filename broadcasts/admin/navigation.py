@@ -3,6 +3,7 @@ from django.contrib.auth.models import Group, User
 from django.db.models import Model
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django_celery_beat.models import (
     ClockedSchedule,
@@ -21,6 +22,7 @@ from broadcasts.models import (
     Delivery,
     Run,
     Schedule,
+    Webhook,
     Worker,
 )
 from broadcasts.runtime.admin_urls import address
@@ -51,6 +53,7 @@ def _groups(is_superuser: bool) -> Groups:
             (_("Bots"), "smart_toy", Bot),
             (_("Audit log"), "history", AuditEntry),
             (_("API keys"), "key", ApiKey),
+            (_("Webhooks"), "webhook", Webhook),
             (_("Status"), "monitor_heart", Worker),
         ],
     }
@@ -67,9 +70,9 @@ def _groups(is_superuser: bool) -> Groups:
 
 
 def title_of(model: type[Model]) -> str:
-    """What the sidebar calls its list."""
+    """What the sidebar calls its list, if it is there."""
     titles = {each: title for group in _groups(True).values() for title, _icon, each in group}
-    return titles[model]
+    return titles.get(model) or str(capfirst(model._meta.verbose_name_plural))
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, object]]:

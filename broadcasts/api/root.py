@@ -14,6 +14,8 @@ from broadcasts.api import (
     runs,
     schedules,
     subscribers,
+    updates,
+    webhooks,
 )
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
@@ -44,6 +46,8 @@ for _module in (
     messages,
     events,
     approvals,
+    webhooks,
+    updates,
 ):
     api.add_router("", _module.router)
 

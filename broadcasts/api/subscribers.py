@@ -232,7 +232,7 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     _require_chat(chat_id, "chat_id")
     owner = find_bot(request, bot, "subscribers.add_subscriber")
     cause = consent.Cause.now(Route.API)
-    if owner.receives_updates:
+    if owner.owns_updates:
         raise Problem(409, "Telecast has this bot's updates, so it sees each /start itself.", "bot")
     erasure.forget(owner, chat_id)
     storing.store(owner, Batch({chat_id: Record(0, set())}), [], cause)

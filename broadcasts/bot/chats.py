@@ -10,6 +10,9 @@ from subscribers.models import Bot, ChatType, Route, Subscriber
 
 def cause_of(update: Update, event: Json) -> consent.Cause:
     at = datetime.fromtimestamp(event["date"], UTC) if "date" in event else update.received_at
+    if update.is_relayed:
+        # A date in the future would outrank every opt-out until then.
+        return consent.Cause(Route.BOT, min(at, update.received_at), relayed_id=update.update_id)
     return consent.Cause(Route.BOT, at, update.update_id)
 
 

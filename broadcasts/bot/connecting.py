@@ -100,11 +100,11 @@ def tell_telegram_of_updates(bot: Bot, mode: str) -> None:
     """It sets `earlier_update_kinds` on `bot`, which the caller saves with the mode."""
     if mode == Bot.Updates.WEBHOOK and (problem := why_no_webhook()):
         raise Refusal(problem)
-    if mode != Bot.Updates.OFF and not bot.receives_updates:
+    if mode in Bot.OWNING and not bot.owns_updates:
         kinds = ask(bot.token, "getWebhookInfo").get("allowed_updates", [])
         if not _are_ours(kinds):
             bot.earlier_update_kinds = kinds
-    if bot.receives_updates and bot.earlier_update_kinds is None:
+    if bot.owns_updates and bot.earlier_update_kinds is None:
         bot.earlier_update_kinds = []  # Telegram's default
 
     if mode == Bot.Updates.WEBHOOK:
@@ -133,11 +133,11 @@ def switch_updates(bot: Bot, mode: str, actor: Actor) -> None:
 
 def keep_menu(bot: Bot) -> None:
     """It has Telecast's menu only while Telecast answers it. `look_after_all` tries again."""
-    wanted = menu.MARK if bot.receives_updates else ""
+    wanted = menu.MARK if bot.owns_updates else ""
     if bot.menu == wanted:
         return
     try:
-        for method, params in menu.calls(bot.receives_updates):
+        for method, params in menu.calls(bot.owns_updates):
             ask(bot.token, method, **params)
     except Refusal as problem:
         logger.warning("The command menu of %s is not yet up to date: %s", bot, problem)
@@ -151,7 +151,7 @@ def give_back_update_kinds(bot: Bot) -> None:
 
     If Telegram cannot be reached now, `look_after_all` tries again.
     """
-    if bot.receives_updates or bot.earlier_update_kinds is None:
+    if bot.owns_updates or bot.earlier_update_kinds is None:
         return
     try:
         info = ask(bot.token, "getWebhookInfo")
@@ -162,7 +162,7 @@ def give_back_update_kinds(bot: Bot) -> None:
     except Refusal as problem:
         logger.warning("The kinds of update of %s are not yet restored: %s", bot, problem)
         return
-    Bot.objects.filter(pk=bot.pk, updates=Bot.Updates.OFF).update(earlier_update_kinds=None)
+    Bot.objects.filter(pk=bot.pk).exclude(updates__in=Bot.OWNING).update(earlier_update_kinds=None)
 
 
 def look_at_webhook(bot: Bot) -> None:
@@ -203,7 +203,7 @@ def wake_when_due(now: datetime) -> None:
 
 
 def _needing_a_look() -> QuerySet[Bot]:
-    is_off = Q(updates=Bot.Updates.OFF)
+    is_off = ~Q(updates__in=Bot.OWNING)
     owes_kinds = is_off & Q(earlier_update_kinds__isnull=False)
     has_wrong_menu = (is_off & ~Q(menu="")) | (~is_off & ~Q(menu=menu.MARK))
     needs_look = Q(updates=Bot.Updates.WEBHOOK) | owes_kinds | has_wrong_menu

@@ -21,9 +21,13 @@ def said(update: Update, message: Json) -> None:
     if not (written := _COMMAND.fullmatch(message.get("text", "").strip())):
         return
     bot, command, argument = update.bot, written[1].lower(), written[3] or ""
+    is_link_code = command == "start" and argument.startswith(staff_chats.CODE_PREFIX)
+    # Whoever relays could pose as staff, and their program has a /help of its own.
+    if update.is_relayed and (is_link_code or command in ("broadcast", "help")):
+        return
     if command == "broadcast":
         staff_commands.propose(update, message)
-    elif command == "start" and argument.startswith(staff_chats.CODE_PREFIX):
+    elif is_link_code:
         staff_chats.accept_link(bot, message["chat"]["id"], argument)
     elif command == "help":
         _help(bot, message)
@@ -54,12 +58,15 @@ def said_in_group(update: Update, message: Json) -> None:
 
 def tapped(update: Update, query: Json) -> None:
     bot, chat_id = update.bot, query["from"]["id"]
-    replies.queue(bot, chat_id, "answerCallbackQuery", callback_query_id=query["id"])
     owner, _colon, choice = query.get("data", "").partition(":")
+    if update.is_relayed and owner != "telecast":
+        return  # a tap can be answered only once, and this one is the other program's
+    replies.queue(bot, chat_id, "answerCallbackQuery", callback_query_id=query["id"])
     if owner != "telecast" or query.get("message", {}).get("chat", {}).get("id") != chat_id:
         return
     if choice.startswith(("send:", "drop:")):
-        staff_commands.decide(bot, query, choice)
+        if not update.is_relayed:
+            staff_commands.decide(bot, query, choice)
     elif subscriber := bot.subscribers.filter(chat_id=chat_id).first():
         cause = chats.cause_of(update, query)
         with languages.speaking(subscriber.language):
@@ -74,7 +81,9 @@ def _obey(subscriber: Subscriber, command: str, argument: str, cause: consent.Ca
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     if command == "start":
         _apply_code(subscriber, argument, cause)
-        if consent.subscribe(subscriber, cause):
+        # A program that relays has greeted them itself, so only words that staff wrote follow.
+        greets = cause.relayed_id is None or bot.welcome_text
+        if consent.subscribe(subscriber, cause) and greets:
             replies.say(bot, subscriber.chat_id, _welcome(bot, subscriber))
     elif command == "stop":
         if leavers.unsubscribe(subscriber, cause):

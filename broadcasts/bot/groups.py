@@ -41,9 +41,11 @@ def add(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscribe
     }
     with transaction.atomic():
         erasure.forget(bot, chat["id"])
-        subscriber, _new = bot.subscribers.update_or_create(chat_id=chat["id"], defaults=fields)
+        subscriber, is_new = bot.subscribers.update_or_create(chat_id=chat["id"], defaults=fields)
         cause = consent.Cause.now(actor.route, actor.user_id)
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
-        if not subscriber.joined_by:
+        if is_new:
+            consent.tell(consent.Change([subscriber.pk], consent.Kind.SUBSCRIBED, cause))
+        elif not subscriber.joined_by:
             consent.subscribe(subscriber, cause)
     return subscriber

@@ -1,5 +1,6 @@
 """Stores each update from Telegram once, and handles it in a task."""
 
+import json
 import logging
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -8,12 +9,14 @@ from uuid import UUID, uuid4
 from django.db import DataError, InterfaceError, OperationalError, transaction
 from django.db.models import Q
 from django.db.models.functions import Now
+from django.utils.translation import gettext as _
 
 from broadcasts.bot import conversation, membership, replies
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Update
 from broadcasts.runtime import queues
 from subscribers import batches, clock, leases
+from subscribers.errors import Refusal
 from subscribers.models import Bot
 
 logger = logging.getLogger(__name__)
@@ -35,6 +38,26 @@ def store(bot: Bot, payload: Json) -> None:
 
 
 def store_all(bot: Bot, payloads: list[Json]) -> None:
+    try:
+        _insert(bot, payloads, is_relayed=False)
+    except (DataError, ValueError):
+        if len(payloads) == 1:
+            logger.warning("Update %s of %s cannot be stored", payloads[0]["update_id"], bot)
+        else:  # one bad update must not cost the others
+            for payload in payloads:
+                store(bot, payload)
+
+
+def store_relayed(bot: Bot, payload: Json) -> bool:
+    """From the program that runs the bot. Returns whether it is new."""
+    try:
+        json.dumps(payload, allow_nan=False)
+        return bool(_insert(bot, [payload], is_relayed=True))
+    except (DataError, ValueError):
+        raise Refusal(_("The update holds a character or number that cannot be stored.")) from None
+
+
+def _insert(bot: Bot, payloads: list[Json], is_relayed: bool) -> list[int]:
     now = clock.now()
     rows = [
         {
@@ -42,21 +65,15 @@ def store_all(bot: Bot, payloads: list[Json]) -> None:
             "update_id": payload["update_id"],
             "payload": payload,
             "received_at": now,
+            "is_relayed": is_relayed,
             "lapses": 0,
         }
         for payload in payloads
     ]
-    try:
-        with transaction.atomic():
-            new = sorted(pk for (pk,) in batches.insert(Update, rows, returning="id"))
-    except (DataError, ValueError):
-        if len(payloads) == 1:
-            logger.warning("Update %s of %s cannot be stored", payloads[0]["update_id"], bot)
-        else:  # one bad update must not cost the others
-            for payload in payloads:
-                store(bot, payload)
-        return
+    with transaction.atomic():
+        new = sorted(pk for (pk,) in batches.insert(Update, rows, returning="id"))
     _wake(new)
+    return new
 
 
 def handle(update_pk: int) -> None:

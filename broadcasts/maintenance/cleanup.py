@@ -9,8 +9,20 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
+from broadcasts.calling import managing
 from broadcasts.maintenance import references
-from broadcasts.models import Delivery, DirectMessage, FormKey, Run, RunTask, Update, Worker
+from broadcasts.models import (
+    ConsentBatch,
+    Delivery,
+    DirectMessage,
+    FormKey,
+    Run,
+    RunTask,
+    Update,
+    Webhook,
+    WebhookCall,
+    Worker,
+)
 from broadcasts.models.run import IS_DIRECT
 from broadcasts.sending import timing
 from subscribers import batches, clock
@@ -39,6 +51,9 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     yield Worker.objects.filter(seen_at__lt=old)
     yield Update.objects.filter(handled_at__lt=old)
     yield FormKey.objects.filter(started_at__lt=old)
+    is_orphan = ~Q(webhook__in=Webhook.objects.all())
+    yield WebhookCall.objects.filter(is_orphan | Q(created_at__lt=now - managing.KEPT_FOR))
+    yield ConsentBatch.objects.filter(is_orphan | Q(at__lt=now - managing.KEPT_FOR))
     yield BulkChange.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
 
     imports = Import.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)

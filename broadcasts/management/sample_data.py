@@ -10,8 +10,20 @@ from django.conf import settings
 from django.db import transaction
 
 from broadcasts import campaigns, direct, events
+from broadcasts.calling import managing
 from broadcasts.composing import versions
-from broadcasts.models import Campaign, Click, Delivery, Link, Occurrence, Reason, Run, Schedule
+from broadcasts.models import (
+    Campaign,
+    Click,
+    Delivery,
+    Link,
+    Occurrence,
+    Reason,
+    Run,
+    Schedule,
+    Topic,
+    Webhook,
+)
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import leavers, planning, progress
@@ -93,6 +105,9 @@ def create() -> None:
     sale = bot.campaigns.create(name="Sample: winter sale", text=_SALE, unsubscribe_button=True)
     sale.translations.create(language="de", text="<b>Heute beginnt der Winterschlussverkauf</b> ❄️")
     sale.buttons.create(label="See the offers", value=f"{_SHOP}/sale")
+    # Switched off, because the demo calls nobody.
+    webhook = Webhook(bot=bot, url=f"{_SHOP}/telecast", topics=Topic.values, active=False)
+    managing.save(webhook, OPERATOR)
     _add_orders(bot)
 
 

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from broadcasts.botapi.outcomes import Verdict
-from broadcasts.models import Heartbeat, Pace, Run, Worker
+from broadcasts.models import ConsentBatch, Heartbeat, Pace, Run, Webhook, WebhookCall, Worker
 from broadcasts.monitoring import broker, disk, workers
 from broadcasts.runtime import queues, worker_stats
 from broadcasts.sending import pace as pacing
@@ -38,6 +38,7 @@ class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         alive = list(workers.alive())
         yield from (*_queues(alive), *_workers(alive), *_bots(), *_work(), *_per_person())
+        yield from _webhooks()
 
 
 def render() -> bytes:
@@ -135,3 +136,14 @@ def _per_person() -> Iterator[Metric]:
     recent = Event.objects.filter(at__gt=clock.now() - timedelta(hours=1))
     events = recent.values_list("bot__username").annotate(Count("pk")).order_by()
     yield _family(Gauge, "events_last_hour", "Events that programs recorded", "bot", events)
+
+
+def _webhooks() -> Iterator[Metric]:
+    active = Webhook.objects.filter(active=True)
+    calls = WebhookCall.objects.filter(webhook__in=active, state=WebhookCall.State.WAITING)
+    made = dict(calls.values_list("webhook").annotate(Count("pk")))
+    packed = dict(ConsentBatch.objects.values_list("webhook").annotate(Sum("left")))
+    rows = list(active.values_list("bot__username", "pk", "failures"))
+    waiting = [(bot, pk, made.get(pk, 0) + packed.get(pk, 0)) for bot, pk, _failures in rows]
+    yield _family(Gauge, "webhook_waiting_calls", "Not yet accepted", "bot webhook", waiting)
+    yield _family(Gauge, "webhook_failures", "Failed attempts in a row", "bot webhook", rows)

@@ -1,11 +1,8 @@
-"""Tells another program that a run has ended or paused, with a signed POST."""
+"""Tells TELECAST_WEBHOOK_URL that a run has ended or paused. `calling` has a bot's own webhooks."""
 
-import hmac
 import json
 import logging
-import random
-import time
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import httpx
 from django.conf import settings
@@ -13,14 +10,12 @@ from django.conf import settings
 from broadcasts.models import RunEvent
 from broadcasts.reporting.summary import Summary
 from broadcasts.runtime import logs, queues
+from broadcasts.webhooks import protocol
 from subscribers import clock
 
 logger = logging.getLogger(__name__)
 
-# Each wait is three times the last, so the attempts span about four and a half hours.
-MOST_ATTEMPTS = 8
-_FIRST_WAIT = timedelta(seconds=15)
-_TIMEOUT_SECONDS = 5
+MOST_ATTEMPTS = protocol.MOST_ATTEMPTS
 
 
 def wake_due(now: datetime) -> None:
@@ -32,7 +27,7 @@ def post_due() -> None:
     for event in RunEvent.objects.filter(due_at__lte=clock.now()).order_by("due_at")[:20]:
         row = RunEvent.objects.filter(pk=event.pk)
         # The next attempt is booked first, so that one which kills its task counts too.
-        retry_at = clock.now() + _FIRST_WAIT * 3**event.attempts * random.uniform(0.9, 1.1)
+        retry_at = clock.now() + protocol.wait_after(event.attempts + 1)
         unclaimed = row.filter(attempts=event.attempts)
         if not unclaimed.update(attempts=event.attempts + 1, due_at=retry_at):
             continue
@@ -52,12 +47,8 @@ def post_due() -> None:
 
 def _post(event: RunEvent) -> None:
     news = {"id": str(event.pk), "event": f"run.{event.state}", "run": Summary(event.run).as_json()}
-    body, timestamp = json.dumps(news), str(int(time.time()))
-    secret = settings.TELECAST_WEBHOOK_SECRET.encode()
-    headers = {
-        "Content-Type": "application/json",
-        "Telecast-Timestamp": timestamp,
-        "Telecast-Signature": hmac.digest(secret, f"{timestamp}.{body}".encode(), "sha256").hex(),
-    }
-    address = settings.TELECAST_WEBHOOK_URL
-    httpx.post(address, content=body, headers=headers, timeout=_TIMEOUT_SECONDS).raise_for_status()
+    body = json.dumps(news)
+    headers = protocol.headers(body, settings.TELECAST_WEBHOOK_SECRET)
+    # The operator chose this address, so it may be private, or lie behind their proxy.
+    address, seconds = settings.TELECAST_WEBHOOK_URL, protocol.TIMEOUT_SECONDS
+    httpx.post(address, content=body, headers=headers, timeout=seconds).raise_for_status()

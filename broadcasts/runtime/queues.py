@@ -24,9 +24,9 @@ CHECK_BOTS = "telecast.check_bots"
 
 NAMES = ("fast", "send", "slow")
 ROUTES = {
-    **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY), "fast"),
+    **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY, CALL_WEBHOOK), "fast"),
     SEND: "send",
-    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CALL_WEBHOOK, CHECK_BOTS), "slow"),
+    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS), "slow"),
 }
 
 WAKE_UP_SECONDS = 10

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from broadcasts.models import Click, Delivery
+from broadcasts.models import Click, Delivery, WebhookCall
 from broadcasts.sending import pace
 from subscribers import tagging
 from subscribers.models import Bot, Reachability, Subscriber
@@ -37,6 +37,7 @@ def _absorb(group: Subscriber, twin: Subscriber) -> None:
     twin.activity.update(subscriber=group)
     tagging.change(add=[(group.pk, tag.pk) for tag in twin.tags.all()])
     Click.objects.filter(subscriber=twin).update(subscriber=None)
+    WebhookCall.objects.filter(subscriber=twin).update(subscriber=group)
     twin.delete()
 
 

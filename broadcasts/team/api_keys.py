@@ -45,6 +45,11 @@ SCOPES = {
         _("Approve and reject, in the name of the key's maker"),
         "view_campaign approve_campaign",
     ),
+    "relay": (_("Relay the bot's updates"), "relay_update"),
+    "webhooks": (
+        _("Manage webhooks and read their log"),
+        "view_webhook add_webhook change_webhook delete_webhook view_webhookcall",
+    ),
     "bypass": (_("Send without approval in an emergency"), "bypass_approval"),
 }
 

@@ -14,8 +14,8 @@ from django.utils.translation import gettext as _
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import buttons, versions
 from broadcasts.composing.message import MediaFile, Message
-from broadcasts.models import Attachment, Button, Campaign, Version
-from subscribers import languages, segments
+from broadcasts.models import Attachment, Button, Campaign, Topic, Version, Webhook
+from subscribers import keys, languages, segments
 from subscribers.models import Bot, ChatType, Status
 from subscribers.selection import Audience, Selection
 
@@ -58,6 +58,15 @@ def of_campaign(campaign: Campaign) -> Parts:
     parts = _audience(campaign.bot, audience) | parts
     parts |= {name: value(getattr(campaign, name)) for name in Campaign.OPTIONS + _RULES}
     return {name: text for name, text in parts.items() if text}
+
+
+def of_webhook(webhook: Webhook) -> Parts:
+    """Its address may hold a secret, so a mark that changes with it stands for the path."""
+    return {
+        "url": f"{webhook}/… ({keys.keyed_hash(webhook.url)[:6]})",
+        "topics": "; ".join(str(Topic(topic).label) for topic in webhook.topics),
+        "active": value(webhook.active),
+    }
 
 
 def is_content(name: str) -> bool:

@@ -10,7 +10,7 @@ from typing import cast
 from django.db.models import Model, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts.models import AuditEntry, Campaign
+from broadcasts.models import AuditEntry, Campaign, Webhook
 from broadcasts.team import approvals, authors, changes, describing
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
@@ -105,6 +105,8 @@ def _describe(row: Model) -> Parts:
         return describing.of_campaign(row)
     if isinstance(row, Segment):
         return {"name": row.name, "conditions": describing.rule(row.bot, row.rule)}
+    if isinstance(row, Webhook):
+        return describing.of_webhook(row)
     parts = {
         field.name: describing.value(getattr(row, field.name))
         for field in row._meta.fields

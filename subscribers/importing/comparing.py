@@ -65,6 +65,7 @@ class Comparison:
     ) -> None:
         self.new: list[Row] = []
         self.changed: list[Row] = []
+        self.joined: list[int] = []  # the chat ids of those whom it subscribes
         self.taggings: list[tuple[int, str]] = []  # chat ids and tags' names
         # Chat ids, by the kind of their event and whether it changes anything.
         self.events: dict[tuple[ConsentEvent.Kind, bool], list[int]] = defaultdict(list)
@@ -110,6 +111,9 @@ class Comparison:
         if record.statuses:
             after |= self._status_changes(pk, record.statuses, record)
             self._note_events(chat_id, record, before, after)
+
+        if after["subscribed"] and not (stored and stored["subscribed"]):
+            self.joined.append(chat_id)
 
         names = record.tags + self._label
         new_tags = [name for name in names if (pk, name.lower()) not in self._settled_tags]

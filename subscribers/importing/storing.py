@@ -65,6 +65,8 @@ def _store_the_rest(
     changed = [row | {"bot_id": bot.pk} for row in comparison.changed]
     overwritten = (*CHANGEABLE, "changed_at")  # which the rows leave to its default, the present
     batches.insert(Subscriber, changed, unique=("bot_id", "chat_id"), overwrite=overwritten)
+    joined = [ids[chat_id] for chat_id in comparison.joined]
+    consent.tell(consent.Change(joined, consent.Kind.SUBSCRIBED, cause))
     for (kind, is_change), chat_ids in comparison.events.items():
         consent.record_many([ids[chat_id] for chat_id in chat_ids], kind, cause, is_change)
     attributes.register(bot, (name for r in batch.records.values() for name in r.attributes))

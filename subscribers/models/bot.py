@@ -15,6 +15,10 @@ class Bot(models.Model):
         OFF = "off", _("Send only")
         POLL = "poll", _("Long polling")
         WEBHOOK = "webhook", _("Webhook")
+        RELAY = "relay", _("Relayed")
+
+    # The modes in which Telegram gives the updates to Telecast, and so to no other program.
+    OWNING = (Updates.POLL, Updates.WEBHOOK)
 
     telegram_id = models.BigIntegerField(_("Telegram id"), unique=True, editable=False)
     username = models.CharField(_("username"), max_length=64, editable=False)
@@ -97,6 +101,10 @@ class Bot(models.Model):
     @property
     def receives_updates(self) -> bool:
         return self.updates != self.Updates.OFF
+
+    @property
+    def owns_updates(self) -> bool:
+        return self.updates in self.OWNING
 
     @property
     def webhook_secret(self) -> str:

@@ -46,6 +46,7 @@ class ConsentEvent(models.Model):
     )
     at = models.DateTimeField()
     update_id = models.BigIntegerField(null=True)
+    relayed_id = models.BigIntegerField(null=True)  # in its place, if another program gave it
     # An event that changed nothing still outranks earlier ones that arrive after it.
     changed = models.BooleanField(default=True)
     # The import that made this opt-out, or repeated another import's, until that is undone.
@@ -71,6 +72,17 @@ class ConsentEvent(models.Model):
         if self.update_id is not None and abs(at - self.at) < _IDS_COMPARABLE_WITHIN:
             return update_id < self.update_id
         return at < self.at.replace(microsecond=0)  # Telegram gives whole seconds
+
+    def outranks_relayed(self, at: datetime, relayed_id: int) -> bool:
+        """Such an id could be anything, so time decides. Within one second an opt-out holds,
+        unless it was relayed too, with a lower id."""
+        if self.route == Route.IMPORT or self.kind == self.Kind.UNDONE:
+            return False
+        own_second, second = self.at.replace(microsecond=0), at.replace(microsecond=0)
+        if second != own_second:
+            return second < own_second
+        is_opt_out = self.kind in (self.Kind.UNSUBSCRIBED, self.Kind.BLOCKED, self.Kind.TOPIC_OFF)
+        return is_opt_out and (self.relayed_id is None or relayed_id < self.relayed_id)
 
 
 class Erasure(models.Model):

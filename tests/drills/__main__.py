@@ -15,6 +15,7 @@ TOGETHER = [
     *((f"telegram.{name}", "postgres") for name in ("slow_429", "throttled_chat")),
     *(("direct.kills", backend) for backend in ("postgres", "sqlite")),
     ("direct.restore", "postgres"),
+    ("relay.aiogram", "sqlite"),
     *(("disk.full", backend) for backend in ("sqlite", "postgres")),
     *((f"services.{name}", "postgres") for name in ("redis", "postgres", "beat", "restore")),
     *((f"services.{name}", "postgres") for name in ("due_without_broker", "generated_requests")),

@@ -49,4 +49,9 @@ def furnished(mark, bot=None):
     rows += [run.deliveries.last(), approvals.request(campaign, actor)]
     rows += [bot.links.create(code=f"code{number}"), AuditEntry.objects.last()]
     rows += [api_keys.create(mark, [bot], ["read"], actor)[0]]
+    # Switched off, so that nothing is ever called.
+    hook = bot.webhooks.create(url=f"https://shop.invalid/{mark}", topics=["consent"], active=False)
+    times = {"created_at": clock.now(), "due_at": clock.now()}
+    failed = {"state": "failed", "status": 500, "attempts": 8, **times}
+    rows += [hook, hook.calls.create(event="test", body={"note": mark}, **failed)]
     return SimpleNamespace(worker=bot, **{row._meta.model_name: row for row in rows})

@@ -1,23 +1,36 @@
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Event, Thread
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64
 
 
 @contextmanager
 def receiver():
-    """A web server that keeps each request in `calls`, and answers with `status`."""
+    """A web server that keeps each request in `calls`, and answers with `status`.
+
+    While `answering` is clear, it takes requests and leaves them unanswered.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            self.send_response(server.status)
+            status = server.status
             server.calls.append(self)
+            server.answering.wait()
+            self.send_response(status)
+            self.send_header("Location", "/elsewhere")
             self.end_headers()
 
         do_GET = do_POST
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with _Server(("127.0.0.1", 0), Handler) as server:
         server.calls, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}"
-        Thread(target=server.serve_forever, daemon=True).start()
+        server.answering = Event()
+        server.answering.set()
+        Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
+        server.answering.set()
         server.shutdown()

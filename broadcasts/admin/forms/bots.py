@@ -65,6 +65,10 @@ class BotForm(EditForm):
         if not self.instance.receives_updates:
             welcome.disabled = True
             welcome.help_text = _("A send-only bot does not see /start: switch its updates on.")
+        elif not self.instance.owns_updates:
+            welcome.help_text = _(
+                "It follows the other program's answer to /start. Leave it empty to add nothing."
+            )
         self.stopped_schedules: list[Schedule] = []
         if self.instance.requires_approval:
             self._guard_switching_off()
@@ -111,6 +115,7 @@ class UpdatesForm(Form):
             (Bot.Updates.OFF, _("Send only: another program, or none, answers the bot's users")),
             (Bot.Updates.POLL, _("Long polling: Telecast answers, and needs no public address")),
             (Bot.Updates.WEBHOOK, _("Webhook: Telecast answers, and Telegram calls its address")),
+            (Bot.Updates.RELAY, _("Relayed: another program runs the bot, and passes them on")),
         ],
     )
 

@@ -30,14 +30,14 @@ def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
         chat.add({"incoming": True, "hidden": True, "text": ""})
         message = as_message(bot, chat, chat.messages[action["message_id"] - 1])
         query = {"id": str(time.time_ns()), "from": person, "data": action["tap"]}
-        return push(bot, {"callback_query": query | {"message": message}})
+        query |= {"message": message, "chat_instance": str(chat.id)}
+        return push(bot, {"callback_query": query})
     if status := action.get("membership"):
         gone = "blocked" if chat.type == "private" else "kicked"
-        before = {"user": bot.user, "status": chat.membership}
+        before = _member(bot, chat.membership)
         chat.state = gone if status in ("kicked", "left") else "open"
         chat.membership = status
-        member = {"user": bot.user, "status": status, "can_post_messages": True}
-        change = {"old_chat_member": before, "new_chat_member": member}
+        change = {"old_chat_member": before, "new_chat_member": _member(bot, status)}
         return push(bot, {"my_chat_member": common | change})
     if new_id := action.get("migrate_to"):
         chat.migrated_to = new_id
@@ -49,6 +49,11 @@ def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
     if replied := chat.find(action.get("reply_to")):
         message["reply_to_message"] = as_message(bot, chat, replied)
     return push(bot, {"message": message})
+
+
+def _member(bot: SimulatedBot, status: str) -> Json:
+    until = {"until_date": 0} if status == "kicked" else {}  # libraries insist on it
+    return {"user": bot.user, "status": status, "can_post_messages": True, **until}
 
 
 def push(bot: SimulatedBot, update: Json) -> Json:

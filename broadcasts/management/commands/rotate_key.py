@@ -3,13 +3,14 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from broadcasts.calling import managing
 from broadcasts.management import base
 from subscribers import keys
 from subscribers.models import Bot
 
 
 class Command(base.Command):
-    help = "Encrypt every token under the first encryption key, so that the others can go."
+    help = "Encrypt tokens and webhooks' secrets under the first key, so that the others can go."
 
     @transaction.atomic
     def handle(self, **options: Any) -> None:
@@ -17,4 +18,5 @@ class Command(base.Command):
         for bot in bots:
             bot.encrypted_token = keys.encrypt(bot.token)
             bot.save(update_fields=["encrypted_token"])
+        managing.encrypt_again()
         self.stdout.write(_("Tokens encrypted under the first key: %d") % len(bots))

@@ -32,7 +32,8 @@ RULES = {
     "Manager": """
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
         import: changelist add change mapping start rejected undo; run: resend; delivery: tag export
-        auditentry: changelist change""",
+        auditentry: changelist change; webhook: changelist add change delete test retry secret
+        webhookcall: changelist change retry""",
     "superuser": "apikey: changelist add change limit revoke; worker: changelist",
 }
 LEAST_ROLE = {
@@ -63,6 +64,8 @@ OPENED = {
         "run": "pause resume retry preview",
         "schedule": "preview pause resume skip unskip",
         "segment": "preview",
+        "webhook": "test retry",
+        "webhookcall": "retry",
     }.items()
     for name in names.split()
 } | {("campaign", "delete"): 302, ("import", "undo"): 302}  # each is refused for this row

@@ -7,11 +7,13 @@ from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
+from broadcasts.calling import caller
 from broadcasts.maintenance import erasing
 from broadcasts.models import Campaign
+from broadcasts.reporting import outcomes
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
-from subscribers import bulk, selection
+from subscribers import bulk, clock, selection
 from subscribers.importing import background
 from subscribers.models import BulkChange, Import, RejectedRow, Subscriber
 from tests.harness.api import json_caller
@@ -19,6 +21,7 @@ from tests.harness.by_hand import Hand, drained, hear
 from tests.harness.data import send, start
 from tests.harness.direct import message, published, send_all
 from tests.harness.lists import load
+from tests.harness.webhooks import subscribed_to
 
 CHAT_ID = 5500000003
 TRACE = re.compile(r"5\W?500\W?000\W?003(?!\d)|(?<![a-z])annq(?![a-z])|zyxwen|quillford", re.I)
@@ -46,7 +49,8 @@ def places_with_a_trace():
     return found
 
 
-def test_erasure_is_complete_and_exact(bot, admin):
+def test_erasure_is_complete_and_exact(bot, server, admin):
+    subscribed_to(bot, server.url)
     offer, receipt = published(bot), published(bot, service=True)
     message(offer, CHAT_ID, "for-annq", order="Zyxwen")  # before they are on the list
     load(bot, LIST)
@@ -73,7 +77,10 @@ def test_erasure_is_complete_and_exact(bot, admin):
     event = {"chat_id": CHAT_ID, "name": "purchase", "data": {"street": "Quillford"}}
     assert json_caller(bot)("POST ~/events", event, key="annq-1").status_code == 201
     hear(bot, CHAT_ID, "/settings", is_handled=False, first_name="Zyxwen")
-    assert {"imports", "subscribers_rejectedrow", "broadcasts_update"} < places_with_a_trace()
+    outcomes.tell_due(clock.now())
+    caller.work(stay_seconds=0)
+    held_in = {"imports", "subscribers_rejectedrow", "broadcasts_update", "broadcasts_webhookcall"}
+    assert held_in < places_with_a_trace()
 
     erasing.erase(person, OPERATOR)
     message(receipt, CHAT_ID, "again-annq", order="Zyxwen")

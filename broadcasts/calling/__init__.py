@@ -1,0 +1,1 @@
+"""Calls webhooks with what `webhooks` has noted, and lets staff manage them."""
