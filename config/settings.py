@@ -2,6 +2,7 @@
 
 import sys
 from datetime import timedelta
+from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -48,7 +49,7 @@ if TELECAST_WEBHOOK_URL and not TELECAST_WEBHOOK_SECRET:
     sys.exit(
         "The setting TELECAST_WEBHOOK_URL needs TELECAST_WEBHOOK_SECRET, which signs its calls."
     )
-TELECAST_ALLOWED_NETWORKS = env.read(
+TELECAST_ALLOWED_NETWORKS: list[IPv4Network | IPv6Network] = env.read(
     "TELECAST_ALLOWED_NETWORKS", env.networks, "IP addresses or networks, such as 10.0.0.0/8", []
 )
 _mail: dict[str, Any] = env.read("EMAIL_URL", env.mail_server, "an smtp:// address", {})
