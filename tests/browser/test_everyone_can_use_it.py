@@ -18,13 +18,18 @@ SERIOUS_FAULTS = """async () => {
   document.head.insertAdjacentHTML("beforeend", "<style>* { transition: none !important }</style>");
   const isSerious = ({ impact }) => ["serious", "critical"].includes(impact);
   const found = [];
+  const quickly = { resultTypes: ["violations"], preload: false };
   const colours = { runOnly: ["color-contrast", "link-in-text-block"] };
   for (const [theme, options] of [["light", {}], ["dark", colours]]) {
     document.documentElement.className = theme;
-    const { violations } = await axe.run({ resultTypes: ["violations"], ...options });
+    const { violations } = await axe.run({ ...quickly, ...options });
     for (const { id, nodes: [node] } of violations.filter(isSerious)) {
       found.push(`${theme} ${id}: ${node.html.slice(0, 150)} ${node.any[0]?.message}`);
     }
+  }
+  for (const control of document.querySelectorAll("[x-on\\\\:click]")) {
+    const isReached = control.matches("a[href], button, input, [tabindex]");
+    if (control.checkVisibility() && !isReached) found.push(`for a mouse: ${control.outerHTML}`);
   }
   return found;
 }"""

@@ -116,6 +116,12 @@ class FilterForm(Form):
     def chosen(self) -> dict[str, Any]:
         return {name: value for name, value in self.cleaned_data.items() if value}
 
+    @property
+    def folds(self) -> bool:
+        """On a phone a long row shows only its search box, unless that would hide a choice."""
+        others = [field for field in self.visible_fields() if field.name != "q"]
+        return len(others) > 3 and not any(field.value() for field in others)
+
     def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         columns = {"q": f"{self.searched}__icontains", "bot": self._bot_path}
         return rows.filter(**{columns.get(name, name): v for name, v in self.chosen.items()})

@@ -74,6 +74,15 @@ document.addEventListener("DOMContentLoaded", () => {
   document.querySelector("#main")?.setAttribute("role", "main");
   document.querySelector("#nav-sidebar-apps .active")?.setAttribute("aria-current", "page");
   for (const icon of document.querySelectorAll("#nav-sidebar .material-symbols-outlined")) icon.ariaHidden = true;
+  // The theme draws some of its buttons, such as "Filters", as elements that no key reaches.
+  for (const control of document.querySelectorAll("#content .cursor-pointer[x-on\\:click]:not(button, [href], input)")) {
+    Object.assign(control, { tabIndex: 0, role: "button" });
+    control.addEventListener("keydown", (event) => {
+      if (event.target !== control || !["Enter", " "].includes(event.key)) return;
+      event.preventDefault();
+      control.click();
+    });
+  }
   // Following the link would add a step to the history, and Back would then seem to do nothing.
   document.querySelector(".tc-skip")?.addEventListener("click", (event) => {
     event.preventDefault();
