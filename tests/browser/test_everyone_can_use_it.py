@@ -92,6 +92,13 @@ def test_a_phone_shows_a_subscriber_in_a_few_lines(open_as, bot):
     page.goto(address(Subscriber))
 
     assert page.locator(".data-row").first.bounding_box()["height"] < 100
+    expect(page.locator(".data-row").first).to_be_in_viewport()
+    page.get_by_role("button", name="More…").click()
+    expect(page.get_by_label("Segment")).to_be_visible()
+
+    page.locator(".action-select").first.check()
+    page.select_option("[name=action]", index=1)
+    assert faults(page) == []
 
 
 def test_the_simulator_shows_a_phone_one_chat_at_a_time(open_as, bot, settings):

@@ -1,8 +1,10 @@
 """What every page shares: its breadcrumbs, its words, its empty lists and its lists of zones."""
 
 import re
+from html import unescape
 
 import pytest
+from django.contrib.messages import ERROR, get_messages
 from django_celery_beat.models import CrontabSchedule
 
 from broadcasts.runtime.admin_urls import address
@@ -69,3 +71,23 @@ def test_a_stored_alias_opens_and_saves_unchanged(admin, furnish, alias):
     kept = fresh(rows.schedule).periodic_task.crontab.timezone
     assert {fresh(rows.subscriber).time_zone, fresh(rows.bot).time_zone, str(kept)} == {alias}
     assert alias not in admin.get(address(CrontabSchedule, "add")).text
+
+
+@pytest.mark.parametrize("role", ["Viewer", "Editor", "Sender", "Manager"])
+def test_no_link_leads_to_a_refusal(login, furnish, role):
+    client, rows = login(make_staff(role)), furnish("Sample")
+    # A confirmation is reached by its link, if at all.
+    own = [path for (_, name), path in addresses(rows) if name in ("change", "changelist")]
+    links = {
+        unescape(link): path
+        for path, page in pages(client, ["/admin/", *(path.partition("?")[0] for path in own)])
+        for link in re.findall(r'<a [^>]*href="(/admin/[^"]*)"', page.text)
+    }
+    refused = {}
+    for link, path in links.items():
+        answer = client.get(link, follow=True)
+        errors = [str(m) for m in get_messages(answer.wsgi_request) if m.level == ERROR]
+        # Delete is offered for what is in use, because its answer names what uses it.
+        if answer.status_code != 200 or (errors and "/delete/" not in link):
+            refused[link] = (path, answer.status_code, errors)
+    assert len(links) > 15 and refused == {}
