@@ -1,5 +1,7 @@
 """A campaign's photos, videos and files."""
 
+from typing import Literal
+
 from django.db import transaction
 from ninja import File, Form, Router, Schema, Status, UploadedFile
 
@@ -26,7 +28,7 @@ def add_file(
     request: Request,
     campaign_id: int,
     file: File[UploadedFile],
-    kind: Form[Attachment.Kind | None] = None,
+    kind: Form[Attachment.Kind | Literal[""] | None] = None,
 ) -> list[Attachment]:
     """Answers with all the campaign's files. One that it already has is not added again."""
     campaign, name = find_campaign(request, campaign_id, _CHANGE), file.name or ""
