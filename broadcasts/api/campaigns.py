@@ -52,6 +52,7 @@ class ListedCampaign(Schema):
     id: int
     name: str
     archived: bool
+    service: bool
     updated_at: datetime
 
 
@@ -62,6 +63,7 @@ class CampaignPage(Schema):
 
 class CampaignCursor(Cursor):
     archived: bool | None = None
+    service: bool | None = None
     search: Line | None = Field(None, description="A part of the name, in any letter case")
 
 
@@ -100,7 +102,8 @@ class ScheduleOut(Schema):
 
 @router.get("/bots/{bot}/campaigns", response=answers(CampaignPage))
 def list_campaigns(request: Request, bot: BotName, cursor: Query[CampaignCursor]) -> Json:
-    rows = find_bot(request, bot, _VIEW).campaigns.filter(**cursor.given(archived="archived"))
+    wanted = cursor.given(archived="archived", service="service")
+    rows = find_bot(request, bot, _VIEW).campaigns.filter(**wanted)
     if cursor.search:
         rows = rows.filter(value_queries.contains(F("name"), cursor.search))
     return cursor.page(rows.defer("text"))

@@ -1,9 +1,10 @@
 """A campaign's photos, videos and files."""
 
-from typing import Literal
+from typing import Annotated
 
 from django.db import transaction
 from ninja import File, Form, Router, Schema, Status, UploadedFile
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from broadcasts.api.access import Request, find_campaign
 from broadcasts.api.errors import blaming
@@ -15,6 +16,14 @@ from broadcasts.team import edits
 router = Router(tags=["Campaigns"])
 _CHANGE = "broadcasts.change_campaign"
 _PATH = "/campaigns/{campaign_id}/files"
+
+# The API's page always sends this field, so it has an empty choice, which comes first.
+KindOrGuess = Annotated[
+    Attachment.Kind | None,
+    Field(default=None),
+    BeforeValidator(lambda given: given or None),
+    WithJsonSchema({"type": "string", "enum": ["", *Attachment.Kind.values]}),
+]
 
 
 class FileOut(Schema):
@@ -28,7 +37,7 @@ def add_file(
     request: Request,
     campaign_id: int,
     file: File[UploadedFile],
-    kind: Form[Attachment.Kind | Literal[""] | None] = None,
+    kind: Form[KindOrGuess] = None,
 ) -> list[Attachment]:
     """Answers with all the campaign's files. One that it already has is not added again."""
     campaign, name = find_campaign(request, campaign_id, _CHANGE), file.name or ""

@@ -33,7 +33,10 @@ class KeyedMessageIn(MessageIn):
 
 
 class BatchIn(Input):
-    messages: list[KeyedMessageIn] = Field(max_length=direct.MOST_IN_BATCH)
+    messages: list[KeyedMessageIn] = Field(
+        max_length=direct.MOST_IN_BATCH,
+        examples=[[{"key": "order-1042", "chat_id": 5012345671, "data": {"order": "A-1042"}}]],
+    )
 
 
 class MessageOut(Schema):

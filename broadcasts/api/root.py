@@ -1,5 +1,5 @@
 from django.db.models import QuerySet
-from ninja import NinjaAPI, Schema, Swagger
+from ninja import Schema, Swagger
 
 from broadcasts.api import (
     approvals,
@@ -19,9 +19,10 @@ from broadcasts.api import (
 )
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
+from broadcasts.api.reference import Api
 from subscribers.models import Bot
 
-api = NinjaAPI(
+api = Api(
     title="Telecast",
     version="1",
     urls_namespace="api",

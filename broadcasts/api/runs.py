@@ -125,10 +125,12 @@ def _report(run: Run) -> Json:
 
 @router.get("/bots/{bot}/runs", response=answers(RunPage))
 def list_runs(request: Request, bot: BotName, cursor: Query[RunCursor]) -> Json:
+    """Broadcasts, corrections and recalls. Direct messages have a report of their own."""
     wanted = cursor.given(
         campaign_id="campaign", state="state", kind="kind", started_since="started_at__gte"
     )
-    rows = Run.objects.filter(bot=find_bot(request, bot, "broadcasts.view_run"), **wanted)
+    owner = find_bot(request, bot, "broadcasts.view_run")
+    rows = Run.objects.broadcasts().filter(bot=owner, **wanted)
     page = cursor.page(standing.for_list(rows.select_related("bot", "campaign")))
     items = [
         Summary(run).as_json() | {"campaign_id": run.campaign_id, "parent_id": run.parent_id}

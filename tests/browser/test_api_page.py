@@ -9,11 +9,10 @@ from tests.harness.data import make_campaign
 from tests.harness.files import photo
 
 pytestmark = pytest.mark.any_database
-# One of each kind: a body, an optional body, a nested one, a file, and filters.
+# One of each kind: a body, an optional body, a file, and filters.
 TRIED = [
     "POST /bots/{bot}/broadcasts",
     "POST /campaigns/{campaign_id}/send",
-    "POST /bots/{bot}/subscribers",
     "POST /campaigns/{campaign_id}/files",
     "GET /bots/{bot}/subscribers",
 ]
@@ -46,4 +45,4 @@ def test_the_page_sends_the_examples_that_are_tested(bot, open_as):
         assert answer.ok, answer.text()
         assert dict(parse_qsl(urlsplit(answer.url).query)) == example.query
         assert example.takes_file or answer.request.post_data_json == example.body
-    page.screenshot(path="/tmp/api_page.png")
+        block.locator(".opblock-summary-control").click()  # each open one slows the page

@@ -4,20 +4,23 @@ A new route needs `examples` on the fields of its body, and its path's ids in `i
 """
 
 import json
+from collections import Counter
 from urllib.parse import urlencode
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client
+from ninja import Schema
 
-from broadcasts.models import Campaign, Run
+from broadcasts import direct
+from broadcasts.models import Approval, Campaign, Delivery, Run, Webhook
 from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers.models import Bot, Route
 from tests.harness.api import caller
 from tests.harness.api_examples import examples
-from tests.harness.data import make_campaign, make_staff, send, settled
+from tests.harness.data import add_people, make_campaign, make_staff, send, settled
 from tests.harness.files import photo
 
 
@@ -26,13 +29,15 @@ def require_approval():
 
 
 def reopen(state):
-    return lambda: Run.objects.update(state=state, ended_at=None)
+    return lambda: Run.objects.broadcasts().update(state=state, ended_at=None)
 
 
 # What must be so for a route to make sense.
 BEFORE = {
     "POST /campaigns/{campaign_id}/request-approval": require_approval,
     "POST /runs/{run_id}/request-approval": require_approval,
+    "POST /bots/{bot}/updates": lambda: Bot.objects.update(updates="relay"),
+    "POST /webhooks/{webhook_id}/retry": lambda: Webhook.objects.update(active=True),
     "POST /runs/{run_id}/pause": reopen("sending"),
     "POST /runs/{run_id}/cancel": reopen("sending"),
     "POST /runs/{run_id}/resume": reopen("paused"),
@@ -51,7 +56,12 @@ def test_every_example_works(bot, worker):
     require_approval()
     approval = approvals.request(make_campaign(Bot.objects.get()), OPERATOR)
     Bot.objects.update(requires_approval=False)
+    add_people(bot, [5012345671])  # whom the examples name
+    message = direct.send(Campaign.objects.get(pk=run.campaign_id), direct.Order("k", 2, {}), maker)
+    webhook = bot.webhooks.create(url="http://127.0.0.1/unused", topics=["consent"], active=False)
     ids = {
+        "message_id": message.message_id,
+        "webhook_id": webhook.pk,
         "bot": bot.username,
         "chat_id": 1,
         "campaign_id": run.campaign_id,
@@ -77,8 +87,29 @@ def test_every_example_works(bot, worker):
                 )
             transaction.set_rollback(True)
         tried += 1
-        if answer.status_code >= 300:
+        if answer.status_code >= 300 or '"error": "' in answer.text:  # the latter in a batch
             failed[str(example)] = answer.text
 
     assert not failed
     assert tried > 50
+
+
+@pytest.mark.any_database
+def test_the_page_offers_each_fields_own_choices():
+    document = Client().get("/api/v1/openapi.json").json()
+
+    def states(path):
+        parameters = document["paths"][f"/api/v1{path}"]["get"]["parameters"]
+        return next(p for p in parameters if p["name"] == "state")["schema"]["anyOf"][0]["enum"]
+
+    def kinds_of(schema):
+        return {schema}.union(*map(kinds_of, schema.__subclasses__()))
+
+    assert states("/approvals") == Approval.State.values
+    assert states("/runs/{run_id}/deliveries") == Delivery.State.values
+    assert states("/bots/{bot}/runs") == Run.State.values
+    assert (
+        document["components"]["schemas"]["Report"]["properties"]["kind"]["enum"] == Run.Kind.values
+    )
+    names = Counter(k.__name__ for k in kinds_of(Schema) if k.__module__.startswith("broadcasts."))
+    assert [name for name, count in names.items() if count > 1] == [], "one would replace the other"

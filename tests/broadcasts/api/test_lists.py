@@ -7,7 +7,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from broadcasts import runs
+from broadcasts import campaigns, direct, runs
+from broadcasts.composing import versions
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry, Run, Schedule
 from broadcasts.reporting import clicks
@@ -57,11 +58,14 @@ def test_campaigns_and_runs_are_listed_for_their_own_bot(bot, call):
     first, second = send(bot, name="Лето"), send(bot)
     faulty = make_campaign(bot, "<b>unclosed", archived=True)
     runs.pause(first, OPERATOR)
+    campaigns.publish(versions.draft(second.campaign), OPERATOR)
+    direct.send(second.campaign, direct.Order("in a rolling run", 1, {}), OPERATOR)
     Run.objects.filter(pk=first.pk).update(started_at=clock.now() - timedelta(days=2))
     yesterday = (clock.now() - timedelta(days=1)).astimezone(UTC).strftime("%FT%TZ")
     cases = {
         "~/campaigns": [first.campaign_id, second.campaign_id, faulty.pk],
         "~/campaigns?archived=false": [first.campaign_id, second.campaign_id],
+        "~/campaigns?service=true": [],
         "~/campaigns?search=лет": [first.campaign_id],
         "~/runs": [first.pk, second.pk],
         f"~/runs?after={first.pk}": [second.pk],
