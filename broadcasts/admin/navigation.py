@@ -23,12 +23,15 @@ from broadcasts.models import (
     Run,
     Schedule,
     Webhook,
+    WebhookCall,
     Worker,
 )
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import Bot, Import, Segment, SignUpLink, Subscriber, Tag
 
 Groups = dict[str, list[tuple[str, str, type[Model]]]]  # by heading: title, icon and model
+# Lists that are reached from another's page, and have no entry of their own.
+_INNER_LISTS: dict[type[Model], type[Model]] = {Webhook: WebhookCall}
 
 
 def _groups(is_superuser: bool) -> Groups:
@@ -82,7 +85,9 @@ def sidebar(request: HttpRequest) -> list[dict[str, object]]:
     sections: list[dict[str, object]] = [{"items": [first]}]
     for heading, entries in _groups(user.is_superuser).items():
         items = [
-            _item(title, icon, model) for title, icon, model in entries if _may_see(user, model)
+            _item(request, title, icon, model)
+            for title, icon, model in entries
+            if _may_see(user, model)
         ]
         sections.append({"title": heading, "items": items})
     return sections
@@ -92,8 +97,11 @@ def environment(request: HttpRequest) -> list[str] | None:
     return [_("Demo: sample data"), "warning"] if settings.TELECAST_DEMO else None
 
 
-def _item(title: str, icon: str, model: type[Model]) -> dict[str, str]:
-    return {"title": title, "icon": icon, "link": address(model)}
+def _item(request: HttpRequest, title: str, icon: str, model: type[Model]) -> dict[str, object]:
+    item: dict[str, object] = {"title": title, "icon": icon, "link": address(model)}
+    if model in _INNER_LISTS and request.path.startswith(address(_INNER_LISTS[model])):
+        item["active"] = True
+    return item
 
 
 def _may_see(user: User, model: type[Model]) -> bool:

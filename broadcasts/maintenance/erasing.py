@@ -13,6 +13,7 @@ from broadcasts.models import (
     Reply,
     Update,
     Version,
+    WebhookCall,
 )
 from broadcasts.models.run import IS_DIRECT
 from broadcasts.sending import chat_limits, pace
@@ -39,6 +40,9 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     if not Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first():
         return  # another call has erased them meanwhile
     _forget_deliveries(subscriber)
+    # Their other calls go with their row. These tell of messages from before they were on the list.
+    unlisted = WebhookCall.objects.filter(webhook__bot=bot, subscriber=None)
+    unlisted.filter(body__message__chat_id=chat_id).delete()
     Reply.objects.filter(bot=bot, chat_id=chat_id).delete()
     unhandled = Update.objects.filter(bot=bot, handled_at=None)
     theirs = unhandled.annotate(text=Cast("payload", TextField()))
