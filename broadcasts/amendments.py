@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts import runs
 from broadcasts.botapi import limits
-from broadcasts.composing import digests, versions
+from broadcasts.composing import data, digests, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, PauseReason, Run, Version
 from broadcasts.sending import lifecycle, pace
@@ -156,6 +156,8 @@ def check_correction(run: Run, version: Version) -> None:
         raise Refusal(_("The campaign still says what this run sent: edit it first."))
     if [m["key"] for m in old.media] != [m["key"] for m in new.media] and has_reached_anyone(run):
         raise Refusal(_("Only text and buttons can be corrected. To change files, recall it."))
+    if not data.is_needed(old):  # so its people may have had none
+        data.require_for_broadcast(new)
 
 
 def has_reached_anyone(run: Run) -> bool:

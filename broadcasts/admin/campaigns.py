@@ -27,7 +27,7 @@ from broadcasts.admin.pages import (
 )
 from broadcasts.bot import staff_chats
 from broadcasts.botapi.outcomes import Verdict
-from broadcasts.composing import versions
+from broadcasts.composing import examples, versions
 from broadcasts.composing.message import Message
 from broadcasts.maintenance import references
 from broadcasts.models import Campaign, Schedule
@@ -161,7 +161,10 @@ class CampaignAdmin(EditableAdmin):
             variant = message.variant_for(request.POST.get("variant", ""))
             reader = composer.chosen_reader(request, campaign)
             reader = reader or Subscriber(chat_id=chat_id, language=variant)
-            outcome = single.send(campaign.bot, message, chat_id, reader)
+            example, language = campaign.example_data, message.variant_for(reader.language)
+            if lacking := examples.what_to_add(message, language, example):
+                raise Refusal(lacking)
+            outcome = single.send(campaign.bot, message, chat_id, reader, example)
             if outcome.verdict is Verdict.UNKNOWN:
                 words = _("Telegram gave no clear answer, so the test may have arrived: %s.")
                 messages.warning(request, words % outcome.description)

@@ -1,5 +1,6 @@
 """The editor's live preview and counts, made from a form that may be only half filled in."""
 
+import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -12,7 +13,8 @@ from broadcasts.admin import previews
 from broadcasts.admin.forms.campaigns import CampaignForm
 from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.admin.pages import Response, actor_of
-from broadcasts.composing import markup, personalising, readers, versions
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import data, examples, markup, personalising, readers, versions
 from broadcasts.composing.message import Message, variant_among
 from broadcasts.models import Campaign
 from subscribers import languages, selection
@@ -46,10 +48,16 @@ def preview(request: HttpRequest, campaign: Campaign) -> Response:
 def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
     """What parts/live_preview.html needs, from a form that has been validated."""
     view, shown = View(None, ""), None
+    example, shape, hint = form.instance.example_data, "", ""
     try:
         view = _view(request, form.instance, form.variants(), form.recipients())
         message = form.compose(check_length=False)
-        shown = previews.of(message, form.instance, view.reader, view.variant)
+        example = form.example_for(message)
+        shown = previews.with_example(message, form.instance, view.reader, view.variant, example)
+        if "example_data" in form.fields:
+            shape = json.dumps(examples.shape_of(data.names(message)))
+            hint = str(form.errors.get("example_data", [""])[0])
+            hint = hint or examples.what_to_add(message, view.variant, example)
         # The page shows the problem by its buttons, where it stays in view.
         problem, shown.problem = shown.problem, ""
         if "attachments" in form.parts:
@@ -65,7 +73,9 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
         "preview": shown,
         "view": view,
         "problem": problem,
-        "lengths": list(_lengths(form, view.person)),
+        "lengths": list(_lengths(form, view.person, example)),
+        "shape": shape,
+        "hint": hint,
         "limit": Message({}, files, form.instance.copy_of).length_limit,
     }
 
@@ -127,11 +137,12 @@ def _view(
     return View(None, variant, _("No subscriber has that name, username or id."))
 
 
-def _lengths(form: MessageForm, person: Subscriber) -> Iterator[tuple[str, int]]:
+def _lengths(form: MessageForm, person: Subscriber, example: Json) -> Iterator[tuple[str, int]]:
     """By each editor's field name. A text with a fault has none."""
     if form.size_problem:
         return
-    checker, values = versions.TextChecker(form.instance.bot), personalising.values_of(person)
+    bot = form.instance.bot
+    checker, values = versions.TextChecker(bot), personalising.values_of(person, bot, example)
     for written in form.texts():
         try:
             text = personalising.render(checker.checked(written.text, None), values)

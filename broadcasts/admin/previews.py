@@ -1,5 +1,6 @@
 """A message as one subscriber would see it, and an audience in words."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,7 +9,8 @@ from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import filling, markup, readers
+from broadcasts.composing import data as given_data
+from broadcasts.composing import examples, filling, markup, readers
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Version
 from broadcasts.runtime.admin_urls import address
@@ -31,6 +33,7 @@ class Preview:
     files: list[dict[str, Any]] = field(default_factory=list)
     is_copy: bool = False
     problem: str = ""
+    is_example: bool = False  # filled in with made-up data
 
     @property
     def language_name(self) -> str:
@@ -69,16 +72,30 @@ def of(
     return preview
 
 
+def with_example(
+    message: Message, campaign: Campaign, subscriber: Subscriber | None, variant: str, example: Json
+) -> Preview:
+    """A gap in the example is no fault of the message, so it is not given as a problem."""
+    preview = of(message, campaign, subscriber, variant, example)
+    preview.is_example = bool(example) and message.reads_data
+    with suppress(Refusal):
+        if given_data.missing(message, preview.language, example):
+            preview.problem = ""
+    return preview
+
+
 def of_version(version: Version, personalised: bool = True) -> list[Preview]:
     """One for each language, filled in for its first reader or else with the defaults."""
     message, campaign = Message.of(version), version.campaign
     recipients = selection.recipients(campaign.bot_id, version.audience)
+    example = examples.if_needed(message, campaign)
     if not personalised:
-        return [replace(of(message, campaign, None, each), problem="") for each in message.variants]
+        shown = [with_example(message, campaign, None, each, example) for each in message.variants]
+        return [replace(preview, problem="") for preview in shown]
     shown = []
     for variant in message.variants:
         reader = readers.of(variant, message.variants, recipients).order_by("pk").first()
-        shown.append(of(message, campaign, reader, variant))
+        shown.append(with_example(message, campaign, reader, variant, example))
     return shown
 
 

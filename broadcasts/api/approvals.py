@@ -46,6 +46,7 @@ class ReviewOut(Schema):
     approval: ApprovalOut
     parts: dict[str, str] = Field(description="Each text, the audience and the options, in words")
     changes: list[ChangeOut] = Field(description="Since the last approval, or against the run")
+    data_note: str = Field(description="Says so if a program’s data gives some of its words")
 
 
 class Decision(Input):
@@ -72,7 +73,12 @@ def list_approvals(request: Request, cursor: Query[ApprovalCursor]) -> Json:
 def get_approval(request: Request, approval_id: int) -> Json:
     approval = _find(request, approval_id, _VIEW)
     found = review.of(approval)
-    return {"approval": approval, "parts": found.parts, "changes": found.changes}
+    return {
+        "approval": approval,
+        "parts": found.parts,
+        "changes": found.changes,
+        "data_note": found.data_note,
+    }
 
 
 @router.post(_ONE + "/decide", response=answers(ApprovalOut))

@@ -10,7 +10,8 @@ from broadcasts import campaigns
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, Input, Line, Tags, Text
 from broadcasts.botapi import limits
-from broadcasts.composing import buttons, versions
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import buttons, data, versions
 from broadcasts.models import Button, Campaign, Translation
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
@@ -26,11 +27,12 @@ Language = Annotated[str, Field(max_length=20, pattern=languages.PATTERN)]
 class ButtonIn(Input):
     ALWAYS_HASHED = {"label", "value", "kind", "row", "language"}
 
-    label: str = Field(min_length=1, max_length=64, pattern=NO_NUL)
+    label: str = Field(min_length=1, max_length=255, pattern=NO_NUL)
     value: str = Field(min_length=1, max_length=2000, pattern=NO_NUL)
     kind: Button.Kind = Button.Kind.LINK
     row: int = Field(1, ge=1, le=100)
     language: Language | None = None
+    style: Button.Style | None = None
 
 
 class Draft(Input):
@@ -72,9 +74,11 @@ class Draft(Input):
     paid: bool = False
     expires_at: Moment | None = None
     service: bool = Field(False, description="A receipt or a code: only ever sent directly")
+    example_data: Json | None = Field(None, description="For previews and tests. Null keeps it.")
 
 
-_PLAIN_FIELDS = {field.name for field in Campaign._meta.fields} & set(Draft.model_fields) - {"name"}
+_KEPT_IF_ABSENT = {"name", "example_data"}
+_PLAIN_FIELDS = {f.name for f in Campaign._meta.fields} & set(Draft.model_fields) - _KEPT_IF_ABSENT
 
 
 def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
@@ -93,12 +97,16 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
             versions.check_service(any(audience.values()) or bool(campaign.selection))
     vars(campaign).update(draft.dict(include=_PLAIN_FIELDS))
     campaign.name = draft.name or campaign.name or campaigns.name_from(draft.text)
+    if draft.example_data is not None:
+        with blaming("example_data"):
+            campaign.example_data = data.clean(draft.example_data)
     files = [] if is_new else list(campaign.attachments.all())
     versions.compose(campaign, translations, files, all_buttons)
 
     with transaction.atomic():
         before = edits.begin(campaign)
-        campaign.save(update_fields=None if is_new else [*_PLAIN_FIELDS, "name", "updated_at"])
+        changed = [*_PLAIN_FIELDS, *_KEPT_IF_ABSENT, "updated_at"]
+        campaign.save(update_fields=None if is_new else changed)
         campaign.translations.all().delete()
         Translation.objects.bulk_create(translations)
         campaign.buttons.all().delete()

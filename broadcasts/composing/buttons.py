@@ -14,8 +14,7 @@ from subscribers.errors import Refusal
 
 
 def as_json(button: Button) -> Json:
-    kind, value = button.kind, button.value.strip()
-    label = button.label
+    label, kind, value = button.label, button.kind, button.value.strip()
     if len(label) > button_templates.LABEL_LENGTH and not has_liquid(label):
         raise Refusal(_("A label may have %d characters.") % button_templates.LABEL_LENGTH)
     if not has_liquid(value):
@@ -27,7 +26,8 @@ def as_json(button: Button) -> Json:
     made = {"text": label} | button_templates.action(kind, value)
     for template in button_templates.templates([[made]]):
         personalising.variables(template)  # refuses what Liquid does not understand
-    return made
+    # Left out unless it is chosen, so that the digests of earlier versions stay as they are.
+    return made | {"style": button.style} if button.style else made
 
 
 def keyboard(buttons: Iterable[Button]) -> list[list[Json]]:
@@ -48,6 +48,6 @@ def from_keyboard(rows: list[list[Json]]) -> Iterator[Button]:
 
 
 def from_json(stored: Json, row: int = 1) -> Button:
-    kind = next(kind for kind in Button.Kind.values if kind in stored)
-    value = stored[kind]["url"] if kind == Button.Kind.MINI_APP else stored[kind]
-    return Button(label=stored["text"], kind=kind, value=value, row=row)
+    kind, value = button_templates.action_of(stored)
+    style = stored.get("style", "")
+    return Button(label=stored["text"], kind=kind, value=value, style=style, row=row)

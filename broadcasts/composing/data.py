@@ -49,8 +49,17 @@ def require_for_texts(templates: Iterable[str], data: Json | None = None) -> Non
             "The message needs %s, which only a program can give, with a direct message. "
             "To send it in another way, remove each such field or give it a default."
         )
-        raise Refusal(words % _listed(gaps.missing))
+        raise Refusal(words % listed(gaps.missing))
     _refuse(gaps)
+
+
+def is_needed(message: Message) -> bool:
+    """Whether some recipient could not get it without data."""
+    return bool(_gaps(_all_templates(message), {}).missing)
+
+
+def missing(message: Message, variant: str, data: Json) -> list[str]:
+    return _gaps(message.templates[variant], data).missing
 
 
 def names(message: Message) -> list[needs.Name]:
@@ -73,16 +82,16 @@ def _gaps(templates: Iterable[str], data: Json) -> needs.Gaps:
 def _refuse(gaps: needs.Gaps) -> None:
     problems = []
     if gaps.missing:
-        problems.append(_("The message needs %s, which the data lacks.") % _listed(gaps.missing))
+        problems.append(_("The message needs %s, which the data lacks.") % listed(gaps.missing))
     if gaps.not_lists:
-        problems.append(_("The message needs a list in %s.") % _listed(gaps.not_lists))
+        problems.append(_("The message needs a list in %s.") % listed(gaps.not_lists))
     if gaps.not_plain:
-        problems.append(_("The message needs a text or a number in %s.") % _listed(gaps.not_plain))
+        problems.append(_("The message needs a text or a number in %s.") % listed(gaps.not_plain))
     if problems:
         raise Refusal(" ".join(problems))
 
 
-def _listed(found: list[str]) -> str:
+def listed(found: list[str]) -> str:
     different = list(dict.fromkeys(found))
     return ", ".join(different[:_MOST_NAMED] + (["…"] if different[_MOST_NAMED:] else []))
 

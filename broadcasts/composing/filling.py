@@ -58,8 +58,9 @@ def fill(
         last_rows = [[links.unsubscribe_button(who, subscriber.language, bot.receives_updates)]]
 
     try:
-        if is_personal:
+        if is_personal and message.reads_data:
             given_data.require(message, variant, data or {})
+        if is_personal and written:
             button_templates.check(written, buttons)
         message.check(variant, text)
     except Refusal as problem:

@@ -115,6 +115,10 @@ class Message:
             for language, variant in self.variants.items()
         }
 
+    @cached_property
+    def reads_data(self) -> bool:
+        return any(personalising.data_names(t) for each in self.templates.values() for t in each)
+
     @property
     def length_limit(self) -> int:
         return limits.CAPTION_LENGTH if self.media or self.copy_of else limits.TEXT_LENGTH

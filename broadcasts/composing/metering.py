@@ -11,6 +11,7 @@ from typing import TextIO
 from django.utils.translation import gettext as _
 from liquid import BoundTemplate, RenderContext
 from liquid.ast import BlockNode, Node
+from liquid.builtin.tags.for_tag import ForNode
 from liquid.expression import Expression
 from liquid.output import LimitedStringIO
 from liquid.token import Token
@@ -21,6 +22,7 @@ from broadcasts.composing import formatting, lookups
 from subscribers.errors import Refusal
 
 MOST_STEPS = 2000
+STEPS_TO_LOOP = 2
 _CHARACTERS_PER_STEP = 100
 _STEPS_TO_FORMAT = 3
 _NO_TOKEN = Token("", "", 0, "")
@@ -57,6 +59,10 @@ class Context(RenderContext):
                 _("Its fields and conditions take more than %d steps to fill in.") % MOST_STEPS
             )
 
+    def charge_for(self, value: object) -> None:
+        """Data can be far longer than an attribute, and a condition reads all of it."""
+        self.charge(_size(value) // _CHARACTERS_PER_STEP)
+
     def as_given(self, path: Sequence[object]) -> object:
         value = self.scope.get(str(path[0]))
         for name in path[1:]:
@@ -71,8 +77,7 @@ class Context(RenderContext):
         value = lookups.like_attribute(self.as_given(path))
         if value is None:
             return self.env.undefined(str(path[0]), token=token)
-        # Data can be far longer than an attribute, and a condition reads all of it.
-        self.charge(_size(value) // _CHARACTERS_PER_STEP)
+        self.charge_for(value)
         return value
 
     def filter(self, name: str, token: Token | None) -> Callable[..., object]:
@@ -105,12 +110,13 @@ def _add_charges(block: list[Node], context: RenderContext) -> None:
             _add_charges(node.nodes, context)
             steps += 1
         else:
-            steps += max(1, _operands(list(node.expressions())))
+            steps += max(1, operands(list(node.expressions())))
+            steps += STEPS_TO_LOOP if isinstance(node, ForNode) else 0
             waiting += node.children(context)
     block.insert(0, _Charge(steps))
 
 
-def _operands(expressions: list[Expression]) -> int:
+def operands(expressions: list[Expression]) -> int:
     count = 0
     while expressions:
         if children := list(expressions.pop().children()):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
-from liquid import BoundTemplate, RenderContext
+from liquid import BoundTemplate
 from liquid.ast import Node
 from liquid.builtin.expressions import FilteredExpression, Path
 from liquid.builtin.output import OutputNode
@@ -54,6 +54,7 @@ class _Branch(NamedTuple):
     test: Expression | None  # None for `else`
     is_decided: bool  # by the data alone
     taken_if: bool
+    cost: int  # of the test, in steps
     body: "list[_Step]"
 
 
@@ -67,16 +68,15 @@ _Step = _Field | _Loop | _Choice
 
 class _Scope(NamedTuple):
     roots: dict[object, Name]  # the data itself, and the item of each open loop
-    mentioned: tuple[Name, ...] = ()  # by the conditions around this place
-    open_ended: tuple[Name, ...] = ()  # those of them that the data alone does not decide
+    mentioned: frozenset[Name] = frozenset()  # by the conditions around it, with what holds them
+    open_ended: frozenset[Name] = frozenset()  # by those that the data alone does not decide
 
     def name_of(self, path: Path) -> Name | None:
         root = self.roots.get(path.path[0])
         return None if root is None else (*root, *map(str, path.path[1:]))
 
     def excuses(self, name: Name) -> bool:
-        is_tested = any(other[: len(name)] == name for other in self.mentioned)
-        return is_tested or any(name[: len(other)] == other for other in self.open_ended)
+        return name in self.mentioned or not self.open_ended.isdisjoint(_with_holders(name))
 
 
 class Needs:
@@ -130,11 +130,18 @@ class Needs:
             found = [scope.name_of(path) for path in [*subject, *_paths(test)]]
             names, is_decided = tuple(filter(None, found)), all(found)
             self.names.update(dict.fromkeys(names))
-            open_ended = scope.open_ended + (() if is_decided else names)
-            scope = _Scope(scope.roots, scope.mentioned + names, open_ended)
+            mentioned = scope.mentioned.union(*map(_with_holders, names))
+            scope = _Scope(
+                scope.roots, mentioned, scope.open_ended.union(() if is_decided else names)
+            )
             taken_if = bool(branches) or not isinstance(node, UnlessNode)
-            branches.append(_Branch(test, is_decided, taken_if, self._read(nodes, scope)))
+            cost = metering.operands([test]) if test else 0
+            branches.append(_Branch(test, is_decided, taken_if, cost, self._read(nodes, scope)))
         return _Choice(branches, takes_several=isinstance(node, CaseNode))
+
+
+def _with_holders(name: Name) -> list[Name]:
+    return [name[: n + 1] for n in range(len(name))]
 
 
 def _paths(test: Expression | None) -> Iterable[Path]:
@@ -167,11 +174,14 @@ def _follow(steps: list[_Step], context: metering.Context, places: _Places, gaps
                 _follow(body, context, places, gaps)
         elif isinstance(step, _Loop):
             _follow_loop(step, context, places, gaps)
-        elif not _is_plain(_value(step, context, places, gaps)) and step.is_printed:
-            gaps.not_plain.append(_at(step.name, places))
+        else:
+            value = _value(step, context, places, gaps)
+            if step.is_printed and not _is_plain(value, context):
+                gaps.not_plain.append(_at(step.name, places))
 
 
 def _follow_loop(loop: _Loop, context: metering.Context, places: _Places, gaps: Gaps) -> None:
+    context.charge(metering.STEPS_TO_LOOP)
     items = _value(loop.over, context, places, gaps)
     if not isinstance(items, list | None):
         gaps.not_lists.append(_at(loop.over.name, places))
@@ -179,16 +189,19 @@ def _follow_loop(loop: _Loop, context: metering.Context, places: _Places, gaps: 
         _follow(loop.otherwise, context, places, gaps)
     else:
         shown, _count = loop.node.expression.evaluate(context)
-        for index, item in enumerate(shown):
-            with context.extend({loop.node.expression.identifier: item}):
+        current: dict[str, object] = {}
+        with context.extend(current):
+            for index, item in enumerate(shown):
+                current[loop.node.expression.identifier] = item
                 _follow(loop.body, context, (*places, (loop.over.name, index)), gaps)
 
 
-def _taken(choice: _Choice, context: RenderContext) -> Iterator[list[_Step]]:
+def _taken(choice: _Choice, context: metering.Context) -> Iterator[list[_Step]]:
     is_settled = False
     for branch in choice.branches:
         if is_settled and not (choice.takes_several and branch.test):
             continue
+        context.charge(branch.cost)
         if branch.test and branch.is_decided:
             answer = branch.test.evaluate(context)
             if (any(answer) if isinstance(answer, list) else bool(answer)) != branch.taken_if:
@@ -204,7 +217,8 @@ def _value(used: _Field, context: metering.Context, places: _Places, gaps: Gaps)
     return value
 
 
-def _is_plain(value: object) -> bool:
+def _is_plain(value: object, context: metering.Context) -> bool:
+    context.charge_for(value)
     items = value if isinstance(value, list) else [value]
     return not any(isinstance(item, dict | list) for item in items)
 

@@ -239,7 +239,7 @@ def _shortest(text: str) -> str | None:
     """With every value as short as can be: if that is too long, so is everyone's message."""
     used: personalising.Values = dict.fromkeys(personalising.variables(text), "1")
     if names := personalising.data_names(text):
-        used[lookups.DATA] = examples.filled_with("1", names)
+        used[lookups.DATA] = examples.filled_with("1", examples.shape_of(names))
     try:
         return personalising.render(text, used)
     except metering.TooCostly:

@@ -20,6 +20,8 @@ class Campaign(models.Model):
     name = models.CharField(_("name"), max_length=200, help_text=_("Only staff see it."))
     text = models.TextField(_("message"), blank=True)
     copy_of = models.JSONField(null=True, editable=False)  # a post's chat_id and message_id
+    # For previews and tests alone, so no version holds it.
+    example_data = models.JSONField(_("example data"), blank=True, default=dict, db_default={})
 
     tags = models.ManyToManyField(Tag, blank=True, related_name="+", verbose_name=_("tags"))
     segments = models.ManyToManyField(
@@ -43,7 +45,7 @@ class Campaign(models.Model):
     track_clicks = models.BooleanField(
         _("count clicks"),
         default=False,
-        help_text=_("On linked text and link buttons, unless the address is personalised."),
+        help_text=_("On linked text and link buttons."),
     )
     urgent = models.BooleanField(
         _("urgent"),
@@ -152,11 +154,20 @@ class Button(models.Model):
         LINK = "url", _("Link")
         MINI_APP = "web_app", _("Mini App")
         CALLBACK = "callback_data", _("Callback data")
+        COPY = "copy_text", _("Copy a code")
+
+    class Style(models.TextChoices):
+        BLUE = "primary", _("Blue")
+        GREEN = "success", _("Green")
+        RED = "danger", _("Red")
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="buttons")
-    label = models.CharField(_("label"), max_length=64)
+    label = models.CharField(_("label"), max_length=255)  # with its fields
     kind = models.CharField(_("kind"), max_length=16, choices=Kind, default=Kind.LINK)
     value = models.CharField(_("address or data"), max_length=2000)
+    style = models.CharField(
+        _("colour"), max_length=10, choices=Style, blank=True, db_default="", default=""
+    )
     row = models.PositiveSmallIntegerField(_("row"), default=1)
     language = models.CharField(
         _("language"),

@@ -118,7 +118,8 @@ def _name(kind: str, language: str) -> str:
 
 
 def _button(button: Button) -> str:
-    return f"[{button.label}] {Button.Kind(button.kind).label}: {button.value}"
+    colour = f" ({Button.Style(button.style).label})" if button.style else ""
+    return f"[{button.label}]{colour} {Button.Kind(button.kind).label}: {button.value}"
 
 
 def _stored_button(stored: Json) -> str:

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from django.utils.translation import gettext as _
+
+from broadcasts.composing import data
+from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Version
 from broadcasts.team import approvals, changes, describing
 from broadcasts.team.changes import Change
@@ -13,6 +17,7 @@ class Review:
     parts: Parts
     earlier: Version | None  # last approved or, for a correction, what the run says now
     changes: list[Change]
+    data_note: str = ""  # if a program gives some of its words
 
 
 def of(approval: Approval) -> Review:
@@ -23,6 +28,15 @@ def of(approval: Approval) -> Review:
     else:
         last = approvals.previous(approval)
         earlier = last.version if last else None
-    if not earlier:
-        return Review(parts, None, [])
-    return Review(parts, earlier, changes.between(describing.of_version(earlier), parts, Campaign))
+    changed = changes.between(describing.of_version(earlier), parts, Campaign) if earlier else []
+    return Review(parts, earlier, changed, _data_note(Message.of(approval.version)))
+
+
+def _data_note(message: Message) -> str:
+    if not (names := data.names(message)):
+        return ""
+    words = _(
+        "Part of this message comes from a program’s data: %s. "
+        "An approval covers whatever words and addresses the program puts there."
+    )
+    return words % data.listed([f"data.{name[0]}" for name in names])

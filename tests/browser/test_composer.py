@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from broadcasts.models import Approval, Campaign
+from broadcasts.models import Approval, Campaign, StaffChat
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import Bot, Tag
 from tests.harness.data import add_people, fresh, make_campaign, make_staff
@@ -92,3 +92,43 @@ def test_files_a_long_post_and_buttons_that_save(open_as, bot):
         "Renamed",
         "Copy of Renamed",
     )
+
+
+def test_boxes_for_example_data_follow_the_text(open_as, bot):
+    staff = make_staff("Editor")
+    StaffChat.objects.create(bot=bot, user=staff, chat_id=900)
+    campaign, page = make_campaign(bot, "Order"), open_as(staff)
+    page.goto(address(campaign))
+    shown, boxes = page.locator("#preview .tc-text"), page.locator("#examples")
+    expect(shown).to_have_text("Order")
+    expect(boxes).to_be_hidden()
+
+    page.locator(".tc-rich").click()
+    page.keyboard.type(" {{ data.order }}\n{% for line in data.lines %}\n{{ line.name }} ")
+    page.keyboard.type('{{ line.price | money: "EUR" }}\n{% endfor %}')
+    press(page, "+ Add a button")
+    page.fill("[name=buttons-0-label]", "Copy")
+    page.fill("[name=buttons-0-value]", "{{ data.order }}")
+    page.select_option("[name=buttons-0-kind]", label="Copy a code")
+    page.select_option("[name=buttons-0-style]", label="Green")
+    press(page, "Save and send me a test")
+    expect(page.get_by_text("fill in data.order, data.lines under")).to_have_count(2)
+
+    boxes.get_by_label("data.order").fill("A<7>")
+    boxes.get_by_label("name").fill("Mistake")
+    for name in ("Tea", "Cake"):
+        press(page, "+ Add an item")
+        page.keyboard.type(name)
+        page.keyboard.press("Tab")
+        page.keyboard.type("2,5")
+    boxes.get_by_role("button", name="Remove").first.dblclick()
+    expect(shown).to_have_text("Order A<7>\nTea €2.50\nCake €2.50")
+    press(page, "Save and send me a test")
+
+    expect(page.get_by_text("Telegram accepted the test")).to_be_visible()
+    expect(boxes.get_by_label("name").last).to_have_value("Cake")
+    (test,) = bot.telegram.chat(900)
+    assert test["text"] == "Order A<7>\nTea €2.50\nCake €2.50"
+    assert test["buttons"] == [
+        [{"text": "Copy", "copy_text": {"text": "A<7>"}, "style": "success"}]
+    ]

@@ -1,5 +1,7 @@
 """Each function makes one text from a seeded `random.Random`."""
 
+from broadcasts.composing import lookups
+
 TAGS = ["b", "strong", "i", "u", "s", "code", "pre", "blockquote", "tg-spoiler"]
 BLOCKS = ["p", "div", "ul", "ol", "li", "h1"]
 WORDS = [
@@ -20,6 +22,7 @@ FILTERS = [
     *("upcase", "url_encode", 'split: ""', "append: x", "prepend: y", "times: x", "first"),
     *("round: x", "truncate: x", "truncatewords: 2", "slice: x, 9", "divided_by: y", "size"),
     *("remove: y", "default: x", "last", "ceil", "minus: x", "capitalize", "abs", "strip"),
+    *("date", 'date: "%A %B %T %Z"', "number", "number: 2", "money: y", 'money: "EUR"'),
 ]
 VALUES = ["1", "0", "-3", "2.5", "1e999", "nan", "9" * 4000, "é <&> " * 600, "e.org", "a b"]
 
@@ -61,6 +64,8 @@ def _pair(dice):
         ("<blockquote expandable>", "</blockquote>"),
         ("{% if x < 3 %}", "{% else %}no{% endif %}"),
         ("{% unless y %}", "{% endunless %}"),
+        ("{% for z in data.a limit: 3 %}{{ z.b }}", "{% else %}no{% endfor %}"),
+        ("\n{% for z in data.a %}\n", "\n{% endfor %}\n"),
     ]
     return dice.choice(rare) if dice.random() < 0.4 else (f"<{name}>", f"</{name}>")
 
@@ -81,9 +86,11 @@ def repetitive(dice, length):
 def liquid(dice, depth=0):
     if depth > 7 or dice.random() < 0.15:
         filters = "".join(f" | {name}" for name in dice.choices(FILTERS, k=dice.randint(0, 6)))
-        name = dice.choice(["x", "y", "x.size", "7"])
+        name = dice.choice(["x", "y", "x.size", "7", "data.a", "data.a.last.b", "data.c"])
         return ("{{ " + name + filters + " }}") * dice.randint(0, 9)
     inner = liquid(dice, depth + 1)
+    if dice.random() < 0.2:
+        return "{% for x in data.a %}" + inner + "{% endfor %}"
     if dice.random() < 0.7:
         values = ", ".join([dice.choice(["x", "x", "y", '"1"'])] * dice.randint(1, 12))
         return "{% case x %}{% when " + values + " %}" + inner + "{% endcase %}"
@@ -92,4 +99,12 @@ def liquid(dice, depth=0):
 
 
 def values(dice):
-    return {name: dice.choice(VALUES) for name in "xy" if dice.random() < 0.85}
+    given = {name: dice.choice(VALUES) for name in "xy" if dice.random() < 0.85}
+    return given | {lookups.DATA: data(dice)}
+
+
+def data(dice):
+    plain = [*VALUES, None, True, 0, -1.5, 1e29, "0001-01-01T00:00Z", "2999-12-31 23:59-23:59"]
+    item = dice.choice([dice.choice(plain), {"b": dice.choice(plain)}, [[]]])
+    count = min(dice.choice([0, 1, 3, 900]), 30_000 // len(str(item)))
+    return {"a": dice.choice([[item] * count] * 5 + [item]), "c": dice.choice(plain)}

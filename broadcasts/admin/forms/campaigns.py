@@ -10,12 +10,15 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import DateTimeInput, Form, NameFilter
+from broadcasts.admin.forms.base import DateTimeInput, Form, NameFilter, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.editor import MessageField
 from broadcasts.admin.forms.message_parts import AttachmentForm, ButtonForm, TranslationForm
 from broadcasts.admin.forms.messages import MessageForm
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import data as given_data
 from broadcasts.composing import media, versions
+from broadcasts.composing.message import Message
 from broadcasts.models import Attachment, Campaign
 from subscribers import segments, selection
 from subscribers.models import Bot, Subscriber
@@ -39,11 +42,20 @@ class CampaignForm(MessageForm):
 
     class Meta:
         model = Campaign
-        fields = ["name", "text", *Campaign.AUDIENCE, *Campaign.OPTIONS, "service", *_RULES]
+        fields = [
+            "name",
+            "text",
+            "example_data",
+            *Campaign.AUDIENCE,
+            *Campaign.OPTIONS,
+            "service",
+            *_RULES,
+        ]
         field_classes = {"text": MessageField}
         widgets = {
             **dict.fromkeys(Campaign.AUDIENCE, Checkboxes),
             "expires_at": DateTimeInput,
+            "example_data": forms.HiddenInput,
         }
 
     def __init__(self, data: Any = None, files: Any = None, **kwargs: Any) -> None:
@@ -52,6 +64,7 @@ class CampaignForm(MessageForm):
         self.fields["expires_at"].label = _("Expires at (%s)") % timezone.get_current_timezone()
         for name in Campaign.AUDIENCE:
             self.offer(name, (bot.tags if name.endswith("tags") else bot.segments).all())
+        self.fields["example_data"].show_hidden_initial = False
         self._rule_out_options(bot)
 
     def make_parts(self, **arguments: Any) -> dict[str, forms.BaseFormSet]:
@@ -92,6 +105,15 @@ class CampaignForm(MessageForm):
                 self.rule_out(rule, _("You do not have the permission for this."))
         if not bot.paid:
             self.rule_out("paid", _("%s is not set up for paid broadcasts.") % bot)
+
+    def example_for(self, message: Message) -> Json:
+        return self.instance.example_data
+
+    def clean_example_data(self) -> Json:
+        if "example_data" not in self.data:
+            return self.instance.example_data
+        with as_validation_error():
+            return given_data.clean(self.cleaned_data["example_data"])
 
     def clean_expires_at(self) -> datetime | None:
         """The input shows no seconds, and a program may have given some."""

@@ -68,12 +68,14 @@ class ButtonForm(PartForm):
 
     class Meta:
         model = Button
-        fields = ["label", "value", "kind", "row", "language"]
+        fields = ["label", "value", "kind", "style", "row", "language"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         # It need not be a known language, because it must be a translation's.
         self.fields["language"].widget = ChosenLanguageSelect(_("The main message"))
+        style: Any = self.fields["style"]
+        style.choices = [("", _("Plain")), *Button.Style.choices]
 
 
 class AttachmentForm(PartForm):

@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from broadcasts.admin.forms.base import EditForm
 from broadcasts.admin.forms.editor import Editor, tidied
 from broadcasts.admin.forms.message_parts import FaithfulForm, PartForm
-from broadcasts.composing import versions
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import examples, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Attachment, Translation
 from subscribers import languages
@@ -44,6 +45,10 @@ class MessageForm(FaithfulForm, EditForm):
 
     def recipients(self) -> QuerySet[Subscriber]:
         raise NotImplementedError
+
+    def example_for(self, message: Message) -> Json:
+        """The data of its preview."""
+        return examples.if_needed(message, self.instance)
 
     def clean_text(self) -> str:
         if self.size_problem:

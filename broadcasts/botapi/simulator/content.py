@@ -54,7 +54,14 @@ def buttons(params: Json) -> list[list[Json]]:
             raise ApiError(400, f"inline keyboard button URL '{url}' is invalid: Wrong HTTP URL")
         if "web_app" in button and not str(url).startswith("https://"):
             raise ApiError(400, "BUTTON_URL_INVALID")
-        if not url and not 0 < len(button.get("callback_data", "").encode()) <= 64:
+        if button.get("style", "") not in ("", "primary", "success", "danger"):
+            raise ApiError(
+                400, "can't parse inline keyboard button: invalid button style specified"
+            )
+        if "copy_text" in button:
+            if not 0 < len(button["copy_text"].get("text", "")) <= 256:
+                raise ApiError(400, "BUTTON_COPY_TEXT_INVALID")
+        elif not url and not 0 < len(button.get("callback_data", "").encode()) <= 64:
             raise ApiError(400, "BUTTON_DATA_INVALID")
     kept: list[list[Json]] = []
     for row in rows:

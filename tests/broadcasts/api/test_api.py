@@ -219,3 +219,18 @@ def test_it_says_why_someone_did_or_did_not_get_a_run_and_when_it_goes_again(bot
     assert "T00:00:00" in schedule["next_start_at"]
     checked = call(f"POST /campaigns/{run.campaign_id}/check").json()
     assert checked["scheduled_for"] == [schedule["next_start_at"]]
+
+
+def test_a_draft_takes_example_data_and_the_new_buttons(bot, call):
+    button = {"label": "Copy", "kind": "copy_text", "value": "{{ data.code }}", "style": "primary"}
+    draft = {"text": "Your code", "buttons": [button]}
+    made = call("POST ~/campaigns", draft | {"example_data": {"code": " 7"}}).json()["id"]
+
+    assert call(f"PUT /campaigns/{made}", draft).status_code == 200
+    campaign = Campaign.objects.get()
+    assert (campaign.example_data, campaign.buttons.get().style) == ({"code": " 7"}, "primary")
+    assert (
+        refusal(call("POST ~/campaigns", draft | {"example_data": {"a": "\0"}}))[1]
+        == "example_data"
+    )
+    assert "needs data.code" in call(f"POST /campaigns/{made}/send", key="k").text

@@ -75,6 +75,18 @@ def test_formatting_and_buttons_are_cut_short_and_long_links_refused():
     assert [len(row) for row in received["buttons"]] == [12] * 25
 
 
+def test_a_text_to_copy_and_a_colour_are_checked():
+    buttons = [{"copy_text": {"text": "я" * length}} for length in (256, 257, 0)]
+    buttons += [{"url": "https://e.org", "style": style} for style in ("danger", "pink")]
+    requests = [
+        HELLO | {"reply_markup": {"inline_keyboard": [[{"text": "a"} | b]]}} for b in buttons
+    ]
+
+    answers = at_once(make_bot(), "sendMessage", requests)
+
+    assert [answer.accepted for answer in answers] == [True, False, False, True, False]
+
+
 def test_only_the_kinds_of_update_asked_for_arrive():
     bot = make_bot()
     at_once(bot, "getUpdates", [{"allowed_updates": ["my_chat_member"]}])

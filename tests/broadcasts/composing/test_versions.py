@@ -50,6 +50,13 @@ def test_an_unknown_field_is_refused_and_a_missing_value_is_counted(bot):
         ("url", "javascript:alert(1)", "not a full address"),
         ("web_app", "http://example.org", "https"),
         ("callback_data", "я" * 33, "64 bytes"),
+        ("callback_data", "{{ chat_id }}", "cannot be personalised"),
+        ("copy_text", "x" * 257, "1 to 256 characters"),
+        ("copy_text", "{{ code }}", "no field “code”"),
+        ("copy_text", "{{ first_name", "not closed"),
+        ("url", "javascript:{{ first_name }}", "needs a full address"),
+        ("url", "https://e.org/{% if source %}a{% endif %}", "no conditions"),
+        ("web_app", "http://e.org/{{ chat_id }}", "https"),
     ],
 )
 @pytest.mark.any_database

@@ -26,12 +26,15 @@ function formatted({ text, entities = [] }) {
   });
 }
 
-function button(message, { text, url, web_app, callback_data }) {
+function button(message, { text, url, web_app, callback_data, copy_text, style: className = "" }) {
   if (callback_data) {
-    return make("button", { onclick: () => act({ tap: callback_data, message_id: message.message_id }) }, text);
+    return make("button", { className, onclick: () => act({ tap: callback_data, message_id: message.message_id }) }, text);
+  }
+  if (copy_text) {
+    return make("button", { className, title: copy_text.text, onclick: () => navigator.clipboard?.writeText(copy_text.text) }, text);
   }
   const href = url ?? web_app.url;
-  return make("a", /^https?:/.test(href) ? { href, target: "_blank" } : { title: href }, text);
+  return make("a", /^https?:/.test(href) ? { className, href, target: "_blank" } : { className, title: href }, text);
 }
 
 function bubble(message) {

@@ -1,4 +1,5 @@
 // Asks the server what the form would send and to how many, and fills the page's slots with that.
+import { showExamples } from "./examples.js";
 import { attachedFiles, hasOwnFiles, pictureOf } from "./files.js";
 import { previewed } from "./languages.js";
 import { form, input } from "./rows.js";
@@ -51,6 +52,7 @@ async function show(fields) {
   const templates = await ask("show", [...fields, ...described, ["reader", reader.value], ["variant", previewed.value]]);
   if (!templates) return;
   fill("[data-slot]:not([data-slot^='count:'])", templates);
+  showExamples(templates[0].dataset.shape);
   if (reader.value.trim()) previewed.value = templates[0].dataset.variant;
   if (hasOwnFiles) preview.querySelector(".tc-media")?.replaceChildren(...files.map(pictureOf));
 }
