@@ -67,7 +67,7 @@ def compare(request: HttpRequest, stored: forms.BaseForm) -> None:
         return
     _merge_fields(stored, seen.fields, found)
     for formset in values.formsets(stored):
-        _merge_rows(formset, seen.rows.get(formset.prefix, {}), found)
+        _merge_rows(formset, seen.rows.get(str(formset.prefix), {}), found)
 
 
 def comparison_of(request: HttpRequest) -> Comparison:
@@ -82,7 +82,7 @@ def require_unchanged(request: HttpRequest, stored: forms.BaseForm) -> None:
 
 def _marker(stored: forms.BaseForm) -> str:
     rows = {
-        formset.prefix: {
+        str(formset.prefix): {
             str(row.instance.pk): _SeenRow(name=str(row.instance), fields=_fingerprints(row))
             for row in formset.initial_forms
         }
@@ -114,7 +114,7 @@ def _merge_fields(
 
 
 def _merge_rows(formset: Formset, seen: dict[str, _SeenRow], found: Comparison) -> None:
-    kind = str(capfirst(formset.model._meta.verbose_name))
+    kind = str(capfirst(formset.empty_form.instance._meta.verbose_name))
     stored = {str(row.instance.pk): row for row in formset.initial_forms}
     # Django expects every stored row first, and then the new ones, so the rows are numbered anew.
     new_prefixes, total = {}, len(stored)
@@ -160,7 +160,7 @@ def _is_worth_keeping(formset: Formset, prefix: str, seen: _SeenRow, found: Comp
 
 
 def _row_prefix(formset: Formset, name: str) -> str:
-    found = re.match(rf"{re.escape(formset.prefix)}-[0-9]{{1,4}}(?=-)", name)
+    found = re.match(rf"{re.escape(str(formset.prefix))}-[0-9]{{1,4}}(?=-)", name)
     return found[0] if found else ""
 
 

@@ -40,7 +40,7 @@ def shown(bound: forms.BoundField) -> Values:
     """What an unbound field posts when nobody touches it."""
     given, widget = _as_posted(bound, bound.value()), bound.field.widget
     if not given and isinstance(widget, forms.Select) and not takes_several(bound):
-        first, _label = next(iter(flatten_choices(widget.choices)), ("", ""))
+        first = next(iter(_labels(widget)), "")
         return _as_posted(bound, first)  # a browser chooses it
     return given
 
@@ -56,7 +56,7 @@ def typed(bound: forms.BoundField, data: QueryDict) -> Values:
 def put(bound: forms.BoundField, data: QueryDict, given: Values) -> None:
     """As if it had been typed."""
     if isinstance(widget := bound.field.widget, forms.MultiWidget):
-        for suffix, part in zip(widget.widgets_names, given, strict=True):
+        for suffix, part in zip(vars(widget)["widgets_names"], given, strict=True):
             data[bound.html_name + suffix] = part
     else:
         data.setlist(bound.html_name, given)
@@ -68,11 +68,15 @@ def in_words(bound: forms.BoundField, given: Values) -> str:
         return str(own_wording("".join(given)))
     if isinstance(bound.field, forms.BooleanField):
         return describing.value(bool(given))
-    choices = flatten_choices(getattr(bound.field, "choices", []))
-    labels = {str(key): str(label) for key, label in choices}
+    labels = _labels(bound.field)
     if takes_several(bound):
         return ", ".join(sorted(labels.get(value, _("(deleted)")) for value in given))
     return " ".join(labels.get(value, value) for value in given).strip()
+
+
+def _labels(chooser: forms.Field | forms.Widget) -> dict[str, str]:
+    choices: Iterable[tuple[object, object]] = flatten_choices(getattr(chooser, "choices", []))
+    return {"" if key is None else str(key): str(label) for key, label in choices}
 
 
 def _as_posted(bound: forms.BoundField, value: object) -> Values:
