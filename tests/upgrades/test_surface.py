@@ -79,7 +79,12 @@ def test_every_released_command_setting_task_and_route_is_there():
         "api",
         "field",
     }
-    assert released - set(surface.the_rest()) == set()
+    assert set(map(_apps_sorted, released)) - set(map(_apps_sorted, surface.the_rest())) == set()
+
+
+def _apps_sorted(line):
+    """Django lists the apps in a route as they were registered, and their order means nothing."""
+    return re.sub(r"(?<=<app_label>)[\w|]+", lambda apps: str(sorted(apps[0].split("|"))), line)
 
 
 def test_an_old_path_gives_the_very_same_object():
