@@ -52,7 +52,7 @@ def test_no_page_has_a_serious_fault_or_is_wider_than_a_phone(open_as, every_pag
         page.goto(path)
         expect(page.locator(".htmx-request")).to_have_count(0)
         found += [f"{path.partition('?')[0]} {fault}" for fault in faults(page)]
-    assert len(every_page) > 70 and not found, "\n".join(found)
+    assert len(every_page) > 90 and not found, "\n".join(found)
 
 
 def tab_to(page, control):
@@ -80,7 +80,8 @@ def test_a_keyboard_skips_the_menu_changes_the_theme_and_logs_out(open_as, bot, 
     tab_to(page, page.locator("#account"))
     tab_to(page, page.get_by_role("button", name="Dark"))
     expect(page.locator("html")).to_contain_class("dark")
-    assert page.evaluate(AXE) is None and page.evaluate(SERIOUS_FAULTS) == []
+    page.evaluate(AXE)
+    assert page.evaluate(SERIOUS_FAULTS) == []
     tab_to(page, page.get_by_role("button", name="Log out"))
     page.wait_for_url(lambda url: "/log" in url)
     page.goto("/admin/")
