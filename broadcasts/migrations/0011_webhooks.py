@@ -51,7 +51,7 @@ class Migration(migrations.Migration):
                 ('event', models.CharField(max_length=64, verbose_name='event')),
                 ('body', models.JSONField(default=dict)),
                 ('is_bulk', models.BooleanField(default=False)),
-                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('accepted', 'Accepted'), ('failed', 'Failed')], default='waiting', max_length=8, verbose_name='state')),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('accepted', 'Received'), ('failed', 'Failed')], default='waiting', max_length=8, verbose_name='state')),
                 ('attempts', models.PositiveSmallIntegerField(default=0, verbose_name='attempts')),
                 ('created_at', models.DateTimeField(verbose_name='time')),
                 ('due_at', models.DateTimeField()),

@@ -44,7 +44,7 @@ class WebhookCall(models.Model):
 
     class State(models.TextChoices):
         WAITING = "waiting", _("Waiting")
-        ACCEPTED = "accepted", _("Accepted")
+        ACCEPTED = "accepted", _("Received")
         FAILED = "failed", _("Failed")
 
     # Without a constraint, so that deleting a webhook cannot fail the transaction of an opt-out.

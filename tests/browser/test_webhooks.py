@@ -32,4 +32,4 @@ def test_a_manager_tests_a_webhook_and_retries_its_call(bot, server, open_as):
     page.get_by_role("button", name="Retry now").click()
     expect(page.get_by_text("Calls retried: 1")).to_be_visible()
     caller.work(stay_seconds=0)
-    expect(page.locator("#call")).to_contain_text("Accepted")
+    expect(page.locator("#call")).to_contain_text("Received")
