@@ -56,7 +56,11 @@ def _in_host(value: object) -> str:
     return re.sub(r"[^\w.:-]+", lambda match: _in_address(match[0]), text)
 
 
-_liquid = Environment()
+class _Liquid(Environment):
+    context_depth_limit = 40  # so that loops can nest as deep as conditions
+
+
+_liquid = _Liquid()
 _liquid.add_filter("as_text", _as_text)
 _liquid.add_filter("in_address", _in_address)
 _liquid.add_filter("in_host", _in_host)

@@ -113,7 +113,19 @@ def create() -> None:
 
 def _add_orders(bot: Bot) -> None:
     """As the shop's own program would. The receipts go out once the demo is running."""
-    receipt = bot.campaigns.create(name="Sample: order confirmation", text=_RECEIPT, service=True)
+    example = {"order": "A-1000", "books": ["A Sample Novel", "Sample Poems"]}
+    receipt = bot.campaigns.create(
+        name="Sample: order confirmation", text=_RECEIPT, service=True, example_data=example
+    )
+    receipt.buttons.create(
+        label="Copy the order number", kind="copy_text", value="{{ data.order }}"
+    )
+    receipt.buttons.create(
+        label="Track order {{ data.order }}",
+        value=_SHOP + "/orders/{{ data.order }}",
+        style="primary",
+        row=2,
+    )
     campaigns.publish(versions.draft(receipt), OPERATOR)
     for number, customer in enumerate(bot.subscribers.order_by("-pk")[:8], 1041):
         data = {

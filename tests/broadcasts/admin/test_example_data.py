@@ -61,3 +61,13 @@ def test_a_broadcast_is_confirmed_without_the_example_and_refused_if_it_needs_da
             Schedule(campaign=needing), Rule(ZoneInfo("UTC"), cron="0 9 * * *"), OPERATOR
         )
     assert not Schedule.objects.exists() and not fresh(needing).published
+
+
+def test_an_older_tab_does_not_silently_replace_the_example(bot, admin):
+    campaign = make_campaign(bot, "Order {{ data.order }}")
+    first, second = (as_shown(admin.get(address(campaign))) for _tab in range(2))
+
+    admin.post(address(campaign), first | {"example_data": '{"order": "7"}'})
+    admin.post(address(campaign), second | {"name": "Renamed"})
+
+    assert fresh(campaign).example_data == {"order": "7"}
