@@ -128,8 +128,8 @@ def test_every_form_keeps_work_acts_once_and_overwrites_nothing(open_as, owner, 
     page.on("dialog", lambda dialog: dialog.accept())
     for path in sorted(forms, key=lambda path: bool(re.search("/(delete|erase)/", path))):
         page.goto(path)
-        if not page.locator(FORM).count():  # an earlier form has ruled it out
-            continue
+        if not (page.url.endswith(path) and page.locator(FORM).count()):
+            continue  # an earlier form has ruled it out
         with subtests.test(path):
             if page.locator(FORM).evaluate(CHANGE, 1):
                 check_back(page)
