@@ -9,6 +9,10 @@ CASES = [
     *((f"service.{name}", "postgres") for name in ("replies", "schedules", "importing", "idle")),
     ("service.idle", "sqlite"),
     *((f"direct.{name}", "postgres") for name in ("latency", "batches", "queries")),
+    *(
+        (f"automations.{name}", "postgres")
+        for name in ("first_step", "million_waiting", "due_at_once", "birthdays")
+    ),
     ("million.million", "postgres"),
     ("million.bulk", "postgres"),
 ]

@@ -7,8 +7,10 @@ class BroadcastsConfig(AppConfig):
     verbose_name = _("Broadcasts")
 
     def ready(self) -> None:
+        from broadcasts.automations import triggers
         from broadcasts.reporting import conditions
         from broadcasts.webhooks import consent
 
         conditions.register()
+        triggers.register()
         consent.register()

@@ -98,6 +98,8 @@ def publish(version: Version, actor: Actor) -> None:
     approvals.enforce(version, actor)
     if campaign.schedules.exclude(next_due_at=None, paused=False).exists():
         runs.check_for_many(version)
+    for step in campaign.steps.filter(removed=False):
+        runs.check_for_step(version, step.automation)
     campaign.published = versions.store(version)
     campaign.save(update_fields=["published"])
     actor.audit(AuditEntry.Action.PUBLISH, campaign.bot, campaign)
@@ -107,6 +109,9 @@ def set_archived(campaign: Campaign, archived: bool, actor: Actor) -> None:
     actor.require("broadcasts.change_campaign", campaign.bot)
     if archived and campaign.schedules.exclude(next_due_at=None).exists():
         raise Refusal(_("“%s” has an active schedule: pause or delete that first.") % campaign)
+    if archived and (step := campaign.steps.filter(removed=False).first()):
+        words = _("The automation “%s” sends it: remove that step first.")
+        raise Refusal(words % step.automation)
     if Campaign.objects.filter(pk=campaign.pk, archived=not archived).update(archived=archived):
         edits.record_archiving(campaign, archived, actor)
 
@@ -127,6 +132,7 @@ def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, lis
     copy.pk, copy.bot, copy.created_by = None, bot, actor.user
     copy.name = (_("Copy of %s") % original.name)[:200]
     copy.published, copy.archived, copy.direct_paused = None, False, False
+    copy.automation = None
     if bot != original.bot:
         copy.selection, copy.copy_of = {}, None
     copy.save()

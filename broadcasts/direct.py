@@ -20,6 +20,7 @@ from broadcasts.models import (
     Reason,
     Run,
     ServiceTally,
+    Step,
     Version,
 )
 from broadcasts.sending import addressing, lifecycle, rolling, senders
@@ -96,6 +97,21 @@ def check(campaign: Campaign, version: Version | None, now: datetime) -> Version
     runs.check_sendable(version, now)
     approvals.enforce(version, OPERATOR)  # with no reason given, it bypasses nothing
     return version
+
+
+def run_for(
+    version: Version, mode: Run.Mode, actor: Actor, now: datetime, step: Step | None = None
+) -> Run:
+    """Today's rolling run, which is opened if need be."""
+    if run := rolling.taking(version, mode, now, step):
+        run.bot = version.campaign.bot
+        return run
+    with transaction.atomic():
+        run, is_new = rolling.open_run(version, mode, actor.route, now, step)
+        if is_new:
+            runs.store_links(run)
+            actor.audit(_Action.SEND, run.bot, run)
+    return run
 
 
 @transaction.atomic
@@ -181,16 +197,16 @@ class _Batch:
         now = clock.now()
         version = check(self._campaign, self._version, now)
         book = addressing.Book(version, [order.chat_id for order, _hash in unseen])
-        entries = self._fit(version, book, unseen)
+        entries = self._fit(version, book, unseen, runs.expiry(version, now))
         if not entries:
             return
         entries, opted_out = book.list_unlisted(entries), book.opted_out()
-        run = self._run_for(version, now)
+        mode = Run.Mode.SERVICE if version.rules.get("service") else Run.Mode.ORDINARY
+        run = run_for(version, mode, self._actor, now)
         is_awaited = outbox.is_wanted(run.bot_id, outbox.Topic.MESSAGES)
         with transaction.atomic():
             tally = self._lock_tally(now) if len(entries) > 1 or opted_out else None
-            expires_at = runs.expiry(version, now)
-            ids = rolling.store_keys(run, entries, self._actor.name, now, expires_at)
+            ids = rolling.store_keys(run, entries, self._actor.name, now)
             new = {ids[entry.key]: entry for entry in entries if entry.key in ids}
             if tally and opted_out:
                 self._keep_to_limit(new, opted_out, tally)
@@ -200,7 +216,11 @@ class _Batch:
         self._new_keys |= ids.keys()
 
     def _fit(
-        self, version: Version, book: addressing.Book, unseen: list[tuple[Order, str]]
+        self,
+        version: Version,
+        book: addressing.Book,
+        unseen: list[tuple[Order, str]],
+        expires_at: datetime | None,
     ) -> list[Entry]:
         """An entry for each order that has the data which its recipient's text needs."""
         message, entries = Message.of(version), []
@@ -213,20 +233,10 @@ class _Batch:
                 self._refusals[order.key] = problem
                 continue
             data = order.data or {}
-            entries.append(Entry(order.key, request_hash, chat_id, data, recipient, skip))
+            entries.append(
+                Entry(order.key, request_hash, chat_id, data, recipient, skip, expires_at)
+            )
         return entries
-
-    def _run_for(self, version: Version, now: datetime) -> Run:
-        mode = Run.Mode.SERVICE if version.rules.get("service") else Run.Mode.ORDINARY
-        if run := rolling.taking(version, mode, now):
-            run.bot = self._campaign.bot
-            return run
-        with transaction.atomic():
-            run, is_new = rolling.open_run(version, mode, self._actor.route, now)
-            if is_new:
-                runs.store_links(run)
-                self._actor.audit(_Action.SEND, run.bot, run)
-        return run
 
     def _lock_tally(self, now: datetime) -> ServiceTally:
         today = now.astimezone(UTC).date()

@@ -1,8 +1,9 @@
 """Records what a program says that a subscriber did."""
 
+from collections.abc import Callable
 from decimal import Decimal
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
@@ -13,6 +14,9 @@ from broadcasts.team.actors import Actor
 from subscribers import clock, event_names, keys
 from subscribers.errors import KeyReused, Refusal
 from subscribers.models import Event, Subscriber
+
+# Each hears of every new event, inside its transaction and with its subscriber locked.
+listeners: set[Callable[[Event], None]] = set()
 
 _LARGEST_VALUE = 10**11
 _SMALLEST_STEP = Decimal("0.0001")
@@ -34,15 +38,17 @@ def record(
     request_hash = digests.digest([subscriber.pk, name, data, value])
     event_names.register(bot, name)
     fields = {"subscriber": subscriber, "name": name, "data": data, "value": value}
-    try:
-        with transaction.atomic():
-            event, is_new = Event.objects.get_or_create(
-                bot=bot,
-                key_digest=keys.keyed_hash(key),
-                defaults=fields | {"at": clock.now(), "request_hash": request_hash},
-            )
-    except IntegrityError:
-        raise Refusal(_("The subscriber was erased")) from None
+    with transaction.atomic():
+        if not Subscriber.objects.select_for_update(no_key=True).filter(pk=subscriber.pk).first():
+            raise Refusal(_("The subscriber was erased"))
+        event, is_new = Event.objects.get_or_create(
+            bot=bot,
+            key_digest=keys.keyed_hash(key),
+            defaults=fields | {"at": clock.now(), "request_hash": request_hash},
+        )
+        if is_new:
+            for listener in listeners:
+                listener(event)
     if event.request_hash != request_hash:
         raise KeyReused(
             _("That key already recorded event %d, with a different request.") % event.pk

@@ -76,6 +76,7 @@ def delete_tag(tag: Tag, actor: Actor) -> None:
 @transaction.atomic
 def delete_link(link: SignUpLink, actor: Actor) -> None:
     actor.require("subscribers.delete_signuplink", link.bot)
+    references.require_unused_link(link)
     edits.record_deletion(link, actor)
     link.delete()
 

@@ -10,7 +10,16 @@ from django.utils.translation import gettext as _
 
 from broadcasts.composing import data, digests, links, sampling, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import AuditEntry, Campaign, Delivery, Link, PauseReason, Run, Version
+from broadcasts.models import (
+    AuditEntry,
+    Automation,
+    Campaign,
+    Delivery,
+    Link,
+    PauseReason,
+    Run,
+    Version,
+)
 from broadcasts.sending import lifecycle, planning, requeuing, senders, timing
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
@@ -131,6 +140,13 @@ def check_for_many(version: Version) -> None:
     if version.rules.get("service"):
         raise Refusal(_("A service message goes to one person at a time, and only by a program."))
     data.require_for_broadcast(Message.of(version))
+
+
+def check_for_step(version: Version, automation: Automation) -> None:
+    if version.rules.get("service"):
+        raise Refusal(_("A service message cannot be a step of an automation."))
+    if automation.kind != Automation.Kind.EVENT:  # only an event brings data
+        data.require_for_broadcast(Message.of(version))
 
 
 def check_start(version: Version, start: datetime) -> None:

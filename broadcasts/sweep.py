@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from broadcasts.automations import work
 from broadcasts.bot import connecting, replies, updates
 from broadcasts.calling import caller
 from broadcasts.models import Heartbeat, PauseReason, Run
@@ -22,6 +23,7 @@ def sweep() -> None:
         senders.end_lapsed,
         replies.wake_overlooked,  # and with them every bot that has deliveries due
         outcomes.tell_due,
+        work.wake_due,
         _tend_runs,
         firing.look_at_all,
         _wake_jobs,

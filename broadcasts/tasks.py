@@ -8,6 +8,7 @@ from celery import Task, shared_task, signals
 from django.db import InterfaceError, OperationalError
 
 from broadcasts import sweep as sweeping
+from broadcasts.automations import dates, work
 from broadcasts.bot import connecting, replies, updates
 from broadcasts.botapi.json_types import Json
 from broadcasts.calling import caller
@@ -85,6 +86,18 @@ def handle_update(update_pk: int) -> None:
 def send_replies(reply_ids: list[int]) -> None:
     with shutdown.deferred():
         replies.send(reply_ids)
+
+
+@shared_task(name=queues.ADVANCE)
+def advance_automation(automation_id: int) -> None:
+    with shutdown.deferred():
+        work.work_on(automation_id)
+
+
+@shared_task(name=queues.FIND_DATES, **_LONG)
+def find_dates(automation_id: int) -> None:
+    with _in_good_time() as should_stop:
+        dates.find(automation_id, should_stop)
 
 
 @shared_task(name=queues.IMPORT, **_LONG)

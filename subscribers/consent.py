@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from subscribers import batches, clock, tagging
+from subscribers import batches, clock, details, tagging
 from subscribers.models import ConsentEvent, Reachability, Route, Subscriber, Tag
 
 Kind = ConsentEvent.Kind
@@ -73,7 +73,10 @@ def choose_language(subscriber: Subscriber, language: str, cause: Cause) -> bool
 
 
 def choose_time_zone(subscriber: Subscriber, zone: str, cause: Cause) -> bool:
-    return _set(subscriber, "time_zone", zone, Kind.TIME_ZONE, cause, detail=zone)
+    with transaction.atomic(savepoint=False):
+        holds = _set(subscriber, "time_zone", zone, Kind.TIME_ZONE, cause, detail=zone)
+        details.tell(subscriber.bot_id, [subscriber.pk])
+    return holds
 
 
 @transaction.atomic
@@ -84,7 +87,7 @@ def choose_topic(subscriber: Subscriber, topic: Tag, wanted: bool, cause: Cause)
     if not _record(subscriber, tagging.subject_of(topic.pk), kind, cause, topic.name, differs):
         return
     if wanted:
-        tagging.change(add=[(subscriber.pk, topic.pk)])
+        tagging.change(add=[(subscriber.pk, topic.pk)], origin=tagging.Origin.OWN)
     else:
         tagging.change(remove=[(subscriber.pk, topic.pk)])
 

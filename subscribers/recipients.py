@@ -30,3 +30,7 @@ def by_chat_id(bot_id: int, chat_ids: Collection[int]) -> dict[int, Recipient]:
     rows = Subscriber.objects.filter(bot=bot_id, chat_id__in=chat_ids)
     found = map(Recipient._make, rows.values_list(*Recipient._fields))
     return {recipient.chat_id: recipient for recipient in found}
+
+
+def zones_by_id(ids: Collection[int]) -> dict[int, str]:
+    return dict(Subscriber.objects.filter(pk__in=ids).values_list("pk", "time_zone"))

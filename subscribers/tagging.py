@@ -1,7 +1,8 @@
 """The one place where a subscriber gains or loses a tag. Whoever left a topic stays out of it."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from enum import Enum, auto
 
 from django.db import transaction
 
@@ -13,6 +14,18 @@ Pair = tuple[int, int]  # the ids of a subscriber and a tag
 _SUBJECT = "topic:"
 
 
+class Origin(Enum):
+    """Decides what gaining a tag may start."""
+
+    LIST = auto()  # an import, or a merger of two rows: nothing
+    OWN = auto()  # the person's own action, which is answered at once
+    OTHER = auto()
+
+
+# Each hears who has gained which tag, inside that transaction and with them locked.
+listeners: set[Callable[[Collection[Pair], Origin], None]] = set()
+
+
 def subject_of(tag_id: int) -> str:
     """In their consent history. By id, so that it outlasts a renaming."""
     return f"{_SUBJECT}{tag_id}"
@@ -20,7 +33,10 @@ def subject_of(tag_id: int) -> str:
 
 @transaction.atomic(savepoint=False)
 def change(
-    add: Collection[Pair] = (), remove: Collection[Pair] = (), marked: Collection[int] = ()
+    add: Collection[Pair] = (),
+    remove: Collection[Pair] = (),
+    marked: Collection[int] = (),
+    origin: Origin = Origin.OTHER,
 ) -> set[Pair]:
     """Returns those of `add` that were not added, because the subscriber left that topic.
 
@@ -38,7 +54,8 @@ def change(
         for subscriber_id, tag_id in add
         if subscriber_id in present and (subscriber_id, tag_id) not in kept_out
     ]
-    changed = {pk for (pk,) in batches.insert(Tagging, rows, returning="subscriber_id")}
+    gained = batches.insert(Tagging, rows, returning="subscriber_id, tag_id")
+    changed = {pk for pk, _tag in gained}
     losers_by_tag = defaultdict(list)
     for subscriber_id, tag_id in remove:
         losers_by_tag[tag_id].append(subscriber_id)
@@ -48,6 +65,9 @@ def change(
         held.delete()
     if unmarked := changed.difference(marked):
         Subscriber.objects.filter(pk__in=unmarked).mark_changed()
+    if gained:
+        for listener in listeners:
+            listener(gained, origin)
     return kept_out
 
 

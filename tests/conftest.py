@@ -31,7 +31,7 @@ def pytest_runtest_makereport(item, call):
     report = yield
     if call.excinfo and call.excinfo.errisinstance(MissingProgram) and not os.environ.get("CI"):
         report.outcome, report.longrepr = "skipped", (str(item.path), 0, str(call.excinfo.value))
-    elif report.failed:
+    elif report.failed and django_settings.INSTALL.home.exists():
         for name, text in list(django_settings.INSTALL.logs().items())[-4:]:
             report.sections.append((name, text[-2000:]))
     return report

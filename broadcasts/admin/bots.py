@@ -26,7 +26,7 @@ from broadcasts.admin.pages import (
     user_of,
 )
 from broadcasts.bot import connecting, staff_chats
-from broadcasts.models import Update
+from broadcasts.models import Step, Update
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import timing
 from subscribers.errors import Refusal
@@ -73,6 +73,8 @@ class BotAdmin(EditableAdmin):
         super().store(request, form)
         if {"quiet_from", "quiet_until", "time_zone"} & set(form.changed_data):
             timing.reconsider_waiting(form.instance)
+        if "time_zone" in form.changed_data:
+            Step.objects.filter(automation__bot=form.instance).update(review_cursor=0)
 
     @method_decorator(sensitive_post_parameters())
     def add(self, request: HttpRequest) -> Response:
@@ -127,8 +129,10 @@ class BotAdmin(EditableAdmin):
             "title": _("Link my chat"),
             "linked": staff_chats.chat_of(user, bot),
         }
-        if campaign := bot.campaigns.filter(pk__in=ids_in_query(request, "campaign")).first():
-            context |= {"campaign": campaign, "back": address(campaign)}
+        campaign = bot.campaigns.filter(pk__in=ids_in_query(request, "campaign")).first()
+        automation = bot.automations.filter(pk__in=ids_in_query(request, "automation")).first()
+        if tested := campaign or automation:
+            context |= {"tested": tested, "back": address(tested)}
         if bot.owns_updates:
             if request.method == "POST":
                 code = staff_chats.offer_code(user, bot)

@@ -10,8 +10,9 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from broadcasts.admin.forms.base import ExportForm
-from broadcasts.admin.forms.subscribers import TagNameForm
+from broadcasts.admin.forms.subscribers import BulkTagForm
 from broadcasts.admin.pages import Response, actor_of, confirm, download, posted
+from broadcasts.automations import triggers
 from broadcasts.models import AuditEntry, Campaign
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
@@ -26,7 +27,8 @@ _NAMES_SHOWN = 5
 
 
 def tag(request: HttpRequest, bot: Bot, selection: Selection, action: _Action) -> Response:
-    form = TagNameForm(**posted(request))
+    starting = triggers.started_by_tag(bot) if action == _Action.TAG else []
+    form = BulkTagForm(starting=starting, **posted(request))
 
     def perform() -> Response:
         name = form.cleaned_data["name"]

@@ -30,7 +30,7 @@ from broadcasts.botapi.outcomes import Verdict
 from broadcasts.composing import examples, versions
 from broadcasts.composing.message import Message
 from broadcasts.maintenance import references
-from broadcasts.models import Campaign, Schedule
+from broadcasts.models import Automation, Campaign, Schedule
 from broadcasts.reporting import trend
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import single
@@ -97,6 +97,14 @@ class CampaignAdmin(EditableAdmin):
                 messages.error(request, str(problem))
 
     def tools(self, request: HttpRequest, campaign: Campaign) -> Iterator[Tool]:
+        if automation := _automation_of(campaign):
+            yield Tool(
+                _("Back to the automation"),
+                address(automation),
+                "broadcasts.view_automation",
+                then="back",
+            )
+            return
         steps = NextSteps(campaign, actor_of(request))
         if steps.can_send:
             yield Tool(_("Send…"), _page_of("send", campaign), _SEND, primary=True, then="send")
@@ -116,6 +124,7 @@ class CampaignAdmin(EditableAdmin):
     def context(self, request: HttpRequest, campaign: Campaign) -> dict[str, object]:
         return {
             "bot": campaign.bot,
+            "automation": _automation_of(campaign),
             "steps": NextSteps(campaign, actor_of(request)),
             "trend": trend.of(campaign) if campaign.pk else [],
         }
@@ -129,6 +138,8 @@ class CampaignAdmin(EditableAdmin):
                 self._test(request, campaign)
             elif then == "request_approval":
                 approvals.request(campaign, actor_of(request))
+            elif then == "use":
+                campaigns.publish(versions.draft(campaign), actor_of(request))
             elif then in ("archive", "unarchive"):
                 campaigns.set_archived(campaign, then == "archive", actor_of(request))
         except Refusal as problem:
@@ -138,6 +149,10 @@ class CampaignAdmin(EditableAdmin):
         if "_test" in request.POST and not _own_chat(request, campaign):
             return address(campaign.bot, "link_chat", campaign=campaign.pk)
         then = "send" if "_send" in request.POST else request.POST.get("_then", "")
+        if then in ("use", "back") and (step := campaign.steps.filter(removed=False).first()):
+            return f"{address(step.automation)}#step-{step.pk}"
+        if then == "back" and (automation := _automation_of(campaign)):
+            return address(automation)
         if then in ("duplicate", "direct"):
             return _page_of(then, campaign)
         if then in ("send", "schedule", "publish"):
@@ -250,14 +265,16 @@ class CampaignAdmin(EditableAdmin):
                 )
             campaigns.publish(version, actor_of(request))
             messages.success(request, _("Published."))
-            is_for_direct = request.GET.get("for") == "direct"
-            return redirect(address(campaign, "direct") if is_for_direct else address(campaign))
+            if request.GET.get("for") == "direct":
+                return redirect(address(campaign, "direct"))
+            return redirect(address(_automation_of(campaign) or campaign))
 
         context = {
             "version": version,
             "previews": previews.of_version(version),
             "audience": previews.audience_of(version),
             "sends_directly": direct_pages.concerns(campaign),
+            "is_step": campaign.steps.filter(removed=False).exists(),
         }
         return confirm(request, campaign, perform, None, "publish", title=_("Publish"), **context)
 
@@ -273,3 +290,9 @@ def _page_of(step: str, campaign: Campaign) -> str:
 def _own_chat(request: HttpRequest, campaign: Campaign) -> int | None:
     user = user_of(request)
     return staff_chats.chat_of(user, campaign.bot)
+
+
+def _automation_of(campaign: Campaign) -> Automation | None:
+    """The one for which it was written, unless that has been deleted."""
+    automation = campaign.automation
+    return automation if automation and not automation.deleted else None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -27,7 +27,7 @@ from broadcasts.admin.pages import (
     show,
 )
 from broadcasts.composing.message import Message
-from broadcasts.models import AuditEntry, Campaign, Delivery, Link, Reason, Run
+from broadcasts.models import AuditEntry, Campaign, Click, Delivery, Link, Reason, Run, Step
 from broadcasts.reporting import absence
 from broadcasts.reporting import direct as direct_messages
 from broadcasts.reporting.exporting import recipient_rows
@@ -62,6 +62,8 @@ class DeliveryFilter(FilterForm):
     direct = forms.ModelChoiceField(
         Campaign.objects.none(), required=False, widget=forms.HiddenInput
     )
+    step = forms.ModelChoiceField(Step.objects.none(), required=False, widget=forms.HiddenInput)
+    clicked = forms.BooleanField(required=False, widget=forms.HiddenInput)
     left = forms.ChoiceField(required=False, choices=_LEAVINGS, widget=forms.HiddenInput)
     searched = "subscriber"
 
@@ -72,9 +74,11 @@ class DeliveryFilter(FilterForm):
         run.queryset = Run.objects.filter(bot__in=self.actor.bots())
         campaign = cast("forms.ModelChoiceField[Campaign]", self.fields["direct"])
         campaign.queryset = Campaign.objects.filter(bot__in=self.actor.bots())
+        step = cast("forms.ModelChoiceField[Step]", self.fields["step"])
+        step.queryset = Step.objects.filter(automation__bot__in=self.actor.bots())
         if self.data.get("direct"):
             self.fields["q"].widget.attrs["placeholder"] = _("Name, username, id or key")
-        if self.data.get("run") or self.data.get("direct"):
+        if any(map(self.data.get, ("run", "direct", "step"))):
             self.fields["bot"].widget = forms.HiddenInput()
 
     def _own_columns(self) -> dict[str, Any]:
@@ -93,6 +97,13 @@ class DeliveryFilter(FilterForm):
             query &= selection.search(search, "subscriber__") | by_key
         if "direct" in chosen:
             query &= Q(run__in=list(chosen["direct"].runs.rolling().values_list("pk", flat=True)))
+        if "step" in chosen:
+            query &= Q(run__in=list(chosen["step"].runs.values_list("pk", flat=True)))
+        if "clicked" in chosen:
+            clicks = Click.objects.filter(
+                subscriber=OuterRef("subscriber"), link__run=OuterRef("run")
+            )
+            query &= Q(Exists(clicks))
         if "bot" in chosen:
             query &= Q(run__bot=chosen["bot"])
         if "link" in chosen:
@@ -123,6 +134,8 @@ class DeliveryFilter(FilterForm):
 
     def selection(self) -> selection.Selection:
         found = {f"deliveries__{name}": value for name, value in self._own_columns().items()}
+        if "clicked" in self.chosen:
+            found["clicks__link__run"] = self.chosen_run().pk
         if "link" in self.chosen:
             found["clicks__link"] = self.chosen["link"].pk
         return found | {"search": self.cleaned_data["q"]}
@@ -166,6 +179,9 @@ class DeliveryAdmin(ScopedAdmin):
         form, query = self.filters(request), request.GET.dict()
         if form.is_valid() and (campaign := form.cleaned_data["direct"]):
             yield Tool(_("Back to the report"), address(campaign, "direct"), "broadcasts.view_run")
+        if form.is_valid() and (step := form.cleaned_data["step"]) and not step.automation.deleted:
+            back = address(step.automation)
+            yield Tool(_("Back to the automation"), back, "broadcasts.view_automation")
         if not (form.is_valid() and (run := form.cleaned_data["run"])):
             return
         yield Tool(_("Back to the report"), address(run), "broadcasts.view_run")

@@ -12,6 +12,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from broadcasts.admin.pages import Tool, actor_of, allowed, user_of
+from broadcasts.automations import sendable, work
 from broadcasts.calling import outcomes
 from broadcasts.models import Approval, Campaign, Occurrence, Run, Schedule, Webhook
 from broadcasts.monitoring import workers
@@ -49,6 +50,7 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
         *_about_bots(bots),
         *_about_runs(runs, now),
         *_about_direct_messages(bots),
+        *_about_automations(bots, now),
         *_about_schedules(schedules, outlooks, now),
         *_waiting_approvals(bots),
         *_rejections(bots, user_of(request)),
@@ -101,6 +103,21 @@ def _about_direct_messages(bots: QuerySet[Bot]) -> Iterator[Tool]:
     ]:
         words = _("The direct messages of “%s” are paused, and new ones wait.") % campaign
         yield Tool(words, address(campaign, "direct"), "broadcasts.view_run")
+
+
+def _about_automations(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
+    right = "broadcasts.view_automation"
+    for step in sendable.live_sends().filter(automation__bot__in=bots, is_held=True)[:_MOST]:
+        if problem := sendable.problem_of(step):
+            names = {"name": step.automation, "number": step.position, "problem": problem}
+            words = _("People are waiting at step %(number)d of “%(name)s”. %(problem)s") % names
+            yield Tool(words, f"{address(step.automation)}#step-{step.pk}", right)
+    for automation in work.overdue(now).filter(bot__in=bots).select_related("bot")[:_MOST]:
+        if work.is_catching_up(automation.bot):
+            words = _(
+                "Steps wait until the bot has read its updates, so that a /stop is not missed."
+            )
+            yield Tool(f"{automation}: {words}", address(automation), right)
 
 
 def _about_schedules(
@@ -156,7 +173,7 @@ def _rejections(bots: QuerySet[Bot], asker: User) -> Iterator[Tool]:
 
 def _checklist(bots: QuerySet[Bot], actor: Actor) -> list[Step]:
     """Empty for someone who can take none of the steps."""
-    campaign = Campaign.objects.filter(bot__in=bots, archived=False).last()
+    campaign = Campaign.objects.filter(bot__in=bots, archived=False, automation=None).last()
     sending = address(Campaign, "send", ids=campaign.pk) if campaign else address(Campaign)
     may_send = actor.may("broadcasts.send_campaign")
     if campaign:

@@ -18,6 +18,7 @@ from broadcasts.models import (
     ApiKey,
     Approval,
     AuditEntry,
+    Automation,
     Campaign,
     Delivery,
     Run,
@@ -39,6 +40,7 @@ def _groups(is_superuser: bool) -> Groups:
         _("Send"): [
             (_("Campaigns"), "edit_square", Campaign),
             (_("Schedules"), "schedule", Schedule),
+            (_("Automations"), "conversion_path", Automation),
             (_("Approvals"), "approval", Approval),
         ],
         _("Results"): [

@@ -80,7 +80,8 @@ class NextSteps:
     def sends_directly(self) -> bool:
         if not self._campaign.pk or not self._campaign.published:
             return False
-        return self._is_service or self._campaign.runs.rolling().exists()
+        is_step = self._campaign.steps.filter(removed=False, automation__active=True).exists()
+        return self._is_service or is_step or self._campaign.runs.rolling().exists()
 
     @property
     def _is_sendable(self) -> bool:

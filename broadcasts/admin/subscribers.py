@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import bulk, previews
+from broadcasts.admin import bulk, enrolments, previews
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
@@ -98,6 +98,7 @@ class SubscriberAdmin(EditableAdmin):
         return {
             "events": events.select_related("staff").order_by("-at", "-pk")[:100],
             "deliveries": [(row, previews.as_html(row.latest_text)) for row in latest],
+            "places": enrolments.places_of(subscriber),
             "activity": subscriber.activity.order_by("-at", "-pk")[:50],
         }
 

@@ -80,5 +80,8 @@ class SignUpLinkAdmin(EditableAdmin):
         qr_code = segno.make_qr(row.address).png_data_uri(scale=12)
         return {"qr_code": qr_code, "brought": self.brought(row)}
 
+    def check_deletable(self, link: SignUpLink) -> None:
+        references.require_unused_link(link)
+
     def remove(self, request: HttpRequest, obj: SignUpLink) -> None:
         grouping.delete_link(obj, actor_of(request))

@@ -3,6 +3,7 @@ from ninja import Schema, Swagger
 
 from broadcasts.api import (
     approvals,
+    automations,
     campaigns,
     clicks,
     errors,
@@ -46,6 +47,7 @@ for _module in (
     clicks,
     messages,
     events,
+    automations,
     approvals,
     webhooks,
     updates,

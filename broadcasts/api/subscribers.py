@@ -26,6 +26,7 @@ from broadcasts.api.fields import (
     Zone,
     answers,
 )
+from broadcasts.automations import triggers
 from broadcasts.botapi.json_types import Json
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
@@ -174,7 +175,7 @@ def store_subscribers(request: Request, bot: BotName, body: Rows) -> Json:
     for position, row in enumerate(body.subscribers):
         _require_chat(row.chat_id, f"subscribers.{position}.chat_id")
         batch.records.setdefault(row.chat_id, Record(position, set())).absorb(row.record(position))
-    counts = _store(request, owner, batch)
+    counts = _store(request, owner, batch, tagging.Origin.LIST)
     stored = {name: counts[name] for name in ("new", "updated", "unchanged")}
     request.auth.audit(AuditEntry.Action.IMPORT, owner, owner, str(stored))
     return stored | {"erased": [body.subscribers[row.line].chat_id for row in batch.rejections]}
@@ -192,7 +193,7 @@ def store_subscriber(
     _require_chat(chat_id, "chat_id")
     owner, batch = find_bot(request, bot, _CHANGE), Batch({chat_id: body.record(0)})
     with edits.of_subscriber(owner, chat_id, request.auth):
-        counts = _store(request, owner, batch)
+        counts = _store(request, owner, batch, tagging.Origin.OTHER)
     if batch.rejections:
         raise Problem(409, batch.rejections[0].reason, "chat_id")
     return Answer(201 if counts["new"] else 200, _find(owner, chat_id))
@@ -234,11 +235,13 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     cause = consent.Cause.now(Route.API)
     if owner.owns_updates:
         raise Problem(409, "Telecast has this bot's updates, so it sees each /start itself.", "bot")
+    was_subscribed = owner.subscribers.filter(chat_id=chat_id, subscribed=True).exists()
     erasure.forget(owner, chat_id)
     storing.store(owner, Batch({chat_id: Record(0, set())}), [], cause)
     subscriber = _find(owner, chat_id)
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     consent.subscribe(subscriber, cause)
+    triggers.pressed_start(subscriber, has_joined=not was_subscribed)
     return subscriber
 
 
@@ -258,6 +261,6 @@ def _require_chat(chat_id: int, field: str) -> None:
         raise Problem(422, "Zero is not a chat id.", field)
 
 
-def _store(request: Request, bot: Bot, batch: Batch) -> Counter[str]:
+def _store(request: Request, bot: Bot, batch: Batch, origin: tagging.Origin) -> Counter[str]:
     request.auth.require("subscribers.add_subscriber", bot)
-    return storing.store(bot, batch, [], consent.Cause.now(Route.API))
+    return storing.store(bot, batch, [], consent.Cause.now(Route.API), origin)

@@ -4,6 +4,7 @@ import re
 
 from django.utils.translation import gettext as _
 
+from broadcasts.automations import keywords, triggers
 from broadcasts.bot import chats, menu, preferences, replies, staff_chats, staff_commands
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import links, personalising
@@ -11,14 +12,16 @@ from broadcasts.models import Update
 from broadcasts.sending import leavers
 from subscribers import consent, languages, tagging
 from subscribers.errors import Refusal
-from subscribers.models import Bot, Reachability, Subscriber
+from subscribers.models import Bot, Reachability, SignUpLink, Subscriber
 
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 _CODE = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 
 def said(update: Update, message: Json) -> None:
-    if not (written := _COMMAND.fullmatch(message.get("text", "").strip())):
+    written = _COMMAND.fullmatch(message.get("text", "").strip())
+    if not written or written[1].lower() not in keywords.OWN_COMMANDS:
+        _listen_for_keywords(update, message)
         return
     bot, command, argument = update.bot, written[1].lower(), written[3] or ""
     is_link_code = command == "start" and argument.startswith(staff_chats.CODE_PREFIX)
@@ -31,11 +34,21 @@ def said(update: Update, message: Json) -> None:
         staff_chats.accept_link(bot, message["chat"]["id"], argument)
     elif command == "help":
         _help(bot, message)
-    elif command in ("start", "stop", "settings", "timezone"):
+    else:
         cause = chats.cause_of(update, message)
         if subscriber := chats.meet(bot, message, cause, joins=command == "start"):
             with languages.speaking(subscriber.language):
                 _obey(subscriber, command, argument, cause)
+
+
+def _listen_for_keywords(update: Update, message: Json) -> None:
+    if not (wanting := triggers.listening_for(update.bot, message.get("text", ""))):
+        return
+    cause = chats.cause_of(update, message)
+    if subscriber := chats.meet(update.bot, message, cause, joins=False):
+        if subscriber.reachability != Reachability.REACHABLE:
+            consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
+        triggers.wrote_keyword(subscriber, wanting)
 
 
 def said_in_group(update: Update, message: Json) -> None:
@@ -49,9 +62,9 @@ def said_in_group(update: Update, message: Json) -> None:
     if not (group := chats.meet(bot, message, cause, joins=True)):
         return
     was_subscribed = group.subscribed
-    _apply_code(group, written[3] or "", cause)
     consent.set_reachability(group, Reachability.REACHABLE, cause)
-    if consent.subscribe(group, cause) and not was_subscribed:
+    holds, _link = _join(group, written[3] or "", cause)
+    if holds and not was_subscribed:
         with languages.speaking(group.language):
             replies.say(bot, group.chat_id, _("This group is subscribed."))
 
@@ -80,11 +93,7 @@ def _obey(subscriber: Subscriber, command: str, argument: str, cause: consent.Ca
     bot = subscriber.bot
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     if command == "start":
-        _apply_code(subscriber, argument, cause)
-        # A program that relays has greeted them itself, so only words that staff wrote follow.
-        greets = cause.relayed_id is None or bot.welcome_text
-        if consent.subscribe(subscriber, cause) and greets:
-            replies.say(bot, subscriber.chat_id, _welcome(bot, subscriber))
+        _start(subscriber, argument, cause)
     elif command == "stop":
         if leavers.unsubscribe(subscriber, cause):
             replies.say(bot, subscriber.chat_id, _("You are unsubscribed. Send /start to return."))
@@ -94,17 +103,36 @@ def _obey(subscriber: Subscriber, command: str, argument: str, cause: consent.Ca
         preferences.show(subscriber)
 
 
-def _apply_code(subscriber: Subscriber, code: str, cause: consent.Cause) -> None:
-    if not _CODE.fullmatch(code):
+def _start(subscriber: Subscriber, code: str, cause: consent.Cause) -> None:
+    bot, was_subscribed = subscriber.bot, subscriber.subscribed
+    holds, link = _join(subscriber, code, cause)
+    if not holds:
         return
-    if not chats.has_ever_joined(subscriber):
+    is_answered = triggers.pressed_start(subscriber, not was_subscribed, link)
+    # A program that relays has greeted them itself, so only words that staff wrote follow.
+    greets = cause.relayed_id is None or bot.welcome_text
+    if greets and not is_answered:
+        replies.say(bot, subscriber.chat_id, _welcome(bot, subscriber))
+
+
+def _join(
+    subscriber: Subscriber, code: str, cause: consent.Cause
+) -> tuple[bool, SignUpLink | None]:
+    """Returns whether they are subscribed, and the link that they opened."""
+    is_code = bool(_CODE.fullmatch(code))
+    if is_code and not chats.has_ever_joined(subscriber):
         subscriber.source = code
         subscriber.save(update_fields=["source"])
-    if link := subscriber.bot.links.filter(code=code).first():
+    # Before the tags, which start automations only for a subscriber.
+    holds = consent.subscribe(subscriber, cause)
+    link = subscriber.bot.links.filter(code=code).first() if is_code else None
+    if link:
         # Opening a topic's link is their own choice, so it can undo their leaving of that topic.
         for topic in link.tags.filter(public=True):
             consent.choose_topic(subscriber, topic, True, cause)
-        tagging.change(add=[(subscriber.pk, tag.pk) for tag in link.tags.filter(public=False)])
+        private = [(subscriber.pk, tag.pk) for tag in link.tags.filter(public=False)]
+        tagging.change(add=private, origin=tagging.Origin.OWN)
+    return holds, link
 
 
 def _help(bot: Bot, message: Json) -> None:

@@ -24,6 +24,7 @@ _LEASE = timedelta(seconds=10)
 _RENEW_SECONDS = 2
 _POLL_SECONDS = 25
 _GATHER_SECONDS = 0.1
+_MOST_IN_ANSWER = 100  # Telegram's limit
 _MOST_CONFLICTS = 3
 _CONFLICTS_WITHIN_SECONDS = 300
 
@@ -50,6 +51,7 @@ class Polling:
         for bot_id in self._polling_bots.values_list("pk", flat=True):
             Poller.objects.get_or_create(bot_id=bot_id, defaults=lease)
             mine = Poller.objects.filter(Q(token=self._token) | Q(expires_at__lt=now), bot=bot_id)
+            mine.exclude(token=self._token).update(caught_up_at=None)
             thread = self._threads.get(bot_id)
             if mine.update(**lease) and not (thread and thread.is_alive()):
                 thread = threading.Thread(target=self._guarded, args=[bot_id], daemon=True)
@@ -69,18 +71,25 @@ class Polling:
         mine = self._polling_bots.filter(pk=bot_id, pk__in=leased)
         confirm: dict[str, int] = {}
         conflicts: list[float] = []
+        own_lease, is_behind = Poller.objects.filter(bot=bot_id, token=self._token), True
+        own_lease.update(caught_up_at=None)
         while bot := mine.first():
             params = {
-                "timeout": _POLL_SECONDS,
+                "timeout": 0 if is_behind else _POLL_SECONDS,
                 "allowed_updates": connecting.UPDATE_KINDS,
                 **confirm,
             }
             outcome = telegram_client.call_once(bot.token, "getUpdates", params)
             if not outcome.accepted:
+                is_behind = True
+                own_lease.update(caught_up_at=None)
                 self._cope(bot, outcome, conflicts)
             elif mine.exists():
                 arrived = list(filter(updates.is_update, outcome.result))
                 updates.store_all(bot, arrived)
+                if is_behind and len(outcome.result) < _MOST_IN_ANSWER:
+                    is_behind = False
+                    own_lease.update(caught_up_at=clock.now())
                 # An offset is sent only once: after an idle week, ids may start again below it.
                 confirm = {}
                 if arrived:

@@ -12,12 +12,14 @@ from django_celery_results.models import TaskResult
 from broadcasts.calling import managing
 from broadcasts.maintenance import references
 from broadcasts.models import (
+    Automation,
     ConsentBatch,
     Delivery,
     DirectMessage,
     FormKey,
     Run,
     RunTask,
+    Step,
     Update,
     Webhook,
     WebhookCall,
@@ -71,6 +73,10 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         open_children = Run.objects.filter(parent=OuterRef("pk"), ended_at=None)
         spared = Q(campaign__in=references.campaigns_in_segments()) | Q(Exists(open_children))
         expired.exclude(spared).update(cleaned=True)
+        # Where a person goes through only once, their row is what says so.
+        needs_none = Q(repeats=True) | Q(deleted=True) | Q(kind=Automation.Kind.DATE)
+        for step in Step.objects.filter(automation__in=Automation.objects.filter(needs_none)):
+            yield step.enrolments.filter(ending__gt="", ended_at__lt=now - keep)
     has_rows = Exists(Delivery.objects.filter(run=OuterRef("pk")))
     for run in Run.objects.filter(has_rows, cleaned=True):
         yield run.deliveries.all()

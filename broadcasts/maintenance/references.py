@@ -6,21 +6,28 @@ from typing import Any
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from broadcasts.models import Campaign, Run
+from broadcasts.models import Automation, Campaign, Run, Step
 from broadcasts.reporting import conditions
 from subscribers.errors import Refusal
-from subscribers.models import Segment, Tag
+from subscribers.models import Segment, SignUpLink, Tag
 from subscribers.selection import Audience
 
 
 def require_unused_tag(tag: Tag) -> None:
     users = [str(c) for c in Campaign.objects.filter(Q(tags=tag) | Q(excluded_tags=tag))[:1]]
     users += [name for name, c in _conditions() if (c["field"], c["value"]) == ("tag", str(tag.pk))]
+    steps = Step.objects.filter(tag=tag, removed=False).values("automation")
+    using = Automation.objects.filter(Q(tag=tag) | Q(ending_tag=tag) | Q(pk__in=steps))
+    users += map(str, using[:1])
     for name, audience in _audiences():
         ids = [*audience.get("tags", []), *audience.get("excluded_tags", [])]
         if tag.pk in (*ids, audience.get("selection", {}).get("tag")):
             users.append(name)
     _refuse_if_any(users)
+
+
+def require_unused_link(link: SignUpLink) -> None:
+    _refuse_if_any([str(automation) for automation in Automation.objects.filter(link=link)[:1]])
 
 
 def require_unused_segment(segment: Segment) -> None:
@@ -33,6 +40,7 @@ def require_unused_campaign(campaign: Campaign) -> None:
         raise Refusal(_("It has been sent, and its reports need it. Archive it instead."))
     if campaign.schedules.exists():
         raise Refusal(_("It has a schedule: delete that first."))
+    _refuse_if_any([str(step.automation) for step in campaign.steps.filter(removed=False)[:1]])
     wanted = (conditions.FIELD, str(campaign.pk))
     _refuse_if_any([name for name, c in _conditions() if (c["field"], c["value"]) == wanted])
 

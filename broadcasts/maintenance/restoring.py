@@ -3,10 +3,12 @@
 from django.db import transaction
 from django.db.models import Q
 
+from broadcasts.automations import work
 from broadcasts.models import (
     AuditEntry,
     Delivery,
     PauseReason,
+    Poller,
     Reason,
     Reply,
     Requeue,
@@ -24,6 +26,7 @@ def make_safe() -> int:
     """Returns how many runs it paused."""
     Sender.objects.all().delete()
     Reply.objects.all().delete()
+    Poller.objects.all().delete()
     Requeue.objects.exclude(state=Delivery.State.PENDING).delete()
     open_runs = Run.objects.filter(ended_at=None)
     open_runs.update(lease_token=None, lease_until=None, lapses=0, takes_until=None)
@@ -38,6 +41,7 @@ def make_safe() -> int:
         if run.state != Run.State.CANCELLED:
             planning.complete(run)
             _write_off(run, Q(state=Delivery.State.PENDING))
+    work.write_off_due()
     for schedule_id in Schedule.objects.values_list("pk", flat=True):
         with transaction.atomic():
             if schedule := firing.lock(schedule_id):

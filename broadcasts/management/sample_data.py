@@ -10,9 +10,11 @@ from django.conf import settings
 from django.db import transaction
 
 from broadcasts import campaigns, direct, events
+from broadcasts.automations import editing
 from broadcasts.calling import managing
 from broadcasts.composing import versions
 from broadcasts.models import (
+    Automation,
     Campaign,
     Click,
     Delivery,
@@ -21,6 +23,7 @@ from broadcasts.models import (
     Reason,
     Run,
     Schedule,
+    Step,
     Topic,
     Webhook,
 )
@@ -75,6 +78,14 @@ _RECEIPT = (
     "<b>Thank you for order {{ data.order }}</b>\n"
     "{% for book in data.books %}\n📖 {{ book }}{% endfor %}"
 )
+_WELCOME: list[str | int] = [
+    f"{_GREETING}, welcome to the sample bookshop! Two more messages follow within a minute.",
+    15,
+    "Write <b>hours</b> at any time, and we tell you when we are open.",
+    30,
+    "Under /settings you can choose your topics, and /stop ends it all. Happy reading! 📚",
+]
+_HOURS = "We are open from 9:00 to 19:00, Monday to Saturday."
 _SALE = f"<b>The winter sale starts today</b> ❄️\n\n{_GREETING}, paperbacks are <i>half price</i>."
 
 
@@ -109,6 +120,25 @@ def create() -> None:
     webhook = Webhook(bot=bot, url=f"{_SHOP}/telecast", topics=Topic.values, active=False)
     managing.save(webhook, OPERATOR)
     _add_orders(bot)
+    _add_automations(bot)
+
+
+def _add_automations(bot: Bot) -> None:
+    """With short waits, so that a newcomer sees the whole series."""
+    welcome = Automation(bot=bot, name="Sample: welcome series")
+    keyword = Automation(bot=bot, name="Sample: opening hours", kind=Automation.Kind.KEYWORD)
+    keyword.keywords, keyword.repeats = ["hours", "open"], True
+    for automation, parts in ((welcome, _WELCOME), (keyword, [_HOURS])):
+        editing.save(automation, OPERATOR)
+        steps = [
+            Step(kind=Step.Kind.WAIT, seconds=part)
+            if isinstance(part, int)
+            else editing.write_message(automation, OPERATOR, part)
+            for part in parts
+        ]
+        with editing.editing(automation, OPERATOR) as stored:
+            editing.set_steps(stored, steps, OPERATOR)
+        editing.switch_on(automation, OPERATOR)
 
 
 def _add_orders(bot: Bot) -> None:

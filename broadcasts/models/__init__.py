@@ -1,3 +1,4 @@
+from broadcasts.models.automation import Automation, Enrolment, Step
 from broadcasts.models.campaign import (
     Attachment,
     Button,
@@ -26,6 +27,7 @@ __all__ = [
     "Attachment",
     "AuditEntry",
     "Author",
+    "Automation",
     "BotLimit",
     "Button",
     "Campaign",
@@ -33,6 +35,7 @@ __all__ = [
     "ConsentBatch",
     "Delivery",
     "DirectMessage",
+    "Enrolment",
     "FormKey",
     "Heartbeat",
     "Link",
@@ -52,6 +55,7 @@ __all__ = [
     "Sender",
     "ServiceTally",
     "StaffChat",
+    "Step",
     "Topic",
     "Translation",
     "Update",

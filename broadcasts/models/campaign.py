@@ -77,6 +77,10 @@ class Campaign(models.Model):
     published = models.ForeignKey(
         "Version", models.SET_NULL, null=True, editable=False, related_name="+"
     )
+    # Set if it was written as a step of that automation. It is then not listed.
+    automation = models.ForeignKey(
+        "Automation", models.SET_NULL, null=True, editable=False, related_name="own_campaigns"
+    )
     direct_paused = models.BooleanField(default=False, db_default=False, editable=False)
     archived = models.BooleanField(_("archived"), default=False, editable=False)
     created_by = models.ForeignKey(

@@ -30,6 +30,8 @@ class Reason(models.TextChoices):
         "service_limit",
         _("The bot had reached its daily limit of service messages to unsubscribed people"),
     )
+    TOO_LATE = "too_late", _("Their day was over before it could be sent")
+    LEFT_SERIES = "left_series", _("They left the automation before their turn")
     TOO_OLD = "too_old", _("The message is over 48 hours old")
 
     NO_ANSWER = "no_answer", _("Telegram gave no clear answer")

@@ -49,8 +49,12 @@ class Run(StoredWork):
         CANCELLED = "cancelled", _("Cancelled")
         FINISHED = "finished", _("Finished")
 
-    # The pause of a rolling run belongs to its campaign, since tomorrow's must be paused too.
-    MAY_SEND = Q(state="sending") & (Q(mode="") | Q(campaign__direct_paused=False))
+    # A rolling run is paused by its campaign or its automation, since tomorrow's must be too.
+    MAY_SEND = Q(
+        Q(mode="") | Q(campaign__direct_paused=False),
+        Q(step=None) | Q(step__automation__active=True),
+        state="sending",
+    )
 
     key = models.CharField(max_length=255, unique=True)
     request_hash = models.CharField(max_length=64)
@@ -67,6 +71,7 @@ class Run(StoredWork):
     local_time = models.CharField(max_length=19, blank=True)  # ISO, with no zone
     mode = models.CharField(max_length=8, choices=Mode, blank=True, default="", db_default="")
     takes_until = models.DateTimeField(null=True)  # None once a rolling run takes no more
+    step = models.ForeignKey("Step", models.PROTECT, null=True, related_name="runs")
 
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.SENDING)
     pause_reason = models.CharField(max_length=16, choices=PauseReason, blank=True)

@@ -125,6 +125,7 @@ class AuditEntry(models.Model):
         BULK_CHANGE = "bulk_change", _("Changed subscribers")
         ERASE = "erase", _("Erased a subscriber")
         SCHEDULE = "schedule", _("Changed a schedule")
+        AUTOMATE = "automate", _("Changed an automation")
         TOKEN = "token", _("Set a token")
         BOT = "bot", _("Changed a bot")
         ROLE = "role", _("Changed roles or access")

@@ -55,6 +55,8 @@ class Poller(models.Model):
     bot = models.OneToOneField(Bot, models.CASCADE, primary_key=True, related_name="+")
     token = models.UUIDField()
     expires_at = models.DateTimeField()
+    # When it had fetched all that Telegram kept while nobody polled. None until then.
+    caught_up_at = models.DateTimeField(null=True)
 
     class Meta:
         default_permissions = ()

@@ -12,8 +12,18 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from broadcasts.automations import enrolling, sendable, work
 from broadcasts.botapi.outcomes import Verdict
-from broadcasts.models import ConsentBatch, Heartbeat, Pace, Run, Webhook, WebhookCall, Worker
+from broadcasts.models import (
+    Automation,
+    ConsentBatch,
+    Heartbeat,
+    Pace,
+    Run,
+    Webhook,
+    WebhookCall,
+    Worker,
+)
 from broadcasts.monitoring import broker, disk, workers
 from broadcasts.runtime import queues, worker_stats
 from broadcasts.sending import pace as pacing
@@ -147,3 +157,11 @@ def _webhooks() -> Iterator[Metric]:
     waiting = [(bot, pk, made.get(pk, 0) + packed.get(pk, 0)) for bot, pk, _failures in rows]
     yield _family(Gauge, "webhook_waiting_calls", "Not yet accepted", "bot webhook", waiting)
     yield _family(Gauge, "webhook_failures", "Failed attempts in a row", "bot webhook", rows)
+    automations = list(Automation.objects.filter(deleted=False).select_related("bot"))
+    inside, late = enrolling.people_inside(automations), set(work.overdue(clock.now()))
+    held = set(sendable.live_sends().filter(is_held=True).values_list("automation", flat=True))
+    rows = [(each.bot.username, each.pk, inside[each.pk]) for each in automations]
+    yield _family(Gauge, "enrolments", "People who are in an automation", "bot automation", rows)
+    rows = [(each.bot.username, each.pk, each.pk in held or each in late) for each in automations]
+    text = "Whether people wait at a step that cannot be sent, or is overdue"
+    yield _family(Gauge, "automation_stuck", text, "bot automation", rows)

@@ -1,24 +1,32 @@
-"""Passes on how direct messages ended, to the webhooks that wait for that.
+"""Passes on how direct messages ended, to the automations and webhooks that wait for that.
 
 Many steps can close a delivery. None of them has to say so: an index holds each row whose state
 differs from the one that was last told.
 """
 
 import time
-from collections import defaultdict
 from datetime import datetime
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F
 
+from broadcasts.automations import advancing, enrolling
 from broadcasts.models import Delivery, Run
 from broadcasts.models.run import IS_UNTOLD
 from broadcasts.reporting import direct
 from broadcasts.webhooks import outbox
 from subscribers import batches
-from subscribers.models import Subscriber
 
 _SLICE_SECONDS = 1
+
+
+class _Row(NamedTuple):
+    pk: int
+    run_id: int
+    direct_id: int
+    subscriber_id: int | None
+    state: str
 
 
 def tell_due(now: datetime) -> None:
@@ -26,27 +34,32 @@ def tell_due(now: datetime) -> None:
     untold = Delivery.objects.filter(IS_UNTOLD).exclude(state=Delivery.State.SENDING)
     for ids in batches.of_ids(untold):
         with transaction.atomic():
-            _tell(list(untold.filter(pk__in=ids).select_for_update(skip_locked=True)))
+            locked = untold.filter(pk__in=ids).select_for_update(skip_locked=True)
+            _tell([_Row(*row) for row in locked.order_by("pk").values_list(*_Row._fields)])
         if time.monotonic() > deadline:
             return
         batches.let_others_write()
 
 
-def _tell(deliveries: list[Delivery]) -> None:
+def _tell(rows: list[_Row]) -> None:
     # Someone who is being erased is locked, and waiting for them could deadlock. They come later.
-    people = Subscriber.objects.filter(pk__in={row.subscriber_id for row in deliveries})
-    free = set(people.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True))
-    deliveries = [row for row in deliveries if not row.subscriber_id or row.subscriber_id in free]
-    Delivery.objects.filter(pk__in=[row.pk for row in deliveries]).update(told=F("state"))
+    people = [row.subscriber_id for row in rows if row.subscriber_id]
+    free = set(enrolling.lock(people, skip_locked=True))
+    rows = [row for row in rows if not row.subscriber_id or row.subscriber_id in free]
+    Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(told=F("state"))
 
-    closed = [row for row in deliveries if row.state not in Delivery.OPEN]
-    messages = direct.as_json([row.direct_id for row in closed])
+    closed = [row for row in rows if row.state not in Delivery.OPEN]
+    advancing.go_on_after({row.direct_id for row in closed}, free)
     bots = dict(Run.objects.filter(pk__in={row.run_id for row in closed}).values_list("pk", "bot"))
-    news_by_bot = defaultdict(list)
-    for row in closed:
-        body = {"message": messages[row.direct_id]}
-        news_by_bot[bots[row.run_id]].append(
-            outbox.News(f"message.{row.state}", body, row.subscriber_id)
-        )
-    for bot_id, news in news_by_bot.items():
-        outbox.announce(bot_id, outbox.Topic.MESSAGES, news)
+    for bot_id in set(bots.values()):
+        if outbox.is_wanted(bot_id, outbox.Topic.MESSAGES):
+            _announce(bot_id, [row for row in closed if bots[row.run_id] == bot_id])
+
+
+def _announce(bot_id: int, rows: list[_Row]) -> None:
+    messages = direct.as_json([row.direct_id for row in rows])
+    news = [
+        outbox.News(f"message.{row.state}", {"message": messages[row.direct_id]}, row.subscriber_id)
+        for row in rows
+    ]
+    outbox.announce(bot_id, outbox.Topic.MESSAGES, news)

@@ -20,13 +20,15 @@ IMPORT = "telecast.import_subscribers"
 BULK_CHANGE = "telecast.change_subscribers"
 CLEAN_UP = "telecast.clean_up"
 CALL_WEBHOOK = "telecast.call_webhook"
+ADVANCE = "telecast.advance_automation"
+FIND_DATES = "telecast.find_dates"
 CHECK_BOTS = "telecast.check_bots"
 
 NAMES = ("fast", "send", "slow")
 ROUTES = {
-    **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY, CALL_WEBHOOK), "fast"),
+    **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY, CALL_WEBHOOK, ADVANCE), "fast"),
     SEND: "send",
-    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS), "slow"),
+    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES), "slow"),
 }
 
 WAKE_UP_SECONDS = 10

@@ -28,7 +28,7 @@ def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
 def kept_version(schedule: Schedule, now: datetime) -> Version | None:
     """The published version, unless saving this schedule would publish the draft."""
     campaign = schedule.campaign
-    if schedule.pk or outlook.in_use(campaign, now) or campaign.runs.rolling().exists():
+    if schedule.pk or outlook.in_use(campaign, now) or _sends_to_one(campaign):
         return campaign.published
     return None
 
@@ -158,3 +158,7 @@ def _locked(schedule: Schedule) -> Schedule:
     if not (locked := firing.lock(schedule.pk)):
         raise Refusal(_("The schedule has been deleted."))
     return locked
+
+
+def _sends_to_one(campaign: Campaign) -> bool:
+    return campaign.runs.rolling().exists() or campaign.steps.filter(removed=False).exists()

@@ -1,6 +1,6 @@
 """Finds the subscribers whom direct messages name by chat id, and says who must be skipped."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q
@@ -29,11 +29,15 @@ def check_chat_id(chat_id: int) -> None:
 class Book:
     """Looks up many chats at once, for one version."""
 
-    def __init__(self, version: Version, chat_ids: Collection[int]) -> None:
+    def __init__(
+        self, version: Version, chat_ids: Collection[int], known: Iterable[Recipient] = ()
+    ) -> None:
+        """`known` are subscribers whom the caller has just read."""
         self._bot = bot = version.campaign.bot
         self._is_service = version.rules.get("service", False)
         self._policy = policy.of(Run(mode=Run.Mode.SERVICE if self._is_service else ""))
-        self._listed = recipients.by_chat_id(bot.pk, chat_ids)
+        self._listed = {recipient.chat_id: recipient for recipient in known}
+        self._listed |= recipients.by_chat_id(bot.pk, set(chat_ids) - self._listed.keys())
         self._erased: set[int] = set()
         if unlisted := set(chat_ids) - self._listed.keys():
             self._erased = erasure.erased_among(bot, unlisted)

@@ -35,7 +35,7 @@ def _absorb(group: Subscriber, twin: Subscriber) -> None:
     group.joined_by = group.joined_by or twin.joined_by
     twin.events.update(subscriber=group)
     twin.activity.update(subscriber=group)
-    tagging.change(add=[(group.pk, tag.pk) for tag in twin.tags.all()])
+    tagging.change(add=[(group.pk, tag.pk) for tag in twin.tags.all()], origin=tagging.Origin.LIST)
     Click.objects.filter(subscriber=twin).update(subscriber=None)
     WebhookCall.objects.filter(subscriber=twin).update(subscriber=group)
     twin.delete()

@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.models import Delivery, DirectMessage, Reason, Requeue, Run, Version
+from broadcasts.models import Delivery, DirectMessage, Reason, Requeue, Run, Step, Version
 from broadcasts.sending import timing
 from subscribers import batches
 from subscribers.recipients import Recipient
@@ -28,24 +28,28 @@ class Entry(NamedTuple):
     data: Json
     recipient: Recipient | None
     skip: Reason | None = None
+    expires_at: datetime | None = None
 
 
-def taking(version: Version, mode: Run.Mode, now: datetime) -> Run | None:
+def taking(version: Version, mode: Run.Mode, now: datetime, step: Step | None) -> Run | None:
     open_runs = Run.objects.filter(bot=version.campaign.bot_id, ended_at=None)
-    return open_runs.filter(version=version, mode=mode, takes_until__gt=now).first()
+    return open_runs.filter(version=version, mode=mode, step=step, takes_until__gt=now).first()
 
 
-def open_run(version: Version, mode: Run.Mode, route: str, now: datetime) -> tuple[Run, bool]:
+def open_run(
+    version: Version, mode: Run.Mode, route: str, now: datetime, step: Step | None
+) -> tuple[Run, bool]:
     """Whoever opens one at the same time makes the same key, and so gets the same run."""
     day = now.astimezone(UTC).date()
     midnight = datetime.combine(day + timedelta(days=1), time(), UTC)
-    prefix = f"direct:{version.pk}:{mode}:{day}:"
+    prefix = f"direct:{version.pk}:{mode}:{step.pk if step else 0}:{day}:"
     closed = version.campaign.runs.filter(key__startswith=prefix, takes_until=None).count()
     fields = {
         "bot": version.campaign.bot,
         "campaign": version.campaign,
         "version": version,
         "mode": mode,
+        "step": step,
         "paid": version.rules["paid"],
         "urgent": version.rules["urgent"],
         "route": route,
@@ -56,9 +60,7 @@ def open_run(version: Version, mode: Run.Mode, route: str, now: datetime) -> tup
     return Run.objects.get_or_create(key=f"{prefix}{closed}", defaults=fields)
 
 
-def store_keys(
-    run: Run, entries: Sequence[Entry], asked_by: str, now: datetime, expires_at: datetime | None
-) -> dict[str, int]:
+def store_keys(run: Run, entries: Sequence[Entry], asked_by: str, now: datetime) -> dict[str, int]:
     """The id of each new message by its key. A key that is taken already is left out."""
     by_digest = {DirectMessage.digest_of(entry.key): entry for entry in entries}
     rows = [
@@ -67,12 +69,12 @@ def store_keys(
             "run_id": run.pk,
             "key_digest": digest,
             "request_hash": entry.request_hash,
-            "key": entry.key if entry.chat_id else "",
+            "key": entry.key if entry.chat_id and not run.step_id else "",
             "chat_id": entry.chat_id,
             "data": entry.data if entry.recipient else None,
             "asked_by": asked_by,
             "created_at": now,
-            "expires_at": expires_at,
+            "expires_at": entry.expires_at,
         }
         for digest, entry in by_digest.items()
     ]

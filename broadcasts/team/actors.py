@@ -102,3 +102,4 @@ class Actor:
 
 OPERATOR = Actor(Route.COMMAND)
 SCHEDULER = Actor(Route.SCHEDULE)
+AUTOMATION = Actor(Route.AUTOMATION)

@@ -36,6 +36,10 @@ SCOPES = {
     "message": (_("Send direct messages"), "send_direct"),
     "service": (_("Send service messages"), "send_service"),
     "events": (_("Record and read events"), "add_event view_event"),
+    "automate": (
+        _("Read, make and change automations"),
+        "view_automation view_enrolment add_automation change_automation delete_automation",
+    ),
     "control": (_("Pause, resume, cancel and retry runs"), "control_run"),
     "amend": (_("Correct and recall messages"), "correct_run recall_run"),
     "resend": (_("Resend unknown deliveries"), "resend_unknown"),

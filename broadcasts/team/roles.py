@@ -10,7 +10,7 @@ from broadcasts.models import RoleGrant
 _ROLES = {
     gettext_noop("Viewer"): """
         view_bot view_subscriber view_tag view_segment view_signuplink view_campaign
-        view_schedule view_run view_delivery view_approval view_event
+        view_schedule view_run view_delivery view_approval view_event view_automation view_enrolment
     """,
     gettext_noop("Editor"): """
         add_campaign change_campaign delete_campaign add_tag change_tag add_segment
@@ -18,7 +18,7 @@ _ROLES = {
     """,
     gettext_noop("Sender"): """
         send_campaign control_run correct_run recall_run add_schedule change_schedule
-        delete_schedule send_direct
+        delete_schedule send_direct add_automation change_automation delete_automation
     """,
     gettext_noop("Manager"): """
         add_bot change_bot add_subscriber change_subscriber export_subscriber erase_subscriber

@@ -6,10 +6,11 @@ from operator import itemgetter
 from django.db import connection, transaction
 from django.utils.translation import gettext_lazy
 
-from subscribers import attributes, batches, consent, tagging, tags
+from subscribers import attributes, batches, consent, details, tagging, tags
 from subscribers.importing.batch import Batch
 from subscribers.importing.comparing import CHANGEABLE, Comparison, Row
 from subscribers.models import Bot, Route, Subscriber
+from subscribers.tagging import Origin
 
 COUNTS = {
     "new": gettext_lazy("New"),
@@ -25,7 +26,9 @@ def preview(bot: Bot, batch: Batch, label: list[str]) -> Counter[str]:
     return Comparison(bot, batch, label, consent.Cause.now(Route.IMPORT), lock=False).counts
 
 
-def store(bot: Bot, batch: Batch, label: list[str], cause: consent.Cause) -> Counter[str]:
+def store(
+    bot: Bot, batch: Batch, label: list[str], cause: consent.Cause, origin: Origin = Origin.LIST
+) -> Counter[str]:
     """`label` names tags for every record.
 
     So that calls made at once cannot deadlock, each locks those who exist by id, then adds the
@@ -36,7 +39,7 @@ def store(bot: Bot, batch: Batch, label: list[str], cause: consent.Cause) -> Cou
             comparison = Comparison(bot, batch, label, cause, lock=True)
             ids = _add([row | {"bot_id": bot.pk} for row in comparison.new])
             if len(ids) == len(comparison.new):
-                _store_the_rest(bot, batch, comparison, ids | comparison.ids, cause)
+                _store_the_rest(bot, batch, comparison, ids | comparison.ids, cause, origin)
                 return comparison.counts
             # Someone has joined by another route since the comparison. To lock them now would
             # break the order, so let go of everyone and compare again.
@@ -60,7 +63,12 @@ def _add(rows: list[Row]) -> dict[int, int]:
 
 
 def _store_the_rest(
-    bot: Bot, batch: Batch, comparison: Comparison, ids: dict[int, int], cause: consent.Cause
+    bot: Bot,
+    batch: Batch,
+    comparison: Comparison,
+    ids: dict[int, int],
+    cause: consent.Cause,
+    origin: Origin,
 ) -> None:
     changed = [row | {"bot_id": bot.pk} for row in comparison.changed]
     overwritten = (*CHANGEABLE, "changed_at")  # which the rows leave to its default, the present
@@ -71,7 +79,10 @@ def _store_the_rest(
         consent.record_many([ids[chat_id] for chat_id in chat_ids], kind, cause, is_change)
     attributes.register(bot, (name for r in batch.records.values() for name in r.attributes))
     known = tags.ensure(bot, [name for _chat, name in comparison.taggings])
+    written = [ids[row["chat_id"]] for row in (*comparison.new, *comparison.changed)]
     tagging.change(
         add=[(ids[chat_id], known[name.lower()].pk) for chat_id, name in comparison.taggings],
-        marked=[ids[row["chat_id"]] for row in (*comparison.new, *comparison.changed)],
+        marked=written,
+        origin=origin,
     )
+    details.tell(bot.pk, written)

@@ -18,6 +18,7 @@ class Route(models.TextChoices):
     IMPORT = "import", _("Import")
     DELIVERY = "delivery", _("Telegram's answer to a message")
     SCHEDULE = "schedule", _("Schedule")
+    AUTOMATION = "automation", _("Automation")
     API = "api", _("HTTP API")
 
 

@@ -15,6 +15,11 @@ TOGETHER = [
     *((f"telegram.{name}", "postgres") for name in ("slow_429", "throttled_chat")),
     *(("direct.kills", backend) for backend in ("postgres", "sqlite")),
     ("direct.restore", "postgres"),
+    *(("automations.kills", backend) for backend in ("postgres", "sqlite")),
+    *(
+        (f"automations.{name}", "postgres")
+        for name in ("freeze", "lost_broker", "repeated_updates", "stop_while_down", "restore")
+    ),
     ("relay.aiogram", "sqlite"),
     *(("disk.full", backend) for backend in ("sqlite", "postgres")),
     *((f"services.{name}", "postgres") for name in ("redis", "postgres", "beat", "restore")),

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 from django.core.files.base import ContentFile
 
 from broadcasts import direct, events
+from broadcasts.automations import enrolling
 from broadcasts.models import AuditEntry, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
@@ -12,6 +13,7 @@ from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import Actor
 from subscribers import attributes, clock
 from subscribers.models import Import, Route
+from tests.harness.automations import DAY, automation
 from tests.harness.data import add_people, make_bot, make_campaign, make_staff, start
 from tests.harness.files import attach, photo
 
@@ -36,6 +38,8 @@ def furnished(mark, bot=None):
     schedule.occurrences.create(due_at=clock.now() - timedelta(hours=1), outcome="missed")
     direct.send(campaign, direct.Order(f"{mark}{number}", number, {"note": mark}), actor)
     events.record(subscriber, "purchase", f"{mark}{number}", actor, {"note": mark})
+    series = automation(bot, DAY, "Hi", name=mark)
+    enrolling.enrol(series, [subscriber.pk])
     job = Import.objects.create(
         bot=bot,
         file=ContentFile("chat_id\n12345", "f"),
@@ -46,6 +50,7 @@ def furnished(mark, bot=None):
     )
     job.rejected_rows.create(line=1, reason=mark, cells=[mark])
     rows = [bot, subscriber, tag, segment, campaign, run, schedule, job]
+    rows += [series, subscriber.enrolments.get()]
     rows += [run.deliveries.last(), approvals.request(campaign, actor)]
     rows += [bot.links.create(code=f"code{number}"), AuditEntry.objects.last()]
     rows += [api_keys.create(mark, [bot], ["read"], actor)[0]]

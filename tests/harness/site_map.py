@@ -26,6 +26,8 @@ def addresses(rows):
         row = getattr(rows, model)
         path = reverse(f"admin:{pattern.name}", args=[row.pk] * len(pattern.pattern.converters))
         query = f"?bot={rows.bot.pk}&campaign={rows.campaign.pk}&run={rows.run.pk}&ids={row.pk}"
+        if name.endswith(("_step", "_wait")):
+            query += f"&step={rows.enrolment.step_id}"
         if name in ("photo", "file"):
             query += f"&key={versions.file_of(rows.campaign.attachments.get())['key']}"
         yield (model, name), path + query

@@ -1,3 +1,4 @@
+from copy import copy
 from typing import Any
 
 from django import forms
@@ -5,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.base import EditForm, Form, TimeInput, ZoneField, as_validation_error
 from broadcasts.admin.forms.editor import Editor
+from broadcasts.automations import sendable
 from broadcasts.bot import connecting
 from broadcasts.botapi import limits
 from broadcasts.composing import versions
@@ -74,6 +76,22 @@ class BotForm(EditForm):
             self._guard_switching_off()
         elif self.is_bound and self["requires_approval"].data:
             self._ask_about_schedules()
+        if self.is_bound:
+            self._ask_about_automations()
+
+    def _ask_about_automations(self) -> None:
+        changed = copy(self.instance)
+        changed.requires_approval, changed.paid = (
+            self["requires_approval"].value(),
+            self["paid"].value(),
+        )
+        self.stopped_automations = list(sendable.stopped_by(changed))
+        if self.stopped_automations:
+            self.fields["stops_automations"] = forms.BooleanField(
+                label=_("Save it, and let people wait in these automations"),
+                label_suffix="",
+                error_messages={"required": _("Nothing was saved. Tick this and save again.")},
+            )
 
     def _guard_switching_off(self) -> None:
         if not self.actor.may(approvals.SWITCH_OFF):

@@ -103,6 +103,8 @@ class CampaignForm(MessageForm):
         for rule in ("urgent", "paid", "service"):
             if not self.actor.may(f"broadcasts.send_{rule}"):
                 self.rule_out(rule, _("You do not have the permission for this."))
+        if self.instance.automation_id:
+            self.rule_out("service", _("A service message cannot be a step of an automation."))
         if not bot.paid:
             self.rule_out("paid", _("%s is not set up for paid broadcasts.") % bot)
 
@@ -142,7 +144,7 @@ class CampaignFilter(NameFilter):
     archived = forms.BooleanField(label=_("Archived"), required=False)
 
     def narrow(self, rows: QuerySet[Campaign]) -> QuerySet[Campaign]:
-        return super().narrow(rows).filter(archived=self.cleaned_data["archived"])
+        return super().narrow(rows).filter(archived=self.cleaned_data["archived"], automation=None)
 
 
 class StartForm(Form):

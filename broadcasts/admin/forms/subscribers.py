@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -15,7 +16,8 @@ from broadcasts.admin.forms.base import (
 )
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.languages import LanguageField, LanguageSelect
-from subscribers import attributes, languages, selection, tagging, tags
+from broadcasts.models import Automation
+from subscribers import attributes, details, languages, selection, tagging, tags
 from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
 from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
@@ -80,6 +82,7 @@ class SubscriberForm(EditForm):
             add=[(subscriber.pk, tag.pk) for tag in chosen - had],
             remove=[(subscriber.pk, tag.pk) for tag in had - chosen],
         )
+        details.tell(subscriber.bot_id, [subscriber.pk])
         return subscriber
 
 
@@ -177,3 +180,22 @@ class TagNameForm(Form):
         if len(names) != 1:
             raise forms.ValidationError(_("Enter one tag."))
         return names[0]
+
+
+class BulkTagForm(TagNameForm):
+    """Asks once more if the tag starts automations, since that sends messages."""
+
+    def __init__(self, *args: Any, starting: Iterable[Automation], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        try:
+            typed = [name.lower() for name in tags.split(self.data.get("name", ""))]
+        except Refusal:  # which the field itself reports
+            typed = []
+        started = [each for each in starting if each.tag and each.tag.name.lower() in typed]
+        if started:
+            # Named after them, so that a tick does not carry over to another tag.
+            name = "starts-" + "-".join(str(each.pk) for each in started)
+            self.fields[name] = forms.BooleanField(
+                label=_("Also start these automations for them: %s") % ", ".join(map(str, started)),
+                error_messages={"required": _("This tag starts automations. Tick this to go on.")},
+            )

@@ -17,7 +17,7 @@ document.addEventListener("DOMContentLoaded", () => {
     radio.disabled = radio.value === radio.dataset.ruledOut && !radio.checked;
   }
 
-  // A schedule's form shows only the fields of the chosen kind of rule.
+  // A form shows only the fields of the chosen kind of rule or trigger.
   const kind = document.querySelector("select[name=kind]");
   const showFields = () => {
     for (const input of document.querySelectorAll("[data-kinds]")) {

@@ -22,12 +22,16 @@ RULES = {
         campaign: changelist change preview tidy photo direct
         schedule: changelist change preview agenda
         run: changelist change; delivery: changelist change
+        automation: changelist change; enrolment: changelist change
         approval: changelist change file""",
     "Editor": """
+        automation: try_it
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
         signuplink: add delete; campaign: add delete duplicate archive request_approval""",
     "Sender": """
         campaign: send publish pause_direct; schedule: add delete pause resume skip unskip send
+        automation: add delete settings switch_on switch_off enrol; enrolment: take_out
+        automation: write_step add_step change_wait move_step remove_step
         run: pause resume retry cancel correct preview recall""",
     "Manager": """
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
@@ -60,6 +64,7 @@ OPENED = {
     (model, name): 405
     for model, names in {
         "campaign": "preview tidy archive request_approval pause_direct",
+        "automation": "switch_off write_step move_step try_it",
         "import": "start",
         "run": "pause resume retry preview",
         "schedule": "preview pause resume skip unskip",
@@ -69,6 +74,7 @@ OPENED = {
     }.items()
     for name in names.split()
 } | {("campaign", "delete"): 302, ("import", "undo"): 302}  # each is refused for this row
+OPENED["enrolment", "change"] = 302  # to the person's page
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 

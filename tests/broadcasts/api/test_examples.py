@@ -20,6 +20,7 @@ from broadcasts.team.actors import OPERATOR, Actor
 from subscribers.models import Bot, Route
 from tests.harness.api import caller
 from tests.harness.api_examples import examples
+from tests.harness.automations import DAY, automation
 from tests.harness.data import add_people, make_campaign, make_staff, send, settled
 from tests.harness.files import photo
 
@@ -59,8 +60,12 @@ def test_every_example_works(bot, worker):
     add_people(bot, [5012345671])  # whom the examples name
     message = direct.send(Campaign.objects.get(pk=run.campaign_id), direct.Order("k", 2, {}), maker)
     webhook = bot.webhooks.create(url="http://127.0.0.1/unused", topics=["consent"], active=False)
+    bot.segments.create(
+        name="Regulars", conditions=[{"field": "source", "operator": "is", "value": "x"}]
+    )
     ids = {
         "message_id": message.message_id,
+        "automation_id": automation(bot, DAY).pk,
         "webhook_id": webhook.pk,
         "bot": bot.username,
         "chat_id": 1,

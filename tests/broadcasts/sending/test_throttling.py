@@ -7,7 +7,7 @@ import pytest
 
 from broadcasts.bot import replies
 from broadcasts.maintenance import erasing
-from broadcasts.models import Pace, Reply
+from broadcasts.models import Delivery, Pace, Reply
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.by_hand import Hand, drained
@@ -58,16 +58,23 @@ def test_429s_for_everyone_fail_nobody(people, after):
 
 
 @pytest.mark.parametrize(("chat_id", "at_once", "seconds"), [(7, 4, 1), (-7, 3, 3)])
-def test_several_runs_keep_to_the_limit_of_one_chat(chat_id, at_once, seconds):
+def test_several_runs_keep_to_the_limit_of_one_chat(chat_id, at_once, seconds, monkeypatch):
     bot = make_bot()
     add_people(bot, [chat_id])
     runs = [send(bot, f"Number {n}") for n in range(6)]
     began = clock.now()
 
-    claimed = Hand(bot).claim()
+    hand, claimed = Hand(bot), []
+    with monkeypatch.context() as patch:
+        patch.setattr(clock, "now", lambda: began)
+        for _tick in range(6):
+            Pace.objects.update(next_send_at=None, next_free_at=None)
+            Delivery.objects.update(due_at=began)
+            claimed.append(len(hand.claim()))
+            Delivery.objects.filter(state="sending").update(state="sent")
 
     put_off = [d.due_at for run in runs for d in run.deliveries.filter(state="pending")]
-    assert (len(claimed), len(put_off)) == (at_once, 6 - at_once)
+    assert claimed == [1] * at_once + [0] * (6 - at_once)
     assert min(put_off) >= began + timedelta(seconds=seconds - 0.001)
 
 

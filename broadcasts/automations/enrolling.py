@@ -1,0 +1,121 @@
+"""Starts and ends enrolments. The caller has their subscribers locked."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, QuerySet
+
+from broadcasts.automations.way import Way
+from broadcasts.botapi.json_types import Json
+from broadcasts.models import Automation, Delivery, Enrolment, Reason, Step
+from broadcasts.models.run import IS_DIRECT
+from broadcasts.runtime import queues
+from subscribers import batches, clock, segments
+from subscribers.models import Status, Subscriber
+
+_STORED = [field.attname for field in Enrolment._meta.fields]
+_CHANGING = (
+    *("step_id", "occasion", "data", "ahead", "newest_step", "since"),
+    *("due_at", "awaited", "is_prompt", "ending", "ended_at"),
+)
+_REASONS = {
+    Enrolment.Ending.UNSUBSCRIBED: Reason.UNSUBSCRIBED,
+    Enrolment.Ending.UNREACHABLE: Reason.UNREACHABLE,
+}
+
+
+class Start(NamedTuple):
+    occasion: str
+    at: datetime
+
+
+def lock(ids: Collection[int], skip_locked: bool = False) -> list[int]:
+    people = Subscriber.objects.filter(pk__in=ids).order_by("pk")
+    locked = people.select_for_update(no_key=True, skip_locked=skip_locked)
+    return list(locked.values_list("pk", flat=True))
+
+
+def who_may_enter(automation: Automation, among: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
+    earlier = Enrolment.objects.filter(subscriber=OuterRef("pk"), automation=automation)
+    # Each date is an occasion of its own, and the table keeps it from coming twice.
+    if automation.repeats or automation.kind == Automation.Kind.DATE:
+        earlier = earlier.filter(Enrolment.IS_OPEN)
+    found = among.filter(Status.ACTIVE.condition, ~Exists(earlier))
+    if automation.ending_tag_id:
+        found = found.exclude(segments.has_any_tag([automation.ending_tag_id]))
+    return found
+
+
+def enrol(
+    automation: Automation, ids: Collection[int], is_prompt: bool = False, data: Json | None = None
+) -> int:
+    """From now on. Returns how many were let in."""
+    now = clock.now()
+    return enrol_at(automation, dict.fromkeys(ids, Start(now.isoformat(), now)), is_prompt, data)
+
+
+def enrol_at(
+    automation: Automation,
+    starts: Mapping[int, Start],
+    is_prompt: bool = False,
+    data: Json | None = None,
+) -> int:
+    """`starts` is by subscriber."""
+    if not starts or not (way := Way(automation)).first:
+        return 0
+    common = {
+        "automation_id": automation.pk,
+        "step_id": way.first.pk,
+        "ahead": [pk for pk in way.steps if pk != way.first.pk],
+        "newest_step": way.newest,
+        "data": data,
+        "is_prompt": is_prompt,
+        "ending": "",
+    }
+    rows = []
+    entering = who_may_enter(automation, Subscriber.objects.filter(pk__in=starts))
+    for pk in entering.order_by("pk").values_list("pk", flat=True):
+        occasion, at = starts[pk]
+        times = {"started_at": at, "since": at, "due_at": at}
+        rows.append(common | times | {"subscriber_id": pk, "occasion": occasion})
+    if added := len(batches.insert(Enrolment, rows, returning="id")):
+        queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)
+    return added
+
+
+def end(enrolments: QuerySet[Enrolment], ending: Enrolment.Ending) -> int:
+    """A message of theirs that still waits, such as for quiet hours, is not sent."""
+    found = dict(enrolments.filter(Enrolment.IS_OPEN).values_list("pk", "awaited"))
+    if not found:
+        return 0
+    now = clock.now()
+    waiting = Delivery.objects.filter(
+        IS_DIRECT,
+        direct__in=[awaited for awaited in found.values() if awaited],
+        state=Delivery.State.PENDING,
+        told__gt="",  # and not a correction of it
+    )
+    waiting.update(
+        state=Delivery.State.SKIPPED, reason=_REASONS.get(ending, Reason.LEFT_SERIES), at=now
+    )
+    return Enrolment.objects.filter(pk__in=found).update(
+        ending=ending, ended_at=now, due_at=None, awaited=None, data=None
+    )
+
+
+def store(enrolments: Iterable[Enrolment]) -> None:
+    """In one statement, however much they differ."""
+    rows = [{name: getattr(enrolment, name) for name in _STORED} for enrolment in enrolments]
+    batches.insert(Enrolment, rows, unique=["id"], overwrite=_CHANGING)
+
+
+def people_inside(automations: list[Automation]) -> Counter[int]:
+    """By each automation's id."""
+    owners = dict(Step.objects.filter(automation__in=automations).values_list("pk", "automation"))
+    inside = Enrolment.objects.filter(Enrolment.IS_OPEN, step__in=list(owners)).values_list("step")
+    counts: Counter[int] = Counter()
+    for step_id, count in inside.annotate(count=Count("*")).order_by():
+        counts[owners[step_id]] += count
+    return counts

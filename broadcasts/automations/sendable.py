@@ -1,0 +1,48 @@
+"""Whether a step's message can go out. The engine, the warnings and the pages all ask here."""
+
+from collections.abc import Iterator
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from broadcasts import direct, runs
+from broadcasts.models import Automation, Step, Version
+from subscribers import clock
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+
+def version_of(step: Step) -> Version:
+    """Refuses if it cannot be sent now."""
+    if not step.campaign or not step.campaign.published:
+        raise Refusal(_("Its message is not published yet."))
+    step.campaign.bot = step.automation.bot
+    version = direct.check(step.campaign, step.campaign.published, clock.now())
+    runs.check_for_step(version, step.automation)
+    return version
+
+
+def problem_of(step: Step) -> str:
+    if step.kind != Step.Kind.SEND or step.removed:
+        return ""
+    try:
+        version_of(step)
+    except Refusal as problem:
+        return str(problem)
+    return ""
+
+
+def live_sends() -> QuerySet[Step]:
+    steps = Step.objects.filter(kind=Step.Kind.SEND, removed=False, automation__active=True)
+    return steps.select_related("automation__bot", "campaign__published")
+
+
+def stopped_by(changed: Bot) -> Iterator[tuple[Automation, str]]:
+    """The automations that could send now, and could not once these settings are saved."""
+    named = set()
+    for step in live_sends().filter(automation__bot=changed):
+        if step.automation_id not in named and not problem_of(step):
+            step.automation.bot = changed
+            if problem := problem_of(step):
+                named.add(step.automation_id)
+                yield step.automation, problem

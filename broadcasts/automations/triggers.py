@@ -1,0 +1,135 @@
+"""What starts and ends enrolments. Each acts in the transaction of its cause, so exactly once."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from django.db.models import Q, QuerySet
+
+from broadcasts import events
+from broadcasts.automations import dates, enrolling, keywords, sendable
+from broadcasts.automations.way import Way
+from broadcasts.botapi.json_types import Json
+from broadcasts.models import Automation, Enrolment, Step
+from subscribers import clock, consent, details, tagging
+from subscribers.models import Bot, Event, SignUpLink, Subscriber
+from subscribers.tagging import Origin
+
+_Kind, _Ending = Automation.Kind, Enrolment.Ending
+_ENDINGS = {
+    consent.Kind.UNSUBSCRIBED: _Ending.UNSUBSCRIBED,
+    consent.Kind.BLOCKED: _Ending.UNREACHABLE,
+    consent.Kind.UNREACHABLE: _Ending.UNREACHABLE,
+}
+
+
+def register() -> None:
+    consent.listeners.add(_consent_changed)
+    tagging.listeners.add(_tags_gained)
+    details.listeners.add(_details_changed)
+    events.listeners.add(_event_recorded)
+
+
+def pressed_start(subscriber: Subscriber, has_joined: bool, link: SignUpLink | None = None) -> bool:
+    """They must be locked. Returns whether an automation is about to answer them."""
+    if not (automations := list(_active().filter(bot=subscriber.bot_id))):
+        return False
+    for automation in automations:
+        if automation.kind == _Kind.JOINED:
+            is_wanted = link and automation.link_id == link.pk if automation.link_id else has_joined
+            if is_wanted:
+                enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
+        elif automation.kind == _Kind.DATE and has_joined:
+            dates.enrol_coming(automation, [subscriber.pk], clock.now(), clock.now())
+    # With those that the link's tags have started, and one that a second tap finds under way.
+    prompt = subscriber.enrolments.filter(
+        Enrolment.IS_OPEN, is_prompt=True, automation__active=True
+    )
+    return any(_sends_at_once(enrolment) for enrolment in prompt)
+
+
+def listening_for(bot: Bot, text: str) -> list[Automation]:
+    if not (key := keywords.key_of(text, bot.username)):
+        return []
+    return [
+        automation
+        for automation in _active().filter(bot=bot, kind=_Kind.KEYWORD)
+        if any(keywords.key_of(keyword, bot.username) == key for keyword in automation.keywords)
+    ]
+
+
+def wrote_keyword(subscriber: Subscriber, automations: list[Automation]) -> None:
+    """They must be locked."""
+    for automation in automations:
+        enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
+
+
+def started_by_tag(bot: Bot) -> QuerySet[Automation]:
+    return _active().filter(bot=bot, kind=_Kind.TAG).select_related("tag")
+
+
+def _active() -> QuerySet[Automation]:
+    return Automation.objects.filter(active=True).select_related("bot").order_by("pk")
+
+
+def _theirs(ids: Collection[int]) -> QuerySet[Enrolment]:
+    return Enrolment.objects.filter(Enrolment.IS_OPEN, subscriber__in=ids)
+
+
+def _sends_at_once(enrolment: Enrolment) -> bool:
+    way = Way(enrolment.automation)
+    for step in [way.steps[enrolment.step_id], *way.to_come(enrolment)]:
+        if not step.removed and step.kind == Step.Kind.WAIT:
+            return False
+        if not step.removed and step.kind == Step.Kind.SEND:
+            return not sendable.problem_of(step)
+    return False
+
+
+def _consent_changed(change: consent.Change) -> None:
+    if ending := _ENDINGS.get(change.kind):
+        enrolling.end(_theirs(change.ids), ending)
+
+
+def _tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
+    ids_by_tag = defaultdict(list)
+    for subscriber_id, tag_id in pairs:
+        ids_by_tag[tag_id].append(subscriber_id)
+    concerned = Automation.objects.filter(Q(tag__in=ids_by_tag) | Q(ending_tag__in=ids_by_tag))
+    for automation in concerned.order_by("pk"):
+        if ending := ids_by_tag.get(automation.ending_tag_id or 0):
+            enrolling.end(_theirs(ending).filter(automation=automation), _Ending.TAG)
+        starting = ids_by_tag.get(automation.tag_id or 0)
+        if starting and automation.active and origin is not Origin.LIST:
+            enrolling.enrol(automation, starting, is_prompt=origin is Origin.OWN)
+
+
+def _details_changed(bot_id: int, ids: Collection[int]) -> None:
+    automations = list(Automation.objects.filter(bot=bot_id, deleted=False).select_related("bot"))
+    if not automations:
+        return
+    now = clock.now()
+    _theirs(ids).filter(due_at__gt=now).update(due_at=now)  # their time is then worked out anew
+    for automation in automations:
+        if automation.kind == _Kind.DATE and automation.active:
+            dates.enrol_coming(automation, ids, now, now)
+
+
+def _event_recorded(event: Event) -> None:
+    concerned = Q(event=event.name) | Q(ending_event=event.name)
+    for automation in Automation.objects.filter(concerned, bot=event.bot_id, deleted=False):
+        own = _theirs([event.subscriber_id]).filter(automation=automation)
+        current = own.select_related("step").first()
+        if automation.ending_event == event.name:
+            if current and _agree(automation.matched_field, current.data or {}, event.data):
+                enrolling.end(own, _Ending.EVENT)
+        elif current and current.step.kind == Step.Kind.WAIT:
+            own.update(data=event.data, since=event.at, due_at=event.at)
+        elif current:
+            own.update(data=event.data)
+        elif automation.active:
+            enrolling.enrol(automation, [event.subscriber_id], data=event.data)
+
+
+def _agree(field: str, first: Json, second: Json) -> bool:
+    """As text, since one program may send 17 and another "17"."""
+    return not field or str(first.get(field)) == str(second.get(field))

@@ -1,0 +1,50 @@
+"""When a wait ends, on a person's own clock."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from broadcasts.models import Step
+
+MOST_SECONDS = 5 * 366 * 86400
+_DAY = timedelta(days=1)
+
+
+def end(step: Step, since: datetime, zone: ZoneInfo) -> datetime:
+    """Whole days are days of the calendar, so a change of the clocks does not move the hour.
+
+    One day until 9:00 is tomorrow at 9:00, even if that is sooner than in 24 hours.
+    """
+    length = timedelta(seconds=step.seconds)
+    if not length or length % _DAY:
+        return next_fitting(step, since + length, zone)
+    local = since.astimezone(zone)
+    hour = local.time() if step.until_hour is None else time(step.until_hour)
+    return _on_a_chosen_day(step, local.date() + length, hour, zone)
+
+
+def next_fitting(step: Step, earliest: datetime, zone: ZoneInfo) -> datetime:
+    """The first time from `earliest` on that has the step's hour and one of its weekdays."""
+    local = earliest.astimezone(zone)
+    if step.until_hour is None:
+        if not step.weekdays or local.weekday() in step.weekdays:
+            return earliest
+        return _on_a_chosen_day(step, local.date(), local.time(), zone)
+    hour, day = time(step.until_hour), local.date()
+    if at(day, hour, zone) < earliest:
+        day += _DAY
+    return _on_a_chosen_day(step, day, hour, zone)
+
+
+def at(day: date, hour: time, zone: ZoneInfo) -> datetime:
+    """An hour that the clocks skip counts as the one after it, and one that repeats comes once."""
+    return datetime.combine(day, hour.replace(fold=0), zone).astimezone(UTC)
+
+
+def end_of_day(moment: datetime, zone: ZoneInfo) -> datetime:
+    return at(moment.astimezone(zone).date() + _DAY, time(), zone)
+
+
+def _on_a_chosen_day(step: Step, day: date, hour: time, zone: ZoneInfo) -> datetime:
+    while step.weekdays and day.weekday() not in step.weekdays:
+        day += _DAY
+    return at(day, hour, zone)

@@ -1,0 +1,86 @@
+"""An automation and its steps in staff's words, for its page, the API and the audit log."""
+
+from datetime import timedelta
+
+from django.utils.dates import WEEKDAYS
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from broadcasts.models import Automation, Step
+
+_Kind = Automation.Kind
+
+
+def trigger(automation: Automation) -> str:
+    if automation.kind == _Kind.JOINED and automation.link:
+        return _("Someone opens the link “%s”") % automation.link
+    if automation.kind == _Kind.JOINED:
+        return _("Someone joins")
+    if automation.kind == _Kind.TAG:
+        return _("Someone gains the tag “%s”") % automation.tag
+    if automation.kind == _Kind.KEYWORD:
+        return _("Someone writes “%s”") % "”, “".join(automation.keywords)
+    if automation.kind == _Kind.EVENT:
+        return _("The event “%s” happens") % automation.event
+    return _on_a_date(automation)
+
+
+def rules(automation: Automation) -> list[str]:
+    found = []
+    if automation.kind != _Kind.DATE and automation.repeats:
+        found.append(_("A person can go through it again."))
+    elif automation.kind != _Kind.DATE:
+        found.append(_("A person goes through it only once."))
+    if automation.ending_tag:
+        found.append(_("It ends for whoever has the tag “%s”.") % automation.ending_tag)
+    if automation.ending_event and automation.matched_field:
+        names = {"event": automation.ending_event, "field": automation.matched_field}
+        found.append(_("It ends on the event “%(event)s” with the same “%(field)s”.") % names)
+    elif automation.ending_event:
+        found.append(_("It ends on the event “%s”.") % automation.ending_event)
+    return found
+
+
+def step(step: Step) -> str:
+    if step.kind == Step.Kind.SEND:
+        return _("Send “%s”") % (step.campaign or "–")
+    if step.kind == Step.Kind.ADD_TAG:
+        return _("Add the tag “%s”") % (step.tag or "–")
+    if step.kind == Step.Kind.REMOVE_TAG:
+        return _("Remove the tag “%s”") % (step.tag or "–")
+    parts = [_("Wait %s") % length(step.seconds) if step.seconds else _("Wait")]
+    if step.until_hour is not None:
+        parts.append(_("until %02d:00 their time") % step.until_hour)
+    if step.weekdays:
+        parts.append(_("on %s") % " / ".join(str(WEEKDAYS[day]) for day in step.weekdays))
+    return " ".join(parts)
+
+
+def whole(automation: Automation) -> str:
+    steps = [f"{number}. {step(each)}" for number, each in enumerate(automation.live_steps, 1)]
+    return "\n".join([automation.name, trigger(automation), *rules(automation), *steps])
+
+
+def length(seconds: int) -> str:
+    if not seconds % 86400:
+        days = timedelta(seconds=seconds).days
+        return ngettext("%d day", "%d days", days) % days
+    if not seconds % 3600:
+        return ngettext("%d hour", "%d hours", seconds // 3600) % (seconds // 3600)
+    if not seconds % 60:
+        return ngettext("%d minute", "%d minutes", seconds // 60) % (seconds // 60)
+    return ngettext("%d second", "%d seconds", seconds) % seconds
+
+
+def _on_a_date(automation: Automation) -> str:
+    parts = {
+        "date": f"“{automation.attribute}”" if automation.attribute else _("the day they joined"),
+        "days": length(abs(automation.days) * 86400),
+        "hour": f"{automation.hour:02d}:00",
+    }
+    words = _("On %(date)s, at %(hour)s their time")
+    if automation.days < 0:
+        words = _("%(days)s before %(date)s, at %(hour)s their time")
+    elif automation.days > 0:
+        words = _("%(days)s after %(date)s, at %(hour)s their time")
+    return _("%s, every year") % (words % parts) if automation.yearly else words % parts

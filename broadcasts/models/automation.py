@@ -1,0 +1,212 @@
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.models.campaign import Campaign
+from subscribers.models import Bot, EventName, SignUpLink, StoredWork, Subscriber, Tag
+
+_HOUR = [MaxValueValidator(23)]
+
+
+class Automation(StoredWork):
+    """A trigger and a straight list of steps. Its lease covers all work on many people at once."""
+
+    class Kind(models.TextChoices):
+        JOINED = "joined", _("Someone joins, or opens a sign-up link")
+        TAG = "tag", _("Someone gains a tag")
+        KEYWORD = "keyword", _("Someone writes a keyword or command")
+        DATE = "date", _("A date of theirs comes")
+        EVENT = "event", _("Your program reports an event")
+
+    # What staff set, and the fields that each kind of trigger uses.
+    TRIGGERS = {
+        "joined": ["link"],
+        "tag": ["tag"],
+        "keyword": ["keywords"],
+        "date": ["attribute", "days", "yearly", "hour"],
+        "event": ["event", "matched_field"],
+    }
+    COMMON = ["name", "kind", "repeats", "ending_tag", "ending_event"]
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="automations", verbose_name=_("bot"))
+    name = models.CharField(_("name"), max_length=150, help_text=_("Only staff see it."))
+    active = models.BooleanField(default=False, editable=False)
+    # Its row stays, because the reports of its messages need it.
+    deleted = models.BooleanField(default=False, editable=False)
+
+    kind = models.CharField(_("it starts when"), max_length=8, choices=Kind, default=Kind.JOINED)
+    link = models.ForeignKey(
+        SignUpLink,
+        models.RESTRICT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("sign-up link"),
+        help_text=_("A link also starts it for those who had joined before."),
+    )
+    tag = models.ForeignKey(
+        Tag, models.RESTRICT, null=True, blank=True, related_name="+", verbose_name=_("tag")
+    )
+    keywords = models.JSONField(_("keywords"), default=list, blank=True)
+    event = models.CharField(_("event"), max_length=EventName.LENGTH, blank=True)
+    attribute = models.CharField(_("date"), max_length=100, blank=True)  # empty for the join date
+    days = models.SmallIntegerField(
+        default=0, validators=[MinValueValidator(-3650), MaxValueValidator(3650)]
+    )  # after the date
+    yearly = models.BooleanField(_("every year"), default=False)
+    hour = models.PositiveSmallIntegerField(
+        _("at this hour of their day"), default=10, validators=_HOUR
+    )
+
+    repeats = models.BooleanField(
+        _("a person can go through it again"),
+        default=False,
+        help_text=_("Never twice at the same time."),
+    )
+    ending_tag = models.ForeignKey(
+        Tag,
+        models.RESTRICT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("it ends for whoever has the tag"),
+    )
+    ending_event = models.CharField(
+        _("it ends on the event"), max_length=EventName.LENGTH, blank=True
+    )
+    matched_field = models.CharField(
+        _("but only if both events agree in"),
+        max_length=100,
+        blank=True,
+        help_text=_("A name in their data, such as basket_id."),
+    )
+
+    # Everyone whose date came by then has been enrolled. None until it is first switched on.
+    dates_found_until = models.DateTimeField(null=True, editable=False)
+    dates_due_at = models.DateTimeField(null=True, editable=False)
+    # The rule of a segment that is being enrolled, and the last subscriber that was reached.
+    enrolling = models.JSONField(null=True, editable=False)
+    enrolling_cursor = models.BigIntegerField(default=0, editable=False)
+    created_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+
+    class Meta:
+        verbose_name = _("automation")
+        verbose_name_plural = _("automations")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def live_steps(self) -> list["Step"]:
+        return list(self.steps.filter(removed=False).select_related("campaign__published", "tag"))
+
+
+class Step(models.Model):
+    class Kind(models.TextChoices):
+        SEND = "send", _("Send a message")
+        WAIT = "wait", _("Wait")
+        ADD_TAG = "add_tag", _("Add a tag")
+        REMOVE_TAG = "remove_tag", _("Remove a tag")
+
+    automation = models.ForeignKey(Automation, models.CASCADE, related_name="steps")
+    position = models.PositiveSmallIntegerField(default=0)
+    # Its row stays, because people may be at it, and its messages have reports.
+    removed = models.BooleanField(default=False)
+    kind = models.CharField(max_length=10, choices=Kind)
+    campaign = models.ForeignKey(Campaign, models.SET_NULL, null=True, related_name="steps")
+    tag = models.ForeignKey(Tag, models.SET_NULL, null=True, related_name="+")
+    seconds = models.PositiveIntegerField(default=0)
+    until_hour = models.PositiveSmallIntegerField(null=True, validators=_HOUR)
+    weekdays = models.JSONField(default=list)  # Monday is 0, and none means any
+
+    # Its message could not be sent, so those who are at it are not looked at.
+    is_held = models.BooleanField(default=False)
+    # After an edit, those who are at it are looked at again, from this enrolment on.
+    review_cursor = models.BigIntegerField(null=True)
+
+    class Meta:
+        verbose_name = _("step")
+        default_permissions = ()
+        ordering = ["position", "id"]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class Enrolment(models.Model):
+    """One subscriber's way through one automation. Change it only with that subscriber locked."""
+
+    class Ending(models.TextChoices):
+        FINISHED = "finished", _("Reached the end")
+        UNSUBSCRIBED = "unsubscribed", _("They unsubscribed")
+        UNREACHABLE = "unreachable", _("They blocked the bot, or could not be reached")
+        TAG = "tag", _("They got the tag that ends it")
+        EVENT = "event", _("The event that ends it happened")
+        DATE = "date", _("Their date was changed or cleared")
+        STAFF = "staff", _("Staff took them out")
+        DELETED = "deleted", _("The automation was deleted")
+
+    # Checking these keys would lock a busy row once for each enrolment.
+    automation = models.ForeignKey(
+        Automation,
+        models.CASCADE,
+        related_name="enrolments",
+        db_index=False,
+        db_constraint=False,
+        verbose_name=_("automation"),
+    )
+    step = models.ForeignKey(
+        Step, models.CASCADE, related_name="enrolments", db_index=False, db_constraint=False
+    )
+    subscriber = models.ForeignKey(
+        Subscriber,
+        models.CASCADE,
+        related_name="enrolments",
+        db_index=False,
+        verbose_name=_("subscriber"),
+    )
+    occasion = models.CharField(max_length=32)  # their date, or else when it began
+    data = models.JSONField(null=True)  # of its event
+    started_at = models.DateTimeField(_("started"))
+
+    # The ids of the steps that were still to come when they reached this one, and the highest id
+    # that any step had. So moving steps makes nobody repeat or miss one.
+    ahead = models.JSONField(default=list)
+    newest_step = models.BigIntegerField()
+    since = models.DateTimeField()  # from when a wait counts, or when another step fell due
+    due_at = models.DateTimeField(null=True)  # None while its message is on its way
+    awaited = models.BigIntegerField(null=True)  # the id of that direct message
+    is_prompt = models.BooleanField(default=False)  # they did something, and have not waited since
+
+    ending = models.CharField(max_length=12, choices=Ending, blank=True)
+    ended_at = models.DateTimeField(_("ended"), null=True)
+
+    IS_OPEN = Q(ending="")
+
+    class Meta:
+        verbose_name = _("enrolment")
+        verbose_name_plural = _("people in automations")
+        default_permissions = ("view",)
+        constraints = [
+            models.UniqueConstraint(
+                fields=["subscriber", "automation", "occasion"], name="enrolled_once"
+            ),
+            models.UniqueConstraint(
+                fields=["subscriber", "automation"], condition=Q(ending=""), name="one_at_a_time"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["step", "ending", "id"], name="enrolments_by_step"),
+            models.Index(
+                fields=["step", "is_prompt", "due_at"],
+                condition=Q(due_at__isnull=False),
+                name="enrolments_by_time",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.subscriber)

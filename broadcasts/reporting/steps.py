@@ -1,0 +1,77 @@
+"""An automation's figures, step by step."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from django.db.models import Count
+
+from broadcasts.automations import sendable, wording
+from broadcasts.models import Automation, Click, Delivery, Enrolment, Run, Step
+from broadcasts.sending import progress
+
+_State = Delivery.State
+
+
+@dataclass
+class Figures:
+    step: Step
+    people: Counter[str] = field(default_factory=Counter)  # by how it ended there, or ""
+    deliveries: Counter[str] = field(default_factory=Counter)  # by state
+    clicked: int = 0
+
+    @property
+    def words(self) -> str:
+        return wording.step(self.step)
+
+    @property
+    def problem(self) -> str:
+        return sendable.problem_of(self.step)
+
+    @property
+    def waiting(self) -> int:
+        return self.people[""]
+
+    @property
+    def left(self) -> int:
+        return self.people.total() - self.waiting - self.people[Enrolment.Ending.FINISHED]
+
+
+class Report:
+    def __init__(self, automation: Automation) -> None:
+        steps = automation.steps.select_related("campaign__published", "tag")
+        by_id = {step.pk: Figures(step) for step in steps}
+        for figures in by_id.values():
+            figures.step.automation = automation
+        enrolments = Enrolment.objects.filter(step__in=list(by_id)).values_list("step", "ending")
+        for step_id, ending, count in enrolments.annotate(count=Count("*")).order_by():
+            by_id[step_id].people[ending] = count
+        for run in Run.objects.filter(step__in=list(by_id)).defer("timeline"):
+            by_id[run.step_id or 0].deliveries.update(progress.by_state(progress.totals(run)))
+        clicks = Click.objects.filter(link__run__step__in=list(by_id)).values_list(
+            "link__run__step"
+        )
+        for step_id, count in clicks.annotate(Count("subscriber", distinct=True)).order_by():
+            by_id[step_id].clicked = count
+        self._all = list(by_id.values())
+        self.steps = [figures for figures in self._all if not figures.step.removed]
+
+    @property
+    def removed(self) -> list[Figures]:
+        """The steps that are gone, if they have sent anything."""
+        return [each for each in self._all if each.step.removed and each.deliveries.total()]
+
+    @property
+    def entered(self) -> int:
+        return sum(figures.people.total() for figures in self._all)
+
+    @property
+    def inside(self) -> int:
+        return sum(figures.waiting for figures in self._all)
+
+    @property
+    def left(self) -> int:
+        return sum(figures.left for figures in self._all)
+
+    @property
+    def finished(self) -> int:
+        return self.entered - self.inside - self.left

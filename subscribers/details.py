@@ -1,0 +1,12 @@
+"""Tells whoever keeps time by a subscriber's dates or zone that those may have changed."""
+
+from collections.abc import Callable, Collection
+
+# Each gets the bot's id and the subscribers', inside the transaction and with them locked.
+listeners: set[Callable[[int, Collection[int]], None]] = set()
+
+
+def tell(bot_id: int, ids: Collection[int]) -> None:
+    if ids:
+        for listener in listeners:
+            listener(bot_id, ids)

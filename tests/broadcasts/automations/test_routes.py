@@ -1,0 +1,96 @@
+"""Automations through the API and the admin's pages."""
+
+import pytest
+
+from broadcasts.models import AuditEntry, Automation, Campaign
+from broadcasts.runtime.admin_urls import address
+from subscribers.models import BulkChange, Subscriber
+from tests.harness.api import json_caller
+from tests.harness.automations import DAY, age, automation, go_on, texts
+from tests.harness.by_hand import Hand, hear
+from tests.harness.data import make_bot, make_campaign
+from tests.harness.forms import as_shown
+
+
+def test_a_program_makes_one_and_sends_it_back_changed(bot):
+    call, hand = json_caller(bot), Hand(bot)
+    first, second = (make_campaign(bot, text).pk for text in ("A", "B"))
+    steps = [{"send": first}, {"wait_seconds": DAY}, {"send": second}, {"add_tag": "done"}]
+    trigger = {"kind": "tag", "tag": "go"}
+    body = {"name": "Series", "active": True, "trigger": trigger, "steps": steps}
+
+    made = call("POST ~/automations", body)
+    path = f"/automations/{made.json()['id']}"
+    call("PUT ~/subscribers/1", {"tags": ["go"]})
+    call("POST ~/subscribers", {"subscribers": [{"chat_id": 2, "tags": ["go"]}]})
+    go_on(hand)
+    assert call(f"PUT {path}", made.json()).json() == made.json()
+    assert call(f"PUT {path}", body | {"steps": steps[1:] + steps[:1]}).status_code == 200
+    age(days=2)
+    go_on(hand)
+
+    assert (made.status_code, texts(bot, 1), texts(bot, 2)) == (201, ["A", "B"], [])
+    report = call(f"GET {path}/report", None).json()
+    assert (report["finished"], [each["sent"] for each in report["steps"]]) == (1, [0, 1, 0, 1])
+    assert AuditEntry.objects.filter(action="automate", detail__contains="4. Send").exists()
+
+
+@pytest.mark.any_database
+def test_what_the_api_refuses_stores_nothing(bot):
+    call, wait = json_caller(bot), {"wait_seconds": 60}
+    receipt = make_campaign(bot, service=True).pk
+    with_data = make_campaign(bot, "{{ data.order }}").pk
+    refused = {
+        "takes only: link": ({"kind": "joined", "tag": "x"}, wait),
+        "Choose the tag": ({"kind": "tag"}, wait),
+        "1 to 50 keywords": ({"kind": "keyword", "keywords": [" "]}, wait),
+        "does one thing": ({"kind": "joined"}, wait | {"add_tag": "x"}),
+        "no such campaign": ({"kind": "joined"}, {"send": make_campaign(make_bot()).pk}),
+        "service message": ({"kind": "joined"}, {"send": receipt}),
+        "data.order": ({"kind": "joined"}, {"send": with_data}),
+        "in a circle": ({"kind": "tag", "tag": "x"}, {"add_tag": "x"}),
+    }
+    for words, (trigger, step) in refused.items():
+        body = {"name": "N", "active": True, "trigger": trigger, "steps": [step]}
+        answer = call("POST ~/automations", body)
+        assert (answer.status_code, words in answer.text) == (422, True), answer.text
+
+    assert not Automation.objects.exists()
+    assert not bot.tags.exists()
+
+
+@pytest.mark.any_database
+def test_each_number_opens_its_people(bot, admin):
+    series = automation(bot, "A", DAY, "B")
+    for chat_id in (7, 8, 9):
+        hear(bot, chat_id, "/start")
+    go_on(Hand(bot))
+    hear(bot, 9, "/stop")
+
+    rows = admin.get(address(series)).context["rows"]
+
+    numbers = [number for row in rows for number in row.numbers]
+    assert [count for _label, count, _people in numbers] == [0, 3, 0, 0, 2, 1, 0, 0, 0, 0]
+    for label, count, people in numbers:
+        assert admin.get(people).context["cl"].result_count == count, label
+    assert (
+        "Next: Send “Series, message 2”" in admin.get(address(bot.subscribers.get(chat_id=7))).text
+    )
+    assert not admin.get(address(Campaign)).context["cl"].result_count
+
+
+@pytest.mark.any_database
+def test_a_bulk_tag_and_a_bots_settings_warn_first(bot, admin):
+    automation(bot, "A", kind="tag", tag=bot.tags.create(name="Go"), name="Reminders")
+    tagging = address(Subscriber, "tag", bot=bot.pk)
+
+    warned = admin.post(tagging, {"name": "go"})
+    assert "start these automations for them: Reminders" in warned.text
+    assert not BulkChange.objects.exists()
+    admin.post(tagging, dict.fromkeys(warned.context["form"].fields, "go"))
+    assert BulkChange.objects.exists()
+
+    asked = admin.post(
+        address(bot), as_shown(admin.get(address(bot))) | {"requires_approval": "on"}
+    )
+    assert "stopped-automations" in asked.text

@@ -1,0 +1,145 @@
+"""People start a series of three messages, and things break while they are in it."""
+
+import random
+import signal
+import time
+from collections import Counter, defaultdict
+
+from broadcasts.models import Delivery, Enrolment
+from tests.drills.judge import at_most
+from tests.drills.services import restore_from
+from tests.drills.workers import FAULTY
+from tests.harness.automations import automation
+from tests.harness.data import make_bot
+from tests.harness.direct import all_closed
+from tests.harness.processes import wait_for
+from tests.harness.shop import Shop
+from tests.harness.table import Finding
+
+TEXTS = ["Step 1", "Step 2", "Step 3"]
+
+
+def _series(wait=6, updates="poll"):
+    bot = make_bot(limit=30, rate=30, latency=0.05, updates=updates)
+    automation(bot, TEXTS[0], wait, TEXTS[1], "+halfway", wait, TEXTS[2])
+    return bot
+
+
+def _join(bot, chat_ids, every=0.0):
+    for chat_id in chat_ids:
+        bot.telegram.act(chat_id, text="/start")
+        time.sleep(every)
+
+
+def _each_step_once_in_order(bot, people, left=()):
+    wait_for(lambda: Enrolment.objects.exclude(ending="").count() >= people, 300, every=0.5)
+    all_closed()
+    got, ledger = defaultdict(list), defaultdict(dict)
+    for sent in bot.telegram.received():
+        if sent["text"] in TEXTS:
+            got[sent["chat_id"]].append(sent["text"])
+    rows = list(Delivery.objects.values_list("chat_id", "run__campaign__text", "state", "reason"))
+    for chat_id, text, state, _reason in rows:
+        ledger[chat_id][text] = state
+    wrong = sum(texts != sorted(set(texts)) for texts in got.values())
+    lost = sum(
+        ledger[chat_id].get(text)
+        not in ({"sent", "unknown"} if text in got[chat_id] else {"unknown"})
+        for chat_id in set(range(1, people + 1)) - set(left)
+        for text in TEXTS
+    )
+    states = Counter(f"{state} {reason}".strip() for _chat, _text, state, reason in rows)
+    return Finding(
+        f"{wrong} with a step twice or out of order, {lost} steps lost: {dict(states)}",
+        (wrong, lost, Enrolment.objects.count()) == (0, 0, people),
+    )
+
+
+def kills(install, times=8):
+    seeded, worker, poller = random.Random(5), install.worker(), install.poller()
+    install.beat()
+    bot = _series()
+    for number in range(times):
+        _join(bot, range(40 * number + 1, 40 * number + 41), every=seeded.uniform(0.03, 0.15))
+        worker.kill()
+        worker = install.worker()
+        if number % 3 == 1:
+            poller.kill()
+            poller = install.poller()
+    yield _each_step_once_in_order(bot, 40 * times)
+    yield at_most("unknown", Delivery.objects.filter(state="unknown").count(), 10 * times)
+
+
+def freeze(install):
+    frozen = install.worker()
+    install.poller()
+    bot = _series()
+    _join(bot, range(1, 201))
+    bot.telegram.wait_for(250)
+    frozen.signal_all(signal.SIGSTOP)
+    install.worker()
+    time.sleep(30)
+    frozen.signal_all(signal.SIGCONT)
+    yield _each_step_once_in_order(bot, 200)
+
+
+def lost_broker(install):
+    install.worker()
+    install.poller()
+    bot = _series()
+    _join(bot, range(1, 101))
+    bot.telegram.wait_for(60)
+    install.broker.stop()
+    _join(bot, range(101, 201))
+    time.sleep(15)
+    install.broker.start()
+    yield _each_step_once_in_order(bot, 200)
+
+
+def repeated_updates(install):
+    """Each update comes twice, each person presses Start twice, and each task runs twice."""
+    install.worker(app=FAULTY, FAULT="twice")
+    bot = _series(updates="relay")
+    install.web()
+    shop = Shop(install, bot)
+    for chat_id in range(1, 101):
+        for update_id in (2 * chat_id, 2 * chat_id, 2 * chat_id + 1):
+            chat = {"id": chat_id, "type": "private"}
+            message = {"message_id": 1, "date": int(time.time()), "chat": chat, "text": "/start"}
+            update = {"update_id": update_id, "message": message}
+            shop.post(f"/bots/{bot.username}/updates", json=update).raise_for_status()
+    yield _each_step_once_in_order(bot, 100)
+
+
+def stop_while_down(install):
+    install.worker()
+    install.poller()
+    bot = _series(wait=15)
+    _join(bot, range(1, 151))
+    wait_for(lambda: Enrolment.objects.filter(step__kind="wait").count() == 150)
+    install.kill_all(spare=[install.simulator_process])
+    for chat_id in range(1, 121):
+        bot.telegram.act(chat_id, text="/stop")
+    time.sleep(16)
+    install.worker()
+    time.sleep(8)
+    install.poller()
+    yield _each_step_once_in_order(bot, 150, left=range(1, 121))
+    late = [m for m in bot.telegram.received() if m["chat_id"] <= 120 and m["text"] in TEXTS[1:]]
+    yield at_most("steps sent to those who had said /stop", len(late), 0)
+
+
+def restore(install):
+    install.worker()
+    install.poller()
+    bot = _series(wait=20)
+    _join(bot, range(1, 101))
+    wait_for(lambda: Enrolment.objects.filter(step__kind="wait").count() == 100)
+    install.command("backup", install.home / "backup.tar.gz").check_returncode()
+    bot.telegram.wait_for(150)
+    install.kill_all(spare=[install.simulator_process])
+
+    restore_from(install, install.home / "backup.tar.gz")
+    install.worker()
+    install.poller()
+    yield _each_step_once_in_order(bot, 100)

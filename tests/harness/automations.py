@@ -1,0 +1,64 @@
+"""Makes automations, and lets time pass for those who are in them."""
+
+from datetime import timedelta
+
+from django.db.models import F
+
+from broadcasts.automations import editing, work
+from broadcasts.models import Automation, Enrolment, Step
+from broadcasts.reporting import outcomes
+from broadcasts.team.actors import OPERATOR
+from subscribers import clock, tags
+from tests.harness.direct import send_all
+
+DAY = 86400
+
+
+def step(owner, given):
+    """Seconds to wait, `+tag`, `-tag`, a text to send, or a step itself."""
+    if isinstance(given, Step):
+        return given
+    if isinstance(given, int):
+        return Step(kind="wait", seconds=given)
+    if given[0] in "+-":
+        tag = tags.ensure(owner.bot, [given[1:]])[given[1:]]
+        return Step(kind="add_tag" if given[0] == "+" else "remove_tag", tag=tag)
+    return editing.write_message(owner, OPERATOR, given)
+
+
+def set_steps(owner, *steps):
+    with editing.editing(owner, OPERATOR) as stored:
+        editing.set_steps(stored, [step(stored, given) for given in steps], OPERATOR)
+    return owner.live_steps
+
+
+def automation(bot, *steps, active=True, **settings):
+    made = Automation(bot=bot, **{"name": "Series", **settings})
+    editing.save(made, OPERATOR)
+    set_steps(made, *steps)
+    if active:
+        editing.switch_on(made, OPERATOR)
+    made.refresh_from_db()
+    return made
+
+
+def go_on(hand):
+    """All that is due, in this process, until nothing more happens."""
+    before = None
+    while (state := list(Enrolment.objects.order_by("pk").values())) != before:
+        before = state
+        work.wake_due(clock.now())
+        for pk in Automation.objects.values_list("pk", flat=True):
+            work.work_on(pk, seconds=60)
+        send_all(hand)
+        outcomes.tell_due(clock.now())
+
+
+def age(**span):
+    """As if everyone had entered that much earlier."""
+    earlier = {name: F(name) - timedelta(**span) for name in ("since", "due_at", "started_at")}
+    Enrolment.objects.update(**earlier)
+
+
+def texts(bot, chat_id):
+    return [sent["text"] for sent in bot.telegram.chat(chat_id)]
