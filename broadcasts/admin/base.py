@@ -191,8 +191,12 @@ class EditableAdmin(ScopedAdmin):
         # From the stored state, which validating the form overwrites.
         context = self.context(request, obj)
         tools = list(self.tools(request, obj)) if obj.pk else []
-        if obj.pk and self.can_delete:
-            tools.append(Tool(_("Delete"), address(obj, "delete"), self.permission("delete")))
+        if obj.pk and self.can_delete and request.user.has_perm(self.permission("delete")):
+            try:
+                self.check_deletable(obj)
+                tools.append(Tool(_("Delete"), address(obj, "delete"), self.permission("delete")))
+            except Refusal as problem:
+                context["why_not_deleted"] = str(problem)
         title = str(obj) if obj.pk else _("New %s") % self.opts.verbose_name
         if obj.pk and may_edit:
             stale.compare(request, self.form(instance=obj, actor=actor_of(request)))

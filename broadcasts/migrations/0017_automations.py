@@ -53,7 +53,7 @@ class Migration(migrations.Migration):
                 ('name', models.CharField(help_text='Only staff see it.', max_length=150, verbose_name='name')),
                 ('active', models.BooleanField(default=False, editable=False)),
                 ('deleted', models.BooleanField(default=False, editable=False)),
-                ('kind', models.CharField(choices=[('joined', 'Someone joins, or opens a sign-up link'), ('tag', 'Someone gains a tag'), ('keyword', 'Someone writes a keyword or command'), ('date', 'A date of theirs comes'), ('event', 'Your program reports an event')], default='joined', max_length=8, verbose_name='it starts when')),
+                ('kind', models.CharField(choices=[('joined', 'Someone joins or opens a link'), ('tag', 'Someone gains a tag'), ('keyword', 'Someone writes a keyword or command'), ('date', 'A date of theirs comes'), ('event', 'Your program reports an event')], default='joined', max_length=8, verbose_name='it starts when')),
                 ('keywords', models.JSONField(blank=True, default=list, verbose_name='keywords')),
                 ('event', models.CharField(blank=True, max_length=64, verbose_name='event')),
                 ('attribute', models.CharField(blank=True, max_length=100, verbose_name='date')),

@@ -14,7 +14,7 @@ class Automation(StoredWork):
     """A trigger and a straight list of steps. Its lease covers all work on many people at once."""
 
     class Kind(models.TextChoices):
-        JOINED = "joined", _("Someone joins, or opens a sign-up link")
+        JOINED = "joined", _("Someone joins or opens a link")
         TAG = "tag", _("Someone gains a tag")
         KEYWORD = "keyword", _("Someone writes a keyword or command")
         DATE = "date", _("A date of theirs comes")

@@ -4,6 +4,8 @@ import random
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 
 import httpx
 
@@ -11,6 +13,7 @@ from broadcasts.models import Delivery
 from tests.drills.judge import at_most, hurry, promise, under_way
 from tests.drills.services import restore_from
 from tests.harness.direct import all_closed, published
+from tests.harness.processes import wait_for
 from tests.harness.shop import Shop
 from tests.harness.table import Finding
 
@@ -18,15 +21,13 @@ CHATS = 40
 
 
 def _call_until_answered(shop, receipt, orders):
+    def is_answered(order):
+        with suppress(httpx.TransportError):
+            return shop.message(receipt, 1 + order % CHATS, order).is_success
+
     for order in orders:
         time.sleep(0.1)
-        while True:
-            try:
-                if shop.message(receipt, 1 + order % CHATS, order).is_success:
-                    break
-            except httpx.TransportError:
-                pass
-            time.sleep(0.3)
+        wait_for(partial(is_answered, order), 120, every=0.3)
 
 
 def kept_for_each(bot, orders):

@@ -51,10 +51,10 @@ class AutomationForm(EditForm):
     layout = [
         ("", ["name"]),
         (
-            _("Start"),
+            _("How it starts"),
             ["kind", "link", "tag", "keywords", "event", *Automation.TRIGGERS["date"], "repeats"],
         ),
-        (_("End"), ["ending_tag", "ending_event", "matched_field"]),
+        (_("How it ends"), ["ending_tag", "ending_event", "matched_field"]),
     ]
 
     class Meta:

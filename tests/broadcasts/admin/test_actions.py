@@ -23,6 +23,7 @@ from tests.harness.data import (
     settled,
     start,
 )
+from tests.harness.forms import hidden_inputs
 from tests.harness.processes import wait_for
 
 
@@ -210,7 +211,12 @@ def test_urgent_and_paid_need_their_own_permissions(login, rule):
     campaign = make_campaign(make_bot(people=30, paid=True), **{rule: True})
     page = address(Campaign, "send", ids=campaign.pk)
 
-    assert login(make_staff("Sender")).get(page).status_code == 403
+    sender = login(make_staff("Sender"))
+    shown = sender.get(page)
+    sender.post(page, hidden_inputs(shown))
+
+    assert "do not have the right to send those" in text_of(shown)
+    assert not Run.objects.exists()
     assert ("Stars" in text_of(login(make_staff("Manager")).get(page))) == (rule == "paid")
 
 
