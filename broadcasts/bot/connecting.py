@@ -26,7 +26,8 @@ from subscribers.models import Bot
 
 logger = logging.getLogger(__name__)
 
-UPDATE_KINDS = ["message", "callback_query", "my_chat_member"]
+_FIRST_KINDS = ["message", "callback_query", "my_chat_member"]  # those of the first release
+UPDATE_KINDS = [*_FIRST_KINDS, "edited_message", "poll", "poll_answer"]
 _LOOK_EVERY_SECONDS = 60
 _RECENT_FAILURE_SECONDS = 600  # Telegram tries again at least every two minutes
 
@@ -183,9 +184,23 @@ def look_at_webhook(bot: Bot) -> None:
             "Telegram cannot deliver its updates, and drops them after a day, opt-outs too. "
             "It says: %s"
         ) % info.get("last_error_message", "")
+    if info.get("url") == webhook_address(bot):
+        _ask_for_new_kinds(bot, info.get("allowed_updates", []))
     if problem != bot.webhook_problem:
         bot.webhook_problem = problem
         Bot.objects.filter(pk=bot.pk, updates=Bot.Updates.WEBHOOK).update(webhook_problem=problem)
+
+
+def _ask_for_new_kinds(bot: Bot, kinds: list[str]) -> None:
+    """A webhook keeps the kinds of the release that set it. With none named, it gets them all."""
+    if not kinds or set(UPDATE_KINDS) <= set(kinds):
+        return
+    try:
+        # Read again, because staff may have switched its updates while Telegram was asked.
+        if current := Bot.objects.filter(pk=bot.pk, updates=Bot.Updates.WEBHOOK).first():
+            tell_telegram_of_updates(current, Bot.Updates.WEBHOOK)
+    except Refusal as problem:
+        logger.warning("The webhook of %s does not yet get every kind: %s", bot, problem)
 
 
 def look_after_all() -> None:
@@ -211,4 +226,4 @@ def _needing_a_look() -> QuerySet[Bot]:
 
 
 def _are_ours(kinds: list[str]) -> bool:
-    return set(kinds) == set(UPDATE_KINDS)
+    return set(kinds) in (set(UPDATE_KINDS), set(_FIRST_KINDS))

@@ -76,6 +76,11 @@ async def received(request: web.Request) -> web.Response:
     return web.json_response(_bot(request).received)
 
 
+@routes.get(f"{_BOT}/taps")
+async def taps(request: web.Request) -> web.Response:
+    return web.json_response(list(_bot(request).taps.values()))
+
+
 @routes.get(f"{_BOT}/chats")
 async def chats(request: web.Request) -> web.Response:
     wanted = request.query.get("q", "").lower()

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.simulator import markup
+from broadcasts.botapi.simulator import markup, polls
 from broadcasts.botapi.simulator.content import structured
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.methods import as_message
@@ -21,17 +21,21 @@ _pushing: dict[int, asyncio.Task[None]] = {}
 
 
 def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
-    """Say `text` or `html`, `tap` a button, set the bot's `membership`, or `migrate_to`."""
-    person_id = chat.id if chat.type == "private" else 1
+    """Say `text` or `html`, `tap` a button, `vote`, set the bot's `membership`, or `migrate_to`."""
+    person_id = chat.id if chat.type == "private" else action.get("member", 1)
     person = {"id": person_id, "is_bot": False, "first_name": chat.name or str(chat.id)}
     person["language_code"] = chat.language
     common = {"chat": chat.as_json(), "from": person, "date": int(time.time())}
     if "tap" in action:
-        chat.add({"incoming": True, "hidden": True, "text": ""})
+        tap = chat.add({"incoming": True, "hidden": True, "text": "", "on": action["message_id"]})
         message = as_message(bot, chat, chat.messages[action["message_id"] - 1])
         query = {"id": str(time.time_ns()), "from": person, "data": action["tap"]}
         query |= {"message": message, "chat_instance": str(chat.id)}
+        bot.taps[query["id"]] = tap
         return push(bot, {"callback_query": query})
+    if "vote" in action:
+        updates = polls.vote(chat.messages[action["message_id"] - 1], person, action["vote"])
+        return [push(bot, update) for update in updates][-1]
     if status := action.get("membership"):
         gone = "blocked" if chat.type == "private" else "kicked"
         before = _member(bot, chat.membership)

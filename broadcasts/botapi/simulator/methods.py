@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.simulator import content
+from broadcasts.botapi.simulator import content, polls
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
@@ -20,6 +20,9 @@ _GENERAL_THREAD = 1
 def as_message(bot: SimulatedBot, chat: Chat, message: Json) -> Json:
     shown = {"message_id": message["message_id"], "date": int(message["at"]), "from": bot.user}
     shown |= {"chat": chat.as_json(), "caption" if "file" in message else "text": message["text"]}
+    if poll := message.get("poll"):
+        del shown["text"]
+        shown["poll"] = poll
     if file := message.get("file"):
         described = {"file_id": file["file_id"], "file_unique_id": file["sha256"][:16]}
         shown[file["kind"]] = [described] if file["kind"] == "photo" else described
@@ -48,6 +51,13 @@ def _send(kind: str | None, bot: SimulatedBot, params: Json) -> Json:
     if kind:
         message["file"] = content.file(bot, kind, params.get(kind, ""), params)
     return _deliver(bot, params, chat, [message])[0]
+
+
+def _send_poll(bot: SimulatedBot, params: Json) -> Json:
+    chat = bot.recipient(params)
+    poll = polls.made(params, chat)
+    message = {"poll": poll, "text": poll["question"], "buttons": content.buttons(params)}
+    return _deliver(bot, params, chat, [message | {"html": "", "entities": []}])[0]
 
 
 def _send_album(bot: SimulatedBot, params: Json) -> list[Json]:
@@ -91,7 +101,7 @@ def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
     chat.refuse_if_closed()
     if not (message := chat.find(params.get("message_id"))):
         raise ApiError(400, "message to edit not found")
-    if ("file" in message) != (key == "caption"):
+    if "poll" in message or ("file" in message) != (key == "caption"):
         raise ApiError(400, f"there is no {key} in the message to edit")
     if all(message[name] == changes[name] for name in ("text", "entities", "buttons")):
         raise ApiError(400, "message is not modified: the new content and markup are the same")
@@ -147,6 +157,8 @@ def _pin(bot: SimulatedBot, params: Json) -> bool:
 def _answer_callback(bot: SimulatedBot, params: Json) -> bool:
     if len(params.get("text", "")) > 200:
         raise ApiError(400, "MESSAGE_TOO_LONG")
+    if tap := bot.taps.get(params.get("callback_query_id", "")):
+        tap |= {"answer": params.get("text", ""), "answered_at": time.time()}
     return True
 
 
@@ -187,6 +199,7 @@ METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
         for kind in ("photo", "video", "animation", "audio", "document")
     },
     "sendmediagroup": _send_album,
+    "sendpoll": _send_poll,
     "copymessage": _copy,
     "editmessagetext": partial(_edit, "text"),
     "editmessagecaption": partial(_edit, "caption"),

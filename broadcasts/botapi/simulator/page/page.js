@@ -37,7 +37,18 @@ function button(message, { text, url, web_app, callback_data, copy_text, style: 
   return make("a", /^https?:/.test(href) ? { className, href, target: "_blank" } : { className, title: href }, text);
 }
 
-function bubble(message) {
+// Choosing an option again takes the vote back.
+function pollRows({ poll, votes = {}, message_id }) {
+  const mine = votes[chat.id > 0 ? chat.id : 1] ?? [];
+  return poll.options.map(({ text, voter_count }, n) => {
+    const others = poll.allows_multiple_answers ? mine.filter((each) => each !== n) : [];
+    const onclick = () => act({ vote: mine.includes(n) ? others : [...others, n], message_id });
+    const option = make("button", { onclick, ariaPressed: `${mine.includes(n)}` }, `${mine.includes(n) ? "●" : "○"} ${text} · ${voter_count}`);
+    return make("div", { className: "row" }, option);
+  });
+}
+
+function bubble(message, lastTap) {
   if (message.deleted) return make("article", { className: "deleted" }, make("div", { className: "bubble" }, "Deleted"));
   const { file } = message;
   const notes = [message.pinned && "pinned", message.edits && "edited", message.disable_notification && "silent"];
@@ -47,6 +58,8 @@ function bubble(message) {
   if (file?.kind === "photo") body.prepend(make("img", { src: `${botPath()}/files/${file.file_id}`, alt: file.file_name }));
   else if (file) body.prepend(make("div", {}, `📎 ${file.file_name}`));
   const rows = (message.buttons ?? []).map((row) => make("div", { className: "row" }, ...row.map((b) => button(message, b))));
+  if (message.poll) rows.unshift(...pollRows(message));
+  if (lastTap?.answer) rows.push(make("small", { role: "status" }, lastTap.answer));
   return make("article", { className: message.incoming ? "incoming" : "" }, body, ...rows);
 }
 
@@ -77,7 +90,7 @@ async function refresh() {
   await whenChanged("messages", `${botPath()}/chats/${chat.id}`, ({ state, messages }) => {
     chat.state = state;
     $("block").textContent = state === "open" ? "Block the bot" : "Unblock the bot";
-    $("messages").replaceChildren(...messages.filter((m) => !m.hidden).map(bubble));
+    $("messages").replaceChildren(...messages.filter((m) => !m.hidden).map((m) => bubble(m, messages.findLast((tap) => tap.on === m.message_id))));
     $("messages").scrollTop = $("messages").scrollHeight;
   });
 }
