@@ -62,5 +62,6 @@ def printed(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list):
-        return ", ".join(filter(None, (printed(like_attribute(item)) for item in value)))
+        items = (like_attribute(item) for item in value)
+        return ", ".join(item for item in items if isinstance(item, str))
     return "" if value is None or isinstance(value, Mapping | tuple) else str(value)

@@ -24,6 +24,7 @@ from subscribers.errors import Refusal
 MOST_STEPS = 2000
 STEPS_TO_LOOP = 2
 _CHARACTERS_PER_STEP = 100
+_ITEMS_PER_STEP = 3
 _STEPS_TO_FORMAT = 3
 _NO_TOKEN = Token("", "", 0, "")
 
@@ -61,7 +62,10 @@ class Context(RenderContext):
 
     def charge_for(self, value: object) -> None:
         """Data can be far longer than an attribute, and a condition reads all of it."""
-        self.charge(_size(value) // _CHARACTERS_PER_STEP)
+        if isinstance(value, list | dict):
+            self.charge(len(value) // _ITEMS_PER_STEP + len(str(value)) // _CHARACTERS_PER_STEP)
+        elif isinstance(value, str):
+            self.charge(len(value) // _CHARACTERS_PER_STEP)
 
     def as_given(self, path: Sequence[object]) -> object:
         value = self.scope.get(str(path[0]))
@@ -133,6 +137,4 @@ def _size(value: object) -> int:
         return value.bit_length()
     if isinstance(value, list):
         return 5 * len(value) + sum(map(_size, value))
-    if isinstance(value, dict):
-        return _size([*value, *value.values()])
     return 0

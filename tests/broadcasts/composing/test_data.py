@@ -185,14 +185,14 @@ def test_a_bad_loop_or_format_is_refused_when_it_is_written(bot, text, problem):
         versions.draft(make_campaign(bot, text))
 
 
-def test_an_order_of_fifty_lines_fits_and_loops_within_loops_are_stopped():
+def test_a_long_order_fits_and_loops_within_loops_are_stopped():
     order = (
         "{% for x in data.a %}{{ x.n }} × <b>{{ x.name }}</b> {{ x.price | money }}\n{% endfor %}"
     )
     cubed = "{% for x in data.a %}" * 3 + "{% endfor %}" * 3
-    given = {"a": [{"n": 1, "name": "Tea", "price": 2}] * 50}
+    given = {"a": [{"n": 1, "name": "Tea", "price": 2}] * 120}
 
-    assert filled(order, given).count("Tea") == 50
+    assert filled(order, given).count("Tea") == 120
     with pytest.raises(metering.TooCostly):
         filled(cubed, given)
     with pytest.raises(metering.TooCostly):
