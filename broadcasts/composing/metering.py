@@ -61,7 +61,7 @@ class Context(RenderContext):
             )
 
     def charge_for(self, value: object) -> None:
-        """Data can be far longer than an attribute, and a condition reads all of it."""
+        """A value can be long, and a condition reads all of it."""
         if isinstance(value, list | dict):
             self.charge(len(value) // _ITEMS_PER_STEP + len(str(value)) // _CHARACTERS_PER_STEP)
         elif isinstance(value, str):
@@ -77,9 +77,8 @@ class Context(RenderContext):
         self, path: list[object], *, token: Token | None, default: object = UNDEFINED
     ) -> object:
         if len(path) == 1 and path[0] in self.globals and not self.loops:
-            return self.scope[str(path[0])]
-        value = lookups.like_attribute(self.as_given(path))
-        if value is None:
+            value = self.globals[str(path[0])]
+        elif (value := lookups.like_attribute(self.as_given(path))) is None:
             return self.env.undefined(str(path[0]), token=token)
         self.charge_for(value)
         return value

@@ -30,9 +30,9 @@ def liquid_takes_bounded_steps(dice):
         with steps.at_most(20_000 + 300 * len(source)):
             text = markup.normalise(source)
             personalising.variables(text)
-        with steps.at_most(150 * metering.MOST_STEPS):
+        with steps.at_most(200 * metering.MOST_STEPS):
             personalising.find_gaps(text, values[lookups.DATA], needs.Gaps())
-        with steps.at_most(150 * metering.MOST_STEPS):
+        with steps.at_most(200 * metering.MOST_STEPS):
             personalising.render(text, values)
         return True
     return False
