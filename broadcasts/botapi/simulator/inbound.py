@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.simulator import markup, polls
+from broadcasts.botapi.simulator import downloads, markup, polls
 from broadcasts.botapi.simulator.content import structured
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.methods import as_message
@@ -47,12 +47,32 @@ def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
         chat.migrated_to = new_id
         return push(bot, {"message": common | {"message_id": 0, "migrate_to_chat_id": new_id}})
 
-    parsed = markup.parse(action["html"]) if "html" in action else markup.Parsed(action["text"])
-    said = chat.add({"incoming": True, "html": action.get("html", ""), **vars(parsed)})
-    message = common | {"message_id": said["message_id"], **vars(parsed)}
+    return _write(bot, chat, action, common)
+
+
+def _write(bot: SimulatedBot, chat: Chat, action: Json, common: Json) -> Json:
+    """It may have a `file`, be a `reply_to` a message, `edit` one, or hold some `other` content."""
+    html = action.get("html", "")
+    parsed = markup.parse(html) if html else markup.Parsed(action.get("text", ""))
+    kind, written = "message", {"incoming": True, "html": html, **vars(parsed)}
+    if "file" in action:
+        written["file"] = downloads.take(bot, action["file"])
+    if said := chat.find(action.get("edit")):
+        said |= written | {"edits": said.get("edits", 0) + 1}
+        kind = "edited_message"
+        common = common | {"date": int(said["at"]), "edit_date": common["date"]}
+    else:
+        said = chat.add(written)
+    message = common | {"message_id": said["message_id"]}
+    if "file" in said:
+        message |= downloads.described(bot, said["file"])
+        message |= {"caption": parsed.text} if parsed.text else {}
+    else:
+        message |= action.get("other") or vars(parsed)
     if replied := chat.find(action.get("reply_to")):
+        said["reply_to"] = replied["message_id"]
         message["reply_to_message"] = as_message(bot, chat, replied)
-    return push(bot, {"message": message})
+    return push(bot, {kind: message})
 
 
 def _member(bot: SimulatedBot, status: str) -> Json:

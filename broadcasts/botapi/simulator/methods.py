@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.simulator import content, polls
+from broadcasts.botapi.simulator import content, downloads, polls
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
@@ -207,6 +207,7 @@ METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
     "deletemessage": _delete,
     "deletemessages": _delete_several,
     "pinchatmessage": _pin,
+    "getfile": downloads.get_file,
     "getchat": _get_chat,
     "getchatmember": _get_chat_member,
     "answercallbackquery": _answer_callback,

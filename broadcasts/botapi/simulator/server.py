@@ -17,6 +17,7 @@ def create_app(world: World) -> web.Application:
     app = web.Application(client_max_size=600 * 1024 * 1024)
     app[control.WORLD] = world
     app.router.add_route("*", "/bot{token}/{method}", _handle)
+    app.router.add_get("/file/bot{token}/{folder}/{file_id}", _download)
     app.add_routes(control.routes)
     return app
 
@@ -38,6 +39,21 @@ async def _handle(request: web.Request) -> web.Response:
     if fault.get("reset") and request.transport:
         request.transport.abort()
     return response
+
+
+async def _download(request: web.Request) -> web.Response:
+    token = request.match_info["token"]
+    if not re.fullmatch(r"\d{1,18}:[\w-]+", token):
+        return _refuse(ApiError(404, "Not Found"))
+    bot = request.app[control.WORLD].bot(int(token.partition(":")[0]))
+    fault = _next_fault(bot, "download", {})
+    await asyncio.sleep(fault.get("delay", bot.latency))
+    if "status" in fault:
+        return _faulty_answer(fault)
+    stored = bot.files.get(request.match_info["file_id"])
+    if not stored or token in bot.revoked_tokens:
+        return _refuse(ApiError(404, "Not Found"))
+    return web.Response(body=stored[2], content_type="application/octet-stream")
 
 
 async def _answer_in_time(

@@ -9,6 +9,7 @@ const post = (path, body) => fetch(botPath() + path, { method: "POST", body: JSO
 const act = (action) => post(`/chats/${chat.id}`, action).then(refresh);
 
 let chat = null;
+let about = {}; // the message that the next one answers or edits
 const shown = {};
 
 async function whenChanged(name, path, draw) {
@@ -55,6 +56,9 @@ function bubble(message, lastTap) {
   const time = new Date(message.at * 1000).toLocaleTimeString();
   const body = make("div", { className: "bubble" }, ...formatted(message));
   body.append(make("small", {}, [...notes.filter(Boolean), time].join(" · ")));
+  body.lastChild.append(" ", message.incoming
+    ? make("button", { onclick: () => writeAbout({ edit: message.message_id }, "Editing", message.text) }, "Edit")
+    : make("button", { onclick: () => writeAbout({ reply_to: message.message_id }, "Replying") }, "Reply"));
   if (file?.kind === "photo") body.prepend(make("img", { src: `${botPath()}/files/${file.file_id}`, alt: file.file_name }));
   else if (file) body.prepend(make("div", {}, `📎 ${file.file_name}`));
   const rows = (message.buttons ?? []).map((row) => make("div", { className: "row" }, ...row.map((b) => button(message, b))));
@@ -63,7 +67,20 @@ function bubble(message, lastTap) {
   return make("article", { className: message.incoming ? "incoming" : "" }, body, ...rows);
 }
 
+function writeAbout(target = {}, label = "", text = "") {
+  about = target;
+  Object.assign($("about"), { hidden: !label, textContent: `${label} ✕` });
+  $("compose").text.value = text;
+  if (label) $("compose").text.focus();
+}
+
+function write(more = {}) {
+  act({ text: $("compose").text.value, ...about, ...more });
+  writeAbout();
+}
+
 function open(chosen) {
+  writeAbout();
   chat = chosen;
   $("title").textContent = `${chat.name} (${chat.id})`;
   $("compose").hidden = $("block").hidden = false;
@@ -105,8 +122,17 @@ $("to-chats").onclick = () => document.body.classList.remove("in-chat");
 $("block").onclick = () => act({ membership: chat.state === "open" ? "kicked" : "member" });
 $("compose").onsubmit = (event) => {
   event.preventDefault();
-  act({ text: event.target.text.value });
-  event.target.reset();
+  write();
+};
+$("about").onclick = () => writeAbout();
+$("attach").onclick = () => $("file").click();
+$("file").onchange = () => {
+  const [file] = $("file").files;
+  const kind = { "image/jpeg": "photo", "image/png": "photo", "audio/ogg": "voice" }[file.type] ?? "document";
+  const reader = new FileReader();
+  reader.onload = () => write({ file: { kind, name: file.name, content: reader.result.split(",")[1] } });
+  reader.readAsDataURL(file);
+  $("file").value = "";
 };
 for (const shortcut of document.querySelectorAll("[data-say]")) {
   shortcut.onclick = () => act({ text: shortcut.dataset.say });
