@@ -71,6 +71,7 @@ class BotForm(EditForm):
             welcome.help_text = _(
                 "It follows the other program's answer to /start. Leave it empty to add nothing."
             )
+        self.fields["service_per_day"].required = False
         self.stopped_schedules: list[Schedule] = []
         if self.instance.requires_approval:
             self._guard_switching_off()
@@ -108,6 +109,10 @@ class BotForm(EditForm):
                 label_suffix="",
                 error_messages={"required": _("Nothing was saved. Tick this and save again.")},
             )
+
+    def clean_service_per_day(self) -> int:
+        given = self.cleaned_data["service_per_day"]
+        return self.instance.service_per_day if given is None else given
 
     def clean_welcome_text(self) -> str:
         text = self.cleaned_data["welcome_text"]
