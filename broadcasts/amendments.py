@@ -147,11 +147,15 @@ def check_correctable(run: Run) -> None:
     _check_parent(run)
     if Message.of(run.version).copy_of:
         raise Refusal(_("A copy of a post cannot be corrected, only recalled."))
+    if Message.of(run.version).poll:
+        raise Refusal(_("A poll cannot be corrected, only recalled."))
 
 
 def check_correction(run: Run, version: Version) -> None:
     check_correctable(run)
     old, new = Message.of(run.version), Message.of(version)
+    if new.poll:
+        raise Refusal(_("A correction cannot turn a message into a poll."))
     if old == new:
         raise Refusal(_("The campaign still says what this run sent: edit it first."))
     if [m["key"] for m in old.media] != [m["key"] for m in new.media] and has_reached_anyone(run):

@@ -27,6 +27,8 @@ def check_name(tag: Tag, name: str) -> None:
         raise Refusal(_("This bot already has a tag of that name."))
     if not tag.pk:
         naming.check_tags(len(known), [name])
+    elif name.lower() not in known:
+        references.require_free_name(Tag.objects.get(pk=tag.pk))
 
 
 def check_public(tag: Tag) -> None:

@@ -47,7 +47,7 @@ def preview(request: HttpRequest, campaign: Campaign) -> Response:
 
 def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
     """What parts/live_preview.html needs, from a form that has been validated."""
-    view, shown = View(None, ""), None
+    view, shown, message = View(None, ""), None, None
     example, shape, hint = form.instance.example_data, "", ""
     try:
         view = _view(request, form.instance, form.variants(), form.recipients())
@@ -76,7 +76,7 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
         "lengths": list(_lengths(form, view.person, example)),
         "shape": shape,
         "hint": hint,
-        "limit": Message({}, files, form.instance.copy_of).length_limit,
+        "limit": (message or Message({}, files, form.instance.copy_of)).length_limit,
     }
 
 

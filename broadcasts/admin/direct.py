@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from broadcasts import direct
-from broadcasts.admin import previews
+from broadcasts.admin import answers, previews
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.admin.pages import Response, Tool, actor_of, allowed, show
 from broadcasts.models import ApiKey, Campaign, Delivery
@@ -48,6 +48,8 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
             "audience": previews.audience_of(published),
             "obstacle": _obstacle(campaign),
         }
+    if latest := campaign.runs.rolling().order_by("pk").last():
+        context |= answers.chart(latest, all_days=True)
     site = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
     title = _("Direct messages")
     return show(request, "direct", campaign, title=title, steps=steps, site=site, **context)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
-from broadcasts.composing import examples, filling, markup, readers
+from broadcasts.composing import examples, filling, markup, questions, readers
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Version
 from broadcasts.runtime.admin_urls import address
@@ -31,6 +31,7 @@ class Preview:
     limit: int = 0
     buttons: list[list[Json]] = field(default_factory=list)
     files: list[dict[str, Any]] = field(default_factory=list)
+    options: list[str] = field(default_factory=list)  # of a poll
     is_copy: bool = False
     problem: str = ""
     is_example: bool = False  # filled in with made-up data
@@ -55,6 +56,7 @@ def of(
     reader = subscriber or Subscriber(chat_id=0, language=variant)
     preview = Preview(subscriber, variant, limit=message.length_limit)
     preview.is_copy = bool(message.copy_of)
+    preview.options = questions.labels_in(message.poll, variant) if message.poll else []
     preview.files = [
         item | {"address": address(campaign, "photo", key=item["key"])}
         for item in (message.media if campaign.pk else [])

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
 from broadcasts import amendments, runs
-from broadcasts.admin import corrections, previews, starting
+from broadcasts.admin import answers, corrections, previews, starting
 from broadcasts.admin.base import ScopedAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import ANY, FilterForm, Form
@@ -119,6 +119,7 @@ class RunAdmin(ScopedAdmin):
         }
         if request.headers.get("HX-Request"):
             return render(request, "telecast/parts/report.html", context)
+        context |= answers.chart(run)
         audience = previews.audience_of(run.version)
         shown = previews.of_version(run.version, personalised=False)
         return show(request, "run", run, previews=shown, audience=audience, **context)
@@ -191,6 +192,14 @@ class RunAdmin(ScopedAdmin):
     def preview(self, request: HttpRequest, run: Run) -> Response:
         return corrections.preview(request, run)
 
+    @page("broadcasts.view_run")
+    def answers(self, request: HttpRequest, run: Run) -> Response:
+        return answers.page(request, run)
+
+    @page(_EXPORT)
+    def export_answers(self, request: HttpRequest, run: Run) -> Response:
+        return answers.export(request, run)
+
     @page(_RECALL)
     def recall(self, request: HttpRequest, run: Run) -> Response:
         return starting.recall(request, run)
@@ -242,7 +251,8 @@ def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
     is_out = bool(run.sent) or not run.ended_at
     # A correction also decides what a retry or a resend will say.
     has_readers = is_out or can_retry or can_resend
-    if has_readers and runs.may_send_such(run, actor) and not Message.of(run.version).copy_of:
+    message = Message.of(run.version)
+    if has_readers and runs.may_send_such(run, actor) and not (message.copy_of or message.poll):
         yield Tool(_("Correct…"), address(run, "correct"), _CORRECT)
     if is_out and _can_recall(run):
         yield Tool(_("Recall…"), address(run, "recall"), _RECALL)

@@ -1,21 +1,24 @@
 """A campaign as a request describes it."""
 
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 from pydantic import AwareDatetime, Field
 
 from broadcasts import campaigns
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import NO_NUL, Input, Line, Tags, Text
+from broadcasts.api.fields import NO_NUL, Input, Line, TagName, Tags, Text
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import buttons, data, versions
+from broadcasts.composing import buttons, data, questions, versions
 from broadcasts.models import Button, Campaign, Translation
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
 from subscribers import languages, segments, tags
+from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Tag
 
 Moment = Annotated[
@@ -33,6 +36,21 @@ class ButtonIn(Input):
     row: int = Field(1, ge=1, le=100)
     language: Language | None = None
     style: Button.Style | None = None
+    tag: TagName | None = Field(None, description="For an answer: the tag that it gives")
+
+
+class OptionIn(Input):
+    label: str = Field(min_length=1, max_length=limits.POLL_OPTION_LENGTH, pattern=NO_NUL)
+    value: str = Field("", max_length=questions.VALUE_LENGTH, pattern=NO_NUL)
+    tag: TagName | None = None
+    translations: dict[Language, Line] = Field({}, max_length=100)
+
+
+class PollIn(Input):
+    """The campaign's text is its question."""
+
+    options: list[OptionIn] = Field(min_length=2, max_length=limits.POLL_OPTIONS)
+    multiple: bool = False
 
 
 class Draft(Input):
@@ -60,6 +78,7 @@ class Draft(Input):
     name: str = Field("", max_length=200, pattern=NO_NUL)
     translations: dict[Language, Text] = Field({}, max_length=100)
     buttons: list[ButtonIn] = Field([], max_length=500)
+    poll: PollIn | None = None
     tags: Tags = []
     excluded_tags: Tags = []
     segments: list[Line] = Field([], max_length=100)
@@ -96,6 +115,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
         with blaming("service"):
             versions.check_service(any(audience.values()) or bool(campaign.selection))
     vars(campaign).update(draft.dict(include=_PLAIN_FIELDS))
+    campaign.multiple_answers = bool(draft.poll and draft.poll.multiple)
     campaign.name = draft.name or campaign.name or campaigns.name_from(draft.text)
     if draft.example_data is not None:
         with blaming("example_data"):
@@ -105,12 +125,13 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
 
     with transaction.atomic():
         before = edits.begin(campaign)
-        changed = [*_PLAIN_FIELDS, *_KEPT_IF_ABSENT, "updated_at"]
+        changed = [*_PLAIN_FIELDS, *_KEPT_IF_ABSENT, "multiple_answers", "updated_at"]
         campaign.save(update_fields=None if is_new else changed)
         campaign.translations.all().delete()
         Translation.objects.bulk_create(translations)
         campaign.buttons.all().delete()
         Button.objects.bulk_create(all_buttons)
+        versions.make_tags(bot, all_buttons)
         for field, rows in audience.items():
             getattr(campaign, field).set(rows)
         edits.record(campaign, before, actor)
@@ -141,7 +162,18 @@ def _buttons(draft: Draft, campaign: Campaign) -> list[Button]:
     made = [Button(campaign=campaign, **button.dict(exclude_none=True)) for button in draft.buttons]
     for position, button in enumerate(made):
         with blaming(f"buttons.{position}"):
+            if button.kind == Button.Kind.OPTION:
+                raise Refusal(_("Give a poll's options in “poll”."))
             buttons.as_json(button)
+    return made + (_options(draft.poll, campaign) if draft.poll else [])
+
+
+def _options(poll: PollIn, campaign: Campaign) -> list[Button]:
+    option_of = partial(Button, campaign=campaign, kind=Button.Kind.OPTION)
+    made = []
+    for given in poll.options:
+        made.append(option_of(label=given.label, value=given.value, tag=given.tag or ""))
+        made += [option_of(label=text, language=code) for code, text in given.translations.items()]
     return made
 
 

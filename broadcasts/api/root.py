@@ -1,6 +1,7 @@
 from django.db.models import QuerySet
 from ninja import Schema, Swagger
 
+from broadcasts.api import answers as answer_routes
 from broadcasts.api import (
     approvals,
     automations,
@@ -45,6 +46,7 @@ for _module in (
     schedules,
     runs,
     clicks,
+    answer_routes,
     messages,
     events,
     automations,

@@ -11,8 +11,9 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import conversation, membership, replies
+from broadcasts.bot import conversation, membership, replies, taps, votes
 from broadcasts.botapi.json_types import Json
+from broadcasts.composing import questions
 from broadcasts.models import Update
 from broadcasts.runtime import queues
 from subscribers import batches, clock, leases
@@ -125,6 +126,7 @@ def is_behind() -> bool:
 
 
 def wake_overlooked(now: datetime) -> None:
+    votes.catch_up(now)
     unhandled = Update.objects.filter(handled_at=None)
     for poisonous in leases.end_lapsed(unhandled):
         logger.error("Update %s killed its task three times, and is dropped", poisonous.update_id)
@@ -153,7 +155,10 @@ def _dispatch(update: Update) -> None:
     if change := payload.get("my_chat_member"):
         membership.changed(update, change)
     elif query := payload.get("callback_query"):
-        conversation.tapped(update, query)
+        is_answer = query.get("data", "").startswith(questions.CALLBACK)
+        (taps.tapped if is_answer else conversation.tapped)(update, query)
+    elif "poll_answer" in payload or "poll" in payload:
+        votes.heard(update, payload)
     elif message := payload.get("message"):
         if message["chat"]["type"] == "private":
             conversation.said(update, message)

@@ -22,7 +22,7 @@ LABEL_LENGTH = 64
 _Rows = list[list[Json]]
 # The kinds whose value Telegram takes inside an object, and its key there.
 _INNER = {"web_app": "url", "copy_text": "text"}
-_KINDS = ("url", "callback_data", *_INNER)
+_KINDS = ("url", "callback_data", "answer", *_INNER)
 
 
 def action(kind: str, value: str) -> Json:
@@ -36,6 +36,8 @@ def action_of(button: Json) -> tuple[str, str]:
 
 def check_value(kind: str, value: str) -> None:
     """Of a button as it is sent."""
+    if kind == "answer":
+        return  # its value never leaves Telecast
     if kind == "callback_data":
         if len(value.encode()) > limits.CALLBACK_DATA_BYTES:
             raise Refusal(_("Callback data holds at most %d bytes.") % limits.CALLBACK_DATA_BYTES)

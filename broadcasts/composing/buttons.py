@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import button_templates, personalising
+from broadcasts.composing import button_templates, personalising, questions
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.models import Button
 from subscribers.errors import Refusal
@@ -15,6 +15,7 @@ from subscribers.errors import Refusal
 
 def as_json(button: Button) -> Json:
     label, kind, value = button.label, button.kind, button.value.strip()
+    questions.check(button)
     if len(label) > button_templates.LABEL_LENGTH and not has_liquid(label):
         raise Refusal(_("A label may have %d characters.") % button_templates.LABEL_LENGTH)
     if not has_liquid(value):
@@ -26,6 +27,8 @@ def as_json(button: Button) -> Json:
     made = {"text": label} | button_templates.action(kind, value)
     for template in button_templates.templates([[made]]):
         personalising.variables(template)  # refuses what Liquid does not understand
+    if tag := questions.tag_of(button):
+        made["tag"] = tag
     # Left out unless it is chosen, so that the digests of earlier versions stay as they are.
     return made | {"style": button.style} if button.style else made
 
@@ -49,5 +52,5 @@ def from_keyboard(rows: list[list[Json]]) -> Iterator[Button]:
 
 def from_json(stored: Json, row: int = 1) -> Button:
     kind, value = button_templates.action_of(stored)
-    style = stored.get("style", "")
-    return Button(label=stored["text"], kind=kind, value=value, style=style, row=row)
+    style, tag = stored.get("style", ""), stored.get("tag", "")
+    return Button(label=stored["text"], kind=kind, value=value, style=style, tag=tag, row=row)

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Self, TypedDict
 
+from django.utils.translation import gettext as _
+
 from broadcasts.botapi import limits
 from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
@@ -15,10 +17,12 @@ from broadcasts.composing import (
     markup,
     metering,
     personalising,
+    questions,
 )
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Version
+from subscribers.errors import Refusal
 
 Call = tuple[str, Json]  # a method and its parameters
 Keyboard = list[list[Json]]
@@ -75,6 +79,7 @@ class Message:
     pin: bool = False
     unsubscribe_button: bool = False
     track_clicks: bool = False
+    poll: questions.Poll | None = None
 
     @classmethod
     def of(cls, version: Version) -> Self:
@@ -119,8 +124,22 @@ class Message:
     def reads_data(self) -> bool:
         return any(personalising.data_names(t) for each in self.templates.values() for t in each)
 
+    def choices(self, variant: str) -> list[questions.Choice]:
+        return questions.choices(self.variants[variant]["buttons"], self.poll)
+
+    @cached_property
+    def every_choice(self) -> dict[str, questions.Choice]:
+        """By key, in the main message's words where it has them."""
+        found: dict[str, questions.Choice] = {}
+        for variant in sorted(self.variants):
+            for choice in self.choices(variant):
+                found.setdefault(choice.key, choice)
+        return found
+
     @property
     def length_limit(self) -> int:
+        if self.poll:
+            return limits.POLL_QUESTION_LENGTH
         return limits.CAPTION_LENGTH if self.media or self.copy_of else limits.TEXT_LENGTH
 
     def variant_for(self, language: str) -> str:
@@ -138,12 +157,19 @@ class Message:
         """Refuses a filled-in text that Telegram would refuse or spoil."""
         template = self.variants[variant]["text"]
         personalising.check_length(text, self.length_limit)
+        if self.poll and not markup.plain_text(text).strip():
+            raise Refusal(_("A poll needs a question: write it as the message."))
         link_limits.check_addresses(text)
         # Tracking replaces these addresses, and then checks the length again.
         link_limits.check_length(text, markup.addresses(template) if self.track_clicks else ())
 
     def send_call(
-        self, text: str, buttons: Keyboard, files: list[str | Upload], shapes: Sequence[Shape] = ()
+        self,
+        text: str,
+        buttons: Keyboard,
+        files: list[str | Upload],
+        shapes: Sequence[Shape] = (),
+        variant: str = "",
     ) -> Call:
         """`files` has a `file_id` or an upload for each of `media`, and `shapes` what is known."""
         hints = [dict(_HINTS.get(item["kind"], {})) for item in self.media]
@@ -155,6 +181,13 @@ class Message:
             return "sendMediaGroup", params | self._album(text, files, hints)
         if buttons:
             params["reply_markup"] = {"inline_keyboard": buttons}
+        if self.poll:
+            return "sendPoll", params | {
+                "question": markup.plain_text(text),
+                "options": [{"text": label} for label in questions.labels_in(self.poll, variant)],
+                "allows_multiple_answers": self.poll["multiple"],
+                "is_anonymous": False,
+            }
         if self.copy_of:
             source = {"from_chat_id": self.copy_of["chat_id"]}
             return "copyMessage", params | source | {"message_id": self.copy_of["message_id"]}

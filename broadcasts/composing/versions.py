@@ -1,5 +1,6 @@
 """Copies a campaign into a version. Every route to sending passes through these checks."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -21,12 +22,13 @@ from broadcasts.composing import (
     media,
     metering,
     personalising,
+    questions,
 )
 from broadcasts.composing.digests import digest
 from broadcasts.composing.message import Keyboard, MediaFile, Message, Variant
 from broadcasts.composing.remembering import remembered
 from broadcasts.models import Attachment, Button, Campaign, Rules, Translation, Version
-from subscribers import attributes, languages, segments
+from subscribers import attributes, languages, segments, tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Tag
 
@@ -130,19 +132,25 @@ def compose(
 
     is_caption = attachments or campaign.copy_of
     limit = limits.CAPTION_LENGTH if is_caption else limits.TEXT_LENGTH
+    if poll := questions.poll_of(by_language, campaign.multiple_answers):
+        limit = limits.POLL_QUESTION_LENGTH
+    main = questions.completed(by_language[""], [])
     variants: dict[str, Variant] = {}
     checker, keyboards = TextChecker(campaign.bot), {}
     for language, text in texts.items():
         with _naming(language):
             text = checker.checked(text, limit if check_length else None)
-            if language in by_language:
-                keyboards[language] = buttons.keyboard(by_language[language])
+            own = questions.completed(by_language.get(language, []), main)
+            if own or not language:
+                keyboards[language] = buttons.keyboard(own)
                 checker.check_buttons(keyboards[language])
             variants[language] = {"text": text, "buttons": keyboards.get(language, keyboards[""])}
     files = list(map(file_of, attachments))
     options = {name: getattr(campaign, name) for name in Campaign.OPTIONS}
-    message = Message(variants, files, campaign.copy_of, **options)
+    message = Message(variants, files, campaign.copy_of, poll=poll, **options)
     check_features(message, campaign.bot)
+    if poll and check_length:
+        _check_poll(message)
     if check_length:
         _check_links(message)
     return message
@@ -209,12 +217,30 @@ def checked_text(bot: Bot, written: str, limit: int | None) -> str:
 
 
 def check_features(message: Message, bot: Bot) -> None:
+    if message.every_choice and not bot.receives_updates:
+        raise Refusal(_("Answers and polls need the bot's updates on, or the relay."))
     if message.unsubscribe_button and not (bot.receives_updates or settings.PUBLIC_URL):
         raise Refusal(_("An unsubscribe button needs the bot's updates on, or PUBLIC_URL set."))
     if message.track_clicks and not settings.PUBLIC_URL:
         raise Refusal(_("Counting clicks needs PUBLIC_URL set."))
     if links.will_track(message) or (message.unsubscribe_button and not bot.receives_updates):
         links.check_public_url()
+
+
+def _check_poll(message: Message) -> None:
+    if message.media or message.copy_of:
+        raise Refusal(_("A poll cannot have files. Answer buttons can go under one."))
+    for language, variant in message.variants.items():
+        with _naming(language):
+            if not variant["text"].strip():
+                raise Refusal(_("A poll needs a question: write it as the message."))
+            if re.search("</[a-z]", variant["text"]):
+                raise Refusal(_("A poll's question cannot have formatting or linked text."))
+
+
+def make_tags(bot: Bot, all_buttons: Iterable[Button]) -> None:
+    """Those that answers give, so that staff can choose them before anyone has answered."""
+    tags.ensure(bot, [name for button in all_buttons for name in tags.split(button.tag)[:1]])
 
 
 def _check_button_size(keyboards: Iterable[list[Button]]) -> None:

@@ -12,6 +12,7 @@ from django_celery_results.models import TaskResult
 from broadcasts.calling import managing
 from broadcasts.maintenance import references
 from broadcasts.models import (
+    Answer,
     Automation,
     ConsentBatch,
     Delivery,
@@ -19,6 +20,7 @@ from broadcasts.models import (
     FormKey,
     Run,
     RunTask,
+    SentPoll,
     Step,
     Update,
     Webhook,
@@ -28,7 +30,7 @@ from broadcasts.models import (
 from broadcasts.models.run import IS_DIRECT
 from broadcasts.sending import timing
 from subscribers import batches, clock
-from subscribers.models import BulkChange, Event, Import, Job, RejectedRow
+from subscribers.models import BulkChange, Event, Import, Job, RejectedRow, Subscriber
 
 _KEEP_BOOKKEEPING = timedelta(days=7)
 
@@ -79,6 +81,10 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
             yield step.enrolments.filter(ending__gt="", ended_at__lt=now - keep)
     has_rows = Exists(Delivery.objects.filter(run=OuterRef("pk")))
     for run in Run.objects.filter(has_rows, cleaned=True):
+        # A group's member who is not listed cannot be erased, so they are forgotten here.
+        listed = Subscriber.objects.filter(bot=run.bot_id, chat_id=OuterRef("voter"))
+        run.answers.exclude(group_id=None).filter(~Exists(listed)).update(**Answer.ANONYMOUS)
+        yield SentPoll.objects.filter(run=run, voters=0)
         yield run.deliveries.all()
 
 

@@ -5,12 +5,15 @@ from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from broadcasts.models import (
+    Answer,
     AuditEntry,
     Campaign,
     Delivery,
     DirectMessage,
+    EarlyVote,
     FormKey,
     Reply,
+    Topic,
     Update,
     Version,
     WebhookCall,
@@ -39,6 +42,7 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     # Waits for a chunk that is being planned with them, and keeps them out of the next.
     if not Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first():
         return  # another call has erased them meanwhile
+    _forget_answers(subscriber)
     _forget_deliveries(subscriber)
     # Their other calls go with their row. These tell of messages from before they were on the list.
     unlisted = WebhookCall.objects.filter(webhook__bot=bot, subscriber=None)
@@ -51,6 +55,22 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     bot.staff_chats.filter(code_sent_to=chat_id).update(code="", code_sent_to=None)
     actor.audit(AuditEntry.Action.ERASE, bot, f"#{subscriber.pk}")
     erasure.erase(subscriber)
+
+
+def _forget_answers(subscriber: Subscriber) -> None:
+    """They still count. A group may have been asked under an earlier id."""
+    bot_id, chat_id = subscriber.bot_id, subscriber.chat_id
+    chat_ids = list(
+        {chat_id, *filter(None, subscriber.deliveries.values_list("chat_id", flat=True))}
+    )
+    answers = Answer.objects.filter(run__bot=bot_id)
+    answers.filter(voter__in=chat_ids).update(**Answer.ANONYMOUS)
+    answers.filter(group_id__in=chat_ids).update(group_id=None)
+    EarlyVote.objects.filter(bot=bot_id, voter__in=chat_ids).delete()
+    calls = WebhookCall.objects.filter(webhook__bot=bot_id, topic=Topic.ANSWERS)
+    for each in chat_ids:
+        calls.filter(body__answer__chat_id=each).delete()
+        calls.filter(body__answer__group_id=each).delete()
 
 
 def _forget_deliveries(subscriber: Subscriber) -> None:

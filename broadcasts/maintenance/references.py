@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from broadcasts.models import Automation, Campaign, Run, Step
+from broadcasts.models import Automation, Button, Campaign, Run, Step
 from broadcasts.reporting import conditions
 from subscribers.errors import Refusal
 from subscribers.models import Segment, SignUpLink, Tag
@@ -16,6 +16,7 @@ from subscribers.selection import Audience
 def require_unused_tag(tag: Tag) -> None:
     users = [str(c) for c in Campaign.objects.filter(Q(tags=tag) | Q(excluded_tags=tag))[:1]]
     users += [name for name, c in _conditions() if (c["field"], c["value"]) == ("tag", str(tag.pk))]
+    users += _giving(tag)
     steps = Step.objects.filter(tag=tag, removed=False).values("automation")
     using = Automation.objects.filter(Q(tag=tag) | Q(ending_tag=tag) | Q(pk__in=steps))
     users += map(str, using[:1])
@@ -24,6 +25,17 @@ def require_unused_tag(tag: Tag) -> None:
         if tag.pk in (*ids, audience.get("selection", {}).get("tag")):
             users.append(name)
     _refuse_if_any(users)
+
+
+def require_free_name(tag: Tag) -> None:
+    """Before it is renamed, because an answer knows its tag by name."""
+    _refuse_if_any(_giving(tag))
+
+
+def _giving(tag: Tag) -> list[str]:
+    buttons = Button.objects.filter(campaign__bot=tag.bot_id, campaign__archived=False)
+    given = buttons.exclude(tag="").values_list("campaign__name", "tag")
+    return [campaign for campaign, name in given if name.strip().lower() == tag.name.lower()]
 
 
 def require_unused_link(link: SignUpLink) -> None:
@@ -41,8 +53,9 @@ def require_unused_campaign(campaign: Campaign) -> None:
     if campaign.schedules.exists():
         raise Refusal(_("It has a schedule: delete that first."))
     _refuse_if_any([str(step.automation) for step in campaign.steps.filter(removed=False)[:1]])
-    wanted = (conditions.FIELD, str(campaign.pk))
-    _refuse_if_any([name for name, c in _conditions() if (c["field"], c["value"]) == wanted])
+    fields = (conditions.FIELD, conditions.ANSWER_FIELD)
+    named = [(name, c["value"]) for name, c in _conditions() if c["field"] in fields]
+    _refuse_if_any([name for name, value in named if value.partition(":")[0] == str(campaign.pk)])
 
 
 def campaigns_in_segments() -> set[int]:

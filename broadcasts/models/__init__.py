@@ -1,3 +1,4 @@
+from broadcasts.models.answers import Answer, EarlyVote, SentPoll
 from broadcasts.models.automation import Automation, Enrolment, Step
 from broadcasts.models.campaign import (
     Attachment,
@@ -22,6 +23,7 @@ from broadcasts.models.updates import Poller, Reply, Update
 from broadcasts.models.webhooks import ConsentBatch, Topic, Webhook, WebhookCall
 
 __all__ = [
+    "Answer",
     "ApiKey",
     "Approval",
     "Attachment",
@@ -35,6 +37,7 @@ __all__ = [
     "ConsentBatch",
     "Delivery",
     "DirectMessage",
+    "EarlyVote",
     "Enrolment",
     "FormKey",
     "Heartbeat",
@@ -53,6 +56,7 @@ __all__ = [
     "RunTask",
     "Schedule",
     "Sender",
+    "SentPoll",
     "ServiceTally",
     "StaffChat",
     "Step",

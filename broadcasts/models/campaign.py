@@ -47,6 +47,9 @@ class Campaign(models.Model):
         default=False,
         help_text=_("On linked text and link buttons."),
     )
+    multiple_answers = models.BooleanField(
+        _("people may choose several options"), default=False, db_default=False
+    )
     urgent = models.BooleanField(
         _("urgent"),
         default=False,
@@ -159,6 +162,10 @@ class Button(models.Model):
         MINI_APP = "web_app", _("Mini App")
         CALLBACK = "callback_data", _("Callback data")
         COPY = "copy_text", _("Copy a code")
+        ANSWER = "answer", _("Answer")
+        OPTION = "option", _("Poll option")
+
+    ASKING = (Kind.ANSWER, Kind.OPTION)
 
     class Style(models.TextChoices):
         BLUE = "primary", _("Blue")
@@ -169,6 +176,10 @@ class Button(models.Model):
     label = models.CharField(_("label"), max_length=255)  # with its fields
     kind = models.CharField(_("kind"), max_length=16, choices=Kind, default=Kind.LINK)
     value = models.CharField(_("address or data"), max_length=2000)
+    # By name, as a version holds it.
+    tag = models.CharField(
+        _("gives the tag"), max_length=Tag.NAME_LENGTH, blank=True, default="", db_default=""
+    )
     style = models.CharField(
         _("colour"), max_length=10, choices=Style, blank=True, db_default="", default=""
     )

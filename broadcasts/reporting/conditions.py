@@ -3,11 +3,12 @@
 from django.db.models import Count, Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.models import Click, Delivery, Run
+from broadcasts.models import Button, Click, Delivery, Run, Version
+from broadcasts.reporting import answers
 from subscribers.models import Bot
 from subscribers.segments import FIELDS, Condition, Field, Operator, Options
 
-FIELD = "campaign"
+FIELD, ANSWER_FIELD = "campaign", "answer"
 _State = Delivery.State
 
 
@@ -20,9 +21,41 @@ def register() -> None:
             "missed": Operator(_("was meant to get, but missed"), _missed, "choice"),
             "clicked": Operator(_("clicked a link in"), _clicked, "choice"),
             "not_clicked": Operator(_("clicked no link in"), lambda c: ~_clicked(c), "choice"),
+            "answered": Operator(_("gave an answer to"), _answered, "choice"),
+            "not_answered": Operator(
+                _("was sent, but gave no answer to"),
+                lambda c: _received(c) & ~_answered(c),
+                "choice",
+            ),
         },
         _campaigns,
     )
+    FIELDS[ANSWER_FIELD] = Field(
+        _("Answer"),
+        {
+            "is": Operator(_("is"), _answered, "choice"),
+            "is_not": Operator(_("is not"), lambda c: ~_answered(c), "choice"),
+        },
+        _choices,
+    )
+
+
+def _choices(bot: Bot) -> Options:
+    """Of the campaigns that have been sent or published, as `campaign id:key`."""
+    has_buttons = Exists(Button.objects.filter(campaign=OuterRef("pk"), kind__in=Button.ASKING))
+    has_answers = Exists(answers.standing().filter(run__campaign=OuterRef("pk")))
+    asking = bot.campaigns.filter(Q(has_buttons) | Q(has_answers)).order_by("-pk")
+    return [
+        (f"{pk}:{key}", f"{name}: {choice.label}")
+        for pk, name in asking.values_list("pk", "name")
+        for key, choice in answers.choices_of(Version.objects.filter(campaign=pk)).items()
+    ]
+
+
+def _answered(condition: Condition) -> Q:
+    campaign_id, _colon, key = condition["value"].partition(":")
+    given = answers.standing(key).filter(run__campaign=int(campaign_id))
+    return Q(Exists(given.filter(voter=OuterRef("chat_id"))))
 
 
 def _campaigns(bot: Bot) -> Options:

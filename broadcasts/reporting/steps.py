@@ -7,6 +7,7 @@ from django.db.models import Count
 
 from broadcasts.automations import sendable, wording
 from broadcasts.models import Automation, Click, Delivery, Enrolment, Run, Step
+from broadcasts.reporting import answers
 from broadcasts.sending import progress
 
 _State = Delivery.State
@@ -18,6 +19,7 @@ class Figures:
     people: Counter[str] = field(default_factory=Counter)  # by how it ended there, or ""
     deliveries: Counter[str] = field(default_factory=Counter)  # by state
     clicked: int = 0
+    answered: int = 0
 
     @property
     def words(self) -> str:
@@ -52,6 +54,9 @@ class Report:
         )
         for step_id, count in clicks.annotate(Count("subscriber", distinct=True)).order_by():
             by_id[step_id].clicked = count
+        given = answers.standing().filter(run__step__in=list(by_id)).values_list("run__step")
+        for step_id, count in given.annotate(count=Count("*")).order_by():
+            by_id[step_id].answered = count
         self._all = list(by_id.values())
         self.steps = [figures for figures in self._all if not figures.step.removed]
 

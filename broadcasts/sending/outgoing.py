@@ -71,6 +71,7 @@ class Result:
     seconds: float = 0
     shapes: dict[str, Shape] = field(default_factory=dict)  # of the files with a new id
     shown_text: str = ""  # as it was filled in, but with no tracking
+    poll_id: str = ""
 
     @property
     def outcomes(self) -> list[Outcome]:

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import F
 
 from broadcasts.botapi.outcomes import Outcome, Verdict
-from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run
+from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, SentPoll
 from broadcasts.sending import (
     answers,
     file_ids,
@@ -72,6 +72,7 @@ class Recording:
         self._now = now
         self._sent: dict[int, list[int]] = {}  # message ids by delivery
         self._texts: dict[int, str] = {}  # of the direct messages among those
+        self._polls: list[SentPoll] = []
         self._changes: dict[_Change, list[int]] = defaultdict(list)
         self._new_chat_ids: dict[int, int] = {}
         self._gone: dict[int, Reachability] = {}  # by subscriber
@@ -99,6 +100,7 @@ class Recording:
                     late[run].append(delivery_id)
                 self._settle(run, result, throttles)
         self._write_sent()
+        SentPoll.objects.bulk_create(self._polls)
         self._write_changes()
         for run in runs.values():
             run.save(update_fields=_COUNTERS)
@@ -156,6 +158,9 @@ class Recording:
         self._sent[outgoing.delivery_id] = result.message_ids
         if outgoing.data is not None:
             self._texts[outgoing.delivery_id] = result.shown_text
+        if result.poll_id and content.message.poll:
+            poll = SentPoll(run=run, delivery_id=outgoing.delivery_id, poll_id=result.poll_id)
+            self._polls.append(poll)
         if result.pin and not result.pin.accepted:
             detail = f"pinChatMessage: {result.pin.description}"
             self._change(result, _Change(_State.SENT, detail=detail))

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from broadcasts.botapi.client import Client, Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
-from broadcasts.composing import filling, videos
+from broadcasts.composing import filling, questions, videos
 from broadcasts.composing.message import Call, MediaFile, Message
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Run
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 # Telegram may file an upload as another kind, such as a silent video as an animation.
 _OTHER_KINDS = ("animation", "video", "audio", "voice", "document")
+_ONLY_ANONYMOUS = "non-anonymous polls"  # in a channel's refusal
 _GENERAL_THREAD = 1  # Telegram refuses this id, and posts there when it is given none
 
 
@@ -59,11 +60,16 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
         return Result(outgoing, bad_values=type(error).__name__)
 
     outcome = await client.call(content.token, method, params | {"chat_id": outgoing.chat_id})
+    if method == "sendPoll" and not outcome.accepted and _ONLY_ANONYMOUS in outcome.description:
+        # Telegram is asked, because an imported channel cannot be told from a group by its id.
+        anonymous = params | {"chat_id": outgoing.chat_id, "is_anonymous": True}
+        outcome = await client.call(content.token, method, anonymous)
     result = Result(outgoing, outcome, message_ids=outgoing.message_ids or [])
     result.shown_text = filled.shown_text
     if outcome.accepted and content.kind == Run.Kind.SEND:
         messages = _messages_in(outcome)
         result.message_ids = [sent["message_id"] for sent in messages if sent.get("message_id")]
+        result.poll_id = next((sent["poll"]["id"] for sent in messages if "poll" in sent), "")
         if content.must_upload:
             result.new_file_ids = _file_ids_in(messages, content.message)
             result.shapes = dict(zip(content.message.upload_keys, shapes, strict=True))
@@ -75,12 +81,13 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
 def _build(
     outgoing: Outgoing, filled: filling.Filled, files: list[str | Upload], shapes: list[Shape]
 ) -> Call:
-    content, text, buttons = outgoing.content, filled.text, filled.buttons
+    content, text = outgoing.content, filled.text
+    buttons = questions.addressed(filled.buttons, outgoing.delivery_id)
     if content.kind == Run.Kind.CORRECT:
         first_message_id = outgoing.message_ids[0] if outgoing.message_ids else 0
         return content.message.edit_call(text, buttons, first_message_id)
 
-    method, params = content.message.send_call(text, buttons, files, shapes)
+    method, params = content.message.send_call(text, buttons, files, shapes, outgoing.variant)
     thread = outgoing.subscriber and outgoing.subscriber.topic_id
     if thread and thread != _GENERAL_THREAD:
         params["message_thread_id"] = thread

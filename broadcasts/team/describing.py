@@ -12,7 +12,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import buttons, versions
+from broadcasts.composing import buttons, questions, versions
 from broadcasts.composing.message import MediaFile, Message
 from broadcasts.models import Attachment, Button, Campaign, Topic, Version, Webhook
 from subscribers import keys, languages, segments
@@ -22,7 +22,7 @@ from subscribers.selection import Audience, Selection
 Parts = dict[str, str]
 
 _RULES = ["urgent", "paid", "service", "expires_at", "expires_after_hours"]
-_CONTENT = ("text", "buttons", "files")
+_CONTENT = ("text", "buttons", "files", "poll")
 
 
 def of_version(version: Version) -> Parts:
@@ -31,6 +31,12 @@ def of_version(version: Version) -> Parts:
         parts[_name("text", language)] = variant["text"]
         rows = (" | ".join(map(_stored_button, row)) for row in variant["buttons"])
         parts[_name("buttons", language)] = "\n".join(rows)
+    if poll := message.poll:
+        options = (Button(kind=Button.Kind.OPTION, **option) for option in poll["options"])
+        parts["poll"] = "\n".join(map(_button, options))
+        for language in poll["translations"]:
+            parts[_name("poll", language)] = "\n".join(questions.labels_in(poll, language))
+        parts["multiple_answers"] = value(poll["multiple"])
     parts["files"] = _files(message.media)
     parts |= _audience(version.campaign.bot, version.audience)
     parts |= {name: value(getattr(message, name)) for name in Campaign.OPTIONS}
@@ -52,6 +58,7 @@ def of_campaign(campaign: Campaign) -> Parts:
         line = f"{button.row}. {_button(button)}"
         parts[name] = f"{parts[name]}\n{line}" if name in parts else line
     parts["files"] = _files(map(versions.file_of, campaign.attachments.all()))
+    parts["multiple_answers"] = value(campaign.multiple_answers or None)
     audience = versions.audience_of(campaign)
     if audience.pop("selection", None):
         parts["selection"] = _("Selected subscribers")
@@ -77,6 +84,7 @@ def label(name: str, model: type[Model] = Campaign) -> str:
     field, _colon, language = name.partition(":")
     words = {
         "buttons": _("Buttons"),
+        "poll": _("Poll"),
         "files": _("Files"),
         "audience": _("Audience"),
         "excluded": _("Except"),
@@ -119,7 +127,8 @@ def _name(kind: str, language: str) -> str:
 
 def _button(button: Button) -> str:
     colour = f" ({Button.Style(button.style).label})" if button.style else ""
-    return f"[{button.label}]{colour} {Button.Kind(button.kind).label}: {button.value}"
+    tag = f" → {_('Tag')} “{button.tag}”" if button.tag else ""
+    return f"[{button.label}]{colour} {Button.Kind(button.kind).label}: {button.value}{tag}"
 
 
 def _stored_button(stored: Json) -> str:

@@ -46,6 +46,7 @@ class CampaignForm(MessageForm):
             "name",
             "text",
             "example_data",
+            "multiple_answers",
             *Campaign.AUDIENCE,
             *Campaign.OPTIONS,
             "service",
@@ -137,6 +138,7 @@ class CampaignForm(MessageForm):
         super().save()
         for part in self.parts.values():
             cast(forms.BaseInlineFormSet, part).save()
+        versions.make_tags(campaign.bot, campaign.buttons.all())
         return campaign
 
 

@@ -68,7 +68,7 @@ class ButtonForm(PartForm):
 
     class Meta:
         model = Button
-        fields = ["label", "value", "kind", "style", "row", "language"]
+        fields = ["label", "value", "kind", "tag", "style", "row", "language"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -76,6 +76,16 @@ class ButtonForm(PartForm):
         self.fields["language"].widget = ChosenLanguageSelect(_("The main message"))
         style: Any = self.fields["style"]
         style.choices = [("", _("Plain")), *Button.Style.choices]
+        if self["kind"].value() in Button.ASKING:
+            self.fields["value"].required = False
+        self.fields["value"].widget.attrs |= {
+            "data-asking-label": _("Value in exports"),
+            "data-asking-hint": _("The label, if empty"),
+        }
+
+    def clean_tag(self) -> str:
+        """The page hides it for the other kinds."""
+        return self.cleaned_data["tag"] if self["kind"].value() in Button.ASKING else ""
 
 
 class AttachmentForm(PartForm):

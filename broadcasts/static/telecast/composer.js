@@ -2,6 +2,7 @@
 import "./composer/files.js";
 import "./composer/languages.js";
 import "./composer/preview.js";
+import "./composer/questions.js";
 import { form } from "./composer/rows.js";
 
 let isEdited = false;

@@ -21,7 +21,7 @@ RULES = {
         segment: changelist change preview; signuplink: changelist change
         campaign: changelist change preview tidy photo direct
         schedule: changelist change preview agenda
-        run: changelist change; delivery: changelist change
+        run: changelist change answers; delivery: changelist change
         automation: changelist change; enrolment: changelist change
         approval: changelist change file""",
     "Editor": """
@@ -35,7 +35,8 @@ RULES = {
         run: pause resume retry cancel correct preview recall""",
     "Manager": """
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
-        import: changelist add change mapping start rejected undo; run: resend; delivery: tag export
+        import: changelist add change mapping start rejected undo; delivery: tag export
+        run: resend export_answers
         auditentry: changelist change; webhook: changelist add change delete test retry secret
         webhookcall: changelist change retry""",
     "superuser": "apikey: changelist add change limit revoke; worker: changelist",
