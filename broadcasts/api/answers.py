@@ -42,7 +42,7 @@ def list_answers(request: Request, run_id: int, cursor: Query[Cursor]) -> Json:
     """Each person's current answer."""
     run = find_run(request, run_id, "broadcasts.view_delivery")
     page = cursor.page(reported.given([run.parent_id or run.pk]))
-    return page | {"items": list(map(reported.as_json, page["items"]))}
+    return page | {"items": [answer.as_json() for answer in page["items"]]}
 
 
 @router.get("/runs/{run_id}/answers/totals", response=answers(list[TotalOut]))

@@ -10,7 +10,6 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing.message import Message
 from broadcasts.composing.questions import Choice
 from broadcasts.models import Answer, Delivery, Run, Topic, Update, Version
-from broadcasts.reporting import answers
 from broadcasts.webhooks import outbox
 from subscribers import batches, consent, erasure, tagging, tags
 from subscribers.errors import Refusal
@@ -140,5 +139,5 @@ def _tags(bot: Bot, names: set[str]) -> list[Tag]:
 
 def _announce(bot: Bot, answer: Answer, earlier: list[str], subscriber_id: int | None) -> None:
     event = "answer.given" if answer.values else "answer.retracted"
-    body = {"answer": answers.as_json(answer) | {"earlier": earlier}}
+    body = {"answer": answer.as_json() | {"earlier": earlier}}
     outbox.announce(bot.pk, Topic.ANSWERS, [outbox.News(event, body, subscriber_id)])

@@ -3,6 +3,7 @@ from datetime import timedelta
 from django.db import models
 from django.db.models import Q
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.models.run import Delivery, Run
 from broadcasts.models.updates import Update
 from subscribers.models import Bot
@@ -63,6 +64,19 @@ class Answer(Heard):
                 fields=["group_id"], condition=Q(group_id__isnull=False), name="answers_in_groups"
             )
         ]
+
+    def as_json(self) -> Json:
+        return {
+            "id": self.pk,
+            "run_id": self.run_id,
+            "delivery_id": self.delivery_id,
+            "question": self.question,
+            "chat_id": self.voter,
+            "group_id": self.group_id,
+            "value": self.values[0] if self.values else None,
+            "values": self.values,
+            "at": self.at and self.at.isoformat(),
+        }
 
 
 class SentPoll(Heard):

@@ -7,7 +7,6 @@ from datetime import tzinfo
 
 from django.db.models import Count, Q, QuerySet
 
-from broadcasts.botapi.json_types import Json
 from broadcasts.composing.message import Message
 from broadcasts.composing.questions import Choice
 from broadcasts.models import Answer, Run, SentPoll, Version
@@ -80,20 +79,6 @@ def with_people(bot_id: int, rows: Iterable[Answer]) -> list[tuple[Answer, Subsc
     listed = Subscriber.objects.filter(bot=bot_id, chat_id__in=[a.voter for a in rows if a.voter])
     by_chat_id = {subscriber.chat_id: subscriber for subscriber in listed}
     return [(answer, by_chat_id.get(answer.voter or 0)) for answer in rows]
-
-
-def as_json(answer: Answer) -> Json:
-    return {
-        "id": answer.pk,
-        "run_id": answer.run_id,
-        "delivery_id": answer.delivery_id,
-        "question": answer.question,
-        "chat_id": answer.voter,
-        "group_id": answer.group_id,
-        "value": answer.values[0] if answer.values else None,
-        "values": answer.values,
-        "at": answer.at and answer.at.isoformat(),
-    }
 
 
 def exported(bot_id: int, chosen: QuerySet[Answer], zone: tzinfo) -> Iterator[Row]:
