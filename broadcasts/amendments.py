@@ -11,13 +11,24 @@ from broadcasts import runs
 from broadcasts.botapi import limits
 from broadcasts.composing import data, digests, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, PauseReason, Run, Version
+from broadcasts.models import (
+    Approval,
+    AuditEntry,
+    Campaign,
+    Delivery,
+    DirectMessage,
+    PauseReason,
+    Run,
+    Version,
+)
 from broadcasts.sending import lifecycle, pace
 from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
 from subscribers.errors import Refusal
 from subscribers.models import Status
+
+_MOST_CHECKED = 200
 
 
 def correct(
@@ -162,6 +173,16 @@ def check_correction(run: Run, version: Version) -> None:
         raise Refusal(_("Only text and buttons can be corrected. To change files, recall it."))
     if not data.is_needed(old):  # so its people may have had none
         data.require_for_broadcast(new)
+    elif run.is_rolling and set(data.names(new)) - set(data.names(old)):
+        _check_against_data(run, new)
+
+
+def _check_against_data(run: Run, new: Message) -> None:
+    """On a sample. A message beyond it whose data falls short fails by itself."""
+    ids = run.deliveries.exclude(state=Delivery.State.SKIPPED).values("direct")[:_MOST_CHECKED]
+    for message in DirectMessage.objects.filter(pk__in=ids, data__isnull=False):
+        for variant in new.variants:
+            data.require(new, variant, message.data or {})
 
 
 def has_reached_anyone(run: Run) -> bool:

@@ -10,6 +10,7 @@ from broadcasts import runs
 from broadcasts.botapi import limits
 from broadcasts.composing import markup, versions
 from broadcasts.models import Attachment, AuditEntry, Button, Campaign, Run, Translation, Version
+from broadcasts.sending import lifecycle
 from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
 from subscribers import tags
@@ -102,7 +103,20 @@ def publish(version: Version, actor: Actor) -> None:
         runs.check_for_step(version, step.automation)
     campaign.published = versions.store(version)
     campaign.save(update_fields=["published"])
+    campaign.steps.update(is_draft=False)
+    _give_to_waiting_steps(campaign, campaign.published)
     actor.audit(AuditEntry.Action.PUBLISH, campaign.bot, campaign)
+
+
+def _give_to_waiting_steps(campaign: Campaign, version: Version) -> None:
+    """Such as those in quiet hours. Another audience or other rules were not approved for them."""
+    waiting = campaign.runs.filter(step__isnull=False, ended_at=None).exclude(version=version)
+    for run_id in waiting.order_by("pk").values_list("pk", flat=True):
+        run = lifecycle.lock(run_id)
+        if (run.version.audience, run.version.rules) == (version.audience, version.rules):
+            run.version, run.accepted_variants, run.takes_until = version, [], None
+            run.save(update_fields=["version", "accepted_variants", "takes_until"])
+            runs.store_links(run)
 
 
 def set_archived(campaign: Campaign, archived: bool, actor: Actor) -> None:

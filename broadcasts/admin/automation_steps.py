@@ -18,7 +18,7 @@ def write(request: HttpRequest, automation: Automation) -> Response:
     actor = actor_of(request)
     with editing.editing(automation, actor) as stored:
         step = editing.write_message(stored, actor)
-        editing.set_steps(stored, [*stored.live_steps, step], actor)
+        editing.set_steps(stored, _with(request, stored, step), actor)
     return redirect(address(step.campaign or automation))
 
 
@@ -37,10 +37,10 @@ def add(request: HttpRequest, automation: Automation) -> Response:
 
     def perform() -> Response:
         with editing.editing(automation, actor) as stored:
-            steps = [*stored.live_steps, form.step(Step(kind=kind))]
+            steps = _with(request, stored, step := form.step(Step(kind=kind)))
             editing.recognise(stored, steps)
             editing.set_steps(stored, steps, actor)
-        return _back_to(automation, steps[-1])
+        return _back_to(automation, step)
 
     words = {"title": kind.label, "button": _("Add the step"), "suggestions": suggestions}
     return confirm(request, automation, perform, form, **words)
@@ -105,6 +105,15 @@ def remove(request: HttpRequest, automation: Automation) -> Response:
         warning=warning,
         button=_("Remove"),
     )
+
+
+def _with(request: HttpRequest, automation: Automation, new: Step) -> list[Step]:
+    """Its steps with a new one: at the end, unless the address says before which."""
+    steps = automation.live_steps
+    place = (
+        steps.index(_chosen(request, steps, "before")) if "before" in request.GET else len(steps)
+    )
+    return [*steps[:place], new, *steps[place:]]
 
 
 def _chosen(request: HttpRequest, steps: list[Step], name: str = "step") -> Step:

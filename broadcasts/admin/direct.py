@@ -1,5 +1,6 @@
 """The page on which a campaign's direct messages are published, watched and paused."""
 
+import json
 from collections.abc import Iterator
 
 from django.conf import settings
@@ -11,6 +12,8 @@ from broadcasts import direct
 from broadcasts.admin import answers, previews
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.admin.pages import Response, Tool, actor_of, allowed, show
+from broadcasts.composing import data, examples
+from broadcasts.composing.message import Message
 from broadcasts.models import ApiKey, Campaign, Delivery
 from broadcasts.monitoring import workers
 from broadcasts.reporting.direct import Report
@@ -50,6 +53,12 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
         }
     if latest := campaign.runs.rolling().order_by("pk").last():
         context |= answers.chart(latest, all_days=True)
+    version = published or steps.draft
+    names = data.names(Message.of(version)) if version else []
+    body = {"chat_id": 5012345671, "data": examples.filled_with("…", examples.shape_of(names))}
+    context["body"] = json.dumps(
+        body if names else {"chat_id": body["chat_id"]}, ensure_ascii=False
+    )
     site = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
     title = _("Direct messages")
     return show(request, "direct", campaign, title=title, steps=steps, site=site, **context)

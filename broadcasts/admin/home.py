@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
@@ -14,7 +14,16 @@ from django.utils.translation import gettext as _
 from broadcasts.admin.pages import Tool, actor_of, allowed, user_of
 from broadcasts.automations import sendable, work
 from broadcasts.calling import outcomes
-from broadcasts.models import Approval, Campaign, Occurrence, Run, Schedule, Webhook
+from broadcasts.models import (
+    Approval,
+    Campaign,
+    Delivery,
+    Occurrence,
+    Reason,
+    Run,
+    Schedule,
+    Webhook,
+)
 from broadcasts.monitoring import workers
 from broadcasts.reporting import standing
 from broadcasts.runs import may_send_such
@@ -103,6 +112,15 @@ def _about_direct_messages(bots: QuerySet[Bot]) -> Iterator[Tool]:
     ]:
         words = _("The direct messages of “%s” are paused, and new ones wait.") % campaign
         yield Tool(words, address(campaign, "direct"), "broadcasts.view_run")
+    own = Delivery.objects.filter(run=OuterRef("pk"), state=Delivery.State.FAILED)
+    invalid = own.filter(reason=Reason.BAD_VALUES).order_by("due_at").values("detail")[:1]
+    today = (
+        Run.objects.rolling().filter(bot__in=bots, ended_at=None).annotate(why=Subquery(invalid))
+    )
+    for run in today.filter(why__isnull=False).select_related("campaign")[:_MOST]:
+        names = {"name": run.campaign, "why": Truncator(run.why).chars(200)}
+        words = _("Some messages of “%(name)s” could not be filled in. %(why)s") % names
+        yield Tool(words, address(run), "broadcasts.view_run")
 
 
 def _about_automations(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin import previews
 from broadcasts.admin.next_steps import NextSteps
-from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, show
-from broadcasts.automations import editing, enrolling, wording, work
+from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, ids_in_query, show
+from broadcasts.automations import dates, editing, wording, work
 from broadcasts.automations.editing import CHANGE
 from broadcasts.composing import digests, versions
 from broadcasts.composing.message import Message
@@ -55,6 +55,9 @@ def page(request: HttpRequest, automation: Automation) -> Response:
         "automation": automation,
         "report": report,
         "rows": rows,
+        "inserting": next(
+            (s.pk for s in order if s and s.pk in ids_in_query(request, "before")), None
+        ),
         "removed": [(each, _numbers(each, actor)) for each in report.removed],
         "trigger": wording.trigger(automation),
         "rules": wording.rules(automation),
@@ -82,13 +85,15 @@ def switch_on(request: HttpRequest, automation: Automation) -> Response:
         messages.success(request, _("It is on."))
         return redirect(address(automation))
 
-    inside = enrolling.people_inside([automation])[automation.pk]
+    report = steps.Report(automation)
     context = {
         "title": _("Switch on “%s”?") % automation,
         "button": _("Switch on"),
         "digest": digest,
-        "lines": wording.whole(automation).splitlines()[1:],
-        "inside": inside and intcomma(inside),
+        "trigger": wording.trigger(automation),
+        "rules": wording.rules(automation),
+        "rows": [_row(each, None, None, actor_of(request)) for each in report.steps],
+        "inside": report.inside and intcomma(report.inside),
     }
     return confirm(request, automation, perform, None, "switch_on", **context)
 
@@ -114,6 +119,11 @@ def _warnings(automation: Automation) -> Iterator[str]:
         )
     if automation.active and work.is_catching_up(bot):
         yield _("Steps wait until the bot has read its updates, so that a /stop is not missed.")
+    if automation.attribute and dates.has_only_other_values(automation):
+        yield _("“%s” does not hold dates such as 2025-03-31.") % automation.attribute
+    replies_and_waits = automation.steps.filter(kind=Step.Kind.WAIT, removed=False)
+    if automation.kind == Automation.Kind.KEYWORD and replies_and_waits.exists():
+        yield _("Someone who writes the keyword again during a wait gets no second answer.")
     if automation.enrolling is not None:
         yield _("A segment is still being enrolled.")
 

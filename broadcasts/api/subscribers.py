@@ -241,7 +241,7 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     subscriber = _find(owner, chat_id)
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     consent.subscribe(subscriber, cause)
-    triggers.pressed_start(subscriber, has_joined=not was_subscribed)
+    triggers.pressed_start(subscriber, cause.at, has_joined=not was_subscribed)
     return subscriber
 
 

@@ -21,7 +21,7 @@ from subscribers.models import Reachability
 from subscribers.recipients import Recipient
 
 # Later than this, a message no longer answers what they did, and keeps to quiet hours.
-_PROMPT_FOR = timedelta(minutes=10)
+PROMPT_FOR = timedelta(minutes=10)
 # A message about a date may be this late, even if their day has ended meanwhile.
 _LEAST_GRACE = timedelta(hours=2)
 
@@ -55,7 +55,7 @@ class Batch:
 
     def _version(self) -> Version | None:
         step = self._step
-        if step.kind != Step.Kind.SEND or step.removed:
+        if step.kind != Step.Kind.SEND or step.is_passed_over:
             return None
         if self._writes_off and step.campaign and step.campaign.published:
             return step.campaign.published
@@ -88,7 +88,7 @@ class Batch:
             end(enrolment, Enrolment.Ending.UNSUBSCRIBED, self._now)
         elif person.reachability != Reachability.REACHABLE:
             end(enrolment, Enrolment.Ending.UNREACHABLE, self._now)
-        elif enrolment.is_prompt and self._now - enrolment.since > _PROMPT_FOR:
+        elif enrolment.is_prompt and self._now - enrolment.since > PROMPT_FOR:
             enrolment.is_prompt = False
         else:
             self._settle(enrolment)
@@ -164,6 +164,8 @@ def go_on_after(message_ids: Collection[int], subscriber_ids: Collection[int]) -
         way, enrolments = Way(automation), by_automation[automation.pk]
         for enrolment in enrolments:
             zone = way.zone(zones[enrolment.subscriber_id])
+            if now - enrolment.since > PROMPT_FOR:
+                enrolment.is_prompt = False
             # The next wait counts from here, so that a hold cannot bunch the messages. But after
             # a date, each step belongs to its own day.
             is_dated = automation.kind == Automation.Kind.DATE

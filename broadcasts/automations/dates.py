@@ -21,6 +21,7 @@ _LOOK_EVERY = timedelta(hours=1)
 _LOOK_AHEAD = timedelta(hours=12)
 _LOOK_BACK = timedelta(days=31)  # after a pause, those who were missed are recorded this far back
 _RETRY_AFTER = timedelta(minutes=10)
+_SAMPLE = 500
 _IDS_PER_STEP = 20_000
 _DAY = timedelta(days=1)
 
@@ -91,6 +92,13 @@ def read(automation: Automation, ids: Collection[int]) -> dict[int, Person]:
     return found
 
 
+def has_only_other_values(automation: Automation) -> bool:
+    """Whether its attribute holds no dates, as far as the newest subscribers show."""
+    newest = automation.bot.subscribers.order_by("-pk").values_list("attributes", flat=True)
+    held = [own[automation.attribute] for own in newest[:_SAMPLE] if own.get(automation.attribute)]
+    return bool(held) and not any(_as_date(str(text)) for text in held)
+
+
 def start_of(automation: Automation, occasion: date, zone: ZoneInfo) -> datetime:
     return waits.at(occasion + automation.days * _DAY, time(automation.hour), zone)
 
@@ -144,7 +152,9 @@ def _occasions(automation: Automation, own: date | None, year: int) -> Iterator[
         yield own
         return
     middle = year - round(automation.days / 365)
-    for each in range(max(middle - 1, own.year + 1), middle + 2):
+    # The day on which they joined is no anniversary yet.
+    first = own.year if automation.attribute else own.year + 1
+    for each in range(max(middle - 1, first), middle + 2):
         yield date(each, own.month, min(own.day, calendar.monthrange(each, own.month)[1]))
 
 

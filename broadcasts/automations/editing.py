@@ -118,7 +118,7 @@ def write_message(automation: Automation, actor: Actor, text: str = "") -> Step:
         created_by=actor.user,
     )
     edits.record(campaign, {}, actor)
-    return Step(kind=Step.Kind.SEND, campaign=campaign)
+    return Step(kind=Step.Kind.SEND, campaign=campaign, is_draft=automation.active)
 
 
 def switch_on(automation: Automation, actor: Actor) -> None:

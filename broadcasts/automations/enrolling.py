@@ -23,6 +23,7 @@ _CHANGING = (
 _REASONS = {
     Enrolment.Ending.UNSUBSCRIBED: Reason.UNSUBSCRIBED,
     Enrolment.Ending.UNREACHABLE: Reason.UNREACHABLE,
+    Enrolment.Ending.TOPIC: Reason.LEFT_TOPIC,
 }
 
 
@@ -68,7 +69,7 @@ def enrol_at(
     common = {
         "automation_id": automation.pk,
         "step_id": way.first.pk,
-        "ahead": [pk for pk in way.steps if pk != way.first.pk],
+        "ahead": list(way.steps)[list(way.steps).index(way.first.pk) + 1 :],
         "newest_step": way.newest,
         "data": data,
         "is_prompt": is_prompt,
@@ -91,18 +92,21 @@ def end(enrolments: QuerySet[Enrolment], ending: Enrolment.Ending) -> int:
     if not found:
         return 0
     now = clock.now()
-    waiting = Delivery.objects.filter(
-        IS_DIRECT,
-        direct__in=[awaited for awaited in found.values() if awaited],
-        state=Delivery.State.PENDING,
-        told__gt="",  # and not a correction of it
-    )
-    waiting.update(
-        state=Delivery.State.SKIPPED, reason=_REASONS.get(ending, Reason.LEFT_SERIES), at=now
-    )
+    withdraw(found.values(), _REASONS.get(ending, Reason.LEFT_SERIES))
     return Enrolment.objects.filter(pk__in=found).update(
         ending=ending, ended_at=now, due_at=None, awaited=None, data=None
     )
+
+
+def withdraw(awaited: Iterable[int | None], reason: Reason) -> None:
+    """Skips those of these messages that have not gone out."""
+    waiting = Delivery.objects.filter(
+        IS_DIRECT,
+        direct__in=list(filter(None, awaited)),
+        state=Delivery.State.PENDING,
+        told__gt="",  # and not a correction of it
+    )
+    waiting.update(state=Delivery.State.SKIPPED, reason=reason, at=clock.now())
 
 
 def store(enrolments: Iterable[Enrolment]) -> None:

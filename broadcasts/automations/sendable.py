@@ -23,7 +23,7 @@ def version_of(step: Step) -> Version:
 
 
 def problem_of(step: Step) -> str:
-    if step.kind != Step.Kind.SEND or step.removed:
+    if step.kind != Step.Kind.SEND or step.is_passed_over:
         return ""
     try:
         version_of(step)

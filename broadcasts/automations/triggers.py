@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
 from broadcasts import events
-from broadcasts.automations import dates, enrolling, keywords, sendable
+from broadcasts.automations import advancing, dates, enrolling, keywords, sendable
 from broadcasts.automations.way import Way
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Automation, Enrolment, Step
-from subscribers import clock, consent, details, tagging
+from subscribers import clock, consent, details, selection, tagging
 from subscribers.models import Bot, Event, SignUpLink, Subscriber
 from subscribers.tagging import Origin
 
@@ -29,7 +30,9 @@ def register() -> None:
     events.listeners.add(_event_recorded)
 
 
-def pressed_start(subscriber: Subscriber, has_joined: bool, link: SignUpLink | None = None) -> bool:
+def pressed_start(
+    subscriber: Subscriber, at: datetime, has_joined: bool, link: SignUpLink | None = None
+) -> bool:
     """They must be locked. Returns whether an automation is about to answer them."""
     if not (automations := list(_active().filter(bot=subscriber.bot_id))):
         return False
@@ -44,7 +47,9 @@ def pressed_start(subscriber: Subscriber, has_joined: bool, link: SignUpLink | N
     prompt = subscriber.enrolments.filter(
         Enrolment.IS_OPEN, is_prompt=True, automation__active=True
     )
-    return any(_sends_at_once(enrolment) for enrolment in prompt)
+    is_answered = any(_sends_at_once(enrolment) for enrolment in prompt)
+    _note_delay(subscriber, at)
+    return is_answered
 
 
 def listening_for(bot: Bot, text: str) -> list[Automation]:
@@ -57,10 +62,11 @@ def listening_for(bot: Bot, text: str) -> list[Automation]:
     ]
 
 
-def wrote_keyword(subscriber: Subscriber, automations: list[Automation]) -> None:
+def wrote_keyword(subscriber: Subscriber, at: datetime, automations: list[Automation]) -> None:
     """They must be locked."""
     for automation in automations:
         enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
+    _note_delay(subscriber, at)
 
 
 def started_by_tag(bot: Bot) -> QuerySet[Automation]:
@@ -75,19 +81,35 @@ def _theirs(ids: Collection[int]) -> QuerySet[Enrolment]:
     return Enrolment.objects.filter(Enrolment.IS_OPEN, subscriber__in=ids)
 
 
+def _note_delay(subscriber: Subscriber, written_at: datetime) -> None:
+    """What they wrote during an outage is no reason to wake them at night."""
+    if clock.now() - written_at > advancing.PROMPT_FOR:
+        _theirs([subscriber.pk]).update(is_prompt=False)
+
+
 def _sends_at_once(enrolment: Enrolment) -> bool:
     way = Way(enrolment.automation)
     for step in [way.steps[enrolment.step_id], *way.to_come(enrolment)]:
-        if not step.removed and step.kind == Step.Kind.WAIT:
-            return False
-        if not step.removed and step.kind == Step.Kind.SEND:
-            return not sendable.problem_of(step)
+        if step.is_passed_over:
+            continue
+        if step.kind == Step.Kind.WAIT:
+            break
+        if campaign := step.campaign:
+            if campaign.direct_paused or sendable.problem_of(step) or not campaign.published:
+                break
+            audience = selection.recipients(campaign.bot_id, campaign.published.audience)
+            if audience.filter(pk=enrolment.subscriber_id).exists():
+                return True
     return False
 
 
 def _consent_changed(change: consent.Change) -> None:
     if ending := _ENDINGS.get(change.kind):
         enrolling.end(_theirs(change.ids), ending)
+    elif change.kind == consent.Kind.TOPIC_OFF:
+        enrolling.end(
+            _theirs(change.ids).filter(automation__tag__name=change.detail), _Ending.TOPIC
+        )
 
 
 def _tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
@@ -110,7 +132,11 @@ def _details_changed(bot_id: int, ids: Collection[int]) -> None:
     now = clock.now()
     _theirs(ids).filter(due_at__gt=now).update(due_at=now)  # their time is then worked out anew
     for automation in automations:
-        if automation.kind == _Kind.DATE and automation.active:
+        if automation.kind != _Kind.DATE:
+            continue
+        on_their_way = _theirs(ids).filter(automation=automation, awaited__isnull=False)
+        enrolling.store(dates.follow(automation, list(on_their_way), now))
+        if automation.active:
             dates.enrol_coming(automation, ids, now, now)
 
 

@@ -1,6 +1,7 @@
 """Moves an enrolment along an automation's steps, in memory. The caller stores it."""
 
 from datetime import datetime, timedelta
+from itertools import dropwhile
 from zoneinfo import ZoneInfo
 
 from broadcasts.automations import waits
@@ -14,7 +15,7 @@ class Way:
     def __init__(self, automation: Automation) -> None:
         self.automation = automation
         self.steps = {step.pk: step for step in automation.steps.all()}  # in order
-        self.first = next((step for step in self.steps.values() if not step.removed), None)
+        self.first = next((step for step in self.steps.values() if not step.is_passed_over), None)
         self.newest = max(self.steps, default=0)
 
     def zone(self, name: str) -> ZoneInfo:
@@ -30,14 +31,14 @@ class Way:
         ]
 
     def move_on(self, enrolment: Enrolment, now: datetime) -> None:
-        to_come = self.to_come(enrolment)
-        following = next((step for step in to_come if not step.removed), None)
+        # Those that are passed over now stay behind, even if they come back into use.
+        to_come = list(dropwhile(lambda step: step.is_passed_over, self.to_come(enrolment)))
         enrolment.awaited = None
-        if not following:
+        if not to_come:
             end(enrolment, Enrolment.Ending.FINISHED, now)
             return
-        enrolment.step_id, enrolment.newest_step = following.pk, self.newest
-        enrolment.ahead = [step.pk for step in to_come if step is not following]
+        enrolment.step_id, *enrolment.ahead = [step.pk for step in to_come]
+        enrolment.newest_step = self.newest
 
     def settle(
         self, enrolment: Enrolment, zone: ZoneInfo, now: datetime, keeps_hours: bool = True
@@ -45,10 +46,10 @@ class Way:
         """Takes it past removed steps and waits that are over, and says when it is next due."""
         while not enrolment.ending:
             step = self.steps[enrolment.step_id]
-            if not step.removed and step.kind != Step.Kind.WAIT:
+            if not step.is_passed_over and step.kind != Step.Kind.WAIT:
                 enrolment.due_at = enrolment.since
                 return
-            if not step.removed:
+            if not step.is_passed_over:
                 enrolment.is_prompt = False
                 over_at = waits.end(step, enrolment.since, zone)
                 # After a date, what is late is skipped instead.

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from broadcasts.automations import dates, enrolling, sendable
 from broadcasts.automations.advancing import Batch
 from broadcasts.automations.way import Way
-from broadcasts.models import Automation, Enrolment, Poller, Step, Update
+from broadcasts.models import Automation, Enrolment, Poller, Reason, Step, Update
 from broadcasts.runtime import queues
 from subscribers import batches, clock, leases, selection
 from subscribers.models import Bot
@@ -124,13 +124,11 @@ def _has_other_work(automation_id: int) -> bool:
 
 def _one_round(way: Way) -> int:
     reviewed = sum(_review(step) for step in way.steps.values() if step.review_cursor is not None)
-    if not way.automation.active or is_catching_up(way.automation.bot):
-        return reviewed
     return reviewed + _enrol_some(way.automation) + _advance(way, is_prompt=False)
 
 
 def _advance(way: Way, is_prompt: bool) -> int:
-    if not way.automation.active:
+    if not way.automation.active or is_catching_up(way.automation.bot):
         return 0
     steps = [step for step in way.steps.values() if not step.is_held]
     return sum(Batch(way, step, is_prompt).take() for step in steps)
@@ -147,6 +145,8 @@ def _review(step: Step) -> int:
         enrolling.end(chosen, Enrolment.Ending.DELETED)
     else:
         chosen.filter(due_at__isnull=False).update(due_at=clock.now())
+        if step.removed:
+            enrolling.withdraw(chosen.values_list("awaited", flat=True), Reason.STEP_REMOVED)
     # A further edit meanwhile has set the cursor back, and that stands.
     unedited = Step.objects.filter(pk=step.pk, review_cursor=step.review_cursor)
     unedited.update(review_cursor=max(people, default=None))
@@ -156,7 +156,7 @@ def _review(step: Step) -> int:
 @transaction.atomic
 def _enrol_some(automation: Automation) -> int:
     """The next of the segment that staff asked for. Returns 1 unless there was none."""
-    if automation.enrolling is None:
+    if automation.enrolling is None or not automation.active:
         return 0
     after, last = automation.enrolling_cursor, automation.enrolling["last"]
     members = selection.recipients(automation.bot_id, {"segments": [automation.enrolling["rule"]]})

@@ -48,7 +48,11 @@ def _listen_for_keywords(update: Update, message: Json) -> None:
     if subscriber := chats.meet(update.bot, message, cause, joins=False):
         if subscriber.reachability != Reachability.REACHABLE:
             consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
-        triggers.wrote_keyword(subscriber, wanting)
+        triggers.wrote_keyword(subscriber, cause.at, wanting)
+        if not subscriber.subscribed and not update.is_relayed:
+            with languages.speaking(subscriber.language):
+                words = _("You are unsubscribed. Send /start to return.")
+                replies.say(update.bot, subscriber.chat_id, words)
 
 
 def said_in_group(update: Update, message: Json) -> None:
@@ -108,7 +112,7 @@ def _start(subscriber: Subscriber, code: str, cause: consent.Cause) -> None:
     holds, link = _join(subscriber, code, cause)
     if not holds:
         return
-    is_answered = triggers.pressed_start(subscriber, not was_subscribed, link)
+    is_answered = triggers.pressed_start(subscriber, cause.at, not was_subscribed, link)
     # A program that relays has greeted them itself, so only words that staff wrote follow.
     greets = cause.relayed_id is None or bot.welcome_text
     if greets and not is_answered:

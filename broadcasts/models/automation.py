@@ -116,6 +116,8 @@ class Step(models.Model):
     position = models.PositiveSmallIntegerField(default=0)
     # Its row stays, because people may be at it, and its messages have reports.
     removed = models.BooleanField(default=False)
+    # It was added while the automation was on, and its message has yet to be published.
+    is_draft = models.BooleanField(default=False)
     kind = models.CharField(max_length=10, choices=Kind)
     campaign = models.ForeignKey(Campaign, models.SET_NULL, null=True, related_name="steps")
     tag = models.ForeignKey(Tag, models.SET_NULL, null=True, related_name="+")
@@ -136,6 +138,10 @@ class Step(models.Model):
     def __str__(self) -> str:
         return self.get_kind_display()
 
+    @property
+    def is_passed_over(self) -> bool:
+        return self.removed or self.is_draft
+
 
 class Enrolment(models.Model):
     """One subscriber's way through one automation. Change it only with that subscriber locked."""
@@ -144,6 +150,7 @@ class Enrolment(models.Model):
         FINISHED = "finished", _("Reached the end")
         UNSUBSCRIBED = "unsubscribed", _("They unsubscribed")
         UNREACHABLE = "unreachable", _("They blocked the bot, or could not be reached")
+        TOPIC = "topic", _("They left the topic that started it")
         TAG = "tag", _("They got the tag that ends it")
         EVENT = "event", _("The event that ends it happened")
         DATE = "date", _("Their date was changed or cleared")

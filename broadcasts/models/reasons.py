@@ -13,7 +13,7 @@ class Reason(models.TextChoices):
     NO_RIGHTS = "no_rights", _("The bot may not post there")
     REFUSED = "refused", _("Telegram refused it")
     THROTTLED = "throttled", _("Telegram kept asking to wait before writing to this chat")
-    BAD_VALUES = "bad_values", _("Their details make the message invalid")
+    BAD_VALUES = "bad_values", _("Their details, or the data, make the message invalid")
     MESSAGE_GONE = "message_gone", _("The message is no longer in the chat")
     MESSAGE_FIXED = "message_fixed", _("Telegram no longer lets the message be changed")
 
@@ -32,6 +32,7 @@ class Reason(models.TextChoices):
     )
     TOO_LATE = "too_late", _("Their day was over before it could be sent")
     LEFT_SERIES = "left_series", _("They left the automation before their turn")
+    STEP_REMOVED = "step_removed", _("The step was removed before their turn")
     TOO_OLD = "too_old", _("The message is over 48 hours old")
 
     NO_ANSWER = "no_answer", _("Telegram gave no clear answer")
@@ -57,7 +58,9 @@ _ADVICE = {
     Reason.NO_RIGHTS: _("Let the bot post in the chat or topic, then retry."),
     Reason.REFUSED: _("Read Telegram's answer, mend the cause, then retry."),
     Reason.THROTTLED: _("The chat gets too many messages, or is in slow mode. Retry later."),
-    Reason.BAD_VALUES: _("Mend the subscriber's details, then retry."),
+    Reason.BAD_VALUES: _(
+        "Open one to see what is wrong. Mend their details or correct the message, then retry."
+    ),
     Reason.CAPPED: _("Raise the bot's cap, or mark such campaigns as urgent."),
     Reason.SERVICE_LIMIT: _(
         "If they are all receipts or codes, raise the limit on the bot's page."

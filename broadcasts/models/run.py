@@ -52,7 +52,8 @@ class Run(StoredWork):
     # A rolling run is paused by its campaign or its automation, since tomorrow's must be too.
     MAY_SEND = Q(
         Q(mode="") | Q(campaign__direct_paused=False),
-        Q(step=None) | Q(step__automation__active=True),
+        # A removed step's are let through, to be skipped.
+        Q(step=None) | Q(step__automation__active=True) | Q(step__removed=True),
         state="sending",
     )
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Pace, Reason, Run
-from broadcasts.sending import chat_limits, policy, timing
+from broadcasts.sending import chat_limits, policy, timing, withdrawals
 from broadcasts.sending.traffic import Traffic
 from subscribers import recipients, selection
 from subscribers.recipients import Recipient
@@ -72,7 +72,7 @@ class _Round:
             self._left_topic = selection.left_by_choice(run.bot_id, run.version.audience, people)
         self._first_in_line = traffic.first_in_line(run, people, now) if run.is_rolling else {}
         self._data: dict[int, Json | None] = {}
-        self._expired: set[int] = set()
+        self._unwanted: dict[int, Reason] = {}  # by direct message
         self._read_direct_messages()
         self._seen_by_chat: Counter[int] = Counter()
         self._chosen_chats: set[int] = set()
@@ -111,7 +111,12 @@ class _Round:
         for pk, data, expires_at in messages.values_list("pk", "data", "expires_at"):
             self._data[pk] = data or {}
             if self._policy.is_new and expires_at and expires_at <= self._now:
-                self._expired.add(pk)
+                self._unwanted[pk] = Reason.EXPIRED
+        if self._run.step_id:
+            people = {
+                each.direct_id: each.subscriber_id for each in self._due if each.subscriber_id
+            }
+            self._unwanted |= withdrawals.among(self._run.step_id, people)
 
     def _reason_to_skip(self, delivery: Due, recipient: Recipient | None) -> Reason | None:
         if delivery.chat_id is None:
@@ -121,11 +126,11 @@ class _Round:
             return Reason.TOO_OLD if is_too_old else None
         if recipient is None:
             return Reason.MERGED
-        if delivery.direct_id in self._expired:
-            return Reason.EXPIRED
         if reason := self._policy.reason_to_skip(recipient.subscribed, recipient.reachability):
             return reason
-        return Reason.LEFT_TOPIC if recipient.id in self._left_topic else None
+        if recipient.id in self._left_topic:
+            return Reason.LEFT_TOPIC
+        return self._unwanted.get(delivery.direct_id)
 
     def _busy_until(self, delivery: Due) -> datetime | None:
         chat_id, subscriber_id = delivery.chat_id or 0, delivery.subscriber_id or 0

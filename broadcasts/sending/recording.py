@@ -3,9 +3,11 @@
 import random
 from collections import defaultdict
 from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import F
 
 from broadcasts.botapi.outcomes import Outcome, Verdict
@@ -107,10 +109,11 @@ class Recording:
             self._put_back_refused(run)
         for run, delivery_ids in late.items():
             late_answers.catch_up(run, delivery_ids, self._now)
-        # By rising id, the order in which an import locks subscribers.
-        for subscriber_id, reachability in sorted(self._gone.items()):
-            cause = consent.Cause(Route.DELIVERY, self._now)
-            leavers.lose(Subscriber(pk=subscriber_id), reachability, cause)
+        # After the commit, because an automation locks subscribers first and then their run.
+        cause = consent.Cause(Route.DELIVERY, self._now)
+        for subscriber_id, reachability in self._gone.items():
+            lose = partial(leavers.lose, Subscriber(pk=subscriber_id), reachability, cause)
+            transaction.on_commit(lose, robust=True)
         for old_chat_id, new_chat_id in self._new_chat_ids.items():
             merging.migrate(self._pace.bot, old_chat_id, new_chat_id)
 

@@ -82,6 +82,8 @@ class AutomationForm(EditForm):
         shown_for["repeats"] = " ".join(kind for kind in Automation.TRIGGERS if kind != "date")
         for name, kinds in shown_for.items():
             self.fields[name].widget.attrs["data-kinds"] = kinds
+        if not automation.pk:
+            self.fields["repeats"].widget.attrs["data-ticked-for"] = "keyword event"
         if automation.pk and automation.steps.filter(enrolments__isnull=False).exists():
             self.fields["kind"].disabled = True
             self.fields["kind"].help_text = _("People have entered it, so this stays.")

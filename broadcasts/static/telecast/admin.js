@@ -25,6 +25,11 @@ document.addEventListener("DOMContentLoaded", () => {
     }
   };
   kind?.addEventListener("change", showFields);
+  kind?.addEventListener("change", () => {
+    for (const box of document.querySelectorAll("[data-ticked-for]")) {
+      box.checked = box.dataset.tickedFor.split(" ").includes(kind.value);
+    }
+  });
   if (kind) showFields();
 });
 

@@ -5,9 +5,10 @@ from functools import partial
 
 import pytest
 
-from broadcasts import campaigns, events
+from broadcasts import campaigns, direct, events
 from broadcasts.automations import dates, editing, work
 from broadcasts.bot import updates
+from broadcasts.composing import versions
 from broadcasts.maintenance import erasing, references, restoring
 from broadcasts.models import Automation, Delivery, Enrolment, Poller, Sender, Step, Update
 from broadcasts.reporting import steps as reporting
@@ -71,7 +72,7 @@ def test_what_starts_one_and_what_does_not(bot, hand):
 
     assert (texts(bot, 7100000011), texts(bot, 1), texts(bot, 3)) == ([], ["File"], ["Tagged"])
     assert [text[:9] for text in texts(bot, 2)] == ["You are s"]
-    told = ["Welcome", "Prices", "You are u", "You are s", "Prices"]
+    told = ["Welcome", "Prices", "You are u", "You are u", "You are s", "Prices"]
     assert [text[:9] for text in texts(bot, 9)] == told
 
 
@@ -281,7 +282,7 @@ class TestDates:
     def test_a_birthday_comes_at_their_own_hour_every_year(self, bot):
         self.go_to("2027-02-27 12:00Z")
         self.set(bot, 1, "29.02.2000", time_zone="Asia/Tokyo")
-        self.set(bot, 2, "1990-02-28")
+        self.set(bot, 2, "2027-02-28")
         self.set(bot, 3, "1990-02-27")
         automation(bot, "Cake", kind="date", attribute="day", yearly=True, hour=9)
 
@@ -337,3 +338,68 @@ class TestDates:
             seen.append(sorted(bot.telegram.copies()))
 
         assert seen == [[1], [1], [1, 2]]
+
+
+def test_a_waiting_message_follows_an_edit_and_goes_with_its_step(bot, hand):
+    series = automation(bot, "Wrong", "Gone", "Last")
+    wrong, gone, last = series.live_steps
+    hear(bot, 9, "/start")
+    work.work_on(series.pk)
+    wrong.campaign.text = "Right"
+    campaigns.publish(versions.draft(wrong.campaign), OPERATOR)
+    direct.set_paused(gone.campaign, True, OPERATOR)
+    go_on(hand)
+
+    set_steps(series, wrong, step(series, "Unpublished"), last)
+    go_on(hand)
+
+    assert texts(bot, 9) == ["Right", "Last"]
+    assert gone.runs.get().deliveries.get().reason == "step_removed"
+
+
+def test_a_step_that_is_put_back_stays_behind_whoever_passed_its_place(bot, hand):
+    series = automation(bot, 60, "B", "C", DAY, "D")
+    every = series.live_steps
+    hear(bot, 9, "/start")
+    set_steps(series, every[0], *every[2:])
+    age(minutes=2)
+    go_on(hand)
+
+    set_steps(series, *every)
+    age(days=2)
+    go_on(hand)
+
+    assert texts(bot, 9)[1:] == ["C", "D"]
+
+
+def test_a_message_that_comes_back_after_they_left_is_not_sent(bot, hand):
+    topic = bot.tags.create(name="Webinar", public=True)
+    series = automation(bot, "A", kind="tag", tag=topic)
+    give(bot, topic, 1)
+    work.work_on(series.pk)
+    bot.telegram.fail(times=1, status=429, retry_after=1)
+    results = hand.post(hand.claim())
+
+    consent.choose_topic(person(bot, 1), topic, False, consent.Cause.now(Route.BOT))
+    hand.record(results)
+    go_on(hand)
+
+    assert (texts(bot, 1), endings(), Delivery.objects.get().reason) == (
+        [],
+        ["topic"],
+        "left_series",
+    )
+
+
+def test_a_start_from_long_ago_is_not_prompt_and_an_excluded_newcomer_is_welcomed(bot, hand):
+    series = automation(bot, "Hello")
+    hear(bot, 8, "/start", ago=timedelta(hours=9))
+    assert not Enrolment.objects.get().is_prompt
+    (only,) = series.live_steps
+    only.campaign.tags.add(bot.tags.create(name="vip"))
+    campaigns.publish(versions.draft(only.campaign), OPERATOR)
+
+    hear(bot, 9, "/start")
+    go_on(hand)
+
+    assert [text[:18] for text in texts(bot, 9)] == ["You are subscribed"]

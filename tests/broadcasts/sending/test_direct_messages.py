@@ -210,6 +210,9 @@ def test_a_correction_and_a_recall_reach_each_message_with_its_own_data(bot):
     many(campaign, [1, 1, 2])
     send_all(hand)
     day = Run.objects.get()
+    campaign.text = "Parcel {{ data.track }}"
+    with pytest.raises(Refusal, match=r"data\.track"):
+        amendments.correct(day, versions.draft(campaign), "fix", OPERATOR)
     campaign.text = "Parcel {{ data.order }}"
 
     amendments.correct(day, versions.draft(campaign), "fix", OPERATOR)
