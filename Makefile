@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest -q --dist worksteal
 # Tests start Python many times, and each would compile Telecast again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test test-sqlite test-postgres lint drill fuzz bench translations
+.PHONY: demo run test test-sqlite test-postgres test-pages lint drill fuzz bench translations
 
 demo: .venv/.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -18,10 +18,13 @@ test: .venv/.installed-dev
 	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-sqlite test-postgres
 
 test-sqlite: .venv/.installed-dev
-	TEST_BACKEND=sqlite $(PYTEST) -n 3 -m "not postgresql_only"
+	TEST_BACKEND=sqlite $(PYTEST) -n 3 -m "not postgresql_only and not every_page"
 
 test-postgres: .venv/.installed-dev
-	TEST_BACKEND=postgres $(PYTEST) -n 2 -m "not any_database"
+	TEST_BACKEND=postgres $(PYTEST) -n 2 -m "not any_database and not every_page"
+
+test-pages: .venv/.installed-dev
+	TEST_BACKEND=sqlite $(PYTEST) -n 2 -m every_page
 
 lint: export TELECAST_HOME := .venv/lint-home
 lint: .venv/.installed-dev

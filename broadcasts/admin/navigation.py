@@ -21,6 +21,7 @@ from broadcasts.models import (
     Automation,
     Campaign,
     Delivery,
+    Enrolment,
     Run,
     Schedule,
     Webhook,
@@ -32,7 +33,7 @@ from subscribers.models import Bot, Import, Segment, SignUpLink, Subscriber, Tag
 
 Groups = dict[str, list[tuple[str, str, type[Model]]]]  # by heading: title, icon and model
 # Lists that are reached from another's page, and have no entry of their own.
-_INNER_LISTS: dict[type[Model], type[Model]] = {Webhook: WebhookCall}
+_INNER_LISTS: dict[type[Model], type[Model]] = {Webhook: WebhookCall, Automation: Enrolment}
 
 
 def _groups(is_superuser: bool) -> Groups:

@@ -45,6 +45,7 @@ def faults(page):
     return found
 
 
+@pytest.mark.every_page
 def test_no_page_has_a_serious_fault_or_is_wider_than_a_phone(open_as, every_page):
     staff, visitor, found = open_as(make_staff()), open_as(None), []
     for page, path in [(visitor, "/admin/login/"), *((staff, path) for path in every_page)]:
@@ -78,6 +79,7 @@ def test_a_keyboard_skips_the_menu_changes_the_theme_and_logs_out(open_as, bot, 
         tab_to(page, page.get_by_role("button", name="Menu", exact=True))
         expect(page.get_by_role("button", name="Close the menu")).to_be_focused()
     tab_to(page, page.locator("#account"))
+    expect(page.get_by_role("button", name="Dark")).to_be_visible()
     tab_to(page, page.get_by_role("button", name="Dark"))
     expect(page.locator("html")).to_contain_class("dark")
     page.evaluate(AXE)

@@ -45,8 +45,8 @@ def test_metrics_and_logs_tell_what_the_workers_did(bot, client, install, settin
     assert scrape()["oldest_due_delivery_seconds", bot.username] > 0
     worker = install.worker(TELECAST_LOG_FORMAT="json")
     settled(run)
-    name = wait_for(Worker.objects.first).name
-    wait_for(lambda: scrape()["queue_wait_seconds_count", "send", name])
+    name = wait_for(Worker.objects.filter(name__endswith="@test").first).name
+    wait_for(lambda: scrape().get(("queue_wait_seconds_count", "send", name)))
 
     found = scrape()
     assert found["requests_total", "accepted", bot.username] == 3

@@ -1,6 +1,7 @@
 """429s, the limits for one chat, and replies on the bot's pace."""
 
 from datetime import timedelta
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -66,8 +67,8 @@ def test_several_runs_keep_to_the_limit_of_one_chat(chat_id, at_once, seconds, m
 
     hand, claimed = Hand(bot), []
     with monkeypatch.context() as patch:
-        patch.setattr(clock, "now", lambda: began)
-        for _tick in range(6):
+        for tick in range(6):
+            patch.setattr(clock, "now", partial(began.__add__, timedelta(seconds=tick / 10)))
             Pace.objects.update(next_send_at=None, next_free_at=None)
             Delivery.objects.update(due_at=began)
             claimed.append(len(hand.claim()))
