@@ -13,6 +13,7 @@ CASES = [
         (f"automations.{name}", "postgres")
         for name in ("first_step", "million_waiting", "due_at_once", "birthdays")
     ),
+    ("answers.taps", "postgres"),
     ("million.million", "postgres"),
     ("million.bulk", "postgres"),
 ]

@@ -175,4 +175,7 @@ def _numbers(figures: steps.Figures, actor: Actor) -> list[tuple[str, int, str]]
         published = figures.step.campaign and figures.step.campaign.published
         if figures.clicked or (published and Message.of(published).track_clicks):
             numbers.append((_("Clicked"), figures.clicked, messages_of(clicked="1")))
+        if figures.answered and (run := figures.step.runs.order_by("pk").last()):
+            chart = address(run, "answers", all=1) if actor.may("broadcasts.view_run") else ""
+            numbers.append((_("Answers"), figures.answered, chart))
     return [*numbers, (_("Left here"), figures.left, people(state="left"))]

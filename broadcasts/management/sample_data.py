@@ -3,6 +3,7 @@
 import random
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import httpx
@@ -13,8 +14,11 @@ from broadcasts import campaigns, direct, events
 from broadcasts.automations import editing
 from broadcasts.calling import managing
 from broadcasts.composing import versions
+from broadcasts.composing.message import Message
 from broadcasts.models import (
+    Answer,
     Automation,
+    Button,
     Campaign,
     Click,
     Delivery,
@@ -112,7 +116,14 @@ def create() -> None:
     evening = bot.campaigns.create(name="Sample: poetry evening", text=_EVENING)
     evening.buttons.create(label="Reserve a seat", value=f"{_SHOP}/poetry")
     evening.tags.add(events_topic)
-    _past_run(evening, now - timedelta(days=2, hours=3), Route.ADMIN, dice)
+    answer = partial(evening.buttons.create, kind=Button.Kind.ANSWER, row=2)
+    answer(label="Count me in", value="yes", tag="coming")
+    answer(label="Not this time", value="no")
+    versions.make_tags(bot, evening.buttons.all())
+    _add_answers(_past_run(evening, now - timedelta(days=2, hours=3), Route.ADMIN, dice))
+    poll = bot.campaigns.create(name="Sample: book club poll", text="What shall we read next?")
+    for label in ("A novel", "Poems", "A biography"):
+        poll.buttons.create(kind=Button.Kind.OPTION, label=label)
     sale = bot.campaigns.create(name="Sample: winter sale", text=_SALE, unsubscribe_button=True)
     sale.translations.create(language="de", text="<b>Heute beginnt der Winterschlussverkauf</b> ❄️")
     sale.buttons.create(label="See the offers", value=f"{_SHOP}/sale")
@@ -121,6 +132,25 @@ def create() -> None:
     managing.save(webhook, OPERATOR)
     _add_orders(bot)
     _add_automations(bot)
+
+
+def _add_answers(run: Run) -> None:
+    yes, no = Message.of(run.version).choices("")
+    coming = run.bot.tags.get(name=yes.tag)
+    for number, delivery in enumerate(run.deliveries.filter(state=Delivery.State.SENT)[:60]):
+        choice = yes if number % 3 else no
+        Answer.objects.create(
+            run=run,
+            delivery=delivery,
+            question=choice.question,
+            voter=delivery.chat_id,
+            values=[choice.value],
+            keys=choice.key,
+            tag_ids=[coming.pk] if choice.tag else [],
+            at=run.started_at + timedelta(minutes=number),
+        )
+        if choice.tag and delivery.subscriber_id:
+            tagging.change(add=[(delivery.subscriber_id, coming.pk)])
 
 
 def _add_automations(bot: Bot) -> None:

@@ -17,6 +17,7 @@ from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import (
     Automation,
     ConsentBatch,
+    EarlyVote,
     Heartbeat,
     Pace,
     Run,
@@ -123,6 +124,8 @@ def _work() -> Iterator[Metric]:
     )
     replies = replying.due(now).values_list("bot__username").annotate(Count("pk")).order_by()
     yield _family(Gauge, "waiting_replies", "Replies that wait for their turn", "bot", replies)
+    votes = EarlyVote.objects.values_list("bot__username").annotate(Count("pk")).order_by()
+    yield _family(Gauge, "unmatched_votes", "Votes in polls that are not known", "bot", votes)
     open_runs = Run.objects.broadcasts().filter(ended_at=None).values_list("state", "pause_reason")
     counted = open_runs.annotate(Count("pk")).order_by()
     yield _family(Gauge, "open_runs", "Runs that have not ended", "state reason", counted)

@@ -35,6 +35,9 @@ class Telegram:
     def received(self):
         return self._call("/received")
 
+    def taps(self):
+        return self._call("/taps")
+
     def copies(self):
         return Counter(message["chat_id"] for message in self.received())
 

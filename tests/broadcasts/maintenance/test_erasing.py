@@ -7,9 +7,10 @@ from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
+from broadcasts.bot import updates
 from broadcasts.calling import caller
 from broadcasts.maintenance import erasing
-from broadcasts.models import Campaign
+from broadcasts.models import Campaign, Update
 from broadcasts.reporting import outcomes
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -77,6 +78,9 @@ def test_erasure_is_complete_and_exact(bot, server, admin):
     event = {"chat_id": CHAT_ID, "name": "purchase", "data": {"street": "Quillford"}}
     assert json_caller(bot)("POST ~/events", event, key="annq-1").status_code == 201
     hear(bot, CHAT_ID, "/settings", is_handled=False, first_name="Zyxwen")
+    vote = {"poll_id": "unknown", "user": {"id": CHAT_ID, "first_name": "Zyxwen"}, "option_ids": []}
+    updates.store(bot, {"update_id": 10**6, "poll_answer": vote})
+    updates.handle(Update.objects.latest("pk").pk)
     outcomes.tell_due(clock.now())
     caller.work(stay_seconds=0)
     held_in = {"imports", "subscribers_rejectedrow", "broadcasts_update", "broadcasts_webhookcall"}

@@ -2,6 +2,7 @@
 import { addRow, announce, form, input, rows } from "./rows.js";
 
 const kindOf = (row) => input(row, "kind").value;
+const has = (kind) => rows("buttons").some((row) => kindOf(row) === kind);
 const asks = (kind) => kind === "answer" || kind === "option";
 
 function fit(row) {
@@ -20,11 +21,16 @@ function fit(row) {
 function fitAll() {
   rows("buttons").forEach(fit);
   const pollOnly = form.querySelector("[data-poll-only]");
-  if (pollOnly) pollOnly.hidden = !rows("buttons").some((row) => kindOf(row) === "option");
+  if (pollOnly) pollOnly.hidden = !has("option");
+  for (const button of form.querySelectorAll("[data-ask]")) {
+    button.dataset.usual ??= button.textContent;
+    button.textContent = has(button.dataset.ask) ? button.dataset.more : button.dataset.usual;
+    if (has(button.dataset.ask)) button.closest("details").open = true;
+  }
 }
 
 function ask(kind) {
-  const wanted = rows("buttons").some((row) => kindOf(row) === kind) ? 1 : 2;
+  const wanted = has(kind) ? 1 : 2;
   const added = Array.from({ length: wanted }, () => addRow(form.querySelector("[data-formset=buttons]")));
   for (const row of added) input(row, "kind").value = kind;
   announce();
