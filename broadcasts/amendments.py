@@ -196,6 +196,8 @@ def check_recall(run: Run) -> None:
 
 
 def _check_parent(run: Run) -> None:
+    if run.campaign.built_in:
+        raise Refusal(_("Replies from the inbox cannot be corrected or recalled."))
     if run.parent_id:
         raise Refusal(_("Correct or recall the original run, not its correction or recall."))
     run.require_deliveries()

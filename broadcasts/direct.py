@@ -82,6 +82,17 @@ def send_many(
     return results
 
 
+def send_reply(version: Version, order: Order, actor: Actor, is_asked_for: bool) -> int:
+    """For the inbox, which checks a right of its own. Returns the message's id.
+
+    An answer that the person has asked for is outside the limit for unsubscribed people.
+    """
+    (result,) = _Batch(version.campaign, version, actor, is_asked_for).send([order])
+    if isinstance(result, Refusal):
+        raise result
+    return result.message_id
+
+
 def require_right(campaign: Campaign, actor: Actor, version: Version | None) -> None:
     actor.require(next(filter(actor.may, RIGHTS), RIGHTS[0]), campaign.bot)
     if version:
@@ -134,7 +145,10 @@ def set_paused(campaign: Campaign, paused: bool, actor: Actor) -> None:
 
 
 class _Batch:
-    def __init__(self, campaign: Campaign, version: Version | None, actor: Actor) -> None:
+    def __init__(
+        self, campaign: Campaign, version: Version | None, actor: Actor, is_asked_for: bool = False
+    ) -> None:
+        self._is_asked_for = is_asked_for
         self._campaign, self._version, self._actor = campaign, version, actor
         self._stored: dict[str, tuple[int, str]] = {}  # by key, the id and the request's hash
         self._new_keys: set[str] = set()
@@ -200,7 +214,8 @@ class _Batch:
         entries = self._fit(version, book, unseen, runs.expiry(version, now))
         if not entries:
             return
-        entries, opted_out = book.list_unlisted(entries), book.opted_out()
+        entries = book.list_unlisted(entries)
+        opted_out = set() if self._is_asked_for else book.opted_out()
         mode = Run.Mode.SERVICE if version.rules.get("service") else Run.Mode.ORDINARY
         run = run_for(version, mode, self._actor, now)
         is_awaited = outbox.is_wanted(run.bot_id, outbox.Topic.MESSAGES)

@@ -6,8 +6,9 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.automations import work
-from broadcasts.bot import connecting, replies, updates
+from broadcasts.bot import connecting, listening, replies, updates
 from broadcasts.calling import caller
+from broadcasts.conversations import fetching
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import notices, outcomes, timeline, webhook
 from broadcasts.runtime import logs, queues
@@ -30,6 +31,8 @@ def sweep() -> None:
         updates.wake_overlooked,
         webhook.wake_due,
         caller.wake_due,
+        fetching.wake_due,
+        listening.notify_staff,
         connecting.wake_when_due,
     )
     for step in steps:

@@ -12,6 +12,7 @@ from broadcasts.automations import dates, work
 from broadcasts.bot import connecting, replies, updates
 from broadcasts.botapi.json_types import Json
 from broadcasts.calling import caller
+from broadcasts.conversations import fetching
 from broadcasts.maintenance import cleanup
 from broadcasts.models import Heartbeat
 from broadcasts.monitoring import workers
@@ -121,6 +122,11 @@ def call_webhook() -> None:
 @signals.worker_shutdown.connect
 def _stop_calling(**kwargs: object) -> None:
     caller.stop()
+
+
+@shared_task(name=queues.FETCH_FILES)
+def fetch_files() -> None:
+    fetching.start()
 
 
 @shared_task(name=queues.CHECK_BOTS)

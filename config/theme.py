@@ -27,6 +27,7 @@ UNFOLD = {
     "STYLES": [
         "/static/telecast/admin.css",
         "/static/telecast/frame.css",
+        "/static/telecast/inbox.css",
         "/static/telecast/message.css",
         "/static/telecast/reports.css",
     ],

@@ -5,6 +5,7 @@ from broadcasts.admin import (  # noqa: F401  Each registers its pages.
     automations,
     bots,
     campaigns,
+    conversations,
     deliveries,
     enrolments,
     imports,

@@ -14,6 +14,7 @@ from broadcasts.admin.next_steps import NextSteps
 from broadcasts.admin.pages import Response, Tool, actor_of, allowed, show
 from broadcasts.composing import data, examples
 from broadcasts.composing.message import Message
+from broadcasts.conversations import finding
 from broadcasts.models import ApiKey, Campaign, Delivery
 from broadcasts.monitoring import workers
 from broadcasts.reporting.direct import Report
@@ -37,6 +38,7 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
         "report": found,
         "campaign": campaign,
         "figures": _figures(found),
+        "replied": finding.people_who_replied(campaign.runs.rolling()),
         "tools": allowed(request, _tools(found)),
         "no_worker": found.open and workers.none_running(),
         "people": request.user.has_perm("broadcasts.view_delivery")

@@ -1,6 +1,6 @@
 from django.conf import settings
 from django.contrib.auth.models import Group, User
-from django.db.models import Model
+from django.db.models import Exists, Model, OuterRef, Q
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.text import capfirst
@@ -13,13 +13,14 @@ from django_celery_beat.models import (
 )
 from django_celery_results.models import TaskResult
 
-from broadcasts.admin.pages import user_of
+from broadcasts.admin.pages import actor_of, user_of
 from broadcasts.models import (
     ApiKey,
     Approval,
     AuditEntry,
     Automation,
     Campaign,
+    Conversation,
     Delivery,
     Enrolment,
     Run,
@@ -34,6 +35,7 @@ from subscribers.models import Bot, Import, Segment, SignUpLink, Subscriber, Tag
 Groups = dict[str, list[tuple[str, str, type[Model]]]]  # by heading: title, icon and model
 # Lists that are reached from another's page, and have no entry of their own.
 _INNER_LISTS: dict[type[Model], type[Model]] = {Webhook: WebhookCall, Automation: Enrolment}
+_MOST_COUNTED = 999
 
 
 def _groups(is_superuser: bool) -> Groups:
@@ -45,6 +47,7 @@ def _groups(is_superuser: bool) -> Groups:
             (_("Approvals"), "approval", Approval),
         ],
         _("Results"): [
+            (_("Inbox"), "inbox", Conversation),
             (_("Runs and reports"), "monitoring", Run),
             (_("Find a recipient"), "person_search", Delivery),
         ],
@@ -90,7 +93,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, object]]:
         items = [
             _item(request, title, icon, model)
             for title, icon, model in entries
-            if _may_see(user, model)
+            if _may_see(user, model) and (model is not Conversation or _has_inbox(request))
         ]
         sections.append({"title": heading, "items": items})
     return sections
@@ -104,7 +107,23 @@ def _item(request: HttpRequest, title: str, icon: str, model: type[Model]) -> di
     item: dict[str, object] = {"title": title, "icon": icon, "link": address(model)}
     if model in _INNER_LISTS and request.path.startswith(address(_INNER_LISTS[model])):
         item["active"] = True
+    if model is Conversation:
+        item["open_count"] = open_count(request)
     return item
+
+
+def open_count(request: HttpRequest) -> str:
+    """Every page shows it, so it stops counting."""
+    waiting = Conversation.objects.filter(is_open=True, bot__in=actor_of(request).bots())
+    count = waiting[: _MOST_COUNTED + 1].count()
+    return f"{_MOST_COUNTED}+" if count > _MOST_COUNTED else str(count)
+
+
+def _has_inbox(request: HttpRequest) -> bool:
+    """Staff whose bots only send never meet it."""
+    is_listening = Q(has_inbox=True) & ~Q(updates=Bot.Updates.OFF)
+    has_any = Exists(Conversation.objects.filter(bot=OuterRef("pk")))
+    return actor_of(request).bots().filter(is_listening | Q(has_any)).exists()
 
 
 def _may_see(user: User, model: type[Model]) -> bool:

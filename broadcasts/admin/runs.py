@@ -224,7 +224,10 @@ def _retry(request: HttpRequest, run: Run, actor: Actor, reason: str = "") -> No
 
 def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
     run, counts = report.run, report.summary.counts
-    if run.is_rolling:
+    if run.campaign.built_in:
+        if run.state == _State.PAUSED:
+            yield Tool(_("Resume"), address(run, "resume"), _CONTROL, primary=True, posts=True)
+    elif run.is_rolling:
         yield Tool(_("All days"), address(run.campaign, "direct"), "broadcasts.view_run")
     elif run.state == _State.SENDING:
         yield Tool(_("Pause"), address(run, "pause"), _CONTROL, primary=True, posts=True)

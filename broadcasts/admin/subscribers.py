@@ -15,6 +15,7 @@ from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, Subsc
 from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted
 from broadcasts.bot import groups
 from broadcasts.maintenance import erasing
+from broadcasts.models import Conversation
 from broadcasts.reporting import growth
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock, languages
@@ -89,6 +90,8 @@ class SubscriberAdmin(EditableAdmin):
             yield Tool(_("Write to them"), address(Subscriber, "write", ids=subscriber.pk), _WRITE)
             leave = address(Subscriber, "unsubscribe", ids=subscriber.pk)
             yield Tool(_("Unsubscribe"), leave, _CHANGE)
+        if conversation := Conversation.objects.filter(subscriber=subscriber).first():
+            yield Tool(_("Conversation"), address(conversation), "broadcasts.view_conversation")
         yield Tool(_("Erase"), address(subscriber, "erase"), _ERASE)
 
     def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, object]:

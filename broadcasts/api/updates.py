@@ -43,6 +43,7 @@ class TelegramTap(_TelegramObject):
 class TelegramUpdate(_TelegramObject):
     update_id: int = Field(strict=True, ge=0, lt=2**63)
     message: TelegramEvent | None = None
+    edited_message: TelegramEvent | None = None
     my_chat_member: TelegramEvent | None = None
     callback_query: TelegramTap | None = None
 

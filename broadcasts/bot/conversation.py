@@ -5,9 +5,10 @@ import re
 from django.utils.translation import gettext as _
 
 from broadcasts.automations import keywords, triggers
-from broadcasts.bot import chats, menu, preferences, replies, staff_chats, staff_commands
+from broadcasts.bot import chats, listening, menu, preferences, replies, staff_chats, staff_commands
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import links, personalising
+from broadcasts.conversations import keeping
 from broadcasts.models import Update
 from broadcasts.sending import leavers
 from subscribers import consent, languages, tagging
@@ -21,7 +22,7 @@ _CODE = re.compile(r"[\w-]{1,64}", re.ASCII)
 def said(update: Update, message: Json) -> None:
     written = _COMMAND.fullmatch(message.get("text", "").strip())
     if not written or written[1].lower() not in keywords.OWN_COMMANDS:
-        _listen_for_keywords(update, message)
+        _listen(update, message)
         return
     bot, command, argument = update.bot, written[1].lower(), written[3] or ""
     is_link_code = command == "start" and argument.startswith(staff_chats.CODE_PREFIX)
@@ -41,18 +42,40 @@ def said(update: Update, message: Json) -> None:
                 _obey(subscriber, command, argument, cause)
 
 
-def _listen_for_keywords(update: Update, message: Json) -> None:
-    if not (wanting := triggers.listening_for(update.bot, message.get("text", ""))):
+def edited(update: Update, message: Json) -> None:
+    """An edit gives no command and starts nothing."""
+    bot, text = update.bot, message.get("text", "").strip()
+    if not bot.has_inbox or message["chat"]["type"] != "private" or _COMMAND.fullmatch(text):
+        return
+    if subscriber := chats.meet(bot, message, chats.cause_of(update, message), joins=False):
+        keeping.keep(update, {"edit_date": None} | message, subscriber, opens=True)
+
+
+def _listen(update: Update, message: Json) -> None:
+    """To what is none of the bot's own commands."""
+    bot, text = update.bot, message.get("text", "")
+    wanting, says_stop = triggers.listening_for(bot, text), listening.asks_to_stop(bot, text)
+    if not (wanting or says_stop or bot.has_inbox):
         return
     cause = chats.cause_of(update, message)
-    if subscriber := chats.meet(update.bot, message, cause, joins=False):
-        if subscriber.reachability != Reachability.REACHABLE:
-            consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
+    if not (subscriber := chats.meet(bot, message, cause, joins=False)):
+        return
+    if subscriber.reachability != Reachability.REACHABLE:
+        consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
+    if wanting:
         triggers.wrote_keyword(subscriber, cause.at, wanting)
         if not subscriber.subscribed and not update.is_relayed:
             with languages.speaking(subscriber.language):
                 words = _("You are unsubscribed. Send /start to return.")
-                replies.say(update.bot, subscriber.chat_id, words)
+                replies.say(bot, subscriber.chat_id, words)
+    is_answered = bool(wanting) or (update.is_relayed and text.startswith("/"))
+    if says_stop and subscriber.subscribed:
+        listening.offer_to_leave(bot, subscriber)
+        is_answered = True
+    if bot.has_inbox:
+        kept = keeping.keep(update, message, subscriber, opens=not is_answered)
+        if kept and not is_answered:
+            listening.acknowledge(bot, kept)
 
 
 def said_in_group(update: Update, message: Json) -> None:

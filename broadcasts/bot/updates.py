@@ -159,6 +159,8 @@ def _dispatch(update: Update) -> None:
         (taps.tapped if is_answer else conversation.tapped)(update, query)
     elif "poll_answer" in payload or "poll" in payload:
         votes.heard(update, payload)
+    elif message := payload.get("edited_message"):
+        conversation.edited(update, message)
     elif message := payload.get("message"):
         if message["chat"]["type"] == "private":
             conversation.said(update, message)

@@ -61,6 +61,19 @@ class Client:
             return Outcome(verdict, _describe(error))
         return Outcome(Verdict.ACCEPTED, result=result)
 
+    async def download(self, token: str, file_id: str, most_bytes: int) -> Outcome:
+        """The result is the file's content. Its address holds the token, and never leaves here."""
+        found = await self.call(token, "getFile", {"file_id": file_id})
+        if "file is too big" in found.description:
+            return Outcome(Verdict.TOO_LARGE, found.description)
+        if "file_id" in found.description and "temporarily" not in found.description:
+            return Outcome(Verdict.FILE_REFUSED, found.description)
+        if not found.accepted:
+            return found
+        if not (isinstance(found.result, dict) and (path := found.result.get("file_path"))):
+            return Outcome(Verdict.FILE_REFUSED, "no file_path")
+        return await self._transport.fetch(f"{self._api_url}/file/bot{token}/{path}", most_bytes)
+
     def _bot(self, token: str) -> telegram.Bot:
         if token not in self._bots:
             self._bots[token] = telegram.Bot(
@@ -110,6 +123,21 @@ class _Transport(BaseRequest):
 
     async def shutdown(self) -> None:
         await self._session.close()
+
+    async def fetch(self, url: str, most_bytes: int) -> Outcome:
+        timeout = aiohttp.ClientTimeout(total=UPLOAD_SECONDS, connect=CONNECT_SECONDS)
+        content = bytearray()
+        try:
+            async with self._session.get(url, timeout=timeout, allow_redirects=False) as response:
+                if response.status != 200:
+                    return Outcome(Verdict.UNKNOWN, f"status {response.status}")
+                async for chunk in response.content.iter_any():
+                    content += chunk
+                    if len(content) > most_bytes:
+                        return Outcome(Verdict.TOO_LARGE, "file is too big")
+        except (NotConnected, aiohttp.ClientError, TimeoutError) as error:
+            return Outcome(Verdict.UNKNOWN, _describe(error))
+        return Outcome(Verdict.ACCEPTED, result=bytes(content))
 
     async def do_request(
         self,

@@ -80,6 +80,7 @@ class Message:
     unsubscribe_button: bool = False
     track_clicks: bool = False
     poll: questions.Poll | None = None
+    is_reply: bool = False  # from the inbox, and only then may its data name a stored file
 
     @classmethod
     def of(cls, version: Version) -> Self:

@@ -15,12 +15,15 @@ from broadcasts.models import (
     Answer,
     Automation,
     ConsentBatch,
+    Conversation,
     Delivery,
     DirectMessage,
     FormKey,
+    Incoming,
     Run,
     RunTask,
     SentPoll,
+    StaffReply,
     Step,
     Update,
     Webhook,
@@ -30,7 +33,7 @@ from broadcasts.models import (
 from broadcasts.models.run import IS_DIRECT
 from broadcasts.sending import timing
 from subscribers import batches, clock
-from subscribers.models import BulkChange, Event, Import, Job, RejectedRow, Subscriber
+from subscribers.models import Bot, BulkChange, Event, Import, Job, RejectedRow, Subscriber
 
 _KEEP_BOOKKEEPING = timedelta(days=7)
 
@@ -40,6 +43,8 @@ def clean_up(should_stop: Callable[[], bool]) -> None:
         for ids in batches.of_ids(rows):
             if rows.model is Delivery:
                 _keep_outcomes(Delivery.objects.filter(pk__in=ids))
+            elif rows.model is StaffReply:
+                _blank_replies(StaffReply.objects.filter(pk__in=ids))
             rows.model._default_manager.filter(pk__in=ids).delete()
             if should_stop():
                 return
@@ -65,6 +70,9 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         job.forget_file()
     yield RejectedRow.objects.filter(job__in=imports)
 
+    for bot in Bot.objects.all():
+        yield from _old_in_inbox(bot, now - timedelta(days=bot.inbox_days))
+
     if days := settings.TELECAST_EVENT_RETENTION_DAYS:
         yield Event.objects.filter(at__lt=now - timedelta(days=days))
 
@@ -86,6 +94,19 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         run.answers.exclude(group_id=None).filter(~Exists(listed)).update(**Answer.ANONYMOUS)
         yield SentPoll.objects.filter(run=run, voters=0)
         yield run.deliveries.all()
+
+
+def _old_in_inbox(bot: Bot, before: datetime) -> Iterator[QuerySet[Model]]:
+    yield Incoming.objects.filter(bot=bot, at__lt=before)
+    waiting = Delivery.objects.filter(IS_DIRECT, direct=OuterRef("direct"), state__in=Delivery.OPEN)
+    yield StaffReply.objects.filter(~Exists(waiting), conversation__bot=bot, at__lt=before)
+    yield Conversation.objects.filter(bot=bot, written_at__lt=before, incoming=None, replies=None)
+
+
+def _blank_replies(replies: QuerySet[StaffReply]) -> None:
+    messages = replies.values("direct")
+    DirectMessage.objects.filter(pk__in=messages).update(**DirectMessage.BLANK)
+    Delivery.objects.filter(IS_DIRECT, direct__in=messages).update(text="")
 
 
 def _keep_outcomes(deliveries: QuerySet[Delivery]) -> None:

@@ -10,6 +10,7 @@ from broadcasts.models.campaign import (
     Version,
 )
 from broadcasts.models.clicks import Click, Link
+from broadcasts.models.conversation import Conversation, Incoming, StaffReply
 from broadcasts.models.direct import DirectMessage, ServiceTally
 from broadcasts.models.forms import FormKey
 from broadcasts.models.keys import ApiKey
@@ -35,12 +36,14 @@ __all__ = [
     "Campaign",
     "Click",
     "ConsentBatch",
+    "Conversation",
     "Delivery",
     "DirectMessage",
     "EarlyVote",
     "Enrolment",
     "FormKey",
     "Heartbeat",
+    "Incoming",
     "Link",
     "Occurrence",
     "Pace",
@@ -59,6 +62,7 @@ __all__ = [
     "SentPoll",
     "ServiceTally",
     "StaffChat",
+    "StaffReply",
     "Step",
     "Topic",
     "Translation",

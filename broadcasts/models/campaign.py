@@ -12,6 +12,13 @@ from subscribers.models import Bot, Segment, Tag
 _language_code = RegexValidator(languages.PATTERN, _("Enter a language code such as de or pt-br."))
 
 
+class _WrittenByStaff(models.Manager["Campaign"]):
+    """The default manager, so that no list, form or route can reach a built-in campaign."""
+
+    def get_queryset(self) -> "models.QuerySet[Campaign]":
+        return super().get_queryset().filter(built_in=False)
+
+
 class Campaign(models.Model):
     AUDIENCE = ["tags", "segments", "excluded_tags", "excluded_segments"]
     OPTIONS = ["silent", "protected", "link_preview", "pin", "unsubscribe_button", "track_clicks"]
@@ -84,6 +91,7 @@ class Campaign(models.Model):
     automation = models.ForeignKey(
         "Automation", models.SET_NULL, null=True, editable=False, related_name="own_campaigns"
     )
+    built_in = models.BooleanField(default=False, db_default=False, editable=False)  # for replies
     direct_paused = models.BooleanField(default=False, db_default=False, editable=False)
     archived = models.BooleanField(_("archived"), default=False, editable=False)
     created_by = models.ForeignKey(
@@ -91,9 +99,17 @@ class Campaign(models.Model):
     )
     updated_at = models.DateTimeField(_("edited"), auto_now=True)
 
+    objects = _WrittenByStaff()
+    with_built_in = models.Manager["Campaign"]()
+
     class Meta:
         verbose_name = _("campaign")
         verbose_name_plural = _("campaigns")
+        constraints = [
+            models.UniqueConstraint(
+                fields=["bot"], condition=models.Q(built_in=True), name="one_built_in"
+            )
+        ]
         permissions = [
             ("send_campaign", _("Can send campaigns")),
             ("send_urgent", _("Can send urgent campaigns")),

@@ -126,6 +126,7 @@ class AuditEntry(models.Model):
         ERASE = "erase", _("Erased a subscriber")
         SCHEDULE = "schedule", _("Changed a schedule")
         AUTOMATE = "automate", _("Changed an automation")
+        CONVERSE = "converse", _("Worked on a conversation")
         TOKEN = "token", _("Set a token")
         BOT = "bot", _("Changed a bot")
         ROLE = "role", _("Changed roles or access")

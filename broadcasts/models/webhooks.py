@@ -14,6 +14,7 @@ class Topic(models.TextChoices):
 
     RUNS = "runs", _("A run finishes, pauses or is cancelled")
     MESSAGES = "messages", _("A direct message is sent, or is not")
+    INCOMING = "incoming", _("Someone writes to the bot, or edits what they wrote")
     CONSENT = "consent", _("Someone subscribes, leaves, blocks the bot or changes topics")
     ANSWERS = "answers", _("Someone answers by a button or in a poll")
 

@@ -17,8 +17,10 @@ from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import (
     Automation,
     ConsentBatch,
+    Conversation,
     EarlyVote,
     Heartbeat,
+    Incoming,
     Pace,
     Run,
     Webhook,
@@ -49,7 +51,7 @@ class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         alive = list(workers.alive())
         yield from (*_queues(alive), *_workers(alive), *_bots(), *_work(), *_per_person())
-        yield from _webhooks()
+        yield from (*_webhooks(), *_inbox())
 
 
 def render() -> bytes:
@@ -149,6 +151,15 @@ def _per_person() -> Iterator[Metric]:
     recent = Event.objects.filter(at__gt=clock.now() - timedelta(hours=1))
     events = recent.values_list("bot__username").annotate(Count("pk")).order_by()
     yield _family(Gauge, "events_last_hour", "Events that programs recorded", "bot", events)
+
+
+def _inbox() -> Iterator[Metric]:
+    waiting = Conversation.objects.filter(is_open=True).values_list("bot__username").order_by()
+    text = "Conversations that are open in the inbox"
+    yield _family(Gauge, "open_conversations", text, "bot", waiting.annotate(Count("pk")))
+    files = Incoming.objects.filter(fetch_at__isnull=False).values_list("bot__username").order_by()
+    text = "Files that people sent, and that are not fetched yet"
+    yield _family(Gauge, "files_to_fetch", text, "bot", files.annotate(Count("pk")))
 
 
 def _webhooks() -> Iterator[Metric]:

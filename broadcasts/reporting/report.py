@@ -5,6 +5,7 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
+from broadcasts.conversations import finding
 from broadcasts.models import Delivery, Link, Pace, Run
 from broadcasts.monitoring import workers
 from broadcasts.reporting import chart, clicks, standing, timeline
@@ -31,6 +32,10 @@ class Report:
         rows = [(state.value, labels[state], summary.counts[state]) for state in closed]
         rows.append(("open", _("Still open"), summary.open))
         return [{"state": state, "label": label, "count": count} for state, label, count in rows]
+
+    @cached_property
+    def replied(self) -> int:
+        return finding.people_who_replied([self.run])
 
     @property
     def time_left(self) -> timedelta | None:

@@ -20,6 +20,7 @@ IMPORT = "telecast.import_subscribers"
 BULK_CHANGE = "telecast.change_subscribers"
 CLEAN_UP = "telecast.clean_up"
 CALL_WEBHOOK = "telecast.call_webhook"
+FETCH_FILES = "telecast.fetch_files"
 ADVANCE = "telecast.advance_automation"
 FIND_DATES = "telecast.find_dates"
 CHECK_BOTS = "telecast.check_bots"
@@ -27,6 +28,7 @@ CHECK_BOTS = "telecast.check_bots"
 NAMES = ("fast", "send", "slow")
 ROUTES = {
     **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY, CALL_WEBHOOK, ADVANCE), "fast"),
+    FETCH_FILES: "fast",  # which only starts a thread
     SEND: "send",
     **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES), "slow"),
 }

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 
 from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
@@ -41,7 +42,20 @@ async def post(client: Client, outgoing: Outgoing) -> Result:
         return Result(
             outgoing, await _delete(client, outgoing), message_ids=outgoing.message_ids or []
         )
+    if content.message.is_reply:
+        return await _send_staff_reply(client, outgoing)
     return await _send_or_edit(client, outgoing)
+
+
+async def _send_staff_reply(client: Client, outgoing: Outgoing) -> Result:
+    """Its file is its own: it has no id to reuse, and its faults must not pause other replies."""
+    content = outgoing.content
+    if file := (outgoing.data or {}).get("file"):
+        content = replace(content, message=replace(content.message, media=[file]))
+    result = await _send_or_edit(client, replace(outgoing, content=content))
+    if result.outcome and result.outcome.verdict in (Verdict.TOO_LARGE, Verdict.FILE_REFUSED):
+        result.outcome = Outcome(Verdict.CONTENT_REJECTED, result.outcome.description)
+    return replace(result, outgoing=outgoing, new_file_ids={}, shapes={})
 
 
 async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:

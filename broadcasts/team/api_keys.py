@@ -36,6 +36,7 @@ SCOPES = {
     "message": (_("Send direct messages"), "send_direct"),
     "service": (_("Send service messages"), "send_service"),
     "events": (_("Record and read events"), "add_event view_event"),
+    "inbox": (_("Read what people write"), "view_conversation"),
     "automate": (
         _("Read, make and change automations"),
         "view_automation view_enrolment add_automation change_automation delete_automation",

@@ -28,7 +28,7 @@ def to_correct(run: Run) -> QuerySet[Approval]:
 
 
 def is_missing(version: Version) -> bool:
-    required = version.campaign.bot.requires_approval
+    required = version.campaign.bot.requires_approval and not version.campaign.built_in
     return required and not of(version).filter(state=_State.APPROVED).exists()
 
 

@@ -1,4 +1,4 @@
-"""The ready-made groups. Each has the permissions of the one before it, and more."""
+"""The ready-made groups. All but Support have the permissions of the one before, and more."""
 
 from django.contrib.auth.models import Group, Permission
 from django.db import transaction
@@ -11,6 +11,7 @@ _ROLES = {
     gettext_noop("Viewer"): """
         view_bot view_subscriber view_tag view_segment view_signuplink view_campaign
         view_schedule view_run view_delivery view_approval view_event view_automation view_enrolment
+        view_conversation
     """,
     gettext_noop("Editor"): """
         add_campaign change_campaign delete_campaign add_tag change_tag add_segment
@@ -19,6 +20,7 @@ _ROLES = {
     gettext_noop("Sender"): """
         send_campaign control_run correct_run recall_run add_schedule change_schedule
         delete_schedule send_direct add_automation change_automation delete_automation
+        change_conversation
     """,
     gettext_noop("Manager"): """
         add_bot change_bot add_subscriber change_subscriber export_subscriber erase_subscriber
@@ -27,6 +29,7 @@ _ROLES = {
         view_webhook add_webhook change_webhook delete_webhook view_webhookcall relay_update
     """,
 }
+_APART = {gettext_noop("Support"): "view_conversation change_conversation"}
 
 
 @transaction.atomic
@@ -34,8 +37,8 @@ def install() -> None:
     """Give each role the rights that it has never been given, and leave staff's edits alone."""
     ours = Permission.objects.filter(content_type__app_label__in=("subscribers", "broadcasts"))
     codenames: list[str] = []
-    for name, further in _ROLES.items():
-        codenames += further.split()
+    for name, further in (_ROLES | _APART).items():
+        codenames = further.split() + ([] if name in _APART else codenames)
         group, _is_new = Group.objects.get_or_create(name=name)
         granted = RoleGrant.objects.filter(group=group).values("codename")
         new = list(ours.filter(codename__in=codenames).exclude(codename__in=granted))

@@ -1,5 +1,5 @@
 from django.conf import settings
-from django.core.validators import MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -79,6 +79,40 @@ class Bot(models.Model):
         db_default=1000,
         help_text=_("For all of them together. Further ones are skipped until midnight UTC."),
     )
+    has_inbox = models.BooleanField(
+        _("keep what people write"),
+        default=True,
+        db_default=True,
+        help_text=_("It shows in the inbox. This needs the bot's updates."),
+    )
+    inbox_days = models.PositiveSmallIntegerField(
+        _("days to keep it"),
+        default=180,
+        db_default=180,
+        validators=[MinValueValidator(1), MaxValueValidator(3650)],
+        help_text=_("Older messages, replies and their files are deleted each night."),
+    )
+    acknowledgement = models.TextField(
+        _("automatic acknowledgement"),
+        max_length=1000,
+        blank=True,
+        default="",
+        db_default="",
+        help_text=_("Plain text, such as when to expect an answer. Leave it empty for none."),
+    )
+    acknowledge_hours = models.PositiveSmallIntegerField(
+        _("at most once in so many hours"),
+        default=12,
+        db_default=12,
+        validators=[MinValueValidator(1)],
+    )
+    inbox_notices = models.BooleanField(
+        _("tell staff in Telegram"),
+        default=False,
+        db_default=False,
+        help_text=_("In their linked chats, at most once in five minutes."),
+    )
+    noticed_at = models.DateTimeField(null=True, editable=False)  # of the last such notice
     requires_approval = models.BooleanField(
         _("require approval"),
         default=False,

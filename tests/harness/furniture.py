@@ -6,7 +6,7 @@ from django.core.files.base import ContentFile
 
 from broadcasts import direct, events
 from broadcasts.automations import enrolling
-from broadcasts.models import AuditEntry, Schedule
+from broadcasts.models import AuditEntry, Conversation, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import api_keys, approvals
@@ -59,4 +59,9 @@ def furnished(mark, bot=None):
     times = {"created_at": clock.now(), "due_at": clock.now()}
     failed = {"state": "failed", "status": 500, "attempts": 8, **times}
     rows += [hook, hook.calls.create(event="test", body={"note": mark}, **failed)]
+    now = clock.now()
+    talk = Conversation.objects.create(bot=bot, subscriber=subscriber, is_open=True, written_at=now)
+    words = {"text": mark, "first_text": mark, "quoted": mark, "file_name": mark}
+    talk.incoming.create(bot=bot, at=now, kind="document", file_state="failed", run=run, **words)
+    rows += [talk]
     return SimpleNamespace(worker=bot, **{row._meta.model_name: row for row in rows})

@@ -27,6 +27,9 @@ class TokenForm(Form):
             return connecting.identify(self.cleaned_data["token"])
 
 
+_INBOX = ["has_inbox", "inbox_days", "acknowledgement", "acknowledge_hours", "inbox_notices"]
+
+
 class BotForm(EditForm):
     time_zone = ZoneField(
         label=_("Time zone"),
@@ -39,6 +42,7 @@ class BotForm(EditForm):
             _("Respect for recipients"),
             ["quiet_from", "quiet_until", "cap_per_day", "cap_per_week", "time_zone"],
         ),
+        (_("Inbox"), _INBOX),
         (_("Speed"), ["rate", "paid"]),
         (_("Service messages"), ["service_per_day"]),
         (_("Team"), ["requires_approval"]),
@@ -57,8 +61,13 @@ class BotForm(EditForm):
             "paid",
             "service_per_day",
             "requires_approval",
+            *_INBOX,
         ]
-        widgets = {"quiet_from": TimeInput, "quiet_until": TimeInput}
+        widgets = {
+            "quiet_from": TimeInput,
+            "quiet_until": TimeInput,
+            "acknowledgement": forms.Textarea({"rows": 2}),
+        }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -67,11 +76,15 @@ class BotForm(EditForm):
         if not self.instance.receives_updates:
             welcome.disabled = True
             welcome.help_text = _("A send-only bot does not see /start: switch its updates on.")
+            for name in set(_INBOX) - {"inbox_days"}:
+                self.fields[name].disabled = True
         elif not self.instance.owns_updates:
             welcome.help_text = _(
                 "It follows the other program's answer to /start. Leave it empty to add nothing."
             )
         self.fields["service_per_day"].required = False
+        for name in ("inbox_days", "acknowledge_hours"):
+            self.fields[name].required = False  # left out, it keeps its value
         self.stopped_schedules: list[Schedule] = []
         if self.instance.requires_approval:
             self._guard_switching_off()
@@ -118,6 +131,14 @@ class BotForm(EditForm):
         text = self.cleaned_data["welcome_text"]
         with as_validation_error():
             return text and versions.checked_text(self.instance, text, limits.TEXT_LENGTH)
+
+    def clean_inbox_days(self) -> int:
+        days = self.cleaned_data["inbox_days"]
+        return self.instance.inbox_days if days is None else days
+
+    def clean_acknowledge_hours(self) -> int:
+        hours = self.cleaned_data["acknowledge_hours"]
+        return self.instance.acknowledge_hours if hours is None else hours
 
     def clean(self) -> None:
         start, end = map(self.cleaned_data.get, ("quiet_from", "quiet_until"))

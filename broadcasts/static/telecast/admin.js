@@ -60,7 +60,7 @@ addEventListener("pageshow", ({ persisted }) => {
 // A live report asks for its successor when it arrives, so a failed request must ask again.
 for (const failure of ["htmx:sendError", "htmx:responseError"]) {
   document.addEventListener(failure, ({ target }) => {
-    if (!target.matches("[data-live]")) return;
+    if (!target.matches("[data-live]:not([data-live=repeats])")) return;
     const refresh = { source: target, target, swap: "outerHTML" };
     setTimeout(() => htmx.ajax("GET", target.getAttribute("hx-get"), refresh).catch(() => {}), 3000);
   });

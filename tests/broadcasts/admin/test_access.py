@@ -23,6 +23,7 @@ RULES = {
         schedule: changelist change preview agenda
         run: changelist change answers; delivery: changelist change
         automation: changelist change; enrolment: changelist change
+        conversation: changelist change download
         approval: changelist change file""",
     "Editor": """
         automation: try_it
@@ -32,6 +33,7 @@ RULES = {
         campaign: send publish pause_direct; schedule: add delete pause resume skip unskip send
         automation: add delete settings switch_on switch_off enrol; enrolment: take_out
         automation: write_step add_step change_wait move_step remove_step
+        conversation: close reopen assign
         run: pause resume retry cancel correct preview recall""",
     "Manager": """
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
@@ -66,6 +68,7 @@ OPENED = {
     for model, names in {
         "campaign": "preview tidy archive request_approval pause_direct",
         "automation": "switch_off write_step move_step try_it",
+        "conversation": "close reopen assign",
         "import": "start",
         "run": "pause resume retry preview",
         "schedule": "preview pause resume skip unskip",
@@ -76,6 +79,7 @@ OPENED = {
     for name in names.split()
 } | {("campaign", "delete"): 302, ("import", "undo"): 302}  # each is refused for this row
 OPENED["enrolment", "change"] = 302  # to the person's page
+OPENED["conversation", "download"] = 404  # no file is named
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 

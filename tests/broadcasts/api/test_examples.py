@@ -8,6 +8,8 @@ from collections import Counter
 from urllib.parse import urlencode
 
 import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client
@@ -17,6 +19,7 @@ from broadcasts import direct
 from broadcasts.models import Approval, Campaign, Delivery, Run, Webhook
 from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import OPERATOR, Actor
+from subscribers import clock
 from subscribers.models import Bot, Route
 from tests.harness.api import caller
 from tests.harness.api_examples import examples
@@ -63,7 +66,13 @@ def test_every_example_works(bot, worker):
     bot.segments.create(
         name="Regulars", conditions=[{"field": "source", "operator": "is", "value": "x"}]
     )
+    now, path = clock.now(), default_storage.save("inbox/example", ContentFile(b"words"))
+    talk = bot.conversations.create(subscriber=bot.subscribers.first(), written_at=now)
+    written = talk.incoming.create(
+        bot=bot, at=now, kind="document", file_state="stored", file_path=path
+    )
     ids = {
+        "incoming_id": written.pk,
         "message_id": message.message_id,
         "automation_id": automation(bot, DAY).pk,
         "webhook_id": webhook.pk,
@@ -92,8 +101,9 @@ def test_every_example_works(bot, worker):
                 )
             transaction.set_rollback(True)
         tried += 1
-        if answer.status_code >= 300 or '"error": "' in answer.text:  # the latter in a batch
-            failed[str(example)] = answer.text
+        text = answer.getvalue().decode()
+        if answer.status_code >= 300 or '"error": "' in text:  # the latter in a batch
+            failed[str(example)] = text
 
     assert not failed
     assert tried > 50
