@@ -50,6 +50,7 @@ translations: export TELECAST_HOME := .venv/lint-home
 translations: .venv/.installed
 	$(BIN)/python manage.py makemessages -l zh_Hans --no-location --no-wrap --no-obsolete \
 		-i tests -i benchmarks -i data
+	$(BIN)/python -m config.bot_catalogues
 	$(BIN)/python manage.py compilemessages -i .venv
 
 $(BIN)/python:

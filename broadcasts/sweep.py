@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.automations import work
-from broadcasts.bot import connecting, listening, replies, updates
+from broadcasts.bot import connecting, inbox_notices, replies, updates
 from broadcasts.calling import caller
 from broadcasts.conversations import fetching
 from broadcasts.models import Heartbeat, PauseReason, Run
@@ -32,7 +32,7 @@ def sweep() -> None:
         webhook.wake_due,
         caller.wake_due,
         fetching.wake_due,
-        listening.notify_staff,
+        inbox_notices.send_due,
         connecting.wake_when_due,
     )
     for step in steps:

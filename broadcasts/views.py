@@ -8,6 +8,7 @@ from django.core.exceptions import RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.encoding import iri_to_uri
+from django.utils.html import format_html
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -52,7 +53,9 @@ def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
     if subscriber and subscriber.subscribed and request.method == "POST":
         leavers.unsubscribe(subscriber, consent.Cause.now(Route.LINK))
     with languages.speaking(subscriber.language if subscriber else ""):
-        context = {"subscriber": subscriber, "is_test": ids == [0]}
+        # Isolated, or a right-to-left sentence would move the @ to its end.
+        bot_name = subscriber and format_html("<bdi>{}</bdi>", subscriber.bot)
+        context = {"subscriber": subscriber, "is_test": ids == [0], "bot_name": bot_name}
         return render(request, "telecast/unsubscribe.html", context)
 
 

@@ -7,6 +7,7 @@ from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.botapi.json_types import Json
+from subscribers import languages
 
 COMMANDS = {
     "start": _("Subscribe"),
@@ -14,13 +15,13 @@ COMMANDS = {
     "stop": _("Stop getting messages"),
     "help": _("Show these commands"),
 }
-# Kept on a bot once its menu is set, so that a change of the commands sets it again.
-MARK = " ".join(COMMANDS)
+# Kept on a bot once its menu is set, so that a change of commands or languages sets it again.
+MARK = " ".join([*COMMANDS, *languages.BOT_ONLY])
 
 
 def calls(is_wanted: bool) -> Iterator[tuple[str, Json]]:
     """What sets the menu in each of Telecast's languages, or takes it away."""
-    for language in ("", *(code for code, _name in settings.LANGUAGES)):
+    for language in ("", *(code for code, _name in settings.LANGUAGES), *languages.BOT_ONLY):
         # In this scope it hides a menu made with BotFather, and does not replace it.
         params: Json = {"scope": {"type": "all_private_chats"}, "language_code": language[:2]}
         if not is_wanted:

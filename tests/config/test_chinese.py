@@ -95,7 +95,7 @@ def test_the_admin_follows_the_browser_until_staff_switch(bot, admin):
 
 def test_the_bot_answers_in_the_subscribers_language(bot, worker, web):
     connecting.switch_updates(bot, "webhook", OPERATOR)
-    bot.telegram.configure(chats={7: {"language": "zh-hans"}, 8: {"language": "de"}})
+    bot.telegram.configure(chats={7: {"language": "zh-hans"}, 8: {"language": "ja"}})
 
     assert bot.telegram.ask(7, text="/start")["text"].startswith("订阅成功")
     assert bot.telegram.ask(8, text="/start")["text"].startswith("You are subscribed")

@@ -5,7 +5,7 @@ from itertools import count
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from broadcasts.bot import listening, updates
+from broadcasts.bot import inbox_notices, updates
 from broadcasts.conversations import fetching, keeping
 from broadcasts.maintenance import cleanup, erasing
 from broadcasts.models import (
@@ -166,11 +166,13 @@ def test_the_bot_acknowledges_once_offers_to_stop_and_limits_a_flood(db, monkeyp
     write(bot, two, "Hello")
     write(bot, three, "price")
     write(bot, three, "Отписаться!")
-    listening.notify_staff(clock.now())
+    inbox_notices.send_due(clock.now())
     write(bot, two, "Anyone?")
-    listening.notify_staff(clock.now())
+    inbox_notices.send_due(clock.now())
 
-    said = [(row.chat_id, row.params["text"].splitlines()[0]) for row in Reply.objects.order_by("pk")]
+    said = [
+        (row.chat_id, row.params["text"].splitlines()[0]) for row in Reply.objects.order_by("pk")
+    ]
     assert said == [
         (one, "Thanks &lt;3"),
         (two, "Thanks &lt;3"),
