@@ -1,23 +1,21 @@
-"""Stores one person's answer, by a tap or a vote, and moves their tags with it."""
+"""Stores people's answers, by taps or votes. Many take as few queries as one."""
 
-import logging
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from broadcasts.bot import chats
+from broadcasts.bot import answer_tags
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing.message import Message
 from broadcasts.composing.questions import Choice
-from broadcasts.models import Answer, Delivery, Run, Topic, Update, Version
+from broadcasts.models import Answer, Delivery, Topic, Update, Version
 from broadcasts.webhooks import outbox
-from subscribers import batches, consent, erasure, tagging, tags
-from subscribers.errors import Refusal
-from subscribers.models import Bot, Subscriber, Tag
-
-logger = logging.getLogger(__name__)
+from subscribers import batches, erasure
+from subscribers.models import Bot, Subscriber
 
 _TAPS_REMEMBERED = 50
+_KEY = ("delivery_id", "question", "voter")
+_CHANGING = ("values", "keys", "tag_ids", "tap_ids", "update_id", "is_relayed", "at")
 
 
 class Sent(NamedTuple):
@@ -25,12 +23,39 @@ class Sent(NamedTuple):
 
     id: int
     run_id: int
+    run__campaign: int
     chat_id: int | None
     subscriber_id: int | None
     direct_id: int
     version_id: int
     variant: str
     state: str
+
+
+class Given(NamedTuple):
+    update: Update
+    delivery: Sent
+    question: str
+    person: Json
+    chosen: Sequence[Choice]
+    tap_id: str = ""
+
+    @property
+    def voter(self) -> int:
+        voter = self.person["id"]
+        if type(voter) is not int or not 0 < abs(voter) < 2**53:
+            raise ValueError("not a chat id")
+        return voter
+
+    @property
+    def key(self) -> tuple[int, str, int]:
+        return self.delivery.id, self.question, self.voter
+
+    @property
+    def is_theirs(self) -> bool:
+        """Only in a group or channel can anyone answer."""
+        chat_id = self.delivery.chat_id
+        return chat_id is not None and (chat_id < 0 or chat_id == self.voter)
 
 
 def sent(**lookups: object) -> list[Sent]:
@@ -44,100 +69,90 @@ def offered(version_id: int, variant: str) -> tuple[Choice, ...]:
     return tuple(message.choices(message.variant_for(variant)))
 
 
-def record(
-    update: Update,
-    delivery: Sent,
-    question: str,
-    person: Json,
-    chosen: Sequence[Choice],
-    tap_id: str = "",
-) -> bool:
-    """Returns whether this is now their answer. Call it in a transaction."""
-    bot, voter = update.bot, person["id"]
-    if type(voter) is not int or not 0 < abs(voter) < 2**53:
-        raise ValueError("not a chat id")
-    if delivery.chat_id is None or (delivery.chat_id > 0 and delivery.chat_id != voter):
-        return False
+def record(bot: Bot, all_given: Sequence[Given]) -> list[Given]:
+    """Returns those that became the person's answer. Call it in a transaction."""
+    waiting = [given for given in all_given if given.is_theirs]
+    voters = {given.voter for given in waiting}
     # Locked first, so that erasure comes wholly before or after.
-    listed = Subscriber.objects.filter(bot=bot.pk, chat_id=voter).select_for_update(no_key=True)
-    subscriber_id = next(iter(listed.values_list("pk", flat=True)), None)
-    if not subscriber_id and erasure.erased_at(bot, voter):
-        return False
-    answer = _locked(delivery, question, person)
-    if tap_id in answer.tap_ids:
-        return False
-    if tap_id:
-        answer.tap_ids = [*answer.tap_ids, tap_id][-_TAPS_REMEMBERED:]
-    if answer.outranks(update):
-        Answer.objects.filter(pk=answer.pk).update(tap_ids=answer.tap_ids)
-        return False
+    listed = Subscriber.objects.filter(bot=bot.pk, chat_id__in=voters).order_by("pk")
+    subscriber_ids = dict(listed.select_for_update(no_key=True).values_list("chat_id", "pk"))
+    if unlisted := voters - subscriber_ids.keys():
+        erased = erasure.erased_among(bot, unlisted)
+        waiting = [given for given in waiting if given.voter not in erased]
+    counted: list[Given] = []
+    while waiting:
+        # Each person once at a time, so that their tags move in order.
+        first = {given.voter: given for given in reversed(waiting)}
+        now = [given for given in waiting if first[given.voter] is given]
+        waiting = [given for given in waiting if first[given.voter] is not given]
+        counted += _store(bot, now, subscriber_ids)
+    return counted
 
-    earlier = answer.values
-    answer.follow(update)
-    answer.values = [choice.value for choice in chosen]
-    answer.keys = " ".join(choice.key for choice in chosen)
-    choices = offered(delivery.version_id, delivery.variant)
-    gives_tags = answer.tag_ids or any(choice.tag for choice in (*chosen, *choices))
-    # Whoever votes in a group's name is one member, and must not tag the group.
-    if gives_tags and subscriber_id and voter > 0:
-        _move_tags(update, answer, Subscriber(pk=subscriber_id, bot=bot), chosen)
-    answer.save(
-        update_fields=["values", "keys", "tag_ids", "tap_ids", "update_id", "is_relayed", "at"]
-    )
-    if answer.values != earlier and outbox.is_wanted(bot.pk, Topic.ANSWERS):
-        _announce(bot, answer, earlier, subscriber_id)
+
+def _store(bot: Bot, batch: list[Given], subscriber_ids: dict[int, int]) -> list[Given]:
+    answers, counted, moves, news = _locked(batch), [], [], []
+    for given in batch:
+        answer, subscriber_id = answers[given.key], subscriber_ids.get(given.voter)
+        earlier = answer.values
+        if not _take(answer, given):
+            continue
+        counted.append(given)
+        choices = (*given.chosen, *offered(given.delivery.version_id, given.delivery.variant))
+        # Whoever votes in a group's name is one member, and must not tag the group.
+        if subscriber_id and given.voter > 0 and (answer.tag_ids or any(c.tag for c in choices)):
+            names = {choice.tag for choice in given.chosen if choice.tag}
+            campaign_id = given.delivery.run__campaign
+            moves.append(answer_tags.Move(given.update, answer, campaign_id, subscriber_id, names))
+        if answer.values != earlier:
+            event = "answer.given" if answer.values else "answer.retracted"
+            body = {"answer": answer.as_json() | {"earlier": earlier}}
+            news.append(outbox.News(event, body, subscriber_id))
+    answer_tags.move(bot, moves)
+    rows = [
+        _blank(given) | {name: getattr(answers[given.key], name) for name in _CHANGING}
+        for given in batch
+    ]
+    batches.insert(Answer, rows, unique=_KEY, overwrite=_CHANGING)
+    outbox.announce(bot.pk, Topic.ANSWERS, news)
+    return counted
+
+
+def _take(answer: Answer, given: Given) -> bool:
+    """Unless it is a replay, or a later one is known."""
+    if given.tap_id in answer.tap_ids:
+        return False
+    if given.tap_id:
+        answer.tap_ids = [*answer.tap_ids, given.tap_id][-_TAPS_REMEMBERED:]
+    if answer.outranks(given.update):
+        return False
+    answer.follow(given.update)
+    answer.values = [choice.value for choice in given.chosen]
+    answer.keys = " ".join(choice.key for choice in given.chosen)
     return True
 
 
-def _locked(delivery: Sent, question: str, person: Json) -> Answer:
+def _locked(batch: list[Given]) -> dict[tuple[int, str, int | None], Answer]:
     """Made if need be. The unique key settles a race of two first answers."""
-    key = {"delivery_id": delivery.id, "question": question, "voter": person["id"]}
-    row = key | {"run_id": delivery.run_id, "name": "", "keys": "", "is_relayed": False}
-    row |= {"values": [], "tag_ids": [], "tap_ids": []}
-    if delivery.chat_id and delivery.chat_id < 0:
-        names = filter(None, map(person.get, ("title", "first_name", "last_name")))
-        row |= {"group_id": delivery.chat_id, "name": " ".join(names)[:255]}
-    if made := batches.insert(Answer, [row], returning="id"):
-        return Answer(pk=made[0][0], **row)
-    return Answer.objects.select_for_update().get(**key)
-
-
-def _move_tags(
-    update: Update, answer: Answer, subscriber: Subscriber, chosen: Sequence[Choice]
-) -> None:
-    """It also takes the tags that they got by answering an earlier sending of the campaign."""
-    campaign = Run.objects.filter(pk=answer.run_id).values("campaign")
-    theirs = Answer.objects.filter(
-        voter=answer.voter, question=answer.question, run__campaign__in=campaign
+    batches.insert(Answer, [_blank(given) for given in sorted(batch, key=lambda given: given.key)])
+    found = Answer.objects.filter(
+        delivery__in=[given.delivery.id for given in batch],
+        voter__in=[given.voter for given in batch],
     )
-    given = {pk for ids in theirs.values_list("tag_ids", flat=True) for pk in ids}
-    wanted = _tags(update.bot, {choice.tag for choice in chosen if choice.tag})
-    answer.tag_ids = [tag.pk for tag in wanted]
-    lost = list(Tag.objects.filter(pk__in=given.difference(answer.tag_ids)))
-    if lost:
-        theirs.update(tag_ids=[])
-    for topic in (tag for tag in (*lost, *wanted) if tag.public):
-        consent.choose_topic(subscriber, topic, topic in wanted, chats.cause_of(update, {}))
-    tagging.change(
-        add=[(subscriber.pk, tag.pk) for tag in wanted if not tag.public],
-        remove=[(subscriber.pk, tag.pk) for tag in lost if not tag.public],
-        origin=tagging.Origin.OWN,
-    )
+    return {
+        (a.delivery_id, a.question, a.voter): a for a in found.order_by("pk").select_for_update()
+    }
 
 
-def _tags(bot: Bot, names: set[str]) -> list[Tag]:
-    found = list(bot.tags.filter(name__in=names))
-    if len(found) == len(names):
-        return found
-    try:
-        known = tags.ensure(bot, names)
-    except Refusal as problem:  # the answer still counts
-        logger.warning("An answer to %s gives no tag: %s", bot, problem)
-        return found
-    return list({known[name.lower()] for name in names})
-
-
-def _announce(bot: Bot, answer: Answer, earlier: list[str], subscriber_id: int | None) -> None:
-    event = "answer.given" if answer.values else "answer.retracted"
-    body = {"answer": answer.as_json() | {"earlier": earlier}}
-    outbox.announce(bot.pk, Topic.ANSWERS, [outbox.News(event, body, subscriber_id)])
+def _blank(given: Given) -> Json:
+    chat_id, names = given.delivery.chat_id or 0, ("title", "first_name", "last_name")
+    name = " ".join(filter(None, map(given.person.get, names)))[:255]
+    return dict(zip(_KEY, given.key, strict=True)) | {
+        "run_id": given.delivery.run_id,
+        "group_id": chat_id if chat_id < 0 else None,
+        "name": name if chat_id < 0 else "",
+        "values": [],
+        "keys": "",
+        "tag_ids": [],
+        "tap_ids": [],
+        "is_relayed": False,
+    }

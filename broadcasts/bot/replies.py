@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.composing.message import Keyboard
 from broadcasts.models import Reply
 from broadcasts.runtime import queues
@@ -32,14 +33,21 @@ def collected() -> Iterator[list[int]]:
 
 
 def queue(bot: Bot, chat_id: int, method: str, **params: object) -> None:
+    queue_all(bot, method, [(chat_id, params)])
+
+
+def queue_all(bot: Bot, method: str, calls: Iterable[tuple[int, Json]]) -> None:
+    """Each call is a chat's id and the parameters."""
     now = clock.now()
-    reply = Reply.objects.create(
-        bot=bot, chat_id=chat_id, method=method, params=params, created_at=now, due_at=now
+    made = Reply.objects.bulk_create(
+        Reply(bot=bot, chat_id=chat_id, method=method, params=params, created_at=now, due_at=now)
+        for chat_id, params in calls
     )
+    new_ids = [reply.pk for reply in made]
     if (ids := _collected.get()) is not None:
-        ids.append(reply.pk)
+        ids += new_ids
     else:
-        queues.publish_on_commit(queues.REPLY, reply_ids=[reply.pk])
+        queues.publish_on_commit(queues.REPLY, reply_ids=new_ids)
 
 
 def say(bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None) -> None:

@@ -1,10 +1,12 @@
 """A tap on an answer button, which counts only if the ledger shows that it was sent there."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from django.db.models import Exists, OuterRef
 
 from broadcasts.bot import answering, replies
-from broadcasts.bot.answering import Sent
-from broadcasts.botapi.json_types import Json
+from broadcasts.bot.answering import Given, Sent
 from broadcasts.composing import questions
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.questions import Choice
@@ -15,39 +17,61 @@ _MAY_HAVE_ARRIVED = (_State.SENT, _State.SENDING, _State.UNKNOWN)
 _COUNTED = "✓"  # it needs no translation
 
 
-def tapped(update: Update, query: Json) -> None:
-    shown = {"text": words} if (words := _count(update, query)) else {}
-    person = query["from"]["id"]
-    replies.queue(update.bot, person, "answerCallbackQuery", callback_query_id=query["id"], **shown)
+class _Named(NamedTuple):
+    """The delivery that a button names."""
+
+    delivery: Sent
+    current_chat_id: int | None
+    parent_id: int | None
+    is_amended: bool
 
 
-def _count(update: Update, query: Json) -> str:
-    """Returns what the person is shown."""
-    chat_id = query.get("message", {}).get("chat", {}).get("id")
-    if not chat_id or not (named := questions.read_callback(query["data"])):
-        return ""
-    delivery_id, key = named
-    if not delivery_id:  # a test, of which nothing is stored
-        return _COUNTED
-    if not (copies := _copies(update.bot_id, delivery_id, chat_id)):
-        return ""
-    if not (choice := _on_show(copies).get(key)):
-        return ""
-    original, tap_id = copies[0], str(query["id"])[:64]
-    if not answering.record(update, original, choice.question, query["from"], [choice], tap_id):
-        return ""
-    return _COUNTED if has_liquid(choice.label) else f"{_COUNTED} {choice.label}"
+def is_one(update: Update) -> bool:
+    query = (update.payload or {}).get("callback_query")
+    return isinstance(query, dict) and str(query.get("data")).startswith(questions.CALLBACK)
 
 
-def _copies(bot_id: int, delivery_id: int, chat_id: int) -> list[Sent]:
-    """The delivery that brought the message, and then those of its corrections."""
-    rows = Delivery.objects.filter(pk=delivery_id, run__bot=bot_id, state__in=_MAY_HAVE_ARRIVED)
+def tapped(updates: Sequence[Update]) -> None:
+    """Of one bot, in their order."""
+    bot = updates[0].bot
+    queries = {update: (update.payload or {})["callback_query"] for update in updates}
+    buttons = {update: questions.read_callback(query["data"]) for update, query in queries.items()}
+    ledger = _look_up(bot.pk, {button[0] for button in buttons.values() if button})
+    shown, true_taps = {}, []
+    for update, query in queries.items():
+        delivery_id, key = buttons[update] or (None, "")
+        chat_id = query.get("message", {}).get("chat", {}).get("id")
+        if delivery_id == 0:  # a test, of which nothing is stored
+            shown[update] = _COUNTED
+        elif delivery_id in ledger and chat_id:
+            copies = _copies(ledger[delivery_id], chat_id)
+            if choice := _on_show(copies).get(key):
+                person, tap_id = query["from"], str(query["id"])[:64]
+                true_taps.append(
+                    Given(update, copies[0], choice.question, person, [choice], tap_id)
+                )
+    for given in answering.record(bot, true_taps):
+        label = given.chosen[0].label
+        shown[given.update] = _COUNTED if has_liquid(label) else f"{_COUNTED} {label}"
+    calls = []
+    for update, query in queries.items():
+        words = {"text": shown[update]} if update in shown else {}
+        calls.append((query["from"]["id"], {"callback_query_id": query["id"], **words}))
+    replies.queue_all(bot, "answerCallbackQuery", calls)
+
+
+def _look_up(bot_id: int, ids: set[int]) -> dict[int, _Named]:
+    # The state is checked here, so that the database goes by the ids alone.
+    rows = Delivery.objects.filter(pk__in=ids, run__bot=bot_id)
     has_children = Exists(Run.objects.filter(parent=OuterRef("run")))
-    more = ("subscriber__chat_id", "run__parent", has_children)
-    if not (found := list(rows.values_list(*more, *Sent._fields))):
-        return []
-    current_chat_id, parent_id, is_amended, *columns = found[0]
-    named = Sent(*columns)
+    found = rows.values_list("subscriber__chat_id", "run__parent", has_children, *Sent._fields)
+    named = (_Named(Sent(*row[3:]), *row[:3]) for row in found)
+    return {each.delivery.id: each for each in named if each.delivery.state in _MAY_HAVE_ARRIVED}
+
+
+def _copies(found: _Named, chat_id: int) -> list[Sent]:
+    """The delivery that brought the message, and then those of its corrections."""
+    named, current_chat_id, parent_id, is_amended = found
     # A group has a new id once it is a supergroup.
     if chat_id not in (named.chat_id, current_chat_id) or not named.version_id:
         return []

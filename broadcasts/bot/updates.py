@@ -4,16 +4,16 @@ import json
 import logging
 from collections import defaultdict
 from datetime import datetime, timedelta
+from itertools import groupby
 from uuid import UUID, uuid4
 
 from django.db import DataError, InterfaceError, OperationalError, transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from broadcasts.bot import conversation, membership, replies, taps, votes
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import questions
 from broadcasts.models import Update
 from broadcasts.runtime import queues
 from subscribers import batches, clock, leases
@@ -81,8 +81,11 @@ def handle(update_pk: int) -> None:
     """Also handles those that wait behind it, since a task for each is too slow for a wave."""
     token = uuid4()
     with replies.collected() as answers:
-        for update in _lease(update_pk, token):
-            _handle_one(update, token)
+        for are_taps, group in groupby(_lease(update_pk, token), taps.is_one):
+            together = list(group)
+            if not (are_taps and together[1:] and _handle_taps(together, token)):
+                for update in together:
+                    _handle_one(update, token)
     replies.send(answers)
 
 
@@ -106,10 +109,27 @@ def _lease(update_pk: int, token: UUID) -> list[Update]:
     return leased
 
 
+def _handle_taps(together: list[Update], token: UUID) -> bool:
+    """All or none, since a wave of answers is too much for a transaction each."""
+    still_mine = Update.objects.filter(pk__in=[update.pk for update in together], lease_token=token)
+    try:
+        with transaction.atomic():
+            if _mark_handled(still_mine) < len(together):
+                transaction.set_rollback(True)
+                return False
+            taps.tapped(together)
+    except Exception:  # one by one, a malformed tap costs no other, and is logged
+        return False
+    return True
+
+
+def _mark_handled(rows: QuerySet[Update]) -> int:
+    return rows.update(handled_at=Now(), payload=None, lease_token=None, lease_until=None)
+
+
 @transaction.atomic
 def _handle_one(update: Update, token: UUID) -> None:
-    still_mine = Update.objects.filter(pk=update.pk, lease_token=token)
-    if not still_mine.update(handled_at=Now(), payload=None, lease_token=None, lease_until=None):
+    if not _mark_handled(Update.objects.filter(pk=update.pk, lease_token=token)):
         return
     try:
         with transaction.atomic():
@@ -154,9 +174,10 @@ def _dispatch(update: Update) -> None:
     payload = update.payload or {}
     if change := payload.get("my_chat_member"):
         membership.changed(update, change)
+    elif taps.is_one(update):
+        taps.tapped([update])
     elif query := payload.get("callback_query"):
-        is_answer = query.get("data", "").startswith(questions.CALLBACK)
-        (taps.tapped if is_answer else conversation.tapped)(update, query)
+        conversation.tapped(update, query)
     elif "poll_answer" in payload or "poll" in payload:
         votes.heard(update, payload)
     elif message := payload.get("edited_message"):

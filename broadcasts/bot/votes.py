@@ -39,7 +39,8 @@ def heard(update: Update, payload: Json) -> None:
         # An option can come twice in one vote.
         chosen = [option for n, option in enumerate(options) if n in vote["option_ids"]]
         if chosen or not vote["option_ids"]:
-            answering.record(update, delivery, questions.POLL, person, chosen)
+            given = answering.Given(update, delivery, questions.POLL, person, chosen)
+            answering.record(update.bot, [given])
 
 
 def _replace_counts(update: Update, poll: SentPoll, options: list[Choice], state: Json) -> None:

@@ -1,6 +1,8 @@
 """Taps and votes, from the draft to the report. The simulator makes the updates."""
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from broadcasts import amendments, grouping, sweep
 from broadcasts.bot import connecting, updates
@@ -57,7 +59,7 @@ class Asking:
         """Returns what the last tap was shown."""
         for update in heard:
             updates.store_relayed(self.bot, update)
-            updates.handle(Update.objects.get(update_id=update["update_id"]).pk)
+        updates.handle(Update.objects.get(update_id=heard[0]["update_id"]).pk)
         last = Reply.objects.order_by("pk").last()
         return last and last.params.get("text")
 
@@ -100,12 +102,15 @@ def test_only_each_persons_latest_true_tap_counts(admin):
     ]
     assert [asking.hear(tap) for tap in false_taps] == [None] * 6
     merging.migrate(bot, GROUP, -(10**12) - 50)
-    asking.hear(asking.tap(GROUP, 0, member=2), asking.tap(GROUP, 0, member=77))
+    wave = [asking.tap(GROUP, n, member=member) for n, member in ((1, 2), (0, 77), (0, 2))]
+    with CaptureQueriesContext(connection) as queries:
+        asking.hear(*wave)
+    assert sum('"handled_at" =' in query["sql"] for query in queries) == 1
 
     items = asking.call(f"GET /runs/{run.pk}/answers", None).json()["items"]
     assert [(i["chat_id"], i["value"]) for i in items] == [(1, "no"), (2, "yes"), (77, "yes")]
     assert (asking.tags(2), bot.subscribers.count()) == ({"coming"}, 3)
-    assert WebhookCall.objects.filter(event="answer.given").count() == 4
+    assert WebhookCall.objects.filter(event="answer.given").count() == 5
     choice = segments.FIELDS["answer"].options(bot)[0][0]
     assert asking.selected("answer", "is", choice) == {2}
     assert asking.selected("campaign", "not_answered", run.campaign_id) == {-(10**12) - 50}
@@ -129,7 +134,8 @@ def test_each_direct_message_has_its_answer_through_a_correction_until_a_recall(
     campaign.refresh_from_db()
     many(campaign, [1, 1])
     run = asking.send(campaign.runs.get())
-    asking.hear(asking.tap(1, 0), asking.tap(1, 1, message_id=2))
+    first = asking.tap(1, 0)
+    asking.hear(first, changed(first, **{"from": {"id": "x"}}), asking.tap(1, 1, message_id=2))
     removed = asking.tap(1, 1)
     campaign.buttons.filter(value="no").update(label="Maybe", value="maybe", tag="")
     asking.send(amendments.correct(run, versions.draft(campaign), "mend", OPERATOR)[0])
