@@ -31,10 +31,10 @@ class Preview:
     limit: int = 0
     buttons: list[list[Json]] = field(default_factory=list)
     files: list[dict[str, Any]] = field(default_factory=list)
-    options: list[str] = field(default_factory=list)  # of a poll
     is_copy: bool = False
     problem: str = ""
     is_example: bool = False  # filled in with made-up data
+    options: list[str] = field(default_factory=list)  # of a poll
 
     @property
     def language_name(self) -> str:

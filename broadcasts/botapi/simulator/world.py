@@ -93,7 +93,6 @@ class SimulatedBot:
     files: dict[str, tuple[str, str, bytes]] = field(default_factory=dict)
     faults: list[Json] = field(default_factory=list)
     received: list[Json] = field(default_factory=list)
-    taps: dict[str, Json] = field(default_factory=dict)  # by their query's id
     counts: Counter[str] = field(default_factory=Counter)
     updates: list[Json] = field(default_factory=list)
     last_update_id: int = field(default_factory=lambda: int(time.time()))
@@ -110,6 +109,7 @@ class SimulatedBot:
     _token: str = ""
     webhook_error: Json = field(default_factory=dict)
     commands: dict[str, list[Json]] = field(default_factory=dict)  # by language
+    taps: dict[str, Json] = field(default_factory=dict)  # by their query's id
 
     @property
     def user(self) -> Json:
