@@ -14,6 +14,7 @@ CASES = [
         for name in ("first_step", "million_waiting", "due_at_once", "birthdays")
     ),
     ("answers.taps", "postgres"),
+    ("inbox.pages", "postgres"),
     ("million.million", "postgres"),
     ("million.bulk", "postgres"),
 ]

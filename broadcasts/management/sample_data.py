@@ -15,6 +15,7 @@ from broadcasts.automations import editing
 from broadcasts.calling import managing
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
+from broadcasts.management import sample_inbox
 from broadcasts.models import (
     Answer,
     Automation,
@@ -120,7 +121,9 @@ def create() -> None:
     answer(label="Count me in", value="yes", tag="coming")
     answer(label="Not this time", value="no")
     versions.make_tags(bot, evening.buttons.all())
-    _add_answers(_past_run(evening, now - timedelta(days=2, hours=3), Route.ADMIN, dice))
+    invitation = _past_run(evening, now - timedelta(days=2, hours=3), Route.ADMIN, dice)
+    _add_answers(invitation)
+    sample_inbox.add(invitation, now)
     poll = bot.campaigns.create(name="Sample: book club poll", text="What shall we read next?")
     for label in ("A novel", "Poems", "A biography"):
         poll.buttons.create(kind=Button.Kind.OPTION, label=label)

@@ -1,3 +1,4 @@
+import base64
 import hashlib
 import io
 
@@ -26,3 +27,8 @@ def subscriber_list(rows):
         for n in range(rows)
     )
     return "\n".join(["chat_id,username,first_name,language,tags,city", *lines])
+
+
+def upload(kind, content, name="a.html"):
+    """A file as a person sends it in the simulator."""
+    return {"kind": kind, "name": name, "content": base64.b64encode(content).decode()}

@@ -1,4 +1,3 @@
-import base64
 from datetime import timedelta
 from itertools import count
 
@@ -27,7 +26,7 @@ from tests.harness.automations import automation
 from tests.harness.by_hand import Hand, drained, hear
 from tests.harness.data import fresh, make_bot, make_staff, send
 from tests.harness.direct import send_all
-from tests.harness.files import photo
+from tests.harness.files import photo, upload
 
 HOSTILE = "<script>{{ first_name }}</script> & {% if %}"
 _ids = count(100)
@@ -46,10 +45,6 @@ def handle(bot, update):
 
 def write(bot, chat_id, text, **fields):
     hear(bot, chat_id, text, message_id=next(_ids), **fields)
-
-
-def upload(kind, content, name="a.html"):
-    return {"kind": kind, "name": name, "content": base64.b64encode(content).decode()}
 
 
 def test_what_people_write_is_kept_once_shown_as_text_and_erased(db, login):
@@ -166,6 +161,7 @@ def test_the_bot_acknowledges_once_offers_to_stop_and_limits_a_flood(db, monkeyp
     write(bot, two, "Hello")
     write(bot, three, "price")
     write(bot, three, "Отписаться!")
+    write(bot, three, "STOP")
     inbox_notices.send_due(clock.now())
     write(bot, two, "Anyone?")
     inbox_notices.send_due(clock.now())
@@ -183,9 +179,9 @@ def test_the_bot_acknowledges_once_offers_to_stop_and_limits_a_flood(db, monkeyp
     assert [
         (talk.is_open, list(talk.incoming.order_by("pk").values_list("dropped_after", flat=True)))
         for talk in Conversation.objects.order_by("pk")
-    ] == [(True, [0, 0, 2]), (True, [0, 0]), (False, [0, 0])]
+    ] == [(True, [0, 0, 2]), (True, [0, 0]), (False, [0, 0, 0])]
 
     bot.has_inbox = False
     bot.save()
     write(bot, two, "Not kept")
-    assert Incoming.objects.count() == 7
+    assert Incoming.objects.count() == 8

@@ -1,0 +1,24 @@
+"""The demo's inbox: a few of the bookshop's invented customers have answered its last campaign."""
+
+from datetime import datetime, timedelta
+
+from broadcasts.conversations import keeping
+from broadcasts.models import Delivery, Run, Update
+
+_WRITTEN = (
+    ["Yes please! Two seats, if there is room."],
+    ["I paid for my order but cannot log in.", "It says that my address is unknown."],
+    ["Is the reading in English?"],
+    ["Gibt es das Buch auch als Hörbuch?"],
+)
+
+
+def add(run: Run, now: datetime) -> None:
+    sent = run.deliveries.filter(state=Delivery.State.SENT, followed_by="").order_by("pk")
+    for number, (delivery, texts) in enumerate(zip(sent, _WRITTEN, strict=False), 1):
+        assert delivery.subscriber
+        for position, text in enumerate(texts):
+            at = min(now, run.started_at + timedelta(hours=number, minutes=position))
+            # With no message id, which the simulator's own first messages would repeat.
+            update = Update(bot=run.bot, update_id=0, received_at=at)
+            keeping.keep(update, {"text": text}, delivery.subscriber, opens=True)
