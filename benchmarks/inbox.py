@@ -36,7 +36,7 @@ def pages(install, repeats):
     }
     for label, path in paths.items():
         page = staff.get(path).raise_for_status().text
-        assert ("No conversation matches" in page) == ("nothing" in label), label
+        assert ("Nothing matches" in page) == ("nothing" in label), label
         times = [1000 * seconds_for(partial(staff.get, path)) for _ in range(repeats)]
         yield figure(label, times, "ms", most=500)
 

@@ -15,10 +15,11 @@ _WRITTEN = (
 
 def add(run: Run, now: datetime) -> None:
     sent = run.deliveries.filter(state=Delivery.State.SENT, followed_by="").order_by("pk")
-    for number, (delivery, texts) in enumerate(zip(sent, _WRITTEN, strict=False), 1):
-        assert delivery.subscriber
+    people = {str(each.subscriber): each.subscriber for each in sent.select_related("subscriber")}
+    for number, (person, texts) in enumerate(zip(people.values(), _WRITTEN, strict=False), 1):
+        assert person
         for position, text in enumerate(texts):
             at = min(now, run.started_at + timedelta(hours=number, minutes=position))
             # With no message id, which the simulator's own first messages would repeat.
             update = Update(bot=run.bot, update_id=0, received_at=at)
-            keeping.keep(update, {"text": text}, delivery.subscriber, opens=True)
+            keeping.keep(update, {"text": text}, person, opens=True)

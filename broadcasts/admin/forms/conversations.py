@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
@@ -66,7 +67,7 @@ class ReplyForm(Form):
 
 
 class AssignForm(Form):
-    assignee = forms.ModelChoiceField(
+    assignee: "forms.ModelChoiceField[User]" = forms.ModelChoiceField(
         None, label=_("Assignee"), required=False, empty_label=_("Nobody")
     )
 

@@ -55,7 +55,7 @@ def test_a_person_joins_chooses_settings_leaves_and_blocks(bot):
     bot.telegram.act(7, membership="member")
     wait_for(lambda: fresh(person).status == "active")
 
-    assert "unsubscribed" in bot.telegram.ask(7, text="/stop")["text"]
+    assert "abgemeldet" in bot.telegram.ask(7, text="/stop")["text"]
     bot.telegram.act(7, membership="kicked")
     bot.telegram.act(7, membership="member")
     handled(10)
