@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -21,7 +22,7 @@ def write(destination: Path) -> None:
     with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
         home, draft = Path(scratch, "home"), Path(scratch, "archive")
         home.mkdir()
-        # The database goes first: media files are never deleted, so all that it names will exist.
+        # The database goes first, so that all the files that it names have been written.
         _snapshot(home)
         keys = {
             "secret.key": settings.SECRET_KEY,
@@ -35,8 +36,17 @@ def write(destination: Path) -> None:
         with tarfile.open(draft, "w:gz", compresslevel=1) as archive:
             for path in (*home.iterdir(), settings.MEDIA_ROOT, settings.TELECAST_HOME / ".env"):
                 if path.exists():
-                    archive.add(path, path.name)
+                    _add(archive, path, path.name)
         draft.replace(destination)
+
+
+def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
+    """A file of the inbox may be erased or cleaned up meanwhile."""
+    with suppress(FileNotFoundError):
+        archive.add(path, name, recursive=False)
+    if path.is_dir() and not path.is_symlink():
+        for child in sorted(path.iterdir()):
+            _add(archive, child, f"{name}/{child.name}")
 
 
 def _snapshot(folder: Path) -> None:
