@@ -128,10 +128,14 @@ def _one_round(way: Way) -> int:
 
 
 def _advance(way: Way, is_prompt: bool) -> int:
-    if not way.automation.active or is_catching_up(way.automation.bot):
+    steps = _with_first_due(clock.now()).filter(_IS_DUE, automation=way.automation)
+    lane = Q(prompt__isnull=False) if is_prompt else Q(other__isnull=False)
+    due = [
+        way.steps[pk] for pk in steps.filter(lane).values_list("pk", flat=True) if pk in way.steps
+    ]
+    if not due or is_catching_up(way.automation.bot):
         return 0
-    steps = [step for step in way.steps.values() if not step.is_held]
-    return sum(Batch(way, step, is_prompt).take() for step in steps)
+    return sum(Batch(way, step, is_prompt).take() for step in due)
 
 
 @transaction.atomic

@@ -80,7 +80,7 @@ def _insert(bot: Bot, payloads: list[Json], is_relayed: bool) -> list[int]:
 def handle(update_pk: int) -> None:
     """Also handles those that wait behind it, since a task for each is too slow for a wave."""
     token = uuid4()
-    with replies.collected() as answers:
+    with queues.gathered(), replies.collected() as answers:
         for are_taps, group in groupby(_lease(update_pk, token), taps.is_one):
             together = list(group)
             if not (are_taps and together[1:] and _handle_taps(together, token)):

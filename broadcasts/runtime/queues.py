@@ -2,6 +2,9 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -38,11 +41,31 @@ LONGEST_TASK_SECONDS = 3000
 _REST_AFTER_FAILURE_SECONDS = 5
 
 _resting_until = 0.0
+_gathered: ContextVar[list[tuple[str, dict[str, object]]] | None] = ContextVar(
+    "wake-ups", default=None
+)
+
+
+@contextmanager
+def gathered() -> Iterator[None]:
+    """Holds the block's wake-ups back until its end, and publishes equal ones once."""
+    held: list[tuple[str, dict[str, object]]] = []
+    token = _gathered.set(held)
+    try:
+        yield
+    finally:
+        _gathered.reset(token)
+        for task, kwargs in held:
+            publish(task, **kwargs)
 
 
 def publish(task: str, **kwargs: Any) -> None:
     """Wake a worker. A message that fails or expires is left to the sweep, which repeats it."""
     global _resting_until
+    if (held := _gathered.get()) is not None:
+        if (task, kwargs) not in held:
+            held.append((task, kwargs))
+        return
     # One request may publish many times, and must not wait for a dead broker at each.
     if time.monotonic() < _resting_until:
         return

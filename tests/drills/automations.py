@@ -9,7 +9,7 @@ from broadcasts.models import Delivery, Enrolment
 from tests.drills.judge import at_most
 from tests.drills.services import restore_from
 from tests.drills.workers import FAULTY
-from tests.harness.automations import automation
+from tests.harness.automations import DAY, age, automation
 from tests.harness.data import make_bot
 from tests.harness.direct import all_closed
 from tests.harness.processes import wait_for
@@ -21,7 +21,7 @@ TEXTS = ["Step 1", "Step 2", "Step 3"]
 
 def _series(wait=6, updates="poll"):
     bot = make_bot(limit=30, rate=30, latency=0.05, updates=updates)
-    automation(bot, TEXTS[0], wait, TEXTS[1], "+halfway", wait, TEXTS[2])
+    automation(bot, TEXTS[0], wait, TEXTS[1], "+halfway", min(wait, 20), TEXTS[2])
     return bot
 
 
@@ -114,13 +114,13 @@ def repeated_updates(install):
 def stop_while_down(install):
     install.worker()
     install.poller()
-    bot = _series(wait=15)
+    bot = _series(wait=DAY)
     _join(bot, range(1, 151))
-    wait_for(lambda: Enrolment.objects.filter(step__kind="wait").count() == 150)
+    wait_for(lambda: Enrolment.objects.filter(step__kind="wait").count() == 150, 120)
     install.kill_all(spare=[install.simulator_process])
     for chat_id in range(1, 121):
         bot.telegram.act(chat_id, text="/stop")
-    time.sleep(16)
+    age(days=1)
     install.worker()
     time.sleep(8)
     install.poller()
