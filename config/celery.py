@@ -71,7 +71,7 @@ app.conf.update(
     **_broker_settings(),
 )
 app.Task.Request = worker.Request
-app.steps["worker"].add(worker.SweepTimer)
+app.steps["consumer"].add(worker.SweepTimer)
 app.autodiscover_tasks(["broadcasts"])
 app.set_default()
 

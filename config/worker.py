@@ -9,6 +9,7 @@ from celery import bootsteps, platforms, signals
 from celery.worker import request, state
 from django.db import close_old_connections
 from django.db.backends.signals import connection_created
+from kombu.asynchronous.timer import Entry
 
 from broadcasts.runtime import cpu_priority, queues, shutdown, worker_stats
 
@@ -18,12 +19,22 @@ _POLL_SECONDS = {"fast": 0.25, "send": 0.5, "slow": 1}
 
 
 class SweepTimer(bootsteps.StartStopStep):
-    """Stands in for beat, and carries the worker's vitals: this process never uses the database."""
+    """Stands in for beat, and carries the worker's vitals: this process never uses the database.
 
-    requires = ("celery.worker.components:Timer",)
+    It is a step of the consumer, because Celery clears all timers when it loses the broker.
+    """
+
+    requires = ("celery.worker.consumer.connection:Connection",)
+    _entry: Entry | None = None
 
     def start(self, worker: Any) -> None:
-        worker.timer.call_repeatedly(STAND_IN_SECONDS, self._ring, (worker,))
+        self._entry = worker.timer.call_repeatedly(STAND_IN_SECONDS, self._ring, (worker,))
+
+    def stop(self, parent: object) -> None:
+        if self._entry:
+            self._entry.cancel()
+
+    shutdown = stop
 
     def _ring(self, worker: Any) -> None:
         consumed = sorted(worker.app.amqp.queues.consume_from)
