@@ -33,6 +33,7 @@ class Reason(models.TextChoices):
     TOO_LATE = "too_late", _("Their day was over before it could be sent")
     LEFT_SERIES = "left_series", _("They left the automation before their turn")
     STEP_REMOVED = "step_removed", _("The step was removed before their turn")
+    OVERTAKEN = "overtaken", _("A later step had come first")
     TOO_OLD = "too_old", _("The message is over 48 hours old")
 
     NO_ANSWER = "no_answer", _("Telegram gave no clear answer")

@@ -39,12 +39,12 @@ def _each_step_once_in_order(bot, people, left=()):
         if sent["text"] in TEXTS:
             got[sent["chat_id"]].append(sent["text"])
     rows = list(Delivery.objects.values_list("chat_id", "run__campaign__text", "state", "reason"))
-    for chat_id, text, state, _reason in rows:
-        ledger[chat_id][text] = state
+    for chat_id, text, state, reason in rows:
+        ledger[chat_id][text] = reason if state == "skipped" else state
     wrong = sum(texts != sorted(set(texts)) for texts in got.values())
     lost = sum(
         ledger[chat_id].get(text)
-        not in ({"sent", "unknown"} if text in got[chat_id] else {"unknown"})
+        not in ({"sent", "unknown"} if text in got[chat_id] else {"unknown", "overtaken"})
         for chat_id in set(range(1, people + 1)) - set(left)
         for text in TEXTS
     )
@@ -80,6 +80,7 @@ def freeze(install):
     install.worker()
     time.sleep(30)
     frozen.signal_all(signal.SIGCONT)
+    time.sleep(10)  # for its late answers
     yield _each_step_once_in_order(bot, 200)
 
 

@@ -12,6 +12,7 @@ from broadcasts.composing import versions
 from broadcasts.maintenance import erasing, references, restoring
 from broadcasts.models import Automation, Delivery, Enrolment, Poller, Sender, Step, Update
 from broadcasts.reporting import steps as reporting
+from broadcasts.sending.outgoing import Result
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock, consent, details, tagging
 from subscribers.errors import Refusal
@@ -183,6 +184,20 @@ def test_an_unknown_step_is_not_repeated_and_the_series_goes_on(bot, hand):
         {"unknown": 1},
         {"sent": 1},
     ]
+
+
+def test_a_step_never_follows_a_later_one(bot, hand):
+    automation(bot, "A", "B")
+    hear(bot, 9, "/start")
+    work.work_on(Automation.objects.get().pk)
+    (frozen,) = hand.claim()
+    hand.lapse()
+    go_on(Hand(bot))
+
+    hand.record([Result(frozen)])  # it had not been sent after all
+    go_on(Hand(bot))
+
+    assert (texts(bot, 9), Delivery.objects.earliest("pk").reason) == (["B"], "overtaken")
 
 
 def test_people_wait_at_a_step_that_cannot_be_sent(bot, hand, admin):
