@@ -256,7 +256,8 @@ class Recording:
             return
         columns = {"message_ids": batches.by_own_id(self._sent)}
         if self._texts:
-            columns["text"] = batches.by_own_id(self._texts, as_text=True)
+            texts = {pk: self._texts.get(pk, "") for pk in self._sent}
+            columns["text"] = batches.by_own_id(texts, as_text=True)
         Delivery.objects.filter(pk__in=self._sent).update(
             state=_State.SENT, reason="", detail="", claim=None, **columns
         )

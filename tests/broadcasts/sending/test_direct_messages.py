@@ -158,6 +158,16 @@ def test_service_messages_go_first_but_leave_a_run_half_the_rate(db):
     assert len(hand.claim()) == len(claimed)
 
 
+def test_one_tick_records_a_broadcast_and_a_direct_message_together(bot):
+    run, hand = send(bot), Hand(bot)
+    message(published(bot, service=True), 9)
+
+    hand.send()
+
+    sent = Delivery.objects.filter(state="sent").order_by("run").values_list("run", "text")
+    assert list(sent) == [(run.pk, ""), (Run.objects.rolling().get().pk, "Order 1")]
+
+
 def test_service_messages_ignore_quiet_hours_and_the_cap(db):
     bot = make_bot(people=1, cap_per_day=1)
     receipt, offer, hand = published(bot, service=True), published(bot), Hand(bot)
