@@ -149,8 +149,7 @@ def _merge_rows(formset: Formset, seen: dict[str, _SeenRow], found: Comparison) 
 
 def _is_worth_keeping(formset: Formset, prefix: str, seen: _SeenRow, found: Comparison) -> bool:
     """A row that somebody deleted comes back if this user edited it. Its file could not."""
-    row = formset.empty_form
-    row.prefix = prefix
+    row = formset.form(prefix=prefix, **formset.get_form_kwargs(None))
     if row.is_multipart() or found.data.get(f"{prefix}-DELETE"):
         return False
     return any(
