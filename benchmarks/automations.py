@@ -127,7 +127,7 @@ def birthdays(install, repeats):
     bot = history.large_bot(runs=0)
     history.sql(
         "UPDATE subscribers_subscriber SET attributes = "
-        "jsonb_build_object('birthday', (DATE '1970-01-01' + (id %% 14610)::int)::text)"
+        "jsonb_build_object('birthday', (DATE '1970-01-01' + mod(id, 14610)::int)::text)"
     )
     history.sql("VACUUM ANALYZE subscribers_subscriber")
     install.up()
