@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 _ANSWER_TO_TAP = "answerCallbackQuery"
 # Of messages, and again of answers to taps. With a run's 900, that is under Telegram's limit.
 _MOST_IN_FLIGHT = 45
+# A run has at most a second's worth open, so a slow bot has room for a wave of taps.
+_MOST_TAPS_ON_TOP = 150
 _RETRY_AFTER = timedelta(seconds=10)
 
 
@@ -36,7 +38,8 @@ def claim(pace: Pace, slots: pacing.Slots, token: UUID, watch: clock.Running) ->
     in_flight = Reply.objects.filter(bot=pace.bot_id, claim__isnull=False)
     content = Content(pace.bot, pace.bot.token, Message(variants={}))
 
-    room = max(0, _MOST_IN_FLIGHT - in_flight.filter(method=_ANSWER_TO_TAP).count())
+    most = _MOST_IN_FLIGHT + max(0, _MOST_TAPS_ON_TOP - pace.bot.rate)
+    room = max(0, most - in_flight.filter(method=_ANSWER_TO_TAP).count())
     claimed = [
         Outgoing(content, reply.chat_id, may_be_late=True, reply=reply)
         for reply in waiting.filter(method=_ANSWER_TO_TAP)[:room]
