@@ -1,9 +1,11 @@
 """A wave of taps on answer buttons, while another run is being sent."""
 
+import json
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from statistics import quantiles
+from urllib.parse import urlsplit
 
 from benchmarks.measuring import LATENCY, TEXT, figure, rate_during
 from broadcasts import runs
@@ -30,17 +32,15 @@ def _asked(bot):
 
 
 def _tap_all(bot, messages, seconds):
-    def tap(number, sent):
-        data = sent["buttons"][0][number % 2]["callback_data"]
-        bot.telegram.act(sent["chat_id"], tap=data, message_id=sent["message_id"])
-
-    began, made = time.monotonic(), []
-    with ThreadPoolExecutor(4) as pool:
+    """Over one connection, so that making the taps takes little of the machine."""
+    address, began = urlsplit(bot.telegram.url), time.monotonic()
+    with closing(HTTPConnection(address.netloc, timeout=60)) as simulator:
         for number, sent in enumerate(messages):
             time.sleep(max(0, began + seconds * number / len(messages) - time.monotonic()))
-            made.append(pool.submit(tap, number, sent))
-    for each in made:
-        each.result()
+            data = sent["buttons"][0][number % 2]["callback_data"]
+            tap = json.dumps({"tap": data, "message_id": sent["message_id"]}).encode()
+            simulator.request("POST", f"{address.path}/chats/{sent['chat_id']}", tap)
+            simulator.getresponse().read()
 
 
 def _is_quiet():

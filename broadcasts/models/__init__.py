@@ -17,7 +17,8 @@ from broadcasts.models.keys import ApiKey
 from broadcasts.models.operations import Heartbeat, RunEvent, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
-from broadcasts.models.run import Delivery, Requeue, Run, RunTask
+from broadcasts.models.requeue import Requeue
+from broadcasts.models.run import Delivery, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
 from broadcasts.models.team import Approval, AuditEntry, Author, BotLimit, RoleGrant, StaffChat
 from broadcasts.models.updates import Poller, Reply, Update

@@ -279,19 +279,6 @@ class Delivery(models.Model):
         return self.run.delivery_labels[self.state]
 
 
-class Requeue(models.Model):
-    """A request to put a run's deliveries back in the queue, and how far that has come."""
-
-    run = models.ForeignKey(Run, models.CASCADE, related_name="requeues")
-    state = models.CharField(max_length=8, choices=Delivery.State)
-    reason = models.TextField(blank=True)  # only those with this one
-    tried_by = models.DateTimeField(null=True)  # only those that were tried by then
-    cursor = models.BigIntegerField(default=0)
-
-    class Meta:
-        default_permissions = ()
-
-
 class RunTask(models.Model):
     """Links a run to the django-celery-results row of a task that sent for it."""
 

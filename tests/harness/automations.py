@@ -8,7 +8,7 @@ from broadcasts.automations import editing, work
 from broadcasts.models import Automation, Enrolment, Step
 from broadcasts.reporting import outcomes
 from broadcasts.team.actors import OPERATOR
-from subscribers import clock, tags
+from subscribers import clock, tagging, tags
 from tests.harness.direct import send_all
 
 DAY = 86400
@@ -62,3 +62,15 @@ def age(**span):
 
 def texts(bot, chat_id):
     return [sent["text"] for sent in bot.telegram.chat(chat_id)]
+
+
+def person(bot, chat_id):
+    return bot.subscribers.get(chat_id=chat_id)
+
+
+def endings():
+    return list(Enrolment.objects.order_by("pk").values_list("ending", flat=True))
+
+
+def give(bot, tag, *chat_ids):
+    tagging.change(add=[(person(bot, chat_id).pk, tag.pk) for chat_id in chat_ids])

@@ -1,45 +1,25 @@
-"""What starts and ends an automation, and what editing it does to those who are in it."""
+"""What starts and ends an enrolment, and what keeps its steps in order."""
 
-from datetime import datetime, time, timedelta
+from datetime import time, timedelta
 from functools import partial
 
-import pytest
-
-from broadcasts import campaigns, direct, events
-from broadcasts.automations import dates, editing, work
+from broadcasts import campaigns, events
+from broadcasts.automations import editing, work
 from broadcasts.bot import updates
 from broadcasts.composing import versions
-from broadcasts.maintenance import erasing, references, restoring
-from broadcasts.models import Automation, Delivery, Enrolment, Poller, Sender, Step, Update
+from broadcasts.maintenance import erasing, restoring
+from broadcasts.models import Automation, Delivery, Enrolment, Poller, Update
 from broadcasts.reporting import steps as reporting
 from broadcasts.sending.outgoing import Result
 from broadcasts.team.actors import OPERATOR
-from subscribers import clock, consent, details, tagging
-from subscribers.errors import Refusal
+from subscribers import clock, consent
 from subscribers.models import Bot, Route
 from tests.harness.at_once import at_once
-from tests.harness.automations import DAY, age, automation, go_on, set_steps, step, texts
+from tests.harness.automations import DAY, age, automation, endings, give, go_on, person, texts
 from tests.harness.by_hand import Hand, hear
 from tests.harness.data import fresh, make_bot
 from tests.harness.lists import load
 from tests.harness.processes import wait_for
-
-
-@pytest.fixture
-def hand(bot):
-    return Hand(bot)
-
-
-def person(bot, chat_id):
-    return bot.subscribers.get(chat_id=chat_id)
-
-
-def endings():
-    return list(Enrolment.objects.order_by("pk").values_list("ending", flat=True))
-
-
-def give(bot, tag, *chat_ids):
-    tagging.change(add=[(person(bot, chat_id).pk, tag.pk) for chat_id in chat_ids])
 
 
 def test_a_newcomer_gets_a_series_through_real_processes(worker, poller):
@@ -137,42 +117,6 @@ def test_every_way_of_leaving_ends_it(db):
     assert endings() == ["unsubscribed", "unreachable", "tag", "unsubscribed", "staff"]
 
 
-def test_moving_and_removing_steps_makes_nobody_repeat_or_miss_one(bot, hand):
-    series = automation(bot, "A", DAY, "B", DAY, "C")
-    a, wait, b, second_wait, c = series.live_steps
-    hear(bot, 9, "/start")
-    go_on(hand)
-
-    early, late = step(series, "Early"), step(series, "Late")
-    set_steps(series, early, b, wait, c, second_wait, a, late)
-    editing.switch_off(series, OPERATOR)
-    editing.switch_on(series, OPERATOR)
-    set_steps(series, early, b, wait, c, a, late)
-    go_on(hand)
-    assert texts(bot, 9) == ["A"]
-    wait.seconds = 60
-    age(minutes=2)
-    set_steps(series, early, b, wait, c, a, late)
-    go_on(hand)
-
-    assert (texts(bot, 9), endings()) == (["A", "B", "C", "Late"], ["finished"])
-
-
-def test_after_a_pause_people_go_on_one_step_at_a_time(bot, hand):
-    series = automation(bot, DAY, "A", DAY, "B")
-    hear(bot, 9, "/start")
-    editing.switch_off(series, OPERATOR)
-    age(days=9)
-    go_on(hand)
-    assert "A" not in texts(bot, 9)
-
-    editing.switch_on(series, OPERATOR)
-    go_on(hand)
-
-    assert texts(bot, 9)[1:] == ["A"]
-    assert Enrolment.objects.get().due_at > clock.now() + timedelta(hours=22)
-
-
 def test_an_unknown_step_is_not_repeated_and_the_series_goes_on(bot, hand):
     series = automation(bot, "A", "B")
     bot.telegram.fail(times=1, status=502, deliver=True)
@@ -198,34 +142,6 @@ def test_a_step_never_follows_a_later_one(bot, hand):
     go_on(Hand(bot))
 
     assert (texts(bot, 9), Delivery.objects.earliest("pk").reason) == (["B"], "overtaken")
-
-
-def test_people_wait_at_a_step_that_cannot_be_sent(bot, hand, admin):
-    series = automation(bot, 60, "A")
-    hear(bot, 9, "/start")
-    age(minutes=2)
-    Bot.objects.update(requires_approval=True)
-    go_on(hand)
-    assert "A" not in texts(bot, 9)
-    assert "People are waiting at step 2 of “Series”" in admin.get("/admin/").text
-    with pytest.raises(Refusal, match="remove that step first"):
-        campaigns.set_archived(series.live_steps[1].campaign, True, OPERATOR)
-
-    Bot.objects.update(requires_approval=False)
-    go_on(hand)
-
-    assert texts(bot, 9)[-1] == "A"
-
-
-def test_automations_cannot_start_each_other_in_a_circle(bot):
-    a, b = bot.tags.create(name="a"), bot.tags.create(name="b")
-    first, second = (automation(bot, 60, kind="tag", tag=tag) for tag in (a, b))
-
-    results = at_once(partial(set_steps, first, "+b"), partial(set_steps, second, "-a", "+a"))
-
-    assert sorted(isinstance(result, Refusal) for result in results) == [False, True]
-    with pytest.raises(Refusal, match="uses it"):
-        references.require_unused_tag(a)
 
 
 def test_steps_wait_until_polling_has_caught_up(bot, hand):
@@ -259,132 +175,6 @@ def test_a_restore_writes_off_every_step_that_fell_due(bot, hand):
     go_on(hand)
 
     assert texts(bot, 9) == ["D"]
-
-
-def test_enrolling_a_segment_and_deleting_the_automation(bot, hand):
-    series = automation(bot, "A", DAY, "B")
-    condition = {"field": "chat_type", "operator": "is", "value": "private"}
-    everyone = bot.segments.create(name="All", conditions=[condition])
-    for _again in range(2):
-        editing.enrol_segment(series, everyone, OPERATOR)
-        go_on(hand)
-    assert bot.telegram.copies() == {1: 1, 2: 1, 3: 1}
-
-    editing.delete(series, OPERATOR)
-    go_on(hand)
-
-    assert endings() == ["deleted"] * 3
-
-
-class TestDates:
-    @pytest.fixture(autouse=True)
-    def calendar(self, monkeypatch, bot):
-        def go_to(moment):
-            monkeypatch.setattr(clock, "now", lambda: datetime.fromisoformat(moment))
-            for pk in Automation.objects.values_list("pk", flat=True):
-                dates.find(pk)
-            Sender.objects.all().delete()
-            go_on(Hand(bot))
-
-        self.go_to = go_to
-
-    def set(self, bot, chat_id, day=None, **fields):
-        if day is not None:
-            fields["attributes"] = {"day": day}
-        bot.subscribers.filter(chat_id=chat_id).update(**fields)
-        details.tell(bot.pk, [person(bot, chat_id).pk])
-
-    def test_a_birthday_comes_at_their_own_hour_every_year(self, bot):
-        self.go_to("2027-02-27 12:00Z")
-        self.set(bot, 1, "29.02.2000", time_zone="Asia/Tokyo")
-        self.set(bot, 2, "2027-02-28")
-        self.set(bot, 3, "1990-02-27")
-        automation(bot, "Cake", kind="date", attribute="day", yearly=True, hour=9)
-
-        seen = []
-        for moment in (
-            "2027-02-27 23:59",
-            "2027-02-28 00:00",
-            "2027-02-28 09:00",
-            "2027-03-01 09:00",
-        ):
-            self.go_to(f"{moment}Z")
-            seen.append(dict(bot.telegram.copies()))
-        assert seen == [{}, {1: 1}, {1: 1, 2: 1}, {1: 1, 2: 1}]
-
-        self.go_to("2028-02-28 12:00Z")
-        assert bot.telegram.copies() == {1: 1, 2: 2}
-        assert Delivery.objects.get(chat_id=3).reason == "too_late"
-        self.go_to("2028-02-29 00:00Z")
-        assert bot.telegram.copies()[1] == 2
-
-    def test_a_changed_date_moves_or_ends_it(self, bot):
-        self.go_to("2027-05-01 08:00Z")
-        automation(bot, "Soon", 5 * DAY, "Now", kind="date", attribute="day", days=-7)
-        for chat_id in (1, 2, 3):
-            self.set(bot, chat_id, "2027-05-08")
-        self.go_to("2027-05-01 10:00Z")
-
-        self.set(bot, 1, "")
-        self.set(bot, 2, "2027-05-06")
-        self.set(bot, 3, "2027-05-20")
-        self.go_to("2027-05-01 10:01Z")
-        assert endings() == ["date", "", "date"]
-        self.go_to("2027-05-04 10:00Z")
-        self.go_to("2027-05-13 10:00Z")
-
-        sent = Delivery.objects.filter(state="sent").order_by("pk").values_list("chat_id", "text")
-        assert list(sent)[3:] == [(2, "Now"), (3, "Soon")]
-
-    def test_a_change_of_zone_in_mid_series(self, bot):
-        self.go_to("2027-05-01 12:00Z")
-        tag = bot.tags.create(name="go")
-        automation(
-            bot, Step(kind="wait", seconds=DAY, until_hour=9), "Morning", kind="tag", tag=tag
-        )
-        give(bot, tag, 1, 2)
-        self.go_to("2027-05-01 13:00Z")
-
-        consent.choose_time_zone(person(bot, 1), "Asia/Tokyo", consent.Cause.now(Route.BOT))
-        self.set(bot, 2, time_zone="America/New_York")
-        seen = []
-        for hour in ("00", "09", "13"):
-            self.go_to(f"2027-05-02 {hour}:00Z")
-            seen.append(sorted(bot.telegram.copies()))
-
-        assert seen == [[1], [1], [1, 2]]
-
-
-def test_a_waiting_message_follows_an_edit_and_goes_with_its_step(bot, hand):
-    series = automation(bot, "Wrong", "Gone", "Last")
-    wrong, gone, last = series.live_steps
-    hear(bot, 9, "/start")
-    work.work_on(series.pk)
-    wrong.campaign.text = "Right"
-    campaigns.publish(versions.draft(wrong.campaign), OPERATOR)
-    direct.set_paused(gone.campaign, True, OPERATOR)
-    go_on(hand)
-
-    set_steps(series, wrong, step(series, "Unpublished"), last)
-    go_on(hand)
-
-    assert texts(bot, 9) == ["Right", "Last"]
-    assert gone.runs.get().deliveries.get().reason == "step_removed"
-
-
-def test_a_step_that_is_put_back_stays_behind_whoever_passed_its_place(bot, hand):
-    series = automation(bot, 60, "B", "C", DAY, "D")
-    every = series.live_steps
-    hear(bot, 9, "/start")
-    set_steps(series, every[0], *every[2:])
-    age(minutes=2)
-    go_on(hand)
-
-    set_steps(series, *every)
-    age(days=2)
-    go_on(hand)
-
-    assert texts(bot, 9)[1:] == ["C", "D"]
 
 
 def test_a_message_that_comes_back_after_they_left_is_not_sent(bot, hand):

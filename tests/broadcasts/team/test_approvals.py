@@ -1,12 +1,9 @@
-import html
 from zoneinfo import ZoneInfo
 
 import pytest
-from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.test import Client
 
-from broadcasts import amendments, campaigns
+from broadcasts import campaigns
 from broadcasts.bot import staff_commands
 from broadcasts.composing import versions
 from broadcasts.models import (
@@ -14,7 +11,6 @@ from broadcasts.models import (
     AuditEntry,
     Campaign,
     Reply,
-    Run,
     Schedule,
     StaffChat,
     Update,
@@ -22,138 +18,13 @@ from broadcasts.models import (
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
-from broadcasts.team import api_keys, approvals
-from broadcasts.team.actors import OPERATOR, Actor
+from broadcasts.team import approvals
+from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
-from subscribers.models import Bot, Route
-from tests.harness.data import fresh, make_bot, make_campaign, make_staff, send, start
+from tests.harness.approving import api, approve, read, require_approval, staff
+from tests.harness.data import fresh, make_bot, make_campaign, make_staff, start
 from tests.harness.files import attach, photo
-from tests.harness.forms import as_shown, campaign_form
-
-
-def staff(role="Manager", **options):
-    return Actor(Route.ADMIN, make_staff(role, **options))
-
-
-def require_approval(bot):
-    Bot.objects.filter(pk=bot.pk).update(requires_approval=True)
-    return fresh(bot)
-
-
-def approve(campaign):
-    approval = approvals.request(fresh(campaign), staff("Editor"))
-    approvals.decide(approval, staff(), True, "")
-    return fresh(approval)
-
-
-def rewrite(run, text, **fields):
-    Campaign.objects.filter(pk=run.campaign_id).update(text=text, **fields)
-    return Run.objects.get(pk=run.pk)
-
-
-def correct(run, actor=OPERATOR, key="key"):
-    return amendments.correct_from_draft(Run.objects.get(pk=run.pk), key, actor)[0]
-
-
-def api(bot, maker, *scopes):
-    secret = api_keys.create("Shop", [bot], list(scopes), maker)[1]
-    return Client(headers={"Authorization": f"Bearer {secret}", "Idempotency-Key": "key"})
-
-
-def post(client, path, body=""):
-    return client.post(f"/api/v1{path}", body, content_type="application/json")
-
-
-def read(client, page):
-    return html.unescape(client.get(page).text)
-
-
-class TestCorrections:
-    def test_text_approved_for_a_tester_does_not_reach_an_earlier_run(self, bot, login):
-        run, tester = rewrite(send(bot), "New"), bot.tags.create(name="tester")
-        tester.subscribers.add(bot.subscribers.first())
-        run.campaign.tags.add(tester)
-        require_approval(bot)
-        approve(run.campaign)
-        with pytest.raises(Refusal, match="requires approval"):
-            correct(run)
-
-        sender, page = login(make_staff("Sender")), address(run, "correct") + "?from=draft"
-        assert "Correct it for everyone" not in read(sender, page)
-        sender.post(page, as_shown(sender.get(page)) | {"_request": ""})
-        approval, manager = run.approvals.get(), login(make_staff("Manager"))
-        shown = read(manager, address(approval))
-        assert "who get the new version instead: 3" in shown and "tester" not in shown
-        assert "<del>Hello</del><ins>New</ins>" in shown
-        manager.post(address(approval), {"_approve": ""})
-        sender.post(page, as_shown(sender.get(page)))
-
-        assert fresh(run).version.message["variants"][""]["text"] == "New"
-
-    def test_its_approval_allows_no_send_and_no_other_correction(self, bot):
-        run = send(bot)
-        other = start(run.campaign)
-        require_approval(bot)
-        approval = amendments.request_approval(rewrite(run, "New"), staff("Sender"))
-        approvals.decide(approval, staff(), True, "")
-
-        for act in (lambda: correct(other), lambda: start(run.campaign)):
-            with pytest.raises(Refusal, match="requires approval"):
-                act()
-        assert correct(run).parent == run
-
-    def test_an_approval_to_send_serves_while_its_audience_holds_the_runs_people(self, bot):
-        campaign, tag = make_campaign(bot), bot.tags.create(name="vip")
-        tag.subscribers.set(bot.subscribers.all())
-        campaign.tags.add(tag)
-        run = rewrite(start(campaign), "New")
-        require_approval(bot)
-        approve(campaign)
-
-        tag.subscribers.remove(leaver := bot.subscribers.first())
-        with pytest.raises(Refusal, match="requires approval"):
-            correct(run)
-        tag.subscribers.add(leaver)
-        assert correct(run).parent == run
-
-    @pytest.mark.any_database
-    @pytest.mark.parametrize("rule", ["urgent", "paid"])
-    def test_it_needs_the_rights_that_its_run_needed(self, db, rule):
-        run = send(make_bot(people=2, paid=True), **{rule: True})
-        run = rewrite(run, "New", **{rule: False})
-
-        with pytest.raises(PermissionDenied):
-            correct(run, staff("Sender"))
-        assert correct(run, staff())
-
-    def test_a_program_asks_and_another_persons_key_decides(self, bot):
-        run = rewrite(send(bot), "New")
-        require_approval(bot)
-        asker = api(bot, staff(None), "amend", "approve")
-        decider = api(bot, staff(None), "approve")
-        assert post(asker, f"/runs/{run.pk}/correct").status_code == 422
-
-        path = f"/approvals/{post(asker, f'/runs/{run.pk}/request-approval').json()['id']}"
-        assert post(asker, f"{path}/decide", {"approve": True}).status_code == 422
-        assert len(decider.get("/api/v1/approvals?state=waiting").json()["items"]) == 1
-        assert decider.get(f"/api/v1{path}").json()["changes"] == [
-            {"name": "text", "old": "Hello", "new": "New"}
-        ]
-        assert api(make_bot(), staff(None), "approve").get(f"/api/v1{path}").status_code == 404
-        assert post(decider, f"{path}/decide", {"approve": True}).json()["state"] == "approved"
-
-        assert post(asker, f"/runs/{run.pk}/correct").status_code == 201
-
-    @pytest.mark.any_database
-    def test_a_repeated_call_finds_its_key_whatever_the_draft_says(self, bot):
-        run, client = rewrite(send(bot), "New"), api(bot, OPERATOR, "amend")
-        first = post(client, f"/runs/{run.pk}/correct").json()["id"]
-
-        for text in ("Newer", "{{ no_such_field }}"):
-            repeat = post(client, f"/runs/{rewrite(run, text).pk}/correct")
-            assert (repeat.status_code, repeat.json()["id"]) == (200, first)
-        other = rewrite(send(bot), "{{ no_such_field }}")
-        assert post(client, f"/runs/{other.pk}/correct").status_code == 409
+from tests.harness.forms import campaign_form
 
 
 class TestOwnWords:

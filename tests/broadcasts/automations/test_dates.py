@@ -1,0 +1,98 @@
+"""Birthdays, renewals and zones, on a clock that the test sets."""
+
+from datetime import datetime
+
+import pytest
+
+from broadcasts.automations import dates
+from broadcasts.models import Automation, Delivery, Sender, Step
+from subscribers import clock, consent, details
+from subscribers.models import Route
+from tests.harness.automations import (
+    DAY,
+    automation,
+    endings,
+    give,
+    go_on,
+    person,
+)
+from tests.harness.by_hand import Hand
+
+
+class TestDates:
+    @pytest.fixture(autouse=True)
+    def calendar(self, monkeypatch, bot):
+        def go_to(moment):
+            monkeypatch.setattr(clock, "now", lambda: datetime.fromisoformat(moment))
+            for pk in Automation.objects.values_list("pk", flat=True):
+                dates.find(pk)
+            Sender.objects.all().delete()
+            go_on(Hand(bot))
+
+        self.go_to = go_to
+
+    def set(self, bot, chat_id, day=None, **fields):
+        if day is not None:
+            fields["attributes"] = {"day": day}
+        bot.subscribers.filter(chat_id=chat_id).update(**fields)
+        details.tell(bot.pk, [person(bot, chat_id).pk])
+
+    def test_a_birthday_comes_at_their_own_hour_every_year(self, bot):
+        self.go_to("2027-02-27 12:00Z")
+        self.set(bot, 1, "29.02.2000", time_zone="Asia/Tokyo")
+        self.set(bot, 2, "2027-02-28")
+        self.set(bot, 3, "1990-02-27")
+        automation(bot, "Cake", kind="date", attribute="day", yearly=True, hour=9)
+
+        seen = []
+        for moment in (
+            "2027-02-27 23:59",
+            "2027-02-28 00:00",
+            "2027-02-28 09:00",
+            "2027-03-01 09:00",
+        ):
+            self.go_to(f"{moment}Z")
+            seen.append(dict(bot.telegram.copies()))
+        assert seen == [{}, {1: 1}, {1: 1, 2: 1}, {1: 1, 2: 1}]
+
+        self.go_to("2028-02-28 12:00Z")
+        assert bot.telegram.copies() == {1: 1, 2: 2}
+        assert Delivery.objects.get(chat_id=3).reason == "too_late"
+        self.go_to("2028-02-29 00:00Z")
+        assert bot.telegram.copies()[1] == 2
+
+    def test_a_changed_date_moves_or_ends_it(self, bot):
+        self.go_to("2027-05-01 08:00Z")
+        automation(bot, "Soon", 5 * DAY, "Now", kind="date", attribute="day", days=-7)
+        for chat_id in (1, 2, 3):
+            self.set(bot, chat_id, "2027-05-08")
+        self.go_to("2027-05-01 10:00Z")
+
+        self.set(bot, 1, "")
+        self.set(bot, 2, "2027-05-06")
+        self.set(bot, 3, "2027-05-20")
+        self.go_to("2027-05-01 10:01Z")
+        assert endings() == ["date", "", "date"]
+        self.go_to("2027-05-04 10:00Z")
+        self.go_to("2027-05-13 10:00Z")
+
+        sent = Delivery.objects.filter(state="sent").order_by("pk").values_list("chat_id", "text")
+        assert list(sent)[3:] == [(2, "Now"), (3, "Soon")]
+
+    def test_a_change_of_zone_in_mid_series(self, bot):
+        self.go_to("2027-05-01 12:00Z")
+        tag = bot.tags.create(name="go")
+        automation(
+            bot, Step(kind="wait", seconds=DAY, until_hour=9), "Morning", kind="tag", tag=tag
+        )
+        give(bot, tag, 1, 2)
+        self.go_to("2027-05-01 13:00Z")
+
+        consent.choose_time_zone(person(bot, 1), "Asia/Tokyo", consent.Cause.now(Route.BOT))
+        self.set(bot, 2, time_zone="America/New_York")
+        seen = []
+        for hour in ("00", "09", "13"):
+            self.go_to(f"2027-05-02 {hour}:00Z")
+            seen.append(sorted(bot.telegram.copies()))
+
+        assert seen == [[1], [1], [1, 2]]
