@@ -15,7 +15,8 @@ PASTE = """(editor, text) => {
 
 
 def test_a_huge_paste_stays_in_the_editor_with_its_error(open_as, bot):
-    campaign, huge = make_campaign(bot), "word\n" * 30_000
+    # Few, long lines: Chromium is slow to replace tens of thousands of short ones.
+    campaign, huge = make_campaign(bot), ("word " * 29 + "word\n") * 1_000
     tag = bot.tags.create(name="<vip>")
     attributes.register(bot, ["city"])
     page = open_as(make_staff())
