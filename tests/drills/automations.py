@@ -5,7 +5,8 @@ import signal
 import time
 from collections import Counter, defaultdict
 
-from broadcasts.models import Delivery, Enrolment
+from broadcasts.models import Delivery, Enrolment, Poller
+from subscribers import clock
 from tests.drills.judge import at_most
 from tests.drills.services import restore_from
 from tests.drills.workers import FAULTY
@@ -59,8 +60,12 @@ def kills(install, times=8):
     seeded, worker, poller = random.Random(5), install.worker(), install.poller()
     install.beat()
     bot = _series()
+    sent = Delivery.objects.filter(state="sent")
     for number in range(times):
+        enough = sent.count() + 20
         _join(bot, range(40 * number + 1, 40 * number + 41), every=seeded.uniform(0.03, 0.15))
+        # Three deaths in a row with nothing sent between them would pause the step.
+        wait_for(lambda enough=enough: sent.count() >= enough, 60)
         worker.kill()
         worker = install.worker()
         if number % 3 == 1:
@@ -121,6 +126,8 @@ def stop_while_down(install):
     install.kill_all(spare=[install.simulator_process])
     for chat_id in range(1, 121):
         bot.telegram.act(chat_id, text="/stop")
+    # Until its lease ends, a dead poller looks alive, and steps do not wait for it.
+    wait_for(lambda: not Poller.objects.filter(expires_at__gt=clock.now()).exists())
     age(days=1)
     install.worker()
     time.sleep(8)
