@@ -133,7 +133,7 @@ def _sending(install, up, staff, bot, repeats):
         """CPU time per message in senders and database, and the largest sender's memory."""
         runs.resume(run, OPERATOR)
         time.sleep(3)
-        senders = [process for process in up.family() if "send@" in " ".join(process.cmdline())]
+        senders = up.members_named("send@")
         working = [*senders, *install.database.process.family()]
         before = cpu_seconds(working)
         messages = rate_during(bot.telegram, LEG_SECONDS) * LEG_SECONDS

@@ -49,6 +49,17 @@ def wait_for(condition, seconds=30, every=0.05):
     return value
 
 
+def outliving(processes, seconds):
+    """Those that still run after so long. A zombie has ended, though nobody has collected it."""
+    _gone, left = psutil.wait_procs(processes, timeout=seconds)
+    running = []
+    for process in left:
+        with suppress(psutil.NoSuchProcess):
+            if process.status() != psutil.STATUS_ZOMBIE:
+                running.append(process)
+    return running
+
+
 class Process:
     """A program and its descendants."""
 
@@ -77,6 +88,15 @@ class Process:
             return [parent, *parent.children(recursive=True)]
         except psutil.NoSuchProcess:
             return []
+
+    def members_named(self, *words):
+        found = []
+        for member in self.family():
+            with suppress(psutil.NoSuchProcess):  # it may end, or be a zombie, by now
+                title = " ".join(member.cmdline())
+                if all(word in title for word in words):
+                    found.append(member)
+        return found
 
     def signal_all(self, number):
         for member in self.family():

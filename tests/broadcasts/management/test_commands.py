@@ -4,14 +4,13 @@ import json
 import signal
 import socket
 
-import psutil
 import pytest
 from django.core.management import CommandError, call_command
 
 from broadcasts.models import Campaign, Run, Schedule
 from subscribers.models import Bot
 from tests.harness.data import new_token, send, settled
-from tests.harness.processes import free_port, wait_for
+from tests.harness.processes import free_port, outliving, wait_for
 from tests.harness.telegram import Telegram, direct
 
 
@@ -118,14 +117,13 @@ def test_the_demo_serves_and_ctrl_c_leaves_no_process(db, install):
 
     demo.stop(signal.SIGINT)
 
-    _gone, left = psutil.wait_procs(family, timeout=10)
-    assert len(family) > 7 and not [p for p in left if p.status() != psutil.STATUS_ZOMBIE]
+    assert len(family) > 7 and not outliving(family, 10)
 
 
 @pytest.mark.any_database
 def test_up_restarts_a_stopped_worker_and_nothing_outlives_it(bot, install):
     def fast_workers():
-        return [p for p in up.family() if "fast@" in (t := " ".join(p.cmdline())) and "Main" in t]
+        return up.members_named("fast@", "Main")
 
     up = install.up()
     (first,) = wait_for(fast_workers)
@@ -138,5 +136,4 @@ def test_up_restarts_a_stopped_worker_and_nothing_outlives_it(bot, install):
     assert settled(send(bot)).sent == 3
     family = up.family()
     up.stop(signal.SIGKILL)
-    _gone, left = psutil.wait_procs(family, timeout=15)
-    assert not [p for p in left if p.status() != psutil.STATUS_ZOMBIE]
+    assert not outliving(family, 15)
