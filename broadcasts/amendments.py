@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts import runs
 from broadcasts.botapi import limits
-from broadcasts.composing import data, digests, versions
+from broadcasts.composing import data, digests, sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import (
     Approval,
@@ -26,7 +26,7 @@ from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
 from subscribers.errors import Refusal
-from subscribers.models import Status
+from subscribers.models import Status, Subscriber
 
 _MOST_CHECKED = 200
 
@@ -171,7 +171,11 @@ def check_correction(run: Run, version: Version) -> None:
         raise Refusal(_("The campaign still says what this run sent: edit it first."))
     if [m["key"] for m in old.media] != [m["key"] for m in new.media] and has_reached_anyone(run):
         raise Refusal(_("Only text and buttons can be corrected. To change files, recall it."))
-    if not data.is_needed(old):  # so its people may have had none
+    if run.data:
+        data.require_for_broadcast(new, run.data)
+        some = run.deliveries.order_by("pk").values("subscriber")[:_MOST_CHECKED]
+        sampling.check(new, Subscriber.objects.filter(pk__in=some), run.bot, run.data)
+    elif not data.is_needed(old):  # so its people may have had none
         data.require_for_broadcast(new)
     elif run.is_rolling and set(data.names(new)) - set(data.names(old)):
         _check_against_data(run, new)
@@ -235,6 +239,7 @@ def _child(
         version=parent.version,
         kind=kind,
         parent=parent,
+        data=parent.data if kind == Run.Kind.CORRECT else None,
         started_by=actor.user,
         route=actor.route,
         started_at=clock.now(),

@@ -8,7 +8,9 @@ from zoneinfo import ZoneInfo
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.composing import data, digests, links, sampling, versions
+from broadcasts.botapi.json_types import Json
+from broadcasts.composing import data as message_data
+from broadcasts.composing import digests, links, sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import (
     AuditEntry,
@@ -38,19 +40,23 @@ def start_run(
     bypass_reason: str = "",
     local_time: str = "",
     request: object = None,
+    data: Json | None = None,
 ) -> tuple[Run, bool]:
     """Returns the run and whether it is new: the same key and request give the same run.
 
-    The request is the version's content, unless the caller has its own words for it.
+    The request is the version's content and the data, unless the caller has its own words for it.
     """
     require_right_to_send(version, actor)
     bot = version.campaign.bot
-    request = request or [Run.Kind.SEND, bot.pk, version.message, version.audience, version.rules]
+    data = message_data.clean(data) or None
+    if not request:
+        content = [Run.Kind.SEND, bot.pk, version.message, version.audience, version.rules]
+        request = with_data(content, data)
 
     def create(request_hash: str) -> Run:
         approvals.enforce(version, actor, bypass_reason)
         run = unsaved(versions.store(version), clock.now(), local_time)
-        run.key, run.request_hash = key, request_hash
+        run.key, run.request_hash, run.data = key, request_hash, data
         run.started_by, run.route = actor.user, actor.route
         run.plan_end = planning.last_subscriber_id(bot.pk)
         run.save()
@@ -58,7 +64,12 @@ def start_run(
         actor.audit(_Action.SEND, bot, run)
         return run
 
-    return once(key, request, partial(check, version), create)
+    return once(key, request, partial(check, version, data), create)
+
+
+def with_data(request: list[object], data: Json | None) -> list[object]:
+    """A request without data keeps the hash that it always had."""
+    return [*request, data] if data else request
 
 
 def unsaved(
@@ -135,23 +146,23 @@ def further_rights(sending: Campaign | Version | Run) -> list[str]:
     return [f"broadcasts.{right}" for right, is_needed in needed.items() if is_needed]
 
 
-def check_for_many(version: Version) -> None:
+def check_for_many(version: Version, data: Json | None = None) -> None:
     """Refuses what can only be sent directly. A service message would get round every opt-out."""
     if version.rules.get("service"):
         raise Refusal(_("A service message goes to one person at a time, and only by a program."))
-    data.require_for_broadcast(Message.of(version))
+    message_data.require_for_broadcast(Message.of(version), data)
 
 
 def check_for_step(version: Version, automation: Automation) -> None:
     if version.rules.get("service"):
         raise Refusal(_("A service message cannot be a step of an automation."))
     if automation.kind != Automation.Kind.EVENT:  # only an event brings data
-        data.require_for_broadcast(Message.of(version))
+        message_data.require_for_broadcast(Message.of(version))
 
 
-def check_start(version: Version, start: datetime) -> None:
+def check_start(version: Version, start: datetime, data: Json | None = None) -> None:
     """Refuses a run that could not start then, whoever is in its audience."""
-    check_for_many(version)
+    check_for_many(version, data)
     check_sendable(version, start)
 
 
@@ -168,14 +179,14 @@ def check_sendable(version: Version, start: datetime) -> None:
     versions.check_features(Message.of(version), bot)
 
 
-def check(version: Version) -> list[str]:
+def check(version: Version, data: Json | None = None) -> list[str]:
     """Refuses what cannot be sent now. Returns warnings about what can."""
-    check_start(version, clock.now())
+    check_start(version, clock.now(), data)
     bot, message = version.campaign.bot, Message.of(version)
     recipients = selection.recipients(bot.pk, version.audience)
     if not recipients.exists():
         raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)
-    return sampling.check(message, recipients, bot)
+    return sampling.check(message, recipients, bot, data)
 
 
 def expiry(version: Version, start: datetime) -> datetime | None:

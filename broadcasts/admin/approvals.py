@@ -64,9 +64,10 @@ class ApprovalAdmin(ScopedAdmin):
             may_decide = is_waiting and actor.may("broadcasts.approve_campaign")
             obstacle = approvals.why_not_decide(approval, actor) if may_decide else ""
             found = review.of(approval)
+            data = approval.run.data if approval.run else None
             return {
                 "version": version,
-                "previews": previews.of_version(version),
+                "previews": previews.of_version(version, data=data),
                 "review": found,
                 **_sections(found.parts),
                 "files": Message.of(version).media,

@@ -79,18 +79,23 @@ def with_example(
 ) -> Preview:
     """A gap in the example is no fault of the message, so it is not given as a problem."""
     preview = of(message, campaign, subscriber, variant, example)
-    preview.is_example = bool(example) and message.reads_data
+    preview.is_example = bool(example) and example == campaign.example_data and message.reads_data
     with suppress(Refusal):
         if given_data.missing(message, preview.language, example):
             preview.problem = ""
     return preview
 
 
-def of_version(version: Version, personalised: bool = True) -> list[Preview]:
-    """One for each language, filled in for its first reader or else with the defaults."""
+def of_version(
+    version: Version, personalised: bool = True, data: Json | None = None
+) -> list[Preview]:
+    """One for each language, filled in for its first reader or else with the defaults.
+
+    `data` is a run's own, and takes the place of the campaign's example.
+    """
     message, campaign = Message.of(version), version.campaign
     recipients = selection.recipients(campaign.bot_id, version.audience)
-    example = examples.if_needed(message, campaign)
+    example = data or examples.if_needed(message, campaign)
     if not personalised:
         shown = [with_example(message, campaign, None, each, example) for each in message.variants]
         return [replace(preview, problem="") for preview in shown]

@@ -121,7 +121,7 @@ class RunAdmin(ScopedAdmin):
             return render(request, "telecast/parts/report.html", context)
         context |= answers.chart(run)
         audience = previews.audience_of(run.version)
-        shown = previews.of_version(run.version, personalised=False)
+        shown = previews.of_version(run.version, personalised=False, data=run.data)
         return show(request, "run", run, previews=shown, audience=audience, **context)
 
     @page(_CONTROL, post_only=True)

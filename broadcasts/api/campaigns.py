@@ -20,8 +20,10 @@ from broadcasts.api.fields import (
     answers,
     run_key,
 )
+from broadcasts.api.messages import Data
 from broadcasts.api.runs import STARTED, Bypass, started
 from broadcasts.botapi.json_types import Json
+from broadcasts.composing import data as message_data
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Schedule
 from broadcasts.reporting import forecast
@@ -78,6 +80,14 @@ class Checked(Schema):
     needs_approval: bool
     warnings: list[str]
     scheduled_for: list[datetime] = Field([], description="When its schedules will send it again")
+
+
+class CheckIn(Input):
+    data: Data = {}
+
+
+class SendIn(Bypass):
+    data: Data = {}
 
 
 class ScheduleIn(Input):
@@ -139,10 +149,10 @@ def replace_campaign(request: Request, campaign_id: int, body: drafts.Draft) -> 
 
 
 @router.post(_ONE + "/check", response=answers(Checked))
-def check_campaign(request: Request, campaign_id: int) -> Json:
+def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = None) -> Json:
     """What the confirmation page shows. It sends nothing."""
     version = versions.draft(find_campaign(request, campaign_id, _VIEW))
-    warnings, expected = runs.check(version), forecast.of(version)
+    warnings, expected = runs.check(version, _data_in(body)), forecast.of(version)
     return vars(expected) | {
         "seconds": expected.duration.total_seconds(),
         "needs_approval": approvals.is_missing(version),
@@ -170,17 +180,24 @@ def publish_campaign(request: Request, campaign_id: int) -> Campaign:
 
 @router.post(_ONE + "/send", response=STARTED)
 def send_campaign(
-    request: Request, campaign_id: int, key: IdempotencyKey, body: Bypass | None = None
+    request: Request, campaign_id: int, key: IdempotencyKey, body: SendIn | None = None
 ) -> Answer[Json]:
     campaign = find_campaign(request, campaign_id, _SEND)
-    reason = body.bypass_reason if body else ""
-    stored_key, asked = run_key(campaign.bot, key), [campaign.pk, reason]
+    reason, data = body.bypass_reason if body else "", _data_in(body)
+    stored_key, asked = run_key(campaign.bot, key), runs.with_data([campaign.pk, reason], data)
     if run := runs.find_by_key(stored_key, asked):
         return started(run, False)
     version = versions.draft(campaign)
     return started(
-        *runs.start_run(version, stored_key, request.auth, bypass_reason=reason, request=asked)
+        *runs.start_run(
+            version, stored_key, request.auth, bypass_reason=reason, request=asked, data=data
+        )
     )
+
+
+def _data_in(body: CheckIn | SendIn | None) -> Json:
+    with blaming("data"):
+        return message_data.clean(body.data if body else None)
 
 
 @router.post(_ONE + "/schedules", response=answers(ScheduleOut, 200, 201))

@@ -82,7 +82,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         expired = Run.objects.filter(ended_at__lt=now - keep, cleaned=False)
         open_children = Run.objects.filter(parent=OuterRef("pk"), ended_at=None)
         spared = Q(campaign__in=references.campaigns_in_segments()) | Q(Exists(open_children))
-        expired.exclude(spared).update(cleaned=True)
+        expired.exclude(spared).update(cleaned=True, data=None)
         # Where a person goes through only once, their row is what says so.
         needs_none = Q(repeats=True) | Q(deleted=True) | Q(kind=Automation.Kind.DATE)
         for step in Step.objects.filter(automation__in=Automation.objects.filter(needs_none)):

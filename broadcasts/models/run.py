@@ -73,6 +73,7 @@ class Run(StoredWork):
     mode = models.CharField(max_length=8, choices=Mode, blank=True, default="", db_default="")
     takes_until = models.DateTimeField(null=True)  # None once a rolling run takes no more
     step = models.ForeignKey("Step", models.PROTECT, null=True, related_name="runs")
+    data = models.JSONField(null=True)  # what every recipient's message reads as `data.items`
 
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.SENDING)
     pause_reason = models.CharField(max_length=16, choices=PauseReason, blank=True)

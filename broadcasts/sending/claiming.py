@@ -177,6 +177,7 @@ def _content_of(run: Run) -> Content:
         file_ids=file_ids.known(run.bot, message),
         link_ids=link_ids,
         shapes=file_ids.shapes(run.bot, message),
+        data=run.data,
     )
 
 

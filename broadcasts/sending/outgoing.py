@@ -29,6 +29,7 @@ class Content:
     file_ids: dict[str, str] = field(default_factory=dict)  # of the files that Telegram has
     link_ids: dict[str, int] = field(default_factory=dict)  # by address, if clicks are counted
     shapes: dict[str, Shape] = field(default_factory=dict)  # under the same keys as `file_ids`
+    data: Json | None = None  # the run's, which all its recipients share
 
     @property
     def must_upload(self) -> bool:
@@ -56,7 +57,7 @@ class Outgoing:
     is_probe: bool = False
     throttles: int = 0  # the 429s that it has earned before
     reply: Reply | None = None
-    data: Json | None = None  # what the message reads as `data.order`
+    data: Json | None = None  # a direct message's or a test's own, in place of the run's
 
 
 @formerly(parcel="outgoing")

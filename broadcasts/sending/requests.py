@@ -118,7 +118,7 @@ def _fill(outgoing: Outgoing) -> filling.Filled:
         outgoing.variant,
         subscriber,
         content.bot,
-        outgoing.data,
+        outgoing.data or content.data,
         content.link_ids,
         chat_id=outgoing.chat_id,
     )

@@ -10,6 +10,7 @@ from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.forms.editor import MessageField
 from broadcasts.admin.forms.message_parts import ButtonForm, TranslationForm
 from broadcasts.admin.forms.messages import MessageForm
+from broadcasts.botapi.json_types import Json
 from broadcasts.composing import buttons
 from broadcasts.composing.message import Message
 from broadcasts.models import Attachment, Campaign, Delivery, Run
@@ -53,6 +54,9 @@ class CorrectionForm(StartForm, MessageForm):
             )
             for item in self.start.media
         ]
+
+    def example_for(self, message: Message) -> Json:
+        return self.run.data or super().example_for(message)
 
     def recipients(self) -> QuerySet[Subscriber]:
         reached = [Delivery.State.SENT, *Delivery.OPEN]
