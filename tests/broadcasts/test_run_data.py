@@ -21,7 +21,7 @@ TEXT = "{{ first_name }}: {{ data.host }} is down"
 
 def correct(run, text):
     Campaign.objects.filter(pk=run.campaign_id).update(text=text)
-    return amendments.correct(run, versions.draft(fresh(run.campaign)), text, OPERATOR)[0]
+    return amendments.correct(run, versions.draft(fresh(run.campaign)), text[:20], OPERATOR)[0]
 
 
 def test_a_run_and_its_correction_are_filled_with_its_data(bot, admin):
