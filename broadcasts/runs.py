@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from zoneinfo import ZoneInfo
 
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
+from broadcasts.composing import cutting, digests, links, sampling, versions
 from broadcasts.composing import data as message_data
-from broadcasts.composing import digests, links, sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import (
     AuditEntry,
@@ -48,10 +47,14 @@ def start_run(
     """
     require_right_to_send(version, actor)
     bot = version.campaign.bot
-    data = message_data.clean(data) or None
     if not request:
         content = [Run.Kind.SEND, bot.pk, version.message, version.audience, version.rules]
         request = with_data(content, data)
+
+    def cut_and_check() -> None:
+        nonlocal data
+        data = cutting.to_fit(Message.of(version), data) or None
+        check(version, data)
 
     def create(request_hash: str) -> Run:
         approvals.enforce(version, actor, bypass_reason)
@@ -64,7 +67,7 @@ def start_run(
         actor.audit(_Action.SEND, bot, run)
         return run
 
-    return once(key, request, partial(check, version, data), create)
+    return once(key, request, cut_and_check, create)
 
 
 def with_data(request: list[object], data: Json | None) -> list[object]:
@@ -150,7 +153,7 @@ def check_for_many(version: Version, data: Json | None = None) -> None:
     """Refuses what can only be sent directly. A service message would get round every opt-out."""
     if version.rules.get("service"):
         raise Refusal(_("A service message goes to one person at a time, and only by a program."))
-    message_data.require_for_broadcast(Message.of(version), data)
+    message_data.require_for_broadcast(Message.of(version), message_data.clean(data))
 
 
 def check_for_step(version: Version, automation: Automation) -> None:

@@ -15,6 +15,7 @@ SOURCES = (
     "broadcasts/bot/listening.py",
     "broadcasts/bot/menu.py",
     "broadcasts/bot/preferences.py",
+    "broadcasts/composing/left_out.py",
     "templates/telecast/unsubscribe.html",
 )
 

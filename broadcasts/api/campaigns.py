@@ -20,11 +20,10 @@ from broadcasts.api.fields import (
     answers,
     run_key,
 )
-from broadcasts.api.messages import Data
 from broadcasts.api.runs import STARTED, Bypass, started
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data as message_data
-from broadcasts.composing import versions
+from broadcasts.composing import cutting, versions
+from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Schedule
 from broadcasts.reporting import forecast
 from broadcasts.scheduling import outlook, schedules
@@ -83,11 +82,11 @@ class Checked(Schema):
 
 
 class CheckIn(Input):
-    data: Data = {}
+    data: Json = Field({}, description="For `{{ data.… }}`. What is too long for it is cut.")
 
 
-class SendIn(Bypass):
-    data: Data = {}
+class SendIn(CheckIn, Bypass):
+    pass
 
 
 class ScheduleIn(Input):
@@ -152,7 +151,8 @@ def replace_campaign(request: Request, campaign_id: int, body: drafts.Draft) -> 
 def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = None) -> Json:
     """What the confirmation page shows. It sends nothing."""
     version = versions.draft(find_campaign(request, campaign_id, _VIEW))
-    warnings, expected = runs.check(version, _data_in(body)), forecast.of(version)
+    data = cutting.to_fit(Message.of(version), body.data if body else None)
+    warnings, expected = runs.check(version, data), forecast.of(version)
     return vars(expected) | {
         "seconds": expected.duration.total_seconds(),
         "needs_approval": approvals.is_missing(version),
@@ -183,7 +183,7 @@ def send_campaign(
     request: Request, campaign_id: int, key: IdempotencyKey, body: SendIn | None = None
 ) -> Answer[Json]:
     campaign = find_campaign(request, campaign_id, _SEND)
-    reason, data = body.bypass_reason if body else "", _data_in(body)
+    reason, data = (body.bypass_reason, body.data) if body else ("", None)
     stored_key, asked = run_key(campaign.bot, key), runs.with_data([campaign.pk, reason], data)
     if run := runs.find_by_key(stored_key, asked):
         return started(run, False)
@@ -193,11 +193,6 @@ def send_campaign(
             version, stored_key, request.auth, bypass_reason=reason, request=asked, data=data
         )
     )
-
-
-def _data_in(body: CheckIn | SendIn | None) -> Json:
-    with blaming("data"):
-        return message_data.clean(body.data if body else None)
 
 
 @router.post(_ONE + "/schedules", response=answers(ScheduleOut, 200, 201))

@@ -32,6 +32,11 @@ def clean(data: object) -> Json:
     return data
 
 
+def tidied(data: Json) -> Json:
+    """Mends or drops what `clean` would refuse in any JSON, whatever its size."""
+    return _tidy_object(data, 1)
+
+
 def require(message: Message, variant: str, data: Json) -> None:
     """Refuses data that lacks something which this variant's text or buttons need."""
     _refuse(_gaps(message.templates[variant], data))
@@ -46,7 +51,7 @@ def require_for_texts(templates: Iterable[str], data: Json | None = None) -> Non
     gaps = _gaps(templates, data or {})
     if gaps.missing and not data:
         words = _(
-            "The message needs %s, which only a program can give, with a direct message. "
+            "The message needs %s, which only a program, a hook or a feed can give. "
             "To send it in another way, remove each such field or give it a default."
         )
         raise Refusal(words % listed(gaps.missing))
@@ -66,6 +71,18 @@ def names(message: Message) -> list[needs.Name]:
     """All that the message reads from its data, in any language, needed or not."""
     found = (name for text in _all_templates(message) for name in personalising.data_names(text))
     return list(dict.fromkeys(found))
+
+
+def loops(message: Message) -> dict[needs.Name, int]:
+    """The lists that it loops over, each with how many items it shows in every language."""
+    for_all: dict[needs.Name, int] = {}
+    for texts in message.templates.values():
+        shown: dict[needs.Name, int] = {}
+        for text in texts:
+            for name, limit in personalising.data_loops(text):
+                shown[name] = max(limit or MOST_VALUES, shown.get(name, 0))
+        for_all |= {name: min(count, for_all.get(name, count)) for name, count in shown.items()}
+    return for_all
 
 
 def _all_templates(message: Message) -> Iterable[str]:
@@ -94,6 +111,24 @@ def _refuse(gaps: needs.Gaps) -> None:
 def listed(found: list[str]) -> str:
     different = list(dict.fromkeys(found))
     return ", ".join(different[:_MOST_NAMED] + (["…"] if different[_MOST_NAMED:] else []))
+
+
+def _tidy_object(values: Json, depth: int) -> Json:
+    return {_UNSTORABLE.sub("", name): _tidy(value, depth) for name, value in values.items()}
+
+
+def _tidy(value: object, depth: int) -> object:
+    if isinstance(value, dict | list) and depth >= MOST_DEPTH:
+        return None
+    if isinstance(value, dict):
+        return _tidy_object(value, depth + 1)
+    if isinstance(value, list):
+        return [_tidy(item, depth + 1) for item in value]
+    if isinstance(value, str):
+        return _UNSTORABLE.sub("", value)
+    if isinstance(value, int | float) and not abs(value) < _TOO_LARGE:
+        return str(value)
+    return value
 
 
 class _Measure:

@@ -6,7 +6,7 @@ Nothing here uses the database, because it runs in the thread that talks to Tele
 from typing import NamedTuple
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import button_templates, links, metering, personalising
+from broadcasts.composing import button_templates, left_out, links, metering, personalising
 from broadcasts.composing import data as given_data
 from broadcasts.composing.message import Keyboard, Message
 from subscribers.errors import Refusal
@@ -48,6 +48,7 @@ def fill(
         marked = personalising.render(
             links.marked(template) if link_ids else template, values, meter
         )
+        marked += left_out.line(template, data, subscriber.language)
         buttons = button_templates.filled(written, values, meter)
     text = links.unmarked(marked) if is_personal and link_ids else marked
 

@@ -83,6 +83,7 @@ class Needs:
     def __init__(self, template: BoundTemplate) -> None:
         self._template = template
         self.names: dict[Name, None] = {}  # in the order of the text
+        self.loops: list[tuple[Name, int | None]] = []  # each one's list, and its limit
         self._steps = self._read(template.nodes, _Scope({lookups.DATA: ()}))
 
     def find_gaps(self, data: Json, gaps: Gaps) -> None:
@@ -115,6 +116,8 @@ class Needs:
         if not isinstance(path, Path) or not (name := scope.name_of(path)):
             raise Refusal(_("A loop can only go over a list in the data, such as data.lines."))
         self.names[(*name, EACH)] = None
+        limit = node.expression.limit
+        self.loops.append((name, int(str(limit)) if limit else None))
         inner = scope._replace(roots=scope.roots | {node.expression.identifier: (*name, EACH)})
         return _Loop(
             _Field(path, name, not node.default and not scope.excuses(name)),

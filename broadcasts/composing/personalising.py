@@ -112,6 +112,10 @@ def data_names(normal_html: str) -> list[needs.Name]:
     return list(_compile(normal_html).needs.names) if has_liquid(normal_html) else []
 
 
+def data_loops(normal_html: str) -> list[tuple[needs.Name, int | None]]:
+    return _compile(normal_html).needs.loops if has_liquid(normal_html) else []
+
+
 def find_gaps(normal_html: str, data: Json, gaps: needs.Gaps) -> None:
     if has_liquid(normal_html):
         try:

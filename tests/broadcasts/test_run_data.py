@@ -53,6 +53,9 @@ def test_send_takes_data_and_a_key_is_for_one_set_of_it(bot):
     assert refusal(call(send, {"data": [1]}, "b")) == (422, "data")
     assert "data.host" in call(send, {"data": {"port": 1}}, "b").text
 
+    long = call(send, {"data": {"host": "x" * 50_000}}, "long").json()["id"]
+    assert Run.objects.get(pk=long).data["host"].endswith("x…")
+
     plain = make_campaign(bot)
     run_id = call(f"POST /campaigns/{plain.pk}/send", {"data": {}}, "c").json()["id"]
     assert Run.objects.get(pk=run_id).request_hash == digests.digest([plain.pk, ""])

@@ -249,7 +249,7 @@ def test_an_attribute_named_data_keeps_working_beside_the_data(bot):
 def test_a_broadcast_is_refused_by_name_unless_its_data_is_optional(bot):
     needing = versions.draft(make_campaign(bot, "<b>{{ data.order }}</b>"))
 
-    with pytest.raises(Refusal, match="needs data.order, which only a program can give"):
+    with pytest.raises(Refusal, match="needs data.order, which only a program"):
         runs.check(needing)
     with pytest.raises(Refusal, match="needs data.order"):
         versions.checked_text(bot, "Welcome {{ data.order }}", 4096)
