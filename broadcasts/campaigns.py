@@ -8,8 +8,17 @@ from django.utils.translation import gettext as _
 
 from broadcasts import runs
 from broadcasts.botapi import limits
-from broadcasts.composing import markup, versions
-from broadcasts.models import Attachment, AuditEntry, Button, Campaign, Run, Translation, Version
+from broadcasts.composing import feed_data, markup, versions
+from broadcasts.models import (
+    Attachment,
+    AuditEntry,
+    Button,
+    Campaign,
+    Hook,
+    Run,
+    Translation,
+    Version,
+)
 from broadcasts.sending import lifecycle
 from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
@@ -92,13 +101,19 @@ def _as_first_asked(run: Run, bot: Bot, text: str, tag_names: Sequence[str], pai
 
 
 @transaction.atomic
-def publish(version: Version, actor: Actor) -> None:
-    """Make this what the campaign's schedules and direct messages send."""
+def publish(version: Version, actor: Actor, before_approval: bool = False) -> None:
+    """Make this what the campaign's schedules, hook and direct messages send.
+
+    Each of those asks for the approval again, so one that is missing lets nothing out.
+    """
     campaign = version.campaign
     runs.require_right_to_send(version, actor)
-    approvals.enforce(version, actor)
-    if campaign.schedules.exclude(next_due_at=None, paused=False).exists():
-        runs.check_for_many(version)
+    if not before_approval:
+        approvals.enforce(version, actor)
+    for schedule in campaign.schedules.exclude(next_due_at=None, paused=False):
+        runs.check_for_many(version, feed_data.EXAMPLE if schedule.feed_id else None)
+    if Hook.objects.filter(campaign=campaign).exists():
+        runs.check_not_service(version.rules.get("service", False))
     for step in campaign.steps.filter(removed=False):
         runs.check_for_step(version, step.automation)
     campaign.published = versions.store(version)

@@ -26,6 +26,7 @@ from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
 from subscribers.errors import KeyReused, Refusal
+from subscribers.models import Route
 
 _State, _Action = Delivery.State, AuditEntry.Action
 KEY_LENGTH = 255
@@ -60,7 +61,9 @@ def start_run(
         approvals.enforce(version, actor, bypass_reason)
         run = unsaved(versions.store(version), clock.now(), local_time)
         run.key, run.request_hash, run.data = key, request_hash, data
-        run.started_by, run.route = actor.user, actor.route
+        run.route = actor.route
+        if actor.route != Route.HOOK:  # or its maker would be told of the end of every alert
+            run.started_by = actor.user
         run.plan_end = planning.last_subscriber_id(bot.pk)
         run.save()
         store_links(run)
@@ -149,10 +152,15 @@ def further_rights(sending: Campaign | Version | Run) -> list[str]:
     return [f"broadcasts.{right}" for right, is_needed in needed.items() if is_needed]
 
 
-def check_for_many(version: Version, data: Json | None = None) -> None:
-    """Refuses what can only be sent directly. A service message would get round every opt-out."""
-    if version.rules.get("service"):
+def check_not_service(is_service: bool) -> None:
+    """Sent to many, it would get round every opt-out."""
+    if is_service:
         raise Refusal(_("A service message goes to one person at a time, and only by a program."))
+
+
+def check_for_many(version: Version, data: Json | None = None) -> None:
+    """Refuses what can only be sent directly, or only with other data."""
+    check_not_service(version.rules.get("service", False))
     message_data.require_for_broadcast(Message.of(version), message_data.clean(data))
 
 

@@ -12,7 +12,7 @@ from broadcasts.conversations import fetching
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import notices, outcomes, timeline, webhook
 from broadcasts.runtime import logs, queues
-from broadcasts.scheduling import firing
+from broadcasts.scheduling import feed_runs, firing
 from broadcasts.sending import lifecycle, planning, rolling, senders
 from subscribers import clock, leases
 from subscribers.models import BulkChange, Import, Job
@@ -27,6 +27,7 @@ def sweep() -> None:
         work.wake_due,
         _tend_runs,
         firing.look_at_all,
+        feed_runs.wake_due,
         _wake_jobs,
         updates.wake_overlooked,
         webhook.wake_due,

@@ -17,7 +17,7 @@ from broadcasts.maintenance import cleanup
 from broadcasts.models import Heartbeat
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues, shutdown
-from broadcasts.scheduling import firing
+from broadcasts.scheduling import feed_runs, firing
 from broadcasts.sending import planning
 from broadcasts.sending.send_task import SendTask
 from subscribers import bulk
@@ -75,6 +75,12 @@ def send(task: Task) -> dict[str, object]:
 @shared_task(name=queues.FIRE, **_RETRIED)
 def fire_schedule(schedule_id: int) -> None:
     firing.fire(schedule_id)
+
+
+@shared_task(name=queues.READ_FEED)
+def read_feed(feed_id: int) -> None:
+    with shutdown.deferred():
+        feed_runs.work_on(feed_id)
 
 
 @shared_task(name=queues.UPDATE)

@@ -109,7 +109,7 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_SSL_HOST = _public.netloc
     # Programs on the same machine or network call these without the proxy.
-    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$", "^(api|telegram)/"]
+    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$", "^(api|hooks|telegram)/"]
     SECURE_HSTS_SECONDS = 180 * 24 * 3600
     # HSTS for subdomains, and preloading, bind hosts that are not Telecast's.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]

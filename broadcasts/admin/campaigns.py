@@ -13,6 +13,7 @@ from broadcasts.admin import campaign_states, columns, composer, previews, start
 from broadcasts.admin import direct as direct_pages
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
+from broadcasts.admin.hooks import HookPages
 from broadcasts.admin.next_steps import NextSteps, why_not_by
 from broadcasts.admin.pages import (
     Response,
@@ -44,7 +45,7 @@ _CHANGE, _SEND = "broadcasts.change_campaign", "broadcasts.send_campaign"
 
 
 @admin.register(Campaign)
-class CampaignAdmin(EditableAdmin):
+class CampaignAdmin(HookPages, EditableAdmin):
     form = CampaignForm
     filter_form = CampaignFilter
     edit_template = "campaign"
@@ -114,6 +115,7 @@ class CampaignAdmin(EditableAdmin):
         if direct_pages.concerns(campaign):
             to_one = _page_of("direct", campaign)
             yield Tool(_("Direct messages"), to_one, _REPORTS, campaign.service, then="direct")
+        yield from self.hook_tools(campaign)
         yield Tool(_("Duplicate"), _page_of("duplicate", campaign), _ADD, then="duplicate")
         archive = address(campaign, "archive", archived=int(not campaign.archived))
         if campaign.archived:
@@ -153,7 +155,7 @@ class CampaignAdmin(EditableAdmin):
             return f"{address(step.automation)}#step-{step.pk}"
         if then == "back" and (automation := _automation_of(campaign)):
             return address(automation)
-        if then in ("duplicate", "direct"):
+        if then in ("duplicate", "direct", "hook"):
             return _page_of(then, campaign)
         if then in ("send", "schedule", "publish"):
             # What was just saved may rule it out, and the campaign's page then says why.
@@ -176,8 +178,9 @@ class CampaignAdmin(EditableAdmin):
             variant = message.variant_for(request.POST.get("variant", ""))
             reader = composer.chosen_reader(request, campaign)
             reader = reader or Subscriber(chat_id=chat_id, language=variant)
-            example, language = campaign.example_data, message.variant_for(reader.language)
-            if lacking := examples.what_to_add(message, language, example):
+            example, language = examples.of(message, campaign), message.variant_for(reader.language)
+            lacking = examples.what_to_add(message, language, example)
+            if lacking and not examples.real(message, campaign):
                 raise Refusal(lacking)
             outcome = single.send(campaign.bot, message, chat_id, reader, example)
             if outcome.verdict is Verdict.UNKNOWN:
@@ -265,8 +268,8 @@ class CampaignAdmin(EditableAdmin):
                 )
             campaigns.publish(version, actor_of(request))
             messages.success(request, _("Published."))
-            if request.GET.get("for") == "direct":
-                return redirect(address(campaign, "direct"))
+            if (purpose := request.GET.get("for")) in ("direct", "hook"):
+                return redirect(address(campaign, purpose))
             return redirect(address(_automation_of(campaign) or campaign))
 
         context = {

@@ -54,7 +54,9 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
         message = form.compose(check_length=False)
         example = form.example_for(message)
         shown = previews.with_example(message, form.instance, view.reader, view.variant, example)
-        if "example_data" in form.fields:
+        if "example_data" in form.fields and examples.real(message, form.instance):
+            shape, hint = "{}", examples.what_is_lacking(message, view.variant, example)
+        elif "example_data" in form.fields:
             shape = json.dumps(examples.shape_of(data.names(message)))
             hint = str(form.errors.get("example_data", [""])[0])
             hint = hint or examples.what_to_add(message, view.variant, example)

@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
+from broadcasts.admin import feeds, hooks
 from broadcasts.admin.pages import Tool, actor_of, allowed, user_of
 from broadcasts.automations import sendable, work
 from broadcasts.calling import outcomes
@@ -61,6 +62,8 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
         *_about_direct_messages(bots),
         *_about_automations(bots, now),
         *_about_schedules(schedules, outlooks, now),
+        *islice(feeds.needing_attention(bots), _MOST),
+        *islice(hooks.needing_attention(bots, now - _MISSES_SHOWN_FOR), _MOST),
         *_waiting_approvals(bots),
         *_rejections(bots, user_of(request)),
     ]

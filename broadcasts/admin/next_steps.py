@@ -5,7 +5,8 @@ from functools import cached_property
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
-from broadcasts.composing import versions
+from broadcasts.composing import feed_data, versions
+from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Schedule, Version
 from broadcasts.scheduling import schedules
 from broadcasts.team import approvals
@@ -69,7 +70,9 @@ class NextSteps:
             return False
         if self._scheduled:
             return runs.may_send_such(self._scheduled, self._actor)
-        return self.can_publish
+        # The approval of a feed's message can only follow its schedule, which names the feed.
+        is_for_feed = self.draft is not None and feed_data.is_read_by(Message.of(self.draft))
+        return self._is_sendable if is_for_feed else self.can_publish
 
     @property
     def is_unpublished(self) -> bool:

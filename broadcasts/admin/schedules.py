@@ -14,13 +14,14 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import runs
-from broadcasts.admin import starting
+from broadcasts.admin import feeds, starting
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.forms.schedules import ScheduleForm
 from broadcasts.admin.pages import Response, Tool, actor_of, ids_in_query, page, show
 from broadcasts.composing import versions
+from broadcasts.feeds import managing
 from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import agenda, beat_rows, outlook, schedules
@@ -42,7 +43,7 @@ class ScheduleFilter(FilterForm):
 
 
 @admin.register(Schedule)
-class ScheduleAdmin(EditableAdmin):
+class ScheduleAdmin(feeds.FeedPages, EditableAdmin):
     bot_path = "campaign__bot"
     form = ScheduleForm
     filter_form = ScheduleFilter
@@ -103,7 +104,9 @@ class ScheduleAdmin(EditableAdmin):
             yield Tool(_("Pause"), address(schedule, "pause"), _CHANGE, posts=True)
             skip = address(schedule, "skip", due=due.astimezone(UTC).isoformat())
             yield Tool(_("Skip the next one"), skip, _CHANGE, posts=True)
-        if may_send and not found.obstacle(found.now):
+        if schedule.feed_id:
+            yield Tool(_("The feed's items"), address(schedule, "feed"), _VIEW)
+        elif may_send and not found.obstacle(found.now):
             yield Tool(_("Send now…"), address(schedule, "send"), _SEND)
         yield Tool(_("Open the campaign"), address(schedule.campaign), "broadcasts.view_campaign")
 
@@ -113,9 +116,13 @@ class ScheduleAdmin(EditableAdmin):
         found = _outlook_of(schedule)
         # Skips that are still to come are among the next times, where they can be undone.
         past = schedule.occurrences.exclude(outcome=_SKIPPED, due_at__gt=found.now)
+        # Of the many times at which a feed had nothing, the last says that it is being read.
+        quiet = past.filter(outcome=Occurrence.Outcome.EMPTY).order_by("-due_at")
+        past = past.exclude(pk__in=quiet.values("pk")[1:])
         past = past.select_related("run").prefetch_related("run__children")
         return _next_times(found) | {
             "state": self.state(schedule),
+            "feed_trouble": feeds.trouble_with(schedule.feed) if schedule.feed else "",
             "occurrences": past.order_by("-due_at")[:50],
             "unpublished": found.first and _has_draft(schedule.campaign),
         }
@@ -123,12 +130,13 @@ class ScheduleAdmin(EditableAdmin):
     def store(self, request: HttpRequest, form: ScheduleForm) -> None:
         versions.prepare(form.instance.campaign)
         schedule, actor = form.instance, actor_of(request)
+        feed = managing.choose(form.cleaned_data["feed_address"], schedule.campaign)
         if schedule.pk:
             with transaction.atomic():
                 approvals.lock(schedule.campaign)
                 self.require_unchanged(request, schedule)
-                schedules.save(schedule, form.rule, actor)
-        elif (twin := schedules.add_unless_present(schedule, form.rule, actor)) is not schedule:
+                schedules.save(schedule, form.rule, actor, feed)
+        elif (twin := schedules.add_unless_present(schedule, form.rule, actor, feed)) != schedule:
             words = _("The campaign already has this schedule for those times, so none was added.")
             messages.warning(request, words)
             schedule.pk = twin.pk  # so that the page that follows is that schedule's
@@ -147,7 +155,9 @@ class ScheduleAdmin(EditableAdmin):
         if schedule.pk and not form.changes_times():
             context |= _next_times(_outlook_of(self.get_queryset(request).get(pk=schedule.pk)))
         elif form.is_valid():
-            context |= _next_times(outlook.of_edit(schedule, form.rule, form.version, clock.now()))
+            has_feed = bool(form.cleaned_data["feed_address"])
+            edited = outlook.of_edit(schedule, form.rule, form.version, clock.now(), has_feed)
+            context |= _next_times(edited)
         return render(request, "telecast/parts/schedule_preview.html", context)
 
     @page(_VIEW, of_object=False)

@@ -46,7 +46,7 @@ class ReviewOut(Schema):
     approval: ApprovalOut
     parts: dict[str, str] = Field(description="Each text, the audience and the options, in words")
     changes: list[ChangeOut] = Field(description="Since the last approval, or against the run")
-    data_note: str = Field(description="Says so if a program’s data gives some of its words")
+    data_note: str = Field(description="Says so if a program, a hook or a feed gives some words")
 
 
 class Decision(Input):

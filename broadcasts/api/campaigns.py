@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from django.db.models import F
@@ -11,6 +12,7 @@ from broadcasts.api import drafts
 from broadcasts.api.access import Request, find_bot, find_campaign
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import (
+    NO_NUL,
     BotName,
     Cursor,
     IdempotencyKey,
@@ -24,7 +26,8 @@ from broadcasts.api.runs import STARTED, Bypass, started
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import cutting, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import Campaign, Schedule
+from broadcasts.feeds import managing as feeds
+from broadcasts.models import Campaign, Feed, Schedule
 from broadcasts.reporting import forecast
 from broadcasts.scheduling import outlook, schedules
 from broadcasts.scheduling.rules import Rule
@@ -35,6 +38,8 @@ router = Router(tags=["Campaigns"])
 _VIEW, _CHANGE = "broadcasts.view_campaign", "broadcasts.change_campaign"
 _ADD, _SEND = "broadcasts.add_campaign", "broadcasts.send_campaign"
 _ONE = "/campaigns/{campaign_id}"
+
+FeedAddress = Annotated[str, Field(max_length=Feed.ADDRESS_LENGTH, pattern=NO_NUL)]
 
 
 class CampaignOut(Schema):
@@ -98,6 +103,7 @@ class ScheduleIn(Input):
     local_time: bool = False
     lateness_minutes: int = Field(60, ge=1, le=60 * 24 * 365)
     most_runs: int | None = Field(None, ge=1, le=10**6)
+    feed: FeedAddress = Field("", description="An RSS or Atom feed, whose new items it sends")
 
 
 class ScheduleOut(Schema):
@@ -203,9 +209,15 @@ def schedule_campaign(request: Request, campaign_id: int, body: ScheduleIn) -> A
         raise Problem(422, "Give either at or cron.", "at")
     zone = ZoneInfo(body.time_zone or campaign.bot.time_zone)
     rule = Rule(zone, at=body.at and body.at.astimezone(UTC), cron=" ".join(body.cron.split()))
-    wanted = Schedule(campaign=campaign, **body.dict(exclude={"at", "cron", "time_zone"}))
+    wanted = Schedule(campaign=campaign, **body.dict(exclude={"at", "cron", "time_zone", "feed"}))
     with blaming("at" if body.at else "cron"):
         schedules.check(wanted, rule, clock.now())
     versions.prepare(campaign)
-    schedule = schedules.add_unless_present(wanted, rule, request.auth)
+    feed = chosen_feed(body.feed, campaign)
+    schedule = schedules.add_unless_present(wanted, rule, request.auth, feed)
     return Answer(201 if schedule is wanted else 200, schedule)
+
+
+def chosen_feed(address: str, campaign: Campaign) -> feeds.Choice:
+    with blaming("feed"):
+        return feeds.choose(address, campaign)

@@ -12,7 +12,7 @@ from ninja import Status as Answer
 from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
-from broadcasts.api.campaigns import ScheduleOut
+from broadcasts.api.campaigns import FeedAddress, ScheduleOut, chosen_feed
 from broadcasts.api.drafts import Moment
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import BotName, Cursor, Id, Input, Line, Zone, answers
@@ -50,6 +50,7 @@ class ScheduleDetail(ScheduleOut):
     local_time: bool
     lateness_minutes: int
     most_runs: int | None
+    feed: str = Field("", description="The address of its RSS or Atom feed")
 
 
 class SchedulePage(Schema):
@@ -71,6 +72,7 @@ class ScheduleUpdate(Input):
     local_time: bool | None = None
     lateness_minutes: int | None = Field(None, ge=1, le=60 * 24 * 365)
     most_runs: int | None = Field(None, ge=1, le=10**6, description="Null takes the limit away")
+    feed: FeedAddress | None = Field(None, description="An empty text takes the feed away")
 
     def rule_for(self, schedule: Schedule) -> Rule:
         if self.at and self.cron:
@@ -100,42 +102,45 @@ def list_schedules(request: Request, bot: BotName, cursor: Query[ScheduleCursor]
 
 @router.get(_ONE, response=answers(ScheduleDetail))
 def get_schedule(request: Request, schedule_id: int) -> Json:
-    return _described([_find(request, schedule_id, _VIEW)])[0]
+    return _described([find_schedule(request, schedule_id, _VIEW)])[0]
 
 
 @router.patch(_ONE, response=answers(ScheduleDetail))
 def change_schedule(request: Request, schedule_id: int, body: ScheduleUpdate) -> Json:
     """It goes on sending the published version, so the key must be allowed to send that."""
-    campaign = _find(request, schedule_id, _CHANGE).campaign
+    campaign = find_schedule(request, schedule_id, _CHANGE).campaign
     versions.prepare(campaign)
+    feed = None if body.feed is None else chosen_feed(body.feed, campaign)
     with transaction.atomic():
         approvals.lock(campaign)  # every save takes it, so two changes at once both count
-        schedule = _find(request, schedule_id, _CHANGE)
+        schedule = find_schedule(request, schedule_id, _CHANGE)
         rule = body.rule_for(schedule)
         vars(schedule).update(body.dict(include=set(_OPTIONS), exclude_none=True))
         if rule.at or "most_runs" in body.model_fields_set:
             schedule.most_runs = None if rule.at else body.most_runs
         with blaming("at" if rule.at else "cron"):
             schedules.check(schedule, rule, clock.now())
-        schedules.save(schedule, rule, request.auth)
+        schedules.save(schedule, rule, request.auth, feed)
     return get_schedule(request, schedule_id)
 
 
 @router.post(_ONE + "/pause", response=answers(ScheduleDetail))
 def pause_schedule(request: Request, schedule_id: int) -> Json:
-    schedules.set_paused(_find(request, schedule_id, _CHANGE), True, request.auth)
+    schedules.set_paused(find_schedule(request, schedule_id, _CHANGE), True, request.auth)
     return get_schedule(request, schedule_id)
 
 
 @router.post(_ONE + "/resume", response=answers(ScheduleDetail))
 def resume_schedule(request: Request, schedule_id: int) -> Json:
-    schedules.set_paused(_find(request, schedule_id, _CHANGE), False, request.auth)
+    schedules.set_paused(find_schedule(request, schedule_id, _CHANGE), False, request.auth)
     return get_schedule(request, schedule_id)
 
 
 @router.delete(_ONE, response=answers(None, 204))
 def delete_schedule(request: Request, schedule_id: int) -> Answer[None]:
-    schedules.delete(_find(request, schedule_id, "broadcasts.delete_schedule"), request.auth)
+    schedules.delete(
+        find_schedule(request, schedule_id, "broadcasts.delete_schedule"), request.auth
+    )
     return Answer(204, None)
 
 
@@ -143,7 +148,7 @@ def _theirs(request: Request) -> QuerySet[Schedule]:
     return beat_rows.with_rows(Schedule.objects.filter(campaign__bot__in=request.auth.bots()))
 
 
-def _find(request: Request, pk: int, permission: str) -> Schedule:
+def find_schedule(request: Request, pk: int, permission: str) -> Schedule:
     schedule = find(_theirs(request), "schedule_id", pk=pk)
     request.auth.require(permission, schedule.campaign.bot)
     return schedule
@@ -159,6 +164,7 @@ def _describe(found: outlook.Outlook) -> Json:
     fields: Json = {name: getattr(schedule, name) for name in stored} | {
         "state": "paused" if schedule.paused else "active" if schedule.next_due_at else "ended",
         "problem": found.first.obstacle if found.first else schedule.problem,
+        "feed": str(schedule.feed or ""),
         "in_words": found.in_words,
         "time_zone": rule.zone.key if rule else schedule.zone,
     }

@@ -41,14 +41,18 @@ def to_fit(message: Message, given: Json | None) -> Json:
     data = given_data.tidied(given or {})
     if not data or fits(message, data):
         return data
-    names = given_data.names(message)
-    data = _only_read(data, names)
+    data = only_read(message, data)
     if fits(message, data):
         return data
     with suppress(metering.TooCostly):  # before the cut, which would hide a gap in a later item
         given_data.require_for_broadcast(message, data)
-    limits = dict.fromkeys(names, given_data.MOST_VALUES) | given_data.loops(message)
+    limits = dict.fromkeys(given_data.names(message), given_data.MOST_VALUES)
+    limits |= given_data.loops(message)
     return _shortened(data, limits, lambda shorter: fits(message, shorter)) or data
+
+
+def only_read(message: Message, data: Json) -> Json:
+    return _only_read(data, given_data.names(message))
 
 
 def to_keep(given: Json) -> Json:

@@ -1,14 +1,17 @@
 """Data that stands in for a program's, while staff write and try a message."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data
+from broadcasts.composing import cutting, data, feed_data
 from broadcasts.composing.message import Message
 from broadcasts.composing.needs import EACH, Name
-from broadcasts.models import Campaign
+from broadcasts.models import Campaign, Hook
+from subscribers.errors import Refusal
 
 # An object's parts by name, a list's item under EACH, and nothing in a text or a number.
 Shape = dict[str, "Shape"]
@@ -25,14 +28,58 @@ def filled_with(text: str, shape: Shape) -> object:
     return {name: filled_with(text, part) for name, part in shape.items()} or text
 
 
+def real(message: Message, campaign: Campaign) -> Json:
+    """Its feed's newest items or its hook's last body, which beat anything made up."""
+    if not campaign.pk:
+        return {}
+    if feed := campaign.feeds.exclude(newest=[]).order_by("pk").last():
+        return feed_data.of_newest(feed, message)
+    hooks = Hook.objects.filter(campaign=campaign)
+    return hooks.values_list("last_body", flat=True).first() or {}
+
+
+def of(message: Message, campaign: Campaign) -> Json:
+    """The data of its previews and tests."""
+    if given := real(message, campaign):
+        with suppress(Refusal):  # the preview names the fault
+            return cutting.to_fit(message, given)
+    return given or campaign.example_data
+
+
 def if_needed(message: Message, campaign: Campaign) -> Json:
     """A message that can go without data is shown without it, as a broadcast would send it."""
-    return campaign.example_data if data.is_needed(message) else {}
+    return of(message, campaign) if data.is_needed(message) or real(message, campaign) else {}
+
+
+def what_is_lacking(message: Message, variant: str, given: Json) -> str:
+    """For real data, which staff cannot add to."""
+    missing = data.listed(data.missing(message, variant, given))
+    return missing and _("The message needs %s, which the data lacks.") % missing
 
 
 def what_to_add(message: Message, variant: str, example: Json) -> str:
     missing = data.listed(data.missing(message, variant, example))
     return missing and _("For the preview and tests, fill in %s under “Example data”.") % missing
+
+
+def as_fields(given: Json) -> str:
+    """A text that prints everything in this data, for staff to copy from."""
+    return "\n".join(_fields(given, "data", 0))
+
+
+def _fields(value: object, path: str, loops: int) -> Iterator[str]:
+    indent = "  " * loops
+    if isinstance(value, dict):
+        for name, part in value.items():
+            if re.fullmatch(r"[^\W\d][\w-]*", name):  # no field can be written for the others
+                yield from _fields(part, f"{path}.{name}", loops)
+    elif isinstance(value, list) and value and isinstance(value[0], dict | list):
+        item = f"item{loops + 1}" if loops else "item"
+        yield f"{indent}{{% for {item} in {path} %}}"
+        yield from _fields(value[0], item, loops + 1)
+        yield f"{indent}{{% endfor %}}"
+    else:
+        yield f"{indent}{{{{ {path} }}}}"
 
 
 def _shape(names: list[Name]) -> Shape:

@@ -18,8 +18,12 @@ from broadcasts.models import (
     Conversation,
     Delivery,
     DirectMessage,
+    Feed,
+    FeedItem,
     FormKey,
+    Hook,
     Incoming,
+    Occurrence,
     Run,
     RunTask,
     SentPoll,
@@ -60,6 +64,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     yield Worker.objects.filter(seen_at__lt=old)
     yield Update.objects.filter(handled_at__lt=old)
     yield FormKey.objects.filter(started_at__lt=old)
+    yield Occurrence.objects.filter(outcome=Occurrence.Outcome.EMPTY, due_at__lt=old)
     is_orphan = ~Q(webhook__in=Webhook.objects.all())
     yield WebhookCall.objects.filter(is_orphan | Q(created_at__lt=now - managing.KEPT_FOR))
     yield ConsentBatch.objects.filter(is_orphan | Q(at__lt=now - managing.KEPT_FOR))
@@ -83,6 +88,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         open_children = Run.objects.filter(parent=OuterRef("pk"), ended_at=None)
         spared = Q(campaign__in=references.campaigns_in_segments()) | Q(Exists(open_children))
         expired.exclude(spared).update(cleaned=True, data=None)
+        _blank_data(now - keep)
         # Where a person goes through only once, their row is what says so.
         needs_none = Q(repeats=True) | Q(deleted=True) | Q(kind=Automation.Kind.DATE)
         for step in Step.objects.filter(automation__in=Automation.objects.filter(needs_none)):
@@ -94,6 +100,13 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         run.answers.exclude(group_id=None).filter(~Exists(listed)).update(**Answer.ANONYMOUS)
         yield SentPoll.objects.filter(run=run, voters=0)
         yield run.deliveries.all()
+
+
+def _blank_data(before: datetime) -> None:
+    Hook.objects.filter(called_at__lt=before).update(last_body=None)
+    Feed.objects.filter(read_at__lt=before).update(newest=[], validators={})
+    unsent = FeedItem.objects.filter(state__in=FeedItem.UNSENT, found_at__lt=before)
+    unsent.update(state=FeedItem.State.PASSED, data=None)
 
 
 def _old_in_inbox(bot: Bot, before: datetime) -> Iterator[QuerySet[Model]]:

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from broadcasts.models import Automation, Button, Campaign, Run, Step
+from broadcasts.models import Automation, Button, Campaign, Hook, Run, Step
 from broadcasts.reporting import conditions
 from subscribers.errors import Refusal
 from subscribers.models import Segment, SignUpLink, Tag
@@ -52,6 +52,8 @@ def require_unused_campaign(campaign: Campaign) -> None:
         raise Refusal(_("It has been sent, and its reports need it. Archive it instead."))
     if campaign.schedules.exists():
         raise Refusal(_("It has a schedule: delete that first."))
+    if Hook.objects.filter(campaign=campaign).exists():
+        raise Refusal(_("It has a hook: delete that first."))
     _refuse_if_any([str(step.automation) for step in campaign.steps.filter(removed=False)[:1]])
     fields = (conditions.FIELD, conditions.ANSWER_FIELD)
     named = [(name, c["value"]) for name, c in _conditions() if c["field"] in fields]

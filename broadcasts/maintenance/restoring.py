@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from broadcasts.automations import work
+from broadcasts.feeds import reading
 from broadcasts.models import (
     AuditEntry,
     Delivery,
@@ -46,6 +47,8 @@ def make_safe() -> int:
         with transaction.atomic():
             if schedule := firing.lock(schedule_id):
                 firing.write_off_overdue(schedule, clock.now())
+                firing.stop_awaiting_feed(schedule)
+    reading.start_again()
     OPERATOR.audit(AuditEntry.Action.RESTORE, None, "", str(paused))
     return paused
 

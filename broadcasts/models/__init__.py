@@ -12,7 +12,9 @@ from broadcasts.models.campaign import (
 from broadcasts.models.clicks import Click, Link
 from broadcasts.models.conversation import Conversation, Incoming, StaffReply
 from broadcasts.models.direct import DirectMessage, ServiceTally
+from broadcasts.models.feeds import Feed, FeedItem, FeedMark
 from broadcasts.models.forms import FormKey
+from broadcasts.models.hooks import Hook
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.operations import Heartbeat, RunEvent, Worker
 from broadcasts.models.pace import Pace, Sender
@@ -42,8 +44,12 @@ __all__ = [
     "DirectMessage",
     "EarlyVote",
     "Enrolment",
+    "Feed",
+    "FeedItem",
+    "FeedMark",
     "FormKey",
     "Heartbeat",
+    "Hook",
     "Incoming",
     "Link",
     "Occurrence",

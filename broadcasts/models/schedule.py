@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from django_celery_beat.models import PeriodicTask
 
 from broadcasts.models.campaign import Campaign
+from broadcasts.models.feeds import Feed
 from broadcasts.models.run import Run
 
 
@@ -16,6 +17,14 @@ class Schedule(models.Model):
     )
     periodic_task = models.OneToOneField(
         PeriodicTask, models.SET_NULL, null=True, editable=False, related_name="telecast_schedule"
+    )
+    feed = models.ForeignKey(
+        Feed,
+        models.SET_NULL,
+        null=True,
+        editable=False,
+        related_name="schedules",
+        verbose_name=_("feed"),
     )
     zone = models.CharField(max_length=64, editable=False)  # a crontab row has its own
     last_day = models.BooleanField(default=False, editable=False)
@@ -61,6 +70,9 @@ class Occurrence(models.Model):
         SKIPPED = "skipped", _("Skipped by staff")
         REFUSED = "refused", _("Skipped: it could not start")
         PAUSED = "paused", _("Missed: the schedule was paused")
+        READING = "reading", _("Its feed is being read")
+        EMPTY = "empty", _("Its feed had nothing to send")
+        UNREAD = "unread", _("Skipped: its feed could not be read")
 
     UNINTENDED = (Outcome.MISSED, Outcome.OVERLAPPED, Outcome.REFUSED, Outcome.PAUSED)
 
@@ -73,3 +85,8 @@ class Occurrence(models.Model):
     class Meta:
         default_permissions = ()
         constraints = [models.UniqueConstraint(fields=["schedule", "due_at"], name="occurs_once")]
+        indexes = [
+            models.Index(
+                fields=["schedule"], condition=models.Q(outcome="reading"), name="awaiting_feeds"
+            )
+        ]

@@ -14,12 +14,15 @@ from prometheus_client.utils import floatToGoString
 
 from broadcasts.automations import enrolling, sendable, work
 from broadcasts.botapi.outcomes import Verdict
+from broadcasts.feeds import managing
 from broadcasts.models import (
     Automation,
     ConsentBatch,
     Conversation,
     EarlyVote,
+    FeedItem,
     Heartbeat,
+    Hook,
     Incoming,
     Pace,
     Run,
@@ -51,7 +54,7 @@ class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         alive = list(workers.alive())
         yield from (*_queues(alive), *_workers(alive), *_bots(), *_work(), *_per_person())
-        yield from (*_webhooks(), *_inbox())
+        yield from (*_webhooks(), *_inbox(), *_feeds_and_hooks())
 
 
 def render() -> bytes:
@@ -160,6 +163,21 @@ def _inbox() -> Iterator[Metric]:
     files = Incoming.objects.filter(fetch_at__isnull=False).values_list("bot__username").order_by()
     text = "Files that people sent, and that are not fetched yet"
     yield _family(Gauge, "files_to_fetch", text, "bot", files.annotate(Count("pk")))
+
+
+def _feeds_and_hooks() -> Iterator[Metric]:
+    feeds = managing.in_use()
+    read = feeds.values_list("campaign__bot__username", "pk", "problem")
+    failing = [(bot, pk, bool(problem)) for bot, pk, problem in read]
+    yield _family(Gauge, "feed_failing", "Whether its last reading failed", "bot feed", failing)
+    unsent = FeedItem.objects.filter(feed__in=feeds, state__in=FeedItem.UNSENT).order_by()
+    items = unsent.values_list("feed__campaign__bot__username", "feed", "state")
+    text = "Items that wait for a schedule's time, or are held for staff"
+    yield _family(Gauge, "feed_unsent_items", text, "bot feed state", items.annotate(Count("pk")))
+    called = Hook.objects.values_list("campaign__bot__username", "campaign", "problem")
+    refusing = [(bot, pk, bool(problem)) for bot, pk, problem in called]
+    text = "Whether it refused its last call"
+    yield _family(Gauge, "hook_refusing", text, "bot campaign", refusing)
 
 
 def _webhooks() -> Iterator[Metric]:

@@ -1,6 +1,7 @@
-"""Log lines that name their task, run and bot, and never hold a token."""
+"""Log lines that name their task, run and bot, and never hold a token or a hook's secret."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -37,7 +38,14 @@ class TaskFilter(logging.Filter):
         return True
 
 
-class Plain(RedactingFormatter):
+class _Discreet(RedactingFormatter):
+    """Django logs the path of each request that it refuses."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return re.sub(r"hook_[\w-]{43}", "[secret]", super().format(record))
+
+
+class Plain(_Discreet):
     def __init__(self) -> None:
         super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
 
@@ -46,6 +54,6 @@ class Plain(RedactingFormatter):
         return " ".join([super().formatMessage(record), *context])
 
 
-class Json(RedactingFormatter, JsonFormatter):
+class Json(_Discreet, JsonFormatter):
     def __init__(self) -> None:
         super().__init__("%(asctime)s %(levelname)s %(name)s %(message)s")

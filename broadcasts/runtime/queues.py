@@ -26,6 +26,7 @@ CALL_WEBHOOK = "telecast.call_webhook"
 FETCH_FILES = "telecast.fetch_files"
 ADVANCE = "telecast.advance_automation"
 FIND_DATES = "telecast.find_dates"
+READ_FEED = "telecast.read_feed"
 CHECK_BOTS = "telecast.check_bots"
 
 NAMES = ("fast", "send", "slow")
@@ -33,7 +34,7 @@ ROUTES = {
     **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY, CALL_WEBHOOK, ADVANCE), "fast"),
     FETCH_FILES: "fast",  # which only starts a thread
     SEND: "send",
-    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES), "slow"),
+    **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES, READ_FEED), "slow"),
 }
 
 WAKE_UP_SECONDS = 10

@@ -29,7 +29,7 @@ _CRON_FIELDS = ("minute", "hour", "day_of_month", "month_of_year", "day_of_week"
 
 def with_rows(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
     rule_rows = (f"periodic_task__{kind}" for kind in _KINDS)
-    return schedules.select_related("campaign__bot", "campaign__published", *rule_rows)
+    return schedules.select_related("campaign__bot", "campaign__published", "feed", *rule_rows)
 
 
 def read(schedule: Schedule) -> Rule:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django_celery_beat.models import PeriodicTasks
 
 from broadcasts import runs
-from broadcasts.models import Delivery, Heartbeat, Occurrence, Run, Schedule
+from broadcasts.models import Delivery, Feed, Heartbeat, Occurrence, Run, Schedule
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import beat_rows, skips
 from broadcasts.scheduling.rules import Rule
@@ -45,12 +45,25 @@ def fire(schedule_id: int) -> None:
     if overdue := _overdue(schedule, now):
         *earlier, (due, start) = overdue
         _record_missed(schedule, [due for due, _start in earlier])
-        is_late = now - start > timedelta(minutes=schedule.lateness_minutes)
-        if is_late or len(overdue) == _MOST_AT_ONCE:
+        if is_late(schedule, start, now) or len(overdue) == _MOST_AT_ONCE:
             _record_missed(schedule, [due])
+        elif schedule.feed_id:
+            _ask_feed(schedule, due, now)
         else:
             _start(schedule, due, now)
         advance(schedule, after=due)
+
+
+def is_late(schedule: Schedule, start: datetime, now: datetime) -> bool:
+    return now - start > timedelta(minutes=schedule.lateness_minutes)
+
+
+def key_of(schedule: Schedule, due: datetime) -> str:
+    return f"schedule:{schedule.pk}:{due.isoformat()}"
+
+
+def stop_awaiting_feed(schedule: Schedule) -> None:
+    schedule.occurrences.filter(outcome=_Outcome.READING).update(outcome=_Outcome.UNREAD)
 
 
 def write_off_overdue(schedule: Schedule, now: datetime) -> None:
@@ -198,16 +211,24 @@ def _record_missed(schedule: Schedule, dues: list[datetime]) -> None:
     Occurrence.objects.bulk_create(missed, ignore_conflicts=True)
 
 
+def _ask_feed(schedule: Schedule, due: datetime, now: datetime) -> None:
+    """Nothing here may wait for the network, so `feed_runs` takes the occurrence from here."""
+    stop_awaiting_feed(schedule)
+    schedule.occurrences.create(due_at=due, outcome=_Outcome.READING)
+    Feed.objects.filter(schedules=schedule).update(due_at=now)
+    queues.publish_on_commit(queues.READ_FEED, feed_id=schedule.feed_id)
+
+
 def _start(schedule: Schedule, due: datetime, now: datetime) -> None:
     occurrence = Occurrence(schedule=schedule, due_at=due, outcome=_Outcome.OVERLAPPED)
-    if not _previous_is_sending(schedule, now):
+    if not previous_is_sending(schedule, now):
         wall = wall_time(due, beat_rows.read(schedule))
         try:
             if not (version := schedule.campaign.published):
                 raise Refusal(_("The campaign has no published version."))
             occurrence.run, _new = runs.start_run(
                 version,
-                f"schedule:{schedule.pk}:{due.isoformat()}",
+                key_of(schedule, due),
                 SCHEDULER,
                 local_time=wall if schedule.local_time else "",
             )
@@ -217,7 +238,7 @@ def _start(schedule: Schedule, due: datetime, now: datetime) -> None:
     occurrence.save()
 
 
-def _previous_is_sending(schedule: Schedule, now: datetime) -> bool:
+def previous_is_sending(schedule: Schedule, now: datetime) -> bool:
     earlier = Run.objects.filter(pk__in=schedule.occurrences.values("run"), ended_at=None)
     # A little grace, since the next day's start can coincide with a zone's turn in this one.
     is_busy = Q(reason="") | Q(due_at__lte=now - timedelta(minutes=1))

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
-from broadcasts.composing import digests
+from broadcasts.composing import digests, feed_data
 from broadcasts.models import Campaign, Occurrence, Schedule, Version
 from broadcasts.reporting import course
 from broadcasts.scheduling import beat_rows, firing, skips
@@ -78,6 +78,7 @@ class Outlook:
     started: int = 0
     is_saved: bool = True
     audiences: Audiences = field(default_factory=Audiences)
+    has_feed: bool = False
 
     def entries(self) -> Iterator[Entry]:
         """Skipped times too. For a paused schedule, what it would do if it were resumed now."""
@@ -125,7 +126,7 @@ class Outlook:
         if expires_at and self.now < expires_at <= start:
             return _("The campaign expires before that time, on %s.") % describing.value(expires_at)
         try:
-            runs.check_start(self.version, start)
+            runs.check_start(self.version, start, feed_data.EXAMPLE if self.has_feed else None)
         except Refusal as problem:
             return str(problem)
         if self.lacks_approval:
@@ -195,6 +196,7 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
             recorded=recorded[schedule.pk],
             started=started.get(schedule.pk, 0),
             audiences=audiences,
+            has_feed=bool(schedule.feed_id),
         )
         for schedule in schedules
     ]
@@ -211,10 +213,14 @@ def next_sendings(campaign: Campaign, now: datetime) -> list[Entry]:
     return [entry for found in in_use(campaign, now) if (entry := found.first_to_send())]
 
 
-def of_edit(schedule: Schedule, rule: Rule, version: Version | None, now: datetime) -> Outlook:
+def of_edit(
+    schedule: Schedule, rule: Rule, version: Version | None, now: datetime, has_feed: bool = False
+) -> Outlook:
     """What it would do if it were saved with this rule, to send this version."""
     lacks_approval = version is not None and approvals.is_missing(version)
-    outlook = Outlook(schedule, now, rule, version, lacks_approval, is_saved=False)
+    outlook = Outlook(
+        schedule, now, rule, version, lacks_approval, is_saved=False, has_feed=has_feed
+    )
     if schedule.pk:
         (stored,) = of([schedule], now)
         outlook.recorded, outlook.started = stored.recorded, stored.started

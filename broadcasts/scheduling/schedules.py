@@ -6,8 +6,9 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import campaigns, runs
-from broadcasts.composing import versions
-from broadcasts.models import AuditEntry, Campaign, Occurrence, Schedule, Version
+from broadcasts.composing import feed_data, versions
+from broadcasts.feeds import managing as feeds
+from broadcasts.models import AuditEntry, Campaign, Hook, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, outlook, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals, changes, describing
@@ -28,14 +29,17 @@ def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
 def kept_version(schedule: Schedule, now: datetime) -> Version | None:
     """The published version, unless saving this schedule would publish the draft."""
     campaign = schedule.campaign
-    if schedule.pk or outlook.in_use(campaign, now) or _sends_to_one(campaign):
+    if schedule.pk or outlook.in_use(campaign, now) or _is_sent_otherwise(campaign):
         return campaign.published
     return None
 
 
 @transaction.atomic
-def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
-    """A new schedule publishes what the campaign says now, unless something else is sending it."""
+def save(schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None = None) -> None:
+    """A new schedule publishes what the campaign says now, unless something else is sending it.
+
+    Without `feed`, it keeps the feed that it has.
+    """
     campaign, now = schedule.campaign, clock.now()
     verb = "change" if schedule.pk else "add"
     actor.require(f"broadcasts.{verb}_schedule", campaign.bot)
@@ -43,13 +47,19 @@ def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
     _lock_campaign(campaign)
     stored = _locked(schedule) if schedule.pk else None
     before = _describe(stored) if stored else {}
+    schedule.feed = stored.feed if stored else None
+    if feed:
+        schedule.feed = feeds.feed_for(feed, campaign, actor)
     if published := kept_version(schedule, now):
         runs.require_right_to_send(published, actor)
     else:
         published = versions.draft(campaign)
-        campaigns.publish(published, actor)
-    runs.check_for_many(published)
+        # An approver must be told of the feed, so the approval can only come after it.
+        campaigns.publish(published, actor, before_approval=bool(schedule.feed))
+    runs.check_for_many(published, feed_data.EXAMPLE if schedule.feed else None)
     if stored:
+        if stored.feed != schedule.feed:
+            firing.stop_awaiting_feed(stored)
         firing.write_off_overdue(stored, now)
         skips.carry_over(stored, rule, now)
         schedule.paused, schedule.periodic_task = stored.paused, stored.periodic_task
@@ -58,6 +68,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
         schedule.save()
     beat_rows.write(schedule, rule)
     schedule.save()
+    feeds.drop_unused(campaign)
     firing.start_afresh(_locked(schedule), now)
     schedule.refresh_from_db()
     after = _describe(schedule)
@@ -69,17 +80,21 @@ def save(schedule: Schedule, rule: Rule, actor: Actor) -> None:
 
 
 @transaction.atomic
-def add_unless_present(schedule: Schedule, rule: Rule, actor: Actor) -> Schedule:
+def add_unless_present(
+    schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None = None
+) -> Schedule:
     """So that a repeated request, or a second tab, does not have everyone written to twice."""
     campaign, now = schedule.campaign, clock.now()
     actor.require("broadcasts.add_schedule", campaign.bot)
     _lock_campaign(campaign)
     times = rule.next_times(now, _TIMES_COMPARED)
     for other in beat_rows.with_rows(campaign.schedules.exclude(next_due_at=None)):
+        if str(other.feed or "") != (feed.address if feed else ""):
+            continue
         stored = beat_rows.read(other)
         if stored.zone == rule.zone and stored.next_times(now, _TIMES_COMPARED) == times:
             return other
-    save(schedule, rule, actor)
+    save(schedule, rule, actor, feed)
     return schedule
 
 
@@ -132,11 +147,13 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
 @transaction.atomic
 def delete(schedule: Schedule, actor: Actor) -> None:
     actor.require("broadcasts.delete_schedule", schedule.campaign.bot)
+    _lock_campaign(schedule.campaign)
     stored = _locked(schedule)
     detail = f"{_('Deleted')}\n{changes.listed(_describe(stored), Schedule)}"
     actor.audit(_SCHEDULE, stored.campaign.bot, stored, detail)
     beat_rows.delete(stored)
     schedule.delete()
+    feeds.drop_unused(stored.campaign)
 
 
 def _lock_campaign(campaign: Campaign) -> None:
@@ -145,7 +162,7 @@ def _lock_campaign(campaign: Campaign) -> None:
 
 
 def _describe(schedule: Schedule) -> describing.Parts:
-    limits = ("local_time", "lateness_minutes", "most_runs")
+    limits = ("local_time", "lateness_minutes", "most_runs", "feed")
     parts = {name: describing.value(getattr(schedule, name)) for name in limits}
     try:
         rule = beat_rows.read(schedule)
@@ -160,5 +177,10 @@ def _locked(schedule: Schedule) -> Schedule:
     return locked
 
 
-def _sends_to_one(campaign: Campaign) -> bool:
-    return campaign.runs.rolling().exists() or campaign.steps.filter(removed=False).exists()
+def _is_sent_otherwise(campaign: Campaign) -> bool:
+    users = [
+        campaign.runs.rolling(),
+        campaign.steps.filter(removed=False),
+        Hook.objects.filter(campaign=campaign),
+    ]
+    return any(rows.exists() for rows in users)

@@ -33,6 +33,7 @@ SCOPES = {
         _("Change, pause and delete schedules"),
         "view_schedule change_schedule delete_schedule",
     ),
+    "hooks": (_("Make, read and delete campaigns' hooks"), "view_hook change_hook"),
     "message": (_("Send direct messages"), "send_direct"),
     "service": (_("Send service messages"), "send_service"),
     "events": (_("Record and read events"), "add_event view_event"),

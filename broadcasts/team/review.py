@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from broadcasts.composing import data
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Version
-from broadcasts.team import approvals, changes, describing
+from broadcasts.team import approvals, changes, describing, sources
 from broadcasts.team.changes import Change
 from broadcasts.team.describing import Parts
 
@@ -17,7 +17,7 @@ class Review:
     parts: Parts
     earlier: Version | None  # last approved or, for a correction, what the run says now
     changes: list[Change]
-    data_note: str = ""  # if a program gives some of its words
+    data_note: str = ""  # if a program, a hook or a feed gives some of its words
 
 
 def of(approval: Approval) -> Review:
@@ -29,7 +29,10 @@ def of(approval: Approval) -> Review:
         last = approvals.previous(approval)
         earlier = last.version if last else None
     changed = changes.between(describing.of_version(earlier), parts, Campaign) if earlier else []
-    return Review(parts, earlier, changed, _data_note(Message.of(approval.version)))
+    notes = [_data_note(Message.of(approval.version))]
+    if not approval.run:
+        notes += sources.in_words(approval.version.campaign)
+    return Review(parts, earlier, changed, " ".join(filter(None, notes)))
 
 
 def _data_note(message: Message) -> str:

@@ -11,7 +11,7 @@ _ROLES = {
     gettext_noop("Viewer"): """
         view_bot view_subscriber view_tag view_segment view_signuplink view_campaign
         view_schedule view_run view_delivery view_approval view_event view_automation view_enrolment
-        view_conversation
+        view_conversation view_hook
     """,
     gettext_noop("Editor"): """
         add_campaign change_campaign delete_campaign add_tag change_tag add_segment
@@ -20,7 +20,7 @@ _ROLES = {
     gettext_noop("Sender"): """
         send_campaign control_run correct_run recall_run add_schedule change_schedule
         delete_schedule send_direct add_automation change_automation delete_automation
-        change_conversation
+        change_conversation change_hook
     """,
     gettext_noop("Manager"): """
         add_bot change_bot add_subscriber change_subscriber export_subscriber erase_subscriber

@@ -20,6 +20,7 @@ class Route(models.TextChoices):
     SCHEDULE = "schedule", _("Schedule")
     AUTOMATION = "automation", _("Automation")
     API = "api", _("HTTP API")
+    HOOK = "hook", _("Hook")
 
 
 class ConsentEvent(models.Model):

@@ -4,9 +4,10 @@ from zoneinfo import ZoneInfo
 
 from django.core.files.base import ContentFile
 
-from broadcasts import direct, events
+from broadcasts import direct, events, hooks
 from broadcasts.automations import enrolling
-from broadcasts.models import AuditEntry, Conversation, Schedule
+from broadcasts.composing import feed_data
+from broadcasts.models import AuditEntry, Conversation, Hook, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import api_keys, approvals
@@ -36,6 +37,16 @@ def furnished(mark, bot=None):
     schedule = Schedule(campaign=campaign)
     schedules.save(schedule, Rule(ZoneInfo("UTC"), cron="0 9 * * *"), actor)
     schedule.occurrences.create(due_at=clock.now() - timedelta(hours=1), outcome="missed")
+    # Refused before any request is made, since it is no web address.
+    schedule.feed = campaign.feeds.create(
+        address=f"feed:{mark}", due_at=clock.now() + timedelta(days=9), about={"title": mark}
+    )
+    schedule.save(update_fields=["feed"])
+    item = feed_data.EXAMPLE["item"] | {"title": mark}
+    for state in ("waiting", "held"):
+        schedule.feed.items.create(state=state, data=item, found_at=clock.now())
+    hooks.new_secret(campaign, actor)
+    Hook.objects.filter(campaign=campaign).update(last_body={"note": mark}, called_at=clock.now())
     direct.send(campaign, direct.Order(f"{mark}{number}", number, {"note": mark}), actor)
     events.record(subscriber, "purchase", f"{mark}{number}", actor, {"note": mark})
     series = automation(bot, DAY, "Hi", name=mark)

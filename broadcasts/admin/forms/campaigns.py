@@ -17,7 +17,7 @@ from broadcasts.admin.forms.message_parts import AttachmentForm, ButtonForm, Tra
 from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
-from broadcasts.composing import media, versions
+from broadcasts.composing import examples, media, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Attachment, Campaign
 from subscribers import segments, selection
@@ -110,7 +110,7 @@ class CampaignForm(MessageForm):
             self.rule_out("paid", _("%s is not set up for paid broadcasts.") % bot)
 
     def example_for(self, message: Message) -> Json:
-        return self.instance.example_data
+        return examples.of(message, self.instance)
 
     def clean_example_data(self) -> Json:
         if "example_data" not in self.data:

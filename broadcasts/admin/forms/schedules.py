@@ -1,6 +1,7 @@
 """One form for every kind of rule, and the way from a stored rule back to its fields."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,8 +19,9 @@ from broadcasts.admin.forms.base import (
     ZoneField,
     as_validation_error,
 )
-from broadcasts.composing import versions
-from broadcasts.models import Campaign, Schedule
+from broadcasts.composing import feed_data, versions
+from broadcasts.composing.message import Message
+from broadcasts.models import Campaign, Feed, Schedule
 from broadcasts.scheduling import beat_rows, schedules
 from broadcasts.scheduling.rules import LAST_DAY, Rule
 from subscribers import clock
@@ -93,6 +95,16 @@ class ScheduleForm(EditForm):
     zone = ZoneField(label=_("Time zone"))
     start = WallTimeField(label=_("Start"), required=False)
     end = WallTimeField(label=_("End"), required=False)
+    feed_address = forms.CharField(
+        label=_("Address of an RSS or Atom feed"),
+        required=False,
+        max_length=Feed.ADDRESS_LENGTH,
+        widget=forms.URLInput(attrs={"placeholder": "https://"}),
+        help_text=_(
+            "Each time, the schedule sends the items that are new, and nothing if there are none. "
+            "What the feed lists today is not sent. Another address drops the items that wait."
+        ),
+    )
 
     layout = [
         ("", ["campaign", "kind", *_OF_A_KIND, "zone", "local_time"]),
@@ -114,7 +126,7 @@ class ScheduleForm(EditForm):
         campaign.label_from_instance = lambda row: f"{row} ({row.bot})"
         zone = schedule.campaign.bot.time_zone if schedule.campaign_id else settings.TIME_ZONE
         self.initial.update(kind="once", time=time(9), every=1, zone=zone)
-        self.initial.update(_stored(schedule))
+        self.initial.update(_stored(schedule), feed_address=str(schedule.feed or ""))
         for name in _OF_A_KIND + _BOUNDS:
             kinds = [
                 kind
@@ -146,7 +158,19 @@ class ScheduleForm(EditForm):
     def changes_times(self) -> bool:
         """The fields of other kinds of rule are posted too, and say nothing."""
         shown = _KINDS.get(self.data.get("kind", ""), ("", []))[1]
-        return bool(set(self.changed_data) & {"kind", "zone", "local_time", *shown, *_BOUNDS})
+        return bool(
+            set(self.changed_data)
+            & {"kind", "zone", "local_time", "feed_address", *shown, *_BOUNDS}
+        )
+
+    def shows_feed(self) -> bool:
+        """For a message that reads no feed, the address stays folded away."""
+        if self["feed_address"].value():
+            return True
+        with suppress(Refusal):
+            if self.instance.campaign_id:
+                return feed_data.is_read_by(Message.of(versions.draft(self.instance.campaign)))
+        return False
 
 
 def _rule(data: dict[str, Any]) -> Rule:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from broadcasts import campaigns
 from broadcasts.botapi import limits
 from broadcasts.composing import versions
+from broadcasts.feeds import managing as feeds
 from broadcasts.management import base
 from broadcasts.models import Schedule
 from broadcasts.scheduling import schedules
@@ -28,6 +29,9 @@ class Command(base.Command):
         when.add_argument("--at", metavar="ISO_TIME", help="such as 2030-01-31T09:00")
         when.add_argument("--cron", metavar="RULE", help='such as "0 9 * * 1-5"')
         parser.add_argument("--time-zone", default=settings.TIME_ZONE, metavar="ZONE")
+        parser.add_argument(
+            "--feed", default="", metavar="ADDRESS", help="send this RSS or Atom feed's new items"
+        )
         base.add_bot_option(parser)
         base.add_tag_option(parser, "only subscribers with any of these tags")
 
@@ -37,10 +41,12 @@ class Command(base.Command):
             raise Refusal(_("Enter a time zone such as Europe/Berlin."))
         zone = ZoneInfo(zone_name)
         rule = Rule(zone, cron=cron or " ") if at is None else Rule(zone, at=_moment(at, zone))
-        versions.checked_text(bot, text, limits.TEXT_LENGTH)  # before the lock is taken
+        # Both before the lock is taken.
+        versions.TextChecker(bot).checked(text, limits.TEXT_LENGTH)
+        feed = feeds.choose(options.get("feed", ""))
         with transaction.atomic():
             schedule = Schedule(campaign=campaigns.from_text(bot, text, OPERATOR, options["tags"]))
-            schedules.save(schedule, rule, OPERATOR)
+            schedules.save(schedule, rule, OPERATOR, feed)
         self.stderr.write(rule.in_words(), style_func=str)
         self.stdout.write(str(schedule.pk))
 

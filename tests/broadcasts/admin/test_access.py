@@ -19,8 +19,8 @@ RULES = {
     "Viewer": """
         bot: changelist change; subscriber: changelist change changes growth; tag: changelist change
         segment: changelist change preview; signuplink: changelist change
-        campaign: changelist change preview tidy photo direct
-        schedule: changelist change preview agenda
+        campaign: changelist change preview tidy photo direct hook
+        schedule: changelist change preview agenda feed
         run: changelist change answers; delivery: changelist change
         automation: changelist change; enrolment: changelist change
         conversation: changelist change download
@@ -34,6 +34,8 @@ RULES = {
         automation: add delete settings switch_on switch_off enrol; enrolment: take_out
         automation: write_step add_step change_wait move_step remove_step
         conversation: close reopen assign
+        campaign: add_hook replace_hook delete_hook
+        schedule: feed_preview read_feed decide_items send_items
         run: pause resume retry cancel correct preview recall""",
     "Manager": """
         bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
@@ -66,12 +68,12 @@ DJANGOS_OWN = {
 OPENED = {
     (model, name): 405
     for model, names in {
-        "campaign": "preview tidy archive request_approval pause_direct",
+        "campaign": "preview tidy archive request_approval pause_direct add_hook",
         "automation": "switch_off write_step move_step try_it",
         "conversation": "close reopen assign",
         "import": "start",
         "run": "pause resume retry preview",
-        "schedule": "preview pause resume skip unskip",
+        "schedule": "preview pause resume skip unskip feed_preview read_feed decide_items",
         "segment": "preview",
         "webhook": "test retry",
         "webhookcall": "retry",
@@ -92,6 +94,7 @@ def quick_pages(monkeypatch, caplog):
 
 def visit(client, method, address):
     """The status, the body and the statements that wrote. Nothing is kept."""
+    connection.queries_log.clear()  # once it is full, no further query is seen
     with transaction.atomic(), CaptureQueriesContext(connection) as queries:
         response = getattr(client, method)(address)
         body = b"".join(response.streaming_content) if response.streaming else response.content

@@ -5,6 +5,7 @@ A new route needs `examples` on the fields of its body, and its path's ids in `i
 
 import json
 from collections import Counter
+from datetime import timedelta
 from urllib.parse import urlencode
 
 import pytest
@@ -15,8 +16,8 @@ from django.db import transaction
 from django.test import Client
 from ninja import Schema
 
-from broadcasts import direct
-from broadcasts.models import Approval, Campaign, Delivery, Run, Webhook
+from broadcasts import direct, hooks
+from broadcasts.models import Approval, Campaign, Delivery, Run, Schedule, Webhook
 from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import clock
@@ -57,11 +58,15 @@ def test_every_example_works(bot, worker):
     Campaign.objects.update(text="Better words")
     rule = {"cron": "0 8 * * *"}
     schedule = caller(bot)(f"POST /campaigns/{run.campaign_id}/schedules", rule).json()
+    campaign = Campaign.objects.get(pk=run.campaign_id)
+    hooks.new_secret(campaign, maker)
+    never = clock.now() + timedelta(days=9)
+    Schedule.objects.update(feed=campaign.feeds.create(address="feed:unused", due_at=never))
     require_approval()
     approval = approvals.request(make_campaign(Bot.objects.get()), OPERATOR)
     Bot.objects.update(requires_approval=False)
     add_people(bot, [5012345671])  # whom the examples name
-    message = direct.send(Campaign.objects.get(pk=run.campaign_id), direct.Order("k", 2, {}), maker)
+    message = direct.send(campaign, direct.Order("k", 2, {}), maker)
     webhook = bot.webhooks.create(url="http://127.0.0.1/unused", topics=["consent"], active=False)
     bot.segments.create(
         name="Regulars", conditions=[{"field": "source", "operator": "is", "value": "x"}]
