@@ -3,7 +3,9 @@
 Store between `edits.begin` and `edits.record`, which make the audit entry.
 """
 
+import secrets
 from collections.abc import Iterable
+from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Func, IntegerField, OuterRef, Subquery
@@ -12,11 +14,12 @@ from django.utils.translation import gettext_lazy
 
 from broadcasts.bot import staff_chats
 from broadcasts.maintenance import references
+from broadcasts.models import AuditEntry
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
-from subscribers import batches, naming, tagging, tags
+from subscribers import batches, clock, naming, tagging, tags
 from subscribers.errors import Refusal
-from subscribers.models import SignUpLink, Subscriber, Tag
+from subscribers.models import HAS_JOINED, SignUpLink, Subscriber, Tag
 
 NO_TOPICS = gettext_lazy("A send-only bot has no /settings: switch its updates on.")
 
@@ -44,6 +47,13 @@ def check_code(link: SignUpLink, code: str) -> None:
         raise Refusal(_("That code is taken."))
 
 
+def check_expiry(link: SignUpLink, expires_at: datetime | None) -> None:
+    """A time that is already stored may stay, even if it has passed."""
+    is_stored = SignUpLink.objects.filter(pk=link.pk, expires_at=expires_at).exists()
+    if expires_at and expires_at <= clock.now() and not is_stored:
+        raise Refusal(_("That time has passed. To stop a link now, revoke it."))
+
+
 @transaction.atomic
 def store_tag(tag: Tag) -> None:
     naming.lock(tag.bot)
@@ -55,9 +65,19 @@ def store_tag(tag: Tag) -> None:
 @transaction.atomic
 def store_link(link: SignUpLink, given: Iterable[Tag]) -> None:
     naming.lock(link.bot)
+    link.code = link.code or secrets.token_hex(12)
     check_code(link, link.code)
-    link.save()
+    # Never the rest: it may have been used or revoked since it was read.
+    link.save(update_fields=["single_use", "expires_at"] if link.pk else None)
     link.tags.set(given)
+
+
+@transaction.atomic
+def revoke_link(link: SignUpLink, actor: Actor) -> None:
+    """For good. Those who have joined by it stay."""
+    actor.require("subscribers.change_signuplink", link.bot)
+    if SignUpLink.objects.filter(pk=link.pk, revoked_at=None).update(revoked_at=clock.now()):
+        actor.audit(AuditEntry.Action.REVOKE_LINK, link.bot, link)
 
 
 def delete_tag(tag: Tag, actor: Actor) -> None:
@@ -84,5 +104,5 @@ def delete_link(link: SignUpLink, actor: Actor) -> None:
 
 
 def brought_by_link() -> Subquery:
-    joined = Subscriber.objects.filter(bot=OuterRef("bot"), source=OuterRef("code"))
+    joined = Subscriber.objects.filter(HAS_JOINED, bot=OuterRef("bot"), source=OuterRef("code"))
     return Subquery(joined.values(count=Func("pk", function="COUNT", output_field=IntegerField())))

@@ -18,7 +18,7 @@ from broadcasts.composing import links
 from broadcasts.models import Link
 from broadcasts.reporting import clicks
 from broadcasts.sending import leavers
-from subscribers import consent, languages
+from subscribers import admission, consent, languages
 from subscribers.models import Bot, Route, Subscriber
 
 logger = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ def follow_link(request: HttpRequest, token: str) -> HttpResponse:
     is_person = request.method == "GET" and "TelegramBot" not in request.headers.get(
         "User-Agent", ""
     )
-    if link and is_person:
+    if link and is_person and not admission.barred_among([followed.subscriber_id]):
         clicks.record(link, followed.subscriber_id)
     if not address.lower().startswith(("http://", "https://")):
         address = f"http://{address}"

@@ -12,6 +12,7 @@ _ROOT = Path(__file__).parent.parent
 # Each text that is marked in these files is one that subscribers read.
 SOURCES = (
     "broadcasts/bot/conversation.py",
+    "broadcasts/bot/joining.py",
     "broadcasts/bot/listening.py",
     "broadcasts/bot/menu.py",
     "broadcasts/bot/preferences.py",

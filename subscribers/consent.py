@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 
 from subscribers import batches, clock, details, tagging
-from subscribers.models import ConsentEvent, Reachability, Route, Subscriber, Tag
+from subscribers.models import Admission, ConsentEvent, Reachability, Route, Subscriber, Tag
 
 Kind = ConsentEvent.Kind
 
@@ -53,6 +53,8 @@ def tell(change: Change) -> None:
 
 @transaction.atomic(savepoint=False)
 def subscribe(subscriber: Subscriber, cause: Cause) -> bool:
+    if subscriber.admission:
+        return False
     holds = _set(subscriber, "subscribed", True, Kind.SUBSCRIBED, cause)
     if not subscriber.joined_by:
         subscriber.joined_at, subscriber.joined_by = cause.at, cause.route
@@ -60,8 +62,14 @@ def subscribe(subscriber: Subscriber, cause: Cause) -> bool:
     return holds
 
 
+@transaction.atomic(savepoint=False)
 def unsubscribe(subscriber: Subscriber, cause: Cause) -> bool:
-    return _set(subscriber, "subscribed", False, Kind.UNSUBSCRIBED, cause)
+    """It also withdraws a request to join."""
+    holds = _set(subscriber, "subscribed", False, Kind.UNSUBSCRIBED, cause)
+    waiting = Subscriber.objects.filter(pk=subscriber.pk, admission=Admission.WAITING)
+    if holds and waiting.update(admission=""):
+        subscriber.admission = ""
+    return holds
 
 
 def set_reachability(subscriber: Subscriber, reachability: Reachability, cause: Cause) -> bool:
@@ -84,7 +92,7 @@ def choose_topic(subscriber: Subscriber, topic: Tag, wanted: bool, cause: Cause)
     Subscriber.objects.select_for_update(no_key=True).get(pk=subscriber.pk)
     differs = subscriber.tags.filter(pk=topic.pk).exists() != wanted
     kind = Kind.TOPIC_ON if wanted else Kind.TOPIC_OFF
-    if not _record(subscriber, tagging.subject_of(topic.pk), kind, cause, topic.name, differs):
+    if not record(subscriber, tagging.subject_of(topic.pk), kind, cause, topic.name, differs):
         return
     if wanted:
         tagging.change(add=[(subscriber.pk, topic.pk)], origin=tagging.Origin.OWN)
@@ -101,6 +109,7 @@ def unsubscribe_many(ids: Sequence[int], cause: Cause) -> None:
         some = [pk for pk, was in were_subscribed.items() if was == changed]
         record_many(some, Kind.UNSUBSCRIBED, cause, changed)
     rows.filter(subscribed=True).update(subscribed=False)
+    rows.filter(admission=Admission.WAITING).update(admission="")
 
 
 def subject_of(kind: ConsentEvent.Kind) -> str:
@@ -138,7 +147,7 @@ def _set(
     """Returns whether the value holds, which it does unless a later choice is known."""
     row = Subscriber.objects.filter(pk=subscriber.pk)
     stored = row.select_for_update(no_key=True).values_list(field, flat=True).first()
-    if stored is None or not _record(subscriber, field, kind, cause, detail, stored != value):
+    if stored is None or not record(subscriber, field, kind, cause, detail, stored != value):
         return False
     if stored != value:
         row.update(**{field: value})
@@ -146,7 +155,13 @@ def _set(
     return True
 
 
-def _record(
+def is_overtaken(subscriber: Subscriber, subject: str, cause: Cause) -> bool:
+    """Whether a later choice is already known."""
+    known = subscriber.events.filter(subject=subject).order_by("-at")[:100]
+    return any(cause.precedes(event) for event in known)
+
+
+def record(
     subscriber: Subscriber,
     subject: str,
     kind: ConsentEvent.Kind,
@@ -154,8 +169,8 @@ def _record(
     detail: str,
     differs: bool,
 ) -> bool:
-    known = subscriber.events.filter(subject=subject).order_by("-at")[:100]
-    is_latest = not any(cause.precedes(event) for event in known)
+    """Adds to their history, and tells the listeners. Returns whether it is their latest choice."""
+    is_latest = not is_overtaken(subscriber, subject, cause)
     subscriber.events.create(
         subject=subject,
         kind=kind,

@@ -27,7 +27,7 @@ def rows(subscribers: QuerySet[Subscriber], bot_id: int) -> Iterator[Row]:
         for row in Subscriber.objects.filter(pk__in=ids).order_by("pk").values():
             yield [
                 *(row[field] for field in _PROFILE),  # type: ignore[literal-required]
-                Status.of(row["subscribed"], row["reachability"]).value,
+                Status.of(row["subscribed"], row["reachability"], row["admission"]).value,
                 ",".join(tags[row["id"]]),
                 row["source"],
                 *(row["attributes"].get(name) for name in names),

@@ -19,6 +19,7 @@ class Recipient(NamedTuple):
     attributes: dict[str, str]
     subscribed: bool
     reachability: str
+    admission: str = ""
 
 
 def by_id(ids: Collection[int]) -> dict[int, Recipient]:

@@ -5,11 +5,11 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet, Value
+from django.db.models import BooleanField, Count, ExpressionWrapper, F, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 
 from subscribers import segments, tagging, undoing, value_queries
-from subscribers.models import Status, Subscriber
+from subscribers.models import ChatType, Status, Subscriber
 
 # What the subscriber list shows: any of bot, ids, search, status, tag, language, chat_type,
 # source and segment (a rule).
@@ -36,6 +36,13 @@ def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
         matches = Coalesce(segments.query(rule), Value(False), output_field=BooleanField())
         found = found.exclude(matches)
     return found.filter(_selection_query(audience.get("selection", {})))
+
+
+def groups_and_channels(among: QuerySet[Subscriber]) -> tuple[int, int]:
+    # Their ids are negative, and an index finds those without reading every person.
+    kinds = among.filter(chat_id__lt=0).values_list("chat_type").annotate(Count("pk"))
+    counts = dict(kinds.order_by())
+    return counts.get(ChatType.GROUP, 0), counts.get(ChatType.CHANNEL, 0)
 
 
 def tags_wanted(audience: Audience) -> set[int]:

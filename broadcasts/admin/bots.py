@@ -6,10 +6,11 @@ from django.db.models import Max
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.decorators import method_decorator
+from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
-from broadcasts.admin import stale
+from broadcasts.admin import admitting, stale
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import FilterForm
@@ -26,11 +27,12 @@ from broadcasts.admin.pages import (
     user_of,
 )
 from broadcasts.bot import connecting, staff_chats
+from broadcasts.bot.admitting import BAN
 from broadcasts.models import Step, Update
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import timing
 from subscribers.errors import Refusal
-from subscribers.models import Bot
+from subscribers.models import Bot, SignUpLink
 
 _CHANGE = "subscribers.change_bot"
 _LINK_CHAT = "broadcasts.change_campaign"
@@ -61,6 +63,7 @@ class BotAdmin(EditableAdmin):
     def tools(self, request: HttpRequest, bot: Bot) -> Iterator[Tool]:
         yield Tool(_("Updates: %s") % bot.get_updates_display(), address(bot, "listen"), _CHANGE)
         yield Tool(_("Link my chat"), address(bot, "link_chat"), _LINK_CHAT)
+        yield Tool(_("Bans"), address(bot, "bans"), BAN)
         yield Tool(_("Replace the token"), address(bot, "token"), _CHANGE, bot.token_revoked)
 
     def context(self, request: HttpRequest, bot: Bot) -> dict[str, object]:
@@ -75,6 +78,11 @@ class BotAdmin(EditableAdmin):
             timing.reconsider_waiting(form.instance)
         if "time_zone" in form.changed_data:
             Step.objects.filter(automation__bot=form.instance).update(review_cursor=0)
+        if "joining" in form.changed_data and form.instance.joining == Bot.Joining.INVITATION:
+            links = form.instance.links.all()
+            if working := [link.code for link in links if link.state == SignUpLink.State.OPEN]:
+                words = _("These sign-up links let people in. Revoke any that are public: %s")
+                messages.warning(request, words % Truncator(", ".join(working)).chars(500))
 
     @method_decorator(sensitive_post_parameters())
     def add(self, request: HttpRequest) -> Response:
@@ -121,6 +129,10 @@ class BotAdmin(EditableAdmin):
         )
         words = {"title": _("Updates"), "warning": warning, "button": _("Save")}
         return confirm(request, bot, perform, form, text=_webhook_in_words(bot), **words)
+
+    @page(BAN)
+    def bans(self, request: HttpRequest, bot: Bot) -> Response:
+        return admitting.ban_by_id(request, bot)
 
     @page(_LINK_CHAT)
     def link_chat(self, request: HttpRequest, bot: Bot) -> Response:

@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import feeds, hooks
+from broadcasts.admin import admitting, feeds, hooks
 from broadcasts.admin.pages import Tool, actor_of, allowed, user_of
 from broadcasts.automations import sendable, work
 from broadcasts.calling import outcomes
@@ -65,6 +65,7 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
         *islice(feeds.needing_attention(bots), _MOST),
         *islice(hooks.needing_attention(bots, now - _MISSES_SHOWN_FOR), _MOST),
         *_waiting_approvals(bots),
+        *admitting.reminders(actor_of(request)),
         *_rejections(bots, user_of(request)),
     ]
     listed = standing.for_list(runs.broadcasts())

@@ -8,19 +8,21 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import bulk, enrolments, previews
+from broadcasts.admin import admitting, bulk, enrolments, previews
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.columns import badge
+from broadcasts.admin.forms.admitting import EraseForm
 from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
 from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted
 from broadcasts.bot import groups
+from broadcasts.bot.admitting import ADMIT, BAN, ban, count
 from broadcasts.maintenance import erasing
 from broadcasts.models import Conversation
 from broadcasts.reporting import growth
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock, languages
 from subscribers.labels import Label
-from subscribers.models import Bot, BulkChange, Import, Job, Subscriber
+from subscribers.models import Admission, Bot, BulkChange, Import, Job, Subscriber
 
 _VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
 _EXPORT, _ERASE = "subscribers.export_subscriber", "subscribers.erase_subscriber"
@@ -57,12 +59,22 @@ class SubscriberAdmin(EditableAdmin):
         _leads_to("tag", BulkChange.Action.TAG.label, _CHANGE),
         _leads_to("untag", BulkChange.Action.UNTAG.label, _CHANGE),
         _leads_to("unsubscribe", BulkChange.Action.UNSUBSCRIBE.label, _CHANGE),
+        _leads_to("accept", admitting.ACCEPT.label, ADMIT),
+        _leads_to("decline", admitting.DECLINE.label, ADMIT),
+        _leads_to("ban", admitting.BAN.label, BAN),
         _leads_to("export", _("Export"), _EXPORT),
     ]
     when_empty = _("Import a list that you have, or switch a bot's updates on so people can join.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Subscriber]:
         return super().get_queryset(request).prefetch_related("tags")
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        actions = super().get_actions(request)
+        if not count(actor_of(request).bots(), Admission.WAITING):
+            actions.pop("accept_selected", None)
+            actions.pop("decline_selected", None)
+        return actions
 
     @admin.display(description=_("Name"))
     def name(self, subscriber: Subscriber) -> str:
@@ -81,6 +93,8 @@ class SubscriberAdmin(EditableAdmin):
         return languages.name(subscriber.language)
 
     def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
+        if request.GET.get("status") != Admission.WAITING:
+            yield from admitting.reminders(actor_of(request))
         yield Tool(_("Import"), address(Import, "add"), "subscribers.add_import")
         yield Tool(_("Export"), address(Subscriber, "export", **request.GET.dict()), _EXPORT)
         yield Tool(_("Add a group or channel"), address(Subscriber, "add"), self.permission("add"))
@@ -92,6 +106,7 @@ class SubscriberAdmin(EditableAdmin):
             yield Tool(_("Unsubscribe"), leave, _CHANGE)
         if conversation := Conversation.objects.filter(subscriber=subscriber).first():
             yield Tool(_("Conversation"), address(conversation), "broadcasts.view_conversation")
+        yield from admitting.tools_for(subscriber)
         yield Tool(_("Erase"), address(subscriber, "erase"), _ERASE)
 
     def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, object]:
@@ -118,7 +133,13 @@ class SubscriberAdmin(EditableAdmin):
 
     @page(_ERASE)
     def erase(self, request: HttpRequest, subscriber: Subscriber) -> Response:
+        form, is_banned = EraseForm(**posted(request)), subscriber.admission == Admission.BANNED
+        if is_banned or not request.user.has_perm(BAN):
+            del form.fields["ban"]
+
         def perform() -> Response:
+            if form.cleaned_data.get("ban"):
+                ban(subscriber, actor_of(request))
             erasing.erase(subscriber, actor_of(request))
             messages.success(request, _("The subscriber was erased"))
             return redirect(address(Subscriber))
@@ -129,7 +150,25 @@ class SubscriberAdmin(EditableAdmin):
             "Files that were uploaded for this bot's imports are deleted too."
         )
         words = {"title": _("Erase %s?") % subscriber, "warning": warning, "button": _("Erase")}
-        return confirm(request, subscriber, perform, **words)
+        if is_banned:
+            words["text"] = _("The ban stays. To lift it later, you will need their chat id.")
+        return confirm(request, subscriber, perform, form, **words)
+
+    @page(ADMIT, of_object=False)
+    def accept(self, request: HttpRequest) -> Response:
+        return self._decide(request, admitting.ACCEPT)
+
+    @page(ADMIT, of_object=False)
+    def decline(self, request: HttpRequest) -> Response:
+        return self._decide(request, admitting.DECLINE)
+
+    @page(BAN, of_object=False)
+    def ban(self, request: HttpRequest) -> Response:
+        return self._decide(request, admitting.BAN)
+
+    @page(BAN, of_object=False)
+    def lift_ban(self, request: HttpRequest) -> Response:
+        return self._decide(request, admitting.LIFT_BAN)
 
     @page(_WRITE, of_object=False)
     def write(self, request: HttpRequest) -> Response:
@@ -165,3 +204,7 @@ class SubscriberAdmin(EditableAdmin):
     def growth(self, request: HttpRequest) -> Response:
         figures = growth.of(list(actor_of(request).bots()), clock.now())
         return render(request, "telecast/parts/growth.html", {"audience": figures})
+
+    def _decide(self, request: HttpRequest, decision: admitting.Decision) -> Response:
+        bot, selection = self.filters(request).of_one_bot()
+        return admitting.decide(request, bot, selection, decision)

@@ -2,22 +2,24 @@ from collections.abc import Iterator
 from typing import Any
 
 import segno
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Count, Model, QuerySet
 from django.http import HttpRequest
+from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import grouping
 from broadcasts.admin.base import EditableAdmin
-from broadcasts.admin.columns import link
+from broadcasts.admin.columns import badge, link
 from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SignUpLinkForm, TagForm
-from broadcasts.admin.pages import Tool, actor_of
+from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page
 from broadcasts.maintenance import references
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import SignUpLink, Subscriber, Tag
 
 _VIEW_SUBSCRIBERS = "subscribers.view_subscriber"
+_CHANGE_LINK = "subscribers.change_signuplink"
 
 
 @admin.register(Tag)
@@ -58,7 +60,7 @@ class TagAdmin(EditableAdmin):
 class SignUpLinkAdmin(EditableAdmin):
     form = SignUpLinkForm
     edit_template = "sign_up_link"
-    list_display = ["code", "full_address", "brought"]
+    list_display = ["code", "full_address", "standing", "brought"]
     list_select_related = ["bot"]
     ordering = ["-pk"]
     when_empty = _("A sign-up link, or its QR code, shows you where new subscribers come from.")
@@ -70,6 +72,10 @@ class SignUpLinkAdmin(EditableAdmin):
     def full_address(self, row: SignUpLink) -> str:
         return row.address
 
+    @admin.display(description=_("Status"))
+    def standing(self, row: SignUpLink) -> str:
+        return badge("active" if row.state == SignUpLink.State.OPEN else "over", row.state.label)
+
     @admin.display(description=_("Subscribers brought"))
     def brought(self, row: Any) -> str:
         return link(address(Subscriber, bot=row.bot_id, source=row.code), f"{row.brought:,}")
@@ -78,7 +84,25 @@ class SignUpLinkAdmin(EditableAdmin):
         if not row.pk:
             return {}
         qr_code = segno.make_qr(row.address).png_data_uri(scale=12)
-        return {"qr_code": qr_code, "brought": self.brought(row)}
+        return {"qr_code": qr_code, "brought": self.brought(row), "standing": self.standing(row)}
+
+    def tools(self, request: HttpRequest, row: SignUpLink) -> Iterator[Tool]:
+        if not row.revoked_at:
+            yield Tool(_("Revoke"), address(row, "revoke"), _CHANGE_LINK)
+
+    @page(_CHANGE_LINK)
+    def revoke(self, request: HttpRequest, row: SignUpLink) -> Response:
+        def perform() -> Response:
+            grouping.revoke_link(row, actor_of(request))
+            messages.success(request, _("The link is revoked."))
+            return redirect(address(row))
+
+        words = {
+            "title": _("Revoke the link “%s”?") % row,
+            "text": _("It will let nobody in and give no tags. Those who joined by it stay."),
+            "warning": _("This cannot be undone."),
+        }
+        return confirm(request, row, perform, button=_("Revoke"), **words)
 
     def check_deletable(self, link: SignUpLink) -> None:
         references.require_unused_link(link)

@@ -80,6 +80,8 @@ class Checked(Schema):
     waiting: int
     expiring: int = 0
     capped: int = Field(description="From 5,000 recipients on, an estimate from a sample.")
+    groups: int = Field(0, description="Among the recipients")
+    channels: int = Field(0, description="Among the recipients")
     most_stars: float
     needs_approval: bool
     warnings: list[str]

@@ -1,5 +1,6 @@
 """Tags and sign-up links."""
 
+from datetime import datetime
 from typing import Annotated
 
 from django.db import transaction
@@ -11,7 +12,7 @@ from pydantic import Field
 from broadcasts import grouping
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import BotName, Cursor, Input, TagName, Tags, answers
+from broadcasts.api.fields import BotName, Cursor, Input, Since, TagName, Tags, answers
 from broadcasts.botapi.json_types import Json
 from broadcasts.team import edits
 from subscribers import tags
@@ -52,14 +53,20 @@ class TagCursor(Cursor):
 
 
 class SignUpLinkIn(Input):
-    code: Code
+    code: Code | None = Field(
+        None, examples=["spring-poster"], description="Left out, it is one that nobody can guess"
+    )
     tags: Tags = Field([], description="Existing tags, for those who join by it")
+    single_use: bool = False
+    expires_at: Since | None = None
 
 
 class SignUpLinkUpdate(Input):
-    """Its code cannot change, because it may be in print."""
+    """Its code cannot change, because it may be in print. What is left out stays as it is."""
 
-    tags: Tags = Field(examples=[[]])
+    tags: Tags = Field([], examples=[[]])
+    single_use: bool = False
+    expires_at: Since | None = Field(None, description="Null takes the expiry away")
 
 
 class SignUpLinkOut(Schema):
@@ -67,6 +74,9 @@ class SignUpLinkOut(Schema):
     code: str
     address: str
     tags: list[str]
+    single_use: bool
+    expires_at: datetime | None
+    state: SignUpLink.State
     subscribers: int = Field(alias="brought", description="How many joined by it")
 
     @staticmethod
@@ -116,8 +126,9 @@ def list_sign_up_links(request: Request, bot: BotName, cursor: Query[Cursor]) ->
 
 @router.post("/bots/{bot}/sign-up-links", response=answers(SignUpLinkOut, 201))
 def create_sign_up_link(request: Request, bot: BotName, body: SignUpLinkIn) -> Answer[SignUpLink]:
-    link = SignUpLink(bot=find_bot(request, bot, "subscribers.add_signuplink"), code=body.code)
-    return Answer(201, _store_link(request, link, body.tags))
+    owner = find_bot(request, bot, "subscribers.add_signuplink")
+    link = SignUpLink(bot=owner, code=body.code or "")
+    return Answer(201, _store_link(request, link, body.dict(exclude={"code"})))
 
 
 @router.get(_LINK, response=answers(SignUpLinkOut))
@@ -127,7 +138,15 @@ def get_sign_up_link(request: Request, link_id: int) -> SignUpLink:
 
 @router.patch(_LINK, response=answers(SignUpLinkOut))
 def change_sign_up_link(request: Request, link_id: int, body: SignUpLinkUpdate) -> SignUpLink:
-    return _store_link(request, _find_link(request, link_id, "change"), body.tags)
+    link = _find_link(request, link_id, "change")
+    return _store_link(request, link, body.dict(exclude_unset=True))
+
+
+@router.post(_LINK + "/revoke", response=answers(SignUpLinkOut))
+def revoke_sign_up_link(request: Request, link_id: int) -> SignUpLink:
+    """For good. Those who have joined by it stay."""
+    grouping.revoke_link(_find_link(request, link_id, "change"), request.auth)
+    return _find_link(request, link_id, "change")
 
 
 @router.delete(_LINK, response=answers(None, 204))
@@ -171,11 +190,16 @@ def _find_link(request: Request, pk: int, verb: str) -> SignUpLink:
     return link
 
 
-def _store_link(request: Request, link: SignUpLink, names: list[str]) -> SignUpLink:
+def _store_link(request: Request, link: SignUpLink, fields: Json) -> SignUpLink:
     with transaction.atomic():
-        before = edits.begin(link)
+        if before := edits.begin(link):
+            link.refresh_from_db()  # now that it is locked
         with blaming("tags"):
-            given = tags.find(link.bot, names)
+            names = fields.pop("tags", None)
+            given = list(link.tags.all()) if names is None else tags.find(link.bot, names)
+        with blaming("expires_at"):
+            grouping.check_expiry(link, fields.get("expires_at"))
+        vars(link).update(fields)
         with blaming("code"):
             grouping.store_link(link, given)
         edits.record(link, before, request.auth)

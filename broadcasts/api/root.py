@@ -1,8 +1,8 @@
 from django.db.models import QuerySet
 from ninja import Schema, Swagger
 
-from broadcasts.api import answers as answer_routes
 from broadcasts.api import (
+    admitting,
     approvals,
     automations,
     campaigns,
@@ -22,6 +22,7 @@ from broadcasts.api import (
     updates,
     webhooks,
 )
+from broadcasts.api import answers as answer_routes
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
 from broadcasts.api.reference import Api
@@ -43,6 +44,7 @@ errors.install(api)
 query_strings.install(api)
 for _module in (
     subscribers,
+    admitting,
     grouping,
     campaigns,
     files,
@@ -67,6 +69,7 @@ class BotOut(Schema):
     username: str
     name: str
     requires_approval: bool
+    joining: Bot.Joining
     token_revoked: bool
 
 

@@ -27,6 +27,7 @@ from broadcasts.api.fields import (
     answers,
 )
 from broadcasts.automations import triggers
+from broadcasts.bot import joining
 from broadcasts.botapi.json_types import Json
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
@@ -35,7 +36,7 @@ from broadcasts.team import edits
 from subscribers import attributes, changed, consent, erasure, languages, segments, tagging, tags
 from subscribers.importing import storing
 from subscribers.importing.records import ATTRIBUTE_LENGTH, Batch, Record
-from subscribers.models import Bot, ChatType, Reachability, Route, Status, Subscriber
+from subscribers.models import Admission, Bot, ChatType, Reachability, Route, Status, Subscriber
 
 router = Router(tags=["Subscribers"])
 MOST_AT_ONCE = 1000
@@ -49,6 +50,7 @@ def _past(moment: datetime) -> datetime:
 
 
 ChatId = Annotated[int, Field(gt=-(2**53), lt=2**53)]
+Code = Annotated[str, Field(pattern=r"^[-a-zA-Z0-9_]{0,64}$")]
 JoinTime = Annotated[
     AwareDatetime, Field(gt=datetime(1970, 1, 1, tzinfo=UTC)), AfterValidator(_past)
 ]
@@ -225,23 +227,34 @@ def unsubscribe(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
 
 @router.post(_ONE + "/start", response=answers(SubscriberOut))
 @transaction.atomic
-def relay_start(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
+def relay_start(request: Request, bot: BotName, chat_id: ChatId, code: Code = "") -> Subscriber:
     """Only for a person's own /start, seen by the program that has the bot's updates.
 
-    It alone undoes an opt-out, a block or an erasure.
+    It alone undoes an opt-out, a block or an erasure. `code` is what followed /start. In a closed
+    audience their status may become `waiting`. Someone who is banned or uninvited gets 409.
     """
     _require_chat(chat_id, "chat_id")
     owner = find_bot(request, bot, "subscribers.add_subscriber")
     cause = consent.Cause.now(Route.API)
     if owner.owns_updates:
         raise Problem(409, "Telecast has this bot's updates, so it sees each /start itself.", "bot")
-    was_subscribed = owner.subscribers.filter(chat_id=chat_id, subscribed=True).exists()
+    erased_at = erasure.erased_at(owner, chat_id)
     erasure.forget(owner, chat_id)
-    storing.store(owner, Batch({chat_id: Record(0, set())}), [], cause)
-    subscriber = _find(owner, chat_id)
+    kind = ChatType.PRIVATE if chat_id > 0 else ChatType.GROUP
+    subscriber, _is_new = Subscriber.objects.select_for_update(no_key=True).get_or_create(
+        bot=owner,
+        chat_id=chat_id,
+        defaults={"chat_type": kind, "subscribed": False, "joined_by": ""},
+    )
+    if subscriber.admission == Admission.BANNED or erasure.is_banned(owner, chat_id):
+        raise Problem(409, "They are banned.", "chat_id")
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
-    consent.subscribe(subscriber, cause)
-    triggers.pressed_start(subscriber, cause.at, has_joined=not was_subscribed)
+    arrival = joining.arrive(subscriber, code, cause, erased_at)
+    if arrival.result is joining.Result.UNINVITED:
+        raise Problem(409, "Only a sign-up link that works lets them in.", "code")
+    if arrival.is_subscribed:
+        has_joined = arrival.result is joining.Result.JOINED
+        triggers.pressed_start(subscriber, cause.at, has_joined, arrival.link)
     return subscriber
 
 

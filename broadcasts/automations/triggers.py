@@ -17,6 +17,7 @@ from subscribers.tagging import Origin
 
 _Kind, _Ending = Automation.Kind, Enrolment.Ending
 _ENDINGS = {
+    consent.Kind.BANNED: _Ending.STAFF,
     consent.Kind.UNSUBSCRIBED: _Ending.UNSUBSCRIBED,
     consent.Kind.BLOCKED: _Ending.UNREACHABLE,
     consent.Kind.UNREACHABLE: _Ending.UNREACHABLE,

@@ -10,7 +10,7 @@ from broadcasts.composing.message import Message
 from broadcasts.composing.questions import Choice
 from broadcasts.models import Answer, Delivery, Topic, Update, Version
 from broadcasts.webhooks import outbox
-from subscribers import batches, erasure
+from subscribers import admission, batches, erasure
 from subscribers.models import Bot, Subscriber
 
 _TAPS_REMEMBERED = 50
@@ -79,6 +79,13 @@ def record(bot: Bot, all_given: Sequence[Given]) -> list[Given]:
     if unlisted := voters - subscriber_ids.keys():
         erased = erasure.erased_among(bot, unlisted)
         waiting = [given for given in waiting if given.voter not in erased]
+    chats = {given.delivery.subscriber_id or 0 for given in waiting}
+    barred = admission.barred_among({*chats, *subscriber_ids.values()})
+    waiting = [
+        given
+        for given in waiting
+        if barred.isdisjoint({given.delivery.subscriber_id, subscriber_ids.get(given.voter)})
+    ]
     counted: list[Given] = []
     while waiting:
         # Each person once at a time, so that their tags move in order.

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Update
-from subscribers import consent, erasure, languages
+from subscribers import admission, consent, erasure, languages
 from subscribers.models import Bot, ChatType, Route, Subscriber
 
 
@@ -21,8 +21,13 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
     chat = event["chat"]
     if type(chat["id"]) is not int or not 0 < abs(chat["id"]) < 2**53:
         raise ValueError("not a chat id")
-    if erased_at := erasure.erased_at(bot, chat["id"]):
+    # Locked before the look at erasures, so that one which is under way is seen.
+    locked = Subscriber.objects.select_for_update(no_key=True)
+    subscriber = locked.filter(bot=bot, chat_id=chat["id"]).first()
+    if not subscriber and (erased_at := erasure.erased_at(bot, chat["id"])):
         if not joins or cause.at < erased_at.replace(microsecond=0):
+            return None
+        if erasure.is_banned(bot, chat["id"]):
             return None
         erasure.forget(bot, chat["id"])
     kind = {"private": ChatType.PRIVATE, "channel": ChatType.CHANNEL}.get(chat["type"])
@@ -36,14 +41,29 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
     spoken = ""
     if kind == ChatType.PRIVATE:
         spoken = languages.code(_cut(event.get("from", {}).get("language_code") or ""))
-    subscriber, _new = Subscriber.objects.select_for_update(no_key=True).get_or_create(
-        bot=bot, chat_id=chat["id"], defaults=profile | first | {"language": spoken}
-    )
+    if not subscriber:
+        subscriber, _new = locked.get_or_create(
+            bot=bot, chat_id=chat["id"], defaults=profile | first | {"language": spoken}
+        )
     profile["language"] = subscriber.language or spoken
     if changed := [name for name, value in profile.items() if getattr(subscriber, name) != value]:
         vars(subscriber).update(profile)
         subscriber.save(update_fields=changed)
     return subscriber
+
+
+def meet_insider(bot: Bot, event: Json, cause: consent.Cause) -> Subscriber | None:
+    """Nobody if they wait, are banned, or are outside a closed audience."""
+    if bot.is_closed and not bot.subscribers.filter(chat_id=event["chat"]["id"]).exists():
+        return None
+    subscriber = meet(bot, event, cause, joins=False)
+    return subscriber if subscriber and admission.is_inside(subscriber, bot) else None
+
+
+def is_by_banned(bot: Bot, event: Json) -> bool:
+    """Of something done in a group or channel. They could make one just to read along."""
+    person_id = event.get("from", {}).get("id")
+    return person_id is not None and admission.is_banned(bot, person_id)
 
 
 def has_ever_joined(subscriber: Subscriber) -> bool:

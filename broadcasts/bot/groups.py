@@ -3,10 +3,11 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from broadcasts.bot import admitting
 from broadcasts.bot.connecting import ask
 from broadcasts.botapi.json_types import Json
 from broadcasts.team.actors import Actor
-from subscribers import consent, erasure
+from subscribers import admission, consent, erasure
 from subscribers.errors import Refusal
 from subscribers.models import Bot, ChatType, Reachability, Subscriber
 
@@ -40,12 +41,16 @@ def add(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscribe
         "topic_id": topic_id,
     }
     with transaction.atomic():
+        if admission.is_banned(bot, chat["id"]):
+            raise Refusal(_("That chat is banned. Lift the ban first."))
         erasure.forget(bot, chat["id"])
         subscriber, is_new = bot.subscribers.update_or_create(chat_id=chat["id"], defaults=fields)
         cause = consent.Cause.now(actor.route, actor.user_id)
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
         if is_new:
             consent.tell(consent.Change([subscriber.pk], consent.Kind.SUBSCRIBED, cause))
+        elif subscriber.admission:
+            admitting.accept(subscriber, actor)
         elif not subscriber.joined_by:
             consent.subscribe(subscriber, cause)
     return subscriber

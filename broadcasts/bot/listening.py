@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from broadcasts.automations import keywords
 from broadcasts.bot import replies
 from broadcasts.composing import links, markup
-from broadcasts.models import Conversation, Incoming, Reply
+from broadcasts.models import Conversation, Incoming
 from subscribers import languages
 from subscribers.models import Bot, Subscriber
 
@@ -39,9 +39,7 @@ def offer_to_leave(bot: Bot, subscriber: Subscriber) -> None:
     button = links.unsubscribe_button(subscriber.pk, subscriber.language, True)
     with languages.speaking(subscriber.language):
         words = _("To stop getting these messages, press the button.")
-    # One at a time, or a flood of them would use up the bot's rate.
-    if not Reply.objects.filter(bot=bot, chat_id=subscriber.chat_id, params__text=words).exists():
-        replies.say(bot, subscriber.chat_id, words, [[button]])
+    replies.say_unless_queued(bot, subscriber.chat_id, words, [[button]])
 
 
 def acknowledge(bot: Bot, row: Incoming) -> None:

@@ -1,6 +1,6 @@
 """Blocking and unblocking, and the bot's joining and leaving of groups and channels."""
 
-from broadcasts.bot import chats, groups
+from broadcasts.bot import chats, groups, joining
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Update
 from broadcasts.sending import leavers, merging
@@ -15,14 +15,15 @@ def changed(update: Update, change: Json) -> None:
     is_private, cause = chat["type"] == "private", chats.cause_of(update, change)
     is_in = member["status"] not in _OUT
     can_post = is_in and (is_private or groups.may_post(chat, member))
-    joins = can_post and not is_private
+    is_welcome = not is_private and not chats.is_by_banned(update.bot, change)
+    joins = can_post and is_welcome
     if not (subscriber := chats.meet(update.bot, change, cause, joins)):
         return
     # Being made an administrator, or getting a right back, is not being added.
     was_out = change.get("old_chat_member", {}).get("status", "left") in _OUT
-    is_added = is_in and was_out and not is_private
+    is_added = is_in and was_out and is_welcome
     if is_added or (joins and not chats.has_ever_joined(subscriber)):
-        consent.subscribe(subscriber, cause)
+        joining.arrive(subscriber, "", cause)
     if can_post:
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     else:

@@ -55,6 +55,12 @@ def say(bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None) -> N
     queue(bot, chat_id, "sendMessage", text=html, parse_mode="HTML", **markup)
 
 
+def say_unless_queued(bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None) -> None:
+    """One at a time, or a flood of them would use up the bot's rate."""
+    if not Reply.objects.filter(bot=bot, chat_id=chat_id, params__text=html).exists():
+        say(bot, chat_id, html, buttons)
+
+
 def send(ids: Iterable[int]) -> None:
     """Have a send task take these, once they are committed. It never waits for Telegram."""
     if list(ids):

@@ -96,6 +96,13 @@ def _preview(update: Update, message: Json, actor: Actor) -> None:
         replies.say(bot, chat_id, _("Approval is requested. Once given, send it from the admin."))
         return
     question = _("Send this? Recipients: %s.") % f"{recipients.count():,}"
+    groups, channels = selection.groups_and_channels(recipients)
+    if groups or channels:
+        words = _(
+            "Groups among the recipients: %(groups)s. Channels: %(channels)s. "
+            "Everyone who is in them can read it."
+        )
+        question += "\n" + words % {"groups": groups, "channels": channels}
     choice = f"{update.update_id}:{version.pk}"
     buttons = [
         {"text": _("Send"), "callback_data": f"telecast:send:{choice}"},

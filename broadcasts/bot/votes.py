@@ -11,6 +11,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import questions
 from broadcasts.composing.questions import Choice
 from broadcasts.models import EarlyVote, SentPoll, Update
+from subscribers import admission
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,8 @@ def heard(update: Update, payload: Json) -> None:
         offered = answering.offered(delivery.version_id, delivery.variant)
         options = [choice for choice in offered if choice.question == questions.POLL]
         if not vote:
-            _replace_counts(update, poll, options, state)
+            if not admission.barred_among([delivery.subscriber_id or 0]):
+                _replace_counts(update, poll, options, state)
             continue
         # An option can come twice in one vote.
         chosen = [option for n, option in enumerate(options) if n in vote["option_ids"]]

@@ -37,7 +37,16 @@ from broadcasts.models import (
 from broadcasts.models.run import IS_DIRECT
 from broadcasts.sending import timing
 from subscribers import batches, clock
-from subscribers.models import Bot, BulkChange, Event, Import, Job, RejectedRow, Subscriber
+from subscribers.models import (
+    Bot,
+    BulkChange,
+    ConsentEvent,
+    Event,
+    Import,
+    Job,
+    RejectedRow,
+    Subscriber,
+)
 
 _KEEP_BOOKKEEPING = timedelta(days=7)
 
@@ -89,6 +98,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         spared = Q(campaign__in=references.campaigns_in_segments()) | Q(Exists(open_children))
         expired.exclude(spared).update(cleaned=True, data=None)
         _blank_data(now - keep)
+        yield _declined_strangers(now - keep)
         # Where a person goes through only once, their row is what says so.
         needs_none = Q(repeats=True) | Q(deleted=True) | Q(kind=Automation.Kind.DATE)
         for step in Step.objects.filter(automation__in=Automation.objects.filter(needs_none)):
@@ -107,6 +117,21 @@ def _blank_data(before: datetime) -> None:
     Feed.objects.filter(read_at__lt=before).update(newest=[], validators={})
     unsent = FeedItem.objects.filter(state__in=FeedItem.UNSENT, found_at__lt=before)
     unsent.update(state=FeedItem.State.PASSED, data=None)
+
+
+def _declined_strangers(before: datetime) -> QuerySet[Model]:
+    """Those of whom nothing is known but an old request to join."""
+    kinds = ConsentEvent.Kind
+    declined = ConsentEvent.objects.filter(kind=kinds.DECLINED, at__lt=before)
+    history = ConsentEvent.objects.filter(subscriber=OuterRef("pk"))
+    worth_keeping = history.filter(Q(at__gte=before) | Q(kind=kinds.UNSUBSCRIBED))
+    strangers = Subscriber.objects.filter(joined_by="", admission="")
+    return strangers.filter(
+        ~Exists(worth_keeping),
+        pk__in=declined.values("subscriber"),
+        deliveries=None,
+        conversation=None,
+    )
 
 
 def _old_in_inbox(bot: Bot, before: datetime) -> Iterator[QuerySet[Model]]:

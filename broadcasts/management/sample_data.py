@@ -15,7 +15,7 @@ from broadcasts.automations import editing
 from broadcasts.calling import managing
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
-from broadcasts.management import sample_inbox
+from broadcasts.management import sample_audience, sample_inbox
 from broadcasts.models import (
     Answer,
     Automation,
@@ -135,6 +135,7 @@ def create() -> None:
     managing.save(webhook, OPERATOR)
     _add_orders(bot)
     _add_automations(bot)
+    sample_audience.add(bot, now)
 
 
 def _add_answers(run: Run) -> None:

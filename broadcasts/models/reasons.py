@@ -25,6 +25,8 @@ class Reason(models.TextChoices):
     CAPPED = "capped", _("They had reached the frequency cap")
     MERGED = "merged", _("The group is in the run under its new id")
     ERASED = "erased", _("The subscriber was erased")
+    BANNED = "banned", _("They are banned")
+    WAITING_TO_JOIN = "waiting_to_join", _("They are waiting to be accepted")
     NOT_IN_AUDIENCE = "not_in_audience", _("They are not in the campaign's audience")
     SERVICE_LIMIT = (
         "service_limit",

@@ -35,7 +35,7 @@ from broadcasts.runtime import queues, worker_stats
 from broadcasts.sending import pace as pacing
 from broadcasts.sending import replying, senders
 from subscribers import clock
-from subscribers.models import Bot, Event
+from subscribers.models import IS_BARRED, Admission, Bot, Event, Subscriber
 
 _VITALS: list[tuple[type[Counter | Gauge], str, str, str]] = [
     (Gauge, "active", "active_tasks", "Tasks that are running"),
@@ -54,7 +54,7 @@ class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         alive = list(workers.alive())
         yield from (*_queues(alive), *_workers(alive), *_bots(), *_work(), *_per_person())
-        yield from (*_webhooks(), *_inbox(), *_feeds_and_hooks())
+        yield from (*_webhooks(), *_inbox(), *_feeds_and_hooks(), *_admission())
 
 
 def render() -> bytes:
@@ -178,6 +178,14 @@ def _feeds_and_hooks() -> Iterator[Metric]:
     refusing = [(bot, pk, bool(problem)) for bot, pk, problem in called]
     text = "Whether it refused its last call"
     yield _family(Gauge, "hook_refusing", text, "bot campaign", refusing)
+
+
+def _admission() -> Iterator[Metric]:
+    barred = Subscriber.objects.filter(IS_BARRED).values_list("bot__username").order_by()
+    waiting = barred.filter(admission=Admission.WAITING).annotate(Count("pk"))
+    yield _family(Gauge, "waiting_to_join", "Chats that wait for staff's decision", "bot", waiting)
+    banned = barred.filter(admission=Admission.BANNED).annotate(Count("pk"))
+    yield _family(Gauge, "banned", "Banned chats that are not erased", "bot", banned)
 
 
 def _webhooks() -> Iterator[Metric]:

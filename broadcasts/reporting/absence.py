@@ -43,6 +43,8 @@ def why(run: Run, person: Subscriber) -> str:
 
 
 def _came_later(run: Run, person: Subscriber) -> str:
+    if not person.joined_by and person.admission:
+        return _("They have never subscribed, and their status is “%s”.") % person.status.label
     if not person.joined_by:
         return _("They have never subscribed. A message to the bot is not enough for that.")
     if person.joined_at > run.started_at:
@@ -58,6 +60,10 @@ def _had_left(person: Subscriber, moment: datetime) -> str:
         _Kind.UNSUBSCRIBED.value: _("They had unsubscribed, on %s."),
         _Kind.BLOCKED.value: _("They had blocked or removed the bot, on %s."),
         _Kind.UNREACHABLE.value: _("The bot could not reach them, since %s."),
+        _Kind.ASKED.value: _("They had been waiting to be accepted, since %s."),
+        _Kind.DECLINED.value: _("Their request to join had been declined, on %s."),
+        _Kind.BANNED.value: _("They had been banned, on %s."),
+        _Kind.UNBANNED.value: _("Their ban had been lifted, on %s, but they had not joined again."),
     }
     is_gone_now = {
         "subscribed": not person.subscribed,

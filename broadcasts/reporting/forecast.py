@@ -36,6 +36,9 @@ class Forecast:
     expiring: int = 0
     sharing_with: list[Run] = field(default_factory=list)
     at_once: int = 0
+    # Among the recipients. Each stands for all who read there.
+    groups: int = 0
+    channels: int = 0
 
     @property
     def is_capped_estimated(self) -> bool:
@@ -61,6 +64,7 @@ def of(version: Version) -> Forecast:
         expires_at=run.expires_at,
         sharing_with=_sending_before(expected.end, run.bot),
     )
+    forecast.groups, forecast.channels = selection.groups_and_channels(recipients)
     if run.paid:
         messages = forecast.recipients * max(1, len(message.media))
         forecast.most_stars = messages * limits.STARS_PER_MESSAGE

@@ -52,7 +52,9 @@ class Book:
             return Found(None, None, Reason.ERASED)
         if not (recipient := self._listed.get(chat_id)):
             return Found(chat_id, None, None if self._is_service else Reason.NOT_IN_AUDIENCE)
-        skip = self._policy.reason_to_skip(recipient.subscribed, recipient.reachability)
+        skip = self._policy.reason_to_skip(
+            recipient.subscribed, recipient.reachability, recipient.admission
+        )
         has_never_joined = skip is Reason.UNSUBSCRIBED and chat_id not in self._opted_out
         if has_never_joined or (not skip and recipient.id not in self._members):
             skip = Reason.NOT_IN_AUDIENCE

@@ -126,7 +126,8 @@ class _Round:
             return Reason.TOO_OLD if is_too_old else None
         if recipient is None:
             return Reason.MERGED
-        if reason := self._policy.reason_to_skip(recipient.subscribed, recipient.reachability):
+        standing = recipient.subscribed, recipient.reachability, recipient.admission
+        if reason := self._policy.reason_to_skip(*standing):
             return reason
         if recipient.id in self._left_topic:
             return Reason.LEFT_TOPIC

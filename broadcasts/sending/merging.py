@@ -5,7 +5,7 @@ from django.db import transaction
 from broadcasts.models import Click, Delivery, WebhookCall
 from broadcasts.sending import pace
 from subscribers import tagging
-from subscribers.models import Bot, Reachability, Subscriber
+from subscribers.models import Admission, Bot, Reachability, Subscriber
 
 _State = Delivery.State
 _NEAREST_TO_SENT_FIRST: list[str] = [_State.SENT, _State.UNKNOWN, _State.SENDING, _State.PENDING]
@@ -29,7 +29,7 @@ def migrate(bot: Bot, old_chat_id: int, new_chat_id: int) -> None:
 def _absorb(group: Subscriber, twin: Subscriber) -> None:
     """`twin` is the same group, already listed under its new id."""
     _move_deliveries(group, twin)
-    group.subscribed = group.subscribed and twin.subscribed
+    _merge_consent(group, twin)
     group.topic_id = twin.topic_id or group.topic_id
     group.attributes = twin.attributes | group.attributes
     group.joined_by = group.joined_by or twin.joined_by
@@ -39,6 +39,16 @@ def _absorb(group: Subscriber, twin: Subscriber) -> None:
     Click.objects.filter(subscriber=twin).update(subscriber=None)
     WebhookCall.objects.filter(subscriber=twin).update(subscriber=group)
     twin.delete()
+
+
+def _merge_consent(group: Subscriber, twin: Subscriber) -> None:
+    """A ban or an opt-out of either holds. What staff decided of one need not be asked again."""
+    if Admission.BANNED in (group.admission, twin.admission):
+        group.admission, group.subscribed = Admission.BANNED, False
+    elif group.admission:
+        group.admission, group.subscribed = twin.admission, twin.subscribed
+    elif not twin.admission:
+        group.subscribed = group.subscribed and twin.subscribed
 
 
 def _move_deliveries(group: Subscriber, twin: Subscriber) -> None:

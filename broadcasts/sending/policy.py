@@ -6,7 +6,7 @@ from enum import IntEnum
 from django.db.models import Q
 
 from broadcasts.models import Reason, Run
-from subscribers.models import Reachability, Status
+from subscribers.models import Admission, Reachability, Status
 
 
 class Priority(IntEnum):
@@ -27,7 +27,12 @@ class Policy:
     # caller had bad ids or data, so it neither sends one message first nor pauses for them.
     learns_from_failures: bool = True
 
-    def reason_to_skip(self, subscribed: bool, reachability: str) -> Reason | None:
+    def reason_to_skip(
+        self, subscribed: bool, reachability: str, admission: str = ""
+    ) -> Reason | None:
+        """A recall never asks. A correction has new words, which a banned person must not read."""
+        if admission:
+            return Reason.BANNED if admission == Admission.BANNED else Reason.WAITING_TO_JOIN
         if not self.is_new:
             return None
         if not self.needs_consent:
@@ -43,7 +48,7 @@ class Policy:
         if not self.is_new:
             return Q()
         if not self.needs_consent:
-            return ~Q(reachability=Reachability.BLOCKED)
+            return Q(admission="") & ~Q(reachability=Reachability.BLOCKED)
         return Status.ACTIVE.condition
 
 

@@ -25,7 +25,7 @@ _ROLES = {
     gettext_noop("Manager"): """
         add_bot change_bot add_subscriber change_subscriber export_subscriber erase_subscriber
         view_import add_import delete_tag send_urgent send_paid resend_unknown approve_campaign
-        view_auditentry undo_import send_service add_event
+        view_auditentry undo_import send_service add_event admit_subscriber ban_subscriber
         view_webhook add_webhook change_webhook delete_webhook view_webhookcall relay_update
     """,
 }

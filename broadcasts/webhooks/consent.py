@@ -19,6 +19,10 @@ EVENTS = {
     consent.Kind.REACHABLE: "subscriber.reachable",
     consent.Kind.TOPIC_ON: "subscriber.followed_topic",
     consent.Kind.TOPIC_OFF: "subscriber.left_topic",
+    consent.Kind.ASKED: "subscriber.waiting",
+    consent.Kind.DECLINED: "subscriber.declined",
+    consent.Kind.BANNED: "subscriber.banned",
+    consent.Kind.UNBANNED: "subscriber.unbanned",
 }
 _UNPACKED_AT_ONCE = 100
 
@@ -34,7 +38,9 @@ def _note(change: consent.Change) -> None:
     their_bot = Subscriber.objects.filter(pk=ids[0]).values("bot")
     webhook_ids = outbox.wanting(Topic.CONSENT, Webhook.objects.filter(bot__in=their_bot))
     if len(ids) == 1:
-        body = _body(cause.at, cause.route) | ({"topic": change.detail} if change.detail else {})
+        body = _body(cause.at, cause.route)
+        if change.detail:
+            body["link" if change.kind == consent.Kind.ASKED else "topic"] = change.detail
         outbox.store(webhook_ids, Topic.CONSENT, [outbox.News(event, body, ids[0])])
         return
     for webhook_id in webhook_ids:

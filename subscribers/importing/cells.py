@@ -46,7 +46,8 @@ _STATUSES = {
     ),
     Status.UNSUBSCRIBED: (
         "unsub(scribed?)?|notsubscribed|stop(ped)?|opt(ed)?out|inactive|disabled|cancell?ed|left"
-        "|banned|blocklisted|donotcontact|отписа(н|на|лся|лась)|отписка|неподписана?|стоп"
+        "|banned|waiting|blocklisted|donotcontact"
+        "|отписа(н|на|лся|лась)|отписка|неподписана?|стоп"
         "|неактив(ен|на|ный)|остановлен|(已)?(退订|取消订阅|停止|停用)|未订阅"
     ),
     Status.BLOCKED: (

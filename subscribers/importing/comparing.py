@@ -51,9 +51,9 @@ class History:
         for pk, subject, kind, route, at, changed, job in events.values_list(*fields):
             if route == Route.BOT:
                 self.own_choices.add((pk, subject))
-            if kind == _Kind.SUBSCRIBED:
+            if kind in (_Kind.SUBSCRIBED, _Kind.ACCEPTED):
                 self.started_at[pk] = at
-            if kind == _Kind.UNSUBSCRIBED:
+            if kind in (_Kind.UNSUBSCRIBED, _Kind.DECLINED, _Kind.BANNED):
                 self.opted_out.add(pk)
             if changed and job and job != import_id and at > undoable_since:
                 self.undoable.add((pk, subject))
@@ -86,9 +86,8 @@ class Comparison:
         existing = bot.subscribers.filter(chat_id__in=list(batch.records))
         if lock:
             existing = existing.order_by("pk").select_for_update(no_key=True)
-        stored: dict[int, Row] = {
-            row["chat_id"]: dict(row) for row in existing.values("pk", "chat_id", *CHANGEABLE)
-        }
+        rows = existing.values("pk", "chat_id", "admission", *CHANGEABLE)
+        stored: dict[int, Row] = {row["chat_id"]: dict(row) for row in rows}
         self.ids = {chat_id: row.pop("pk") for chat_id, row in stored.items()}
         self._history = History(list(self.ids.values()), cause.import_id)
         self._settled_tags = _settled_tags(bot, list(self.ids.values()))
@@ -130,7 +129,8 @@ class Comparison:
         changes: Row = {name: v for name, v in record.profile.items() if (pk, name) not in own}
         if not stored["joined_by"]:
             # They have only written to the bot, which is no opt-out.
-            if Status.UNSUBSCRIBED not in record.statuses and pk not in self._history.opted_out:
+            is_out = stored["admission"] or pk in self._history.opted_out
+            if Status.UNSUBSCRIBED not in record.statuses and not is_out:
                 joining = {
                     name: self._blank[name] for name in ("subscribed", "joined_at", "joined_by")
                 }
@@ -168,7 +168,8 @@ class Comparison:
 
         def status_after(statuses: set[Status]) -> str:
             changed = row | self._status_changes(pk, statuses, record) if statuses else row
-            return Status.of(changed["subscribed"], changed["reachability"]).value
+            admission = row.get("admission", "")
+            return Status.of(changed["subscribed"], changed["reachability"], admission).value
 
         earlier = self._batch.earlier_statuses.get(chat_id, set())
         if chat_id in self._batch.met_before:

@@ -110,4 +110,5 @@ class Report:
         if not self._job.people:
             return []
         found = [(status, self._job.people.get(status.value, 0)) for status in Status]
-        return [(s.label, count) for s, count in found if count or s is not Status.UNREACHABLE]
+        always = (Status.ACTIVE, Status.UNSUBSCRIBED, Status.BLOCKED)
+        return [(status.label, count) for status, count in found if count or status in always]

@@ -5,6 +5,8 @@ from subscribers.models.grouping import Attribute, Segment, SignUpLink, Tag
 from subscribers.models.jobs import BulkChange, Import, Job, RejectedRow
 from subscribers.models.subscriber import (
     HAS_JOINED,
+    IS_BARRED,
+    Admission,
     ChatType,
     Reachability,
     Status,
@@ -15,6 +17,8 @@ from subscribers.models.work import StoredWork
 
 __all__ = [
     "HAS_JOINED",
+    "IS_BARRED",
+    "Admission",
     "Attribute",
     "Bot",
     "BulkChange",

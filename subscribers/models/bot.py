@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from subscribers import keys, zones
+from subscribers import clock, keys, zones
 
 
 def default_time_zone() -> str:
@@ -16,6 +18,11 @@ class Bot(models.Model):
         POLL = "poll", _("Long polling")
         WEBHOOK = "webhook", _("Webhook")
         RELAY = "relay", _("Relayed")
+
+    class Joining(models.TextChoices):
+        OPEN = "open", _("Open")
+        APPROVAL = "approval", _("By approval")
+        INVITATION = "invitation", _("By invitation")
 
     # The modes in which Telegram gives the updates to Telecast, and so to no other program.
     OWNING = (Updates.POLL, Updates.WEBHOOK)
@@ -43,6 +50,10 @@ class Bot(models.Model):
     # The kinds of update that the bot got before Telecast took them, until they are given back.
     earlier_update_kinds = models.JSONField(null=True, editable=False)
     menu = models.TextField(blank=True, editable=False)  # the commands that Telegram shows for it
+    joining = models.CharField(
+        _("joining"), max_length=10, choices=Joining, default=Joining.OPEN, db_default="open"
+    )
+    closed_at = models.DateTimeField(null=True, editable=False)  # when it last ceased to be open
     welcome_text = models.TextField(
         _("welcome text"),
         blank=True,
@@ -127,6 +138,16 @@ class Bot(models.Model):
 
     def __str__(self) -> str:
         return f"@{self.username}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.closed_at = (self.closed_at or clock.now()) if self.is_closed else None
+        if "joining" in (kwargs.get("update_fields") or ()):
+            kwargs["update_fields"] = [*kwargs["update_fields"], "closed_at"]
+        super().save(*args, **kwargs)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.joining != self.Joining.OPEN
 
     @property
     def token(self) -> str:

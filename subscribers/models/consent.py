@@ -37,6 +37,14 @@ class ConsentEvent(models.Model):
         TOPIC_ON = "topic_on", _("Followed a topic")
         TOPIC_OFF = "topic_off", _("Left a topic")
         UNDONE = "undone", _("An import's opt-out was undone")
+        ASKED = "asked", _("Asked to join")
+        ACCEPTED = "accepted", _("Was accepted")
+        DECLINED = "declined", _("Was declined")
+        BANNED = "banned", _("Was banned")
+        UNBANNED = "unbanned", _("The ban was lifted")
+
+    # These say nothing of what the person wants, so an opt-out that arrives late still counts.
+    _NO_CHOICE = (Kind.UNDONE, Kind.ACCEPTED, Kind.UNBANNED)
 
     subscriber = models.ForeignKey("Subscriber", models.CASCADE, related_name="events")
     subject = models.CharField(max_length=32)
@@ -69,7 +77,7 @@ class ConsentEvent(models.Model):
     def outranks(self, at: datetime, update_id: int | None) -> bool:
         """Whether it holds against a choice that arrives later, but may have been made before."""
         # Only Telegram's updates come late, and even then they are fresher than a file.
-        if update_id is None or self.route == Route.IMPORT or self.kind == self.Kind.UNDONE:
+        if update_id is None or self.route == Route.IMPORT or self.kind in self._NO_CHOICE:
             return False
         if self.update_id is not None and abs(at - self.at) < _IDS_COMPARABLE_WITHIN:
             return update_id < self.update_id
@@ -78,7 +86,7 @@ class ConsentEvent(models.Model):
     def outranks_relayed(self, at: datetime, relayed_id: int) -> bool:
         """Such an id could be anything, so time decides. Within one second an opt-out holds,
         unless it was relayed too, with a lower id."""
-        if self.route == Route.IMPORT or self.kind == self.Kind.UNDONE:
+        if self.route == Route.IMPORT or self.kind in self._NO_CHOICE:
             return False
         own_second, second = self.at.replace(microsecond=0), at.replace(microsecond=0)
         if second != own_second:
@@ -92,6 +100,7 @@ class Erasure(models.Model):
 
     digest = models.CharField(max_length=64, primary_key=True)
     at = models.DateTimeField()
+    is_banned = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         default_permissions = ()

@@ -1,9 +1,11 @@
+from datetime import datetime
 from typing import Any
 
 from django.core.validators import RegexValidator
 from django.db import models, transaction
 from django.db.models import Case, F, When
 from django.db.models.functions import Lower
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from subscribers.models.bot import Bot
@@ -96,6 +98,12 @@ class Segment(models.Model):
 
 
 class SignUpLink(models.Model):
+    class State(models.TextChoices):
+        OPEN = "open", _("It works")
+        USED = "used", _("Used")
+        EXPIRED = "expired", _("Expired")
+        REVOKED = "revoked", _("Revoked")
+
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="links", verbose_name=_("bot"))
     code = models.SlugField(
         _("code"),
@@ -103,6 +111,17 @@ class SignUpLink(models.Model):
         help_text=_("Such as spring-poster. It becomes the source of those who join by the link."),
     )
     tags = models.ManyToManyField(Tag, blank=True, verbose_name=_("tags to apply"))
+    single_use = models.BooleanField(
+        _("single use"),
+        default=False,
+        db_default=False,
+        help_text=_("It works only for the first person who opens it, so do not try it yourself."),
+    )
+    expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
+    used_at = models.DateTimeField(null=True, editable=False)  # of a single-use link
+    revoked_at = models.DateTimeField(null=True, editable=False)
+    # Empty for a link of an earlier release.
+    created_at = models.DateTimeField(null=True, default=timezone.now, editable=False)
 
     class Meta:
         verbose_name = _("sign-up link")
@@ -115,3 +134,16 @@ class SignUpLink(models.Model):
     @property
     def address(self) -> str:
         return self.bot.start_link(self.code)
+
+    @property
+    def state(self) -> "SignUpLink.State":
+        return self.state_at(timezone.now())
+
+    def state_at(self, moment: datetime) -> "SignUpLink.State":
+        if self.revoked_at:
+            return self.State.REVOKED
+        if self.used_at:
+            return self.State.USED
+        if self.expires_at and self.expires_at <= moment:
+            return self.State.EXPIRED
+        return self.State.OPEN

@@ -25,27 +25,42 @@ class Reachability(models.TextChoices):
     UNREACHABLE = "unreachable", _("Unreachable")
 
 
+class Admission(models.TextChoices):
+    """Why someone cannot subscribe by themselves. For most it is empty."""
+
+    WAITING = "waiting", _("Waiting to join")
+    BANNED = "banned", _("Banned")
+
+
 class Status(models.TextChoices):
     ACTIVE = "active", _("Active")
     UNSUBSCRIBED = "unsubscribed", _("Unsubscribed")
     BLOCKED = "blocked", _("Blocked")
     UNREACHABLE = "unreachable", _("Unreachable")
+    WAITING = "waiting", _("Waiting to join")
+    BANNED = "banned", _("Banned")
 
     @classmethod
-    def of(cls, subscribed: bool, reachability: str) -> "Status":
+    def of(cls, subscribed: bool, reachability: str, admission: str = "") -> "Status":
+        if admission:
+            return cls(admission)
         if not subscribed:
             return cls.UNSUBSCRIBED
         return cls.ACTIVE if reachability == Reachability.REACHABLE else cls(reachability)
 
     @property
     def condition(self) -> Q:
+        if self in Admission.values:
+            return IS_BARRED & Q(admission=self.value)
         if self is Status.UNSUBSCRIBED:
-            return Q(subscribed=False)
+            return Q(subscribed=False, admission="")
         reachability = Reachability.REACHABLE if self is Status.ACTIVE else self
         return Q(subscribed=True, reachability=reachability.value)
 
 
 HAS_JOINED = ~Q(joined_by="")
+# They wait or are banned. SQLite uses the index of those only if a query repeats this condition.
+IS_BARRED = Q(admission__gt="")
 
 
 class Subscribers(models.QuerySet["Subscriber"]):
@@ -58,7 +73,7 @@ class Subscribers(models.QuerySet["Subscriber"]):
 
 
 class Subscriber(models.Model):
-    """One chat of one bot. Its status changes only through `consent`, and its tags `tagging`."""
+    """One chat of one bot. Its status changes only through `consent` and `admission`."""
 
     TEXT_LENGTH = 255
 
@@ -89,6 +104,9 @@ class Subscriber(models.Model):
         Tag, through="Tagging", blank=True, related_name="subscribers", verbose_name=_("tags")
     )
     subscribed = models.BooleanField(default=True)
+    admission = models.CharField(
+        max_length=8, choices=Admission, blank=True, default="", db_default="", editable=False
+    )
     reachability = models.CharField(
         max_length=12, choices=Reachability, default=Reachability.REACHABLE
     )
@@ -103,14 +121,22 @@ class Subscriber(models.Model):
     class Meta:
         verbose_name = _("subscriber")
         verbose_name_plural = _("subscribers")
-        constraints = [models.UniqueConstraint(fields=["bot", "chat_id"], name="one_per_chat")]
+        constraints = [
+            models.UniqueConstraint(fields=["bot", "chat_id"], name="one_per_chat"),
+            models.CheckConstraint(
+                condition=Q(admission="") | Q(subscribed=False), name="barred_not_subscribed"
+            ),
+        ]
         indexes = [
             models.Index(fields=["bot", "id"], name="subscribers_in_order"),
             models.Index(fields=["source", "bot"], name="subscribers_by_source"),
+            models.Index(fields=["bot", "admission"], condition=IS_BARRED, name="barred"),
         ]
         permissions = [
             ("export_subscriber", _("Can export subscribers")),
             ("erase_subscriber", _("Can erase subscribers")),
+            ("admit_subscriber", _("Can accept and decline requests to join")),
+            ("ban_subscriber", _("Can ban subscribers, and lift bans")),
         ]
 
     def __str__(self) -> str:
@@ -127,11 +153,11 @@ class Subscriber(models.Model):
 
     @property
     def status(self) -> Status:
-        return Status.of(self.subscribed, self.reachability)
+        return Status.of(self.subscribed, self.reachability, self.admission)
 
     @property
     def status_label(self) -> str:
-        return str(self.status.label if self.joined_by else _("Has not joined"))
+        return str(self.status.label if self.joined_by or self.admission else _("Has not joined"))
 
 
 class Tagging(models.Model):

@@ -36,8 +36,23 @@ class BotForm(EditForm):
         help_text=Bot._meta.get_field("time_zone").help_text,
     )
 
+    joining = forms.ChoiceField(
+        label=_("Who can join"),
+        required=False,
+        widget=forms.RadioSelect,
+        choices=[
+            (Bot.Joining.OPEN, _("Open: anyone who finds the bot")),
+            (Bot.Joining.APPROVAL, _("By approval: newcomers wait until staff accept them")),
+            (Bot.Joining.INVITATION, _("By invitation: only with a sign-up link")),
+        ],
+        help_text=_(
+            "Present subscribers stay. Unless it is open, a group or channel that adds the bot "
+            "waits for staff."
+        ),
+    )
+
     layout = [
-        (_("Welcome"), ["welcome_text"]),
+        (_("Welcome"), ["joining", "welcome_text"]),
         (
             _("Respect for recipients"),
             ["quiet_from", "quiet_until", "cap_per_day", "cap_per_week", "time_zone"],
@@ -51,6 +66,7 @@ class BotForm(EditForm):
     class Meta:
         model = Bot
         fields = [
+            "joining",
             "welcome_text",
             "time_zone",
             "quiet_from",
@@ -122,6 +138,9 @@ class BotForm(EditForm):
                 label_suffix="",
                 error_messages={"required": _("Nothing was saved. Tick this and save again.")},
             )
+
+    def clean_joining(self) -> str:
+        return self.cleaned_data["joining"] or self.instance.joining
 
     def clean_service_per_day(self) -> int:
         given = self.cleaned_data["service_per_day"]

@@ -1,11 +1,13 @@
 import json
+from datetime import datetime
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from broadcasts import grouping
-from broadcasts.admin.forms.base import EditForm, as_validation_error
+from broadcasts.admin.forms.base import DateTimeInput, EditForm, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.team import describing
 from subscribers import languages, segments
@@ -36,14 +38,33 @@ class TagForm(EditForm):
 class SignUpLinkForm(EditForm):
     class Meta:
         model = SignUpLink
-        fields = ["code", "tags"]
-        widgets = {"tags": Checkboxes}
+        fields = ["code", "tags", "single_use", "expires_at"]
+        widgets = {"tags": Checkboxes, "expires_at": DateTimeInput}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.offer("tags", self.instance.bot.tags.all())
         # It may be in print by now.
         self.fields["code"].disabled = bool(self.instance.pk)
+        self.fields["code"].required = not (self.instance.bot.is_closed or self["single_use"].data)
+        if self.instance.bot.is_closed and not self.instance.pk:
+            self.fields["code"].help_text = _(
+                "Such as spring-poster. It becomes the source of those who join by the link. "
+                "For an invitation leave it empty, and get one that nobody can guess."
+            )
+        self.fields["single_use"].disabled = bool(self.instance.used_at)
+        self.fields["expires_at"].help_text = (
+            _("In the time zone %s. Leave it empty for a link that lasts.")
+            % timezone.get_current_timezone_name()
+        )
+
+    def clean_expires_at(self) -> datetime | None:
+        typed, stored = self.cleaned_data["expires_at"], self.instance.expires_at
+        if stored and typed == stored.replace(second=0, microsecond=0):
+            return stored  # the box shows no seconds
+        with as_validation_error():
+            grouping.check_expiry(self.instance, typed)
+        return typed
 
     def clean_code(self) -> str:
         with as_validation_error():

@@ -21,6 +21,7 @@ class Command(base.Command):
         parser.add_argument("--rate", type=int, help="messages per second (default: 30)")
         parser.add_argument("--paid", action="store_true", default=None)
         parser.add_argument("--updates", choices=Bot.Updates.values, help="default: off")
+        parser.add_argument("--joining", choices=Bot.Joining.values, help="default: open")
 
     def handle(
         self, rate: int | None, paid: bool | None, updates: str | None, **options: Any
@@ -33,7 +34,7 @@ class Command(base.Command):
             vars(known).update(identity)
             connecting.tell_telegram_of_updates(known, updates)
             identity["earlier_update_kinds"] = known.earlier_update_kinds
-        given = {"rate": rate, "paid": paid, "updates": updates}
+        given = {"rate": rate, "paid": paid, "updates": updates, "joining": options.get("joining")}
         chosen = {name: value for name, value in given.items() if value is not None}
         bot = connecting.save_token(identity, OPERATOR, **chosen)
         connecting.give_back_update_kinds(bot)

@@ -28,7 +28,7 @@ RULES = {
     "Editor": """
         automation: try_it
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
-        signuplink: add delete; campaign: add delete duplicate archive request_approval""",
+        signuplink: add delete revoke; campaign: add delete duplicate archive request_approval""",
     "Sender": """
         campaign: send publish pause_direct; schedule: add delete pause resume skip unskip send
         automation: add delete settings switch_on switch_off enrol; enrolment: take_out
@@ -38,7 +38,8 @@ RULES = {
         schedule: feed_preview read_feed decide_items send_items
         run: pause resume retry cancel correct preview recall""",
     "Manager": """
-        bot: add token listen; subscriber: add erase tag untag unsubscribe export; tag: delete
+        bot: add token listen bans; subscriber: add erase tag untag unsubscribe export; tag: delete
+        subscriber: accept decline ban lift_ban
         import: changelist add change mapping start rejected undo; delivery: tag export
         run: resend export_answers
         auditentry: changelist change; webhook: changelist add change delete test retry secret
@@ -80,6 +81,7 @@ OPENED = {
     }.items()
     for name in names.split()
 } | {("campaign", "delete"): 302, ("import", "undo"): 302}  # each is refused for this row
+OPENED |= {("subscriber", name): 302 for name in ("accept", "decline", "lift_ban")}  # nobody's case
 OPENED["enrolment", "change"] = 302  # to the person's page
 OPENED["conversation", "download"] = 404  # no file is named
 HOSTILE = "<img src=x onerror=alert(1)>"

@@ -21,7 +21,7 @@ from broadcasts.models import Approval, Campaign, Delivery, Run, Schedule, Webho
 from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import clock
-from subscribers.models import Bot, Route
+from subscribers.models import Bot, Route, Subscriber
 from tests.harness.api import caller
 from tests.harness.api_examples import examples
 from tests.harness.automations import DAY, automation
@@ -39,6 +39,9 @@ def reopen(state):
 
 # What must be so for a route to make sense.
 BEFORE = {
+    "POST /bots/{bot}/subscribers/{chat_id}/decline": lambda: Subscriber.objects.update(
+        subscribed=False, admission="waiting"
+    ),
     "POST /campaigns/{campaign_id}/request-approval": require_approval,
     "POST /runs/{run_id}/request-approval": require_approval,
     "POST /bots/{bot}/updates": lambda: Bot.objects.update(updates="relay"),

@@ -1,0 +1,32 @@
+"""What opening a sign-up link does. Lock the subscriber first."""
+
+from datetime import datetime
+
+from subscribers import clock, consent, tagging
+from subscribers.models import SignUpLink, Subscriber
+
+
+def use(link: SignUpLink, cause: consent.Cause, removed_at: datetime | None) -> bool:
+    """Whether it works for this person. A single-use link then works for nobody else.
+
+    `removed_at` is when they were put out of a closed audience, if they were. They may still have
+    the links of that time.
+    """
+    if removed_at and (not link.created_at or link.created_at <= removed_at):
+        return False
+    # An update that waited out an outage was still in time. A relayed date could be anything.
+    opened_at = cause.at if cause.relayed_id is None else clock.now()
+    if link.state_at(opened_at) != SignUpLink.State.OPEN:
+        return False
+    if not link.single_use:
+        return True
+    unused = SignUpLink.objects.filter(pk=link.pk, used_at=None, revoked_at=None)
+    return unused.update(used_at=opened_at) > 0
+
+
+def give_tags(link: SignUpLink, subscriber: Subscriber, cause: consent.Cause) -> None:
+    # Opening a topic's link is their own choice, so it can undo their leaving of that topic.
+    for topic in link.tags.filter(public=True):
+        consent.choose_topic(subscriber, topic, True, cause)
+    private = [(subscriber.pk, tag.pk) for tag in link.tags.filter(public=False)]
+    tagging.change(add=private, origin=tagging.Origin.OWN)
