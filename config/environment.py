@@ -78,6 +78,21 @@ def base_address(text: str) -> str:
     return web_address(text).rstrip("/")
 
 
+def issuer(text: str) -> str:
+    """Only TLS vouches for what an OpenID provider answers, unless it is on this machine."""
+    parts = urlsplit(base_address(text))
+    if parts.scheme != "https" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise ValueError
+    return text.removesuffix("/.well-known/openid-configuration").rstrip("/")
+
+
+def text_by_name(text: str) -> dict[str, str]:
+    given = json.loads(text)
+    if not isinstance(given, dict) or not all(isinstance(each, str) for each in given.values()):
+        raise ValueError
+    return given
+
+
 def database(text: str) -> dict[str, Any]:
     if urlsplit(text).scheme not in ("sqlite", "postgres", "postgresql"):
         raise ValueError
@@ -150,4 +165,6 @@ def enter_demo() -> None:
         TELECAST_ALERT_URL="",
         TELECAST_ALERT_EMAILS="",
         TELECAST_HEARTBEAT_URL="",
+        TELECAST_REQUIRE_SECOND_FACTOR="",
+        TELECAST_OIDC_ISSUER="",
     )

@@ -52,6 +52,31 @@ if TELECAST_WEBHOOK_URL and not TELECAST_WEBHOOK_SECRET:
 TELECAST_ALLOWED_NETWORKS: list[IPv4Network | IPv6Network] = env.read(
     "TELECAST_ALLOWED_NETWORKS", env.networks, "IP addresses or networks, such as 10.0.0.0/8", []
 )
+TELECAST_REQUIRE_SECOND_FACTOR = env.read(
+    "TELECAST_REQUIRE_SECOND_FACTOR", env.flag, "true or false", False
+)
+TELECAST_PROXY_COUNT = env.read("TELECAST_PROXY_COUNT", env.count, "a number", 1)
+TELECAST_OIDC_ISSUER = env.read(
+    "TELECAST_OIDC_ISSUER", env.issuer, "the provider's https:// address", ""
+)
+TELECAST_OIDC_CLIENT_ID = env.read("TELECAST_OIDC_CLIENT_ID", str, "text", "")
+TELECAST_OIDC_CLIENT_SECRET = env.read("TELECAST_OIDC_CLIENT_SECRET", str, "text", "")
+if TELECAST_OIDC_ISSUER and not (TELECAST_OIDC_CLIENT_ID and TELECAST_OIDC_CLIENT_SECRET):
+    sys.exit(
+        "The setting TELECAST_OIDC_ISSUER needs TELECAST_OIDC_CLIENT_ID and "
+        "TELECAST_OIDC_CLIENT_SECRET."
+    )
+TELECAST_OIDC_NAME = env.read(
+    "TELECAST_OIDC_NAME", str, "text", urlsplit(TELECAST_OIDC_ISSUER).hostname or ""
+)
+TELECAST_OIDC_SCOPES = env.read("TELECAST_OIDC_SCOPES", env.words, "a list", ["profile", "email"])
+TELECAST_OIDC_GROUPS_CLAIM = env.read("TELECAST_OIDC_GROUPS_CLAIM", str, "text", "groups")
+TELECAST_OIDC_ROLES: dict[str, str] = env.read(
+    "TELECAST_OIDC_ROLES", env.text_by_name, 'JSON such as {"marketing": "Editor"}', {}
+)
+TELECAST_OIDC_HAS_SECOND_FACTOR = env.read(
+    "TELECAST_OIDC_HAS_SECOND_FACTOR", env.flag, "true or false", False
+)
 _mail: dict[str, Any] = env.read("EMAIL_URL", env.mail_server, "an smtp:// address", {})
 globals().update(_mail)
 DEFAULT_FROM_EMAIL = env.read("DEFAULT_FROM_EMAIL", str, "an address", "telecast@localhost")
@@ -125,6 +150,10 @@ INSTALLED_APPS = [
     "django.contrib.humanize",
     "django.forms",
     "django.contrib.admin",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
     "axes",
     "ninja",  # so that the API's docs page is served from here
     "django_celery_beat",
@@ -146,6 +175,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "broadcasts.admin.logins.gate.middleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "config.urls"
@@ -192,11 +223,35 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
-# Behind a proxy everyone shares one address, which alone would lock all staff out at once.
+# By name alone a stranger could lock someone out, and by address alone a whole office.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_TEMPLATE = "telecast/locked_out.html"
 AXES_ENABLE_ADMIN = False
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_HANDLER = "broadcasts.team.lockouts.Handler"
+AXES_CLIENT_IP_CALLABLE = "broadcasts.team.lockouts.address_of"
+AXES_LOCKOUT_CALLABLE = "broadcasts.admin.logins.entering.locked_out"
+
+ACCOUNT_ADAPTER = "broadcasts.admin.logins.adapters.Accounts"
+MFA_ADAPTER = "broadcasts.admin.logins.adapters.SecondFactors"
+SOCIALACCOUNT_ADAPTER = "broadcasts.admin.logins.provider.Adapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+# team/lockouts.py counts wrong tries instead, where a superuser can see and lift them.
+ACCOUNT_RATE_LIMITS = MFA_RATE_LIMITS = False
+# logins/gate.py asks for a new login instead, which also works for someone without a password.
+MFA_REAUTHENTICATION_REQUIRED = False
+MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
+MFA_PASSKEY_LOGIN_ENABLED = True
+MFA_TOTP_ISSUER = "Telecast"
+MFA_TOTP_TOLERANCE = 1  # a phone's clock may be half a minute off
+# Only for the codes that have been used, which every web process must refuse.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "telecast_cache",
+    }
+}
 
 LOGGING = {
     "version": 1,

@@ -28,6 +28,7 @@ UNFOLD = {
         "/static/telecast/admin.css",
         "/static/telecast/frame.css",
         "/static/telecast/inbox.css",
+        "/static/telecast/logins.css",
         "/static/telecast/message.css",
         "/static/telecast/reports.css",
     ],

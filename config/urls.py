@@ -1,5 +1,5 @@
 from django.contrib import admin
-from django.urls import path
+from django.urls import include, path
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
@@ -11,6 +11,7 @@ from broadcasts.monitoring import views as monitoring
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/time-zone/", admin.site.admin_view(own_zone.choose), name="own_zone"),
+    path("admin/", include("broadcasts.admin.logins.urls")),
     path("admin/", admin.site.urls),
     path("language/", set_language, name="set_language"),
     path(errors.PREFIX, root.api.urls),

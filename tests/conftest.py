@@ -4,6 +4,7 @@ from ipaddress import ip_network
 
 import pytest
 from django.conf import settings as django_settings
+from django.utils import translation
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -35,6 +36,12 @@ def pytest_runtest_makereport(item, call):
         for name, text in list(django_settings.INSTALL.logs().items())[-4:]:
             report.sections.append((name, text[-2000:]))
     return report
+
+
+@pytest.fixture(autouse=True)
+def in_english():
+    """A request by the test client leaves its language active."""
+    translation.deactivate()
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from broadcasts.admin import (  # noqa: F401  Each registers its pages.
     deliveries,
     enrolments,
     imports,
+    roles,
     runs,
     schedules,
     segments,

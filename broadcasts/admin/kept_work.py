@@ -55,7 +55,7 @@ def returning_after_login(view: View) -> View:
     @wraps(view)
     def checked(request: HttpRequest, **arguments: object) -> HttpResponseBase:
         if request.method == "POST" and not admin.site.has_permission(request):
-            return _to_login(request)
+            return to_login(request)
         return view(request, **arguments)
 
     return checked
@@ -65,10 +65,11 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponseBase:
     is_own_page = request.path.startswith(reverse("admin:index"))
     is_login = request.path == reverse("admin:login")
     if is_own_page and not is_login and not admin.site.has_permission(request):
-        return _to_login(request)  # the browser has dropped its cookies
+        return to_login(request)  # the browser has dropped its cookies
     return render(request, "403_csrf.html", {"reason": reason}, status=403)
 
 
-def _to_login(request: HttpRequest) -> HttpResponseBase:
-    page = urlsplit(request.headers.get("Referer") or request.get_full_path())
+def to_login(request: HttpRequest) -> HttpResponseBase:
+    came_from = request.headers.get("Referer") if request.method == "POST" else None
+    page = urlsplit(came_from or request.get_full_path())
     return redirect_to_login(urlunsplit(("", "", page.path, page.query, "")))

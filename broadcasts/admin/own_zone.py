@@ -52,7 +52,7 @@ def account_links(request: HttpRequest) -> list[dict[str, object]]:
     label = _("Time zone: %s") % timezone.get_current_timezone_name()
     return [
         {"title": label, "link": reverse("own_zone")},
-        {"title": _("Change password"), "link": reverse("admin:password_change")},
+        {"title": _("Password and second factor"), "link": reverse("mfa_index")},
     ]
 
 

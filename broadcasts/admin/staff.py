@@ -1,111 +1,34 @@
-"""Accounts and roles. Only superusers edit them, since whoever can may give themself any right."""
+"""The accounts of staff: inviting them, what they may do, and helping them back in."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
 
-from django import forms
-from django.contrib import admin
+from allauth.account.models import EmailAddress
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
+from django.conf import settings
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.models import Group, Permission, User
-from django.db.models import QuerySet
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils.translation import gettext
+from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from unfold import forms as unfold_forms
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldBooleanSwitchWidget
 
-from broadcasts.admin.pages import Response, actor_of
-from broadcasts.admin.stock import StockAdmin
-from broadcasts.models import AuditEntry, BotLimit
-from broadcasts.team import changes, describing, passwords
-from broadcasts.team.changes import Change
-from subscribers.models import Bot
-
-_ACCESS: Any = (_("Access"), {"fields": ["groups", "all_bots", "bots"]})
-
-
-class _AccessForm(forms.ModelForm):
-    groups = forms.ModelMultipleChoiceField(
-        Group.objects.order_by("pk"),
-        label=_("Role"),
-        required=False,
-        widget=UnfoldAdminCheckboxSelectMultipleWidget,
-        help_text=_(
-            "A viewer reads. An editor also writes campaigns. A sender also sends and schedules "
-            "them. A manager also approves, and looks after bots and subscribers."
-        ),
-    )
-    all_bots = forms.BooleanField(
-        label=_("All bots"), required=False, initial=True, widget=UnfoldBooleanSwitchWidget
-    )
-    bots = forms.ModelMultipleChoiceField(
-        Bot.objects.all(),
-        label=_("Only these bots"),
-        required=False,
-        widget=UnfoldAdminCheckboxSelectMultipleWidget,
-    )
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        roles: Any = self.fields["groups"]
-        roles.label_from_instance = lambda group: gettext(group.name)
-        if limit := BotLimit.objects.filter(user=self.instance.pk).first():
-            self.initial.update(all_bots=False, bots=list(limit.bots.all()))
-
-    def clean_bots(self) -> Any:
-        if self.cleaned_data["bots"] and self.cleaned_data["all_bots"]:
-            raise forms.ValidationError(_("Switch “All bots” off to limit them to these."))
-        return self.cleaned_data["bots"]
-
-
-class _NewUserForm(_AccessForm, unfold_forms.UserCreationForm):
-    pass
-
-
-class _UserForm(_AccessForm, unfold_forms.UserChangeForm):
-    pass
-
-
-_VERBS = {"view": _("View"), "add": _("Add"), "change": _("Change"), "delete": _("Delete")}
-
-
-def _permission_in_words(permission: Permission) -> str:
-    # Django stores the names of permissions in English, and shows them untranslated.
-    verb = _VERBS.get(permission.codename.partition("_")[0])
-    return f"{permission.content_type.name}: {verb or gettext(permission.name)}"
-
-
-class _Audited(StockAdmin):
-    def formfield_for_manytomany(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
-        field: Any = super().formfield_for_manytomany(db_field, request, **kwargs)
-        if db_field.related_model is Permission:
-            field.label_from_instance = _permission_in_words
-        return field
-
-    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
-        super().save_related(request, form, formsets, change)
-        changed = [
-            Change(
-                str(form[name].label),
-                _in_words(form.initial.get(name, form.fields[name].initial)) if change else "",
-                _in_words(form.cleaned_data[name]),
-            )
-            for name in form.changed_data
-            if "password" not in name
-        ]
-        if changed:
-            detail = changes.in_words(changed)
-            actor_of(request).audit(AuditEntry.Action.ROLE, None, form.instance, detail)
-
-    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
-        for row in queryset:
-            actor_of(request).audit(AuditEntry.Action.ROLE, None, row, str(_("Deleted")))
-        return super().log_deletions(request, queryset)
-
-
-def _in_words(value: object) -> str:
-    if isinstance(value, list | QuerySet):
-        return ", ".join(sorted(map(str, value)))
-    return describing.value(value)
+from broadcasts.admin.columns import badge
+from broadcasts.admin.for_superusers import SUPERUSER, SuperusersAdmin
+from broadcasts.admin.forms.staff import LeavingForm, PersonForm, StaffFilter
+from broadcasts.admin.logins import gate  # noqa: F401  It listens for logins.
+from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted, show
+from broadcasts.admin.roles import GroupAdmin  # noqa: F401  A released name.
+from broadcasts.models import LoginLink
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team import accounts, lockouts, login_links, passwords, second_factors
+from broadcasts.team.actors import Actor
+from subscribers import clock
+from subscribers.errors import Refusal
+from subscribers.labels import Label
 
 
 def _change_own_password(request: HttpRequest, extra_context: None = None) -> Response:
@@ -115,28 +38,28 @@ def _change_own_password(request: HttpRequest, extra_context: None = None) -> Re
 
 _stock_password_change = admin.site.password_change
 admin.site.password_change = _change_own_password  # type: ignore[assignment]
-admin.site.unregister([User, Group])
+# The library's pages would show secrets, and link accounts by hand.
+admin.site.unregister([User, Authenticator, EmailAddress, SocialAccount, SocialApp, SocialToken])
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[misc]
-    form, add_form = _UserForm, _NewUserForm
+class UserAdmin(SuperusersAdmin, auth_admin.UserAdmin):  # type: ignore[misc]
+    form = PersonForm
+    filter_form = StaffFilter
     change_password_form = unfold_forms.AdminPasswordChangeForm
-    add_fieldsets = [(None, {"fields": ["username", "password1", "password2"]}), _ACCESS]
-    fieldsets = [
-        (None, {"fields": ["username", "password", "first_name", "last_name", "is_active"]}),
-        _ACCESS,
-        (_("Further rights"), {"fields": ["is_superuser", "user_permissions"]}),
-    ]
-    filter_horizontal = ["user_permissions"]
-    list_display = ["username", "roles", "is_superuser", "is_active", "last_login"]
-    list_filter = ["groups", "is_active"]
+    edit_template = "person"
+    add_label = _("Invite someone")
+    list_display = ["person", "roles", "bots", "second_factor", "state", "last_login"]
+    ordering = ["-is_active", "username"]
 
-    def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).prefetch_related("groups")
-
-    def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
-        return obj != request.user and super().has_delete_permission(request, obj)
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        tried_passwords = lockouts.recent_passwords().filter(username=OuterRef("username"))
+        tried_codes = lockouts.recent_codes().filter(user=OuterRef("pk"))
+        people = User.objects.annotate(
+            is_linked=Exists(accounts.identities().filter(user=OuterRef("pk"))),
+            has_failed=Exists(tried_passwords) | Exists(tried_codes),
+        )
+        return people.prefetch_related("groups", "bot_limit__bots", "authenticator_set")
 
     def user_change_password(
         self, request: HttpRequest, id: str, form_url: str = ""
@@ -144,19 +67,198 @@ class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[misc]
         with passwords.changed_by(actor_of(request)):
             return super().user_change_password(request, id, form_url)
 
+    @admin.display(description=_("Username"), ordering="username")
+    def person(self, user: User) -> str:
+        return f"{user} ({user.get_full_name()})" if user.get_full_name() else str(user)
+
     @admin.display(description=_("Role"))
-    def roles(self, user: User) -> str:
-        return ", ".join(gettext(group.name) for group in user.groups.all())
+    def roles(self, user: User) -> str | None:
+        if user.is_superuser:
+            return str(_("Superuser"))
+        return ", ".join(map(str, user.groups.all())) or None
 
-    def save_model(self, request: HttpRequest, user: User, form: Any, change: bool) -> None:
-        user.is_staff = True
-        super().save_model(request, user, form, change)
-        if form.cleaned_data["all_bots"]:
-            BotLimit.objects.filter(user=user).delete()
-        else:
-            BotLimit.objects.get_or_create(user=user)[0].bots.set(form.cleaned_data["bots"])
+    @admin.display(description=_("Bots"))
+    def bots(self, user: User) -> str:
+        return accounts.bots_in_words(user)
+
+    @admin.display(description=_("Second factor"))
+    def second_factor(self, user: User) -> str:
+        return second_factors.in_words(user) or str(_("Not set up"))
+
+    @admin.display(description=_("State"))
+    def state(self, user: User) -> str:
+        if not (user.is_active and user.is_staff):
+            return badge("", _("Deactivated"))
+        if vars(user)["has_failed"] and lockouts.of(user):
+            return badge("failed", _("Locked out"))
+        if vars(user)["is_linked"]:
+            return badge("active", _("Single sign-on"))
+        if user.has_usable_password():
+            return badge("active", _("Active"))
+        return badge("waiting", _("Invited"))
+
+    def add(self, request: HttpRequest) -> Response:
+        form = PersonForm(actor=actor_of(request), **posted(request))
+
+        @transaction.atomic
+        def perform() -> Response:
+            form.instance.set_unusable_password()
+            self.save_model(request, form.instance, form, False)
+            return self._hand_over(request, form.instance)
+
+        return confirm(request, User, perform, form, "person", title=self.add_label, may_edit=True)
+
+    def store(self, request: HttpRequest, form: PersonForm) -> None:
+        self.save_model(request, form.instance, form, True)
+        messages.success(request, _("Saved."))
+
+    def save_model(self, request: HttpRequest, user: User, form: PersonForm, change: bool) -> None:
+        with accounts.editing(user, actor_of(request)):
+            if change:
+                self.require_unchanged(request, user)
+                user.refresh_from_db(fields=["password", "is_active", "last_login"])
+            user.is_staff = True
+            form.save()
+            has_all = form.cleaned_data["all_bots"]
+            accounts.limit_to(user, None if has_all else form.cleaned_data["bots"])
+
+    def after_saving(self, request: HttpRequest, user: User) -> str:
+        has_stepped_down = user == request.user and not user.is_superuser
+        return "admin:index" if has_stepped_down else address(user)
+
+    def context(self, request: HttpRequest, user: User) -> dict[str, object]:
+        return {
+            "state": self.state(user),
+            "lockouts": lockouts.of(user),
+            "second_factor": second_factors.in_words(user),
+            "identity": accounts.identities().filter(user=user).first(),
+            "provider": settings.TELECAST_OIDC_ISSUER and settings.TELECAST_OIDC_NAME,
+            "link": LoginLink.objects.filter(user=user, expires_at__gt=clock.now()).first(),
+            "keys": accounts.keys_of(user),
+        }
+
+    def tools(self, request: HttpRequest, user: User) -> Iterator[Tool]:
+        if not (user.is_active and user.is_staff):
+            yield Tool(_("Activate"), address(user, "activate"), SUPERUSER, posts=True)
+            return
+        yield Tool(f"{_link_title(user)}…", address(user, "link"), SUPERUSER)
+        if user != request.user:
+            yield Tool(_("Deactivate…"), address(user, "deactivate"), SUPERUSER)
+
+    def check_deletable(self, user: User) -> None:
+        accounts.require_another_superuser(user)
+
+    @page(SUPERUSER)
+    def link(self, request: HttpRequest, user: User) -> Response:
+        text = _(
+            "You get a link to hand over, with which “%s” chooses a password. It works once, "
+            "and an earlier link stops working."
+        )
+        return confirm(
+            request,
+            user,
+            lambda: self._hand_over(request, user),
+            title=_link_title(user),
+            text=text % user,
+            button=_("Make a link"),
+        )
+
+    @page(SUPERUSER, post_only=True)
+    def withdraw_link(self, request: HttpRequest, user: User) -> Response:
+        return _do(login_links.withdraw, request, user)
+
+    @page(SUPERUSER, post_only=True)
+    def lift_lockout(self, request: HttpRequest, user: User) -> Response:
+        return _do(lockouts.lift, request, user)
+
+    @page(SUPERUSER, post_only=True)
+    def activate(self, request: HttpRequest, user: User) -> Response:
+        return _do(accounts.activate, request, user)
+
+    @page(SUPERUSER)
+    def reset_second_factor(self, request: HttpRequest, user: User) -> Response:
+        text = _(
+            "Their authenticator app, passkeys and recovery codes stop working, and they are "
+            "logged out. Make sure that it is really they who ask."
+        )
+        title = _("Reset the second factor of “%s”?")
+        return _ask(second_factors.reset, request, user, title, text, _("Reset it"))
+
+    @page(SUPERUSER)
+    def remove_password(self, request: HttpRequest, user: User) -> Response:
+        text = _("They are logged out, and can then log in only by single sign-on.")
+        title = _("Remove the password of “%s”?")
+        return _ask(accounts.remove_password, request, user, title, text, _("Remove"))
+
+    @page(SUPERUSER)
+    def unlink(self, request: HttpRequest, user: User) -> Response:
+        text = _(
+            "They are logged out, and single sign-on no longer leads to this account. To keep "
+            "someone out, deactivate them instead."
+        )
+        title = _("Unlink “%s” from single sign-on?")
+        return _ask(accounts.unlink, request, user, title, text, _("Unlink"))
+
+    @page(SUPERUSER)
+    def deactivate(self, request: HttpRequest, user: User) -> Response:
+        form = _leaving_form(request, user)
+
+        def perform() -> Response:
+            accounts.deactivate(user, form.cleaned_data.get("revoke", []), actor_of(request))
+            return redirect(address(user))
+
+        text = _("They are logged out, and cannot log in until you activate them again.")
+        title = _("Deactivate “%s”?") % user
+        return confirm(request, user, perform, form, title=title, text=text, button=_("Deactivate"))
+
+    def delete(self, request: HttpRequest, user: User) -> Response:
+        form = _leaving_form(request, user)
+
+        def perform() -> Response:
+            accounts.delete(user, form.cleaned_data.get("revoke", []), actor_of(request))
+            messages.success(request, _("Deleted."))
+            return redirect(address(User))
+
+        text = _("Their campaigns and schedules stay, and so does their name in the audit log.")
+        if vars(user)["is_linked"]:
+            text = _(
+                "Their groups at the provider can give them a new account. To keep someone out, "
+                "deactivate them instead."
+            )
+        words = {"title": _("Delete “%s”?") % user, "warning": _("This cannot be undone.")}
+        return confirm(request, user, perform, form, text=text, button=_("Delete"), **words)
+
+    def _hand_over(self, request: HttpRequest, user: User) -> Response:
+        path = login_links.make(user, actor_of(request))
+        link = request.build_absolute_uri(settings.PUBLIC_URL + path)
+        until = LoginLink.objects.get(user=user).expires_at
+        response = show(request, "login_link", user, link=link, until=until)
+        response["Content-Location"] = address(user)  # where a reload leads
+        return response
 
 
-@admin.register(Group)
-class GroupAdmin(auth_admin.GroupAdmin, _Audited):  # type: ignore[misc]
-    pass
+_Verb = Callable[[User, Actor], None]
+
+
+def _link_title(user: User) -> Label:
+    return _("Invite again") if login_links.is_invitation(user) else _("Reset the password")
+
+
+def _leaving_form(request: HttpRequest, user: User) -> LeavingForm:
+    accounts.require_another_superuser(user)
+    if user == request.user:
+        raise Refusal(_("This is your own account. Ask another superuser to do it."))
+    return LeavingForm(user, **posted(request))
+
+
+def _do(verb: _Verb, request: HttpRequest, user: User) -> Response:
+    verb(user, actor_of(request))
+    messages.success(request, _("Done."))
+    return redirect(address(user))
+
+
+def _ask(
+    verb: _Verb, request: HttpRequest, user: User, title: Label, text: Label, button: Label
+) -> Response:
+    words = {"title": title % user, "text": text, "button": button}
+    return confirm(request, user, lambda: _do(verb, request, user), **words)

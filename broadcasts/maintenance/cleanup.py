@@ -23,6 +23,7 @@ from broadcasts.models import (
     FormKey,
     Hook,
     Incoming,
+    LoginLink,
     Occurrence,
     Run,
     RunTask,
@@ -33,6 +34,7 @@ from broadcasts.models import (
     Webhook,
     WebhookCall,
     Worker,
+    WrongCode,
 )
 from broadcasts.models.run import IS_DIRECT
 from broadcasts.sending import timing
@@ -74,6 +76,8 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     yield Update.objects.filter(handled_at__lt=old)
     yield FormKey.objects.filter(started_at__lt=old)
     yield Occurrence.objects.filter(outcome=Occurrence.Outcome.EMPTY, due_at__lt=old)
+    yield LoginLink.objects.filter(expires_at__lt=old)
+    yield WrongCode.objects.filter(at__lt=old)
     is_orphan = ~Q(webhook__in=Webhook.objects.all())
     yield WebhookCall.objects.filter(is_orphan | Q(created_at__lt=now - managing.KEPT_FOR))
     yield ConsentBatch.objects.filter(is_orphan | Q(at__lt=now - managing.KEPT_FOR))

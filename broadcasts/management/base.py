@@ -7,6 +7,7 @@ import threading
 from argparse import ArgumentParser
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError
 from django.utils.translation import gettext as _
@@ -74,6 +75,12 @@ def find_bot(username: str | None) -> Bot:
     raise Refusal(
         _("There is no bot “%(name)s”, only %(known)s.") % {"name": username, "known": known}
     )
+
+
+def find_user(username: str) -> User:
+    if not (user := User.objects.filter(username=username).first()):
+        raise Refusal(_("There is no member of staff “%s”.") % username)
+    return user
 
 
 def find_run(run_id: str) -> Run:

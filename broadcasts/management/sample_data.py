@@ -15,7 +15,7 @@ from broadcasts.automations import editing
 from broadcasts.calling import managing
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
-from broadcasts.management import sample_audience, sample_inbox
+from broadcasts.management import sample_audience, sample_inbox, sample_staff
 from broadcasts.models import (
     Answer,
     Automation,
@@ -106,6 +106,7 @@ def create() -> None:
         encrypted_token=keys.encrypt(f"{_BOT_ID}:sample"),
         updates=Bot.Updates.POLL,
     )
+    sample_staff.create(bot)
     events_topic = _add_audience(bot, dice, now)
     weekly = bot.campaigns.create(name="Sample: new this week", text=_WEEKLY)
     schedule = Schedule(campaign=weekly)

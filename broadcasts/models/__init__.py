@@ -16,6 +16,7 @@ from broadcasts.models.feeds import Feed, FeedItem, FeedMark
 from broadcasts.models.forms import FormKey
 from broadcasts.models.hooks import Hook
 from broadcasts.models.keys import ApiKey
+from broadcasts.models.logins import LoginLink, WrongCode
 from broadcasts.models.operations import Heartbeat, RunEvent, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
@@ -52,6 +53,7 @@ __all__ = [
     "Hook",
     "Incoming",
     "Link",
+    "LoginLink",
     "Occurrence",
     "Pace",
     "PauseReason",
@@ -79,4 +81,5 @@ __all__ = [
     "Webhook",
     "WebhookCall",
     "Worker",
+    "WrongCode",
 ]

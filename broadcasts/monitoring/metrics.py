@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from itertools import accumulate
 
+from django.contrib.auth.models import User
 from django.db.models import Count, Q, Sum
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily as Counter
@@ -34,6 +35,7 @@ from broadcasts.monitoring import broker, disk, workers
 from broadcasts.runtime import queues, worker_stats
 from broadcasts.sending import pace as pacing
 from broadcasts.sending import replying, senders
+from broadcasts.team import lockouts, second_factors
 from subscribers import clock
 from subscribers.models import IS_BARRED, Admission, Bot, Event, Subscriber
 
@@ -54,7 +56,7 @@ class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         alive = list(workers.alive())
         yield from (*_queues(alive), *_workers(alive), *_bots(), *_work(), *_per_person())
-        yield from (*_webhooks(), *_inbox(), *_feeds_and_hooks(), *_admission())
+        yield from (*_webhooks(), *_inbox(), *_feeds_and_hooks(), *_admission(), *_logins())
 
 
 def render() -> bytes:
@@ -154,6 +156,15 @@ def _per_person() -> Iterator[Metric]:
     recent = Event.objects.filter(at__gt=clock.now() - timedelta(hours=1))
     events = recent.values_list("bot__username").annotate(Count("pk")).order_by()
     yield _family(Gauge, "events_last_hour", "Events that programs recorded", "bot", events)
+
+
+def _logins() -> Iterator[Metric]:
+    staff = User.objects.filter(is_active=True, is_staff=True)
+    without = staff.exclude(pk__in=second_factors.in_use().values("user")).count()
+    yield _family(Gauge, "staff_without_second_factor", "Active accounts", "", [(without,)])
+    passwords = lockouts.recent_passwords().aggregate(n=Sum("failures_since_start", default=0))
+    tries = [("password", passwords["n"]), ("code", lockouts.recent_codes().count())]
+    yield _family(Gauge, "wrong_logins", "Tries that count towards a lockout", "kind", tries)
 
 
 def _inbox() -> Iterator[Metric]:

@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import Group, Permission
 from django.db import transaction
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext, gettext_noop
 
 from broadcasts.models import RoleGrant
 
@@ -30,6 +30,15 @@ _ROLES = {
     """,
 }
 _APART = {gettext_noop("Support"): "view_conversation change_conversation"}
+
+
+def is_ready_made(role: Group) -> bool:
+    return role.name in _ROLES or role.name in _APART
+
+
+def title(role: Group) -> str:
+    """A name that staff chose stays as they wrote it."""
+    return gettext(role.name) if is_ready_made(role) else role.name
 
 
 @transaction.atomic

@@ -28,7 +28,7 @@ def open_as(browser, web, install, login):
     problems = []
 
     def note_request(request):
-        if not request.url.startswith(("http://127.0.0.1", "blob:", "data:")):
+        if not request.url.startswith(("http://127.0.0.1", "http://localhost:", "blob:", "data:")):
             problems.append(request.url)
 
     def new_page(user, **options):

@@ -145,7 +145,7 @@ def test_every_form_keeps_work_acts_once_and_overwrites_nothing(open_as, owner, 
 
 def test_every_form_that_posts_carries_a_key(every_page):
     # These do no more when they are repeated.
-    harmless = r"/(logout|language|worker|password(_change)?|user/\d+/delete)/$|/taskresult/"
+    harmless = r"/(logout|language|worker|password(_change)?|security/\w+)/$|/taskresult/"
     for path, html in every_page.items():
         for tag, inside in re.findall(r'(<form[^>]*method="post"[^>]*>)(.*?)</form>', html, re.S):
             action = re.search(r' action="([^"?]+)', tag)

@@ -36,13 +36,16 @@ def addresses(rows):
 
 
 def stock_pages():
-    """Those that keep Django's own lists and forms."""
+    """Those of accounts, roles and Celery's tables."""
     colleague = make_staff("Viewer")
     ClockedSchedule.objects.create(clocked_time=timezone.now())
     IntervalSchedule.objects.create(every=5, period="days")
     TaskResult.objects.create(task_id="sample", status="SUCCESS")
     yield from (reverse("admin:password_change"), address(colleague, "delete"))
     yield reverse("admin:auth_user_password_change", args=[colleague.pk])
+    for name in ("link", "deactivate", "reset_second_factor"):
+        yield address(colleague, name)
+    yield from map(reverse, ["mfa_index", "mfa_activate_totp", "mfa_add_webauthn"])
     for model in django_admin.site._registry:
         if model._meta.app_label in FOR_SUPERUSERS:
             yield from (address(model), address(model.objects.order_by("pk").last()))

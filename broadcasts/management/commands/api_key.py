@@ -1,7 +1,6 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
@@ -73,9 +72,7 @@ class Command(base.Command):
 def _actor(username: str | None) -> Actor:
     if username is None:
         return OPERATOR
-    if not (user := User.objects.filter(username=username).first()):
-        raise Refusal(_("There is no member of staff “%s”.") % username)
-    return Actor.of_user(Route.COMMAND, user)
+    return Actor.of_user(Route.COMMAND, base.find_user(username))
 
 
 def _find(key_id: str) -> ApiKey:

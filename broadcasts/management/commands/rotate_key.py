@@ -5,12 +5,13 @@ from django.utils.translation import gettext as _
 
 from broadcasts.calling import managing
 from broadcasts.management import base
+from broadcasts.team import second_factors
 from subscribers import keys
 from subscribers.models import Bot
 
 
 class Command(base.Command):
-    help = "Encrypt tokens and webhooks' secrets under the first key, so that the others can go."
+    help = "Encrypt tokens and other secrets under the first key, so that the others can go."
 
     @transaction.atomic
     def handle(self, **options: Any) -> None:
@@ -19,4 +20,5 @@ class Command(base.Command):
             bot.encrypted_token = keys.encrypt(bot.token)
             bot.save(update_fields=["encrypted_token"])
         managing.encrypt_again()
+        second_factors.encrypt_again()
         self.stdout.write(_("Tokens encrypted under the first key: %d") % len(bots))
