@@ -7,6 +7,7 @@ from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.forms.base import ANY, FilterForm
 from broadcasts.admin.pages import Response, show
 from broadcasts.models import AuditEntry
+from broadcasts.team import retelling
 
 
 class AuditFilter(FilterForm):
@@ -20,10 +21,17 @@ class AuditFilter(FilterForm):
 @admin.register(AuditEntry)
 class AuditAdmin(ScopedAdmin):
     filter_form = AuditFilter
-    list_display = ["at", "who", "action", "subject", "bot", "route"]
+    list_display = ["at", "who", "action", "about", "bot", "route"]
     list_select_related = ["bot"]
     ordering = ["-pk"]
     when_empty = _("Whatever staff send, change or export is recorded here.")
 
+    @admin.display(description=_("subject"), ordering="subject")
+    def about(self, entry: AuditEntry) -> str:
+        return retelling.subject(entry)
+
     def detail(self, request: HttpRequest, entry: AuditEntry) -> Response:
-        return show(request, "audit_entry", entry)
+        detail = retelling.detail(entry)
+        as_written = entry.detail if detail != entry.detail else ""
+        entry.subject = retelling.subject(entry)  # for the heading and the breadcrumbs
+        return show(request, "audit_entry", entry, detail=detail, as_written=as_written)

@@ -31,7 +31,7 @@ from broadcasts.runs import may_send_such
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, outlook
 from broadcasts.scheduling.outlook import Outlook
-from broadcasts.team import describing
+from broadcasts.team import describing, retelling
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.models import Bot, Import, Subscriber
@@ -89,7 +89,8 @@ def _about_bots(bots: QuerySet[Bot]) -> Iterator[Tool]:
             words = _("Telegram no longer accepts the token of %s: replace it first.")
         yield Tool(words % bot, address(bot), "subscribers.view_bot")
     for bot in bots.filter(updates=Bot.Updates.WEBHOOK).exclude(webhook_problem=""):
-        yield Tool(f"{bot}: {bot.webhook_problem}", address(bot), "subscribers.view_bot")
+        problem = retelling.sentence(bot.webhook_problem)
+        yield Tool(f"{bot}: {problem}", address(bot), "subscribers.view_bot")
     active = Webhook.objects.filter(bot__in=bots, active=True)
     for webhook in active.filter(failures__gte=outcomes.WORRYING_FAILURES)[:_MOST]:
         words = _("The calls to the webhook %s keep failing.") % webhook
@@ -150,7 +151,8 @@ def _about_schedules(
     )
     troubled = schedules.filter(Q(pk__in=misses.values("schedule")) | ~Q(problem=""))[:_MOST]
     problems = {
-        row: row.problem or _miss_in_words(misses.filter(schedule=row).latest("due_at"))
+        row: retelling.sentence(row.problem)
+        or _miss_in_words(misses.filter(schedule=row).latest("due_at"))
         for row in troubled
     }
     blocked = [found.first for found in outlooks if found.first and found.first.obstacle]
@@ -161,7 +163,8 @@ def _about_schedules(
 
 def _miss_in_words(miss: Occurrence) -> str:
     words = _("It did not go out on %s.") % describing.value(miss.due_at)
-    return f"{words} {miss.detail or f'{miss.get_outcome_display()}.'}"
+    reason = retelling.sentence(miss.detail) or f"{miss.get_outcome_display()}."
+    return f"{words} {reason}"
 
 
 def _waiting_approvals(bots: QuerySet[Bot]) -> Iterator[Tool]:

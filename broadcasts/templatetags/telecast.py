@@ -11,11 +11,13 @@ from broadcasts import runs
 from broadcasts.models import Campaign, Version
 from broadcasts.reporting import standing
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import retelling
 from broadcasts.team.actors import Actor
 from subscribers.models import Route
 
 register = template.Library()
 register.filter("address", address)
+register.filter("retold", retelling.sentence)
 register.filter("standing", standing.of)
 
 
