@@ -64,6 +64,9 @@ class UserAdmin(SuperusersAdmin, auth_admin.UserAdmin):  # type: ignore[misc]
     def user_change_password(
         self, request: HttpRequest, id: str, form_url: str = ""
     ) -> HttpResponse:
+        is_removal = request.POST.get("usable_password") == "false"
+        if is_removal and (user := self.get_object(request, id)):
+            return redirect(address(user, "remove_password"))  # which keeps the last superuser
         with passwords.changed_by(actor_of(request)):
             return super().user_change_password(request, id, form_url)
 

@@ -18,7 +18,7 @@ from django.utils import dateformat, formats, translation
 from django.utils.text import capfirst
 from django.utils.translation.trans_real import translation as catalogue_of
 
-from broadcasts.models import AuditEntry
+from broadcasts.models import AuditEntry, Run
 
 _PLACEHOLDER = re.compile(r"%(?:\((\w+)\))?[\d.]*([sd])")
 _TOKEN = re.compile(r"“[^”]*”|[,;:] |[ ()/]|[^ “,;:()/]+|.")
@@ -122,6 +122,8 @@ def subject(entry: AuditEntry) -> str:
     kind, name = book.kinds.get(parts[1], parts[1]), parts[3]
     if name and kind != parts[1] and kind == Group._meta.verbose_name:
         name = book.phrases.get(name, name)
+    elif name and ": " in name and kind == Run._meta.verbose_name:
+        name = sentence(name)  # a rolling run has its day after its campaign's name
     return f"{kind}{parts[2]}: {name}" if name else kind + parts[2]
 
 

@@ -53,14 +53,23 @@ class Command(base.Command):
 
 def _cells(user: User) -> list[str]:
     role = ", ".join(map(str, user.groups.all()))
-    state = _("Locked out") if lockouts.of(user) else _("Active")
     return [
         user.username,
         _("Superuser") if user.is_superuser else role,
         accounts.bots_in_words(user),
         second_factors.in_words(user) or _("Not set up"),
-        state if user.is_active else _("Deactivated"),
+        _state(user),
     ]
+
+
+def _state(user: User) -> str:
+    if not (user.is_active and user.is_staff):
+        return _("Deactivated")
+    if lockouts.of(user):
+        return _("Locked out")
+    if single_sign_on.is_linked(user):
+        return _("Single sign-on")
+    return _("Active") if user.has_usable_password() else _("Invited")
 
 
 @transaction.atomic

@@ -145,7 +145,7 @@ def test_second_factors_outlive_a_rotation_of_the_key(ann, settings):
 def test_a_link_works_once_and_only_while_it_is_the_latest_and_young(bot, client):
     first = staff("invite", "bo", "--role", "editor", "--bot", bot.username)
     expired = staff("link", "bo")
-    assert client.get(first).status_code == 410
+    assert client.get(first).status_code == 410 and "Invited" in staff("list")
     LoginLink.objects.update(expires_at=F("expires_at") - timedelta(days=7))
     assert client.get(expired).status_code == 410
     second = staff("link", "bo")

@@ -27,6 +27,7 @@ def test_the_last_superuser_stays(admin):
     for name in ("deactivate", "delete", "remove_password"):
         assert "last superuser" in admin.post(address(root, name), follow=True).text
     assert admin.post(f"/admin/auth/user/+{root.pk}/change/", demoted).status_code == 404
+    admin.post(address(root, "password_change"), {"usable_password": "false", "unset-password": 1})
     assert fresh(root).is_superuser and root.is_active and root.has_usable_password()
 
     make_staff()
