@@ -17,6 +17,7 @@ from broadcasts.admin.forms.base import EditForm
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, page, posted, show
 from broadcasts.composing import examples
+from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Hook
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import sources
@@ -132,7 +133,8 @@ def _describe(request: HttpRequest, hook: Hook) -> dict[str, object]:
         context["body"] = json.dumps(hook.last_body, ensure_ascii=False, indent=2)
         context["fields"] = examples.as_fields(hook.last_body)
     if version := campaign.published or steps.draft:
-        context["previews"] = previews.of_version(version)
+        shown_with = examples.of(Message.of(version), campaign) if hook.last_body else None
+        context["previews"] = previews.of_version(version, data=shown_with)
         context["audience"] = previews.audience_of(version)
     return context
 

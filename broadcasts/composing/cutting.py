@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import product
 
+from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
-from broadcasts.composing import filling, left_out, link_limits, links, metering, personalising
+from broadcasts.composing import filling, left_out, links, metering, personalising
 from broadcasts.composing.message import Message
 from broadcasts.composing.needs import EACH, Name
 from subscribers.errors import Refusal
@@ -18,7 +19,7 @@ _LONGEST_NAME = "1" * 64  # of digits, so that sums work on it too
 _SHORTEST_TEXT = 20
 _ITEM_NAMES = (EACH, "first", "last")
 
-Limits = dict[Name, int]  # the lists that may be cut, each with the most that is shown of it
+Lists = dict[Name, int]  # the lists that may be cut, each with the most that is shown of it
 
 
 def fits(message: Message, data: Json) -> bool:
@@ -46,9 +47,9 @@ def to_fit(message: Message, given: Json | None) -> Json:
         return data
     with suppress(metering.TooCostly):  # before the cut, which would hide a gap in a later item
         given_data.require_for_broadcast(message, data)
-    limits = dict.fromkeys(given_data.names(message), given_data.MOST_VALUES)
-    limits |= given_data.loops(message)
-    return _shortened(data, limits, lambda shorter: fits(message, shorter)) or data
+    lists = dict.fromkeys(given_data.names(message), given_data.MOST_VALUES)
+    lists |= given_data.loops(message)
+    return _shortened(data, lists, lambda shorter: fits(message, shorter)) or data
 
 
 def only_read(message: Message, data: Json) -> Json:
@@ -92,7 +93,8 @@ def _check_size(message: Message, variant: str, reader: Subscriber, data: Json) 
         text = problem.filled.text
     if text:
         personalising.check_length(text + left_out.ROOM, message.length_limit)
-    link_limits.check_count(text)
+    if text.count("</") > limits.ENTITIES:  # Telegram would drop the last items' links
+        raise Refusal
     links.check_as_sent(text, links.will_track(message))
 
 
@@ -115,11 +117,11 @@ def _read_part(value: object, names: list[Name]) -> object:
     return value
 
 
-def _shortened(data: Json, limits: Limits | None, is_short: Callable[[Json], bool]) -> Json | None:
-    """Without `limits`, every list may be cut."""
+def _shortened(data: Json, lists: Lists | None, is_short: Callable[[Json], bool]) -> Json | None:
+    """Without `lists`, every list may be cut."""
 
     def cut(items: int, characters: int = given_data.MOST_CHARACTERS) -> Json:
-        return _Cut(limits, items, characters).of(data)
+        return _Cut(lists, items, characters).of(data)
 
     if items := most_that(lambda n: is_short(cut(n)), 1, given_data.MOST_VALUES):
         return cut(items)
@@ -130,8 +132,8 @@ def _shortened(data: Json, limits: Limits | None, is_short: Callable[[Json], boo
 class _Cut:
     """One length for all lists and one for all texts, so that the short ones stay whole."""
 
-    def __init__(self, limits: Limits | None, items: int, characters: int) -> None:
-        self._limits, self._items, self._characters = limits, items, characters
+    def __init__(self, lists: Lists | None, items: int, characters: int) -> None:
+        self._lists, self._items, self._characters = lists, items, characters
         self._left_out: Counter[Name] = Counter()
 
     def of(self, data: Json) -> Json:
@@ -148,9 +150,9 @@ class _Cut:
         return value
 
     def _start(self, items: list[object], name: Name) -> list[object]:
-        if len(items) <= self._items or (self._limits is not None and name not in self._limits):
+        if len(items) <= self._items or (self._lists is not None and name not in self._lists):
             return items
-        shown = min(self._items, self._limits[name]) if self._limits else self._items
+        shown = min(self._items, self._lists[name]) if self._lists else self._items
         self._left_out[name] += len(items) - shown
         return items[:shown]
 

@@ -48,7 +48,7 @@ def of(message: Message, campaign: Campaign) -> Json:
 
 def if_needed(message: Message, campaign: Campaign) -> Json:
     """A message that can go without data is shown without it, as a broadcast would send it."""
-    return of(message, campaign) if data.is_needed(message) or real(message, campaign) else {}
+    return of(message, campaign) if data.is_needed(message) else {}
 
 
 def what_is_lacking(message: Message, variant: str, given: Json) -> str:

@@ -15,7 +15,7 @@ from broadcasts.automations import editing
 from broadcasts.calling import managing
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
-from broadcasts.management import sample_audience, sample_inbox, sample_staff
+from broadcasts.management import sample_audience, sample_inbox, sample_sources, sample_staff
 from broadcasts.models import (
     Answer,
     Automation,
@@ -137,6 +137,7 @@ def create() -> None:
     _add_orders(bot)
     _add_automations(bot)
     sample_audience.add(bot, now)
+    sample_sources.add(bot, now)
 
 
 def _add_answers(run: Run) -> None:

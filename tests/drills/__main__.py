@@ -20,6 +20,12 @@ TOGETHER = [
         (f"automations.{name}", "postgres")
         for name in ("freeze", "lost_broker", "repeated_updates", "stop_while_down", "restore")
     ),
+    *(
+        (f"sources.{name}", backend)
+        for name in ("feed_kills", "hook_kills")
+        for backend in ("postgres", "sqlite")
+    ),
+    ("sources.alertmanager", "postgres"),
     ("relay.aiogram", "sqlite"),
     *(("disk.full", backend) for backend in ("sqlite", "postgres")),
     *((f"services.{name}", "postgres") for name in ("redis", "postgres", "beat", "restore")),
