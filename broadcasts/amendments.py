@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts import runs
 from broadcasts.botapi import limits
-from broadcasts.composing import data, digests, sampling, versions
+from broadcasts.composing import cutting, data, digests, sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import (
     Approval,
@@ -57,6 +57,7 @@ def correct(
             rules=parent.version.rules,
             digest="",
         )
+        parent.data = cutting.to_fit(Message.of(version), parent.data) or None
         parent.accepted_variants = []
         parent.takes_until = None  # later direct messages are the published version again
         parent.save()
@@ -172,9 +173,10 @@ def check_correction(run: Run, version: Version) -> None:
     if [m["key"] for m in old.media] != [m["key"] for m in new.media] and has_reached_anyone(run):
         raise Refusal(_("Only text and buttons can be corrected. To change files, recall it."))
     if run.data:
-        data.require_for_broadcast(new, run.data)
+        fitted = cutting.to_fit(new, run.data)
+        data.require_for_broadcast(new, fitted)
         some = run.deliveries.order_by("pk").values("subscriber")[:_MOST_CHECKED]
-        sampling.check(new, Subscriber.objects.filter(pk__in=some), run.bot, run.data)
+        sampling.check(new, Subscriber.objects.filter(pk__in=some), run.bot, fitted)
     elif not data.is_needed(old):  # so its people may have had none
         data.require_for_broadcast(new)
     elif run.is_rolling and set(data.names(new)) - set(data.names(old)):

@@ -75,7 +75,7 @@ def start_run(
 
 def with_data(request: list[object], data: Json | None) -> list[object]:
     """A request without data keeps the hash that it always had."""
-    return [*request, data] if data else request
+    return [*request, message_data.tidied(data)] if data else request
 
 
 def unsaved(

@@ -12,6 +12,7 @@ from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import ANY, FilterForm, Form
 from broadcasts.admin.pages import Response, actor_of, confirm, page, posted
+from broadcasts.composing import cutting
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval
 from broadcasts.reporting import forecast
@@ -64,7 +65,7 @@ class ApprovalAdmin(ScopedAdmin):
             may_decide = is_waiting and actor.may("broadcasts.approve_campaign")
             obstacle = approvals.why_not_decide(approval, actor) if may_decide else ""
             found = review.of(approval)
-            data = approval.run.data if approval.run else None
+            data = cutting.to_fit(Message.of(version), approval.run.data if approval.run else None)
             return {
                 "version": version,
                 "previews": previews.of_version(version, data=data),

@@ -20,7 +20,7 @@ from broadcasts.feeds import batches, managing, marks, parsing, reading
 from broadcasts.models import Campaign, Feed, FeedItem, Schedule, Version
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import approvals
+from broadcasts.team import approvals, retelling
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -109,7 +109,7 @@ class FeedPages:
 
 def trouble_with(feed: Feed) -> str:
     if feed.problem:
-        return managing.in_words(feed.problem)
+        return managing.in_words(retelling.sentence(feed.problem))
     if feed.items.filter(state=_State.HELD).exists():
         return _(
             "Nearly all of the feed's items look new, as after a site's move. "

@@ -96,13 +96,13 @@ def of_version(
     message, campaign = Message.of(version), version.campaign
     recipients = selection.recipients(campaign.bot_id, version.audience)
     example = data or examples.if_needed(message, campaign)
-    if not personalised:
-        shown = [with_example(message, campaign, None, each, example) for each in message.variants]
-        return [replace(preview, problem="") for preview in shown]
     shown = []
     for variant in message.variants:
-        reader = readers.of(variant, message.variants, recipients).order_by("pk").first()
-        shown.append(with_example(message, campaign, reader, variant, example))
+        theirs = readers.of(variant, message.variants, recipients).order_by("pk")
+        reader = theirs.first() if personalised else None
+        preview = with_example(message, campaign, reader, variant, example)
+        preview.is_example = bool(example) and not data
+        shown.append(preview if personalised else replace(preview, problem=""))
     return shown
 
 

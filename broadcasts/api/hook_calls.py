@@ -43,6 +43,8 @@ def call(request: HttpRequest, secret: str) -> HttpResponse:
     except hooks.OverLimit as problem:
         wait = {"Retry-After": str(math.ceil(problem.wait.total_seconds()))}
         return Problem(429, str(problem), headers=wait).response
+    except RecursionError:  # in reading the body, or in hashing it
+        return Problem(400, "The body is nested too deep.").response
     except Refusal as problem:
         return Problem(_STATUSES.get(type(problem), 422), str(problem)).response
     return JsonResponse({"id": run.pk}, status=201 if is_new else 200)
@@ -59,5 +61,5 @@ def _body(request: HttpRequest) -> object:
         raise TooLarge(_("A hook's body may have at most 1 MB."))
     try:
         return json.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError:
         raise NotJson(_("The body is not JSON.")) from None

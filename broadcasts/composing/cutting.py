@@ -53,7 +53,7 @@ def to_fit(message: Message, given: Json | None) -> Json:
 
 
 def only_read(message: Message, data: Json) -> Json:
-    return _only_read(data, given_data.names(message))
+    return _only_read(data, [*given_data.names(message), (left_out.KEY,)])
 
 
 def to_keep(given: Json) -> Json:
@@ -134,9 +134,10 @@ class _Cut:
 
     def __init__(self, lists: Lists | None, items: int, characters: int) -> None:
         self._lists, self._items, self._characters = lists, items, characters
-        self._left_out: Counter[Name] = Counter()
+        self._left_out: Counter[str] = Counter()
 
     def of(self, data: Json) -> Json:
+        self._left_out = left_out.counts_in(data)  # a correction may cut it a second time
         kept = {key: self._part(value, (key,)) for key, value in data.items()}
         return kept | left_out.as_data(self._left_out)
 
@@ -153,7 +154,7 @@ class _Cut:
         if len(items) <= self._items or (self._lists is not None and name not in self._lists):
             return items
         shown = min(self._items, self._lists[name]) if self._lists else self._items
-        self._left_out[name] += len(items) - shown
+        self._left_out[".".join(name)] += len(items) - shown
         return items[:shown]
 
 

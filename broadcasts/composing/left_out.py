@@ -1,29 +1,36 @@
 """The line with which a message says how many items were cut from its data."""
 
-from collections.abc import Mapping
+from collections import Counter
 
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import personalising
-from broadcasts.composing.needs import EACH, Name
+from broadcasts.composing.needs import EACH
 from subscribers import languages
 
 KEY = "$left_out"  # in the data, where no field can be written like it
 ROOM = "." * 20  # for the line to be longer in a reader's language than in the message's
 
 
-def as_data(counts: Mapping[Name, int]) -> Json:
-    return {KEY: {".".join(name): count for name, count in counts.items()}} if counts else {}
+def counts_in(data: Json) -> Counter[str]:
+    """By each list's name, such as `alerts.*.hosts`. A caller's data may hold anything there."""
+    if not isinstance(counts := data.get(KEY), dict):
+        return Counter()
+    return Counter({name: count for name, count in counts.items() if isinstance(count, int)})
+
+
+def as_data(counts: Counter[str]) -> Json:
+    return {KEY: dict(counts)} if counts else {}
 
 
 def line(template: str, data: Json | None, language: str) -> str:
     """Empty unless this text shows a list that was cut."""
-    if not data or not isinstance(counts := data.get(KEY), dict):
+    if not data or KEY not in data:
         return ""
     names = personalising.data_names(template)
     lists = {".".join(name[:-1] if name[-1] == EACH else name) for name in names}
-    total = sum(n for name, n in counts.items() if name in lists and isinstance(n, int))
+    total = sum(count for name, count in counts_in(data).items() if name in lists)
     if not total:
         return ""
     with languages.speaking(language):

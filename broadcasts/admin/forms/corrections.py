@@ -11,7 +11,7 @@ from broadcasts.admin.forms.editor import MessageField
 from broadcasts.admin.forms.message_parts import ButtonForm, TranslationForm
 from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import buttons
+from broadcasts.composing import buttons, cutting
 from broadcasts.composing.message import Message
 from broadcasts.models import Attachment, Campaign, Delivery, Run
 from subscribers.models import Subscriber
@@ -56,7 +56,7 @@ class CorrectionForm(StartForm, MessageForm):
         ]
 
     def example_for(self, message: Message) -> Json:
-        return self.run.data or super().example_for(message)
+        return cutting.to_fit(message, self.run.data) or super().example_for(message)
 
     def recipients(self) -> QuerySet[Subscriber]:
         reached = [Delivery.State.SENT, *Delivery.OPEN]

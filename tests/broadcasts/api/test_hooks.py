@@ -55,6 +55,15 @@ def test_calls_at_one_moment_send_one_message_which_is_cut_to_fit(install, bot, 
     assert shown == [f"down {n}" for n in range(len(shown))]
     assert last == f"… and {2000 - len(shown)} more"
 
+    run, call_api = Run.objects.get(), caller(bot)
+    Campaign.objects.update(text=TEXT.replace("{{", "Now {{"))
+    settled(Run.objects.get(pk=call_api(f"POST /runs/{run.pk}/correct", key="a").json()["id"]))
+    *fewer, last = bot.telegram.chat(1)[0]["text"].splitlines()
+    assert fewer == [f"Now {line}" for line in shown[: len(fewer)]]
+    assert last == f"… and {2000 - len(fewer)} more"
+    settled(Run.objects.get(pk=call_api(f"POST /runs/{run.pk}/recall", key="b").json()["id"]))
+    assert fresh(run).recalled == 3
+
 
 def test_a_body_counts_once_for_some_minutes_and_a_key_for_ever(bot):
     campaign = published(bot, TEXT)

@@ -1,10 +1,12 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
+from django.core.management import call_command
 
 from broadcasts.feeds import managing, reading
 from broadcasts.maintenance import cleanup, restoring
-from broadcasts.models import Approval, Feed, FeedItem, Run, Schedule
+from broadcasts.models import Approval, Feed, FeedItem, Run, Schedule, StaffChat
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import feed_runs, firing
@@ -16,6 +18,7 @@ from subscribers.models import Bot, Route
 from tests.harness.api import caller, refusal
 from tests.harness.data import fresh, make_campaign, make_staff, settled
 from tests.harness.feeds import DIGEST, post
+from tests.harness.forms import campaign_form
 from tests.harness.processes import wait_for
 
 YEARLY = {"cron": "0 9 1 7 *"}
@@ -186,6 +189,16 @@ def test_previews_use_the_real_feed(bot, blog, plan, admin):
         text = admin.get(page).text
         assert ">Post 4</a>" in text
         assert "<img src=x" not in text
+
+    StaffChat.objects.create(user=User.objects.get(), bot=bot, chat_id=77)
+    admin.post(address(campaign), campaign_form("{{ data.item.link }}", _test=""))
+    assert bot.telegram.texts() == {77: "https://blog.example.org/posts/5"}
+
+
+@pytest.mark.any_database
+def test_the_command_takes_a_feed(bot, blog):
+    call_command("schedule", "--text", DIGEST, "--cron", "0 9 * * *", "--feed", blog.url)
+    assert Schedule.objects.get().feed.address == blog.url
 
 
 def test_a_restore_leaves_no_backlog_and_the_clean_up_no_words(blog, plan, settings):
