@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from celery import Task, shared_task, signals
+from celery import Task, current_task, shared_task, signals
 from django.db import InterfaceError, OperationalError
 
 from broadcasts import sweep as sweeping
@@ -43,6 +43,8 @@ def _in_good_time() -> Iterator[Callable[[], bool]]:
     deadline = time.monotonic() + queues.LONGEST_TASK_SECONDS / 2
 
     def between_batches() -> bool:
+        if current_task:
+            workers.note_busy(current_task.request.hostname)
         # Long work gives way while people wait for the bot's answer, but never stands still.
         if updates.is_behind():
             time.sleep(_GIVE_WAY_SECONDS)
@@ -58,6 +60,11 @@ def sweep(unless_within: float = 0, worker: Json | None = None) -> None:
         workers.note(worker)
     if not unless_within or Heartbeat.age("sweep") > unless_within - 1:
         sweeping.sweep()
+
+
+@shared_task(name=queues.REPORT)
+def report_worker(worker: Json) -> None:
+    workers.note(worker)
 
 
 @shared_task(name=queues.PLAN)

@@ -9,7 +9,7 @@ from django.db import connection
 from kombu.transport import TRANSPORT_ALIASES
 
 from broadcasts.runtime import queues
-from config import worker
+from config import broker_tls, worker
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
@@ -30,9 +30,15 @@ def _broker_settings() -> dict[str, Any]:
             "socket_timeout": 2,
             "socket_connect_timeout": 2,
         }
-    else:
-        options |= {"read_timeout": 2, "write_timeout": 2}
-    return {"broker_transport_options": options}
+        return {"broker_transport_options": options}
+    return {
+        "broker_transport_options": options | {"read_timeout": 2, "write_timeout": 2},
+        # RabbitMQ 4.3 refuses a queue that is neither durable nor exclusive. An exclusive one would
+        # lock out a worker while another of its name is connected. Unused, these still expire.
+        "control_queue_durable": True,
+        "event_queue_durable": True,
+        **broker_tls.amqp_settings(settings.CELERY_BROKER_URL),
+    }
 
 
 app = Celery("telecast")

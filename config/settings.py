@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from config import VERSION, broker_tls
 from config import environment as env
 from config.theme import UNFOLD  # noqa: F401
 
 env.load_dotenv()
 
+TELECAST_VERSION = VERSION
 TELECAST_HOME = env.home()
 TELECAST_DEMO = env.read("TELECAST_DEMO", env.flag, "true or false", False)
 DEBUG = env.read("DEBUG", env.flag, "true or false", False)
@@ -26,9 +28,12 @@ TELEGRAM_PROXY_URL = env.read(
 CELERY_BROKER_URL = env.read(
     "CELERY_BROKER_URL",
     env.broker,
-    "a redis://, amqp:// or sqla+sqlite:// address",
+    "a redis://, rediss://, amqp://, amqps:// or sqla+sqlite:// address",
     f"sqla+sqlite:///{TELECAST_HOME / 'broker.sqlite3'}",
 )
+if _missing := broker_tls.missing_files(CELERY_BROKER_URL):
+    sys.exit(f"The setting CELERY_BROKER_URL names a file that is not there: {_missing[0]}.")
+TELECAST_BROKER_IS_UNVERIFIED = broker_tls.is_unverified(CELERY_BROKER_URL)
 TELECAST_RETENTION_DAYS = env.read("TELECAST_RETENTION_DAYS", env.count, "a number of days", 180)
 TELECAST_EVENT_RETENTION_DAYS = env.read(
     "TELECAST_EVENT_RETENTION_DAYS", env.count, "a number of days", 400

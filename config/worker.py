@@ -11,9 +11,11 @@ from django.db import close_old_connections
 from django.db.backends.signals import connection_created
 from kombu.asynchronous.timer import Entry
 
+from broadcasts.monitoring import broker
 from broadcasts.runtime import cpu_priority, queues, shutdown, worker_stats
 
 STAND_IN_SECONDS = 4
+_RINGS_PER_OWN_REPORT = 3
 # Of the SQLite broker. Polling is much of what an idle install does.
 _POLL_SECONDS = {"fast": 0.25, "send": 0.5, "slow": 1}
 
@@ -26,6 +28,7 @@ class SweepTimer(bootsteps.StartStopStep):
 
     requires = ("celery.worker.consumer.connection:Connection",)
     _entry: Entry | None = None
+    _rings = 0
 
     def start(self, worker: Any) -> None:
         self._entry = worker.timer.call_repeatedly(STAND_IN_SECONDS, self._ring, (worker,))
@@ -46,6 +49,11 @@ class SweepTimer(bootsteps.StartStopStep):
             "vitals": worker_stats.read(consumed, worker.pool.info.get("processes", [])) | tasks,
         }
         queues.publish(queues.SWEEP, unless_within=STAND_IN_SECONDS, worker=report)
+        # The sweep's queue may have no worker. A full pool would only let these reports pile up.
+        has_room = active < (worker.controller.max_concurrency or worker.controller.concurrency)
+        if "fast" not in consumed and has_room and self._rings % _RINGS_PER_OWN_REPORT == 0:
+            queues.publish(queues.REPORT, queue=consumed[0], worker=report)
+        self._rings += 1
 
 
 class Request(request.Request):
@@ -66,6 +74,12 @@ def _configure(sender: Any, **kwargs: object) -> None:
         cpu_priority.lower()
     if sender.app.conf.broker_url.startswith("sqla+"):
         _suit_polling(sender, consumed)
+
+
+@signals.worker_init.connect
+@signals.beat_init.connect
+def _warn_about_broker(**kwargs: object) -> None:
+    broker.log_warning()
 
 
 def _suit_polling(worker: Any, consumed: set[str]) -> None:

@@ -1,14 +1,20 @@
 # Copy example.env to .env beside this file, fill it in, and run: docker compose up -d
 name: telecast
 
+x-logging: &logging
+  driver: json-file
+  options: {max-size: 10m, max-file: "5"}
+
 x-telecast: &telecast
-  build: ..
+  image: telecast-local # which the service "migrate" builds
+  pull_policy: never
+  logging: *logging
   restart: unless-stopped
   init: true
   env_file: .env
   environment:
     DATABASE_URL: postgres://telecast:${POSTGRES_PASSWORD:?set it in .env}@postgres/telecast
-    CELERY_BROKER_URL: redis://redis/0
+    CELERY_BROKER_URL: ${CELERY_BROKER_URL:-redis://redis/0}
   volumes: [home:/data]
   stop_grace_period: 40s
   depends_on:
@@ -22,6 +28,7 @@ x-checked: &checked
 services:
   postgres:
     image: postgres:15
+    logging: *logging
     restart: unless-stopped
     environment:
       POSTGRES_USER: telecast
@@ -34,6 +41,7 @@ services:
 
   redis:
     image: redis:7
+    logging: *logging
     restart: unless-stopped
     command: [redis-server, --save, ""] # it holds only wake-up calls
     healthcheck:
@@ -42,6 +50,8 @@ services:
 
   migrate:
     <<: *telecast
+    build: ..
+    pull_policy: build # at every "up", so that an upgrade cannot start the old code
     restart: "no"
     command: telecast migrate
     depends_on:
@@ -92,6 +102,7 @@ services:
 
   prometheus:
     image: prom/prometheus:v2.42.0
+    logging: *logging
     profiles: [monitoring]
     restart: unless-stopped
     volumes: [./prometheus:/etc/prometheus:ro, prometheus:/prometheus]
@@ -99,6 +110,7 @@ services:
 
   grafana:
     image: grafana/grafana:11.3.0
+    logging: *logging
     profiles: [monitoring]
     restart: unless-stopped
     environment:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
@@ -20,7 +21,6 @@ class StatusAdmin(ScopedAdmin):
         if not request.user.has_perm(self.permission("view")):
             raise PermissionDenied
         found = checks.run_all(actor_of(request).bots(), ask_telegram=request.method == "POST")
-        found.sort(key=lambda check: check.passed)
-        return show(
-            request, "status", Worker, title=_("Status"), checks=found, workers=workers.alive()
-        )
+        found.sort(key=lambda check: (check.passed, not check.warning))
+        facts = {"checks": found, "workers": workers.alive(), "version": settings.TELECAST_VERSION}
+        return show(request, "status", Worker, title=_("Status"), **facts)

@@ -7,6 +7,7 @@ import threading
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError
@@ -21,6 +22,9 @@ from subscribers.models import Bot
 class Command(BaseCommand):
     requires_system_checks: list[str] = []
     needs_current_database = True
+
+    def get_version(self) -> str:
+        return settings.TELECAST_VERSION
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:

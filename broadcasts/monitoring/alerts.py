@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 10
 # While one of these fails, the checks after it are not made, so their absence is no recovery.
-_BLINDING = {"disk", "database", "migrations", "broker", "worker:fast"}
+_BLINDING = {"disk", "database", "migrations", "broker"}
 
 
 def are_wanted() -> bool:

@@ -20,6 +20,8 @@ from subscribers.errors import Refusal
 from subscribers.models import Bot
 
 MOST_BACKLOG = 1500
+# The last is the name by which Prometheus calls the service inside Compose.
+_INNER_HOSTS = {"127.0.0.1", "localhost", "[::1]", "web"}
 _STALLED_AFTER = timedelta(minutes=1)
 _LONG_HOLD = timedelta(minutes=10)
 
@@ -30,6 +32,7 @@ class Check:
     title: str
     passed: bool
     cure: str = ""
+    warning: str = ""  # of one that passes: worth mending, but no incident
 
 
 def run_all(bots: QuerySet[Bot], ask_telegram: bool = False) -> list[Check]:
@@ -71,18 +74,20 @@ def _disk_space() -> Check:
 
 
 def _processes() -> Iterator[Check]:
-    backlog = broker.backlog()
-    yield Check("broker", _("Broker"), bool(backlog), _("Start it, or mend CELERY_BROKER_URL."))
-    if not backlog:
+    try:
+        backlog = broker.ask_for_backlog()
+    except broker.Unreachable as cause:
+        yield Check(
+            "broker", _("Broker"), False, _("Start it, or mend CELERY_BROKER_URL: %s") % cause
+        )
         return
-    consumed = {queue for worker in workers.alive() for queue in worker.queues}
+    yield Check("broker", _("Broker"), True, warning=broker.warning())
+    missing = workers.unattended_queues()
     for queue in queues.NAMES:
         cure = _("Start “telecast up”, or “celery -A config worker -Q %s”.") % queue
         yield Check(
-            f"worker:{queue}", _("A worker for the queue “%s”") % queue, queue in consumed, cure
+            f"worker:{queue}", _("A worker for the queue “%s”") % queue, queue not in missing, cure
         )
-        if "fast" not in consumed:
-            break  # the others report through that queue, so nothing is known of them
     is_short = max(backlog.values()) <= MOST_BACKLOG
     cure = _("Over %d tasks are waiting: add workers.") % MOST_BACKLOG
     yield Check("backlog", _("Backlog"), is_short, cure)
@@ -135,7 +140,7 @@ def _runs(bots: QuerySet[Bot]) -> Iterator[Check]:
 
 
 def _settings() -> Iterator[Check]:
-    is_public = set(settings.ALLOWED_HOSTS) - {"127.0.0.1", "localhost", "[::1]"}
+    is_public = set(settings.ALLOWED_HOSTS) - _INNER_HOSTS
     faults = [
         (settings.DEBUG, _("Switch DEBUG off: error pages show private data.")),
         ("*" in settings.ALLOWED_HOSTS, _("List host names in ALLOWED_HOSTS, and not *.")),

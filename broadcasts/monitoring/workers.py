@@ -25,9 +25,22 @@ def note(report: Json) -> None:
     )
 
 
+def note_busy(name: str) -> None:
+    """From within a long task, which may leave its worker no process to report with."""
+    now = clock.now()
+    quiet = Worker.objects.filter(name=name, seen_at__lt=now - timedelta(seconds=_OVERDUE_SECONDS))
+    if quiet.exists():
+        quiet.update(seen_at=now)
+
+
 def alive() -> QuerySet[Worker]:
     since = clock.now() - timedelta(seconds=SILENT_SECONDS)
     return Worker.objects.filter(seen_at__gt=since).order_by("name")
+
+
+def unattended_queues() -> list[str]:
+    consumed = {queue for worker in alive() for queue in worker.queues}
+    return [queue for queue in queues.NAMES if queue not in consumed]
 
 
 def beat_age() -> float:

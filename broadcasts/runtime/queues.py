@@ -14,6 +14,7 @@ from django.db import transaction
 logger = logging.getLogger(__name__)
 
 SWEEP = "telecast.sweep"
+REPORT = "telecast.report_worker"  # which has no route: a worker sends it to its own queue
 PLAN = "telecast.plan"
 SEND = "telecast.send"
 FIRE = "telecast.fire_schedule"
@@ -50,7 +51,7 @@ _gathered: ContextVar[list[tuple[str, dict[str, object]]] | None] = ContextVar(
 @contextmanager
 def gathered() -> Iterator[None]:
     """Holds the block's wake-ups back until its end, and publishes equal ones once."""
-    held: list[tuple[str, dict[str, object]]] = []
+    held: list[tuple[str, dict[str, Any]]] = []
     token = _gathered.set(held)
     try:
         yield
@@ -60,7 +61,7 @@ def gathered() -> Iterator[None]:
             publish(task, **kwargs)
 
 
-def publish(task: str, **kwargs: Any) -> None:
+def publish(task: str, queue: str | None = None, **kwargs: Any) -> None:
     """Wake a worker. A message that fails or expires is left to the sweep, which repeats it."""
     global _resting_until
     if (held := _gathered.get()) is not None:
@@ -72,7 +73,7 @@ def publish(task: str, **kwargs: Any) -> None:
         return
     try:
         current_app.send_task(
-            task, kwargs=kwargs, expires=WAKE_UP_SECONDS, ignore_result=task != SEND
+            task, kwargs=kwargs, queue=queue, expires=WAKE_UP_SECONDS, ignore_result=task != SEND
         )
     except Exception as error:
         _resting_until = time.monotonic() + _REST_AFTER_FAILURE_SECONDS

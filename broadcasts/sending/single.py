@@ -49,7 +49,7 @@ def _post(content: Content, chat_id: int, subscriber: Subscriber, data: Json | N
         async with telegram_client.client() as client:
             return await requests.post(client, outgoing)
 
-    time.sleep(_reserve(bot, message.cost))
+    time.sleep(reserve(bot, message.cost))
     result = asyncio.run(post())
     if not result.outcome:
         raise Refusal(result.bad_values)
@@ -65,7 +65,8 @@ def _post(content: Content, chat_id: int, subscriber: Subscriber, data: Json | N
 
 
 @transaction.atomic
-def _reserve(bot: Bot, cost: int) -> float:
+def reserve(bot: Bot, cost: int) -> float:
+    """Takes a slot of the bot's rate, and returns the seconds until it."""
     pace, now = pacing.lock(bot.pk), clock.now()
     if pace.hold_until and pacing.is_held(pace, now):
         until = formats.date_format(timezone.localtime(pace.hold_until), "DATETIME_FORMAT")

@@ -9,7 +9,9 @@ from django.utils.translation import gettext as _
 
 from broadcasts import runs
 from broadcasts.models import Campaign, Version
+from broadcasts.monitoring import workers
 from broadcasts.reporting import standing
+from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import retelling
 from broadcasts.team.actors import Actor
@@ -39,3 +41,10 @@ def duration(span: timedelta) -> str:
     if hours:
         return _("%(hours)d h %(minutes)d min") % parts
     return (_("%(minutes)d min %(seconds)d s") if rest >= 60 else _("%(seconds)d s")) % parts
+
+
+@register.simple_tag
+def queues_without_worker() -> str:
+    """Empty if there is no worker at all."""
+    missing = workers.unattended_queues()
+    return ", ".join(missing) if len(missing) < len(queues.NAMES) else ""

@@ -13,9 +13,11 @@ from tests.harness.processes import Process, free_port, is_listening, program, w
 class Server:
     process = None
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.port = free_port()
         self.folder = None
+        self.tls_port = free_port() if tls else None
+        self.tls = tls  # a folder made by `certificates.issue`
 
     def start(self):
         self.folder = self.folder or Path(tempfile.mkdtemp(prefix="telecast-server-"))
@@ -86,6 +88,10 @@ class Redis(Server):
     def launch(self, log):
         server = program("redis-server", "redis-server")
         command = [server, "--port", self.port, "--bind", "127.0.0.1", "--save", ""]
+        if self.tls:
+            command += ["--tls-port", self.tls_port, "--tls-auth-clients", "no"]
+            command += ["--tls-cert-file", self.tls / "server.pem"]
+            command += ["--tls-key-file", self.tls / "server.key"]
         return Process(command, log, cwd=self.folder)
 
 
@@ -107,7 +113,9 @@ class RabbitMQ(Server):
             ],
             log,
         )
+        (self.folder / "rabbitmq.conf").write_text("\n".join(self._configuration()) + "\n")
         settings = {
+            "RABBITMQ_CONFIG_FILE": self.folder / "rabbitmq.conf",
             "HOME": self.folder,
             "ERL_EPMD_PORT": self._names_port,
             "RABBITMQ_NODENAME": f"telecast{self.port}@localhost",
@@ -120,6 +128,18 @@ class RabbitMQ(Server):
             "RABBITMQ_ENABLED_PLUGINS_FILE": self.folder / "plugins",
         }
         return Process([server], log, env=os.environ | {k: str(v) for k, v in settings.items()})
+
+    def _configuration(self):
+        # What RabbitMQ refuses by default from 4.3 on, so that an older one stands in for it.
+        for feature in ("transient_nonexcl_queues", "global_qos"):
+            yield f"deprecated_features.permit.{feature} = false"
+        if self.tls:
+            yield f"listeners.ssl.1 = 127.0.0.1:{self.tls_port}"
+            yield f"ssl_options.certfile = {self.tls / 'server.pem'}"
+            yield f"ssl_options.keyfile = {self.tls / 'server.key'}"
+
+    def is_ready(self):
+        return is_listening(self.port) and is_listening(self.tls_port or self.port)
 
     def remove(self):
         super().remove()

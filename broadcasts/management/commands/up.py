@@ -4,6 +4,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from broadcasts.management import base, stack
+from broadcasts.monitoring import broker
 
 
 class Command(base.Command):
@@ -14,6 +15,7 @@ class Command(base.Command):
         parser.add_argument("--port", type=int, default=8000)
 
     def handle(self, port: int, **options: Any) -> None:
+        broker.log_warning()
         stack.prepare(port)
         with stack.running(stack.programs(port)) as manager:
             if stack.wait_until_serving(manager, port, "/healthz"):

@@ -17,6 +17,8 @@ from tests.harness.processes import free_port, wait_for
 from tests.harness.receiver import receiver
 from tests.harness.telegram import direct
 
+ALL_WORKERS = ("worker:fast", "worker:send", "worker:slow")
+
 
 def failing(**options):
     return {c.key for c in checks.run_all(Bot.objects.all(), **options) if not c.passed}
@@ -57,21 +59,22 @@ def test_metrics_and_logs_tell_what_the_workers_did(bot, client, install, settin
 
 
 @pytest.mark.any_database
-def test_doctor_names_what_is_wrong_until_it_is_mended(bot, install, settings):
+def test_doctor_names_what_is_wrong_until_it_is_mended(admin, bot, install, settings):
     settings.ALLOWED_HOSTS = ["127.0.0.1"]
     connecting.switch_updates(bot, "webhook", OPERATOR)
     bot.telegram.configure(webhook="https://elsewhere.example")
-    assert failing(ask_telegram=True) == {"worker:fast", "beat", f"updates:{bot.pk}"}
+    assert failing(ask_telegram=True) == {*ALL_WORKERS, "beat", f"updates:{bot.pk}"}
     result = install.command("doctor", DEBUG="true", TELECAST_ENCRYPTION_KEYS="another")
     assert result.returncode == 1
     assert "Switch DEBUG off" in result.stdout and "another encryption key" in result.stdout
 
     connecting.switch_updates(bot, "webhook", OPERATOR)
     install.beat()
-    install.worker(queues="fast,send")
-    wait_for(lambda: failing(ask_telegram=True) == {"worker:slow"})
+    install.worker(queues="send,slow")
+    wait_for(lambda: failing(ask_telegram=True) == {"worker:fast"})
+    assert "these queues have no worker: fast." in admin.get("/admin/").text
     assert install.command("doctor", "--only", "worker:send").returncode == 0
-    install.worker(queues="slow")
+    install.worker(queues="fast")
     wait_for(lambda: not failing())
     assert "worker:slow, backlog" in install.command("doctor", "--only", "nope").stderr
 
