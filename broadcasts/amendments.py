@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
 from broadcasts import runs
 from broadcasts.botapi import limits
-from broadcasts.composing import cutting, data, digests, sampling, versions
-from broadcasts.composing.message import Message
+from broadcasts.composing import cutting, data, digests, media, posts, sampling, versions
+from broadcasts.composing.message import Message, Place
 from broadcasts.models import (
     Approval,
     AuditEntry,
@@ -21,7 +21,7 @@ from broadcasts.models import (
     Run,
     Version,
 )
-from broadcasts.sending import lifecycle, pace
+from broadcasts.sending import editing, lifecycle, pace
 from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
@@ -34,7 +34,7 @@ _MOST_CHECKED = 200
 def correct(
     run: Run, version: Version, key: str, actor: Actor, bypass_reason: str = ""
 ) -> tuple[Run, bool]:
-    """Give everyone the text and buttons of `version`: by an edit, or in place of the old."""
+    """Give everyone the messages of `version`: by an edit, or in place of the old."""
     actor.require("broadcasts.correct_run", run.bot)
     to_approve = as_correction(run, version)
 
@@ -49,6 +49,10 @@ def correct(
         parent = _lock_family(run, partial(check_correction, version=version))
         approvals.enforce(to_approve, actor, bypass_reason)
         before = describing.of_version(parent.version)
+        last = parent.children.filter(kind=Run.Kind.CORRECT).order_by("pk").last()
+        edits = editing.needed(
+            Message.of(parent.version), Message.of(version), editing.of(last) if last else []
+        )
         # Always a new row: its id tells deliveries that got an older text from the rest.
         parent.version = Version.objects.create(
             campaign=parent.campaign,
@@ -66,7 +70,8 @@ def correct(
         runs.store_links(parent)
         _void_requests(parent, actor, _("The run has been corrected."))
         changed = changes.between(before, describing.of_version(parent.version), Campaign)
-        return _child(parent, Run.Kind.CORRECT, key, request_hash, actor, changes.in_words(changed))
+        detail = changes.in_words(changed)
+        return _child(parent, Run.Kind.CORRECT, key, request_hash, actor, detail, edits)
 
     return runs.once(key, [Run.Kind.CORRECT, run.pk, version.message], check, create)
 
@@ -157,21 +162,27 @@ def _covers(version: Version, run: Run) -> bool:
 
 def check_correctable(run: Run) -> None:
     _check_parent(run)
-    if Message.of(run.version).copy_of:
-        raise Refusal(_("A copy of a post cannot be corrected, only recalled."))
-    if Message.of(run.version).poll:
-        raise Refusal(_("A poll cannot be corrected, only recalled."))
+    message = Message.of(run.version)
+    if not editable_places(message):
+        raise Refusal(_why_fixed(message))
+
+
+def editable_places(message: Message) -> list[Place]:
+    return [place for place, each in message.by_place.items() if not (each.poll or each.copy_of)]
+
+
+def _why_fixed(message: Message) -> str:
+    if message.copy_of:
+        return _("A copy of a post cannot be corrected, only recalled.")
+    return _("A poll cannot be corrected, only recalled.")
 
 
 def check_correction(run: Run, version: Version) -> None:
     check_correctable(run)
     old, new = Message.of(run.version), Message.of(version)
-    if new.poll:
-        raise Refusal(_("A correction cannot turn a message into a poll."))
     if old == new:
         raise Refusal(_("The campaign still says what this run sent: edit it first."))
-    if [m["key"] for m in old.media] != [m["key"] for m in new.media] and has_reached_anyone(run):
-        raise Refusal(_("Only text and buttons can be corrected. To change files, recall it."))
+    check_replaceable(run, new)
     if run.data:
         fitted = cutting.to_fit(new, run.data)
         data.require_for_broadcast(new, fitted)
@@ -183,6 +194,32 @@ def check_correction(run: Run, version: Version) -> None:
         _check_against_data(run, new)
 
 
+def check_replaceable(run: Run, new: Message) -> None:
+    """Telegram can edit the messages in a chat, but cannot add one between them."""
+    old, is_out = Message.of(run.version), has_reached_anyone(run)
+    if len(old.posts) != len(new.posts):
+        raise Refusal(_("A correction cannot add or remove a version of a test."))
+    if old.by_place.keys() != new.by_place.keys() and (is_out or _has_unknown(run)):
+        raise Refusal(_("A correction cannot add or remove a message. For that, recall it."))
+    if is_out and not editing.has_same_shape(old, new):
+        raise Refusal(
+            _("A correction can replace a file, but not add or remove one. For that, recall it.")
+        )
+    for place, after in new.by_place.items():
+        before = old.by_place.get(place, after)
+        if before.poll or before.copy_of:
+            if posts.as_written(before) != posts.as_written(after):
+                raise Refusal(_why_fixed(before))
+        elif after.poll:
+            raise Refusal(_("A correction cannot turn a message into a poll."))
+        elif is_out and len(after.media) > 1:
+            media.check_album([item["kind"] for item in (before.media[0], after.media[0])], False)
+
+
+def _has_unknown(run: Run) -> bool:
+    return run.deliveries.filter(state=Delivery.State.UNKNOWN).exists()
+
+
 def _check_against_data(run: Run, new: Message) -> None:
     """On a sample. A message beyond it whose data falls short fails by itself."""
     ids = run.deliveries.exclude(state=Delivery.State.SKIPPED).values("direct")[:_MOST_CHECKED]
@@ -192,7 +229,7 @@ def _check_against_data(run: Run, new: Message) -> None:
 
 
 def has_reached_anyone(run: Run) -> bool:
-    return run.deliveries.filter(state__in=(Delivery.State.SENT, Delivery.State.SENDING)).exists()
+    return run.deliveries.filter(Delivery.HAS_ARRIVED | Q(state=Delivery.State.SENDING)).exists()
 
 
 def check_recall(run: Run) -> None:
@@ -231,7 +268,13 @@ def _void_requests(run: Run, actor: Actor, reason: str) -> None:
 
 
 def _child(
-    parent: Run, kind: Run.Kind, key: str, request_hash: str, actor: Actor, detail: str = ""
+    parent: Run,
+    kind: Run.Kind,
+    key: str,
+    request_hash: str,
+    actor: Actor,
+    detail: str = "",
+    edits: list[editing.Edit] | None = None,
 ) -> Run:
     child = Run.objects.create(
         key=key,
@@ -241,6 +284,8 @@ def _child(
         version=parent.version,
         kind=kind,
         parent=parent,
+        winner=parent.winner,
+        edits=edits or None,
         data=parent.data if kind == Run.Kind.CORRECT else None,
         started_by=actor.user,
         route=actor.route,

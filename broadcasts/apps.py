@@ -8,9 +8,10 @@ class BroadcastsConfig(AppConfig):
 
     def ready(self) -> None:
         from broadcasts.automations import triggers
-        from broadcasts.reporting import conditions
+        from broadcasts.reporting import conditions, goals
         from broadcasts.webhooks import consent
 
         conditions.register()
+        goals.register()
         triggers.register()
         consent.register()

@@ -6,20 +6,12 @@ from django.db import transaction
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
+from broadcasts import parts, runs
 from broadcasts.botapi import limits
-from broadcasts.composing import feed_data, markup, versions
-from broadcasts.models import (
-    Attachment,
-    AuditEntry,
-    Button,
-    Campaign,
-    Hook,
-    Run,
-    Translation,
-    Version,
-)
-from broadcasts.sending import lifecycle
+from broadcasts.composing import feed_data, markup, posts, versions
+from broadcasts.composing.message import Message
+from broadcasts.models import AuditEntry, Campaign, Hook, Run, Version
+from broadcasts.sending import editing, lifecycle
 from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
 from subscribers import tags
@@ -128,7 +120,13 @@ def _give_to_waiting_steps(campaign: Campaign, version: Version) -> None:
     waiting = campaign.runs.filter(step__isnull=False, ended_at=None).exclude(version=version)
     for run_id in waiting.order_by("pk").values_list("pk", flat=True):
         run = lifecycle.lock(run_id)
-        if (run.version.audience, run.version.rules) == (version.audience, version.rules):
+        old, new = Message.of(run.version), Message.of(version)
+        # Someone may be in the middle of a post, and must be able to go on with the new one.
+        can_go_on = editing.has_same_shape(old, new) or not (old.parts or new.parts)
+        if can_go_on and (run.version.audience, run.version.rules) == (
+            version.audience,
+            version.rules,
+        ):
             run.version, run.accepted_variants, run.takes_until = version, [], None
             run.save(update_fields=["version", "accepted_variants", "takes_until"])
             runs.store_links(run)
@@ -148,8 +146,8 @@ def set_archived(campaign: Campaign, archived: bool, actor: Actor) -> None:
 def photo_path(campaign: Campaign, key: str) -> str | None:
     """Where a photo of the campaign, or of one of its versions, is stored."""
     files = [versions.file_of(attachment) for attachment in campaign.attachments.all()]
-    for media in campaign.versions.values_list("message__media", flat=True):
-        files += media
+    for version in campaign.versions.only("message", "campaign"):
+        files += Message.of(version).files
     return next((f["path"] for f in files if f["key"] == key and f["kind"] == "photo"), None)
 
 
@@ -165,14 +163,11 @@ def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, lis
     if bot != original.bot:
         copy.selection, copy.copy_of = {}, None
     copy.save()
-    parts: list[Translation | Attachment | Button] = [
-        *original.translations.all(),
-        *original.attachments.all(),
-        *original.buttons.all(),
-    ]
-    for part in parts:
-        part.pk, part.campaign = None, copy
-        part.save()
+    for written in posts.by_place(posts.stored(original)).values():
+        if part := written.part:
+            part.pk, part.campaign = None, copy
+            part.save()
+        parts.copy_rows(written, copy, part)
 
     missing = [_("the selected subscribers")] if original.selection != copy.selection else []
     for field in Campaign.AUDIENCE:

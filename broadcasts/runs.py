@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import cutting, digests, links, sampling, versions
+from broadcasts.composing import cutting, digests, links, posts, sampling, versions
 from broadcasts.composing import data as message_data
 from broadcasts.composing.message import Message
 from broadcasts.models import (
@@ -21,7 +21,7 @@ from broadcasts.models import (
     Run,
     Version,
 )
-from broadcasts.sending import lifecycle, planning, requeuing, senders, timing
+from broadcasts.sending import arms, lifecycle, planning, requeuing, senders, timing
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
@@ -251,6 +251,23 @@ def cut_short(run: Run) -> None:
     run.state, run.pause_reason, run.pause_detail, run.lapses = Run.State.CANCELLED, "", "", 0
     run.takes_until = None
     run.save()
+    transaction.on_commit(lambda: planning.work_on(run.pk, seconds=0), robust=True)
+
+
+@transaction.atomic
+def pick_winner(run: Run, arm: int, actor: Actor) -> None:
+    """Everyone who has not been tried yet gets that arm. Picking it again changes nothing."""
+    actor.require("broadcasts.control_run", run.bot)
+    if not run.test:
+        raise Refusal(_("Run %d has no A/B test.") % run.pk)
+    if not 0 <= arm < (count := len(Message.of(run.version).posts)):
+        raise Refusal(_("The test has the arms 0 to %d.") % (count - 1))
+    if (winner := lifecycle.lock(run.pk).winner) is not None:
+        if winner != arm:
+            raise Refusal(_("%s has won already.") % posts.arm_name(winner))
+        return
+    arms.set_winner(_lock_open(run, actor), arm, Run.WonBy.STAFF)
+    actor.audit(_Action.WINNER, run.bot, run, posts.letter(arm))
     transaction.on_commit(lambda: planning.work_on(run.pk, seconds=0), robust=True)
 
 

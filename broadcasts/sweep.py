@@ -10,7 +10,7 @@ from broadcasts.bot import connecting, inbox_notices, replies, updates
 from broadcasts.calling import caller
 from broadcasts.conversations import fetching
 from broadcasts.models import Heartbeat, PauseReason, Run
-from broadcasts.reporting import notices, outcomes, timeline, webhook
+from broadcasts.reporting import ab_tests, notices, outcomes, timeline, webhook
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import feed_runs, firing
 from broadcasts.sending import lifecycle, planning, rolling, senders
@@ -47,10 +47,11 @@ def _tend_runs(now: datetime) -> None:
         with transaction.atomic():
             lifecycle.pause(lifecycle.lock(crashing.pk), PauseReason.CRASHES)
     rolling.close_past_days(now)
-    for run in [*open_runs.broadcasts(), *rolling.to_tend()]:
+    for run in [*open_runs.broadcasts().prefetch_related("version"), *rolling.to_tend()]:
         with logs.survived(f"Tending run {run.pk}"):
             if not run.is_rolling:
                 timeline.sample(run, now)
+                ab_tests.tend(run, now)
             if not planning.has_work(run, now):
                 lifecycle.end_if_done(run)
             elif not run.lease_token:

@@ -71,7 +71,7 @@ class ApprovalAdmin(ScopedAdmin):
                 "previews": previews.of_version(version, data=data),
                 "review": found,
                 **_sections(found.parts),
-                "files": Message.of(version).media,
+                "files": Message.of(version).files,
                 **(corrections.reach(approval.run) if approval.run else {}),
                 "forecast": None if approval.run else forecast.of(version),
                 "obstacle": obstacle,
@@ -84,7 +84,7 @@ class ApprovalAdmin(ScopedAdmin):
     @page("broadcasts.view_approval")
     def file(self, request: HttpRequest, approval: Approval) -> Response:
         """A preview shows only the names of videos and documents."""
-        for item in Message.of(approval.version).media:
+        for item in Message.of(approval.version).files:
             if item["key"] == request.GET.get("key"):
                 return FileResponse(
                     default_storage.open(item["path"]),
@@ -100,7 +100,7 @@ def _sections(parts: describing.Parts) -> dict[str, object]:
     for name, text in parts.items():
         if not describing.is_content(name):
             settings.append((describing.label(name), text))
-        elif name != "files":
+        elif not name.startswith("files"):
             # Every second piece is a condition, which the page marks.
             content.append((describing.label(name), _CONDITION.split(text)))
     return {"content": content, "settings": settings}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -199,8 +200,8 @@ class EditableAdmin(ScopedAdmin):
                 context["why_not_deleted"] = str(problem)
         title = str(obj) if obj.pk else _("New %s") % self.opts.verbose_name
         if obj.pk and may_edit:
-            stale.compare(request, self.form(instance=obj, actor=actor_of(request)))
-        form = self.form(instance=obj, actor=actor_of(request), **posted(request))
+            stale.compare(request, self.form_for(request, obj))
+        form = self.form_for(request, obj, **posted(request))
 
         def perform() -> Response:
             self.store(request, form)
@@ -208,6 +209,9 @@ class EditableAdmin(ScopedAdmin):
 
         context |= {"may_edit": may_edit, "tools": allowed(request, tools), "title": title}
         return confirm(request, obj, perform, form, self.edit_template, **context)
+
+    def form_for(self, request: HttpRequest, obj: Model, **arguments: object) -> forms.BaseForm:
+        return self.form(instance=obj, actor=actor_of(request), **arguments)
 
     def tools(self, request: HttpRequest, obj: Any) -> Iterable[Tool]:
         return ()
@@ -226,7 +230,7 @@ class EditableAdmin(ScopedAdmin):
     def require_unchanged(self, request: HttpRequest, obj: Model) -> None:
         """Under a lock that every save takes, so that of two at one moment only one wins."""
         if stored := self.model._default_manager.filter(pk=obj.pk).first():
-            stale.require_unchanged(request, self.form(instance=stored, actor=actor_of(request)))
+            stale.require_unchanged(request, self.form_for(request, stored))
 
     def after_saving(self, request: HttpRequest, obj: Any) -> str:
         return address(obj)

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.core.files.storage import default_storage
 from django.db.models import Max, QuerySet
@@ -9,7 +10,7 @@ from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import campaigns, direct
-from broadcasts.admin import campaign_states, columns, composer, previews, starting
+from broadcasts.admin import campaign_states, columns, composer, post_tabs, previews, starting
 from broadcasts.admin import direct as direct_pages
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
@@ -24,20 +25,14 @@ from broadcasts.admin.pages import (
     ids_in_query,
     page,
     posted,
-    user_of,
 )
-from broadcasts.bot import staff_chats
-from broadcasts.botapi.outcomes import Verdict
-from broadcasts.composing import examples, versions
-from broadcasts.composing.message import Message
+from broadcasts.composing import versions
 from broadcasts.maintenance import references
 from broadcasts.models import Automation, Campaign, Schedule
 from broadcasts.reporting import trend
 from broadcasts.runtime.admin_urls import address
-from broadcasts.sending import single
 from broadcasts.team import approvals
 from subscribers.errors import Refusal
-from subscribers.models import Subscriber
 
 _VIEW, _ADD = "broadcasts.view_campaign", "broadcasts.add_campaign"
 _REPORTS = "broadcasts.view_run"
@@ -129,7 +124,12 @@ class CampaignAdmin(HookPages, EditableAdmin):
             "automation": _automation_of(campaign),
             "steps": NextSteps(campaign, actor_of(request)),
             "trend": trend.of(campaign) if campaign.pk else [],
+            **post_tabs.context(request, campaign),
         }
+
+    def form_for(self, request: HttpRequest, obj: Any, **arguments: object) -> forms.BaseForm:
+        part = post_tabs.shown_part(request, obj)
+        return super().form_for(request, obj, part=part, **arguments)
 
     def store(self, request: HttpRequest, form: CampaignForm) -> None:
         campaign, then = form.instance, request.POST.get("_then")
@@ -137,7 +137,7 @@ class CampaignAdmin(HookPages, EditableAdmin):
             super().store(request, form)
         try:
             if "_test" in request.POST:
-                self._test(request, campaign)
+                composer.send_test(request, campaign)
             elif then == "request_approval":
                 approvals.request(campaign, actor_of(request))
             elif then == "use":
@@ -148,7 +148,7 @@ class CampaignAdmin(HookPages, EditableAdmin):
             messages.error(request, str(problem))
 
     def after_saving(self, request: HttpRequest, campaign: Campaign) -> str:
-        if "_test" in request.POST and not _own_chat(request, campaign):
+        if "_test" in request.POST and not composer.own_chat(request, campaign):
             return address(campaign.bot, "link_chat", campaign=campaign.pk)
         then = "send" if "_send" in request.POST else request.POST.get("_then", "")
         if then in ("use", "back") and (step := campaign.steps.filter(removed=False).first()):
@@ -167,31 +167,7 @@ class CampaignAdmin(HookPages, EditableAdmin):
             }
             if can[then] and not steps.problem:
                 return _page_of(then, campaign)
-        return address(campaign)
-
-    def _test(self, request: HttpRequest, campaign: Campaign) -> None:
-        if not (chat_id := _own_chat(request, campaign)):
-            messages.info(request, _("A test goes to your own chat with the bot: link it first."))
-            return
-        try:
-            message = Message.of(versions.draft(campaign))
-            variant = message.variant_for(request.POST.get("variant", ""))
-            reader = composer.chosen_reader(request, campaign)
-            reader = reader or Subscriber(chat_id=chat_id, language=variant)
-            example, language = examples.of(message, campaign), message.variant_for(reader.language)
-            lacking = examples.what_to_add(message, language, example)
-            if lacking and not examples.real(message, campaign):
-                raise Refusal(lacking)
-            outcome = single.send(campaign.bot, message, chat_id, reader, example)
-            if outcome.verdict is Verdict.UNKNOWN:
-                words = _("Telegram gave no clear answer, so the test may have arrived: %s.")
-                messages.warning(request, words % outcome.description)
-                return
-            if not outcome.accepted:
-                raise Refusal(_("Telegram answered: %s.") % outcome.description)
-            messages.success(request, _("Telegram accepted the test. Look at your chat."))
-        except Refusal as problem:
-            messages.error(request, _("The test was not sent. %s") % problem)
+        return post_tabs.follow(request, campaign, then)
 
     def check_deletable(self, campaign: Campaign) -> None:
         references.require_unused_campaign(campaign)
@@ -218,6 +194,14 @@ class CampaignAdmin(HookPages, EditableAdmin):
             raise Http404
         # Browsers recognise the real format, and never run anything under this type.
         return FileResponse(default_storage.open(path), content_type="image/jpeg")
+
+    @page(_CHANGE)
+    def remove_message(self, request: HttpRequest, campaign: Campaign) -> Response:
+        return post_tabs.remove(request, campaign, whole_arm=False)
+
+    @page(_CHANGE)
+    def remove_arm(self, request: HttpRequest, campaign: Campaign) -> Response:
+        return post_tabs.remove(request, campaign, whole_arm=True)
 
     @page(_ADD)
     def duplicate(self, request: HttpRequest, campaign: Campaign) -> Response:
@@ -288,11 +272,6 @@ def _page_of(step: str, campaign: Campaign) -> str:
     if step == "schedule":
         return address(Schedule, "add", campaign=campaign.pk)
     return address(campaign, step)
-
-
-def _own_chat(request: HttpRequest, campaign: Campaign) -> int | None:
-    user = user_of(request)
-    return staff_chats.chat_of(user, campaign.bot)
 
 
 def _automation_of(campaign: Campaign) -> Automation | None:

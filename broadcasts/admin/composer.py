@@ -1,22 +1,26 @@
-"""The editor's live preview and counts, made from a form that may be only half filled in."""
+"""The editor's test, and its live preview and counts, made from a form that may be unfinished."""
 
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, JsonResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import previews
+from broadcasts.admin import post_tabs, previews
 from broadcasts.admin.forms.campaigns import CampaignForm
 from broadcasts.admin.forms.messages import MessageForm
-from broadcasts.admin.pages import Response, actor_of
+from broadcasts.admin.pages import Response, actor_of, user_of
+from broadcasts.bot import staff_chats
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data, examples, markup, personalising, readers, versions
+from broadcasts.botapi.outcomes import Verdict
+from broadcasts.composing import data, examples, markup, personalising, posts, readers, versions
 from broadcasts.composing.message import Message, variant_among
 from broadcasts.models import Campaign
+from broadcasts.sending import single
 from subscribers import languages, selection
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
@@ -38,7 +42,8 @@ class View:
 
 
 def preview(request: HttpRequest, campaign: Campaign) -> Response:
-    form = CampaignForm(request.POST, instance=campaign, actor=actor_of(request))
+    part = post_tabs.shown_part(request, campaign)
+    form = CampaignForm(request.POST, instance=campaign, actor=actor_of(request), part=part)
     form.is_valid()
     if "count" in request.GET:
         return count(request, form, previews.audience_in_words(form.audience(), _("Everyone")))
@@ -53,7 +58,10 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
         view = _view(request, form.instance, form.variants(), form.recipients())
         message = form.compose(check_length=False)
         example = form.example_for(message)
-        shown = previews.with_example(message, form.instance, view.reader, view.variant, example)
+        post = message.arm(form.place.arm)
+        shown = previews.with_example(post, form.instance, view.reader, view.variant, example)
+        edited = shown.post[form.place.part]
+        edited.is_edited = True
         if "example_data" in form.fields and examples.real(message, form.instance):
             shape, hint = "{}", examples.what_is_lacking(message, view.variant, example)
         elif "example_data" in form.fields:
@@ -61,9 +69,9 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
             hint = str(form.errors.get("example_data", [""])[0])
             hint = hint or examples.what_to_add(message, view.variant, example)
         # The page shows the problem by its buttons, where it stays in view.
-        problem, shown.problem = shown.problem, ""
+        problem, edited.problem = edited.problem, ""
         if "attachments" in form.parts:
-            shown.files = []  # the browser shows them: it has not uploaded the new ones yet
+            edited.files = []  # the browser shows them: it has not uploaded the new ones yet
         if any(written.text for written in form.texts()):
             form.compose()
         else:
@@ -71,14 +79,18 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
     except Refusal as refusal:
         problem = str(refusal)
     files = list(map(versions.file_of, form.attachments()))
+    own = message.by_place[form.place] if message else Message({}, files, form.copy_of)
+    lengths = list(_lengths(form, view.person, example))
+    is_too_long = any(length > own.length_limit for _name, length in lengths)
     return {
+        "offers_split": is_too_long and isinstance(form, CampaignForm) and not own.poll,
         "preview": shown,
         "view": view,
         "problem": problem,
-        "lengths": list(_lengths(form, view.person, example)),
+        "lengths": lengths,
         "shape": shape,
         "hint": hint,
-        "limit": (message or Message({}, files, form.instance.copy_of)).length_limit,
+        "limit": own.length_limit,
     }
 
 
@@ -110,6 +122,37 @@ def tidy(request: HttpRequest) -> Response:
         return JsonResponse({"text": markup.normalise(request.POST.get("text", ""))})
     except Refusal as problem:
         return JsonResponse({"problem": str(problem)})
+
+
+def send_test(request: HttpRequest, campaign: Campaign) -> None:
+    if not (chat_id := own_chat(request, campaign)):
+        messages.info(request, _("A test goes to your own chat with the bot: link it first."))
+        return
+    try:
+        place = posts.place_of(posts.stored(campaign), post_tabs.shown_part(request, campaign))
+        message = Message.of(versions.draft(campaign)).arm(place.arm)
+        variant = message.variant_for(request.POST.get("variant", ""))
+        reader = chosen_reader(request, campaign)
+        reader = reader or Subscriber(chat_id=chat_id, language=variant)
+        example, language = examples.of(message, campaign), message.variant_for(reader.language)
+        lacking = examples.what_to_add(message, language, example)
+        if lacking and not examples.real(message, campaign):
+            raise Refusal(lacking)
+        outcome = single.send(campaign.bot, message, chat_id, reader, example)
+        if outcome.verdict is Verdict.UNKNOWN:
+            words = _("Telegram gave no clear answer, so the test may have arrived: %s.")
+            messages.warning(request, words % outcome.description)
+            return
+        if not outcome.accepted:
+            raise Refusal(_("Telegram answered: %s.") % outcome.description)
+        messages.success(request, _("Telegram accepted the test. Look at your chat."))
+    except Refusal as problem:
+        messages.error(request, _("The test was not sent. %s") % problem)
+
+
+def own_chat(request: HttpRequest, campaign: Campaign) -> int | None:
+    user = user_of(request)
+    return staff_chats.chat_of(user, campaign.bot)
 
 
 def chosen_reader(request: HttpRequest, campaign: Campaign) -> Subscriber | None:

@@ -9,11 +9,11 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from broadcasts import amendments, runs
-from broadcasts.admin import composer
+from broadcasts.admin import composer, post_tabs
 from broadcasts.admin.forms.corrections import CorrectionForm
 from broadcasts.admin.pages import Response, actor_of, confirm, posted
-from broadcasts.composing import digests, liquid_syntax, markup, versions
-from broadcasts.composing.message import Message
+from broadcasts.composing import digests, liquid_syntax, markup, posts, versions
+from broadcasts.composing.message import Message, Place
 from broadcasts.models import Approval, Campaign, Delivery, Run, Version
 from broadcasts.reporting.summary import Summary
 from broadcasts.runtime.admin_urls import address
@@ -37,6 +37,7 @@ def correct(request: HttpRequest, run: Run) -> Response:
     form = CorrectionForm(
         run=run,
         start=start,
+        place=_place(request, start),
         actor=actor,
         initial={"digest": digest},
         offers_bypass=needs_approval and actor.may("broadcasts.bypass_approval"),
@@ -52,9 +53,11 @@ def correct(request: HttpRequest, run: Run) -> Response:
         _require_unchanged(form, digest)
         if Message.of(version) == Message.of(run.version):
             raise Refusal(_("Nothing has been changed yet."))
+        amendments.check_correction(run, version)
+        form.store_files()
         if "_request" in request.POST:
             amendments.request_approval(run, actor, version)
-            return redirect(address(run, "correct"))
+            return redirect(address(run, "correct", **_in_query(form.place)))
         reason = form.cleaned_data["bypass_reason"]
         return redirect(address(amendments.correct(run, version, key, actor, reason)[0]))
 
@@ -66,7 +69,8 @@ def correct(request: HttpRequest, run: Run) -> Response:
             "asked": asked,
             "is_as_sent": start == sent,
             "offers_draft": draft not in (None, sent, start),
-            "can_change_files": sent.media and not amendments.has_reached_anyone(run),
+            "can_change_files": sent.files and not amendments.has_reached_anyone(run),
+            "tab_rows": _tabs(request, run, start, form.place),
             "lacks_approval": approvals.is_missing(to_approve),
             **reach(run),
         }
@@ -77,7 +81,8 @@ def correct(request: HttpRequest, run: Run) -> Response:
 
 def preview(request: HttpRequest, run: Run) -> Response:
     start, _asked = _start(request, run)
-    form = CorrectionForm(request.POST, run=run, start=start, actor=actor_of(request))
+    place, actor = _place(request, start), actor_of(request)
+    form = CorrectionForm(request.POST, run=run, start=start, place=place, actor=actor)
     form.is_valid()
     if "count" in request.GET:
         return composer.count(request, form)
@@ -104,6 +109,29 @@ def _start(request: HttpRequest, run: Run) -> tuple[Message, Approval | None]:
     return Message.of(run.version), None
 
 
+def _place(request: HttpRequest, start: Message) -> Place:
+    wanted, editable = post_tabs.place_in_query(request), amendments.editable_places(start)
+    return wanted if wanted in editable or not editable else editable[0]
+
+
+def _in_query(place: Place) -> dict[str, int]:
+    return {name: number for name, number in place._asdict().items() if number}
+
+
+def _tabs(request: HttpRequest, run: Run, start: Message, shown: Place) -> list[post_tabs.Row]:
+    if len(start.by_place) < 2:
+        return []
+    rows = [
+        post_tabs.Row(posts.arm_name(n) if start.arms else "", []) for n in range(len(start.posts))
+    ]
+    source = {"from": request.GET["from"]} if "from" in request.GET else {}
+    for place in amendments.editable_places(start):
+        page = address(run, "correct", **_in_query(place), **source)
+        label = _("Message %d") % (place.part + 1)
+        rows[place.arm].tabs.append(post_tabs.Tab(label, page, place == shown))
+    return rows
+
+
 def _draft(run: Run) -> Version | None:
     try:
         return versions.draft(run.campaign)
@@ -115,9 +143,18 @@ def _from_draft(run: Run) -> Message | None:
     """As much of the campaign's draft as the run can still take."""
     if not (draft := _draft(run)):
         return None
+    sent, wanted = Message.of(run.version), Message.of(draft)
     if not amendments.has_reached_anyone(run):
-        return Message.of(draft)
-    return replace(Message.of(run.version), variants=Message.of(draft).variants)
+        return wanted
+    if sent.by_place.keys() != wanted.by_place.keys():
+        return None
+    for place in amendments.editable_places(sent):
+        old, new = sent.by_place[place], wanted.by_place[place]
+        files = new.media if len(new.media) == len(old.media) else old.media
+        sent = posts.with_one_replaced(
+            sent, place, replace(old, variants=new.variants, media=files)
+        )
+    return sent
 
 
 def _version(run: Run, message: Message) -> Version:

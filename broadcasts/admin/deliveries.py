@@ -27,7 +27,18 @@ from broadcasts.admin.pages import (
     show,
 )
 from broadcasts.composing.message import Message
-from broadcasts.models import AuditEntry, Campaign, Click, Delivery, Link, Reason, Run, Step
+from broadcasts.models import (
+    AuditEntry,
+    Automation,
+    Campaign,
+    Click,
+    Delivery,
+    GoalCredit,
+    Link,
+    Reason,
+    Run,
+    Step,
+)
 from broadcasts.reporting import absence
 from broadcasts.reporting import direct as direct_messages
 from broadcasts.reporting.exporting import recipient_rows
@@ -40,6 +51,7 @@ _TAG, _EXPORT = "subscribers.change_subscriber", "subscribers.export_subscriber"
 _OPEN = "open"
 _MOST_LEFT_OUT = 10
 _LEAVINGS = [(status.value, status.label) for status in (Status.UNSUBSCRIBED, Status.BLOCKED)]
+_GOALS = [("reached", "reached"), ("clicked", "clicked")]
 
 
 class Lookup(NamedTuple):
@@ -64,6 +76,11 @@ class DeliveryFilter(FilterForm):
     )
     step = forms.ModelChoiceField(Step.objects.none(), required=False, widget=forms.HiddenInput)
     clicked = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    arm = forms.IntegerField(required=False, min_value=0, max_value=9, widget=forms.HiddenInput)
+    goal = forms.ChoiceField(required=False, choices=_GOALS, widget=forms.HiddenInput)
+    automation = forms.ModelChoiceField(
+        Automation.objects.none(), required=False, widget=forms.HiddenInput
+    )
     left = forms.ChoiceField(required=False, choices=_LEAVINGS, widget=forms.HiddenInput)
     searched = "subscriber"
 
@@ -76,9 +93,11 @@ class DeliveryFilter(FilterForm):
         campaign.queryset = Campaign.objects.filter(bot__in=self.actor.bots())
         step = cast("forms.ModelChoiceField[Step]", self.fields["step"])
         step.queryset = Step.objects.filter(automation__bot__in=self.actor.bots())
+        series = cast("forms.ModelChoiceField[Automation]", self.fields["automation"])
+        series.queryset = Automation.objects.filter(bot__in=self.actor.bots())
         if self.data.get("direct"):
             self.fields["q"].widget.attrs["placeholder"] = _("Name, username, id or key")
-        if any(map(self.data.get, ("run", "direct", "step"))):
+        if any(map(self.data.get, ("run", "direct", "step", "automation"))):
             self.fields["bot"].widget = forms.HiddenInput()
 
     def _own_columns(self) -> dict[str, Any]:
@@ -87,7 +106,12 @@ class DeliveryFilter(FilterForm):
         columns["followed_by"] = chosen.get("left")
         if state := chosen.get("state"):
             columns["state__in"] = list(Delivery.OPEN) if state == _OPEN else [state]
-        return {name: value for name, value in columns.items() if value}
+        given = {name: value for name, value in columns.items() if value}
+        arm = self.cleaned_data.get("arm")
+        return given if arm is None else given | {"arm": arm}
+
+    def _goal_columns(self) -> dict[str, bool]:
+        return {"after_click": True} if self.chosen["goal"] == "clicked" else {}
 
     def narrow(self, rows: QuerySet[Delivery]) -> QuerySet[Delivery]:
         chosen = self.chosen
@@ -99,6 +123,11 @@ class DeliveryFilter(FilterForm):
             query &= Q(run__in=list(chosen["direct"].runs.rolling().values_list("pk", flat=True)))
         if "step" in chosen:
             query &= Q(run__in=list(chosen["step"].runs.values_list("pk", flat=True)))
+        if "automation" in chosen:
+            of_steps = Run.objects.filter(step__automation=chosen["automation"])
+            query &= Q(run__in=list(of_steps.values_list("pk", flat=True)))
+        if "goal" in chosen:
+            query &= Q(pk__in=GoalCredit.objects.filter(**self._goal_columns()).values("delivery"))
         if "clicked" in chosen:
             clicks = Click.objects.filter(
                 subscriber=OuterRef("subscriber"), link__run=OuterRef("run")
@@ -136,6 +165,9 @@ class DeliveryFilter(FilterForm):
         found = {f"deliveries__{name}": value for name, value in self._own_columns().items()}
         if "clicked" in self.chosen:
             found["clicks__link__run"] = self.chosen_run().pk
+        if "goal" in self.chosen:
+            found["goals__run"] = self.chosen_run().pk
+            found |= {f"goals__{name}": value for name, value in self._goal_columns().items()}
         if "link" in self.chosen:
             found["clicks__link"] = self.chosen["link"].pk
         return found | {"search": self.cleaned_data["q"]}
@@ -157,7 +189,7 @@ class DeliveryAdmin(ScopedAdmin):
         return (
             super()
             .get_queryset(request)
-            .prefetch_related("subscriber", "run__campaign", "run__children")
+            .prefetch_related("subscriber", "run__campaign", "run__children", "run__version")
         )
 
     def get_paginator(self, request: HttpRequest, rows: Any, per_page: int, **kwargs: Any) -> Pages:
@@ -173,6 +205,8 @@ class DeliveryAdmin(ScopedAdmin):
 
     @admin.display(description=_("Reason"))
     def why(self, delivery: Delivery) -> str | None:
+        if number := delivery.stopped_at:
+            return f"{delivery.get_reason_display()} · {_('Stopped at message %d') % number}"
         return delivery.get_reason_display() or None
 
     def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
@@ -189,7 +223,7 @@ class DeliveryAdmin(ScopedAdmin):
             return
         chosen, reason = form.chosen, form.cleaned_data["reason"]
         # A retry takes a run's failed rows by their reason, and knows no other filter.
-        is_group = chosen.keys() <= {"run", "bot", "state", "reason"}
+        is_group = chosen.keys() <= {"run", "bot", "state", "reason"} and "arm" not in query
         if (
             is_group
             and chosen.get("state") == Delivery.State.FAILED
@@ -210,7 +244,7 @@ class DeliveryAdmin(ScopedAdmin):
             context["sent_text"] = previews.as_html(delivery.latest_text)
         elif version and delivery.subscriber and run.kind != Run.Kind.RECALL:
             message, reader = Message.of(version), delivery.subscriber
-            context["previews"] = [previews.of(message, run.campaign, reader, delivery.variant)]
+            context["previews"] = [previews.of_delivery(delivery, message, reader)]
         return show(request, "delivery", delivery, **context)
 
     @page(_TAG, of_object=False)

@@ -17,6 +17,7 @@ from broadcasts.composing.message import Message
 from broadcasts.conversations import finding
 from broadcasts.models import ApiKey, Campaign, Delivery
 from broadcasts.monitoring import workers
+from broadcasts.reporting import goals
 from broadcasts.reporting.direct import Report
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock
@@ -39,6 +40,7 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
         "campaign": campaign,
         "figures": _figures(found),
         "replied": finding.people_who_replied(campaign.runs.rolling()),
+        "goals": goals.tallies(campaign.runs.rolling(), campaign.goal_event),
         "tools": allowed(request, _tools(found)),
         "no_worker": found.open and workers.none_running(),
         "people": request.user.has_perm("broadcasts.view_delivery")

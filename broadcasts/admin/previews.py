@@ -1,7 +1,7 @@
 """A message as one subscriber would see it, and an audience in words."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import nh3
@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
-from broadcasts.composing import examples, filling, markup, questions, readers
+from broadcasts.composing import examples, filling, markup, posts, questions, readers
 from broadcasts.composing.message import Message
-from broadcasts.models import Campaign, Version
+from broadcasts.models import Campaign, Delivery, Version
 from broadcasts.runtime.admin_urls import address
 from subscribers import languages, selection
 from subscribers.errors import Refusal
@@ -35,6 +35,13 @@ class Preview:
     problem: str = ""
     is_example: bool = False  # filled in with made-up data
     options: list[str] = field(default_factory=list)  # of a poll
+    following: list["Preview"] = field(default_factory=list)  # the rest of its post
+    arm_name: str = ""
+    is_edited: bool = False  # on this page
+
+    @property
+    def post(self) -> list["Preview"]:
+        return [self, *self.following]
 
     @property
     def language_name(self) -> str:
@@ -48,7 +55,31 @@ def of(
     variant: str | None = None,
     data: Json | None = None,
 ) -> Preview:
-    """A subscriber who does not get `variant` is not shown with it."""
+    """Of its own post. A subscriber who does not get `variant` is not shown with it."""
+    first, *following = (_of_one(m, campaign, subscriber, variant, data) for m in message.posts[0])
+    first.following = following
+    return first
+
+
+def of_delivery(delivery: Delivery, message: Message, reader: Subscriber | None) -> Preview:
+    """As far as their post has gone, or may have."""
+    run = delivery.run
+    arm = run.arm_for(delivery.arm)
+    preview = of(message.arm(arm), run.campaign, reader, delivery.variant, run.data)
+    preview.arm_name = posts.arm_name(arm) if message.arms else ""
+    if not run.parent_id and delivery.state != Delivery.State.SENT:
+        is_in_doubt = delivery.state in (Delivery.State.UNKNOWN, Delivery.State.SENDING)
+        del preview.following[delivery.part if is_in_doubt else max(0, delivery.part - 1) :]
+    return preview
+
+
+def _of_one(
+    message: Message,
+    campaign: Campaign,
+    subscriber: Subscriber | None,
+    variant: str | None,
+    data: Json | None,
+) -> Preview:
     own = message.variant_for(subscriber.language if subscriber else "")
     variant = own if variant is None else message.variant_for(variant)
     if variant != own:
@@ -82,14 +113,14 @@ def with_example(
     preview.is_example = bool(example) and example == campaign.example_data and message.reads_data
     with suppress(Refusal):
         if given_data.missing(message, preview.language, example):
-            preview.problem = ""
+            _drop_problems(preview)
     return preview
 
 
 def of_version(
     version: Version, personalised: bool = True, data: Json | None = None
 ) -> list[Preview]:
-    """One for each language, filled in for its first reader or else with the defaults.
+    """One for each language of each arm, filled in for its first reader or else with the defaults.
 
     `data` is a run's own, and takes the place of the campaign's example.
     """
@@ -98,12 +129,22 @@ def of_version(
     example = data or examples.if_needed(message, campaign)
     shown = []
     for variant in message.variants:
-        theirs = readers.of(variant, message.variants, recipients).order_by("pk")
-        reader = theirs.first() if personalised else None
-        preview = with_example(message, campaign, reader, variant, example)
-        preview.is_example = bool(example) and not data
-        shown.append(preview if personalised else replace(preview, problem=""))
+        reader = None
+        if personalised:
+            reader = readers.of(variant, message.variants, recipients).order_by("pk").first()
+        for arm in range(len(message.posts)):
+            preview = with_example(message.arm(arm), campaign, reader, variant, example)
+            preview.arm_name = posts.arm_name(arm) if message.arms else ""
+            preview.is_example = bool(example) and not data
+            if not personalised:
+                _drop_problems(preview)
+            shown.append(preview)
     return shown
+
+
+def _drop_problems(preview: Preview) -> None:
+    for each in preview.post:
+        each.problem = ""
 
 
 def audience_in_words(audience: selection.Audience, everyone: str = "") -> str:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
 from broadcasts import amendments, runs
-from broadcasts.admin import answers, corrections, previews, starting
+from broadcasts.admin import ab_tests, answers, comparison, corrections, previews, starting
 from broadcasts.admin.base import ScopedAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import ANY, FilterForm, Form
@@ -106,6 +106,9 @@ class RunAdmin(ScopedAdmin):
     def cancel_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> Response:
         return redirect(address(Run, "cancel", ids=",".join(str(run.pk) for run in rows)))
 
+    def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
+        yield Tool(_("Compare campaigns"), address(Run, "compare"), "broadcasts.view_run")
+
     def detail(self, request: HttpRequest, run: Run) -> Response:
         report = Report(run, clock.now())
         tasks = TaskResult.objects.filter(task_id__in=run.tasks.values("task_id"))
@@ -115,6 +118,9 @@ class RunAdmin(ScopedAdmin):
             "tools": allowed(request, _tools(report, actor_of(request))),
             "why_not_again": runs.why_not_again(run),
             "lists_people": not run.cleaned and request.user.has_perm("broadcasts.view_delivery"),
+            "goal_people": not run.cleaned
+            and request.user.has_perm("broadcasts.view_delivery")
+            and address(Delivery, run=run.pk),
             "tasks": tasks.order_by("-pk").only("task_id", "status", "date_created")[:20],
         }
         if request.headers.get("HX-Request"):
@@ -196,6 +202,18 @@ class RunAdmin(ScopedAdmin):
     def answers(self, request: HttpRequest, run: Run) -> Response:
         return answers.page(request, run)
 
+    @page("broadcasts.view_run")
+    def test(self, request: HttpRequest, run: Run) -> Response:
+        return ab_tests.table(request, run)
+
+    @page(_CONTROL)
+    def pick_winner(self, request: HttpRequest, run: Run) -> Response:
+        return ab_tests.pick(request, run)
+
+    @page("broadcasts.view_run", of_object=False)
+    def compare(self, request: HttpRequest) -> Response:
+        return comparison.page(request)
+
     @page(_EXPORT)
     def export_answers(self, request: HttpRequest, run: Run) -> Response:
         return answers.export(request, run)
@@ -252,10 +270,11 @@ def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
     if run.parent_id or run.cleaned or report.recall:
         return
     is_out = bool(run.sent) or not run.ended_at
+    is_out = is_out or (run.has_parts and amendments.has_reached_anyone(run))
     # A correction also decides what a retry or a resend will say.
     has_readers = is_out or can_retry or can_resend
     message = Message.of(run.version)
-    if has_readers and runs.may_send_such(run, actor) and not (message.copy_of or message.poll):
+    if has_readers and runs.may_send_such(run, actor) and amendments.editable_places(message):
         yield Tool(_("Correct…"), address(run, "correct"), _CORRECT)
     if is_out and _can_recall(run):
         yield Tool(_("Recall…"), address(run, "recall"), _RECALL)

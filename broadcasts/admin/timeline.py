@@ -64,6 +64,8 @@ def page(request: HttpRequest, automation: Automation) -> Response:
         "may_edit": actor.may(CHANGE),
         "people": actor.may("broadcasts.view_enrolment")
         and address(Enrolment, automation=automation.pk),
+        "goal_people": actor.may("broadcasts.view_delivery")
+        and address(Delivery, automation=automation.pk),
         "warnings": list(_warnings(automation)),
         "no_worker": automation.active and workers.none_running(),
     }

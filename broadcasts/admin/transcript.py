@@ -36,14 +36,14 @@ class Line:
         """It differs whenever the line would look different."""
         if row := self.incoming:
             return [row.pk, str(row.edited_at), row.file_state, row.dropped_after]
-        return self.delivery and [self.delivery.pk, self.delivery.state, self.delivery.version_id]
+        return (sent := self.delivery) and [sent.pk, sent.state, sent.version_id, sent.part]
 
 
 def latest(conversation: Conversation, count: int) -> tuple[list[Line], bool]:
     """The last `count` lines, oldest first, and whether there are earlier ones."""
     written = conversation.incoming.order_by("-at", "-pk")[: count + 1]
     # A reply shows in any state. Anything else shows only if they may have seen it.
-    is_shown = Q(state__in=(_State.SENT, _State.UNKNOWN)) | Q(run__campaign__built_in=True)
+    is_shown = Delivery.HAS_ARRIVED | Q(state=_State.UNKNOWN) | Q(run__campaign__built_in=True)
     sent = Delivery.objects.filter(
         is_shown, subscriber=conversation.subscriber_id, run__kind=Run.Kind.SEND
     )
@@ -79,6 +79,5 @@ def fill_in(conversation: Conversation, lines: list[Line]) -> None:
             line.html = previews.as_html(delivery.latest_text)
         else:
             message = Message.of(versions[delivery.version_id or delivery.run.version_id])
-            campaign, reader = delivery.run.campaign, conversation.subscriber
-            campaign.bot = conversation.bot
-            line.preview = previews.of(message, campaign, reader, delivery.variant)
+            delivery.run.campaign.bot = conversation.bot
+            line.preview = previews.of_delivery(delivery, message, conversation.subscriber)

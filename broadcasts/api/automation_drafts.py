@@ -6,6 +6,7 @@ from django.db import transaction
 from pydantic import Field
 
 from broadcasts.api.access import find
+from broadcasts.api.drafts import GoalIn
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, Input, Line, TagName
 from broadcasts.automations import checks, editing, waits
@@ -72,6 +73,7 @@ class AutomationIn(Input):
     )
     repeats: bool | None = Field(None, description="Unless given, true for keywords and events")
     ending: Ending = Ending()
+    goal: GoalIn | None = Field(None, description="Null keeps it")
 
 
 @transaction.atomic
@@ -85,6 +87,8 @@ def store(draft: AutomationIn, automation: Automation, actor: Actor) -> Json:
     )
     automation.ending_tag = _tag(bot, draft.ending.tag)
     automation.ending_event, automation.matched_field = draft.ending.event, draft.ending.field
+    if draft.goal:
+        draft.goal.give_to(automation)
     if automation.pk and not draft.active:
         editing.switch_off(automation, actor)
     with blaming("trigger"):
@@ -117,6 +121,7 @@ def as_json(automation: Automation) -> Json:
             "event": automation.ending_event,
             "field": automation.matched_field,
         },
+        "goal": {"event": automation.goal_event, "days": automation.goal_days},
         "steps": list(map(_step_as_json, automation.live_steps)),
     }
 

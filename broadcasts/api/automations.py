@@ -7,7 +7,9 @@ from pydantic import Field
 from broadcasts.api import automation_drafts
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.automation_drafts import AutomationIn
+from broadcasts.api.drafts import GoalIn
 from broadcasts.api.fields import BotName, Cursor, Input, Line, answers
+from broadcasts.api.results import GoalOut
 from broadcasts.automations import editing
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Automation, Enrolment
@@ -19,6 +21,7 @@ _ALL, _ONE = "/bots/{bot}/automations", "/automations/{automation_id}"
 
 
 class AutomationOut(Schema):
+    goal: GoalIn
     """It can be changed and sent back with PUT."""
 
     id: int
@@ -48,6 +51,7 @@ class StepFigures(Schema):
 
 
 class AutomationReport(Schema):
+    goals: list[GoalOut] = []
     entered: int
     inside: int
     finished: int
@@ -116,6 +120,7 @@ def delete_automation(request: Request, automation_id: int) -> Answer[None]:
 def report_on_automation(request: Request, automation_id: int) -> Json:
     report = steps.Report(_find(request, automation_id, _VIEW))
     whole = {name: getattr(report, name) for name in ("entered", "inside", "finished", "left")}
+    whole["goals"] = [tally.as_json() for tally in report.goals]
     return whole | {"steps": list(map(_of_step, report.steps))}
 
 

@@ -76,8 +76,9 @@ class CampaignCursor(Cursor):
 class Checked(Schema):
     recipients: int
     seconds: float
-    at_once: int = Field(0, description="With waiting, capped and expiring, all the recipients.")
+    at_once: int = Field(0, description="With waiting, held, capped and expiring, everyone.")
     waiting: int
+    held: int = Field(0, description="About so many wait for the winner of an A/B test.")
     expiring: int = 0
     capped: int = Field(description="From 5,000 recipients on, an estimate from a sample.")
     groups: int = Field(0, description="Among the recipients")

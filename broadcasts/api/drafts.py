@@ -13,11 +13,12 @@ from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, Input, Line, TagName, Tags, Text
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import buttons, data, questions, versions
-from broadcasts.models import Button, Campaign, Translation
+from broadcasts.composing import buttons, data, posts, questions, versions
+from broadcasts.composing.message import Place
+from broadcasts.models import Automation, Button, Campaign, Part, Translation
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
-from subscribers import languages, segments, tags
+from subscribers import event_names, languages, segments, tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Tag
 
@@ -51,6 +52,37 @@ class PollIn(Input):
 
     options: list[OptionIn] = Field(min_length=2, max_length=limits.POLL_OPTIONS)
     multiple: bool = False
+
+
+class PartIn(Input):
+    text: Text = Field(description="Telegram's HTML, with Liquid fields")
+    translations: dict[Language, Text] = Field({}, max_length=100)
+    buttons: list[ButtonIn] = Field([], max_length=500)
+    poll: PollIn | None = None
+
+
+class ArmIn(PartIn):
+    """A whole post: it takes no buttons, files or parts from the campaign's own."""
+
+    parts: list[PartIn] = Field([], max_length=Part.MOST - 1)
+
+
+class AbTestIn(Input):
+    share: int = Field(default=20, ge=1, le=100, description="In percent, for all arms together")
+    hours: float = Field(default=4, ge=Campaign.LEAST_TEST_HOURS, le=Campaign.MOST_TEST_HOURS)
+    by: Campaign.Measure | None = Field(
+        default=None, description="Without it staff pick, or arm 0 wins"
+    )
+
+
+class GoalIn(Input):
+    event: Line = Field(description="Empty for no goal")
+    days: int = Field(7, ge=1, le=Campaign.MOST_GOAL_DAYS)
+
+    def give_to(self, owner: Campaign | Automation) -> None:
+        with blaming("goal.event"):
+            owner.goal_event = self.event and event_names.tidy(self.event)
+        owner.goal_days = self.days
 
 
 class Draft(Input):
@@ -94,10 +126,29 @@ class Draft(Input):
     expires_at: Moment | None = None
     service: bool = Field(False, description="A receipt or a code: only ever sent directly")
     example_data: Json | None = Field(None, description="For previews and tests. Null keeps it.")
+    parts: list[PartIn] = Field([], max_length=Part.MOST - 1, description="They follow the first")
+    arms: list[ArmIn] = Field([], max_length=Part.MOST_ARMS - 1, description="Of an A/B test")
+    test: AbTestIn | None = None
+    goal: GoalIn | None = Field(None, description="Null keeps it")
+    utm_campaign: str | None = Field(
+        None, max_length=100, pattern=NO_NUL, description="Adds UTM parameters. Null keeps it"
+    )
 
 
-_KEPT_IF_ABSENT = {"name", "example_data"}
+_Given = Draft | PartIn
+
+
+_KEPT_IF_ABSENT = {"name", "example_data", "utm_campaign"}
 _PLAIN_FIELDS = {f.name for f in Campaign._meta.fields} & set(Draft.model_fields) - _KEPT_IF_ABSENT
+_DERIVED_FIELDS = [
+    "multiple_answers",
+    "updated_at",
+    "test_share",
+    "test_hours",
+    "test_by",
+    "goal_event",
+    "goal_days",
+]
 
 
 def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
@@ -105,11 +156,10 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     bot, is_new = campaign.bot, not campaign.pk
     actor.require(f"broadcasts.{'add' if is_new else 'change'}_campaign", bot)
     # Everything is checked first, because on SQLite a transaction holds up every sender.
-    _check_languages(draft, campaign)
-    _check_texts(draft, campaign)
-    texts = {languages.code(language): text for language, text in draft.translations.items()}
-    translations = [Translation(campaign=campaign, language=k, text=v) for k, v in texts.items()]
-    all_buttons = _buttons(draft, campaign)
+    given = _given(draft)
+    _check_languages(given, campaign)
+    _check_texts(given, campaign)
+    written = _written(given, campaign)
     audience = _audience(draft, bot)
     if draft.service:
         with blaming("service"):
@@ -120,37 +170,94 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     if draft.example_data is not None:
         with blaming("example_data"):
             campaign.example_data = data.clean(draft.example_data)
-    files = [] if is_new else list(campaign.attachments.all())
-    versions.compose(campaign, translations, files, all_buttons)
+    _set_aims(draft, campaign)
+    message = versions.compose_all(campaign, written)
+    if message.arms:
+        with blaming("test"):
+            versions.test_of(campaign, message)
 
     with transaction.atomic():
         before = edits.begin(campaign)
-        changed = [*_PLAIN_FIELDS, *_KEPT_IF_ABSENT, "multiple_answers", "updated_at"]
+        changed = [*_PLAIN_FIELDS, *_KEPT_IF_ABSENT, *_DERIVED_FIELDS]
         campaign.save(update_fields=None if is_new else changed)
-        campaign.translations.all().delete()
-        Translation.objects.bulk_create(translations)
-        campaign.buttons.all().delete()
-        Button.objects.bulk_create(all_buttons)
-        versions.make_tags(bot, all_buttons)
+        _store_rows(list(posts.by_place(written).values()), campaign)
         for field, rows in audience.items():
             getattr(campaign, field).set(rows)
         edits.record(campaign, before, actor)
     return campaign
 
 
-def _check_languages(draft: Draft, campaign: Campaign) -> None:
+def _set_aims(draft: Draft, campaign: Campaign) -> None:
+    if draft.test and not draft.arms:
+        raise Problem(422, "A test needs arms to compare.", "arms")
+    test = draft.test or AbTestIn()
+    campaign.test_share, campaign.test_hours = test.share, test.hours
+    campaign.test_by = test.by.value if test.by else ""
+    if draft.goal:
+        draft.goal.give_to(campaign)
+    if draft.utm_campaign is not None:
+        campaign.utm_campaign = draft.utm_campaign
+
+
+def _given(draft: Draft) -> list[dict[str, _Given]]:
+    """For each arm, its messages by the start of their fields' names."""
+    firsts: dict[str, Draft | ArmIn] = {"": draft}
+    firsts |= {f"arms.{n}.": arm for n, arm in enumerate(draft.arms)}
+    return [
+        {path: first, **{f"{path}parts.{n}.": part for n, part in enumerate(first.parts)}}
+        for path, first in firsts.items()
+    ]
+
+
+def _written(given: list[dict[str, _Given]], campaign: Campaign) -> posts.Draft:
+    """Each message keeps the files of the stored one in its place."""
+    stored, draft = posts.by_place(posts.stored(campaign)), posts.Draft()
+    for arm, post in enumerate(given):
+        draft.append([])
+        for position, (path, each) in enumerate(post.items()):
+            written = stored.get(Place(arm, position)) or posts.Written(Part(campaign=campaign))
+            if part := written.part:
+                part.arm, part.position, part.text = arm, position, each.text
+                part.multiple_answers = bool(each.poll and each.poll.multiple)
+            texts = {languages.code(language): text for language, text in each.translations.items()}
+            written.translations = [Translation(language=k, text=v) for k, v in texts.items()]
+            written.buttons = _buttons(each, path, campaign)
+            draft[arm].append(written)
+    return draft
+
+
+def _store_rows(messages: list[posts.Written], campaign: Campaign) -> None:
+    campaign.translations.all().delete()
+    campaign.buttons.all().delete()
+    for written in messages:
+        if written.part:
+            written.part.campaign = campaign
+            written.part.save()
+        for row in written.rows:
+            row.campaign, row.part = campaign, written.part
+    campaign.parts.exclude(pk__in=[each.part.pk for each in messages if each.part]).delete()
+    Translation.objects.bulk_create(row for each in messages for row in each.translations)
+    all_buttons = Button.objects.bulk_create(row for each in messages for row in each.buttons)
+    versions.make_tags(campaign.bot, all_buttons)
+
+
+def _check_languages(given: list[dict[str, _Given]], campaign: Campaign) -> None:
     """A button's language needs no check, because it must be a translation's."""
     stored = campaign.translations.values_list("language", flat=True) if campaign.pk else []
     tolerated = set(map(languages.code, stored))
-    for language in draft.translations:
-        if languages.code(language) not in tolerated:
-            with blaming(f"translations.{language}"):
-                languages.check(language)
+    for path, each in (pair for post in given for pair in post.items()):
+        for language in each.translations:
+            if languages.code(language) not in tolerated:
+                with blaming(f"{path}translations.{language}"):
+                    languages.check(language)
 
 
-def _check_texts(draft: Draft, campaign: Campaign) -> None:
-    texts = {"text": draft.text} | {f"translations.{k}": v for k, v in draft.translations.items()}
-    with blaming("translations" if draft.translations else "text"):
+def _check_texts(given: list[dict[str, _Given]], campaign: Campaign) -> None:
+    texts = {}
+    for path, each in (pair for post in given for pair in post.items()):
+        texts[f"{path}text"] = each.text
+        texts |= {f"{path}translations.{k}": v for k, v in each.translations.items()}
+    with blaming("translations" if given[0][""].translations else "text"):
         versions.check_size(texts.values())
     checker = versions.TextChecker(campaign.bot)
     for field, text in texts.items():
@@ -158,14 +265,14 @@ def _check_texts(draft: Draft, campaign: Campaign) -> None:
             checker.checked(text, limits.TEXT_LENGTH if text or not campaign.pk else None)
 
 
-def _buttons(draft: Draft, campaign: Campaign) -> list[Button]:
-    made = [Button(campaign=campaign, **button.dict(exclude_none=True)) for button in draft.buttons]
+def _buttons(given: _Given, path: str, campaign: Campaign) -> list[Button]:
+    made = [Button(campaign=campaign, **button.dict(exclude_none=True)) for button in given.buttons]
     for position, button in enumerate(made):
-        with blaming(f"buttons.{position}"):
+        with blaming(f"{path}buttons.{position}"):
             if button.kind == Button.Kind.OPTION:
                 raise Refusal(_("Give a poll's options in “poll”."))
             buttons.as_json(button)
-    return made + (_options(draft.poll, campaign) if draft.poll else [])
+    return made + (_options(given.poll, campaign) if given.poll else [])
 
 
 def _options(poll: PollIn, campaign: Campaign) -> list[Button]:

@@ -7,9 +7,10 @@ from ninja import File, Form, Router, Schema, Status, UploadedFile
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from broadcasts.api.access import Request, find_campaign
-from broadcasts.api.errors import blaming
+from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import answers
-from broadcasts.composing import media, versions
+from broadcasts.composing import media, posts, versions
+from broadcasts.composing.message import Place
 from broadcasts.models import Attachment
 from broadcasts.team import edits
 
@@ -24,6 +25,7 @@ KindOrGuess = Annotated[
     BeforeValidator(lambda given: given or None),
     WithJsonSchema({"type": "string", "enum": ["", *Attachment.Kind.values]}),
 ]
+Number = Annotated[int, Field(default=0, ge=0, le=9)]
 
 
 class FileOut(Schema):
@@ -38,21 +40,29 @@ def add_file(
     campaign_id: int,
     file: File[UploadedFile],
     kind: Form[KindOrGuess] = None,
+    arm: Form[Number] = 0,
+    part: Form[Number] = 0,
 ) -> list[Attachment]:
-    """Answers with all the campaign's files. One that it already has is not added again."""
+    """Answers with all the message's files. One that it already has is not added again.
+
+    `arm` and `part` count from 0, which is the campaign's first message.
+    """
     campaign, name = find_campaign(request, campaign_id, _CHANGE), file.name or ""
     new = Attachment(campaign=campaign, file=file, file_name=name, sha256=media.digest(file))
     new.kind = kind or media.guess_kind(name)
     versions.prepare(campaign)
     with transaction.atomic():
         before = edits.begin(campaign)  # its lock makes two calls with one file take turns
-        present = list(campaign.attachments.all())
+        draft = posts.stored(campaign)
+        if not (written := posts.by_place(draft).get(Place(arm, part))):
+            raise Problem(422, "The campaign has no such message.", "part")
+        present, new.part = written.attachments, written.part
         if any(attachment.sha256 == new.sha256 for attachment in present):
             return present
         with blaming("file"):
             media.check_file(file, new.kind)
-            translations, buttons = list(campaign.translations.all()), list(campaign.buttons.all())
-            versions.compose(campaign, translations, [*present, new], buttons)
+            written.attachments = [*present, new]
+            versions.compose_all(campaign, draft)
         new.position = present[-1].position if present else 0  # its id then puts it last
         new.save()
         edits.record(campaign, before, request.auth)

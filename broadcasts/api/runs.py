@@ -55,6 +55,7 @@ class Report(Schema):
     unknown: int
     recalled: int = Field(0, description="How many of those sent a recall has deleted again")
     waits_until: datetime | None = Field(None, description="Set while all who are left must wait")
+    winner: int | None = Field(None, description="Of its A/B test")
     reasons: list[ReasonCount]
 
 
@@ -83,6 +84,8 @@ class DeliveryOut(Schema):
     attempts: int
     at: datetime | None
     message_ids: list[int] | None
+    arm: int | None = Field(None, description="Null outside an A/B test's share")
+    part: int = Field(0, description="The message that is next, or at which it ended, from 0")
 
 
 class DeliveryPage(Schema):
@@ -102,6 +105,10 @@ class DeliveryCursor(Cursor):
 
 class Bypass(Input):
     bypass_reason: Line = Field("", description="For an emergency, and with its permission")
+
+
+class Winner(Input):
+    arm: int = Field(ge=0, description="The campaign's own post is 0", examples=[0])
 
 
 class Resend(Input):
@@ -190,6 +197,14 @@ def resend_unknown(request: Request, run_id: int, body: Resend) -> Json:
     """Many of these have arrived, so those people will get the message twice."""
     run = find_run(request, run_id, "broadcasts.resend_unknown")
     runs.resend_unknown(run, request.auth, body.before)
+    return _report(run)
+
+
+@router.post(_ONE + "/winner", response=answers(Report))
+def pick_winner(request: Request, run_id: int, body: Winner) -> Json:
+    """Ends an A/B test, and sends that arm to everyone who has had none."""
+    run = find_run(request, run_id, _CONTROL)
+    runs.pick_winner(run, body.arm, request.auth)
     return _report(run)
 
 

@@ -58,6 +58,9 @@ def step(step: Step) -> str:
 
 def whole(automation: Automation) -> str:
     steps = [f"{number}. {step(each)}" for number, each in enumerate(automation.live_steps, 1)]
+    if automation.goal_event:
+        window = length(automation.goal_days * 86400)
+        steps.append(_("Goal: %(name)s") % {"name": f"{automation.goal_event} ({window})"})
     return "\n".join([automation.name, trigger(automation), *rules(automation), *steps])
 
 

@@ -13,6 +13,7 @@ from broadcasts.webhooks import outbox
 from subscribers import admission, batches, erasure
 from subscribers.models import Bot, Subscriber
 
+_MAY_HAVE_ARRIVED = (Delivery.State.SENT, Delivery.State.SENDING, Delivery.State.UNKNOWN)
 _TAPS_REMEMBERED = 50
 _KEY = ("delivery_id", "question", "voter")
 _CHANGING = ("values", "keys", "tag_ids", "tap_ids", "update_id", "is_relayed", "at")
@@ -30,6 +31,14 @@ class Sent(NamedTuple):
     version_id: int
     variant: str
     state: str
+    arm: int | None
+    run__winner: int | None
+    part: int
+
+    @property
+    def parts_out(self) -> int:
+        """How many parts of its post may be in the chat."""
+        return self.part + 1 if self.state in _MAY_HAVE_ARRIVED else self.part
 
 
 class Given(NamedTuple):
@@ -63,10 +72,17 @@ def sent(**lookups: object) -> list[Sent]:
     return [Sent(*row) for row in rows]
 
 
+def offered(delivery: Sent) -> tuple[Choice, ...]:
+    """By every part of its post."""
+    arm = (delivery.run__winner or 0) if delivery.arm is None else delivery.arm
+    return _offered(delivery.version_id, delivery.variant, arm)
+
+
 @lru_cache(256)  # a version never changes
-def offered(version_id: int, variant: str) -> tuple[Choice, ...]:
-    message = Message.of(Version.objects.get(pk=version_id))
-    return tuple(message.choices(message.variant_for(variant)))
+def _offered(version_id: int, variant: str, arm: int) -> tuple[Choice, ...]:
+    post = Message.of(Version.objects.get(pk=version_id)).posts[arm]
+    variant = post[0].variant_for(variant)
+    return tuple(choice for n, each in enumerate(post) for choice in each.choices(variant, n))
 
 
 def record(bot: Bot, all_given: Sequence[Given]) -> list[Given]:
@@ -104,7 +120,7 @@ def _store(bot: Bot, batch: list[Given], subscriber_ids: dict[int, int]) -> list
         if not _take(answer, given):
             continue
         counted.append(given)
-        choices = (*given.chosen, *offered(given.delivery.version_id, given.delivery.variant))
+        choices = (*given.chosen, *offered(given.delivery))
         # Whoever votes in a group's name is one member, and must not tag the group.
         if subscriber_id and given.voter > 0 and (answer.tag_ids or any(c.tag for c in choices)):
             names = {choice.tag for choice in given.chosen if choice.tag}

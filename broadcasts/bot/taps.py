@@ -13,7 +13,6 @@ from broadcasts.composing.questions import Choice
 from broadcasts.models import Delivery, Run, Update
 
 _State = Delivery.State
-_MAY_HAVE_ARRIVED = (_State.SENT, _State.SENDING, _State.UNKNOWN)
 _COUNTED = "✓"  # it needs no translation
 
 
@@ -66,7 +65,7 @@ def _look_up(bot_id: int, ids: set[int]) -> dict[int, _Named]:
     has_children = Exists(Run.objects.filter(parent=OuterRef("run")))
     found = rows.values_list("subscriber__chat_id", "run__parent", has_children, *Sent._fields)
     named = (_Named(Sent(*row[3:]), *row[:3]) for row in found)
-    return {each.delivery.id: each for each in named if each.delivery.state in _MAY_HAVE_ARRIVED}
+    return {each.delivery.id: each for each in named if each.delivery.parts_out}
 
 
 def _copies(found: _Named, chat_id: int) -> list[Sent]:
@@ -82,9 +81,8 @@ def _copies(found: _Named, chat_id: int) -> list[Sent]:
     kinds = dict(Run.objects.filter(parent=first_id).values_list("pk", "kind"))
     # Of two groups that were merged, one delivery may be left with no subscriber.
     whose = {"subscriber": named.subscriber_id} if named.subscriber_id else {"chat_id": chat_id}
-    copies = answering.sent(
-        run__in=[first_id, *kinds], direct=named.direct_id, state__in=_MAY_HAVE_ARRIVED, **whose
-    )
+    rows = answering.sent(run__in=[first_id, *kinds], direct=named.direct_id, **whose)
+    copies = [copy for copy in rows if copy.parts_out]
     recalls = [copy for copy in copies if kinds.get(copy.run_id) == Run.Kind.RECALL]
     if not copies or copies[0].run_id != first_id or any(r.state == _State.SENT for r in recalls):
         return []
@@ -97,7 +95,7 @@ def _on_show(copies: list[Sent]) -> dict[str, Choice]:
     for copy in copies:
         if copy.state == _State.SENT:
             shown = {}
-        for choice in answering.offered(copy.version_id, copy.variant):
-            if choice.question == questions.BUTTONS:
+        for choice in answering.offered(copy):
+            if not choice.is_vote and choice.part < copies[0].parts_out:
                 shown[choice.key] = choice
     return shown

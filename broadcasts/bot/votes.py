@@ -32,8 +32,8 @@ def heard(update: Update, payload: Json) -> None:
         early.save()
         return
     for delivery in answering.sent(pk=poll.delivery_id):
-        offered = answering.offered(delivery.version_id, delivery.variant)
-        options = [choice for choice in offered if choice.question == questions.POLL]
+        question = questions.named(questions.POLL, poll.part)
+        options = [each for each in answering.offered(delivery) if each.question == question]
         if not vote:
             if not admission.barred_among([delivery.subscriber_id or 0]):
                 _replace_counts(update, poll, options, state)
@@ -41,7 +41,7 @@ def heard(update: Update, payload: Json) -> None:
         # An option can come twice in one vote.
         chosen = [option for n, option in enumerate(options) if n in vote["option_ids"]]
         if chosen or not vote["option_ids"]:
-            given = answering.Given(update, delivery, questions.POLL, person, chosen)
+            given = answering.Given(update, delivery, question, person, chosen)
             answering.record(update.bot, [given])
 
 

@@ -95,6 +95,8 @@ def _arguments(params: Json) -> Json:
             arguments[name] = [
                 telegram.InputMedia(item["type"], item["media"], api_kwargs=item) for item in value
             ]
+        elif name == "media":  # and it would look for a list in any `media` that is not text
+            arguments[name] = telegram.InputMedia(value["type"], value["media"], api_kwargs=value)
     return arguments
 
 

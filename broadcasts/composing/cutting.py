@@ -26,7 +26,7 @@ def fits(message: Message, data: Json) -> bool:
     """Whether the data is within its limits, and leaves every text within Telegram's."""
     try:
         given_data.clean(data)
-        for part in [message]:
+        for part in message.each():
             for variant, reader in product(part.variants, _stand_ins(part)):
                 _check_size(part, variant, reader, data)
     except Refusal:

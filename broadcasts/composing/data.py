@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import product
 
 from django.utils.translation import gettext as _
 
@@ -39,7 +40,7 @@ def tidied(data: Json) -> Json:
 
 def require(message: Message, variant: str, data: Json) -> None:
     """Refuses data that lacks something which this variant's text or buttons need."""
-    _refuse(_gaps(message.templates[variant], data))
+    _refuse(_gaps(message.templates_in(variant), data))
 
 
 def require_for_broadcast(message: Message, data: Json | None = None) -> None:
@@ -64,7 +65,7 @@ def is_needed(message: Message) -> bool:
 
 
 def missing(message: Message, variant: str, data: Json) -> list[str]:
-    return _gaps(message.templates[variant], data).missing
+    return _gaps(message.templates_in(variant), data).missing
 
 
 def names(message: Message) -> list[needs.Name]:
@@ -74,11 +75,11 @@ def names(message: Message) -> list[needs.Name]:
 
 
 def loops(message: Message) -> dict[needs.Name, int]:
-    """The lists that it loops over, each with how many items it shows in every language."""
+    """The lists that it loops over, each with how many items it shows in every language and arm."""
     for_all: dict[needs.Name, int] = {}
-    for texts in message.templates.values():
+    for post, variant in product(map(message.arm, range(len(message.posts))), message.variants):
         shown: dict[needs.Name, int] = {}
-        for text in texts:
+        for text in post.templates_in(variant):
             for name, limit in personalising.data_loops(text):
                 shown[name] = max(limit or MOST_VALUES, shown.get(name, 0))
         for_all |= {name: min(count, for_all.get(name, count)) for name, count in shown.items()}
@@ -86,7 +87,7 @@ def loops(message: Message) -> dict[needs.Name, int]:
 
 
 def _all_templates(message: Message) -> Iterable[str]:
-    return dict.fromkeys(text for texts in message.templates.values() for text in texts)
+    return message.templates_in(*message.variants)
 
 
 def _gaps(templates: Iterable[str], data: Json) -> needs.Gaps:

@@ -6,7 +6,7 @@ Nothing here uses the database, because it runs in the thread that talks to Tele
 from typing import NamedTuple
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import button_templates, left_out, links, metering, personalising
+from broadcasts.composing import button_templates, left_out, links, metering, personalising, utm
 from broadcasts.composing import data as given_data
 from broadcasts.composing.message import Keyboard, Message
 from subscribers.errors import Refusal
@@ -39,7 +39,10 @@ def fill(
     chat_id: int | None = None,
     meter: metering.Meter | None = None,
 ) -> Filled:
-    """`link_ids` are the run's, by address. A test gives the `chat_id` that it really goes to."""
+    """Of one message, without those that follow it.
+
+    `link_ids` are the run's, by address. A test gives the `chat_id` that it really goes to.
+    """
     template, written = message.variants[variant]["text"], message.variants[variant]["buttons"]
     is_personal = bool(message.templates[variant])
     marked, buttons = template, written
@@ -50,6 +53,8 @@ def fill(
         )
         marked += left_out.line(template, data, subscriber.language)
         buttons = button_templates.filled(written, values, meter)
+        if message.utm:
+            marked, buttons = utm.in_text(marked, message.utm), utm.in_buttons(buttons, message.utm)
     text = links.unmarked(marked) if is_personal and link_ids else marked
 
     last_rows: Keyboard = []
@@ -60,7 +65,7 @@ def fill(
 
     try:
         if is_personal and message.reads_data:
-            given_data.require(message, variant, data or {})
+            given_data.require(message.alone, variant, data or {})
         if is_personal and written:
             button_templates.check(written, buttons)
         message.check(variant, text)

@@ -56,7 +56,7 @@ def unsubscribe_button(subscriber_id: int, language: str, bot_receives_updates: 
 def trackable(message: Message) -> list[str]:
     """A personalised address is counted under what was written, with its fields."""
     found: list[str] = []
-    for variant in message.variants.values():
+    for variant in (variant for each in message.each() for variant in each.variants.values()):
         found += markup.addresses(variant["text"])
         found += _personal_addresses(variant["text"])
         found += [button["url"] for row in variant["buttons"] for button in row if "url" in button]

@@ -1,9 +1,9 @@
 """A version's message, and the Bot API calls that bring it to one chat."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Self, TypedDict
+from typing import NamedTuple, Self, TypedDict
 
 from django.utils.translation import gettext as _
 
@@ -40,6 +40,8 @@ _ALWAYS_STORED = {
     "track_clicks",
 }
 
+_OTHERS = ("parts", "arms")
+
 _HINTS: dict[str, Json] = {
     "video": {"supports_streaming": True},
     # Otherwise Telegram may turn a document into a sticker or a video.
@@ -59,6 +61,13 @@ class MediaFile(TypedDict):
     name: str
 
 
+class Place(NamedTuple):
+    """Of one message in a version. Both count from 0."""
+
+    arm: int = 0
+    part: int = 0
+
+
 def variant_among(variants: Collection[str], language: str) -> str:
     """`pt-br` finds `pt`, and then the main message."""
     while language and language not in variants:
@@ -68,7 +77,11 @@ def variant_among(variants: Collection[str], language: str) -> str:
 
 @dataclass(frozen=True)
 class Message:
-    """`variants` maps a language, or "" for everyone else, to its `text` and rows of `buttons`."""
+    """`variants` maps a language, or "" for everyone else, to its `text` and rows of `buttons`.
+
+    A version's first message also carries the others, in `parts` and `arms`. All of them have the
+    same languages, so that a recipient has one variant throughout.
+    """
 
     variants: dict[str, Variant]
     media: list[MediaFile] = field(default_factory=list)
@@ -81,20 +94,61 @@ class Message:
     track_clicks: bool = False
     poll: questions.Poll | None = None
     is_reply: bool = False  # from the inbox, and only then may its data name a stored file
+    parts: list["Message"] = field(default_factory=list)  # which follow it
+    arms: list["Message"] = field(default_factory=list)  # the other posts of an A/B test
+    utm: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, version: Version) -> Self:
-        return cls(**version.message)
+        return cls._read(version.message)
+
+    @classmethod
+    def _read(cls, stored: Json) -> Self:
+        others: Json = {name: list(map(cls._read, stored.get(name, ()))) for name in _OTHERS}
+        return cls(**stored | others)
 
     def as_stored(self) -> Json:
-        defaults = asdict(type(self)(variants={}))
-        return digests.without_new_defaults(asdict(self), defaults, _ALWAYS_STORED)
+        others = {name: [each.as_stored() for each in getattr(self, name)] for name in _OTHERS}
+        fields, defaults = asdict(self.alone) | others, asdict(type(self)(variants={}))
+        return digests.without_new_defaults(fields, defaults, _ALWAYS_STORED)
+
+    @property
+    def alone(self) -> "Message":
+        return replace(self, parts=[], arms=[]) if self.parts or self.arms else self
+
+    @cached_property
+    def posts(self) -> list[list["Message"]]:
+        """For each arm, the single messages that a recipient gets."""
+        return [[first.alone, *first.parts] for first in (self, *self.arms)]
+
+    @cached_property
+    def by_place(self) -> dict[Place, "Message"]:
+        return {
+            Place(arm, part): message
+            for arm, post in enumerate(self.posts)
+            for part, message in enumerate(post)
+        }
+
+    def arm(self, number: int) -> "Message":
+        """That post alone."""
+        return self.arms[number - 1] if number else replace(self, arms=[])
+
+    def each(self) -> Iterator["Message"]:
+        return iter(self.by_place.values())
+
+    @property
+    def files(self) -> list[MediaFile]:
+        return [file for message in self.each() for file in message.media]
+
+    @property
+    def size(self) -> int:
+        """How many messages it makes in a chat, without those that follow it."""
+        return max(1, len(self.media))
 
     @cached_property
     def cost(self) -> int:
-        """How much of the bot's rate one recipient takes."""
-        messages = max(1, len(self.media))
-        return messages + 1 if self.pin else messages
+        """How much of the bot's rate one recipient takes, in the costliest arm."""
+        return max(sum(part.size + part.pin for part in post) for post in self.posts)
 
     @cached_property
     def upload_keys(self) -> list[str]:
@@ -123,18 +177,25 @@ class Message:
 
     @cached_property
     def reads_data(self) -> bool:
-        return any(personalising.data_names(t) for each in self.templates.values() for t in each)
+        return any(map(personalising.data_names, self.templates_in(*self.variants)))
 
-    def choices(self, variant: str) -> list[questions.Choice]:
-        return questions.choices(self.variants[variant]["buttons"], self.poll)
+    def templates_in(self, *variants: str) -> list[str]:
+        """Of every part and arm."""
+        found = (t for each in self.each() for name in variants for t in each.templates[name])
+        return list(dict.fromkeys(found))
+
+    def choices(self, variant: str, part: int = 0) -> list[questions.Choice]:
+        """Of this message alone, if it is sent as that part of a post."""
+        return questions.choices(self.variants[variant]["buttons"], self.poll, part)
 
     @cached_property
     def every_choice(self) -> dict[str, questions.Choice]:
         """By key, in the main message's words where it has them."""
         found: dict[str, questions.Choice] = {}
         for variant in sorted(self.variants):
-            for choice in self.choices(variant):
-                found.setdefault(choice.key, choice)
+            for place, message in self.by_place.items():
+                for choice in message.choices(variant, place.part):
+                    found.setdefault(choice.key, choice)
         return found
 
     @property
@@ -202,6 +263,19 @@ class Message:
         if len(self.media) < 2:
             params["reply_markup"] = {"inline_keyboard": buttons}
         return "editMessageCaption" if self.media else "editMessageText", params
+
+    def file_edit_call(
+        self, item: int, file: str | Upload, shape: Shape, text: str, buttons: Keyboard
+    ) -> Call:
+        """Replaces one file. Telegram drops the caption and buttons unless they are given again."""
+        kind = self.media[item]["kind"]
+        media: Json = {"type": kind, "media": file, **_HINTS.get(kind, {}), **shape}
+        params: Json = {}
+        if isinstance(file, Upload):
+            media["media"], params["file0"] = "attach://file0", file
+        if len(self.media) < 2:
+            params["reply_markup"] = {"inline_keyboard": buttons}
+        return "editMessageMedia", params | {"media": media | ({} if item else self._words(text))}
 
     def _words(self, text: str) -> Json:
         words: Json = {"caption" if self.media else "text": text, "parse_mode": "HTML"}

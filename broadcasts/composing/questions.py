@@ -41,6 +41,14 @@ class Choice(NamedTuple):
     tag: str
 
     @property
+    def is_vote(self) -> bool:
+        return self.question.startswith(POLL)
+
+    @property
+    def part(self) -> int:
+        return int(self.question.partition(".")[2] or 1) - 1
+
+    @property
     def key(self) -> str:
         return key_of(self.question, self.value)
 
@@ -49,19 +57,25 @@ def key_of(question: str, value: str) -> str:
     return digest([question, value])[:12]
 
 
-def choices(rows: _Rows, poll: Poll | None) -> list[Choice]:
-    found = [Choice(POLL, **option) for option in poll["options"]] if poll else []
+def named(kind: str, part: int) -> str:
+    """Each message of a post has questions of its own: `poll`, `poll.2`, and so on."""
+    return f"{kind}.{part + 1}" if part else kind
+
+
+def choices(rows: _Rows, poll: Poll | None, part: int = 0) -> list[Choice]:
+    found = [Choice(named(POLL, part), **option) for option in poll["options"]] if poll else []
     buttons = (button for row in rows for button in row if "answer" in button)
-    return found + [Choice(BUTTONS, b["text"], b["answer"], b.get("tag", "")) for b in buttons]
+    question = named(BUTTONS, part)
+    return found + [Choice(question, b["text"], b["answer"], b.get("tag", "")) for b in buttons]
 
 
-def addressed(rows: _Rows, delivery_id: int) -> _Rows:
+def addressed(rows: _Rows, delivery_id: int, part: int = 0) -> _Rows:
     """Each answer button names its delivery, so that a tap finds the ledger's row at once."""
 
     def as_sent(button: Json) -> Json:
         if "answer" not in button:
             return button
-        data = f"{CALLBACK}{delivery_id}:{key_of(BUTTONS, button['answer'])}"
+        data = f"{CALLBACK}{delivery_id}:{key_of(named(BUTTONS, part), button['answer'])}"
         return {k: v for k, v in button.items() if k in ("text", "style")} | {"callback_data": data}
 
     return [list(map(as_sent, row)) for row in rows]

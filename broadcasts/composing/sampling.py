@@ -1,7 +1,7 @@
 """Tries a version on its audience before a run."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
@@ -9,9 +9,9 @@ from django.utils.translation import ngettext
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import filling, links, metering, personalising, readers
-from broadcasts.composing.message import Message
-from subscribers import segments
+from broadcasts.composing import filling, links, metering, personalising, posts, readers
+from broadcasts.composing.message import Message, variant_among
+from subscribers import languages, segments
 from subscribers.errors import Refusal
 from subscribers.models import Bot, ChatType, Subscriber
 
@@ -28,7 +28,7 @@ def check(
 ) -> list[str]:
     """Warnings about a sample. Refuses a message that none of the sample could get."""
     tracked, meter = links.will_track(message), metering.Meter()
-    used = {key: _among(texts, personalising.variables) for key, texts in message.templates.items()}
+    used = {v: _among(message.templates_in(v), personalising.variables) for v in message.variants}
     # People with the same values get the same text, so it is tried once for them all.
     verdicts: dict[tuple[object, ...], Refusal | None] = {}
     problems, tried = [], 0
@@ -39,8 +39,9 @@ def check(
         if case not in verdicts:
             try:
                 bot = bot or subscriber.bot
-                filled = filling.fill(message, variant, subscriber, bot, data, meter=meter)
-                links.check_as_sent(filled.text, tracked)
+                for each in message.each():
+                    filled = filling.fill(each, variant, subscriber, bot, data, meter=meter)
+                    links.check_as_sent(filled.text, tracked)
                 verdicts[case] = None
             except Refusal as problem:
                 verdicts[case] = problem
@@ -59,18 +60,31 @@ def check(
 def warnings(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
     """Warnings whose counts cover the whole audience."""
     found = [_lacking(name, count) for name, count in _missing_values(message, recipients).items()]
-    variants = message.variants.values()
+    variants = [variant for each in message.each() for variant in each.variants.values()]
     if any(variant["text"].count("</") > limits.ENTITIES for variant in variants):
         found.append(_("Telegram ignores formatting after the first 100 pieces of it."))
     has_app = any("web_app" in b for v in variants for row in v["buttons"] for b in row)
     if has_app and (groups := recipients.exclude(chat_type=ChatType.PRIVATE).count()):
         found.append(_("Groups and channels, which cannot show a Mini App button: %d.") % groups)
-    return found
+    return found + list(_untranslated(message))
+
+
+def _untranslated(whole: Message) -> Iterator[str]:
+    """Readers of a language that only some messages have would get a mixture."""
+    own = {place: posts.as_written(each).variants.keys() for place, each in whole.by_place.items()}
+    every = {language for found in own.values() for language in found}
+    for place, found in own.items():
+        lacking = sorted(code for code in every if code and not variant_among(found, code))
+        if lacking and whole.by_place[place].variants[""]["text"]:
+            words = _("%(name)s has no translation into %(languages)s, as the others have.")
+            named = ", ".join(map(languages.name, lacking))
+            yield words % {"name": posts.name(place, whole.posts), "languages": named}
 
 
 def _missing_values(message: Message, recipients: QuerySet[Subscriber]) -> Counter[str]:
     missing: Counter[str] = Counter()
-    for language, texts in message.templates.items():
+    for language in message.variants:
+        texts = message.templates_in(language)
         names = sorted(_among(texts, personalising.required_variables) - {"chat_id"})
         if not names:
             continue

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -10,41 +10,29 @@ from django.utils.translation import gettext as _
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
-    button_templates,
     buttons,
     data,
-    examples,
-    link_limits,
     links,
-    liquid_syntax,
-    lookups,
-    markup,
     media,
-    metering,
-    personalising,
+    posts,
     questions,
+    utm,
 )
 from broadcasts.composing.digests import digest
-from broadcasts.composing.message import Keyboard, MediaFile, Message, Variant
-from broadcasts.composing.remembering import remembered
-from broadcasts.models import Attachment, Button, Campaign, Rules, Translation, Version
-from subscribers import attributes, languages, segments, tags
+from broadcasts.composing.message import MediaFile, Message, Variant
+from broadcasts.composing.posts import Written
+from broadcasts.composing.texts import TextChecker, check_size, shortest
+from broadcasts.models import AbTest, Attachment, Button, Campaign, Rules, Translation, Version
+from subscribers import languages, segments, tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Tag
 
-MOST_CHARACTERS = 200_000
 MOST_BUTTON_CHARACTERS = 500_000
-_FIELDS_NAMED = 50
 
 
 def draft(campaign: Campaign) -> Version:
     """The campaign as it stands, checked but not stored."""
-    message = compose(
-        campaign,
-        list(campaign.translations.all()),
-        list(campaign.attachments.all()),
-        list(campaign.buttons.all()),
-    )
+    message = compose_all(campaign, posts.stored(campaign))
     rules: Rules = {
         "urgent": campaign.urgent,
         "paid": campaign.paid,
@@ -55,6 +43,8 @@ def draft(campaign: Campaign) -> Version:
     if campaign.service:
         check_service(has_audience=bool(audience))
         rules["service"] = True
+    if message.arms:
+        rules["test"] = test_of(campaign, message)
     segments.check_total([*audience.get("segments", []), *audience.get("excluded_segments", [])])
     parts = {"message": message.as_stored(), "audience": audience, "rules": rules}
     return Version(campaign=campaign, digest=digest([campaign.bot_id, parts]), **parts)
@@ -115,28 +105,71 @@ def compose(
     all_buttons: Sequence[Button],
     check_length: bool = True,
 ) -> Message:
-    texts = {"": campaign.text} | {
-        languages.code(translation.language): translation.text for translation in translations
-    }
-    check_size(texts.values())
+    """For a campaign of one message."""
+    only = Written(campaign, list(translations), list(attachments), list(all_buttons))
+    return compose_all(campaign, [[only]], check_length)
+
+
+def compose_all(campaign: Campaign, draft: posts.Draft, check_length: bool = True) -> Message:
+    posts.check_counts(draft)
+    written = posts.by_place(draft)
+    check_size(text for each in written.values() for text in _texts(each).values())
+    checker = TextChecker(campaign.bot)
+    made: list[list[Message]] = [[] for _post in draft]
+    for place, each in written.items():
+        with _naming_place(posts.name(place, draft)):
+            options = _options(campaign, draft[place.arm], place.part)
+            message = _compose_one(campaign, each, options, checker, check_length)
+            letter = posts.letter(place.arm) if len(draft) > 1 else ""
+            message = utm.applied(message, utm.parameters(campaign.utm_campaign, letter))
+            if check_length:
+                _check_poll(message)
+                _check_links(message)
+            made[place.arm].append(message)
+    whole = posts.joined(made)
+    if len(written) > 1:  # each message now has every language
+        check_size(v["text"] for message in whole.each() for v in message.variants.values())
+    check_features(whole, campaign.bot)
+    return whole
+
+
+def _texts(written: Written) -> dict[str, str]:
+    translated = {languages.code(each.language): each.text for each in written.translations}
+    return {"": written.holder.text} | translated
+
+
+def _options(campaign: Campaign, post: list[Written], part: int) -> Json:
+    """Only a post's first message sounds and is pinned, and only its last offers to unsubscribe."""
+    options = {name: getattr(campaign, name) for name in Campaign.OPTIONS}
+    if part:
+        options |= {"silent": True, "pin": False}
+    with_room = [n for n, each in enumerate(post) if len(each.attachments) < 2]  # no albums
+    if part != max(with_room, default=0):
+        options["unsubscribe_button"] = False
+    return options
+
+
+def _compose_one(
+    campaign: Campaign, written: Written, options: Json, checker: TextChecker, check_length: bool
+) -> Message:
+    texts, attachments = _texts(written), written.attachments
     by_language: dict[str, list[Button]] = {"": []}
-    for button in all_buttons:
+    for button in written.buttons:
         by_language.setdefault(languages.code(button.language), []).append(button)
     if untranslated := sorted(by_language.keys() - texts.keys()):
         words = _("There are buttons for “%s”, but no such translation.")
         raise Refusal(words % languages.name(untranslated[0]))
     _check_button_size(by_language.get(language, by_language[""]) for language in texts)
-    media.check_album(
-        [item.kind for item in attachments], bool(all_buttons) or campaign.unsubscribe_button
-    )
+    has_buttons = bool(written.buttons) or options["unsubscribe_button"]
+    media.check_album([item.kind for item in attachments], has_buttons)
 
-    is_caption = attachments or campaign.copy_of
-    limit = limits.CAPTION_LENGTH if is_caption else limits.TEXT_LENGTH
-    if poll := questions.poll_of(by_language, campaign.multiple_answers):
+    copy_of = None if written.part else campaign.copy_of
+    limit = limits.CAPTION_LENGTH if attachments or copy_of else limits.TEXT_LENGTH
+    if poll := questions.poll_of(by_language, written.holder.multiple_answers):
         limit = limits.POLL_QUESTION_LENGTH
     main = questions.completed(by_language[""], [])
     variants: dict[str, Variant] = {}
-    checker, keyboards = TextChecker(campaign.bot), {}
+    keyboards = {}
     for language, text in texts.items():
         with _naming(language):
             text = checker.checked(text, limit if check_length else None)
@@ -145,68 +178,12 @@ def compose(
                 keyboards[language] = buttons.keyboard(own)
                 checker.check_buttons(keyboards[language])
             variants[language] = {"text": text, "buttons": keyboards.get(language, keyboards[""])}
-    files = list(map(file_of, attachments))
-    options = {name: getattr(campaign, name) for name in Campaign.OPTIONS}
-    message = Message(variants, files, campaign.copy_of, poll=poll, **options)
-    check_features(message, campaign.bot)
-    if poll and check_length:
-        _check_poll(message)
-    if check_length:
-        _check_links(message)
-    return message
+    return Message(variants, list(map(file_of, attachments)), copy_of, poll=poll, **options)
 
 
 def file_of(item: Attachment) -> MediaFile:
     key = f"{item.kind}:{item.sha256}"
     return {"kind": item.kind, "key": key, "path": str(item.file.name), "name": item.file_name}
-
-
-def check_size(texts: Iterable[str]) -> None:
-    """Of a message's text and its translations, before any work is spent on them."""
-    total = 0
-    for text in texts:
-        markup.check_size(text)
-        total += len(text)
-    if total > MOST_CHARACTERS:
-        raise Refusal(
-            _("The text and its translations have %(total)d characters, and may have %(most)d.")
-            % {"total": total, "most": MOST_CHARACTERS}
-        )
-
-
-class TextChecker:
-    """Checks the texts of one message, which share an allowance for fields and conditions."""
-
-    def __init__(self, bot: Bot) -> None:
-        self._known = [*personalising.PROFILE, *attributes.names(bot)]
-        self._code_size = 0
-
-    def checked(self, written: str, limit: int | None) -> str:
-        text = markup.normalise(written)
-        self._check_fields(text)
-        if limit and (shortest := _shortest(text)) is not None:
-            personalising.check_length(shortest or text, limit)
-            link_limits.check_count(shortest)
-        return text
-
-    def check_buttons(self, rows: Keyboard) -> None:
-        for template in button_templates.templates(rows):
-            self._check_fields(template)
-            _shortest(template)  # refuses what could be filled in for nobody
-
-    def _check_fields(self, text: str) -> None:
-        self._code_size += liquid_syntax.code_size(text)
-        if self._code_size > liquid_syntax.MOST_CODE:
-            raise Refusal(
-                _("A message's fields and conditions may have %d characters, in all its languages.")
-                % liquid_syntax.MOST_CODE
-            )
-        if unknown := personalising.variables(text).difference(self._known):
-            known = self._known[:_FIELDS_NAMED] + (["…"] if self._known[_FIELDS_NAMED:] else [])
-            raise Refusal(
-                _("There is no field “%(name)s”. This bot's subscribers have: %(known)s.")
-                % {"name": min(unknown), "known": ", ".join(known)}
-            )
 
 
 def checked_text(bot: Bot, written: str, limit: int | None) -> str:
@@ -219,15 +196,34 @@ def checked_text(bot: Bot, written: str, limit: int | None) -> str:
 def check_features(message: Message, bot: Bot) -> None:
     if message.every_choice and not bot.receives_updates:
         raise Refusal(_("Answers and polls need the bot's updates on, or the relay."))
-    if message.unsubscribe_button and not (bot.receives_updates or settings.PUBLIC_URL):
+    has_button = any(each.unsubscribe_button for each in message.each())
+    if has_button and not (bot.receives_updates or settings.PUBLIC_URL):
         raise Refusal(_("An unsubscribe button needs the bot's updates on, or PUBLIC_URL set."))
     if message.track_clicks and not settings.PUBLIC_URL:
         raise Refusal(_("Counting clicks needs PUBLIC_URL set."))
-    if links.will_track(message) or (message.unsubscribe_button and not bot.receives_updates):
+    if links.will_track(message) or (has_button and not bot.receives_updates):
         links.check_public_url()
 
 
+def test_of(campaign: Campaign, message: Message) -> AbTest:
+    if campaign.service:
+        raise Refusal(_("A service message cannot have an A/B test."))
+    if campaign.test_by == Campaign.Measure.GOAL and not campaign.goal_event:
+        raise Refusal(_("To find the winner by its goal, give the campaign a goal."))
+    for arm, post in enumerate(message.posts):
+        with _naming_place(posts.arm_name(arm)):
+            if campaign.test_by == Campaign.Measure.CLICKS and not any(map(links.will_track, post)):
+                raise Refusal(_("To win by clicks it needs a link, and “count clicks” on."))
+            has_question = any(part.every_choice for part in post)
+            if campaign.test_by == Campaign.Measure.ANSWERS and not has_question:
+                raise Refusal(_("To win by answers it needs answer buttons or a poll."))
+    hours = float(campaign.test_hours)
+    return {"share": campaign.test_share, "hours": hours, "by": campaign.test_by}
+
+
 def _check_poll(message: Message) -> None:
+    if not message.poll:
+        return
     if message.media or message.copy_of:
         raise Refusal(_("A poll cannot have files. Answer buttons can go under one."))
     for language, variant in message.variants.items():
@@ -257,26 +253,16 @@ def _check_links(message: Message) -> None:
     tracked = links.will_track(message)
     for language, variant in message.variants.items():
         with _naming(language):
-            links.check_as_sent(_shortest(variant["text"]) or "", tracked)
+            links.check_as_sent(shortest(variant["text"]) or "", tracked)
 
 
-@remembered()
-def _shortest(text: str) -> str | None:
-    """With every value as short as can be: if that is too long, so is everyone's message."""
-    used: personalising.Values = dict.fromkeys(personalising.variables(text), "1")
-    if names := personalising.data_names(text):
-        used[lookups.DATA] = examples.filled_with("1", examples.shape_of(names))
-    try:
-        return personalising.render(text, used)
-    except metering.TooCostly:
-        if not used:
-            raise
-        return None  # other values may cost less, and each recipient's are tried
+def _naming(language: str) -> AbstractContextManager[None]:
+    return _naming_place(languages.name(language) if language else "")
 
 
 @contextmanager
-def _naming(language: str) -> Iterator[None]:
+def _naming_place(name: str) -> Iterator[None]:
     try:
         yield
     except Refusal as problem:
-        raise Refusal(f"{languages.name(language)}: {problem}" if language else problem) from None
+        raise Refusal(f"{name}: {problem}" if name else problem) from None

@@ -70,7 +70,7 @@ def _can_be_sent(message: Message, feed: Feed, item: FeedItem) -> bool:
     brief = item.data | {"title": item.data["title"][:20], "summary": item.data["summary"][:20]}
     data = feed_data.of(feed.about, [brief])
     try:
-        for part in [message]:
+        for part in message.each():
             for variant in part.variants:
                 filling.fill(part, variant, Subscriber(chat_id=0), Bot(), data)
     except Refusal:

@@ -37,6 +37,7 @@ from broadcasts.models import (
     WrongCode,
 )
 from broadcasts.models.run import IS_DIRECT
+from broadcasts.reporting import ab_tests
 from broadcasts.sending import timing
 from subscribers import batches, clock
 from subscribers.models import (
@@ -109,6 +110,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
             yield step.enrolments.filter(ending__gt="", ended_at__lt=now - keep)
     has_rows = Exists(Delivery.objects.filter(run=OuterRef("pk")))
     for run in Run.objects.filter(has_rows, cleaned=True):
+        ab_tests.keep_totals(run)
         # A group's member who is not listed cannot be erased, so they are forgotten here.
         listed = Subscriber.objects.filter(bot=run.bot_id, chat_id=OuterRef("voter"))
         run.answers.exclude(group_id=None).filter(~Exists(listed)).update(**Answer.ANONYMOUS)

@@ -1,9 +1,11 @@
 from broadcasts.models.answers import Answer, EarlyVote, SentPoll
 from broadcasts.models.automation import Automation, Enrolment, Step
 from broadcasts.models.campaign import (
+    AbTest,
     Attachment,
     Button,
     Campaign,
+    Part,
     Rules,
     Translation,
     UploadedFile,
@@ -14,6 +16,7 @@ from broadcasts.models.conversation import Conversation, Incoming, StaffReply
 from broadcasts.models.direct import DirectMessage, ServiceTally
 from broadcasts.models.feeds import Feed, FeedItem, FeedMark
 from broadcasts.models.forms import FormKey
+from broadcasts.models.goals import GoalCredit
 from broadcasts.models.hooks import Hook
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.logins import LoginLink, WrongCode
@@ -28,6 +31,7 @@ from broadcasts.models.updates import Poller, Reply, Update
 from broadcasts.models.webhooks import ConsentBatch, Topic, Webhook, WebhookCall
 
 __all__ = [
+    "AbTest",
     "Answer",
     "ApiKey",
     "Approval",
@@ -49,6 +53,7 @@ __all__ = [
     "FeedItem",
     "FeedMark",
     "FormKey",
+    "GoalCredit",
     "Heartbeat",
     "Hook",
     "Incoming",
@@ -56,6 +61,7 @@ __all__ = [
     "LoginLink",
     "Occurrence",
     "Pace",
+    "Part",
     "PauseReason",
     "Poller",
     "Reason",

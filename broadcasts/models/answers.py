@@ -87,6 +87,7 @@ class SentPoll(Heard):
         Delivery, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
     )
     poll_id = models.CharField(max_length=64, db_index=True)
+    part = models.PositiveSmallIntegerField(default=0, db_default=0)
     voters = models.PositiveIntegerField(default=0, db_default=0)
     counts = models.JSONField(null=True)  # by the key of each option
 

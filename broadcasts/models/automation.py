@@ -5,12 +5,13 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.campaign import Campaign
+from broadcasts.models.goals import HasGoal
 from subscribers.models import Bot, EventName, SignUpLink, StoredWork, Subscriber, Tag
 
 _HOUR = [MaxValueValidator(23)]
 
 
-class Automation(StoredWork):
+class Automation(StoredWork, HasGoal):
     """A trigger and a straight list of steps. Its lease covers all work on many people at once."""
 
     class Kind(models.TextChoices):
@@ -28,7 +29,7 @@ class Automation(StoredWork):
         "date": ["attribute", "days", "yearly", "hour"],
         "event": ["event", "matched_field"],
     }
-    COMMON = ["name", "kind", "repeats", "ending_tag", "ending_event"]
+    COMMON = ["name", "kind", "repeats", "ending_tag", "ending_event", "goal_event", "goal_days"]
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="automations", verbose_name=_("bot"))
     name = models.CharField(_("name"), max_length=150, help_text=_("Only staff see it."))

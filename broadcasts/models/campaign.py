@@ -2,10 +2,11 @@ from typing import NotRequired, TypedDict
 from uuid import uuid4
 
 from django.conf import settings
-from django.core.validators import MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.models.goals import HasGoal
 from subscribers import languages
 from subscribers.models import Bot, Segment, Tag
 
@@ -19,7 +20,13 @@ class _WrittenByStaff(models.Manager["Campaign"]):
         return super().get_queryset().filter(built_in=False)
 
 
-class Campaign(models.Model):
+class Campaign(HasGoal):
+    class Measure(models.TextChoices):
+        CLICKS = "clicks", _("The most clicks")
+        ANSWERS = "answers", _("The most answers")
+        GOAL = "goal", _("The most people who reach the goal")
+
+    LEAST_TEST_HOURS, MOST_TEST_HOURS = 0.001, 720
     AUDIENCE = ["tags", "segments", "excluded_tags", "excluded_segments"]
     OPTIONS = ["silent", "protected", "link_preview", "pin", "unsubscribe_button", "track_clicks"]
 
@@ -84,6 +91,33 @@ class Campaign(models.Model):
         _("or hours after each start"), null=True, blank=True, validators=[MinValueValidator(1)]
     )
 
+    utm_campaign = models.CharField(
+        _("name for web analytics"),
+        max_length=100,
+        blank=True,
+        default="",
+        db_default="",
+        help_text=_("Fill it in to add UTM parameters to linked text and link buttons."),
+    )
+    # These count only while it has a part in another arm.
+    test_share = models.PositiveSmallIntegerField(
+        _("share of the audience, in percent"),
+        default=20,
+        db_default=20,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text=_("For all versions together. With 100, everyone is in the test."),
+    )
+    test_hours = models.FloatField(
+        _("hours until the winner goes to the rest"),
+        default=4,
+        db_default=4,
+        validators=[MinValueValidator(LEAST_TEST_HOURS), MaxValueValidator(MOST_TEST_HOURS)],
+        help_text=_("They count from when the test has been sent."),
+    )
+    test_by = models.CharField(
+        _("the winner has"), max_length=8, choices=Measure, blank=True, default="", db_default=""
+    )
+
     published = models.ForeignKey(
         "Version", models.SET_NULL, null=True, editable=False, related_name="+"
     )
@@ -125,8 +159,31 @@ class Campaign(models.Model):
         return self.name
 
 
+class Part(models.Model):
+    """Any message of a campaign but the very first, whose text the campaign holds itself.
+
+    A translation, a file or a button with no part belongs to that first one.
+    """
+
+    MOST = 10  # messages in a post
+    MOST_ARMS = 4
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="parts")
+    arm = models.PositiveSmallIntegerField(default=0)  # 0 is the campaign's own post
+    position = models.PositiveSmallIntegerField(default=0)
+    text = models.TextField(blank=True)
+    multiple_answers = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["arm", "position", "id"]
+
+
 class Translation(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="translations")
+    part = models.ForeignKey(
+        Part, models.CASCADE, null=True, editable=False, related_name="translations"
+    )
     language = models.CharField(_("language"), max_length=20, validators=[_language_code])
     text = models.TextField(_("message"))
 
@@ -135,7 +192,6 @@ class Translation(models.Model):
         verbose_name_plural = _("translations")
         default_permissions = ()
         ordering = ["id"]
-        unique_together = [("campaign", "language")]
 
     def __str__(self) -> str:
         return self.language
@@ -156,6 +212,9 @@ class Attachment(models.Model):
         DOCUMENT = "document", _("Document")
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="attachments")
+    part = models.ForeignKey(
+        Part, models.CASCADE, null=True, editable=False, related_name="attachments"
+    )
     file = models.FileField(_("file"), upload_to=attachment_path)
     kind = models.CharField(_("send as"), max_length=10, choices=Kind, blank=True)
     file_name = models.CharField(max_length=255, editable=False)
@@ -189,6 +248,9 @@ class Button(models.Model):
         RED = "danger", _("Red")
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="buttons")
+    part = models.ForeignKey(
+        Part, models.CASCADE, null=True, editable=False, related_name="buttons"
+    )
     label = models.CharField(_("label"), max_length=255)  # with its fields
     kind = models.CharField(_("kind"), max_length=16, choices=Kind, default=Kind.LINK)
     value = models.CharField(_("address or data"), max_length=2000)
@@ -218,6 +280,12 @@ class Button(models.Model):
         return self.label
 
 
+class AbTest(TypedDict):
+    share: int  # of the audience, in percent, for all arms together
+    hours: float
+    by: str  # a `Campaign.Measure`, or empty if staff pick
+
+
 class Rules(TypedDict):
     """How a version is sent. A further key must be left out while it has its default."""
 
@@ -226,6 +294,7 @@ class Rules(TypedDict):
     expires_at: float | None  # Unix time
     expires_after_hours: int | None
     service: NotRequired[bool]
+    test: NotRequired[AbTest]
 
 
 class Version(models.Model):

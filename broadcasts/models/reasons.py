@@ -44,6 +44,7 @@ class Reason(models.TextChoices):
 
     QUIET_HOURS = "quiet_hours", _("Waiting for quiet hours to end")
     LOCAL_TIME = "local_time", _("Waiting for their local time")
+    WINNER = "winner", _("Waiting for the winner of the test")
 
     @property
     def advice(self) -> str:
@@ -74,6 +75,7 @@ _ADVICE = {
     Reason.RESTORED: _MAY_HAVE_ARRIVED,
     Reason.QUIET_HOURS: _GOES_BY_ITSELF,
     Reason.LOCAL_TIME: _GOES_BY_ITSELF,
+    Reason.WINNER: _GOES_BY_ITSELF,
 }
 
 

@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.models.campaign import Campaign, Version
+from broadcasts.models.campaign import AbTest, Campaign, Version
 from broadcasts.models.direct import DirectMessage
 from broadcasts.models.indexes import PagingIndex
 from broadcasts.models.reasons import PauseReason, Reason
@@ -16,6 +16,7 @@ from subscribers.models import Bot, Route, StoredWork, Subscriber
 
 # The condition of an index, which a query must repeat to use it.
 IS_DIRECT = Q(direct__gt=0)
+IS_MID_POST = Q(part__gt=0, state="pending")
 IS_UNTOLD = Q(told__gt="") & ~Q(told=F("state"))
 
 
@@ -48,6 +49,11 @@ class Run(StoredWork):
         PAUSED = "paused", _("Paused")
         CANCELLED = "cancelled", _("Cancelled")
         FINISHED = "finished", _("Finished")
+
+    class WonBy(models.TextChoices):
+        STAFF = "staff"
+        RESULT = "result"
+        DEFAULT = "default"  # nothing beat the campaign's own post
 
     # A rolling run is paused by its campaign or its automation, since tomorrow's must be too.
     MAY_SEND = Q(
@@ -93,6 +99,12 @@ class Run(StoredWork):
     planned = models.BooleanField(default=False)
     plan_cursor = models.BigIntegerField(default=0)
     plan_end = models.BigIntegerField(default=0)  # so that later joiners do not prolong it
+
+    test_ends_at = models.DateTimeField(null=True)  # set once an A/B test's share has been sent
+    winner = models.SmallIntegerField(null=True)  # the arm that everyone else gets
+    won_by = models.CharField(max_length=8, choices=WonBy, blank=True, default="", db_default="")
+    arm_totals = models.JSONField(null=True)  # kept when its deliveries are cleaned up
+    edits = models.JSONField(null=True)  # of a correction; read them with `editing.of`
 
     accepted_variants = models.JSONField(default=list)
     failure_streak = models.PositiveIntegerField(default=0)
@@ -142,6 +154,22 @@ class Run(StoredWork):
         return bool(self.mode)
 
     @property
+    def test(self) -> AbTest | None:
+        """A direct message is never part of a test, and gets the campaign's own post."""
+        if self.is_rolling or self.kind != self.Kind.SEND:
+            return None
+        return self.version.rules.get("test")
+
+    @cached_property
+    def has_parts(self) -> bool:
+        first = self.version.message
+        return any("parts" in post for post in (first, *first.get("arms", ())))
+
+    def arm_for(self, tested_arm: int | None) -> int:
+        """Which post a delivery has, given its `arm`."""
+        return (self.winner or 0) if tested_arm is None else tested_arm
+
+    @property
     def delivery_labels(self) -> dict[str, str]:
         """Staff's word for each state, since a correction or a recall sends nothing."""
         done = {self.Kind.CORRECT.value: _("Corrected"), self.Kind.RECALL.value: _("Deleted")}
@@ -186,6 +214,7 @@ class Delivery(models.Model):
         UNKNOWN = "unknown", _("Unknown")
 
     OPEN = (State.PENDING, State.SENDING)
+    HAS_ARRIVED = Q(state="sent") | Q(part__gt=0)  # the post, or at least its beginning
     RECALLED_LABEL = _("Sent, then recalled")
 
     # Checking this key would lock the run's busy row once for each delivery that is planned.
@@ -228,6 +257,9 @@ class Delivery(models.Model):
     text = models.TextField(db_default="")  # as it was sent, and only of a direct message
     # The state that was last passed on to whoever waits for the outcome. Empty if nobody does.
     told = models.CharField(max_length=8, db_default="")
+    arm = models.SmallIntegerField(null=True)  # None outside an A/B test's share
+    # The part that is next, or at which it ended, from 0. In a correction it counts the edits.
+    part = models.SmallIntegerField(default=0, db_default=0)
 
     class Meta:
         verbose_name = _("delivery")
@@ -248,6 +280,9 @@ class Delivery(models.Model):
                 name="messages_in_line",
             ),
             models.Index(fields=["id"], condition=IS_UNTOLD, name="untold_outcomes"),
+            models.Index(
+                fields=["run", "state", "due_at", "id"], condition=IS_MID_POST, name="open_posts"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -256,7 +291,8 @@ class Delivery(models.Model):
     @cached_property
     def recalled_at(self) -> datetime | None:
         # An erased person's rows can no longer be matched with each other.
-        if self.state != self.State.SENT or not self.subscriber_id or not self.run.every_recall:
+        has_arrived = self.state == self.State.SENT or self.part > 0
+        if not has_arrived or not self.subscriber_id or not self.run.every_recall:
             return None
         theirs = self.run.deleted().filter(subscriber=self.subscriber_id, direct=self.direct_id)
         return theirs.values_list("at", flat=True).first()
@@ -268,6 +304,16 @@ class Delivery(models.Model):
             return self.text
         edits = Delivery.objects.filter(IS_DIRECT, direct=self.direct_id).exclude(text="")
         return edits.latest("at", "pk").text
+
+    @property
+    def stopped_at(self) -> int | None:
+        """The number of the message at which a post of several ended early, from 1."""
+        has_stopped = self.state in (self.State.FAILED, self.State.UNKNOWN)
+        if self.run.parent_id or not (
+            has_stopped or (self.state == self.State.SKIPPED and self.part)
+        ):
+            return None
+        return self.part + 1 if self.part or self.run.has_parts else None
 
     @property
     def shown_state(self) -> str:

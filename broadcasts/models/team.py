@@ -111,6 +111,7 @@ class AuditEntry(models.Model):
         RESEND = "resend", _("Resent unknown deliveries")
         CORRECT = "correct", _("Corrected")
         RECALL = "recall", _("Recalled")
+        WINNER = "winner", _("Picked the winner of a test")
         PUBLISH = "publish", _("Published")
         REQUEST = "request", _("Requested approval")
         APPROVE = "approve", _("Approved")

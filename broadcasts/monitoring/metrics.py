@@ -22,6 +22,7 @@ from broadcasts.models import (
     Conversation,
     EarlyVote,
     FeedItem,
+    GoalCredit,
     Heartbeat,
     Hook,
     Incoming,
@@ -156,6 +157,11 @@ def _per_person() -> Iterator[Metric]:
     recent = Event.objects.filter(at__gt=clock.now() - timedelta(hours=1))
     events = recent.values_list("bot__username").annotate(Count("pk")).order_by()
     yield _family(Gauge, "events_last_hour", "Events that programs recorded", "bot", events)
+    credited = GoalCredit.objects.values_list("run__bot__username").annotate(Count("pk")).order_by()
+    yield _family(Counter, "goal_events", "Events that were credited to a message", "bot", credited)
+    undecided = Run.objects.filter(ended_at=None, winner=None, test_ends_at__isnull=False)
+    tests = undecided.values_list("bot__username").annotate(Count("pk")).order_by()
+    yield _family(Gauge, "tests_awaiting_winner", "A/B tests whose clock is running", "bot", tests)
 
 
 def _logins() -> Iterator[Metric]:

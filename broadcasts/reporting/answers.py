@@ -29,6 +29,10 @@ class Tally:
     unnamed: int  # of those, the votes in channels
     bars: list[Bar]
 
+    @property
+    def first_choice(self) -> Choice:
+        return self.bars[0].choice
+
 
 def choices_of(versions: Iterable[Version]) -> dict[str, Choice]:
     """By key, each in its latest words."""

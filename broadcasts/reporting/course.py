@@ -19,7 +19,7 @@ _SECONDS_PER_TURN = 300
 
 @dataclass
 class Course:
-    """Everyone is in one of `at_once`, `waiting` and `expiring`."""
+    """Everyone is in one of `at_once`, `waiting`, `held` and `expiring`."""
 
     end: datetime
     at_once: int = 0
@@ -27,6 +27,7 @@ class Course:
     waiting_until: datetime | None = None
     expiring: int = 0
     busy: list[tuple[datetime, datetime]] = field(default_factory=list)
+    held: int = 0  # for the winner of an A/B test
 
     def overlaps(self, other: "Course") -> bool:
         return any(
@@ -48,8 +49,22 @@ def people_by_zone(recipients: QuerySet[Subscriber]) -> dict[str, int]:
 
 def of(run: Run, people: Mapping[str, int]) -> Course:
     """`run` need not be stored. `people` says how many each zone has."""
+    course, test = Course(end=run.started_at), run.test
+    if not test or test["share"] == 100:
+        _play(run, people, course)
+        return course
+    tested = {zone: round(count * test["share"] / 100) for zone, count in people.items()}
+    _play(run, tested, course)
+    rest = Course(end=course.end + timedelta(hours=test["hours"]))
+    _play(run, {zone: count - tested[zone] for zone, count in people.items()}, rest)
+    course.end, course.held = rest.end, rest.at_once + rest.waiting
+    course.expiring += rest.expiring
+    course.busy += rest.busy
+    return course
+
+
+def _play(run: Run, people: Mapping[str, int], course: Course) -> None:
     per_second = pace.recipients_per_second(run.bot, Message.of(run.version), run.paid)
-    course = Course(end=run.started_at)
     # When a zone is due, how many are left in it, and whether they have had to wait.
     queue = sorted((run.started_at, zone, count, False) for zone, count in people.items())
     while queue:
@@ -76,4 +91,3 @@ def of(run: Run, people: Mapping[str, int]) -> Course:
             course.at_once += sent
         if sent < count:
             heapq.heappush(queue, (course.end, zone, count - sent, has_waited))
-    return course

@@ -6,6 +6,7 @@ from datetime import UTC, tzinfo
 
 from django.db.models import QuerySet
 
+from broadcasts.composing import posts
 from broadcasts.models import Click, Delivery, DirectMessage, Reason, Run
 from subscribers import batches
 from subscribers.spreadsheets import Amount, Row
@@ -13,18 +14,22 @@ from subscribers.spreadsheets import Amount, Row
 _OWN = ("chat_id", "state", "reason", "detail", "attempts")
 _THEIRS = ("username", "first_name", "last_name")
 _HEADER = (*_OWN, *_THEIRS, "time", "result", "explanation", "recalled", "clicks", "clicked_links")
+_OF_POSTS = ("version", "messages_accepted")
 
 
 def recipient_rows(deliveries: QuerySet[Delivery], zone: tzinfo = UTC) -> Iterator[Row]:
     runs = Run.objects.filter(pk__in=deliveries.values("run")).order_by("pk")
     has_keys = any(run.is_rolling for run in runs)
-    yield (*_HEADER, "key") if has_keys else _HEADER
+    has_posts = any(run.has_parts or run.test for run in runs)
+    yield (*_HEADER, *(["key"] if has_keys else []), *(_OF_POSTS if has_posts else []))
     for run in runs:
         for ids in batches.of_ids(deliveries.filter(run=run)):
-            yield from _rows(run, Delivery.objects.filter(pk__in=ids), zone, has_keys)
+            yield from _rows(run, Delivery.objects.filter(pk__in=ids), zone, has_keys, has_posts)
 
 
-def _rows(run: Run, batch: QuerySet[Delivery], zone: tzinfo, has_keys: bool) -> Iterator[Row]:
+def _rows(
+    run: Run, batch: QuerySet[Delivery], zone: tzinfo, has_keys: bool, has_posts: bool
+) -> Iterator[Row]:
     people = batch.values("subscriber")
     deleted = run.deleted().filter(subscriber__in=people).values_list("subscriber", "direct", "at")
     recalled = {(person, direct_id): at for person, direct_id, at in deleted}
@@ -37,10 +42,21 @@ def _rows(run: Run, batch: QuerySet[Delivery], zone: tzinfo, has_keys: bool) -> 
     labels, reasons = run.delivery_labels, {code: str(words) for code, words in Reason.choices}
     counts_clicks = run.links.exists()
 
-    columns = ("subscriber", "direct", "at", *_OWN, *(f"subscriber__{name}" for name in _THEIRS))
+    columns = (
+        "subscriber",
+        "direct",
+        "at",
+        "arm",
+        "part",
+        *_OWN,
+        *(f"subscriber__{name}" for name in _THEIRS),
+    )
     for row in batch.order_by("pk").values_list(*columns):
-        person, direct_id, at, chat_id, state, reason, detail, attempts, *names = row
+        person, direct_id, at, arm, part, chat_id, state, reason, detail, attempts, *names = row
         recalled_at = recalled.get((person, direct_id))
+        has_post = run.test and (arm is not None or attempts or part)
+        accepted = part + 1 if state == Delivery.State.SENT else part
+        of_post = [posts.letter(run.arm_for(arm)) if has_post else None, Amount(accepted)]
         yield [
             chat_id,
             state,
@@ -55,4 +71,5 @@ def _rows(run: Run, batch: QuerySet[Delivery], zone: tzinfo, has_keys: bool) -> 
             Amount(sum(clicks[person].values())) if counts_clicks else None,
             " ".join(clicks[person]),
             *([keys.get(direct_id)] if has_keys else []),
+            *(of_post if has_posts else []),
         ]

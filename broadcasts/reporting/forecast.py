@@ -12,7 +12,7 @@ from broadcasts.botapi import limits
 from broadcasts.composing import sampling
 from broadcasts.composing.message import Message
 from broadcasts.models import Run, Version
-from broadcasts.reporting import course, standing
+from broadcasts.reporting import ab_tests, course, standing
 from broadcasts.sending import lifecycle, pace, policy, timing
 from subscribers import clock, selection
 from subscribers.models import Bot, Subscriber
@@ -23,7 +23,7 @@ _MOST_NAMED = 5
 
 @dataclass
 class Forecast:
-    """`at_once`, `waiting`, `capped` and `expiring` add up to `recipients`."""
+    """`at_once`, `waiting`, `held`, `capped` and `expiring` add up to `recipients`."""
 
     recipients: int
     duration: timedelta
@@ -39,6 +39,7 @@ class Forecast:
     # Among the recipients. Each stands for all who read there.
     groups: int = 0
     channels: int = 0
+    held: int = 0  # for the winner of an A/B test
 
     @property
     def is_capped_estimated(self) -> bool:
@@ -58,6 +59,7 @@ def of(version: Version) -> Forecast:
         sampling.warnings(message, recipients),
         at_once=expected.at_once,
         waiting=expected.waiting,
+        held=expected.held,
         waiting_until=expected.waiting_until,
         capped=capped.total(),
         expiring=expected.expiring,
@@ -66,8 +68,11 @@ def of(version: Version) -> Forecast:
     )
     forecast.groups, forecast.channels = selection.groups_and_channels(recipients)
     if run.paid:
-        messages = forecast.recipients * max(1, len(message.media))
+        messages = forecast.recipients * max(sum(m.size for m in post) for post in message.posts)
         forecast.most_stars = messages * limits.STARS_PER_MESSAGE
+    tested = forecast.at_once + forecast.waiting
+    if message.arms and (warning := ab_tests.warning_about_size(tested, len(message.posts))):
+        forecast.warnings.append(warning)
     if warning := pace.warning_about_rate(run.bot):
         forecast.warnings.append(warning)
     return forecast

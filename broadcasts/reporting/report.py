@@ -6,9 +6,9 @@ from functools import cached_property
 from django.utils.translation import gettext as _
 
 from broadcasts.conversations import finding
-from broadcasts.models import Delivery, Link, Pace, Run
+from broadcasts.models import Delivery, Link, Pace, Reason, Run
 from broadcasts.monitoring import workers
-from broadcasts.reporting import chart, clicks, standing, timeline
+from broadcasts.reporting import chart, clicks, goals, standing, timeline
 from broadcasts.reporting.standing import Standing
 from broadcasts.reporting.summary import Summary
 from broadcasts.sending import lifecycle
@@ -41,7 +41,8 @@ class Report:
     def time_left(self) -> timedelta | None:
         waiting = [group for group in self.summary.groups if group.state == _State.PENDING]
         due = self.summary.open - sum(group.count for group in waiting)
-        if not (self.is_sending and self.run.planned and self.rate and due):
+        is_undecided = any(group.reason == Reason.WINNER for group in waiting)
+        if is_undecided or not (self.is_sending and self.run.planned and self.rate and due):
             return None
         waits = [group.last_due - self.now for group in waiting if group.last_due]
         left = max([timedelta(seconds=due / self.rate), *waits])
@@ -88,6 +89,10 @@ class Report:
     @cached_property
     def chart(self) -> chart.Chart:
         return chart.of(self.run, self.now)
+
+    @cached_property
+    def goals(self) -> list[goals.Tally]:
+        return goals.of_run(self.run)
 
     @cached_property
     def links(self) -> list[Link]:

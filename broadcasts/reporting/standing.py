@@ -4,11 +4,11 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.lookups import GreaterThan
+from django.db.models.lookups import Exact, GreaterThan
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Delivery, Reason, Run
-from broadcasts.sending import progress
+from broadcasts.sending import arms, progress
 from subscribers import clock
 
 # A busy chat is put off for a few seconds, and the state must not flicker with that.
@@ -29,6 +29,8 @@ def of(run: Run) -> Standing:
     if run.takes_until and run.state == Run.State.SENDING:
         return Standing(run.state, _("Taking messages"))
     if until := waits_until(run):
+        if until == run.test_ends_at:
+            return Standing("waiting", _("Waiting for the winner"), until)
         return Standing("waiting", _("Waiting"), until)
     if has_reached_nobody(run):
         return Standing("nobody", _("None confirmed") if _unknown(run) else _("Reached nobody"))
@@ -79,4 +81,8 @@ def _end_of_wait() -> Case:
         GreaterThan(first_due, clock.now() + _SHORTEST_WAIT),
         ~Exists(own.filter(state=Delivery.State.SENDING)),
     )
-    return Case(When(is_waiting, then=first_due))
+    are_all_held = Q(Exact(first_due, arms.HELD_UNTIL))
+    until_winner = Case(When(winner=None, then="test_ends_at"))
+    return Case(
+        When(is_waiting & are_all_held, then=until_winner), When(is_waiting, then=first_due)
+    )

@@ -7,7 +7,7 @@ from django.db.models import Count
 
 from broadcasts.automations import sendable, wording
 from broadcasts.models import Automation, Click, Delivery, Enrolment, Run, Step
-from broadcasts.reporting import answers
+from broadcasts.reporting import answers, goals
 from broadcasts.sending import progress
 
 _State = Delivery.State
@@ -57,6 +57,8 @@ class Report:
         given = answers.standing().filter(run__step__in=list(by_id)).values_list("run__step")
         for step_id, count in given.annotate(count=Count("*")).order_by():
             by_id[step_id].answered = count
+        of_steps = Run.objects.filter(step__in=list(by_id))
+        self.goals = goals.tallies(of_steps, automation.goal_event)
         self._all = list(by_id.values())
         self.steps = [figures for figures in self._all if not figures.step.removed]
 

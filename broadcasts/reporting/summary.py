@@ -5,6 +5,8 @@ from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 
+from django.db.models import Count
+
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, Reason, Run
@@ -22,6 +24,7 @@ class Group:
     count: int
     first_due: datetime | None = None
     last_due: datetime | None = None
+    stops: tuple[tuple[int, int], ...] = ()  # a message's number, and how many ended there
 
 
 class Summary:
@@ -64,6 +67,7 @@ class Summary:
             **self.counts,
             "recalled": run.recalled,
             "waits_until": waits_until and waits_until.isoformat(),
+            "winner": run.winner,
             "reasons": [
                 {"state": state, "reason": reason, "count": count}
                 for state, reason, count in self._totals
@@ -72,8 +76,17 @@ class Summary:
         }
 
     def _group(self, state: str, reason: str, count: int) -> Group:
-        if state != _State.PENDING:
-            return Group(_State(state), Reason(reason), count)
+        if state != _State.PENDING or reason == Reason.WINNER:
+            return Group(_State(state), Reason(reason), count, stops=self._stops(state, reason))
         waiting = progress.waiting(self.run, clock.now()).filter(reason=reason)
         due = waiting.order_by("due_at").values_list("due_at", flat=True)
         return Group(_State.PENDING, Reason(reason), count, due.first(), due.last())
+
+    def _stops(self, state: str, reason: str) -> tuple[tuple[int, int], ...]:
+        if state == _State.PENDING or self.run.parent_id or not self.run.has_parts:
+            return ()
+        rows = self.run.deliveries.filter(state=state, reason=reason)
+        if state == _State.SKIPPED:  # most of whom never began
+            rows = rows.filter(part__gt=0)
+        counted = rows.values_list("part").annotate(Count("pk")).order_by("part")
+        return tuple((part + 1, count) for part, count in counted)

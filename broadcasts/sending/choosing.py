@@ -8,7 +8,8 @@ from typing import NamedTuple
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Pace, Reason, Run
-from broadcasts.sending import chat_limits, policy, timing, withdrawals
+from broadcasts.models.run import IS_MID_POST
+from broadcasts.sending import arms, chat_limits, policy, timing, withdrawals
 from broadcasts.sending.traffic import Traffic
 from subscribers import recipients, selection
 from subscribers.recipients import Recipient
@@ -29,6 +30,9 @@ class Due(NamedTuple):
     at: datetime | None  # in a correction or a recall, when the original was sent
     throttles: int | None
     direct_id: int
+    arm: int | None
+    part: int
+    attempts: int
 
 
 class Chosen(NamedTuple):
@@ -38,21 +42,41 @@ class Chosen(NamedTuple):
 
 
 def next_deliveries(
-    run: Run, pace: Pace, traffic: Traffic, wanted: int, first_due: datetime, now: datetime
+    run: Run,
+    pace: Pace,
+    traffic: Traffic,
+    wanted: int,
+    first_due: datetime,
+    now: datetime,
+    continuing: bool = False,
 ) -> list[Chosen]:
-    """Locks them. `first_due` is when the run's earliest pending delivery is due."""
+    """Locks them. `first_due` is when the run's earliest pending delivery is due.
+
+    With `continuing`, only those that have had a part of their post.
+    """
     # PostgreSQL keeps the index entries of sent rows until a vacuum, and they sort first. The
     # lower bound lets the search jump over them.
     pending = run.deliveries.filter(state=_State.PENDING, due_at__range=(first_due, now))
+    if continuing:
+        pending = pending.filter(IS_MID_POST)
     rows = pending.select_for_update(skip_locked=True).order_by("due_at", "pk")
     passed_over = 0
     while True:
         # Each round looks further, since many of the last were passed over.
         due = [Due(*row) for row in rows.values_list(*Due._fields)[: wanted + passed_over]]
+        if run.winner is not None and run.test:
+            due = _take_out_of_test(due)
         chosen = _Round(run, pace, traffic, due, now).pass_over_unfit() if due else []
         passed_over += len(due) - len(chosen)
         if len(chosen) >= min(wanted, len(due)) or passed_over > _MOST_PASSED_OVER:
             return chosen[:wanted]
+
+
+def _take_out_of_test(due: list[Due]) -> list[Due]:
+    """Once there is a winner, it goes to all who were never tried, even in the test's share."""
+    untried = {each.pk for each in due if each.arm is not None and not (each.part or each.attempts)}
+    Delivery.objects.filter(pk__in=untried).update(arm=None)
+    return [each._replace(arm=None) if each.pk in untried else each for each in due]
 
 
 class _Round:
@@ -86,9 +110,9 @@ class _Round:
             recipient = self._recipients.get(delivery.subscriber_id or 0)
             if reason := self._reason_to_skip(delivery, recipient):
                 skips[reason].append(delivery.pk)
-            elif recipient and self._earliest_in(recipient.time_zone).reason:
-                waits[self._earliest_in(recipient.time_zone)].append(delivery.pk)
-            elif delivery.subscriber_id in self._capped:
+            elif wait := self._long_wait(delivery, recipient):
+                waits[wait].append(delivery.pk)
+            elif delivery.subscriber_id in self._capped and not delivery.part:
                 skips[Reason.CAPPED].append(delivery.pk)
             elif until := self._busy_until(delivery):
                 waits[timing.Earliest(until, "")].append(delivery.pk)
@@ -133,6 +157,15 @@ class _Round:
             return Reason.LEFT_TOPIC
         return self._unwanted.get(delivery.direct_id)
 
+    def _long_wait(self, delivery: Due, recipient: Recipient | None) -> timing.Earliest | None:
+        """A post that has begun goes on in quiet hours too. Its later parts make no sound."""
+        if arms.must_wait(self._run, delivery.arm):
+            return timing.Earliest(arms.HELD_UNTIL, Reason.WINNER)
+        if not recipient or delivery.part:
+            return None
+        earliest = self._earliest_in(recipient.time_zone)
+        return earliest if earliest.reason else None
+
     def _busy_until(self, delivery: Due) -> datetime | None:
         chat_id, subscriber_id = delivery.chat_id or 0, delivery.subscriber_id or 0
         ahead = self._seen_by_chat[chat_id]
@@ -140,8 +173,10 @@ class _Round:
         until = chat_limits.busy_until(self._pace, chat_id, self._now)
         is_in_use = chat_id in self._traffic.busy_chats or chat_id in self._chosen_chats
         is_behind = self._first_in_line.get(subscriber_id, delivery.direct_id) < delivery.direct_id
-        if is_in_use or is_behind or (until and ahead):
+        if not delivery.part and self._policy.priority >= policy.Priority.URGENT:
+            is_in_use = is_in_use or chat_id in self._traffic.mid_post
+        if is_in_use or (is_behind and not delivery.part) or (until and ahead):
             return (until or self._now) + chat_limits.wait_behind(ahead)
-        if subscriber_id in self._cap_undecided:
+        if subscriber_id in self._cap_undecided and not delivery.part:
             return self._now + _WAIT_FOR_ANSWER
         return until

@@ -9,10 +9,11 @@ from uuid import UUID
 from django.db.models import F
 
 from broadcasts.botapi import limits
-from broadcasts.composing.message import Message
-from broadcasts.models import Delivery, Link, Pace, Run
-from broadcasts.sending import chat_limits, choosing, file_ids, policy, replying
+from broadcasts.models import Delivery, Pace, Run
+from broadcasts.sending import chat_limits, choosing, policy, replying
 from broadcasts.sending import pace as pacing
+from broadcasts.sending.choosing import Chosen
+from broadcasts.sending.contents import Contents
 from broadcasts.sending.outgoing import Content, Outgoing
 from broadcasts.sending.policy import Priority
 from broadcasts.sending.traffic import Traffic
@@ -48,7 +49,7 @@ class Claim:
             run.bot = pace.bot
         any_paid = pace.bot.paid and any(run.paid for run in runs)
         self._slots = pacing.Slots(pace, any_paid, self._now, lead, period)
-        self._contents = {run: _content_of(run) for run in runs}
+        self._contents = {run: Contents(run) for run in runs}
         self._run_dry: set[Run] = set()
         self._claimed: list[Outgoing] = []
 
@@ -59,7 +60,7 @@ class Claim:
 
     def _claim_for_runs(self) -> list[Outgoing]:
         if self._runs and self._pace.probe == Pace.Probe.GET_ME:
-            return [Outgoing(self._contents[self._runs[0]], may_be_late=True, is_probe=True)]
+            return [Outgoing(self._contents[self._runs[0]].all[0], may_be_late=True, is_probe=True)]
         if not self._runs:
             return []
         self._traffic = Traffic(self._pace.bot_id)
@@ -68,8 +69,12 @@ class Claim:
             by_priority[policy.of(run).priority].append(run)
         # The first of a priority gets any odd slot. The few that go ahead draw lots for that.
         for priority in (Priority.PROMPT, Priority.SERVICE, Priority.URGENT):
-            random.shuffle(by_priority[priority])
-            self._share_among(by_priority[priority], within_half=priority is Priority.SERVICE)
+            runs, within_half = by_priority[priority], priority is Priority.SERVICE
+            random.shuffle(runs)
+            self._continue_posts(runs, within_half)
+            if priority is Priority.URGENT:  # which would leave people with half a post for long
+                self._continue_posts(by_priority[Priority.SHARED])
+            self._share_among(runs, within_half)
         claimed_ahead = len(self._claimed)
         self._share_among(by_priority[Priority.SHARED])
         if len(self._claimed) > claimed_ahead:
@@ -86,50 +91,72 @@ class Claim:
                 if share > 0 and self._claim(run, share, within_half) < share:
                     self._run_dry.add(run)
 
+    def _continue_posts(self, runs: list[Run], within_half: bool = False) -> None:
+        for run in runs:
+            if self._contents[run].has_continuations and (room := self._room_for(run, within_half)):
+                self._claim(run, room, within_half, continuing=True)
+
     def _room_for(self, run: Run, within_half: bool) -> int:
-        """How many deliveries the run could claim, if it were the only one."""
-        content, in_flight = self._contents[run], self._traffic.in_flight
+        """How many deliveries the run could claim at most, if it were the only one."""
+        contents, in_flight = self._contents[run].all, self._traffic.in_flight
         most_open = 1 if self._pace.probe else self._slots.most_open
         room = most_open - in_flight.total()
-        if self._sends_one_first(run):
+        if all(_goes_alone(run, content) for content in contents):
             room = min(room, 1 - in_flight[run.pk])
+        slots = self._slots_for(min(contents, key=_cost), within_half)
+        return max(0, min(room, slots))
+
+    def _slots_for(self, content: Content, within_half: bool) -> int:
+        room = self._slots.room(_cost(content), content.paid, _pins(content))
         if within_half:
-            room = min(room, self._slots.room_in_half(_cost(content), content.paid))
-        return min(room, self._slots.room(_cost(content), content.paid, _pins(content)))
+            return min(room, self._slots.room_in_half(_cost(content), content.paid))
+        return room
 
-    def _sends_one_first(self, run: Run) -> bool:
-        """So that Telegram rejects a bad message once, and is given each file once."""
-        is_untried = policy.of(run).learns_from_failures and not run.accepted_variants
-        return is_untried or self._contents[run].must_upload
-
-    def _claim(self, run: Run, wanted: int, within_half: bool) -> int:
+    def _claim(self, run: Run, wanted: int, within_half: bool, continuing: bool = False) -> int:
         chosen = choosing.next_deliveries(
-            run, self._pace, self._traffic, wanted, self._first_due[run], self._now
+            run, self._pace, self._traffic, wanted, self._first_due[run], self._now, continuing
         )
-        if not chosen:
-            return 0
-        batch = [self._give_slot(run, one) for one in chosen]
-        if within_half:
-            content = self._contents[run]
-            self._slots.take_from_half(len(batch) * _cost(content), content.paid)
+        contents, batch = self._contents[run], list[Outgoing]()
+        for one in chosen:
+            content = contents.of(one.delivery.arm, one.delivery.part)
+            if not contents.is_one_message and self._must_wait(run, content, batch, within_half):
+                self._run_dry.add(run)  # so that nobody else starts their post meanwhile
+                break
+            batch.append(self._give_slot(run, content, one, within_half))
+            if not contents.is_one_message and _goes_alone(run, content):
+                self._run_dry.add(run)
+                break
         self._mark_as_sending(run, batch)
         self._claimed += batch
         self._traffic.note_claimed(run, [outgoing.chat_id for outgoing in batch])
         return len(batch)
 
-    def _give_slot(self, run: Run, chosen: choosing.Chosen) -> Outgoing:
-        content, (delivery, recipient, data) = self._contents[run], chosen
+    def _must_wait(
+        self, run: Run, content: Content, batch: list[Outgoing], within_half: bool
+    ) -> bool:
+        """Where a run's requests differ, `_room_for` could only assume the easiest of them."""
+        if _goes_alone(run, content) and (batch or self._traffic.in_flight[run.pk]):
+            return True
+        return not self._slots_for(content, within_half)
+
+    def _give_slot(self, run: Run, content: Content, chosen: Chosen, within_half: bool) -> Outgoing:
+        delivery, recipient, data = chosen
         chat_id = delivery.chat_id or 0
         # A group's id can change after it was planned. An edit must still go to the old chat.
         if run.kind == Run.Kind.SEND and recipient and recipient.chat_id != chat_id:
             chat_id = recipient.chat_id
             Delivery.objects.filter(pk=delivery.pk).update(chat_id=chat_id)
-        slot = self._slots.take(_cost(content), content.paid, _pins(content))
+        cost = _cost(content)
+        if run.kind == Run.Kind.RECALL:
+            cost = max(1, len(delivery.message_ids or []))
+        slot = self._slots.take(cost, content.paid, _pins(content))
+        if within_half:
+            self._slots.take_from_half(cost, content.paid)
         if _counts_for_chat(run, content, chat_id):
-            chat_limits.spend(self._pace, chat_id, _cost(content) - _pins(content), self._now)
+            chat_limits.spend(self._pace, chat_id, cost - _pins(content), self._now)
         # Lateness matters only where a burst could pass the limit: not for a lone message, and
         # not at a rate above any that Telegram has.
-        may_be_late = self._sends_one_first(run) or self._slots.rate > limits.PAID_RATE
+        may_be_late = self._slots.rate > limits.PAID_RATE or _goes_alone(run, content)
         return Outgoing(
             content,
             chat_id,
@@ -145,49 +172,38 @@ class Claim:
         )
 
     def _mark_as_sending(self, run: Run, batch: list[Outgoing]) -> None:
-        ids_by_variant = defaultdict(list)
+        # A post keeps the version of its first part, so that a correction knows to reach it.
+        ids_by_variant: dict[str | None, list[int]] = defaultdict(list)
         for outgoing in batch:
-            ids_by_variant[outgoing.variant].append(outgoing.delivery_id)
+            is_continued = run.kind == Run.Kind.SEND and outgoing.content.place.part > 0
+            ids_by_variant[None if is_continued else outgoing.variant].append(outgoing.delivery_id)
         for variant, ids in ids_by_variant.items():
+            first = {} if variant is None else {"version": run.version_id, "variant": variant}
             Delivery.objects.filter(pk__in=ids).update(
                 state=_State.SENDING,
                 claim=self._token,
-                version=run.version_id,
-                variant=variant,
                 reason="",
                 attempts=F("attempts") + 1,
                 at=self._now,
+                **first,
             )
 
 
-def _content_of(run: Run) -> Content:
-    message = Message.of(run.version)
-    link_ids = {}
-    if message.track_clicks:
-        links = Link.objects.filter(run=run.parent_id or run.pk)
-        link_ids = dict(links.values_list("address", "pk"))
-    return Content(
-        run.bot,
-        run.bot.token,
-        message,
-        run.kind,
-        run.pk,
-        run.version_id,
-        paid=run.paid and run.bot.paid,
-        file_ids=file_ids.known(run.bot, message),
-        link_ids=link_ids,
-        shapes=file_ids.shapes(run.bot, message),
-        data=run.data,
-    )
+def _goes_alone(run: Run, content: Content) -> bool:
+    """So that Telegram rejects a bad message once, and is given each file once."""
+    if content.must_upload:
+        return True
+    if not policy.of(run).learns_from_failures:
+        return False
+    marks = map(content.mark, content.message.variants)
+    return not any(mark in run.accepted_variants for mark in marks)
 
 
 def _cost(content: Content) -> int:
-    """How much of the bot's rate one recipient takes."""
+    """How much of the bot's rate the request takes. A recall may delete further parts too."""
     if content.kind == Run.Kind.CORRECT:
         return 1
-    if content.kind == Run.Kind.RECALL:
-        return max(1, len(content.message.media))
-    return content.message.cost
+    return content.message.size + _pins(content)
 
 
 def _counts_for_chat(run: Run, content: Content, chat_id: int) -> bool:
@@ -196,7 +212,7 @@ def _counts_for_chat(run: Run, content: Content, chat_id: int) -> bool:
     # Noting a thousand people a second in the pace row would slow the run. It writes to each only
     # once, which a person's allowance can take on top of what is noted.
     is_large_and_fast = content.paid and run.recipients > limits.PAID_RATE and not run.is_rolling
-    return not (is_large_and_fast and chat_id > 0)
+    return not (is_large_and_fast and chat_id > 0 and len(content.post) < 2)
 
 
 def _pins(content: Content) -> int:

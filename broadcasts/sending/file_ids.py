@@ -11,14 +11,10 @@ from subscribers.models import Bot
 
 
 def known(bot: Bot, message: Message) -> dict[str, str]:
-    if not message.media:
-        return {}
     return dict(_uploaded(bot, message).values_list("key", "file_id"))
 
 
 def shapes(bot: Bot, message: Message) -> dict[str, Shape]:
-    if not message.media:
-        return {}
     return dict(_uploaded(bot, message).values_list("key", "shape"))
 
 
@@ -37,4 +33,7 @@ def forget(content: Content) -> bool:
 
 
 def _uploaded(bot: Bot, message: Message) -> QuerySet[UploadedFile]:
-    return UploadedFile.objects.filter(bot=bot, key__in=message.upload_keys)
+    keys = [key for each in message.each() for key in each.upload_keys]
+    return (
+        UploadedFile.objects.filter(bot=bot, key__in=keys) if keys else UploadedFile.objects.none()
+    )

@@ -4,20 +4,22 @@ The thread that talks to Telegram never uses the database, so these hold all tha
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome
-from broadcasts.composing.message import Message
+from broadcasts.composing.message import Message, Place
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Reply, Run
 from broadcasts.old_names import formerly
+from broadcasts.sending.editing import Edit
 from subscribers.models import Bot, Subscriber
 from subscribers.recipients import Recipient
 
 
 @dataclass(frozen=True)
 class Content:
-    """What is the same for every recipient of one run."""
+    """One request of a run, as far as it is the same for every recipient."""
 
     bot: Bot
     token: str = field(repr=False)
@@ -30,12 +32,31 @@ class Content:
     link_ids: dict[str, int] = field(default_factory=dict)  # by address, if clicks are counted
     shapes: dict[str, Shape] = field(default_factory=dict)  # under the same keys as `file_ids`
     data: Json | None = None  # the run's, which all its recipients share
+    place: Place = field(default_factory=Place)
+    post: list[Message] = field(default_factory=list)  # of which `message` is a part
+    edit: Edit = field(default_factory=Edit)  # what a correction does to it
+    is_last: bool = True  # of the requests that one recipient needs
+
+    @cached_property
+    def items(self) -> list[int]:
+        """Which of the message's files the request carries."""
+        if self.kind == Run.Kind.SEND:
+            return list(range(len(self.message.media)))
+        return [self.edit.item] if self.edit.replaces_file else []
+
+    @cached_property
+    def must_upload(self) -> bool:
+        return any(self.message.upload_keys[item] not in self.file_ids for item in self.items)
 
     @property
-    def must_upload(self) -> bool:
-        if self.kind != Run.Kind.SEND:
-            return False
-        return any(key not in self.file_ids for key in self.message.upload_keys)
+    def position(self) -> int:
+        """Of its message among a delivery's `message_ids`."""
+        return sum(each.size for each in self.post[: self.place.part]) + self.edit.item
+
+    def mark(self, variant: str) -> str:
+        """Stands for it in `Run.accepted_variants`, once Telegram has accepted it."""
+        where = (*self.place, self.edit.item)
+        return f"{variant}@{'.'.join(map(str, where))}" if any(where) else variant
 
 
 @formerly(consignment="content")
@@ -51,7 +72,7 @@ class Outgoing:
     subscriber: Recipient | Subscriber | None = None
     variant: str = ""
     delivery_id: int = 0
-    message_ids: list[int] | None = None  # of the messages to correct or recall
+    message_ids: list[int] | None = None  # to correct or recall, or of a post's earlier parts
     send_at: float = 0  # on the monotonic clock
     may_be_late: bool = False
     is_probe: bool = False

@@ -9,7 +9,7 @@ from django.db.models import F, Max, Value
 
 from broadcasts.models import Delivery, PauseReason, Run
 from broadcasts.runtime import queues
-from broadcasts.sending import chunks, requeuing, senders, skipping
+from broadcasts.sending import arms, chunks, requeuing, senders, skipping
 from subscribers import batches, clock, selection
 from subscribers.leases import Lease, leased
 
@@ -27,7 +27,7 @@ def has_work(run: Run, now: datetime) -> bool:
     if not run.planned:
         is_crashing = run.state == Run.State.PAUSED and run.pause_reason == PauseReason.CRASHES
         return not is_crashing and not _waits_for_requests_in_flight(run)
-    return requeuing.has_work(run) or skipping.has_work(run, now)
+    return requeuing.has_work(run) or skipping.has_work(run, now) or arms.has_work(run)
 
 
 def work_on(run_id: int, seconds: float = _SLICE_SECONDS) -> None:
@@ -61,7 +61,9 @@ def complete(run: Run) -> None:
 def _next_step(run: Run) -> Callable[[Run, Lease[Run]], None]:
     if not run.planned:
         return _plan_chunk
-    return requeuing.step if requeuing.has_work(run) else skipping.skip_chunk
+    if requeuing.has_work(run):
+        return requeuing.step
+    return skipping.skip_chunk if skipping.has_work(run, clock.now()) else arms.release_chunk
 
 
 def _waits_for_requests_in_flight(run: Run) -> bool:
@@ -74,12 +76,14 @@ def _waits_for_requests_in_flight(run: Run) -> bool:
 
 
 def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
-    if run.parent_id:
-        chunk = chunks.of_parent(run, clock.now())
-    else:
-        chunk = chunks.of_audience(run, clock.now())
+    now = clock.now()
+    chunk = chunks.of_parent(run, now) if run.parent_id else chunks.of_audience(run, now)
+    ahead = [] if run.parent_id or run.plan_cursor else chunks.of_groups(run, now)
     with transaction.atomic():
-        added = batches.insert_from(Delivery, chunk.rows, run_id=Value(run.pk), **chunk.columns)
+        added = sum(
+            batches.insert_from(Delivery, each.rows, run_id=Value(run.pk), **each.columns)
+            for each in (*ahead, chunk)
+        )
         if connection.vendor == "postgresql":
             # Foreign keys are otherwise checked at the commit, which is slow. By then the step
             # below has locked the run's row, which senders need ten times a second.

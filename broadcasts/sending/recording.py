@@ -8,7 +8,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import Case, F, TextField, Value, When
+from django.db.models.functions import Coalesce
 
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, SentPoll
@@ -23,7 +24,7 @@ from broadcasts.sending import (
     replying,
 )
 from broadcasts.sending import pace as pacing
-from broadcasts.sending.outgoing import Result
+from broadcasts.sending.outgoing import Outgoing, Result
 from subscribers import batches, consent
 from subscribers.models import Reachability, Route, Subscriber
 
@@ -31,6 +32,7 @@ _State = Delivery.State
 _MOST_FAILURES = 50
 _MOST_EQUAL_REFUSALS = 5
 _MOST_UNKNOWN_PROBES = 20
+_PIN_FAILED = "pinChatMessage: "
 
 _GONE = {
     Verdict.BLOCKED: Reachability.BLOCKED,
@@ -73,6 +75,8 @@ class Recording:
         self._token = token
         self._now = now
         self._sent: dict[int, list[int]] = {}  # message ids by delivery
+        self._continued: dict[int, list[int]] = {}  # the same, where more of the post is to come
+        self.continuing_runs: set[int] = set()
         self._texts: dict[int, str] = {}  # of the direct messages among those
         self._polls: list[SentPoll] = []
         self._changes: dict[_Change, list[int]] = defaultdict(list)
@@ -101,7 +105,15 @@ class Recording:
                     lifecycle.reopen(run)
                     late[run].append(delivery_id)
                 self._settle(run, result, throttles)
-        self._write_sent()
+        self._write_accepted(self._sent, state=_State.SENT)
+        self._write_accepted(
+            self._continued,
+            state=_State.PENDING,
+            part=F("part") + 1,
+            due_at=self._now,
+            attempts=F("attempts") - 1,
+            throttles=None,
+        )
         SentPoll.objects.bulk_create(self._polls)
         self._write_changes()
         for run in runs.values():
@@ -158,27 +170,34 @@ class Recording:
 
     def _accept(self, run: Run, result: Result) -> None:
         outgoing, content = result.outgoing, result.outgoing.content
-        self._sent[outgoing.delivery_id] = result.message_ids
-        if outgoing.data is not None:
+        if content.is_last:
+            self._sent[outgoing.delivery_id] = _all_message_ids(result)
+            run.sent += 1
+        else:
+            self._continued[outgoing.delivery_id] = _all_message_ids(result)
+            self.continuing_runs.add(run.pk)
+        if outgoing.data is not None and result.shown_text:
             self._texts[outgoing.delivery_id] = result.shown_text
         if result.poll_id and content.message.poll:
             poll = SentPoll(run=run, delivery_id=outgoing.delivery_id, poll_id=result.poll_id)
+            poll.part = content.place.part
             self._polls.append(poll)
         if result.pin and not result.pin.accepted:
-            detail = f"pinChatMessage: {result.pin.description}"
-            self._change(result, _Change(_State.SENT, detail=detail))
+            state = _State.SENT if content.is_last else _State.PENDING
+            self._change(result, _Change(state, detail=_PIN_FAILED + result.pin.description))
         file_ids.remember(self._pace.bot, result.new_file_ids, result.shapes)
         # A correction may have replaced the text while this request was on its way.
         is_current = content.version_id == run.version_id
-        if is_current and outgoing.variant not in run.accepted_variants:
-            run.accepted_variants.append(outgoing.variant)
-        if not content.must_upload:
+        if is_current and content.mark(outgoing.variant) not in run.accepted_variants:
+            run.accepted_variants.append(content.mark(outgoing.variant))
+        if content.items and not content.must_upload:
             run.reuploads = 0
         if content.paid:
             run.paid_messages += len(result.message_ids)
-        run.sent += 1
-        run.failure_streak = 0
         run.unknown_probes = 0
+        if not content.is_last:
+            return  # or a later part that fails for everyone would never make a streak
+        run.failure_streak = 0
         # Enough to pause the run stay listed until it is resumed, with those still in flight.
         if len(run.refused_ids) < _MOST_EQUAL_REFUSALS:
             run.refused_ids = []
@@ -207,7 +226,7 @@ class Recording:
                 run.reuploads += 1
             if run.reuploads > 1:
                 lifecycle.pause(run, PauseReason.CONTENT, outcome.description)
-        elif verdict is Verdict.CONTENT_REJECTED and _blames_values(run, outgoing.variant):
+        elif verdict is Verdict.CONTENT_REJECTED and _blames_values(run, outgoing):
             self._fail(run, result, Reason.BAD_VALUES, outcome.description)
         elif verdict in (Verdict.CONTENT_REJECTED, Verdict.TOO_LARGE, Verdict.FILE_REFUSED):
             self._put_back(result, outcome)
@@ -251,16 +270,18 @@ class Recording:
     def _change(self, result: Result, change: _Change) -> None:
         self._changes[change].append(result.outgoing.delivery_id)
 
-    def _write_sent(self) -> None:
-        if not self._sent:
+    def _write_accepted(self, message_ids: dict[int, list[int]], **columns: object) -> None:
+        if not message_ids:
             return
-        columns = {"message_ids": batches.by_own_id(self._sent)}
-        if self._texts:
-            texts = {pk: self._texts.get(pk, "") for pk in self._sent}
-            columns["text"] = batches.by_own_id(texts, as_text=True)
-        Delivery.objects.filter(pk__in=self._sent).update(
-            state=_State.SENT, reason="", detail="", claim=None, **columns
-        )
+        columns["message_ids"] = batches.by_own_id(message_ids)
+        if texts := {pk: self._texts[pk] for pk in message_ids.keys() & self._texts.keys()}:
+            columns["text"] = Coalesce(
+                batches.by_own_id(texts, as_text=True), F("text"), output_field=TextField()
+            )
+        about_pin = When(detail__startswith=_PIN_FAILED, then=F("detail"))  # of its first part
+        detail = Case(about_pin, default=Value(""), output_field=TextField())
+        accepted = Delivery.objects.filter(pk__in=message_ids)
+        accepted.update(reason="", detail=detail, claim=None, **columns)
 
     def _write_changes(self) -> None:
         for change, ids in self._changes.items():
@@ -276,6 +297,16 @@ class Recording:
             Delivery.objects.filter(pk__in=ids).update(claim=None, **columns)
 
 
-def _blames_values(run: Run, variant: str) -> bool:
+def _all_message_ids(result: Result) -> list[int]:
+    """In a post of several parts, 0 keeps the place of a message that was given no id."""
+    content = result.outgoing.content
+    if content.kind != Run.Kind.SEND or len(content.post) < 2:
+        return result.message_ids
+    missing = [0] * (content.message.size - len(result.message_ids))
+    return [*(result.outgoing.message_ids or []), *result.message_ids, *missing]
+
+
+def _blames_values(run: Run, outgoing: Outgoing) -> bool:
     """Whether a rejected text is this recipient's fault, as when others have got it."""
-    return variant in run.accepted_variants or not policy.of(run).learns_from_failures
+    has_passed = outgoing.content.mark(outgoing.variant) in run.accepted_variants
+    return has_passed or not policy.of(run).learns_from_failures

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+from bisect import bisect
 from dataclasses import replace
+from itertools import accumulate
 
 from django.core.files.storage import default_storage
 from django.utils.translation import gettext as _
@@ -59,12 +61,16 @@ async def _send_staff_reply(client: Client, outgoing: Outgoing) -> Result:
 
 
 async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
-    content = outgoing.content
+    content, ids = outgoing.content, outgoing.message_ids or []
+    if content.kind == Run.Kind.CORRECT and content.place.part and content.position >= len(ids):
+        # Their post has not got so far, and will go on with the corrected part.
+        return Result(outgoing, Outcome(Verdict.NOT_MODIFIED), message_ids=ids)
     # Whatever fails here fails before the request leaves, so it must not end as unknown.
     try:
         files, shapes = await _files(content)
-        filled = _fill(outgoing)
+        filled = _fill(outgoing, content.message)
         method, params = _build(outgoing, filled, files, shapes)
+        shown_text = _shown_text(outgoing, filled)
     except _UnreadableFile as problem:
         return Result(outgoing, Outcome(Verdict.TOO_LARGE, str(problem)))
     except Refusal as problem:
@@ -78,15 +84,17 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
         # Telegram is asked, because an imported channel cannot be told from a group by its id.
         anonymous = params | {"chat_id": outgoing.chat_id, "is_anonymous": True}
         outcome = await client.call(content.token, method, anonymous)
-    result = Result(outgoing, outcome, message_ids=outgoing.message_ids or [])
-    result.shown_text = filled.shown_text
-    if outcome.accepted and content.kind == Run.Kind.SEND:
-        messages = _messages_in(outcome)
+    result = Result(outgoing, outcome, message_ids=ids, shown_text=shown_text)
+    if not outcome.accepted:
+        return result
+    messages = _messages_in(outcome)
+    if content.must_upload:
+        result.new_file_ids = _file_ids_in(messages, content)
+        keys = [content.message.upload_keys[item] for item in content.items]
+        result.shapes = dict(zip(keys, shapes, strict=True))
+    if content.kind == Run.Kind.SEND:
         result.message_ids = [sent["message_id"] for sent in messages if sent.get("message_id")]
         result.poll_id = next((sent["poll"]["id"] for sent in messages if "poll" in sent), "")
-        if content.must_upload:
-            result.new_file_ids = _file_ids_in(messages, content.message)
-            result.shapes = dict(zip(content.message.upload_keys, shapes, strict=True))
         if content.message.pin and result.message_ids:
             result.pin = await _pin(client, outgoing, result.message_ids[0])
     return result
@@ -96,10 +104,16 @@ def _build(
     outgoing: Outgoing, filled: filling.Filled, files: list[str | Upload], shapes: list[Shape]
 ) -> Call:
     content, text = outgoing.content, filled.text
-    buttons = questions.addressed(filled.buttons, outgoing.delivery_id)
+    buttons = questions.addressed(filled.buttons, outgoing.delivery_id, content.place.part)
     if content.kind == Run.Kind.CORRECT:
-        first_message_id = outgoing.message_ids[0] if outgoing.message_ids else 0
-        return content.message.edit_call(text, buttons, first_message_id)
+        ids = outgoing.message_ids or []
+        message_id = ids[content.position] if content.position < len(ids) else 0
+        if not files:
+            return content.message.edit_call(text, buttons, message_id)
+        method, params = content.message.file_edit_call(
+            content.edit.item, files[0], shapes[0], text, buttons
+        )
+        return method, params | {"message_id": message_id}
 
     method, params = content.message.send_call(text, buttons, files, shapes, outgoing.variant)
     thread = outgoing.subscriber and outgoing.subscriber.topic_id
@@ -110,11 +124,21 @@ def _build(
     return method, params
 
 
-def _fill(outgoing: Outgoing) -> filling.Filled:
+def _shown_text(outgoing: Outgoing, filled: filling.Filled) -> str:
+    """All that a direct message says in the chat once this request is accepted."""
+    content = outgoing.content
+    if outgoing.data is None or len(content.post) < 2:
+        return filled.shown_text
+    sizes = list(accumulate(each.size for each in content.post))
+    count = max(content.place.part + 1, bisect(sizes, len(outgoing.message_ids or [])))
+    return "\n\n".join(_fill(outgoing, each).shown_text for each in content.post[:count])
+
+
+def _fill(outgoing: Outgoing, message: Message) -> filling.Filled:
     content, subscriber = outgoing.content, outgoing.subscriber
     assert subscriber, "only a recall is claimed without its subscriber"
     return filling.fill(
-        content.message,
+        message,
         outgoing.variant,
         subscriber,
         content.bot,
@@ -128,9 +152,8 @@ async def _files(content: Content) -> tuple[list[str | Upload], list[Shape]]:
     """For each file that the request needs, its id or else its content, and its shape."""
     files: list[str | Upload] = []
     shapes: list[Shape] = []
-    if content.kind != Run.Kind.SEND:
-        return files, shapes
-    for key, file in zip(content.message.upload_keys, content.message.media, strict=True):
+    for item in content.items:
+        key, file = content.message.upload_keys[item], content.message.media[item]
         if key in content.file_ids:
             files.append(content.file_ids[key])
             shapes.append(content.shapes.get(key, {}))
@@ -155,7 +178,7 @@ def _read(file: MediaFile) -> tuple[Upload, Shape]:
 async def _delete(client: Client, outgoing: Outgoing) -> Outcome:
     """One message at a time, because `deleteMessages` answers True even when it has failed."""
     outcomes = []
-    for message_id in outgoing.message_ids or []:
+    for message_id in filter(None, outgoing.message_ids or []):
         params = {"chat_id": outgoing.chat_id, "message_id": message_id}
         outcome = await client.call(outgoing.content.token, "deleteMessage", params)
         # An earlier try may have deleted the first files of an album.
@@ -178,9 +201,10 @@ def _messages_in(outcome: Outcome) -> list[Json]:
     return [message for message in answered if isinstance(message, dict)]
 
 
-def _file_ids_in(messages: list[Json], message: Message) -> dict[str, str]:
+def _file_ids_in(messages: list[Json], content: Content) -> dict[str, str]:
     file_ids = {}
-    for key, file, sent in zip(message.upload_keys, message.media, messages, strict=False):
+    for item, sent in zip(content.items, messages, strict=False):
+        key, file = content.message.upload_keys[item], content.message.media[item]
         for kind in (file["kind"], *_OTHER_KINDS):
             if described := sent.get(kind):
                 # A photo comes as a list of sizes, with the largest last.

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import QuerySet
 
-from broadcasts.models import Delivery, Requeue, Run
+from broadcasts.models import Delivery, Reason, Requeue, Run
 from broadcasts.runtime import queues
 from broadcasts.sending import lifecycle, pace, policy, senders
 from subscribers import batches, clock
@@ -81,7 +81,7 @@ def _deliveries(requeue: Requeue) -> QuerySet[Delivery]:
     if requeue.tried_by:
         rows = rows.filter(at__lte=requeue.tried_by)
     if requeue.state == _State.PENDING:
-        rows = rows.exclude(reason="")
+        rows = rows.exclude(reason__in=("", Reason.WINNER))
     if requeue.state == _State.FAILED and (fit := policy.of(requeue.run).may_be_written_to):
         rows = rows.filter(subscriber__in=Subscriber.objects.filter(fit))
     return rows

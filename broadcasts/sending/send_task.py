@@ -113,7 +113,7 @@ class SendTask:
             pace = pacing.lock(bot_id)
             watch = clock.Running()
             if results:
-                Recording(pace, self._sender.pk, watch.now()).write(results)
+                self._record(pace, results, watch.now())
             claim_began = time.monotonic()
             if pace.sender_token == self._sender.pk:
                 if bot_id in self._bots:
@@ -132,6 +132,12 @@ class SendTask:
         self._requests += len([result for result in results if result.outcome])
         if not keeps_bot:
             self._bots.pop(bot_id, None)
+
+    def _record(self, pace: Pace, results: list[Result], now: datetime) -> None:
+        recording = Recording(pace, self._sender.pk, now)
+        recording.write(results)
+        for run_id in recording.continuing_runs:  # so that a post's next part goes in this tick
+            self._first_due[run_id] = min(now, self._first_due.get(run_id, now))
 
     def _claim(
         self, pace: Pace, in_flight: int, watch: clock.Running

@@ -1,4 +1,4 @@
-"""Sends one message outside any run, as a test, within the bot's shared rate."""
+"""Sends one post outside any run, as a test, within the bot's shared rate."""
 
 import asyncio
 import time
@@ -20,13 +20,30 @@ from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
 
+_AT_ONCE = 3  # parts, after which Telegram's limit for one chat allows one a second
+
 
 def send(
     bot: Bot, message: Message, chat_id: int, like: Subscriber, data: Json | None = None
 ) -> Outcome:
-    """Send to `chat_id` what `like` would get, but with no link that acts in their name."""
+    """Send to `chat_id` what `like` would get, but with no link that acts in their name.
+
+    A post stops at the first part that is not accepted, and that outcome is returned.
+    """
     stand_in = copy(like)
     stand_in.pk = stand_in.topic_id = None
+    for part, each in enumerate(message.posts[0]):
+        if part >= _AT_ONCE:
+            time.sleep(1)
+        outcome = _send_part(bot, each, chat_id, stand_in, data)
+        if not outcome.accepted:
+            break
+    return outcome
+
+
+def _send_part(
+    bot: Bot, message: Message, chat_id: int, stand_in: Subscriber, data: Json | None
+) -> Outcome:
     content = Content(
         bot,
         bot.token,

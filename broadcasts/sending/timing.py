@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from broadcasts.models import Delivery, Reason, Run
 from broadcasts.sending import policy, requeuing
@@ -82,8 +82,8 @@ def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[se
         return reached, undecided
     recent = Delivery.objects.filter(
         policy.COUNTS_FOR_CAP,
+        Delivery.HAS_ARRIVED | Q(state__in=(_State.UNKNOWN, _State.SENDING)),
         subscriber__in=subscriber_ids,
-        state__in=(_State.SENT, _State.UNKNOWN, _State.SENDING),
         at__gt=now - CAP_WINDOW,
     )
     for most, window in caps(run.bot):

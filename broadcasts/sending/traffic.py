@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
+from functools import cached_property
 
 from django.db.models import Min, Q
 
 from broadcasts.models import Delivery, Reply, Run
-from broadcasts.models.run import IS_DIRECT
+from broadcasts.models.run import IS_DIRECT, IS_MID_POST
 from broadcasts.sending import policy
 
 _State = Delivery.State
@@ -19,7 +20,7 @@ class Traffic:
 
     def __init__(self, bot_id: int) -> None:
         open_runs = Run.objects.filter(bot=bot_id, ended_at=None)
-        run_ids = list(open_runs.values_list("pk", flat=True))
+        run_ids = self._run_ids = list(open_runs.values_list("pk", flat=True))
         # The order and the limit make PostgreSQL walk the index. It then marks the entries of rows
         # that have since been sent, and the next tick need not visit those.
         claimed = Delivery.objects.filter(run__in=run_ids, state=_State.SENDING)
@@ -28,6 +29,15 @@ class Traffic:
         replies = Reply.objects.filter(bot=bot_id, claim__isnull=False)
         self.busy_chats = {chat_id for _run_id, chat_id in rows}
         self.busy_chats.update(replies.values_list("chat_id", flat=True))
+
+    @cached_property
+    def mid_post(self) -> set[int]:
+        """The chats that wait for the next part of a post, which no other run's should split."""
+        if len(self._run_ids) < 2:
+            return set()
+        going = Run.objects.filter(Run.MAY_SEND, pk__in=self._run_ids, kind=Run.Kind.SEND)
+        waiting = Delivery.objects.filter(IS_MID_POST, run__in=going).order_by("run", "due_at")
+        return set(filter(None, waiting.values_list("chat_id", flat=True)[:_MOST_READ]))
 
     def note_claimed(self, run: Run, chat_ids: Collection[int]) -> None:
         self.in_flight[run.pk] += len(chat_ids)

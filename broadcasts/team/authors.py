@@ -17,12 +17,16 @@ def of(campaign: Campaign, only_content: bool = False) -> set[int]:
 def note(campaign: Campaign, changes: Iterable[Change], actor: Actor) -> None:
     """`campaign` must be locked."""
     Author.objects.bulk_create(_creator(campaign))
-    new = []
+    new, changes = [], list(changes)
+    # Words can move from one message to another, where this would not find them again.
+    can_move = campaign.parts.exists() or any(
+        describing.is_of_later_message(c.name) for c in changes
+    )
     for change in changes:
-        if change.name == "name":  # only staff see it
+        if change.name in ("name", "goal_event", "goal_days"):  # only staff see these
             continue
         earlier = campaign.authors.filter(part=change.name)
-        if set(change.old.split()) & set(change.new.split()):
+        if can_move or set(change.old.split()) & set(change.new.split()):
             # Some of the earlier words stay. Only approved ones are no longer their writer's alone.
             earlier.filter(is_approved=True).delete()
         elif change.old:

@@ -1,8 +1,10 @@
 """Everything that a campaign or a version holds, in words, for approvers and the audit log.
 
-Each part has a name that is the same in every language, such as `text:de` or `pin`.
+Each part has a name that is the same in every language, such as `text:de` or `pin`. Those
+of a later message end in its arm and place, such as `text:de@0.1`.
 """
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -12,8 +14,8 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import buttons, questions, versions
-from broadcasts.composing.message import MediaFile, Message
+from broadcasts.composing import buttons, posts, questions, versions
+from broadcasts.composing.message import MediaFile, Message, Place
 from broadcasts.models import Attachment, Button, Campaign, Topic, Version, Webhook
 from subscribers import keys, languages, segments
 from subscribers.models import Bot, ChatType, Status
@@ -26,20 +28,18 @@ _CONTENT = ("text", "buttons", "files", "poll")
 
 
 def of_version(version: Version) -> Parts:
-    message, parts = Message.of(version), {}
-    for language, variant in message.variants.items():
-        parts[_name("text", language)] = variant["text"]
-        rows = (" | ".join(map(_stored_button, row)) for row in variant["buttons"])
-        parts[_name("buttons", language)] = "\n".join(rows)
-    if poll := message.poll:
-        options = (Button(kind=Button.Kind.OPTION, **option) for option in poll["options"])
-        parts["poll"] = "\n".join(map(_button, options))
-        for language in poll["translations"]:
-            parts[_name("poll", language)] = "\n".join(questions.labels_in(poll, language))
-        parts["multiple_answers"] = value(poll["multiple"])
-    parts["files"] = _files(message.media)
+    message, parts = Message.of(version), Parts()
+    for place, each in message.by_place.items():
+        written = posts.as_written(each) if len(message.by_place) > 1 else each
+        parts |= _placed(_of_message(written), place)
     parts |= _audience(version.campaign.bot, version.audience)
-    parts |= {name: value(getattr(message, name)) for name in Campaign.OPTIONS}
+    for name in Campaign.OPTIONS:
+        # A post's parts differ in these, and only its last has the button.
+        sources = list(message.each()) if name == "unsubscribe_button" else [message]
+        parts[name] = value(any(getattr(each, name) for each in sources))
+    parts["utm_campaign"] = message.utm.get("utm_campaign", "")
+    if test := version.rules.get("test"):
+        parts |= _test(test["share"], test["hours"], test["by"])
     parts |= {name: value(version.rules.get(name)) for name in _RULES}
     if version.rules.get("service"):
         parts["audience"] = _("Any chat that a program names, even one that has unsubscribed")
@@ -50,21 +50,58 @@ def of_version(version: Version) -> Parts:
 
 def of_campaign(campaign: Campaign) -> Parts:
     """As it is stored, faults and all. Its selection is left out, since that can name people."""
-    parts = {"name": campaign.name, "text": campaign.text}
-    for translation in campaign.translations.all():
-        parts[_name("text", translation.language)] = translation.text
-    for button in campaign.buttons.all():
-        name = _name("buttons", button.language)
-        line = f"{button.row}. {_button(button)}"
-        parts[name] = f"{parts[name]}\n{line}" if name in parts else line
-    parts["files"] = _files(map(versions.file_of, campaign.attachments.all()))
-    parts["multiple_answers"] = value(campaign.multiple_answers or None)
+    parts, draft = {"name": campaign.name}, posts.stored(campaign)
+    for place, written in posts.by_place(draft).items():
+        parts |= _placed(_of_written(written), place)
+    if len(draft) > 1:
+        parts |= _test(campaign.test_share, campaign.test_hours, campaign.test_by)
+    parts["utm_campaign"] = campaign.utm_campaign
+    if campaign.goal_event:
+        parts |= {"goal_event": campaign.goal_event, "goal_days": str(campaign.goal_days)}
     audience = versions.audience_of(campaign)
     if audience.pop("selection", None):
         parts["selection"] = _("Selected subscribers")
     parts = _audience(campaign.bot, audience) | parts
     parts |= {name: value(getattr(campaign, name)) for name in Campaign.OPTIONS + _RULES}
     return {name: text for name, text in parts.items() if text}
+
+
+def _of_message(message: Message) -> Parts:
+    parts = {}
+    for language, variant in message.variants.items():
+        parts[_name("text", language)] = variant["text"]
+        rows = (" | ".join(map(_stored_button, row)) for row in variant["buttons"])
+        parts[_name("buttons", language)] = "\n".join(rows)
+    if poll := message.poll:
+        options = (Button(kind=Button.Kind.OPTION, **option) for option in poll["options"])
+        parts["poll"] = "\n".join(map(_button, options))
+        for language in poll["translations"]:
+            parts[_name("poll", language)] = "\n".join(questions.labels_in(poll, language))
+        parts["multiple_answers"] = value(poll["multiple"])
+    return parts | {"files": _files(message.media)}
+
+
+def _of_written(written: posts.Written) -> Parts:
+    parts = {"text": written.holder.text}
+    for translation in written.translations:
+        parts[_name("text", translation.language)] = translation.text
+    for button in written.buttons:
+        name = _name("buttons", button.language)
+        line = f"{button.row}. {_button(button)}"
+        parts[name] = f"{parts[name]}\n{line}" if name in parts else line
+    parts["files"] = _files(map(versions.file_of, written.attachments))
+    parts["multiple_answers"] = value(written.holder.multiple_answers or None)
+    return parts
+
+
+def _placed(parts: Parts, place: Place) -> Parts:
+    suffix = f"@{place.arm}.{place.part}" if any(place) else ""
+    return {name + suffix: text for name, text in parts.items()}
+
+
+def _test(share: int, hours: float, measure: str) -> Parts:
+    by = Campaign.Measure(measure).label if measure else _("Picked by staff")
+    return {"test_share": str(share), "test_hours": f"{hours:g}", "test_by": str(by)}
 
 
 def of_webhook(webhook: Webhook) -> Parts:
@@ -77,10 +114,20 @@ def of_webhook(webhook: Webhook) -> Parts:
 
 
 def is_content(name: str) -> bool:
-    return name.partition(":")[0] in _CONTENT
+    return re.split("[:@]", name)[0] in _CONTENT
+
+
+def is_of_later_message(name: str) -> bool:
+    return "@" in name
 
 
 def label(name: str, model: type[Model] = Campaign) -> str:
+    name, _at, place = name.partition("@")
+    if place:
+        arm, part = map(int, place.split("."))
+        where = [posts.arm_name(arm)] if arm else []
+        where += [_("Message %d") % (part + 1)] if part else []
+        return " · ".join([*where, label(name, model).replace(label("text"), _("Text"))])
     field, _colon, language = name.partition(":")
     words = {
         "buttons": _("Buttons"),
@@ -90,6 +137,7 @@ def label(name: str, model: type[Model] = Campaign) -> str:
         "excluded": _("Except"),
         "selection": _("Only among"),
         "expires_after_hours": _("Expires after (hours)"),
+        "test_by": _("Winner"),
         "when": _("When"),
         "zone": _("Time zone"),
     }.get(field) or str(capfirst(getattr(model._meta.get_field(field), "verbose_name", field)))

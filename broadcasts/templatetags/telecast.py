@@ -48,3 +48,8 @@ def queues_without_worker() -> str:
     """Empty if there is no worker at all."""
     missing = workers.unattended_queues()
     return ", ".join(missing) if len(missing) < len(queues.NAMES) else ""
+
+
+@register.filter
+def percent_of(count: int, total: int) -> str:
+    return f"{count / total:.1%}"

@@ -179,6 +179,8 @@ def test_links_fields_and_html(open_as, bot):
     start = 'Visit <a href="https://example.org/new">our shop</a>'
     expect(text).to_have_value(start)
 
+    # ProseMirror puts its own selection back 20 ms after it gets the focus. Timers fire in order.
+    page.evaluate("new Promise((resolve) => setTimeout(resolve, 30))")
     keyboard.press("End")
     keyboard.type(" in ")
     page.select_option("[data-insert]", label="city")

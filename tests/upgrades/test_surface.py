@@ -124,10 +124,10 @@ def test_a_requests_hash_is_the_one_that_the_first_release_gave():
 def test_a_new_field_of_a_message_counts_only_when_it_is_used():
     @dataclass(frozen=True)
     class Later(Message):
-        parts: list = field(default_factory=list)
+        stickers: list = field(default_factory=list)
 
     assert Later({}).as_stored() == Message({}).as_stored()
-    assert Later({}, parts=["more"]).as_stored()["parts"] == ["more"]
+    assert Later({}, stickers=["more"]).as_stored()["stickers"] == ["more"]
 
 
 def test_a_new_field_of_a_request_counts_only_when_it_is_used():

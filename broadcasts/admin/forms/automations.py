@@ -9,10 +9,11 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.base import EditForm, Form
 from broadcasts.admin.forms.checkboxes import Checkboxes
+from broadcasts.admin.forms.goals import GoalForm
 from broadcasts.admin.forms.subscribers import TagNameForm
 from broadcasts.automations import waits
 from broadcasts.models import Automation, Step
-from subscribers import attributes, event_names, tags
+from subscribers import attributes, tags
 from subscribers.models import Bot, SignUpLink
 
 _HOURS = [(hour, f"{hour:02d}:00") for hour in range(24)]
@@ -32,7 +33,7 @@ class _Keywords(forms.CharField):
         return super().clean(value).replace("，", ",").replace(",", "\n").splitlines()
 
 
-class AutomationForm(EditForm):
+class AutomationForm(GoalForm, EditForm):
     keywords = _Keywords(
         label=_("Keywords"),
         required=False,
@@ -69,7 +70,6 @@ class AutomationForm(EditForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         automation, bot = self.instance, self.instance.bot
-        self.event_names = event_names.of(bot)
         self.offer("link", bot.links.order_by("code"))
         self.offer("tag", bot.tags.all())
         self.offer("ending_tag", bot.tags.all())

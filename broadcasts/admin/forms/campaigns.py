@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import cached_property
 from typing import Any, cast
 from uuid import uuid4
 
@@ -13,17 +14,20 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.admin.forms.base import DateTimeInput, Form, NameFilter, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.editor import MessageField
+from broadcasts.admin.forms.goals import GoalForm
 from broadcasts.admin.forms.message_parts import AttachmentForm, ButtonForm, TranslationForm
 from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
-from broadcasts.composing import examples, media, versions
-from broadcasts.composing.message import Message
-from broadcasts.models import Attachment, Campaign
+from broadcasts.composing import examples, media, posts, versions
+from broadcasts.composing.message import Message, Place
+from broadcasts.models import Attachment, Campaign, Part
 from subscribers import segments, selection
 from subscribers.models import Bot, Subscriber
 
 _RULES = ["urgent", "paid", "expires_at", "expires_after_hours"]
+_TEST = ["test_share", "test_hours", "test_by"]
+_OF_A_PART = ("text", "multiple_answers")
 _ROWS: dict[str, type[TranslationForm | AttachmentForm | ButtonForm]] = {
     "translations": TranslationForm,
     "attachments": AttachmentForm,
@@ -37,7 +41,9 @@ _PARTS = {
 }
 
 
-class CampaignForm(MessageForm):
+class CampaignForm(GoalForm, MessageForm):
+    """The campaign's settings, and one of its messages: `part`, or else the first."""
+
     layout = [(_("Options"), [*Campaign.OPTIONS, "service"]), (_("Timing"), _RULES)]
 
     class Meta:
@@ -51,6 +57,9 @@ class CampaignForm(MessageForm):
             *Campaign.OPTIONS,
             "service",
             *_RULES,
+            *_TEST,
+            *GoalForm.FIELDS,
+            "utm_campaign",
         ]
         field_classes = {"text": MessageField}
         widgets = {
@@ -59,9 +68,15 @@ class CampaignForm(MessageForm):
             "example_data": forms.HiddenInput,
         }
 
-    def __init__(self, data: Any = None, files: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self, data: Any = None, files: Any = None, *, part: Part | None = None, **kwargs: Any
+    ) -> None:
+        self.part = part
+        if part:
+            kwargs["initial"] = forms.model_to_dict(part, _OF_A_PART)
         super().__init__(data, files, **kwargs)
         bot = self.instance.bot
+        self._offer_test()
         self.fields["expires_at"].label = _("Expires at (%s)") % timezone.get_current_timezone()
         for name in Campaign.AUDIENCE:
             self.offer(name, (bot.tags if name.endswith("tags") else bot.segments).all())
@@ -70,9 +85,51 @@ class CampaignForm(MessageForm):
 
     def make_parts(self, **arguments: Any) -> dict[str, forms.BaseFormSet]:
         return {
-            name: part(instance=self.instance, prefix=name, **arguments)
-            for name, part in _PARTS.items()
+            name: formset(
+                instance=self.instance,
+                prefix=name,
+                queryset=_ROWS[name].Meta.model.objects.filter(part=self.part),
+                **arguments,
+            )
+            for name, formset in _PARTS.items()
         }
+
+    @cached_property
+    def _draft(self) -> posts.Draft:
+        return posts.stored(self.instance)
+
+    @property
+    def place(self) -> Place:
+        return posts.place_of(self._draft, self.part)
+
+    def compose(self, check_length: bool = True) -> Message:
+        draft = [list(post) for post in self._draft]
+        draft[self.place.arm][self.place.part] = self.typed(self.part or self.instance)
+        message = versions.compose_all(self.instance, draft, check_length)
+        if check_length and message.arms:
+            versions.test_of(self.instance, message)
+        return message
+
+    def test_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in _TEST if name in self.fields]
+
+    def _offer_test(self) -> None:
+        if self.instance.pk and self.instance.parts.filter(arm__gt=0).exists():
+            measure = cast(forms.ChoiceField, self.fields["test_by"])
+            measure.label = _("Winner")
+            measure.choices = [("", _("Picked by staff")), *Campaign.Measure.choices]
+            measure.help_text = _("If nobody picks, or the difference could be chance, A wins.")
+        else:
+            for name in _TEST:
+                del self.fields[name]
+
+    def _post_clean(self) -> None:
+        """Django has put the typed text into the campaign, though it may be a part's."""
+        own = forms.model_to_dict(self.instance, _OF_A_PART)
+        super()._post_clean()  # type: ignore[misc]
+        if self.part:
+            vars(self.instance).update(own)
+            vars(self.part).update({n: v for n, v in self.cleaned_data.items() if n in own})
 
     def attachments(self) -> list[Attachment]:
         """For a preview, which is told the files' names, and is not sent the files."""
@@ -130,14 +187,17 @@ class CampaignForm(MessageForm):
         if campaign.pk:
             # Someone may have published, archived or paused it since it was read.
             locked = Campaign.objects.select_for_update(no_key=True)
-            campaign.refresh_from_db(
-                fields=["published", "archived", "direct_paused"], from_queryset=locked
-            )
+            others = ["published", "archived", "direct_paused", *(_OF_A_PART if self.part else ())]
+            campaign.refresh_from_db(fields=others, from_queryset=locked)
         else:
             campaign.created_by = self.actor.user
         super().save()
-        for part in self.parts.values():
-            cast(forms.BaseInlineFormSet, part).save()
+        if self.part:
+            self.part.save(update_fields=_OF_A_PART)
+        for formset in self.parts.values():
+            for row in formset:
+                row.instance.part = self.part
+            cast(forms.BaseInlineFormSet, formset).save()
         versions.make_tags(campaign.bot, campaign.buttons.all())
         return campaign
 

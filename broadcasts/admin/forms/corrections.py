@@ -1,37 +1,76 @@
-"""The form of a correction. It holds a run's texts and buttons, and stores nothing."""
+"""The form of a correction. It holds one of a run's messages, and leaves the campaign alone."""
 
 from copy import copy
 from typing import Any
 
 from django import forms
+from django.core.files import File
+from django.core.files.storage import default_storage
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
 from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.forms.editor import MessageField
 from broadcasts.admin.forms.message_parts import ButtonForm, TranslationForm
 from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import buttons, cutting
-from broadcasts.composing.message import Message
+from broadcasts.composing import buttons, cutting, media, posts, utm, versions
+from broadcasts.composing.message import MediaFile, Message, Place
 from broadcasts.models import Attachment, Campaign, Delivery, Run
+from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
 
 class CorrectionForm(StartForm, MessageForm):
-    """It opens with the texts and buttons of `start`, and keeps its files and options."""
+    """It opens with one message of `start`, and keeps that one's options and all the others."""
 
     class Meta:
         model = Campaign
         fields = ["text"]
         field_classes = {"text": MessageField}
 
-    def __init__(self, *args: Any, run: Run, start: Message, **kwargs: Any) -> None:
-        self.run, self.start = run, start
+    def __init__(
+        self, *args: Any, run: Run, start: Message, place: Place | None = None, **kwargs: Any
+    ) -> None:
+        self.run, self._whole, self._place = run, start, place or Place()
+        self.start = start.by_place[self._place]
+        if len(start.by_place) > 1:
+            self.start = posts.as_written(self.start)
         stand_in = copy(run.campaign)
-        stand_in.text, stand_in.copy_of = start.variants[""]["text"], start.copy_of
+        stand_in.text, stand_in.copy_of = self.start.variants[""]["text"], self.start.copy_of
+        stand_in.utm_campaign = ""
         for name in Campaign.OPTIONS:
-            setattr(stand_in, name, getattr(start, name))
+            setattr(stand_in, name, getattr(self.start, name))
         super().__init__(*args, instance=stand_in, **kwargs)
+        for item, file in enumerate(self.start.media):
+            label = _("Replace “%s” with") % file["name"]
+            self.fields[f"file_{item}"] = forms.FileField(label=label, required=False)
+
+    @property
+    def place(self) -> Place:
+        return self._place
+
+    def file_fields(self) -> list[forms.BoundField]:
+        return [self[f"file_{item}"] for item in range(len(self.start.media))]
+
+    def compose(self, check_length: bool = True) -> Message:
+        own = versions.compose_all(self.instance, [[self.typed(self.instance)]], check_length)
+        return posts.with_one_replaced(self._whole, self._place, utm.applied(own, self.start.utm))
+
+    def clean(self) -> None:
+        super().clean()
+        for bound, attachment in zip(self.file_fields(), self.attachments(), strict=True):
+            if upload := self.cleaned_data.get(bound.name):
+                try:
+                    media.check_file(upload, attachment.kind)
+                except Refusal as problem:
+                    self.add_error(bound.name, str(problem))
+
+    def store_files(self) -> None:
+        for bound, attachment in zip(self.file_fields(), self.attachments(), strict=True):
+            upload, path = self.cleaned_data[bound.name], str(attachment.file.name)
+            if upload and not default_storage.exists(path):
+                default_storage.save(path, upload)
 
     def make_parts(self, **arguments: Any) -> dict[str, forms.BaseFormSet]:
         def formset(name: str, row: Any, initial: list[dict[str, object]]) -> forms.BaseFormSet:
@@ -46,13 +85,8 @@ class CorrectionForm(StartForm, MessageForm):
 
     def attachments(self) -> list[Attachment]:
         return [
-            Attachment(
-                kind=item["kind"],
-                sha256=item["key"].partition(":")[2],
-                file=item["path"],
-                file_name=item["name"],
-            )
-            for item in self.start.media
+            _attachment(file, self.cleaned_data.get(bound.name))
+            for file, bound in zip(self.start.media, self.file_fields(), strict=True)
         ]
 
     def example_for(self, message: Message) -> Json:
@@ -78,3 +112,14 @@ class CorrectionForm(StartForm, MessageForm):
             if not language or variant["buttons"] != main
             for button in buttons.from_keyboard(variant["buttons"])
         ]
+
+
+def _attachment(sent: MediaFile, upload: File | None) -> Attachment:
+    kind, name = sent["kind"], sent["name"]
+    sha256, path = sent["key"].partition(":")[2], sent["path"]
+    if upload:
+        name, sha256 = str(upload.name), media.digest(upload)
+        path = f"media/{sha256}"  # so that submitting it again asks for the same correction
+        if kind != Attachment.Kind.DOCUMENT:  # which can hold anything
+            kind = media.guess_kind(name)
+    return Attachment(kind=kind, sha256=sha256, file=path, file_name=name)

@@ -12,9 +12,9 @@ from broadcasts.admin.forms.base import EditForm
 from broadcasts.admin.forms.editor import Editor, tidied
 from broadcasts.admin.forms.message_parts import FaithfulForm, PartForm
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import examples, versions
-from broadcasts.composing.message import Message
-from broadcasts.models import Attachment, Translation
+from broadcasts.composing import examples, posts, versions
+from broadcasts.composing.message import Message, Place
+from broadcasts.models import Attachment, Campaign, Part, Translation
 from subscribers import languages
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
@@ -39,6 +39,15 @@ class MessageForm(FaithfulForm, EditForm):
 
     def make_parts(self, **arguments: object) -> dict[str, forms.BaseFormSet]:
         raise NotImplementedError
+
+    @property
+    def place(self) -> Place:
+        """Of the message that it edits."""
+        raise NotImplementedError
+
+    @property
+    def copy_of(self) -> Json | None:
+        return None if any(self.place) else self.instance.copy_of
 
     def attachments(self) -> list[Attachment]:
         raise NotImplementedError
@@ -90,6 +99,10 @@ class MessageForm(FaithfulForm, EditForm):
         return [written.language for written in self.texts() if written.language is not None]
 
     def compose(self, check_length: bool = True) -> Message:
+        """With the messages that the page does not show."""
+        raise NotImplementedError
+
+    def typed(self, holder: Campaign | Part) -> posts.Written:
         """Rows that are not filled in yet are left out."""
         if self.size_problem:
             raise Refusal(self.size_problem)
@@ -100,8 +113,7 @@ class MessageForm(FaithfulForm, EditForm):
         ]
         rows = self._rows("buttons")
         buttons = [row.instance for row in rows if row.is_valid() and row.cleaned_data]
-        files = self.attachments()
-        return versions.compose(self.instance, translations, files, buttons, check_length)
+        return posts.Written(holder, translations, self.attachments(), buttons)
 
     def _rows(self, name: str) -> list[PartForm]:
         return [row for row in self.parts.get(name, ()) if not row.is_removed]

@@ -113,13 +113,20 @@ def _edit_media(bot: SimulatedBot, params: Json) -> Json:
     item, chat = content.structured(params.get("media")), bot.recipient(params)
     if not isinstance(item, dict):
         raise ApiError(400, "can't parse InputMedia: expected an Object")
+    changes = content.words(item, "caption")
+    content.check_length(changes, is_caption=True)
     bot.spend(1, paid=False)
+    chat.refuse_if_closed()
     if not (message := chat.find(params.get("message_id"))):
         raise ApiError(400, "message to edit not found")
+    kinds = {item["type"], message.get("file", {}).get("kind")}
+    if "poll" in message or (
+        message.get("album") and kinds - {"photo", "video"} and kinds - {item["type"]}
+    ):
+        raise ApiError(400, "message can't be edited")
     given = params.get(item["media"].removeprefix("attach://"), item["media"])
-    message |= content.words(item, "caption") | {
-        "file": content.file(bot, item["type"], given, item)
-    }
+    changes |= {"file": content.file(bot, item["type"], given, item)}
+    message |= changes | {"buttons": content.buttons(params), "edits": message.get("edits", 0) + 1}
     return as_message(bot, chat, message)
 
 

@@ -21,14 +21,15 @@ RULES = {
         segment: changelist change preview; signuplink: changelist change
         campaign: changelist change preview tidy photo direct hook
         schedule: changelist change preview agenda feed
-        run: changelist change answers; delivery: changelist change
+        run: changelist change answers test compare; delivery: changelist change
         automation: changelist change; enrolment: changelist change
         conversation: changelist change download
         approval: changelist change file""",
     "Editor": """
         automation: try_it
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
-        signuplink: add delete revoke; campaign: add delete duplicate archive request_approval""",
+        signuplink: add delete revoke; campaign: add delete duplicate archive request_approval
+        campaign: remove_message remove_arm""",
     "Sender": """
         campaign: send publish pause_direct; schedule: add delete pause resume skip unskip send
         automation: add delete settings switch_on switch_off enrol; enrolment: take_out
@@ -36,7 +37,7 @@ RULES = {
         conversation: close reopen assign
         campaign: add_hook replace_hook delete_hook
         schedule: feed_preview read_feed decide_items send_items
-        run: pause resume retry cancel correct preview recall""",
+        run: pause resume retry cancel correct preview recall pick_winner""",
     "Manager": """
         bot: add token listen bans; subscriber: add erase tag untag unsubscribe export; tag: delete
         subscriber: accept decline ban lift_ban
@@ -83,6 +84,8 @@ OPENED = {
 } | {("campaign", "delete"): 302, ("import", "undo"): 302}  # each is refused for this row
 OPENED |= {("subscriber", name): 302 for name in ("accept", "decline", "lift_ban")}  # nobody's case
 OPENED["enrolment", "change"] = 302  # to the person's page
+OPENED |= {("run", name): 302 for name in ("test", "pick_winner")}  # it has no A/B test
+OPENED |= {("campaign", name): 302 for name in ("remove_message", "remove_arm")}
 OPENED["conversation", "download"] = 404  # no file is named
 HOSTILE = "<img src=x onerror=alert(1)>"
 

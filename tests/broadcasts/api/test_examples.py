@@ -25,8 +25,9 @@ from subscribers.models import Bot, Route, Subscriber
 from tests.harness.api import caller
 from tests.harness.api_examples import examples
 from tests.harness.automations import DAY, automation
-from tests.harness.data import add_people, make_campaign, make_staff, send, settled
+from tests.harness.data import add_people, make_campaign, make_staff, send, settled, start
 from tests.harness.files import photo
+from tests.harness.posts import written as written_with
 
 
 def require_approval():
@@ -99,6 +100,9 @@ def test_every_example_works(bot, worker):
         address = f"{example.path.format(**ids)}?{urlencode(example.query)}"
         with transaction.atomic():
             BEFORE.get(str(example), lambda: None)()
+            if example.path.endswith("/winner"):
+                tested = start(written_with(bot, arms=[{"text": "Other words"}]))
+                address = example.path.format(run_id=tested.pk)
             if example.takes_file:
                 form = {"file": SimpleUploadedFile("a.png", photo()), "kind": ""}
                 answer = Client().post(address, form, headers=headers)

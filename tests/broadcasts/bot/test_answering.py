@@ -153,6 +153,7 @@ def test_the_polls_of_all_chats_are_added_up(db):
     asking = Asking(poll={"options": OPTIONS, "multiple": True}, translations={"de": "Was?"})
     run, hand = start(asking.campaign), asking.hand
     planning.work_on(run.pk, seconds=60)
+    hand.send()  # to the channel, alone
     unrecorded = hand.post(hand.claim())
     asking.hear(asking.vote(1, 0, 0, 1))
     hand.record(unrecorded)

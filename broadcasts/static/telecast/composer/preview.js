@@ -54,7 +54,7 @@ async function show(fields) {
   fill("[data-slot]:not([data-slot^='count:'])", templates);
   showExamples(templates[0].dataset.shape);
   if (reader.value.trim()) previewed.value = templates[0].dataset.variant;
-  if (hasOwnFiles) preview.querySelector(".tc-media")?.replaceChildren(...files.map(pictureOf));
+  if (hasOwnFiles) preview.querySelector("[data-edited] .tc-media")?.replaceChildren(...files.map(pictureOf));
 }
 
 function refresh() {

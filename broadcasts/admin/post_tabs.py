@@ -1,0 +1,117 @@
+"""The editor shows one message of a campaign at a time. These buttons save it and go to another."""
+
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+
+from broadcasts import parts
+from broadcasts.admin.pages import Response, actor_of, confirm, ids_in_query
+from broadcasts.composing import posts
+from broadcasts.composing.message import Place
+from broadcasts.models import Campaign, Part
+from broadcasts.runtime.admin_urls import address
+from subscribers.errors import Refusal
+
+_VERBS = {
+    "add_message": parts.add_message,
+    "add_arm": parts.add_arm,
+    "move_earlier": parts.move_earlier,
+    "split": parts.split,
+}
+
+
+@dataclass
+class Tab:
+    label: str
+    address: str
+    is_shown: bool
+    then: str = ""
+
+
+@dataclass
+class Row:
+    """Of one arm."""
+
+    name: str
+    tabs: list[Tab]
+
+
+def shown_part(request: HttpRequest, campaign: Campaign) -> Part | None:
+    if not (campaign.pk and (ids := ids_in_query(request, "part"))):
+        return None
+    return get_object_or_404(campaign.parts.all(), pk=ids[0])
+
+
+def context(request: HttpRequest, campaign: Campaign) -> dict[str, object]:
+    """What parts/post_tabs.html needs."""
+    draft, shown = posts.stored(campaign), shown_part(request, campaign)
+    place = posts.place_of(draft, shown)
+    rows = [Row(posts.arm_name(arm) if len(draft) > 1 else "", []) for arm in range(len(draft))]
+    has_several = len(posts.by_place(draft)) > 1
+    for each, written in posts.by_place(draft).items() if has_several else ():
+        part = written.part
+        label, then = _("Message %d") % (each.part + 1), f"open:{part.pk if part else 0}"
+        rows[each.arm].tabs.append(Tab(label, page_of(campaign, part), each == place, then))
+    is_broadcast = not (campaign.service or campaign.automation_id or campaign.copy_of)
+    return {
+        "tab_rows": rows if has_several else [],
+        "part": shown,
+        "is_copy": bool(campaign.copy_of) and not shown,
+        "can_add_message": len(draft[place.arm]) < Part.MOST,
+        "can_add_arm": is_broadcast and len(draft) < Part.MOST_ARMS,
+        "can_move": place.part > (1 if campaign.copy_of else 0),
+        "can_remove": len(draft[place.arm]) > 1 and bool(shown or not campaign.copy_of),
+        "removable_arm": posts.arm_name(place.arm) if place.arm else "",
+    }
+
+
+def page_of(campaign: Campaign, part: Part | None, view: str = "change") -> str:
+    return address(campaign, view, part=part.pk) if part else address(campaign, view)
+
+
+def follow(request: HttpRequest, campaign: Campaign, then: str) -> str:
+    """Does what the button asked for, now that the page is saved. Returns where to go on."""
+    shown = shown_part(request, campaign)
+    if then.startswith("open:"):
+        by_button = {f"open:{part.pk}": part for part in campaign.parts.all()}
+        shown = by_button.get(then)
+    elif then in ("remove_message", "remove_arm"):
+        return page_of(campaign, shown, then)
+    elif then in _VERBS:
+        try:
+            shown = _VERBS[then](campaign, shown, actor_of(request))
+        except Refusal as problem:
+            messages.error(request, str(problem))
+    return page_of(campaign, shown)
+
+
+def remove(request: HttpRequest, campaign: Campaign, whole_arm: bool) -> Response:
+    draft, shown = posts.stored(campaign), shown_part(request, campaign)
+    place = posts.place_of(draft, shown)
+    is_removable = place.arm > 0 if whole_arm else len(draft[place.arm]) > 1
+    if not is_removable:
+        raise Refusal(_("A post needs at least one message."))
+
+    def perform() -> Response:
+        if whole_arm:
+            parts.remove_arm(campaign, shown, actor_of(request))
+            return redirect(address(campaign))
+        return redirect(page_of(campaign, parts.remove_message(campaign, shown, actor_of(request))))
+
+    name = posts.arm_name(place.arm) if whole_arm else posts.name(place, draft)
+    return confirm(
+        request,
+        campaign,
+        perform,
+        title=_("Remove “%s”?") % (name or campaign),
+        warning=_("Its texts, files and buttons go with it. What has been sent stays as it is."),
+        button=_("Remove"),
+        back=page_of(campaign, shown),
+    )
+
+
+def place_in_query(request: HttpRequest) -> Place:
+    return Place(*(max([0, *ids_in_query(request, name)]) for name in Place._fields))

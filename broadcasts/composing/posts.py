@@ -1,0 +1,116 @@
+"""Sorts a draft's rows into its messages, and joins checked messages into one for a version."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from django.utils.translation import gettext as _
+
+from broadcasts.composing.message import Message, Place, variant_among
+from broadcasts.models import Attachment, Button, Campaign, Part, Translation
+from subscribers.errors import Refusal
+
+Row = Translation | Attachment | Button
+
+
+@dataclass
+class Written:
+    """One message of a draft. Its `holder` has its text."""
+
+    holder: Campaign | Part
+    translations: list[Translation] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
+    buttons: list[Button] = field(default_factory=list)
+
+    @property
+    def part(self) -> Part | None:
+        return self.holder if isinstance(self.holder, Part) else None
+
+    @property
+    def rows(self) -> list[Row]:
+        return [*self.translations, *self.attachments, *self.buttons]
+
+
+Draft = list[list[Written]]  # a post for each arm
+
+
+def stored(campaign: Campaign) -> Draft:
+    first = Written(campaign)
+    if not campaign.pk:
+        return [[first]]
+    parts = {part.pk: Written(part) for part in campaign.parts.all()}
+    for name in ("translations", "attachments", "buttons"):
+        for row in getattr(campaign, name).all():
+            # A part that was added between these queries is left for the next reading.
+            if written := parts.get(row.part_id) if row.part_id else first:
+                getattr(written, name).append(row)
+    by_arm = groupby([first, *parts.values()], lambda each: each.part.arm if each.part else 0)
+    return [list(post) for _arm, post in by_arm]
+
+
+def by_place(draft: Draft) -> dict[Place, Written]:
+    return {Place(a, p): each for a, post in enumerate(draft) for p, each in enumerate(post)}
+
+
+def place_of(draft: Draft, part: Part | None) -> Place:
+    for place, written in by_place(draft).items():
+        if written.part == part:
+            return place
+    raise Refusal(_("That message has been removed from the campaign."))
+
+
+def letter(arm: int) -> str:
+    return "ABCD"[arm]
+
+
+def arm_name(arm: int) -> str:
+    return _("Version %s") % letter(arm)
+
+
+def name(place: Place, posts: Sequence[Sequence[object]]) -> str:
+    """As little as tells it from the others, so nothing for a campaign of one message."""
+    words = [arm_name(place.arm)] if len(posts) > 1 else []
+    if len(posts[place.arm]) > 1:
+        words.append(_("Message %d") % (place.part + 1))
+    return " · ".join(words)
+
+
+def check_counts(posts: Sequence[Sequence[object]]) -> None:
+    if len(posts) > Part.MOST_ARMS:
+        raise Refusal(_("A test compares at most %d versions.") % Part.MOST_ARMS)
+    if any(len(post) > Part.MOST for post in posts):
+        raise Refusal(_("A post has at most %d messages.") % Part.MOST)
+
+
+def joined(posts: Sequence[Sequence[Message]]) -> Message:
+    codes = dict.fromkeys(code for post in posts for each in post for code in each.variants)
+    firsts = []
+    for post in posts:
+        first, *rest = (_in_languages(message, codes) for message in post)
+        firsts.append(replace(first, parts=rest))
+    return replace(firsts[0], arms=firsts[1:])
+
+
+def with_one_replaced(whole: Message, place: Place, message: Message) -> Message:
+    posts = [list(map(as_written, post)) for post in whole.posts]
+    posts[place.arm][place.part] = message
+    return joined(posts) if len(whole.by_place) > 1 else message
+
+
+def as_written(message: Message) -> Message:
+    """Without the languages in which it only repeats its main text and buttons."""
+    main = message.variants[""]
+    own = set(message.poll["translations"] if message.poll else ())
+    kept = {c: v for c, v in message.variants.items() if not c or c in own or v != main}
+    return replace(message, variants=kept)
+
+
+def _in_languages(message: Message, codes: Iterable[str]) -> Message:
+    """Someone whose language it lacks gets what they would get if it were sent alone."""
+    source = {code: variant_among(message.variants, code) for code in codes}
+    variants = {code: message.variants[own] for code, own in source.items()}
+    if poll := message.poll:
+        labels = poll["translations"]
+        more = {code: labels[own] for code, own in source.items() if own in labels}
+        poll = {**poll, "translations": labels | more}
+    return replace(message, variants=variants, poll=poll)

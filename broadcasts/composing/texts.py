@@ -1,0 +1,86 @@
+"""Checks what staff have written, before anyone's values are filled in."""
+
+from collections.abc import Iterable
+
+from django.utils.translation import gettext as _
+
+from broadcasts.composing import (
+    button_templates,
+    examples,
+    link_limits,
+    liquid_syntax,
+    lookups,
+    markup,
+    metering,
+    personalising,
+)
+from broadcasts.composing.message import Keyboard
+from broadcasts.composing.remembering import remembered
+from subscribers import attributes
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+MOST_CHARACTERS = 200_000
+_FIELDS_NAMED = 50
+
+
+def check_size(texts: Iterable[str]) -> None:
+    """Of a message's text and its translations, before any work is spent on them."""
+    total = 0
+    for text in texts:
+        markup.check_size(text)
+        total += len(text)
+    if total > MOST_CHARACTERS:
+        raise Refusal(
+            _("The text and its translations have %(total)d characters, and may have %(most)d.")
+            % {"total": total, "most": MOST_CHARACTERS}
+        )
+
+
+class TextChecker:
+    """Checks the texts of one message, which share an allowance for fields and conditions."""
+
+    def __init__(self, bot: Bot) -> None:
+        self._known = [*personalising.PROFILE, *attributes.names(bot)]
+        self._code_size = 0
+
+    def checked(self, written: str, limit: int | None) -> str:
+        text = markup.normalise(written)
+        self._check_fields(text)
+        if limit and (least := shortest(text)) is not None:
+            personalising.check_length(least or text, limit)
+            link_limits.check_count(least)
+        return text
+
+    def check_buttons(self, rows: Keyboard) -> None:
+        for template in button_templates.templates(rows):
+            self._check_fields(template)
+            shortest(template)  # refuses what could be filled in for nobody
+
+    def _check_fields(self, text: str) -> None:
+        self._code_size += liquid_syntax.code_size(text)
+        if self._code_size > liquid_syntax.MOST_CODE:
+            raise Refusal(
+                _("A message's fields and conditions may have %d characters, in all its languages.")
+                % liquid_syntax.MOST_CODE
+            )
+        if unknown := personalising.variables(text).difference(self._known):
+            known = self._known[:_FIELDS_NAMED] + (["…"] if self._known[_FIELDS_NAMED:] else [])
+            raise Refusal(
+                _("There is no field “%(name)s”. This bot's subscribers have: %(known)s.")
+                % {"name": min(unknown), "known": ", ".join(known)}
+            )
+
+
+@remembered()
+def shortest(text: str) -> str | None:
+    """With every value as short as can be: if that is too long, so is everyone's message."""
+    used: personalising.Values = dict.fromkeys(personalising.variables(text), "1")
+    if names := personalising.data_names(text):
+        used[lookups.DATA] = examples.filled_with("1", examples.shape_of(names))
+    try:
+        return personalising.render(text, used)
+    except metering.TooCostly:
+        if not used:
+            raise
+        return None  # other values may cost less, and each recipient's are tried
