@@ -198,9 +198,9 @@ def check_replaceable(run: Run, new: Message) -> None:
     """Telegram can edit the messages in a chat, but cannot add one between them."""
     old, is_out = Message.of(run.version), has_reached_anyone(run)
     if len(old.posts) != len(new.posts):
-        raise Refusal(_("A correction cannot add or remove a version of a test."))
+        raise Refusal(_("A correction cannot add or remove an arm of a test."))
     if old.by_place.keys() != new.by_place.keys() and (is_out or _has_unknown(run)):
-        raise Refusal(_("A correction cannot add or remove a message. For that, recall it."))
+        raise Refusal(_("A correction cannot add or remove a part. For that, recall it."))
     if is_out and not editing.has_same_shape(old, new):
         raise Refusal(
             _("A correction can replace a file, but not add or remove one. For that, recall it.")

@@ -20,7 +20,7 @@ from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
 
 
-def add_message(campaign: Campaign, shown: Part | None, actor: Actor) -> Part:
+def add_part(campaign: Campaign, shown: Part | None, actor: Actor) -> Part:
     """At the end of the post that `shown` is in."""
     with _editing(campaign, shown, actor) as (draft, place):
         return _insert_after(campaign, draft[place.arm][-1].part)
@@ -54,11 +54,11 @@ def move_earlier(campaign: Campaign, shown: Part | None, actor: Actor) -> Part |
         return before.part
 
 
-def remove_message(campaign: Campaign, shown: Part | None, actor: Actor) -> Part | None:
+def remove_part(campaign: Campaign, shown: Part | None, actor: Actor) -> Part | None:
     with _editing(campaign, shown, actor) as (draft, place):
         post = draft[place.arm]
         if len(post) == 1:
-            raise Refusal(_("A post needs at least one message."))
+            raise Refusal(_("A post needs at least one part."))
         neighbour = post[place.part - 1 if place.part else 1].part
         if shown:
             shown.delete()
@@ -125,7 +125,7 @@ def _insert_after(campaign: Campaign, before: Part | None, text: str = "") -> Pa
 def _swap(campaign: Campaign, one: Written, other: Written) -> None:
     """Exchanges what they say, since the first message cannot leave the campaign's own row."""
     if campaign.copy_of and not one.part:
-        raise Refusal(_("A copy of a post must stay the first message."))
+        raise Refusal(_("A copy of a post must stay the first part."))
     for name in ("text", "multiple_answers"):
         first, second = getattr(one.holder, name), getattr(other.holder, name)
         setattr(one.holder, name, second)

@@ -34,7 +34,7 @@ def table(request: HttpRequest, run: Run) -> Response:
 def pick(request: HttpRequest, run: Run) -> Response:
     result, arm = _result(run), post_tabs.place_in_query(request).arm
     if arm >= len(result.arms):
-        raise Refusal(_("The test has no such version."))
+        raise Refusal(_("The test has no such arm."))
     name = posts.arm_name(arm)
 
     def perform() -> Response:
@@ -48,7 +48,7 @@ def pick(request: HttpRequest, run: Run) -> Response:
         perform,
         title=_("Send “%s” to the rest?") % name,
         text=result.in_words,
-        warning=_("Everyone who has had no version yet gets this one. This cannot be undone."),
+        warning=_("Everyone who has had no arm yet gets this one. This cannot be undone."),
         button=_("Send it to the rest"),
     )
 

@@ -196,7 +196,7 @@ class CampaignAdmin(HookPages, EditableAdmin):
         return FileResponse(default_storage.open(path), content_type="image/jpeg")
 
     @page(_CHANGE)
-    def remove_message(self, request: HttpRequest, campaign: Campaign) -> Response:
+    def remove_part(self, request: HttpRequest, campaign: Campaign) -> Response:
         return post_tabs.remove(request, campaign, whole_arm=False)
 
     @page(_CHANGE)

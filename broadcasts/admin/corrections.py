@@ -119,17 +119,12 @@ def _in_query(place: Place) -> dict[str, int]:
 
 
 def _tabs(request: HttpRequest, run: Run, start: Message, shown: Place) -> list[post_tabs.Row]:
-    if len(start.by_place) < 2:
-        return []
-    rows = [
-        post_tabs.Row(posts.arm_name(n) if start.arms else "", []) for n in range(len(start.posts))
-    ]
     source = {"from": request.GET["from"]} if "from" in request.GET else {}
-    for place in amendments.editable_places(start):
-        page = address(run, "correct", **_in_query(place), **source)
-        label = _("Message %d") % (place.part + 1)
-        rows[place.arm].tabs.append(post_tabs.Tab(label, page, place == shown))
-    return rows
+    tabs = {
+        place: post_tabs.Tab(address(run, "correct", **_in_query(place), **source), place == shown)
+        for place in amendments.editable_places(start)
+    }
+    return post_tabs.in_rows(tabs)
 
 
 def _draft(run: Run) -> Version | None:

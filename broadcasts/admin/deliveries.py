@@ -206,7 +206,7 @@ class DeliveryAdmin(ScopedAdmin):
     @admin.display(description=_("Reason"))
     def why(self, delivery: Delivery) -> str | None:
         if number := delivery.stopped_at:
-            return f"{delivery.get_reason_display()} · {_('Stopped at message %d') % number}"
+            return f"{delivery.get_reason_display()} · {_('Stopped at part %d') % number}"
         return delivery.get_reason_display() or None
 
     def list_tools(self, request: HttpRequest) -> Iterator[Tool]:

@@ -16,7 +16,7 @@ from broadcasts.runtime.admin_urls import address
 from subscribers.errors import Refusal
 
 _VERBS = {
-    "add_message": parts.add_message,
+    "add_part": parts.add_part,
     "add_arm": parts.add_arm,
     "move_earlier": parts.move_earlier,
     "split": parts.split,
@@ -25,7 +25,6 @@ _VERBS = {
 
 @dataclass
 class Tab:
-    label: str
     address: str
     is_shown: bool
     then: str = ""
@@ -33,10 +32,21 @@ class Tab:
 
 @dataclass
 class Row:
-    """Of one arm."""
-
     name: str
-    tabs: list[Tab]
+    tabs: dict[str, Tab]  # by label
+
+
+def in_rows(tabs: dict[Place, Tab]) -> list[Row]:
+    """A row of parts for each arm, or one row if there are only parts or only arms."""
+    if len(tabs) < 2:
+        return []
+    if not any(place.part for place in tabs):
+        return [Row("", {posts.arm_name(place.arm): tab for place, tab in tabs.items()})]
+    arms = sorted({place.arm for place in tabs})
+    rows = {arm: Row(posts.arm_name(arm) if arms != [0] else "", {}) for arm in arms}
+    for place, tab in tabs.items():
+        rows[place.arm].tabs[_("Part %d") % (place.part + 1)] = tab
+    return list(rows.values())
 
 
 def shown_part(request: HttpRequest, campaign: Campaign) -> Part | None:
@@ -49,18 +59,16 @@ def context(request: HttpRequest, campaign: Campaign) -> dict[str, object]:
     """What parts/post_tabs.html needs."""
     draft, shown = posts.stored(campaign), shown_part(request, campaign)
     place = posts.place_of(draft, shown)
-    rows = [Row(posts.arm_name(arm) if len(draft) > 1 else "", []) for arm in range(len(draft))]
-    has_several = len(posts.by_place(draft)) > 1
-    for each, written in posts.by_place(draft).items() if has_several else ():
-        part = written.part
-        label, then = _("Message %d") % (each.part + 1), f"open:{part.pk if part else 0}"
-        rows[each.arm].tabs.append(Tab(label, page_of(campaign, part), each == place, then))
+    tabs = {}
+    for each, written in posts.by_place(draft).items():
+        then = f"open:{written.part.pk if written.part else 0}"
+        tabs[each] = Tab(page_of(campaign, written.part), each == place, then)
     is_broadcast = not (campaign.service or campaign.automation_id or campaign.copy_of)
     return {
-        "tab_rows": rows if has_several else [],
+        "tab_rows": in_rows(tabs),
         "part": shown,
         "is_copy": bool(campaign.copy_of) and not shown,
-        "can_add_message": len(draft[place.arm]) < Part.MOST,
+        "can_add_part": len(draft[place.arm]) < Part.MOST,
         "can_add_arm": is_broadcast and len(draft) < Part.MOST_ARMS,
         "can_move": place.part > (1 if campaign.copy_of else 0),
         "can_remove": len(draft[place.arm]) > 1 and bool(shown or not campaign.copy_of),
@@ -78,7 +86,7 @@ def follow(request: HttpRequest, campaign: Campaign, then: str) -> str:
     if then.startswith("open:"):
         by_button = {f"open:{part.pk}": part for part in campaign.parts.all()}
         shown = by_button.get(then)
-    elif then in ("remove_message", "remove_arm"):
+    elif then in ("remove_part", "remove_arm"):
         return page_of(campaign, shown, then)
     elif then in _VERBS:
         try:
@@ -93,13 +101,13 @@ def remove(request: HttpRequest, campaign: Campaign, whole_arm: bool) -> Respons
     place = posts.place_of(draft, shown)
     is_removable = place.arm > 0 if whole_arm else len(draft[place.arm]) > 1
     if not is_removable:
-        raise Refusal(_("A post needs at least one message."))
+        raise Refusal(_("A post needs at least one part."))
 
     def perform() -> Response:
         if whole_arm:
             parts.remove_arm(campaign, shown, actor_of(request))
             return redirect(address(campaign))
-        return redirect(page_of(campaign, parts.remove_message(campaign, shown, actor_of(request))))
+        return redirect(page_of(campaign, parts.remove_part(campaign, shown, actor_of(request))))
 
     name = posts.arm_name(place.arm) if whole_arm else posts.name(place, draft)
     return confirm(

@@ -55,7 +55,7 @@ def add_file(
         before = edits.begin(campaign)  # its lock makes two calls with one file take turns
         draft = posts.stored(campaign)
         if not (written := posts.by_place(draft).get(Place(arm, part))):
-            raise Problem(422, "The campaign has no such message.", "part")
+            raise Problem(422, "The campaign has no such part.", "part")
         present, new.part = written.attachments, written.part
         if any(attachment.sha256 == new.sha256 for attachment in present):
             return present

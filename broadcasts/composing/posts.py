@@ -56,7 +56,7 @@ def place_of(draft: Draft, part: Part | None) -> Place:
     for place, written in by_place(draft).items():
         if written.part == part:
             return place
-    raise Refusal(_("That message has been removed from the campaign."))
+    raise Refusal(_("That part has been removed from the campaign."))
 
 
 def letter(arm: int) -> str:
@@ -64,22 +64,22 @@ def letter(arm: int) -> str:
 
 
 def arm_name(arm: int) -> str:
-    return _("Version %s") % letter(arm)
+    return _("Arm %s") % letter(arm)
 
 
 def name(place: Place, posts: Sequence[Sequence[object]]) -> str:
     """As little as tells it from the others, so nothing for a campaign of one message."""
     words = [arm_name(place.arm)] if len(posts) > 1 else []
     if len(posts[place.arm]) > 1:
-        words.append(_("Message %d") % (place.part + 1))
+        words.append(_("Part %d") % (place.part + 1))
     return " · ".join(words)
 
 
 def check_counts(posts: Sequence[Sequence[object]]) -> None:
     if len(posts) > Part.MOST_ARMS:
-        raise Refusal(_("A test compares at most %d versions.") % Part.MOST_ARMS)
+        raise Refusal(_("A test compares at most %d arms.") % Part.MOST_ARMS)
     if any(len(post) > Part.MOST for post in posts):
-        raise Refusal(_("A post has at most %d messages.") % Part.MOST)
+        raise Refusal(_("A post has at most %d parts.") % Part.MOST)
 
 
 def joined(posts: Sequence[Sequence[Message]]) -> Message:

@@ -105,7 +105,7 @@ class Campaign(HasGoal):
         default=20,
         db_default=20,
         validators=[MinValueValidator(1), MaxValueValidator(100)],
-        help_text=_("For all versions together. With 100, everyone is in the test."),
+        help_text=_("For all arms together. With 100, everyone is in the test."),
     )
     test_hours = models.FloatField(
         _("hours until the winner goes to the rest"),

@@ -65,10 +65,10 @@ class Result:
                 "It has no counted link, question or goal, so only the losses can be compared."
             )
         if better:
-            words = _("%s did better than version A, by more than chance explains.")
+            words = _("%s did better than arm A, by more than chance explains.")
             return words % posts.arm_name(better[0])
         if worse:
-            words = _("No version did clearly better than version A. Clearly worse: %s.")
+            words = _("No arm did clearly better than arm A. Clearly worse: %s.")
             return words % ", ".join(map(posts.arm_name, worse))
         return _("The differences could be chance.")
 
@@ -139,7 +139,7 @@ def warning_about_size(tested: int, arm_count: int) -> str:
     if each >= needed:
         return ""
     words = _(
-        "The test is too small to tell much. Each version goes to about %(each)s people, and it "
+        "The test is too small to tell much. Each arm goes to about %(each)s people, and it "
         "takes %(needed)s to tell a rate of 10 in 100 from one of 15 in 100."
     )
     return words % {"each": f"{each:,}", "needed": f"{needed:,}"}

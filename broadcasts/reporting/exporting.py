@@ -14,7 +14,7 @@ from subscribers.spreadsheets import Amount, Row
 _OWN = ("chat_id", "state", "reason", "detail", "attempts")
 _THEIRS = ("username", "first_name", "last_name")
 _HEADER = (*_OWN, *_THEIRS, "time", "result", "explanation", "recalled", "clicks", "clicked_links")
-_OF_POSTS = ("version", "messages_accepted")
+_OF_POSTS = ("arm", "parts_accepted")
 
 
 def recipient_rows(deliveries: QuerySet[Delivery], zone: tzinfo = UTC) -> Iterator[Row]:

@@ -126,7 +126,7 @@ def label(name: str, model: type[Model] = Campaign) -> str:
     if place:
         arm, part = map(int, place.split("."))
         where = [posts.arm_name(arm)] if arm else []
-        where += [_("Message %d") % (part + 1)] if part else []
+        where += [_("Part %d") % (part + 1)] if part else []
         return " · ".join([*where, label(name, model).replace(label("text"), _("Text"))])
     field, _colon, language = name.partition(":")
     words = {

@@ -15,6 +15,7 @@ TOGETHER = [
     *((f"telegram.{name}", "postgres") for name in ("slow_429", "throttled_chat")),
     *(("direct.kills", backend) for backend in ("postgres", "sqlite")),
     ("direct.restore", "postgres"),
+    *((f"posts.{name}", db) for name in ("kills", "ab_kills") for db in ("postgres", "sqlite")),
     *(("automations.kills", backend) for backend in ("postgres", "sqlite")),
     *(
         (f"automations.{name}", "postgres")
@@ -40,6 +41,7 @@ ALONE = [
     ("telegram.slow_replies", "postgres"),
     ("load.kill_at_speed", "postgres"),
     ("load.autoscale", "postgres"),
+    ("everything.at_once", "postgres"),
 ]
 
 

@@ -20,33 +20,34 @@ from tests.harness.table import Finding
 TEXTS = ["Step 1", "Step 2", "Step 3"]
 
 
-def _series(wait=6, updates="poll"):
+def series(wait=6, updates="poll"):
     bot = make_bot(limit=30, rate=30, latency=0.05, updates=updates)
     automation(bot, TEXTS[0], wait, TEXTS[1], "+halfway", min(wait, 20), TEXTS[2])
     return bot
 
 
-def _join(bot, chat_ids, every=0.0):
+def join(bot, chat_ids, every=0.0):
     for chat_id in chat_ids:
         bot.telegram.act(chat_id, text="/start")
         time.sleep(every)
 
 
-def _each_step_once_in_order(bot, people, left=()):
+def each_step_once_in_order(bot, people, left=(), first=1):
     wait_for(lambda: Enrolment.objects.exclude(ending="").count() >= people, 300, every=0.5)
     all_closed()
     got, ledger = defaultdict(list), defaultdict(dict)
     for sent in bot.telegram.received():
         if sent["text"] in TEXTS:
             got[sent["chat_id"]].append(sent["text"])
-    rows = list(Delivery.objects.values_list("chat_id", "run__campaign__text", "state", "reason"))
+    of_steps = Delivery.objects.filter(run__step__isnull=False)
+    rows = list(of_steps.values_list("chat_id", "run__campaign__text", "state", "reason"))
     for chat_id, text, state, reason in rows:
         ledger[chat_id][text] = reason if state == "skipped" else state
     wrong = sum(texts != sorted(set(texts)) for texts in got.values())
     lost = sum(
         ledger[chat_id].get(text)
         not in ({"sent", "unknown"} if text in got[chat_id] else {"unknown", "overtaken"})
-        for chat_id in set(range(1, people + 1)) - set(left)
+        for chat_id in set(range(first, first + people)) - set(left)
         for text in TEXTS
     )
     states = Counter(f"{state} {reason}".strip() for _chat, _text, state, reason in rows)
@@ -59,11 +60,11 @@ def _each_step_once_in_order(bot, people, left=()):
 def kills(install, times=8):
     seeded, worker, poller = random.Random(5), install.worker(), install.poller()
     install.beat()
-    bot = _series()
+    bot = series()
     sent = Delivery.objects.filter(state="sent")
     for number in range(times):
         enough = sent.count() + 20
-        _join(bot, range(40 * number + 1, 40 * number + 41), every=seeded.uniform(0.03, 0.15))
+        join(bot, range(40 * number + 1, 40 * number + 41), every=seeded.uniform(0.03, 0.15))
         # Three deaths in a row with nothing sent between them would pause the step.
         wait_for(lambda enough=enough: sent.count() >= enough, 60)
         worker.kill()
@@ -71,41 +72,41 @@ def kills(install, times=8):
         if number % 3 == 1:
             poller.kill()
             poller = install.poller()
-    yield _each_step_once_in_order(bot, 40 * times)
+    yield each_step_once_in_order(bot, 40 * times)
     yield at_most("unknown", Delivery.objects.filter(state="unknown").count(), 10 * times)
 
 
 def freeze(install):
     frozen = install.worker()
     install.poller()
-    bot = _series()
-    _join(bot, range(1, 201))
+    bot = series()
+    join(bot, range(1, 201))
     bot.telegram.wait_for(250)
     frozen.signal_all(signal.SIGSTOP)
     install.worker()
     time.sleep(30)
     frozen.signal_all(signal.SIGCONT)
     time.sleep(10)  # for its late answers
-    yield _each_step_once_in_order(bot, 200)
+    yield each_step_once_in_order(bot, 200)
 
 
 def lost_broker(install):
     install.worker()
     install.poller()
-    bot = _series()
-    _join(bot, range(1, 101))
+    bot = series()
+    join(bot, range(1, 101))
     bot.telegram.wait_for(60)
     install.broker.stop()
-    _join(bot, range(101, 201))
+    join(bot, range(101, 201))
     time.sleep(15)
     install.broker.start()
-    yield _each_step_once_in_order(bot, 200)
+    yield each_step_once_in_order(bot, 200)
 
 
 def repeated_updates(install):
     """Each update comes twice, each person presses Start twice, and each task runs twice."""
     install.worker(app=FAULTY, FAULT="twice")
-    bot = _series(updates="relay")
+    bot = series(updates="relay")
     install.web()
     shop = Shop(install, bot)
     for chat_id in range(1, 101):
@@ -114,14 +115,14 @@ def repeated_updates(install):
             message = {"message_id": 1, "date": int(time.time()), "chat": chat, "text": "/start"}
             update = {"update_id": update_id, "message": message}
             shop.post(f"/bots/{bot.username}/updates", json=update).raise_for_status()
-    yield _each_step_once_in_order(bot, 100)
+    yield each_step_once_in_order(bot, 100)
 
 
 def stop_while_down(install):
     install.worker()
     install.poller()
-    bot = _series(wait=DAY)
-    _join(bot, range(1, 151))
+    bot = series(wait=DAY)
+    join(bot, range(1, 151))
     wait_for(lambda: Enrolment.objects.filter(step__kind="wait").count() == 150, 120)
     install.kill_all(spare=[install.simulator_process])
     for chat_id in range(1, 121):
@@ -132,7 +133,7 @@ def stop_while_down(install):
     install.worker()
     time.sleep(8)
     install.poller()
-    yield _each_step_once_in_order(bot, 150, left=range(1, 121))
+    yield each_step_once_in_order(bot, 150, left=range(1, 121))
     late = [m for m in bot.telegram.received() if m["chat_id"] <= 120 and m["text"] in TEXTS[1:]]
     yield at_most("steps sent to those who had said /stop", len(late), 0)
 
@@ -140,8 +141,8 @@ def stop_while_down(install):
 def restore(install):
     install.worker()
     install.poller()
-    bot = _series(wait=20)
-    _join(bot, range(1, 101))
+    bot = series(wait=20)
+    join(bot, range(1, 101))
     wait_for(lambda: Enrolment.objects.filter(step__kind="wait").count() == 100)
     install.command("backup", install.home / "backup.tar.gz").check_returncode()
     bot.telegram.wait_for(150)
@@ -150,4 +151,4 @@ def restore(install):
     restore_from(install, install.home / "backup.tar.gz")
     install.worker()
     install.poller()
-    yield _each_step_once_in_order(bot, 100)
+    yield each_step_once_in_order(bot, 100)

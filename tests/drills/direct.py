@@ -4,30 +4,22 @@ import random
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
-
-import httpx
 
 from broadcasts.models import Delivery
 from tests.drills.judge import at_most, hurry, promise, under_way
 from tests.drills.services import restore_from
 from tests.harness.direct import all_closed, published
-from tests.harness.processes import wait_for
 from tests.harness.shop import Shop
 from tests.harness.table import Finding
 
 CHATS = 40
 
 
-def _call_until_answered(shop, receipt, orders):
-    def is_answered(order):
-        with suppress(httpx.TransportError):
-            return shop.message(receipt, 1 + order % CHATS, order).is_success
-
+def call_until_answered(shop, receipt, orders, every=0.1):
     for order in orders:
-        time.sleep(0.1)
-        wait_for(partial(is_answered, order), 120, every=0.3)
+        time.sleep(every)
+        shop.until_answered(partial(shop.message, receipt, 1 + order % CHATS, order))
 
 
 def kept_for_each(bot, orders):
@@ -37,7 +29,8 @@ def kept_for_each(bot, orders):
         if sent["text"].startswith("Order"):
             by_chat[sent["chat_id"]].append(int(sent["text"].split()[-1]))
     copies = Counter(order for got in by_chat.values() for order in got)
-    rows = list(Delivery.objects.filter(direct__gt=0).values_list("direct__data__order", "state"))
+    of_orders = Delivery.objects.filter(direct__data__has_key="order")
+    rows = list(of_orders.values_list("direct__data__order", "state"))
     ledger = dict(rows)
     lost = sum(
         ledger.get(order) not in ({"sent", "unknown"} if order in copies else {"unknown"})
@@ -60,7 +53,7 @@ def kills(install, times=8):
     with ThreadPoolExecutor() as threads:
         # Two programs with the same orders, so that every key is also raced.
         calling = [
-            threads.submit(_call_until_answered, Shop(install, bot), receipt, orders)
+            threads.submit(call_until_answered, Shop(install, bot), receipt, orders)
             for _ in range(2)
         ]
         for number in range(times):

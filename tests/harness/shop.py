@@ -1,8 +1,11 @@
+from contextlib import suppress
+
 import httpx
 
 from broadcasts.models import ApiKey
 from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR
+from tests.harness.processes import wait_for
 
 
 class Shop(httpx.Client):
@@ -11,6 +14,7 @@ class Shop(httpx.Client):
     def __init__(self, install, bot):
         key, secret = api_keys.create("Shop", [bot], list(api_keys.SCOPES), OPERATOR)
         ApiKey.objects.filter(pk=key.pk).update(requests_per_minute=100_000)
+        self.bot = bot
         super().__init__(
             base_url=f"{install.url}/api/v1",
             headers={"Authorization": f"Bearer {secret}"},
@@ -30,3 +34,15 @@ class Shop(httpx.Client):
         ]
         answer = self.post(f"/campaigns/{campaign.pk}/messages/batch", json={"messages": messages})
         return answer.raise_for_status().json()["items"]
+
+    def event(self, chat_id, name, **more):
+        body, key = {"chat_id": chat_id, "name": name, **more}, f"{name}-{chat_id}"
+        path = f"/bots/{self.bot.username}/events"
+        return self.post(path, json=body, headers={"Idempotency-Key": key})
+
+    def until_answered(self, call):
+        def is_answered():
+            with suppress(httpx.TransportError):
+                return call().is_success
+
+        wait_for(is_answered, 120, every=0.3)

@@ -29,7 +29,7 @@ RULES = {
         automation: try_it
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
         signuplink: add delete revoke; campaign: add delete duplicate archive request_approval
-        campaign: remove_message remove_arm""",
+        campaign: remove_part remove_arm""",
     "Sender": """
         campaign: send publish pause_direct; schedule: add delete pause resume skip unskip send
         automation: add delete settings switch_on switch_off enrol; enrolment: take_out
@@ -85,7 +85,7 @@ OPENED = {
 OPENED |= {("subscriber", name): 302 for name in ("accept", "decline", "lift_ban")}  # nobody's case
 OPENED["enrolment", "change"] = 302  # to the person's page
 OPENED |= {("run", name): 302 for name in ("test", "pick_winner")}  # it has no A/B test
-OPENED |= {("campaign", name): 302 for name in ("remove_message", "remove_arm")}
+OPENED |= {("campaign", name): 302 for name in ("remove_part", "remove_arm")}
 OPENED["conversation", "download"] = 404  # no file is named
 HOSTILE = "<img src=x onerror=alert(1)>"
 

@@ -85,11 +85,11 @@ def test_an_unknown_part_stops_the_post_and_a_resend_goes_on_from_it(bot, admin)
 
     assert totals(as_far_as_it_goes(hand, run)) == {"sent": 2, "unknown": 1}
     assert texts_in(bot, 2) == ["One"]
-    assert "Stopped at message 2: 1." in words_on(admin.get(address(run)))
+    assert "Stopped at part 2: 1." in words_on(admin.get(address(run)))
     stopped = words_on(admin.get(address(run.deliveries.get(chat_id=2))))
-    assert "Stopped at Message 2" in stopped and "Two" in stopped and "Three" not in stopped
+    assert "Stopped at Part 2" in stopped and "Two" in stopped and "Three" not in stopped
     assert [row[-1] for row in recipient_rows(run.deliveries.all())] == [
-        "messages_accepted",
+        "parts_accepted",
         3,
         1,
         3,
@@ -189,7 +189,7 @@ def test_a_direct_message_and_a_test_bring_the_whole_post_in_the_readers_languag
     assert texts_in(bot, 1) == ["One", "Pedido 7", "One", "Pedido 8"]
     assert texts_in(bot, 2) == ["One", "Pedido 9"]
     assert Delivery.objects.earliest("pk").text == "One\n\nPedido 7"
-    assert "Message 1 has no translation into Portuguese" in str(
+    assert "Part 1 has no translation into Portuguese" in str(
         caller(bot)(f"POST /campaigns/{campaign.pk}/check", {"data": {"order": 1}}).json()
     )
 

@@ -55,6 +55,16 @@ async function show(fields) {
   showExamples(templates[0].dataset.shape);
   if (reader.value.trim()) previewed.value = templates[0].dataset.variant;
   if (hasOwnFiles) preview.querySelector("[data-edited] .tc-media")?.replaceChildren(...files.map(pictureOf));
+  scrollToEditedPart();
+}
+
+// Not scrollIntoView, which on a phone would take the page away from the text.
+function scrollToEditedPart() {
+  const edited = preview.querySelector(".tc-bubble ~ [data-edited]");
+  if (!edited) return;
+  const pane = preview.closest(".tc-preview-body");
+  const overflow = edited.getBoundingClientRect().bottom - pane.getBoundingClientRect().bottom;
+  if (overflow > 0) pane.scrollTop += overflow;
 }
 
 function refresh() {

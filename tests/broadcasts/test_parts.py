@@ -1,0 +1,78 @@
+import pytest
+
+from broadcasts import parts
+from broadcasts.composing import posts, splitting, versions
+from broadcasts.composing.message import Message
+from broadcasts.team import approvals
+from broadcasts.team.actors import OPERATOR
+from subscribers.errors import Refusal
+from tests.harness.approving import approve, require_approval, staff
+from tests.harness.data import fresh, start
+from tests.harness.posts import following, written
+
+LINK = [{"label": "Shop", "value": "https://example.org/"}]
+
+
+def read(campaign, language=""):
+    """For each arm, its parts' texts, with a star for each row of buttons."""
+    found = Message.of(versions.draft(fresh(campaign))).posts
+    variants = [[part.variants[language] for part in post] for post in found]
+    return [[each["text"] + "*" * len(each["buttons"]) for each in post] for post in variants]
+
+
+def test_parts_and_arms_are_moved_copied_and_removed_with_their_buttons(bot):
+    campaign = written(bot, "One", buttons=LINK, parts=following("Two", "Three"))
+
+    assert parts.move_earlier(campaign, campaign.parts.get(text="Two"), OPERATOR) is None
+    copied = parts.add_arm(campaign, None, OPERATOR)
+    assert read(campaign) == [["Two", "One*", "Three"]] * 2
+
+    parts.remove_part(campaign, None, OPERATOR)
+    assert read(campaign) == [["One*", "Three"], ["Two", "One*", "Three"]]
+    parts.remove_arm(campaign, copied, OPERATOR)
+    assert read(campaign) == [["One*", "Three"]]
+    with pytest.raises(Refusal, match="has been removed"):
+        parts.add_part(campaign, copied, OPERATOR)
+
+
+def test_an_eleventh_part_is_refused(bot):
+    campaign = written(bot, parts=following(*"23456789X"))
+    with pytest.raises(Refusal, match="at most 10 parts"):
+        parts.add_part(campaign, None, OPERATOR)
+    assert len(posts.stored(campaign)[0]) == 10
+
+
+def test_a_split_gives_each_language_every_part_and_moves_the_buttons_to_the_end(bot):
+    campaign = written(bot, buttons=LINK, parts=following("Last"))
+    campaign.text = "a" * 3000 + "\n\n" + "b" * 3000
+    campaign.save()
+    campaign.translations.create(language="de", text="Eins\n\nZwei")
+
+    parts.split(campaign, None, OPERATOR)
+
+    assert read(campaign) == [["a" * 3000, "b" * 3000 + "*", "Last"]]
+    assert read(campaign, "de") == [["Eins", "Zwei*", "Last"]]
+
+
+@pytest.mark.any_database
+@pytest.mark.parametrize("around", ["<b>%s</b>", "{%% if city %%}%s{%% endif %%}"])
+def test_a_text_is_never_split_inside_formatting_or_a_condition(around):
+    long = "a" * 2000 + "\n\n" + "b" * 2000
+    assert splitting.split([f"{'c' * 200}\n\n{around % long}"], 4096) == [
+        ["c" * 200, around % long]
+    ]
+    with pytest.raises(Refusal, match="cannot be split"):
+        splitting.split([around % (long + "c" * 200)], 4096)
+
+
+def test_an_approval_covers_every_part_and_their_authors_cannot_give_it(bot):
+    campaign = written(require_approval(bot), parts=following("Two"), arms=following("B"))
+    approve(campaign)
+    sender, author = staff("Sender"), staff()
+    start(campaign, sender)
+
+    parts.move_earlier(campaign, campaign.parts.get(text="Two"), author)
+
+    with pytest.raises(Refusal, match="approv"):
+        start(campaign, sender)
+    assert approvals.why_not_decide(approvals.request(fresh(campaign), staff("Editor")), author)
