@@ -1,7 +1,7 @@
 """The values that a program gives with a message, which its text reads as `data.order`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 from django.utils.translation import gettext as _
@@ -77,13 +77,19 @@ def names(message: Message) -> list[needs.Name]:
 def loops(message: Message) -> dict[needs.Name, int]:
     """The lists that it loops over, each with how many items it shows in every language and arm."""
     for_all: dict[needs.Name, int] = {}
-    for post, variant in product(map(message.arm, range(len(message.posts))), message.variants):
+    for texts in readings(message):
         shown: dict[needs.Name, int] = {}
-        for text in post.templates_in(variant):
+        for text in texts:
             for name, limit in personalising.data_loops(text):
                 shown[name] = max(limit or MOST_VALUES, shown.get(name, 0))
         for_all |= {name: min(count, for_all.get(name, count)) for name, count in shown.items()}
     return for_all
+
+
+def readings(message: Message) -> Iterator[list[str]]:
+    """For each arm in each language, the templates of all that such a recipient gets."""
+    for arm, variant in product(range(len(message.posts)), message.variants):
+        yield message.arm(arm).templates_in(variant)
 
 
 def _all_templates(message: Message) -> Iterable[str]:

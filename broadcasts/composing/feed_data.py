@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data
+from broadcasts.composing import data, personalising
 from broadcasts.composing.message import Message
 from broadcasts.models import Feed
 
@@ -44,9 +44,14 @@ def is_read_by(message: Message) -> bool:
 
 
 def items_at_once(message: Message) -> int:
-    """No more than it shows, because an item that a run has taken is never sent again."""
-    if shown := data.loops(message).get(("items",)):
-        return min(shown, MOST_ITEMS)
+    """No more than every reader sees, because an item that a run has taken is never sent again."""
+    return min(MOST_ITEMS, *map(_items_shown, data.readings(message)))
+
+
+def _items_shown(texts: list[str]) -> int:
+    loops = (loop for text in texts for loop in personalising.data_loops(text))
+    if limits := [limit or MOST_ITEMS for name, limit in loops if name == ("items",)]:
+        return max(limits)
+    names = (name for text in texts for name in personalising.data_names(text))
     of_one = {("items", "first"), ("items", "last")}
-    is_single = any(name[0] == "item" or name[:2] in of_one for name in data.names(message))
-    return 1 if is_single else MOST_ITEMS
+    return 1 if any(name[0] == "item" or name[:2] in of_one for name in names) else MOST_ITEMS

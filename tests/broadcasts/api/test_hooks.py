@@ -20,8 +20,10 @@ from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
 from tests.harness.api import caller
-from tests.harness.data import fresh, make_campaign, make_staff, settled
+from tests.harness.by_hand import Hand
+from tests.harness.data import fresh, make_bot, make_campaign, make_staff, settled, totals
 from tests.harness.direct import published
+from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
 
 TEXT = "{% for alert in data.alerts %}\n{{ alert.name }}\n{% endfor %}"
 
@@ -63,6 +65,22 @@ def test_calls_at_one_moment_send_one_message_which_is_cut_to_fit(install, bot, 
     assert last == f"… and {2000 - len(fewer)} more"
     settled(Run.objects.get(pk=call_api(f"POST /runs/{run.pk}/recall", key="b").json()["id"]))
     assert fresh(run).recalled == 3
+
+
+@pytest.mark.any_database
+def test_the_data_is_cut_for_the_part_and_the_arm_that_has_least_room(db):
+    bot = make_bot(people=30)
+    longer = {"text": "B", "parts": following(TEXT.replace("{{", "Look: {{"))}
+    draft = {"parts": following(TEXT), "arms": [longer], "test": {"share": 100, "hours": 1}}
+    campaigns.publish(versions.draft(campaign := written(bot, "A", **draft)), OPERATOR)
+
+    assert post(hooked(campaign), alerts(600)).status_code == 201
+
+    assert totals(as_far_as_it_goes(Hand(bot), Run.objects.get())) == {"sent": 30}
+    got = dict(texts_in(bot, chat_id) for chat_id in range(1, 31))
+    *shown, last = got["A"].splitlines()
+    assert last == f"… and {600 - len(shown)} more"
+    assert got["B"].splitlines() == [*(f"Look: {line}" for line in shown), last]
 
 
 def test_a_body_counts_once_for_some_minutes_and_a_key_for_ever(bot):
@@ -167,6 +185,8 @@ def test_the_page_shows_the_last_body_before_anything_is_published(bot, admin, s
     campaign = make_campaign(bot, TEXT)
     made = admin.post(address(campaign, "add_hook")).text
     path = re.search(r"/hooks/[\w-]+", made)[0]
+    assert "not JSON" in post(path, "a=1").text
+    assert "every 3s" in admin.get(address(campaign, "hook")).text  # it still looks out for a body
     assert "publish it first" in post(path, alerts(name="<b>db")).text
 
     page = admin.get(address(campaign, "hook")).text

@@ -16,12 +16,15 @@ from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
 from tests.harness.api import caller, refusal
+from tests.harness.by_hand import Hand
 from tests.harness.data import fresh, make_campaign, make_staff, settled
 from tests.harness.feeds import DIGEST, post
 from tests.harness.forms import campaign_form
+from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
 from tests.harness.processes import wait_for
 
 YEARLY = {"cron": "0 9 1 7 *"}
+SINGLE, EVERYONE = "{{ data.item.title }}", {"share": 100, "hours": 1}
 
 
 @pytest.fixture
@@ -68,7 +71,7 @@ def test_a_worker_sends_a_digest_in_each_language_and_reads_on_the_slow_queue(
     blog.posts += [post(5), post(6, title="A & B {{ first_name }}")]
     install.worker(TELECAST_ALLOWED_NETWORKS="127.0.0.1")
     make_due(schedule)
-    settled(wait_for(Run.objects.first))
+    settled(wait_for(Run.objects.first, 120))
     digest = "Post 5\nA & B {{ first_name }}"
     assert bot.telegram.texts() == {1: digest, 2: f"Neu:\n{digest}", 3: digest}
     assert queues.ROUTES[queues.READ_FEED] == "slow"
@@ -94,7 +97,7 @@ def test_each_item_goes_once_through_failures_and_by_either_schedule(blog, plan,
 @pytest.mark.parametrize(
     ("text", "sizes"),
     [
-        ("{{ data.item.title }}", [1] * 5),
+        (SINGLE, [1] * 5),
         (DIGEST.replace("data.items", "data.items limit: 2"), [2, 2, 1]),
         (DIGEST.replace("</a>", "</a> {{ item.summary }} {{ item.summary }}"), [2, 2, 1]),
     ],
@@ -106,6 +109,25 @@ def test_what_a_message_has_no_room_for_is_kept_for_next_time(blog, plan, text, 
     assert [len(batch) for batch in sent] == sizes
     assert [title for batch in sent for title in batch] == titles(5, 6, 7, 8, 9)
     assert occur(schedule) == "empty"
+
+
+@pytest.mark.any_database
+@pytest.mark.parametrize(
+    ("draft", "count"),
+    [
+        ({"parts": following(DIGEST)}, 3),
+        ({"text": DIGEST, "arms": following(SINGLE), "test": EVERYONE}, 1),
+        ({"text": DIGEST, "translations": {"de": {"text": SINGLE}}}, 1),
+    ],
+)
+def test_it_takes_no_more_items_than_every_arm_and_language_shows(bot, blog, plan, draft, count):
+    schedule = plan(campaign=written(bot, **{"text": SINGLE} | draft))
+    blog.posts += [post(5), post(6), post(7)]
+
+    assert occur(schedule) == titles(5, 6, 7)[:count]
+    as_far_as_it_goes(Hand(bot), Run.objects.get())
+    rest = ["Post 5\nPost 6\nPost 7"] if "parts" in draft else []
+    assert [texts_in(bot, chat_id) for chat_id in (1, 2, 3)] == [["Post 5", *rest]] * 3
 
 
 @pytest.mark.any_database
@@ -202,7 +224,7 @@ def test_the_command_takes_a_feed(bot, blog):
 
 
 def test_a_restore_leaves_no_backlog_and_the_clean_up_no_words(blog, plan, settings):
-    schedule = plan("{{ data.item.title }}")
+    schedule = plan(SINGLE)
     blog.posts += [post(5), post(6)]
     assert occur(schedule) == titles(5)
     blog.posts.append(post(7))  # which may have been sent since the backup
