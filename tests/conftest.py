@@ -3,6 +3,7 @@ import os
 from ipaddress import ip_network
 
 import pytest
+from celery import current_app
 from django.conf import settings as django_settings
 from django.utils import translation
 from hypothesis import HealthCheck
@@ -67,6 +68,8 @@ def db(install, request):
     wanted = ("simulator", *request.fixturenames)
     install.shared = {n: p for n, p in install.shared.items() if n in wanted and p.is_alive}
     install.kill_all(spare=install.shared.values())
+    # Or a new worker would note the last report of a dead one, and run the last test's tasks.
+    current_app.control.purge()
     data.empty_database(workers_are_running="worker" in install.shared)
 
 

@@ -22,6 +22,11 @@ def give_password(page, site):
     page.keyboard.press("Enter")
 
 
+def give_code(page, code):
+    page.fill("[name=code]", code)
+    page.keyboard.press("Enter")
+
+
 def test_a_passkey_from_its_making_to_its_loss(open_as, install):
     ann, page = with_password("Viewer"), open_as(None)
     by_name = install.url.replace("127.0.0.1", "localhost")
@@ -37,6 +42,7 @@ def test_a_passkey_from_its_making_to_its_loss(open_as, install):
 
     give_password(page, by_name)
     page.get_by_role("link", name="Add a passkey").click()
+    page.wait_for_url("**/passkey/")  # and for its script
     page.fill("[name=name]", "Laptop")
     page.get_by_role("button", name="Add a passkey").dblclick()
     recovery = page.locator(".tc-codes li").first.inner_text()
@@ -52,9 +58,12 @@ def test_a_passkey_from_its_making_to_its_loss(open_as, install):
     give_password(page, install.url)
     page.wait_for_url("**/second-factor/")
     expect(page.get_by_text("cannot work on an IP address")).to_be_visible()
-    page.fill("[name=code]", recovery)
-    page.keyboard.press("Enter")
+    with page.expect_navigation():
+        give_code(page, "wrong")
+    give_code(page, recovery)
     expect(page.locator("#passkeys")).to_contain_text("cannot work on an IP address")
+    page.go_back()
+    expect(page.locator("#account")).to_contain_text("ann")
 
     ann.set_unusable_password()
     ann.save()
@@ -77,6 +86,7 @@ def test_someone_is_invited_and_sets_up_an_app(open_as):
     for name in ("new_password1", "new_password2"):
         page.fill(f"[name={name}]", PASSWORD)
     page.get_by_role("button", name="Save and log in").dblclick()
+    page.wait_for_url("/admin/")
     page.locator("#account").click()
     page.get_by_role("link", name="Password and second factor").click()
     page.get_by_role("link", name="Set up an authenticator app").click()

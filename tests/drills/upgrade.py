@@ -23,7 +23,10 @@ PEOPLE = 900
 # There is no systemd here, and the drill has one user.
 STAND_INS = """
 set -e
-sudo() { if [ "$1" = -u ]; then shift 2; fi; if [ "$1" = systemctl ]; then "$@"; else env "$@"; fi; }
+sudo() {
+    if [ "$1" = -u ]; then shift 2; fi
+    if [ "$1" = systemctl ]; then "$@"; else env "$@"; fi
+}
 systemctl() {
     if [ "$1" = start ]; then
         TELECAST_HOME=/var/lib/telecast /opt/telecast/bin/telecast up --port $PORT >>up.log 2>&1 &

@@ -38,7 +38,8 @@ class PersonForm(EditForm):
         widget=Checkboxes,
         help_text=_(
             "A viewer reads. An editor also writes campaigns. A sender also sends and schedules "
-            "them. A manager also approves, and looks after bots and subscribers."
+            "them. A manager also approves, and looks after bots and subscribers. Support "
+            "reads and answers the inbox."
         ),
     )
     is_superuser = forms.BooleanField(

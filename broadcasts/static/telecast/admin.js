@@ -49,6 +49,12 @@ document.addEventListener("submit", (event) => {
   else submittedAt.set(event.target, event.timeStamp);
 });
 
+// Makes a login's page a plain GET in the history. Otherwise a reload would count as one more wrong
+// try, and Back would end on the browser's offer to submit it again.
+document.addEventListener("DOMContentLoaded", () => {
+  if (document.querySelector(".tc-bare, [autocomplete=one-time-code]")) history.replaceState(history.state, "");
+});
+
 // After Back, the browser may show the very page that was left. A new press there is no repeat.
 addEventListener("pageshow", ({ persisted }) => {
   if (!persisted) return;
