@@ -9,7 +9,7 @@ from broadcasts import direct
 from broadcasts.api.access import Request, find, find_campaign
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import IdempotencyKey, Input, answers
-from broadcasts.api.runs import ReasonCount
+from broadcasts.api.runs import Counts, ReasonCount
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as message_data
 from broadcasts.models import Campaign, Delivery, DirectMessage
@@ -64,15 +64,6 @@ class Result(Schema):
 
 class BatchOut(Schema):
     items: list[Result] = Field(description="In the order of the request")
-
-
-class Counts(Schema):
-    pending: int
-    sending: int
-    sent: int
-    failed: int
-    skipped: int
-    unknown: int
 
 
 class Day(Counts):

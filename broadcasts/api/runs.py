@@ -36,7 +36,16 @@ class ReasonCount(Schema):
     count: int
 
 
-class Report(Schema):
+class Counts(Schema):
+    pending: int
+    sending: int
+    sent: int
+    failed: int
+    skipped: int
+    unknown: int
+
+
+class Report(Counts):
     id: int
     bot: str
     campaign: str
@@ -47,12 +56,6 @@ class Report(Schema):
     ended_at: datetime | None
     planned: bool = Field(description="Until then, the total still grows")
     total: int
-    pending: int
-    sending: int
-    sent: int
-    failed: int
-    skipped: int
-    unknown: int
     recalled: int = Field(0, description="How many of those sent a recall has deleted again")
     waits_until: datetime | None = Field(None, description="Set while all who are left must wait")
     winner: int | None = Field(None, description="Of its A/B test")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 
@@ -21,9 +21,13 @@ from subscribers.models import Reachability
 from subscribers.recipients import Recipient
 
 # Later than this, a message no longer answers what they did, and keeps to quiet hours.
-PROMPT_FOR = timedelta(minutes=10)
+_PROMPT_FOR = timedelta(minutes=10)
 # A message about a date may be this late, even if their day has ended meanwhile.
 _LEAST_GRACE = timedelta(hours=2)
+
+
+def is_late(since: datetime, now: datetime) -> bool:
+    return now - since > _PROMPT_FOR
 
 
 class Batch:
@@ -88,7 +92,7 @@ class Batch:
             end(enrolment, Enrolment.Ending.UNSUBSCRIBED, self._now)
         elif person.reachability != Reachability.REACHABLE:
             end(enrolment, Enrolment.Ending.UNREACHABLE, self._now)
-        elif enrolment.is_prompt and self._now - enrolment.since > PROMPT_FOR:
+        elif enrolment.is_prompt and is_late(enrolment.since, self._now):
             enrolment.is_prompt = False
         else:
             self._settle(enrolment)
@@ -164,7 +168,7 @@ def go_on_after(message_ids: Collection[int], subscriber_ids: Collection[int]) -
         way, enrolments = Way(automation), by_automation[automation.pk]
         for enrolment in enrolments:
             zone = way.zone(zones[enrolment.subscriber_id])
-            if now - enrolment.since > PROMPT_FOR:
+            if is_late(enrolment.since, now):
                 enrolment.is_prompt = False
             # The next wait counts from here, so that a hold cannot bunch the messages. But after
             # a date, each step belongs to its own day.

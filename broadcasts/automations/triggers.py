@@ -84,7 +84,7 @@ def _theirs(ids: Collection[int]) -> QuerySet[Enrolment]:
 
 def _note_delay(subscriber: Subscriber, written_at: datetime) -> None:
     """What they wrote during an outage is no reason to wake them at night."""
-    if clock.now() - written_at > advancing.PROMPT_FOR:
+    if advancing.is_late(written_at, clock.now()):
         _theirs([subscriber.pk]).update(is_prompt=False)
 
 

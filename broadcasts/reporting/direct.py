@@ -12,7 +12,7 @@ from django.db.models import Count, Q, Sum
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Campaign, Click, Delivery, DirectMessage, Reason, Run
 from broadcasts.models.run import IS_DIRECT
-from broadcasts.reporting.summary import Group
+from broadcasts.reporting.summary import Group, count_open
 from broadcasts.sending import progress
 from subscribers.models import Bot
 
@@ -85,7 +85,7 @@ class Day:
 
     @property
     def open(self) -> int:
-        return sum(self.counts[state] for state in Delivery.OPEN)
+        return count_open(self.counts)
 
 
 class Report:
@@ -99,7 +99,7 @@ class Report:
         every = [total for totals in self._totals.values() for total in totals]
         self.counts = progress.by_state(every)
         self.total = self.counts.total()
-        self.open = sum(self.counts[state] for state in Delivery.OPEN)
+        self.open = count_open(self.counts)
         self._by_reason: Counter[tuple[str, str]] = Counter()
         for state, reason, count in every:
             self._by_reason[state, reason] += count

@@ -1,5 +1,6 @@
 """A run's figures, which always add up to its audience."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -27,13 +28,17 @@ class Group:
     stops: tuple[tuple[int, int], ...] = ()  # a message's number, and how many ended there
 
 
+def count_open(counts: Counter[str]) -> int:
+    return sum(counts[state] for state in Delivery.OPEN)
+
+
 class Summary:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._totals = progress.totals(run)
         self.counts = progress.by_state(self._totals)
         self.total = self.counts.total()
-        self.open = sum(self.counts[state] for state in Delivery.OPEN)
+        self.open = count_open(self.counts)
 
     @property
     def percent_done(self) -> int:
