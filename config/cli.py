@@ -2,6 +2,7 @@
 
 import os
 import sys
+from argparse import ArgumentParser
 
 from django.core.management import execute_from_command_line
 
@@ -13,5 +14,7 @@ def main() -> None:
     if sys.argv[1:] in (["--version"], ["version"]):
         return print(VERSION)  # Django would give its own
     if sys.argv[1:2] == ["demo"]:
-        environment.enter_demo()
+        parser = ArgumentParser("telecast demo", add_help=False)
+        parser.add_argument("--port", type=int, default=8000)
+        environment.enter_demo(parser.parse_known_args(sys.argv[2:])[0].port)
     execute_from_command_line(["telecast", *sys.argv[1:]])

@@ -148,7 +148,7 @@ def key(name: str, file_name: str) -> str:
     return path.read_text().strip()
 
 
-def enter_demo() -> None:
+def enter_demo(port: int | None = None) -> None:
     """Cut this process and its children off from the real data, broker and Telegram."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         simulator_port = probe.getsockname()[1]
@@ -158,7 +158,7 @@ def enter_demo() -> None:
         TELECAST_DEMO="true",
         DATABASE_URL="",
         CELERY_BROKER_URL="",
-        PUBLIC_URL="",
+        PUBLIC_URL=f"http://127.0.0.1:{port}" if port else "",  # so that it can count clicks
         TELEGRAM_PROXY_URL="",
         TELECAST_STORAGE="",
         TELECAST_WEBHOOK_URL="",

@@ -1,10 +1,13 @@
 """The demo's invented colleagues. None has a password, so nobody can log in as one."""
 
+from datetime import datetime, timedelta
+
 from django.contrib.auth.models import Group, User
 
-from broadcasts.team import accounts
-from broadcasts.team.actors import OPERATOR
-from subscribers.models import Bot
+from broadcasts.models import Approval, Campaign
+from broadcasts.team import accounts, approvals
+from broadcasts.team.actors import OPERATOR, Actor
+from subscribers.models import Bot, Route
 
 
 def create(bot: Bot) -> None:
@@ -15,3 +18,16 @@ def create(bot: Bot) -> None:
             user.save()
             user.groups.set(Group.objects.filter(name=role))
             accounts.limit_to(user, bots)
+
+
+def approve(campaign: Campaign, before: datetime) -> None:
+    """The bot does not require it, or a newcomer alone could send nothing."""
+    editor, manager = (
+        Actor.of_user(Route.ADMIN, User.objects.get(username=name))
+        for name in ("sample-editor", "sample-manager")
+    )
+    approval = approvals.request(campaign, editor)
+    approvals.decide(approval, manager, approve=True, comment="The date and the time are right.")
+    Approval.objects.filter(pk=approval.pk).update(
+        requested_at=before - timedelta(hours=2), decided_at=before - timedelta(minutes=20)
+    )

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from broadcasts.management import base, sample_data, stack
+from broadcasts.management import base, new_database, sample_data, stack
 from subscribers.errors import Refusal
 
 
@@ -19,6 +19,7 @@ class Command(base.Command):
     def handle(self, port: int, **options: Any) -> None:
         if not settings.TELECAST_DEMO:
             raise Refusal(_("Start the demo with “telecast demo”, which gives it its own home."))
+        new_database.create()
         stack.prepare(port)
         sample_data.create()
         simulator_port = urlsplit(settings.TELEGRAM_API_URL).port or 0

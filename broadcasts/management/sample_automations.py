@@ -1,0 +1,55 @@
+"""The demo's automations. The welcome series has short waits, so that a newcomer sees it all."""
+
+from datetime import datetime
+
+from broadcasts import events
+from broadcasts.automations import editing, triggers
+from broadcasts.models import Automation, Step
+from broadcasts.team.actors import OPERATOR
+from subscribers.models import Bot, Status
+
+_NAME = '{{ first_name | default: "reader" }}'
+_WELCOME: list[str | int] = [
+    f"Hello {_NAME}, welcome to the sample bookshop! Two more messages follow within a minute.",
+    15,
+    "Write <b>hours</b> at any time, and we tell you when we are open.",
+    30,
+    "Under /settings you can choose your topics, and /stop ends it all. Happy reading! 📚",
+]
+_HOURS = "We are open from 9:00 to 19:00, Monday to Saturday."
+_BASKET = "<b>{{ data.book }}</b> is still in your basket. We keep it for you until tomorrow."
+_BIRTHDAY = f"Happy birthday, {_NAME}! 🎂 A coffee is waiting for you at the till."
+
+
+def add(bot: Bot, now: datetime) -> None:
+    kinds = Automation.Kind
+    _add(Automation(bot=bot, name="Sample: welcome series"), _WELCOME)
+    hours = Automation(bot=bot, name="Sample: opening hours", kind=kinds.KEYWORD, repeats=True)
+    hours.keywords = ["hours", "open"]
+    _add(hours, [_HOURS])
+    birthday = Automation(bot=bot, name="Sample: birthday", kind=kinds.DATE, repeats=True)
+    birthday.attribute, birthday.yearly = "birthday", True
+    _add(birthday, [_BIRTHDAY])
+    basket = Automation(bot=bot, name="Sample: forgotten basket", kind=kinds.EVENT, event="basket")
+    basket.ending_event = basket.goal_event = "purchase"
+    _add(basket, [3600, _BASKET])
+
+    newest = list(bot.subscribers.filter(Status.ACTIVE.condition).order_by("-joined_at")[:9])
+    for person in newest[:5]:
+        triggers.pressed_start(person, now, has_joined=True)
+    for person in newest[5:]:
+        events.record(person, "basket", f"basket-{person.pk}", OPERATOR, {"book": "Sample Poems"})
+
+
+def _add(automation: Automation, parts: list[str | int]) -> None:
+    """A number is a wait in seconds, and a text a message."""
+    editing.save(automation, OPERATOR)
+    steps = [
+        Step(kind=Step.Kind.WAIT, seconds=part)
+        if isinstance(part, int)
+        else editing.write_message(automation, OPERATOR, part)
+        for part in parts
+    ]
+    with editing.editing(automation, OPERATOR) as stored:
+        editing.set_steps(stored, steps, OPERATOR)
+    editing.switch_on(automation, OPERATOR)

@@ -1,0 +1,55 @@
+"""The demo's campaigns that wait for a newcomer to send them."""
+
+import io
+
+from django.core.files.base import ContentFile
+from PIL import Image, ImageDraw
+
+from broadcasts.composing import media
+from broadcasts.models import Attachment, Button
+from subscribers.models import Bot
+
+_SALE = (
+    "<b>The winter sale starts today</b> ❄️\n\n"
+    'Hello {{ first_name | default: "reader" }}, paperbacks are <i>half price</i>.'
+)
+_EXCERPT = (
+    "It begins:\n<blockquote>The ferry was late, and for once nobody on the island minded."
+    "</blockquote>"
+)
+
+
+def add(bot: Bot, shop: str) -> None:
+    poll = bot.campaigns.create(name="Sample: book club poll", text="What shall we read next?")
+    for label in ("A novel", "Poems", "A biography"):
+        poll.buttons.create(kind=Button.Kind.OPTION, label=label)
+
+    sale = bot.campaigns.create(name="Sample: winter sale", text=_SALE, unsubscribe_button=True)
+    sale.translations.create(language="de", text="<b>Heute beginnt der Winterschlussverkauf</b> ❄️")
+    sale.buttons.create(label="See the offers", value=f"{shop}/sale")
+
+    book = bot.campaigns.create(
+        name="Sample: book of the month",
+        text="<b>Our book of the month</b> is <i>A Sample Novel</i>.",
+        track_clicks=True,
+        goal_event="purchase",
+    )
+    cover = ContentFile(_cover(), "cover.png")
+    book.attachments.create(
+        file=cover, file_name="cover.png", kind=Attachment.Kind.PHOTO, sha256=media.digest(cover)
+    )
+    excerpt = book.parts.create(position=0, text=_EXCERPT)
+    book.buttons.create(part=excerpt, label="Read the first chapter", value=f"{shop}/novel")
+    question = book.parts.create(position=1, text="Shall we put a copy aside for you?")
+    for label, value in (("Yes, please", "yes"), ("No, thanks", "no")):
+        book.buttons.create(part=question, kind=Button.Kind.ANSWER, label=label, value=value)
+
+
+def _cover() -> bytes:
+    picture, file = Image.new("RGB", (720, 400), "#0c4a6e"), io.BytesIO()
+    pen = ImageDraw.Draw(picture)
+    pen.ellipse((500, 190, 660, 350), "#fbbf24")
+    pen.rectangle((0, 290, 720, 400), "#0273b3")
+    pen.text((48, 64), "A Sample Novel", "#ffffff", font_size=60)
+    picture.save(file, "PNG")
+    return file.getvalue()
