@@ -89,13 +89,15 @@ def sidebar(request: HttpRequest) -> list[dict[str, object]]:
     home = reverse("admin:index")
     first = {"title": _("Home"), "icon": "home", "link": home, "active": request.path == home}
     sections: list[dict[str, object]] = [{"items": [first]}]
+    # Each of these takes one line, so that the sidebar fits a laptop. Its pages are tabs.
+    folded = {_("Set-up"): "settings", _("System"): "dns"}
     for heading, entries in _groups(user.is_superuser).items():
         items = [
             _item(request, title, icon, model)
             for title, icon, model in entries
             if _may_see(user, model) and (model is not Conversation or _has_inbox(request))
         ]
-        sections.append({"title": heading, "items": items})
+        sections.append({"title": heading, "icon": folded.get(heading), "items": items})
     return sections
 
 

@@ -15,10 +15,12 @@ from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import retelling
 from broadcasts.team.actors import Actor
+from subscribers import languages
 from subscribers.models import Route
 
 register = template.Library()
 register.filter("address", address)
+register.filter("language_in_words", languages.name)
 register.filter("retold", retelling.sentence)
 register.filter("standing", standing.of)
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from broadcasts.models import Campaign
 from broadcasts.runtime.admin_urls import address
-from subscribers.models import Subscriber
+from subscribers.models import Bot, Subscriber
 from tests.harness.data import make_staff
 
 pytestmark = pytest.mark.any_database
@@ -88,6 +88,26 @@ def test_a_keyboard_skips_the_menu_changes_the_theme_and_logs_out(open_as, bot, 
     page.wait_for_url(lambda url: "/log" in url)
     page.goto("/admin/")
     assert "/login/" in page.url
+
+
+def test_the_sidebar_fits_a_laptop_and_leads_to_every_list(open_as, bot):
+    Bot.objects.update(has_inbox=True, updates=Bot.Updates.POLL)
+    page = open_as(make_staff())
+    page.goto("/admin/")
+    lines = page.locator("#menu a")
+    expect(lines.filter(has_text="Inbox")).to_have_count(1)
+
+    # What a browser's own bars leave of 1366x768 and of 1280x720, and a window that is narrower.
+    for width, height in [(1366, 650), (1280, 600), (1024, 600)]:
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.locator("#menu").evaluate("menu => menu.scrollHeight <= menu.clientHeight")
+        expect(lines.last).to_be_in_viewport(ratio=1)
+        expect(page.locator("#account")).to_be_in_viewport(ratio=1)
+
+    for group, tab in [("Set-up", "Roles"), ("System", "Task results")]:
+        lines.filter(has_text=group).click()
+        page.get_by_role("navigation", name=group).get_by_role("link", name=tab).click()
+        expect(page.locator("#breadcrumbs")).to_have_text(f"{group} {tab}")
 
 
 def test_a_phone_shows_a_subscriber_in_a_few_lines(open_as, bot):

@@ -83,7 +83,6 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 // What the theme's frame leaves unsaid to a screen reader, which would also read its icons' names.
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelector("#main")?.setAttribute("role", "main");
-  document.querySelector("#nav-sidebar-apps .active")?.setAttribute("aria-current", "page");
   for (const icon of document.querySelectorAll("#nav-sidebar .material-symbols-outlined")) icon.ariaHidden = true;
   // The theme draws some of its buttons, such as "Filters", as elements that no key reaches.
   for (const control of document.querySelectorAll("#content .cursor-pointer[x-on\\:click]:not(button, [href], input)")) {

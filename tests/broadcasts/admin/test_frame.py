@@ -29,7 +29,7 @@ def test_breadcrumbs_use_the_sidebars_words(admin, furnish):
     for path, page in pages(admin, [*(path for _, path in addresses(rows)), *stock_pages()]):
         crumbs = re.search(r'id="breadcrumbs">(.*?)</h1>', page.text, re.S)[1]
         trails[path] = trail = re.findall(r">([^<>]+)</", crumbs.strip())
-        marked = re.findall(r' active">.*?<span>(.*?)</span>', page.text, re.S)
+        marked = re.findall(r'aria-current="page">.*?</span>([^<]+)', page.text, re.S)
         assert trail[1:2] == marked and trail, path
     assert trails[address(type(rows.run))] == ["Results", "Runs and reports"]
     assert ["Send", "Campaigns", "Sample"] in trails.values()
