@@ -1,12 +1,12 @@
 """Lockouts behind a real reverse proxy, set up as docs/logging-in.md says."""
 
-import re
 
 import httpx
 import pytest
 
+from tests.harness import manual
 from tests.harness.logins import PASSWORD, with_password
-from tests.harness.processes import ROOT, Process, free_port, is_listening, program, wait_for
+from tests.harness.processes import Process, free_port, is_listening, program, wait_for
 
 pytestmark = pytest.mark.any_database
 CONFIGURATION = """
@@ -22,8 +22,7 @@ http {{
 
 @pytest.fixture
 def proxy(web, install, tmp_path):
-    manual, port = (ROOT / "docs/logging-in.md").read_text(), free_port()
-    location = re.search(r"```nginx\n(.*?)```", manual, re.S)[1]
+    [location], port = manual.blocks("docs/logging-in.md", "nginx"), free_port()
     location = location.replace("http://127.0.0.1:8000", install.url)
     (tmp_path / "nginx.conf").write_text(CONFIGURATION.format(port=port, location=location))
     command = [program("nginx", "nginx-light", ["/usr/sbin"]), "-p", tmp_path, "-c", "nginx.conf"]

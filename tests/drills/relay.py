@@ -1,6 +1,5 @@
 """Real bots, with the manual's very lines in them, relay their updates."""
 
-import re
 import subprocess
 import sys
 import time
@@ -8,6 +7,7 @@ import venv
 
 from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR
+from tests.harness import manual
 from tests.harness.data import make_bot, send, settled
 from tests.harness.processes import ROOT, Process, wait_for
 from tests.harness.table import Finding
@@ -27,7 +27,7 @@ def aiogram(install):
 
 def journey(install, python, program, mark):
     """`mark` finds the library's own block in the manual."""
-    shared, *others = re.findall(r"```python\n(.*?)```", (ROOT / "docs/relay.md").read_text(), re.S)
+    shared, *others = manual.blocks("docs/relay.md", "python")
     (own,) = (block for block in others if mark in block)
     bot = make_bot(updates="relay")
     environment = install.environment(

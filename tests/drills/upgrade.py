@@ -13,6 +13,7 @@ import httpx
 import psycopg
 
 from config import VERSION
+from tests.harness import manual
 from tests.harness.data import new_token
 from tests.harness.processes import ROOT, wait_for
 from tests.harness.table import Finding
@@ -41,8 +42,7 @@ telecast() { TELECAST_HOME=/var/lib/telecast /opt/telecast/bin/telecast "$@"; }
 
 
 def steps_under(heading):
-    manual = (ROOT / "docs/operations.md").read_text()
-    return re.search(rf"## {heading}\n.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
+    return manual.blocks("docs/operations.md", "sh", under=heading)[0]
 
 
 def as_written(install):
