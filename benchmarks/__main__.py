@@ -6,6 +6,9 @@ from tests.harness.table import print_row, run_apart
 CASES = [
     *((f"rates.{name}", "postgres") for name in ("free", "paid", "unlimited", "ten_bots")),
     ("rates.paid", "sqlite"),
+    ("crowding.many_runs", "sqlite"),
+    ("crowding.thirty_bots", "postgres"),
+    ("crowding.busy_api", "sqlite"),
     *((f"service.{name}", "postgres") for name in ("replies", "schedules", "importing", "idle")),
     ("service.idle", "sqlite"),
     *((f"direct.{name}", "postgres") for name in ("latency", "batches", "queries")),

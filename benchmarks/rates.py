@@ -1,7 +1,9 @@
 from benchmarks import baselines
-from benchmarks.measuring import TEXT, bench_bot, figure, rate_at
+from benchmarks.measuring import TEXT, bench_bot, cpu_seconds, figure, rate_at
 from broadcasts.botapi import loops
 from tests.harness.data import send, settled
+
+PAID_PEOPLE = 60_000
 
 
 def _telecast(bot, people):
@@ -35,11 +37,17 @@ def free(install, repeats):
 
 
 def paid(install, repeats):
-    install.up()
-    share = 0.8 if install.backend == "sqlite" else 0.95
-    yield from _at_the_limit(
-        "100,000 at 1,000/s", bench_bot(100_000, 1000), 100_000, repeats, share
-    )
+    bare = [_baseline(baselines.bare_sender, 20_000) for _ in range(repeats)]
+    yield figure("bare aiohttp sender", bare, "/s")
+    up, bot, rates, costs = install.up(), bench_bot(PAID_PEOPLE, 1000), [], []
+    for _ in range(repeats):
+        before = cpu_seconds(up.members_named("send@"))
+        rates.append(_telecast(bot, PAID_PEOPLE))
+        costs.append(1000 * (cpu_seconds(up.members_named("send@")) - before) / PAID_PEOPLE)
+    least = 800 if install.backend == "sqlite" else 980 if min(bare) >= 2000 else 950
+    yield figure(f"{PAID_PEOPLE:,} at 1,000/s", rates, "/s", least=least)
+    yield figure("the senders' CPU per message", costs, "ms")
+    yield figure("429s", [bot.telegram.counts()["429"]], "in all", most=0)
 
 
 def unlimited(install, repeats):

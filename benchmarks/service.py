@@ -83,4 +83,4 @@ def idle(install, repeats):
         shares.append(100 * (cpu_seconds(up.family()) - before) / 12)
         sizes.append(sum(each_of(up.family(), lambda p: p.memory_full_info().pss / 1e6)))
     yield figure("CPU", shares, "% of a core", most=5)
-    yield figure("memory (PSS)", sizes, "MB", most=700)
+    yield figure("memory (PSS)", sizes, "MB", most=400 if install.backend == "sqlite" else 700)

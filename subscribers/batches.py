@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -73,12 +73,12 @@ def insert_from(model: type[Model], rows: QuerySet[Model], **columns: Any) -> in
         return cursor.rowcount
 
 
-def by_own_id(values: Mapping[int, object], as_text: bool = False) -> RawSQL:
+def by_own_id(as_json: str, as_text: bool = False) -> RawSQL:
     """For one UPDATE of many rows: each looks its new value up in one JSON object."""
     lookup = "(%s)::jsonb ->> id::text" if as_text else "(%s)::jsonb -> id::text"
     if connection.vendor == "sqlite":
         lookup = """json_extract(%s, '$."' || id || '"')"""
-    return RawSQL(lookup, [json.dumps(values, ensure_ascii=False)])
+    return RawSQL(lookup, [as_json])
 
 
 @lru_cache(64)

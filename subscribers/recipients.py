@@ -3,6 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
+from subscribers import prepared
 from subscribers.models import Subscriber
 
 
@@ -23,8 +26,12 @@ class Recipient(NamedTuple):
 
 
 def by_id(ids: Collection[int]) -> dict[int, Recipient]:
-    rows = Subscriber.objects.filter(pk__in=ids).values_list(*Recipient._fields)
-    return {recipient.id: recipient for recipient in map(Recipient._make, rows)}
+    return {recipient.id: recipient for recipient in map(Recipient._make, _rows(ids))}
+
+
+@prepared.select
+def _rows(ids: Collection[int]) -> QuerySet[Subscriber, tuple[object, ...]]:
+    return Subscriber.objects.filter(pk__in=ids).values_list(*Recipient._fields)
 
 
 def by_chat_id(bot_id: int, chat_ids: Collection[int]) -> dict[int, Recipient]:

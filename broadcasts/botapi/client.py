@@ -3,9 +3,11 @@
 import time
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import aiohttp
+import pydantic_core
 import telegram
 from telegram.request import BaseRequest, RequestData
 
@@ -51,15 +53,14 @@ class Client:
         """Make one request, and never repeat it. Every failure comes back as an outcome."""
         has_connected.set(False)
         try:
-            bot = self._bot(token)
-            result = await bot.do_api_request(method, _arguments(params), read_timeout=wait)
-        except _NotAccepted as error:
-            return error.outcome
+            await self._bot(token).do_api_request(method, _arguments(params), read_timeout=wait)
+        except _Ended as end:
+            return end.outcome
         except Exception as error:
             # Without a connection, the request could not even be built from what it was given.
             verdict = Verdict.UNKNOWN if has_connected.get() else Verdict.CONTENT_REJECTED
             return Outcome(verdict, _describe(error))
-        return Outcome(Verdict.ACCEPTED, result=result)
+        raise AssertionError("the transport ends every request with its outcome")
 
     async def download(self, token: str, file_id: str, most_bytes: int) -> Outcome:
         """The result is the file's content. Its address holds the token, and never leaves here."""
@@ -100,8 +101,9 @@ def _arguments(params: Json) -> Json:
     return arguments
 
 
-class _NotAccepted(telegram.error.TelegramError):
-    """Carries an outcome past python-telegram-bot, whose exceptions drop the status."""
+class _Ended(telegram.error.TelegramError):
+    """Carries an outcome past python-telegram-bot, which would parse the answer a second time,
+    and whose own exceptions drop the status."""
 
     def __init__(self, outcome: Outcome) -> None:
         super().__init__(outcome.description)
@@ -152,25 +154,28 @@ class _Transport(BaseRequest):
         pool_timeout: Any = None,
     ) -> tuple[int, bytes]:
         assert request_data is not None
-        # JSON where it can be: building a form cost a quarter of a request's time.
-        content: Json = {"json": request_data.parameters}
-        wait = read_timeout
+        content: aiohttp.FormData | aiohttp.BytesPayload
         if request_data.contains_files:
-            content, wait = {"data": _form(request_data)}, UPLOAD_SECONDS
-        timeout = aiohttp.ClientTimeout(total=CONNECT_SECONDS + wait, connect=CONNECT_SECONDS)
+            content, timeout = _form(request_data), _timeout(UPLOAD_SECONDS)
+        else:  # JSON where it can be: building a form cost a quarter of a request's time
+            as_json = pydantic_core.to_json(request_data.parameters)
+            content = aiohttp.BytesPayload(as_json, content_type="application/json")
+            timeout = _timeout(read_timeout)
         began = time.monotonic()
         try:
             async with self._session.post(
-                url, timeout=timeout, allow_redirects=False, **content
+                url, data=content, timeout=timeout, allow_redirects=False
             ) as response:
                 body = await response.read()
         except (NotConnected, aiohttp.ClientError, TimeoutError) as error:
             verdict = Verdict.UNKNOWN if has_connected.get() else Verdict.NEVER_LEFT
-            raise _NotAccepted(Outcome(verdict, _describe(error))) from None
-        outcome = classify(response.status, body, time.monotonic() - began)
-        if not outcome.accepted:
-            raise _NotAccepted(outcome)
-        return response.status, body
+            raise _Ended(Outcome(verdict, _describe(error))) from None
+        raise _Ended(classify(response.status, body, time.monotonic() - began))
+
+
+@lru_cache(16)
+def _timeout(reply_seconds: float) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(total=CONNECT_SECONDS + reply_seconds, connect=CONNECT_SECONDS)
 
 
 def _form(request_data: RequestData) -> aiohttp.FormData:

@@ -37,7 +37,9 @@ def programs(port: int) -> dict[str, list[str]]:
     celery = ["celery", "-A", "config"]
     worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--loglevel", "WARNING"]
     # SQLite lets one process write at a time, so more would only take memory.
-    sizes = {"fast": 4 if connection.vendor == "sqlite" else 6, "send": 3, "slow": 1}
+    sizes = {"fast": 6, "send": 4, "slow": 1}
+    if connection.vendor == "sqlite":
+        sizes = {"fast": 2, "send": 3, "slow": 1}
     workers = {
         f"worker-{queue}": [*worker, "-Q", queue, "-c", str(size), "-n", f"{queue}@%h"]
         for queue, size in sizes.items()

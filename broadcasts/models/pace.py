@@ -27,6 +27,8 @@ class Pace(models.Model):
 
     bot = models.OneToOneField(Bot, models.CASCADE, primary_key=True, related_name="pace")
     sender_token = models.UUIDField(null=True)
+    wants_help_until = models.DateTimeField(null=True)  # see `sending.helping`
+    helped_until = models.DateTimeField(null=True)
     next_send_at = models.DateTimeField(null=True)
     next_free_at = models.DateTimeField(null=True)
     next_service_at = models.DateTimeField(null=True)

@@ -3,8 +3,11 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from django.db.models import QuerySet
+
 from broadcasts.models import Pace, Run
 from broadcasts.sending import pace as pacing
+from subscribers import prepared
 
 Activity = Literal["sending", "held", "paused"]
 
@@ -29,7 +32,8 @@ def sample(run: Run, now: datetime) -> None:
     if new.at - last.at > 2 * _STEP_SECONDS:
         points.append(last._replace(at=new.at - _STEP_SECONDS))
     points.append(new)
-    Run.objects.filter(pk=run.pk).update(timeline=_thinned(points))
+    run.timeline = _thinned(points)
+    prepared.save(run, ["timeline"])
 
 
 def points_of(run: Run) -> list[Point]:
@@ -49,8 +53,12 @@ def rate(run: Run, now: datetime) -> float:
 def _activity(run: Run, now: datetime) -> Activity:
     if run.state == Run.State.PAUSED:
         return "paused"
-    pace = Pace.objects.filter(bot=run.bot_id).first()
-    return "held" if pace and pacing.is_held(pace, now) else "sending"
+    return "held" if any(pacing.is_held(pace, now) for pace in _pace_of(run.bot_id)) else "sending"
+
+
+@prepared.select
+def _pace_of(bot_id: int) -> QuerySet[Pace]:
+    return Pace.objects.filter(bot=bot_id).only("hold_until")
 
 
 def _thinned(points: list[Point]) -> list[Point]:

@@ -5,13 +5,15 @@ from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Pace, Reason, Run
 from broadcasts.models.run import IS_MID_POST
 from broadcasts.sending import arms, chat_limits, policy, timing, withdrawals
 from broadcasts.sending.traffic import Traffic
-from subscribers import recipients, selection
+from subscribers import prepared, recipients, selection
 from subscribers.recipients import Recipient
 
 _State = Delivery.State
@@ -54,22 +56,32 @@ def next_deliveries(
 
     With `continuing`, only those that have had a part of their post.
     """
-    # PostgreSQL keeps the index entries of sent rows until a vacuum, and they sort first. The
-    # lower bound lets the search jump over them.
-    pending = run.deliveries.filter(state=_State.PENDING, due_at__range=(first_due, now))
-    if continuing:
-        pending = pending.filter(IS_MID_POST)
-    rows = pending.select_for_update(skip_locked=True).order_by("due_at", "pk")
     passed_over = 0
     while True:
         # Each round looks further, since many of the last were passed over.
-        due = [Due(*row) for row in rows.values_list(*Due._fields)[: wanted + passed_over]]
+        rows = _lock_due(run.pk, first_due, now, most=wanted + passed_over, continuing=continuing)
+        due = [Due._make(row) for row in rows]
         if run.winner is not None and run.test:
             due = _take_out_of_test(due)
         chosen = _Round(run, pace, traffic, due, now).pass_over_unfit() if due else []
         passed_over += len(due) - len(chosen)
         if len(chosen) >= min(wanted, len(due)) or passed_over > _MOST_PASSED_OVER:
             return chosen[:wanted]
+
+
+@prepared.select
+def _lock_due(
+    run_id: int, first_due: datetime, now: datetime, *, most: int, continuing: bool
+) -> QuerySet[Delivery, tuple[object, ...]]:
+    # PostgreSQL keeps the index entries of sent rows until a vacuum, and they sort first. The
+    # lower bound lets the search jump over them.
+    pending = Delivery.objects.filter(
+        run=run_id, state=_State.PENDING, due_at__gte=first_due, due_at__lte=now
+    )
+    if continuing:
+        pending = pending.filter(IS_MID_POST)
+    rows = pending.select_for_update(skip_locked=True).order_by("due_at", "pk")
+    return rows.values_list(*Due._fields)[:most]
 
 
 def _take_out_of_test(due: list[Due]) -> list[Due]:

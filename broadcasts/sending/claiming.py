@@ -4,20 +4,21 @@ import math
 import random
 from collections import defaultdict
 from datetime import datetime
+from functools import cache
 from uuid import UUID
 
 from django.db.models import F
 
 from broadcasts.botapi import limits
 from broadcasts.models import Delivery, Pace, Run
-from broadcasts.sending import chat_limits, choosing, policy, replying
+from broadcasts.sending import chat_limits, choosing, editing, policy, replying
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.choosing import Chosen
 from broadcasts.sending.contents import Contents
 from broadcasts.sending.outgoing import Content, Outgoing
 from broadcasts.sending.policy import Priority
 from broadcasts.sending.traffic import Traffic
-from subscribers import clock
+from subscribers import clock, prepared
 
 _State = Delivery.State
 
@@ -26,7 +27,8 @@ class Claim:
     """One tick's claim for one bot, whose pace row must be locked.
 
     `runs` are those that may send, each with when its earliest delivery is due. `token` marks the
-    deliveries as this task's. `lead` and `period` are for `pace.Slots`.
+    deliveries as this task's. `lead` and `period` are for `pace.Slots`. It claims no more than
+    `most` deliveries.
     """
 
     def __init__(
@@ -37,6 +39,7 @@ class Claim:
         watch: clock.Running,
         lead: float,
         period: float,
+        most: int = limits.OPEN_REQUESTS,
     ) -> None:
         self._pace = pace
         self._token = token
@@ -49,7 +52,8 @@ class Claim:
             run.bot = pace.bot
         any_paid = pace.bot.paid and any(run.paid for run in runs)
         self._slots = pacing.Slots(pace, any_paid, self._now, lead, period)
-        self._contents = {run: Contents(run) for run in runs}
+        self._contents = cache(Contents)  # of a hundred runs, only a few get a slot
+        self._most = most
         self._run_dry: set[Run] = set()
         self._claimed: list[Outgoing] = []
 
@@ -60,7 +64,7 @@ class Claim:
 
     def _claim_for_runs(self) -> list[Outgoing]:
         if self._runs and self._pace.probe == Pace.Probe.GET_ME:
-            return [Outgoing(self._contents[self._runs[0]].all[0], may_be_late=True, is_probe=True)]
+            return [Outgoing(self._contents(self._runs[0]).all[0], may_be_late=True, is_probe=True)]
         if not self._runs:
             return []
         self._traffic = Traffic(self._pace.bot_id)
@@ -93,14 +97,17 @@ class Claim:
 
     def _continue_posts(self, runs: list[Run], within_half: bool = False) -> None:
         for run in runs:
-            if self._contents[run].has_continuations and (room := self._room_for(run, within_half)):
+            if _has_continuations(run) and (room := self._room_for(run, within_half)):
                 self._claim(run, room, within_half, continuing=True)
 
     def _room_for(self, run: Run, within_half: bool) -> int:
         """How many deliveries the run could claim at most, if it were the only one."""
-        contents, in_flight = self._contents[run].all, self._traffic.in_flight
+        in_flight = self._traffic.in_flight
         most_open = 1 if self._pace.probe else self._slots.most_open
-        room = most_open - in_flight.total()
+        room = min(most_open - in_flight.total(), self._most - len(self._claimed))
+        if room <= 0 or not self._slots.room(1, run.paid):
+            return 0
+        contents = self._contents(run).all
         if all(_goes_alone(run, content) for content in contents):
             room = min(room, 1 - in_flight[run.pk])
         slots = self._slots_for(min(contents, key=_cost), within_half)
@@ -116,7 +123,7 @@ class Claim:
         chosen = choosing.next_deliveries(
             run, self._pace, self._traffic, wanted, self._first_due[run], self._now, continuing
         )
-        contents, batch = self._contents[run], list[Outgoing]()
+        contents, batch = self._contents(run), list[Outgoing]()
         for one in chosen:
             content = contents.of(one.delivery.arm, one.delivery.part)
             if not contents.is_one_message and self._must_wait(run, content, batch, within_half):
@@ -178,15 +185,31 @@ class Claim:
             is_continued = run.kind == Run.Kind.SEND and outgoing.content.place.part > 0
             ids_by_variant[None if is_continued else outgoing.variant].append(outgoing.delivery_id)
         for variant, ids in ids_by_variant.items():
-            first = {} if variant is None else {"version": run.version_id, "variant": variant}
-            Delivery.objects.filter(pk__in=ids).update(
-                state=_State.SENDING,
-                claim=self._token,
-                reason="",
-                attempts=F("attempts") + 1,
-                at=self._now,
-                **first,
-            )
+            is_first = variant is not None
+            _mark(ids, self._token, self._now, run.version_id, variant or "", is_first=is_first)
+
+
+@prepared.update
+def _mark(
+    ids: list[int], token: UUID, now: datetime, version_id: int, variant: str, *, is_first: bool
+) -> prepared.Change:
+    columns = {
+        "state": _State.SENDING,
+        "claim": token,
+        "reason": "",
+        "attempts": F("attempts") + 1,
+        "at": now,
+    }
+    if is_first:
+        columns.update(version=version_id, variant=variant)
+    return Delivery.objects.filter(pk__in=ids), columns
+
+
+def _has_continuations(run: Run) -> bool:
+    """Whether a recipient can need more than one request."""
+    if run.kind == Run.Kind.SEND:
+        return run.has_parts
+    return run.kind == Run.Kind.CORRECT and len(editing.of(run)) > 1
 
 
 def _goes_alone(run: Run, content: Content) -> bool:

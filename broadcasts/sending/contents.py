@@ -2,10 +2,18 @@
 
 from dataclasses import replace
 
+from django.db.models import QuerySet
+
 from broadcasts.composing.message import Message, Place
 from broadcasts.models import Link, Run
 from broadcasts.sending import editing, file_ids
 from broadcasts.sending.outgoing import Content
+from subscribers import prepared
+
+
+@prepared.select
+def _links(run_id: int) -> QuerySet[Link, tuple[str, int]]:
+    return Link.objects.filter(run=run_id).values_list("address", "pk")
 
 
 class Contents:
@@ -15,11 +23,9 @@ class Contents:
         self._shapes = file_ids.shapes(run.bot, self._whole)
         self._link_ids: dict[str, int] = {}
         if self._whole.track_clicks:
-            links = Link.objects.filter(run=run.parent_id or run.pk)
-            self._link_ids = dict(links.values_list("address", "pk"))
+            self._link_ids = dict(_links(run.parent_id or run.pk))
         self._by_arm = [self._of_arm(arm) for arm in range(len(self._whole.posts))]
         self.all = [content for contents in self._by_arm for content in contents]
-        self.has_continuations = any(len(contents) > 1 for contents in self._by_arm)
         self.is_one_message = len(self._whole.by_place) == len(self.all) == 1
 
     def of(self, arm: int | None, cursor: int) -> Content:

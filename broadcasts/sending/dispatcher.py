@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from typing import Self
 
 from broadcasts.botapi import loops
@@ -17,6 +17,9 @@ logger = logging.getLogger(__name__)
 
 # After a stall, sending everything that fell due meanwhile would be a burst over the limit.
 _LATEST_SECONDS = 0.05
+# Requests that are due within a step leave together, because waking up for each costs a third
+# as much again. That moves none by more than a small part of the lateness allowed above.
+_STEP_SECONDS = 0.02
 
 
 class Dispatcher:
@@ -60,14 +63,20 @@ class Dispatcher:
             await self._closing.wait()
 
     def _schedule(self, batch: list[Outgoing]) -> None:
+        by_step: dict[int, list[Outgoing]] = defaultdict(list)
         for outgoing in batch:
-            task = asyncio.create_task(self._send_when_due(outgoing))
+            by_step[round(outgoing.send_at / _STEP_SECONDS)].append(outgoing)
+        for step, together in by_step.items():
+            self._loop.call_later(step * _STEP_SECONDS - time.monotonic(), self._start, together)
+
+    def _start(self, together: list[Outgoing]) -> None:
+        for outgoing in together:
+            task = self._loop.create_task(self._send_if_allowed(outgoing))
             # The loop itself keeps only a weak reference to a task.
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
-    async def _send_when_due(self, outgoing: Outgoing) -> None:
-        await asyncio.sleep(outgoing.send_at - time.monotonic())
+    async def _send_if_allowed(self, outgoing: Outgoing) -> None:
         if self._may_send(outgoing):
             self._results.append(await self._send(outgoing))
         else:

@@ -7,15 +7,16 @@ from broadcasts.composing.videos import Shape
 from broadcasts.models import UploadedFile
 from broadcasts.old_names import formerly
 from broadcasts.sending.outgoing import Content
+from subscribers import prepared
 from subscribers.models import Bot
 
 
 def known(bot: Bot, message: Message) -> dict[str, str]:
-    return dict(_uploaded(bot, message).values_list("key", "file_id"))
+    return {file.key: file.file_id for file in _uploaded(bot, message)}
 
 
 def shapes(bot: Bot, message: Message) -> dict[str, Shape]:
-    return dict(_uploaded(bot, message).values_list("key", "shape"))
+    return {file.key: file.shape for file in _uploaded(bot, message)}
 
 
 def remember(bot: Bot, file_ids: dict[str, str], shapes: dict[str, Shape] | None = None) -> None:
@@ -32,8 +33,11 @@ def forget(content: Content) -> bool:
     return deleted > 0
 
 
-def _uploaded(bot: Bot, message: Message) -> QuerySet[UploadedFile]:
-    keys = [key for each in message.each() for key in each.upload_keys]
-    return (
-        UploadedFile.objects.filter(bot=bot, key__in=keys) if keys else UploadedFile.objects.none()
-    )
+def _uploaded(bot: Bot, message: Message) -> list[UploadedFile]:
+    keys = tuple(key for each in message.each() for key in each.upload_keys)
+    return _with_keys(bot.pk, keys=keys) if keys else []
+
+
+@prepared.select
+def _with_keys(bot_id: int, *, keys: tuple[str, ...]) -> QuerySet[UploadedFile]:
+    return UploadedFile.objects.filter(bot=bot_id, key__in=keys)

@@ -5,18 +5,26 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from broadcasts.models import Delivery, PauseReason, Run, RunEvent
 from broadcasts.runtime import logs
 from broadcasts.sending import progress
 from broadcasts.webhooks import outbox
-from subscribers import clock
+from subscribers import clock, prepared
 
 logger = logging.getLogger(__name__)
 
 
 def lock(run_id: int) -> Run:
-    return Run.objects.select_for_update(no_key=True).defer("timeline").get(pk=run_id)
+    if not (found := _locked(run_id)):
+        raise Run.DoesNotExist
+    return found[0]
+
+
+@prepared.select
+def _locked(run_id: int) -> QuerySet[Run]:
+    return Run.objects.select_for_update(no_key=True).defer("timeline").filter(pk=run_id)
 
 
 def pause(run: Run, reason: PauseReason, detail: str = "") -> None:
@@ -63,10 +71,12 @@ def is_withdrawn(run: Run) -> bool:
 
 def has_open_deliveries(run: Run) -> bool:
     # One state at a time, so that each is a single index probe whatever the statistics say.
-    return any(
-        run.deliveries.filter(state=state).order_by("due_at").values("pk").first()
-        for state in Delivery.OPEN
-    )
+    return any(_first_in_state(run.pk, state=state) for state in Delivery.OPEN)
+
+
+@prepared.select
+def _first_in_state(run_id: int, *, state: str) -> QuerySet[Delivery, tuple[int]]:
+    return Delivery.objects.filter(run=run_id, state=state).order_by("due_at").values_list("pk")[:1]
 
 
 def end_if_done(run: Run) -> None:

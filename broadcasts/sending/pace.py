@@ -5,11 +5,13 @@ import math
 import random
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.composing.message import Message
 from broadcasts.models import Pace
+from subscribers import prepared
 from subscribers.models import Bot
 
 logger = logging.getLogger(__name__)
@@ -22,15 +24,22 @@ _RAMP_SECONDS = 2
 _TROUBLE_BEFORE_HOLD = 5
 _LONGEST_BACKOFF_SECONDS = 30
 # From this rate on, a tick takes so long that its sends must be claimed well before they are due.
-_HIGH_RATE = 100
-_AHEAD_AT_HIGH_RATE_SECONDS = 0.3
+HIGH_RATE = 100
+_AHEAD_AT_HIGH_RATE_SECONDS = 0.35
 _OPEN_AT_HIGH_RATE_SECONDS = 0.5
 _TICK_JITTER_SECONDS = 0.1
 
 
 def lock(bot_id: int) -> Pace:
-    locked = Pace.objects.select_for_update(of=["self"]).select_related("bot")
-    return locked.get_or_create(bot_id=bot_id)[0]
+    if not (found := _locked(bot_id)):
+        Pace.objects.get_or_create(bot_id=bot_id)
+        found = _locked(bot_id)
+    return found[0]
+
+
+@prepared.select
+def _locked(bot_id: int) -> QuerySet[Pace]:
+    return Pace.objects.select_for_update(of=["self"]).select_related("bot").filter(bot=bot_id)
 
 
 def full_rate(bot: Bot, paid: bool) -> int:
@@ -138,7 +147,7 @@ class Slots:
         # until the next tick, with a margin for that tick being late.
         ahead = 1.5 * period
         open_seconds = pace.latency + ahead + _TICK_JITTER_SECONDS
-        if rate > _HIGH_RATE:
+        if rate > HIGH_RATE:
             ahead = max(ahead, _AHEAD_AT_HIGH_RATE_SECONDS)
             open_seconds = pace.latency + _AHEAD_AT_HIGH_RATE_SECONDS
             open_seconds = max(open_seconds, _OPEN_AT_HIGH_RATE_SECONDS)

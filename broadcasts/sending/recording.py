@@ -1,14 +1,16 @@
 """Writes what became of each request. docs/guarantees.md has this module as a table."""
 
+import json
 import random
 from collections import defaultdict
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Case, F, TextField, Value, When
+from django.db.models import Case, F, QuerySet, TextField, Value, When
 from django.db.models.functions import Coalesce
 
 from broadcasts.botapi.outcomes import Outcome, Verdict
@@ -25,7 +27,7 @@ from broadcasts.sending import (
 )
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Outgoing, Result
-from subscribers import batches, consent
+from subscribers import batches, consent, prepared
 from subscribers.models import Reachability, Route, Subscriber
 
 _State = Delivery.State
@@ -94,7 +96,8 @@ class Recording:
     def _write_for_runs(self, results: list[Result]) -> None:
         run_ids = sorted({result.outgoing.content.run_id for result in results})
         runs = {run_id: lifecycle.lock(run_id) for run_id in run_ids}
-        states = self._lock_own_deliveries(results)
+        ids = [result.outgoing.delivery_id for result in results]
+        states = dict(_lock_own_deliveries(ids, self._token))
         # The sweep took this task for dead, and made these unknown.
         late: dict[Run, list[int]] = defaultdict(list)
         for result in results:
@@ -105,19 +108,12 @@ class Recording:
                     lifecycle.reopen(run)
                     late[run].append(delivery_id)
                 self._settle(run, result, throttles)
-        self._write_accepted(self._sent, state=_State.SENT)
-        self._write_accepted(
-            self._continued,
-            state=_State.PENDING,
-            part=F("part") + 1,
-            due_at=self._now,
-            attempts=F("attempts") - 1,
-            throttles=None,
-        )
+        self._write_accepted(self._sent, is_last=True)
+        self._write_accepted(self._continued, is_last=False)
         SentPoll.objects.bulk_create(self._polls)
         self._write_changes()
         for run in runs.values():
-            run.save(update_fields=_COUNTERS)
+            prepared.save(run, _COUNTERS)
             self._put_back_refused(run)
         for run, delivery_ids in late.items():
             late_answers.catch_up(run, delivery_ids, self._now)
@@ -128,12 +124,6 @@ class Recording:
             transaction.on_commit(lose, robust=True)
         for old_chat_id, new_chat_id in self._new_chat_ids.items():
             merging.migrate(self._pace.bot, old_chat_id, new_chat_id)
-
-    def _lock_own_deliveries(self, results: list[Result]) -> dict[int, str]:
-        """Their states. One that was recorded already, or resent by staff, has lost our token."""
-        ids = [result.outgoing.delivery_id for result in results]
-        own = Delivery.objects.filter(pk__in=ids, claim=self._token)
-        return dict(own.select_for_update().values_list("pk", "state"))
 
     def _note_for_bot(self, run: Run, result: Result) -> int:
         """Returns how many 429s the chat has earned."""
@@ -270,18 +260,12 @@ class Recording:
     def _change(self, result: Result, change: _Change) -> None:
         self._changes[change].append(result.outgoing.delivery_id)
 
-    def _write_accepted(self, message_ids: dict[int, list[int]], **columns: object) -> None:
+    def _write_accepted(self, message_ids: dict[int, list[int]], is_last: bool) -> None:
         if not message_ids:
             return
-        columns["message_ids"] = batches.by_own_id(message_ids)
-        if texts := {pk: self._texts[pk] for pk in message_ids.keys() & self._texts.keys()}:
-            columns["text"] = Coalesce(
-                batches.by_own_id(texts, as_text=True), F("text"), output_field=TextField()
-            )
-        about_pin = When(detail__startswith=_PIN_FAILED, then=F("detail"))  # of its first part
-        detail = Case(about_pin, default=Value(""), output_field=TextField())
-        accepted = Delivery.objects.filter(pk__in=message_ids)
-        accepted.update(reason="", detail=detail, claim=None, **columns)
+        texts = {pk: self._texts[pk] for pk in message_ids.keys() & self._texts.keys()}
+        as_json = json.dumps(message_ids), json.dumps(texts, ensure_ascii=False)
+        _mark_as_accepted(message_ids, *as_json, self._now, is_last=is_last)
 
     def _write_changes(self) -> None:
         for change, ids in self._changes.items():
@@ -295,6 +279,33 @@ class Recording:
             if not change.counts_as_attempt:
                 columns["attempts"] = F("attempts") - 1
             Delivery.objects.filter(pk__in=ids).update(claim=None, **columns)
+
+
+@prepared.select
+def _lock_own_deliveries(ids: list[int], token: UUID) -> QuerySet[Delivery, tuple[int, str]]:
+    """With their states. One that was recorded already, or resent by staff, has lost our token."""
+    own = Delivery.objects.filter(pk__in=ids, claim=token)
+    return own.select_for_update().values_list("pk", "state")
+
+
+@prepared.update
+def _mark_as_accepted(
+    ids: Collection[int], message_ids: str, texts: str, now: datetime, *, is_last: bool
+) -> prepared.Change:
+    """`message_ids` and `texts` are JSON objects, by delivery."""
+    about_pin = When(detail__startswith=_PIN_FAILED, then=F("detail"))  # of its first part
+    text = batches.by_own_id(texts, as_text=True)
+    columns: dict[str, object] = {
+        "state": _State.SENT if is_last else _State.PENDING,
+        "reason": "",
+        "detail": Case(about_pin, default=Value(""), output_field=TextField()),
+        "claim": None,
+        "message_ids": batches.by_own_id(message_ids),
+        "text": Coalesce(text, F("text"), output_field=TextField()),
+    }
+    if not is_last:
+        columns.update(part=F("part") + 1, due_at=now, attempts=F("attempts") - 1, throttles=None)
+    return Delivery.objects.filter(pk__in=ids), columns
 
 
 def _all_message_ids(result: Result) -> list[int]:

@@ -12,7 +12,7 @@ from broadcasts.models import Pace, Reply
 from broadcasts.sending import answers, chat_limits
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Content, Outgoing, Result
-from subscribers import clock
+from subscribers import clock, prepared
 
 logger = logging.getLogger(__name__)
 
@@ -29,12 +29,21 @@ def due(by: datetime) -> QuerySet[Reply]:
     return Reply.objects.filter(claim=None, due_at__lte=by, bot__token_revoked=False)
 
 
+def any_due(bot_id: int, by: datetime) -> bool:
+    return bool(_first_due(bot_id, by))
+
+
+@prepared.select
+def _first_due(bot_id: int, by: datetime) -> QuerySet[Reply, tuple[int]]:
+    return due(by).filter(bot=bot_id).values_list("pk")[:1]
+
+
 def claim(pace: Pace, slots: pacing.Slots, token: UUID, watch: clock.Running) -> list[Outgoing]:
     """`pace` must be locked."""
     now = watch.now()
-    waiting = due(now).filter(bot=pace.bot_id).order_by("due_at", "pk")
-    if not waiting.exists():
+    if not any_due(pace.bot_id, now):
         return []
+    waiting = due(now).filter(bot=pace.bot_id).order_by("due_at", "pk")
     in_flight = Reply.objects.filter(bot=pace.bot_id, claim__isnull=False)
     content = Content(pace.bot, pace.bot.token, Message(variants={}))
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from broadcasts.models import Delivery, Reason, Requeue, Run
 from broadcasts.runtime import queues
 from broadcasts.sending import lifecycle, pace, policy, senders
-from subscribers import batches, clock
+from subscribers import batches, clock, prepared
 from subscribers.leases import Lease
 from subscribers.models import Subscriber
 
@@ -42,7 +42,12 @@ def has_failed_to_retry(run: Run, reason: str = "") -> bool:
 
 
 def has_work(run: Run) -> bool:
-    return run.requeues.exists()
+    return bool(_first_requeue(run.pk))
+
+
+@prepared.select
+def _first_requeue(run_id: int) -> QuerySet[Requeue, tuple[int]]:
+    return Requeue.objects.filter(run=run_id).values_list("pk")[:1]
 
 
 @transaction.atomic

@@ -1,18 +1,20 @@
 """Which send task looks after which bots: leases, adoption, and what a dead task leaves."""
 
 import logging
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, TypedDict
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Reply, Run, Sender
 from broadcasts.runtime import logs, queues
-from broadcasts.sending import lifecycle, pace, replying
-from subscribers import clock
+from broadcasts.sending import helping, lifecycle, pace, replying
+from subscribers import clock, prepared
 from subscribers.leases import MOST_LAPSES
 from subscribers.models import Bot
 
@@ -26,8 +28,8 @@ LEASE = timedelta(seconds=5)
 SHORT_WAIT = timedelta(seconds=2)
 # The messages a second that one task can send. A bot's load is its rate.
 CAPACITY = limits.PAID_RATE
-# Each bot's tick takes time whatever its rate, so a task takes at most twelve.
-_LEAST_LOAD = CAPACITY // 12
+# Each bot's tick takes time whatever its rate, so a task takes at most fifteen.
+_LEAST_LOAD = CAPACITY // 15
 
 _State = Delivery.State
 
@@ -49,23 +51,42 @@ def runs_due(by: datetime) -> "QuerySet[WithAnnotations[Run, _NextDue]]":
 
 def unattended(now: datetime) -> dict[int, int]:
     """Bots with work and no sender, each with the share of a task's capacity that it takes."""
-    left_alone = (
-        Pace.objects.filter(sender_token__in=_active(now).values("pk"))
-        | Pace.objects.filter(hold_until__gt=now + SHORT_WAIT)
-    ).values("bot")
     loads: dict[int, int] = {}
-    for run in runs_due(now + SHORT_WAIT).exclude(bot__in=left_alone).select_related("bot"):
+    for run in _unattended_runs(now, now + SHORT_WAIT):
         load = min(CAPACITY, pace.full_rate(run.bot, run.paid))
         # Tasks keep dying with this run. If it is the cause, it must not take other bots along.
         if run.send_lapses >= MOST_LAPSES - 1:
             load = CAPACITY
         loads[run.bot_id] = max(load, loads.get(run.bot_id, _LEAST_LOAD))
-    replies = replying.due(now + SHORT_WAIT).filter(bot=OuterRef("pk"))
-    for bot_id in (
-        Bot.objects.filter(Exists(replies)).exclude(pk__in=left_alone).values_list("pk", flat=True)
-    ):
+    for bot_id in _unattended_with_replies(now, now + SHORT_WAIT):
         loads.setdefault(bot_id, _LEAST_LOAD)
     return loads
+
+
+@prepared.select
+def _unattended_runs(now: datetime, soon: datetime) -> QuerySet[Run]:
+    """One retiring task's bots come together, so that one successor frees its slot."""
+    runs = runs_due(soon).exclude(bot__in=_left_alone(now, soon)).select_related("bot")
+    return runs.only("paid", "send_lapses", "bot__paid", "bot__rate").order_by(
+        "bot__pace__sender_token"
+    )
+
+
+@prepared.select
+def _unattended_with_replies(now: datetime, soon: datetime) -> QuerySet[Bot, int]:
+    with_replies = Bot.objects.filter(Exists(replying.due(soon).filter(bot=OuterRef("pk"))))
+    return with_replies.exclude(pk__in=_left_alone(now, soon)).values_list("pk", flat=True)
+
+
+def _left_alone(now: datetime, soon: datetime) -> QuerySet[Pace, tuple[int]]:
+    is_attended = Q(sender_token__in=_active(now).values("pk"))
+    return Pace.objects.filter(is_attended | Q(hold_until__gt=soon)).values_list("bot")
+
+
+@prepared.select
+def first_due(by: datetime, bot_ids: Collection[int]) -> QuerySet[Run, tuple[int, datetime]]:
+    """Of `runs_due`, the ids and times of those that belong to these bots."""
+    return runs_due(by).filter(bot__in=bot_ids).values_list("pk", "next_due")
 
 
 def wake() -> None:
@@ -73,6 +94,8 @@ def wake() -> None:
     now = clock.now()
     loads = unattended(now)
     if not loads:
+        if helping.wanted(now):
+            queues.publish(queues.SEND)
         return
     # A running task adopts bots as far as it has room, and at its next tick if it is called.
     with_room = _active(now).filter(load__lte=CAPACITY - max(loads.values()))
@@ -86,11 +109,14 @@ def wake() -> None:
 @transaction.atomic
 def adopt(sender: Sender, bot_id: int) -> bool:
     row = pace.lock(bot_id)
-    rivals = _active(clock.now()).exclude(pk=sender.pk)
-    if row.sender_token and rivals.filter(pk=row.sender_token).exists():
+    if (
+        row.sender_token
+        and row.sender_token != sender.pk
+        and row.sender_token in _active_ids(clock.now())
+    ):
         return False
     row.sender_token = sender.pk
-    row.save(update_fields=["sender_token"])
+    prepared.save(row, ["sender_token"])
     return True
 
 
@@ -115,6 +141,11 @@ def end_lapsed(now: datetime) -> None:
 
 def _active(now: datetime) -> QuerySet[Sender]:
     return Sender.objects.filter(expires_at__gt=now, retiring=False)
+
+
+@prepared.select
+def _active_ids(now: datetime) -> QuerySet[Sender, UUID]:
+    return _active(now).values_list("pk", flat=True)
 
 
 def _orphans(run: Run | OuterRef) -> QuerySet[Delivery]:

@@ -4,31 +4,56 @@ from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 
 from broadcasts.models import Delivery, Reply, Run
 from broadcasts.models.run import IS_DIRECT, IS_MID_POST
 from broadcasts.sending import policy
+from subscribers import prepared
 
 _State = Delivery.State
 _MOST_READ = 5000  # several times what a bot can have in flight
+
+
+class OpenRun(NamedTuple):
+    pk: int
+    mode: str
+    recipients: int
+
+
+def open_runs(bot_id: int) -> list[OpenRun]:
+    return [OpenRun(*row) for row in _open_runs(bot_id)]
+
+
+@prepared.select
+def _open_runs(bot_id: int) -> QuerySet[Run, tuple[int, str, int]]:
+    return Run.objects.filter(bot=bot_id, ended_at=None).values_list("pk", "mode", "recipients")
+
+
+@prepared.select
+def _claimed(run_ids: list[int]) -> QuerySet[Delivery, tuple[int, int | None]]:
+    # The order and the limit make PostgreSQL walk the index. It then marks the entries of rows
+    # that have since been sent, and the next tick need not visit those.
+    claimed = Delivery.objects.filter(run__in=run_ids, state=_State.SENDING)
+    return claimed.order_by("run", "due_at").values_list("run", "chat_id")[:_MOST_READ]
+
+
+@prepared.select
+def _chats_with_reply_in_flight(bot_id: int) -> QuerySet[Reply, int]:
+    return Reply.objects.filter(bot=bot_id, claim__isnull=False).values_list("chat_id", flat=True)
 
 
 class Traffic:
     """As it stands in one tick, with the bot's pace row locked."""
 
     def __init__(self, bot_id: int) -> None:
-        open_runs = Run.objects.filter(bot=bot_id, ended_at=None)
-        run_ids = self._run_ids = list(open_runs.values_list("pk", flat=True))
-        # The order and the limit make PostgreSQL walk the index. It then marks the entries of rows
-        # that have since been sent, and the next tick need not visit those.
-        claimed = Delivery.objects.filter(run__in=run_ids, state=_State.SENDING)
-        rows = list(claimed.order_by("run", "due_at").values_list("run", "chat_id")[:_MOST_READ])
+        self._run_ids = [run.pk for run in open_runs(bot_id)]
+        rows = _claimed(self._run_ids)
         self.in_flight = Counter(run_id for run_id, _chat_id in rows)
-        replies = Reply.objects.filter(bot=bot_id, claim__isnull=False)
         self.busy_chats = {chat_id for _run_id, chat_id in rows}
-        self.busy_chats.update(replies.values_list("chat_id", flat=True))
+        self.busy_chats.update(_chats_with_reply_in_flight(bot_id))
 
     @cached_property
     def mid_post(self) -> set[int]:
