@@ -19,10 +19,7 @@ EMBEDDED = settings.CELERY_BROKER_URL.startswith("sqla+")
 def _broker_settings() -> dict[str, Any]:
     if EMBEDDED:
         TRANSPORT_ALIASES["sqla"] = "config.sqlite_broker:Transport"
-        return {
-            "broker_transport_options": {"connect_args": {"timeout": 30}},
-            "worker_enable_remote_control": False,
-        }
+        return {"worker_enable_remote_control": False}
     options: dict[str, Any] = {"max_retries": 0}
     if settings.CELERY_BROKER_URL.startswith("redis"):
         options |= {

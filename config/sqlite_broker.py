@@ -1,78 +1,92 @@
-"""kombu's SQLite transport, made safe for a worker that forks and kept from growing."""
+"""A kombu transport that keeps messages in an SQLite file, for installs without a broker.
+
+kombu's own needs SQLAlchemy, which takes more memory than Django, and is unsafe across a fork.
+The tables are the same as its.
+"""
 
 import os
+import sqlite3
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
 from queue import Empty
-from typing import Any
 
-from kombu.transport import sqlalchemy
-from sqlalchemy import text
+from kombu.transport import virtual
+from kombu.utils import json
 
-_in_use = threading.RLock()
-_ANY_WAITING = (
-    "SELECT 1 FROM kombu_message JOIN kombu_queue ON kombu_queue.id = queue_id "
-    "WHERE visible AND name = ? LIMIT 1"
-)
+_SET_UP = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL; -- A power cut may lose a message, which the sweep repeats.
+CREATE TABLE IF NOT EXISTS kombu_queue (id INTEGER PRIMARY KEY, name VARCHAR(200) UNIQUE);
+CREATE TABLE IF NOT EXISTS kombu_message (
+    id INTEGER PRIMARY KEY, visible BOOLEAN, timestamp DATETIME, payload TEXT NOT NULL,
+    version SMALLINT NOT NULL, queue_id INTEGER
+);
+"""
+_QUEUE = "(SELECT id FROM kombu_queue WHERE name = :queue)"
+_WAITING = f"FROM kombu_message WHERE visible AND queue_id = {_QUEUE}"
+_FIRST = f"SELECT min(id) {_WAITING}"
+
+_in_use = threading.Lock()
+_databases: dict[str, sqlite3.Connection] = {}  # by path
 
 
-class Channel(sqlalchemy.Channel):
+class Channel(virtual.Channel):
     def prepare(self, queues: Iterable[str]) -> None:
-        with self._connected():
-            self.session.execute(text("PRAGMA journal_mode=WAL"))
         for queue in queues:
             self._new_queue(queue)
 
-    def _new_queue(self, queue: str, **kwargs: Any) -> None:
-        with self._connected():
-            super()._new_queue(queue, **kwargs)
+    def _new_queue(self, queue: str, **kwargs: object) -> None:
+        if not self._run(f"SELECT {_QUEUE}", queue)[0][0]:
+            self._run("INSERT OR IGNORE INTO kombu_queue (name) VALUES (:queue)", queue)
 
-    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
-        with self._connected():
-            super()._put(queue, payload, **kwargs)
+    def _put(self, queue: str, payload: object, **kwargs: object) -> None:
+        self._new_queue(queue)
+        insert = "INSERT INTO kombu_message (visible, version, payload, queue_id)"
+        self._run(f"{insert} VALUES (1, 1, :payload, {_QUEUE})", queue, json.dumps(payload))
 
-    def _get(self, queue: str) -> Any:
-        # Nearly every poll finds nothing, and kombu's own takes the write lock to learn that.
-        with _in_use, closing(self.session.bind.raw_connection()) as database:
-            if not database.execute(_ANY_WAITING, [queue]).fetchall():
-                raise Empty
-        with self._connected():
-            message = super()._get(queue)
-            self.session.query(self.message_cls).filter_by(visible=False).delete()
-            self.session.commit()
-            return message
+    def _get(self, queue: str) -> object:
+        # Nearly every poll finds nothing, and need not take the write lock to learn that.
+        if self._run(_FIRST, queue)[0][0]:
+            take = f"DELETE FROM kombu_message WHERE id = ({_FIRST}) RETURNING payload"
+            if taken := self._run(take, queue):
+                return json.loads(taken[0][0])
+        raise Empty
 
     def _size(self, queue: str) -> int:
-        with self._connected():
-            return super()._size(queue)
+        return int(self._run(f"SELECT count(*) {_WAITING}", queue)[0][0])
 
-    @contextmanager
-    def _connected(self) -> Iterator[None]:
-        with _in_use, self.session:
-            yield
+    def _purge(self, queue: str) -> int:
+        return len(self._run(f"DELETE {_WAITING} RETURNING id", queue))
+
+    def _run(self, statement: str, queue: str, payload: str = "") -> list[tuple[str | int]]:
+        path = self.connection.client.hostname.removeprefix("sqlite:///").partition("?")[0]
+        with _in_use:
+            if path not in _databases:
+                opened = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
+                opened.executescript(_SET_UP)
+                _databases[path] = opened
+            values = {"queue": queue, "payload": payload}
+            return _databases[path].execute(statement, values).fetchall()
 
 
-class Transport(sqlalchemy.Transport):
+class Transport(virtual.Transport):
     Channel = Channel
+    driver_type, driver_name = "sql", "sqlite3"
+    can_parse_url = True
+    connection_errors = (*virtual.Transport.connection_errors, sqlite3.OperationalError)
 
 
 def _disconnect_before_fork() -> None:
     # A child that inherits an open SQLite connection believes that it holds the parent's locks.
     _in_use.acquire()
-    for engine, _session in Channel._engines.values():
-        engine.dispose()
-
-
-def _renew_lock_in_child() -> None:
-    global _in_use
-    _in_use = threading.RLock()
+    while _databases:
+        _databases.popitem()[1].close()
 
 
 if sys.platform != "win32":
     os.register_at_fork(
         before=_disconnect_before_fork,
-        after_in_parent=lambda: _in_use.release(),
-        after_in_child=_renew_lock_in_child,
+        after_in_parent=_in_use.release,
+        after_in_child=_in_use.release,
     )

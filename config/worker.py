@@ -13,6 +13,7 @@ from kombu.asynchronous.timer import Entry
 
 from broadcasts.monitoring import broker
 from broadcasts.runtime import cpu_priority, queues, shutdown, worker_stats
+from config.sqlite_broker import Transport
 
 STAND_IN_SECONDS = 4
 _RINGS_PER_OWN_REPORT = 3
@@ -83,9 +84,6 @@ def _warn_about_broker(**kwargs: object) -> None:
 
 
 def _suit_polling(worker: Any, consumed: set[str]) -> None:
-    from config.sqlite_broker import Transport  # only this broker needs SQLAlchemy loaded
-
-    # As a transport option, kombu would also pass it to SQLAlchemy, which refuses it.
     Transport.polling_interval = min(_POLL_SECONDS.get(queue, 1) for queue in consumed)
     if consumed == {"fast"}:
         # Without messages in hand, each short task would wait for the next poll.

@@ -24,7 +24,7 @@ Row = TypeVar("Row")
 
 # The rows to change, and their columns' new values.
 Change = tuple[QuerySet[Model], Mapping[str, object]]
-_Sql = tuple[str, list[object]]
+_Sql = tuple[str, tuple[str | int, ...]]
 _MOST_KEPT = 200
 
 
@@ -37,7 +37,7 @@ def select(build: Callable[Arguments, QuerySet[Table, Row]]) -> Callable[Argumen
         if not (found := known.get(key)):
             if len(known) >= _MOST_KEPT:
                 known.clear()
-            rows = build(*_blanks_for(values), **fixed)  # type: ignore[call-arg]
+            rows = build(*_blanks_for(values), **fixed)  # type: ignore[arg-type]
             found = known[key] = rows, _Statement.of(rows.query.get_compiler(DEFAULT_DB_ALIAS))
         rows, statement = found[0].all(), found[1]
         # Django still runs the SQL and reads its rows, through a compiler that has it ready.
@@ -58,7 +58,7 @@ def update(build: Callable[Arguments, Change]) -> Callable[Arguments, int]:
     def run(*values: Arguments.args, **fixed: Arguments.kwargs) -> int:
         key = tuple(fixed.items())
         if key not in known:
-            rows, columns = build(*_blanks_for(values), **fixed)  # type: ignore[call-arg]
+            rows, columns = build(*_blanks_for(values), **fixed)  # type: ignore[arg-type]
             query = rows.query.chain(UpdateQuery)
             assert isinstance(query, UpdateQuery)
             query.add_update_values(dict(columns))
@@ -91,7 +91,7 @@ class _Blank(Expression):
         self.position = position
 
     def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> _Sql:
-        return "%s", [self]
+        return "%s", (self,)  # type: ignore[return-value]
 
 
 class _BlankIds(Expression):
@@ -102,7 +102,7 @@ class _BlankIds(Expression):
         self.position = position
 
     def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> _Sql:
-        return f"<ids {self.position}>", []
+        return f"<ids {self.position}>", ()
 
 
 def _are_ids(value: object) -> bool:
@@ -120,7 +120,7 @@ def _blanks_for(values: Sequence[object]) -> list[Expression]:
 class _Statement:
     compiler: SQLCompiler
     sql: str
-    params: Sequence[object]
+    params: Sequence[str | int]
 
     @classmethod
     def of(cls, compiler: SQLCompiler) -> "_Statement":
@@ -137,4 +137,4 @@ class _Statement:
             if isinstance(param, _Blank):
                 value = values[param.position]
                 params[index] = param.output_field.get_db_prep_value(value, connection)
-        return sql, params
+        return sql, tuple(params)

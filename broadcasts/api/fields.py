@@ -39,7 +39,7 @@ TagName = Annotated[
     str, Field(min_length=1, max_length=Tag.NAME_LENGTH, pattern=rf"^[^\x00{Tag.SEPARATORS}]+$")
 ]
 Tags = Annotated[list[TagName], Field(max_length=100)]
-BotName = Annotated[str, Path(pattern=r"^@?\w{1,64}$", description="The bot's username")]
+BotName = Annotated[str, Path(max_length=65, pattern=r"^@?\w+$", description="The bot's username")]
 IdempotencyKey = Annotated[
     str, Header(alias="Idempotency-Key", min_length=1, max_length=200, pattern=r"^[ -~]+$")
 ]
@@ -83,9 +83,9 @@ class Cursor(Schema):
         return {"items": items, "next": items[-1].pk if found[self.limit :] else None}
 
 
-def answers(schema: object, *statuses: int) -> dict[int | frozenset[int], object]:
-    refusals = frozenset({400, 401, 403, 404, 409, 413, 422, 429})
-    return {**dict.fromkeys(statuses or [200], schema), refusals: Errors}
+def answers(schema: object, *statuses: int) -> dict[int, object]:
+    """ninja builds a class for each status, so `reference` adds the other refusals."""
+    return {**dict.fromkeys(statuses or [200], schema), 400: Errors}
 
 
 def run_key(bot: Bot, given: str) -> str:

@@ -1,12 +1,24 @@
 """The OpenAPI document, from which the API's page is made."""
 
+from http import HTTPStatus
+
 from ninja import NinjaAPI
 from ninja.openapi.schema import OpenAPISchema
+from ninja.operation import Operation
 
 from broadcasts.botapi.json_types import Json
 
+_REFUSALS = (401, 403, 404, 409, 413, 422, 429)
+
 
 class _Document(OpenAPISchema):
+    def responses(self, operation: Operation) -> dict[int, Json]:
+        """Every refusal has the same body."""
+        found = super().responses(operation)
+        for status in _REFUSALS:
+            found[status] = found[400] | {"description": HTTPStatus(status).phrase}
+        return found
+
     def add_schema_definitions(self, definitions: Json) -> None:
         """Writes each set of choices where it is used.
 

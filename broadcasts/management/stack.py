@@ -1,16 +1,19 @@
 """What `up` and `demo` run on one machine, and what they say about it."""
 
+import multiprocessing
 import os
 import secrets
 import socket
 import sys
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager, closing, suppress
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
 from importlib import import_module
 from multiprocessing.process import BaseProcess
 
-import httpx
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
@@ -29,7 +32,7 @@ _SHARED_MODULES = (
     "celery.apps.worker",
     "celery.concurrency.prefork",
     "celery.worker.consumer",
-    "kombu.transport.redis",
+    "config.results",
 )
 
 
@@ -69,7 +72,14 @@ def prepare(port: int) -> None:
         raise Refusal(
             _("Port %d is taken or not allowed: choose another with --port.") % port
         ) from None
-    call_command("migrate", verbosity=0)
+    for module in _SHARED_MODULES:
+        import_module(module)
+    if settings.CELERY_BROKER_URL.startswith("redis"):
+        import_module("kombu.transport.redis")
+    # In a process of its own, or every program would inherit the 25 MB that migrating leaves.
+    connection.close()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as apart:
+        apart.submit(call_command, "migrate", verbosity=0).result()
 
 
 def new_login() -> str:
@@ -85,8 +95,6 @@ def new_login() -> str:
 def running(wanted: dict[str, list[str]]) -> AbstractContextManager[BaseProcess]:
     from broadcasts.management import supervising  # it cannot be imported on Windows
 
-    for module in _SHARED_MODULES:
-        import_module(module)
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # each worker would repeat Django's checks
     return supervising.running(wanted, settings.TELECAST_HOME / "logs")
 
@@ -95,8 +103,9 @@ def wait_until_serving(manager: BaseProcess, port: int, path: str) -> bool:
     """False if it was stopped first."""
     deadline = time.monotonic() + 120
     while manager.is_alive():
-        with suppress(httpx.TransportError):
-            if httpx.get(f"http://127.0.0.1:{port}{path}", trust_env=False).is_success:
+        with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, 5)) as web:
+            web.request("GET", path)
+            if web.getresponse().status == HTTPStatus.OK:
                 return True
         if time.monotonic() > deadline:
             raise Refusal(_("It did not start: read the logs in %s.") % settings.TELECAST_HOME)

@@ -1,6 +1,5 @@
 """Lockouts behind a real reverse proxy, set up as docs/logging-in.md says."""
 
-
 import httpx
 import pytest
 

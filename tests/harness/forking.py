@@ -19,8 +19,8 @@ _LIBRARIES = """
     celery.backends.base celery.bin.celery celery.concurrency.prefork celery.worker.consumer chardet
     cron_descriptor cryptography.fernet django.contrib.admin django.contrib.postgres.fields
     django.core.management django.core.wsgi django.db.migrations.executor django.test environ
-    gunicorn.app.wsgiapp httpx kombu.transport.redis kombu.transport.sqlalchemy liquid nh3 PIL.Image
-    prometheus_client psutil psycopg pydantic.fields pydantic.main segno sqlalchemy.dialects.sqlite
+    gunicorn.app.wsgiapp httpx kombu.transport.redis liquid nh3 PIL.Image
+    prometheus_client psutil psycopg pydantic.fields pydantic.main segno
     telegram tqdm uvloop xlsxwriter
 """
 _context = multiprocessing.get_context("forkserver")
