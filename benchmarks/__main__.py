@@ -19,6 +19,7 @@ CASES = [
     ("answers.taps", "postgres"),
     ("inbox.pages", "postgres"),
     ("million.million", "postgres"),
+    ("million.search", "postgres"),
     ("million.bulk", "postgres"),
 ]
 repeats = os.environ.get("REPEATS", "3")

@@ -6,6 +6,7 @@ from django.db.models import F
 from benchmarks.measuring import TEXT, bench_bot
 from broadcasts.models import Run
 from broadcasts.sending import lifecycle
+from subscribers import name_index
 from tests.harness.data import fresh, send
 
 PEOPLE = 1_000_000
@@ -21,6 +22,7 @@ def sql(statement, *values):
 def large_bot(runs=RUNS):
     bot = bench_bot(0, 1000)
     sql("SET session_replication_role = replica")  # skips checking millions of foreign keys
+    sql(f"DROP INDEX {name_index.NAME}")  # which is quicker to build afterwards
     sql(
         "INSERT INTO subscribers_subscriber (bot_id, chat_id, chat_type, first_name, last_name, "
         "username, language, time_zone, source, attributes, subscribed, reachability, joined_at, "
@@ -34,6 +36,7 @@ def large_bot(runs=RUNS):
     for _ in range(runs):
         _add_finished_run(bot)
     sql("SET session_replication_role = DEFAULT")
+    name_index.install()
     sql("VACUUM ANALYZE")
     sql("CHECKPOINT")
     return bot

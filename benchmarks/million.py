@@ -3,6 +3,7 @@
 import json
 import time
 from functools import partial
+from statistics import median
 
 from benchmarks import history
 from benchmarks.measuring import (
@@ -17,6 +18,7 @@ from broadcasts import runs
 from broadcasts.models import Campaign, Delivery, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
+from subscribers import name_index
 from subscribers.models import Bot, BulkChange, Segment, Subscriber, Tagging
 from tests.harness.data import fresh, make_campaign, send, settled
 from tests.harness.processes import wait_for
@@ -36,6 +38,24 @@ def million(install, repeats):
     yield from _starting(staff, bot, repeats, paid=True)
     yield from _sending(install, up, staff, bot, repeats)
     yield figure("429s", [bot.telegram.counts()["429"]], "in all", most=0)
+
+
+def search(install, repeats):
+    """The same pages with the index and without it."""
+    history.large_bot(runs=0)
+    history.sql("UPDATE subscribers_subscriber SET last_name = 'Квиллер' WHERE chat_id = 7")
+    install.web()
+    staff, seconds = Staff(install), {}
+    for has_index in (True, False):
+        for name, found in (("user_765432x", "765432"), ("квиллер", "Квиллер"), ("farah", "Farah")):
+            request = partial(staff.get, address(Subscriber, q=name))
+            assert found in request().text.partition("result_list")[2]
+            times = seconds[name, has_index] = [1000 * seconds_for(request) for _ in range(repeats)]
+            yield figure(f"{name}, {'with' if has_index else 'without'} the index", times, "ms")
+        history.sql(f"DROP INDEX IF EXISTS {name_index.NAME}")
+    for name in ("user_765432x", "квиллер"):
+        share = 100 * median(seconds[name, True]) / median(seconds[name, False])
+        yield figure(f"{name}, as a share", [share], "%", most=33.3)
 
 
 def bulk(install, repeats):

@@ -4,16 +4,28 @@ import time
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
-from benchmarks.measuring import TEXT, bench_bot, cpu_seconds, each_of, figure, largest_megabytes
+from benchmarks.measuring import (
+    TEXT,
+    bench_bot,
+    cpu_seconds,
+    each_of,
+    figure,
+    largest_megabytes,
+    seconds_for,
+)
 from broadcasts.bot import connecting
 from broadcasts.models import Schedule
+from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import schedules as scheduling
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
+from subscribers.models import Import, Job
 from tests.drills.load import fast_waits, join, waits_since
-from tests.harness.data import make_campaign, send, settled
+from tests.harness.data import fresh, make_campaign, send, settled
 from tests.harness.files import subscriber_list
+from tests.harness.forms import fields_in
+from tests.harness.processes import wait_for
 from tests.harness.staff import Staff
 
 
@@ -52,7 +64,7 @@ def schedules(install, repeats):
 def importing(install, repeats):
     (file := install.home / "list.csv").write_text(subscriber_list(1_000_000))
     install.up()
-    sender, seconds, peaks, rates = bench_bot(30_000), [], [], []
+    sender, seconds, peaks, rates = bench_bot(100_000), [], [], []
     send(sender, TEXT)
     sender.telegram.wait_for(100)
     for _ in range(repeats):
@@ -70,6 +82,31 @@ def importing(install, repeats):
     yield figure("a million rows", seconds, "s", most=120)
     yield figure("its memory", peaks, "MB", most=300)
     yield figure("a run meanwhile", rates, "/s", least=29)
+    checking, storing = zip(*(_from_the_admin(install, file) for _ in range(repeats)), strict=True)
+    yield figure("from the admin, the upload and the dry run", checking, "s")
+    yield figure("  the import", storing, "s")
+    shares = [own / command for own, command in zip(storing, seconds, strict=True)]
+    yield figure("  beside the command", shares, "times", most=1.5)
+
+
+def _from_the_admin(install, file):
+    def press(path, **files):
+        form = fields_in(staff.get(path).text) | {"csrfmiddlewaretoken": staff.cookies["csrftoken"]}
+        assert staff.post(path, data=form, files=files).is_redirect
+
+    def wait_until(state):
+        wait_for(lambda: fresh(job).state == state, 900, every=0.5)
+
+    staff, bot, began = Staff(install), bench_bot(0), time.monotonic()
+    press(address(Import, "add", bot=bot.pk), file=("list.csv", file.read_bytes()))
+    job = Import.objects.get(bot=bot)
+    press(address(job, "mapping"))
+    wait_until(Job.State.CHECKED)
+    checking = time.monotonic() - began
+    press(address(job, "start"))
+    storing = seconds_for(lambda: wait_until(Job.State.DONE))
+    assert bot.subscribers.count() == 1_000_000
+    return checking, storing
 
 
 def idle(install, repeats):

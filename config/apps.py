@@ -25,10 +25,12 @@ def _install_defaults(**kwargs: object) -> None:
     from broadcasts.runtime import migrating
     from broadcasts.team import roles
     from config import celery, periodic
+    from subscribers import name_index
 
     # Migrating backwards can leave a database without the tables that these need.
     if migrating.is_behind():
         return
     roles.install()
+    name_index.install()
     periodic.install()
     celery.prepare_broker()

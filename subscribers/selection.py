@@ -74,7 +74,7 @@ def search(text: str, prefix: str = "") -> Q:
         if wanted.isascii():
             matches = Q(**{f"{names}__contains": wanted.lower()})
         else:  # the database may have folded the stored names in ASCII only
-            matches = value_queries.contains(F(names), wanted)
+            matches = value_queries.name_contains(F(names), wanted)
         if word.removeprefix("-").isdecimal() and len(word) < 18:
             by_id = Q(**{f"{prefix}chat_id": int(word)})
             # A long number is no name, and an id alone is found without reading every row.

@@ -1,7 +1,9 @@
 """What `values` reads in a text, as parts of a query that mean the same on both databases."""
 
+import re
 from collections.abc import Callable
 
+from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Case, Expression, F, FloatField, Func, Q, TextField, Value, When
 from django.db.models.expressions import Combinable
@@ -64,6 +66,19 @@ def same_letters(text: Combinable, wanted: str) -> Q:
 
 def contains(text: Combinable, wanted: str) -> Q:
     return Q(Contains(_folded(text, wanted), values.folded(wanted)))
+
+
+def name_contains(column: F, wanted: str) -> Q:
+    """As `contains`, but in a form that `name_index` can answer."""
+    if connection.vendor == "sqlite":
+        return contains(column, wanted)
+    return Q(Regex(column, "".join(map(_in_any_case, values.folded(wanted)))))
+
+
+def _in_any_case(letter: str) -> str:
+    if others := values.other_cases().get(letter):
+        return f"[{letter}{others}]"
+    return re.escape(letter)
 
 
 def _folded(text: Combinable, compared_with: str) -> Expression:
