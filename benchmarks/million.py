@@ -25,6 +25,7 @@ from tests.harness.processes import wait_for
 from tests.harness.staff import Staff
 
 LEG_SECONDS = 15
+RARE_NAMES = ("Quiller", "Квиллер")
 
 
 def million(install, repeats):
@@ -43,17 +44,18 @@ def million(install, repeats):
 def search(install, repeats):
     """The same pages with the index and without it."""
     history.large_bot(runs=0)
-    history.sql("UPDATE subscribers_subscriber SET last_name = 'Квиллер' WHERE chat_id = 7")
+    for chat_id, name in enumerate(RARE_NAMES, 7):
+        Subscriber.objects.filter(chat_id=chat_id).update(last_name=name)
     install.web()
     staff, seconds = Staff(install), {}
     for has_index in (True, False):
-        for name, found in (("user_765432x", "765432"), ("квиллер", "Квиллер"), ("farah", "Farah")):
-            request = partial(staff.get, address(Subscriber, q=name))
-            assert found in request().text.partition("result_list")[2]
+        for name in (*RARE_NAMES, "user_765432x", "Farah"):
+            request = partial(staff.get, address(Subscriber, q=name.lower()))
+            assert name in request().text.partition("result_list")[2]
             times = seconds[name, has_index] = [1000 * seconds_for(request) for _ in range(repeats)]
             yield figure(f"{name}, {'with' if has_index else 'without'} the index", times, "ms")
         history.sql(f"DROP INDEX IF EXISTS {name_index.NAME}")
-    for name in ("user_765432x", "квиллер"):
+    for name in RARE_NAMES:
         share = 100 * median(seconds[name, True]) / median(seconds[name, False])
         yield figure(f"{name}, as a share", [share], "%", most=33.3)
 

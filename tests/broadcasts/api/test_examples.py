@@ -140,3 +140,15 @@ def test_the_page_offers_each_fields_own_choices():
     )
     names = Counter(k.__name__ for k in kinds_of(Schema) if k.__module__.startswith("broadcasts."))
     assert [name for name, count in names.items() if count > 1] == [], "one would replace the other"
+
+
+@pytest.mark.any_database
+def test_the_page_gives_every_refusal_the_same_body():
+    paths = Client().get("/api/v1/openapi.json").json()["paths"]
+    answers = [operation["responses"] for path in paths.values() for operation in path.values()]
+
+    for statuses in answers:
+        for status in ("400", "401", "403", "404", "409", "413", "422", "429"):
+            schema = statuses[status]["content"]["application/json"]["schema"]
+            assert schema["$ref"].endswith("/Errors")
+    assert answers
