@@ -132,13 +132,14 @@ def _sender(hook: Hook) -> tuple[Version, Actor]:
     if not (version := hook.campaign.published):
         raise Refusal(_("A hook sends its campaign's published version: publish it first."))
     version.campaign = hook.campaign
-    # An actor with neither a user nor a key would have every right.
-    if hook.user or (hook.key and not hook.key.revoked_at):
-        actor = Actor(Route.HOOK, hook.user, hook.key)
-        with suppress(PermissionDenied):
-            actor.require(CHANGE, hook.campaign.bot)
-            runs.require_right_to_send(version, actor)
-            return version, actor
+    with suppress(PermissionDenied):
+        if hook.key and not hook.key.revoked_at:
+            actor = Actor.of_key(hook.key, Route.HOOK)
+        else:
+            actor = Actor.of_user(Route.HOOK, hook.user)
+        actor.require(CHANGE, hook.campaign.bot)
+        runs.require_right_to_send(version, actor)
+        return version, actor
     raise Ownerless(
         _("Whoever made this address may not send the campaign. Someone who may must replace it.")
     )

@@ -250,7 +250,7 @@ MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_TOTP_ISSUER = "Telecast"
 MFA_TOTP_TOLERANCE = 1  # a phone's clock may be half a minute off
-# Only for the codes that have been used, which every web process must refuse.
+# For the codes that have been used, which every web process must refuse.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",

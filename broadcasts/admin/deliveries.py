@@ -206,7 +206,8 @@ class DeliveryAdmin(ScopedAdmin):
     @admin.display(description=_("Reason"))
     def why(self, delivery: Delivery) -> str | None:
         if number := delivery.stopped_at:
-            return f"{delivery.get_reason_display()} · {_('Stopped at part %d') % number}"
+            stop = _("Stopped at part %d") % number
+            return f"{delivery.get_reason_display()} · {stop}"
         return delivery.get_reason_display() or None
 
     def list_tools(self, request: HttpRequest) -> Iterator[Tool]:

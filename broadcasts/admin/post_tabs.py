@@ -62,7 +62,8 @@ def context(request: HttpRequest, campaign: Campaign) -> dict[str, object]:
     tabs = {}
     for each, written in posts.by_place(draft).items():
         then = f"open:{written.part.pk if written.part else 0}"
-        tabs[each] = Tab(page_of(campaign, written.part), each == place, then)
+        link = page_of(campaign, written.part) if campaign.pk else ""  # a new one has no page yet
+        tabs[each] = Tab(link, each == place, then)
     is_broadcast = not (campaign.service or campaign.automation_id or campaign.copy_of)
     return {
         "tab_rows": in_rows(tabs),

@@ -183,9 +183,8 @@ def _difference(outcome: Outcome, expected: Verdict = Verdict.ACCEPTED) -> str:
     if outcome.verdict is expected:
         return ""
     verdicts = {"expected": expected, "got": outcome.verdict}
-    return (
-        f"{_('Expected %(expected)s, but got %(got)s.') % verdicts} {outcome.description}".strip()
-    )
+    difference = _("Expected %(expected)s, but got %(got)s.") % verdicts
+    return f"{difference} {outcome.description}".strip()
 
 
 def _objects_in(outcome: Outcome) -> list[Json]:

@@ -192,7 +192,8 @@ class Slots:
     def _sends_by_horizon(self, first: datetime, per_second: float) -> int:
         if first > self._horizon:
             return 0
-        return 1 + math.floor((self._horizon - first).total_seconds() * per_second)
+        step = max(timedelta(seconds=1 / per_second), timedelta.resolution)
+        return 1 + (self._horizon - first) // step
 
 
 def _share_after_hold(pace: Pace, now: datetime) -> float:

@@ -37,10 +37,10 @@ class Actor:
         return cls(route, user)
 
     @classmethod
-    def of_key(cls, key: ApiKey | None) -> Self:
+    def of_key(cls, key: ApiKey | None, route: Route = Route.API) -> Self:
         if key is None:
             raise PermissionDenied(_("You do not have the permission for this."))
-        return cls(Route.API, key=key)
+        return cls(route, key=key)
 
     @property
     def user_id(self) -> int | None:

@@ -1,4 +1,5 @@
 import pytest
+from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
 from tests.harness.furniture import furnished
@@ -19,6 +20,8 @@ def browser():
     path = program("chromium-headless-shell", "chromium-headless-shell")
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")  # Playwright leaves a loop running
+        # With that loop, Django keeps a second connection. It may be to a file since replaced.
+        connections.close_all()
         yield playwright.chromium.launch(executable_path=path, args=[*_OFFLINE, "--disable-gpu"])
 
 

@@ -75,6 +75,11 @@ STORED = [
 ]
 
 
+def settle_focus(page):
+    """ProseMirror puts its selection back 20 ms after it gets the focus. Timers fire in order."""
+    page.evaluate("new Promise((resolve) => setTimeout(resolve, 30))")
+
+
 def as_read(text):
     people = [{"x": 1}, {"x": 7, "y": "e.org"}]
     return [markup.plain_text(personalising.render(text, values)) for values in people]
@@ -122,6 +127,7 @@ def test_an_edit_changes_nothing_else(open_as, bot):
     page.goto(address(campaign))
 
     page.click(".tc-rich")
+    settle_focus(page)
     page.keyboard.press("Control+End")
     page.keyboard.type("!")
     page.get_by_role("button", name="Save", exact=True).click()
@@ -151,7 +157,9 @@ def test_liquid_of_any_kind_is_kept(open_as, bot):
 
     for text in ("\n".join(typed), "!"):
         for editor, keys in zip(page.locator(".tc-editor").all(), (text, "!"), strict=True):
-            editor.locator(".tc-rich").press("Control+End")
+            editor.locator(".tc-rich").focus()
+            settle_focus(page)
+            page.keyboard.press("Control+End")
             page.keyboard.type(keys)
         with page.expect_navigation():
             page.get_by_role("button", name="Save", exact=True).click()
@@ -179,8 +187,7 @@ def test_links_fields_and_html(open_as, bot):
     start = 'Visit <a href="https://example.org/new">our shop</a>'
     expect(text).to_have_value(start)
 
-    # ProseMirror puts its own selection back 20 ms after it gets the focus. Timers fire in order.
-    page.evaluate("new Promise((resolve) => setTimeout(resolve, 30))")
+    settle_focus(page)
     keyboard.press("End")
     keyboard.type(" in ")
     page.select_option("[data-insert]", label="city")

@@ -155,7 +155,9 @@ def test_another_bots_staff_see_and_change_nothing(furnish, login):
         for method in ("get", "post"):
             _status, body, writes = visit(client, method, address)
             assert "SECRET" not in body.replace("s=SECRET", ""), address
-            assert theirs.bot.username not in body and not writes, address
+            assert theirs.bot.username not in body, address
+            # The theme's search keeps its own results in the cache.
+            assert all(":unfold_search_" in statement for statement in writes), address
 
 
 @pytest.mark.any_database

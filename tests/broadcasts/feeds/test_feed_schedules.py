@@ -117,7 +117,7 @@ def test_what_a_message_has_no_room_for_is_kept_for_next_time(blog, plan, text, 
     [
         ({"parts": following(DIGEST)}, 3),
         ({"text": DIGEST, "arms": following(SINGLE), "test": EVERYONE}, 1),
-        ({"text": DIGEST, "translations": {"de": {"text": SINGLE}}}, 1),
+        ({"text": DIGEST, "translations": {"de": SINGLE}}, 1),
     ],
 )
 def test_it_takes_no_more_items_than_every_arm_and_language_shows(bot, blog, plan, draft, count):

@@ -72,7 +72,7 @@ def test_doctor_names_what_is_wrong_until_it_is_mended(admin, bot, install, sett
     install.beat()
     install.worker(queues="send,slow")
     wait_for(lambda: failing(ask_telegram=True) == {"worker:fast"})
-    assert "these queues have no worker: fast." in admin.get("/admin/").text
+    assert "these queues have no worker: fast." in admin.get("/admin/", HTTP_HOST="127.0.0.1").text
     assert install.command("doctor", "--only", "worker:send").returncode == 0
     install.worker(queues="fast")
     wait_for(lambda: not failing())

@@ -31,13 +31,13 @@ def test_a_run_that_expires_under_a_running_task_sends_nothing_more(bot):
     run = send(bot)
     Run.objects.update(expires_at=clock.now() + timedelta(hours=1))
     task = SendTask("by hand", should_stop=lambda: False)
-    renew = task._renew_lease
+    renew = task._renew_lease_when_due
 
-    def renew_and_then_expire():
-        renew()
+    def renew_and_then_expire(at_once=False):
+        renew(at_once)
         Run.objects.update(expires_at=clock.now())
 
-    task._renew_lease = renew_and_then_expire
+    task._renew_lease_when_due = renew_and_then_expire
     task.run()
 
     assert totals(drained(run)) == {"skipped": 3}

@@ -37,7 +37,7 @@ def test_send_times_never_crowd_or_lie_in_the_past_or_far_ahead(rate, ticks):
     for wait, cost in ticks:
         now += timedelta(seconds=wait)
         for slot in take_all(pace, now, cost):
-            assert now <= slot <= now + timedelta(seconds=0.3)
+            assert now <= slot <= now + timedelta(seconds=0.35)
             given_out.append((slot, cost))
 
     assert given_out

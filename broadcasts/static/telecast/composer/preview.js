@@ -63,7 +63,8 @@ function scrollToEditedPart() {
   const edited = preview.querySelector(".tc-bubble ~ [data-edited]");
   if (!edited) return;
   const pane = preview.closest(".tc-preview-body");
-  const overflow = edited.getBoundingClientRect().bottom - pane.getBoundingClientRect().bottom;
+  const lowestSeen = Math.min(pane.getBoundingClientRect().bottom, window.innerHeight);
+  const overflow = edited.getBoundingClientRect().bottom - lowestSeen;
   if (overflow > 0) pane.scrollTop += overflow;
 }
 
