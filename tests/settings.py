@@ -11,5 +11,7 @@ os.environ.update(INSTALL.settings)
 
 from config.settings import *  # noqa: E402, F403
 
+# The test client's host, which pytest allows by itself, but drills and benchmarks do not.
+ALLOWED_HOSTS = [*ALLOWED_HOSTS, "testserver"]  # noqa: F405
 # In this process only. Otherwise each new test client would first list all static files.
 WHITENOISE_AUTOREFRESH = True
