@@ -87,7 +87,7 @@ def test_an_unknown_part_stops_the_post_and_a_resend_goes_on_from_it(bot, admin)
     assert texts_in(bot, 2) == ["One"]
     assert "Stopped at part 2: 1." in words_on(admin.get(address(run)))
     stopped = words_on(admin.get(address(run.deliveries.get(chat_id=2))))
-    assert "Stopped at part 2" in stopped and "Two" in stopped and "Three" not in stopped
+    assert "Stopped at Part 2" in stopped and "Two" in stopped and "Three" not in stopped
     assert [row[-1] for row in recipient_rows(run.deliveries.all())] == [
         "parts_accepted",
         3,
