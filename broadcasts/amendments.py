@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
+from broadcasts import runs, send_checks
 from broadcasts.botapi import limits
 from broadcasts.composing import cutting, data, digests, media, posts, sampling, versions
 from broadcasts.composing.message import Message, Place
@@ -126,7 +126,7 @@ def request_approval(run: Run, actor: Actor, version: Version | None = None) -> 
 def require_right_to_correct(run: Run, actor: Actor) -> None:
     """The new words go out under the run's rules, whatever the campaign's are now."""
     actor.require("broadcasts.correct_run", run.bot)
-    for right in runs.further_rights(run):
+    for right in send_checks.further_rights(run):
         actor.require(right, run.bot)
 
 
@@ -148,7 +148,7 @@ def version_to_approve(run: Run, version: Version) -> Version:
 
 
 def _covers(version: Version, run: Run) -> bool:
-    if not set(runs.further_rights(run)) <= set(runs.further_rights(version)):
+    if not set(send_checks.further_rights(run)) <= set(send_checks.further_rights(version)):
         return False
     if not version.audience:
         return True

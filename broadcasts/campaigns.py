@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from broadcasts import parts, runs
+from broadcasts import parts, runs, send_checks
 from broadcasts.botapi import limits
 from broadcasts.composing import feed_data, markup, posts, versions
 from broadcasts.composing.message import Message
@@ -99,15 +99,15 @@ def publish(version: Version, actor: Actor, before_approval: bool = False) -> No
     Each of those asks for the approval again, so one that is missing lets nothing out.
     """
     campaign = version.campaign
-    runs.require_right_to_send(version, actor)
+    send_checks.require_right_to_send(version, actor)
     if not before_approval:
         approvals.enforce(version, actor)
     for schedule in campaign.schedules.exclude(next_due_at=None, paused=False):
-        runs.check_for_many(version, feed_data.EXAMPLE if schedule.feed_id else None)
+        send_checks.check_for_many(version, feed_data.EXAMPLE if schedule.feed_id else None)
     if Hook.objects.filter(campaign=campaign).exists():
-        runs.check_not_service(version.rules.get("service", False))
+        send_checks.check_not_service(version.rules.get("service", False))
     for step in campaign.steps.filter(removed=False):
-        runs.check_for_step(version, step.automation)
+        send_checks.check_for_step(version, step.automation)
     campaign.published = versions.store(version)
     campaign.save(update_fields=["published"])
     campaign.steps.update(is_draft=False)

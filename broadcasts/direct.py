@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
+from broadcasts import runs, send_checks
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as message_data
 from broadcasts.composing import digests
@@ -96,7 +96,7 @@ def send_reply(version: Version, order: Order, actor: Actor, is_asked_for: bool)
 def require_right(campaign: Campaign, actor: Actor, version: Version | None) -> None:
     actor.require(next(filter(actor.may, RIGHTS), RIGHTS[0]), campaign.bot)
     if version:
-        for further in runs.further_rights(version):
+        for further in send_checks.further_rights(version):
             actor.require(further, campaign.bot)
 
 
@@ -105,7 +105,7 @@ def check(campaign: Campaign, version: Version | None, now: datetime) -> Version
     if not version:
         raise Refusal(_("Direct messages send a campaign's published version: publish it first."))
     version.campaign = campaign
-    runs.check_sendable(version, now)
+    send_checks.check_sendable(version, now)
     approvals.enforce(version, OPERATOR)  # with no reason given, it bypasses nothing
     return version
 
@@ -211,7 +211,7 @@ class _Batch:
         now = clock.now()
         version = check(self._campaign, self._version, now)
         book = addressing.Book(version, [order.chat_id for order, _hash in unseen])
-        entries = self._fit(version, book, unseen, runs.expiry(version, now))
+        entries = self._fit(version, book, unseen, send_checks.expiry(version, now))
         if not entries:
             return
         entries = book.list_unlisted(entries)

@@ -14,7 +14,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
+from broadcasts import runs, send_checks
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import cutting, digests
 from broadcasts.composing.message import Message
@@ -47,9 +47,9 @@ def new_secret(campaign: Campaign, actor: Actor) -> str:
     """Makes the hook, or replaces its address. The secret is stored nowhere."""
     campaign = approvals.lock(campaign)
     _require_right(campaign, actor)
-    runs.check_not_service(campaign.service)
+    send_checks.check_not_service(campaign.service)
     if campaign.published:
-        runs.check_not_service(campaign.published.rules.get("service", False))
+        send_checks.check_not_service(campaign.published.rules.get("service", False))
     secret = f"hook_{secrets.token_urlsafe(32)}"
     fields = {"digest": ApiKey.digest_of(secret), "user": actor.user, "key": actor.key}
     hook, is_new = Hook.objects.update_or_create(
@@ -107,7 +107,7 @@ def obstacle(hook: Hook) -> str:
     """Why every call would be refused now, whatever its body."""
     try:
         version, actor = _sender(hook)
-        runs.check_sendable(version, clock.now())
+        send_checks.check_sendable(version, clock.now())
         approvals.enforce(version, actor)
     except Refusal as problem:
         return str(problem)
@@ -123,7 +123,7 @@ def runs_of(hook: Hook) -> QuerySet[Run]:
 
 
 def _require_right(campaign: Campaign, actor: Actor) -> None:
-    further = runs.further_rights(campaign.published or campaign)
+    further = send_checks.further_rights(campaign.published or campaign)
     for right in (CHANGE, "broadcasts.send_campaign", *further):
         actor.require(right, campaign.bot)
 
@@ -138,7 +138,7 @@ def _sender(hook: Hook) -> tuple[Version, Actor]:
         else:
             actor = Actor.of_user(Route.HOOK, hook.user)
         actor.require(CHANGE, hook.campaign.bot)
-        runs.require_right_to_send(version, actor)
+        send_checks.require_right_to_send(version, actor)
         return version, actor
     raise Ownerless(
         _("Whoever made this address may not send the campaign. Someone who may must replace it.")

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
-from broadcasts import amendments, runs
+from broadcasts import amendments, send_checks
 from broadcasts.admin import composer, post_tabs
 from broadcasts.admin.forms.corrections import CorrectionForm
 from broadcasts.admin.pages import Response, actor_of, confirm, posted
@@ -26,7 +26,7 @@ _LINK = re.compile(r'<a href="([^<>]*)">(.*?)</a>', re.DOTALL)
 
 def correct(request: HttpRequest, run: Run) -> Response:
     actor = actor_of(request)
-    if not runs.may_send_such(run, actor):
+    if not send_checks.may_send_such(run, actor):
         raise Refusal(
             _("This run is urgent or paid, so correcting it needs the right to send that.")
         )

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
+from broadcasts import send_checks
 from broadcasts.admin import previews
 from broadcasts.admin.forms.base import Form
 from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, page, posted, show
@@ -48,7 +48,7 @@ class FeedPages:
         context["has_held"] = any(item.state == _State.HELD for item in items)
         if version and (batch := batches.next_of(feed, version)):
             context |= {"batch": batch, "previews": _previews(version, batch)}
-            if runs.may_send_such(version, actor_of(request)):
+            if send_checks.may_send_such(version, actor_of(request)):
                 tools.append(Tool(_("Send now…"), address(schedule, "send_items"), _SEND))
         elif version and feed.newest:
             context["previews"] = previews.of_version(version, data=_newest(feed, version))

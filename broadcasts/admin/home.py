@@ -27,10 +27,10 @@ from broadcasts.models import (
 )
 from broadcasts.monitoring import workers
 from broadcasts.reporting import standing
-from broadcasts.runs import may_send_such
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, outlook
 from broadcasts.scheduling.outlook import Outlook
+from broadcasts.send_checks import may_send_such
 from broadcasts.team import describing, retelling
 from broadcasts.team.actors import Actor
 from subscribers import clock

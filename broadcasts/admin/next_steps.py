@@ -4,7 +4,7 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
+from broadcasts import send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Schedule, Version
@@ -69,7 +69,7 @@ class NextSteps:
         if self._is_service:
             return False
         if self._scheduled:
-            return runs.may_send_such(self._scheduled, self._actor)
+            return send_checks.may_send_such(self._scheduled, self._actor)
         # The approval of a feed's message can only follow its schedule, which names the feed.
         is_for_feed = self.draft is not None and feed_data.is_read_by(Message.of(self.draft))
         return self._is_sendable if is_for_feed else self.can_publish
@@ -99,8 +99,8 @@ class NextSteps:
 
 
 def why_not_by(sending: Campaign | Version, actor: Actor) -> str:
-    if runs.may_send_such(sending, actor):
+    if send_checks.may_send_such(sending, actor):
         return ""
-    if "broadcasts.send_service" in runs.further_rights(sending):
+    if "broadcasts.send_service" in send_checks.further_rights(sending):
         return _("This is a service message, and you do not have the right to send those.")
     return _("This campaign is urgent or paid, and you do not have the right to send those.")

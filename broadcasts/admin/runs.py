@@ -11,7 +11,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
-from broadcasts import amendments, runs
+from broadcasts import amendments, runs, send_checks
 from broadcasts.admin import ab_tests, answers, comparison, corrections, previews, starting
 from broadcasts.admin.base import ScopedAdmin, list_action
 from broadcasts.admin.columns import badge
@@ -274,7 +274,11 @@ def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
     # A correction also decides what a retry or a resend will say.
     has_readers = is_out or can_retry or can_resend
     message = Message.of(run.version)
-    if has_readers and runs.may_send_such(run, actor) and amendments.editable_places(message):
+    if (
+        has_readers
+        and send_checks.may_send_such(run, actor)
+        and amendments.editable_places(message)
+    ):
         yield Tool(_("Correct…"), address(run, "correct"), _CORRECT)
     if is_out and _can_recall(run):
         yield Tool(_("Recall…"), address(run, "recall"), _RECALL)

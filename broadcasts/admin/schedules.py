@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import runs
+from broadcasts import send_checks
 from broadcasts.admin import feeds, starting
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
@@ -97,7 +97,7 @@ class ScheduleAdmin(feeds.FeedPages, EditableAdmin):
 
     def tools(self, request: HttpRequest, schedule: Schedule) -> Iterator[Tool]:
         found = _outlook_of(schedule)
-        may_send = runs.may_send_such(found.version or schedule.campaign, actor_of(request))
+        may_send = send_checks.may_send_such(found.version or schedule.campaign, actor_of(request))
         if schedule.paused and found.first and may_send:
             yield Tool(_("Resume"), address(schedule, "resume"), _CHANGE, primary=True, posts=True)
         if due := schedule.next_due_at:

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from broadcasts import amendments, runs
+from broadcasts import amendments, runs, send_checks
 from broadcasts.admin import corrections, next_steps, previews
 from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.pages import Response, actor_of, confirm, posted
@@ -42,7 +42,7 @@ class Proposal:
     def describe(self) -> None:
         try:
             if version := self.version:
-                warnings = runs.check(version)
+                warnings = send_checks.check(version)
                 self.details = {
                     "forecast": (expected := forecast.of(version)),
                     "warnings": warnings + expected.warnings,

@@ -6,7 +6,7 @@ from django.db import transaction
 from pydantic import Field
 
 from broadcasts.api.access import find
-from broadcasts.api.drafts import GoalIn
+from broadcasts.api.draft_shapes import GoalIn
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, Input, Line, TagName
 from broadcasts.automations import checks, editing, waits

@@ -7,7 +7,7 @@ from pydantic import Field
 from broadcasts.api import automation_drafts
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.automation_drafts import AutomationIn
-from broadcasts.api.drafts import GoalIn
+from broadcasts.api.draft_shapes import GoalIn
 from broadcasts.api.fields import BotName, Cursor, Input, Line, answers
 from broadcasts.api.results import GoalOut
 from broadcasts.automations import editing

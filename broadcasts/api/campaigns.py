@@ -7,8 +7,8 @@ from ninja import Query, Router, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
-from broadcasts import campaigns, runs
-from broadcasts.api import drafts
+from broadcasts import campaigns, runs, send_checks
+from broadcasts.api import draft_shapes, drafts
 from broadcasts.api.access import Request, find_bot, find_campaign
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import (
@@ -100,7 +100,7 @@ class SendIn(CheckIn, Bypass):
 class ScheduleIn(Input):
     """Give either `at` or `cron`."""
 
-    at: drafts.Moment | None = None
+    at: draft_shapes.Moment | None = None
     cron: Line = Field("", examples=["0 9 * * 1-5"])
     time_zone: Zone = Field("", description="The bot's, unless given")
     local_time: bool = False
@@ -128,13 +128,13 @@ def list_campaigns(request: Request, bot: BotName, cursor: Query[CampaignCursor]
 
 
 @router.post("/bots/{bot}/campaigns", response=answers(CampaignOut, 201))
-def create_campaign(request: Request, bot: BotName, body: drafts.Draft) -> Answer[Campaign]:
+def create_campaign(request: Request, bot: BotName, body: draft_shapes.Draft) -> Answer[Campaign]:
     return Answer(201, drafts.store(body, Campaign(bot=find_bot(request, bot, _ADD)), request.auth))
 
 
 @router.post("/bots/{bot}/broadcasts", response=STARTED)
 def broadcast(
-    request: Request, bot: BotName, key: IdempotencyKey, body: drafts.Draft
+    request: Request, bot: BotName, key: IdempotencyKey, body: draft_shapes.Draft
 ) -> Answer[Json]:
     """Creates a campaign and sends it, in one step that is safe to repeat."""
     owner = find_bot(request, bot, _SEND)
@@ -151,7 +151,7 @@ def get_campaign(request: Request, campaign_id: int) -> Campaign:
 
 
 @router.put(_ONE, response=answers(CampaignOut))
-def replace_campaign(request: Request, campaign_id: int, body: drafts.Draft) -> Campaign:
+def replace_campaign(request: Request, campaign_id: int, body: draft_shapes.Draft) -> Campaign:
     """Its files stay. Its schedules go on sending the published version."""
     return drafts.store(body, find_campaign(request, campaign_id, _CHANGE), request.auth)
 
@@ -161,7 +161,7 @@ def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = No
     """What the confirmation page shows. It sends nothing."""
     version = versions.draft(find_campaign(request, campaign_id, _VIEW))
     data = cutting.to_fit(Message.of(version), body.data if body else None)
-    warnings, expected = runs.check(version, data), forecast.of(version)
+    warnings, expected = send_checks.check(version, data), forecast.of(version)
     return vars(expected) | {
         "seconds": expected.duration.total_seconds(),
         "needs_approval": approvals.is_missing(version),

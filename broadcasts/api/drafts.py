@@ -1,139 +1,25 @@
-"""A campaign as a request describes it."""
+"""Checks and stores a campaign that a request describes."""
 
-from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated
 
 from django.db import transaction
 from django.utils.translation import gettext as _
-from pydantic import AwareDatetime, Field
 
 from broadcasts import campaigns
+from broadcasts.api.draft_shapes import AbTestIn, ArmIn, Draft, PartIn, PollIn
+from broadcasts.api.draft_shapes import ButtonIn as ButtonIn  # released under this module
+from broadcasts.api.draft_shapes import Language as Language  # released under this module
+from broadcasts.api.draft_shapes import Moment as Moment  # released under this module
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import NO_NUL, Input, Line, TagName, Tags, Text
 from broadcasts.botapi import limits
-from broadcasts.botapi.json_types import Json
-from broadcasts.composing import buttons, data, posts, questions, versions
+from broadcasts.composing import buttons, data, posts, versions
 from broadcasts.composing.message import Place
-from broadcasts.models import Automation, Button, Campaign, Part, Translation
+from broadcasts.models import Button, Campaign, Part, Translation
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
-from subscribers import event_names, languages, segments, tags
+from subscribers import languages, segments, tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Tag
-
-Moment = Annotated[
-    AwareDatetime, Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
-]
-Language = Annotated[str, Field(max_length=20, pattern=languages.PATTERN)]
-
-
-class ButtonIn(Input):
-    ALWAYS_HASHED = {"label", "value", "kind", "row", "language"}
-
-    label: str = Field(min_length=1, max_length=255, pattern=NO_NUL)
-    value: str = Field(min_length=1, max_length=2000, pattern=NO_NUL)
-    kind: Button.Kind = Button.Kind.LINK
-    row: int = Field(1, ge=1, le=100)
-    language: Language | None = None
-    style: Button.Style | None = None
-    tag: TagName | None = Field(None, description="For an answer: the tag that it gives")
-
-
-class OptionIn(Input):
-    label: str = Field(min_length=1, max_length=limits.POLL_OPTION_LENGTH, pattern=NO_NUL)
-    value: str = Field("", max_length=questions.VALUE_LENGTH, pattern=NO_NUL)
-    tag: TagName | None = None
-    translations: dict[Language, Line] = Field({}, max_length=100)
-
-
-class PollIn(Input):
-    """The campaign's text is its question."""
-
-    options: list[OptionIn] = Field(min_length=2, max_length=limits.POLL_OPTIONS)
-    multiple: bool = False
-
-
-class PartIn(Input):
-    text: Text = Field(description="Telegram's HTML, with Liquid fields")
-    translations: dict[Language, Text] = Field({}, max_length=100)
-    buttons: list[ButtonIn] = Field([], max_length=500)
-    poll: PollIn | None = None
-
-
-class ArmIn(PartIn):
-    """A whole post: it takes no buttons, files or parts from the campaign's own."""
-
-    parts: list[PartIn] = Field([], max_length=Part.MOST - 1)
-
-
-class AbTestIn(Input):
-    share: int = Field(default=20, ge=1, le=100, description="In percent, for all arms together")
-    hours: float = Field(default=4, ge=Campaign.LEAST_TEST_HOURS, le=Campaign.MOST_TEST_HOURS)
-    by: Campaign.Measure | None = Field(
-        default=None, description="Without it staff pick, or arm 0 wins"
-    )
-
-
-class GoalIn(Input):
-    event: Line = Field(description="Empty for no goal")
-    days: int = Field(7, ge=1, le=Campaign.MOST_GOAL_DAYS)
-
-    def give_to(self, owner: Campaign | Automation) -> None:
-        with blaming("goal.event"):
-            owner.goal_event = self.event and event_names.tidy(self.event)
-        owner.goal_days = self.days
-
-
-class Draft(Input):
-    ALWAYS_HASHED = {
-        "text",
-        "name",
-        "translations",
-        "buttons",
-        "tags",
-        "excluded_tags",
-        "segments",
-        "excluded_segments",
-        "silent",
-        "protected",
-        "link_preview",
-        "pin",
-        "unsubscribe_button",
-        "track_clicks",
-        "urgent",
-        "paid",
-        "expires_at",
-    }
-
-    text: Text = Field(description="Telegram's HTML, with Liquid fields", examples=["Hello"])
-    name: str = Field("", max_length=200, pattern=NO_NUL)
-    translations: dict[Language, Text] = Field({}, max_length=100)
-    buttons: list[ButtonIn] = Field([], max_length=500)
-    poll: PollIn | None = None
-    tags: Tags = []
-    excluded_tags: Tags = []
-    segments: list[Line] = Field([], max_length=100)
-    excluded_segments: list[Line] = Field([], max_length=100)
-    silent: bool = False
-    protected: bool = False
-    link_preview: bool = True
-    pin: bool = False
-    unsubscribe_button: bool = False
-    track_clicks: bool = False
-    urgent: bool = False
-    paid: bool = False
-    expires_at: Moment | None = None
-    service: bool = Field(False, description="A receipt or a code: only ever sent directly")
-    example_data: Json | None = Field(None, description="For previews and tests. Null keeps it.")
-    parts: list[PartIn] = Field([], max_length=Part.MOST - 1, description="They follow the first")
-    arms: list[ArmIn] = Field([], max_length=Part.MOST_ARMS - 1, description="Of an A/B test")
-    test: AbTestIn | None = None
-    goal: GoalIn | None = Field(None, description="Null keeps it")
-    utm_campaign: str | None = Field(
-        None, max_length=100, pattern=NO_NUL, description="Adds UTM parameters. Null keeps it"
-    )
-
 
 _Given = Draft | PartIn
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from broadcasts import amendments, runs
 from broadcasts.api.access import Request, find, find_bot, find_run
-from broadcasts.api.drafts import Moment
+from broadcasts.api.draft_shapes import Moment
 from broadcasts.api.fields import (
     BotName,
     Cursor,

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.campaigns import FeedAddress, ScheduleOut, chosen_feed
-from broadcasts.api.drafts import Moment
+from broadcasts.api.draft_shapes import Moment
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import BotName, Cursor, Id, Input, Line, Zone, answers
 from broadcasts.botapi.json_types import Json

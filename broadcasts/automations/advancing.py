@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from broadcasts import direct, runs
+from broadcasts import direct, send_checks
 from broadcasts.automations import dates, enrolling, sendable, waits
 from broadcasts.automations.way import Way, end
 from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step, Version
-from broadcasts.models.run import IS_DIRECT
+from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.runtime import queues
 from broadcasts.sending import addressing, rolling, senders
 from broadcasts.sending.rolling import Entry
@@ -143,7 +143,7 @@ class Batch:
 
     def _entry(self, enrolment: Enrolment, version: Version, book: addressing.Book) -> Entry:
         person = self._people[enrolment.subscriber_id]
-        skip, expires_at = book.find(person.chat_id).skip, runs.expiry(version, self._now)
+        skip, expires_at = book.find(person.chat_id).skip, send_checks.expiry(version, self._now)
         if self._automation.kind == Automation.Kind.DATE:
             end_of_day = waits.end_of_day(enrolment.since, self._way.zone(person.time_zone))
             latest = max(end_of_day, enrolment.since + _LEAST_GRACE)

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts import campaigns, runs
+from broadcasts import campaigns, send_checks
 from broadcasts.automations import checks, enrolling, sendable, wording
 from broadcasts.composing import data, versions
 from broadcasts.composing.message import Message
@@ -217,7 +217,7 @@ def _change_settings(stored: Automation, new: Automation, actor: Actor) -> None:
         _require_right_to_send(stored, actor)
     for step in stored.live_steps:
         if step.campaign and step.campaign.published:
-            runs.check_for_step(step.campaign.published, new)
+            send_checks.check_for_step(step.campaign.published, new)
     dated = Automation.TRIGGERS[Automation.Kind.DATE]
     if stored.kind != new.kind or any(
         getattr(stored, name) != getattr(new, name) for name in dated
@@ -234,7 +234,7 @@ def _require_right_to_send(automation: Automation, actor: Actor) -> None:
     actor.require("broadcasts.send_campaign", automation.bot)
     for step in automation.live_steps:
         if step.campaign and step.campaign.published:
-            runs.require_right_to_send(step.campaign.published, actor)
+            send_checks.require_right_to_send(step.campaign.published, actor)
 
 
 def _admit(step: Step, campaign: Campaign, actor: Actor) -> None:
@@ -254,4 +254,4 @@ def _make_ready(step: Step, actor: Actor) -> None:
         draft = versions.draft(campaign)
         if not campaign.published or campaign.published.digest != draft.digest:
             campaigns.publish(draft, actor)
-    runs.require_right_to_send(sendable.version_of(step), actor)
+    send_checks.require_right_to_send(sendable.version_of(step), actor)

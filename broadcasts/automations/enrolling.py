@@ -10,7 +10,7 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 from broadcasts.automations.way import Way
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Automation, Delivery, Enrolment, Reason, Step
-from broadcasts.models.run import IS_DIRECT
+from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.runtime import queues
 from subscribers import batches, clock, segments
 from subscribers.models import Status, Subscriber

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts import direct, runs
+from broadcasts import direct, send_checks
 from broadcasts.models import Automation, Step, Version
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -18,7 +18,7 @@ def version_of(step: Step) -> Version:
         raise Refusal(_("Its message is not published yet."))
     step.campaign.bot = step.automation.bot
     version = direct.check(step.campaign, step.campaign.published, clock.now())
-    runs.check_for_step(version, step.automation)
+    send_checks.check_for_step(version, step.automation)
     return version
 
 

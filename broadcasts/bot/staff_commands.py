@@ -6,7 +6,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import campaigns, runs
+from broadcasts import campaigns, runs, send_checks
 from broadcasts.bot import replies, staff_chats
 from broadcasts.botapi import entities
 from broadcasts.botapi.json_types import Json
@@ -84,7 +84,7 @@ def _preview(update: Update, message: Json, actor: Actor) -> None:
     else:
         campaign = campaigns.from_text(bot, text, actor)
     version = versions.store(versions.draft(campaign))
-    warnings = runs.check(version)
+    warnings = send_checks.check(version)
 
     recipients = selection.recipients(bot.pk, version.audience)
     content = Message.of(version)

@@ -36,7 +36,7 @@ from broadcasts.models import (
     Worker,
     WrongCode,
 )
-from broadcasts.models.run import IS_DIRECT
+from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting import ab_tests
 from broadcasts.sending import timing
 from subscribers import batches, clock

@@ -18,7 +18,7 @@ from broadcasts.models import (
     Version,
     WebhookCall,
 )
-from broadcasts.models.run import IS_DIRECT
+from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.sending import chat_limits, pace
 from broadcasts.team.actors import Actor
 from subscribers import erasure, selection

@@ -1,18 +1,9 @@
 from broadcasts.models.answers import Answer, EarlyVote, SentPoll
 from broadcasts.models.automation import Automation, Enrolment, Step
-from broadcasts.models.campaign import (
-    AbTest,
-    Attachment,
-    Button,
-    Campaign,
-    Part,
-    Rules,
-    Translation,
-    UploadedFile,
-    Version,
-)
+from broadcasts.models.campaign import Attachment, Button, Campaign, Part, Translation
 from broadcasts.models.clicks import Click, Link
 from broadcasts.models.conversation import Conversation, Incoming, StaffReply
+from broadcasts.models.delivery import Delivery
 from broadcasts.models.direct import DirectMessage, ServiceTally
 from broadcasts.models.feeds import Feed, FeedItem, FeedMark
 from broadcasts.models.forms import FormKey
@@ -24,10 +15,11 @@ from broadcasts.models.operations import Heartbeat, RunEvent, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.requeue import Requeue
-from broadcasts.models.run import Delivery, Run, RunTask
+from broadcasts.models.run import Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
 from broadcasts.models.team import Approval, AuditEntry, Author, BotLimit, RoleGrant, StaffChat
 from broadcasts.models.updates import Poller, Reply, Update
+from broadcasts.models.version import AbTest, Rules, UploadedFile, Version
 from broadcasts.models.webhooks import ConsentBatch, Topic, Webhook, WebhookCall
 
 __all__ = [

@@ -4,7 +4,8 @@ from django.db import models
 from django.db.models import Q
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.models.run import Delivery, Run
+from broadcasts.models.delivery import Delivery
+from broadcasts.models.run import Run
 from broadcasts.models.updates import Update
 from subscribers.models import Bot
 

@@ -1,4 +1,3 @@
-from typing import NotRequired, TypedDict
 from uuid import uuid4
 
 from django.conf import settings
@@ -7,6 +6,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.goals import HasGoal
+from broadcasts.models.version import UploadedFile as UploadedFile  # released under this module
+from broadcasts.models.version import Version
 from subscribers import languages
 from subscribers.models import Bot, Segment, Tag
 
@@ -119,7 +120,7 @@ class Campaign(HasGoal):
     )
 
     published = models.ForeignKey(
-        "Version", models.SET_NULL, null=True, editable=False, related_name="+"
+        Version, models.SET_NULL, null=True, editable=False, related_name="+"
     )
     # Set if it was written as a step of that automation. It is then not listed.
     automation = models.ForeignKey(
@@ -278,47 +279,3 @@ class Button(models.Model):
 
     def __str__(self) -> str:
         return self.label
-
-
-class AbTest(TypedDict):
-    share: int  # of the audience, in percent, for all arms together
-    hours: float
-    by: str  # a `Campaign.Measure`, or empty if staff pick
-
-
-class Rules(TypedDict):
-    """How a version is sent. A further key must be left out while it has its default."""
-
-    urgent: bool
-    paid: bool
-    expires_at: float | None  # Unix time
-    expires_after_hours: int | None
-    service: NotRequired[bool]
-    test: NotRequired[AbTest]
-
-
-class Version(models.Model):
-    """An immutable copy of a campaign. Read its message with `Message.of`."""
-
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="versions")
-    message = models.JSONField()
-    audience = models.JSONField()
-    rules: "models.JSONField[Rules, Rules]" = models.JSONField()
-    digest = models.CharField(max_length=64)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        default_permissions = ()
-
-
-class UploadedFile(models.Model):
-    """The `file_id` under which one bot may send a file again, as one kind of media."""
-
-    bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
-    key = models.CharField(max_length=80)
-    file_id = models.CharField(max_length=255)
-    shape = models.JSONField(default=dict)  # a video's width, height and duration
-
-    class Meta:
-        default_permissions = ()
-        constraints = [models.UniqueConstraint(fields=["bot", "key"], name="uploaded_once")]

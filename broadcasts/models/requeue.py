@@ -1,6 +1,7 @@
 from django.db import models
 
-from broadcasts.models.run import Delivery, Run
+from broadcasts.models.delivery import Delivery
+from broadcasts.models.run import Run
 
 
 class Requeue(models.Model):

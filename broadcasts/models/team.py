@@ -2,8 +2,9 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.models.campaign import Campaign, Version
+from broadcasts.models.campaign import Campaign
 from broadcasts.models.run import Run
+from broadcasts.models.version import Version
 from subscribers.models import Bot, Route
 
 User = settings.AUTH_USER_MODEL

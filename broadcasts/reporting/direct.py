@@ -11,7 +11,7 @@ from django.db.models import Count, Q, Sum
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Campaign, Click, Delivery, DirectMessage, Reason, Run
-from broadcasts.models.run import IS_DIRECT
+from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting.summary import Group, count_open
 from broadcasts.sending import progress
 from subscribers.models import Bot

@@ -13,7 +13,7 @@ from django.db.models import F
 
 from broadcasts.automations import advancing, enrolling
 from broadcasts.models import Delivery, Run
-from broadcasts.models.run import IS_UNTOLD
+from broadcasts.models.delivery import IS_UNTOLD
 from broadcasts.reporting import direct
 from broadcasts.webhooks import outbox
 from subscribers import batches

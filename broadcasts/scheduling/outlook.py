@@ -10,7 +10,7 @@ from django.db.models import Count
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
+from broadcasts import runs, send_checks
 from broadcasts.composing import digests, feed_data
 from broadcasts.models import Campaign, Occurrence, Schedule, Version
 from broadcasts.reporting import course
@@ -122,11 +122,13 @@ class Outlook:
         """Why a run could not start then, as things stand."""
         if not self.version:
             return _("The campaign has no published version.")
-        expires_at = runs.expiry(self.version, start)
+        expires_at = send_checks.expiry(self.version, start)
         if expires_at and self.now < expires_at <= start:
             return _("The campaign expires before that time, on %s.") % describing.value(expires_at)
         try:
-            runs.check_start(self.version, start, feed_data.EXAMPLE if self.has_feed else None)
+            send_checks.check_start(
+                self.version, start, feed_data.EXAMPLE if self.has_feed else None
+            )
         except Refusal as problem:
             return str(problem)
         if self.lacks_approval:

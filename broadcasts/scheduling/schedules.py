@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import campaigns, runs
+from broadcasts import campaigns, send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.feeds import managing as feeds
 from broadcasts.models import AuditEntry, Campaign, Hook, Occurrence, Schedule, Version
@@ -51,12 +51,12 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None
     if feed:
         schedule.feed = feeds.feed_for(feed, campaign, actor)
     if published := kept_version(schedule, now):
-        runs.require_right_to_send(published, actor)
+        send_checks.require_right_to_send(published, actor)
     else:
         published = versions.draft(campaign)
         # An approver must be told of the feed, so the approval can only come after it.
         campaigns.publish(published, actor, before_approval=bool(schedule.feed))
-    runs.check_for_many(published, feed_data.EXAMPLE if schedule.feed else None)
+    send_checks.check_for_many(published, feed_data.EXAMPLE if schedule.feed else None)
     if stored:
         if stored.feed != schedule.feed:
             firing.stop_awaiting_feed(stored)
@@ -105,7 +105,7 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
     if schedule.paused == paused or not schedule.periodic_task:
         return
     if not paused and schedule.campaign.published:
-        runs.require_right_to_send(schedule.campaign.published, actor)
+        send_checks.require_right_to_send(schedule.campaign.published, actor)
     firing.write_off_overdue(schedule, now)
     schedule.paused, schedule.periodic_task.enabled = paused, not paused
     schedule.periodic_task.save()
@@ -131,7 +131,7 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
     schedule, now = _locked(schedule), clock.now()
     if schedule.campaign.published:
-        runs.require_right_to_send(schedule.campaign.published, actor)
+        send_checks.require_right_to_send(schedule.campaign.published, actor)
     skipped = schedule.occurrences.filter(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
     if not skipped.exists():
         raise Refusal(_("That time is not skipped."))

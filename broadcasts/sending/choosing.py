@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Pace, Reason, Run
-from broadcasts.models.run import IS_MID_POST
+from broadcasts.models.delivery import IS_MID_POST
 from broadcasts.sending import arms, chat_limits, policy, timing, withdrawals
 from broadcasts.sending.traffic import Traffic
 from subscribers import prepared, recipients, selection

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import Min, Q, QuerySet
 
 from broadcasts.models import Delivery, Reply, Run
-from broadcasts.models.run import IS_DIRECT, IS_MID_POST
+from broadcasts.models.delivery import IS_DIRECT, IS_MID_POST
 from broadcasts.sending import policy
 from subscribers import prepared
 

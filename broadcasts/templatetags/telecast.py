@@ -7,7 +7,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
+from broadcasts import send_checks
 from broadcasts.models import Campaign, Version
 from broadcasts.monitoring import workers
 from broadcasts.reporting import standing
@@ -27,7 +27,7 @@ register.filter("standing", standing.of)
 
 @register.filter
 def may_be_sent_by(sending: Campaign | Version | None, user: User) -> bool:
-    return sending is None or runs.may_send_such(sending, Actor.of_user(Route.ADMIN, user))
+    return sending is None or send_checks.may_send_such(sending, Actor.of_user(Route.ADMIN, user))
 
 
 @register.simple_tag

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import runs
+from broadcasts import send_checks
 from broadcasts.admin.forms.base import (
     DateTimeInput,
     EditForm,
@@ -150,7 +150,7 @@ class ScheduleForm(EditForm):
         with as_validation_error():
             schedules.check(trial, self.rule, now)
             self.version = schedules.kept_version(trial, now) or versions.draft(campaign)
-        if not runs.may_send_such(self.version, self.actor):
+        if not send_checks.may_send_such(self.version, self.actor):
             raise forms.ValidationError(
                 _("This campaign is urgent or paid, so scheduling it needs the right to send that.")
             )

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from broadcasts import runs
+from broadcasts import send_checks
 from broadcasts.composing import data, filling, markup, metering, versions
 from broadcasts.composing.message import Message
 from subscribers import attributes
@@ -242,7 +242,7 @@ def test_an_attribute_named_data_keeps_working_beside_the_data(bot):
     old = "{{ data }} {{ data.size }}"
     bot.subscribers.update(attributes={"data": "5GB"})
 
-    assert runs.check(versions.draft(make_campaign(bot, old))) == []
+    assert send_checks.check(versions.draft(make_campaign(bot, old))) == []
     assert filled(old + " {{ data.n }}", {"n": 7}, attributes={"data": "5GB"}) == "5GB 3 7"
 
 
@@ -250,7 +250,9 @@ def test_a_broadcast_is_refused_by_name_unless_its_data_is_optional(bot):
     needing = versions.draft(make_campaign(bot, "<b>{{ data.order }}</b>"))
 
     with pytest.raises(Refusal, match="needs data.order, which only a program"):
-        runs.check(needing)
+        send_checks.check(needing)
     with pytest.raises(Refusal, match="needs data.order"):
         versions.checked_text(bot, "Welcome {{ data.order }}", 4096)
-    assert runs.check(versions.draft(make_campaign(bot, '{{ data.a | default: "Hi" }}'))) == []
+    assert (
+        send_checks.check(versions.draft(make_campaign(bot, '{{ data.a | default: "Hi" }}'))) == []
+    )

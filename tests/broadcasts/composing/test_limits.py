@@ -1,6 +1,6 @@
 import pytest
 
-from broadcasts import runs
+from broadcasts import send_checks
 from broadcasts.composing import markup, personalising, versions
 from subscribers.errors import Refusal
 from tests.fuzz import steps
@@ -19,7 +19,7 @@ def test_a_recipient_who_costs_too_much_fails_alone(bot, worker, name):
     bot.subscribers.filter(chat_id=1).update(first_name=name)
     text = repeating("first_name", name)
 
-    (warning,) = runs.check(versions.draft(make_campaign(bot, text)))
+    (warning,) = send_checks.check(versions.draft(make_campaign(bot, text)))
     run = settled(send(bot, text))
 
     assert "1 of the first 3" in warning and "2000 steps" in warning
@@ -45,7 +45,7 @@ def test_a_costly_message_is_tried_on_fewer_people(bot):
     version = versions.draft(make_campaign(bot, "Hi" + "{{ chat_id }}" * 900))
 
     with steps.at_most(5_000_000):
-        assert runs.check(version) == []
+        assert send_checks.check(version) == []
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from broadcasts import runs
+from broadcasts import send_checks
 from broadcasts.botapi.simulator import markup as telegram
 from broadcasts.composing import links, markup, personalising, versions
 from subscribers import attributes
@@ -70,13 +70,13 @@ def test_a_public_url_that_telegram_refuses_is_named(bot, settings, option):
 
     assert not telegram.opens_in_telegram(settings.PUBLIC_URL)
     with pytest.raises(Refusal, match="PUBLIC_URL, which is http://localhost:8170"):
-        runs.check(version)
+        send_checks.check(version)
 
 
 def test_a_field_can_be_a_host_and_each_address_is_checked(bot, worker):
     give(bot, "shop", "shop.example.org", "магазин.рф:8443", "localhost")
     campaign = make_campaign(bot, '<a href="https://{{ shop }}/offer">Offer</a>')
-    assert "fail for 1 of the first 3" in runs.check(versions.draft(campaign))[0]
+    assert "fail for 1 of the first 3" in send_checks.check(versions.draft(campaign))[0]
 
     run = settled(send(bot, campaign.text))
 

@@ -4,7 +4,7 @@ import html
 
 import pytest
 
-from broadcasts import amendments, runs
+from broadcasts import amendments, send_checks
 from broadcasts.composing import filling, link_limits, links, versions
 from broadcasts.composing.message import Message
 from broadcasts.reporting import clicks, forecast
@@ -123,7 +123,7 @@ def test_a_buttons_gap_is_foreseen_and_fails_only_that_person(bot, worker):
     campaign.buttons.create(label="{{ last_name }}", value="https://e.org")
     version = versions.draft(campaign)
 
-    assert "fail for 2 of the first 3" in runs.check(version)[0]
+    assert "fail for 2 of the first 3" in send_checks.check(version)[0]
     assert any("2 recipients have no “last_name”" in w for w in forecast.of(version).warnings)
     run = settled(start(campaign))
     assert [chat for chat, state in outcomes(run).items() if state == "sent"] == [2]

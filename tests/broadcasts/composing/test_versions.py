@@ -1,6 +1,6 @@
 import pytest
 
-from broadcasts import runs
+from broadcasts import send_checks
 from broadcasts.composing import versions
 from broadcasts.reporting import forecast
 from subscribers.errors import Refusal
@@ -9,7 +9,7 @@ from tests.harness.files import attach, photo
 
 
 def check(campaign):
-    return runs.check(versions.draft(campaign))
+    return send_checks.check(versions.draft(campaign))
 
 
 @pytest.mark.any_database

@@ -1,0 +1,139 @@
+from datetime import datetime
+from functools import cached_property
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.models.direct import DirectMessage
+from broadcasts.models.indexes import PagingIndex
+from broadcasts.models.reasons import Reason
+from broadcasts.models.version import Version
+from subscribers.models import Subscriber
+
+# The condition of an index, which a query must repeat to use it.
+IS_DIRECT = Q(direct__gt=0)
+IS_MID_POST = Q(part__gt=0, state="pending")
+IS_UNTOLD = Q(told__gt="") & ~Q(told=F("state"))
+
+
+class Delivery(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending", _("Pending")
+        SENDING = "sending", _("Sending")
+        SENT = "sent", _("Sent")
+        FAILED = "failed", _("Failed")
+        SKIPPED = "skipped", _("Skipped")
+        UNKNOWN = "unknown", _("Unknown")
+
+    OPEN = (State.PENDING, State.SENDING)
+    HAS_ARRIVED = Q(state="sent") | Q(part__gt=0)  # the post, or at least its beginning
+    RECALLED_LABEL = _("Sent, then recalled")
+
+    # Checking this key would lock the run's busy row once for each delivery that is planned.
+    run = models.ForeignKey(
+        "Run", models.CASCADE, related_name="deliveries", db_index=False, db_constraint=False
+    )
+    subscriber = models.ForeignKey(
+        Subscriber,
+        models.SET_NULL,
+        null=True,
+        related_name="deliveries",
+        db_index=False,
+        verbose_name=_("recipient"),
+    )
+    chat_id = models.BigIntegerField(_("chat id"), null=True)
+    version = models.ForeignKey(
+        Version, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    variant = models.CharField(max_length=20, blank=True, db_default="")
+    state = models.CharField(_("state"), max_length=8, choices=State, db_default="pending")
+    reason = models.CharField(_("reason"), max_length=16, choices=Reason, db_default="")
+    detail = models.TextField(_("Telegram's answer"), db_default="")
+    attempts = models.PositiveIntegerField(_("attempts"), db_default=0)
+    due_at = models.DateTimeField()
+    at = models.DateTimeField(_("time"), null=True)
+    claim = models.UUIDField(null=True)
+    message_ids = models.JSONField(null=True)
+    followed_by = models.CharField(max_length=12, db_default="")  # unsubscribed or blocked
+    throttles = models.PositiveSmallIntegerField(null=True)  # the 429s that its chat has earned
+    # 0 in a broadcast. With NULL there, a subscriber could be in one run twice.
+    direct = models.ForeignKey(
+        DirectMessage,
+        models.DO_NOTHING,
+        default=0,
+        db_default=0,
+        related_name="deliveries",
+        db_index=False,
+        db_constraint=False,
+    )
+    text = models.TextField(db_default="")  # as it was sent, and only of a direct message
+    # The state that was last passed on to whoever waits for the outcome. Empty if nobody does.
+    told = models.CharField(max_length=8, db_default="")
+    arm = models.SmallIntegerField(null=True)  # None outside an A/B test's share
+    # The part that is next, or at which it ended, from 0. In a correction it counts the edits.
+    part = models.SmallIntegerField(default=0, db_default=0)
+
+    class Meta:
+        verbose_name = _("delivery")
+        verbose_name_plural = _("deliveries")
+        default_permissions = ("view",)
+        constraints = [
+            models.UniqueConstraint(
+                fields=["subscriber", "run", "direct"], name="each_delivered_once"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["run", "state", "due_at", "id"], name="deliveries_by_state"),
+            PagingIndex(fields=["run", "id"], name="deliveries_in_order"),
+            models.Index(fields=["direct"], condition=IS_DIRECT, name="deliveries_by_message"),
+            models.Index(
+                fields=["subscriber", "direct"],
+                condition=IS_DIRECT & Q(state="pending"),
+                name="messages_in_line",
+            ),
+            models.Index(fields=["id"], condition=IS_UNTOLD, name="untold_outcomes"),
+            models.Index(
+                fields=["run", "state", "due_at", "id"], condition=IS_MID_POST, name="open_posts"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.subscriber or self.chat_id or _("Erased subscriber"))
+
+    @cached_property
+    def recalled_at(self) -> datetime | None:
+        # An erased person's rows can no longer be matched with each other.
+        has_arrived = self.state == self.State.SENT or self.part > 0
+        if not has_arrived or not self.subscriber_id or not self.run.every_recall:
+            return None
+        theirs = self.run.deleted().filter(subscriber=self.subscriber_id, direct=self.direct_id)
+        return theirs.values_list("at", flat=True).first()
+
+    @property
+    def latest_text(self) -> str:
+        """What a direct message says in the chat, after any corrections."""
+        if not self.text or not self.run.children.all():
+            return self.text
+        edits = Delivery.objects.filter(IS_DIRECT, direct=self.direct_id).exclude(text="")
+        return edits.latest("at", "pk").text
+
+    @property
+    def stopped_at(self) -> int | None:
+        """The number of the message at which a post of several ended early, from 1."""
+        has_stopped = self.state in (self.State.FAILED, self.State.UNKNOWN)
+        if self.run.parent_id or not (
+            has_stopped or (self.state == self.State.SKIPPED and self.part)
+        ):
+            return None
+        return self.part + 1 if self.part or self.run.has_parts else None
+
+    @property
+    def shown_state(self) -> str:
+        return "recalled" if self.recalled_at else self.state
+
+    @property
+    def state_label(self) -> str:
+        if self.recalled_at:
+            return str(self.RECALLED_LABEL)
+        return self.run.delivery_labels[self.state]
