@@ -1,3 +1,0 @@
-from broadcasts import old_names
-
-old_names.install()

@@ -5,7 +5,6 @@ from django.db.models import QuerySet
 from broadcasts.composing.message import Message
 from broadcasts.composing.videos import Shape
 from broadcasts.models import UploadedFile
-from broadcasts.old_names import formerly
 from broadcasts.sending.outgoing import Content
 from subscribers import prepared
 from subscribers.models import Bot
@@ -25,7 +24,6 @@ def remember(bot: Bot, file_ids: dict[str, str], shapes: dict[str, Shape] | None
         UploadedFile.objects.update_or_create(bot=bot, key=key, defaults=stored)
 
 
-@formerly(consignment="content")
 def forget(content: Content) -> bool:
     """Returns False if they were forgotten already, after another request's refusal."""
     refused = UploadedFile.objects.filter(bot=content.bot, file_id__in=content.file_ids.values())

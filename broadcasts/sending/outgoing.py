@@ -11,7 +11,6 @@ from broadcasts.botapi.outcomes import Outcome
 from broadcasts.composing.message import Message, Place
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Reply, Run
-from broadcasts.old_names import formerly
 from broadcasts.sending.editing import Edit
 from subscribers.models import Bot, Subscriber
 from subscribers.recipients import Recipient
@@ -59,7 +58,6 @@ class Content:
         return f"{variant}@{'.'.join(map(str, where))}" if any(where) else variant
 
 
-@formerly(consignment="content")
 @dataclass(slots=True)
 class Outgoing:
     """One claimed delivery or reply.
@@ -81,7 +79,6 @@ class Outgoing:
     data: Json | None = None  # a direct message's or a test's own, in place of the run's
 
 
-@formerly(parcel="outgoing")
 @dataclass(slots=True)
 class Result:
     outgoing: Outgoing

@@ -16,7 +16,6 @@ from broadcasts.composing import filling, questions, videos
 from broadcasts.composing.message import Call, MediaFile, Message
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Run
-from broadcasts.old_names import formerly
 from broadcasts.sending.outgoing import Content, Outgoing, Result
 from subscribers.errors import Refusal
 
@@ -32,7 +31,6 @@ class _UnreadableFile(Exception):
     pass
 
 
-@formerly(parcel="outgoing")
 async def post(client: Client, outgoing: Outgoing) -> Result:
     content, reply = outgoing.content, outgoing.reply
     if reply:
