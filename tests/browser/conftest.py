@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from django.db import connections
 from playwright.sync_api import expect, sync_playwright
@@ -6,6 +8,8 @@ from tests.harness.furniture import furnished
 from tests.harness.processes import program
 from tests.harness.site_map import whole_pages
 
+# The headless shell comes first, because it starts faster.
+_BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -17,7 +21,7 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def browser():
-    path = program("chromium-headless-shell", "chromium-headless-shell")
+    path = next(filter(None, map(shutil.which, _BROWSERS)), None) or program("chromium", "chromium")
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")  # Playwright leaves a loop running
         # With that loop, Django keeps a second connection. It may be to a file since replaced.
