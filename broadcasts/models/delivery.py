@@ -28,6 +28,7 @@ class Delivery(models.Model):
 
     OPEN = (State.PENDING, State.SENDING)
     HAS_ARRIVED = Q(state="sent") | Q(part__gt=0)  # the post, or at least its beginning
+    BLANK = {"subscriber": None, "chat_id": None, "detail": "", "message_ids": None, "text": ""}
     RECALLED_LABEL = _("Sent, then recalled")
 
     # Checking this key would lock the run's busy row once for each delivery that is planned.

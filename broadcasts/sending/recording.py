@@ -17,6 +17,7 @@ from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, SentPoll
 from broadcasts.sending import (
     answers,
+    chat_limits,
     file_ids,
     late_answers,
     leavers,
@@ -97,7 +98,8 @@ class Recording:
         run_ids = sorted({result.outgoing.content.run_id for result in results})
         runs = {run_id: lifecycle.lock(run_id) for run_id in run_ids}
         ids = [result.outgoing.delivery_id for result in results]
-        states = dict(_lock_own_deliveries(ids, self._token))
+        own = _lock_own_deliveries(ids, self._token)
+        states = {pk: state for pk, state, _chat_id in own}
         # The sweep took this task for dead, and made these unknown.
         late: dict[Run, list[int]] = defaultdict(list)
         for result in results:
@@ -112,6 +114,8 @@ class Recording:
         self._write_accepted(self._continued, is_last=False)
         SentPoll.objects.bulk_create(self._polls)
         self._write_changes()
+        if erased := {pk for pk, _state, chat_id in own if chat_id is None}:
+            self._forget([r.outgoing for r in results if r.outgoing.delivery_id in erased])
         for run in runs.values():
             prepared.save(run, _COUNTERS)
             self._put_back_refused(run)
@@ -124,6 +128,13 @@ class Recording:
             transaction.on_commit(lose, robust=True)
         for old_chat_id, new_chat_id in self._new_chat_ids.items():
             merging.migrate(self._pace.bot, old_chat_id, new_chat_id)
+
+    def _forget(self, erased: list[Outgoing]) -> None:
+        """They were erased while these requests were on their way. Only the outcome may stay."""
+        ids = [outgoing.delivery_id for outgoing in erased]
+        Delivery.objects.filter(pk__in=ids).update(**Delivery.BLANK)
+        for outgoing in erased:
+            chat_limits.forget(self._pace, outgoing.chat_id)
 
     def _note_for_bot(self, run: Run, result: Result) -> int:
         """Returns how many 429s the chat has earned."""
@@ -282,10 +293,12 @@ class Recording:
 
 
 @prepared.select
-def _lock_own_deliveries(ids: list[int], token: UUID) -> QuerySet[Delivery, tuple[int, str]]:
-    """With their states. One that was recorded already, or resent by staff, has lost our token."""
+def _lock_own_deliveries(
+    ids: list[int], token: UUID
+) -> QuerySet[Delivery, tuple[int, str, int | None]]:
+    """One that was recorded already, or resent by staff, has lost our token."""
     own = Delivery.objects.filter(pk__in=ids, claim=token)
-    return own.select_for_update().values_list("pk", "state")
+    return own.select_for_update().values_list("pk", "state", "chat_id")
 
 
 @prepared.update
