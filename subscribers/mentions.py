@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from subscribers.models import Subscriber
 
+BLANK = "…"
 _GROUP_MARK = "[,. '\xa0\u202f]?"
 
 
@@ -17,7 +18,8 @@ class Mentions:
         forms = [f"(?<![0-9]){_GROUP_MARK.join(self._digits)}(?![0-9])"]
         if self._username:
             forms.append(rf"(?:(?<!\w)@|t\.me/){re.escape(self._username)}(?!\w)")
-        self._pattern = re.compile("|".join(forms), re.IGNORECASE)
+        self.pattern = "|".join(forms)
+        self._pattern = re.compile(self.pattern, re.IGNORECASE)
 
     def may_be_in(self, field: str) -> Q:
         """A rough filter, so that only few rows need reading. No mark splits an id's end."""
@@ -34,4 +36,4 @@ class Mentions:
         return bool(self._username) and text.lower() == self._username
 
     def blanked_in(self, text: str) -> str:
-        return self._pattern.sub("…", text)
+        return self._pattern.sub(BLANK, text)

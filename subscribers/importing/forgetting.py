@@ -1,14 +1,14 @@
 """Takes an erased person out of what a bot's imports have kept."""
 
-from django.db.models import TextField
-from django.db.models.functions import Cast
 from django.utils.translation import gettext_lazy as _
 
+from subscribers import batches
 from subscribers.errors import Refusal
 from subscribers.importing import cells
 from subscribers.importing.columns import Role
 from subscribers.mentions import Mentions
 from subscribers.models import Import, Job, RejectedRow, Subscriber
+from subscribers.redaction import Redactor
 
 FILE_IS_GONE = _("The file was deleted, after a week or to erase someone: upload it again.")
 
@@ -26,23 +26,25 @@ def forget(subscriber: Subscriber) -> None:
     mentions = Mentions(subscriber)
     for job in jobs.filter(mentions.may_be_in("problem")):
         jobs.filter(pk=job.pk).update(problem=mentions.blanked_in(job.problem))
-    roles_by_job = dict(jobs.values_list("pk", "roles"))
-    rows = RejectedRow.objects.filter(job__in=jobs).annotate(text=Cast("cells", TextField()))
-    for row in list(rows.filter(mentions.may_be_in("text"))):
-        if _is_theirs(row.cells, roles_by_job[row.job_id], subscriber.chat_id, mentions):
-            row.delete()
-        elif any(map(mentions.are_in, row.cells)):
-            row.cells = [mentions.blanked_in(cell) for cell in row.cells]
-            row.reason = mentions.blanked_in(row.reason)
-            row.save(update_fields=["cells", "reason"])
+    redactor = Redactor(subscriber)
+    for job in jobs:
+        for ids in batches.of_ids(job.rejected_rows.all()):
+            rows, theirs = RejectedRow.objects.filter(pk__in=ids), []
+            for pk, row, reason in list(rows.values_list("pk", "cells", "reason")):
+                if _may_be_theirs(row, job.roles, subscriber.chat_id, redactor):
+                    theirs.append(pk)
+                elif any(map(mentions.are_in, row)):
+                    blanked = list(map(mentions.blanked_in, row))
+                    rows.filter(pk=pk).update(cells=blanked, reason=mentions.blanked_in(reason))
+            RejectedRow.objects.filter(pk__in=theirs).delete()
 
 
-def _is_theirs(row: list[str], roles: list[str], chat_id: int, mentions: Mentions) -> bool:
-    """A row with a chat id is that chat's. Only one without can be known by other marks."""
+def _may_be_theirs(row: list[str], roles: list[str], chat_id: int, redactor: Redactor) -> bool:
+    """A row with a chat id is that chat's. One without is kept only if it names somebody else."""
     by_role = dict(zip(roles, row, strict=False))
     given_id = by_role.get(Role.CHAT_ID, "")
     try:
         return cells.chat_id(given_id) == chat_id
     except Refusal:
-        has_username = any(map(mentions.is_username, (given_id, by_role.get(Role.USERNAME, ""))))
-        return has_username or any(map(mentions.are_in, row))
+        has_username = by_role.get(Role.USERNAME, "").strip() or cells.is_username(given_id)
+        return not has_username or redactor.record(row) != row
