@@ -89,7 +89,7 @@ class ConversationAdmin(ScopedAdmin):
             **_live(request, marks),
         }
         if not _is_current(request, context):
-            transcript.fill_in(conversation, lines)
+            transcript.fill_in(conversation, lines, actor_of(request))
         if request.headers.get("HX-Request"):
             return _news(request, "transcript", context)
         form = ReplyForm(initial=seen, **posted(request))

@@ -26,7 +26,7 @@ from broadcasts.models import (
     Webhook,
 )
 from broadcasts.monitoring import workers
-from broadcasts.reporting import standing
+from broadcasts.reporting import confidentiality, standing
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, outlook
 from broadcasts.scheduling.outlook import Outlook
@@ -59,7 +59,7 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
     attention = [
         *_about_bots(bots),
         *_about_runs(runs, now),
-        *_about_direct_messages(bots),
+        *_about_direct_messages(bots, actor_of(request)),
         *_about_automations(bots, now),
         *_about_schedules(schedules, outlooks, now),
         *islice(feeds.needing_attention(bots), _MOST),
@@ -111,7 +111,7 @@ def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
         yield Tool(words, address(run), "broadcasts.view_run")
 
 
-def _about_direct_messages(bots: QuerySet[Bot]) -> Iterator[Tool]:
+def _about_direct_messages(bots: QuerySet[Bot], reader: Actor) -> Iterator[Tool]:
     for campaign in Campaign.objects.filter(bot__in=bots, direct_paused=True, archived=False)[
         :_MOST
     ]:
@@ -122,8 +122,9 @@ def _about_direct_messages(bots: QuerySet[Bot]) -> Iterator[Tool]:
     today = (
         Run.objects.rolling().filter(bot__in=bots, ended_at=None).annotate(why=Subquery(invalid))
     )
-    for run in today.filter(why__isnull=False).select_related("campaign")[:_MOST]:
-        names = {"name": run.campaign, "why": Truncator(run.why).chars(200)}
+    for run in today.filter(why__isnull=False).select_related("campaign", "version")[:_MOST]:
+        why = "" if confidentiality.is_hidden(run, reader) else Truncator(run.why).chars(200)
+        names = {"name": run.campaign, "why": why}
         words = _("Some messages of “%(name)s” could not be filled in. %(why)s") % names
         yield Tool(words, address(run), "broadcasts.view_run")
 

@@ -29,7 +29,7 @@ from broadcasts.admin.pages import (
 )
 from broadcasts.composing.message import Message
 from broadcasts.models import Delivery, PauseReason, Run
-from broadcasts.reporting import standing
+from broadcasts.reporting import confidentiality, standing
 from broadcasts.reporting.report import Report
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import progress
@@ -110,6 +110,8 @@ class RunAdmin(ScopedAdmin):
         yield Tool(_("Compare campaigns"), address(Run, "compare"), "broadcasts.view_run")
 
     def detail(self, request: HttpRequest, run: Run) -> Response:
+        if run.parent_id and confidentiality.is_hidden(run, actor_of(request)):
+            run.pause_detail = ""  # Telegram's refusal of a correction can quote someone's data
         report = Report(run, clock.now())
         tasks = TaskResult.objects.filter(task_id__in=run.tasks.values("task_id"))
         context = {

@@ -18,7 +18,7 @@ from broadcasts.bot import groups
 from broadcasts.bot.admitting import ADMIT, BAN, ban, count
 from broadcasts.maintenance import erasing
 from broadcasts.models import Conversation
-from broadcasts.reporting import growth
+from broadcasts.reporting import confidentiality, growth
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock, languages
 from subscribers.labels import Label
@@ -112,7 +112,9 @@ class SubscriberAdmin(EditableAdmin):
     def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, object]:
         events = subscriber.events.filter(Q(changed=True) | Q(subject="subscribed"))
         deliveries = subscriber.deliveries.select_related("run__campaign").order_by("-pk")
-        latest = list(deliveries.prefetch_related("run__children")[:50])
+        latest = list(deliveries.prefetch_related("run__children", "run__version")[:50])
+        for delivery in latest:
+            confidentiality.conceal(delivery, actor_of(request))
         return {
             "events": events.select_related("staff").order_by("-at", "-pk")[:100],
             "deliveries": [(row, previews.as_html(row.latest_text)) for row in latest],

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db.models import Q
 from django.db.models.functions import Coalesce
+from django.utils.translation import gettext as _
 
 from broadcasts.admin import previews
 from broadcasts.composing import markup
@@ -18,6 +19,8 @@ from broadcasts.models import (
     StaffReply,
     Version,
 )
+from broadcasts.reporting import confidentiality
+from broadcasts.team.actors import Actor
 
 _State = Delivery.State
 
@@ -48,7 +51,8 @@ def latest(conversation: Conversation, count: int) -> tuple[list[Line], bool]:
         is_shown, subscriber=conversation.subscriber_id, run__kind=Run.Kind.SEND
     )
     timed = sent.annotate(when=Coalesce("at", "due_at")).order_by("-when", "-pk")
-    deliveries = list(timed.prefetch_related("run__campaign", "run__children")[: count + 1])
+    related = ("run__campaign", "run__children", "run__version")
+    deliveries = list(timed.prefetch_related(*related)[: count + 1])
     found = conversation.replies.filter(direct__in=[each.direct_id for each in deliveries])
     replies = {reply.direct_id: reply for reply in found}
 
@@ -62,8 +66,9 @@ def latest(conversation: Conversation, count: int) -> tuple[list[Line], bool]:
     return lines[-count:], len(lines) > count
 
 
-def fill_in(conversation: Conversation, lines: list[Line]) -> None:
-    """Gives the bot's lines their words."""
+def fill_in(conversation: Conversation, lines: list[Line], reader: Actor) -> None:
+    """Gives the bot's lines their words, as far as `reader` may see them."""
+    _conceal_quotes([line.incoming for line in lines if line.incoming], reader)
     replies = [line.reply.direct_id for line in lines if line.reply]
     data = dict(DirectMessage.objects.filter(pk__in=replies).values_list("pk", "data"))
     versions = Version.objects.in_bulk(
@@ -75,9 +80,22 @@ def fill_in(conversation: Conversation, lines: list[Line]) -> None:
         if line.reply:  # which has no text in the ledger until it is sent
             text = (data[delivery.direct_id] or {}).get("text", "")
             line.html = previews.as_html(markup.escape(text))
+        elif confidentiality.conceal(delivery, reader):
+            line.html = _("A service message, which you may not read")
         elif delivery.text:
             line.html = previews.as_html(delivery.latest_text)
         else:
             message = Message.of(versions[delivery.version_id or delivery.run.version_id])
             delivery.run.campaign.bot = conversation.bot
             line.preview = previews.of_delivery(delivery, message, conversation.subscriber)
+
+
+def _conceal_quotes(written: list[Incoming], reader: Actor) -> None:
+    """Whoever replies to a login code quotes it."""
+    quoting = [row for row in written if row.quoted]
+    runs = Run.objects.filter(pk__in={row.run_id for row in quoting})
+    related = runs.select_related("version", "campaign")
+    hidden = {run.pk for run in related if confidentiality.is_hidden(run, reader)}
+    for row in quoting:
+        if row.run_id in hidden:
+            row.quoted = ""

@@ -27,7 +27,7 @@ class LinkPage(Schema):
 class ClickOut(Schema):
     link_id: int
     address: str = Field(alias="link.address")
-    chat_id: int | None = Field(description="Null once the person has been erased")
+    chat_id: int | None = Field(description="Null once they are erased, or the run cleaned up")
     clicks: int = Field(alias="count")
 
     @staticmethod

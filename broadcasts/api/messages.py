@@ -89,7 +89,7 @@ def send_message(
     message_id, is_new = direct.send(
         campaign, direct.Order(key, body.chat_id, body.data), request.auth
     )
-    return Answer(201 if is_new else 200, reporting.as_json([message_id])[message_id])
+    return Answer(201 if is_new else 200, reporting.as_json([message_id], request.auth)[message_id])
 
 
 @router.post(_ALL + "/batch", response=answers(BatchOut))
@@ -97,7 +97,8 @@ def send_messages(request: Request, campaign_id: int, body: BatchIn) -> Json:
     """Up to 1,000. Each is taken or refused by itself, so read every result."""
     orders = [direct.Order(given.key, given.chat_id, given.data) for given in body.messages]
     results = direct.send_many(_find(request, campaign_id), orders, request.auth)
-    taken = reporting.as_json([r.message_id for r in results if isinstance(r, direct.Accepted)])
+    ids = [result.message_id for result in results if isinstance(result, direct.Accepted)]
+    taken = reporting.as_json(ids, request.auth)
     items: list[Json] = []
     for order, result in zip(orders, results, strict=True):
         if isinstance(result, Refusal):
@@ -115,7 +116,7 @@ def get_message(request: Request, message_id: int) -> Json:
     message = find(own, "message_id", pk=message_id)
     if not any(map(request.auth.may, direct.RIGHTS)):
         request.auth.require("broadcasts.view_delivery", message.bot)
-    return reporting.as_json([message.pk])[message.pk]
+    return reporting.as_json([message.pk], request.auth)[message.pk]
 
 
 @router.get(_ALL + "/report", response=answers(DirectReport))

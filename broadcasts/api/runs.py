@@ -21,7 +21,7 @@ from broadcasts.api.fields import (
 )
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, Run
-from broadcasts.reporting import absence, standing
+from broadcasts.reporting import absence, confidentiality, standing
 from broadcasts.reporting.summary import Summary
 from broadcasts.team.actors import Actor
 
@@ -158,9 +158,10 @@ def get_report(request: Request, run_id: int) -> Json:
 def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]) -> Json:
     run = find_run(request, run_id, "broadcasts.view_delivery")
     run.require_deliveries()
-    return cursor.page(
-        run.deliveries.filter(state=cursor.state) if cursor.state else run.deliveries.all()
-    )
+    page = cursor.page(run.deliveries.filter(**cursor.given(state="state")))
+    for delivery in page["items"]:
+        confidentiality.conceal(delivery, request.auth)
+    return page
 
 
 @router.get(_ONE + "/recipients/{chat_id}", response=answers(Recipient))
@@ -171,6 +172,7 @@ def get_recipient(request: Request, run_id: int, chat_id: int) -> dict[str, obje
     person = find(run.bot.subscribers.all(), "chat_id", chat_id=chat_id)
     if not (delivery := run.deliveries.filter(subscriber=person).first()):
         return {"delivery": None, "explanation": absence.why(run, person)}
+    confidentiality.conceal(delivery, request.auth)
     return {
         "delivery": delivery,
         "recalled_at": delivery.recalled_at,

@@ -17,6 +17,8 @@ class Click(models.Model):
 
     link = models.ForeignKey(Link, models.CASCADE, related_name="clicks")
     subscriber = models.ForeignKey(Subscriber, models.SET_NULL, null=True, related_name="clicks")
+    # Once the person is forgotten, a number that their clicks in one run share.
+    stand_in = models.BigIntegerField(null=True)
     count = models.PositiveIntegerField(default=0)
 
     class Meta:

@@ -39,6 +39,7 @@ class DirectMessage(models.Model):
         verbose_name = _("direct message")
         verbose_name_plural = _("direct messages")
         default_permissions = ()
+        permissions = [("view_service", _("Can read the data and text of service messages"))]
         constraints = [models.UniqueConstraint(fields=["bot", "key_digest"], name="messaged_once")]
         indexes = [
             models.Index(

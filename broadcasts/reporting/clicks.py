@@ -1,5 +1,8 @@
+"""Counts the clicks on tracked links, and goes on counting those whose person is forgotten."""
+
 from django.db import transaction
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
 
 from broadcasts.models import Click, Link, Run
 from subscribers.models import Subscriber
@@ -7,9 +10,27 @@ from subscribers.models import Subscriber
 
 @transaction.atomic
 def record(link: Link, subscriber_id: int) -> None:
-    if Subscriber.objects.filter(pk=subscriber_id).exists():
+    if not Subscriber.objects.filter(pk=subscriber_id).exists():
+        return
+    if link.run.cleaned:  # so nobody can tell whether this person has been counted
+        click = link.clicks.first() or link.clicks.create()
+    else:
         click, _new = Click.objects.get_or_create(link=link, subscriber_id=subscriber_id)
-        Click.objects.filter(pk=click.pk).update(count=F("count") + 1)
+    Click.objects.filter(pk=click.pk).update(count=F("count") + 1)
+
+
+@transaction.atomic
+def anonymise(clicks: QuerySet[Click]) -> None:
+    """Give it all of a person's clicks in a run at once, so that they still count as one person."""
+    theirs = Click.objects.filter(subscriber=OuterRef("subscriber"))
+    in_run = theirs.filter(link__run__links=OuterRef("link")).order_by("pk")
+    clicks.update(stand_in=Subquery(in_run.values("pk")[:1]))
+    clicks.update(subscriber=None)
+
+
+def count_people(path: str = "") -> Count:
+    """`path` leads from the rows of the query to their clicks."""
+    return Count(Coalesce(f"{path}subscriber_id", -F(f"{path}stand_in")), distinct=True)
 
 
 def per_link(run: Run) -> QuerySet[Link]:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from django.db.models import Count, QuerySet, Sum
 
 from broadcasts.models import Campaign, Click, GoalCredit, Run
-from broadcasts.reporting import answers, goals
+from broadcasts.reporting import answers, clicks, goals
 from subscribers.models import Bot
 
 USUAL_PERIOD = timedelta(days=30)
@@ -39,10 +39,10 @@ def between(bots: QuerySet[Bot], since: datetime, until: datetime) -> list[Line]
     lines = {each.pk: Line(each, each.sent, each.left, each.blocked) for each in totals}
     runs = runs.filter(campaign__in=list(lines))
 
-    clicks = Click.objects.filter(link__run__in=runs).values_list(
+    clicked = Click.objects.filter(link__run__in=runs).values_list(
         "link__run__campaign", "link__run"
     )
-    for campaign_id, _run, people in clicks.annotate(Count("subscriber", distinct=True)):
+    for campaign_id, _run, people in clicked.annotate(people=clicks.count_people()):
         lines[campaign_id].clicked += people
     given = answers.standing().filter(run__in=runs).values_list("run__campaign")
     for campaign_id, people in given.annotate(Count("delivery", distinct=True)):

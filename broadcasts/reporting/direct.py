@@ -7,13 +7,15 @@ from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Q, Sum
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Campaign, Click, Delivery, DirectMessage, Reason, Run
 from broadcasts.models.delivery import IS_DIRECT
+from broadcasts.reporting import clicks, confidentiality
 from broadcasts.reporting.summary import Group, count_open
 from broadcasts.sending import progress
+from broadcasts.team.actors import Actor
 from subscribers.models import Bot
 
 _State = Delivery.State
@@ -21,8 +23,8 @@ _DAYS_SHOWN = 60
 _MOST_FOUND = 1000
 
 
-def as_json(message_ids: Collection[int]) -> dict[int, Json]:
-    """Each message by its id, as the API and webhooks give it."""
+def as_json(message_ids: Collection[int], reader: Actor | None = None) -> dict[int, Json]:
+    """Each message by its id, as the API gives it to `reader`, and webhooks to anyone."""
     own = (
         "pk",
         "key",
@@ -54,6 +56,15 @@ def as_json(message_ids: Collection[int]) -> dict[int, Json]:
         message = found[message_id]
         if run_id == message["run_id"]:  # and not a correction of it
             message.update(zip(shown, values, strict=True), at=at and at.isoformat())
+    with_detail = [message for message in found.values() if message["detail"]]
+    runs = Run.objects.select_related("version", "campaign").in_bulk(
+        {message["run_id"] for message in with_detail}
+    )
+    for message in with_detail:
+        if confidentiality.is_hidden(runs[message["run_id"]], reader):
+            message["detail"] = confidentiality.harmless_detail(
+                message["reason"], message["detail"]
+            )
     return found
 
 
@@ -145,9 +156,9 @@ class Report:
 
     @cached_property
     def links(self) -> list[LinkClicks]:
-        clicks = Click.objects.filter(link__run__in=self.campaign.runs.rolling())
-        counted = clicks.values_list("link__address").annotate(
-            total=Sum("count"), people=Count("subscriber", distinct=True)
+        clicked = Click.objects.filter(link__run__in=self.campaign.runs.rolling())
+        counted = clicked.values_list("link__address").annotate(
+            total=Sum("count"), people=clicks.count_people()
         )
         return [LinkClicks(*row) for row in counted.order_by("-total", "link__address")]
 

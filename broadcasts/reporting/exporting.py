@@ -8,6 +8,8 @@ from django.db.models import QuerySet
 
 from broadcasts.composing import posts
 from broadcasts.models import Click, Delivery, DirectMessage, Reason, Run
+from broadcasts.reporting import confidentiality
+from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import batches
 from subscribers.spreadsheets import Amount, Row
 
@@ -17,18 +19,26 @@ _HEADER = (*_OWN, *_THEIRS, "time", "result", "explanation", "recalled", "clicks
 _OF_POSTS = ("arm", "parts_accepted")
 
 
-def recipient_rows(deliveries: QuerySet[Delivery], zone: tzinfo = UTC) -> Iterator[Row]:
+def recipient_rows(
+    deliveries: QuerySet[Delivery], zone: tzinfo = UTC, reader: Actor = OPERATOR
+) -> Iterator[Row]:
     runs = Run.objects.filter(pk__in=deliveries.values("run")).order_by("pk")
     has_keys = any(run.is_rolling for run in runs)
     has_posts = any(run.has_parts or run.test for run in runs)
     yield (*_HEADER, *(["key"] if has_keys else []), *(_OF_POSTS if has_posts else []))
     for run in runs:
         for ids in batches.of_ids(deliveries.filter(run=run)):
-            yield from _rows(run, Delivery.objects.filter(pk__in=ids), zone, has_keys, has_posts)
+            batch = Delivery.objects.filter(pk__in=ids)
+            yield from _rows(run, batch, zone, reader, has_keys, has_posts)
 
 
 def _rows(
-    run: Run, batch: QuerySet[Delivery], zone: tzinfo, has_keys: bool, has_posts: bool
+    run: Run,
+    batch: QuerySet[Delivery],
+    zone: tzinfo,
+    reader: Actor,
+    has_keys: bool,
+    has_posts: bool,
 ) -> Iterator[Row]:
     people = batch.values("subscriber")
     deleted = run.deleted().filter(subscriber__in=people).values_list("subscriber", "direct", "at")
@@ -40,7 +50,7 @@ def _rows(
     for person, link, count in found.values_list("subscriber", "link__address", "count"):
         clicks[person][link] = count
     labels, reasons = run.delivery_labels, {code: str(words) for code, words in Reason.choices}
-    counts_clicks = run.links.exists()
+    counts_clicks, is_hidden = run.links.exists(), confidentiality.is_hidden(run, reader)
 
     columns = (
         "subscriber",
@@ -61,7 +71,7 @@ def _rows(
             chat_id,
             state,
             reason,
-            detail,
+            confidentiality.harmless_detail(reason, detail) if is_hidden else detail,
             Amount(attempts),
             *names,
             at and at.astimezone(zone),

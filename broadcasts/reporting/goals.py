@@ -12,7 +12,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.models import Campaign, Click, Delivery, GoalCredit, Run
 from subscribers.models import Event
 
-# Someone who was erased is still told from the others by their delivery.
+# Someone who was erased or cleaned up is still told from the others by their delivery.
 PERSON = Coalesce("subscriber_id", -F("delivery_id"))
 
 

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from django.db.models import Count
-
 from broadcasts.models import Campaign
+from broadcasts.reporting import clicks
 
 _MOST_RUNS = 12
 
@@ -12,7 +11,7 @@ _MOST_RUNS = 12
 def of(campaign: Campaign) -> list[Any]:
     """Its latest runs, each with `clickers` and with `share`, its height beside the largest."""
     sends = campaign.runs.broadcasts().filter(parent=None).defer("timeline").order_by("-pk")
-    clickers = Count("links__clicks__subscriber", distinct=True)
+    clickers = clicks.count_people("links__clicks__")
     runs: list[Any] = list(
         sends.annotate(clickers=clickers).prefetch_related("children")[:_MOST_RUNS]
     )

@@ -36,7 +36,7 @@ SCOPES = {
     ),
     "hooks": (_("Make, read and delete campaigns' hooks"), "view_hook change_hook"),
     "message": (_("Send direct messages"), "send_direct"),
-    "service": (_("Send service messages"), "send_service"),
+    "service": (_("Send service messages"), "send_service view_service"),
     "events": (_("Record and read events"), "add_event view_event"),
     "inbox": (_("Read what people write"), "view_conversation"),
     "automate": (

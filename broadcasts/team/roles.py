@@ -27,6 +27,7 @@ _ROLES = {
         view_import add_import delete_tag send_urgent send_paid resend_unknown approve_campaign
         view_auditentry undo_import send_service add_event admit_subscriber ban_subscriber
         view_webhook add_webhook change_webhook delete_webhook view_webhookcall relay_update
+        view_service
     """,
 }
 _APART = {gettext_noop("Support"): "view_conversation change_conversation"}
