@@ -8,10 +8,12 @@ class BroadcastsConfig(AppConfig):
 
     def ready(self) -> None:
         from broadcasts.automations import triggers
+        from broadcasts.bot import answer_tags
         from broadcasts.reporting import conditions, goals
         from broadcasts.webhooks import consent
 
         conditions.register()
         goals.register()
         triggers.register()
+        answer_tags.register()
         consent.register()

@@ -26,6 +26,7 @@ from broadcasts.admin.pages import (
     posted,
     show,
 )
+from broadcasts.automations import step_messages
 from broadcasts.composing.message import Message
 from broadcasts.models import (
     AuditEntry,
@@ -75,6 +76,7 @@ class DeliveryFilter(FilterForm):
         Campaign.objects.none(), required=False, widget=forms.HiddenInput
     )
     step = forms.ModelChoiceField(Step.objects.none(), required=False, widget=forms.HiddenInput)
+    stayed = forms.BooleanField(required=False, widget=forms.HiddenInput)  # in the automation
     clicked = forms.BooleanField(required=False, widget=forms.HiddenInput)
     arm = forms.IntegerField(required=False, min_value=0, max_value=9, widget=forms.HiddenInput)
     goal = forms.ChoiceField(required=False, choices=_GOALS, widget=forms.HiddenInput)
@@ -123,6 +125,8 @@ class DeliveryFilter(FilterForm):
             query &= Q(run__in=list(chosen["direct"].runs.rolling().values_list("pk", flat=True)))
         if "step" in chosen:
             query &= Q(run__in=list(chosen["step"].runs.values_list("pk", flat=True)))
+        if chosen.get("stayed"):
+            query &= ~Q(reason__in=step_messages.LEAVING)
         if "automation" in chosen:
             of_steps = Run.objects.filter(step__automation=chosen["automation"])
             query &= Q(run__in=list(of_steps.values_list("pk", flat=True)))

@@ -22,6 +22,7 @@ from broadcasts.reporting import steps
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
+from subscribers.models import Subscriber
 
 _State = Delivery.State
 _LISTENING = (Automation.Kind.JOINED, Automation.Kind.KEYWORD)
@@ -71,6 +72,12 @@ def page(request: HttpRequest, automation: Automation) -> Response:
     }
     if request.headers.get("HX-Request"):
         return render(request, "telecast/parts/automation_steps.html", context)
+    # This reads every subscriber, so it is left out of the part that refreshes itself.
+    context["unreadable"] = unreadable = dates.unreadable(automation)
+    if actor.may("subscribers.view_subscriber"):
+        context["examples"] = [
+            (text, address(Subscriber(pk))) for pk, text in unreadable.examples.items()
+        ]
     tools = allowed(request, _tools(automation, bool(rows)))
     return show(request, "automation", automation, tools=tools, badge=badge(automation), **context)
 
@@ -121,8 +128,6 @@ def _warnings(automation: Automation) -> Iterator[str]:
         )
     if automation.active and work.is_catching_up(bot):
         yield _("Steps wait until the bot has read its updates, so that a /stop is not missed.")
-    if automation.attribute and dates.has_only_other_values(automation):
-        yield _("“%s” does not hold dates such as 2025-03-31.") % automation.attribute
     replies_and_waits = automation.steps.filter(kind=Step.Kind.WAIT, removed=False)
     if automation.kind == Automation.Kind.KEYWORD and replies_and_waits.exists():
         yield _("Someone who writes the keyword again during a wait gets no second answer.")
@@ -171,9 +176,8 @@ def _numbers(figures: steps.Figures, actor: Actor) -> list[tuple[str, int, str]]
     if figures.step.kind == Step.Kind.SEND:
         for state in (_State.SENT, _State.SKIPPED, _State.FAILED, _State.UNKNOWN):
             if figures.deliveries[state] or state in (_State.SENT, _State.SKIPPED):
-                numbers.append(
-                    (str(state.label), figures.deliveries[state], messages_of(state=state.value))
-                )
+                listed = messages_of(state=state.value, stayed="1")
+                numbers.append((str(state.label), figures.deliveries[state], listed))
         published = figures.step.campaign and figures.step.campaign.published
         if figures.clicked or (published and Message.of(published).track_clicks):
             numbers.append((_("Clicked"), figures.clicked, messages_of(clicked="1")))

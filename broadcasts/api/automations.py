@@ -10,7 +10,7 @@ from broadcasts.api.automation_drafts import AutomationIn
 from broadcasts.api.draft_shapes import GoalIn
 from broadcasts.api.fields import BotName, Cursor, Input, Line, answers
 from broadcasts.api.results import GoalOut
-from broadcasts.automations import editing
+from broadcasts.automations import dates, editing
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Automation, Enrolment
 from broadcasts.reporting import steps
@@ -42,7 +42,7 @@ class StepFigures(Schema):
     id: int
     problem: str = Field(description="Why people must wait at it")
     waiting: int
-    left: int
+    left: int = Field(description="Their unsent messages are not among `skipped` or `failed`")
     sent: int
     failed: int
     skipped: int
@@ -56,6 +56,7 @@ class AutomationReport(Schema):
     inside: int
     finished: int
     left: int
+    unreadable_dates: int = Field(description="Active subscribers whose attribute is not a date")
     steps: list[StepFigures]
 
 
@@ -118,8 +119,10 @@ def delete_automation(request: Request, automation_id: int) -> Answer[None]:
 
 @router.get(_ONE + "/report", response=answers(AutomationReport))
 def report_on_automation(request: Request, automation_id: int) -> Json:
-    report = steps.Report(_find(request, automation_id, _VIEW))
+    automation = _find(request, automation_id, _VIEW)
+    report = steps.Report(automation)
     whole = {name: getattr(report, name) for name in ("entered", "inside", "finished", "left")}
+    whole["unreadable_dates"] = dates.unreadable(automation).people
     whole["goals"] = [tally.as_json() for tally in report.goals]
     return whole | {"steps": list(map(_of_step, report.steps))}
 

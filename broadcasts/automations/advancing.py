@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from broadcasts import direct, send_checks
-from broadcasts.automations import dates, enrolling, sendable, waits
+from broadcasts.automations import dates, enrolling, sendable, step_messages, waits
 from broadcasts.automations.way import Way, end
 from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step, Version
 from broadcasts.models.delivery import IS_DIRECT
@@ -22,8 +22,6 @@ from subscribers.recipients import Recipient
 
 # Later than this, a message no longer answers what they did, and keeps to quiet hours.
 _PROMPT_FOR = timedelta(minutes=10)
-# A message about a date may be this late, even if their day has ended meanwhile.
-_LEAST_GRACE = timedelta(hours=2)
 
 
 def is_late(since: datetime, now: datetime) -> bool:
@@ -145,13 +143,11 @@ class Batch:
         person = self._people[enrolment.subscriber_id]
         skip, expires_at = book.find(person.chat_id).skip, send_checks.expiry(version, self._now)
         if self._automation.kind == Automation.Kind.DATE:
-            end_of_day = waits.end_of_day(enrolment.since, self._way.zone(person.time_zone))
-            latest = max(end_of_day, enrolment.since + _LEAST_GRACE)
+            latest = dates.deadline(enrolment.since, self._way.zone(person.time_zone))
             expires_at = min(expires_at or latest, latest)
             if latest <= self._now:
                 skip = Reason.TOO_LATE
-        # No caller's key can hold a line break.
-        key = f"step\n{enrolment.pk}:{self._step.pk}"
+        key = step_messages.key_of(enrolment)
         return Entry(key, "", person.chat_id, enrolment.data or {}, person, skip, expires_at)
 
 

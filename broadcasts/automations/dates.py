@@ -3,14 +3,15 @@
 import calendar
 from collections.abc import Callable, Collection, Iterator
 from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.db.models import Max, Min, Q
+from django.db.models import Count, Max, Min, Q
 from django.db.models.functions import Substr
 from django.db.models.lookups import In
 
-from broadcasts.automations import enrolling, waits
+from broadcasts.automations import enrolling, step_messages, waits
 from broadcasts.automations.enrolling import Start
 from broadcasts.models import Automation, Enrolment
 from subscribers import batches, clock, value_queries, values
@@ -21,11 +22,18 @@ _LOOK_EVERY = timedelta(hours=1)
 _LOOK_AHEAD = timedelta(hours=12)
 _LOOK_BACK = timedelta(days=31)  # after a pause, those who were missed are recorded this far back
 _RETRY_AFTER = timedelta(minutes=10)
-_SAMPLE = 500
+# A message about a date may be this late, even if their day has ended meanwhile.
+_LEAST_GRACE = timedelta(hours=2)
+_EXAMPLES = 3
 _IDS_PER_STEP = 20_000
 _DAY = timedelta(days=1)
 
 Person = tuple[date | None, ZoneInfo]  # their date and their zone
+
+
+class Unreadable(NamedTuple):
+    people: int
+    examples: dict[int, str]  # what a few of them have, by subscriber
 
 
 def find(automation_id: int, should_stop: Callable[[], bool] = lambda: False) -> None:
@@ -65,14 +73,22 @@ def enrol_all(automation: Automation, now: datetime, should_stop: Callable[[], b
 
 
 def enrol_coming(
-    automation: Automation, ids: Collection[int], after: datetime, now: datetime
+    automation: Automation, ids: Collection[int], after: datetime | None, now: datetime
 ) -> None:
-    """Of these locked subscribers, those for whom it starts after that, and by a few hours on."""
+    """Of these locked subscribers, those for whom it starts after that, and by a few hours on.
+
+    Without `after`, their hour may have passed, so long as a message of that hour could still go.
+    """
     starts = {}
     for pk, (own, zone) in read(automation, ids).items():
-        for occasion in _occasions(automation, own, after.year):
-            if after < (at := start_of(automation, occasion, zone)) <= now + _LOOK_AHEAD:
+        for occasion in _occasions(automation, own, (after or now).year):
+            at = start_of(automation, occasion, zone)
+            if at <= now + _LOOK_AHEAD and (after < at if after else now < deadline(at, zone)):
                 starts[pk] = Start(occasion.isoformat(), at)
+    earlier = automation.enrolments.filter(subscriber__in=starts)
+    for pk, had in earlier.values_list("subscriber", "occasion"):
+        if pk in starts and _is_same(automation, had, date.fromisoformat(starts[pk].occasion)):
+            del starts[pk]
     enrolling.enrol_at(automation, starts)
 
 
@@ -92,15 +108,28 @@ def read(automation: Automation, ids: Collection[int]) -> dict[int, Person]:
     return found
 
 
-def has_only_other_values(automation: Automation) -> bool:
-    """Whether its attribute holds no dates, as far as the newest subscribers show."""
-    newest = automation.bot.subscribers.order_by("-pk").values_list("attributes", flat=True)
-    held = [own[automation.attribute] for own in newest[:_SAMPLE] if own.get(automation.attribute)]
-    return bool(held) and not any(_as_date(str(text)) for text in held)
+def unreadable(automation: Automation) -> Unreadable:
+    """The active subscribers who cannot enter, because its attribute holds no date for them."""
+    people, examples = 0, dict[int, str]()
+    if automation.attribute:
+        active = automation.bot.subscribers.filter(Status.ACTIVE.condition)
+        texts = active.values(text=value_queries.attribute(automation.attribute))
+        groups = texts.annotate(count=Count("*"), newest=Max("pk")).order_by("-newest")
+        for text, count, newest in groups.values_list("text", "count", "newest").iterator():
+            if text and not _as_date(text):
+                people += count
+                if len(examples) < _EXAMPLES:
+                    examples[newest] = text
+    return Unreadable(people, examples)
 
 
 def start_of(automation: Automation, occasion: date, zone: ZoneInfo) -> datetime:
     return waits.at(occasion + automation.days * _DAY, time(automation.hour), zone)
+
+
+def deadline(due_at: datetime, zone: ZoneInfo) -> datetime:
+    """From then on, a message about a date is too late."""
+    return max(waits.end_of_day(due_at, zone), due_at + _LEAST_GRACE)
 
 
 def follow(automation: Automation, enrolments: list[Enrolment], now: datetime) -> list[Enrolment]:
@@ -113,7 +142,8 @@ def follow(automation: Automation, enrolments: list[Enrolment], now: datetime) -
         own, zone = people[enrolment.subscriber_id]
         occasion = date.fromisoformat(enrolment.occasion)
         has_begun = enrolment.started_at <= now
-        if occasion in _occasions(automation, own, enrolment.started_at.year):
+        theirs = _occasions(automation, own, enrolment.started_at.year)
+        if any(_is_same(automation, enrolment.occasion, each) for each in theirs):
             is_on_time = has_begun or enrolment.started_at == start_of(automation, occasion, zone)
             (going_on if is_on_time else not_begun).append(enrolment)
         elif not has_begun:
@@ -121,6 +151,7 @@ def follow(automation: Automation, enrolments: list[Enrolment], now: datetime) -
         elif own and _can_move(enrolment, automation, own, zone, now):
             enrolment.since += own - occasion
             enrolment.occasion = own.isoformat()
+            step_messages.shift(enrolment, own - occasion)
             going_on.append(enrolment)
         else:
             over.append(enrolment)
@@ -130,8 +161,13 @@ def follow(automation: Automation, enrolments: list[Enrolment], now: datetime) -
         enrolling.end(ended, Enrolment.Ending.DATE)
         # A new zone can have put their hour in the past, and it is then still their day.
         enrol_coming(automation, [each.subscriber_id for each in not_begun], now - _DAY, now)
-        enrol_coming(automation, [each.subscriber_id for each in over], now, now)
+        enrol_coming(automation, [each.subscriber_id for each in over], None, now)
     return going_on
+
+
+def _is_same(automation: Automation, occasion: str, other: date) -> bool:
+    """The day on which they joined can be two days off in another zone."""
+    return abs(date.fromisoformat(occasion) - other) <= (0 if automation.attribute else 2) * _DAY
 
 
 def _can_move(

@@ -1,16 +1,17 @@
 """Starts and ends enrolments. The caller has their subscribers locked."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
+from broadcasts.automations import step_messages
 from broadcasts.automations.way import Way
 from broadcasts.botapi.json_types import Json
-from broadcasts.models import Automation, Delivery, Enrolment, Reason, Step
-from broadcasts.models.delivery import IS_DIRECT
+from broadcasts.models import Automation, Enrolment, Reason, Step
 from broadcasts.runtime import queues
 from subscribers import batches, clock, segments
 from subscribers.models import Status, Subscriber
@@ -23,8 +24,8 @@ _CHANGING = (
 _REASONS = {
     Enrolment.Ending.UNSUBSCRIBED: Reason.UNSUBSCRIBED,
     Enrolment.Ending.UNREACHABLE: Reason.UNREACHABLE,
-    Enrolment.Ending.TOPIC: Reason.LEFT_TOPIC,
 }
+_ERASED = "erased"
 
 
 class Start(NamedTuple):
@@ -43,7 +44,11 @@ def who_may_enter(automation: Automation, among: QuerySet[Subscriber]) -> QueryS
     # Each date is an occasion of its own, and the table keeps it from coming twice.
     if automation.repeats or automation.kind == Automation.Kind.DATE:
         earlier = earlier.filter(Enrolment.IS_OPEN)
-    found = among.filter(Status.ACTIVE.condition, ~Exists(earlier))
+    return _eligible(automation, among).filter(~Exists(earlier))
+
+
+def _eligible(automation: Automation, among: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
+    found = among.filter(Status.ACTIVE.condition)
     if automation.ending_tag_id:
         found = found.exclude(segments.has_any_tag([automation.ending_tag_id]))
     return found
@@ -91,22 +96,50 @@ def end(enrolments: QuerySet[Enrolment], ending: Enrolment.Ending) -> int:
     found = dict(enrolments.filter(Enrolment.IS_OPEN).values_list("pk", "awaited"))
     if not found:
         return 0
-    now = clock.now()
-    withdraw(found.values(), _REASONS.get(ending, Reason.LEFT_SERIES))
-    return Enrolment.objects.filter(pk__in=found).update(
-        ending=ending, ended_at=now, due_at=None, awaited=None, data=None
+    step_messages.withdraw(found.values(), _REASONS.get(ending, Reason.LEFT_SERIES))
+    _pass_completed_steps(found)
+    Enrolment.objects.filter(Enrolment.IS_OPEN, pk__in=found).update(
+        ending=ending, ended_at=clock.now(), due_at=None, awaited=None, data=None
     )
+    return len(found)
 
 
-def withdraw(awaited: Iterable[int | None], reason: Reason) -> None:
-    """Skips those of these messages that have not gone out."""
-    waiting = Delivery.objects.filter(
-        IS_DIRECT,
-        direct__in=list(filter(None, awaited)),
-        state=Delivery.State.PENDING,
-        told__gt="",  # and not a correction of it
-    )
-    waiting.update(state=Delivery.State.SKIPPED, reason=reason, at=clock.now())
+def resume(automation: Automation, ids: Collection[int]) -> None:
+    """Whoever goes through it only once, and left by changing an answer, goes on from there."""
+    if automation.repeats:
+        return
+    people = _eligible(automation, Subscriber.objects.filter(pk__in=ids))
+    later = automation.enrolments.filter(subscriber=OuterRef("subscriber"), pk__gt=OuterRef("pk"))
+    left = automation.enrolments.filter(~Exists(later), ending=Enrolment.Ending.ANSWER)
+    if resumed := list(left.filter(subscriber__in=people)):
+        step_messages.free_keys(automation.bot_id, resumed)
+        rows = Enrolment.objects.filter(pk__in=[each.pk for each in resumed])
+        rows.update(ending="", ended_at=None, due_at=clock.now())
+        queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)
+
+
+@transaction.atomic
+def forget(enrolments: QuerySet[Enrolment]) -> None:
+    """Deletes them, and leaves a count at each one's step, so that the figures still add up."""
+    _pass_completed_steps(dict(enrolments.values_list("pk", "awaited")))
+    by_step: dict[int, Counter[str]] = defaultdict(Counter)
+    for step_id, ending in enrolments.values_list("step", "ending"):
+        by_step[step_id][ending or _ERASED] += 1
+    for step in Step.objects.filter(pk__in=by_step).select_for_update(no_key=True):
+        step.forgotten = Counter(step.forgotten) + by_step[step.pk]
+        step.save(update_fields=["forgotten"])
+    enrolments.delete()
+
+
+def _pass_completed_steps(awaited: Mapping[int, int | None]) -> None:
+    """Whoever has just had a step's message leaves after that step. `awaited` is by enrolment."""
+    completed, now = step_messages.completed_among(awaited.values()), clock.now()
+    ids = [pk for pk, message_id in awaited.items() if message_id in completed]
+    enrolments = list(Enrolment.objects.filter(pk__in=ids).prefetch_related("automation__steps"))
+    for enrolment in enrolments:
+        enrolment.since = now
+        Way(enrolment.automation).move_on(enrolment, now)
+    store(enrolments)
 
 
 def store(enrolments: Iterable[Enrolment]) -> None:

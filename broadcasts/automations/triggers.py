@@ -7,9 +7,8 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from broadcasts import events
-from broadcasts.automations import advancing, dates, enrolling, keywords, sendable
+from broadcasts.automations import advancing, dates, enrolling, keywords, sendable, step_messages
 from broadcasts.automations.way import Way
-from broadcasts.botapi.json_types import Json
 from broadcasts.models import Automation, Enrolment, Step
 from subscribers import clock, consent, details, selection, tagging
 from subscribers.models import Bot, Event, SignUpLink, Subscriber
@@ -37,13 +36,11 @@ def pressed_start(
     """They must be locked. Returns whether an automation is about to answer them."""
     if not (automations := list(_active().filter(bot=subscriber.bot_id))):
         return False
+    for automation in _started_by_arrival(automations, has_joined, link):
+        enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
     for automation in automations:
-        if automation.kind == _Kind.JOINED:
-            is_wanted = link and automation.link_id == link.pk if automation.link_id else has_joined
-            if is_wanted:
-                enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
-        elif automation.kind == _Kind.DATE and has_joined:
-            dates.enrol_coming(automation, [subscriber.pk], clock.now(), clock.now())
+        if automation.kind == _Kind.DATE and has_joined:
+            dates.enrol_coming(automation, [subscriber.pk], None, clock.now())
     # With those that the link's tags have started, and one that a second tap finds under way.
     prompt = subscriber.enrolments.filter(
         Enrolment.IS_OPEN, is_prompt=True, automation__active=True
@@ -70,6 +67,12 @@ def wrote_keyword(subscriber: Subscriber, at: datetime, automations: list[Automa
     _note_delay(subscriber, at)
 
 
+def answers_changed(lost: Collection[tagging.Pair]) -> None:
+    """Ends what was started by the tags of answers that are taken back. They must be locked."""
+    for tag_id, ids in _by_tag(lost).items():
+        enrolling.end(_theirs(ids).filter(automation__tag=tag_id), _Ending.ANSWER)
+
+
 def started_by_tag(bot: Bot) -> QuerySet[Automation]:
     return _active().filter(bot=bot, kind=_Kind.TAG).select_related("tag")
 
@@ -80,6 +83,30 @@ def _active() -> QuerySet[Automation]:
 
 def _theirs(ids: Collection[int]) -> QuerySet[Enrolment]:
     return Enrolment.objects.filter(Enrolment.IS_OPEN, subscriber__in=ids)
+
+
+def _by_tag(pairs: Collection[tagging.Pair]) -> dict[int, list[int]]:
+    ids_by_tag = defaultdict(list)
+    for subscriber_id, tag_id in pairs:
+        ids_by_tag[tag_id].append(subscriber_id)
+    return ids_by_tag
+
+
+def _started_by_arrival(
+    automations: list[Automation], has_joined: bool, link: SignUpLink | None
+) -> list[Automation]:
+    """A link's own welcome takes the place of the general ones. One that only tags is none."""
+    arrivals = [each for each in automations if each.kind == _Kind.JOINED]
+    own = [each for each in arrivals if link and each.link_id == link.pk]
+    general = [each for each in arrivals if has_joined and not each.link_id]
+    if any(map(_has_message, own)):
+        general = [each for each in general if not _has_message(each)]
+    return general + own
+
+
+def _has_message(automation: Automation) -> bool:
+    steps = automation.steps.all()
+    return any(step.kind == Step.Kind.SEND and not step.is_passed_over for step in steps)
 
 
 def _note_delay(subscriber: Subscriber, written_at: datetime) -> None:
@@ -114,15 +141,14 @@ def _consent_changed(change: consent.Change) -> None:
 
 
 def _tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
-    ids_by_tag = defaultdict(list)
-    for subscriber_id, tag_id in pairs:
-        ids_by_tag[tag_id].append(subscriber_id)
+    ids_by_tag = _by_tag(pairs)
     concerned = Automation.objects.filter(Q(tag__in=ids_by_tag) | Q(ending_tag__in=ids_by_tag))
     for automation in concerned.order_by("pk"):
         if ending := ids_by_tag.get(automation.ending_tag_id or 0):
             enrolling.end(_theirs(ending).filter(automation=automation), _Ending.TAG)
         starting = ids_by_tag.get(automation.tag_id or 0)
         if starting and automation.active and origin is not Origin.LIST:
+            enrolling.resume(automation, starting)
             enrolling.enrol(automation, starting, is_prompt=origin is Origin.OWN)
 
 
@@ -138,7 +164,7 @@ def _details_changed(bot_id: int, ids: Collection[int]) -> None:
         on_their_way = _theirs(ids).filter(automation=automation, awaited__isnull=False)
         enrolling.store(dates.follow(automation, list(on_their_way), now))
         if automation.active:
-            dates.enrol_coming(automation, ids, now, now)
+            dates.enrol_coming(automation, ids, None, now)
 
 
 def _event_recorded(event: Event) -> None:
@@ -147,16 +173,12 @@ def _event_recorded(event: Event) -> None:
         own = _theirs([event.subscriber_id]).filter(automation=automation)
         current = own.select_related("step").first()
         if automation.ending_event == event.name:
-            if current and _agree(automation.matched_field, current.data or {}, event.data):
+            if current and automation.events_agree(current.data or {}, event.data):
                 enrolling.end(own, _Ending.EVENT)
         elif current and current.step.kind == Step.Kind.WAIT:
             own.update(data=event.data, since=event.at, due_at=event.at)
         elif current:
             own.update(data=event.data)
+            step_messages.replace_data(current, event.data)
         elif automation.active:
             enrolling.enrol(automation, [event.subscriber_id], data=event.data)
-
-
-def _agree(field: str, first: Json, second: Json) -> bool:
-    """As text, since one program may send 17 and another "17"."""
-    return not field or str(first.get(field)) == str(second.get(field))

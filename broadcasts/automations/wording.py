@@ -31,6 +31,8 @@ def rules(automation: Automation) -> list[str]:
         found.append(_("A person can go through it again."))
     elif automation.kind != _Kind.DATE:
         found.append(_("A person goes through it only once."))
+    if automation.link:
+        found.append(_("Its messages take the place of the welcome for any way of joining."))
     if automation.ending_tag:
         found.append(_("It ends for whoever has the tag “%s”.") % automation.ending_tag)
     if automation.ending_event and automation.matched_field:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from broadcasts.automations import dates, enrolling, sendable
+from broadcasts.automations import dates, enrolling, sendable, step_messages
 from broadcasts.automations.advancing import Batch
 from broadcasts.automations.way import Way
 from broadcasts.models import Automation, Enrolment, Poller, Reason, Step, Update
@@ -150,7 +150,7 @@ def _review(step: Step) -> int:
     else:
         chosen.filter(due_at__isnull=False).update(due_at=clock.now())
         if step.removed:
-            enrolling.withdraw(chosen.values_list("awaited", flat=True), Reason.STEP_REMOVED)
+            step_messages.withdraw(chosen.values_list("awaited", flat=True), Reason.STEP_REMOVED)
     # A further edit meanwhile has set the cursor back, and that stands.
     unedited = Step.objects.filter(pk=step.pk, review_cursor=step.review_cursor)
     unedited.update(review_cursor=max(people, default=None))

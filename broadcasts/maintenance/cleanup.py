@@ -9,6 +9,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
+from broadcasts.automations import enrolling
 from broadcasts.calling import managing
 from broadcasts.maintenance import references
 from broadcasts.models import (
@@ -18,6 +19,7 @@ from broadcasts.models import (
     Conversation,
     Delivery,
     DirectMessage,
+    Enrolment,
     Feed,
     FeedItem,
     FormKey,
@@ -59,6 +61,8 @@ def clean_up(should_stop: Callable[[], bool]) -> None:
         for ids in batches.of_ids(rows):
             if rows.model is Delivery:
                 _keep_outcomes(Delivery.objects.filter(pk__in=ids))
+            elif rows.model is Enrolment:
+                enrolling.forget(Enrolment.objects.filter(pk__in=ids))
             elif rows.model is StaffReply:
                 _blank_replies(StaffReply.objects.filter(pk__in=ids))
             rows.model._default_manager.filter(pk__in=ids).delete()

@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
+from broadcasts.automations import enrolling
 from broadcasts.models import (
     Answer,
     AuditEntry,
@@ -42,6 +43,7 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     # Waits for a chunk that is being planned with them, and keeps them out of the next.
     if not Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first():
         return  # another call has erased them meanwhile
+    enrolling.forget(subscriber.enrolments.all())
     _forget_answers(subscriber)
     _forget_deliveries(subscriber)
     # Their other calls go with their row. These tell of messages from before they were on the list.

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.botapi.json_types import Json
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.goals import HasGoal
 from subscribers.models import Bot, EventName, SignUpLink, StoredWork, Subscriber, Tag
@@ -105,6 +106,11 @@ class Automation(StoredWork, HasGoal):
     def live_steps(self) -> list["Step"]:
         return list(self.steps.filter(removed=False).select_related("campaign__published", "tag"))
 
+    def events_agree(self, starting: Json, ending: Json) -> bool:
+        """By their data, and as text, since one program may send 17 and another "17"."""
+        field = self.matched_field
+        return not field or str(starting.get(field)) == str(ending.get(field))
+
 
 class Step(models.Model):
     class Kind(models.TextChoices):
@@ -130,6 +136,8 @@ class Step(models.Model):
     is_held = models.BooleanField(default=False)
     # After an edit, those who are at it are looked at again, from this enrolment on.
     review_cursor = models.BigIntegerField(null=True)
+    # By their ending, how many enrolments that ended here have been erased or cleaned up.
+    forgotten = models.JSONField(default=dict)
 
     class Meta:
         verbose_name = _("step")
@@ -152,6 +160,7 @@ class Enrolment(models.Model):
         UNSUBSCRIBED = "unsubscribed", _("They unsubscribed")
         UNREACHABLE = "unreachable", _("They blocked the bot, or could not be reached")
         TOPIC = "topic", _("They left the topic that started it")
+        ANSWER = "answer", _("They changed the answer that started it")
         TAG = "tag", _("They got the tag that ends it")
         EVENT = "event", _("The event that ends it happened")
         DATE = "date", _("Their date was changed or cleared")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count
 
-from broadcasts.automations import sendable, wording
+from broadcasts.automations import sendable, step_messages, wording
 from broadcasts.models import Automation, Click, Delivery, Enrolment, Run, Step
 from broadcasts.reporting import answers, goals
 from broadcasts.sending import progress
@@ -17,7 +17,8 @@ _State = Delivery.State
 class Figures:
     step: Step
     people: Counter[str] = field(default_factory=Counter)  # by how it ended there, or ""
-    deliveries: Counter[str] = field(default_factory=Counter)  # by state
+    # By state. Whoever left without their message counts as having left, and not here too.
+    deliveries: Counter[str] = field(default_factory=Counter)
     clicked: int = 0
     answered: int = 0
 
@@ -41,14 +42,15 @@ class Figures:
 class Report:
     def __init__(self, automation: Automation) -> None:
         steps = automation.steps.select_related("campaign__published", "tag")
-        by_id = {step.pk: Figures(step) for step in steps}
+        by_id = {step.pk: Figures(step, Counter(step.forgotten)) for step in steps}
         for figures in by_id.values():
             figures.step.automation = automation
         enrolments = Enrolment.objects.filter(step__in=list(by_id)).values_list("step", "ending")
         for step_id, ending, count in enrolments.annotate(count=Count("*")).order_by():
-            by_id[step_id].people[ending] = count
+            by_id[step_id].people[ending] += count
         for run in Run.objects.filter(step__in=list(by_id)).defer("timeline"):
-            by_id[run.step_id or 0].deliveries.update(progress.by_state(progress.totals(run)))
+            totals = [t for t in progress.totals(run) if t.reason not in step_messages.LEAVING]
+            by_id[run.step_id or 0].deliveries.update(progress.by_state(totals))
         clicks = Click.objects.filter(link__run__step__in=list(by_id)).values_list(
             "link__run__step"
         )
@@ -64,8 +66,13 @@ class Report:
 
     @property
     def removed(self) -> list[Figures]:
-        """The steps that are gone, if they have sent anything."""
-        return [each for each in self._all if each.step.removed and each.deliveries.total()]
+        """The steps that are gone, if they have any numbers."""
+        gone = [each for each in self._all if each.step.removed]
+        return [each for each in gone if each.deliveries.total() or each.waiting or each.left]
+
+    @property
+    def forgotten(self) -> int:
+        return sum(sum(figures.step.forgotten.values()) for figures in self._all)
 
     @property
     def entered(self) -> int:

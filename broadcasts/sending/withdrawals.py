@@ -4,27 +4,53 @@ Leaving skips a waiting message at once. But one that was in flight then can com
 429. So can one that staff retry, or that a frozen worker turns out never to have sent.
 """
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
-from broadcasts.models import Delivery, DirectMessage, Enrolment, Reason, Step
+from broadcasts.models import Automation, Delivery, DirectMessage, Enrolment, Reason, Step
+from subscribers.models import Event, Tagging
 
 _NOT_LEFT = ("", Enrolment.Ending.FINISHED)
 
 
 def among(step_id: int, people: Mapping[int, int]) -> dict[int, Reason]:
     """`people` has the subscriber of each message, and the result a reason, by the message's id."""
-    removed, automation_id = Step.objects.values_list("removed", "automation").get(pk=step_id)
-    if removed:
+    step = Step.objects.select_related("automation").get(pk=step_id)
+    if step.removed:
         return dict.fromkeys(people, Reason.STEP_REMOVED)
     theirs = Enrolment.objects.filter(subscriber__in=people.values())
     others = people.keys() - set(theirs.filter(Enrolment.IS_OPEN).values_list("awaited", flat=True))
-    later = Delivery.objects.filter(run__step__automation=automation_id)
-    withdrawn = {}
+    later = Delivery.objects.filter(run__step__automation=step.automation)
+    withdrawn = dict.fromkeys(_ended_among(step.automation, people), Reason.LEFT_SERIES)
     for message in DirectMessage.objects.filter(pk__in=others).only("created_at"):
-        own = theirs.filter(subscriber=people[message.pk], automation=automation_id)
+        own = theirs.filter(subscriber=people[message.pk], automation=step.automation)
         enrolment = own.filter(started_at__lte=message.created_at).order_by("pk").last()
         if not enrolment or enrolment.ending not in _NOT_LEFT:
             withdrawn[message.pk] = Reason.LEFT_SERIES
         elif later.filter(subscriber=people[message.pk], direct__gt=message.pk).exists():
             withdrawn[message.pk] = Reason.OVERTAKEN
     return withdrawn
+
+
+def _ended_among(automation: Automation, people: Mapping[int, int]) -> Iterator[int]:
+    """By the message itself, since its enrolment may be over, or be about a newer event."""
+    if automation.ending_tag_id:
+        held = Tagging.objects.filter(subscriber__in=people.values(), tag=automation.ending_tag_id)
+        holders = set(held.values_list("subscriber", flat=True))
+        yield from (pk for pk, subscriber_id in people.items() if subscriber_id in holders)
+    if automation.ending_event and people:
+        messages = DirectMessage.objects.filter(pk__in=people).only("created_at", "data")
+        since = defaultdict(list)
+        for event in Event.objects.filter(
+            subscriber__in=people.values(),
+            name=automation.ending_event,
+            at__gt=min(message.created_at for message in messages),
+        ):
+            since[event.subscriber_id].append(event)
+        for message in messages:
+            if any(
+                event.at > message.created_at
+                and automation.events_agree(message.data or {}, event.data)
+                for event in since[people[message.pk]]
+            ):
+                yield message.pk

@@ -27,10 +27,10 @@ class _Keywords(forms.CharField):
         return "\n".join(value) if isinstance(value, list) else value
 
     def has_changed(self, initial: object, data: object) -> bool:
-        return str(self.prepare_value(initial or "")).split() != str(data or "").split()
+        return (initial or []) != str(data or "").strip().splitlines()
 
     def clean(self, value: object) -> list[str]:
-        return super().clean(value).replace("，", ",").replace(",", "\n").splitlines()
+        return super().clean(value).splitlines()
 
 
 class AutomationForm(GoalForm, EditForm):

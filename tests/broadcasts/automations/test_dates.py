@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from broadcasts.automations import dates
+from broadcasts.automations import dates, work
 from broadcasts.models import Automation, Delivery, Sender, Step
 from subscribers import clock, consent, details
 from subscribers.models import Route
@@ -15,6 +15,7 @@ from tests.harness.automations import (
     give,
     go_on,
     person,
+    texts,
 )
 from tests.harness.by_hand import Hand
 
@@ -78,6 +79,44 @@ class TestDates:
 
         sent = Delivery.objects.filter(state="sent").order_by("pk").values_list("chat_id", "text")
         assert list(sent)[3:] == [(2, "Now"), (3, "Soon")]
+
+    def test_a_date_that_is_set_after_its_hour_counts_on_its_day_and_once(self, bot):
+        self.go_to("2027-05-01 09:05Z")
+        automation(bot, "Ready", kind="date", attribute="day", hour=9)
+        self.set(bot, 1, "2027-05-01")
+        self.set(bot, 2, "2027-04-30")
+        self.go_to("2027-05-01 23:00Z")
+        self.set(bot, 1, first_name="Renamed")
+        self.set(bot, 3, "2027-05-01", time_zone="Asia/Tokyo")  # where that day is over
+        self.go_to("2027-05-01 23:30Z")
+
+        assert (bot.telegram.copies(), endings()) == ({1: 1}, ["finished"])
+
+    def test_another_zone_makes_no_second_join_date(self, bot):
+        self.go_to("2027-05-01 22:00Z")
+        automation(bot, "Hello", kind="date", hour=6)
+        automation(bot, DAY, "Later", kind="date", hour=6)
+        self.set(bot, 1, joined_at=clock.now(), joined_by=Route.BOT)
+        self.go_to("2027-05-01 22:01Z")
+
+        self.set(bot, 1, time_zone="Asia/Tokyo")
+        self.go_to("2027-05-02 07:00Z")
+
+        assert (texts(bot, 1), endings()) == (["Hello", "Later"], ["finished"] * 2)
+
+    def test_a_waiting_message_moves_with_its_date(self, bot, monkeypatch):
+        self.go_to("2027-05-01 08:00Z")
+        series = automation(bot, 7 * DAY, "Today", kind="date", attribute="day", days=-7)
+        self.set(bot, 1, "2027-05-08")
+        self.go_to("2027-05-01 10:00Z")
+        monkeypatch.setattr(clock, "now", lambda: datetime.fromisoformat("2027-05-08 10:00Z"))
+        work.work_on(series.pk)
+
+        self.set(bot, 1, "2027-05-10")
+
+        assert str(Delivery.objects.get().due_at) == "2027-05-10 10:00:00+00:00"
+        self.go_to("2027-05-10 10:00Z")
+        assert texts(bot, 1) == ["Today"]
 
     def test_a_change_of_zone_in_mid_series(self, bot):
         self.go_to("2027-05-01 12:00Z")

@@ -80,6 +80,21 @@ def test_each_number_opens_its_people(bot, admin):
 
 
 @pytest.mark.any_database
+def test_a_keyword_may_hold_a_comma(bot, admin):
+    series = automation(bot, "A", kind="keyword", keywords=["Yes, please"], repeats=True)
+    settings = address(series, "settings")
+    typed = {"keywords": "Yes, please\r\n好的，谢谢"}
+
+    admin.post(settings, as_shown(admin.get(settings)) | typed)
+    for chat_id, text in enumerate(("yes please", "好的，谢谢！", "please"), 1):
+        hear(bot, chat_id, text)
+    go_on(Hand(bot))
+
+    assert Automation.objects.get().keywords == ["Yes, please", "好的，谢谢"]
+    assert bot.telegram.copies() == {1: 1, 2: 1}
+
+
+@pytest.mark.any_database
 def test_a_bulk_tag_and_a_bots_settings_warn_first(bot, admin):
     automation(bot, "A", kind="tag", tag=bot.tags.create(name="Go"), name="Reminders")
     tagging = address(Subscriber, "tag", bot=bot.pk)

@@ -57,6 +57,22 @@ def test_what_starts_one_and_what_does_not(bot, hand):
     assert [text[:9] for text in texts(bot, 9)] == told
 
 
+def test_a_links_own_welcome_takes_the_place_of_the_general_one(bot, hand):
+    poster, flyer, paused = (bot.links.create(code=code) for code in ("poster", "flyer", "paused"))
+    automation(bot, "Welcome")
+    automation(bot, "+new")
+    automation(bot, "Poster", link=poster)
+    automation(bot, "+flyer", link=flyer)
+    automation(bot, "Paused", link=paused, active=False)
+
+    for chat_id, code in ((7, "poster"), (7, "poster"), (8, "flyer"), (9, "paused")):
+        hear(bot, chat_id, f"/start {code}")
+    go_on(hand)
+
+    assert [texts(bot, chat_id) for chat_id in (7, 8, 9)] == [["Poster"], ["Welcome"], ["Welcome"]]
+    assert bot.tags.get(name="new").subscribers.count() == 3
+
+
 def test_only_a_step_before_any_wait_ignores_quiet_hours_and_leaving_withdraws_the_next(db):
     hour = clock.now().hour
     bot = make_bot(quiet_from=time(hour), quiet_until=time((hour + 2) % 24))

@@ -1,0 +1,69 @@
+"""A step's message that has not gone out follows its enrolment. Lock the subscriber first."""
+
+from collections.abc import Collection, Iterable
+from datetime import timedelta
+
+from django.db.models import F, QuerySet
+
+from broadcasts.botapi.json_types import Json
+from broadcasts.models import Delivery, DirectMessage, Enrolment, Reason
+from broadcasts.models.delivery import IS_DIRECT
+from subscribers import clock
+
+_State = Delivery.State
+# A message that ends for one of these belongs to someone who left the automation at its step.
+LEAVING = (
+    *(Reason.LEFT_SERIES, Reason.UNSUBSCRIBED, Reason.BANNED, Reason.ERASED, Reason.UNREACHABLE),
+    *(Reason.BLOCKED, Reason.KICKED, Reason.DEACTIVATED),
+    *(Reason.CHAT_NOT_FOUND, Reason.NEVER_STARTED),
+)
+
+
+def key_of(enrolment: Enrolment) -> str:
+    """Of the message of its present step. No caller's key can hold a line break."""
+    return f"step\n{enrolment.pk}:{enrolment.step_id}"
+
+
+def withdraw(awaited: Iterable[int | None], reason: Reason) -> None:
+    """Skips those of these messages that have not gone out."""
+    waiting = _deliveries(awaited).filter(state=_State.PENDING)
+    waiting.update(state=_State.SKIPPED, reason=reason, at=clock.now())
+
+
+def completed_among(awaited: Iterable[int | None]) -> set[int]:
+    """Those that are closed, and after which their person goes on."""
+    closed = _deliveries(awaited).exclude(state__in=Delivery.OPEN).exclude(reason__in=LEAVING)
+    return set(closed.values_list("direct", flat=True))
+
+
+def replace_data(enrolment: Enrolment, data: Json) -> None:
+    if _unsent(enrolment).select_for_update().exists():  # so that no sender claims it meanwhile
+        DirectMessage.objects.filter(pk=enrolment.awaited or 0).update(data=data)
+
+
+def shift(enrolment: Enrolment, by: timedelta) -> None:
+    """To the time that the enrolment has been moved to."""
+    if _unsent(enrolment).update(due_at=enrolment.since, reason=Reason.LOCAL_TIME):
+        message = DirectMessage.objects.filter(pk=enrolment.awaited or 0)
+        message.update(expires_at=F("expires_at") + by)
+
+
+def free_keys(bot_id: int, enrolments: Collection[Enrolment]) -> None:
+    """So that a step whose message was withdrawn, with none of it sent, can be taken again."""
+    digests = [DirectMessage.digest_of(key_of(enrolment)) for enrolment in enrolments]
+    messages = DirectMessage.objects.filter(bot=bot_id, key_digest__in=digests)
+    withdrawn = _deliveries(messages.values_list("pk", flat=True)).filter(
+        state=_State.SKIPPED, reason=Reason.LEFT_SERIES, part=0
+    )
+    for pk in withdrawn.values_list("direct", flat=True):
+        messages.filter(pk=pk).update(key_digest=DirectMessage.digest_of(f"withdrawn\n{pk}"))
+
+
+def _deliveries(message_ids: Iterable[int | None]) -> QuerySet[Delivery]:
+    ids = list(filter(None, message_ids))
+    return Delivery.objects.filter(IS_DIRECT, direct__in=ids, told__gt="")  # and no corrections
+
+
+def _unsent(enrolment: Enrolment) -> QuerySet[Delivery]:
+    """A post that has begun stays as it began."""
+    return _deliveries([enrolment.awaited]).filter(state=_State.PENDING, part=0)
