@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
+import pydantic
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI, Schema, errors
 
 from broadcasts.botapi import limits
 from broadcasts.team import api_keys
-from broadcasts.team.actors import MissingRight
+from broadcasts.team.actors import MakerLacksRight, MissingRight
 from subscribers.errors import KeyReused, Refusal
 
 PREFIX = "api/v1/"
 MOST_BODY_BYTES = 2_621_440
+
+Shape = TypeVar("Shape", bound=Schema)
 
 
 class Error(Schema):
@@ -45,6 +48,15 @@ def blaming(field: str) -> Iterator[None]:
         raise Problem(422, str(problem), field) from None
 
 
+def validated(shape: type[Shape], fields: object) -> Shape:
+    """Refuses them as it would refuse a request's body."""
+    try:
+        return shape.model_validate(fields)
+    except pydantic.ValidationError as error:
+        found = [{**each, "loc": ("body", "", *each["loc"])} for each in error.errors()]
+        raise errors.ValidationError(found) from None
+
+
 def install(api: NinjaAPI) -> None:
     def handle(kind: type[Exception], answer: Callable[[Any], HttpResponse]) -> None:
         api.add_exception_handler(kind, lambda request, error: answer(error))
@@ -54,6 +66,7 @@ def install(api: NinjaAPI) -> None:
     handle(KeyReused, lambda error: _answer(409, [("Idempotency-Key", str(error))]))
     handle(PermissionDenied, lambda error: _answer(403, [(None, "The key lacks this permission.")]))
     handle(MissingRight, lambda error: _answer(403, [(None, _lack_of(error.permission))]))
+    handle(MakerLacksRight, lambda error: _answer(403, [(None, str(error))]))
     handle(errors.HttpError, lambda error: _answer(error.status_code, [(None, str(error))]))
     handle(
         errors.AuthenticationError,

@@ -11,6 +11,8 @@ from django.utils.translation import gettext as _
 from broadcasts.models import ApiKey, AuditEntry
 from subscribers.models import Bot, Route
 
+_IN_THE_MAKERS_NAME = ("broadcasts.approve_campaign", "broadcasts.bypass_approval")
+
 
 class MissingRight(PermissionDenied):
     def __init__(self, permission: str) -> None:
@@ -18,17 +20,22 @@ class MissingRight(PermissionDenied):
         self.permission = permission
 
 
+class MakerLacksRight(PermissionDenied):
+    def __init__(self) -> None:
+        super().__init__(_("This is done in the name of the key's maker, who may not do it."))
+
+
 @dataclass(frozen=True)
 class Actor:
-    """Without a user or a key it is the command line or a schedule, which may do anything.
+    """A member of staff, an API key, or the system, which may do anything.
 
-    A deleted user leaves None in the rows that named them, and None here would mean every right.
-    So build an actor with `of_user` or `of_key`, which refuse it.
+    A deleted user leaves None in the rows that named them, and such an actor may do nothing.
     """
 
     route: Route
     user: User | None = None
     key: ApiKey | None = None
+    is_system: bool = False  # the command line, a schedule or an automation
 
     @classmethod
     def of_user(cls, route: Route, user: User | AnonymousUser | None) -> Self:
@@ -70,20 +77,24 @@ class Actor:
             return self.key.bots.all()
         if self.user and self.is_limited:
             return self.user.bot_limit.bots.all()
-        return Bot.objects.all()
+        return Bot.objects.all() if self.user or self.is_system else Bot.objects.none()
 
     def may(self, permission: str) -> bool:
         if self.key:
             return self.key.allows(permission)
         if self.user:
             return self.user.is_staff and self.user.has_perm(permission)
-        return True
+        return self.is_system
 
     def require(self, permission: str, bot: Bot) -> None:
         if not self.may(permission):
             raise MissingRight(permission)
         if self.is_limited and not (bot.pk in self.key.bot_ids if self.key else bot in self.bots()):
             raise PermissionDenied(_("You do not have the permission for this."))
+        if self.key and permission in _IN_THE_MAKERS_NAME and self.person:
+            maker = Actor(self.route, self.person)
+            if not (maker.may(permission) and bot in maker.bots()):
+                raise MakerLacksRight
 
     def audit(
         self, action: AuditEntry.Action, bot: Bot | None, subject: Model | str, detail: str = ""
@@ -100,6 +111,6 @@ class Actor:
         )
 
 
-OPERATOR = Actor(Route.COMMAND)
-SCHEDULER = Actor(Route.SCHEDULE)
-AUTOMATION = Actor(Route.AUTOMATION)
+OPERATOR = Actor(Route.COMMAND, is_system=True)
+SCHEDULER = Actor(Route.SCHEDULE, is_system=True)
+AUTOMATION = Actor(Route.AUTOMATION, is_system=True)

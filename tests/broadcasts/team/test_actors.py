@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
 
-from broadcasts.team.actors import Actor
+from broadcasts.team.actors import OPERATOR, Actor
 from subscribers.models import Route
 from tests.harness.data import fresh, make_campaign, make_staff, start
 from tests.harness.processes import ROOT
@@ -30,3 +30,12 @@ def test_no_other_module_builds_an_actor_unchecked():
     builders = [path.name for path in sources if re.search(r"\bActor\(", path.read_text())]
 
     assert builders == ["actors.py"]
+
+
+def test_only_the_named_system_actors_act_without_a_user_or_a_key(bot):
+    nobody = Actor(Route.COMMAND)
+
+    assert not nobody.may("broadcasts.view_campaign") and not nobody.bots().exists()
+    with pytest.raises(PermissionDenied):
+        start(make_campaign(bot), nobody)
+    assert start(make_campaign(bot), OPERATOR)
