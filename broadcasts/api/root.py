@@ -15,7 +15,7 @@ from broadcasts.api import (
     hooks,
     incoming,
     messages,
-    query_strings,
+    parameters,
     results,
     runs,
     schedules,
@@ -42,7 +42,7 @@ api = Api(
     docs=Swagger(settings={"validatorUrl": None}),  # the default is a service on another host
 )
 errors.install(api)
-query_strings.install(api)
+parameters.install(api)
 for _module in (
     subscribers,
     admitting,

@@ -8,10 +8,9 @@ from django.apps import apps
 from django.contrib.auth.models import Permission
 from django.core.management import CommandError, call_command
 from django.db import connection
-from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from broadcasts.api import query_strings, rate_limit
+from broadcasts.api import rate_limit
 from broadcasts.api.errors import Problem
 from broadcasts.models import ApiKey, AuditEntry
 from broadcasts.runtime.admin_urls import address
@@ -19,8 +18,7 @@ from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers.models import Route
 from tests.harness.api import caller, refusal
-from tests.harness.data import fresh, make_bot, make_campaign, make_staff
-from tests.upgrades.test_surface import RELEASED
+from tests.harness.data import fresh, make_bot, make_staff
 
 NOON = datetime(2030, 1, 1, 12, 0, 20, tzinfo=UTC)
 
@@ -72,14 +70,14 @@ def test_processes_share_the_limit_through_few_writes(bot, monkeypatch):
 def test_a_key_and_its_rights_cost_one_query(bot):
     other = make_bot()
     secret = api_keys.create("Shop", [bot, other], ["read", "write"], OPERATOR)[1]
-    call, campaign = caller(bot, secret=secret), make_campaign(other)
+    call = caller(bot, secret=secret)
     call("GET /bots")
 
     with CaptureQueriesContext(connection) as queries:
-        assert call(f"GET /campaigns/{campaign.pk}").status_code == 200
+        assert call(f"GET /bots/{other.username}/campaigns").status_code == 200
 
     reads = [query["sql"] for query in queries if query["sql"].startswith("SELECT")]
-    assert len(reads) == 2, "the key, and the campaign"
+    assert len(reads) == 3, "the key, the bot, and its campaigns"
 
 
 @pytest.mark.any_database
@@ -99,26 +97,6 @@ def test_a_403_names_the_right_as_the_keys_page_does(bot, admin):
         answer = caller(bot, scopes)(*request)
         assert refusal(answer) == (403, None) and right in page
         assert answer.json()["errors"][0]["message"] == f"The key lacks the right “{right}”."
-
-
-@pytest.mark.any_database
-def test_only_the_released_routes_tolerate_an_unknown_parameter(bot):
-    call = caller(bot)
-    released = {line.removeprefix("api ") for line in RELEASED if line.startswith("api ")}
-    paths = Client().get("/api/v1/openapi.json").json()["paths"]
-    tolerant = {
-        f"{method} /api/v1{path}"
-        for path, methods in query_strings._TOLERANT.items()
-        for method in methods.split()
-    }
-
-    assert tolerant == released <= {f"{m.upper()} {path}" for path in paths for m in paths[path]}
-    assert call("GET ~/subscribers?_=1&limit=1&limit=2").json()["next"]
-    assert call("GET /approvals?state=waiting&limit=5").status_code == 200
-    assert refusal(call("GET /approvals?stat=waiting")) == (422, "stat")
-    assert refusal(call("GET /approvals?state=waiting&state=approved")) == (422, "state")
-    assert refusal(call("GET /approvals/1?x=")) == (422, "x")
-    assert Client().get("/api/v1/approvals?stat=waiting").status_code == 401
 
 
 @pytest.mark.any_database

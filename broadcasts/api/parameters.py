@@ -1,0 +1,66 @@
+"""Refuses a parameter that a route would ignore: a misspelt filter would select everything."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from typing import cast
+
+from django.http import HttpRequest
+from ninja import NinjaAPI
+from ninja.operation import Operation
+
+from broadcasts.api.errors import Problem
+
+View = Callable[..., object]
+
+
+def install(api: NinjaAPI) -> None:
+    """It covers every route of the API, whenever that is added."""
+
+    def guard(run: View) -> View:
+        # Only this hook is told the route. The check goes around its view, after authentication.
+        operation = cast(Operation, inspect.unwrap(run).__self__)
+        operation.view_func = _checking(operation)
+        return run
+
+    api.add_decorator(guard, mode="view")
+
+
+def _checking(operation: Operation) -> View:
+    view, lists = operation.view_func, set[str]()
+    known: dict[str, list[str]] = {}
+    for model in operation.models:
+        names = getattr(model, "__ninja_flatten_map__", {}) or model.model_fields
+        known[model.__ninja_param_source__] = list(names)
+        lists.update(getattr(model, "__ninja_collection_fields__", []))
+    in_form = [*known.get("file", []), *known.get("form", [])]
+
+    def check(given: Iterable[tuple[str, list[object]]], taken: list[str], place: str) -> None:
+        for name, values in given:
+            if name not in taken:
+                words = f"only {', '.join(taken)}" if taken else "none"
+                raise Problem(
+                    422, f"There is no such parameter. This route takes {words} {place}.", name
+                )
+            if len(values) > 1 and name not in lists:
+                raise Problem(422, "Give this parameter once.", name)
+
+    @functools.wraps(view)
+    def checked(request: HttpRequest, **arguments: object) -> object:
+        check(request.GET.lists(), known.get("query", []), "in its address")  # type: ignore[arg-type]
+        if "body" not in known:  # a schema refuses unknown fields by itself
+            check(_body_fields(request), in_form, "in its body")
+        return view(request, **arguments)
+
+    return checked
+
+
+def _body_fields(request: HttpRequest) -> list[tuple[str, list[object]]]:
+    if request.method == "POST" and request.content_type == "multipart/form-data":
+        form = (*request.POST.lists(), *request.FILES.lists())
+        return [(name, list(values)) for name, values in form]
+    try:
+        return [(name, [value]) for name, value in (json.loads(request.body or "{}") or {}).items()]
+    except (ValueError, AttributeError, RecursionError):
+        raise Problem(422, "This route takes no such body.") from None
