@@ -8,7 +8,7 @@ from ninja import Status as Answer
 from pydantic import Field
 
 from broadcasts import campaigns, runs, send_checks
-from broadcasts.api import draft_shapes, drafts
+from broadcasts.api import draft_shapes, drafts, stored_drafts
 from broadcasts.api.access import Request, find_bot, find_campaign
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import (
@@ -33,6 +33,7 @@ from broadcasts.scheduling import outlook, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals
 from subscribers import clock, value_queries
+from subscribers.errors import Refusal
 
 router = Router(tags=["Campaigns"])
 _VIEW, _CHANGE = "broadcasts.view_campaign", "broadcasts.change_campaign"
@@ -48,10 +49,18 @@ class CampaignOut(Schema):
     name: str
     text: str
     needs_approval: bool
+    draft: Json = Field(description="All that it holds, as the body that PUT takes")
+
+    @staticmethod
+    def resolve_draft(campaign: Campaign) -> Json:
+        return stored_drafts.read(campaign)
 
     @staticmethod
     def resolve_needs_approval(campaign: Campaign) -> bool:
-        return campaign.bot.requires_approval and approvals.is_missing(versions.draft(campaign))
+        try:
+            return campaign.bot.requires_approval and approvals.is_missing(versions.draft(campaign))
+        except Refusal:  # a faulty draft cannot have been approved
+            return True
 
 
 class ListedCampaign(Schema):
@@ -152,8 +161,16 @@ def get_campaign(request: Request, campaign_id: int) -> Campaign:
 
 @router.put(_ONE, response=answers(CampaignOut))
 def replace_campaign(request: Request, campaign_id: int, body: draft_shapes.Draft) -> Campaign:
-    """Its files stay. Its schedules go on sending the published version."""
+    """A field that is left out goes back to its default. To change a few, use PATCH."""
     return drafts.store(body, find_campaign(request, campaign_id, _CHANGE), request.auth)
+
+
+@router.patch(_ONE, response=answers(CampaignOut))
+def change_campaign(
+    request: Request, campaign_id: int, body: draft_shapes.DraftChanges
+) -> Campaign:
+    """Changes only the fields that are given. Its schedules go on sending the published version."""
+    return drafts.change(body, find_campaign(request, campaign_id, _CHANGE), request.auth)
 
 
 @router.post(_ONE + "/check", response=answers(Checked))

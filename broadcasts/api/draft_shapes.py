@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import NO_NUL, Input, Line, TagName, Tags, Text
+from broadcasts.api.fields import NO_NUL, Input, Line, TagName, Text
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import questions
@@ -23,9 +23,9 @@ class ButtonIn(Input):
     ALWAYS_HASHED = {"label", "value", "kind", "row", "language"}
 
     label: str = Field(min_length=1, max_length=255, pattern=NO_NUL)
-    value: str = Field(min_length=1, max_length=2000, pattern=NO_NUL)
+    value: str = Field("", max_length=2000, pattern=NO_NUL, description="An answer needs none")
     kind: Button.Kind = Button.Kind.LINK
-    row: int = Field(1, ge=1, le=100)
+    row: int = Field(1, ge=0, lt=2**15)
     language: Language | None = None
     style: Button.Style | None = None
     tag: TagName | None = Field(None, description="For an answer: the tag that it gives")
@@ -45,11 +45,27 @@ class PollIn(Input):
     multiple: bool = False
 
 
+class FileIn(Input):
+    """One that has been uploaded to this campaign, as its draft lists it."""
+
+    file_name: Line
+    kind: Line
+    sha256: Line
+
+
+Files = Annotated[
+    list[FileIn] | None,
+    Field(max_length=100, description="Null keeps those of the stored message in this place"),
+]
+AudienceTags = Annotated[list[TagName], Field(max_length=1000)]
+
+
 class PartIn(Input):
     text: Text = Field(description="Telegram's HTML, with Liquid fields")
     translations: dict[Language, Text] = Field({}, max_length=100)
     buttons: list[ButtonIn] = Field([], max_length=500)
     poll: PollIn | None = None
+    files: Files = None
 
 
 class ArmIn(PartIn):
@@ -102,10 +118,14 @@ class Draft(Input):
     translations: dict[Language, Text] = Field({}, max_length=100)
     buttons: list[ButtonIn] = Field([], max_length=500)
     poll: PollIn | None = None
-    tags: Tags = []
-    excluded_tags: Tags = []
+    files: Files = None
+    tags: AudienceTags = []
+    excluded_tags: AudienceTags = []
     segments: list[Line] = Field([], max_length=100)
     excluded_segments: list[Line] = Field([], max_length=100)
+    selection: bool | None = Field(
+        None, description="Whether it is only for people selected in the admin. Null keeps it"
+    )
     silent: bool = False
     protected: bool = False
     link_preview: bool = True
@@ -115,12 +135,26 @@ class Draft(Input):
     urgent: bool = False
     paid: bool = False
     expires_at: Moment | None = None
+    expires_after_hours: int | None = Field(
+        None, ge=1, lt=2**15, description="From each start. If it is left out, it is kept"
+    )
     service: bool = Field(False, description="A receipt or a code: only ever sent directly")
-    example_data: Json | None = Field(None, description="For previews and tests. Null keeps it.")
+    example_data: Json | None = Field(
+        None, description="For previews and tests. PUT keeps it if null"
+    )
     parts: list[PartIn] = Field([], max_length=Part.MOST - 1, description="They follow the first")
     arms: list[ArmIn] = Field([], max_length=Part.MOST_ARMS - 1, description="Of an A/B test")
     test: AbTestIn | None = None
-    goal: GoalIn | None = Field(None, description="Null keeps it")
+    goal: GoalIn | None = Field(None, description="PUT keeps it if null")
     utm_campaign: str | None = Field(
-        None, max_length=100, pattern=NO_NUL, description="Adds UTM parameters. Null keeps it"
+        None,
+        max_length=100,
+        pattern=NO_NUL,
+        description="Adds UTM parameters. PUT keeps it if null",
     )
+
+
+class DraftChanges(Draft):
+    """Any fields of a draft. One that is left out stays as it is, whatever its default."""
+
+    text: Text = Field("", description="Telegram's HTML, with Liquid fields", examples=["Hello"])

@@ -6,16 +6,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import campaigns
-from broadcasts.api.draft_shapes import AbTestIn, ArmIn, Draft, PartIn, PollIn
-from broadcasts.api.draft_shapes import ButtonIn as ButtonIn  # released under this module
-from broadcasts.api.draft_shapes import Language as Language  # released under this module
-from broadcasts.api.draft_shapes import Moment as Moment  # released under this module
-from broadcasts.api.errors import Problem, blaming
+from broadcasts.api import stored_drafts
+from broadcasts.api.draft_shapes import AbTestIn, ArmIn, Draft, DraftChanges, FileIn, PartIn, PollIn
+from broadcasts.api.errors import Problem, blaming, validated
 from broadcasts.botapi import limits
 from broadcasts.composing import buttons, data, posts, versions
 from broadcasts.composing.message import Place
-from broadcasts.models import Button, Campaign, Part, Translation
-from broadcasts.team import edits
+from broadcasts.models import Attachment, Button, Campaign, Part, Translation
+from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
 from subscribers import languages, segments, tags
 from subscribers.errors import Refusal
@@ -23,11 +21,13 @@ from subscribers.models import Bot, Segment, Tag
 
 _Given = Draft | PartIn
 
-
-_KEPT_IF_ABSENT = {"name", "example_data", "utm_campaign"}
-_PLAIN_FIELDS = {f.name for f in Campaign._meta.fields} & set(Draft.model_fields) - _KEPT_IF_ABSENT
+_KEPT_IF_ABSENT = {"name", "example_data", "utm_campaign", "expires_after_hours"}
+_PLAIN_FIELDS = stored_drafts.PLAIN_FIELDS - _KEPT_IF_ABSENT
+# What null stands for in a change. In a whole draft, it keeps the stored value.
+_EMPTY = {"goal": {"event": ""}, "utm_campaign": "", "example_data": {}, "files": []}
 _DERIVED_FIELDS = [
     "multiple_answers",
+    "selection",
     "updated_at",
     "test_share",
     "test_hours",
@@ -45,13 +45,16 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     given = _given(draft)
     _check_languages(given, campaign)
     _check_texts(given, campaign)
+    known_files = set() if is_new else set(campaign.attachments.values_list("pk", flat=True))
     written = _written(given, campaign)
     audience = _audience(draft, bot)
+    _set_selection(draft, campaign)
     if draft.service:
         with blaming("service"):
             versions.check_service(any(audience.values()) or bool(campaign.selection))
     vars(campaign).update(draft.dict(include=_PLAIN_FIELDS))
-    campaign.multiple_answers = bool(draft.poll and draft.poll.multiple)
+    if "expires_after_hours" in draft.model_fields_set:
+        campaign.expires_after_hours = draft.expires_after_hours
     campaign.name = draft.name or campaign.name or campaigns.name_from(draft.text)
     if draft.example_data is not None:
         with blaming("example_data"):
@@ -66,19 +69,48 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
         before = edits.begin(campaign)
         changed = [*_PLAIN_FIELDS, *_KEPT_IF_ABSENT, *_DERIVED_FIELDS]
         campaign.save(update_fields=None if is_new else changed)
-        _store_rows(list(posts.by_place(written).values()), campaign)
+        _store_rows(list(posts.by_place(written).values()), campaign, known_files)
         for field, rows in audience.items():
             getattr(campaign, field).set(rows)
         edits.record(campaign, before, actor)
     return campaign
 
 
+def change(changes: DraftChanges, campaign: Campaign, actor: Actor) -> Campaign:
+    """It reads the rest under the lock, so that it undoes no edit of the same moment."""
+    _check_texts(_given(_changed(campaign, changes)), campaign)  # slow, and remembered
+    with transaction.atomic():
+        campaign = approvals.lock(campaign)
+        return store(_changed(campaign, changes), campaign, actor)
+
+
+def _changed(campaign: Campaign, changes: DraftChanges) -> Draft:
+    fields = stored_drafts.read(campaign)
+    if "arms" in changes.model_fields_set and not changes.arms:
+        fields["test"] = None
+    for name, value in changes.model_dump(mode="json", exclude_unset=True).items():
+        if value is None:
+            value = _EMPTY.get(name)
+        elif name in ("test", "goal", "poll"):
+            value = (fields[name] or {}) | value
+        fields[name] = value
+    return validated(Draft, fields)
+
+
+def _set_selection(draft: Draft, campaign: Campaign) -> None:
+    if draft.selection and not campaign.selection:
+        raise Problem(422, "People can be selected only in the admin.", "selection")
+    if draft.selection is False:
+        campaign.selection = {}
+
+
 def _set_aims(draft: Draft, campaign: Campaign) -> None:
     if draft.test and not draft.arms:
         raise Problem(422, "A test needs arms to compare.", "arms")
-    test = draft.test or AbTestIn()
-    campaign.test_share, campaign.test_hours = test.share, test.hours
-    campaign.test_by = test.by.value if test.by else ""
+    if draft.arms:
+        test = draft.test or AbTestIn()
+        campaign.test_share, campaign.test_hours = test.share, test.hours
+        campaign.test_by = test.by.value if test.by else ""
     if draft.goal:
         draft.goal.give_to(campaign)
     if draft.utm_campaign is not None:
@@ -96,25 +128,44 @@ def _given(draft: Draft) -> list[dict[str, _Given]]:
 
 
 def _written(given: list[dict[str, _Given]], campaign: Campaign) -> posts.Draft:
-    """Each message keeps the files of the stored one in its place."""
+    """Rows that already say the same stay, so that nobody becomes the writer of unchanged ones."""
     stored, draft = posts.by_place(posts.stored(campaign)), posts.Draft()
+    uploads = [row for written in stored.values() for row in written.attachments]
     for arm, post in enumerate(given):
         draft.append([])
         for position, (path, each) in enumerate(post.items()):
             written = stored.get(Place(arm, position)) or posts.Written(Part(campaign=campaign))
+            old = stored_drafts.message(written)
             if part := written.part:
                 part.arm, part.position, part.text = arm, position, each.text
-                part.multiple_answers = bool(each.poll and each.poll.multiple)
             texts = {languages.code(language): text for language, text in each.translations.items()}
             written.translations = [Translation(language=k, text=v) for k, v in texts.items()]
-            written.buttons = _buttons(each, path, campaign)
+            if each.dict(include={"buttons", "poll"}) != old.dict(include={"buttons", "poll"}):
+                written.buttons = _buttons(each, path, campaign)
+                written.holder.multiple_answers = bool(each.poll and each.poll.multiple)
+            if each.files is not None and each.dict()["files"] != old.dict()["files"]:
+                written.attachments = _attachments(each.files, path, uploads)
             draft[arm].append(written)
     return draft
 
 
-def _store_rows(messages: list[posts.Written], campaign: Campaign) -> None:
+def _attachments(files: list[FileIn], path: str, uploads: list[Attachment]) -> list[Attachment]:
+    made = []
+    for position, wanted in enumerate(files):
+        same = (row for row in uploads if stored_drafts.file(row).dict() == wanted.dict())
+        if not (found := next(same, None)):
+            words = "The campaign has no such file: upload it to its /files."
+            raise Problem(422, words, f"{path}files.{position}")
+        made.append(Attachment(file=found.file.name, position=position, **wanted.dict()))
+    return made
+
+
+def _store_rows(messages: list[posts.Written], campaign: Campaign, known_files: set[int]) -> None:
+    """A file that is not among the known ones was uploaded meanwhile, and stays."""
     campaign.translations.all().delete()
     campaign.buttons.all().delete()
+    listed = [row for each in messages for row in each.attachments]
+    campaign.attachments.filter(pk__in=known_files - {row.pk for row in listed}).delete()
     for written in messages:
         if written.part:
             written.part.campaign = campaign
@@ -122,6 +173,7 @@ def _store_rows(messages: list[posts.Written], campaign: Campaign) -> None:
         for row in written.rows:
             row.campaign, row.part = campaign, written.part
     campaign.parts.exclude(pk__in=[each.part.pk for each in messages if each.part]).delete()
+    Attachment.objects.bulk_create(row for row in listed if not row.pk)
     Translation.objects.bulk_create(row for each in messages for row in each.translations)
     all_buttons = Button.objects.bulk_create(row for each in messages for row in each.buttons)
     versions.make_tags(campaign.bot, all_buttons)
@@ -157,6 +209,8 @@ def _buttons(given: _Given, path: str, campaign: Campaign) -> list[Button]:
         with blaming(f"{path}buttons.{position}"):
             if button.kind == Button.Kind.OPTION:
                 raise Refusal(_("Give a poll's options in “poll”."))
+            if not button.value and button.kind != Button.Kind.ANSWER:
+                raise Refusal(_("Only an answer can do without a value."))
             buttons.as_json(button)
     return made + (_options(given.poll, campaign) if given.poll else [])
 
@@ -167,7 +221,7 @@ def _options(poll: PollIn, campaign: Campaign) -> list[Button]:
     for given in poll.options:
         made.append(option_of(label=given.label, value=given.value, tag=given.tag or ""))
         made += [option_of(label=text, language=code) for code, text in given.translations.items()]
-    return made
+    return sorted(made, key=lambda option: option.language)
 
 
 def _audience(draft: Draft, bot: Bot) -> dict[str, list[Tag] | list[Segment]]:
