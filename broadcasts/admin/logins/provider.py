@@ -3,12 +3,13 @@
 import logging
 import secrets
 from typing import NoReturn
+from urllib.parse import quote
 
 from allauth.account.utils import get_next_redirect_url
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialApp, SocialLogin
-from allauth.socialaccount.providers.oauth2.client import OAuth2Error
+from allauth.socialaccount.providers.oauth2.client import OAuth2Client, OAuth2Error
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
@@ -30,6 +31,7 @@ from subscribers.errors import Refusal
 
 # The second is for an answer that lacks something, as from an address that is no provider.
 _FAILURES = (RequestException, KeyError)
+_BASIC, _POST = "client_secret_basic", "client_secret_post"
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,32 @@ log = logging.getLogger(__name__)
 class _Client(OpenIDConnectOAuth2Adapter):
     def get_callback_url(self, request: HttpRequest, app: SocialApp) -> str:
         return request.build_absolute_uri(reverse("sso_finish"))
+
+    def get_access_token_data(
+        self, request: HttpRequest, app: SocialApp, client: OAuth2Client, **options: object
+    ) -> Json:
+        """A provider lists all the ways in which it can take a secret, and not this client's one.
+
+        So each is tried. A provider checks the client before it spends the code.
+        """
+        refusals = []
+        for way in self._ways(app):
+            client.basic_auth, client.consumer_key, client.consumer_secret = way
+            try:
+                return super().get_access_token_data(request, app, client, **options)
+            except OAuth2Error as error:
+                refusals.append(f"{_BASIC if client.basic_auth else _POST}: {error}")
+        raise OAuth2Error("; ".join(refusals))
+
+    def _ways(self, app: SocialApp) -> list[tuple[bool, bytes, bytes]]:
+        """Whether they go in the header, with the client's id and secret as they are sent."""
+        name, secret = app.client_id.encode(), app.secret.encode()
+        in_body = [(False, name, secret)]
+        # RFC 6749 has them escaped in the header, but not every provider unescapes them.
+        escaped = (True, quote(name, safe="").encode(), quote(secret, safe="").encode())
+        in_header = list(dict.fromkeys([escaped, (True, name, secret)]))
+        listed = self.openid_config.get("token_endpoint_auth_methods_supported") or []
+        return in_body + in_header if _POST in listed else in_header + in_body
 
 
 class _Provider(OpenIDConnectProvider):
