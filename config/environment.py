@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import socket
+import sqlite3
 import sys
 import tempfile
 from collections.abc import Callable
@@ -104,6 +105,19 @@ def broker(text: str) -> str:
     if parts.scheme not in ("redis", "rediss", "amqp", "amqps", "sqla+sqlite") or parts.port == 0:
         raise ValueError
     return text
+
+
+def broker_file(address: str) -> str:
+    return address.partition("sqlite:///")[2].partition("?")[0]
+
+
+def require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < (3, 35):  # the first with RETURNING
+        found = ".".join(map(str, sqlite3.sqlite_version_info))
+        sys.exit(
+            f"Telecast needs SQLite 3.35 or later, and this Python has {found}. "
+            "Use a Python with a newer one, or PostgreSQL with Redis."
+        )
 
 
 def proxy(text: str) -> str:

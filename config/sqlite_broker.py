@@ -2,6 +2,9 @@
 
 kombu's own needs SQLAlchemy, which takes more memory than Django, and is unsafe across a fork.
 The tables are the same as its.
+
+The file may be lost at any time, since the sweep repeats every message. So each statement opens it
+afresh, and no write-ahead log is kept, whose files could outlive it.
 """
 
 import os
@@ -9,14 +12,17 @@ import sqlite3
 import sys
 import threading
 from collections.abc import Iterable
+from contextlib import closing, suppress
 from queue import Empty
 
 from kombu.transport import virtual
 from kombu.utils import json
 
+from config import environment
+
 _SET_UP = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL; -- A power cut may lose a message, which the sweep repeats.
+PRAGMA synchronous = OFF;
+PRAGMA journal_mode = DELETE;
 CREATE TABLE IF NOT EXISTS kombu_queue (id INTEGER PRIMARY KEY, name VARCHAR(200) UNIQUE);
 CREATE TABLE IF NOT EXISTS kombu_message (
     id INTEGER PRIMARY KEY, visible BOOLEAN, timestamp DATETIME, payload TEXT NOT NULL,
@@ -26,9 +32,9 @@ CREATE TABLE IF NOT EXISTS kombu_message (
 _QUEUE = "(SELECT id FROM kombu_queue WHERE name = :queue)"
 _WAITING = f"FROM kombu_message WHERE visible AND queue_id = {_QUEUE}"
 _FIRST = f"SELECT min(id) {_WAITING}"
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)  # as a power cut can leave it
 
 _in_use = threading.Lock()
-_databases: dict[str, sqlite3.Connection] = {}  # by path
 
 
 class Channel(virtual.Channel):
@@ -60,14 +66,23 @@ class Channel(virtual.Channel):
         return len(self._run(f"DELETE {_WAITING} RETURNING id", queue))
 
     def _run(self, statement: str, queue: str, payload: str = "") -> list[tuple[str | int]]:
-        path = self.connection.client.hostname.removeprefix("sqlite:///").partition("?")[0]
+        path = environment.broker_file(self.connection.client.hostname)
+        values = {"queue": queue, "payload": payload}
         with _in_use:
-            if path not in _databases:
-                opened = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
-                opened.executescript(_SET_UP)
-                _databases[path] = opened
-            values = {"queue": queue, "payload": payload}
-            return _databases[path].execute(statement, values).fetchall()
+            try:
+                return _execute(path, statement, values)
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode & 0xFF not in _DAMAGED:
+                    raise
+            with suppress(FileNotFoundError):
+                os.replace(path, f"{path}.damaged")
+            return _execute(path, statement, values)
+
+
+def _execute(path: str, statement: str, values: dict[str, str]) -> list[tuple[str | int]]:
+    with closing(sqlite3.connect(path, 30, isolation_level=None)) as database:
+        database.executescript(_SET_UP)
+        return database.execute(statement, values).fetchall()
 
 
 class Transport(virtual.Transport):
@@ -77,16 +92,10 @@ class Transport(virtual.Transport):
     connection_errors = (*virtual.Transport.connection_errors, sqlite3.OperationalError)
 
 
-def _disconnect_before_fork() -> None:
-    # A child that inherits an open SQLite connection believes that it holds the parent's locks.
-    _in_use.acquire()
-    while _databases:
-        _databases.popitem()[1].close()
-
-
 if sys.platform != "win32":
+    # A child that inherits an open SQLite connection believes that it holds the parent's locks.
     os.register_at_fork(
-        before=_disconnect_before_fork,
+        before=_in_use.acquire,
         after_in_parent=_in_use.release,
         after_in_child=_in_use.release,
     )

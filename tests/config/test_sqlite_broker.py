@@ -1,5 +1,8 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 from queue import Empty
 
 import pytest
@@ -7,6 +10,7 @@ from kombu import Connection
 
 from config.celery import EMBEDDED
 from tests.harness.at_once import at_once
+from tests.harness.processes import ROOT
 
 pytestmark = [
     pytest.mark.any_database,
@@ -51,3 +55,32 @@ def test_each_message_goes_to_one_of_several_takers(db, file):
     taken = at_once(*[lambda: _all_in(_channel(file), "send")] * 4)
 
     assert sorted(number for some in taken for number in some) == list(range(300))
+
+
+def _remove_all(file):
+    for path in file.parent.glob(f"{file.name}*"):
+        path.unlink()
+
+
+@pytest.mark.parametrize(
+    "lose", [_remove_all, Path.unlink, lambda file: file.write_text("damaged " * 1000)]
+)
+def test_processes_find_each_other_again_after_the_file_is_lost(file, lose):
+    channel = _channel(file)
+    channel._put("fast", "lost")
+
+    lose(file)
+
+    other = (
+        "import kombu.transport, sys;"
+        "kombu.transport.TRANSPORT_ALIASES['sqla'] = 'config.sqlite_broker:Transport';"
+        "kombu.Connection(sys.argv[1]).channel()._put('fast', 'later')"
+    )
+    subprocess.run([sys.executable, "-c", other, f"sqla+sqlite:///{file}"], cwd=ROOT, check=True)
+    assert _all_in(channel, "fast") == ["later"]
+
+
+def test_the_database_cannot_be_the_brokers_file_too(install):
+    address = f"sqla+sqlite:///{install.home}/telecast.sqlite3"
+
+    assert "a file of its own" in install.command("doctor", CELERY_BROKER_URL=address).stderr
