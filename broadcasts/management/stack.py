@@ -21,6 +21,7 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from broadcasts.monitoring import alerts
+from broadcasts.runtime import forks
 from subscribers.errors import Refusal
 
 # Loaded once here, and not by each program after it has been forked.
@@ -47,14 +48,22 @@ def programs(port: int) -> dict[str, list[str]]:
         f"worker-{queue}": [*worker, "-Q", queue, "-c", str(size), "-n", f"{queue}@%h"]
         for queue, size in sizes.items()
     }
-    web = ["gunicorn", "config.wsgi", "--bind", f"127.0.0.1:{port}", "--threads", "8"]
     return {
-        "web": [*web, "--graceful-timeout", "3", "--no-control-socket"],
+        "web": _web_server(f"127.0.0.1:{port}"),
         **workers,
         "beat": [*celery, "beat"],
         "poll": ["config", "poll"],
         **({"watch": ["config", "watch"]} if alerts.are_wanted() else {}),
     }
+
+
+def _web_server(address: str) -> list[str]:
+    if forks.are_safe():
+        options = ["--threads", "8", "--graceful-timeout", "3", "--no-control-socket"]
+        return ["gunicorn", "config.wsgi", "--bind", address, *options]
+    # Django decides which of a proxy's headers to trust.
+    options = ["--threads=8", "--no-clear-untrusted-proxy-headers"]
+    return ["waitress", f"--listen={address}", *options, "config.wsgi:application"]
 
 
 def prepare(port: int) -> None:
@@ -72,6 +81,9 @@ def prepare(port: int) -> None:
         raise Refusal(
             _("Port %d is taken or not allowed: choose another with --port.") % port
         ) from None
+    if not forks.are_safe():
+        call_command("migrate", verbosity=0)
+        return
     for module in _SHARED_MODULES:
         import_module(module)
     if settings.CELERY_BROKER_URL.startswith("redis"):

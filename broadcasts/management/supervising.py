@@ -1,4 +1,7 @@
-"""Keeps programs running under supervisord, as forks of this process that share its memory."""
+"""Keeps programs running under supervisord.
+
+They are forks of this process, which share its memory. Where forks are unsafe, each starts afresh.
+"""
 
 import configparser
 import fcntl
@@ -12,18 +15,20 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import NoReturn
 
-from celery.platforms import set_pdeathsig
 from django.db import connection
 from django.utils.translation import gettext as _
 from setproctitle import setproctitle
-from supervisor import supervisord
+from supervisor.medusa.asyncore_25 import ExitNow
 from supervisor.options import ServerOptions
+from supervisor.states import ProcessStates
+from supervisor.supervisord import Supervisor
 
+from broadcasts.runtime import forks, parent_death
 from subscribers.errors import Refusal
 
 _STOP_SECONDS = 40
@@ -42,7 +47,12 @@ def running(programs: Programs, logs: Path) -> Iterator[BaseProcess]:
             _configuration(programs, logs, Path(folder)).write(file)
         connection.close()
         gc.freeze()  # a collection writes to every object, which would end the sharing
-        manager = multiprocessing.get_context("fork").Process(target=_supervise, args=[path])
+        manager: BaseProcess
+        if forks.are_safe():
+            manager = multiprocessing.get_context("fork").Process(target=_Forking.run, args=[path])
+        else:
+            context = multiprocessing.get_context("spawn")
+            manager = context.Process(target=_Spawning.run, args=[path])
         manager.start()
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
@@ -68,26 +78,51 @@ def _alone_in(logs: Path) -> Iterator[None]:
         yield
 
 
-def _supervise(configuration: Path) -> None:
-    os.setsid()  # the terminal's signals are for the parent to pass on
-    _become("supervisord")
-    options = _Forking()
-    options.realize(["--configuration", str(configuration)])
-    options.first, options.test = True, False
-    supervisord.go(options)
+class _Options(ServerOptions):
+    @classmethod
+    def run(cls, configuration: Path) -> None:
+        os.setsid()  # the terminal's signals are for the parent to pass on
+        options = cls()
+        options.realize(["--configuration", str(configuration)])
+        options.first, options.test = True, False
+        options.supervisor = Supervisor(options)
+        with suppress(ExitNow):
+            options.supervisor.main()
+
+    def get_signal(self) -> int | None:
+        """Asked in each turn of supervisord's loop. Killing `up` must leave nothing running."""
+        parent = multiprocessing.parent_process()
+        return super().get_signal() if parent and parent.is_alive() else signal.SIGTERM
 
 
-def _become(title: str) -> None:
-    setproctitle(title)
-    set_pdeathsig("SIGTERM")  # so that killing the parent leaves nothing running
+class _Spawning(_Options):
+    def fork(self) -> int:
+        """Starts the program that supervisord would fork for, and answers as the parent."""
+        (program,) = (
+            program
+            for group in self.supervisor.process_groups.values()
+            for program in group.processes.values()
+            if program.state == ProcessStates.STARTING and not program.pid
+        )
+        filename, argv = program.get_execv_args()
+        streams = [program.pipes[f"child_{name}"] for name in ("stdin", "stdout", "stdout")]
+        actions = [(os.POSIX_SPAWN_DUP2, pipe, number) for number, pipe in enumerate(streams)]
+        # A checkout's command can be run from any folder.
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        return os.posix_spawn(filename, argv, environment, file_actions=actions, setpgroup=0)
 
 
-class _Forking(ServerOptions):
+class _Forking(_Options):
+    def __init__(self) -> None:
+        super().__init__()
+        setproctitle("supervisord")
+
     def execve(self, filename: str, argv: list[str], env: dict[str, str]) -> NoReturn:
         """Started afresh, each program would load its own 100 MB of the same libraries."""
         for name in ("TERM", "INT", "QUIT", "HUP", "CHLD", "USR2"):
             signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_DFL)
-        _become(shlex.join(argv))
+        setproctitle(shlex.join(argv))
+        parent_death.stop_with_parent()
         sys.argv, status = argv[2:], 0
         try:
             runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
