@@ -1,6 +1,6 @@
 """Migration steps for the ledger, which can be too large to lock or to copy."""
 
-from django.db import migrations
+from django.db import migrations, transaction
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor as Editor
 from django.db.migrations.state import ProjectState as State
 from django.db.models import UniqueConstraint
@@ -32,7 +32,8 @@ class AddUnique(migrations.AddConstraint):
 
     def database_forwards(self, app_label: str, editor: Editor, old: State, new: State) -> None:
         if editor.connection.vendor != "postgresql":
-            super().database_forwards(app_label, editor, old, new)
+            with transaction.atomic():  # SQLite copies the table
+                super().database_forwards(app_label, editor, old, new)
             return
         assert isinstance(self.constraint, UniqueConstraint)
         meta, name = new.apps.get_model(app_label, self.model_name)._meta, self.constraint.name
