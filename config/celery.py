@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import connection
 from kombu.transport import TRANSPORT_ALIASES
 
-from broadcasts.runtime import queues
+from broadcasts.runtime import forks, queues
 from config import broker_tls, worker
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
@@ -34,11 +34,10 @@ def _broker_settings() -> dict[str, Any]:
         # lock out a worker while another of its name is connected. Unused, these still expire.
         "control_queue_durable": True,
         "event_queue_durable": True,
-        **broker_tls.amqp_settings(settings.CELERY_BROKER_URL),
     }
 
 
-app = Celery("telecast")
+app = Celery("telecast", task_cls=worker.Task)
 app.conf.update(
     broker_url=settings.CELERY_BROKER_URL,
     broker_pool_limit=10,
@@ -60,6 +59,7 @@ app.conf.update(
     result_backend="config.results:Backend",
     result_extended=True,
     result_expires=None,  # the daily clean-up removes results, in small batches
+    worker_pool="prefork" if forks.are_safe() else "threads",
     worker_concurrency=4,  # two send tasks overlap, and the sweep must still find a slot
     worker_prefetch_multiplier=1,
     worker_max_tasks_per_child=1000,
@@ -72,8 +72,8 @@ app.conf.update(
     timezone=settings.TIME_ZONE,
     CELERY_DB_REUSE_MAX=1000,  # connecting costs more than a short task does
     **_broker_settings(),
+    **broker_tls.celery_settings(settings.CELERY_BROKER_URL),
 )
-app.Task.Request = worker.Request
 app.steps["consumer"].add(worker.SweepTimer)
 app.autodiscover_tasks(["broadcasts"])
 app.set_default()

@@ -33,7 +33,6 @@ CELERY_BROKER_URL = env.read(
 )
 if _missing := broker_tls.missing_files(CELERY_BROKER_URL):
     sys.exit(f"The setting CELERY_BROKER_URL names a file that is not there: {_missing[0]}.")
-TELECAST_BROKER_IS_UNVERIFIED = broker_tls.is_unverified(CELERY_BROKER_URL)
 TELECAST_RETENTION_DAYS = env.read("TELECAST_RETENTION_DAYS", env.count, "a number of days", 180)
 TELECAST_EVENT_RETENTION_DAYS = env.read(
     "TELECAST_EVENT_RETENTION_DAYS", env.count, "a number of days", 400
@@ -103,6 +102,12 @@ _database: dict[str, Any] = env.read(
     "a postgres:// or sqlite:// address",
     {"ENGINE": "django.db.backends.sqlite3", "NAME": str(TELECAST_HOME / "telecast.sqlite3")},
 )
+_is_sqlite = _database["ENGINE"].endswith("sqlite3")
+_broker_file = env.broker_file(CELERY_BROKER_URL)
+if _is_sqlite or _broker_file:
+    env.require_recent_sqlite()
+if _is_sqlite and Path(_broker_file).resolve() == Path(_database["NAME"]).resolve():
+    sys.exit("The setting CELERY_BROKER_URL must name a file of its own, and not the database.")
 
 # Nothing is written before every setting has been accepted.
 env.create_home()
@@ -111,7 +116,7 @@ TELECAST_SIGNING_KEY = env.key("TELECAST_SIGNING_KEY", "signing.key")
 TELECAST_ENCRYPTION_KEYS = env.words(env.key("TELECAST_ENCRYPTION_KEYS", "encryption.key"))
 
 _options: dict[str, Any] = {"connect_timeout": 5}
-if _database["ENGINE"].endswith("sqlite3"):
+if _is_sqlite:
     # Without IMMEDIATE, a transaction that reads and then writes fails instead of waiting.
     _options = {
         "transaction_mode": "IMMEDIATE",
@@ -185,6 +190,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
 # Above what any form accepts, so that the form itself can say what is too much, and keep it.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000

@@ -2,18 +2,21 @@
 
 import gc
 import logging
+import sys
 import time
 from typing import Any
 
-from celery import bootsteps, platforms, signals
+import celery
+from billiard.process import current_process
+from celery import bootsteps, signals
 from celery.worker import request, state
 from django.db import close_old_connections
 from django.db.backends.signals import connection_created
 from kombu.asynchronous.timer import Entry
 
-from broadcasts.monitoring import broker
-from broadcasts.runtime import cpu_priority, queues, shutdown, worker_stats
+from broadcasts.runtime import cpu_priority, parent_death, queues, shutdown, worker_stats
 from config.sqlite_broker import Transport
+from subscribers.errors import Refusal
 
 STAND_IN_SECONDS = 4
 _RINGS_PER_OWN_REPORT = 3
@@ -22,7 +25,7 @@ _POLL_SECONDS = {"fast": 0.25, "send": 0.5, "slow": 1}
 
 
 class SweepTimer(bootsteps.StartStopStep):
-    """Stands in for beat, and carries the worker's vitals: this process never uses the database.
+    """Stands in for beat, and carries the worker's vitals: this process leaves the database alone.
 
     It is a step of the consumer, because Celery clears all timers when it loses the broker.
     """
@@ -63,6 +66,27 @@ class Request(request.Request):
         super().on_timeout(soft, timeout)
 
 
+class Task(celery.Task):
+    Request = Request
+
+    def before_start(self, *args: object) -> None:
+        """The database may have been down at the worker's start, or restored since."""
+        from broadcasts.maintenance import startup  # it needs the models
+
+        startup.prepare()
+
+
+@signals.worker_init.connect
+@signals.beat_init.connect
+def _prepare(**kwargs: object) -> None:
+    from broadcasts.maintenance import startup
+
+    try:
+        startup.prepare_if_reachable()
+    except Refusal as refusal:
+        sys.exit(str(refusal))  # Celery would log any other exception, and go on
+
+
 @signals.worker_init.connect
 def _configure(sender: Any, **kwargs: object) -> None:
     shutdown.share_with_children()
@@ -75,12 +99,6 @@ def _configure(sender: Any, **kwargs: object) -> None:
         cpu_priority.lower()
     if sender.app.conf.broker_url.startswith("sqla+"):
         _suit_polling(sender, consumed)
-
-
-@signals.worker_init.connect
-@signals.beat_init.connect
-def _warn_about_broker(**kwargs: object) -> None:
-    broker.log_warning()
 
 
 def _suit_polling(worker: Any, consumed: set[str]) -> None:
@@ -100,7 +118,8 @@ def _limit_idle_transactions(connection: Any, **kwargs: object) -> None:
 @signals.worker_process_init.connect
 def _prepare_child(**kwargs: object) -> None:
     # Celery's choice, SIGKILL, would cut off the requests of a child that lost its parent.
-    platforms.set_pdeathsig("SIGTERM")
+    if hasattr(current_process(), "index"):  # a solo worker gets here too, and is no child
+        parent_death.stop_with_parent()
     gc.set_threshold(20_000)  # by default, collections come several times in each tick
 
 

@@ -1,10 +1,28 @@
 import os
+import sys
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.core.wsgi import get_wsgi_application
 
+from subscribers.errors import Refusal
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-application = get_wsgi_application()
+_django = get_wsgi_application()
 
-from broadcasts.monitoring import broker  # noqa: E402  It needs the settings.
+from broadcasts.maintenance import startup  # noqa: E402  It needs the models.
 
-broker.log_warning()
+_BOOT_ERROR = 3  # after any other status, gunicorn would start this process again and again
+
+try:
+    _is_prepared = startup.prepare_if_reachable()
+except Refusal as refusal:
+    print(refusal, file=sys.stderr)
+    sys.exit(_BOOT_ERROR)
+
+
+def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    global _is_prepared
+    if not _is_prepared and environ["PATH_INFO"] != "/healthz":
+        _is_prepared = startup.prepare_if_reachable()
+    return _django(environ, start_response)

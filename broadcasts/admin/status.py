@@ -21,6 +21,6 @@ class StatusAdmin(ScopedAdmin):
         if not request.user.has_perm(self.permission("view")):
             raise PermissionDenied
         found = checks.run_all(actor_of(request).bots(), ask_telegram=request.method == "POST")
-        found.sort(key=lambda check: (check.passed, not check.warning))
+        found.sort(key=lambda check: check.passed)
         facts = {"checks": found, "workers": workers.alive(), "version": settings.TELECAST_VERSION}
         return show(request, "status", Worker, title=_("Status"), **facts)

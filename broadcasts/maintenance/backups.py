@@ -2,16 +2,19 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import tarfile
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
 from django.utils.translation import gettext as _
 
+from broadcasts.maintenance import backup_mark
+from broadcasts.runtime import pooler, signing_key
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -19,6 +22,9 @@ from subscribers.models import Bot
 def write(destination: Path) -> None:
     if Bot._meta.db_table not in connection.introspection.table_names():
         raise Refusal(_("There is nothing to back up in %s.") % settings.TELECAST_HOME)
+    if problem := signing_key.problem() or pooler.problem():
+        raise Refusal(problem)
+    backup_mark.install()
     with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
         home, draft = Path(scratch, "home"), Path(scratch, "archive")
         home.mkdir()
@@ -51,16 +57,20 @@ def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
 
 def _snapshot(folder: Path) -> None:
     if connection.vendor == "sqlite":
+        file = folder / "telecast.sqlite3"
         with connection.cursor() as cursor:
-            cursor.execute("VACUUM INTO %s", [str(folder / "telecast.sqlite3")])
+            cursor.execute("VACUUM INTO %s", [str(file)])
+        with closing(sqlite3.connect(file, isolation_level=None)) as copy:
+            copy.execute(f"DELETE FROM {backup_mark.TABLE}")
         return
     if not shutil.which("pg_dump"):
         raise Refusal(_("A backup of PostgreSQL needs pg_dump: install postgresql-client."))
     database = connection.settings_dict
     access = {f"PG{name}": database[name] for name in ("HOST", "PORT", "USER", "PASSWORD")}
     access |= {f"PG{name.upper()}": value for name, value in database["OPTIONS"].items()}
+    options = [f"--file={folder / 'telecast.pgdump'}", f"--exclude-table-data={backup_mark.TABLE}"]
     dump = subprocess.run(
-        ["pg_dump", "--format=custom", f"--file={folder / 'telecast.pgdump'}", database["NAME"]],
+        ["pg_dump", "--format=custom", *options, database["NAME"]],
         env=os.environ | {name: str(value) for name, value in access.items() if value},
         capture_output=True,
         text=True,

@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from broadcasts.automations import work
 from broadcasts.feeds import reading
+from broadcasts.maintenance import backup_mark
 from broadcasts.models import (
     AuditEntry,
     Delivery,
@@ -23,8 +24,10 @@ from broadcasts.team.actors import OPERATOR
 from subscribers import batches, clock
 
 
+@transaction.atomic
 def make_safe() -> int:
     """Returns how many runs it paused."""
+    backup_mark.lock()
     Sender.objects.all().delete()
     Reply.objects.all().delete()
     Poller.objects.all().delete()
@@ -44,12 +47,12 @@ def make_safe() -> int:
             _write_off(run, Q(state=Delivery.State.PENDING))
     work.write_off_due()
     for schedule_id in Schedule.objects.values_list("pk", flat=True):
-        with transaction.atomic():
-            if schedule := firing.lock(schedule_id):
-                firing.write_off_overdue(schedule, clock.now())
-                firing.stop_awaiting_feed(schedule)
+        if schedule := firing.lock(schedule_id):
+            firing.write_off_overdue(schedule, clock.now())
+            firing.stop_awaiting_feed(schedule)
     reading.start_again()
     OPERATOR.audit(AuditEntry.Action.RESTORE, None, "", str(paused))
+    backup_mark.clear()
     return paused
 
 

@@ -13,6 +13,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError
 from django.utils.translation import gettext as _
 
+from broadcasts.maintenance import startup
 from broadcasts.models import Run
 from broadcasts.runtime import migrating
 from subscribers.errors import Refusal
@@ -26,10 +27,14 @@ class Command(BaseCommand):
     def get_version(self) -> str:
         return settings.TELECAST_VERSION
 
+    def prepare(self) -> None:
+        startup.prepare()
+
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
             if self.needs_current_database:
                 _require_current_database()
+                self.prepare()
             return super().execute(*args, **options)
         except Refusal as problem:
             raise CommandError(problem) from None
@@ -47,8 +52,7 @@ class Command(BaseCommand):
 def _require_current_database() -> None:
     if migrating.is_empty():
         call_command("migrate", verbosity=0)
-    elif migrating.is_behind():
-        raise Refusal(_("The database is from an older version: run “telecast migrate” first."))
+    migrating.require_current()
 
 
 def stop_signal() -> threading.Event:

@@ -6,6 +6,7 @@ from broadcasts.models.conversation import Conversation, Incoming, StaffReply
 from broadcasts.models.delivery import Delivery
 from broadcasts.models.direct import DirectMessage, ServiceTally
 from broadcasts.models.feeds import Feed, FeedItem, FeedMark
+from broadcasts.models.fingerprint import KeyFingerprint
 from broadcasts.models.forms import FormKey
 from broadcasts.models.goals import GoalCredit
 from broadcasts.models.hooks import Hook
@@ -49,6 +50,7 @@ __all__ = [
     "Heartbeat",
     "Hook",
     "Incoming",
+    "KeyFingerprint",
     "Link",
     "LoginLink",
     "Occurrence",

@@ -1,12 +1,6 @@
-import logging
-
 from celery import current_app
-from django.conf import settings
-from django.utils.translation import gettext as _
 
 from broadcasts.runtime import queues
-
-logger = logging.getLogger(__name__)
 
 
 class Unreachable(Exception):
@@ -28,19 +22,3 @@ def ask_for_backlog() -> dict[str, int]:
             return {queue.name: queue.queue_declare().message_count for queue in bound}
     except Exception as error:  # each transport has errors of its own
         raise Unreachable(str(error).strip().partition("\n")[0][:300]) from None
-
-
-def warning() -> str:
-    if not settings.TELECAST_BROKER_IS_UNVERIFIED:
-        return ""
-    return _(
-        "The broker's certificate is not verified, so another server could pose as it. Add "
-        "?ssl_cert_reqs=required to CELERY_BROKER_URL, and for a private authority also "
-        "&ssl_ca_certs=/path/to/its.pem"
-    )
-
-
-def log_warning() -> None:
-    """As a process starts."""
-    if words := warning():
-        logger.warning(words)

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from broadcasts.bot import connecting
 from broadcasts.models import PauseReason, Poller, Run
 from broadcasts.monitoring import broker, disk, workers
-from broadcasts.runtime import migrating, queues
+from broadcasts.runtime import migrating, pooler, queues, signing_key
 from broadcasts.sending import senders
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -32,12 +32,12 @@ class Check:
     title: str
     passed: bool
     cure: str = ""
-    warning: str = ""  # of one that passes: worth mending, but no incident
 
 
 def run_all(bots: QuerySet[Bot], ask_telegram: bool = False) -> list[Check]:
     found = list(storage())
     if all(check.passed for check in found):
+        found += _database_use()
         found += _processes()
         for bot in bots.select_related("pace"):
             found += _bot(bot, ask_telegram)
@@ -65,6 +65,14 @@ def storage() -> Iterator[Check]:
     yield Check("migrations", _("Migrations"), is_current, _("Run “telecast migrate”."))
 
 
+def _database_use() -> Iterator[Check]:
+    problem = signing_key.problem()
+    yield Check("signing_key", _("Signing key"), not problem, problem)
+    if connection.vendor == "postgresql":
+        problem = pooler.problem()
+        yield Check("sessions", _("Database sessions"), not problem, problem)
+
+
 def _disk_space() -> Check:
     folder, free = min(disk.free_bytes().items(), key=lambda found: found[1])
     cure = _("Only %(free)s are free in %(folder)s. Sending stops when its disk is full.")
@@ -81,7 +89,7 @@ def _processes() -> Iterator[Check]:
             "broker", _("Broker"), False, _("Start it, or mend CELERY_BROKER_URL: %s") % cause
         )
         return
-    yield Check("broker", _("Broker"), True, warning=broker.warning())
+    yield Check("broker", _("Broker"), True)
     missing = workers.unattended_queues()
     for queue in queues.NAMES:
         cure = _("Start “telecast up”, or “celery -A config worker -Q %s”.") % queue

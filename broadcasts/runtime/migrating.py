@@ -1,6 +1,9 @@
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
+from django.utils.translation import gettext as _
+
+from subscribers.errors import Refusal
 
 
 def is_empty() -> bool:
@@ -11,3 +14,8 @@ def is_behind() -> bool:
     """Whether the database lacks a migration that this code has."""
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def require_current() -> None:
+    if is_behind():
+        raise Refusal(_("The database is from an older version: run “telecast migrate” first."))

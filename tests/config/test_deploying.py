@@ -5,7 +5,7 @@ import httpx
 import pytest
 from django.contrib.auth.models import User
 
-from config import VERSION, broker_tls
+from config import VERSION
 from subscribers import keys
 from tests.harness.data import fresh, make_campaign, settled, start
 from tests.harness.files import attach, photo
@@ -58,22 +58,6 @@ def test_a_worker_reads_uploads_from_the_configured_storage(bot, install, settin
 
 def test_flower_does_not_start_without_a_login(install):
     assert "needs a login" in install.command("flower").stderr
-
-
-@pytest.mark.parametrize(
-    ("address", "is_unverified"),
-    [
-        ("redis://host/0", False),
-        ("rediss://host/0", True),
-        ("amqps://host//", True),
-        ("rediss://host/0?ssl_cert_reqs=requierd", True),
-        ("rediss://host/0?ssl_cert_reqs=required&ssl_check_hostname=false", True),
-        ("rediss://host/0?ssl_cert_reqs=required", False),
-        ("amqps://host//?ssl_ca_certs=/authority.pem", False),
-    ],
-)
-def test_which_addresses_of_a_broker_earn_a_warning(address, is_unverified):
-    assert broker_tls.is_unverified(address) == is_unverified
 
 
 def test_the_example_settings_pass_doctor_and_the_status_page_gives_the_version(admin, install):

@@ -19,7 +19,13 @@ from tests.harness.processes import wait_for
 from tests.harness.telegram import Telegram
 
 _numbers = count(100_001)
-_KEPT = ("django_migrations", "django_content_type", "auth_permission", "auth_group")
+_KEPT = (
+    "django_migrations",
+    "django_content_type",
+    "auth_permission",
+    "auth_group",
+    "telecast_live",
+)
 _NAMES = ("Ada", "Bo", "Chen", "Dara", "Emeka", "Farah", "Gus")
 
 

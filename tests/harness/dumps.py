@@ -10,6 +10,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.core.management import call_command
 from django.db import connection
 
+from broadcasts.models import KeyFingerprint
 from tests.harness.processes import ROOT
 
 
@@ -52,6 +53,7 @@ def migrate_by_copy(install):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not kept.exists():
             call_command("migrate", verbosity=0)
+            KeyFingerprint.objects.all().delete()  # each install has a key of its own
             kept.write_text(dump(install))
             return
     load(install, kept.read_text())

@@ -26,8 +26,6 @@ class Command(base.Command):
         found = [check for check in found if check.key == only] or found
         for check in found:
             words = _("ok       %(title)s") if check.passed else _("PROBLEM  %(title)s: %(cure)s")
-            if check.warning:
-                words = _("WARNING  %(title)s: %(warning)s")
             self.stdout.write(words % vars(check))
         if not all(check.passed for check in found):
             sys.exit(1)

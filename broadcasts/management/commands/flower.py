@@ -35,6 +35,11 @@ class Command(base.Command):
                 )
             )
         if settings.CELERY_BROKER_URL.startswith("sqla+") or not find_spec("flower"):
-            raise Refusal(_("Flower needs Redis or RabbitMQ, and the extra telecast[flower]."))
+            raise Refusal(
+                _(
+                    "Flower needs Redis or RabbitMQ, and its package: run "
+                    "pip install '.[flower]' in Telecast's checkout."
+                )
+            )
         command = ["celery", "-A", "config", "flower", f"--address={address}", f"--port={port}"]
         os.execv(sys.executable, [sys.executable, "-m", *command])

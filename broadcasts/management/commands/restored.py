@@ -7,7 +7,10 @@ from broadcasts.management import base
 
 
 class Command(base.Command):
-    help = "Make a restored backup safe to start. Run it before any worker."
+    help = "Make a copy safe that “telecast backup” did not make. Run it before any worker."
+
+    def prepare(self) -> None:
+        """That would make a marked copy safe a first time, and `handle` a second."""
 
     def handle(self, **options: Any) -> None:
         self.stdout.write(_("Runs paused until staff resume them: %d") % restoring.make_safe())

@@ -4,7 +4,6 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from broadcasts.management import base, stack
-from broadcasts.monitoring import broker
 
 
 class Command(base.Command):
@@ -15,7 +14,6 @@ class Command(base.Command):
         parser.add_argument("--port", type=int, default=8000)
 
     def handle(self, port: int, **options: Any) -> None:
-        broker.log_warning()
         stack.prepare(port)
         with stack.running(stack.programs(port)) as manager:
             if stack.wait_until_serving(manager, port, "/healthz"):

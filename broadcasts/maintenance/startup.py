@@ -1,0 +1,39 @@
+"""What must hold before a command, the web server or a task works with the database."""
+
+import logging
+
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+from django.utils.translation import gettext as _
+
+from broadcasts.maintenance import backup_mark, restoring
+from broadcasts.runtime import migrating, signing_key
+from subscribers.errors import Refusal
+
+logger = logging.getLogger(__name__)
+
+
+def prepare() -> None:
+    """Refuses a wrong signing key, and makes a restored backup safe."""
+    is_copy = backup_mark.is_set()
+    if is_copy and not backup_mark.is_loaded():
+        raise Refusal(_("The backup has not been loaded whole: let pg_restore finish first."))
+    signing_key.require_same()
+    if is_copy:
+        migrating.require_current()
+        with transaction.atomic():
+            backup_mark.lock()
+            if backup_mark.is_set():  # or another process came first
+                paused = restoring.make_safe()
+                logger.warning("This is a restored backup. Runs paused for staff: %d", paused)
+
+
+def prepare_if_reachable() -> bool:
+    """For a service, which must also start while the database is down."""
+    try:
+        prepare()
+    except DatabaseError:
+        return False
+    finally:
+        connection.close()
+    return True
