@@ -11,7 +11,7 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Pace, Reason, Run
 from broadcasts.models.delivery import IS_MID_POST
-from broadcasts.sending import arms, chat_limits, policy, timing, withdrawals
+from broadcasts.sending import arms, chat_limits, policy, run_order, timing, withdrawals
 from broadcasts.sending.traffic import Traffic
 from subscribers import prepared, recipients, selection
 from subscribers.recipients import Recipient
@@ -56,6 +56,8 @@ def next_deliveries(
 
     With `continuing`, only those that have had a part of their post.
     """
+    if not continuing and traffic.is_held_up(run):
+        return []
     passed_over = 0
     while True:
         # Each round looks further, since many of the last were passed over.
@@ -65,7 +67,8 @@ def next_deliveries(
             due = _take_out_of_test(due)
         chosen = _Round(run, pace, traffic, due, now).pass_over_unfit() if due else []
         passed_over += len(due) - len(chosen)
-        if len(chosen) >= min(wanted, len(due)) or passed_over > _MOST_PASSED_OVER:
+        has_enough = len(chosen) >= min(wanted, len(due))
+        if has_enough or passed_over > _MOST_PASSED_OVER or traffic.is_held_up(run):
             return chosen[:wanted]
 
 
@@ -107,6 +110,9 @@ class _Round:
         if self._policy.needs_consent:
             self._left_topic = selection.left_by_choice(run.bot_id, run.version.audience, people)
         self._first_in_line = traffic.first_in_line(run, people, now) if run.is_rolling else {}
+        self._behind_until: dict[int, datetime] = {}
+        if traffic.follows_another(run):
+            self._behind_until = run_order.behind_until(run, people, now)
         self._data: dict[int, Json | None] = {}
         self._unwanted: dict[int, Reason] = {}  # by direct message
         self._read_direct_messages()
@@ -120,10 +126,16 @@ class _Round:
         waits: dict[timing.Earliest, list[int]] = defaultdict(list)
         for delivery in self._due:
             recipient = self._recipients.get(delivery.subscriber_id or 0)
+            behind_until = not delivery.part and self._behind_until.get(delivery.subscriber_id or 0)
             if reason := self._reason_to_skip(delivery, recipient):
                 skips[reason].append(delivery.pk)
             elif wait := self._long_wait(delivery, recipient):
                 waits[wait].append(delivery.pk)
+            elif behind_until and behind_until > self._now:
+                waits[timing.Earliest(behind_until, "")].append(delivery.pk)
+            elif behind_until:
+                # It stays where it is, or the whole run would be rewritten again and again.
+                self._traffic.note_held_up(self._run)
             elif delivery.subscriber_id in self._capped and not delivery.part:
                 skips[Reason.CAPPED].append(delivery.pk)
             elif until := self._busy_until(delivery):

@@ -1,5 +1,6 @@
 """What a bot has in flight and in line, so that a chat gets one message at a time, in order."""
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
@@ -21,6 +22,7 @@ class OpenRun(NamedTuple):
     pk: int
     mode: str
     recipients: int
+    campaign_id: int
 
 
 def open_runs(bot_id: int) -> list[OpenRun]:
@@ -28,8 +30,8 @@ def open_runs(bot_id: int) -> list[OpenRun]:
 
 
 @prepared.select
-def _open_runs(bot_id: int) -> QuerySet[Run, tuple[int, str, int]]:
-    return Run.objects.filter(bot=bot_id, ended_at=None).values_list("pk", "mode", "recipients")
+def _open_runs(bot_id: int) -> QuerySet[Run, tuple[int, str, int, int]]:
+    return Run.objects.filter(bot=bot_id, ended_at=None).values_list(*OpenRun._fields)
 
 
 @prepared.select
@@ -49,7 +51,10 @@ class Traffic:
     """As it stands in one tick, with the bot's pace row locked."""
 
     def __init__(self, bot_id: int) -> None:
-        self._run_ids = [run.pk for run in open_runs(bot_id)]
+        self._open_runs = open_runs(bot_id)
+        self._run_ids = [run.pk for run in self._open_runs]
+        # By campaign, a run that had to let an earlier one go first. Later ones need not try.
+        self._held_up: dict[int, int] = {}
         rows = _claimed(self._run_ids)
         self.in_flight = Counter(run_id for run_id, _chat_id in rows)
         self.busy_chats = {chat_id for _run_id, chat_id in rows}
@@ -67,6 +72,19 @@ class Traffic:
     def note_claimed(self, run: Run, chat_ids: Collection[int]) -> None:
         self.in_flight[run.pk] += len(chat_ids)
         self.busy_chats.update(chat_ids)
+
+    def follows_another(self, run: Run) -> bool:
+        """Whether it is a broadcast, and an earlier one of its campaign may still be going."""
+        if run.is_rolling or run.kind != Run.Kind.SEND:
+            return False
+        same = (other for other in self._open_runs if other.campaign_id == run.campaign_id)
+        return any(other.pk < run.pk and not other.mode for other in same)
+
+    def note_held_up(self, run: Run) -> None:
+        self._held_up[run.campaign_id] = run.pk
+
+    def is_held_up(self, run: Run) -> bool:
+        return self._held_up.get(run.campaign_id, math.inf) <= run.pk and self.follows_another(run)
 
     def first_in_line(
         self, run: Run, subscriber_ids: Collection[int], now: datetime
