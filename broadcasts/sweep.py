@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from broadcasts import clock_steps
 from broadcasts.automations import work
 from broadcasts.bot import connecting, inbox_notices, replies, updates
 from broadcasts.calling import caller
@@ -19,6 +20,7 @@ from subscribers.models import BulkChange, Import, Job
 
 
 def sweep() -> None:
+    clock_steps.recover()
     Heartbeat.beat("sweep")
     steps = (
         senders.end_lapsed,

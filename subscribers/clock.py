@@ -4,6 +4,9 @@ from datetime import datetime, timedelta
 from django.db import connection
 from django.utils import timezone
 
+# A clock that was set back by less than this holds work up for too short a time to matter.
+SLACK = timedelta(seconds=2)
+
 
 def now() -> datetime:
     """The database's time, so that machines whose clocks differ agree on leases and pace."""
@@ -12,6 +15,18 @@ def now() -> datetime:
     with connection.cursor() as cursor:
         cursor.execute("SELECT clock_timestamp()")
         return cursor.fetchone()[0]
+
+
+def is_ahead(stored: datetime) -> bool:
+    """Whether something is said to have happened in the future: the clock was set back since."""
+    return stored > now() + SLACK
+
+
+def seconds_since(stored: datetime | None) -> float:
+    """Without end for what never happened, and for a time that cannot be trusted."""
+    if stored is None or is_ahead(stored):
+        return float("inf")
+    return (now() - stored).total_seconds()
 
 
 class Running:

@@ -53,4 +53,4 @@ class Heartbeat(models.Model):
     @classmethod
     def age(cls, name: str) -> float:
         at = cls.objects.filter(name=name).values_list("at", flat=True).first()
-        return (clock.now() - at).total_seconds() if at else float("inf")
+        return clock.seconds_since(at)

@@ -34,8 +34,9 @@ def note_busy(name: str) -> None:
 
 
 def alive() -> QuerySet[Worker]:
-    since = clock.now() - timedelta(seconds=SILENT_SECONDS)
-    return Worker.objects.filter(seen_at__gt=since).order_by("name")
+    now = clock.now()
+    lately = now - timedelta(seconds=SILENT_SECONDS), now + clock.SLACK
+    return Worker.objects.filter(seen_at__range=lately).order_by("name")
 
 
 def unattended_queues() -> list[str]:
@@ -45,7 +46,8 @@ def unattended_queues() -> list[str]:
 
 def beat_age() -> float:
     last = PeriodicTask.objects.filter(task=queues.SWEEP).aggregate(at=Max("last_run_at"))["at"]
-    return (clock.now() - last).total_seconds() if last else float("inf")
+    # Beat stores its own machine's time, which may differ from the database's either way.
+    return abs(clock.now() - last).total_seconds() if last else float("inf")
 
 
 def none_running() -> bool:

@@ -50,6 +50,10 @@ def hold(pace: Pace, chat_id: int, until: datetime) -> None:
     pace.chats[str(chat_id)] = max(used_until, pace.chats.get(str(chat_id), 0))
 
 
+def move_back(pace: Pace, step: timedelta) -> None:
+    pace.chats = {chat: until - step.total_seconds() for chat, until in pace.chats.items()}
+
+
 def forget_rested(pace: Pace, now: datetime) -> None:
     moment = now.timestamp()
     pace.chats = {chat: until for chat, until in pace.chats.items() if until > moment}

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from broadcasts.botapi import limits
 from broadcasts.composing.message import Message
 from broadcasts.models import Pace
-from subscribers import prepared
+from subscribers import clock, prepared
 from subscribers.models import Bot
 
 logger = logging.getLogger(__name__)
@@ -28,6 +28,7 @@ HIGH_RATE = 100
 _AHEAD_AT_HIGH_RATE_SECONDS = 0.35
 _OPEN_AT_HIGH_RATE_SECONDS = 0.5
 _TICK_JITTER_SECONDS = 0.1
+_MOST_BOOKED = 100  # messages, as by the recall of a post of ten albums
 
 
 def lock(bot_id: int) -> Pace:
@@ -137,11 +138,14 @@ class Slots:
         self.rate = rate * _MARGIN
         self._free_rate = min(rate, full_rate(pace.bot, paid=False)) * _MARGIN
 
-        # Time that went unused is not made up for, because that would be a burst.
+        # Time that went unused is not made up for, because that would be a burst. A time beyond
+        # what the costliest request can have booked was stored before the clock was set back.
         earliest = now + timedelta(seconds=lead)
-        self._next = max(pace.next_send_at or earliest, earliest)
-        self._next_free = max(pace.next_free_at or earliest, earliest)
-        self._next_service = max(pace.next_service_at or earliest, earliest)
+        latest = earliest + clock.SLACK + timedelta(seconds=_MOST_BOOKED / self._free_rate)
+        self._next, self._next_free, self._next_service = (
+            stored if stored and earliest < stored <= latest else earliest
+            for stored in (pace.next_send_at, pace.next_free_at, pace.next_service_at)
+        )
 
         # Whatever is claimed becomes unknown if the worker dies, so claim no more than lasts
         # until the next tick, with a margin for that tick being late.

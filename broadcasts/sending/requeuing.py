@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from broadcasts.models import Delivery, Reason, Requeue, Run
 from broadcasts.runtime import queues
@@ -86,7 +86,8 @@ def _deliveries(requeue: Requeue) -> QuerySet[Delivery]:
     if requeue.tried_by:
         rows = rows.filter(at__lte=requeue.tried_by)
     if requeue.state == _State.PENDING:
-        rows = rows.exclude(reason__in=("", Reason.WINNER))
+        is_waiting = ~Q(reason="") | Q(due_at__gt=clock.now())
+        rows = rows.filter(is_waiting).exclude(reason=Reason.WINNER)
     if requeue.state == _State.FAILED and (fit := policy.of(requeue.run).may_be_written_to):
         rows = rows.filter(subscriber__in=Subscriber.objects.filter(fit))
     return rows

@@ -27,6 +27,7 @@ TOGETHER = [
         for backend in ("postgres", "sqlite")
     ),
     ("sources.alertmanager", "postgres"),
+    *((f"clock.{name}", db) for name in ("back", "forward") for db in ("sqlite", "postgres")),
     ("relay.aiogram", "sqlite"),
     ("installs.rabbitmq", "rabbitmq"),
     *((f"installs.{name}", "sqlite") for name in ("redis_tls", "rabbitmq_tls", "compose")),

@@ -1,0 +1,98 @@
+"""Notices that the clock was set back, and moves back the stored times that work waits for.
+
+Otherwise all of them would lie ahead for as long as the step, and nothing would be done.
+"""
+
+import logging
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import DateTimeField, F, Model, QuerySet
+from django_celery_beat.models import PeriodicTask, PeriodicTasks
+
+from broadcasts.models import (
+    ApiKey,
+    Automation,
+    Enrolment,
+    Feed,
+    Heartbeat,
+    Hook,
+    Incoming,
+    Pace,
+    Poller,
+    Reply,
+    Run,
+    RunEvent,
+    Sender,
+    Update,
+    WebhookCall,
+    Worker,
+)
+from broadcasts.runtime import queues
+from broadcasts.sending import chat_limits, pace, senders, timing
+from subscribers import clock
+from subscribers.models import Bot, BulkChange, Import
+
+logger = logging.getLogger(__name__)
+
+# Whoever holds one renews it in this time. If not, its work is done again, which is safe.
+_LEASE = timedelta(seconds=10)
+
+
+def recover() -> None:
+    """For the sweep, before it notes its own time. That time measures the step."""
+    last_sweep = Heartbeat.objects.filter(name="sweep")
+    swept_at = last_sweep.values_list("at", flat=True).first()
+    if not swept_at or not clock.is_ahead(swept_at):
+        return
+    now = clock.now()
+    step = swept_at - now
+    with transaction.atomic():
+        if not last_sweep.filter(at=swept_at).update(at=now):  # another sweep has noticed
+            return
+        logger.warning("The clock was set back by about %.0f s", step.total_seconds())
+        bots = list(Bot.objects.order_by("pk"))
+        for bot in bots:
+            row = pace.lock(bot.pk)
+            chat_limits.move_back(row, step)
+            row.save(update_fields=["chats"])
+        for rows, column in _timers():
+            rows.filter(**{f"{column}__gt": now}).update(**{column: F(column) - step})
+        # A lease that was renewed since the step would lapse if it were moved back too.
+        for rows, column, term in _leases():
+            rows.filter(**{f"{column}__gt": now + term}).update(**{column: now + term})
+        # Their task works out from `since` when they are really due.
+        begun_ahead = Enrolment.objects.filter(Enrolment.IS_OPEN, due_at__gt=now, since__gt=now)
+        begun_ahead.update(since=F("since") - step, due_at=now)
+        for bot in bots:
+            timing.reconsider_waiting(bot)
+        PeriodicTasks.update_changed()
+
+
+def _timers() -> Iterator[tuple[QuerySet[Model], str]]:
+    for field in Pace._meta.fields:
+        if isinstance(field, DateTimeField):
+            yield Pace.objects.all(), field.name
+    yield Heartbeat.objects.all(), "at"
+    yield Worker.objects.all(), "seen_at"
+    yield PeriodicTask.objects.filter(task__in=(queues.SWEEP, queues.CLEAN_UP)), "last_run_at"
+    yield Run.objects.filter(ended_at=None, winner=None), "test_ends_at"
+    yield Reply.objects.all(), "due_at"
+    yield Update.objects.filter(handled_at=None), "received_at"
+    yield Poller.objects.all(), "caught_up_at"
+    yield ApiKey.objects.all(), "used_at"
+    yield Bot.objects.all(), "noticed_at"
+    yield Automation.objects.all(), "dates_due_at"
+    yield Feed.objects.all(), "due_at"
+    yield Hook.objects.all(), "called_at"
+    yield Incoming.objects.all(), "fetch_at"
+    yield RunEvent.objects.all(), "due_at"
+    yield WebhookCall.objects.filter(state=WebhookCall.State.WAITING), "due_at"
+
+
+def _leases() -> Iterator[tuple[QuerySet[Model], str, timedelta]]:
+    yield Sender.objects.all(), "expires_at", senders.LEASE
+    yield Poller.objects.all(), "expires_at", _LEASE
+    for model in (Run, Update, Automation, Import, BulkChange):
+        yield model.objects.all(), "lease_until", _LEASE
