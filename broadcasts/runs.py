@@ -20,7 +20,7 @@ from broadcasts.models import (
     Version,
 )
 from broadcasts.send_checks import check, expiry, require_right_to_send
-from broadcasts.sending import arms, lifecycle, planning, requeuing, senders, timing
+from broadcasts.sending import arms, feed_items, lifecycle, planning, requeuing, senders, timing
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -221,7 +221,7 @@ def why_not_again(run: Run) -> str:
         return _("The deliveries of run %d have been cleaned up.") % run.pk
     if lifecycle.is_expired(run, clock.now()):
         return _("Run %d has expired.") % run.pk
-    return ""
+    return feed_items.why_not_again(run)
 
 
 def can_retry(run: Run, reason: str = "") -> bool:

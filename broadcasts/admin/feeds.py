@@ -110,12 +110,8 @@ class FeedPages:
 def trouble_with(feed: Feed) -> str:
     if feed.problem:
         return managing.in_words(retelling.sentence(feed.problem))
-    if feed.items.filter(state=_State.HELD).exists():
-        return _(
-            "Nearly all of the feed's items look new, as after a site's move. "
-            "They are held until you choose which to send."
-        )
-    return ""
+    held = feed.items.filter(state=_State.HELD).order_by("pk").last()
+    return held.get_held_for_display() if held else ""
 
 
 def needing_attention(bots: QuerySet[Bot]) -> Iterator[Tool]:

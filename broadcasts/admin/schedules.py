@@ -155,8 +155,8 @@ class ScheduleAdmin(feeds.FeedPages, EditableAdmin):
         if schedule.pk and not form.changes_times():
             context |= _next_times(_outlook_of(self.get_queryset(request).get(pk=schedule.pk)))
         elif form.is_valid():
-            has_feed = bool(form.cleaned_data["feed_address"])
-            edited = outlook.of_edit(schedule, form.rule, form.version, clock.now(), has_feed)
+            feed_address = form.cleaned_data["feed_address"]
+            edited = outlook.of_edit(schedule, form.rule, form.version, clock.now(), feed_address)
             context |= _next_times(edited)
         return render(request, "telecast/parts/schedule_preview.html", context)
 
@@ -216,6 +216,7 @@ def _next_times(found: Outlook) -> dict[str, object]:
         times.append(entry)
         if sum(not shown.is_skipped for shown in times) == _TIMES_SHOWN:
             break
+    found.mark_shared(times)
     version = found.version
     is_empty = version and not recipients(version.campaign.bot_id, version.audience).exists()
     is_last = next(entries, None) is None

@@ -24,7 +24,7 @@ class FeedOut(Schema):
     read_at: datetime | None = Field(description="When it could last be read")
     problem: str = Field(description="Why the last reading failed")
     waiting: int
-    held: int = Field(description="They came when nearly all looked new, and need a decision")
+    held: int = Field(description="They came in a pause, or when nearly all looked new")
 
 
 class ItemOut(Schema):

@@ -60,9 +60,11 @@ def start(
     """The run and its items' new state are stored together, or neither is."""
     reading.lock(feed.pk)
     taken = feed.items.filter(pk__in=batch.item_ids, state=FeedItem.State.WAITING)
-    if taken.update(state=FeedItem.State.SENT, data=None) < len(batch.item_ids):
+    if taken.update(state=FeedItem.State.SENT) < len(batch.item_ids):
         raise Outdated()
-    return runs.start_run(version, key, actor, local_time=local_time, data=batch.data)[0]
+    run, _is_new = runs.start_run(version, key, actor, local_time=local_time, data=batch.data)
+    run.feed_items.add(*batch.item_ids)
+    return run
 
 
 def _can_be_sent(message: Message, feed: Feed, item: FeedItem) -> bool:

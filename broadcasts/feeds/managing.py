@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.feeds import fetching, reading
-from broadcasts.models import AuditEntry, Campaign, Feed, FeedItem, Occurrence, Schedule
+from broadcasts.models import AuditEntry, Campaign, Feed, FeedItem
 from broadcasts.team import sources
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -57,17 +57,18 @@ def feed_for(choice: Choice, campaign: Campaign, actor: Actor) -> Feed | None:
     return feed
 
 
-def in_use() -> QuerySet[Feed]:
-    """The feed of a schedule that is paused or has ended is left alone."""
-    awaiting = Occurrence.objects.filter(outcome=Occurrence.Outcome.READING).values("schedule")
-    schedules = Schedule.objects.filter(Q(next_due_at__isnull=False) | Q(pk__in=awaiting))
-    return Feed.objects.filter(pk__in=schedules.values("feed"))
+def note_pause(feed: Feed | None) -> bool:
+    """Before a schedule goes to work, so that the next reading holds what a pause has left."""
+    if not (feed and reading.is_paused(feed)):
+        return False
+    Feed.objects.filter(pk=feed.pk).update(was_paused=True, due_at=clock.now())
+    return True
 
 
 def troubled() -> QuerySet[Feed]:
     # The first condition is that of the index, which a query must repeat to use it.
     held = FeedItem.objects.filter(state__in=FeedItem.UNSENT, state=FeedItem.State.HELD)
-    return in_use().filter(~Q(problem="") | Q(pk__in=held.values("feed")))
+    return reading.in_use().filter(~Q(problem="") | Q(pk__in=held.values("feed")))
 
 
 def drop_unused(campaign: Campaign) -> None:

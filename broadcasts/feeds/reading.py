@@ -4,11 +4,12 @@ from collections import Counter
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from broadcasts.composing.feed_data import Item
 from broadcasts.feeds import fetching, marks
 from broadcasts.feeds.marks import Marked
-from broadcasts.models import Feed, FeedItem, FeedMark
+from broadcasts.models import Feed, FeedItem, FeedMark, Occurrence, Schedule
 from subscribers import clock
 from subscribers.errors import Refusal
 
@@ -16,6 +17,18 @@ _State = FeedItem.State
 _NEWEST_KEPT = 3
 _MOST_MARKS = 40  # of one item, since some feeds make up a new id at each request
 _NEARLY_ALL, _FEWEST_HELD = 0.8, 3
+
+
+def in_use() -> QuerySet[Feed]:
+    """The feed of a schedule that is paused or has ended is left alone."""
+    awaiting = Occurrence.objects.filter(outcome=Occurrence.Outcome.READING).values("schedule")
+    schedules = Schedule.objects.filter(Q(next_due_at__isnull=False) | Q(pk__in=awaiting))
+    return Feed.objects.filter(pk__in=schedules.values("feed"))
+
+
+def is_paused(feed: Feed) -> bool:
+    """Not so while another schedule goes on sending its items."""
+    return feed.schedules.filter(paused=True).exists() and not in_use().filter(pk=feed.pk).exists()
 
 
 def refresh(feed: Feed) -> None:
@@ -29,7 +42,7 @@ def refresh(feed: Feed) -> None:
     if fetched:
         store(feed, fetched)
     else:
-        row.update(problem="", read_at=clock.now())
+        row.update(problem="", read_at=clock.now(), was_paused=False)
 
 
 def lock(feed_id: int) -> Feed | None:
@@ -46,6 +59,7 @@ def store(feed: Feed, fetched: fetching.Fetched) -> None:
         _store_items(locked, listed, now)
         locked.started_at, locked.read_at, locked.problem = locked.started_at or now, now, ""
         locked.validators, locked.about = fetched.validators, fetched.document.about
+        locked.was_paused = False
         if listed:  # a feed that is empty for a moment must not make a move look harmless
             locked.size, locked.newest = len(listed), newest(listed)
         locked.save()
@@ -57,7 +71,8 @@ def newest(listed: list[Marked]) -> list[Item]:
 
 def start_again() -> None:
     """After a restore, when nobody knows which items have been sent."""
-    FeedItem.objects.filter(state__in=FeedItem.UNSENT).update(state=_State.PASSED, data=None)
+    FeedItem.objects.filter(state__in=FeedItem.UNSENT).update(state=_State.PASSED)
+    FeedItem.objects.filter(data__isnull=False).update(data=None)  # so that no run gives any back
     Feed.objects.update(started_at=None, validators={}, due_at=clock.now())
 
 
@@ -74,9 +89,10 @@ def _store_items(feed: Feed, listed: list[Marked], now: datetime) -> None:
 
     backlog = set(_backlog(feed, listed, [entry for _pk, entry in known]))
     fresh = [entry for entry in new if entry not in backlog]
-    state = _State.HELD if _looks_like_a_move(feed, len(fresh), len(known)) else _State.WAITING
+    hold = _reason_to_hold(feed, len(fresh), len(known))
+    state = {"state": _State.HELD, "held_for": hold} if hold else {"state": _State.WAITING}
     rows = [(entry, FeedItem(state=_State.PASSED)) for entry in backlog]
-    rows += [(entry, FeedItem(state=state, data=entry.item)) for entry in _oldest_first(fresh)]
+    rows += [(entry, FeedItem(data=entry.item, **state)) for entry in _oldest_first(fresh)]
     for _entry, row in rows:
         row.feed, row.found_at = feed, now
     FeedItem.objects.bulk_create(row for _entry, row in rows)
@@ -110,6 +126,12 @@ def _backlog(feed: Feed, listed: list[Marked], known: list[Marked]) -> list[Mark
     before = min(feed.started_at.isoformat(), *(entry.item["date"] for entry in known))
     at_the_end = listed[listed.index(known[-1]) + 1 :]
     return [entry for entry in at_the_end if "" < entry.item["date"] < before]
+
+
+def _reason_to_hold(feed: Feed, new: int, known: int) -> FeedItem.Hold | None:
+    if feed.was_paused or is_paused(feed):
+        return FeedItem.Hold.PAUSE
+    return FeedItem.Hold.MOVE if _looks_like_a_move(feed, new, known) else None
 
 
 def _looks_like_a_move(feed: Feed, new: int, known: int) -> bool:

@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.campaign import Campaign
+from broadcasts.models.run import Run
 
 
 class Feed(models.Model):
@@ -17,6 +18,7 @@ class Feed(models.Model):
     # Of the next reading. A task moves it on before it starts, which keeps other tasks away.
     due_at = models.DateTimeField(db_index=True)
     problem = models.TextField(blank=True)  # of the last reading
+    was_paused = models.BooleanField(default=False, db_default=False)  # since the last reading
     # What follows is from the last document that could be read.
     validators = models.JSONField(default=dict)  # the headers that ask whether it has changed
     size = models.PositiveIntegerField(default=0)
@@ -36,15 +38,34 @@ class FeedItem(models.Model):
 
     class State(models.TextChoices):
         WAITING = "waiting"
-        HELD = "held"  # until staff say whether it is really new
+        HELD = "held"  # until staff say whether it is to be sent
         SENT = "sent"
         PASSED = "passed"
+
+    class Hold(models.TextChoices):
+        MOVE = (
+            "move",
+            _(
+                "Nearly all of the feed's items look new, as after a site's move. "
+                "They are held until you choose which to send."
+            ),
+        )
+        PAUSE = (
+            "pause",
+            _(
+                "The feed got new items while its schedule was paused. "
+                "They are held until you choose which to send."
+            ),
+        )
 
     UNSENT = (State.WAITING, State.HELD)
 
     feed = models.ForeignKey(Feed, models.CASCADE, related_name="items")
     state = models.CharField(max_length=8, choices=State)
-    data = models.JSONField(null=True)  # only while it is unsent
+    held_for = models.CharField(max_length=8, choices=Hold, default=Hold.MOVE, db_default="move")
+    data = models.JSONField(null=True)  # until it is passed over, or has reached someone
+    # Those that took it. All but the last reached nobody.
+    runs = models.ManyToManyField(Run, related_name="feed_items")
     found_at = models.DateTimeField()
 
     class Meta:

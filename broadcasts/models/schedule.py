@@ -49,6 +49,8 @@ class Schedule(models.Model):
     next_due_at = models.DateTimeField(_("next"), null=True, editable=False)
     # Earlier than the due time when the schedule is in local time and has recipients further east.
     next_start_at = models.DateTimeField(null=True, editable=False, db_index=True)
+    # When those two were worked out. If that lies ahead, the clock has been put back since.
+    advanced_at = models.DateTimeField(null=True, editable=False, db_index=True)
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
     )

@@ -15,7 +15,7 @@ from prometheus_client.utils import floatToGoString
 
 from broadcasts.automations import enrolling, sendable, work
 from broadcasts.botapi.outcomes import Verdict
-from broadcasts.feeds import managing
+from broadcasts.feeds import reading
 from broadcasts.models import (
     Automation,
     ConsentBatch,
@@ -183,7 +183,7 @@ def _inbox() -> Iterator[Metric]:
 
 
 def _feeds_and_hooks() -> Iterator[Metric]:
-    feeds = managing.in_use()
+    feeds = reading.in_use()
     read = feeds.values_list("campaign__bot__username", "pk", "problem")
     failing = [(bot, pk, bool(problem)) for bot, pk, problem in read]
     yield _family(Gauge, "feed_failing", "Whether its last reading failed", "bot feed", failing)

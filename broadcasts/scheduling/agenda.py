@@ -19,7 +19,8 @@ _MOST_PER_SCHEDULE = 31
 def upcoming(schedules: QuerySet[Schedule], with_skipped: bool = False) -> list[Entry]:
     outlooks = {found.schedule: found for found in _soonest(schedules)}
     streams = (_entries(found, with_skipped) for found in outlooks.values())
-    entries = list(islice(heapq.merge(*streams, key=lambda entry: entry.starts_at), MOST_ENTRIES))
+    in_order = heapq.merge(*streams, key=lambda entry: entry.starts_at)
+    entries = list(islice(outlook.each_run_once(in_order), MOST_ENTRIES))
     going: list[tuple[Entry, Course]] = []
     for entry in entries:
         if not (course := outlooks[entry.schedule].measure(entry)):

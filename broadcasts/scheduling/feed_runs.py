@@ -4,12 +4,12 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.utils.translation import gettext as _
+from django.db.models import Q
 
 from broadcasts.feeds import batches, managing, reading
-from broadcasts.models import Feed, Occurrence, Schedule
+from broadcasts.models import Feed, Occurrence, Run, Schedule, Version
 from broadcasts.runtime import queues
-from broadcasts.scheduling import beat_rows, firing
+from broadcasts.scheduling import beat_rows, firing, occurrences
 from broadcasts.team.actors import SCHEDULER
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -21,14 +21,14 @@ _MOST_WOKEN = 20
 
 
 def wake_due(now: datetime) -> None:
-    due = managing.in_use().filter(due_at__lte=now).order_by("due_at")
+    due = reading.in_use().filter(_is_due(now)).order_by("due_at")
     for feed_id in due.values_list("pk", flat=True)[:_MOST_WOKEN]:
         queues.publish(queues.READ_FEED, feed_id=feed_id)
 
 
 def work_on(feed_id: int) -> None:
     row, now = Feed.objects.filter(pk=feed_id), clock.now()
-    is_mine = row.filter(due_at__lte=now).update(due_at=now + _LONGEST_READING)
+    is_mine = row.filter(_is_due(now)).update(due_at=now + _LONGEST_READING)
     if not (is_mine and (feed := row.first())):
         return
     awaiting = Occurrence.objects.filter(schedule__feed=feed, outcome=_Outcome.READING)
@@ -41,6 +41,11 @@ def work_on(feed_id: int) -> None:
         if feed := reading.lock(feed_id):
             rest = _AFTER_FAILURE if feed.problem else managing.READ_EVERY
             row.update(due_at=clock.now() + (timedelta() if awaiting.exists() else rest))
+
+
+def _is_due(now: datetime) -> Q:
+    """No reading is put off for long, so one that is far off was set by a clock that was ahead."""
+    return Q(due_at__lte=now) | Q(due_at__gt=now + managing.READ_EVERY + _AFTER_FAILURE)
 
 
 def _settle(occurrence: Occurrence) -> None:
@@ -56,32 +61,34 @@ def _settle(occurrence: Occurrence) -> None:
         if not schedule or schedule.campaign.published != version or not still_open.exists():
             return
         try:
-            occurrence.outcome = _start(schedule, seen.feed, occurrence, batch)
+            if not occurrences.join_run(schedule, occurrence):
+                _start(schedule, seen.feed, occurrence, batch)
         except batches.Outdated:
             raise
         except Refusal as problem:
             occurrence.outcome, occurrence.detail = _Outcome.REFUSED, str(problem)
         occurrence.save()
+        occurrences.share_with_misses(schedule, occurrence.due_at)
         if firing.runs_left(schedule) == 0:
             firing.advance(schedule, after=occurrence.due_at)
 
 
 def _start(
     schedule: Schedule, feed: Feed, occurrence: Occurrence, batch: batches.Batch | None
-) -> Occurrence.Outcome:
-    if not (version := schedule.campaign.published):
-        raise Refusal(_("The campaign has no published version."))
+) -> None:
     if not batch:
+        occurrence.outcome = _Outcome.UNREAD if feed.problem else _Outcome.EMPTY
         occurrence.detail = feed.problem
-        return _Outcome.UNREAD if feed.problem else _Outcome.EMPTY
+        return
+
+    def start_run(version: Version, key: str, local_time: str) -> Run:
+        return batches.start(feed, batch, version, key, SCHEDULER, local_time)
+
+    zones, now = firing.recipients_zones(schedule), clock.now()
+    start = firing.start_of(occurrence.due_at, beat_rows.read(schedule), zones)
     if schedule.paused:
-        return _Outcome.PAUSED
-    due, rule, now = occurrence.due_at, beat_rows.read(schedule), clock.now()
-    if firing.is_late(schedule, firing.start_of(due, rule, firing.recipients_zones(schedule)), now):
-        return _Outcome.MISSED
-    if firing.previous_is_sending(schedule, now):
-        return _Outcome.OVERLAPPED
-    wall = firing.wall_time(due, rule) if schedule.local_time else ""
-    key = firing.key_of(schedule, due)
-    occurrence.run = batches.start(feed, batch, version, key, SCHEDULER, wall)
-    return _Outcome.STARTED
+        occurrence.outcome = _Outcome.PAUSED
+    elif firing.is_late(schedule, start, now):
+        occurrence.outcome = _Outcome.MISSED
+    else:
+        occurrences.start_unless_busy(schedule, occurrence, now, start_run)

@@ -7,17 +7,15 @@ from itertools import chain, islice, takewhile
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
-from django.utils.translation import gettext as _
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django_celery_beat.models import PeriodicTasks
 
-from broadcasts import runs
-from broadcasts.models import Delivery, Feed, Heartbeat, Occurrence, Run, Schedule
+from broadcasts.feeds import managing as feeds
+from broadcasts.models import AuditEntry, Campaign, Feed, Heartbeat, Occurrence, Schedule
 from broadcasts.runtime import logs, queues
-from broadcasts.scheduling import beat_rows, skips
+from broadcasts.scheduling import beat_rows, occurrences, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import timing
-from broadcasts.team.actors import SCHEDULER
 from subscribers import clock
 from subscribers.errors import Refusal
 
@@ -25,10 +23,13 @@ _Outcome = Occurrence.Outcome
 _MOST_AT_ONCE = 1000
 _FIRED_BY_THE_SWEEP_ITSELF = 5
 _FULL_CHECK_SECONDS = 60
+_HARMLESS_STEP = timedelta(minutes=1)  # of the clock: no lateness limit is shorter
 WIDEST_ZONES = timedelta(hours=26)  # from the first zone's 09:00 to the last one's
 
 
 def lock(schedule_id: int) -> Schedule | None:
+    """With its campaign, so that schedules which have a time in common take turns."""
+    list(Campaign.objects.select_for_update(no_key=True, of=["self"]).filter(schedules=schedule_id))
     locked = Schedule.objects.select_for_update(of=["self"]).filter(pk=schedule_id)
     # Read after locking, or the joined rows could be older than the lock.
     return beat_rows.with_rows(Schedule.objects.all()).get(pk=schedule_id) if locked else None
@@ -39,6 +40,8 @@ def fire(schedule_id: int) -> None:
     if not (schedule := lock(schedule_id)):
         return
     now = clock.now()
+    if schedule.advanced_at and schedule.advanced_at > now + _HARMLESS_STEP:
+        _follow_clock_back(schedule, now)
     _record_paused(schedule, now)
     if _was_edited(schedule):
         _follow_edit(schedule, now)
@@ -50,16 +53,13 @@ def fire(schedule_id: int) -> None:
         elif schedule.feed_id:
             _ask_feed(schedule, due, now)
         else:
-            _start(schedule, due, now)
+            occurrences.start(schedule, due, now)
+        occurrences.share_with_misses(schedule, due)
         advance(schedule, after=due)
 
 
 def is_late(schedule: Schedule, start: datetime, now: datetime) -> bool:
     return now - start > timedelta(minutes=schedule.lateness_minutes)
-
-
-def key_of(schedule: Schedule, due: datetime) -> str:
-    return f"schedule:{schedule.pk}:{due.isoformat()}"
 
 
 def stop_awaiting_feed(schedule: Schedule) -> None:
@@ -77,6 +77,7 @@ def write_off_overdue(schedule: Schedule, now: datetime) -> None:
 def advance(schedule: Schedule, after: datetime, starting_after: datetime | None = None) -> None:
     schedule.fingerprint, schedule.problem = beat_rows.fingerprint(schedule), ""
     schedule.next_due_at = schedule.next_start_at = None
+    schedule.advanced_at = max(filter(None, (schedule.advanced_at, clock.now())))
     try:
         for due, start in upcoming(schedule, after):
             if starting_after is None or start > starting_after:
@@ -106,10 +107,14 @@ def upcoming(schedule: Schedule, after: datetime) -> Iterator[tuple[datetime, da
     rule = beat_rows.read(schedule)
     if schedule.paused:
         return iter(())
-    recorded = set(schedule.occurrences.filter(due_at__gt=after).values_list("due_at", flat=True))
+    recorded = recorded_after(schedule, after)
     zones = recipients_zones(schedule)
     times = ((due, start) for due, start in _times(rule, zones, after) if due not in recorded)
     return times if runs_left(schedule) != 0 else iter(())
+
+
+def recorded_after(schedule: Schedule, moment: datetime) -> set[datetime]:
+    return set(schedule.occurrences.filter(due_at__gt=moment).values_list("due_at", flat=True))
 
 
 def runs_left(schedule: Schedule, started: int | None = None) -> int | None:
@@ -130,17 +135,13 @@ def start_of(due: datetime, rule: Rule, zones: list[ZoneInfo]) -> datetime:
     return min((wall.replace(tzinfo=zone).astimezone(UTC) for zone in zones), default=due)
 
 
-def wall_time(due: datetime, rule: Rule) -> str:
-    """What a run in local time asks each recipient's clock to show."""
-    return due.astimezone(rule.zone).replace(tzinfo=None, microsecond=0).isoformat()
-
-
 def look_at_all(now: datetime) -> None:
     last_look, last_change = Heartbeat.age("schedules"), PeriodicTasks.last_change()
     # A change may be committed a little after the time that it carries.
     is_changed = last_change and (now - last_change).total_seconds() < last_look + 5
-    ids = list(Schedule.objects.filter(next_start_at__lte=now).values_list("pk", flat=True))
-    if is_changed or last_look > _FULL_CHECK_SECONDS:
+    needs_a_look = Q(next_start_at__lte=now) | Q(advanced_at__gt=now + _HARMLESS_STEP)
+    ids = list(Schedule.objects.filter(needs_a_look).values_list("pk", flat=True))
+    if is_changed or not 0 <= last_look <= _FULL_CHECK_SECONDS:
         Heartbeat.beat("schedules")
         ids += [s.pk for s in beat_rows.with_rows(Schedule.objects.all()) if _was_edited(s)]
         ids += _paused_one_offs(now).values_list("pk", flat=True)
@@ -179,6 +180,20 @@ def _record_paused(schedule: Schedule, now: datetime) -> None:
     rule = beat_rows.read(schedule)
     if rule.at and start_of(rule.at, rule, recipients_zones(schedule)) <= now:
         schedule.occurrences.get_or_create(due_at=rule.at, defaults={"outcome": _Outcome.PAUSED})
+        occurrences.share_with_misses(schedule, rule.at)
+        schedule.advanced_at = now
+        schedule.save(update_fields=["advanced_at"])
+
+
+def _follow_clock_back(schedule: Schedule, now: datetime) -> None:
+    """Times that passed by a clock that was ahead are still to come, unless they were sent."""
+    # What was due before a restore may have been sent, although its record says otherwise.
+    restores = AuditEntry.objects.filter(action=AuditEntry.Action.RESTORE)
+    since = max(now, restores.aggregate(last=Max("at"))["last"] or now)
+    kept = (_Outcome.STARTED, _Outcome.SKIPPED)
+    schedule.occurrences.filter(due_at__gt=since, run=None).exclude(outcome__in=kept).delete()
+    schedule.advanced_at = now
+    start_afresh(schedule, now)
 
 
 def _was_edited(schedule: Schedule) -> bool:
@@ -189,6 +204,7 @@ def _was_edited(schedule: Schedule) -> bool:
 def _follow_edit(schedule: Schedule, now: datetime) -> None:
     if schedule.next_due_at and schedule.next_start_at and schedule.next_start_at <= now:
         _record_missed(schedule, [schedule.next_due_at])
+    feeds.note_pause(schedule.feed)
     schedule.paused = beat_rows.is_paused(schedule)
     with suppress(Refusal):  # a rule that cannot be read becomes the schedule's problem below
         rule = beat_rows.read(schedule)
@@ -217,32 +233,3 @@ def _ask_feed(schedule: Schedule, due: datetime, now: datetime) -> None:
     schedule.occurrences.create(due_at=due, outcome=_Outcome.READING)
     Feed.objects.filter(schedules=schedule).update(due_at=now)
     queues.publish_on_commit(queues.READ_FEED, feed_id=schedule.feed_id)
-
-
-def _start(schedule: Schedule, due: datetime, now: datetime) -> None:
-    occurrence = Occurrence(schedule=schedule, due_at=due, outcome=_Outcome.OVERLAPPED)
-    if not previous_is_sending(schedule, now):
-        wall = wall_time(due, beat_rows.read(schedule))
-        try:
-            if not (version := schedule.campaign.published):
-                raise Refusal(_("The campaign has no published version."))
-            occurrence.run, _new = runs.start_run(
-                version,
-                key_of(schedule, due),
-                SCHEDULER,
-                local_time=wall if schedule.local_time else "",
-            )
-            occurrence.outcome = _Outcome.STARTED
-        except Refusal as problem:
-            occurrence.outcome, occurrence.detail = _Outcome.REFUSED, str(problem)
-    occurrence.save()
-
-
-def previous_is_sending(schedule: Schedule, now: datetime) -> bool:
-    earlier = Run.objects.filter(pk__in=schedule.occurrences.values("run"), ended_at=None)
-    # A little grace, since the next day's start can coincide with a zone's turn in this one.
-    is_busy = Q(reason="") | Q(due_at__lte=now - timedelta(minutes=1))
-    return any(
-        not run.planned or run.deliveries.filter(is_busy, state__in=Delivery.OPEN).exists()
-        for run in earlier.exclude(state=Run.State.CANCELLED)
-    )

@@ -14,7 +14,8 @@ from broadcasts import runs, send_checks
 from broadcasts.composing import digests, feed_data
 from broadcasts.models import Campaign, Occurrence, Schedule, Version
 from broadcasts.reporting import course
-from broadcasts.scheduling import beat_rows, firing, skips
+from broadcasts.scheduling import beat_rows, firing, occurrences, siblings, skips
+from broadcasts.scheduling.coincidences import Minute
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import timing
 from broadcasts.team import approvals, describing
@@ -30,12 +31,14 @@ class Entry:
 
     due_at: datetime
     schedule: Schedule
+    minute: Minute
     recipients: int = 0
     ends_at: datetime | None = None
     overlaps: list[Schedule] = field(default_factory=list)
     head_start: timedelta = timedelta()  # in local time, the zone furthest east decides the start
     is_skipped: bool = False
     obstacle: str = ""  # why it will not start
+    is_shared: bool = False  # another schedule of the campaign sends it in the same minute
 
     @property
     def starts_at(self) -> datetime:
@@ -78,15 +81,18 @@ class Outlook:
     started: int = 0
     is_saved: bool = True
     audiences: Audiences = field(default_factory=Audiences)
-    has_feed: bool = False
+    feed_address: str = ""
 
     def entries(self) -> Iterator[Entry]:
         """Skipped times too. For a paused schedule, what it would do if it were resumed now."""
+        if not (rule := self.rule):
+            return
         left = firing.runs_left(self.schedule, self.started)
-        for due, start in self._times():
+        for due, start in self._times(rule):
             if left == 0:
                 return
-            entry = Entry(due, self.schedule, head_start=due - start)
+            minute = Minute.of(due, rule, self.schedule.local_time)
+            entry = Entry(due, self.schedule, minute, head_start=due - start)
             if due not in self.recorded:
                 entry.obstacle = self.obstacle(start)
                 if left and not entry.obstacle:
@@ -127,7 +133,7 @@ class Outlook:
             return _("The campaign expires before that time, on %s.") % describing.value(expires_at)
         try:
             send_checks.check_start(
-                self.version, start, feed_data.EXAMPLE if self.has_feed else None
+                self.version, start, feed_data.EXAMPLE if self.feed_address else None
             )
         except Refusal as problem:
             return str(problem)
@@ -140,7 +146,9 @@ class Outlook:
     def measure(self, entry: Entry) -> course.Course | None:
         if entry.is_skipped or entry.obstacle or not (self.rule and self.version):
             return None
-        local_time = firing.wall_time(entry.due_at, self.rule) if self.schedule.local_time else ""
+        local_time = (
+            occurrences.wall_time(entry.due_at, self.rule) if self.schedule.local_time else ""
+        )
         zones = self.audiences.zones(self.schedule.campaign.bot) if local_time else None
         people = self.audiences.people(self.version)
         expected = course.of(runs.unsaved(self.version, entry.starts_at, local_time, zones), people)
@@ -155,12 +163,17 @@ class Outlook:
             self.measure(self.first)
         return self.first
 
-    def _times(self) -> Iterator[tuple[datetime, datetime]]:
-        if not self.rule:
-            return
+    def mark_shared(self, entries: list[Entry]) -> None:
+        if entries:
+            since = entries[0].due_at
+            others = siblings.minutes_of_others(self.schedule, self.feed_address, since, self.now)
+            for entry in entries:
+                entry.is_shared = entry.minute in others
+
+    def _times(self, rule: Rule) -> Iterator[tuple[datetime, datetime]]:
         schedule = self.schedule
         zones = self.audiences.zones(schedule.campaign.bot) if schedule.local_time else []
-        ahead = firing.times_ahead(schedule, self.rule, zones, self.now)
+        ahead = firing.times_ahead(schedule, rule, zones, self.now)
         if schedule.paused or not self.is_saved:
             yield from ahead
             return
@@ -171,7 +184,7 @@ class Outlook:
             yield due, start
         if schedule.next_due_at and schedule.next_start_at:
             yield schedule.next_due_at, schedule.next_start_at
-            for due, start in firing.times_ahead(schedule, self.rule, zones, self.now):
+            for due, start in firing.times_ahead(schedule, rule, zones, self.now):
                 if due > schedule.next_due_at:
                     yield due, start
 
@@ -198,7 +211,7 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
             recorded=recorded[schedule.pk],
             started=started.get(schedule.pk, 0),
             audiences=audiences,
-            has_feed=bool(schedule.feed_id),
+            feed_address=str(schedule.feed or ""),
         )
         for schedule in schedules
     ]
@@ -212,16 +225,28 @@ def in_use(campaign: Campaign, now: datetime) -> list[Outlook]:
 
 def next_sendings(campaign: Campaign, now: datetime) -> list[Entry]:
     """When each of its schedules will send it next."""
-    return [entry for found in in_use(campaign, now) if (entry := found.first_to_send())]
+    firsts = (found.first_to_send() for found in in_use(campaign, now))
+    return list(each_run_once(filter(None, firsts)))
+
+
+def each_run_once(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Of the entries that share a run, only the first, which is marked as shared."""
+    firsts: dict[tuple[int, int | None, Minute], Entry] = {}
+    for entry in entries:
+        run = (entry.schedule.campaign_id, entry.schedule.feed_id, entry.minute)
+        if entry.is_skipped or (first := firsts.setdefault(run, entry)) is entry:
+            yield entry
+        else:
+            first.is_shared = True
 
 
 def of_edit(
-    schedule: Schedule, rule: Rule, version: Version | None, now: datetime, has_feed: bool = False
+    schedule: Schedule, rule: Rule, version: Version | None, now: datetime, feed_address: str = ""
 ) -> Outlook:
     """What it would do if it were saved with this rule, to send this version."""
     lacks_approval = version is not None and approvals.is_missing(version)
     outlook = Outlook(
-        schedule, now, rule, version, lacks_approval, is_saved=False, has_feed=has_feed
+        schedule, now, rule, version, lacks_approval, is_saved=False, feed_address=feed_address
     )
     if schedule.pk:
         (stored,) = of([schedule], now)

@@ -1,6 +1,7 @@
 """What staff do to a schedule. None of it sends anything by itself."""
 
 from datetime import datetime
+from functools import partial
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -8,8 +9,9 @@ from django.utils.translation import gettext as _
 from broadcasts import campaigns, send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.feeds import managing as feeds
+from broadcasts.feeds import reading
 from broadcasts.models import AuditEntry, Campaign, Hook, Occurrence, Schedule, Version
-from broadcasts.scheduling import beat_rows, firing, outlook, skips
+from broadcasts.scheduling import beat_rows, firing, outlook, siblings, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
@@ -57,12 +59,16 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None
         # An approver must be told of the feed, so the approval can only come after it.
         campaigns.publish(published, actor, before_approval=bool(schedule.feed))
     send_checks.check_for_many(published, feed_data.EXAMPLE if schedule.feed else None)
+    if not (stored and stored.paused):
+        siblings.refuse_clash(schedule, rule, str(schedule.feed or ""), now)
+        feeds.note_pause(schedule.feed)
     if stored:
         if stored.feed != schedule.feed:
             firing.stop_awaiting_feed(stored)
         firing.write_off_overdue(stored, now)
         skips.carry_over(stored, rule, now)
         schedule.paused, schedule.periodic_task = stored.paused, stored.periodic_task
+        schedule.advanced_at = stored.advanced_at
     else:
         schedule.created_by = actor.user
         schedule.save()
@@ -88,7 +94,8 @@ def add_unless_present(
     actor.require("broadcasts.add_schedule", campaign.bot)
     _lock_campaign(campaign)
     times = rule.next_times(now, _TIMES_COMPARED)
-    for other in beat_rows.with_rows(campaign.schedules.exclude(next_due_at=None)):
+    alike = campaign.schedules.filter(local_time=schedule.local_time).exclude(next_due_at=None)
+    for other in beat_rows.with_rows(alike):
         if str(other.feed or "") != (feed.address if feed else ""):
             continue
         stored = beat_rows.read(other)
@@ -106,6 +113,11 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
         return
     if not paused and schedule.campaign.published:
         send_checks.require_right_to_send(schedule.campaign.published, actor)
+    if not paused:
+        _refuse_clash(schedule, now)
+        if schedule.feed and feeds.note_pause(schedule.feed):
+            # At once, so that what is published from now on is not taken for part of the pause.
+            transaction.on_commit(partial(reading.refresh, schedule.feed))
     firing.write_off_overdue(schedule, now)
     schedule.paused, schedule.periodic_task.enabled = paused, not paused
     schedule.periodic_task.save()
@@ -138,6 +150,8 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     if firing.start_of(due, beat_rows.read(schedule), firing.recipients_zones(schedule)) <= now:
         raise Refusal(_("That time has passed, so its skip cannot be undone."))
     skipped.delete()
+    if not schedule.paused:
+        _refuse_clash(schedule, now)
     if not schedule.next_due_at or due < schedule.next_due_at:
         firing.start_afresh(schedule, now)
     detail = _("Undid the skip of %s") % describing.value(due)
@@ -147,13 +161,16 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
 @transaction.atomic
 def delete(schedule: Schedule, actor: Actor) -> None:
     actor.require("broadcasts.delete_schedule", schedule.campaign.bot)
-    _lock_campaign(schedule.campaign)
     stored = _locked(schedule)
     detail = f"{_('Deleted')}\n{changes.listed(_describe(stored), Schedule)}"
     actor.audit(_SCHEDULE, stored.campaign.bot, stored, detail)
     beat_rows.delete(stored)
     schedule.delete()
     feeds.drop_unused(stored.campaign)
+
+
+def _refuse_clash(schedule: Schedule, now: datetime) -> None:
+    siblings.refuse_clash(schedule, beat_rows.read(schedule), str(schedule.feed or ""), now)
 
 
 def _lock_campaign(campaign: Campaign) -> None:

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from broadcasts.models import Delivery, PauseReason, Run, RunEvent
 from broadcasts.runtime import logs
-from broadcasts.sending import progress
+from broadcasts.sending import feed_items, progress
 from broadcasts.webhooks import outbox
 from subscribers import clock, prepared
 
@@ -49,6 +49,7 @@ def reopen(run: Run) -> None:
     """Call this, with `run` locked, whenever a closed delivery changes."""
     if run.state == Run.State.FINISHED:
         run.state = Run.State.SENDING
+        feed_items.take_again(run)
     run.ended_at = None
     run.reopenings += 1  # tells `end_if_done` that a count which it began earlier is stale
     run.save(update_fields=["state", "ended_at", "reopenings"])
@@ -98,6 +99,7 @@ def end_if_done(run: Run) -> None:
         current.notice_due = current.started_by_id is not None
         current.save(update_fields=["state", "pause_reason", "totals", "ended_at", "notice_due"])
         if not current.is_rolling:
+            feed_items.settle(current, totals)
             _announce(current, [tuple(total) for total in totals])
 
 

@@ -1,4 +1,4 @@
-"""A site with a feed, on loopback."""
+"""A site with a feed, on loopback, and the times of a schedule that reads it."""
 
 import hashlib
 from contextlib import contextmanager
@@ -7,6 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 from xml.sax.saxutils import escape
 
+from broadcasts.models import Occurrence, Run, Schedule
+from broadcasts.scheduling import feed_runs, firing
+from subscribers import clock
+from tests.harness.data import fresh
+
+YEARLY = {"cron": "0 9 1 7 *"}
 DIGEST = (
     '{% for item in data.items %}\n<a href="{{ item.link }}">{{ item.title }}</a>\n{% endfor %}'
 )
@@ -64,3 +70,26 @@ def site(host="127.0.0.1"):
         yield server
         server.answering.set()
         server.shutdown()
+
+
+def make_due(*schedules):
+    """In a minute that no earlier time has had, since those would share its run."""
+    last = Occurrence.objects.order_by("due_at").last()
+    due = last.due_at + timedelta(minutes=1) if last else clock.now() - timedelta(minutes=30)
+    rows = Schedule.objects.filter(pk__in=[schedule.pk for schedule in schedules])
+    rows.update(next_due_at=due, next_start_at=due)
+
+
+def occur(schedule):
+    """The titles that it sends, or else its outcome."""
+    Run.objects.update(ended_at=clock.now())
+    make_due(schedule)
+    for _repeat in range(2):
+        firing.fire(schedule.pk)
+        feed_runs.work_on(fresh(schedule).feed_id)
+    last = schedule.occurrences.latest("due_at")
+    return [item["title"] for item in last.run.data["items"]] if last.run else last.outcome
+
+
+def titles(*numbers):
+    return [f"Post {n}" for n in numbers]

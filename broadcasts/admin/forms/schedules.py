@@ -22,7 +22,7 @@ from broadcasts.admin.forms.base import (
 from broadcasts.composing import feed_data, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Feed, Schedule
-from broadcasts.scheduling import beat_rows, schedules
+from broadcasts.scheduling import beat_rows, schedules, siblings
 from broadcasts.scheduling.rules import LAST_DAY, Rule
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -147,8 +147,11 @@ class ScheduleForm(EditForm):
         self.rule = _rule(data)
         campaign, now = data["campaign"], clock.now()
         trial = Schedule(pk=self.instance.pk, campaign=campaign, local_time=data["local_time"])
+        trial.most_runs = data["most_runs"]
         with as_validation_error():
             schedules.check(trial, self.rule, now)
+            if not self.instance.paused:
+                siblings.refuse_clash(trial, self.rule, data["feed_address"], now)
             self.version = schedules.kept_version(trial, now) or versions.draft(campaign)
         if not send_checks.may_send_such(self.version, self.actor):
             raise forms.ValidationError(

@@ -9,56 +9,20 @@ from broadcasts.maintenance import cleanup, restoring
 from broadcasts.models import Approval, Feed, FeedItem, Run, Schedule, StaffChat
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import feed_runs, firing
 from broadcasts.team import approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
 from tests.harness.api import caller, refusal
-from tests.harness.by_hand import Hand
+from tests.harness.by_hand import Hand, drained
 from tests.harness.data import fresh, make_campaign, make_staff, settled
-from tests.harness.feeds import DIGEST, post
+from tests.harness.feeds import DIGEST, YEARLY, make_due, occur, post, titles
 from tests.harness.forms import campaign_form
 from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
 from tests.harness.processes import wait_for
 
-YEARLY = {"cron": "0 9 1 7 *"}
 SINGLE, EVERYONE = "{{ data.item.title }}", {"share": 100, "hours": 1}
-
-
-@pytest.fixture
-def plan(bot, blog):
-    blog.posts = [post(n) for n in range(5)]
-
-    def make(text=DIGEST, campaign=None, **fields):
-        campaign = campaign or make_campaign(bot, text)
-        body = YEARLY | {"feed": blog.url} | fields
-        answer = caller(bot)(f"POST /campaigns/{campaign.pk}/schedules", body)
-        assert answer.status_code == 201, answer.text
-        return Schedule.objects.get(pk=answer.json()["id"])
-
-    return make
-
-
-def make_due(schedule):
-    now = clock.now()
-    Schedule.objects.filter(pk=schedule.pk).update(next_due_at=now, next_start_at=now)
-
-
-def occur(schedule):
-    """The titles that it sends, or else its outcome."""
-    Run.objects.update(ended_at=clock.now())
-    make_due(schedule)
-    for _repeat in range(2):
-        firing.fire(schedule.pk)
-        feed_runs.work_on(fresh(schedule).feed_id)
-    last = schedule.occurrences.latest("due_at")
-    return [item["title"] for item in last.run.data["items"]] if last.run else last.outcome
-
-
-def titles(*numbers):
-    return [f"Post {n}" for n in numbers]
 
 
 def test_a_worker_sends_a_digest_in_each_language_and_reads_on_the_slow_queue(
@@ -232,6 +196,7 @@ def test_a_restore_leaves_no_backlog_and_the_clean_up_no_words(blog, plan, setti
     assert occur(schedule) == "empty"
     blog.posts += [post(8), post(9)]
     assert occur(schedule) == titles(8)
+    drained(Run.objects.latest("pk"))
 
     long_ago = clock.now() - timedelta(days=settings.TELECAST_RETENTION_DAYS + 1)
     FeedItem.objects.update(found_at=long_ago)

@@ -1,0 +1,78 @@
+"""Gives an occurrence its run: a new one, or that of another occurrence in the same minute."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from broadcasts import runs
+from broadcasts.models import Delivery, Occurrence, Run, Schedule, Version
+from broadcasts.scheduling import beat_rows, coincidences
+from broadcasts.scheduling.coincidences import Minute, Series
+from broadcasts.scheduling.rules import Rule
+from broadcasts.team.actors import SCHEDULER
+from subscribers.errors import Refusal
+
+_Outcome = Occurrence.Outcome
+
+
+def start(schedule: Schedule, due: datetime, now: datetime) -> None:
+    def start_run(version: Version, key: str, local_time: str) -> Run:
+        return runs.start_run(version, key, SCHEDULER, local_time=local_time)[0]
+
+    occurrence = Occurrence(schedule=schedule, due_at=due)
+    try:
+        if not join_run(schedule, occurrence):
+            start_unless_busy(schedule, occurrence, now, start_run)
+    except Refusal as problem:
+        occurrence.outcome, occurrence.detail = _Outcome.REFUSED, str(problem)
+    occurrence.save()
+
+
+def start_unless_busy(
+    schedule: Schedule,
+    occurrence: Occurrence,
+    now: datetime,
+    start_run: Callable[[Version, str, str], Run],
+) -> None:
+    """Sets its outcome and its run. `start_run` is given the version, a key and a local time."""
+    series, rule, due = Series.of(schedule), beat_rows.read(schedule), occurrence.due_at
+    minute = Minute.of(due, rule, schedule.local_time)
+    if _previous_is_sending(schedule, now):
+        occurrence.outcome = _Outcome.OVERLAPPED
+        return
+    series.refuse_clash([minute], series.minutes_begun(now, not schedule.local_time))
+    wall = wall_time(due, rule) if schedule.local_time else ""
+    occurrence.run = start_run(series.version, series.key(minute), wall)
+    occurrence.outcome = _Outcome.STARTED
+
+
+def join_run(schedule: Schedule, occurrence: Occurrence) -> bool:
+    """Gives it the run that its minute has already, if there is one."""
+    minute = Minute.of(occurrence.due_at, beat_rows.read(schedule), schedule.local_time)
+    if run := Series.of(schedule).run_in(minute):
+        occurrence.run, occurrence.outcome = run, _Outcome.STARTED
+        occurrence.detail = coincidences.shared_in_words()
+    return run is not None
+
+
+def share_with_misses(schedule: Schedule, due: datetime) -> None:
+    with suppress(Refusal):  # without a rule or a version, it has no run to share
+        minute = Minute.of(due, beat_rows.read(schedule), schedule.local_time)
+        coincidences.share_with_misses(schedule, minute)
+
+
+def wall_time(due: datetime, rule: Rule) -> str:
+    """What a run in local time asks each recipient's clock to show."""
+    return due.astimezone(rule.zone).replace(tzinfo=None, microsecond=0).isoformat()
+
+
+def _previous_is_sending(schedule: Schedule, now: datetime) -> bool:
+    earlier = Run.objects.filter(pk__in=schedule.occurrences.values("run"), ended_at=None)
+    # A little grace, since the next day's start can coincide with a zone's turn in this one.
+    is_busy = Q(reason="") | Q(due_at__lte=now - timedelta(minutes=1))
+    return any(
+        not run.planned or run.deliveries.filter(is_busy, state__in=Delivery.OPEN).exists()
+        for run in earlier.exclude(state=Run.State.CANCELLED)
+    )
