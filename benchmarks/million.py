@@ -21,6 +21,7 @@ from broadcasts.team.actors import OPERATOR
 from subscribers import name_index
 from subscribers.models import Bot, BulkChange, Segment, Subscriber, Tagging
 from tests.harness.data import fresh, make_campaign, send, settled
+from tests.harness.forms import hidden_inputs
 from tests.harness.processes import wait_for
 from tests.harness.staff import Staff
 
@@ -65,8 +66,7 @@ def bulk(install, repeats):
 
     def everyone(action, **form):
         page = address(Subscriber, action, bot=bot.pk)
-        staff.get(page)
-        answer = staff.post(page, data=form | {"csrfmiddlewaretoken": staff.cookies["csrftoken"]})
+        answer = staff.post(page, data=hidden_inputs(staff.get(page)) | form)
         wait_for(lambda: not BulkChange.objects.filter(state="working").exists(), 900, every=0.5)
         return answer
 

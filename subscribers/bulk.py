@@ -1,10 +1,15 @@
-"""Makes one change to a selection of any size, a batch at a time."""
+"""Makes one change to a selection of any size, a batch at a time.
+
+It covers those whom its confirmation counted, as long as they still match the selection.
+"""
 
 from collections.abc import Callable
 
-from subscribers import batches, consent, selection, tagging, undoing
+from django.db.models import Q
+
+from subscribers import batches, consent, id_lists, selection, tagging, undoing
 from subscribers.leases import leased
-from subscribers.models import BulkChange, Job, Route
+from subscribers.models import BulkChange, Job, Route, Status, Subscriber, Tagging
 
 LEASE_SECONDS = 30
 
@@ -15,30 +20,38 @@ def work_on(job_id: int, should_stop: Callable[[], bool]) -> None:
         if not lease:
             return
         job = row.get()
-        for ids in batches.of_ids(selection.selected(job.selection), after=job.cursor):
+        counted = set(id_lists.unpack(job.counted)) if job.counted else None
+        for matching in batches.of_ids(selection.selected(job.selection), after=job.cursor):
+            ids = matching if counted is None else sorted(counted.intersection(matching))
             with lease.step() as job:
-                done = _apply(job, ids)
+                done, kept_out = _apply(job, matching, ids)
                 row.update(
-                    cursor=ids[-1], done=job.done + done, kept_out=job.kept_out + len(ids) - done
+                    cursor=matching[-1], done=job.done + done, kept_out=job.kept_out + kept_out
                 )
             if should_stop():
                 break
             batches.let_others_write()
         else:
-            row.update(state=Job.State.DONE)
+            row.update(state=Job.State.DONE, counted="")
 
 
-def _apply(job: BulkChange, ids: list[int]) -> int:
-    """Returns for how many it was done. The others' own choice stands in the way."""
+def _apply(job: BulkChange, matching: list[int], ids: list[int]) -> tuple[int, int]:
+    """Returns how many of `ids` it changed, and how many their own choice kept from a tag."""
     cause = consent.Cause.now(Route.ADMIN, job.started_by_id)
     if job.action == BulkChange.Action.UNDO_IMPORT:
-        return undoing.undo(job.selection["named_by_import"], ids, cause)
+        return undoing.undo(job.selection["named_by_import"], matching, ids, cause), 0
+    people = Subscriber.objects.filter(pk__in=ids)
+    # Locked, so that no other change falls between the counts.
+    list(people.order_by("pk").select_for_update(no_key=True).values("pk"))
     if job.action == BulkChange.Action.UNSUBSCRIBE:
+        leaving = people.filter(Q(subscribed=True) | Status.WAITING.condition).count()
         consent.unsubscribe_many(ids, cause)
-        return len(ids)
+        return leaving, 0
     assert job.tag_id
-    pairs = [(pk, job.tag_id) for pk in ids]
-    if job.action == BulkChange.Action.TAG:
-        return len(ids) - len(tagging.change(add=pairs))
-    tagging.change(remove=pairs)
-    return len(ids)
+    held = Tagging.objects.filter(subscriber__in=ids, tag=job.tag_id)
+    pairs, before = [(pk, job.tag_id) for pk in ids], held.count()
+    if job.action == BulkChange.Action.UNTAG:
+        tagging.change(remove=pairs)
+        return before, 0
+    kept_out = tagging.change(add=pairs)
+    return held.count() - before, len(kept_out)

@@ -30,14 +30,21 @@ def restorable(import_id: int) -> QuerySet[ConsentEvent]:
     return ConsentEvent.objects.filter(~Exists(_later()), job=import_id, changed=True)
 
 
-def undo(import_id: int, ids: Collection[int], cause: consent.Cause) -> int:
-    """For a batch of subscribers, in a transaction. Returns how many of them it changed."""
+def undo(
+    import_id: int, ids: Collection[int], counted: Collection[int], cause: consent.Cause
+) -> int:
+    """For a batch of subscribers, in a transaction. Returns how many of them it changed.
+
+    It restores only the `counted`. Whoever has become restorable since is left for another time.
+    """
     list(
         Subscriber.objects.filter(pk__in=ids)
         .order_by("pk")
         .select_for_update(no_key=True)
         .values("pk")
     )
+    uncounted = restorable(import_id).filter(subscriber__in=set(ids).difference(counted))
+    ids = set(ids).difference(uncounted.values_list("subscriber", flat=True))
     own = ConsentEvent.objects.filter(job=import_id, subscriber__in=ids)
     undone = list(
         restorable(import_id).filter(subscriber__in=ids).values("subscriber_id", "subject")

@@ -1,5 +1,6 @@
 """The confirmation pages of what staff do to many subscribers at once."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.contrib import messages
@@ -10,7 +11,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from broadcasts.admin.forms.base import ExportForm
-from broadcasts.admin.forms.subscribers import BulkTagForm
+from broadcasts.admin.forms.subscribers import BulkForm, BulkTagForm
 from broadcasts.admin.pages import Response, actor_of, confirm, download, posted
 from broadcasts.automations import triggers
 from broadcasts.models import AuditEntry, Campaign
@@ -28,23 +29,26 @@ _NAMES_SHOWN = 5
 
 def tag(request: HttpRequest, bot: Bot, selection: Selection, action: _Action) -> Response:
     starting = triggers.started_by_tag(bot) if action == _Action.TAG else []
-    form = BulkTagForm(starting=starting, **posted(request))
+    form = BulkTagForm(selected(selection), starting=starting, **posted(request))
 
     def perform() -> Response:
         name = form.cleaned_data["name"]
         if action == _Action.TAG:
             tags.ensure(bot, [name])
-        return _start(request, bot, selection, action, tags.find(bot, [name])[0])
+        return _start(request, bot, selection, form, action, tags.find(bot, [name])[0])
 
     words = {"title": action.label, "button": action.label, "suggestions": bot.tags.all()}
-    return _confirm(request, selection, perform, form, **words)
+    return confirm(request, Subscriber, perform, form, text=_counted_in_words(form), **words)
 
 
 def unsubscribe(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
-    return _confirm(
+    form = BulkForm(selected(selection), **posted(request))
+    return confirm(
         request,
-        selection,
-        lambda: _start(request, bot, selection, _Action.UNSUBSCRIBE),
+        Subscriber,
+        lambda: _start(request, bot, selection, form, _Action.UNSUBSCRIBE),
+        form,
+        text=_counted_in_words(form),
         title=_Action.UNSUBSCRIBE.label,
         button=_Action.UNSUBSCRIBE.label,
         warning=_("Staff cannot undo this. Only their own /start subscribes them again."),
@@ -55,7 +59,9 @@ def undo_import(request: HttpRequest, job: Import) -> Response:
     if not undoing.is_possible(job):
         raise Refusal(_("This import has no opt-outs that can still be undone."))
     selection: Selection = {"bot": job.bot_id, "named_by_import": job.pk}
-    restored = undoing.restorable(job.pk).values("subscriber").distinct().count()
+    restorable = Subscriber.objects.filter(pk__in=undoing.restorable(job.pk).values("subscriber"))
+    form = BulkForm(restorable, **posted(request))
+    restored = len(form.ids())
     figures = {
         "restored": intcomma(restored),
         "kept": intcomma(selected(selection).count() - restored),
@@ -68,7 +74,8 @@ def undo_import(request: HttpRequest, job: Import) -> Response:
     return confirm(
         request,
         job,
-        lambda: _start(request, job.bot, selection, _Action.UNDO_IMPORT, detail=str(job)),
+        lambda: _start(request, job.bot, selection, form, _Action.UNDO_IMPORT, detail=str(job)),
+        form,
         title=_("Undo the opt-outs of %s?") % job,
         text=text % figures,
         warning=_("They will get messages again. Do this only if the file was wrong about them."),
@@ -103,12 +110,19 @@ def write(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
 
 
 def _confirm(request: HttpRequest, selection: Selection, *args: Any, **words: Any) -> Response:
-    count = selected(selection).count()
-    names = ", ".join(map(str, selected(selection).order_by("pk")[:_NAMES_SHOWN]))
-    if count > _NAMES_SHOWN:
-        names += ", …"
-    counted = _("Subscribers selected: %s.") % intcomma(count)
-    return confirm(request, Subscriber, *args, text=f"{counted} {names}", **words)
+    people = selected(selection).order_by("pk")
+    text = _in_words(people.count(), people[:_NAMES_SHOWN])
+    return confirm(request, Subscriber, *args, text=text, **words)
+
+
+def _counted_in_words(form: BulkForm) -> str:
+    ids = form.ids()
+    return _in_words(len(ids), Subscriber.objects.filter(pk__in=ids[:_NAMES_SHOWN]).order_by("pk"))
+
+
+def _in_words(count: int, first: Iterable[Subscriber]) -> str:
+    names = ", ".join(map(str, first)) + (", …" if count > _NAMES_SHOWN else "")
+    return _("Subscribers selected: %s.") % intcomma(count) + f" {names}"
 
 
 @transaction.atomic
@@ -116,6 +130,7 @@ def _start(
     request: HttpRequest,
     bot: Bot,
     selection: Selection,
+    form: BulkForm,
     action: _Action,
     tag: Tag | None = None,
     detail: str = "",
@@ -125,6 +140,7 @@ def _start(
         bot=bot,
         action=action,
         selection=selection,
+        counted=form.packed,
         tag=tag,
         state=Job.State.WORKING,
         started_by=actor.user,

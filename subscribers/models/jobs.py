@@ -101,8 +101,10 @@ class BulkChange(Job):
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
     action = models.CharField(_("action"), max_length=12, choices=Action)
     selection = models.JSONField()
+    # Whom its confirmation counted, as `id_lists` packs them, until it is done.
+    counted = models.TextField(blank=True, default="", db_default="")
     tag = models.ForeignKey(Tag, models.CASCADE, null=True, verbose_name=_("tag"))
-    done = models.BigIntegerField(_("subscribers done"), default=0)
+    done = models.BigIntegerField(_("subscribers changed"), default=0)
     kept_out = models.BigIntegerField(default=0)  # left as they were, by their own choice
 
     class Meta:

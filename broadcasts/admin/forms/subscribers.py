@@ -2,6 +2,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import forms
+from django.core import signing
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
@@ -17,7 +18,7 @@ from broadcasts.admin.forms.base import (
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.languages import LanguageField, LanguageSelect
 from broadcasts.models import Automation
-from subscribers import attributes, details, languages, selection, tagging, tags
+from subscribers import attributes, details, id_lists, languages, selection, tagging, tags
 from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
 from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
@@ -182,7 +183,31 @@ class TagNameForm(Form):
         return names[0]
 
 
-class BulkTagForm(TagNameForm):
+class BulkForm(Form):
+    """Carries whom its page counted, so that nobody who comes to match later is changed unseen."""
+
+    counted = forms.CharField(widget=forms.HiddenInput)
+
+    def __init__(self, people: QuerySet[Subscriber], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        signer = signing.Signer(salt="bulk change")
+        try:
+            given = self.data.get("counted")
+            self.packed = signer.unsign(given) if given else _packed(people)
+        except signing.BadSignature:
+            raise Refusal(_("This page is out of date. Open it again.")) from None
+        self.data = self.data.copy()
+        self.data["counted"] = self.initial["counted"] = signer.sign(self.packed)
+
+    def ids(self) -> list[int]:
+        return id_lists.unpack(self.packed)
+
+
+def _packed(people: QuerySet[Subscriber]) -> str:
+    return id_lists.pack(people.values_list("pk", flat=True))
+
+
+class BulkTagForm(BulkForm, TagNameForm):
     """Asks once more if the tag starts automations, since that sends messages."""
 
     def __init__(self, *args: Any, starting: Iterable[Automation], **kwargs: Any) -> None:
