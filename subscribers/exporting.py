@@ -1,14 +1,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
+from zoneinfo import ZoneInfo
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from subscribers import batches
-from subscribers.models import Attribute, ChatType, Status, Subscriber, Tagging
+from subscribers.models import Attribute, Bot, ChatType, Status, Subscriber, Tagging
 from subscribers.spreadsheets import Row
 
 _PROFILE = ("chat_id", "username", "first_name", "last_name", "language", "time_zone")
+FIRST_HEADINGS, LAST_HEADING = (*_PROFILE, "status", "tags", "source"), "joined_at"
 
 
 def rows(subscribers: QuerySet[Subscriber], bot_id: int) -> Iterator[Row]:
@@ -17,8 +18,9 @@ def rows(subscribers: QuerySet[Subscriber], bot_id: int) -> Iterator[Row]:
     # An id tells a person from a group, but neither a channel nor a topic.
     has_special = subscribers.filter(Q(chat_type=ChatType.CHANNEL) | Q(topic_id__isnull=False))
     extra = ("chat_type", "topic_id") if has_special.exists() else ()
-    yield [*_PROFILE, "status", "tags", "source", *names, *extra, "joined_at"]
-    zone = timezone.get_default_timezone()  # in which an import reads a time without one
+    yield [*FIRST_HEADINGS, *names, *extra, LAST_HEADING]
+    # In which an import reads a time without one.
+    zone = ZoneInfo(Bot.objects.get(pk=bot_id).time_zone)
     for ids in batches.of_ids(subscribers):
         tags = defaultdict(list)
         taggings = Tagging.objects.filter(subscriber__in=ids).order_by("tag__name")

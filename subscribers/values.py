@@ -40,8 +40,11 @@ DAY_FORMS = (
     (f"^{_DAY}[.]{_MONTH}[.]{_YEAR}{_TIME}$", r"\3-\2-\1"),
 )
 
-YES = ("true", "yes", "1", "истина", "да", "真", "是")
-NO = ("false", "no", "0", "ложь", "нет", "假", "否")
+_AS_EMOJI = "\ufe0f"
+TICKS = (*"✓✔✅☑√🗸🗹", *(mark + _AS_EMOJI for mark in "✔✅☑"))
+_CROSSES = (*"✗✘✕✖×❌❎☐", *(mark + _AS_EMOJI for mark in "✖❌❎"))
+YES = ("true", "yes", "1", "истина", "да", "真", "是", *TICKS)
+NO = ("false", "no", "0", "ложь", "нет", "假", "否", *_CROSSES)
 
 _NUMBER_FORMS = [(re.compile(form.pattern), form) for form in NUMBER_FORMS]
 _LAST_CASED_LETTER = 0x1E943

@@ -34,12 +34,12 @@ def add_to(parser: ArgumentParser) -> None:
     parser.add_argument("--decimal-mark", choices=DecimalMark.values, default="")
 
 
-def roles(table: Table, given: Sequence[str]) -> list[Role]:
+def chosen_roles(table: Table, given: Sequence[str]) -> dict[int, Role]:
     chosen = {}
     for option in given:
         heading, role = _split(option, Role.values)
         chosen[_column(table.header, heading)] = Role(role)
-    return columns.guess(table.header, table.sample, chosen)
+    return chosen
 
 
 def meanings(table: Table, roles: list[Role], given: Sequence[str]) -> dict[str, dict[str, str]]:
@@ -51,9 +51,10 @@ def meanings(table: Table, roles: list[Role], given: Sequence[str]) -> dict[str,
             (h for h in table.header if left.startswith(f"{h}:")), left.partition(":")[0]
         )
         column = _column(table.header, heading)
-        if roles[column] not in columns.OF_CONSENT:
+        if roles[column] not in (*columns.OF_CONSENT, Role.ATTRIBUTE):
             raise Refusal(_("“%s” is not a column about consent: give --column too.") % heading)
-        found.setdefault(str(column), {})[key_of(left[len(heading) + 1 :].strip())] = meaning
+        value, of_column = left[len(heading) + 1 :].strip(), found.setdefault(str(column), {})
+        of_column[key_of(value)] = meaning
     return found
 
 

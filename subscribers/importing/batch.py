@@ -19,12 +19,14 @@ class Record:
     attributes: dict[str, str] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     opted_out_at: datetime | None = None
+    has_whole_name: bool = False  # its first name may hold the last name too
 
     def absorb(self, later: "Record") -> None:
         self.statuses |= later.statuses
         self.profile |= later.profile
         self.attributes |= later.attributes
         self.tags += later.tags
+        self.has_whole_name |= later.has_whole_name
         self.opted_out_at = max(filter(None, (self.opted_out_at, later.opted_out_at)), default=None)
 
 
@@ -39,12 +41,9 @@ class Rejection:
 @dataclass
 class Batch:
     records: dict[int, Record] = field(default_factory=dict)  # by chat id
-    met_before: set[int] = field(default_factory=set)
     rejections: list[Rejection] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     rows_read: int = 0
     rows_before: int = 0
-    # What earlier batches said of those met before, since a dry run has not stored it.
-    earlier_statuses: dict[int, set[Status]] = field(default_factory=dict)
     # Filled in by the comparison: how many have each status afterwards.
     people: Counter[str] = field(default_factory=Counter)

@@ -1,6 +1,7 @@
 """Reads single cells, as people and other tools write them."""
 
 import re
+from collections.abc import Container
 from decimal import Decimal
 
 from django.utils.translation import gettext_lazy as _
@@ -36,17 +37,21 @@ NULLS = frozenset(
 # These could be a true value of an attribute, but not of a name or a status.
 BLANKS = NULLS | {"None", "N/A", "n/a", "undefined"}
 
-_YES = {*values.YES, "t", "y", "x", "on", "+", "✓", "✔", "✅"}
-_NO = {*values.NO, "f", "n", "off"}
+# Alone they mark a row, and beside ticks they are crosses. The second is Cyrillic.
+_MARKS = ("x", "х", "☒")
+_YES = {*values.YES, *_MARKS, "t", "y", "on", "+", "вкл", "开启"}
+_NO = {*values.NO, "f", "n", "off", "выкл", "关闭", "不"}
 _NEVER = re.compile(r"never|none|nil|null|nan|nat|n/a|\\n|никогда|从未|无|[-–—0:./ ]*")
 _STATUSES = {
     Status.ACTIVE: (
-        "active|subscribed|subscriber|enabled|member|opt(ed)?in|ok"
+        "active|subscribed|subscriber|enabled|member|opt(ed)?in|ok|consented|agreed|granted"
+        "|соглас(ен|на)|(已)?同意"
         "|актив(ен|на|ный|ная)|подписана?|подписчик|活跃|正常|有效|(已)?订阅(中)?"
     ),
     Status.UNSUBSCRIBED: (
         "unsub(scribed?)?|notsubscribed|stop(ped)?|opt(ed)?out|inactive|disabled|cancell?ed|left"
-        "|banned|waiting|blocklisted|donotcontact"
+        "|banned|waiting|blocklisted|donotcontact|declined|refused|denied|revoked|withdrawn"
+        "|несоглас(ен|на)|отказ(ался|алась)?|不同意|(已)?拒绝"
         "|отписа(н|на|лся|лась)|отписка|неподписана?|стоп"
         "|неактив(ен|на|ный)|остановлен|(已)?(退订|取消订阅|停止|停用)|未订阅"
     ),
@@ -103,19 +108,19 @@ def chat_id(cell: str) -> int:
 
 def is_set(cell: str) -> bool:
     """A flag such as "blocked", which may also hold the date on which it happened."""
-    if (answer := _yes_or_no(cell)) is not None:
+    if (answer := yes_or_no(cell)) is not None:
         return answer
-    if _NEVER.fullmatch(cell.lower()):
+    if is_never(cell):
         return False
     return Dates().look_at(cell) or status(cell) != Status.ACTIVE
 
 
-def subscribed(cell: str) -> Status:
-    return Status.ACTIVE if Dates().look_at(cell) else status(cell)
+def is_never(cell: str) -> bool:
+    return _NEVER.fullmatch(cell.lower()) is not None
 
 
 def status(cell: str) -> Status:
-    answer = _yes_or_no(cell)
+    answer = yes_or_no(cell)
     if not cell or answer:
         return Status.ACTIVE
     if answer is not None:
@@ -135,8 +140,10 @@ def status_in_words(text: str) -> Status | None:
     return None
 
 
-def _yes_or_no(cell: str) -> bool | None:
+def yes_or_no(cell: str, in_column: Container[str] = ()) -> bool | None:
     word, number = cell.lower(), values.number(cell)
+    if word in _MARKS and any(tick in in_column for tick in values.TICKS):
+        return False
     if word in _YES or number == 1:
         return True
     return False if word in _NO or number == 0 else None

@@ -36,4 +36,5 @@ class Choices:
     decimal_mark: str = ""
     # By the column's number from 0, as text because this is stored as JSON, and then by word.
     meanings: dict[str, dict[str, str]] = field(default_factory=dict)
+    attributes: list[int] = field(default_factory=list)  # columns that say nothing of consent
     language: str = ""  # of the notes and reasons, which a worker writes

@@ -7,8 +7,9 @@ from functools import lru_cache
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from subscribers import exporting
 from subscribers.errors import Refusal
-from subscribers.importing import cells, chat_ids
+from subscribers.importing import cells, chat_ids, consent_signs
 from subscribers.importing.dates import Dates
 
 
@@ -46,6 +47,7 @@ _WHEN = "(at|on|since|date|time|datetime|timestamp|ts|flag|status)?(utc)?"
 _LIST = "((from)?(the)?(newsletter|mailing|list|bot|broadcasts?|messages|marketing|telegram|all))?"
 _OPT_OUT = "(unsub(scribed?|scription)?|notsubscribed|opt(ed)?out|stop(ped)?)"
 _JOINING = "(join(ed)?|sign(ed)?up|regist(ered|ration)|subscription|creat(ed|ion)|added|firstseen)"
+_FIRST_NAME = "(first|given|fore)name|名"
 # Where a role has several patterns, an earlier one beats a later one.
 _HEADINGS: list[tuple[Role, str]] = [
     (Role.CHAT_ID, f"{_TELEGRAM}{_OWNER}?{_ID}{_OWNER}?|{_OWNER}{_TELEGRAM}{_ID}"),
@@ -57,7 +59,7 @@ _HEADINGS: list[tuple[Role, str]] = [
     (Role.CHAT_ID, f"(subscriber|contact|peer|member)?{_ID}s?(подписчика)?"),
     (Role.USERNAME, f"{_TELEGRAM}?(username|handle|login|юзернейм|ник(нейм)?|логин|用户名)s?"),
     (Role.USERNAME, "имяпользователя"),
-    (Role.FIRST_NAME, "(first|given|fore)name|имя|名字?"),
+    (Role.FIRST_NAME, f"{_FIRST_NAME}|имя|名字"),
     (Role.FIRST_NAME, "(full|display|contact|subscriber)?name|фио|полноеимя|姓名|名称|昵称"),
     (Role.LAST_NAME, "(last|family|sur)name|фамилия|姓氏?"),
     (Role.LANGUAGE, "lang(uage)?(code)?|locale|язык|кодязыка|语言(代码)?"),
@@ -123,6 +125,17 @@ def surely_names_chat_ids(heading: str) -> bool:
     return known is not None and known[0] <= _LAST_SURE_ID_RANK
 
 
+def names_only_first_names(heading: str) -> bool:
+    return re.fullmatch(_FIRST_NAME, plain(heading)) is not None
+
+
+def exported_attributes(header: Sequence[str]) -> range:
+    """In Telecast's own export, the columns that hold attributes whatever their names."""
+    first = len(exporting.FIRST_HEADINGS)
+    is_own = tuple(header[:first]) == exporting.FIRST_HEADINGS and exporting.LAST_HEADING in header
+    return range(first, header.index(exporting.LAST_HEADING) if is_own else first)
+
+
 def guess(
     header: Sequence[str], sample: Sample, chosen: Mapping[int, Role] | None = None
 ) -> list[Role]:
@@ -144,6 +157,8 @@ def guess(
         may_be = Role.USERNAME not in roles.values() and (not heading or cells.is_telegram(heading))
         if may_be and _mostly(values[column], cells.is_username):
             roles.setdefault(column, Role.USERNAME)
+        if column not in roles and column not in exported_attributes(header):
+            roles[column] = _consent_or_attribute(heading, set(values[column]))
     return [roles.get(column, Role.ATTRIBUTE) for column in range(len(header))]
 
 
@@ -193,6 +208,19 @@ def _may_hold_chat_ids(header: Sequence[str], values: list[list[str]]) -> list[i
         # Its rows will be rejected, and each says what is wrong with its id.
         *(n for n in named if n not in with_numbers and not _mostly(values[n], cells.is_username)),
     ]
+
+
+def _consent_or_attribute(heading: str, distinct: set[str]) -> Role:
+    """For a heading that only its values can show to be about consent."""
+    letters = plain(heading[:100])
+    if consent_signs.SUBSCRIBED_HEADING.fullmatch(letters):
+        is_answer = distinct and all(map(consent_signs.is_understood, distinct))
+        return Role.SUBSCRIBED if is_answer else Role.ATTRIBUTE
+    if consent_signs.STATE_HEADING.fullmatch(letters):
+        is_status = consent_signs.are_mostly_statuses(distinct)
+    else:
+        is_status = consent_signs.are_surely_statuses(heading, distinct)
+    return Role.STATUS if is_status else Role.ATTRIBUTE
 
 
 def _fits(role: Role, values: list[str]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from subscribers import clock, consent, erasure, tagging, undoing
+from subscribers.importing import whole_names
 from subscribers.importing.batch import Batch, Record, Rejection
 from subscribers.models import (
     Bot,
@@ -57,6 +58,8 @@ class History:
                 self.opted_out.add(pk)
             if changed and job and job != import_id and at > undoable_since:
                 self.undoable.add((pk, subject))
+            elif not job:  # it stands whichever import is undone
+                self.undoable.discard((pk, subject))
 
 
 class Comparison:
@@ -92,9 +95,7 @@ class Comparison:
         self._history = History(list(self.ids.values()), cause.import_id)
         self._settled_tags = _settled_tags(bot, list(self.ids.values()))
         for chat_id, record in batch.records.items():
-            result = self._compare(chat_id, record, stored.get(chat_id))
-            if chat_id not in batch.met_before:
-                self.counts[result] += 1
+            self.counts[self._compare(chat_id, record, stored.get(chat_id))] += 1
 
     def _compare(self, chat_id: int, record: Record, stored: Row | None) -> str:
         pk = self.ids.get(chat_id, 0)
@@ -106,10 +107,15 @@ class Comparison:
             before = self._blank | {"chat_id": chat_id, "chat_type": chat_type.value}
             after = before | record.profile
         after["attributes"] = before["attributes"] | record.attributes
-        self._count_status(chat_id, record, after)
+        if record.has_whole_name and after["last_name"]:
+            after["first_name"], last_name = whole_names.split(
+                after["first_name"], after["last_name"], before["first_name"]
+            )
+            after["last_name"] = record.profile.get("last_name", last_name)
         if record.statuses:
-            after |= self._status_changes(pk, record.statuses, record)
+            after |= self._status_changes(pk, record)
             self._note_events(chat_id, record, before, after)
+        self._count_status(record, after)
 
         if after["subscribed"] and not (stored and stored["subscribed"]):
             self.joined.append(chat_id)
@@ -146,11 +152,11 @@ class Comparison:
                 del changes["joined_at"]
         return changes
 
-    def _status_changes(self, pk: int, statuses: set[Status], record: Record) -> Row:
+    def _status_changes(self, pk: int, record: Record) -> Row:
         changes: Row = {}
-        if Status.UNSUBSCRIBED in statuses and not self._has_come_back(pk, record):
+        if Status.UNSUBSCRIBED in record.statuses and not self._has_come_back(pk, record):
             changes["subscribed"] = False
-        gone = sorted(statuses - {Status.UNSUBSCRIBED})
+        gone = sorted(record.statuses - {Status.UNSUBSCRIBED})
         if gone and (pk, "reachability") not in self._history.own_choices:
             changes["reachability"] = gone[0].value
         return changes
@@ -163,21 +169,11 @@ class Comparison:
             return False
         return not record.opted_out_at or record.opted_out_at < started_at
 
-    def _count_status(self, chat_id: int, record: Record, row: Row) -> None:
-        pk, people = self.ids.get(chat_id, 0), self._batch.people
-
-        def status_after(statuses: set[Status]) -> str:
-            changed = row | self._status_changes(pk, statuses, record) if statuses else row
-            admission = row.get("admission", "")
-            return Status.of(changed["subscribed"], changed["reachability"], admission).value
-
-        earlier = self._batch.earlier_statuses.get(chat_id, set())
-        if chat_id in self._batch.met_before:
-            people[status_after(earlier)] -= 1
-        status = status_after(earlier | record.statuses)
-        people[status] += 1
-        if record.statuses and not earlier and status == Status.ACTIVE:
-            people[OVERRULED] += 1
+    def _count_status(self, record: Record, row: Row) -> None:
+        status = Status.of(row["subscribed"], row["reachability"], row.get("admission", ""))
+        self._batch.people[status.value] += 1
+        if record.statuses and status is Status.ACTIVE:
+            self._batch.people[OVERRULED] += 1
 
     def _note_events(self, chat_id: int, record: Record, before: Row, after: Row) -> None:
         pk = self.ids.get(chat_id, 0)

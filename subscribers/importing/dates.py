@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -120,9 +120,9 @@ class Dates:
         return _NO_DATE
 
 
-def in_zone(moment: datetime) -> datetime:
-    """A time without a zone is in Telecast's own."""
-    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.get_default_timezone())
+def in_zone(moment: datetime, zone: tzinfo) -> datetime:
+    """`zone` is for a time that names none."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def stands_for_never(moment: datetime) -> bool:
@@ -131,13 +131,13 @@ def stands_for_never(moment: datetime) -> bool:
 
 
 def is_ahead(moment: datetime) -> bool:
-    return in_zone(moment) > timezone.now() + timedelta(days=1)
+    return in_zone(moment, UTC) > timezone.now() + timedelta(days=1)
 
 
-def as_join_date(moment: datetime | None) -> datetime | None:
+def as_join_date(moment: datetime | None, zone: tzinfo) -> datetime | None:
     if not moment or stands_for_never(moment) or is_ahead(moment):
         return None
-    return in_zone(moment)
+    return in_zone(moment, zone)
 
 
 def _month_of(wording: str) -> int | None:

@@ -28,10 +28,8 @@ def apply(
         for position, batch in enumerate(batches):
             tags = {name for record in batch.records.values() for name in record.tags}
             attributes = {name for record in batch.records.values() for name in record.attributes}
-            # A repeated id must follow its first row, and new names keep the file's order.
-            is_apart = (
-                not batch.met_before and tags <= known_tags and attributes <= known_attributes
-            )
+            # New names keep the file's order.
+            is_apart = tags <= known_tags and attributes <= known_attributes
             if position and is_apart and connection.vendor != "sqlite":
                 yield from finish(leaving=_AT_ONCE - 1)
                 running.append((batch, pool.submit(take, batch)))

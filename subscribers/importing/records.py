@@ -3,8 +3,9 @@ and one to read it so."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from zoneinfo import ZoneInfo
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from subscribers import attributes, batches
@@ -19,9 +20,11 @@ from subscribers.importing.readers import profile
 from subscribers.importing.readers.attributes import Attributes
 from subscribers.importing.readers.base import Column, ColumnReader, Finding
 from subscribers.importing.readers.consent import Consents
+from subscribers.importing.readers.doubtful import DoubtfulAttributes
 from subscribers.importing.readers.ids import ChatIds, Messengers
+from subscribers.importing.repeats import Repeats
 from subscribers.importing.tables import Table
-from subscribers.models import Bot, Status
+from subscribers.models import Bot
 
 __all__ = ["ATTRIBUTE_LENGTH", "Batch", "Reader", "Record", "Rejection"]
 
@@ -32,7 +35,9 @@ _READERS: dict[Role, Callable[[Column], ColumnReader]] = {
     Role.TOPIC_ID: profile.Topics,
     Role.ATTRIBUTE: Attributes,
     Role.IGNORE: ColumnReader,
-    **dict.fromkeys((Role.FIRST_NAME, Role.LAST_NAME, Role.SOURCE), profile.Texts),
+    Role.FIRST_NAME: profile.FirstNames,
+    Role.JOINED: profile.JoinDates,
+    **dict.fromkeys((Role.LAST_NAME, Role.SOURCE), profile.Texts),
     **dict.fromkeys((Role.LANGUAGE, Role.TIME_ZONE, Role.CHAT_TYPE), profile.Names),
     **dict.fromkeys(columns.OF_CONSENT, Consents),
 }
@@ -54,6 +59,7 @@ class Reader:
         self._ids = next(reader for reader in self._readers if isinstance(reader, ChatIds))
         self._messengers = [reader for reader in self._readers if isinstance(reader, Messengers)]
         self._steps = [(reader.empties, reader.read) for reader in self._readers]
+        self._repeats = Repeats()
         self._total: int | None = None
         self._last_line = 0
 
@@ -69,9 +75,12 @@ class Reader:
         names = NewNames(self._bot, label, self._readers) if self._bot else None
         total, rows = 0, self._table.rows()
         while some := lines.first(rows, _SURVEYED_AT_ONCE):
+            padded = [(line, self._padded(row)) for line, row in some]
+            self._repeats.survey([row[self._ids.column.number] for _line, row in padded], total)
             total, self._last_line = total + len(some), some[-1][0]
-            self._survey_rows([(line, self._padded(row)) for line, row in some], names)
+            self._survey_rows(padded, names)
             keep_alive()
+        self._repeats.end_survey()
         for reader in self._readers:
             reader.decide()
         self._total = total
@@ -86,7 +95,7 @@ class Reader:
         total, first_problem = self.survey(), ""
         for line, row in self._table.rows():
             batch = Batch()
-            self._add(batch, {}, line, row)
+            self._add(batch, line, row)
             if batch.records:
                 return total
             if batch.rejections and not first_problem:
@@ -94,16 +103,19 @@ class Reader:
         raise Refusal(first_problem or _("The file has no rows of Telegram subscribers."))
 
     def batches(self, already_read: int = 0) -> Iterator[Batch]:
-        """Earlier rows are read again on resuming, to know which ids are repeats."""
+        """Earlier rows are read again on resuming, since a later row may repeat their ids."""
         self.survey()
-        seen: dict[int, tuple[Status, ...]] = {}
+        for batch in self._repeats.merged(self._unmerged_batches(already_read)):
+            yield batch if batch.rows_read > already_read else Batch(rows_read=already_read)
+
+    def _unmerged_batches(self, already_read: int) -> Iterator[Batch]:
         batch, size, position, weight = Batch(), batches.size(), 0, 0
         for position, (line, row) in enumerate(self._table.rows(), 1):
-            self._add(batch, seen, line, row)
+            self._add(batch, line, row)
             weight += lines.weight(row)
             if position % size == 0 or position == already_read or weight > lines.MOST_WEIGHT:
                 batch.rows_read = position
-                yield batch if position > already_read else Batch(rows_read=already_read)
+                yield batch
                 batch, weight = Batch(rows_before=position), 0
         batch.rows_read = position
         yield batch
@@ -123,9 +135,7 @@ class Reader:
             if each not in self._messengers:
                 each.survey(column_cells)
 
-    def _add(
-        self, batch: Batch, seen: dict[int, tuple[Status, ...]], line: int, given: list[str]
-    ) -> None:
+    def _add(self, batch: Batch, line: int, given: list[str]) -> None:
         row, chat_id = self._padded(given), None
         if self._messengers and any(r.is_other(row[r.column.number]) for r in self._messengers):
             batch.counts["skipped"] += 1
@@ -139,16 +149,11 @@ class Reader:
             reason = f"{problem} {self._table.place_of(line)}".strip()
             batch.rejections.append(Rejection(line, reason, given, chat_id))
             return
-        if chat_id in seen:
-            batch.counts["repeated"] += 1
         if chat_id in batch.records:
+            batch.counts["repeated"] += 1
             batch.records[chat_id].absorb(record)
         else:
             batch.records[chat_id] = record
-            if chat_id in seen:
-                batch.met_before.add(chat_id)
-                batch.earlier_statuses[chat_id] = set(seen[chat_id])
-        seen[chat_id] = _shared(frozenset((*seen.get(chat_id, ()), *record.statuses)))
 
     def _read(self, line: int, row: list[str]) -> Record:
         record, problems = Record(line, set()), []
@@ -169,23 +174,20 @@ class Reader:
         return row + [""] * (len(self._readers) - len(row))
 
 
-@cache
-def _shared(statuses: frozenset[Status]) -> tuple[Status, ...]:
-    """One object for all who have these, since a million are held at once."""
-    return tuple(statuses)
-
-
 def _readers(
     table: Table, roles: Sequence[Role], choices: Choices, bot: Bot | None
 ) -> Iterator[ColumnReader]:
+    zone = ZoneInfo(bot.time_zone) if bot else timezone.get_default_timezone()
+    known = attributes.names(bot) if bot else []
+    surely_attributes = {*choices.attributes, *columns.exported_attributes(table.header)}
     names: list[str] = []
     for number, (heading, role) in enumerate(zip(table.header, roles, strict=False)):
         name = attributes.name_for(heading or str(number + 1))
         names.append(f"{name}_{number + 1}" if name in names else name)
-        column = Column(number, heading, role, names[-1], choices)
+        column = Column(number, heading, role, names[-1], choices, zone, names[-1] in known)
         if role is Role.TAGS:
             yield profile.Tags(column, [row[number] for row in table.sample if number < len(row)])
-        elif role is Role.JOINED:
-            yield profile.JoinDates(column, bool(bot and column.attribute in attributes.names(bot)))
+        elif role is Role.ATTRIBUTE and number not in surely_attributes:
+            yield DoubtfulAttributes(column)
         else:
             yield _READERS[role](column)

@@ -129,8 +129,8 @@ IN_DOUBT = {
         ("status", [GONE, GONE, ACTIVE]),
     ),
     "an opt-out's value": (
-        listed("State", "ok", "Unsubscribed"),
-        "“State”: It looks like an opt-out",
+        listed("Stage", "ok", "Stopped"),
+        "“Stage”: It looks like an opt-out",
         ["--column", "2=status"],
         ("status", [ACTIVE, GONE]),
     ),
@@ -142,7 +142,7 @@ IN_DOUBT = {
     ),
     "empty beside yes": (
         listed("subscribed", "x", ""),
-        "the empty ones count as active",
+        "rejected: “(empty)” (1)",
         ["--value", "subscribed:=unsubscribed"],
         ("status", [ACTIVE, GONE]),
     ),

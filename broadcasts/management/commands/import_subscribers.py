@@ -1,3 +1,4 @@
+import shlex
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -16,7 +17,8 @@ from broadcasts.team.actors import OPERATOR
 from subscribers import spreadsheets, tags
 from subscribers.errors import Refusal
 from subscribers.importing import background, columns, findings, storing
-from subscribers.importing.choices import Choices
+from subscribers.importing.choices import Choices, Meaning
+from subscribers.importing.columns import Role
 from subscribers.importing.tables import Table
 from subscribers.leases import leased
 from subscribers.models import Import, Job
@@ -53,7 +55,9 @@ class Command(base.Command):
         try:
             with ExitStack() as held:
                 table = background.open_table(held.enter_context(open(file, "rb")), choices)
-                roles = import_options.roles(table, options["column"])
+                chosen = import_options.chosen_roles(table, options["column"])
+                roles = columns.guess(table.header, table.sample, chosen)
+                choices.attributes = [n for n, role in chosen.items() if role is Role.ATTRIBUTE]
                 columns.check(roles, table.sample, table.header)
                 choices.meanings = import_options.meanings(table, roles, options["value"])
                 output = None
@@ -109,6 +113,12 @@ class Command(base.Command):
                 self.stdout.write(line)
         for doubt in report.doubts():
             self.stderr.write(_("Check this:") + f" {doubt}")
+        for number, column in enumerate(report.columns, 1):
+            if word := next((w for w in column.words if w.meaning == Meaning.REJECTED), None):
+                flag = shlex.quote(f"{column.heading or number}:{word.key}=unsubscribed")
+                self.stderr.write(
+                    _("To say what a value means, add a flag such as --value %s") % flag
+                )
 
     def _list_rejections(self, job: Import, output: IO[str] | None) -> None:
         for row in job.rejected_rows.all()[:_REJECTIONS_SHOWN]:

@@ -13,14 +13,6 @@ from subscribers.importing.choices import DateOrder, DecimalMark
 from subscribers.importing.dates import Dates
 from subscribers.importing.readers.base import Column, ColumnReader, at_most
 
-_OPT_OUT_HEADING = re.compile(
-    r"unsub|opt(ed)?.?(out|in)|do.?n.?o?t.?|(^|[\W_])(dnc|dnd|stop|ban|left|mute|no.?mail)|block"
-    r"|black.?list|suppress|consent|inactive|deleted|deactivat|subscribed|revoked|withdr"
-    r"|отпис|отказ|блок|(^|[\W_])(бан|стоп)(?!\w)|согласи|ч[её]рн\w+ спис|не (писать|беспокоить)"
-    r"|退订|取消|屏蔽|拉黑|黑名单|拒收|免打扰|abgemeldet|abmeld|d[ée]sabonn|d[ée]sinscri|(^|[\W_])baja",
-    re.IGNORECASE,
-)
-_OPT_OUT_VALUE = re.compile(r"unsubscribed|opted.?out|blocked|отписа\w+|заблокирова\w+|已?退订")
 _TWO_WAYS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # twelve hundred, or just over one
 _COMMA_FOR_SURE = re.compile(
     r"[-+]?(\d[\d. \xa0\u202f]*,(\d\d?|\d{4,})|\d{1,3}((\.\d{3}){2,}|\.\d{3},\d+))"
@@ -41,7 +33,7 @@ class Attributes(ColumnReader):
         self._date_count = self._other_count = 0
         self._has_foreign_dates = False
         self._marks: set[str] = set()
-        self._two_ways = self._opt_out = ""  # examples
+        self._two_ways = ""  # an example
         self._rewrites_dates = self._has_decimal_comma = False
 
     def look_at(self, filled: list[str]) -> None:
@@ -50,8 +42,6 @@ class Attributes(ColumnReader):
         for cell in distinct:
             if cell[-1].isdigit():
                 self._look_at_number(cell)
-            elif not self._opt_out and _OPT_OUT_VALUE.fullmatch(cell.lower()):
-                self._opt_out = cell
 
     def _look_for_dates(self, distinct: list[str]) -> None:
         for cell in distinct:
@@ -102,11 +92,6 @@ class Attributes(ColumnReader):
             yield words % {"given": self._two_ways, "stored": self.shown(self._two_ways)}
 
     def doubts(self) -> Iterator[str]:
-        if self._opt_out or (self.filled and _OPT_OUT_HEADING.search(self.column.heading)):
-            yield _(
-                "It looks like an opt-out, but as an attribute it unsubscribes nobody. If it is "
-                "one for these messages, change what the column holds."
-            )
         if self._rewrites_dates and (doubt := self._dates.doubt()):
             yield f"{doubt} " + _("Until then they are stored as text.")
         if self._two_ways and len(self._marks) != 1:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
 
 from django.utils.translation import gettext as _
 
@@ -25,6 +26,9 @@ class Column:
     role: Role
     attribute: str  # its name, if it is stored as one
     choices: Choices
+    zone: ZoneInfo  # of a time that names none
+    # The bot has that attribute, and segments and messages may rely on this heading to fill it.
+    is_known_attribute: bool
 
 
 @dataclass(frozen=True)

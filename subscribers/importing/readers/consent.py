@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from subscribers.errors import Refusal
-from subscribers.importing import cells, dates
-from subscribers.importing.batch import Record
+from subscribers.importing import cells, columns, dates
+from subscribers.importing.batch import ATTRIBUTE_LENGTH, Record
 from subscribers.importing.choices import Meaning
 from subscribers.importing.columns import Role
 from subscribers.importing.readers.base import (
@@ -32,6 +32,10 @@ def key_of(word: str) -> str:
     return unicodedata.normalize("NFKC", word[:SHOWN_LENGTH]).lower() or EMPTY
 
 
+def label_of(key: str) -> str:
+    return str(_LABELS.get(key, key))
+
+
 class Consents(ColumnReader):
     empties = frozenset()  # an empty cell has a meaning too
 
@@ -40,15 +44,18 @@ class Consents(ColumnReader):
         self._chosen = column.choices.meanings.get(str(column.number), {})
         self._dates = dates.Dates(column.choices.date_order, takes_unix_time=True)
         self._keys = Tally()
-        self._key = lru_cache(MOST_DISTINCT)(self._find_key)
+        self._fills_attribute = column.is_known_attribute and not columns.role_of(column.heading)
+        self.key_of = lru_cache(MOST_DISTINCT)(self._find_key)
         self._meaning = lru_cache(MOST_DISTINCT)(self._find_meaning)
 
     def survey(self, column_cells: Sequence[str]) -> None:
-        self._keys.add([self._key(cell) for cell in column_cells])
+        self._keys.add([self.key_of(cell) for cell in column_cells])
 
     def read(self, cell: str, record: Record) -> None:
-        key = self._key(cell)
+        key = self.key_of(cell)
         meaning = self._meaning(key)
+        if self._fills_attribute and key != EMPTY:
+            record.attributes[self.column.attribute] = cell[:ATTRIBUTE_LENGTH]
         if meaning is Meaning.REJECTED:
             words = _("“%(value)s” under “%(heading)s” is not known: say what it means.")
             raise Refusal(words % {"value": cell[:40], "heading": self.column.heading[:40]})
@@ -59,22 +66,22 @@ class Consents(ColumnReader):
         if meaning is Meaning.UNSUBSCRIBED:
             # Where its order is not known, the later reading favours the opt-out.
             moment = self._dates.read(cell) or max(filter(None, self._dates.readings(cell)))
-            record.opted_out_at = dates.in_zone(moment)
+            record.opted_out_at = dates.in_zone(moment, self.column.zone)
         elif self.column.role is Role.SUBSCRIBED:
-            joined_at = dates.as_join_date(self._dates.read(cell))
+            joined_at = dates.as_join_date(self._dates.read(cell), self.column.zone)
             if joined_at:
                 record.profile.setdefault("joined_at", joined_at)
 
     def words(self) -> list[Word]:
         return [
-            Word(key, str(_LABELS.get(key, key)), rows, self._meaning(key), self._usual(key))
+            Word(key, label_of(key), rows, self._meaning(key), self._usual(key))
             for key, rows in self._keys.most_common(_MOST_LISTED)
         ]
 
     def doubts(self) -> Iterator[str]:
         by_meaning = {meaning: Tally() for meaning in Meaning}
         for key, rows in self._keys.items():
-            by_meaning[self._meaning(key)][str(_LABELS.get(key, key))] = rows
+            by_meaning[self._meaning(key)][label_of(key)] = rows
         if unknown := by_meaning[Meaning.REJECTED]:
             yield _("Not understood, so their rows are rejected: %s.") % unknown.listed()
         has_only_yes = len(by_meaning[Meaning.ACTIVE]) == len(self._keys) > 1
@@ -101,7 +108,12 @@ class Consents(ColumnReader):
     def _usual(self, key: str) -> Meaning:
         role = self.column.role
         if key == EMPTY:
-            return Meaning.ACTIVE
+            # Where only a yes is ever written, an empty cell may be the no.
+            answers = {cells.yes_or_no(other, self._keys) for other in self._keys if other != EMPTY}
+            is_unsure = role is Role.SUBSCRIBED and answers == {True}
+            return Meaning.REJECTED if is_unsure else Meaning.ACTIVE
+        if cells.yes_or_no(key, self._keys) is False:
+            return Meaning.ACTIVE if role in _FLAGS else Meaning.UNSUBSCRIBED
         if key == ANY_DATE:
             return Meaning.ACTIVE if role is Role.SUBSCRIBED else _FLAGS.get(role, Meaning.REJECTED)
         if moment := self._dates.readings(key.upper()).day_first:

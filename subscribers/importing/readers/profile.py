@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from subscribers import tags
 from subscribers.errors import Refusal
-from subscribers.importing import cells, dates, spellings
+from subscribers.importing import cells, columns, dates, spellings
 from subscribers.importing.batch import ATTRIBUTE_LENGTH, Record
 from subscribers.importing.columns import Role
 from subscribers.importing.readers.base import MOST_DISTINCT, Column, ColumnReader, Tally, at_most
@@ -36,6 +36,16 @@ class Texts(ColumnReader):
 
     def read(self, cell: str, record: Record) -> None:
         record.profile[self._field] = self.shown(cell)
+
+
+class FirstNames(Texts):
+    def __init__(self, column: Column) -> None:
+        super().__init__(column)
+        self._may_be_whole = not columns.names_only_first_names(column.heading)
+
+    def read(self, cell: str, record: Record) -> None:
+        record.profile["first_name"] = self.shown(cell)
+        record.has_whole_name = self._may_be_whole
 
 
 class Usernames(Texts):
@@ -111,10 +121,8 @@ class Tags(ColumnReader):
 
 
 class JoinDates(ColumnReader):
-    def __init__(self, column: Column, is_also_an_attribute: bool) -> None:
+    def __init__(self, column: Column) -> None:
         super().__init__(column)
-        # Segments and messages may rely on an attribute that this heading has filled before.
-        self._is_also_an_attribute = is_also_an_attribute
         self._dates = dates.Dates(column.choices.date_order, takes_unix_time=True)
         self._unknown = Tally()
 
@@ -128,11 +136,11 @@ class JoinDates(ColumnReader):
     def read(self, cell: str, record: Record) -> None:
         if moment := self._moment(cell):
             record.profile["joined_at"] = moment
-        if self._is_also_an_attribute:
+        if self.column.is_known_attribute:
             record.attributes[self.column.attribute] = at_most(ATTRIBUTE_LENGTH, cell)
 
     def _moment(self, cell: str) -> datetime | None:
-        return dates.as_join_date(self._dates.read(cell))
+        return dates.as_join_date(self._dates.read(cell), self.column.zone)
 
     def doubts(self) -> Iterator[str]:
         otherwise = _("Those without a join date count as joining on the day of the import.")
