@@ -51,7 +51,8 @@ class Polling:
         for bot_id in self._polling_bots.values_list("pk", flat=True):
             Poller.objects.get_or_create(bot_id=bot_id, defaults=lease)
             mine = Poller.objects.filter(Q(token=self._token) | Q(expires_at__lt=now), bot=bot_id)
-            mine.exclude(token=self._token).update(caught_up_at=None)
+            # Whoever held a lease that has lapsed, updates may have piled up meanwhile.
+            mine.filter(expires_at__lt=now).update(caught_up_at=None)
             thread = self._threads.get(bot_id)
             if mine.update(**lease) and not (thread and thread.is_alive()):
                 thread = threading.Thread(target=self._guarded, args=[bot_id], daemon=True)
@@ -71,27 +72,27 @@ class Polling:
         mine = self._polling_bots.filter(pk=bot_id, pk__in=leased)
         confirm: dict[str, int] = {}
         conflicts: list[float] = []
-        own_lease, is_behind = Poller.objects.filter(bot=bot_id, token=self._token), True
+        own_lease = Poller.objects.filter(bot=bot_id, token=self._token)
         own_lease.update(caught_up_at=None)
         while bot := mine.first():
+            asked_at, is_behind = clock.now(), own_lease.filter(caught_up_at=None).exists()
             params = {
                 "timeout": 0 if is_behind else _POLL_SECONDS,
                 "allowed_updates": connecting.UPDATE_KINDS,
                 **confirm,
             }
             outcome = telegram_client.call_once(bot.token, "getUpdates", params)
+            # An offset is sent only once: after an idle week, ids may start again below it.
+            confirm = {}
             if not outcome.accepted:
-                is_behind = True
                 own_lease.update(caught_up_at=None)
                 self._cope(bot, outcome, conflicts)
             elif mine.exists():
                 arrived = list(filter(updates.is_update, outcome.result))
                 updates.store_all(bot, arrived)
-                if is_behind and len(outcome.result) < _MOST_IN_ANSWER:
-                    is_behind = False
+                is_recent = clock.now() - asked_at < _LEASE  # the process may have been suspended
+                if is_behind and is_recent and len(outcome.result) < _MOST_IN_ANSWER:
                     own_lease.update(caught_up_at=clock.now())
-                # An offset is sent only once: after an idle week, ids may start again below it.
-                confirm = {}
                 if arrived:
                     confirm["offset"] = arrived[-1]["update_id"] + 1
                     # A busy bot's updates then come several at a time, which costs far less.

@@ -96,14 +96,23 @@ def _choose_kinds(bot: SimulatedBot, params: Json) -> None:
 def _announce(bot: SimulatedBot) -> None:
     bot.update_arrived.set()
     bot.update_arrived = asyncio.Event()
-    if bot.webhook and (bot.id not in _pushing or _pushing[bot.id].done()):
+    if _has_to_push(bot) and (bot.id not in _pushing or _pushing[bot.id].done()):
         _pushing[bot.id] = asyncio.create_task(_feed_webhook(bot))
 
 
+def _has_to_push(bot: SimulatedBot) -> bool:
+    """A rehearsal must not reach other machines, so only a webhook on loopback is fed."""
+    return bool(bot.updates) and urlsplit(bot.webhook).hostname in ("127.0.0.1", "localhost")
+
+
 async def _feed_webhook(bot: SimulatedBot) -> None:
+    while _has_to_push(bot):  # an update may come while the session is being closed
+        await _push_in_one_session(bot)
+
+
+async def _push_in_one_session(bot: SimulatedBot) -> None:
     async with aiohttp.ClientSession() as session:
-        # A rehearsal must not reach other machines, so only a webhook on loopback is fed.
-        while bot.updates and urlsplit(bot.webhook).hostname in ("127.0.0.1", "localhost"):
+        while _has_to_push(bot):
             headers = {"X-Telegram-Bot-Api-Secret-Token": bot.webhook_secret}
             try:
                 async with session.post(bot.webhook, json=bot.updates[0], headers=headers) as reply:

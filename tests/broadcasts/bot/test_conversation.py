@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 from urllib.error import HTTPError
 from urllib.request import Request
 
@@ -9,7 +10,7 @@ from broadcasts.maintenance import erasing
 from broadcasts.models import Poller, Update
 from broadcasts.team.actors import OPERATOR
 from subscribers.models import SignUpLink, Tag
-from tests.harness.data import add_people, fresh, outcomes, send, settled
+from tests.harness.data import add_people, fresh, make_bot, outcomes, send, settled
 from tests.harness.processes import wait_for
 from tests.harness.telegram import direct
 
@@ -107,12 +108,12 @@ def test_stop_in_mid_run_is_obeyed(bot):
     assert "Hello" not in [message["text"] for message in bot.telegram.chat(90)]
 
 
-def test_the_unsubscribe_button_is_credited_to_its_run(listening):
+def test_a_tap_that_unsubscribes_is_credited_to_its_run(listening):
     bot = listening("webhook")
     add_people(bot, [7])
     run = settled(send(bot, unsubscribe_button=True))
 
-    bot.telegram.ask(7, tap=bot.telegram.chat(7)[0]["buttons"][0][0]["callback_data"], message_id=1)
+    bot.telegram.ask(7, tap="telecast:stop", message_id=1)
 
     assert (bot.subscribers.get().status, fresh(run).unsubscribes) == ("unsubscribed", 1)
 
@@ -149,6 +150,19 @@ def test_two_processes_keep_one_poll(listening, install):
         bot.telegram.ask(chat_id, text="/start")
 
     assert bot.telegram.counts()["409"] == 0
+
+
+def test_a_poller_whose_lease_lapsed_catches_up_again(poller):
+    bot = make_bot(updates="poll")
+    caught_up = Poller.objects.filter(caught_up_at__isnull=False)
+    before = wait_for(caught_up.first).caught_up_at
+
+    Poller.objects.update(expires_at=before - timedelta(hours=1))
+    wait_for(Poller.objects.filter(expires_at__gt=before).exists)
+    assert not caught_up.filter(caught_up_at=before).exists()
+
+    bot.telegram.act(7, text="/stop")
+    assert wait_for(caught_up.first).caught_up_at >= Update.objects.get().received_at
 
 
 @pytest.mark.any_database

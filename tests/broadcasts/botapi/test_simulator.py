@@ -2,9 +2,12 @@
 
 import asyncio
 
+import aiohttp
 import pytest
 
 from broadcasts.botapi.client import Upload
+from broadcasts.botapi.simulator import inbound
+from broadcasts.botapi.simulator.world import World
 from broadcasts.runtime import telegram_client
 from tests.harness.data import make_bot
 
@@ -108,3 +111,22 @@ def test_only_the_kinds_of_update_asked_for_arrive():
 )
 def test_values_out_of_bounds_are_refused(method, params):
     assert at_once(make_bot(), method, [params])[0].description.startswith("Bad Request")
+
+
+def test_an_update_that_comes_as_the_last_one_is_finished_reaches_the_webhook(server, monkeypatch):
+    bot = World(latency=0, limit=0).bot(1)
+    bot.webhook, close = server.url, aiohttp.ClientSession.close
+
+    async def close_as_another_comes(session):
+        if len(server.calls) == 1:
+            inbound.push(bot, {})
+        await close(session)
+
+    async def feed():
+        inbound.push(bot, {})
+        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+
+    monkeypatch.setattr(aiohttp.ClientSession, "close", close_as_another_comes)
+    asyncio.run(feed())
+
+    assert (len(server.calls), bot.updates) == (2, [])
