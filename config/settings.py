@@ -22,6 +22,7 @@ PUBLIC_URL = env.read("PUBLIC_URL", env.base_address, "an http(s) address", "")
 TELEGRAM_API_URL = env.read(
     "TELEGRAM_API_URL", env.base_address, "an http(s) address", "https://api.telegram.org"
 )
+TELEGRAM_API_DIR: Path | None = env.read("TELEGRAM_API_DIR", Path, "a folder", None)
 TELEGRAM_PROXY_URL = env.read(
     "TELEGRAM_PROXY_URL", env.proxy, "an http:// or socks5:// address with a port", ""
 )

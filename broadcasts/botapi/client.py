@@ -2,8 +2,10 @@
 
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Self
 
 import aiohttp
@@ -11,6 +13,7 @@ import pydantic_core
 import telegram
 from telegram.request import BaseRequest, RequestData
 
+from broadcasts.botapi import server_files
 from broadcasts.botapi.connectors import NotConnected, connector, has_connected
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict, classify
@@ -20,6 +23,9 @@ from broadcasts.botapi.tokens import redact
 REPLY_SECONDS = 30
 UPLOAD_SECONDS = 150
 CONNECT_SECONDS = 5
+
+NOT_SERVED = Outcome(Verdict.UNKNOWN, "the server does not serve the file")
+_TOO_LARGE = Outcome(Verdict.TOO_LARGE, "file is too big")
 
 # The typed methods would read a string that names a local file as an upload, and spend
 # more time building Message objects than sending.
@@ -62,18 +68,29 @@ class Client:
             return Outcome(verdict, _describe(error))
         raise AssertionError("the transport ends every request with its outcome")
 
-    async def download(self, token: str, file_id: str, most_bytes: int) -> Outcome:
-        """The result is the file's content. Its address holds the token, and never leaves here."""
+    async def download(
+        self, token: str, file_id: str, most_bytes: int, directory: Path | None
+    ) -> Outcome:
+        """The result is the file's content. Its address holds the token, and never leaves here.
+
+        `directory` is that of a self-hosted server.
+        """
         found = await self.call(token, "getFile", {"file_id": file_id})
         if "file is too big" in found.description:
-            return Outcome(Verdict.TOO_LARGE, found.description)
+            return _TOO_LARGE
         if "file_id" in found.description and "temporarily" not in found.description:
             return Outcome(Verdict.FILE_REFUSED, found.description)
         if not found.accepted:
             return found
         if not (isinstance(found.result, dict) and (path := found.result.get("file_path"))):
             return Outcome(Verdict.FILE_REFUSED, "no file_path")
-        return await self._transport.fetch(f"{self._api_url}/file/bot{token}/{path}", most_bytes)
+        with suppress(OSError):  # a web server in front of it may still serve the file
+            if stored := server_files.on_disk(path, token, directory):
+                if stored.stat().st_size > most_bytes:
+                    return _TOO_LARGE
+                return Outcome(Verdict.ACCEPTED, result=stored.read_bytes())
+        address = f"{self._api_url}/file/bot{token}/{server_files.inner_path(path, token)}"
+        return await self._transport.fetch(address, most_bytes)
 
     def _bot(self, token: str) -> telegram.Bot:
         if token not in self._bots:
@@ -133,12 +150,14 @@ class _Transport(BaseRequest):
         content = bytearray()
         try:
             async with self._session.get(url, timeout=timeout, allow_redirects=False) as response:
+                if response.status == 404:
+                    return NOT_SERVED
                 if response.status != 200:
                     return Outcome(Verdict.UNKNOWN, f"status {response.status}")
                 async for chunk in response.content.iter_any():
                     content += chunk
                     if len(content) > most_bytes:
-                        return Outcome(Verdict.TOO_LARGE, "file is too big")
+                        return _TOO_LARGE
         except (NotConnected, aiohttp.ClientError, TimeoutError) as error:
             return Outcome(Verdict.UNKNOWN, _describe(error))
         return Outcome(Verdict.ACCEPTED, result=bytes(content))

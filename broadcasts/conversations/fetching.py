@@ -8,12 +8,13 @@ import asyncio
 from datetime import datetime, timedelta
 from threading import Lock, Thread
 
+from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
 
 from broadcasts.botapi import limits
-from broadcasts.botapi.client import UPLOAD_SECONDS
+from broadcasts.botapi.client import NOT_SERVED, UPLOAD_SECONDS
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Incoming
 from broadcasts.runtime import logs, queues, telegram_client
@@ -70,7 +71,9 @@ def _claim() -> Incoming | None:
 
 async def _download(token: str, file_id: str) -> Outcome:
     async with telegram_client.client() as client:
-        return await client.download(token, file_id, limits.DOWNLOAD_BYTES)
+        return await client.download(
+            token, file_id, limits.DOWNLOAD_BYTES, settings.TELEGRAM_API_DIR
+        )
 
 
 def _record(row: Incoming, outcome: Outcome) -> None:
@@ -83,7 +86,8 @@ def _record(row: Incoming, outcome: Outcome) -> None:
     elif outcome.verdict is Verdict.TOO_LARGE:
         same.update(file_state=_File.TOO_LARGE, file_size=0, fetch_at=None)
     elif outcome.verdict is Verdict.FILE_REFUSED or row.attempts >= MOST_ATTEMPTS:
-        same.update(file_state=_File.FAILED, file_size=0, fetch_at=None)
+        state = _File.UNSHARED if outcome is NOT_SERVED else _File.FAILED
+        same.update(file_state=state, file_size=0, fetch_at=None)
     else:
         wait = _FIRST_WAIT * 4 ** (row.attempts - 1)
         same.update(file_state=_File.WAITING, fetch_at=clock.now() + wait)

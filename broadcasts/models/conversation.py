@@ -79,6 +79,13 @@ class Incoming(models.Model):
         TOO_LARGE = "too_large", _("The file is missing: a bot can fetch at most 20 MB.")
         TOO_MANY = "too_many", _("The file is missing: this chat has sent too much in a day.")
         FAILED = "failed", _("The file is missing: Telegram did not hand it over.")
+        UNSHARED = (
+            "unshared",
+            _(
+                "The file is missing: it is on the disk of your Bot API server. "
+                "Let Telecast read that server's folder, and name it in TELEGRAM_API_DIR."
+            ),
+        )
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+", db_index=False)
     conversation = models.ForeignKey(
@@ -137,9 +144,7 @@ class Incoming(models.Model):
         """What is missing of it."""
         if self.file_state:
             return "" if self.has_file else self.get_file_state_display()
-        if self.kind == self.Kind.TEXT:
-            return ""
-        return str(_("Telecast cannot show this kind of message."))
+        return "" if self.text else str(_("Telecast cannot show this kind of message."))
 
 
 class StaffReply(models.Model):

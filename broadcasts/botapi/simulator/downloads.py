@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import secrets
+from pathlib import Path
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator.errors import ApiError
@@ -36,6 +37,12 @@ def get_file(bot: SimulatedBot, params: Json) -> Json:
     if file_id not in bot.files:
         raise ApiError(400, "invalid file_id")
     kind, _name, data = bot.files[file_id]
-    if len(data) > _MOST_BYTES:
+    if len(data) > _MOST_BYTES and not bot.is_local:
         raise ApiError(400, "file is too big")
-    return {"file_id": file_id, "file_size": len(data), "file_path": f"{kind}s/{file_id}"}
+    path = f"{kind}s/{file_id}"
+    if bot.directory:
+        stored = Path(bot.directory, bot.token, path)
+        stored.parent.mkdir(parents=True, exist_ok=True)
+        stored.write_bytes(data)
+        path = str(stored.absolute()) if bot.is_local else path
+    return {"file_id": file_id, "file_size": len(data), "file_path": path}

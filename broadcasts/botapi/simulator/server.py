@@ -51,7 +51,7 @@ async def _download(request: web.Request) -> web.Response:
     if "status" in fault:
         return _faulty_answer(fault)
     stored = bot.files.get(request.match_info["file_id"])
-    if not stored or token in bot.revoked_tokens:
+    if not stored or bot.directory or token in bot.revoked_tokens:
         return _refuse(ApiError(404, "Not Found"))
     return web.Response(body=stored[2], content_type="application/octet-stream")
 

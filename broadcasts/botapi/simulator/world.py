@@ -88,6 +88,9 @@ class SimulatedBot:
     revoked_tokens: list[str] = field(default_factory=list)
     webhook: str = ""
     webhook_secret: str = ""
+    # With a directory it is a self-hosted server. These are its --dir and --local.
+    directory: str = ""
+    is_local: bool = False
 
     chats: dict[int, Chat] = field(default_factory=dict)
     files: dict[str, tuple[str, str, bytes]] = field(default_factory=dict)
@@ -106,7 +109,7 @@ class SimulatedBot:
     _all: Allowance = field(default_factory=Allowance)
     _free: Allowance = field(default_factory=Allowance)
     _held_until: float = 0
-    _token: str = ""
+    token: str = ""
     webhook_error: Json = field(default_factory=dict)
     commands: dict[str, list[Json]] = field(default_factory=dict)  # by language
     taps: dict[str, Json] = field(default_factory=dict)  # by their query's id
@@ -118,9 +121,9 @@ class SimulatedBot:
 
     def use_token(self, token: str) -> None:
         """Telegram keeps a webhook and the kinds of update per token, so a new one has neither."""
-        if self._token and token != self._token:
+        if self.token and token != self.token:
             self.webhook, self.webhook_error, self.allowed_updates = "", {}, []
-        self._token = token
+        self.token = token
 
     def chat(self, given: object) -> Chat:
         if str(given).removeprefix("-").isdecimal():
