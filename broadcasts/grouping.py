@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from broadcasts.bot import staff_chats
+from broadcasts.composing import unsubscribe_button
 from broadcasts.maintenance import references
 from broadcasts.models import AuditEntry
 from broadcasts.team import edits
@@ -43,7 +44,8 @@ def check_public(tag: Tag) -> None:
 
 def check_code(link: SignUpLink, code: str) -> None:
     others = link.bot.links.exclude(pk=link.pk)
-    if code.startswith(staff_chats.CODE_PREFIX) or others.filter(code=code).exists():
+    is_reserved = code.startswith(staff_chats.CODE_PREFIX) or code == unsubscribe_button.START_CODE
+    if is_reserved or others.filter(code=code).exists():
         raise Refusal(_("That code is taken."))
 
 

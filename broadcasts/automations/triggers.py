@@ -42,10 +42,7 @@ def pressed_start(
         if automation.kind == _Kind.DATE and has_joined:
             dates.enrol_coming(automation, [subscriber.pk], None, clock.now())
     # With those that the link's tags have started, and one that a second tap finds under way.
-    prompt = subscriber.enrolments.filter(
-        Enrolment.IS_OPEN, is_prompt=True, automation__active=True
-    )
-    is_answered = any(_sends_at_once(enrolment) for enrolment in prompt)
+    is_answered = _answer_at_once(_theirs([subscriber.pk]))
     _note_delay(subscriber, at)
     return is_answered
 
@@ -60,11 +57,13 @@ def listening_for(bot: Bot, text: str) -> list[Automation]:
     ]
 
 
-def wrote_keyword(subscriber: Subscriber, at: datetime, automations: list[Automation]) -> None:
-    """They must be locked."""
+def wrote_keyword(subscriber: Subscriber, at: datetime, automations: list[Automation]) -> bool:
+    """They must be locked. Returns whether one of these is about to answer them."""
     for automation in automations:
         enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
+    is_answered = _answer_at_once(_theirs([subscriber.pk]).filter(automation__in=automations))
     _note_delay(subscriber, at)
+    return is_answered
 
 
 def answers_changed(lost: Collection[tagging.Pair]) -> None:
@@ -113,6 +112,10 @@ def _note_delay(subscriber: Subscriber, written_at: datetime) -> None:
     """What they wrote during an outage is no reason to wake them at night."""
     if advancing.is_late(written_at, clock.now()):
         _theirs([subscriber.pk]).update(is_prompt=False)
+
+
+def _answer_at_once(enrolments: QuerySet[Enrolment]) -> bool:
+    return any(map(_sends_at_once, enrolments.filter(is_prompt=True, automation__active=True)))
 
 
 def _sends_at_once(enrolment: Enrolment) -> bool:

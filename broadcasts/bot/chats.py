@@ -8,6 +8,10 @@ from subscribers import admission, consent, erasure, languages
 from subscribers.models import Bot, ChatType, Route, Subscriber
 
 
+class OutOfTurn(Exception):
+    """What an update means depends on an earlier one, which has not been handled yet."""
+
+
 def cause_of(update: Update, event: Json) -> consent.Cause:
     at = datetime.fromtimestamp(event["date"], UTC) if "date" in event else update.received_at
     if update.is_relayed:
@@ -17,13 +21,18 @@ def cause_of(update: Update, event: Json) -> consent.Cause:
 
 
 def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber | None:
-    """A new subscriber has not joined yet. An erased one returns only by joining again."""
+    """A new subscriber has not joined yet.
+
+    An erased one returns only by joining again, and an invitation-only bot lists nobody otherwise.
+    """
     chat = event["chat"]
     if type(chat["id"]) is not int or not 0 < abs(chat["id"]) < 2**53:
         raise ValueError("not a chat id")
     # Locked before the look at erasures, so that one which is under way is seen.
     locked = Subscriber.objects.select_for_update(no_key=True)
     subscriber = locked.filter(bot=bot, chat_id=chat["id"]).first()
+    if not (subscriber or joins) and bot.joining == Bot.Joining.INVITATION:
+        return None
     if not subscriber and (erased_at := erasure.erased_at(bot, chat["id"])):
         if not joins or cause.at < erased_at.replace(microsecond=0):
             return None
@@ -52,6 +61,18 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
     return subscriber
 
 
+def meet_leaver(update: Update, message: Json, cause: consent.Cause) -> Subscriber | None:
+    """Nothing would remember a stranger's opt-out, so it must not overtake their /start."""
+    bot = update.bot
+    earlier = Update.objects.filter(bot=bot, handled_at=None, pk__lt=update.pk)
+    theirs = earlier.filter(payload__message__chat__id=message["chat"]["id"])
+    # Before the look for the subscriber, whom that update may store at any moment.
+    is_early = bot.joining == Bot.Joining.INVITATION and theirs.exists()
+    if not (subscriber := meet(bot, message, cause, joins=False)) and is_early:
+        raise OutOfTurn
+    return subscriber
+
+
 def meet_insider(bot: Bot, event: Json, cause: consent.Cause) -> Subscriber | None:
     """Nobody if they wait, are banned, or are outside a closed audience."""
     if bot.is_closed and not bot.subscribers.filter(chat_id=event["chat"]["id"]).exists():
@@ -64,6 +85,15 @@ def is_by_banned(bot: Bot, event: Json) -> bool:
     """Of something done in a group or channel. They could make one just to read along."""
     person_id = event.get("from", {}).get("id")
     return person_id is not None and admission.is_banned(bot, person_id)
+
+
+def tapped_in(query: Json) -> int:
+    """The chat's id. A tap that comes without its message counts as made in the person's own."""
+    return (query.get("message") or {}).get("chat", query["from"])["id"]
+
+
+def tapped_message(query: Json) -> int | None:
+    return (query.get("message") or {}).get("message_id")
 
 
 def has_ever_joined(subscriber: Subscriber) -> bool:

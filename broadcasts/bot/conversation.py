@@ -16,11 +16,11 @@ from broadcasts.bot import (
     staff_commands,
 )
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import links
+from broadcasts.composing import unsubscribe_button
 from broadcasts.conversations import keeping
 from broadcasts.models import Update
 from broadcasts.sending import leavers
-from subscribers import admission, consent, languages
+from subscribers import admission, consent, erasure, languages
 from subscribers.models import Admission, Bot, Reachability, Subscriber
 
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
@@ -37,11 +37,14 @@ def said(update: Update, message: Json) -> None:
     if update.is_relayed and (is_link_code or command in ("broadcast", "help")):
         return
     cause = chats.cause_of(update, message)
-    if command == "start" and not is_link_code:
-        joining.start(bot, message, argument, cause)
-    elif command == "stop":
-        if subscriber := chats.meet(bot, message, cause, joins=False):
+    if command == "stop" or (command, argument) == ("start", unsubscribe_button.START_CODE):
+        if subscriber := chats.meet_leaver(update, message, cause):
             _stop(subscriber, cause)
+        elif not erasure.erased_at(bot, message["chat"]["id"]):
+            words = _unsubscribed(message.get("from", {}).get("language_code") or "")
+            replies.say_unless_queued(bot, message["chat"]["id"], words)
+    elif command == "start" and not is_link_code:
+        joining.start(bot, message, argument, cause)
     elif admission.is_banned(bot, message["chat"]["id"]):
         return
     elif command == "broadcast":
@@ -74,13 +77,11 @@ def _listen(update: Update, message: Json) -> None:
         return
     if subscriber.reachability != Reachability.REACHABLE:
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
+    is_answered = update.is_relayed and text.startswith("/")
     if wanting:
-        triggers.wrote_keyword(subscriber, cause.at, wanting)
+        is_answered |= triggers.wrote_keyword(subscriber, cause.at, wanting)
         if not subscriber.subscribed and not update.is_relayed:
-            with languages.speaking(subscriber.language):
-                words = _("You are unsubscribed. Send /start to return.")
-                replies.say(bot, subscriber.chat_id, words)
-    is_answered = bool(wanting) or (update.is_relayed and text.startswith("/"))
+            replies.say(bot, subscriber.chat_id, _unsubscribed(subscriber.language))
     if says_stop and subscriber.subscribed:
         listening.offer_to_leave(bot, subscriber)
         is_answered = True
@@ -93,7 +94,7 @@ def _listen(update: Update, message: Json) -> None:
 def said_in_group(update: Update, message: Json) -> None:
     """Only /start counts there, and other bots' commands reach this one too."""
     bot, written = update.bot, _COMMAND.fullmatch(message.get("text", "").strip())
-    if not written or written[1].lower() != "start":
+    if not written or written[1].lower() != "start" or written[3] == unsubscribe_button.START_CODE:
         return
     if written[2] and written[2].lower() != bot.username.lower():
         return
@@ -107,7 +108,7 @@ def tapped(update: Update, query: Json) -> None:
     if update.is_relayed and owner != "telecast":
         return  # a tap can be answered only once, and this one is the other program's
     replies.queue(bot, chat_id, "answerCallbackQuery", callback_query_id=query["id"])
-    if owner != "telecast" or query.get("message", {}).get("chat", {}).get("id") != chat_id:
+    if owner != "telecast" or chats.tapped_in(query) != chat_id:
         return
     if choice.startswith(("send:", "drop:")):
         if not update.is_relayed and not admission.is_banned(bot, chat_id):
@@ -115,19 +116,22 @@ def tapped(update: Update, query: Json) -> None:
     elif subscriber := bot.subscribers.filter(chat_id=chat_id).first():
         cause = chats.cause_of(update, query)
         with languages.speaking(subscriber.language):
-            if query["data"] == links.UNSUBSCRIBE_CALLBACK:
+            if query["data"] == unsubscribe_button.CALLBACK:
                 _stop(subscriber, cause)
             elif admission.is_inside(subscriber, bot):
-                preferences.choose(subscriber, choice, query["message"]["message_id"], cause)
+                preferences.choose(subscriber, choice, chats.tapped_message(query), cause)
 
 
 def _stop(subscriber: Subscriber, cause: consent.Cause) -> None:
-    """An opt-out is stored whoever sends it, since it must hold if they are let in later."""
+    """It is stored for a listed outsider too, since it must hold if they are let in later."""
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     if leavers.unsubscribe(subscriber, cause) and subscriber.admission != Admission.BANNED:
-        with languages.speaking(subscriber.language):
-            words = _("You are unsubscribed. Send /start to return.")
-        replies.say(subscriber.bot, subscriber.chat_id, words)
+        replies.say(subscriber.bot, subscriber.chat_id, _unsubscribed(subscriber.language))
+
+
+def _unsubscribed(language: str) -> str:
+    with languages.speaking(language):
+        return _("You are unsubscribed. Send /start to return.")
 
 
 def _offer_settings(

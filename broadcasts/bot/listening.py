@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.automations import keywords
 from broadcasts.bot import replies
-from broadcasts.composing import links, markup
+from broadcasts.composing import markup, unsubscribe_button
 from broadcasts.models import Conversation, Incoming
 from subscribers import languages
 from subscribers.models import Bot, Subscriber
@@ -36,7 +36,7 @@ def asks_to_stop(bot: Bot, text: str) -> bool:
 
 
 def offer_to_leave(bot: Bot, subscriber: Subscriber) -> None:
-    button = links.unsubscribe_button(subscriber.pk, subscriber.language, True)
+    button = unsubscribe_button.make(bot, subscriber.pk, subscriber.language)
     with languages.speaking(subscriber.language):
         words = _("To stop getting these messages, press the button.")
     replies.say_unless_queued(bot, subscriber.chat_id, words, [[button]])

@@ -51,7 +51,9 @@ def type_time_zone(subscriber: Subscriber, typed: str, cause: consent.Cause) -> 
     replies.say(subscriber.bot, subscriber.chat_id, *menu)
 
 
-def choose(subscriber: Subscriber, choice: str, message_id: int, cause: consent.Cause) -> None:
+def choose(
+    subscriber: Subscriber, choice: str, message_id: int | None, cause: consent.Cause
+) -> None:
     """Anyone can forge a button's data, so each value is checked against what is on offer."""
     subject, _colon, value = choice.partition(":")
     if subject == "language" and value in _languages(subscriber):
@@ -65,8 +67,7 @@ def choose(subscriber: Subscriber, choice: str, message_id: int, cause: consent.
     with languages.speaking(subscriber.language):
         menus = {"languages": lambda: _language_menu(subscriber), "zones": _zone_menu}
         text, buttons = menus[subject]() if subject in menus else _overview(subscriber)
-    edit = {"message_id": message_id, "text": text, "reply_markup": {"inline_keyboard": buttons}}
-    replies.queue(subscriber.bot, subscriber.chat_id, "editMessageText", parse_mode="HTML", **edit)
+    replies.say(subscriber.bot, subscriber.chat_id, text, buttons, replacing=message_id)
 
 
 def _button(label: str, choice: str) -> Json:

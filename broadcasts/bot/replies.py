@@ -50,9 +50,17 @@ def queue_all(bot: Bot, method: str, calls: Iterable[tuple[int, Json]]) -> None:
         queues.publish_on_commit(queues.REPLY, reply_ids=new_ids)
 
 
-def say(bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None) -> None:
-    markup = {"reply_markup": {"inline_keyboard": buttons}} if buttons else {}
-    queue(bot, chat_id, "sendMessage", text=html, parse_mode="HTML", **markup)
+def say(
+    bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None, replacing: int | None = None
+) -> None:
+    """`replacing` is the id of a message, which is then edited."""
+    params: Json = {"text": html, "parse_mode": "HTML"}
+    if buttons:
+        params["reply_markup"] = {"inline_keyboard": buttons}
+    if replacing:
+        queue(bot, chat_id, "editMessageText", message_id=replacing, **params)
+    else:
+        queue(bot, chat_id, "sendMessage", **params)
 
 
 def say_unless_queued(bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None) -> None:

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import campaigns, runs, send_checks
-from broadcasts.bot import replies, staff_chats
+from broadcasts.bot import chats, replies, staff_chats
 from broadcasts.botapi import entities
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import filling, markup, versions
@@ -49,8 +49,7 @@ def decide(bot: Bot, query: Json, choice: str) -> None:
         replies.say(bot, chat_id, markup.escape(str(problem)))
         return
     if is_new:
-        prompt = query["message"]["message_id"]
-        replies.queue(bot, chat_id, "editMessageText", message_id=prompt, text=answer)
+        replies.say(bot, chat_id, markup.escape(answer), replacing=chats.tapped_message(query))
 
 
 def _staff_member(bot: Bot, chat_id: int) -> Actor:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef
 
-from broadcasts.bot import answering, replies
+from broadcasts.bot import answering, chats, replies
 from broadcasts.bot.answering import Given, Sent
 from broadcasts.composing import questions
 from broadcasts.composing.liquid_syntax import has_liquid
@@ -39,10 +39,10 @@ def tapped(updates: Sequence[Update]) -> None:
     shown, true_taps = {}, []
     for update, query in queries.items():
         delivery_id, key = buttons[update] or (None, "")
-        chat_id = query.get("message", {}).get("chat", {}).get("id")
+        chat_id = chats.tapped_in(query)
         if delivery_id == 0:  # a test, of which nothing is stored
             shown[update] = _COUNTED
-        elif delivery_id in ledger and chat_id:
+        elif delivery_id in ledger:
             copies = _copies(ledger[delivery_id], chat_id)
             if choice := _on_show(copies).get(key):
                 person, tap_id = query["from"], str(query["id"])[:64]

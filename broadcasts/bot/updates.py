@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import conversation, membership, replies, taps, votes
+from broadcasts.bot import chats, conversation, membership, replies, taps, votes
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Update
 from broadcasts.runtime import queues
@@ -70,11 +70,20 @@ def _insert(bot: Bot, payloads: list[Json], is_relayed: bool) -> list[int]:
             "lapses": 0,
         }
         for payload in payloads
+        if not _is_pin_notice(payload)
     ]
+    if not rows:
+        return []
     with transaction.atomic():
         new = sorted(pk for (pk,) in batches.insert(Update, rows, returning="id"))
     _wake(new)
     return new
+
+
+def _is_pin_notice(payload: Json) -> bool:
+    """A pinned broadcast draws one from every recipient, and opt-outs would wait behind them."""
+    message = payload.get("message")
+    return isinstance(message, dict) and bool(message.get("pinned_message"))
 
 
 def handle(update_pk: int) -> None:
@@ -134,6 +143,8 @@ def _handle_one(update: Update, token: UUID) -> None:
     try:
         with transaction.atomic():
             _dispatch(update)
+    except chats.OutOfTurn:  # the sweep wakes it again
+        Update.objects.filter(pk=update.pk).update(handled_at=None, payload=update.payload)
     except (OperationalError, InterfaceError):
         raise
     except Exception:

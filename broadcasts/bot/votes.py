@@ -38,9 +38,10 @@ def heard(update: Update, payload: Json) -> None:
             if not admission.barred_among([delivery.subscriber_id or 0]):
                 _replace_counts(update, poll, options, state)
             continue
+        numbers = vote.get("option_ids") or []  # python-telegram-bot leaves an empty list out
         # An option can come twice in one vote.
-        chosen = [option for n, option in enumerate(options) if n in vote["option_ids"]]
-        if chosen or not vote["option_ids"]:
+        chosen = [option for n, option in enumerate(options) if n in numbers]
+        if chosen or not numbers:
             given = answering.Given(update, delivery, question, person, chosen)
             answering.record(update.bot, [given])
 

@@ -1,6 +1,9 @@
 """Taps and votes, from the draft to the report. The simulator makes the updates."""
 
+import json
+
 import pytest
+import telegram
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -199,3 +202,31 @@ def test_a_webhook_of_the_first_release_gets_the_new_kinds(bot):
     connecting.look_after_all()
 
     assert {"poll", "poll_answer", "edited_message"} < {*bot.telegram.counts()["allowed_updates"]}
+
+
+@pytest.mark.any_database
+def test_a_tap_without_its_message_counts_in_the_tappers_own_chat(db):
+    asking = Asking(buttons=[YES, NO])
+    run = asking.send(start(asking.campaign))
+    taps = [asking.tap(1, 0), asking.tap(GROUP, 1, member=2)]
+    for tap in taps:
+        del tap["callback_query"]["message"]
+
+    asking.hear(*taps)
+
+    assert asking.totals(run) == {"yes": 1, "no": 0}
+    assert Reply.objects.filter(method="answerCallbackQuery").count() == 2
+
+
+@pytest.mark.any_database
+def test_a_vote_is_retracted_through_python_telegram_bot(db):
+    asking = Asking(poll={"options": OPTIONS}, translations={"de": "Was?"})
+    run = asking.send(start(asking.campaign))
+
+    for options, count in (([0], 1), ([], 0)):
+        update = asking.vote(1, *options)
+        update["poll_answer"].setdefault("option_persistent_ids", list(map(str, options)))
+        relayed = json.loads(telegram.Update.de_json(update).to_json())
+        assert asking.call("POST ~/updates", relayed).status_code == 200
+        updates.handle(Update.objects.latest("pk").pk)
+        assert sum(asking.totals(run).values()) == count

@@ -62,3 +62,13 @@ def test_an_update_that_kills_its_tasks_is_dropped_alone(bot, monkeypatch):
 
     assert waiting() == []
     assert {subscriber.chat_id for subscriber in bot.subscribers.all()} == {1, 2, 3, 101, 103}
+
+
+@pytest.mark.any_database
+def test_the_notice_of_a_pin_is_not_stored(bot):
+    pin = {"update_id": 1, "message": {"chat": {"id": 1}, "pinned_message": {"message_id": 1}}}
+
+    updates.store_all(bot, [pin, start_of(101)])
+    updates.store(bot, pin)
+
+    assert not updates.store_relayed(bot, pin) and waiting() == [101]

@@ -44,7 +44,7 @@ def test_every_route_is_told_once(bot, webhook, server):
         api("PUT ~/subscribers/5", {})
         api("POST ~/subscribers/6/start", {})
         api("POST ~/subscribers/1/unsubscribe", {})
-        Client().post(links.unsubscribe_button(people[2].pk, "", False)["url"])
+        Client().post(f"/unsubscribe/{links.sign('unsubscribe', people[2].pk)}/")
     bot.telegram.configure(chats={3: {"state": "blocked"}, -100: {"type": "supergroup"}})
     drained(send(bot))
     groups.add(bot, "-100", None, OPERATOR)

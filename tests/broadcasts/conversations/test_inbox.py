@@ -150,7 +150,7 @@ def test_staff_reply_without_approval_or_limit_and_are_warned(db, login, admin):
 
 
 def test_the_bot_acknowledges_once_offers_to_stop_and_limits_a_flood(db, monkeypatch):
-    bot = make_bot(people=3, acknowledgement="Thanks <3", inbox_notices=True)
+    bot = make_bot(people=3, updates="poll", acknowledgement="Thanks <3", inbox_notices=True)
     one, two, three = bot.subscribers.order_by("pk").values_list("chat_id", flat=True)
     bot.staff_chats.create(user=make_staff("Support"), chat_id=900)
     bot.staff_chats.create(user=make_staff("Support", bots=[]), chat_id=901)
@@ -175,7 +175,7 @@ def test_the_bot_acknowledges_once_offers_to_stop_and_limits_a_flood(db, monkeyp
         (three, "To stop getting these messages, press the button."),
         (900, f"People who have written to {bot}: 2"),
     ]
-    assert "telecast:" in str(Reply.objects.get(chat_id=three).params["reply_markup"])
+    assert "telecast-stop" in str(Reply.objects.get(chat_id=three).params["reply_markup"])
     assert [
         (talk.is_open, list(talk.incoming.order_by("pk").values_list("dropped_after", flat=True)))
         for talk in Conversation.objects.order_by("pk")

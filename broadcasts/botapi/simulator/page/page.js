@@ -35,6 +35,10 @@ function button(message, { text, url, web_app, callback_data, copy_text, style: 
     return make("button", { className, title: copy_text.text, onclick: () => navigator.clipboard?.writeText(copy_text.text) }, text);
   }
   const href = url ?? web_app.url;
+  const [, username, code] = href.match(/^https:\/\/t\.me\/(\w+)\?start=([\w-]+)$/) ?? [];
+  if (`@${username}` === $("bots").selectedOptions[0].text) {
+    return make("button", { className, onclick: () => act({ text: `/start ${code}` }) }, text);
+  }
   return make("a", /^https?:/.test(href) ? { className, href, target: "_blank" } : { className, title: href }, text);
 }
 
