@@ -112,7 +112,7 @@ class ScopedAdmin(ModelAdmin):
 
     def _guarded(self, view: Callable[..., Response], rule: Page) -> Callable[..., Response]:
         def guarded(request: HttpRequest, pk: int | None = None) -> Response:
-            if not request.user.has_perm(rule.permission):
+            if not rule.admits(request):
                 raise PermissionDenied
             kept_work.disarm(request)
             found: list[Model] = []

@@ -1,6 +1,5 @@
 """The inbox, and the page of one conversation. Both ask for news every few seconds."""
 
-from contextlib import suppress
 from typing import Any
 
 from django.contrib import admin, messages
@@ -14,9 +13,21 @@ from django.utils.translation import gettext as _
 from broadcasts.admin import navigation, transcript
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.forms.conversations import AssignForm, InboxFilter, ReplyForm
-from broadcasts.admin.pages import Response, actor_of, confirm, ids_in_query, page, posted, show
+from broadcasts.admin.pages import (
+    Response,
+    Tool,
+    actor_of,
+    allowed,
+    confirm,
+    ids_in_query,
+    page,
+    posted,
+    show,
+    user_of,
+)
+from broadcasts.bot import staff_chats
 from broadcasts.composing import digests
-from broadcasts.conversations import answering, finding
+from broadcasts.conversations import answering, failed_answers, finding
 from broadcasts.conversations.answering import CHANGE, VIEW
 from broadcasts.models import Conversation, Incoming, StaffReply
 from broadcasts.monitoring import workers
@@ -48,24 +59,25 @@ class ConversationAdmin(ScopedAdmin):
         found = list(rows.order_by("-written_at", "-pk")[start : start + _PER_PAGE + 1])
         last = finding.last_messages([each.pk for each in found])
         listed = [(each, last.get(each.pk)) for each in found[:_PER_PAGE]]
+        failed = failed_answers.with_failed_last_reply([each.pk for each in found])
         marks = [
             [each.pk, each.is_open, each.assignee_id, str(each.written_at), str(each.answered_at)]
             for each in found
         ]
         context: dict[str, object] = {
             "rows": listed,
+            "failed": failed,
             "newer": number - 1,
             "older": number + 1 if len(found) > _PER_PAGE else 0,
             "has_several_bots": actor_of(request).bots().count() > 1,
             "is_narrowed": bool(form.errors or form.chosen),
-            **_live(request, marks),
+            **_live(request, [marks, sorted(failed)]),
         }
         if request.headers.get("HX-Request"):
             return _news(request, "inbox_rows", context)
         run = form.runs.first() if form.is_valid() and form.runs is not None else None
-        return show(
-            request, "inbox", Conversation, title=_("Inbox"), filters=form, run=run, **context
-        )
+        context |= {"filters": form, "run": run, "tools": allowed(request, _linking(request))}
+        return show(request, "inbox", Conversation, title=_("Inbox"), **context)
 
     def detail(self, request: HttpRequest, conversation: Conversation) -> Response:
         may_reply = request.user.has_perm(CHANGE)
@@ -78,12 +90,15 @@ class ConversationAdmin(ScopedAdmin):
         }
         count = _number(request, "lines", _PER_PAGE, _MOST_LINES)
         lines, has_earlier = transcript.latest(conversation, count)
-        marks = [conversation.is_open, *(line.mark for line in lines)]
+        pending = [line.reply.pk for line in lines if line.reply and _is_waiting(line)]
+        closing = {"seen": seen["seen_message"], "pending": " ".join(map(str, pending))}
+        marks = [conversation.is_open, closing, *(line.mark for line in lines)]
         context = {
             "conversation": conversation,
             "lines": lines,
             "more": has_earlier and count < _MOST_LINES and count * 4,
             "may_reply": may_reply,
+            "closing_address": address(conversation, "close", **closing),
             "no_worker": any(_is_waiting(line) for line in lines) and workers.none_running(),
             **seen,
             **_live(request, marks),
@@ -110,7 +125,8 @@ class ConversationAdmin(ScopedAdmin):
     @page(CHANGE, post_only=True)
     def close(self, request: HttpRequest, conversation: Conversation) -> Response:
         seen = max(ids_in_query(request, "seen"), default=0)
-        answering.set_open(conversation, False, actor_of(request), seen)
+        pending = ids_in_query(request, "pending")
+        answering.set_open(conversation, False, actor_of(request), seen, pending)
         return _closed(request)
 
     @page(CHANGE, post_only=True)
@@ -152,17 +168,32 @@ def _reply(
 ) -> Response:
     actor, given = actor_of(request), form.cleaned_data
     try:
-        answering.reply(conversation, given["text"], given["file"], actor, given["seen_reply"] or 0)
+        sent = answering.reply(
+            conversation, given["text"], given["file"], actor, given["seen_reply"] or 0
+        )
     except answering.AnsweredMeanwhile:
         # They are shown that answer now, so a second press sends theirs.
         form.data = {"text": given["text"], **seen}
         raise
     if "close" in request.POST:
-        with suppress(Refusal):
-            answering.set_open(conversation, False, actor, given["seen_message"] or 0)
+        try:
+            answering.set_open(conversation, False, actor, given["seen_message"] or 0, [sent.pk])
             return _closed(request)
-        messages.warning(request, _("They have written again, so the conversation stays open."))
+        except Refusal as problem:
+            messages.warning(request, str(problem))
     return redirect(f"{address(conversation)}#edit")
+
+
+def _linking(request: HttpRequest) -> list[Tool]:
+    """For the bots whose notices would not reach this person."""
+    unlinked = (
+        bot
+        for bot in actor_of(request).bots().filter(inbox_notices=True)
+        if not staff_chats.chat_of(user_of(request), bot)
+    )
+    return [
+        Tool(_("Link my chat with %s") % bot, address(bot, "link_chat"), CHANGE) for bot in unlinked
+    ]
 
 
 def _closed(request: HttpRequest) -> Response:

@@ -29,10 +29,14 @@ _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 @dataclass(frozen=True)
 class Page:
-    permission: str
+    permission: str | tuple[str, ...]  # of several, any one
     of_object: bool
     post_only: bool
     only_reads: bool = False
+
+    def admits(self, request: HttpRequest) -> bool:
+        names = (self.permission,) if isinstance(self.permission, str) else self.permission
+        return any(map(request.user.has_perm, names))
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,11 @@ class Tool:
 
 
 def page(
-    permission: str, *, of_object: bool = True, post_only: bool = False, only_reads: bool = False
+    permission: str | tuple[str, ...],
+    *,
+    of_object: bool = True,
+    post_only: bool = False,
+    only_reads: bool = False,
 ) -> Callable[[View], View]:
     """Route to a method of a `ScopedAdmin`, under the method's name.
 

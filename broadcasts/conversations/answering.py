@@ -1,5 +1,6 @@
 """What staff do with a conversation: reply, close, reopen and assign."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from uuid import uuid4
 
@@ -15,7 +16,7 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import digests, markup, media, personalising
 from broadcasts.composing.message import MediaFile, Message
-from broadcasts.conversations import reading
+from broadcasts.conversations import failed_answers, files
 from broadcasts.models import AuditEntry, Campaign, Conversation, Rules, StaffReply, Version
 from broadcasts.models.conversation import new_file_path
 from broadcasts.team.actors import Actor
@@ -36,7 +37,7 @@ class AnsweredMeanwhile(Refusal):
 
 def reply(
     conversation: Conversation, text: str, file: File | None, actor: Actor, seen_reply: int
-) -> None:
+) -> StaffReply:
     """`seen_reply` is the id of the last reply that its writer knew of, or 0."""
     actor.require(CHANGE, conversation.bot)
     text = text.replace("\r\n", "\n").strip()
@@ -44,7 +45,7 @@ def reply(
     personalising.check_length(markup.escape(text), limit)
     version, stored = _version(conversation.bot), _store(file) if file else None
     try:
-        _send(conversation, version, text, stored, actor, seen_reply)
+        return _send(conversation, version, text, stored, actor, seen_reply)
     except Exception:
         if stored:
             default_storage.delete(stored["path"])
@@ -52,12 +53,20 @@ def reply(
 
 
 @transaction.atomic
-def set_open(conversation: Conversation, is_open: bool, actor: Actor, seen: int = 0) -> None:
-    """`seen` is the id of the last message that whoever closes it had before them."""
+def set_open(
+    conversation: Conversation,
+    is_open: bool,
+    actor: Actor,
+    seen: int = 0,
+    pending: Collection[int] = (),
+) -> None:
+    """Whoever closes it saw the messages up to `seen`, and the replies `pending` on their way."""
     actor.require(CHANGE, conversation.bot)
     _lock(conversation)
     if not is_open and conversation.incoming.filter(pk__gt=seen).exists():
         raise Refusal(_("They have written again, so the conversation stays open."))
+    if not is_open and failed_answers.among(conversation.replies.filter(pk__in=pending)).exists():
+        raise Refusal(_("A reply was not delivered, so the conversation stays open."))
     row = Conversation.objects.filter(pk=conversation.pk, is_open=not is_open)
     if row.update(is_open=is_open, notice_due=False):
         _audit(conversation, actor, _("Reopened") if is_open else _("Closed"))
@@ -87,7 +96,7 @@ def _send(
     file: MediaFile | None,
     actor: Actor,
     seen_reply: int,
-) -> None:
+) -> StaffReply:
     subscriber, now = _lock(conversation), clock.now()
     if other := conversation.replies.filter(pk__gt=seen_reply).exclude(author=actor.name).last():
         words = _("%s has answered meanwhile. Read that, and send yours again if it is needed.")
@@ -95,7 +104,7 @@ def _send(
     data: Json = {"text": text, "file": dict(file)} if file else {"text": text}
     order = direct.Order(f"reply:{uuid4().hex}", subscriber.chat_id, data)
     is_asked_for = now - conversation.written_at < _JUST_WROTE
-    StaffReply.objects.create(
+    sent = StaffReply.objects.create(
         conversation=conversation,
         direct_id=direct.send_reply(version, order, actor, is_asked_for),
         author=actor.name,
@@ -105,6 +114,7 @@ def _send(
     )
     Conversation.objects.filter(pk=conversation.pk).update(answered_at=now, notice_due=False)
     _audit(conversation, actor, _("Replied"))
+    return sent
 
 
 def _lock(conversation: Conversation) -> Subscriber:
@@ -120,7 +130,7 @@ def _audit(conversation: Conversation, actor: Actor, detail: str) -> None:
 
 
 def _store(file: File) -> MediaFile:
-    name = reading.file_name(file.name or "") or "file"
+    name = files.safe_name(file.name or "") or "file"
     kind = media.guess_kind(name)
     try:
         media.check_file(file, kind)

@@ -9,7 +9,8 @@ from django.db.models import Count, F, Q, Sum
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.conversations import reading
+from broadcasts.conversations import files, reading
+from broadcasts.conversations.json_values import as_number
 from broadcasts.conversations.reading import Written
 from broadcasts.models import Conversation, Delivery, Incoming, Run, Update
 from broadcasts.models.conversation import new_file_path
@@ -40,7 +41,7 @@ def keep(update: Update, message: Json, subscriber: Subscriber, opens: bool) -> 
     known = same.first() if written.message_id else None
     row = known or Incoming(bot_id=subscriber.bot_id, conversation=conversation, at=at)
     if "edit_date" in message:  # which may overtake its original
-        seconds = min(reading.number(message["edit_date"]) or 0, limits.LAST_TIME)
+        seconds = min(as_number(message["edit_date"]) or 0, limits.LAST_TIME)
         edit = datetime.fromtimestamp(seconds, UTC) if seconds else at, update.update_id
         if row.edited_at and (row.edited_at, row.edit_id) >= edit:
             return None
@@ -82,7 +83,7 @@ def described(row: Incoming) -> Json:
 
 def _time(update: Update, date: object) -> datetime:
     """Telegram cuts off the fraction, which could put an answer before its question."""
-    seconds = reading.number(date)
+    seconds = as_number(date)
     if not seconds or seconds + 1 > update.received_at.timestamp():
         return update.received_at
     return datetime.fromtimestamp(seconds + 1, UTC)
@@ -121,7 +122,7 @@ def _edit(row: Incoming, written: Written) -> bool:
     return True
 
 
-def _expect_file(row: Incoming, file: reading.File) -> None:
+def _expect_file(row: Incoming, file: files.File) -> None:
     row.file_id, row.file_unique_id, row.file_name = file.id, file.unique_id, file.name
     row.file_size, row.file_path, row.fetch_at, row.attempts = 0, "", None, 0
     recent = row.conversation.incoming.filter(at__gt=row.at - _DAY).exclude(pk=row.pk)

@@ -1,4 +1,4 @@
-"""Passes on how direct messages ended, to the automations and webhooks that wait for that.
+"""Passes on how direct messages ended, to the automations, webhooks and conversations that wait.
 
 Many steps can close a delivery. None of them has to say so: an index holds each row whose state
 differs from the one that was last told.
@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import F
 
 from broadcasts.automations import advancing, enrolling
+from broadcasts.conversations import failed_answers
 from broadcasts.models import Delivery, Run
 from broadcasts.models.delivery import IS_UNTOLD
 from broadcasts.reporting import direct
@@ -49,6 +50,8 @@ def _tell(rows: list[_Row]) -> None:
     Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(told=F("state"))
 
     closed = [row for row in rows if row.state not in Delivery.OPEN]
+    failed = [row for row in closed if row.state in failed_answers.STATES]
+    failed_answers.reopen({row.direct_id: row.subscriber_id for row in failed if row.subscriber_id})
     advancing.go_on_after({row.direct_id for row in closed}, free)
     bots = dict(Run.objects.filter(pk__in={row.run_id for row in closed}).values_list("pk", "bot"))
     for bot_id in set(bots.values()):
