@@ -243,7 +243,7 @@ class _Batch:
             chat_id, recipient, skip = book.find(order.chat_id)
             variant = message.variant_for(recipient.language if recipient else "")
             try:
-                message_data.require(message, variant, order.data or {})
+                message_data.require_whole(message, variant, order.data or {})
             except Refusal as problem:
                 self._refusals[order.key] = problem
                 continue

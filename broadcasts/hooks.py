@@ -1,4 +1,4 @@
-"""A campaign's secret address, at which any JSON starts a run of its published version."""
+"""A campaign's secret address, at which any JSON or form starts a run of its published version."""
 
 import secrets
 from collections.abc import Callable
@@ -36,6 +36,10 @@ class OverLimit(Refusal):
     def __init__(self, words: str, wait: timedelta) -> None:
         super().__init__(words)
         self.wait = wait
+
+
+class Busy(OverLimit):
+    """The call would be taken within a minute."""
 
 
 class Ownerless(Refusal):
@@ -88,12 +92,12 @@ def find(secret: str) -> Hook | None:
     return rows.defer("last_body").filter(digest=ApiKey.digest_of(secret)).first()
 
 
-def call(hook: Hook, read_body: Callable[[], object], key: str = "") -> tuple[Run, bool]:
+def call(hook: Hook, read_body: Callable[[], Json], key: str = "") -> tuple[Run, bool]:
     """Returns the run and whether it is new. A refusal is kept for staff, who never see it else."""
     row = Hook.objects.filter(pk=hook.pk)
     try:
         _count_call(hook, clock.now())
-        data = _as_data(read_body())
+        data = read_body()
         row.update(last_body=cutting.to_keep(data))
         run, is_new = _start(hook, data, key)
     except Refusal as problem:
@@ -151,13 +155,7 @@ def _count_call(hook: Hook, now: datetime) -> None:
     calls = Case(When(called_at__gte=minute, then=F("calls") + 1), default=1)
     if not Hook.objects.filter(has_room, pk=hook.pk).update(calls=calls, called_at=now):
         words = _("A hook takes %d calls a minute.") % CALLS_PER_MINUTE
-        raise OverLimit(words, minute + timedelta(minutes=1) - now)
-
-
-def _as_data(body: object) -> Json:
-    if isinstance(body, dict):
-        return body
-    return {"items" if isinstance(body, list) else "value": body}
+        raise Busy(words, minute + timedelta(minutes=1) - now)
 
 
 def _start(hook: Hook, data: Json, given_key: str) -> tuple[Run, bool]:
@@ -169,8 +167,10 @@ def _start(hook: Hook, data: Json, given_key: str) -> tuple[Run, bool]:
     def earlier() -> Run | None:
         if given_key:
             return runs.find_by_key(key, request)
+        # Only the last, because a service that is down, up and down again is news each time.
         recent = runs_of(hook).filter(started_at__gt=clock.now() - SAME_BODY_WITHIN)
-        return recent.filter(request_hash=request_hash).first()
+        last = recent.order_by("pk").last()
+        return last if last and last.request_hash == request_hash else None
 
     runs.check_key(key)
     if run := earlier():  # whatever has become of the campaign since

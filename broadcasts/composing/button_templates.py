@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import liquid_syntax, markup, metering, personalising
+from broadcasts.composing import link_limits, liquid_syntax, markup, metering, personalising
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.remembering import remembered
 from subscribers.errors import Refusal
@@ -66,6 +66,16 @@ def filled(rows: _Rows, values: personalising.Values, meter: metering.Meter | No
     return [[_filled(button, values, meter) for button in row] for row in rows]
 
 
+def without_unusable(written: _Rows, rows: _Rows) -> tuple[_Rows, _Rows]:
+    """Both, without the buttons whose filled-in address Telegram could not open."""
+    kept_written, kept = [], []
+    for written_row, row in zip(written, rows, strict=True):
+        if places := [n for n, button in enumerate(row) if not _leads_nowhere(button)]:
+            kept_written.append([written_row[n] for n in places])
+            kept.append([row[n] for n in places])
+    return kept_written, kept
+
+
 def check(written: _Rows, rows: _Rows) -> None:
     """Refuses buttons that filling in has left without a label, or with a bad value."""
     for written_row, row in zip(written, rows, strict=True):
@@ -78,6 +88,13 @@ def check(written: _Rows, rows: _Rows) -> None:
                 check_value(*action_of(button))
             except Refusal as problem:
                 raise _about(before["text"], problem) from None
+
+
+def _leads_nowhere(button: Json) -> bool:
+    kind, value = action_of(button)
+    if kind == "web_app" and not value.startswith("https://"):
+        return True
+    return kind in ("url", "web_app") and not link_limits.is_link(value)
 
 
 def _filled(button: Json, values: personalising.Values, meter: metering.Meter | None) -> Json:

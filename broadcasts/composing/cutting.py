@@ -1,25 +1,48 @@
 """Makes a run's data small enough for its message, so that a flood of alerts still goes out."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import product
+from dataclasses import dataclass, field
+from itertools import product, starmap
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
-from broadcasts.composing import filling, left_out, links, metering, personalising
+from broadcasts.composing import (
+    excerpts,
+    filling,
+    left_out,
+    links,
+    lookups,
+    metering,
+    personalising,
+)
 from broadcasts.composing.message import Message
-from broadcasts.composing.needs import EACH, Name
+from broadcasts.composing.needs import EACH, Name, for_any_item, is_item
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
 
 _LONGEST_NAME = "1" * 64  # of digits, so that sums work on it too
 _SHORTEST_TEXT = 20
-_ITEM_NAMES = (EACH, "first", "last")
 
-Lists = dict[Name, int]  # the lists that may be cut, each with the most that is shown of it
+
+class _Lists:
+    """What a message reads of its lists, each under the name that `for_any_item` gives it."""
+
+    def __init__(self, message: Message) -> None:
+        self.shown: dict[Name, int] = {}  # the most items from its start
+        self.parts: dict[Name, set[lookups.Step]] = defaultdict(set)  # such as `size` or [0]
+        for name in given_data.names(message):
+            general = for_any_item(name)
+            self.shown[general] = given_data.MOST_VALUES
+            if name[-1] != EACH:
+                self.parts[general] |= {"size", "last"}  # which a filter may ask for
+            for n, step in enumerate(name):
+                if step == "size" or (step != EACH and is_item(step)):
+                    self.parts[general[:n]].add(step)
+        self.shown |= {for_any_item(name): most for name, most in given_data.loops(message).items()}
 
 
 def fits(message: Message, data: Json) -> bool:
@@ -47,9 +70,7 @@ def to_fit(message: Message, given: Json | None) -> Json:
         return data
     with suppress(metering.TooCostly):  # before the cut, which would hide a gap in a later item
         given_data.require_for_broadcast(message, data)
-    lists = dict.fromkeys(given_data.names(message), given_data.MOST_VALUES)
-    lists |= given_data.loops(message)
-    return _shortened(data, lists, lambda shorter: fits(message, shorter)) or data
+    return _shortened(data, _Lists(message), lambda shorter: fits(message, shorter)) or data
 
 
 def only_read(message: Message, data: Json) -> Json:
@@ -101,40 +122,57 @@ def _check_size(message: Message, variant: str, reader: Subscriber, data: Json) 
 def _only_read(data: Json, names: list[Name]) -> Json:
     kept = {}
     for key, value in data.items():
-        if rests := [name[1:] for name in names if name[0] == key]:
+        if rests := [name[1:] for name in names if str(name[0]) == key]:
             kept[key] = _read_part(value, rests)
     return kept
 
 
 def _read_part(value: object, names: list[Name]) -> object:
-    if not (longer := [name for name in names if name]):
+    longer = [name for name in names if name]
+    if not longer or isinstance(excerpts.opened(value), excerpts.Excerpt):
         return value
     if isinstance(value, dict):
         return _only_read(value, longer)
-    if isinstance(value, list):
-        of_items = [name[1:] for name in longer if name[0] in _ITEM_NAMES]
-        return [_read_part(item, of_items) for item in value]
-    return value
+    if not isinstance(value, list):
+        return value
+    of_each = [name[1:] for name in longer if name[0] == EACH]
+    if () in names and not of_each:  # it may be printed
+        of_each = [()]
+    by_place: dict[int, list[Name]] = defaultdict(list)
+    for step, *rest in longer:
+        if isinstance(index := lookups.ENDS.get(str(step), step), int):
+            by_place[index if index >= 0 else len(value) + index].append(tuple(rest))
+    reads = (of_each + by_place.get(n, []) for n in range(len(value)))
+    return [
+        _read_part(item, read) if read else None for item, read in zip(value, reads, strict=True)
+    ]
 
 
-def _shortened(data: Json, lists: Lists | None, is_short: Callable[[Json], bool]) -> Json | None:
-    """Without `lists`, every list may be cut."""
+def _shortened(data: Json, lists: _Lists | None, is_short: Callable[[Json], bool]) -> Json | None:
+    """Without `lists`, every list is taken to be shown."""
+    longest = given_data.MOST_CHARACTERS
+    stages: list[tuple[Callable[[int], _Cut], int, int]] = [
+        (lambda n: _Cut(lists, n, longest), 1, given_data.MOST_VALUES),
+        (lambda n: _Cut(lists, 1, n), _SHORTEST_TEXT, longest),
+        (lambda n: _Cut(lists, 1, n, keeps_addresses=False), _SHORTEST_TEXT, longest),
+    ]
 
-    def cut(items: int, characters: int = given_data.MOST_CHARACTERS) -> Json:
-        return _Cut(lists, items, characters).of(data)
+    def gentlest(cut: Callable[[int], _Cut], least: int, most: int) -> Json | None:
+        size = most_that(lambda n: is_short(cut(n).of(data)), least, most)
+        return cut(size).of(data) if size else None
 
-    if items := most_that(lambda n: is_short(cut(n)), 1, given_data.MOST_VALUES):
-        return cut(items)
-    longest = most_that(lambda n: is_short(cut(1, n)), _SHORTEST_TEXT, given_data.MOST_CHARACTERS)
-    return cut(1, longest) if longest else None
+    return next(filter(None, starmap(gentlest, stages)), None)
 
 
+@dataclass
 class _Cut:
     """One length for all lists and one for all texts, so that the short ones stay whole."""
 
-    def __init__(self, lists: Lists | None, items: int, characters: int) -> None:
-        self._lists, self._items, self._characters = lists, items, characters
-        self._left_out: Counter[str] = Counter()
+    lists: _Lists | None
+    items: int
+    characters: int
+    keeps_addresses: bool = True
+    _left_out: Counter[str] = field(default_factory=Counter)
 
     def of(self, data: Json) -> Json:
         self._left_out = left_out.counts_in(data)  # a correction may cut it a second time
@@ -142,20 +180,29 @@ class _Cut:
         return kept | left_out.as_data(self._left_out)
 
     def _part(self, value: object, name: Name) -> object:
+        value = excerpts.opened(value)
         if isinstance(value, dict):
             return {key: self._part(part, (*name, key)) for key, part in value.items()}
         if isinstance(value, list):
-            return [self._part(item, (*name, EACH)) for item in self._start(value, name)]
-        if isinstance(value, str) and len(value) > self._characters and not _is_address(value):
-            return value[: self._characters - 1] + "…"
-        return value
+            return self._list(value, for_any_item(name))
+        if not isinstance(value, str) or len(value) <= self.characters:
+            return value
+        if _is_address(value):
+            return value if self.keeps_addresses else ""
+        return value[: self.characters - 1] + "…"
 
-    def _start(self, items: list[object], name: Name) -> list[object]:
-        if len(items) <= self._items or (self._lists is not None and name not in self._lists):
-            return items
-        shown = min(self._items, self._lists[name]) if self._lists else self._items
-        self._left_out[".".join(name)] += len(items) - shown
-        return items[:shown]
+    def _list(self, items: list[object], name: tuple[str, ...]) -> object:
+        count, is_excerpt = len(items), isinstance(items, excerpts.Excerpt)
+        if count > self.items:
+            count = min(self.items, self.lists.shown.get(name, 0)) if self.lists else self.items
+            if count:
+                self._left_out[".".join(name)] += len(items) - count
+        start = [self._part(item, (*name, EACH)) for item in items[:count]]
+        if not self.lists or (count == len(items) and not is_excerpt):
+            return start
+        steps = self.lists.parts.get(name, set()) | ({"size"} if is_excerpt else set())
+        parts = {str(step): lookups.part_of(items, step) for step in steps}
+        return excerpts.stored(start, {k: self._part(v, (*name, EACH)) for k, v in parts.items()})
 
 
 def _is_address(text: str) -> bool:

@@ -13,7 +13,7 @@ from subscribers.errors import Refusal
 
 MOST_CHARACTERS = 32_000  # of all its names and texts
 MOST_VALUES = 2000
-MOST_DEPTH = 6
+MOST_DEPTH = 100
 MOST_DIGITS = 30
 
 _TOO_LARGE = 10**MOST_DIGITS
@@ -41,6 +41,13 @@ def tidied(data: Json) -> Json:
 def require(message: Message, variant: str, data: Json) -> None:
     """Refuses data that lacks something which this variant's text or buttons need."""
     _refuse(_gaps(message.templates_in(variant), data))
+
+
+def require_whole(message: Message, variant: str, data: Json) -> None:
+    """Also refuses a missing address, for a program that was written to send this message."""
+    gaps = _gaps(message.templates_in(variant), data)
+    gaps.missing += gaps.addresses
+    _refuse(gaps)
 
 
 def require_for_broadcast(message: Message, data: Json | None = None) -> None:
@@ -100,6 +107,8 @@ def _gaps(templates: Iterable[str], data: Json) -> needs.Gaps:
     gaps = needs.Gaps()
     for template in templates:
         personalising.find_gaps(template, data, gaps)
+    if not data:  # which is another matter than one alert without a link
+        gaps.missing, gaps.addresses = gaps.missing + gaps.addresses, []
     return gaps
 
 

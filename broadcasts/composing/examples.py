@@ -1,15 +1,14 @@
 """Data that stands in for a program's, while staff write and try a message."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import cutting, data, feed_data
+from broadcasts.composing import cutting, data, feed_data, lookups
 from broadcasts.composing.message import Message
-from broadcasts.composing.needs import EACH, Name
+from broadcasts.composing.needs import EACH, Name, is_item
 from broadcasts.models import Campaign, Hook
 from subscribers.errors import Refusal
 
@@ -71,8 +70,7 @@ def _fields(value: object, path: str, loops: int) -> Iterator[str]:
     indent = "  " * loops
     if isinstance(value, dict):
         for name, part in value.items():
-            if re.fullmatch(r"[^\W\d][\w-]*", name):  # no field can be written for the others
-                yield from _fields(part, f"{path}.{name}", loops)
+            yield from _fields(part, lookups.written([name], path), loops)
     elif isinstance(value, list) and value and isinstance(value[0], dict | list):
         item = f"item{loops + 1}" if loops else "item"
         yield f"{indent}{{% for {item} in {path} %}}"
@@ -85,14 +83,14 @@ def _fields(value: object, path: str, loops: int) -> Iterator[str]:
 def _shape(names: list[Name]) -> Shape:
     under: dict[str, list[Name]] = {}
     for name in filter(None, names):
-        under.setdefault(name[0], []).append(name[1:])
+        under.setdefault(str(name[0]), []).append(name[1:])
     return {key: _part(rests) for key, rests in under.items()}
 
 
 def _part(rests: list[Name]) -> Shape:
     keys = {rest[0] for rest in rests if rest}
-    if EACH in keys:
-        items = [rest[1:] for rest in rests if rest and rest[0] in (EACH, "first", "last")]
+    if any(key == EACH or isinstance(key, int) for key in keys):
+        items = [rest[1:] for rest in rests if rest and is_item(rest[0])]
         return {EACH: _part(items)}
     is_text_and_its_length = () in rests and keys == {"size"}
     return {} if is_text_and_its_length else _shape(rests)

@@ -53,6 +53,10 @@ def fill(
         )
         marked += left_out.line(template, data, subscriber.language)
         buttons = button_templates.filled(written, values, meter)
+        # Staff are warned of a subscriber's bad values before sending, but never see the data.
+        if data and message.reads_data:
+            marked = links.without_unusable(marked)
+            written, buttons = button_templates.without_unusable(written, buttons)
         if message.utm:
             marked, buttons = utm.in_text(marked, message.utm), utm.in_buttons(buttons, message.utm)
     text = links.unmarked(marked) if is_personal and link_ids else marked

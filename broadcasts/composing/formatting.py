@@ -56,6 +56,8 @@ _CODES = {
     "%": "%",
 }
 _CODE = re.compile("%(-?.?)")
+# Seconds, which the digits of milliseconds, microseconds or nanoseconds may follow.
+_SINCE_1970 = re.compile(r"(?:([0-9]{9})|([0-9]{10})(?:[0-9]{3}){0,3})(?:\.[0-9]+)?")
 _PLAIN_NUMBER = re.compile(values.NUMBER_FORMS[0].pattern)
 
 
@@ -143,8 +145,8 @@ def _moment(text: str, zone_name: str) -> datetime | None:
     try:
         if text in ("now", "today"):
             return timezone.now().astimezone(zone)
-        if re.fullmatch(r"[0-9]{9,10}(\.[0-9]+)?", text):
-            return datetime.fromtimestamp(float(text), UTC).astimezone(zone)
+        if since := _SINCE_1970.fullmatch(text):
+            return datetime.fromtimestamp(int(since[1] or since[2]), UTC).astimezone(zone)
         if not (day := values.day(text)):
             return None
         clock = time.fromisoformat(text[11:].replace(" ", "")) if text[11:] else time()

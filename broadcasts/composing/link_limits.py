@@ -14,7 +14,7 @@ from subscribers.errors import Refusal
 LINK_TAG = re.compile(r'<a href="([^"]*)">')
 
 # Most links are the same for every recipient.
-_is_link = lru_cache(256)(limits.is_link)
+is_link = lru_cache(256)(limits.is_link)
 
 
 def check_count(rendered: str) -> None:
@@ -29,7 +29,7 @@ def check_addresses(rendered: str) -> None:
     """Telegram would send the words of a bad link, and silently drop the link."""
     check_count(rendered)
     for address in _addresses(rendered):
-        if not _is_link(address):
+        if not is_link(address):
             problem = _("A link leads to “%s”, which is not a full address.")
             raise Refusal(problem % address[:100])
 

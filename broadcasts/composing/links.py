@@ -30,6 +30,7 @@ _CARRYING = "click with address"
 _WRITTEN_LINK = re.compile(rf'{PIECE}|<a href="((?:{PIECE}|[^"])*+)">')
 _MARK = re.compile(r"<\d+>")
 _MARKED_LINK = re.compile(rf"(?:<(\d+)>)?{link_limits.LINK_TAG.pattern}")
+_ANCHOR = re.compile(rf"{_MARKED_LINK.pattern}|<a>|</a>")
 _FIXED_HOST = re.compile(r"(?:https?://)?+[^/?#{]+[/?#]", re.IGNORECASE)
 
 
@@ -77,6 +78,19 @@ def marked(template: str) -> str:
 
 def unmarked(rendered: str) -> str:
     return _MARK.sub("", rendered)
+
+
+def without_unusable(rendered: str) -> str:
+    """Keeps only the words of each link that Telegram could not open. The text may be marked."""
+    are_kept: list[bool] = []
+
+    def replace(tag: re.Match[str]) -> str:
+        if tag[0] == "</a>":
+            return tag[0] if are_kept.pop() else ""
+        are_kept.append(tag[2] is None or link_limits.is_link(html.unescape(tag[2])))
+        return tag[0] if are_kept[-1] else ""
+
+    return _ANCHOR.sub(replace, rendered)
 
 
 class Detours(NamedTuple):

@@ -50,10 +50,6 @@ _ROLES = {
     **dict.fromkeys(("endif", "endunless", "endcase", "endfor"), "closes"),
 }
 _STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
-_LOOP = re.compile(
-    r"\{%-?\s*for\s+(?!(data|forloop)\s)[^\W\d]\w*\s+in\s+[\w.-]+(\s+limit\s*:\s*[1-9][0-9]{0,3})?"
-    r"\s*-?%\}"
-)
 _AS_TYPED = str.maketrans({"\xa0": " ", "“": '"', "”": '"', "„": '"'})
 
 
@@ -65,13 +61,12 @@ def tidy(piece: str) -> str:
         raise Refusal(_("this field or condition is longer than %d characters") % MOST_PIECE_CODE)
     if re.search(r"</?[a-z][^<>]*>", piece) or re.search(r"[{}]", piece[2:-2]):
         raise Refusal(_("format the whole field, not a part of it"))
-    if re.search(r"\.\.|[\[\"]", code) or code.count("|") > _MOST_FILTERS:
+    if re.search(r'\.\.|"', code) or code.count("|") > _MOST_FILTERS:
         raise Refusal(_("this field or condition is not understood"))
     for name in re.findall(r"\|\s*(\w*)", code):
         if name not in FILTERS:
             raise Refusal(_("there is no filter “%s”") % name)
-    if role(piece) and tag_name(piece) == "for" and not _LOOP.fullmatch(piece):
-        raise Refusal(_("write a loop like %s") % "{% for line in data.lines limit: 20 %}")
+    role(piece)  # refuses any other tag
     return piece
 
 

@@ -1,14 +1,28 @@
 """How a message reads `data.order.total`: by keys and places alone, and in the end as text."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 
-from liquid import BoundTemplate, RenderContext
+from django.utils.translation import gettext as _
+from liquid import BoundTemplate, Environment, RenderContext
 from liquid.builtin.expressions import Path
 from liquid.expression import Expression
+from liquid.token import TOKEN_WORD
+
+from broadcasts.composing import excerpts
+from subscribers.errors import Refusal
 
 # No field can be written like this, so the data never hides an attribute that is named `data`.
 DATA = "$data"
+ENDS = {"first": 0, "last": -1}
+
+Step = str | int  # a key, or a place in a list
+
+_WORD = re.compile(r"[^\W\d][\w-]*")
+# What would end a key, or be changed on its way through HTML and editors, is written as in JSON.
+_ESCAPED = re.compile(r'["“”„{}<>&=\\]|[^\S ]')
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 
 
 def prepare(template: BoundTemplate) -> None:
@@ -17,12 +31,49 @@ def prepare(template: BoundTemplate) -> None:
     while waiting:
         node = waiting.pop()
         waiting += node.children(context)
-        for expression in node.expressions():
-            found += [path.path for path in paths_in(expression) if path.path[0] == "data"]
+        found += [_steps(path) for each in node.expressions() for path in paths_in(each)]
     of_attribute = [["data"], ["data", "size"]] if ["data"] in found else []
-    for segments in found:
-        if segments not in of_attribute:
-            segments[0] = DATA
+    for steps in found:
+        if steps[0] == "data" and steps not in of_attribute:
+            steps[0] = DATA
+
+
+def _steps(path: Path) -> list[Step | Path]:
+    """Every key is written out, so that what a message reads is known without its data."""
+    if path.token.kind != TOKEN_WORD or path.children():
+        words = _("A field or condition is not understood: %s.")
+        raise Refusal(words % (_("write a key like %s") % 'data["Full name"]'))
+    for n, step in enumerate(path.path):
+        if isinstance(step, str):
+            path.path[n] = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), step)
+    return path.path
+
+
+def written(steps: Iterable[Step], root: str = "data") -> str:
+    """The field that reads this value."""
+    for step in steps:
+        if isinstance(step, int):
+            root += f"[{step}]"
+        elif _WORD.fullmatch(step):
+            root += f".{step}"
+        else:
+            root += '["{}"]'.format(_ESCAPED.sub(lambda sign: f"\\u{ord(sign[0]):04x}", step))
+    return root
+
+
+def teach(environment: Environment) -> None:
+    """As filters too, `size` and `last` tell of a whole list, though it was cut."""
+
+    def add(name: str) -> None:
+        usual = environment.filters[name]
+
+        def of_whole(value: object) -> object:
+            return part_of(value, name) if isinstance(value, excerpts.Excerpt) else usual(value)
+
+        environment.add_filter(name, of_whole)
+
+    add("size")
+    add("last")
 
 
 def paths_in(expression: Expression) -> Iterator[Path]:
@@ -35,15 +86,19 @@ def paths_in(expression: Expression) -> Iterator[Path]:
             waiting += reversed(list(part.children()))
 
 
-def part_of(value: object, name: object) -> object:
+def part_of(value: object, step: object) -> object:
     """None if it has no such part. Liquid's own rules would count an object's keys as `size`."""
     if isinstance(value, Mapping):
-        return value.get(name)
-    if name == "size" and isinstance(value, str | list):
+        return excerpts.opened(value.get(str(step)))
+    if isinstance(value, excerpts.Excerpt) and str(step) in value.of_whole:
+        return part_of(value.of_whole, step)
+    if step == "size" and isinstance(value, str | list):
         return len(value)
-    if isinstance(value, list) and value and name in ("first", "last"):
-        return value[0 if name == "first" else -1]
-    return None
+    index = ENDS.get(step) if isinstance(step, str) else step
+    if not isinstance(value, list) or not isinstance(index, int):
+        return None
+    least = 0 if isinstance(value, excerpts.Excerpt) else -len(value)  # its end is gone
+    return excerpts.opened(value[index]) if least <= index < len(value) else None
 
 
 def like_attribute(value: object) -> object:

@@ -18,7 +18,7 @@ from liquid.token import Token
 from liquid.undefined import UNDEFINED
 
 from broadcasts.botapi import limits
-from broadcasts.composing import formatting, lookups
+from broadcasts.composing import excerpts, formatting, lookups
 from subscribers.errors import Refusal
 
 MOST_STEPS = 2000
@@ -69,6 +69,8 @@ class Context(RenderContext):
 
     def as_given(self, path: Sequence[object]) -> object:
         value = self.scope.get(str(path[0]))
+        if path[0] != lookups.DATA:
+            value = excerpts.opened(value)  # a loop's item may be a list too
         for name in path[1:]:
             value = lookups.part_of(value, name)
         return value

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 from liquid import BoundTemplate
 from liquid.ast import Node
-from liquid.builtin.expressions import FilteredExpression, Path
+from liquid.builtin.expressions import FilteredExpression, LoopExpression, Path
+from liquid.builtin.expressions.primitive import IntegerLiteral
 from liquid.builtin.output import OutputNode
 from liquid.builtin.tags.case_tag import CaseNode, MultiExpressionBlockNode
 from liquid.builtin.tags.for_tag import ForNode
@@ -23,15 +24,26 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import lookups, metering
 from subscribers.errors import Refusal
 
-Name = tuple[str, ...]  # what follows `data`, such as ("lines", EACH, "price")
+Name = tuple[lookups.Step, ...]  # what follows `data`, such as ("lines", EACH, "price")
 EACH = "*"
+AS_ADDRESS = "as_address"  # the last filter of a field that begins an address
 
-_TAKE_LISTS = ("size", "first", "last")
+_TAKE_LISTS = ("size", *lookups.ENDS)
+
+
+def is_item(step: lookups.Step) -> bool:
+    return step == EACH or step in lookups.ENDS or isinstance(step, int)
+
+
+def for_any_item(name: Name) -> tuple[str, ...]:
+    """The same for `lines[0].price`, `lines.last.price` and a loop's `line.price`."""
+    return tuple(EACH if is_item(step) else str(step) for step in name)
 
 
 @dataclass
 class Gaps:
     missing: list[str] = field(default_factory=list)
+    addresses: list[str] = field(default_factory=list)  # missing, but each costs only a link
     not_lists: list[str] = field(default_factory=list)
     not_plain: list[str] = field(default_factory=list)
 
@@ -41,6 +53,7 @@ class _Field(NamedTuple):
     name: Name
     is_needed: bool
     is_printed: bool = False
+    is_address: bool = False
 
 
 class _Loop(NamedTuple):
@@ -73,7 +86,8 @@ class _Scope(NamedTuple):
 
     def name_of(self, path: Path) -> Name | None:
         root = self.roots.get(path.path[0])
-        return None if root is None else (*root, *map(str, path.path[1:]))
+        steps = (step for step in path.path[1:] if not isinstance(step, Path))
+        return None if root is None else (*root, *steps)
 
     def excuses(self, name: Name) -> bool:
         return name in self.mentioned or not self.open_ended.isdisjoint(_with_holders(name))
@@ -83,6 +97,7 @@ class Needs:
     def __init__(self, template: BoundTemplate) -> None:
         self._template = template
         self.names: dict[Name, None] = {}  # in the order of the text
+        self.shown: set[Name] = set()  # printed or looped over, and not only tested or counted
         self.loops: list[tuple[Name, int | None]] = []  # each one's list, and its limit
         self._steps = self._read(template.nodes, _Scope({lookups.DATA: ()}))
 
@@ -109,15 +124,17 @@ class Needs:
             if name := scope.name_of(path):
                 self.names[name] = None
                 is_needed = "default" not in filters and not scope.excuses(name)
-                yield _Field(path, name, is_needed, filters[0] not in _TAKE_LISTS)
+                is_printed = filters[0] not in _TAKE_LISTS
+                self.shown |= {name} if is_printed else set()
+                yield _Field(path, name, is_needed, is_printed, filters[-1] == AS_ADDRESS)
 
     def _loop(self, node: ForNode, scope: _Scope) -> _Loop:
-        path = node.expression.iterable
+        path, limit = node.expression.iterable, _limit(node.expression)
         if not isinstance(path, Path) or not (name := scope.name_of(path)):
             raise Refusal(_("A loop can only go over a list in the data, such as data.lines."))
         self.names[(*name, EACH)] = None
-        limit = node.expression.limit
-        self.loops.append((name, int(str(limit)) if limit else None))
+        self.shown.add(name)
+        self.loops.append((name, limit))
         inner = scope._replace(roots=scope.roots | {node.expression.identifier: (*name, EACH)})
         return _Loop(
             _Field(path, name, not node.default and not scope.excuses(name)),
@@ -141,6 +158,16 @@ class Needs:
             cost = metering.operands([test]) if test else 0
             branches.append(_Branch(test, is_decided, taken_if, cost, self._read(nodes, scope)))
         return _Choice(branches, takes_several=isinstance(node, CaseNode))
+
+
+def _limit(loop: LoopExpression) -> int | None:
+    """Refuses any other option, because a list is cut at its end."""
+    limit = loop.limit.value if isinstance(loop.limit, IntegerLiteral) else 0
+    has_options = loop.offset or loop.cols or loop.reversed or (loop.limit and limit < 1)
+    if has_options or loop.identifier in ("data", "forloop"):
+        advice = _("write a loop like %s") % "{% for line in data.lines limit: 20 %}"
+        raise Refusal(_("A field or condition is not understood: %s.") % advice)
+    return limit or None
 
 
 def _with_holders(name: Name) -> list[Name]:
@@ -216,7 +243,7 @@ def _taken(choice: _Choice, context: metering.Context) -> Iterator[list[_Step]]:
 def _value(used: _Field, context: metering.Context, places: _Places, gaps: Gaps) -> object:
     value = context.as_given(used.path.path)
     if value is None and used.is_needed:
-        gaps.missing.append(_at(used.name, places))
+        (gaps.addresses if used.is_address else gaps.missing).append(_at(used.name, places))
     return value
 
 
@@ -227,6 +254,8 @@ def _is_plain(value: object, context: metering.Context) -> bool:
 
 
 def _at(name: Name, places: _Places) -> str:
-    indexes = dict(places)
-    parts = (indexes.get(name[:n], p) if p == EACH else p for n, p in enumerate(name))
-    return ".".join(["data", *map(str, parts)])
+    indexes, path = dict(places), "data"
+    for n, step in enumerate(name):
+        is_in_loop = step == EACH and name[:n] in indexes
+        path = f"{path}.{indexes[name[:n]]}" if is_in_loop else lookups.written([step], path)
+    return path

@@ -46,6 +46,10 @@ def _as_text(value: object) -> str:
     return html.escape(lookups.printed(value), quote=False).replace('"', "&quot;")
 
 
+def _as_address(value: object) -> str:
+    return _as_text(value).strip()
+
+
 def _in_address(value: object) -> str:
     return quote(lookups.printed(value), safe="")
 
@@ -62,10 +66,12 @@ class _Liquid(Environment):
 
 _liquid = _Liquid()
 _liquid.add_filter("as_text", _as_text)
+_liquid.add_filter(needs.AS_ADDRESS, _as_address)
 _liquid.add_filter("in_address", _in_address)
 _liquid.add_filter("in_host", _in_host)
 comparing.teach_sums(_liquid)
 formatting.teach(_liquid)
+lookups.teach(_liquid)
 
 
 @dataclass
@@ -110,6 +116,10 @@ def variables(normal_html: str) -> set[str]:
 
 def data_names(normal_html: str) -> list[needs.Name]:
     return list(_compile(normal_html).needs.names) if has_liquid(normal_html) else []
+
+
+def data_shown(normal_html: str) -> set[needs.Name]:
+    return _compile(normal_html).needs.shown if has_liquid(normal_html) else set()
 
 
 def data_loops(normal_html: str) -> list[tuple[needs.Name, int | None]]:
@@ -163,10 +173,10 @@ def _compile(normal_html: str) -> _Compiled:
             escape = "in_host" if _ENDS_IN_HOST.fullmatch(before) else "in_address"
         elif escape == "in_host" and _AFTER_HOST.search(before):
             escape = "in_address"
-        # A field that begins an address brings the scheme and the host with it.
         chosen = "as_text" if "url_encode" in piece else escape
+        # A field that begins an address brings the scheme and the host with it.
         if is_address_start and not before:
-            escape = "in_address"
+            chosen, escape = needs.AS_ADDRESS, "in_address"
         last_end, is_address_start = match.end(), piece.startswith("<")
         if not piece.startswith("{"):
             escape = "as_text"

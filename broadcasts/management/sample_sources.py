@@ -33,16 +33,15 @@ _DIGEST = (
 )
 _ALERT = (
     '{% if data.status == "firing" %}🔥{% else %}✅{% endif %} '
-    "<b>{{ data.groupLabels.alertname }}</b> is {{ data.status }}\n"
+    "<b>{{ data.commonLabels.alertname }}</b>\n"
     "{% for alert in data.alerts %}\n"
-    "• {{ alert.annotations.summary | default: alert.fingerprint }}\n{% endfor %}"
+    "{{ alert.status | capitalize }}: {{ alert.annotations.summary }}\n{% endfor %}"
 )
 _ALERT_BODY = {
-    "status": "firing",
-    "groupLabels": {"alertname": "SampleTillOffline"},
+    "commonLabels": {"alertname": "SampleTillOffline"},
     "alerts": [
-        {"annotations": {"summary": f"Till {n} does not answer"}, "fingerprint": f"sample{n}"}
-        for n in (1, 2)
+        {"status": status, "annotations": {"summary": f"Till {n} does not answer"}}
+        for n, status in ((1, "firing"), (2, "resolved"))
     ],
 }
 

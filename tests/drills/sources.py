@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from ipaddress import ip_network
+from threading import Barrier
 from zoneinfo import ZoneInfo
 
 import httpx
@@ -17,24 +18,21 @@ from django.conf import settings
 
 from broadcasts import hooks
 from broadcasts.feeds import managing
-from broadcasts.models import Delivery, FeedItem, Run, Schedule
+from broadcasts.models import Delivery, FeedItem, Hook, Run, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR, Actor
+from subscribers import clock
 from subscribers.models import Route
 from tests.drills.judge import at_most
 from tests.harness.data import make_bot, make_campaign, make_staff
 from tests.harness.direct import published
 from tests.harness.feeds import DIGEST, post, site
+from tests.harness.hooks import alert_text
 from tests.harness.processes import Process, free_port, is_listening, program, wait_for
 from tests.harness.table import Finding
 
 PEOPLE = 40
-ALERT = (
-    "<b>{{ data.groupLabels.alertname }}</b> is {{ data.status }}\n"
-    "{% for alert in data.alerts %}\n"
-    "• {{ alert.annotations.summary | default: alert.fingerprint }}\n{% endfor %}"
-)
 
 
 def _all_ended():
@@ -111,7 +109,7 @@ def _hook_of(install, campaign):
 
 
 def hook_kills(install, times=6):
-    """Two callers post the same bodies, half of them with a key, until each is answered."""
+    """Two callers post each body together, half of them with a key, until each is answered."""
     seeded, worker, web = random.Random(7), install.worker(), install.web()
     install.beat()
     bot = make_bot(PEOPLE, limit=30, rate=30)
@@ -122,9 +120,13 @@ def hook_kills(install, times=6):
         with suppress(httpx.TransportError):
             return httpx.post(url, json={"n": number}, headers=key, trust_env=False).is_success
 
+    # Without a key, only the body just before is a repeat, so neither may get ahead.
+    together = Barrier(2, timeout=150)
+
     def call_each():
         for number in numbers:
             time.sleep(1)
+            together.wait()
             wait_for(partial(is_answered, number), 120, every=0.5)
 
     with ThreadPoolExecutor() as threads:
@@ -142,12 +144,12 @@ def hook_kills(install, times=6):
 
 
 def alertmanager(install):
-    """A real one, whose first call finds Telecast's web server down."""
+    """A real one. It finds the web server down, then the hook busy, and then brings a storm."""
     install.worker()
     bot, port = make_bot(3), free_port()
     receiver = {
         "name": "team",
-        "webhook_configs": [{"url": _hook_of(install, published(bot, ALERT))}],
+        "webhook_configs": [{"url": _hook_of(install, published(bot, alert_text()))}],
     }
     route = {"receiver": "team", "group_by": ["alertname"], "group_wait": "2s"}
     config = install.home / "alertmanager.yml"
@@ -167,7 +169,11 @@ def alertmanager(install):
         alerts = [
             {
                 "labels": {"alertname": name, "instance": f"db{n}"},
-                "annotations": {"summary": f"The disk of <db{n}> is full & growing"},
+                "annotations": {
+                    "summary": f"The disk of <db{n}> is full & growing",
+                    "description": "Free some room. " * 30,
+                },
+                "generatorURL": "http://prometheus:9090/graph",
                 **fields,
             }
             for n in range(count)
@@ -184,16 +190,19 @@ def alertmanager(install):
         wait_for(lambda: "Notify attempt failed" in manager.log.read_text(), 60)
         install.web()
         text = next_text(0)
-        yield Finding(
-            repr(text), text == "DiskFull is firing\n• The disk of <db0> is full & growing"
+        yield Finding(repr(text), text == "DiskFull\nFiring: The disk of <db0> is full & growing")
+        Hook.objects.update(
+            calls=hooks.CALLS_PER_MINUTE, called_at=clock.now() + timedelta(hours=1)
         )
         report("DiskFull", 1, endsAt=datetime.now(UTC).isoformat())
+        wait_for(lambda: re.search("will retry later.*503", manager.log.read_text()), 60)
+        Hook.objects.update(calls=0)
         text = next_text(1)
-        yield Finding(repr(text), text.startswith("DiskFull is resolved"))
-        report("Flood", 1000)
+        yield Finding(repr(text), text.startswith("DiskFull\nResolved: "))
+        report("Flood", 5000)
         _title, *shown, last = next_text(2).splitlines()
-        is_counted = last == f"… and {1000 - len(shown)} more"
-        yield Finding(f"of 1,000 alerts it lists {len(shown)}, and says “{last}”", is_counted)
+        is_counted = last == f"… and {5000 - len(shown)} more"
+        yield Finding(f"of 5,000 alerts it lists {len(shown)}, and says “{last}”", is_counted)
         _all_ended()
         copies = dict(bot.telegram.copies())
         yield Finding(f"messages by chat: {copies}", copies == {1: 3, 2: 3, 3: 3})

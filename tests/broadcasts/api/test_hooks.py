@@ -23,6 +23,7 @@ from tests.harness.api import caller
 from tests.harness.by_hand import Hand
 from tests.harness.data import fresh, make_bot, make_campaign, make_staff, settled, totals
 from tests.harness.direct import published
+from tests.harness.hooks import hooked, post
 from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
 
 TEXT = "{% for alert in data.alerts %}\n{{ alert.name }}\n{% endfor %}"
@@ -30,15 +31,6 @@ TEXT = "{% for alert in data.alerts %}\n{{ alert.name }}\n{% endfor %}"
 
 def alerts(count=1, name="down"):
     return {"alerts": [{"name": f"{name} {n}", "unread": "x" * 200} for n in range(count)]}
-
-
-def hooked(campaign, user=None):
-    return "/hooks/" + hooks.new_secret(campaign, Actor(Route.ADMIN, user or make_staff()))
-
-
-def post(path, body, **headers):
-    text = body if isinstance(body, str) else json.dumps(body)
-    return Client().post(path, text, content_type="text/plain", headers=headers)
 
 
 def test_calls_at_one_moment_send_one_message_which_is_cut_to_fit(install, bot, worker, web):
@@ -83,14 +75,11 @@ def test_the_data_is_cut_for_the_part_and_the_arm_that_has_least_room(db):
     assert got["B"].splitlines() == [*(f"Look: {line}" for line in shown), last]
 
 
-def test_a_body_counts_once_for_some_minutes_and_a_key_for_ever(bot):
+def test_the_body_just_before_counts_once_for_some_minutes_and_a_key_for_ever(bot):
     campaign = published(bot, TEXT)
     path = hooked(campaign)
-    assert [post(path, body).status_code for body in (alerts(), alerts(2), alerts())] == [
-        201,
-        201,
-        200,
-    ]
+    bodies = (alerts(), alerts(), alerts(2), alerts())
+    assert [post(path, body).status_code for body in bodies] == [201, 200, 201, 201]
     key = {"Idempotency-Key": "a"}
     assert post(path, alerts(), **key).status_code == 201
     Run.objects.update(started_at=clock.now() - timedelta(minutes=6))
@@ -102,18 +91,16 @@ def test_a_body_counts_once_for_some_minutes_and_a_key_for_ever(bot):
     assert post(new_path + "/", alerts()).status_code == 201
 
 
-@pytest.mark.any_database
-def test_any_json_is_data_and_nothing_else_is(bot):
+def test_any_json_is_data(bot):
     path = hooked(published(bot, 'New: {{ data.items.first | default: data.value | default: "" }}'))
-    deep = '{"a":' * 50 + '"\\u0000\\ud800"' + "}" * 50
+    deep = '{"a":' * 500 + '"\\u0000\\ud800"' + "}" * 500
     for body in ('["a"]', '"a"', "null", "{}", '{"n": NaN, "m": 1e999}', deep):
         assert post(path, body).status_code == 201, body
     assert [run.data for run in Run.objects.order_by("pk")[:2]] == [
         {"items": ["a"]},
         {"value": "a"},
     ]
-    for body, status in (("", 400), ("a=1", 400), ("[" * 100_000, 400), (" " * 2**20 + "1", 413)):
-        assert post(path, body).status_code == status
+    assert post(path, "").status_code == 400
     assert Client().get(path).status_code == 405
 
 
@@ -129,7 +116,9 @@ def test_its_limits_refuse_and_say_when_to_come_back(bot, admin):
     assert "limit of runs for today" in admin.get("/admin/").text
 
     Hook.objects.update(calls=hooks.CALLS_PER_MINUTE, called_at=clock.now() + timedelta(minutes=1))
-    assert "calls a minute" in post(path, alerts()).text
+    busy = post(path, alerts())
+    assert (busy.status_code, "calls a minute" in busy.text) == (503, True)
+    assert 0 < int(busy["Retry-After"]) <= 60
     Hook.objects.update(called_at=clock.now() - timedelta(minutes=1))
     assert post(path, alerts()).status_code == 200
     assert "refused its last call" not in admin.get("/admin/").text

@@ -40,7 +40,7 @@ def nested(levels):
         ({"a": {1}}, "data.a is not a JSON value"),
         ({"a": "x" * 32_000}, "32000 characters"),
         ({"a": [0] * 2000}, "2000 values"),
-        (nested(7), "may have 6 levels"),
+        (nested(101), "may have 100 levels"),
     ],
 )
 def test_data_that_is_not_plain_or_is_too_large_is_refused(given, problem):
@@ -49,7 +49,7 @@ def test_data_that_is_not_plain_or_is_too_large_is_refused(given, problem):
 
 
 def test_data_at_the_limits_is_kept():
-    for given in ({"a": "x" * 31_999}, {"a": [0] * 1999}, nested(6), {"a": [None, True, 1.5]}):
+    for given in ({"a": "x" * 31_999}, {"a": [0] * 1999}, nested(100), {"a": [None, True, 1.5]}):
         assert data.clean(given) == given
 
 

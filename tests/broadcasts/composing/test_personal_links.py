@@ -103,7 +103,6 @@ def test_links_in_a_loop_count_as_one_and_give_way_to_the_length_limit(bot):
     ("given", "problem"),
     [
         ({"label": " "}, "label is empty"),
-        ({"url": "javascript:alert(1)"}, "not a full address"),
         ({"code": "x" * 257}, "1 to 256 characters"),
     ],
 )
