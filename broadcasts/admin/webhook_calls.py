@@ -68,7 +68,8 @@ class CallAdmin(ScopedAdmin):
             tools.append(Tool(_("Retry now"), address(call, "retry"), managing.CHANGE, posts=True))
         context = {
             "state": state_of(call),
-            "answer": self.answer(call),
+            "history": [(each, outcomes.in_words(each)) for each in reversed(call.history)],
+            "next_attempt": max(call.due_at, managing.held_until(call.webhook) or call.due_at),
             "body": json.dumps(call.body, indent=2, ensure_ascii=False),
         }
         return show(request, "webhook_call", call, tools=allowed(request, tools), **context)

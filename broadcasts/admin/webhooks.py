@@ -79,6 +79,7 @@ class WebhookAdmin(EditableAdmin):
         latest = webhook.calls.order_by("-pk")[:_LATEST]
         return {
             "state": self.state(webhook),
+            "held_until": managing.held_until(webhook),
             "waiting": managing.waiting(webhook),
             "failed": managing.failed(webhook),
             "calls": [(c, webhook_calls.state_of(c), outcomes.in_words(c)) for c in latest],

@@ -11,6 +11,7 @@ from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, answers
 from broadcasts.botapi.json_types import Json
 from broadcasts.calling import managing, outcomes
 from broadcasts.models import Topic, Webhook, WebhookCall
+from broadcasts.models.webhooks import Attempt
 
 router = Router(tags=["Webhooks"])
 _ALL, _ONE = "/bots/{bot}/webhooks", "/webhooks/{int:webhook_id}"
@@ -42,6 +43,16 @@ class WebhookPage(Schema):
     next: int | None
 
 
+class AttemptOut(Schema):
+    number: int
+    at: datetime
+    answer: str = Field(description="Empty while it is under way, or if its process died")
+
+    @staticmethod
+    def resolve_answer(attempt: Attempt) -> str:
+        return outcomes.in_words(attempt)
+
+
 class CallOut(Schema):
     id: UUID = Field(validation_alias="key")
     event: str
@@ -50,6 +61,7 @@ class CallOut(Schema):
     created_at: datetime
     tried_at: datetime | None
     answer: str
+    history: list[AttemptOut]
     body: Json
 
     @staticmethod

@@ -4,7 +4,8 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import (
@@ -23,7 +24,7 @@ from broadcasts.models import ConsentBatch, Topic, Webhook, WebhookCall
 from broadcasts.reporting.summary import Summary
 from broadcasts.runtime import logs, outbound
 from broadcasts.webhooks import consent, protocol
-from subscribers import keys
+from subscribers import clock, keys
 from subscribers.errors import Refusal
 from subscribers.models import Tag
 
@@ -34,13 +35,19 @@ _State = WebhookCall.State
 _FAILURES_THAT_HOLD_BATCHES = 50
 
 
+class Made(NamedTuple):
+    call: WebhookCall  # with its outcome
+    asked_wait: timedelta = timedelta()
+
+
 def webhooks_with_work(now: datetime) -> QuerySet[Webhook]:
     # Naming both values lets the index find the time.
     waiting = WebhookCall.objects.filter(webhook=OuterRef("pk"), state=_State.WAITING)
     has_due = Exists(waiting.filter(is_bulk__in=(False, True), due_at__lte=now))
     takes_more = Q(failures__lt=_FAILURES_THAT_HOLD_BATCHES) | ~Exists(waiting.filter(is_bulk=True))
     has_batches = Exists(ConsentBatch.objects.filter(webhook=OuterRef("pk")))
-    return Webhook.objects.filter(has_due | (has_batches & takes_more), active=True)
+    free = Webhook.objects.filter(active=True).exclude(held_until__gt=now)
+    return free.filter(has_due | (has_batches & takes_more))
 
 
 def claim(webhook: Webhook, most: int, busy: Collection[int], now: datetime) -> list[WebhookCall]:
@@ -51,22 +58,26 @@ def claim(webhook: Webhook, most: int, busy: Collection[int], now: datetime) -> 
         calls = list(free.filter(is_bulk=False)[:most])
         calls += free.filter(is_bulk=True)[: most - len(calls)]
         for call in calls:
-            call.attempts += 1
-            call.tried_at, call.due_at = now, now + protocol.wait_after(call.attempts)
-        WebhookCall.objects.bulk_update(calls, ["attempts", "tried_at", "due_at"])
+            call.begin_attempt(now)
+            call.due_at = now + protocol.wait_after(call.attempts_since_retry)
+        WebhookCall.objects.bulk_update(calls, ["attempts", "due_at"])
+        WebhookCall.objects.bulk_update([c for c in calls if c.attempts > 1], ["earlier_attempts"])
+        begun = WebhookCall.objects.filter(pk__in=[call.pk for call in calls])
+        begun.update(tried_at=now, status=None, problem="")
     if not calls:
         consent.unpack_some(webhook)
     return _filled_in(calls)
 
 
-def make(call: WebhookCall) -> None:
-    """Leaves the outcome on `call`. It does not use the database, so it can run in any thread."""
-    call.status, call.problem = None, ""
+def make(call: WebhookCall) -> Made:
+    """It does not use the database, so it can run in any thread."""
     try:
         body = json.dumps(call.body)
-        headers = protocol.headers(body, keys.decrypt(call.webhook.encrypted_secret))
+        headers = protocol.headers(call.key, body, keys.decrypt(call.webhook.encrypted_secret))
         address, seconds = call.webhook.url, protocol.TIMEOUT_SECONDS
-        call.status = outbound.request("POST", address, headers, body.encode(), seconds).status
+        answer = outbound.request("POST", address, headers, body.encode(), seconds)
+        call.status = answer.status
+        return Made(call, protocol.asked_wait(answer.headers))
     except outbound.Unanswered as failure:
         call.problem = failure.problem
     except Refusal:
@@ -74,15 +85,18 @@ def make(call: WebhookCall) -> None:
     except Exception:
         logger.exception("Call %d of webhook %d failed", call.pk, call.webhook_id)
         call.problem = OWN_PROBLEM
+    return Made(call)
 
 
-def record(calls: Sequence[WebhookCall]) -> None:
-    by_webhook = defaultdict(list)
-    for call in calls:
+def record(made: Sequence[Made]) -> None:
+    calls, by_webhook = [each.call for each in made], defaultdict(list)
+    for call, asked_wait in made:
         if call.status and 200 <= call.status < 300:
             call.state = _State.ACCEPTED
-        elif call.attempts >= protocol.MOST_ATTEMPTS:
+        elif call.attempts_since_retry >= protocol.MOST_ATTEMPTS:
             call.state = _State.FAILED
+        if asked_wait and call.state != _State.ACCEPTED:
+            _hold(call.webhook, clock.now() + asked_wait)
         by_webhook[call.webhook_id].append(call.state == _State.ACCEPTED)
     with transaction.atomic():
         # To wait for a row that an erasure holds could deadlock with it.
@@ -96,6 +110,12 @@ def record(calls: Sequence[WebhookCall]) -> None:
             webhook.exclude(failures=0).update(failures=0)
         else:
             webhook.update(failures=F("failures") + len(accepted))
+
+
+def _hold(webhook: Webhook, until: datetime) -> None:
+    """All its calls wait, because it is the receiver that has no room, whatever the news."""
+    same_address = Webhook.objects.filter(pk=webhook.pk, url=webhook.url)
+    same_address.exclude(held_until__gt=until).update(held_until=until)
 
 
 def _filled_in(calls: list[WebhookCall]) -> list[WebhookCall]:

@@ -15,7 +15,7 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from broadcasts.calling import attempts
-from broadcasts.models import Heartbeat, RunEvent, WebhookCall
+from broadcasts.models import Heartbeat, WebhookCall
 from broadcasts.reporting import webhook as operators_webhook
 from broadcasts.runtime import logs, queues
 from broadcasts.webhooks import outbox
@@ -42,7 +42,7 @@ def wake_due(now: datetime) -> None:
 def start() -> None:
     """Returns at once."""
     _in_thread(work)
-    if RunEvent.objects.filter(due_at__lte=clock.now()).exists():
+    if operators_webhook.due(clock.now()).exists():
         _in_thread(operators_webhook.post_due)
 
 
@@ -78,7 +78,7 @@ def _in_thread(job: Callable[[], None]) -> None:
 class _Caller:
     def __init__(self) -> None:
         self._open: dict[int, set[int]] = defaultdict(set)  # calls, by webhook
-        self._answered: SimpleQueue[WebhookCall] = SimpleQueue()
+        self._answered: SimpleQueue[attempts.Made] = SimpleQueue()
         self._renewed_at = clock.now()
 
     def lease(self) -> QuerySet[Heartbeat]:
@@ -116,12 +116,12 @@ class _Caller:
         return any(self._open.values())
 
     def _record(self) -> bool:
-        calls = [self._answered.get() for _ in range(self._answered.qsize())]
-        if calls:
-            attempts.record(calls)
-        for call in calls:
+        made = [self._answered.get() for _ in range(self._answered.qsize())]
+        if made:
+            attempts.record(made)
+        for call, _asked_wait in made:
             self._open[call.webhook_id].remove(call.pk)
-        return bool(calls)
+        return bool(made)
 
     def _launch(self, now: datetime) -> bool:
         has_room = False
@@ -135,5 +135,4 @@ class _Caller:
         return has_room
 
     def _make(self, call: WebhookCall) -> None:
-        attempts.make(call)
-        self._answered.put(call)
+        self._answered.put(attempts.make(call))

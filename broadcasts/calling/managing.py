@@ -1,17 +1,16 @@
 """What staff and API keys do with webhooks."""
 
-import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet, Sum
+from django.db.models import F, QuerySet, Sum
 from django.utils.translation import gettext as _
 
 from broadcasts.models import AuditEntry, ConsentBatch, Webhook, WebhookCall
 from broadcasts.runtime import outbound
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
-from broadcasts.webhooks import outbox
+from broadcasts.webhooks import outbox, protocol
 from subscribers import batches, clock, keys
 from subscribers.errors import Refusal
 
@@ -22,6 +21,7 @@ KEPT_FOR = timedelta(days=14)
 MOST_PER_BOT = 10
 
 _State = WebhookCall.State
+_LONGEST_ATTEMPT = timedelta(minutes=1)
 
 
 def check_address(webhook: Webhook, url: str) -> None:
@@ -37,7 +37,8 @@ def save(webhook: Webhook, actor: Actor) -> str:
     check_address(webhook, webhook.url)
     before, secret = edits.begin(webhook), ""
     if webhook.pk:
-        Webhook.objects.filter(pk=webhook.pk).exclude(url=webhook.url).update(failures=0)
+        moved = Webhook.objects.filter(pk=webhook.pk).exclude(url=webhook.url)
+        moved.update(failures=0, held_until=None)
         webhook.save(update_fields=["url", "topics", "active"])
     elif webhook.bot.webhooks.count() >= MOST_PER_BOT:
         raise Refusal(_("A bot can have at most %d webhooks.") % MOST_PER_BOT)
@@ -66,12 +67,14 @@ def delete(webhook: Webhook, actor: Actor) -> None:
 
 def send_test(webhook: Webhook, actor: Actor) -> None:
     _require_usable(webhook, actor)
+    _end_hold(webhook)
     outbox.store([webhook.pk], "", [outbox.News("test", {})])
 
 
 def retriable(calls: QuerySet[WebhookCall]) -> QuerySet[WebhookCall]:
     tried = calls.filter(state__in=(_State.WAITING, _State.FAILED), attempts__gt=0)
-    return tried.exclude(status=None, problem="")  # its first attempt is under way
+    under_way = {"status": None, "problem": "", "tried_at__gt": clock.now() - _LONGEST_ATTEMPT}
+    return tried.exclude(**under_way)
 
 
 def retry(webhook: Webhook, calls: QuerySet[WebhookCall], actor: Actor) -> int:
@@ -80,9 +83,10 @@ def retry(webhook: Webhook, calls: QuerySet[WebhookCall], actor: Actor) -> int:
     count, wanted = 0, retriable(calls.filter(webhook=webhook))
     for ids in batches.of_ids(wanted):
         again = wanted.filter(pk__in=ids)
-        count += again.update(state=_State.WAITING, attempts=0, due_at=clock.now())
+        count += again.update(state=_State.WAITING, retried_after=F("attempts"), due_at=clock.now())
         batches.let_others_write()
     if count:
+        _end_hold(webhook)
         words = _("Calls retried: %d") % count
         actor.audit(AuditEntry.Action.EDIT, webhook.bot, webhook, words)
         outbox.wake_on_commit()
@@ -92,6 +96,11 @@ def retry(webhook: Webhook, calls: QuerySet[WebhookCall], actor: Actor) -> int:
 def waiting(webhook: Webhook) -> int:
     packed = ConsentBatch.objects.filter(webhook=webhook).aggregate(left=Sum("left", default=0))
     return webhook.calls.filter(state=_State.WAITING).count() + packed["left"]
+
+
+def held_until(webhook: Webhook) -> datetime | None:
+    """The end of the pause that its receiver asked for, while that lasts."""
+    return webhook.held_until if webhook.held_until and webhook.held_until > clock.now() else None
 
 
 def failed(webhook: Webhook) -> int:
@@ -115,7 +124,12 @@ def _require_usable(webhook: Webhook, actor: Actor) -> None:
         raise Refusal(_("The webhook is switched off."))
 
 
+def _end_hold(webhook: Webhook) -> None:
+    """Whoever asks for a call now knows better than the receiver's last answer."""
+    Webhook.objects.filter(pk=webhook.pk).update(held_until=None)
+
+
 def _new_secret(webhook: Webhook) -> str:
-    secret = secrets.token_urlsafe(32)
+    secret = protocol.new_secret()
     webhook.encrypted_secret = keys.encrypt(secret)
     return secret

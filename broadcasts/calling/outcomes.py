@@ -3,6 +3,7 @@
 from django.utils.translation import gettext as _
 
 from broadcasts.models import WebhookCall
+from broadcasts.models.webhooks import Attempt
 from broadcasts.runtime import outbound
 
 KEY_PROBLEM, OWN_PROBLEM = "key", "own"
@@ -10,7 +11,7 @@ KEY_PROBLEM, OWN_PROBLEM = "key", "own"
 WORRYING_FAILURES = 5
 
 
-def in_words(call: WebhookCall) -> str:
+def in_words(call: WebhookCall | Attempt) -> str:
     if call.problem == KEY_PROBLEM:
         return _("The secret was stored under another encryption key: restore that, or replace it.")
     if call.problem == OWN_PROBLEM:

@@ -29,6 +29,7 @@ class RunEvent(models.Model):
     state = models.CharField(max_length=10, choices=Run.State)
     attempts = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField()
+    held_until = models.DateTimeField(null=True)  # by its Retry-After, which all others obey too
 
     class Meta:
         default_permissions = ()

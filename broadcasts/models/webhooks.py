@@ -1,3 +1,5 @@
+from datetime import datetime
+from typing import NamedTuple
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -32,6 +34,7 @@ class Webhook(models.Model):
     )
     encrypted_secret = models.TextField(editable=False)
     failures = models.PositiveIntegerField(default=0, editable=False)  # attempts in a row
+    held_until = models.DateTimeField(null=True, editable=False)  # by its receiver's Retry-After
 
     class Meta:
         verbose_name = _("webhook")
@@ -39,6 +42,15 @@ class Webhook(models.Model):
 
     def __str__(self) -> str:
         return urlsplit(self.url).netloc  # the rest of an address may be a secret
+
+
+class Attempt(NamedTuple):
+    """With neither a status nor a problem, it is under way, or its process died."""
+
+    number: int
+    at: datetime
+    status: int | None
+    problem: str
 
 
 class WebhookCall(models.Model):
@@ -68,11 +80,13 @@ class WebhookCall(models.Model):
     is_bulk = models.BooleanField(default=False)  # such a call goes after all others
     state = models.CharField(_("state"), max_length=8, choices=State, default=State.WAITING)
     attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
+    retried_after = models.PositiveSmallIntegerField(default=0, db_default=0)  # attempts
     created_at = models.DateTimeField(_("time"))
     due_at = models.DateTimeField()
     tried_at = models.DateTimeField(null=True)
     status = models.PositiveSmallIntegerField(null=True)  # of the last answer
     problem = models.CharField(max_length=16, blank=True)  # why there was no answer
+    earlier_attempts = models.JSONField(null=True)  # the last one is in the fields above
 
     class Meta:
         verbose_name = _("webhook call")
@@ -89,6 +103,26 @@ class WebhookCall(models.Model):
 
     def __str__(self) -> str:
         return self.event
+
+    @property
+    def history(self) -> list[Attempt]:
+        found = [
+            Attempt(number, datetime.fromisoformat(at), status, problem)
+            for number, at, status, problem in self.earlier_attempts or ()
+        ]
+        if self.attempts and self.tried_at:
+            found.append(Attempt(self.attempts, self.tried_at, self.status, self.problem))
+        return found
+
+    @property
+    def attempts_since_retry(self) -> int:
+        return self.attempts - self.retried_after
+
+    def begin_attempt(self, now: datetime) -> None:
+        self.earlier_attempts = [
+            [each.number, each.at.isoformat(), each.status, each.problem] for each in self.history
+        ] or None
+        self.attempts, self.tried_at, self.status, self.problem = self.attempts + 1, now, None, ""
 
 
 class ConsentBatch(models.Model):

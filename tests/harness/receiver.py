@@ -9,7 +9,7 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def receiver():
-    """A web server that keeps each request in `calls`, and answers with `status`.
+    """A web server that keeps each request in `calls`, and answers with `status` and `headers`.
 
     While `answering` is clear, it takes requests and leaves them unanswered.
     """
@@ -21,14 +21,15 @@ def receiver():
             server.calls.append(self)
             server.answering.wait()
             self.send_response(status)
-            self.send_header("Location", "/elsewhere")
+            for name, value in server.headers.items():
+                self.send_header(name, value)
             self.end_headers()
 
         do_GET = do_POST
 
     with _Server(("127.0.0.1", 0), Handler) as server:
         server.calls, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}"
-        server.answering = Event()
+        server.headers, server.answering = {"Location": "/elsewhere"}, Event()
         server.answering.set()
         Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
