@@ -68,7 +68,7 @@ def start(
 
 
 def _can_be_sent(message: Message, feed: Feed, item: FeedItem) -> bool:
-    """Whatever its length, which can be cut. An item may lack the link that a message needs."""
+    """Whatever its length, which can be cut. An item may lack all that a message shows."""
     brief = item.data | {"title": item.data["title"][:20], "summary": item.data["summary"][:20]}
     data = feed_data.of(feed.about, [brief])
     try:

@@ -99,8 +99,9 @@ def test_an_item_that_cannot_be_sent_holds_up_no_other(blog, plan):
     schedule = plan(most_runs=2)
     blog.posts += [post(5), post(6)]
     reading.refresh(schedule.feed)
-    bad = FeedItem.objects.filter(state="waiting").earliest("pk")
-    FeedItem.objects.filter(pk=bad.pk).update(data=bad.data | {"link": ""})
+    bad, unlinked = FeedItem.objects.filter(state="waiting").order_by("pk")
+    FeedItem.objects.filter(pk=bad.pk).update(data=bad.data | {"title": ""})
+    FeedItem.objects.filter(pk=unlinked.pk).update(data=unlinked.data | {"link": ""})
     assert [occur(schedule), occur(schedule)] == [titles(6), "refused"]
 
     managing.decide(schedule.feed, [], [bad.pk], OPERATOR)
