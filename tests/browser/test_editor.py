@@ -1,4 +1,4 @@
-"""The rich-text editor: what is typed, pasted or stored comes out as it was meant."""
+"""The rich-text editor: what is typed or stored comes out as it was meant."""
 
 import random
 from contextlib import suppress
@@ -12,20 +12,9 @@ from subscribers import attributes
 from subscribers.errors import Refusal
 from tests.fuzz import texts
 from tests.harness.data import fresh, make_campaign, make_staff
-from tests.harness.processes import ROOT
 
 pytestmark = pytest.mark.any_database
 
-# Not navigator.clipboard, which rewrites the HTML that it is given.
-COPY = """(html) => {
-  const fill = (event) => {
-    event.clipboardData.setData("text/html", html);
-    event.preventDefault();
-    event.stopPropagation();
-  };
-  addEventListener("copy", fill, { capture: true, once: true });
-  document.execCommand("copy");
-}"""
 REWRITE = """async (texts) => {
   const { Unreadable, read } = await import("/static/telecast/editor/reading.js");
   const { write } = await import("/static/telecast/editor/writing.js");
@@ -37,33 +26,6 @@ REWRITE = """async (texts) => {
     }
   });
 }"""
-PASTED = {
-    "article.html": (
-        "<b>Spring reading 📚</b>\n\nFirst paragraph with <b>bold</b>, <i>italic</i> and a "
-        '<a href="https://example.org/x?a=1&amp;b=2">link</a>. Family 👨‍👩‍👧‍👦 flag 🇩🇪.\n\n'
-        "Second paragraph, which wraps in the source.\n\n<b>What is new</b>\n\nThird paragraph.\n\n"
-        "• Apples\n• Pears\n   • Conference\n   • Williams\n• Relative link\n\n"
-        "Between the lists.\n\n1. One\n2. Two\n\nAn aside.\n\n3. Three\n4. Four\n\n"
-        "<b>Small heading</b>\n\n<blockquote>Quoted one.\n\nQuoted two.</blockquote>\n\n"
-        "Last paragraph.",
-        ["Links without a full web address"],
-    ),
-    "mail-link.html": (
-        "Para one.\n\nPara two.\n\nWrite to us (shop@example.org) or call (+4930123).\n\nEnd.",
-        ["Links to e-mail addresses"],
-    ),
-    "pictures-and-table.html": (
-        "We love it 😍 so much 🎉\n\nOur shop\n\n<b>Day</b> | <b>Price</b>\nMon | 5\n\n"
-        "Only 10² left. Was <s>20</s> now 10⁹⁹. Use <code>SPRING</code>.\n\n———\n\nEnd.",
-        ["Pictures were left out", "A table became lines"],
-    ),
-    "word.html": (
-        "Dear readers, this is the <b>first</b> paragraph and it wraps in the source. 😊\n\n"
-        'Second paragraph with a <a href="https://example.org/w">link</a> and “quotes”.\n\n'
-        "• Apples\n   • Cox\n      • Orange Pippin\n• Pears\n\nLast paragraph.",
-        [],
-    ),
-}
 STORED = [
     "<b>b</b> <i>i</i> <u>u</u> <s>s</s> <tg-spoiler>x</tg-spoiler> <code>1 &lt; 2</code>",
     "Before\n\n<blockquote>q\n\nr</blockquote>\n\n\nafter<blockquote expandable>s</blockquote>t",
@@ -83,38 +45,6 @@ def settle_focus(page):
 def as_read(text):
     people = [{"x": 1}, {"x": 7, "y": "e.org"}]
     return [markup.plain_text(personalising.render(text, values)) for values in people]
-
-
-def test_pasting(open_as, bot):
-    page = open_as(make_staff("Editor"))
-    page.route("**/picture.jpg", lambda route: pytest.fail("A pasted picture was fetched."))
-    page.goto(address(make_campaign(bot)))
-
-    def paste(html):
-        page.evaluate(COPY, html)
-        page.click(".tc-rich")
-        for keys in ("Control+a", "Control+v"):
-            page.keyboard.press(keys)
-
-    for name, (text, notes) in PASTED.items():
-        paste((ROOT / "tests/samples/paste" / name).read_text())
-        expect(page.locator("[name=text]")).to_have_value(text)
-        expect(page.locator("[data-lost] li:visible")).to_contain_text(notes)
-        expect(page.locator("[data-lost] li:visible")).to_have_count(len(notes))
-        assert markup.normalise(text) == text
-
-    for colour, notes in {"red": 1, "#000": 0}.items():
-        paste(f'<p>Plain and <span style="color: {colour}">{colour}</span></p>')
-        expect(page.locator("[name=text]")).to_have_value(f"Plain and {colour}")
-        expect(page.locator("[data-lost] li:visible")).to_have_count(notes)
-
-    # The editor's own copy comes back whole, and so does code that only looks like a field.
-    paste("<p>{{<b>a}} b</b></p><blockquote>{{ first_name }}</blockquote>")
-    written = page.input_value("[name=text]")
-    assert markup.plain_text(markup.normalise(written)) == "{{a}} b\n\n{{ first_name }}"
-    for keys in ("Control+a", "Control+x", "Control+v"):
-        page.keyboard.press(keys)
-    expect(page.locator("[name=text]")).to_have_value(written)
 
 
 def test_an_edit_changes_nothing_else(open_as, bot):

@@ -18,10 +18,14 @@ function documentOf(html) {
 
 // `showLost` is called for each paste, with the kinds of thing that could not be kept.
 export function clipboardProps(showLost) {
+  let plain = "";
+  const notePlain = (_view, event) => void (plain = (event.clipboardData ?? event.dataTransfer)?.getData("text/plain") ?? "");
   return {
+    handleDOMEvents: { paste: notePlain, drop: notePlain },
+
     transformPastedHTML(foreign) {
       const isOwn = foreign.includes("data-tc-line");
-      const { html, lost } = isOwn ? { lost: new Set() } : convert(foreign);
+      const { html, lost } = isOwn ? { lost: new Set() } : convert(foreign, plain);
       showLost(lost);
       if (isOwn) return foreign;
       const holder = document.createElement("div");
