@@ -194,7 +194,10 @@ def pick_winner(run: Run, arm: int, actor: Actor) -> None:
 def retry(run: Run, actor: Actor, reason: str = "") -> int:
     """Put failed deliveries back, except those of people who can no longer be written to."""
     actor.require("broadcasts.control_run", run.bot)
-    return _send_again(run, actor, _Action.RETRY, _State.FAILED, reason=reason)
+    count = _send_again(run, actor, _Action.RETRY, _State.FAILED, reason=reason)
+    if run.parent_id:  # editing or deleting twice does no harm
+        count += _send_again(run, actor, _Action.RETRY, _State.UNKNOWN, reason=reason)
+    return count
 
 
 def resend_unknown(run: Run, actor: Actor, seen_at: datetime) -> int:

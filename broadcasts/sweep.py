@@ -14,7 +14,7 @@ from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import ab_tests, notices, outcomes, timeline, webhook
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import feed_runs, firing
-from broadcasts.sending import lifecycle, planning, rolling, senders
+from broadcasts.sending import lifecycle, planning, repeats, rolling, senders
 from subscribers import clock, leases
 from subscribers.models import BulkChange, Import, Job
 
@@ -55,7 +55,8 @@ def _tend_runs(now: datetime) -> None:
                 timeline.sample(run, now)
                 ab_tests.tend(run, now)
             if not planning.has_work(run, now):
-                lifecycle.end_if_done(run)
+                if not repeats.keeps_open(run, now):
+                    lifecycle.end_if_done(run)
             elif not run.lease_token:
                 queues.publish(queues.PLAN, run_id=run.pk, key=run.key)
     notices.send_due()

@@ -16,7 +16,6 @@ from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.admin.pages import Response, actor_of, user_of
 from broadcasts.bot import staff_chats
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.outcomes import Verdict
 from broadcasts.composing import data, examples, markup, personalising, posts, readers, versions
 from broadcasts.composing.message import Message, variant_among
 from broadcasts.models import Campaign
@@ -138,14 +137,10 @@ def send_test(request: HttpRequest, campaign: Campaign) -> None:
         lacking = examples.what_to_add(message, language, example)
         if lacking and not examples.real(message, campaign):
             raise Refusal(lacking)
-        outcome = single.send(campaign.bot, message, chat_id, reader, example)
-        if outcome.verdict is Verdict.UNKNOWN:
-            words = _("Telegram gave no clear answer, so the test may have arrived: %s.")
-            messages.warning(request, words % outcome.description)
-            return
-        if not outcome.accepted:
-            raise Refusal(_("Telegram answered: %s.") % outcome.description)
+        single.send(campaign.bot, message, chat_id, reader, example)
         messages.success(request, _("Telegram accepted the test. Look at your chat."))
+    except single.MayHaveArrived as problem:
+        messages.warning(request, str(problem))
     except Refusal as problem:
         messages.error(request, _("The test was not sent. %s") % problem)
 

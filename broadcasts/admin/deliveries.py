@@ -40,7 +40,7 @@ from broadcasts.models import (
     Run,
     Step,
 )
-from broadcasts.reporting import absence
+from broadcasts.reporting import absence, advice, confidentiality
 from broadcasts.reporting import direct as direct_messages
 from broadcasts.reporting.exporting import recipient_rows
 from broadcasts.runtime.admin_urls import address
@@ -241,9 +241,11 @@ class DeliveryAdmin(ScopedAdmin):
 
     def detail(self, request: HttpRequest, delivery: Delivery) -> Response:
         run, version = delivery.run, delivery.version
-        context: dict[str, object] = {"advice": delivery.reason and Reason(delivery.reason).advice}
+        context: dict[str, object] = {"advice": advice.for_delivery(delivery)}
         context["audience"] = previews.audience_of(run.version)
-        if delivery.direct_id:
+        if confidentiality.conceal(delivery, actor_of(request)):
+            context["is_concealed"] = True
+        elif delivery.direct_id:
             data = delivery.direct.data
             context["data"] = data and json.dumps(data, ensure_ascii=False, indent=2)
             context["sent_text"] = previews.as_html(delivery.latest_text)
@@ -265,7 +267,7 @@ class DeliveryAdmin(ScopedAdmin):
         def perform() -> Response:
             actor_of(request).audit(AuditEntry.Action.EXPORT, run.bot, run)
             chosen = filters.narrow(Delivery.objects.all())
-            rows = recipient_rows(chosen, timezone.get_current_timezone())
+            rows = recipient_rows(chosen, timezone.get_current_timezone(), actor_of(request))
             return download(rows, f"run-{run.pk}", form.cleaned_data["file_format"])
 
         return confirm(request, run, perform, form, title=_("Export"), button=_("Download"))

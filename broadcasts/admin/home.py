@@ -59,6 +59,7 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
     attention = [
         *_about_bots(bots),
         *_about_runs(runs, now),
+        *islice(_about_amendments(runs, now), _MOST),
         *_about_direct_messages(bots, actor_of(request)),
         *_about_automations(bots, now),
         *_about_schedules(schedules, outlooks, now),
@@ -101,14 +102,23 @@ def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
     for run in runs.filter(ended_at=None, state=Run.State.PAUSED)[:_MOST]:
         words = f"{run}: {run.get_pause_reason_display()}"
         yield Tool(words, address(run), "broadcasts.view_run")
-    # It stays until a later run of its kind has got through, or it grows old.
+    # It stays until a later run of its campaign has got through, or it grows old.
     later = Run.objects.filter(
-        campaign=OuterRef("campaign"), kind=OuterRef("kind"), pk__gt=OuterRef("pk"), sent__gt=0
+        campaign=OuterRef("campaign"), parent=None, pk__gt=OuterRef("pk"), sent__gt=0
     )
-    lately = runs.filter(~Exists(later), sent=0, ended_at__gt=now - _MISSES_SHOWN_FOR)
+    lately = runs.filter(~Exists(later), parent=None, sent=0, ended_at__gt=now - _MISSES_SHOWN_FOR)
     for run in islice(filter(standing.has_reached_nobody, lately), _MOST):
         words = f"{run}: {standing.why_nobody(run)}"
         yield Tool(words, address(run), "broadcasts.view_run")
+
+
+def _about_amendments(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
+    """Each stays until a retry or a later amendment has mended it, or it grows old."""
+    later = Run.objects.filter(parent=OuterRef("parent"), pk__gt=OuterRef("pk"))
+    lately = runs.filter(state=Run.State.FINISHED, ended_at__gt=now - _MISSES_SHOWN_FOR)
+    for run in lately.filter(~Exists(later), parent__isnull=False).select_related("parent"):
+        if run.parent and (remains := standing.what_remains(run, run.parent)):
+            yield Tool(f"{run}: {remains}", address(run), "broadcasts.view_run")
 
 
 def _about_direct_messages(bots: QuerySet[Bot], reader: Actor) -> Iterator[Tool]:

@@ -263,6 +263,8 @@ def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
     can_retry = runs.can_retry(run) if run.ended_at else not runs.why_not_again(run)
     can_retry = can_retry and counts[Delivery.State.FAILED] > 0
     can_resend = counts[Delivery.State.UNKNOWN] > 0 and not runs.why_not_again(run)
+    if run.parent_id:  # whose retry also takes the unknown ones
+        can_retry, can_resend = can_retry or can_resend, False
     if can_retry:
         yield Tool(_("Retry failed"), address(run, "retry"), _CONTROL, posts=True)
     if can_resend:

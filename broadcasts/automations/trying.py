@@ -39,6 +39,4 @@ def _send(campaign: Campaign, chat_id: int, reader: Subscriber) -> None:
     message, example = Message.of(versions.draft(campaign)), campaign.example_data
     if lacking := examples.what_to_add(message, message.variant_for(reader.language), example):
         raise Refusal(lacking)
-    outcome = single.send(campaign.bot, message, chat_id, reader, example)
-    if not outcome.accepted:
-        raise Refusal(_("Telegram answered: %s.") % outcome.description)
+    single.send(campaign.bot, message, chat_id, reader, example)

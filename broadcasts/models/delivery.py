@@ -50,6 +50,8 @@ class Delivery(models.Model):
     variant = models.CharField(max_length=20, blank=True, db_default="")
     state = models.CharField(_("state"), max_length=8, choices=State, db_default="pending")
     reason = models.CharField(_("reason"), max_length=16, choices=Reason, db_default="")
+    # Why it had ended before it was put back. That holds again if the new try is called off.
+    earlier_reason = models.CharField(max_length=16, db_default="")
     detail = models.TextField(_("Telegram's answer"), db_default="")
     attempts = models.PositiveIntegerField(_("attempts"), db_default=0)
     due_at = models.DateTimeField()
@@ -102,11 +104,15 @@ class Delivery(models.Model):
     def __str__(self) -> str:
         return str(self.subscriber or self.chat_id or _("Erased subscriber"))
 
+    @property
+    def has_arrived(self) -> bool:
+        """As `HAS_ARRIVED`."""
+        return self.state == self.State.SENT or self.part > 0
+
     @cached_property
     def recalled_at(self) -> datetime | None:
         # An erased person's rows can no longer be matched with each other.
-        has_arrived = self.state == self.State.SENT or self.part > 0
-        if not has_arrived or not self.subscriber_id or not self.run.every_recall:
+        if not self.has_arrived or not self.subscriber_id or not self.run.every_recall:
             return None
         theirs = self.run.deleted().filter(subscriber=self.subscriber_id, direct=self.direct_id)
         return theirs.values_list("at", flat=True).first()

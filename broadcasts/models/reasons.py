@@ -45,11 +45,14 @@ class Reason(models.TextChoices):
     QUIET_HOURS = "quiet_hours", _("Waiting for quiet hours to end")
     LOCAL_TIME = "local_time", _("Waiting for their local time")
     WINNER = "winner", _("Waiting for the winner of the test")
+    REPEAT = "repeat", _("Waiting for another try")
 
     @property
     def advice(self) -> str:
         return str(_ADVICE.get(self, _("There is nothing to do.")))
 
+
+UNCLEAR = (Reason.NO_ANSWER, Reason.WORKER_LOST, Reason.RESTORED)  # those of the state `unknown`
 
 _MAY_HAVE_ARRIVED = _("It may have arrived. Resend only if twice is better than never.")
 _GOES_BY_ITSELF = _("It goes out by itself.")
@@ -70,12 +73,11 @@ _ADVICE = {
         "If they are all receipts or codes, raise the limit on the bot's page."
     ),
     Reason.EXPIRED: _("Next time, start earlier or expire later."),
-    Reason.NO_ANSWER: _MAY_HAVE_ARRIVED,
-    Reason.WORKER_LOST: _MAY_HAVE_ARRIVED,
-    Reason.RESTORED: _MAY_HAVE_ARRIVED,
+    **dict.fromkeys(UNCLEAR, _MAY_HAVE_ARRIVED),
     Reason.QUIET_HOURS: _GOES_BY_ITSELF,
     Reason.LOCAL_TIME: _GOES_BY_ITSELF,
     Reason.WINNER: _GOES_BY_ITSELF,
+    Reason.REPEAT: _("It is tried again by itself."),
 }
 
 

@@ -110,6 +110,7 @@ class Run(StoredWork):
     send_lapses = models.PositiveIntegerField(default=0)
     reuploads = models.PositiveIntegerField(default=0)
     reopenings = models.PositiveIntegerField(default=0)
+    repeats = models.PositiveSmallIntegerField(default=0, db_default=0)  # see `sending.repeats`
 
     recipients = models.BigIntegerField(default=0)  # as far as it is planned
     sent = models.BigIntegerField(default=0)

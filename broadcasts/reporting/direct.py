@@ -12,10 +12,11 @@ from django.db.models import Q, Sum
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Campaign, Click, Delivery, DirectMessage, Reason, Run
 from broadcasts.models.delivery import IS_DIRECT
-from broadcasts.reporting import clicks, confidentiality
+from broadcasts.reporting import advice, clicks, confidentiality
 from broadcasts.reporting.summary import Group, count_open
 from broadcasts.sending import progress
 from broadcasts.team.actors import Actor
+from subscribers import clock
 from subscribers.models import Bot
 
 _State = Delivery.State
@@ -118,10 +119,20 @@ class Report:
     @property
     def groups(self) -> list[Group]:
         return [
-            Group(_State(state), Reason(reason), count)
+            Group(_State(state), Reason(reason), count, self._advice(state, Reason(reason), count))
             for (state, reason), count in self._by_reason.most_common()
             if reason
         ]
+
+    def _advice(self, state: str, reason: Reason, count: int) -> str:
+        if state != _State.PENDING:
+            return reason.advice
+        skips: Counter[Reason] = Counter()
+        for run, totals in self._totals.items():
+            for own in (total for total in totals if total[:2] == (state, reason)):
+                waiting = progress.waiting(run, clock.now()).filter(reason=reason)
+                skips += advice.coming_skips(run, waiting, own.deliveries)
+        return advice.for_waiting(reason, count, skips)
 
     @cached_property
     def days(self) -> list[Day]:

@@ -81,6 +81,15 @@ class Report:
         return self.run.recall
 
     @cached_property
+    def last_amendment(self) -> Run | None:
+        """It replaces those before it."""
+        return self.run.children.order_by("pk").last()
+
+    @cached_property
+    def what_remains(self) -> str:
+        return standing.what_remains(self.last_amendment, self.run) if self.last_amendment else ""
+
+    @cached_property
     def unreached(self) -> int:
         """For a correction or recall: those who may have the message, under an unknown id."""
         parent = self.run.parent

@@ -13,17 +13,22 @@ from subscribers import clock
 
 # A busy chat is put off for a few seconds, and the state must not flicker with that.
 _SHORTEST_WAIT = timedelta(seconds=10)
+_NOTHING_THERE = (Reason.MESSAGE_GONE, Reason.DEACTIVATED)
 
 
 class Standing(NamedTuple):
-    value: str  # a run's state, or waiting, recalled or nobody
+    value: str  # a run's state, or waiting, recalled, unrecalled or nobody
     label: str
     waits_until: datetime | None = None
 
 
 def of(run: Run) -> Standing:
     if recall := run.recall:
-        return Standing("recalled", _("Recalled") if recall.ended_at else _("Being recalled"))
+        if not recall.ended_at:
+            return Standing("recalled", _("Being recalled"))
+        if not chats_left(recall, run):
+            return Standing("recalled", _("Recalled"))
+        return Standing("unrecalled", _("Partly recalled") if run.recalled else _("Not recalled"))
     if run.is_rolling and run.state == Run.State.SENDING and run.campaign.direct_paused:
         return Standing(Run.State.PAUSED, str(Run.State.PAUSED.label))
     if run.takes_until and run.state == Run.State.SENDING:
@@ -57,6 +62,20 @@ def why_nobody(run: Run) -> str:
     if largest and largest.reason:
         words += " " + _("The most common reason: %s.") % Reason(largest.reason).label
     return words
+
+
+def chats_left(amendment: Run, original: Run) -> int:
+    """Where an ended correction or recall may have left the old message, also by not knowing it."""
+    undone = (t for t in progress.totals(amendment) if t.state != Delivery.State.SENT)
+    return sum(t.deliveries for t in undone if t.reason not in _NOTHING_THERE) + _unknown(original)
+
+
+def what_remains(amendment: Run, original: Run) -> str:
+    if not (amendment.ended_at and (count := chats_left(amendment, original))):
+        return ""
+    if amendment.kind == Run.Kind.RECALL:
+        return _("Chats that may still have the message: %s.") % f"{count:,}"
+    return _("Chats that may still show the earlier version: %s.") % f"{count:,}"
 
 
 def waits_until(run: Run) -> datetime | None:

@@ -11,7 +11,7 @@ from django.db.models import Count
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, Reason, Run
-from broadcasts.reporting import standing
+from broadcasts.reporting import advice, standing
 from broadcasts.sending import progress
 from subscribers import clock
 
@@ -23,6 +23,7 @@ class Group:
     state: Delivery.State
     reason: Reason
     count: int
+    advice: str
     first_due: datetime | None = None
     last_due: datetime | None = None
     stops: tuple[tuple[int, int], ...] = ()  # a message's number, and how many ended there
@@ -81,14 +82,19 @@ class Summary:
         }
 
     def _group(self, state: str, reason: str, count: int) -> Group:
-        if state != _State.PENDING or reason == Reason.WINNER:
-            return Group(_State(state), Reason(reason), count, stops=self._stops(state, reason))
+        why = Reason(reason)
+        if state != _State.PENDING:
+            words = advice.for_reason(why, is_amendment=bool(self.run.parent_id))
+            return Group(_State(state), why, count, words, stops=self._stops(state, reason))
         waiting = progress.waiting(self.run, clock.now()).filter(reason=reason)
+        words = advice.for_waiting(why, count, advice.coming_skips(self.run, waiting, count))
+        if why == Reason.WINNER:
+            return Group(_State.PENDING, why, count, words)
         due = waiting.order_by("due_at").values_list("due_at", flat=True)
-        return Group(_State.PENDING, Reason(reason), count, due.first(), due.last())
+        return Group(_State.PENDING, why, count, words, due.first(), due.last())
 
     def _stops(self, state: str, reason: str) -> tuple[tuple[int, int], ...]:
-        if state == _State.PENDING or self.run.parent_id or not self.run.has_parts:
+        if self.run.parent_id or not self.run.has_parts:
             return ()
         rows = self.run.deliveries.filter(state=state, reason=reason)
         if state == _State.SKIPPED:  # most of whom never began

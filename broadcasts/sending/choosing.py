@@ -11,7 +11,7 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Pace, Reason, Run
 from broadcasts.models.delivery import IS_MID_POST
-from broadcasts.sending import arms, chat_limits, policy, run_order, timing, withdrawals
+from broadcasts.sending import arms, chat_limits, policy, run_order, skipping, timing, withdrawals
 from broadcasts.sending.traffic import Traffic
 from subscribers import prepared, recipients, selection
 from subscribers.recipients import Recipient
@@ -145,8 +145,7 @@ class _Round:
                 chosen.append(Chosen(delivery, recipient, self._data.get(delivery.direct_id)))
 
         for reason, ids in skips.items():
-            skipped = Delivery.objects.filter(pk__in=ids)
-            skipped.update(state=_State.SKIPPED, reason=reason, at=self._now)
+            skipping.skip(Delivery.objects.filter(pk__in=ids), reason, self._now)
         for wait, ids in waits.items():
             Delivery.objects.filter(pk__in=ids).update(due_at=wait.at, reason=wait.reason)
         return chosen

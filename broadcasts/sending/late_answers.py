@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import F, QuerySet, Value
 
 from broadcasts.models import Delivery, Reason, Run
-from broadcasts.sending import chunks, lifecycle
+from broadcasts.sending import chunks, lifecycle, skipping
 from subscribers import batches
 
 
@@ -13,8 +13,7 @@ def catch_up(run: Run, delivery_ids: list[int], now: datetime) -> None:
     """Treat these as if they had been settled in time. The bot's pace and `run` must be locked."""
     deliveries = Delivery.objects.filter(pk__in=delivery_ids)
     if lifecycle.is_withdrawn(run):
-        unsent = deliveries.filter(state=Delivery.State.PENDING)
-        unsent.update(state=Delivery.State.SKIPPED, reason=Reason.CANCELLED, at=now)
+        skipping.skip(deliveries.filter(state=Delivery.State.PENDING), Reason.CANCELLED, now)
     # Only the latest child counts, since it replaces those before it.
     latest = run.children.order_by("pk").last()
     if not latest:

@@ -155,6 +155,10 @@ class Recording:
             self._change(result, _Change(_State.PENDING, counts_as_attempt=False))
         elif outcome.verdict in (Verdict.ACCEPTED, Verdict.NOT_MODIFIED):
             self._accept(run, result)
+        elif (
+            outcome.verdict is Verdict.MESSAGE_GONE and run.kind == Run.Kind.RECALL and run.repeats
+        ):
+            self._accept(run, result)  # the try that got no answer has deleted it
         elif outcome.verdict is Verdict.THROTTLED and throttles >= answers.MOST_THROTTLES:
             self._fail(run, result, Reason.THROTTLED, outcome.description)
         elif outcome.verdict is Verdict.THROTTLED:
@@ -311,6 +315,7 @@ def _mark_as_accepted(
     columns: dict[str, object] = {
         "state": _State.SENT if is_last else _State.PENDING,
         "reason": "",
+        "earlier_reason": "",
         "detail": Case(about_pin, default=Value(""), output_field=TextField()),
         "claim": None,
         "message_ids": batches.by_own_id(message_ids),

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from broadcasts.models import Delivery, Reason, Requeue, Run
 from broadcasts.runtime import queues
@@ -66,8 +66,14 @@ def _put_back_batch(requeue: Requeue) -> int:
     if not lifecycle.is_withdrawn(run) and not lifecycle.is_expired(run, now):
         ids = list(rest.order_by("pk").values_list("pk", flat=True)[: batches.size()])
     if ids:
+        earlier = F("earlier_reason" if requeue.state == _State.PENDING else "reason")
         Delivery.objects.filter(pk__in=ids, state=requeue.state).update(
-            state=_State.PENDING, reason="", claim=None, throttles=None, due_at=now
+            state=_State.PENDING,
+            earlier_reason=earlier,
+            reason="",
+            claim=None,
+            throttles=None,
+            due_at=now,
         )
         Run.objects.filter(pk=run.pk).update(failure_streak=0, refused_ids=[])
         lifecycle.reopen(run)

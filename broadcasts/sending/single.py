@@ -23,22 +23,39 @@ from subscribers.models import Bot, Subscriber
 _AT_ONCE = 3  # parts, after which Telegram's limit for one chat allows one a second
 
 
+class MayHaveArrived(Refusal):
+    """It did not go well, but some or all of the post may be in the chat."""
+
+
 def send(
     bot: Bot, message: Message, chat_id: int, like: Subscriber, data: Json | None = None
-) -> Outcome:
+) -> None:
     """Send to `chat_id` what `like` would get, but with no link that acts in their name.
 
-    A post stops at the first part that is not accepted, and that outcome is returned.
+    A post stops at the first part that is not accepted. The refusal says how far it got.
     """
     stand_in = copy(like)
     stand_in.pk = stand_in.topic_id = None
-    for part, each in enumerate(message.posts[0]):
+    post = message.posts[0]
+    for part, each in enumerate(post):
         if part >= _AT_ONCE:
             time.sleep(1)
-        outcome = _send_part(bot, each, chat_id, stand_in, data)
-        if not outcome.accepted:
-            break
-    return outcome
+        try:
+            _require_accepted(_send_part(bot, each, chat_id, stand_in, data))
+        except Refusal as problem:
+            if not part:
+                raise
+            words = _("The test stopped after %(sent)d of its %(total)d messages. %(problem)s")
+            figures = {"sent": part, "total": len(post), "problem": problem}
+            raise MayHaveArrived(words % figures) from None
+
+
+def _require_accepted(outcome: Outcome) -> None:
+    if outcome.verdict is Verdict.UNKNOWN:
+        words = _("Telegram gave no clear answer, so the test may have arrived: %s.")
+        raise MayHaveArrived(words % outcome.description)
+    if not outcome.accepted:
+        raise Refusal(_("Telegram answered: %s.") % outcome.description)
 
 
 def _send_part(
