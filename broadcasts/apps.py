@@ -9,6 +9,7 @@ class BroadcastsConfig(AppConfig):
     def ready(self) -> None:
         from broadcasts.automations import triggers
         from broadcasts.bot import answer_tags
+        from broadcasts.maintenance import uploads
         from broadcasts.reporting import conditions, goals
         from broadcasts.webhooks import consent
 
@@ -17,3 +18,4 @@ class BroadcastsConfig(AppConfig):
         triggers.register()
         answer_tags.register()
         consent.register()
+        uploads.register()

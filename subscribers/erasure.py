@@ -1,13 +1,14 @@
-"""Removes a subscriber, and remembers only that their chat must not be imported, and a ban."""
+"""Removes a subscriber. It remembers for good only a ban, and that no import may add them."""
 
 from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from subscribers import clock, keys
 from subscribers.importing import forgetting
-from subscribers.models import Admission, Bot, Erasure, Subscriber
+from subscribers.models import Admission, Bot, Erasure, ErasureNotice, Subscriber
 
 
 @transaction.atomic
@@ -19,8 +20,16 @@ def erase(subscriber: Subscriber) -> None:
         digest=_digest(bot, subscriber.chat_id),
         defaults={"at": clock.now(), "is_banned": was_banned},
     )
+    ErasureNotice.objects.create(bot=bot, chat_id=subscriber.chat_id)
     forgetting.forget(subscriber)
     subscriber.delete()
+
+
+def erased_since(bot: Bot, moment: datetime) -> list[int]:
+    """Without those who have come back, so that a copy can apply this before or after changes."""
+    notices = ErasureNotice.objects.filter(bot=bot, at__gte=moment).order_by("pk")
+    gone = notices.filter(~Exists(bot.subscribers.filter(chat_id=OuterRef("chat_id"))))
+    return list(dict.fromkeys(gone.values_list("chat_id", flat=True)))
 
 
 def erased_among(bot: Bot, chat_ids: Iterable[int]) -> set[int]:

@@ -131,6 +131,9 @@ class SubscriberPage(Schema):
     next_since: datetime | None = Field(
         None, description="On the first page with `changed_since`: what to give there next time"
     )
+    erased: list[int] = Field(
+        [], description="On that page too: the chat ids erased since then, up to 14 days back"
+    )
 
 
 class SubscriberCursor(Cursor):
@@ -164,10 +167,13 @@ class Stored(Schema):
 @router.get(_ALL, response=answers(SubscriberPage))
 def list_subscribers(request: Request, bot: BotName, cursor: Query[SubscriberCursor]) -> Json:
     owner = find_bot(request, bot, _VIEW)
+    for_copies: Json = {}
     # A later page's time would be too late for those who were passed before they changed.
-    next_since = changed.settled_until() if cursor.changed_since and not cursor.after else None
+    if cursor.changed_since and not cursor.after:
+        for_copies["next_since"] = changed.settled_until()
+        for_copies["erased"] = erasure.erased_since(owner, cursor.changed_since)
     rows = owner.subscribers.filter(cursor.matches(owner)).prefetch_related("tags")
-    return cursor.page(rows) | {"next_since": next_since}
+    return cursor.page(rows) | for_copies
 
 
 @router.post(_ALL, response=answers(Stored))

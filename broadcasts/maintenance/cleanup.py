@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
+from axes.models import AccessAttempt, AccessFailureLog, AccessLog
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
@@ -11,10 +12,11 @@ from django_celery_results.models import TaskResult
 
 from broadcasts.automations import enrolling
 from broadcasts.calling import managing
-from broadcasts.maintenance import references
+from broadcasts.maintenance import references, uploads
 from broadcasts.models import (
     Answer,
     Automation,
+    Click,
     ConsentBatch,
     Conversation,
     Delivery,
@@ -23,6 +25,7 @@ from broadcasts.models import (
     Feed,
     FeedItem,
     FormKey,
+    GoalCredit,
     Hook,
     Incoming,
     LoginLink,
@@ -39,13 +42,14 @@ from broadcasts.models import (
     WrongCode,
 )
 from broadcasts.models.delivery import IS_DIRECT
-from broadcasts.reporting import ab_tests
+from broadcasts.reporting import ab_tests, clicks
 from broadcasts.sending import timing
 from subscribers import batches, clock
 from subscribers.models import (
     Bot,
     BulkChange,
     ConsentEvent,
+    ErasureNotice,
     Event,
     Import,
     Job,
@@ -69,6 +73,21 @@ def clean_up(should_stop: Callable[[], bool]) -> None:
             if should_stop():
                 return
             batches.let_others_write()
+    _anonymise_results(should_stop)
+    uploads.delete_unused(clock.now(), should_stop)
+
+
+def _anonymise_results(should_stop: Callable[[], bool]) -> None:
+    """Who clicked and who reached a goal goes with a run's deliveries. How many did stays."""
+    old_clicks = Click.objects.filter(link__run__cleaned=True)
+    old_goals = GoalCredit.objects.filter(run__cleaned=True)
+    is_named = Q(pk__in=old_clicks.values("subscriber")) | Q(pk__in=old_goals.values("subscriber"))
+    for ids in batches.of_ids(Subscriber.objects.filter(is_named)):
+        clicks.anonymise(old_clicks.filter(subscriber__in=ids))
+        old_goals.filter(subscriber__in=ids).update(subscriber=None)
+        if should_stop():
+            return
+        batches.let_others_write()
 
 
 def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
@@ -86,6 +105,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     is_orphan = ~Q(webhook__in=Webhook.objects.all())
     yield WebhookCall.objects.filter(is_orphan | Q(created_at__lt=now - managing.KEPT_FOR))
     yield ConsentBatch.objects.filter(is_orphan | Q(at__lt=now - managing.KEPT_FOR))
+    yield ErasureNotice.objects.filter(at__lt=now - ErasureNotice.KEPT_FOR)
     yield BulkChange.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
 
     imports = Import.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
@@ -108,6 +128,8 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         expired.exclude(spared).update(cleaned=True, data=None)
         _blank_data(now - keep)
         yield _declined_strangers(now - keep)
+        for logins in (AccessAttempt, AccessFailureLog, AccessLog):
+            yield logins.objects.filter(attempt_time__lt=now - keep)
         # Where a person goes through only once, their row is what says so.
         needs_none = Q(repeats=True) | Q(deleted=True) | Q(kind=Automation.Kind.DATE)
         for step in Step.objects.filter(automation__in=Automation.objects.filter(needs_none)):
@@ -123,7 +145,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
 
 
 def _blank_data(before: datetime) -> None:
-    Hook.objects.filter(called_at__lt=before).update(last_body=None)
+    Hook.objects.filter(called_at__lt=before).update(last_body=None, problem="")
     Feed.objects.filter(read_at__lt=before).update(newest=[], validators={})
     unsent = FeedItem.objects.filter(state__in=FeedItem.UNSENT, found_at__lt=before)
     unsent.update(state=FeedItem.State.PASSED, data=None)

@@ -1,5 +1,7 @@
 """Erases a person from every table. A test searches them all, so it also guards new ones."""
 
+from collections.abc import Iterator
+
 from django.db import transaction
 from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
@@ -13,31 +15,46 @@ from broadcasts.models import (
     DirectMessage,
     EarlyVote,
     FormKey,
+    Hook,
     Reply,
+    Run,
     Topic,
     Update,
     Version,
     WebhookCall,
 )
 from broadcasts.models.delivery import IS_DIRECT
+from broadcasts.reporting import clicks
 from broadcasts.sending import chat_limits, pace
 from broadcasts.team.actors import Actor
+from broadcasts.webhooks import consent
 from subscribers import erasure, selection
 from subscribers.mentions import Mentions
 from subscribers.models import BulkChange, Subscriber
+from subscribers.redaction import Redactor
 
 # A search that finds more is for some common letters, and says nothing of one person.
 _MOST_FOUND = 1000
 
 
-@transaction.atomic
+# A table, and its column for data that another program or staff have written.
+_Column = tuple[QuerySet[Model], str]
+
+
 def erase(subscriber: Subscriber, actor: Actor) -> None:
     """Their deliveries stay, without them, so that every report still adds up."""
+    actor.require("subscribers.erase_subscriber", subscriber.bot)
+    # Searched for first, because the bot sends nothing while the erasure holds its lock.
+    _erase(subscriber, list(_data_about(subscriber)), actor)
+
+
+@transaction.atomic
+def _erase(subscriber: Subscriber, data: list[_Column], actor: Actor) -> None:
     bot, chat_id = subscriber.bot, subscriber.chat_id
-    actor.require("subscribers.erase_subscriber", bot)
     pace_row = pace.lock(bot.pk)
     chat_limits.forget(pace_row, chat_id)
     pace_row.save()
+    _redact(subscriber, data)
     # Before their own row is locked, because a bulk change locks itself first and them second.
     _forget_searches(subscriber)
     # Waits for a chunk that is being planned with them, and keeps them out of the next.
@@ -46,6 +63,7 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     enrolling.forget(subscriber.enrolments.all())
     _forget_answers(subscriber)
     _forget_deliveries(subscriber)
+    clicks.anonymise(subscriber.clicks.all())
     # Their other calls go with their row. These tell of messages from before they were on the list.
     unlisted = WebhookCall.objects.filter(webhook__bot=bot, subscriber=None)
     unlisted.filter(body__message__chat_id=chat_id).delete()
@@ -56,7 +74,30 @@ def erase(subscriber: Subscriber, actor: Actor) -> None:
     bot.staff_chats.filter(chat_id=chat_id).delete()
     bot.staff_chats.filter(code_sent_to=chat_id).update(code="", code_sent_to=None)
     actor.audit(AuditEntry.Action.ERASE, bot, f"#{subscriber.pk}")
+    consent.announce_erasure(subscriber, actor.route)
     erasure.erase(subscriber)
+
+
+def _data_about(subscriber: Subscriber) -> Iterator[_Column]:
+    bot_id, redactor = subscriber.bot_id, Redactor(subscriber)
+    columns: list[_Column] = [
+        (Campaign.objects.filter(bot=bot_id), "example_data"),
+        (Hook.objects.filter(campaign__bot=bot_id), "last_body"),
+        (Hook.objects.filter(campaign__bot=bot_id), "problem"),
+        (Run.objects.filter(bot=bot_id, data__isnull=False), "data"),
+    ]
+    for rows, column in columns:
+        stored = rows.values_list("pk", column).iterator(chunk_size=100)
+        ids = [pk for pk, value in stored if redactor.record(value) != value]
+        yield rows.model._default_manager.filter(pk__in=ids), column
+
+
+def _redact(subscriber: Subscriber, data: list[_Column]) -> None:
+    redactor = Redactor(subscriber)
+    for rows, column in data:
+        locked = rows.select_for_update(no_key=True).order_by("pk")
+        for pk, value in list(locked.values_list("pk", column)):
+            rows.filter(pk=pk).update(**{column: redactor.record(value)})
 
 
 def _forget_answers(subscriber: Subscriber) -> None:
@@ -77,12 +118,11 @@ def _forget_answers(subscriber: Subscriber) -> None:
 
 def _forget_deliveries(subscriber: Subscriber) -> None:
     """A direct message may be from before they were on the list, or name a group's earlier id."""
-    blank = {"subscriber": None, "chat_id": None, "detail": "", "message_ids": None, "text": ""}
     theirs = Delivery.objects.filter(subscriber=subscriber)
     DirectMessage.objects.filter(pk__in=theirs.values("direct")).update(**DirectMessage.BLANK)
-    theirs.update(**blank)
+    theirs.update(**Delivery.BLANK)
     earlier = DirectMessage.objects.filter(bot=subscriber.bot_id, chat_id=subscriber.chat_id)
-    Delivery.objects.filter(IS_DIRECT, direct__in=earlier).update(**blank)
+    Delivery.objects.filter(IS_DIRECT, direct__in=earlier).update(**Delivery.BLANK)
     earlier.update(**DirectMessage.BLANK)
 
 

@@ -7,7 +7,7 @@ from django.db.models import Count
 
 from broadcasts.automations import sendable, step_messages, wording
 from broadcasts.models import Automation, Click, Delivery, Enrolment, Run, Step
-from broadcasts.reporting import answers, goals
+from broadcasts.reporting import answers, clicks, goals
 from broadcasts.sending import progress
 
 _State = Delivery.State
@@ -51,10 +51,10 @@ class Report:
         for run in Run.objects.filter(step__in=list(by_id)).defer("timeline"):
             totals = [t for t in progress.totals(run) if t.reason not in step_messages.LEAVING]
             by_id[run.step_id or 0].deliveries.update(progress.by_state(totals))
-        clicks = Click.objects.filter(link__run__step__in=list(by_id)).values_list(
+        clicked = Click.objects.filter(link__run__step__in=list(by_id)).values_list(
             "link__run__step"
         )
-        for step_id, count in clicks.annotate(Count("subscriber", distinct=True)).order_by():
+        for step_id, count in clicked.annotate(people=clicks.count_people()).order_by():
             by_id[step_id].clicked = count
         given = answers.standing().filter(run__step__in=list(by_id)).values_list("run__step")
         for step_id, count in given.annotate(count=Count("*")).order_by():

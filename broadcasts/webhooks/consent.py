@@ -8,7 +8,7 @@ from django.db import transaction
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import ConsentBatch, Topic, Webhook
 from broadcasts.webhooks import outbox
-from subscribers import consent
+from subscribers import clock, consent
 from subscribers.models import Subscriber
 
 EVENTS = {
@@ -29,6 +29,13 @@ _UNPACKED_AT_ONCE = 100
 
 def register() -> None:
     consent.listeners.add(_note)
+
+
+def announce_erasure(subscriber: Subscriber, route: str) -> None:
+    """The call belongs to no subscriber, or it would be deleted along with them."""
+    person = {"chat_id": subscriber.chat_id, "status": "erased", "topics": []}
+    news = outbox.News("subscriber.erased", _body(clock.now(), route) | person)
+    outbox.announce(subscriber.bot_id, Topic.CONSENT, [news])
 
 
 def _note(change: consent.Change) -> None:

@@ -1,5 +1,5 @@
 from subscribers.models.bot import Bot
-from subscribers.models.consent import ConsentEvent, Erasure, Route
+from subscribers.models.consent import ConsentEvent, Erasure, ErasureNotice, Route
 from subscribers.models.events import Event, EventName
 from subscribers.models.grouping import Attribute, Segment, SignUpLink, Tag
 from subscribers.models.jobs import BulkChange, Import, Job, RejectedRow
@@ -25,6 +25,7 @@ __all__ = [
     "ChatType",
     "ConsentEvent",
     "Erasure",
+    "ErasureNotice",
     "Event",
     "EventName",
     "Import",

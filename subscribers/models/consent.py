@@ -4,6 +4,8 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from subscribers.models.stamps import Stamp
+
 # Telegram's update ids only grow, except that they restart after an idle week.
 _IDS_COMPARABLE_WITHIN = timedelta(days=7)
 
@@ -101,6 +103,19 @@ class Erasure(models.Model):
     digest = models.CharField(max_length=64, primary_key=True)
     at = models.DateTimeField()
     is_banned = models.BooleanField(default=False, db_default=False)
+
+    class Meta:
+        default_permissions = ()
+
+
+class ErasureNotice(models.Model):
+    """An erased chat's id, kept just long enough for programs with a copy of the list to ask."""
+
+    KEPT_FOR = timedelta(days=14)
+
+    bot = models.ForeignKey("Bot", models.CASCADE, related_name="+")
+    chat_id = models.BigIntegerField()
+    at = models.DateTimeField(db_default=Stamp())
 
     class Meta:
         default_permissions = ()

@@ -10,7 +10,7 @@ from django.db import connection
 from broadcasts.bot import updates
 from broadcasts.calling import caller
 from broadcasts.maintenance import erasing
-from broadcasts.models import Campaign, Update
+from broadcasts.models import Campaign, Update, WebhookCall
 from broadcasts.reporting import outcomes
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -90,7 +90,10 @@ def test_erasure_is_complete_and_exact(bot, server, admin):
     message(receipt, CHAT_ID, "again-annq", order="Zyxwen")
     load(bot, "chat_id,name,status\n5500000003,Zyxwen,unheard of\n5500000009,,")
 
-    assert places_with_a_trace() == set()
+    # Programs are told which chat it was, and nothing more of it.
+    assert places_with_a_trace() == {"subscribers_erasurenotice", "broadcasts_webhookcall"}
+    WebhookCall.objects.get(event="subscriber.erased").delete()
+    assert places_with_a_trace() == {"subscribers_erasurenotice"}
     kept = RejectedRow.objects.filter(job=checked)
     assert [row.cells[2:4] for row in kept] == [
         ["Joanna", ""],

@@ -1,0 +1,72 @@
+"""Deletes the stored files that nothing refers to. Copies and versions of a campaign share them."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import QuerySet
+from django.db.models.signals import pre_delete
+
+from broadcasts.maintenance.retention import FOLDERS
+from broadcasts.models import Attachment, Campaign, Incoming, StaffReply, Version
+from subscribers.models import Import
+
+# A file is stored before the row that refers to it.
+_GRACE = timedelta(days=1)
+# In a version's JSON, so that no place for a file in a message can be overlooked.
+_MEDIA_PATH = re.compile(r'"(media/[^"]+)"')
+
+
+def register() -> None:
+    pre_delete.connect(_delete_with_campaign, Campaign)
+
+
+def delete_unused(now: datetime, should_stop: Callable[[], bool]) -> None:
+    """A file from before this database was made belongs to another, and stays."""
+    made_at = MigrationRecorder.Migration.objects.earliest("applied").applied
+    for path in set(_stored()) - set(_used()):
+        if should_stop():
+            return
+        try:
+            stored_at = default_storage.get_modified_time(path)
+        except FileNotFoundError:
+            continue  # its row was deleted meanwhile, and took it along
+        if made_at < stored_at < now - _GRACE:
+            default_storage.delete(path)
+
+
+def _delete_with_campaign(instance: Campaign, **kwargs: object) -> None:
+    if paths := set(_media(instance.attachments.all(), instance.versions.all())):
+        transaction.on_commit(partial(_delete_unless_shared, paths), robust=True)
+
+
+def _delete_unless_shared(paths: set[str]) -> None:
+    for path in paths.difference(_media(Attachment.objects.all(), Version.objects.all())):
+        default_storage.delete(path)
+
+
+def _stored() -> Iterator[str]:
+    for folder in FOLDERS:
+        try:
+            _folders, names = default_storage.listdir(folder)
+        except FileNotFoundError:
+            continue  # nothing was ever stored there
+        yield from (f"{folder}/{name}" for name in names)
+
+
+def _used() -> Iterator[str]:
+    yield from _media(Attachment.objects.all(), Version.objects.all())
+    yield from Import.objects.values_list("file", flat=True)
+    for rows in (Incoming.objects.all(), StaffReply.objects.all()):
+        yield from rows.exclude(file_path="").values_list("file_path", flat=True)
+
+
+def _media(attachments: QuerySet[Attachment], versions: QuerySet[Version]) -> Iterable[str]:
+    yield from attachments.values_list("file", flat=True)
+    for message in versions.values_list("message", flat=True).iterator():
+        yield from _MEDIA_PATH.findall(json.dumps(message))
