@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from broadcasts.automations import work
+from broadcasts.bot import updates
 from broadcasts.feeds import reading
 from broadcasts.maintenance import backup_mark
 from broadcasts.models import (
@@ -17,6 +18,7 @@ from broadcasts.models import (
     Run,
     Schedule,
     Sender,
+    Update,
 )
 from broadcasts.scheduling import firing
 from broadcasts.sending import planning
@@ -28,9 +30,11 @@ from subscribers import batches, clock
 def make_safe() -> int:
     """Returns how many runs it paused."""
     backup_mark.lock()
+    _handle_waiting_updates()
     Sender.objects.all().delete()
     Reply.objects.all().delete()
     Poller.objects.all().delete()
+    Run.objects.filter(notice_due=True).update(notice_due=False)
     Requeue.objects.exclude(state=Delivery.State.PENDING).delete()
     open_runs = Run.objects.filter(ended_at=None)
     open_runs.update(lease_token=None, lease_until=None, lapses=0, takes_until=None)
@@ -54,6 +58,15 @@ def make_safe() -> int:
     OPERATOR.audit(AuditEntry.Action.RESTORE, None, "", str(paused))
     backup_mark.clear()
     return paused
+
+
+def _handle_waiting_updates() -> None:
+    """An opt-out among them must count. What they would send is written off with the rest."""
+    waiting = Update.objects.filter(handled_at=None, lapses=0)
+    waiting.update(lease_token=None, lease_until=None)
+    for ids in batches.of_ids(waiting):
+        for update_pk in ids:
+            updates.handle(update_pk)
 
 
 def _write_off(run: Run, which: Q) -> None:

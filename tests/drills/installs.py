@@ -51,15 +51,14 @@ def rabbitmq(install):
 
 
 def redis_tls(install):
-    yield from _tls(install, Redis, "rediss://{host}:{port}/0", plain_form_connects=True)
+    yield from _tls(install, Redis, "rediss://{host}:{port}/0")
 
 
 def rabbitmq_tls(install):
-    address = "amqps://guest:guest@{host}:{port}//"
-    yield from _tls(install, RabbitMQ, address, plain_form_connects=False)
+    yield from _tls(install, RabbitMQ, "amqps://guest:guest@{host}:{port}//")
 
 
-def _tls(install, kind, template, plain_form_connects):
+def _tls(install, kind, template):
     own, other = (certificates.issue(install.home / name) for name in ("own", "other"))
     server = kind(tls=own)
     install.servers.append(server)
@@ -71,36 +70,24 @@ def _tls(install, kind, template, plain_form_connects):
     def doctor(url, **settings):
         return install.command("doctor", "--only", "broker", CELERY_BROKER_URL=url, **settings)
 
-    verified = f"?ssl_cert_reqs=required&ssl_ca_certs={own}/authority.pem"
+    verified = f"?ssl_ca_certs={own}/authority.pem"
     refused = {
         "another authority": address(verified.replace(str(own), str(other))),
         "another name": address(verified, host="127.0.0.1"),
-        "the system's authorities": address("?ssl_cert_reqs=required"),
+        "the system's authorities": address(""),
     }
     for name, url in refused.items():
         yield Finding(f"refused with {name}", "certificate verify failed" in doctor(url).stdout)
     yield Finding("the verified form is fine", doctor(address(verified)).stdout.startswith("ok"))
+    unverified = address("?ssl_cert_reqs=none", host="127.0.0.1")
+    yield Finding("it can be told not to verify", doctor(unverified).stdout.startswith("ok"))
 
-    # Without options, py-amqp asks only for a certificate by an authority of the system.
-    trusted = {} if plain_form_connects else {"SSL_CERT_FILE": str(own / "authority.pem")}
-    old = address("", host="127.0.0.1")
-    result = doctor(old, **trusted)
-    is_warned = result.stdout.startswith("WARNING") and not result.returncode
-    yield Finding("the form without options connects, and doctor warns", is_warned)
-
-    for name, url, settings in (("verified", address(verified), {}), ("old", old, trusted)):
-        settings = {"CELERY_BROKER_URL": url, **settings}
-        started = [install.worker(**settings), install.beat(**settings), install.web(**settings)]
-        bot = make_bot(20)
-        options = ("--text", "Hello", "--wait", "--bot", bot.username)
-        install.command("broadcast", *options, **settings).check_returncode()
-        warnings = sum("is not verified" in process.log.read_text() for process in started)
-        yield Finding(
-            f"{name} form: {bot.telegram.count()} of 20 sent, {warnings} of 3 start-up logs warn",
-            (bot.telegram.count(), warnings) == (20, 3 * (name == "old")),
-        )
-        for process in started:
-            process.kill()
+    settings = {"CELERY_BROKER_URL": address(verified)}
+    install.worker(**settings)
+    install.beat(**settings)
+    bot = make_bot(20)
+    install.command("broadcast", "--text", "Hello", "--wait", **settings).check_returncode()
+    yield Finding(f"{bot.telegram.count()} of 20 sent", bot.telegram.count() == 20)
 
 
 def compose(install):

@@ -78,7 +78,7 @@ def restore_from(install, backup):
         archive.extract("telecast.pgdump", install.home, filter="data")
     load = [install.database.tool("pg_restore"), "--clean", "-d", install.database.url]
     subprocess.run([*load, install.home / "telecast.pgdump"], check=True)
-    install.command("restored").check_returncode()
+    install.command("migrate").check_returncode()  # as `up` and Compose begin
 
 
 def restore(install):

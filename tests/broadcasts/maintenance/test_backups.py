@@ -2,13 +2,15 @@ import json
 import signal
 import subprocess
 import tarfile
+import time
 
 import pytest
 from django.core.management import call_command
 from django.db import connection
 
+from broadcasts.bot import updates
 from broadcasts.maintenance import restoring
-from broadcasts.models import AuditEntry
+from broadcasts.models import AuditEntry, Reply, Update
 from tests.harness import dumps
 from tests.harness.by_hand import Hand
 from tests.harness.data import fresh, make_campaign, send, settled, start, totals
@@ -102,6 +104,31 @@ def test_the_web_server_makes_a_copy_safe_before_it_takes_work(run, archive, ins
     install.web()
 
     assert standing(run) == MADE_SAFE
+
+
+def test_an_update_that_was_waiting_counts_and_is_not_answered_again(bot, archive, install):
+    chat = {"id": 1, "type": "private", "first_name": "Bo"}
+    message = {"message_id": 1, "date": int(time.time()) + 1, "chat": chat, "from": chat}
+    updates.store(bot, {"update_id": 1, "message": message | {"text": "/stop"}})
+    call_command("backup", archive)
+    restore(install, archive)
+
+    call_command("migrate", verbosity=0)
+
+    assert bot.subscribers.get(chat_id=1).status == "unsubscribed"
+    assert not Update.objects.filter(handled_at=None) and not Reply.objects.all()
+
+
+def test_the_backup_before_an_upgrade_is_marked_too(bot, archive, install):
+    run = send(bot)
+    with connection.cursor() as cursor:
+        cursor.execute("DROP TABLE telecast_live")  # as in a database of an earlier release
+    call_command("backup", archive)
+    restore(install, archive)
+
+    call_command("migrate", verbosity=0)
+
+    assert standing(run) == ("paused", {"unknown": 3})
 
 
 def test_the_live_database_is_not_marked(run):
