@@ -13,7 +13,7 @@ from broadcasts.bot import connecting, replies, updates
 from broadcasts.botapi.json_types import Json
 from broadcasts.calling import caller
 from broadcasts.conversations import fetching
-from broadcasts.maintenance import cleanup
+from broadcasts.maintenance import cleanup, nightly
 from broadcasts.models import Heartbeat
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues, shutdown
@@ -60,6 +60,8 @@ def sweep(unless_within: float = 0, worker: Json | None = None) -> None:
         workers.note(worker)
     if not unless_within or Heartbeat.age("sweep") > unless_within - 1:
         sweeping.sweep()
+        if unless_within:  # a worker stands in for beat
+            nightly.wake_if_missed()
 
 
 @shared_task(name=queues.REPORT)

@@ -99,9 +99,7 @@ def _processes() -> Iterator[Check]:
     is_short = max(backlog.values()) <= MOST_BACKLOG
     cure = _("Over %d tasks are waiting: add workers.") % MOST_BACKLOG
     yield Check("backlog", _("Backlog"), is_short, cure)
-    cure = _(
-        "Start “celery -A config beat”. Until then the workers stand in, and nothing is cleaned up."
-    )
+    cure = _("Start “celery -A config beat”. Until then the workers stand in.")
     yield Check("beat", _("Beat"), workers.beat_age() < workers.SILENT_SECONDS, cure)
 
 
