@@ -157,12 +157,14 @@ class UserAdmin(SuperusersAdmin, auth_admin.UserAdmin):  # type: ignore[misc]
             "You get a link to hand over, with which “%s” chooses a password. It works once, "
             "and an earlier link stops working."
         )
+        ending = _("Their password stops working at once, and they are logged out everywhere.")
         return confirm(
             request,
             user,
             lambda: self._hand_over(request, user),
             title=_link_title(user),
             text=text % user,
+            warning="" if login_links.is_invitation(user) else ending,
             button=_("Make a link"),
         )
 

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import secrets
 import socket
 import sys
 import time
@@ -22,6 +21,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.monitoring import alerts
 from broadcasts.runtime import forks
+from broadcasts.team import passwords
 from subscribers.errors import Refusal
 
 # Loaded once here, and not by each program after it has been forked.
@@ -95,13 +95,10 @@ def prepare(port: int) -> None:
 
 
 def new_login() -> str:
-    password = secrets.token_urlsafe(12)
     admin, _new = User.objects.update_or_create(
         username="admin", defaults={"is_staff": True, "is_superuser": True, "is_active": True}
     )
-    admin.set_password(password)
-    admin.save()
-    return _("Login:     admin\nPassword:  %s") % password
+    return _("Login:     admin\nPassword:  %s") % passwords.make_for_printing(admin)
 
 
 def running(wanted: dict[str, list[str]]) -> AbstractContextManager[BaseProcess]:

@@ -11,7 +11,7 @@ from broadcasts.models.forms import FormKey
 from broadcasts.models.goals import GoalCredit
 from broadcasts.models.hooks import Hook
 from broadcasts.models.keys import ApiKey
-from broadcasts.models.logins import LoginLink, WrongCode
+from broadcasts.models.logins import LoginLink, PrintedPassword, WrongCode
 from broadcasts.models.operations import Heartbeat, RunEvent, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
@@ -58,6 +58,7 @@ __all__ = [
     "Part",
     "PauseReason",
     "Poller",
+    "PrintedPassword",
     "Reason",
     "Reply",
     "Requeue",

@@ -13,6 +13,15 @@ class LoginLink(models.Model):
         default_permissions = ()
 
 
+class PrintedPassword(models.Model):
+    """Marks an account whose password may be in a log. It is deleted when that is changed."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+
+
 class WrongCode(models.Model):
     """A second factor's code that was tried after the right password, and was not accepted."""
 

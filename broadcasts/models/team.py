@@ -61,12 +61,15 @@ class Approval(models.Model):
     version = models.ForeignKey(Version, models.CASCADE, related_name="approvals")
     # Set for a correction, whose version then holds this run's audience and rules.
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="approvals")
-    # False for a correction that was written on its own page, which no edit of the draft outdates.
+    # False for a correction that was written on its own page, and for a run that is to go on.
+    # No edit of the draft outdates those.
     follows_draft = models.BooleanField(default=True, db_default=True)
     state = models.CharField(_("state"), max_length=8, choices=State, default=State.WAITING)
     requested_by = models.ForeignKey(
         User, models.SET_NULL, null=True, related_name="+", verbose_name=_("requested by")
     )
+    # Whoever had written any of it when it was requested, and so cannot decide on it.
+    writers = models.ManyToManyField(User, related_name="+")
     requested_at = models.DateTimeField(_("requested"), auto_now_add=True)
     decided_by = models.ForeignKey(
         User, models.SET_NULL, null=True, related_name="+", verbose_name=_("decided by")
@@ -93,6 +96,7 @@ class Author(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="authors")
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     part = models.CharField(max_length=40)  # as `team.describing` names it
+    words = models.TextField(default="", db_default="")  # of a text: each line that they saved
     is_approved = models.BooleanField(default=False)
 
     class Meta:

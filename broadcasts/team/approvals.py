@@ -67,8 +67,18 @@ def request_version(
         requested_by=actor.person,
         requested_by_name=actor.full_name,
     )
+    approval.writers.set(_writers(approval))
     actor.audit(_Action.REQUEST, campaign.bot, campaign, _purpose(approval))
     return approval
+
+
+def _writers(approval: Approval) -> set[int]:
+    found = authors.of(approval.version, only_content=bool(approval.run_id))
+    if approval.run and not approval.follows_draft:
+        # The page opens with the last request's words, so they may have been carried on.
+        earlier = to_correct(approval.run).filter(pk__lt=approval.pk, follows_draft=False)
+        found |= {request.requested_by_id for request in earlier if request.requested_by_id}
+    return found
 
 
 def decide(approval: Approval, actor: Actor, approve: bool, comment: str) -> None:
@@ -92,7 +102,7 @@ def _decide(approval: Approval, actor: Actor, approve: bool, comment: str) -> No
     if not _close(Approval.objects.filter(pk=approval.pk), state, actor, comment):
         raise Refusal(_("This request is no longer waiting."))
     if approve and approval.follows_draft:
-        authors.note_approval(campaign, only_content=bool(approval.run_id))
+        authors.note_approval(approval.version, only_content=bool(approval.run_id))
     detail = "\n".join(filter(None, [_purpose(approval), comment]))
     actor.audit(_Action.APPROVE if approve else _Action.REJECT, campaign.bot, campaign, detail)
 
@@ -101,11 +111,9 @@ def why_not_decide(approval: Approval, actor: Actor) -> str:
     person_id = actor.person.pk if actor.person else None
     if person_id == approval.requested_by_id or (actor.key and not person_id):
         return _("Someone other than the person who asked must decide.")
-    writers = authors.of(approval.version.campaign, only_content=bool(approval.run_id))
-    if approval.run and not approval.follows_draft:
-        # The page opens with the last request's words, so they may have been carried on.
-        earlier = to_correct(approval.run).filter(pk__lt=approval.pk, follows_draft=False)
-        writers |= {request.requested_by_id for request in earlier if request.requested_by_id}
+    writers = set(approval.writers.values_list("pk", flat=True))
+    if approval.follows_draft:  # adding a hook makes a writer, and may leave the request standing
+        writers |= _writers(approval)
     if person_id in writers:
         return _("You wrote or changed a part of this, so someone else must decide.")
     return ""

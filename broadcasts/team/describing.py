@@ -58,7 +58,7 @@ def of_campaign(campaign: Campaign) -> Parts:
     parts["utm_campaign"] = campaign.utm_campaign
     if campaign.goal_event:
         parts |= {"goal_event": campaign.goal_event, "goal_days": str(campaign.goal_days)}
-    audience = versions.audience_of(campaign)
+    audience = versions.audience_of(campaign) if campaign.pk else {}
     if audience.pop("selection", None):
         parts["selection"] = _("Selected subscribers")
     parts = _audience(campaign.bot, audience) | parts
@@ -117,8 +117,8 @@ def is_content(name: str) -> bool:
     return re.split("[:@]", name)[0] in _CONTENT
 
 
-def is_of_later_message(name: str) -> bool:
-    return "@" in name
+def is_text(name: str) -> bool:
+    return re.split("[:@]", name)[0] == "text"
 
 
 def label(name: str, model: type[Model] = Campaign) -> str:

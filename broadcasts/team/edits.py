@@ -46,6 +46,8 @@ def record(row: Model, before: Parts, actor: Actor) -> None:
         actor.audit(action, _bot_of(stored), stored, changes.in_words(changed))
 
     if isinstance(stored, Campaign):
+        if not before:  # nobody has written what every new campaign has
+            changed = changes.between(_describe(Campaign(bot=stored.bot)), after, Campaign)
         _follow(stored, changed, actor)
     elif isinstance(stored, Segment) and changed:
         _follow_segment(stored, changed, actor)

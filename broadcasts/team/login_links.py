@@ -26,13 +26,14 @@ def is_invitation(user: User) -> bool:
 
 @transaction.atomic
 def make(user: User, actor: Actor) -> str:
-    """Returns its path, which is stored nowhere. An earlier link stops working."""
+    """Returns its path, which is stored nowhere. An earlier link and the password stop working."""
     if not (user.is_active and user.is_staff):
         raise Refusal(_("“%s” is deactivated.") % user)
     if is_invitation(user):
         lasts, words = INVITATION_LASTS, _("Made an invitation")
     else:
         lasts, words = RESET_LASTS, _("Made a link to reset the password")
+        passwords.revoke(user)
     token = secrets.token_urlsafe(32)
     link = {"digest": ApiKey.digest_of(token), "expires_at": clock.now() + lasts}
     LoginLink.objects.update_or_create(user=user, defaults=link)

@@ -8,6 +8,7 @@ from django.contrib.admin.forms import AdminAuthenticationForm
 from django.contrib.auth.forms import SetPasswordForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -17,8 +18,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from broadcasts.admin.logins import frame
-from broadcasts.admin.pages import Response
-from broadcasts.team import lockouts, login_links
+from broadcasts.admin.pages import Response, actor_of, user_of
+from broadcasts.team import lockouts, login_links, passwords
 from subscribers.errors import Refusal
 
 
@@ -27,6 +28,19 @@ class LoginForm(AdminAuthenticationForm):
         **AdminAuthenticationForm.error_messages,
         "invalid_login": _("The username or the password is wrong. Capitals count in both."),
     }
+
+
+class NewPasswordForm(SetPasswordForm):
+    def __init__(self, request: HttpRequest, user: User) -> None:
+        super().__init__(user, request.POST if request.method == "POST" else None, label_suffix="")
+        self.fields["new_password1"].help_text = _("At least 8 characters, and not a common one.")
+        self.fields["new_password2"].help_text = ""
+
+    def clean_new_password1(self) -> str:
+        password: str = self.cleaned_data["new_password1"]
+        if passwords.is_printed(self.user) and self.user.check_password(password):
+            raise ValidationError(_("That is the one that was printed. Choose another."))
+        return password
 
 
 @never_cache
@@ -67,10 +81,7 @@ def by_link(request: HttpRequest, token: str) -> Response:
     """Opening it spends nothing, because a messenger fetches a link to show its preview."""
     if not (link := login_links.find(token)):
         return _spent(request)
-    data = request.POST if request.method == "POST" else None
-    form = SetPasswordForm(link.user, data, label_suffix="")
-    form.fields["new_password1"].help_text = _("At least 8 characters, and not a common one.")
-    form.fields["new_password2"].help_text = ""
+    form = NewPasswordForm(request, link.user)
     if form.is_valid():
         try:
             user = login_links.set_password(link, form.cleaned_data["new_password1"])
@@ -81,6 +92,20 @@ def by_link(request: HttpRequest, token: str) -> Response:
     title = _("Welcome to Telecast") if is_invitation else _("Choose a new password")
     shown = {"form": form, "person": link.user, "invitation": token if is_invitation else ""}
     return frame.show(request, "link", title, **shown)
+
+
+@admin.site.admin_view
+@sensitive_post_parameters()
+def replace_printed(request: HttpRequest) -> Response:
+    if not passwords.is_printed(user := user_of(request)):
+        return redirect("admin:index")
+    form = NewPasswordForm(request, user)
+    if not form.is_valid():
+        return frame.show(request, "new_password", _("Choose a new password"), form=form)
+    with passwords.changed_by(actor_of(request)):
+        form.save()
+    auth.update_session_auth_hash(request, user)
+    return redirect("admin:index")
 
 
 def _spent(request: HttpRequest) -> Response:

@@ -21,7 +21,7 @@ from django.utils.translation import gettext as _
 from broadcasts.admin import kept_work
 from broadcasts.admin.pages import Response, actor_of, user_of
 from broadcasts.models import AuditEntry
-from broadcasts.team import second_factors
+from broadcasts.team import passwords, second_factors
 
 _RECENT_SECONDS = 30 * 60
 _LOGGED_IN_AT, _SECOND_FACTOR_OF, _BY_PROVIDER = "logged_in_at", "second_factor_of", "by_provider"
@@ -32,17 +32,25 @@ def middleware(respond: Callable[[HttpRequest], Response]) -> Callable[[HttpRequ
         # No route outside the admin takes a session.
         if not request.path.startswith(reverse("admin:index")) or request.user.is_anonymous:
             return respond(request)
-        is_confined = must_set_up(request)
-        if _has_skipped_second_factor(request) or (is_confined and not is_recent(request)):
+        first_step = _first_step(request)
+        if _has_skipped_second_factor(request) or (first_step and not is_recent(request)):
             auth.logout(request)
             is_logging_in = request.path.startswith(reverse("admin:login"))
             return respond(request) if is_logging_in else kept_work.to_login(request)
-        open_to_all = tuple(map(reverse, ["admin:login", "admin:logout", "mfa_index"]))
-        if is_confined and not request.path.startswith(open_to_all):
-            return redirect("mfa_index")
+        if first_step:
+            open_pages = tuple(map(reverse, ["admin:login", "admin:logout", first_step]))
+            if not request.path.startswith(open_pages):
+                return redirect(first_step)
         return respond(request)
 
     return guarded
+
+
+def _first_step(request: HttpRequest) -> str:
+    """The page to which they are confined until they have done what it asks."""
+    if passwords.is_printed(user_of(request)):
+        return "new_password"
+    return "mfa_index" if must_set_up(request) else ""
 
 
 def must_set_up(request: HttpRequest) -> bool:

@@ -25,6 +25,7 @@ urlpatterns = [
     _route("login/", "entering:log_in", "account_login"),
     _route("login/again/", "entering:again", "login_again"),
     _route("login/link/<token>/", "entering:by_link", "login_link"),
+    _route("login/new-password/", "entering:replace_printed", "new_password"),
     _route("login/second-factor/", "factors:ask", "mfa_authenticate"),
     _route("login/passkey/", "factors:log_in_by_passkey", "mfa_login_webauthn"),
     _route("login/sso/", "provider:start", "sso_start"),

@@ -24,7 +24,7 @@ class Command(base.Command):
         invite.add_argument("--role", required=True, help="such as Editor, or superuser")
         invite.add_argument("--bot", action="append", metavar="USERNAME", help="can be repeated")
         for verb, text in {
-            "link": "print a link with which they choose a new password",
+            "link": "end their password and sessions, and print a link to choose a new one",
             "unlock": "lift their lockout",
             "reset_second_factor": "remove their authenticator app, passkeys and recovery codes",
         }.items():
