@@ -31,6 +31,7 @@ TOGETHER = [
     ("relay.aiogram", "sqlite"),
     ("installs.rabbitmq", "rabbitmq"),
     *((f"installs.{name}", "sqlite") for name in ("redis_tls", "rabbitmq_tls", "compose")),
+    *(("migrations.kills", backend) for backend in ("sqlite", "postgres")),
     *(("upgrade.as_written", backend) for backend in ("sqlite", "postgres")),
     *(("disk.full", backend) for backend in ("sqlite", "postgres")),
     *((f"services.{name}", "postgres") for name in ("redis", "postgres", "beat", "restore")),
