@@ -63,6 +63,7 @@ def correct(
         )
         parent.data = cutting.to_fit(Message.of(version), parent.data) or None
         parent.accepted_variants = []
+        parent.passed_approval = to_approve.campaign.bot.requires_approval
         parent.takes_until = None  # later direct messages are the published version again
         parent.save()
         if parent.pause_reason == PauseReason.CONTENT:
@@ -285,6 +286,7 @@ def _child(
         kind=kind,
         parent=parent,
         winner=parent.winner,
+        passed_approval=parent.passed_approval,
         edits=edits or None,
         data=parent.data if kind == Run.Kind.CORRECT else None,
         started_by=actor.user,

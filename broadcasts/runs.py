@@ -21,7 +21,7 @@ from broadcasts.models import (
 )
 from broadcasts.send_checks import check, expiry, require_right_to_send
 from broadcasts.sending import arms, feed_items, lifecycle, planning, requeuing, senders, timing
-from broadcasts.team import approvals
+from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import KeyReused, Refusal
@@ -60,7 +60,7 @@ def start_run(
         approvals.enforce(version, actor, bypass_reason)
         run = unsaved(versions.store(version), clock.now(), local_time)
         run.key, run.request_hash, run.data = key, request_hash, data
-        run.route = actor.route
+        run.route, run.passed_approval = actor.route, bot.requires_approval
         if actor.route != Route.HOOK:  # or its maker would be told of the end of every alert
             run.started_by = actor.user
         run.plan_end = planning.last_subscriber_id(bot.pk)
@@ -151,6 +151,7 @@ def pause(run: Run, actor: Actor) -> None:
 def resume(run: Run, actor: Actor, at_free_rate: bool = False) -> None:
     run = _lock_open(run, actor)
     if run.state == Run.State.PAUSED:
+        run_approvals.enforce(run)
         if at_free_rate:
             run.paid = False
         lifecycle.resume(run)
@@ -224,7 +225,7 @@ def why_not_again(run: Run) -> str:
         return _("The deliveries of run %d have been cleaned up.") % run.pk
     if lifecycle.is_expired(run, clock.now()):
         return _("Run %d has expired.") % run.pk
-    return feed_items.why_not_again(run)
+    return feed_items.why_not_again(run) or run_approvals.why_held(run)
 
 
 def can_retry(run: Run, reason: str = "") -> bool:

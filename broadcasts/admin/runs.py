@@ -33,6 +33,7 @@ from broadcasts.reporting import confidentiality, standing
 from broadcasts.reporting.report import Report
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import progress
+from broadcasts.team import run_approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -147,6 +148,12 @@ class RunAdmin(ScopedAdmin):
         _retry(request, run, actor_of(request), request.GET.get("reason", ""))
         return redirect(address(run))
 
+    @page(_CONTROL, post_only=True)
+    def request_approval(self, request: HttpRequest, run: Run) -> Response:
+        approval = run_approvals.request(run, actor_of(request))
+        messages.success(request, _("“%s” is waiting for approval.") % approval)
+        return redirect(address(run))
+
     @page(_CONTROL, of_object=False)
     def cancel(self, request: HttpRequest) -> Response:
         chosen = get_list_or_404(self.get_queryset(request), pk__in=ids_in_query(request, "ids"))
@@ -244,6 +251,10 @@ def _retry(request: HttpRequest, run: Run, actor: Actor, reason: str = "") -> No
 
 def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
     run, counts = report.run, report.summary.counts
+    # A rolling run may be held by the pause of its campaign or its automation.
+    waits = run.state == _State.PAUSED or (run.is_rolling and report.summary.open > 0)
+    if (waits or report.has_unsettled) and run_approvals.why_held(run):
+        yield Tool(_("Request approval"), address(run, "request_approval"), _CONTROL, posts=True)
     if run.campaign.built_in:
         if run.state == _State.PAUSED:
             yield Tool(_("Resume"), address(run, "resume"), _CONTROL, primary=True, posts=True)

@@ -9,7 +9,7 @@ from broadcasts.api.access import Request, find, find_run
 from broadcasts.api.fields import NO_NUL, Cursor, Input, answers
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Approval
-from broadcasts.team import approvals, review
+from broadcasts.team import approvals, review, run_approvals
 from broadcasts.team.actors import MissingRight
 
 router = Router(tags=["Approvals"])
@@ -59,6 +59,12 @@ def request_approval_of_correction(request: Request, run_id: int) -> Approval:
     """Asks to correct this run with what its campaign says now. A repeat asks no second time."""
     run = find_run(request, run_id, "broadcasts.correct_run")
     return amendments.request_approval(run, request.auth)
+
+
+@router.post("/runs/{run_id}/request-approval-to-continue", response=answers(ApprovalOut))
+def request_approval_to_continue(request: Request, run_id: int) -> Approval:
+    """For a run from before approval was required, so that it can be resumed, retried or resent."""
+    return run_approvals.request(find_run(request, run_id, "broadcasts.control_run"), request.auth)
 
 
 @router.get("/approvals", response=answers(ApprovalPage))

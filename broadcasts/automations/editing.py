@@ -12,10 +12,10 @@ from broadcasts import campaigns, send_checks
 from broadcasts.automations import checks, enrolling, sendable, wording
 from broadcasts.composing import data, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import AuditEntry, Automation, Campaign, Enrolment, Step
+from broadcasts.models import AuditEntry, Automation, Campaign, Enrolment, Run, Step
 from broadcasts.runtime import queues
 from broadcasts.sending import planning, senders
-from broadcasts.team import edits
+from broadcasts.team import edits, run_approvals
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
 from subscribers import attributes, clock, event_names, naming, selection
@@ -138,6 +138,7 @@ def switch_on(automation: Automation, actor: Actor) -> None:
             except Refusal as problem:
                 words = _("Step %(number)d: %(problem)s")
                 raise Refusal(words % {"number": number, "problem": problem}) from None
+        run_approvals.enforce_for_waiting(Run.objects.filter(step__in=steps))
         now = clock.now()
         stored.active, stored.dates_due_at = True, now
         stored.dates_found_until = stored.dates_found_until or now

@@ -52,7 +52,7 @@ TABLES = {
         account="EmailAddress EmailConfirmation",
         mfa="Authenticator",
         socialaccount="SocialAccount SocialToken",
-        broadcasts="Author Approval BotLimit",
+        broadcasts="Author Approval BotLimit PrintedPassword",
     ),
     **_tables(
         Emptied.DELETED_WHEN_OLD,

@@ -86,6 +86,8 @@ class Run(StoredWork):
         related_name="+",
         verbose_name=_("started by"),
     )
+    # Whether approval was given or bypassed when it started, or when it was last corrected.
+    passed_approval = models.BooleanField(default=False, db_default=False)
     route = models.CharField(max_length=16, choices=Route)
     started_at = models.DateTimeField(_("started"))
     ended_at = models.DateTimeField(_("ended"), null=True)

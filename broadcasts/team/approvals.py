@@ -14,6 +14,7 @@ from subscribers.errors import Refusal
 
 _State, _Action = Approval.State, AuditEntry.Action
 STANDING = (_State.WAITING, _State.APPROVED)
+WAS_GIVEN = Q(state__in=(_State.APPROVED, _State.VOID), decided_at__isnull=False)
 SWITCH_OFF = "broadcasts.switch_off_approval"
 
 
@@ -78,7 +79,13 @@ def _writers(approval: Approval) -> set[int]:
         # The page opens with the last request's words, so they may have been carried on.
         earlier = to_correct(approval.run).filter(pk__lt=approval.pk, follows_draft=False)
         found |= {request.requested_by_id for request in earlier if request.requested_by_id}
-    return found
+    return found | unapproved_correctors(approval.run) if approval.run else found
+
+
+def unapproved_correctors(run: Run) -> set[int]:
+    """They may have typed words into it that the campaign's draft never had."""
+    corrections = run.children.filter(kind=Run.Kind.CORRECT, passed_approval=False)
+    return set(filter(None, corrections.values_list("started_by", flat=True)))
 
 
 def decide(approval: Approval, actor: Actor, approve: bool, comment: str) -> None:
@@ -130,9 +137,8 @@ def why_not_approvable(version: Version) -> str:
 
 def previous(approval: Approval) -> Approval | None:
     """The campaign's last approval before this one, even if an edit has voided it since."""
-    was_given = Q(state=_State.APPROVED) | (Q(state=_State.VOID) & ~Q(decided_by_name=""))
     same = Approval.objects.filter(version__campaign=approval.version.campaign, run=None)
-    return same.filter(was_given, pk__lt=approval.pk).order_by("pk").last()
+    return same.filter(WAS_GIVEN, pk__lt=approval.pk).order_by("pk").last()
 
 
 def unapproved(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:

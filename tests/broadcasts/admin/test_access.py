@@ -37,7 +37,7 @@ RULES = {
         conversation: close reopen assign
         campaign: add_hook replace_hook delete_hook
         schedule: feed_preview read_feed decide_items send_items
-        run: pause resume retry cancel correct preview recall pick_winner""",
+        run: pause resume retry cancel correct preview recall pick_winner request_approval""",
     "Manager": """
         bot: add token listen bans; subscriber: add erase tag untag unsubscribe export; tag: delete
         subscriber: accept decline ban lift_ban
@@ -74,7 +74,7 @@ OPENED = {
         "automation": "switch_off write_step move_step try_it",
         "conversation": "close reopen assign",
         "import": "start",
-        "run": "pause resume retry preview",
+        "run": "pause resume retry preview request_approval",
         "schedule": "preview pause resume skip unskip feed_preview read_feed decide_items",
         "segment": "preview",
         "webhook": "test retry",

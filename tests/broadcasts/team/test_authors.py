@@ -12,7 +12,7 @@ from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
 from tests.harness.approving import api, post, require_approval, staff
 from tests.harness.data import fresh, make_campaign, start
-from tests.harness.forms import campaign_form
+from tests.harness.forms import as_shown, campaign_form
 
 pytestmark = pytest.mark.any_database
 
@@ -25,6 +25,10 @@ def writer(db):
 def write(campaign, actor, text, **draft):
     client, path = api(campaign.bot, actor, "write"), f"/api/v1/campaigns/{campaign.pk}"
     assert client.put(path, {"text": text, **draft}, "application/json").status_code == 200
+
+
+def submit(client, page, **typed):
+    client.post(page, as_shown(client.get(page)) | typed)
 
 
 def may_approve(campaign, actor):
@@ -108,6 +112,15 @@ def test_a_correction_keeps_its_writers_when_the_draft_is_rewritten(
 
     assert "You wrote" in approvals.why_not_decide(approval, writer)
     assert not approvals.why_not_decide(approval, later)
+
+
+def test_a_correction_that_needed_no_approval_has_a_writer_too(bot, writer, login):
+    run = start(make_campaign(bot))
+    submit(login(writer.user), address(run, "correct"), text="Prices fall")
+    require_approval(bot)
+    submit(login(staff().user), address(run, "correct"), text="Prices fall!", _request="")
+
+    assert "You wrote" in approvals.why_not_decide(run.approvals.get(), writer)
 
 
 def test_an_upgrade_keeps_the_writers_that_were_implied(bot, writer):

@@ -1,0 +1,63 @@
+"""Approval for a run that began without it, before it is resumed, retried or resent."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from broadcasts.composing import digests, versions
+from broadcasts.models import Approval, Run, Version
+from broadcasts.sending import lifecycle
+from broadcasts.team import approvals
+from broadcasts.team.actors import Actor
+from subscribers.errors import Refusal
+
+
+def why_held(run: Run) -> str:
+    """An approval that an edit of the draft has voided still counts for the run's own words."""
+    if not run.bot.requires_approval or run.kind == Run.Kind.RECALL:
+        return ""
+    run = run.parent or run
+    if run.passed_approval or run.campaign.built_in:
+        return ""
+    if approvals.of(_version(run)).filter(approvals.WAS_GIVEN).exists():
+        return ""
+    words = _("%(bot)s requires approval, and run %(id)d has none. Request it on the run's page.")
+    return words % {"bot": run.bot, "id": run.pk}
+
+
+def enforce(run: Run) -> None:
+    if problem := why_held(run):
+        raise Refusal(problem)
+
+
+def enforce_for_waiting(runs: QuerySet[Run]) -> None:
+    """For the rolling runs that the pause of a campaign or an automation has held back."""
+    for run in runs.filter(ended_at=None, bot__requires_approval=True).order_by("pk"):
+        if lifecycle.has_open_deliveries(run):
+            enforce(run)
+
+
+def request(run: Run, actor: Actor) -> Approval:
+    """For what the run says, whatever has become of its campaign's draft."""
+    actor.require("broadcasts.control_run", run.bot)
+    run = run.parent or run
+    versions.prepare(run.campaign)
+    with transaction.atomic():
+        campaign, version = approvals.lock(run.campaign), _version(run)
+        is_draft = versions.digest_of(campaign) == version.digest
+        approval = approvals.request_version(version, actor, follows_draft=is_draft)
+        approval.writers.add(*approvals.unapproved_correctors(run))
+        return approval
+
+
+def _version(run: Run) -> Version:
+    """A corrected run's version has no digest, so it gets one that fits no other sending."""
+    if (version := run.version).digest:
+        return version
+    return Version(
+        campaign=run.campaign,
+        message=version.message,
+        audience=version.audience,
+        rules=version.rules,
+        digest=digests.digest([Run.Kind.SEND, run.pk, version.message]),
+    )
