@@ -218,7 +218,10 @@ class _Batch:
         opted_out = set() if self._is_asked_for else book.opted_out()
         mode = Run.Mode.SERVICE if version.rules.get("service") else Run.Mode.ORDINARY
         run = run_for(version, mode, self._actor, now)
-        is_awaited = outbox.is_wanted(run.bot_id, outbox.Topic.MESSAGES)
+        # The inbox waits to hear whether its replies arrive.
+        is_awaited = version.campaign.built_in or outbox.is_wanted(
+            run.bot_id, outbox.Topic.MESSAGES
+        )
         with transaction.atomic():
             tally = self._lock_tally(now) if len(entries) > 1 or opted_out else None
             ids = rolling.store_keys(run, entries, self._actor.name, now)

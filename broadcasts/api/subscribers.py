@@ -29,6 +29,7 @@ from broadcasts.api.fields import (
 from broadcasts.automations import triggers
 from broadcasts.bot import joining
 from broadcasts.botapi.json_types import Json
+from broadcasts.composing import unsubscribe_button
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
@@ -244,6 +245,11 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId, code: Code = ""
     cause = consent.Cause.now(Route.API)
     if owner.owns_updates:
         raise Problem(409, "Telecast has this bot's updates, so it sees each /start itself.", "bot")
+    if code == unsubscribe_button.START_CODE:  # sent while Telecast had the updates
+        subscriber = _find(owner, chat_id)
+        if chat_id > 0:
+            leavers.unsubscribe(subscriber, cause)
+        return subscriber
     erased_at = erasure.erased_at(owner, chat_id)
     erasure.forget(owner, chat_id)
     kind = ChatType.PRIVATE if chat_id > 0 else ChatType.GROUP

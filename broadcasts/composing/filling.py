@@ -6,7 +6,15 @@ Nothing here uses the database, because it runs in the thread that talks to Tele
 from typing import NamedTuple
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import button_templates, left_out, links, metering, personalising, utm
+from broadcasts.composing import (
+    button_templates,
+    left_out,
+    links,
+    metering,
+    personalising,
+    unsubscribe_button,
+    utm,
+)
 from broadcasts.composing import data as given_data
 from broadcasts.composing.message import Keyboard, Message
 from subscribers.errors import Refusal
@@ -65,7 +73,7 @@ def fill(
     # A group gets no such button, because one member's tap would unsubscribe all the others.
     if message.unsubscribe_button and (chat_id or subscriber.chat_id) >= 0:
         who = subscriber.id or 0
-        last_rows = [[links.unsubscribe_button(who, subscriber.language, bot.receives_updates)]]
+        last_rows = [[unsubscribe_button.make(bot, who, subscriber.language)]]
 
     try:
         if is_personal and message.reads_data:

@@ -12,15 +12,12 @@ from django.core.signing import BadSignature, b64_decode, b64_encode
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
-from broadcasts.botapi.json_types import Json
 from broadcasts.composing import link_limits, markup
 from broadcasts.composing.liquid_syntax import PIECE, has_liquid
 from broadcasts.composing.message import Keyboard, Message
 from broadcasts.composing.remembering import remembered
-from subscribers import keys, languages
+from subscribers import keys
 from subscribers.errors import Refusal
-
-UNSUBSCRIBE_CALLBACK = "telecast:stop"
 
 # A tracked address holds two ids. Before a run has its own, these allow for large ones.
 _LARGE_IDS = (999_999, 99_999_999)
@@ -43,15 +40,6 @@ def unsign(purpose: str, token: str) -> list[int] | None:
         return [int(part) for part in keys.signer(purpose).unsign(token).split("-")]
     except BadSignature:
         return None
-
-
-def unsubscribe_button(subscriber_id: int, language: str, bot_receives_updates: bool) -> Json:
-    with languages.speaking(language):
-        label = _("Unsubscribe")
-    if bot_receives_updates:
-        return {"text": label, "callback_data": UNSUBSCRIBE_CALLBACK}
-    token = sign("unsubscribe", subscriber_id)
-    return {"text": label, "url": f"{settings.PUBLIC_URL}/unsubscribe/{token}/"}
 
 
 def trackable(message: Message) -> list[str]:
