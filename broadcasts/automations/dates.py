@@ -77,13 +77,15 @@ def enrol_coming(
 ) -> None:
     """Of these locked subscribers, those for whom it starts after that, and by a few hours on.
 
-    Without `after`, their hour may have passed, so long as a message of that hour could still go.
+    Without `after`, their start may have passed, until both its day and their date are over.
     """
     starts = {}
     for pk, (own, zone) in read(automation, ids).items():
         for occasion in _occasions(automation, own, (after or now).year):
-            at = start_of(automation, occasion, zone)
-            if at <= now + _LOOK_AHEAD and (after < at if after else now < deadline(at, zone)):
+            if (at := start_of(automation, occasion, zone)) > now + _LOOK_AHEAD:
+                continue
+            over_at = max(deadline(at, zone), waits.at(occasion + _DAY, time(), zone))
+            if (after < at) if after else (now < over_at):
                 starts[pk] = Start(occasion.isoformat(), at)
     earlier = automation.enrolments.filter(subscriber__in=starts)
     for pk, had in earlier.values_list("subscriber", "occasion"):

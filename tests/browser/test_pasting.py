@@ -154,6 +154,7 @@ def test_marks_of_a_review_in_other_forms(page):
         '<p>A</p><p><del cite="mailto:Ann">Gone</del></p><p>B</p>': "A\n\nB",
         "<p>A <a style='mso-comment-reference:A_1'>word</a><span style='mso-special-character:\n"
         "comment'>&nbsp;</span>.</p><div style='mso-element:\ncomment'>No</div>": "A word.",
+        "<p style='mso-list:l0 level1'><span class=msoDel>Gone</span></p><p>Next</p>": "Next",
         "<p>A<span style='mso-hide:all'> secret</span></p>": "A",
         '<p>At <span class="TrackChangeTextDeletion"><span>20</span></span><span '
         'class="TrackChangeTextInsertion" style="text-decoration:underline">15</span></p>': "At 15",

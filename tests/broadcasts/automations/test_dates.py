@@ -92,6 +92,17 @@ class TestDates:
 
         assert (bot.telegram.copies(), endings()) == ({1: 1}, ["finished"])
 
+    def test_a_date_at_short_notice_gets_the_steps_that_are_still_to_come(self, bot):
+        self.go_to("2027-05-01 12:00Z")
+        automation(bot, "In a week", 6 * DAY, "Tomorrow", kind="date", attribute="day", days=-7)
+        self.set(bot, 1, "2027-05-03")
+        self.set(bot, 2, "2027-04-30")
+        self.go_to("2027-05-01 12:01Z")
+        self.go_to("2027-05-02 10:00Z")
+
+        recorded = Delivery.objects.order_by("pk").values_list("chat_id", "reason", "text")
+        assert list(recorded) == [(1, "too_late", ""), (1, "", "Tomorrow")]
+
     def test_another_zone_makes_no_second_join_date(self, bot):
         self.go_to("2027-05-01 22:00Z")
         automation(bot, "Hello", kind="date", hour=6)

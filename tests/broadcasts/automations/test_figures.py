@@ -94,6 +94,6 @@ def test_the_page_counts_the_dates_that_cannot_be_read(admin):
     page = admin.get(address(series))
 
     assert "3 people cannot enter, because their “day” is not a date" in words_on(page)
-    assert f'<a href="{address(person(bot, 7))}">&lt;soon&gt;</a>' in page.text
+    assert f'href="{address(person(bot, 7))}">&lt;soon&gt;</a>' in page.text
     report = json_caller(bot)(f"GET /automations/{series.pk}/report", None).json()
     assert report["unreadable_dates"] == 3

@@ -112,7 +112,7 @@ class Converter {
     else if (name === "pre" && !outer.isPre) this.block("pre", element, { ...context, isPre: true });
     else this.children(element, context);
     if (name === "a") this.endLink(element, context);
-    if (name === "li") this.marker = "";
+    if (name === "li" || wordListLevel(element)) this.marker = "";
     this.separate(after);
     this.isApart ||= spaceAfter;
   }
