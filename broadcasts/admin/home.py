@@ -158,7 +158,7 @@ def _about_schedules(
     schedules: QuerySet[Schedule], outlooks: list[Outlook], now: datetime
 ) -> Iterator[Tool]:
     misses = Occurrence.objects.filter(
-        outcome__in=Occurrence.UNINTENDED, due_at__gt=now - _MISSES_SHOWN_FOR
+        outcome__in=Occurrence.UNINTENDED, run=None, due_at__gt=now - _MISSES_SHOWN_FOR
     )
     troubled = schedules.filter(Q(pk__in=misses.values("schedule")) | ~Q(problem=""))[:_MOST]
     problems = {

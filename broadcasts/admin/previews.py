@@ -31,6 +31,7 @@ class Preview:
     limit: int = 0
     buttons: list[list[Json]] = field(default_factory=list)
     files: list[dict[str, Any]] = field(default_factory=list)
+    picture: str = ""  # the address of a feed item's
     is_copy: bool = False
     problem: str = ""
     is_example: bool = False  # filled in with made-up data
@@ -86,7 +87,7 @@ def _of_one(
         subscriber = None
     reader = subscriber or Subscriber(chat_id=0, language=variant)
     preview = Preview(subscriber, variant, limit=message.length_limit)
-    preview.is_copy = bool(message.copy_of)
+    preview.is_copy, preview.picture = bool(message.copy_of), message.picture_in(data)
     preview.options = questions.labels_in(message.poll, variant) if message.poll else []
     preview.files = [
         item | {"address": address(campaign, "photo", key=item["key"])}

@@ -115,7 +115,7 @@ class ScheduleIn(Input):
     local_time: bool = False
     lateness_minutes: int = Field(60, ge=1, le=60 * 24 * 365)
     most_runs: int | None = Field(None, ge=1, le=10**6)
-    feed: FeedAddress = Field("", description="An RSS or Atom feed, whose new items it sends")
+    feed: FeedAddress = Field("", description="An RSS, Atom or JSON feed, whose new items it sends")
 
 
 class ScheduleOut(Schema):

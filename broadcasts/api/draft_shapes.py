@@ -129,6 +129,7 @@ class Draft(Input):
     silent: bool = False
     protected: bool = False
     link_preview: bool = True
+    item_picture: bool = Field(False, description="Shows data.item.image above the text")
     pin: bool = False
     unsubscribe_button: bool = False
     track_clicks: bool = False

@@ -50,7 +50,7 @@ class ScheduleDetail(ScheduleOut):
     local_time: bool
     lateness_minutes: int
     most_runs: int | None
-    feed: str = Field("", description="The address of its RSS or Atom feed")
+    feed: str = Field("", description="The address of its RSS, Atom or JSON feed")
 
 
 class SchedulePage(Schema):

@@ -19,7 +19,7 @@ from broadcasts.composing import (
     metering,
     personalising,
 )
-from broadcasts.composing.message import Message
+from broadcasts.composing.message import PICTURE, Message
 from broadcasts.composing.needs import EACH, Name, for_any_item, is_item
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
@@ -74,7 +74,8 @@ def to_fit(message: Message, given: Json | None) -> Json:
 
 
 def only_read(message: Message, data: Json) -> Json:
-    return _only_read(data, [*given_data.names(message), (left_out.KEY,)])
+    picture = [PICTURE] if message.item_picture else []
+    return _only_read(data, [*given_data.names(message), *picture, (left_out.KEY,)])
 
 
 def to_keep(given: Json) -> Json:

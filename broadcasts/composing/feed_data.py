@@ -19,6 +19,7 @@ class Item(TypedDict):
     author: str
     date: str
     categories: list[str]
+    image: str  # its address
 
 
 def of(about: Json, items: list[Item]) -> Json:
@@ -29,7 +30,17 @@ _LINK = "https://example.org/"
 # Has all that any feed gives, for checks that are made before there is an item to send.
 EXAMPLE = of(
     {"title": "1", "link": _LINK},
-    [Item(title="1", link=_LINK, summary="1", author="1", date="2030-01-01", categories=["1"])],
+    [
+        Item(
+            title="1",
+            link=_LINK,
+            summary="1",
+            author="1",
+            date="2030-01-01",
+            categories=["1"],
+            image=_LINK,
+        )
+    ],
 )
 
 

@@ -40,6 +40,8 @@ _ALWAYS_STORED = {
     "track_clicks",
 }
 
+PICTURE = ("item", "image")  # where in its data a message finds the picture
+
 _OTHERS = ("parts", "arms")
 
 _HINTS: dict[str, Json] = {
@@ -89,6 +91,7 @@ class Message:
     silent: bool = False
     protected: bool = False
     link_preview: bool = True
+    item_picture: bool = False
     pin: bool = False
     unsubscribe_button: bool = False
     track_clicks: bool = False
@@ -224,6 +227,22 @@ class Message:
         link_limits.check_addresses(text)
         # Tracking replaces these addresses, and then checks the length again.
         link_limits.check_length(text, markup.addresses(template) if self.track_clicks else ())
+
+    def picture_in(self, data: Json | None) -> str:
+        """The address of the picture that it shows above its text, if any."""
+        if not self.item_picture or self.media or self.poll or self.copy_of:
+            return ""
+        item = (data or {}).get(PICTURE[0])
+        address = item.get(PICTURE[1]) if isinstance(item, dict) else ""
+        is_web = isinstance(address, str) and address.lower().startswith(("http://", "https://"))
+        return address if is_web and limits.is_link(address) else ""
+
+    def picture_params(self, data: Json | None) -> Json:
+        """As a link's preview, so that a picture which Telegram cannot fetch loses no message."""
+        if not (address := self.picture_in(data)):
+            return {}
+        options = {"url": address, "prefer_large_media": True, "show_above_text": True}
+        return {"link_preview_options": options}
 
     def send_call(
         self,

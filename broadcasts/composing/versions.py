@@ -139,10 +139,10 @@ def _texts(written: Written) -> dict[str, str]:
 
 
 def _options(campaign: Campaign, post: list[Written], part: int) -> Json:
-    """Only a post's first message sounds and is pinned, and only its last offers to unsubscribe."""
+    """Sound, pin and picture are for a post's first message, and unsubscribing for its last."""
     options = {name: getattr(campaign, name) for name in Campaign.OPTIONS}
     if part:
-        options |= {"silent": True, "pin": False}
+        options |= {"silent": True, "pin": False, "item_picture": False}
     with_room = [n for n, each in enumerate(post) if len(each.attachments) < 2]  # no albums
     if part != max(with_room, default=0):
         options["unsubscribe_button"] = False

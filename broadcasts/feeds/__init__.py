@@ -1,1 +1,1 @@
-"""RSS and Atom feeds: fetching them, telling which items are new, and choosing what to send."""
+"""Feeds: fetching and reading them, telling which items are new, and choosing what to send."""

@@ -19,7 +19,10 @@ _MOST_BYTES = MOST_MEGABYTES * 2**20
 _REDIRECTS = (301, 302, 303, 307, 308)
 _NOT_MODIFIED = 304
 _HEADERS = {
-    "Accept": "application/atom+xml, application/rss+xml, application/xml;q=0.9, */*;q=0.1",
+    "Accept": (
+        "application/atom+xml, application/rss+xml, application/feed+json, "
+        "application/xml;q=0.9, */*;q=0.1"
+    ),
     "Accept-Encoding": "gzip",
 }
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}

@@ -32,7 +32,8 @@ def of(document: Document) -> list[Marked]:
         strong = {mark for mark in _strong(entry, site) if uses[mark] == 1}
         found = strong | {mark for mark in _weak(entry) if uses[mark] == 1}
         kept = {mark for mark in found if _counts(mark, {kind for kind, *_values in strong})}
-        whole = digests.digest([entry.id, entry.item])
+        # Sites move and resize pictures, so those say nothing.
+        whole = digests.digest([entry.id, {k: v for k, v in entry.item.items() if k != "image"}])
         marked.append(Marked(entry.item, {whole, *map(digests.digest, kept)}))
     return marked
 

@@ -1,23 +1,19 @@
 """Turns a feed's document into plain values. None of its markup gets any further."""
 
-import html
-import io
 import re
-from calendar import timegm
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from xml.sax import SAXException
+from urllib.parse import urljoin
 
-import feedparser
-import nh3
 from django.utils.translation import gettext as _
-from feedparser import FeedParserDict
+from w3lib import encoding
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing.feed_data import Item
+from broadcasts.feeds import dates, html_text, json_format, xml_format
+from broadcasts.feeds.listings import Post, Text
 from subscribers.errors import Refusal
 
 MOST_ENTRIES = 2000
@@ -26,8 +22,7 @@ SUMMARY_LENGTH = 1000
 
 _LINK_LENGTH = 2000
 _MOST_CATEGORIES = 10
-_MOST_MARKUP_READ = 50_000
-_BETWEEN_WORDS = re.compile(r"(?=</?(?:p|br|div|li|t[dh]|h[1-6]|blockquote|figcaption)\b)", re.I)
+_MOST_BROKEN = 0.02  # of its characters
 _GAPS = re.compile(r"[\s\0-\x1f\ud800-\udfff]+")
 
 
@@ -45,65 +40,54 @@ class Document:
 
 def parse(body: bytes, headers: Mapping[str, str]) -> Document:
     """`headers` give its encoding, and in Content-Location the address that its links are under."""
-    # Without the NULs, UTF-16 reads like ASCII.
-    _refuse_entities(letters := body.replace(b"\0", b""))
-    try:
-        # As a stream, since it would take bytes for the name of a file.
-        parsed = feedparser.parse(
-            io.BytesIO(body),
-            response_headers=headers,
-            sanitize_html=False,
-            resolve_relative_uris=False,
-        )
-    except Exception:  # it lets out whatever its helpers raise on odd input
-        parsed = FeedParserDict()
-    if not parsed.get("version"):
-        raise Refusal(_("That address does not give an RSS or Atom feed."))
-    # It forgives much, but half an item would be taken for a new one.
-    is_closed = re.search(rb"</(\w+:)?(rss|feed|rdf)\s*>", letters, re.IGNORECASE)
-    if isinstance(parsed.get("bozo_exception"), SAXException) and not is_closed:
-        raise Refusal(_("The feed breaks off before its end."))
-    if len(parsed.entries) > MOST_ENTRIES:
+    text, address = _decoded(body, headers), headers.get("content-location", "")
+    if not text:
+        raise Refusal(_("The server's answer is empty."))
+    listing = json_format.read(text) if text.startswith("{") else xml_format.read(text, address)
+    if not listing:
+        raise Refusal(_("That address does not give an RSS, Atom or JSON feed."))
+    if text.count("\N{REPLACEMENT CHARACTER}") > _MOST_BROKEN * len(text):
+        raise Refusal(_("The feed is not written in the character encoding that it names."))
+    if len(listing.posts) > MOST_ENTRIES:
         raise Refusal(_("A feed may list at most %d items.") % MOST_ENTRIES)
-    site = _first_link([parsed.feed.get("link")])
-    about = {"title": _text(parsed.feed.get("title_detail"), TITLE_LENGTH), "link": site}
-    entries = [_entry(entry, site) for entry in parsed.entries]
+    site = _first_link([listing.link], address)
+    about = {"title": _first_text([listing.title], TITLE_LENGTH), "link": site}
+    entries = [_entry(post, address, site, listing.language) for post in listing.posts]
     return Document(about, [entry for entry in entries if entry.item["title"]])
 
 
-def _refuse_entities(letters: bytes) -> None:
-    """A few declarations can make a small document grow to gigabytes."""
-    first_element = re.search(rb"<\w", letters)
-    if b"<!ENTITY" in letters[: first_element.start() if first_element else None]:
-        raise Refusal(_("The feed declares entities of its own, which Telecast does not read."))
+def _decoded(body: bytes, headers: Mapping[str, str]) -> str:
+    """The document's own word comes first, since servers name one encoding for all their files."""
+    declared = encoding.html_body_declared_encoding(body)
+    name = declared or encoding.http_content_type_encoding(headers.get("content-type")) or "utf-8"
+    return encoding.html_to_unicode(f"text/xml; charset={name}", body)[1].lstrip()
 
 
-def _entry(entry: FeedParserDict, site: str) -> Entry:
-    texts = [entry.get("summary_detail"), *entry.get("content", [])]
-    summary = next(filter(None, (_text(text, SUMMARY_LENGTH) for text in texts)), "")
-    files = [file.get("href") for file in entry.get("enclosures", [])]
-    link = _first_link([entry.get("link"), *files])
-    title = _text(entry.get("title_detail"), TITLE_LENGTH) or _line(summary, 100) or link
-    tags = [_line(tag.get("term") or "", 100) for tag in entry.get("tags", [])[:_MOST_CATEGORIES]]
+def _entry(post: Post, address: str, site: str, language: str) -> Entry:
+    summary, link = _first_text(post.texts, SUMMARY_LENGTH), _first_link(post.links, address)
+    categories = (_line(name, 100) for name in post.categories[:_MOST_CATEGORIES])
     item = Item(
-        title=title,
+        title=_first_text(post.titles, TITLE_LENGTH) or _line(summary, 100) or link,
         link=link or site,
         summary=summary,
-        author=_line(entry.get("author_detail", {}).get("name") or "", 100),
-        date=_date(entry),
-        categories=list(filter(None, tags)),
+        author=_line(post.author, 100),
+        date=next(filter(None, (dates.read(date, language) for date in post.dates)), ""),
+        categories=list(filter(None, categories)),
+        image=_first_link(post.images, address)
+        or _first_link(_inline_images(post), link or address),
     )
-    return Entry(entry.get("id") or "", item)
+    return Entry(post.id, item)
 
 
-def _text(detail: FeedParserDict | None, length: int) -> str:
-    if not detail:
-        return ""
-    text = detail.get("value", "")[:_MOST_MARKUP_READ]
-    if "html" in detail.get("type", ""):
-        spaced = _BETWEEN_WORDS.sub(" ", _GAPS.sub(" ", text))
-        text = html.unescape(nh3.clean(spaced, tags=set()))
-    return _line(text, length)
+def _inline_images(post: Post) -> Iterator[str]:
+    for text in post.texts:
+        if text.is_html:
+            yield from html_text.pictures(text.value)
+
+
+def _first_text(texts: list[Text], length: int) -> str:
+    plain = (html_text.words(text.value) if text.is_html else text.value for text in texts)
+    return next(filter(None, (_line(text, length) for text in plain)), "")
 
 
 def _line(text: str, length: int) -> str:
@@ -111,18 +95,11 @@ def _line(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
-def _first_link(addresses: list[str | None]) -> str:
-    for given in filter(None, addresses):
-        address = _GAPS.sub("%20", given.strip())
-        is_web = address.lower().startswith(("http://", "https://"))
-        if is_web and len(address) <= _LINK_LENGTH and limits.is_link(address):
-            return address
-    return ""
-
-
-def _date(entry: FeedParserDict) -> str:
-    for name in ("published_parsed", "updated_parsed"):
-        if name in entry and (parts := entry[name]):
-            with suppress(ValueError, OverflowError):
-                return datetime.fromtimestamp(timegm(parts), UTC).isoformat()
+def _first_link(addresses: Iterable[str], base: str) -> str:
+    for given in filter(None, map(str.strip, addresses)):
+        with suppress(ValueError):
+            address = _GAPS.sub("%20", given if "://" in given[:8] else urljoin(base, given))
+            is_web = address.lower().startswith(("http://", "https://"))
+            if is_web and len(address) <= _LINK_LENGTH and limits.is_link(address):
+                return address
     return ""

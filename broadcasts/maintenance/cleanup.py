@@ -147,8 +147,9 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
 def _blank_data(before: datetime) -> None:
     Hook.objects.filter(called_at__lt=before).update(last_body=None, problem="")
     Feed.objects.filter(read_at__lt=before).update(newest=[], validators={})
-    unsent = FeedItem.objects.filter(state__in=FeedItem.UNSENT, found_at__lt=before)
-    unsent.update(state=FeedItem.State.PASSED, data=None)
+    old_items = FeedItem.objects.filter(found_at__lt=before, data__isnull=False)
+    old_items.filter(state__in=FeedItem.UNSENT).update(state=FeedItem.State.PASSED, data=None)
+    old_items.update(data=None)  # those of a run that has never ended
 
 
 def _declined_strangers(before: datetime) -> QuerySet[Model]:

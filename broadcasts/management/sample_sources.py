@@ -59,8 +59,8 @@ def _add_digest(bot: Bot, now: datetime) -> None:
         Rule(ZoneInfo(settings.TIME_ZONE), cron="0 18 * * 5"),
     )
     schedules.save(schedule, rule, OPERATOR, managing.Choice(f"{_BLOG}/feed", _blog(1, now)))
-    schedules.set_paused(schedule, True, OPERATOR)
     reading.store(digest.feeds.get(), _blog(len(_POSTS), now))
+    schedules.set_paused(schedule, True, OPERATOR)
 
 
 def _blog(count: int, now: datetime) -> Fetched:
@@ -68,7 +68,9 @@ def _blog(count: int, now: datetime) -> Fetched:
     for number, (title, summary) in enumerate(_POSTS[:count]):
         date = (now - timedelta(days=len(_POSTS) - number)).isoformat()
         link = f"{_BLOG}/{number}"
-        item = Item(title=title, link=link, summary=summary, author="", date=date, categories=[])
+        item = Item(
+            title=title, link=link, summary=summary, author="", date=date, categories=[], image=""
+        )
         entries.append(Entry(link, item))
     return Fetched(Document({"title": "Sample bookshop blog", "link": _BLOG}, entries[::-1]), {})
 

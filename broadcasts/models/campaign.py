@@ -29,7 +29,15 @@ class Campaign(HasGoal):
 
     LEAST_TEST_HOURS, MOST_TEST_HOURS = 0.001, 720
     AUDIENCE = ["tags", "segments", "excluded_tags", "excluded_segments"]
-    OPTIONS = ["silent", "protected", "link_preview", "pin", "unsubscribe_button", "track_clicks"]
+    OPTIONS = [
+        "silent",
+        "protected",
+        "link_preview",
+        "item_picture",
+        "pin",
+        "unsubscribe_button",
+        "track_clicks",
+    ]
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="campaigns", verbose_name=_("bot"))
     name = models.CharField(_("name"), max_length=200, help_text=_("Only staff see it."))
@@ -53,6 +61,12 @@ class Campaign(HasGoal):
     silent = models.BooleanField(_("without sound"), default=False)
     protected = models.BooleanField(_("no forwarding or saving"), default=False)
     link_preview = models.BooleanField(_("preview the first link"), default=True)
+    item_picture = models.BooleanField(
+        _("show the feed item's picture"),
+        default=False,
+        db_default=False,
+        help_text=_("Above the text, unless the message has files of its own."),
+    )
     pin = models.BooleanField(
         _("pin it"), default=False, help_text=_("Pinning is a second request, so it takes longer.")
     )

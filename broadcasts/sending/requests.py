@@ -103,11 +103,13 @@ def _build(
 ) -> Call:
     content, text = outgoing.content, filled.text
     buttons = questions.addressed(filled.buttons, outgoing.delivery_id, content.place.part)
+    picture = content.message.picture_params(outgoing.data or content.data)
     if content.kind == Run.Kind.CORRECT:
         ids = outgoing.message_ids or []
         message_id = ids[content.position] if content.position < len(ids) else 0
         if not files:
-            return content.message.edit_call(text, buttons, message_id)
+            method, params = content.message.edit_call(text, buttons, message_id)
+            return method, params | picture
         method, params = content.message.file_edit_call(
             content.edit.item, files[0], shapes[0], text, buttons
         )
@@ -119,7 +121,7 @@ def _build(
         params["message_thread_id"] = thread
     if content.paid:
         params["allow_paid_broadcast"] = True
-    return method, params
+    return method, params | picture
 
 
 def _shown_text(outgoing: Outgoing, filled: filling.Filled) -> str:

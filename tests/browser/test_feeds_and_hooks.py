@@ -21,7 +21,7 @@ def test_a_sender_schedules_a_digest_and_sends_what_waits(install, bot, open_as)
         page.get_by_role("button", name="Schedule…").click()
         page.wait_for_url("**/schedule/add/*")  # and for its scripts
         page.get_by_label("When").select_option("monthly")
-        page.get_by_label("RSS or Atom").fill(f" {blog.url} ")
+        page.get_by_label("RSS, Atom").fill(f" {blog.url} ")
         expect(page.locator("#feed-preview .tc-bubble")).to_have_text("Post 1")
         page.get_by_role("button", name="Save").dblclick()
         page.get_by_role("link", name="The feed's items").click()

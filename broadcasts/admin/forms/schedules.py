@@ -96,7 +96,7 @@ class ScheduleForm(EditForm):
     start = WallTimeField(label=_("Start"), required=False)
     end = WallTimeField(label=_("End"), required=False)
     feed_address = forms.CharField(
-        label=_("Address of an RSS or Atom feed"),
+        label=_("Address of an RSS, Atom or JSON feed"),
         required=False,
         max_length=Feed.ADDRESS_LENGTH,
         widget=forms.URLInput(attrs={"placeholder": "https://"}),

@@ -30,7 +30,7 @@ class Command(base.Command):
         when.add_argument("--cron", metavar="RULE", help='such as "0 9 * * 1-5"')
         parser.add_argument("--time-zone", default=settings.TIME_ZONE, metavar="ZONE")
         parser.add_argument(
-            "--feed", default="", metavar="ADDRESS", help="send this RSS or Atom feed's new items"
+            "--feed", default="", metavar="ADDRESS", help="send this feed's new items"
         )
         base.add_bot_option(parser)
         base.add_tag_option(parser, "only subscribers with any of these tags")

@@ -67,7 +67,7 @@ def full(bot):
         selection={"search": "Ada"},
         link_preview=False,
         **dict.fromkeys(["silent", "protected", "pin", "unsubscribe_button"], True),
-        **dict.fromkeys(["track_clicks", "urgent", "paid"], True),
+        **dict.fromkeys(["item_picture", "track_clicks", "urgent", "paid"], True),
         expires_at=datetime(2100, 1, 2, 3, 4, 5, 678901, UTC),
         expires_after_hours=6,
         utm_campaign="spring",

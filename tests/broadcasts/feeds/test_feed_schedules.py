@@ -1,9 +1,14 @@
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.management import call_command
+from django.db.migrations.loader import MigrationLoader
 
+from broadcasts.composing import cutting
+from broadcasts.composing.message import Message
 from broadcasts.feeds import managing, reading
 from broadcasts.maintenance import cleanup, restoring
 from broadcasts.models import Approval, Feed, FeedItem, Run, Schedule, StaffChat
@@ -108,6 +113,43 @@ def test_an_item_that_cannot_be_sent_holds_up_no_other(blog, plan):
     blog.posts.append(post(7))
     assert occur(schedule) == titles(7)
     assert fresh(schedule).next_due_at is None  # only runs count towards its number
+
+
+@pytest.mark.any_database
+def test_a_single_post_shows_its_picture(bot, blog, plan, admin):
+    picture = "https://blog.example.org/5.jpg"
+    schedule = plan(campaign=written(bot, SINGLE, item_picture=True, parts=following("More")))
+    blog.posts += [post(5, image=picture), post(6)]
+    reading.refresh(schedule.feed)
+    assert f'href="{picture}"' in admin.get(address(schedule, "feed")).text
+
+    def pictures():
+        sent = bot.telegram.chat(1)
+        return [each.get("link_preview_options", {}).get("url") for each in sent]
+
+    for _post in range(2):
+        occur(schedule)
+        as_far_as_it_goes(Hand(bot), Run.objects.latest("pk"))
+    assert pictures() == [picture, None, None, None]
+
+    message = Message.of(fresh(schedule.campaign).published)
+    assert message.picture_in(cutting.only_read(message, Run.objects.earliest("pk").data))
+
+
+def test_items_that_were_stored_without_a_picture_can_be_sent(blog, plan):
+    schedule = plan("{{ data.item.title }} {{ data.item.image }}")
+    blog.posts.append(post(5))
+    reading.refresh(schedule.feed)
+    stored = FeedItem.objects.get(state="waiting")
+    del stored.data["image"]
+    stored.save()
+    Feed.objects.update(newest=[stored.data])
+
+    (name,) = (name for _app, name in MigrationLoader(None).disk_migrations if "_pictures" in name)
+    import_module(f"broadcasts.migrations.{name}").give_items_the_field(apps, None)
+    assert Feed.objects.get().newest[0]["image"] == ""
+    blog.status = 503
+    assert occur(schedule) == titles(5)
 
 
 def test_after_a_move_staff_choose_what_is_new(bot, blog, plan, admin):

@@ -48,6 +48,7 @@ def test_each_generators_feed_becomes_plain_values(blog, name):
         ("status 304", {"status": 304}),
         ("not give an RSS", {"body": b"<!doctype html><html><p>Log in</p></html>"}),
         ("not give an RSS", {"body": str(SAMPLES / "hugo.xml").encode()}),
+        ("is empty", {"body": b"\n"}),
         ("breaks off", {"body": rss([post(1), post(2)])[:-90]}),
         ("at most 5 MB", {"body": gzip.compress(b" " * 6 * 2**20)}),
         ("at most 5 MB", {"body": b" " * 6 * 2**20}),

@@ -184,4 +184,5 @@ def test_a_time_that_another_schedule_sent_is_not_called_missed(plan, wake, admi
 
     admin.force_login(User.objects.get())
     assert strict.occurrences.get().run == Run.objects.get()
+    assert "did not go out" not in admin.get("/admin/").text
     assert "Shared with another" in admin.get(address(strict)).text
