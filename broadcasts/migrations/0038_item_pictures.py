@@ -12,16 +12,20 @@ def give_items_the_field(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('broadcasts', '0036_known_writers_and_first_password'),
+        ("broadcasts", "0037_passed_approval"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='campaign',
-            name='item_picture',
-            field=models.BooleanField(db_default=False, default=False, help_text='Above the text, unless the message has files of its own.', verbose_name="show the feed item's picture"),
+            model_name="campaign",
+            name="item_picture",
+            field=models.BooleanField(
+                db_default=False,
+                default=False,
+                help_text="Above the text, unless the message has files of its own.",
+                verbose_name="show the feed item's picture",
+            ),
         ),
         migrations.RunPython(give_items_the_field, migrations.RunPython.noop),
     ]
