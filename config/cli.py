@@ -1,5 +1,6 @@
 """The `telecast` command, which is also `python manage.py`."""
 
+import io
 import os
 import sys
 from argparse import ArgumentParser
@@ -11,6 +12,11 @@ from config import VERSION, environment
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A terminal gets escapes for the letters that it lacks. A file or a pipe gets them all.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     if sys.argv[1:] in (["--version"], ["version"]):
         return print(VERSION)  # Django would give its own
     if sys.argv[1:2] == ["demo"]:
