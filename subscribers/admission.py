@@ -50,9 +50,12 @@ def barred_among(ids: Collection[int]) -> set[int]:
 
 
 def removed_at(subscriber: Subscriber) -> datetime | None:
-    """When staff, a list or a program last put them out."""
-    kinds = (Kind.UNSUBSCRIBED, Kind.DECLINED, Kind.BANNED)
-    removals = subscriber.events.filter(kind__in=kinds).exclude(route__in=_OWN_ROUTES)
+    """When staff, a list or a program last put them out, which ends the links of that time."""
+    kinds = [Kind.UNSUBSCRIBED, Kind.BANNED]
+    # Where a link lets nobody in by itself, someone who was declined may ask with it again.
+    if subscriber.bot.joining == Bot.Joining.INVITATION:
+        kinds.append(Kind.DECLINED)
+    removals = consent.history(subscriber).filter(kind__in=kinds).exclude(route__in=_OWN_ROUTES)
     return removals.order_by("at").values_list("at", flat=True).last()
 
 
@@ -61,12 +64,20 @@ def ask(subscriber: Subscriber, cause: Cause, link: SignUpLink | None) -> None:
     _change(subscriber, Admission.WAITING, Kind.ASKED, cause, link.code if link else "")
 
 
-def request_of(subscriber: Subscriber) -> ConsentEvent | None:
-    """Of someone who waits. If they have asked several times, the last time with a link."""
-    asked = subscriber.events.filter(kind=Kind.ASKED).order_by("pk")
-    if not (first := asked.filter(changed=True).last()):
-        return None
-    return asked.filter(pk__gt=first.pk).exclude(detail="").last() or first
+def asked_at(subscriber: Subscriber) -> datetime | None:
+    """When someone who waits began to."""
+    asked = subscriber.events.filter(kind=Kind.ASKED, changed=True).order_by("pk")
+    return asked.values_list("at", flat=True).last()
+
+
+def code_asked_with(subscriber: Subscriber) -> str:
+    """Of the last link by which someone who waits has asked, even before they were declined."""
+    is_settled = Q(kind__in=(Kind.SUBSCRIBED, Kind.ACCEPTED, Kind.BANNED))
+    is_removed = Q(kind=Kind.UNSUBSCRIBED) & ~Q(route__in=_OWN_ROUTES)
+    has_link = Q(kind=Kind.ASKED) & ~Q(detail="")
+    events = consent.history(subscriber).filter(is_settled | is_removed | has_link)
+    last = events.order_by("pk").last()
+    return last.detail if last else ""
 
 
 def stop_waiting(subscriber: Subscriber) -> None:

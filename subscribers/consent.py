@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from subscribers import batches, clock, details, tagging
 from subscribers.models import Admission, ConsentEvent, Reachability, Route, Subscriber, Tag
@@ -153,6 +154,13 @@ def _set(
         row.update(**{field: value})
     setattr(subscriber, field, value)
     return True
+
+
+def history(subscriber: Subscriber) -> QuerySet[ConsentEvent]:
+    """What has happened to them. An import that repeats an opt-out is noted only for `undoing`."""
+    earlier = subscriber.events.filter(kind=OuterRef("kind"), pk__lt=OuterRef("pk"))
+    is_repeat = Q(Exists(earlier), route=Route.IMPORT)
+    return subscriber.events.filter(Q(changed=True) | (Q(subject="subscribed") & ~is_repeat))
 
 
 def is_overtaken(subscriber: Subscriber, subject: str, cause: Cause) -> bool:

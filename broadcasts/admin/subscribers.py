@@ -20,7 +20,7 @@ from broadcasts.maintenance import erasing
 from broadcasts.models import Conversation
 from broadcasts.reporting import confidentiality, growth
 from broadcasts.runtime.admin_urls import address
-from subscribers import clock, languages
+from subscribers import clock, consent, languages
 from subscribers.labels import Label
 from subscribers.models import Admission, Bot, BulkChange, Import, Job, Subscriber
 
@@ -110,7 +110,7 @@ class SubscriberAdmin(EditableAdmin):
         yield Tool(_("Erase"), address(subscriber, "erase"), _ERASE)
 
     def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, object]:
-        events = subscriber.events.filter(Q(changed=True) | Q(subject="subscribed"))
+        events = consent.history(subscriber)
         deliveries = subscriber.deliveries.select_related("run__campaign").order_by("-pk")
         latest = list(deliveries.prefetch_related("run__children", "run__version")[:50])
         for delivery in latest:

@@ -24,9 +24,8 @@ def count(bots: QuerySet[Bot], which: Admission) -> dict[int, int]:
 
 def link_of(waiting: Subscriber) -> SignUpLink | None:
     """The link whose tags they get on acceptance. It may have expired while they waited."""
-    if not (request := admission.request_of(waiting)):
-        return None
-    return waiting.bot.links.filter(code=request.detail, revoked_at=None).first()
+    code = admission.code_asked_with(waiting)
+    return waiting.bot.links.filter(code=code, revoked_at=None).first()
 
 
 @transaction.atomic
@@ -35,11 +34,11 @@ def accept(subscriber: Subscriber, actor: Actor) -> bool:
     if not (person := _lock(subscriber)) or person.admission != Admission.WAITING:
         return False
     cause = consent.Cause.now(actor.route, actor.user_id)
-    request, link = admission.request_of(person), link_of(person)
+    asked_at, link = admission.asked_at(person), link_of(person)
     admission.accept(person, cause)
     if link:
         sign_up_links.give_tags(link, person, cause)
-    joining.greet_accepted(person, request.at if request else cause.at, link)
+    joining.greet_accepted(person, asked_at or cause.at, link)
     _audit(_Action.ACCEPT, person, actor)
     return True
 

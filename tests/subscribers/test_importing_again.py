@@ -4,11 +4,14 @@ import pytest
 from django.core.files.base import ContentFile
 
 from broadcasts.maintenance import erasing
+from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
-from subscribers import batches
+from subscribers import admission, batches
 from subscribers.importing import background
 from subscribers.models import Import
+from tests.harness.by_hand import hear
 from tests.harness.data import add_people, fresh, make_bot
+from tests.harness.forms import words_on
 from tests.harness.lists import column, load
 
 A, B, C, D, E = range(7100000011, 7100000016)
@@ -81,3 +84,18 @@ def test_a_whole_name_does_not_repeat_the_last_name(db):
         load(bot, content := f"chat_id;{heading}\n{A};{cell}")
         assert bot.subscribers.values_list("first_name", "last_name").get() == expected, cell
         assert "1 unchanged" in load(bot, content).said, cell
+
+
+def test_a_repeated_opt_out_is_in_the_history_once(db, admin):
+    bot = make_bot(updates="poll")
+    hear(bot, B, "Hello")
+    content = f"chat_id,status\n{A},stopped\n{B},stopped"
+    load(bot, content)
+    removed_at = admission.removed_at(bot.subscribers.get(chat_id=A))
+
+    load(bot, content)
+
+    for person in bot.subscribers.all():
+        history = words_on(admin.get(address(person))).partition("Consent history")[2]
+        assert history.count("Unsubscribed") == 1
+    assert admission.removed_at(bot.subscribers.get(chat_id=A)) == removed_at
