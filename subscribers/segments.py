@@ -7,12 +7,12 @@ from datetime import date, datetime, time, timedelta
 from functools import reduce
 from operator import and_, or_
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now, Substr
 from django.db.models.lookups import Exact, GreaterThan, In, IsNull, LessThan, Range
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from subscribers import attributes, clock, event_names, languages, value_queries, values
@@ -24,7 +24,8 @@ MOST_CONDITIONS = 30
 MOST_AUDIENCE_CONDITIONS = 300
 MOST_VALUE_LENGTH = 4096
 
-Condition = dict[str, str]  # field, operator, value and, for an attribute or event, name
+# Field, operator, value and, for an attribute or event, name. While it becomes a query, also bot.
+Condition = dict[str, str]
 Options = list[tuple[str, str]]
 
 
@@ -48,8 +49,10 @@ class Field:
 FIELDS: dict[str, Field] = {}
 
 
-def query(rule: dict[str, Any]) -> Q:
-    parts = [FIELDS[c["field"]].operators[c["operator"]].query(c) for c in rule["conditions"]]
+def query(rule: dict[str, Any], bot_id: int = 0) -> Q:
+    """Days are those of the bot's time zone."""
+    conditions = [condition | {"bot": str(bot_id)} for condition in rule["conditions"]]
+    parts = [FIELDS[c["field"]].operators[c["operator"]].query(c) for c in conditions]
     return reduce(and_ if rule["match"] == "all" else or_, parts) if parts else Q(pk=None)
 
 
@@ -149,9 +152,15 @@ def languages_in(conditions: list[Condition]) -> set[str]:
     return {condition["value"] for condition in conditions if condition["field"] == "language"}
 
 
+def _zone(condition: Condition) -> ZoneInfo:
+    """Looked up only by the conditions that need it."""
+    names = Bot.objects.filter(pk=condition["bot"]).values_list("time_zone", flat=True)
+    return ZoneInfo(names.first() or settings.TIME_ZONE)
+
+
 def _day_start(condition: Condition) -> datetime:
     day = date.fromisoformat(condition["value"])
-    return datetime.combine(day, time(), timezone.get_default_timezone())
+    return datetime.combine(day, time(), _zone(condition))
 
 
 def _days_ago(condition: Condition) -> Any:
@@ -174,8 +183,8 @@ def _day(condition: Condition) -> Expression:
     return value_queries.day(_text(condition))
 
 
-def _today() -> date:
-    return timezone.localdate(clock.now(), timezone.get_default_timezone())
+def _today(condition: Condition) -> date:
+    return clock.now().astimezone(_zone(condition)).date()
 
 
 def _given_day(condition: Condition) -> str:
@@ -184,13 +193,13 @@ def _given_day(condition: Condition) -> str:
 
 def _within(condition: Condition, direction: int) -> Q:
     """From today to so many days ahead or back, both included."""
-    today = _today()
+    today = _today(condition)
     ends = sorted([today, today + timedelta(days=direction * int(condition["value"]))])
     return Q(Range(_day(condition), [end.isoformat() for end in ends]))
 
 
 def _has_anniversary(condition: Condition) -> Q:
-    today = _today()
+    today = _today(condition)
     days = [f"{today:%m-%d}"]
     if days == ["02-28"] and not calendar.isleap(today.year):
         days.append("02-29")

@@ -12,7 +12,7 @@ from subscribers import segments, tagging, undoing, value_queries
 from subscribers.models import ChatType, Status, Subscriber
 
 # What the subscriber list shows: any of bot, ids, search, status, tag, language, chat_type,
-# source and segment (a rule).
+# source and segment (a rule, which needs bot).
 Selection = dict[str, Any]
 # Whom a campaign is for: any of tags, segments, excluded_tags, excluded_segments and selection.
 Audience = dict[str, Any]
@@ -27,13 +27,13 @@ def selected(selection: Selection) -> QuerySet[Subscriber]:
 def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
     """The active subscribers in an audience, each once."""
     found = Subscriber.objects.filter(Status.ACTIVE.condition, bot=bot_id)
-    if included := _any_of(audience.get("tags"), audience.get("segments")):
+    if included := _any_of(bot_id, audience.get("tags"), audience.get("segments")):
         found = found.filter(included)
     if audience.get("excluded_tags"):
         found = found.exclude(segments.has_any_tag(audience["excluded_tags"]))
     for rule in audience.get("excluded_segments", []):
         # A comparison with a missing number is NULL, and NOT NULL would drop the subscriber.
-        matches = Coalesce(segments.query(rule), Value(False), output_field=BooleanField())
+        matches = Coalesce(segments.query(rule, bot_id), Value(False), output_field=BooleanField())
         found = found.exclude(matches)
     return found.filter(_selection_query(audience.get("selection", {})))
 
@@ -83,9 +83,11 @@ def search(text: str, prefix: str = "") -> Q:
     return query
 
 
-def _any_of(tag_ids: list[int] | None, rules: list[dict[str, Any]] | None) -> Q:
+def _any_of(bot_id: int, tag_ids: list[int] | None, rules: list[dict[str, Any]] | None) -> Q:
     # Each keeps its brackets, because SQLite refuses a chain of 1,000 ORs.
-    parts = [Q(ExpressionWrapper(segments.query(rule), BooleanField())) for rule in rules or []]
+    parts = [
+        Q(ExpressionWrapper(segments.query(rule, bot_id), BooleanField())) for rule in rules or []
+    ]
     if tag_ids:
         parts.append(segments.has_any_tag(tag_ids))
     return reduce(or_, parts, Q())
@@ -98,7 +100,7 @@ def _selection_query(selection: Selection) -> Q:
         "status": lambda status: Status(status).condition,
         "tag": lambda tag_id: segments.has_any_tag([tag_id]),
         "language": segments.speaks,
-        "segment": segments.query,
+        "segment": lambda rule: segments.query(rule, selection["bot"]),
         "named_by_import": undoing.named_by,
     }
     query = Q()

@@ -10,11 +10,18 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
-from broadcasts.admin import admitting, stale
+from broadcasts.admin import admitting, own_zone, stale
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import FilterForm
-from broadcasts.admin.forms.bots import BotForm, ChatIdForm, CodeForm, TokenForm, UpdatesForm
+from broadcasts.admin.forms.bots import (
+    BotForm,
+    ChatIdForm,
+    CodeForm,
+    NewBotForm,
+    TokenForm,
+    UpdatesForm,
+)
 from broadcasts.admin.pages import (
     Response,
     Tool,
@@ -26,9 +33,9 @@ from broadcasts.admin.pages import (
     show,
     user_of,
 )
-from broadcasts.bot import connecting, staff_chats
+from broadcasts.bot import connecting, staff_chats, zone_changes
 from broadcasts.bot.admitting import BAN
-from broadcasts.models import Step, Update
+from broadcasts.models import Update
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import timing
 from subscribers.errors import Refusal
@@ -74,10 +81,10 @@ class BotAdmin(EditableAdmin):
 
     def store(self, request: HttpRequest, form: BotForm) -> None:
         super().store(request, form)
-        if {"quiet_from", "quiet_until", "time_zone"} & set(form.changed_data):
-            timing.reconsider_waiting(form.instance)
         if "time_zone" in form.changed_data:
-            Step.objects.filter(automation__bot=form.instance).update(review_cursor=0)
+            zone_changes.reconsider(form.instance)
+        elif {"quiet_from", "quiet_until"} & set(form.changed_data):
+            timing.reconsider_waiting(form.instance)
         if "joining" in form.changed_data and form.instance.joining == Bot.Joining.INVITATION:
             links = form.instance.links.all()
             if working := [link.code for link in links if link.state == SignUpLink.State.OPEN]:
@@ -86,13 +93,14 @@ class BotAdmin(EditableAdmin):
 
     @method_decorator(sensitive_post_parameters())
     def add(self, request: HttpRequest) -> Response:
-        form = TokenForm(**posted(request))
+        form = NewBotForm(initial={"time_zone": own_zone.of_browser(request)}, **posted(request))
 
         def perform() -> Response:
             identity = form.cleaned_data["token"]
             if Bot.objects.filter(telegram_id=identity["telegram_id"]).exists():
                 raise Refusal(_("That bot is here already. Its page can replace its token."))
-            bot = connecting.save_token(identity, actor_of(request))
+            zone = form.cleaned_data["time_zone"]
+            bot = connecting.save_token(identity, actor_of(request), time_zone=zone)
             messages.success(request, _("%s is added. Next, give it an audience.") % bot)
             return redirect("admin:index")
 

@@ -48,6 +48,11 @@ def script(request: HttpRequest) -> str:
     return f"{static('telecast/zone.js')}?{urlencode(query)}"
 
 
+def of_browser(request: HttpRequest) -> str:
+    """Or else the zone that the page is written in."""
+    return zones.find(request.COOKIES.get(_OF_BROWSER, "")) or timezone.get_current_timezone_name()
+
+
 def account_links(request: HttpRequest) -> list[dict[str, object]]:
     label = _("Time zone: %s") % timezone.get_current_timezone_name()
     return [

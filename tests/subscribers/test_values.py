@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import pytest
 import time_machine
+from django.utils import timezone
 
 from broadcasts.composing import markup, personalising
 from broadcasts.runtime.admin_urls import address
@@ -87,7 +88,7 @@ def test_a_name_in_any_script_is_found_however_it_was_stored(db, name):
 
 
 def test_days_around_today(db):
-    today = segments._today()
+    today = timezone.localdate()
     days = [(today + timedelta(days=n)).isoformat() for n in (-4, -3, 0, 3, 4)]
     birthday = f"{today:%d.%m}.1996"
     bot = bot_holding([*days, birthday])
@@ -127,7 +128,12 @@ def test_a_search_ignores_case_in_any_script(db):
     source = [{"field": "source", "operator": "is", "value": "плакат"}]
 
     assert selection.selected({"search": "иВан"}).count() == 1
-    assert selection.selected({"segment": {"match": "all", "conditions": source}}).count() == 1
+    assert (
+        selection.selected(
+            {"bot": bot.pk, "segment": {"match": "all", "conditions": source}}
+        ).count()
+        == 1
+    )
 
 
 @pytest.mark.any_database

@@ -14,6 +14,11 @@ from broadcasts.models import Schedule
 from broadcasts.team import approvals
 from subscribers.models import Bot
 
+_ZONE_HELP = _(
+    "Where most of its subscribers live. It decides when a day begins for segments and imports, "
+    "and stands in for a subscriber's own zone where that is unknown."
+)
+
 
 class TokenForm(Form):
     token = forms.CharField(
@@ -27,14 +32,22 @@ class TokenForm(Form):
             return connecting.identify(self.cleaned_data["token"])
 
 
+class NewBotForm(TokenForm):
+    time_zone = ZoneField(label=_("Time zone"), help_text=_ZONE_HELP)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["time_zone"].required = False  # left out, it is the one that was offered
+
+    def clean_time_zone(self) -> str:
+        return self.cleaned_data["time_zone"] or self.initial["time_zone"]
+
+
 _INBOX = ["has_inbox", "inbox_days", "acknowledgement", "acknowledge_hours", "inbox_notices"]
 
 
 class BotForm(EditForm):
-    time_zone = ZoneField(
-        label=_("Time zone"),
-        help_text=Bot._meta.get_field("time_zone").help_text,
-    )
+    time_zone = ZoneField(label=_("Time zone"), help_text=_ZONE_HELP)
 
     joining = forms.ChoiceField(
         label=_("Who can join"),

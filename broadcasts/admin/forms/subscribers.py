@@ -144,9 +144,12 @@ class SubscriberFilter(FilterForm):
         }
         # An empty list of ids selects nobody, and must not be dropped like an empty filter.
         nobody: Selection = {"ids": []} if "ids" in self.fields else {}
+        chosen = self.chosen
+        if "segment" in chosen:
+            chosen.setdefault("bot", chosen["segment"].bot)
         return nobody | {
             "search" if name == "q" else name: stored_as.get(name, str)(value)
-            for name, value in self.chosen.items()
+            for name, value in chosen.items()
         }
 
     def narrow(self, rows: QuerySet[Subscriber]) -> QuerySet[Subscriber]:

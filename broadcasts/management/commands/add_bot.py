@@ -6,10 +6,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import connecting
+from broadcasts.bot import connecting, zone_changes
 from broadcasts.management import base
 from broadcasts.sending import pace
 from broadcasts.team.actors import OPERATOR
+from subscribers import zones
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -22,12 +23,18 @@ class Command(base.Command):
         parser.add_argument("--paid", action="store_true", default=None)
         parser.add_argument("--updates", choices=Bot.Updates.values, help="default: off")
         parser.add_argument("--joining", choices=Bot.Joining.values, help="default: open")
+        parser.add_argument(
+            "--time-zone", metavar="ZONE", help="such as Europe/Berlin (default: TIME_ZONE)"
+        )
 
     def handle(
         self, rate: int | None, paid: bool | None, updates: str | None, **options: Any
     ) -> None:
         if rate is not None and not 0 < rate <= 1_000_000:
             raise Refusal(_("The rate must be from 1 to 1,000,000 messages per second."))
+        zone = None
+        if options["time_zone"] is not None and not (zone := zones.find(options["time_zone"])):
+            raise Refusal(_("Enter a time zone such as Europe/Berlin."))
         identity = connecting.identify(_token())
         if updates:
             known = Bot.objects.filter(telegram_id=identity["telegram_id"]).first() or Bot()
@@ -35,8 +42,11 @@ class Command(base.Command):
             connecting.tell_telegram_of_updates(known, updates)
             identity["earlier_update_kinds"] = known.earlier_update_kinds
         given = {"rate": rate, "paid": paid, "updates": updates, "joining": options.get("joining")}
+        given["time_zone"] = zone
         chosen = {name: value for name, value in given.items() if value is not None}
         bot = connecting.save_token(identity, OPERATOR, **chosen)
+        if zone:
+            zone_changes.reconsider(bot)
         connecting.give_back_update_kinds(bot)
         connecting.keep_menu(bot)
         if warning := pace.warning_about_rate(bot):

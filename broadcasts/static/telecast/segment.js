@@ -2,7 +2,8 @@
 const { fields } = JSON.parse(document.querySelector("#choices").textContent);
 const stored = document.querySelector("[name=conditions]");
 const list = document.querySelector("#conditions");
-const INPUT_TYPES = { number: "number", days: "number", date: "date", text: "text" };
+// The server reads numbers, because a browser's number box drops the comma of 99,95.
+const INPUT_TYPES = { number: "text", days: "text", date: "date", text: "text" };
 const conditions = JSON.parse(stored.value || "[]") ?? [];
 
 function offer(select, options, wanted) {
@@ -23,7 +24,8 @@ function fill(row, condition) {
   if (needs === "choice") condition.value = offer(part("choice"), field.options, condition.value);
   part("name").hidden = !field.names;
   part("choice").hidden = needs !== "choice";
-  Object.assign(part("value"), { hidden: !INPUT_TYPES[needs], type: INPUT_TYPES[needs] ?? "text", step: "any" });
+  Object.assign(part("value"), { hidden: !INPUT_TYPES[needs], type: INPUT_TYPES[needs] ?? "text" });
+  part("value").inputMode = needs === "days" ? "numeric" : "text";
   part("value").value = condition.value ?? "";
 }
 
