@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Func, IntegerField, OuterRef, Subquery
+from django.db.models import Func, IntegerField, Model, OuterRef, QuerySet, Subquery
+from django.db.models.expressions import Combinable
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -18,7 +19,7 @@ from broadcasts.maintenance import references
 from broadcasts.models import AuditEntry
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
-from subscribers import batches, clock, naming, tagging, tags
+from subscribers import batches, clock, naming, sign_up_links, tagging, tags
 from subscribers.errors import Refusal
 from subscribers.models import HAS_JOINED, SignUpLink, Subscriber, Tag
 
@@ -105,6 +106,15 @@ def delete_link(link: SignUpLink, actor: Actor) -> None:
     link.delete()
 
 
-def brought_by_link() -> Subquery:
-    joined = Subscriber.objects.filter(HAS_JOINED, bot=OuterRef("bot"), source=OuterRef("code"))
-    return Subquery(joined.values(count=Func("pk", function="COUNT", output_field=IntegerField())))
+def brought_by_link() -> Combinable:
+    """How many `sign_up_links.joined_by` finds, in two counts that each have an index."""
+    code, bot = OuterRef("code"), OuterRef("bot")
+    newcomers = Subscriber.objects.filter(HAS_JOINED, bot=bot, source=code)
+    returns = sign_up_links.returns_by(code).filter(subscriber__bot=bot)
+    others = returns.exclude(subscriber__source=code)
+    return _count(newcomers, "pk") + _count(others, "subscriber")
+
+
+def _count(rows: QuerySet[Model], field: str) -> Subquery:
+    count = Func(field, template="COUNT(DISTINCT %(expressions)s)", output_field=IntegerField())
+    return Subquery(rows.values(count=count))

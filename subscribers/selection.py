@@ -8,11 +8,11 @@ from typing import Any
 from django.db.models import BooleanField, Count, ExpressionWrapper, F, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 
-from subscribers import segments, tagging, undoing, value_queries
+from subscribers import segments, sign_up_links, tagging, undoing, value_queries
 from subscribers.models import ChatType, Status, Subscriber
 
 # What the subscriber list shows: any of bot, ids, search, status, tag, language, chat_type,
-# source and segment (a rule, which needs bot).
+# source, link (its code) and segment (a rule, which needs bot).
 Selection = dict[str, Any]
 # Whom a campaign is for: any of tags, segments, excluded_tags, excluded_segments and selection.
 Audience = dict[str, Any]
@@ -101,6 +101,7 @@ def _selection_query(selection: Selection) -> Q:
         "tag": lambda tag_id: segments.has_any_tag([tag_id]),
         "language": segments.speaks,
         "segment": lambda rule: segments.query(rule, selection["bot"]),
+        "link": sign_up_links.joined_by,
         "named_by_import": undoing.named_by,
     }
     query = Q()

@@ -1,9 +1,11 @@
-"""What opening a sign-up link does. Lock the subscriber first."""
+"""What opening a sign-up link does, with the subscriber locked, and whom a link has let in."""
 
 from datetime import datetime
 
+from django.db.models import OuterRef, Q, QuerySet
+
 from subscribers import clock, consent, tagging
-from subscribers.models import SignUpLink, Subscriber
+from subscribers.models import HAS_JOINED, ConsentEvent, SignUpLink, Subscriber
 
 
 def use(link: SignUpLink, cause: consent.Cause, removed_at: datetime | None) -> bool:
@@ -22,6 +24,27 @@ def use(link: SignUpLink, cause: consent.Cause, removed_at: datetime | None) -> 
         return True
     unused = SignUpLink.objects.filter(pk=link.pk, used_at=None, revoked_at=None)
     return unused.update(used_at=opened_at) > 0
+
+
+def note_joining(link: SignUpLink, subscriber: Subscriber, cause: consent.Cause) -> None:
+    """Their source says so, unless they are a former subscriber, who keeps their first one."""
+    if subscriber.source != link.code:
+        subscriber.events.create(
+            subject="link",
+            kind=ConsentEvent.Kind.RETURNED,
+            detail=link.code,
+            route=cause.route,
+            at=cause.at,
+        )
+
+
+def returns_by(code: str | OuterRef) -> QuerySet[ConsentEvent]:
+    return ConsentEvent.objects.filter(kind=ConsentEvent.Kind.RETURNED, detail=code)
+
+
+def joined_by(code: str) -> Q:
+    """Newcomers and former subscribers alike."""
+    return (HAS_JOINED & Q(source=code)) | Q(pk__in=returns_by(code).values("subscriber"))
 
 
 def give_tags(link: SignUpLink, subscriber: Subscriber, cause: consent.Cause) -> None:

@@ -78,7 +78,7 @@ class SignUpLinkAdmin(EditableAdmin):
 
     @admin.display(description=_("Subscribers brought"))
     def brought(self, row: Any) -> str:
-        return link(address(Subscriber, bot=row.bot_id, source=row.code), f"{row.brought:,}")
+        return link(address(Subscriber, bot=row.bot_id, link=row.code), f"{row.brought:,}")
 
     def context(self, request: HttpRequest, row: SignUpLink) -> dict[str, object]:
         if not row.pk:

@@ -37,6 +37,7 @@ def accept(subscriber: Subscriber, actor: Actor) -> bool:
     asked_at, link = admission.asked_at(person), link_of(person)
     admission.accept(person, cause)
     if link:
+        sign_up_links.note_joining(link, person, cause)
         sign_up_links.give_tags(link, person, cause)
     joining.greet_accepted(person, asked_at or cause.at, link)
     _audit(_Action.ACCEPT, person, actor)

@@ -67,6 +67,8 @@ def arrive(
         sign_up_links.give_tags(link, subscriber, cause)
     if not holds:
         return Arrival(Result.IGNORED)
+    if link and not was_subscribed:
+        sign_up_links.note_joining(link, subscriber, cause)
     return Arrival(Result.WAS_SUBSCRIBED if was_subscribed else Result.JOINED, link)
 
 

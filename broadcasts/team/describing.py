@@ -208,7 +208,7 @@ def _audience(bot: Bot, audience: Audience) -> Parts:
 
 
 def _selection(bot: Bot, selection: Selection) -> str:
-    labels = {"search": _("Search"), "source": _("Source")}
+    labels = {"search": _("Search"), "source": _("Source"), "link": _("Sign-up link")}
     lines = []
     for name, given in selection.items():
         if name == "ids":

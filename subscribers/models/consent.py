@@ -44,6 +44,7 @@ class ConsentEvent(models.Model):
         DECLINED = "declined", _("Was declined")
         BANNED = "banned", _("Was banned")
         UNBANNED = "unbanned", _("The ban was lifted")
+        RETURNED = "returned", _("Came back by a sign-up link")
 
     # These say nothing of what the person wants, so an opt-out that arrives late still counts.
     _NO_CHOICE = (Kind.UNDONE, Kind.ACCEPTED, Kind.UNBANNED)
@@ -73,7 +74,8 @@ class ConsentEvent(models.Model):
                 fields=["job", "subscriber"],
                 condition=models.Q(job__isnull=False),
                 name="events_of_imports",
-            )
+            ),
+            models.Index(fields=["detail"], condition=models.Q(kind="returned"), name="returns"),
         ]
 
     def outranks(self, at: datetime, update_id: int | None) -> bool:

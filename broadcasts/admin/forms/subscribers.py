@@ -119,6 +119,7 @@ class SubscriberFilter(FilterForm):
         label=_("Language"), required=False, widget=LanguageSelect(_("Any"), first=())
     )
     source = forms.CharField(label=_("Source"), required=False)
+    link = forms.CharField(label=_("Sign-up link"), required=False)
     ids = forms.RegexField(r"^\d{1,18}(,\d{1,18})*$", required=False, widget=forms.HiddenInput)
 
     searched = "name"
@@ -128,6 +129,8 @@ class SubscriberFilter(FilterForm):
         self.fields["q"].widget.attrs["placeholder"] = _("Name, username or id")
         if "ids" not in self.data:
             del self.fields["ids"]  # or filtering the list would send an empty one
+        if "link" not in self.data:
+            del self.fields["link"]  # only a link's page leads to this filter
         bots = self.actor.bots()
         several = bots.count() > 1
         for name, model in (("tag", Tag), ("segment", Segment)):

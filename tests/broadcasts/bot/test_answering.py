@@ -76,7 +76,8 @@ class Asking:
     def selected(self, field, operator, value):
         condition = {"field": field, "operator": operator, "value": value}
         rule = {"match": "all", "conditions": segments.clean(self.bot, [condition])}
-        return {person.chat_id for person in self.bot.subscribers.filter(segments.query(rule))}
+        matching = self.bot.subscribers.filter(segments.query(rule, self.bot.pk))
+        return {person.chat_id for person in matching}
 
 
 def changed(update, later_by=1000, **fields):
