@@ -49,7 +49,7 @@ class Field:
 FIELDS: dict[str, Field] = {}
 
 
-def query(rule: dict[str, Any], bot_id: int = 0) -> Q:
+def query(rule: dict[str, Any], bot_id: int) -> Q:
     """Days are those of the bot's time zone."""
     conditions = [condition | {"bot": str(bot_id)} for condition in rule["conditions"]]
     parts = [FIELDS[c["field"]].operators[c["operator"]].query(c) for c in conditions]
@@ -154,8 +154,7 @@ def languages_in(conditions: list[Condition]) -> set[str]:
 
 def _zone(condition: Condition) -> ZoneInfo:
     """Looked up only by the conditions that need it."""
-    names = Bot.objects.filter(pk=condition["bot"]).values_list("time_zone", flat=True)
-    return ZoneInfo(names.first() or settings.TIME_ZONE)
+    return ZoneInfo(Bot.objects.values_list("time_zone", flat=True).get(pk=condition["bot"]))
 
 
 def _day_start(condition: Condition) -> datetime:

@@ -152,7 +152,7 @@ class SubscriberCursor(Cursor):
                 query &= segments.has_any_tag(tag.pk for tag in tags.find(bot, [self.tag]))
         if self.segment is not None:
             named = drafts.find_segments(bot, [self.segment], "segment")
-            query &= reduce(or_, (segments.query(segment.rule) for segment in named))
+            query &= reduce(or_, (segments.query(segment.rule, bot.pk) for segment in named))
         if self.changed_since:
             query &= changed.since(bot, self.changed_since)
         return query
