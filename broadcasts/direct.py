@@ -25,7 +25,7 @@ from broadcasts.models import (
 )
 from broadcasts.sending import addressing, lifecycle, rolling, senders
 from broadcasts.sending.rolling import Entry
-from broadcasts.team import approvals
+from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from broadcasts.webhooks import outbox
 from subscribers import batches, clock, keys
@@ -133,6 +133,7 @@ def set_paused(campaign: Campaign, paused: bool, actor: Actor) -> None:
     has_changed = row.filter(direct_paused=not paused).update(direct_paused=paused) > 0
     campaign.direct_paused = paused
     if not paused:
+        run_approvals.enforce_for_waiting(campaign.runs.rolling())
         stopped = campaign.runs.rolling().filter(state=Run.State.PAUSED).order_by("pk")
         for run_id in stopped.values_list("pk", flat=True):
             if (run := lifecycle.lock(run_id)).state == Run.State.PAUSED:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from broadcasts import amendments, runs
+from broadcasts import amendments, campaigns, direct, runs
 from broadcasts.automations import editing, work
 from broadcasts.composing import versions
 from broadcasts.models import Approval, Run
@@ -92,6 +92,22 @@ def test_staff_ask_on_its_page_although_the_draft_has_moved_on(bot, login):
     sender.post(address(run, "resume"))
 
     assert fresh(run).state == "sending" and approvals.is_missing(versions.draft(run.campaign))
+
+
+@pytest.mark.any_database
+def test_direct_messages_that_wait_in_a_pause_need_it_too(bot):
+    campaigns.publish(versions.draft(campaign := make_campaign(bot)), OPERATOR)
+    direct.set_paused(fresh(campaign), True, OPERATOR)
+    direct.send(campaign, direct.Order("key", 1, {}), OPERATOR)
+    require_approval(bot)
+
+    with pytest.raises(Refusal, match="requires approval"):
+        direct.set_paused(fresh(campaign), False, OPERATOR)
+    assert fresh(campaign).direct_paused
+
+    approve(campaign)
+    direct.set_paused(campaign, False, OPERATOR)
+    assert not fresh(campaign).direct_paused
 
 
 @pytest.mark.any_database
