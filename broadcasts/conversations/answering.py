@@ -66,7 +66,7 @@ def set_open(
     if not is_open and conversation.incoming.filter(pk__gt=seen).exists():
         raise Refusal(_("They have written again, so the conversation stays open."))
     if not is_open and failed_answers.among(conversation.replies.filter(pk__in=pending)).exists():
-        raise Refusal(_("A reply was not delivered, so the conversation stays open."))
+        raise Refusal(_("A reply may not have arrived, so the conversation stays open."))
     row = Conversation.objects.filter(pk=conversation.pk, is_open=not is_open)
     if row.update(is_open=is_open, notice_due=False):
         _audit(conversation, actor, _("Reopened") if is_open else _("Closed"))

@@ -21,8 +21,6 @@ _SETTINGS = {
     "retry_after",
     "revoked_tokens",
     "webhook",
-    "directory",
-    "is_local",
     "allowed_updates",
     "faults",
     "files",

@@ -39,7 +39,7 @@ def get_file(bot: SimulatedBot, params: Json) -> Json:
     kind, _name, data = bot.files[file_id]
     if len(data) > _MOST_BYTES and not bot.is_local:
         raise ApiError(400, "file is too big")
-    path = f"{kind}s/{file_id}"
+    path = f"{Path(kind).name}s/{file_id}"
     if bot.directory:
         stored = Path(bot.directory, bot.token, path)
         stored.parent.mkdir(parents=True, exist_ok=True)

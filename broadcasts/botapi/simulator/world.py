@@ -80,6 +80,8 @@ class SimulatedBot:
     id: int
     latency: float
     limit: float
+    directory: str
+    is_local: bool
     paid_limit: float = 1000
     paid_eligible: bool = True
     open_limit: int = 1000
@@ -88,9 +90,6 @@ class SimulatedBot:
     revoked_tokens: list[str] = field(default_factory=list)
     webhook: str = ""
     webhook_secret: str = ""
-    # With a directory it is a self-hosted server. These are its --dir and --local.
-    directory: str = ""
-    is_local: bool = False
 
     chats: dict[int, Chat] = field(default_factory=dict)
     files: dict[str, tuple[str, str, bytes]] = field(default_factory=dict)
@@ -162,9 +161,13 @@ class SimulatedBot:
 class World:
     latency: float
     limit: float
+    directory: str = ""  # with one, it acts as a self-hosted server
+    is_local: bool = False
     bots: dict[int, SimulatedBot] = field(default_factory=dict)
 
     def bot(self, bot_id: int) -> SimulatedBot:
         if bot_id not in self.bots:
-            self.bots[bot_id] = SimulatedBot(bot_id, self.latency, self.limit)
+            self.bots[bot_id] = SimulatedBot(
+                bot_id, self.latency, self.limit, self.directory, self.is_local
+            )
         return self.bots[bot_id]

@@ -10,16 +10,24 @@ from broadcasts.models import Incoming, Update
 from subscribers import clock
 from tests.harness.data import make_bot
 from tests.harness.files import upload
+from tests.harness.processes import free_port, is_listening, wait_for
 
 pytestmark = pytest.mark.any_database
 
 
 @pytest.fixture
-def bot(db):
-    bot = make_bot(updates="poll")
-    updates.store(bot, bot.telegram.act(7, file=upload("document", b"receipt")))
-    updates.handle(Update.objects.get().pk)
-    return bot
+def send_file(db, install, settings, tmp_path):
+    def through_server_with(*options):
+        port = free_port()
+        command = ("broadcasts.botapi.simulator", "--port", port, "--dir", tmp_path, *options)
+        install.spawn("simulator", *command)
+        wait_for(lambda: is_listening(port))
+        settings.TELEGRAM_API_URL = f"http://127.0.0.1:{port}"
+        bot = make_bot(updates="poll")
+        updates.store(bot, bot.telegram.act(7, file=upload("document", b"receipt")))
+        updates.handle(Update.objects.get().pk)
+
+    return through_server_with
 
 
 def fetched():
@@ -32,21 +40,21 @@ def fetched():
         return file.read()
 
 
-def test_a_local_servers_file_is_read_where_it_says(bot, tmp_path):
-    bot.telegram.configure(directory=str(tmp_path), is_local=True)
+def test_a_local_servers_file_is_read_where_it_says(send_file):
+    send_file("--local")
 
     assert fetched() == b"receipt"
 
 
-def test_another_servers_file_is_read_from_its_folder(bot, tmp_path, settings):
+def test_another_servers_file_is_read_from_its_folder(send_file, tmp_path, settings):
     settings.TELEGRAM_API_DIR = tmp_path
-    bot.telegram.configure(directory=str(tmp_path))
+    send_file()
 
     assert fetched() == b"receipt"
 
 
-def test_staff_are_told_of_a_folder_that_is_not_shared(bot, tmp_path):
-    bot.telegram.configure(directory=str(tmp_path))
+def test_staff_are_told_of_a_folder_that_is_not_shared(send_file):
+    send_file()
 
     assert fetched() == "unshared" and "TELEGRAM_API_DIR" in Incoming.objects.get().note
 
