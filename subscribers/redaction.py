@@ -8,6 +8,8 @@ from subscribers.models import Subscriber
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _PHONE = re.compile(r"\+?(?:[ ()-]*\d){9,15}")
+# Without it or a plus, a long number may be one that many share, such as a shop's id.
+_PHONE_NAME = re.compile("phone|mobile|whatsapp|^tel$|телефон|电话|手机", re.IGNORECASE)
 
 
 class Redactor:
@@ -20,11 +22,14 @@ class Redactor:
     def __init__(self, subscriber: Subscriber) -> None:
         self._mentions = Mentions(subscriber)
         names = [name for name in (subscriber.first_name, subscriber.last_name) if name.strip()]
-        details = [str(value).strip() for value in subscriber.attributes.values()]
         marks = [self._mentions.pattern]
         marks += [_as_word(" ".join(names))] if len(names) == 2 else []
-        marks += [_as_word(value) for value in details if _EMAIL.fullmatch(value)]
-        marks += [_as_phone(value) for value in details if _PHONE.fullmatch(value)]
+        for name, value in subscriber.attributes.items():
+            text = str(value).strip()
+            if _EMAIL.fullmatch(text):
+                marks.append(_as_word(text))
+            elif _PHONE.fullmatch(text) and (text.startswith("+") or _PHONE_NAME.search(name)):
+                marks.append(_as_phone(text))
         self._marks = re.compile("|".join(marks), re.IGNORECASE)
         self._words = re.compile("|".join([*marks, *map(_as_word, names)]), re.IGNORECASE)
 

@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Enrolment, Reason
 from broadcasts.models.delivery import IS_DIRECT
+from broadcasts.sending import skipping
 from subscribers import clock
 
 _State = Delivery.State
@@ -26,8 +27,7 @@ def key_of(enrolment: Enrolment) -> str:
 
 def withdraw(awaited: Iterable[int | None], reason: Reason) -> None:
     """Skips those of these messages that have not gone out."""
-    waiting = _deliveries(awaited).filter(state=_State.PENDING)
-    waiting.update(state=_State.SKIPPED, reason=reason, at=clock.now())
+    skipping.skip(_deliveries(awaited).filter(state=_State.PENDING), reason, clock.now())
 
 
 def completed_among(awaited: Iterable[int | None]) -> set[int]:

@@ -26,7 +26,7 @@ from broadcasts.runtime import logs, outbound
 from broadcasts.webhooks import consent, protocol
 from subscribers import clock, keys
 from subscribers.errors import Refusal
-from subscribers.models import Tag
+from subscribers.models import Subscriber, Tag
 
 logger = logging.getLogger(__name__)
 
@@ -136,7 +136,14 @@ def _body(call: WebhookCall) -> Json:
     if call.run:
         now = {"run": Summary(call.run).as_json()}
         del body["bot"]  # the report names it
-    elif call.topic == Topic.CONSENT and (person := call.subscriber):
-        topics = sorted(tag.name for tag in person.tags.all())
+    elif call.topic == Topic.CONSENT and (person := call.subscriber or _returned(call)):
+        topics = sorted(tag.name for tag in person.tags.all() if tag.public)
         now = {"chat_id": person.chat_id, "status": person.status, "topics": topics}
     return body | call.body | now
+
+
+def _returned(call: WebhookCall) -> Subscriber | None:
+    """Someone who has joined again, while the news of their erasure was waiting."""
+    if call.event != consent.ERASED:
+        return None
+    return call.webhook.bot.subscribers.filter(chat_id=call.body["chat_id"]).first()

@@ -24,6 +24,7 @@ EVENTS = {
     consent.Kind.BANNED: "subscriber.banned",
     consent.Kind.UNBANNED: "subscriber.unbanned",
 }
+ERASED = "subscriber.erased"
 _UNPACKED_AT_ONCE = 100
 
 
@@ -34,7 +35,7 @@ def register() -> None:
 def announce_erasure(subscriber: Subscriber, route: str) -> None:
     """The call belongs to no subscriber, or it would be deleted along with them."""
     person = {"chat_id": subscriber.chat_id, "status": "erased", "topics": []}
-    news = outbox.News("subscriber.erased", _body(clock.now(), route) | person)
+    news = outbox.News(ERASED, _body(clock.now(), route) | person)
     outbox.announce(subscriber.bot_id, Topic.CONSENT, [news])
 
 

@@ -22,7 +22,7 @@ CHAT_ID = 5500000003
 @pytest.fixture
 def person(bot):
     names = {"username": "annq", "first_name": "Zyxwen", "last_name": "Ørsted"}
-    details = {"email": "zq@example.org", "phone": "+44 20 7946 0958", "plan": "gold"}
+    details = {"email": "zq@example.org", "phone": "+44 20 7946 0958", "shop": "123456789"}
     add_people(bot, [CHAT_ID], attributes=details, **names)
     return bot.subscribers.get(chat_id=CHAT_ID)
 
@@ -74,7 +74,7 @@ def test_a_body_about_them_is_blanked_whole(bot, person, mark):
 def test_what_a_body_says_of_others_stays_and_is_still_sent(bot, person):
     orders = [
         {"user": CHAT_ID, "to": "Quillford"},
-        {"user": 55000000031, "to": "Leeds", "plan": "gold"},
+        {"user": 55000000031, "to": "Leeds", "shop": 123456789},
         {"user": "joannq", "to": "York, a gift from Zyxwen (@annq)"},
     ]
     text = "{% for order in data.orders %}{{ order.to }};{% endfor %}"
@@ -112,6 +112,19 @@ def test_a_webhook_is_told_once(bot, person, server):
     (body,) = bodies(server)
     told = [body[name] for name in ("event", "chat_id", "route", "status", "topics")]
     assert told == ["subscriber.erased", CHAT_ID, "command", "erased", []]
+
+
+def test_late_news_of_an_erasure_says_that_they_are_back(bot, person, server):
+    subscribed_to(bot, server.url, ["consent"])
+    erasing.erase(person, OPERATOR)
+    hear(bot, CHAT_ID, "/start")
+
+    webhook_caller.work(stay_seconds=0)
+
+    assert {body["event"]: body["status"] for body in bodies(server)} == {
+        "subscriber.erased": "active",
+        "subscriber.subscribed": "active",
+    }
 
 
 def test_a_copy_of_the_list_learns_of_an_erasure_for_two_weeks(bot, person):

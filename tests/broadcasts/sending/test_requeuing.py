@@ -40,8 +40,8 @@ def test_the_request_puts_back_one_batch_and_a_task_the_rest(ended_as, state):
     assert set(run.deliveries.values_list("attempts", flat=True)) == {1}
 
 
-@pytest.mark.parametrize("stop", ["recall", "restore"])
-def test_the_rest_is_not_put_back_after(ended_as, stop):
+@pytest.mark.parametrize(("stop", "failed"), [("recall", 35), ("restore", 25)])
+def test_the_rest_is_not_put_back_after(ended_as, stop, failed):
     run = ended_as("failed")
     runs.retry(run, OPERATOR)
 
@@ -51,4 +51,4 @@ def test_the_rest_is_not_put_back_after(ended_as, stop):
         restoring.make_safe()
     planning.work_on(run.pk, seconds=60)
 
-    assert (totals(run)["failed"], Requeue.objects.count()) == (25, 0)
+    assert (totals(run)["failed"], Requeue.objects.count()) == (failed, 0)
