@@ -80,7 +80,7 @@ def _form(request: HttpRequest, body: bytes) -> QueryDict | None:
         fields = fields.copy()
         for name, uploads in files.lists():
             for upload in uploads:
-                fields.appendlist(name, upload.name)
+                fields.appendlist(name, upload.name or "")
                 upload.close()
         return fields
     # curl gives this type to any body, so also to broken JSON and to plain words.

@@ -21,7 +21,7 @@ Step = str | int  # a key, or a place in a list
 
 _WORD = re.compile(r"[^\W\d][\w-]*")
 # What would end a key, or be changed on its way through HTML and editors, is written as in JSON.
-_ESCAPED = re.compile(r'["“”„{}<>&=\\]|[^\S ]')
+_ESCAPED = re.compile(r'["“”„{}<>&=\\\0\ud800-\udfff]|[^\S ]')
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 
 

@@ -3,7 +3,7 @@
 import html
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from urllib.parse import quote
 
 from django.utils.translation import gettext as _
@@ -39,6 +39,7 @@ _KEYWORD = re.compile(
     r"\.(true|false|nil|null|empty|blank|and|or|contains|not|in|offset|limit|reversed|cols"
     r"|continue|with|for|as|if|else|required)(?!\w|-\w)"
 )
+_COMPARED = re.compile(r"(==|!=|\bwhen)(\s*)(-?[\d.]+)(?=\s|-?%)")
 _AFTER_HOST = re.compile(r"[/?#]")
 
 
@@ -184,7 +185,7 @@ def _compile(normal_html: str) -> _Compiled:
         piece = liquid_syntax.outside_strings(piece, lambda code: _KEYWORD.sub(r'["\1"]', code))
         if piece.startswith("{%"):
             # As text, so that the code 007 keeps its zeros.
-            return re.sub(r"(==|!=|\bwhen)(\s*)(-?[\d.]+)(?=\s|-?%)", r'\1\2"\3"', piece)
+            return liquid_syntax.outside_strings(piece, partial(_COMPARED.sub, r'\1\2"\3"'))
         return re.sub(r"-?\}\}$", rf" | {chosen} \g<0>", piece)
 
     try:

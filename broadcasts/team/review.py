@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from broadcasts.composing import data
+from broadcasts.composing import data, lookups
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Version
 from broadcasts.team import approvals, changes, describing, sources
@@ -42,4 +42,4 @@ def _data_note(message: Message) -> str:
         "Part of this message comes from a program’s data: %s. "
         "An approval covers whatever words and addresses the program puts there."
     )
-    return words % data.listed([f"data.{name[0]}" for name in names])
+    return words % data.listed([lookups.written(name[:1]) for name in names])

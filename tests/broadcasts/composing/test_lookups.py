@@ -46,6 +46,7 @@ def text_of(text, given):
          {"Is it urgent?": "Yes", "a": [10]}, "!"),
         ('<a href="https://e.org/{{ data["Order no."] }}">x</a>', {"Order no.": "1/2"},
          '<a href="https://e.org/1%2F2">x</a>'),
+        ('{% if data["Ring when 5 wait"] == 007 %}!{% endif %}', {"Ring when 5 wait": "007"}, "!"),
         ("{{ data.a[0] | default: '-' }}", {"a": "text"}, "-"),
     ],
 )  # fmt: skip
