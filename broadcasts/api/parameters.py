@@ -3,10 +3,12 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable, Iterable
-from typing import cast
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, cast
 
 from django.http import HttpRequest
+from django.utils.datastructures import MultiValueDict
 from ninja import NinjaAPI
 from ninja.operation import Operation
 
@@ -36,19 +38,19 @@ def _checking(operation: Operation) -> View:
         lists.update(getattr(model, "__ninja_collection_fields__", []))
     in_form = [*known.get("file", []), *known.get("form", [])]
 
-    def check(given: Iterable[tuple[str, list[object]]], taken: list[str], place: str) -> None:
-        for name, values in given:
+    def check(given: Counter[str], taken: list[str], place: str) -> None:
+        for name, count in given.items():
             if name not in taken:
                 words = f"only {', '.join(taken)}" if taken else "none"
                 raise Problem(
                     422, f"There is no such parameter. This route takes {words} {place}.", name
                 )
-            if len(values) > 1 and name not in lists:
+            if count > 1 and name not in lists:
                 raise Problem(422, "Give this parameter once.", name)
 
     @functools.wraps(view)
     def checked(request: HttpRequest, **arguments: object) -> object:
-        check(request.GET.lists(), known.get("query", []), "in its address")  # type: ignore[arg-type]
+        check(_counted(request.GET), known.get("query", []), "in its address")
         if "body" not in known:  # a schema refuses unknown fields by itself
             check(_body_fields(request), in_form, "in its body")
         return view(request, **arguments)
@@ -56,11 +58,14 @@ def _checking(operation: Operation) -> View:
     return checked
 
 
-def _body_fields(request: HttpRequest) -> list[tuple[str, list[object]]]:
+def _counted(given: "MultiValueDict[str, Any]") -> Counter[str]:
+    return Counter({name: len(given.getlist(name)) for name in given})
+
+
+def _body_fields(request: HttpRequest) -> Counter[str]:
     if request.method == "POST" and request.content_type == "multipart/form-data":
-        form = (*request.POST.lists(), *request.FILES.lists())
-        return [(name, list(values)) for name, values in form]
+        return _counted(request.POST) + _counted(request.FILES)
     try:
-        return [(name, [value]) for name, value in (json.loads(request.body or "{}") or {}).items()]
+        return Counter((json.loads(request.body or "{}") or {}).keys())
     except (ValueError, AttributeError, RecursionError):
         raise Problem(422, "This route takes no such body.") from None

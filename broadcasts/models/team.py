@@ -69,7 +69,7 @@ class Approval(models.Model):
         User, models.SET_NULL, null=True, related_name="+", verbose_name=_("requested by")
     )
     # Whoever had written any of it when it was requested, and so cannot decide on it.
-    writers = models.ManyToManyField(User, related_name="+")
+    writers = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="+")
     requested_at = models.DateTimeField(_("requested"), auto_now_add=True)
     decided_by = models.ForeignKey(
         User, models.SET_NULL, null=True, related_name="+", verbose_name=_("decided by")
