@@ -35,14 +35,16 @@ from broadcasts.admin.pages import (
 )
 from broadcasts.bot import connecting, staff_chats, zone_changes
 from broadcasts.bot.admitting import BAN
-from broadcasts.models import Update
+from broadcasts.conversations import answering
+from broadcasts.models import Conversation, Update
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import timing
 from subscribers.errors import Refusal
 from subscribers.models import Bot, SignUpLink
 
 _CHANGE = "subscribers.change_bot"
-_LINK_CHAT = "broadcasts.change_campaign"
+_WRITE = "broadcasts.change_campaign"
+_LINK_CHAT = (_WRITE, answering.CHANGE)  # for tests, and for the inbox's notices
 
 
 class BotFilter(FilterForm):
@@ -69,7 +71,8 @@ class BotAdmin(EditableAdmin):
 
     def tools(self, request: HttpRequest, bot: Bot) -> Iterator[Tool]:
         yield Tool(_("Updates: %s") % bot.get_updates_display(), address(bot, "listen"), _CHANGE)
-        yield Tool(_("Link my chat"), address(bot, "link_chat"), _LINK_CHAT)
+        if held := next(filter(request.user.has_perm, _LINK_CHAT), None):
+            yield Tool(_("Link my chat"), address(bot, "link_chat"), held)
         yield Tool(_("Bans"), address(bot, "bans"), BAN)
         yield Tool(_("Replace the token"), address(bot, "token"), _CHANGE, bot.token_revoked)
 
@@ -148,10 +151,11 @@ class BotAdmin(EditableAdmin):
         context: dict[str, object] = {
             "title": _("Link my chat"),
             "linked": staff_chats.chat_of(user, bot),
+            "back": self._way_back(request, bot),
         }
         campaign = bot.campaigns.filter(pk__in=ids_in_query(request, "campaign")).first()
         automation = bot.automations.filter(pk__in=ids_in_query(request, "automation")).first()
-        if tested := campaign or automation:
+        if (tested := campaign or automation) and user.has_perm(_WRITE):
             context |= {"tested": tested, "back": address(tested)}
         if bot.owns_updates:
             if request.method == "POST":
@@ -175,7 +179,12 @@ class BotAdmin(EditableAdmin):
             staff_chats.accept_code(user, bot, form.cleaned_data["code"])
             return redirect(address(bot, "link_chat", **request.GET.dict()))
 
-        return confirm(request, bot, perform, form, title=_("Link my chat"), button=_("Link"))
+        context = {"title": _("Link my chat"), "back": self._way_back(request, bot)}
+        return confirm(request, bot, perform, form, button=_("Link"), **context)
+
+    def _way_back(self, request: HttpRequest, bot: Bot) -> str:
+        """Support sees only the inbox."""
+        return address(bot if request.user.has_perm(self.permission("view")) else Conversation)
 
 
 def _webhook_in_words(bot: Bot) -> str:
