@@ -89,7 +89,8 @@ def is_by_banned(bot: Bot, event: Json) -> bool:
 
 def tapped_in(query: Json) -> int:
     """The chat's id. A tap that comes without its message counts as made in the person's own."""
-    return (query.get("message") or {}).get("chat", query["from"])["id"]
+    message: Json = query.get("message") or {}
+    return (message.get("chat") or query["from"])["id"]
 
 
 def tapped_message(query: Json) -> int | None:

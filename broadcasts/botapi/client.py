@@ -41,8 +41,9 @@ class Upload:
 class Client:
     """Calls the Bot API for any number of bots. It belongs to one event loop."""
 
-    def __init__(self, api_url: str, proxy_url: str = "") -> None:
-        self._api_url = api_url
+    def __init__(self, api_url: str, proxy_url: str = "", directory: Path | None = None) -> None:
+        """`directory` is that of a self-hosted server."""
+        self._api_url, self._directory = api_url, directory
         self._transport = _Transport(proxy_url)
         self._bots: dict[str, telegram.Bot] = {}
 
@@ -68,13 +69,8 @@ class Client:
             return Outcome(verdict, _describe(error))
         raise AssertionError("the transport ends every request with its outcome")
 
-    async def download(
-        self, token: str, file_id: str, most_bytes: int, directory: Path | None
-    ) -> Outcome:
-        """The result is the file's content. Its address holds the token, and never leaves here.
-
-        `directory` is that of a self-hosted server.
-        """
+    async def download(self, token: str, file_id: str, most_bytes: int) -> Outcome:
+        """The result is the file's content. Its address holds the token, and never leaves here."""
         found = await self.call(token, "getFile", {"file_id": file_id})
         if "file is too big" in found.description:
             return _TOO_LARGE
@@ -85,7 +81,7 @@ class Client:
         if not (isinstance(found.result, dict) and (path := found.result.get("file_path"))):
             return Outcome(Verdict.FILE_REFUSED, "no file_path")
         with suppress(OSError):  # a web server in front of it may still serve the file
-            if stored := server_files.on_disk(path, token, directory):
+            if stored := server_files.on_disk(path, token, self._directory):
                 if stored.stat().st_size > most_bytes:
                     return _TOO_LARGE
                 return Outcome(Verdict.ACCEPTED, result=stored.read_bytes())

@@ -8,7 +8,6 @@ import asyncio
 from datetime import datetime, timedelta
 from threading import Lock, Thread
 
-from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
@@ -71,9 +70,7 @@ def _claim() -> Incoming | None:
 
 async def _download(token: str, file_id: str) -> Outcome:
     async with telegram_client.client() as client:
-        return await client.download(
-            token, file_id, limits.DOWNLOAD_BYTES, settings.TELEGRAM_API_DIR
-        )
+        return await client.download(token, file_id, limits.DOWNLOAD_BYTES)
 
 
 def _record(row: Incoming, outcome: Outcome) -> None:

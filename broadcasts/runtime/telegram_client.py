@@ -10,7 +10,7 @@ from broadcasts.botapi.outcomes import Outcome
 
 
 def client() -> Client:
-    return Client(settings.TELEGRAM_API_URL, settings.TELEGRAM_PROXY_URL)
+    return Client(settings.TELEGRAM_API_URL, settings.TELEGRAM_PROXY_URL, settings.TELEGRAM_API_DIR)
 
 
 def call_once(token: str, method: str, params: Json) -> Outcome:
