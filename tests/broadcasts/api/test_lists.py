@@ -221,9 +221,8 @@ def test_each_route_keeps_to_the_keys_bots_and_rights(bot, call):
         for n in ["campaigns", "runs", "schedules", "tags", "sign-up-links"]
     ]
     reads += [*rows, f"/runs/{run.pk}/links", f"/runs/{run.pk}/clicks"]
-    writes = [
-        (f"{verb} {path}", body) for path, body in rows.items() for verb in ("PATCH", "DELETE")
-    ]
+    writes = [(f"PATCH {path}", body) for path, body in rows.items()]
+    writes += [(f"DELETE {path}", None) for path in rows]
     writes += [(f"POST /schedules/{schedule['id']}/{verb}", None) for verb in ("pause", "resume")]
     writes += [(f"POST {reads[3]}", {"name": "b"}), (f"POST {reads[4]}", {"code": "b"})]
     stranger, nobody = caller(make_bot()), caller(bot, [])
