@@ -41,12 +41,12 @@ def _record_committed() -> None:
             before = loader.project_state(key, at_end=False)
             added = _columns(migration.mutate_state(before)) - _columns(before)
             if added and all(_exists(table, column) for table, column in added):
-                executor.record_migration(migration)
+                executor.record_migration(migration)  # type: ignore[call-arg]
 
 
 def _columns(state: ProjectState) -> set[tuple[str, str]]:
     return {
-        (model._meta.db_table, field.column)
+        (model._meta.db_table, str(field.column))
         for model in state.apps.get_models(include_auto_created=True)
         if model._meta.can_migrate(connection)
         for field in model._meta.local_concrete_fields

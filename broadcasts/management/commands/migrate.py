@@ -10,7 +10,7 @@ from broadcasts.runtime import interrupted_migrations, migrating
 class Command(base.Command, migrate.Command):
     """Django's, which here also goes on after an interruption, and makes a restored backup safe."""
 
-    requires_system_checks = migrate.Command.requires_system_checks
+    requires_system_checks = "__all__"  # type: ignore[assignment]
     needs_current_database = False
 
     def handle(self, *args: Any, **options: Any) -> None:
