@@ -234,8 +234,9 @@ class Message:
             return ""
         item = (data or {}).get(PICTURE[0])
         address = item.get(PICTURE[1]) if isinstance(item, dict) else ""
-        is_web = isinstance(address, str) and address.lower().startswith(("http://", "https://"))
-        return address if is_web and limits.is_link(address) else ""
+        if isinstance(address, str) and address.lower().startswith(("http://", "https://")):
+            return address if limits.is_link(address) else ""
+        return ""
 
     def picture_params(self, data: Json | None) -> Json:
         """As a link's preview, so that a picture which Telegram cannot fetch loses no message."""

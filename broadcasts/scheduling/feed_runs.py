@@ -4,7 +4,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q
 
 from broadcasts.feeds import batches, managing, reading
 from broadcasts.models import Feed, Occurrence, Run, Schedule, Version
@@ -21,14 +20,14 @@ _MOST_WOKEN = 20
 
 
 def wake_due(now: datetime) -> None:
-    due = reading.in_use().filter(_is_due(now)).order_by("due_at")
+    due = reading.in_use().filter(due_at__lte=now).order_by("due_at")
     for feed_id in due.values_list("pk", flat=True)[:_MOST_WOKEN]:
         queues.publish(queues.READ_FEED, feed_id=feed_id)
 
 
 def work_on(feed_id: int) -> None:
     row, now = Feed.objects.filter(pk=feed_id), clock.now()
-    is_mine = row.filter(_is_due(now)).update(due_at=now + _LONGEST_READING)
+    is_mine = row.filter(due_at__lte=now).update(due_at=now + _LONGEST_READING)
     if not (is_mine and (feed := row.first())):
         return
     awaiting = Occurrence.objects.filter(schedule__feed=feed, outcome=_Outcome.READING)
@@ -41,11 +40,6 @@ def work_on(feed_id: int) -> None:
         if feed := reading.lock(feed_id):
             rest = _AFTER_FAILURE if feed.problem else managing.READ_EVERY
             row.update(due_at=clock.now() + (timedelta() if awaiting.exists() else rest))
-
-
-def _is_due(now: datetime) -> Q:
-    """No reading is put off for long, so one that is far off was set by a clock that was ahead."""
-    return Q(due_at__lte=now) | Q(due_at__gt=now + managing.READ_EVERY + _AFTER_FAILURE)
 
 
 def _settle(occurrence: Occurrence) -> None:

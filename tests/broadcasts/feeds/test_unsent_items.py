@@ -5,10 +5,10 @@ from functools import partial
 
 import pytest
 
-from broadcasts import runs
+from broadcasts import runs, sweep
 from broadcasts.feeds import managing
 from broadcasts.maintenance import restoring
-from broadcasts.models import Feed, Occurrence, Run
+from broadcasts.models import Feed, Heartbeat, Occurrence, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import feed_runs, firing, schedules
 from broadcasts.sending import lifecycle
@@ -170,6 +170,9 @@ def test_a_restored_run_gives_nothing_back(bot, digest):
 def test_a_feed_is_read_after_the_clock_has_stepped_back(bot, blog, plan):
     schedule = plan()
     blog.posts.append(post(5))
-    Feed.objects.update(due_at=clock.now() + timedelta(days=30))
+    ahead = clock.now() + timedelta(days=30)
+    Feed.objects.update(due_at=ahead)
+    Heartbeat.objects.create(name="sweep", at=ahead + timedelta(seconds=1))
+    sweep.sweep()
     feed_runs.work_on(schedule.feed_id)
     assert unsent(bot, schedule) == {"Post 5": "waiting"}
