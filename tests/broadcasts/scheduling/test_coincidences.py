@@ -1,10 +1,12 @@
 """Schedules of one campaign that have a time in common."""
 
+from datetime import timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
 from django.contrib.auth.models import User
+from django_celery_beat.models import IntervalSchedule
 
 from broadcasts import runs
 from broadcasts.models import Run, Schedule
@@ -61,6 +63,16 @@ def test_another_minute_or_campaign_has_a_run_of_its_own(plan, wake):
         wake(schedule, "2031-03-02 09:01")
 
     assert Run.objects.count() == 3
+
+
+@pytest.mark.any_database
+def test_an_interval_of_seconds_keeps_each_of_its_times(plan, wake):
+    schedule = plan(every=timedelta(hours=1), start=berlin(NINE))
+    IntervalSchedule.objects.update(every=20, period="seconds")
+    for moment in ("2031-03-02 08:00", NINE, f"{NINE}:20"):
+        wake(schedule, moment)
+
+    assert Run.objects.count() == 2
 
 
 def test_neither_moving_nor_deleting_and_adding_repeats_a_minute(plan, wake):
