@@ -23,7 +23,6 @@ _Outcome = Occurrence.Outcome
 _MOST_AT_ONCE = 1000
 _FIRED_BY_THE_SWEEP_ITSELF = 5
 _FULL_CHECK_SECONDS = 60
-_HARMLESS_STEP = timedelta(minutes=1)  # of the clock: no lateness limit is shorter
 WIDEST_ZONES = timedelta(hours=26)  # from the first zone's 09:00 to the last one's
 
 
@@ -40,7 +39,7 @@ def fire(schedule_id: int) -> None:
     if not (schedule := lock(schedule_id)):
         return
     now = clock.now()
-    if schedule.advanced_at and schedule.advanced_at > now + _HARMLESS_STEP:
+    if schedule.advanced_at and clock.is_ahead(schedule.advanced_at):
         _follow_clock_back(schedule, now)
     _record_paused(schedule, now)
     if _was_edited(schedule):
@@ -139,9 +138,9 @@ def look_at_all(now: datetime) -> None:
     last_look, last_change = Heartbeat.age("schedules"), PeriodicTasks.last_change()
     # A change may be committed a little after the time that it carries.
     is_changed = last_change and (now - last_change).total_seconds() < last_look + 5
-    needs_a_look = Q(next_start_at__lte=now) | Q(advanced_at__gt=now + _HARMLESS_STEP)
+    needs_a_look = Q(next_start_at__lte=now) | Q(advanced_at__gt=now + clock.SLACK)
     ids = list(Schedule.objects.filter(needs_a_look).values_list("pk", flat=True))
-    if is_changed or not 0 <= last_look <= _FULL_CHECK_SECONDS:
+    if is_changed or last_look > _FULL_CHECK_SECONDS:
         Heartbeat.beat("schedules")
         ids += [s.pk for s in beat_rows.with_rows(Schedule.objects.all()) if _was_edited(s)]
         ids += _paused_one_offs(now).values_list("pk", flat=True)
