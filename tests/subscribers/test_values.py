@@ -8,6 +8,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from broadcasts.admin.forms.campaigns import CampaignForm
 from broadcasts.composing import markup, personalising
 from broadcasts.runtime.admin_urls import address
 from subscribers import attributes, segments, selection, value_queries, values
@@ -163,3 +164,9 @@ def test_an_empty_fallback_fills_no_gap():
     text = """{{ a | default: "" }}{{ b | default: ' ' }}{{ c | default: "you" }}"""
 
     assert personalising.required_variables(text) == {"a", "b"}
+
+
+def test_the_hours_of_an_ab_test_take_a_decimal_comma():
+    field = CampaignForm.base_fields["test_hours"]
+
+    assert (field.widget.input_type, field.clean("1,5")) == ("text", 1.5)

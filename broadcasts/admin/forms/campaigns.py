@@ -22,7 +22,7 @@ from broadcasts.composing import data as given_data
 from broadcasts.composing import examples, media, posts, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.models import Attachment, Campaign, Part
-from subscribers import segments, selection
+from subscribers import segments, selection, values
 from subscribers.models import Bot, Subscriber
 
 _RULES = ["urgent", "paid", "expires_at", "expires_after_hours"]
@@ -39,6 +39,16 @@ _PARTS = {
     )
     for name, row in _ROWS.items()
 }
+
+
+class _FractionField(forms.FloatField):
+    """A box for text, because a browser's number box reads 1,5 as 15."""
+
+    widget = forms.TextInput
+
+    def to_python(self, value: object) -> float | None:  # type: ignore[override]
+        number = values.number(str(value).strip())
+        return super().to_python(value) if number is None else number
 
 
 class CampaignForm(GoalForm, MessageForm):
@@ -61,7 +71,7 @@ class CampaignForm(GoalForm, MessageForm):
             *GoalForm.FIELDS,
             "utm_campaign",
         ]
-        field_classes = {"text": MessageField}
+        field_classes = {"text": MessageField, "test_hours": _FractionField}
         widgets = {
             **dict.fromkeys(Campaign.AUDIENCE, Checkboxes),
             "expires_at": DateTimeInput,
