@@ -227,7 +227,7 @@ def _fits(role: Role, values: list[str]) -> bool:
     if role is Role.MESSENGER:  # "Platform" and "Channel" as often hold iOS or Ads
         return any(map(cells.names_a_messenger, values))
     if role is Role.JOINED:  # "Registered" may be a yes or no
-        return not values or any(map(Dates(takes_unix_time=True).look_at, values))
+        return not values or any(map(Dates(takes_numbers=True).look_at, values))
     return role is not Role.CHAT_ID
 
 

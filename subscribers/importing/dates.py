@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ _YEAR_FIRST = re.compile(r"(\d{4})\s?[-./年]\s?(\d\d?)\s?[-./月]\s?(\d\d?)\s?�
 _YEAR_LAST = re.compile(r"(\d\d?)([-./])(\d\d?)\2(\d{4}|\d\d)(?: ?г\.?)?")
 _MONTH_IN_WORDS = re.compile(r"(\D*)(\d\d?)(\D+)(\d{4}|\d\d)(\D*)")
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3})?(?:\.\d+)?")
+# As a spreadsheet keeps a day of this century, where its cell has lost its format.
+_SERIAL, _DAY_ZERO = re.compile(r"(3[7-9]|[45]\d)\d{3}([.,]\d+)?"), date(1899, 12, 30)
 _LANGUAGES = ["en", "ru", "zh", "uk", "de", "es", "pt", "fr", "it", "tr"]
 _LONGEST = 60
 # The library takes milliseconds over each, and a column of other text has no end of them.
@@ -38,8 +40,8 @@ _NO_DATE = Readings(None, None)
 
 
 class Dates:
-    def __init__(self, chosen_order: str = "", takes_unix_time: bool = False) -> None:
-        self._chosen_order, self._takes_unix_time = chosen_order, takes_unix_time
+    def __init__(self, chosen_order: str = "", takes_numbers: bool = False) -> None:
+        self._chosen_order, self._takes_numbers = chosen_order, takes_numbers
         self._only_possible: Counter[str] = Counter()
         self._ambiguous = ""  # an example
         self._months: dict[str, int | None] = {}
@@ -84,13 +86,17 @@ class Dates:
         return None if day_first and month_first else day_first or month_first
 
     def readings(self, cell: str) -> Readings:
+        if self._takes_numbers and _SERIAL.fullmatch(cell):
+            seconds_since = round(float(cell.replace(",", ".")) * 86400)
+            moment = datetime.combine(_DAY_ZERO, time()) + timedelta(seconds=seconds_since)
+            return Readings(moment, moment)
         if not 5 < len(cell) < _LONGEST:
             return _NO_DATE
         with suppress(ValueError):
             if cell[4] == cell[7:8] == "-":
                 moment = datetime.fromisoformat(cell)
                 return Readings(moment, moment)
-        if self._takes_unix_time and (seconds := _UNIX_TIME.fullmatch(cell)):
+        if self._takes_numbers and (seconds := _UNIX_TIME.fullmatch(cell)):
             moment = datetime.fromtimestamp(int(seconds[1]), UTC)
             return Readings(moment, moment)
         if not (clock := _TIME.search(cell)):

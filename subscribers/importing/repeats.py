@@ -1,7 +1,8 @@
 """Merges the rows of an id that is in several batches, so that each person is compared once."""
 
 import pickle
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from subscribers.errors import Refusal
 from subscribers.importing import cells
@@ -15,7 +16,12 @@ class Repeats:
         self._seen: set[int] = set()
         self._last_rows: dict[int, int] = {}  # by chat id, for those that repeat
 
-    def survey(self, id_cells: Iterable[str], rows_before: int) -> None:
+    def survey(self, id_cells: Sequence[str], rows_before: int) -> None:
+        with suppress(ValueError):  # most lists have plain ids, each once
+            ids = set(map(int, id_cells))
+            if len(ids) == len(id_cells) and ids.isdisjoint(self._seen):
+                self._seen |= ids
+                return
         for position, cell in enumerate(id_cells, rows_before + 1):
             try:
                 chat_id = cells.chat_id(cell)
@@ -33,7 +39,7 @@ class Repeats:
         # By the position of that row. Pickled, since half of a million may be held at once.
         held: dict[int, bytes] = {}
         for batch in batches:
-            for chat_id in [each for each in batch.records if each in self._last_rows]:
+            for chat_id in self._last_rows.keys() & batch.records.keys():
                 last_row = self._last_rows[chat_id]
                 if last_row in held:
                     earlier: Record = pickle.loads(held.pop(last_row))[1]

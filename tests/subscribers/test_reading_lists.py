@@ -112,6 +112,16 @@ UNDERSTOOD = {
         "spent",
         ["1200", "250,5", "1.25"],
     ),
+    "odd numbers": (
+        listed("spent", "1.2505E+03", "１２５０．５", "7.91612E+10", "第１"),
+        "spent",
+        ["1250.5", "1250.5", "7.91612E+10", "第１"],
+    ),
+    "a spreadsheet's days": (
+        listed("joined", "45376", "45376,5"),
+        "joined_at",
+        ["2024-03-25T00:00:00+00:00", "2024-03-25T12:00:00+00:00"],
+    ),
     "decimal points": (listed("spent", "1,200", "250.5"), "spent", ["1,200", "250.5"]),
 }
 # A file, part of what the command says of it, and the flags that settle it, with their result.

@@ -1,7 +1,9 @@
 """Any other column. It is stored as it is written, unless a segment would then misread it."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
+from decimal import Decimal
 
 from babel.numbers import parse_decimal
 from django.utils.translation import gettext as _
@@ -20,6 +22,8 @@ _COMMA_FOR_SURE = re.compile(
 _POINT_FOR_SURE = re.compile(
     r"[-+]?(\d[\d, \xa0\u202f]*\.(\d\d?|\d{4,})|\d{1,3}((,\d{3}){2,}|,\d{3}\.\d+))"
 )
+# A higher power is a long number, such as a telephone's, whose last digits a spreadsheet has lost.
+_EXPONENT = re.compile(r"[-+]?[0-9]([.,][0-9]{1,15})?[eE](\+0[0-8]|-0[0-9])")
 # A column is given up as dates once so many cells, and a fifth of all, are none.
 _ODD_CELLS = 50
 
@@ -34,13 +38,13 @@ class Attributes(ColumnReader):
         self._has_foreign_dates = False
         self._marks: set[str] = set()
         self._two_ways = ""  # an example
-        self._rewrites_dates = self._has_decimal_comma = False
+        self._rewrites_dates = self._has_decimal_comma = self._has_odd_numbers = False
 
     def look_at(self, filled: list[str]) -> None:
         distinct = list(dict.fromkeys(cell for cell in filled if len(cell) < 60))
         self._look_for_dates(distinct)
         for cell in distinct:
-            if cell[-1].isdigit():
+            if cell[-1].isdigit() and not (cell.isascii() and cell.isdigit()):
                 self._look_at_number(cell)
 
     def _look_for_dates(self, distinct: list[str]) -> None:
@@ -54,6 +58,7 @@ class Attributes(ColumnReader):
                 self._other_count += 1
 
     def _look_at_number(self, cell: str) -> None:
+        self._has_odd_numbers = self._has_odd_numbers or _plain_number(cell) != cell
         if "," not in cell and "." not in cell:
             return
         if _TWO_WAYS.fullmatch(cell):
@@ -72,6 +77,8 @@ class Attributes(ColumnReader):
         self._has_decimal_comma = self._marks == {DecimalMark.COMMA}
 
     def shown(self, cell: str) -> str:
+        if self._has_odd_numbers and (plain := _plain_number(cell)) != cell:
+            return plain
         if self._has_decimal_comma and _TWO_WAYS.fullmatch(cell):
             return f"{parse_decimal(cell, 'de').normalize():f}"
         if self._rewrites_dates and not self._dates.doubt() and (moment := self._dates.read(cell)):
@@ -99,3 +106,13 @@ class Attributes(ColumnReader):
                 "“%(given)s” counts as %(number)g. If that is wrong, choose the decimal mark."
             )
             yield words % {"given": self._two_ways, "number": values.number(self._two_ways)}
+
+
+def _plain_number(cell: str) -> str:
+    """A number in wide digits or with an exponent, in a form that `values` reads."""
+    if "０" <= cell[-1:] <= "９":
+        narrow = unicodedata.normalize("NFKC", cell)
+        return cell if values.number(narrow) is None else narrow
+    if cell[-3:-2] in "+-" and _EXPONENT.fullmatch(cell):
+        return f"{Decimal(cell.replace(',', '.')).normalize():f}"
+    return cell

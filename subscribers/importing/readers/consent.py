@@ -42,7 +42,7 @@ class Consents(ColumnReader):
     def __init__(self, column: Column) -> None:
         super().__init__(column)
         self._chosen = column.choices.meanings.get(str(column.number), {})
-        self._dates = dates.Dates(column.choices.date_order, takes_unix_time=True)
+        self._dates = dates.Dates(column.choices.date_order, takes_numbers=True)
         self._keys = Tally()
         self._fills_attribute = column.is_known_attribute and not columns.role_of(column.heading)
         self.key_of = lru_cache(MOST_DISTINCT)(self._find_key)

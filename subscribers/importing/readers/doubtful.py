@@ -65,7 +65,7 @@ class DoubtfulAttributes(Attributes):
         return self._is_named_for_consent and (is_no or consent_signs.is_status_of_gone(key))
 
     def read(self, cell: str, record: Record) -> None:
-        super().read(cell, record)
+        record.attributes[self.column.attribute] = self.shown(cell)
         if not self._suspects or (key := self._key(cell)) not in self._suspects:
             return
         meaning = self._meaning(key)

@@ -123,7 +123,7 @@ class Tags(ColumnReader):
 class JoinDates(ColumnReader):
     def __init__(self, column: Column) -> None:
         super().__init__(column)
-        self._dates = dates.Dates(column.choices.date_order, takes_unix_time=True)
+        self._dates = dates.Dates(column.choices.date_order, takes_numbers=True)
         self._unknown = Tally()
 
     def look_at(self, filled: list[str]) -> None:
