@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Func, IntegerField, Model, OuterRef, QuerySet, Subquery
-from django.db.models.expressions import Combinable
+from django.db.models import Expression, Func, IntegerField, Model, OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -106,7 +105,7 @@ def delete_link(link: SignUpLink, actor: Actor) -> None:
     link.delete()
 
 
-def brought_by_link() -> Combinable:
+def brought_by_link() -> Expression:
     """How many `sign_up_links.joined_by` finds, in two counts that each have an index."""
     code, bot = OuterRef("code"), OuterRef("bot")
     newcomers = Subscriber.objects.filter(HAS_JOINED, bot=bot, source=code)

@@ -192,7 +192,7 @@ class TagNameForm(Form):
 class BulkForm(Form):
     """Carries whom its page counted, so that nobody who comes to match later is changed unseen."""
 
-    counted = forms.CharField(widget=forms.HiddenInput)
+    counted = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, people: QuerySet[Subscriber], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -202,8 +202,7 @@ class BulkForm(Form):
             self.packed = signer.unsign(given) if given else _packed(people)
         except signing.BadSignature:
             raise Refusal(_("This page is out of date. Open it again.")) from None
-        self.data = self.data.copy()
-        self.data["counted"] = self.initial["counted"] = signer.sign(self.packed)
+        self.initial["counted"] = signer.sign(self.packed)
 
     def ids(self) -> list[int]:
         return id_lists.unpack(self.packed)
