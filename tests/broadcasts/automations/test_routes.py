@@ -102,7 +102,7 @@ def test_a_bulk_tag_and_a_bots_settings_warn_first(bot, admin):
     warned = admin.post(tagging, {"name": "go"})
     assert "start these automations for them: Reminders" in warned.text
     assert not BulkChange.objects.exists()
-    admin.post(tagging, dict.fromkeys(warned.context["form"].fields, "go"))
+    admin.post(tagging, {field.name: "go" for field in warned.context["form"].visible_fields()})
     assert BulkChange.objects.exists()
 
     asked = admin.post(
