@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 
-from ninja import Router
 from ninja import Status as Answer
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import BotName, answers
+from broadcasts.api.routing import Router
 from broadcasts.api.subscribers import ChatId, SubscriberOut
 from broadcasts.bot import admitting
 from broadcasts.team.actors import Actor
 from subscribers.models import Subscriber
 
-router = Router(tags=["Closed audiences"])
+router = Router("admitting", tags=["Closed audiences"])
 _ONE = "/bots/{bot}/subscribers/{chat_id}"
 
 

@@ -2,15 +2,16 @@
 
 from datetime import datetime
 
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find_run
 from broadcasts.api.fields import Cursor, answers
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.reporting import answers as reported
 
-router = Router(tags=["Runs"])
+router = Router("answers", tags=["Runs"])
 
 
 class AnswerOut(Schema):

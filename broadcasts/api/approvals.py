@@ -1,18 +1,19 @@
 """Reads and decides requests for approval. A key decides in the name of whoever made it."""
 
 from django.db.models import QuerySet
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts import amendments
 from broadcasts.api.access import Request, find, find_run
 from broadcasts.api.fields import NO_NUL, Cursor, Input, answers
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Approval
 from broadcasts.team import approvals, review, run_approvals
 from broadcasts.team.actors import MissingRight
 
-router = Router(tags=["Approvals"])
+router = Router("approvals", tags=["Approvals"])
 _VIEW, _APPROVE = "broadcasts.view_campaign", "broadcasts.approve_campaign"
 _ONE = "/approvals/{approval_id}"
 

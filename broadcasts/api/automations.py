@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
@@ -10,12 +10,13 @@ from broadcasts.api.automation_drafts import AutomationIn
 from broadcasts.api.draft_shapes import GoalIn
 from broadcasts.api.fields import BotName, Cursor, Input, Line, answers
 from broadcasts.api.results import GoalOut
+from broadcasts.api.routing import Router
 from broadcasts.automations import dates, editing
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Automation, Enrolment
 from broadcasts.reporting import steps
 
-router = Router(tags=["Automations"])
+router = Router("automations", tags=["Automations"])
 _VIEW = "broadcasts.view_automation"
 _ALL, _ONE = "/bots/{bot}/automations", "/automations/{automation_id}"
 

@@ -3,7 +3,7 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from django.db.models import F
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
@@ -22,6 +22,7 @@ from broadcasts.api.fields import (
     answers,
     run_key,
 )
+from broadcasts.api.routing import Router
 from broadcasts.api.runs import STARTED, Bypass, started
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import cutting, versions
@@ -35,7 +36,7 @@ from broadcasts.team import approvals
 from subscribers import clock, value_queries
 from subscribers.errors import Refusal
 
-router = Router(tags=["Campaigns"])
+router = Router("campaigns", tags=["Campaigns"])
 _VIEW, _CHANGE = "broadcasts.view_campaign", "broadcasts.change_campaign"
 _ADD, _SEND = "broadcasts.add_campaign", "broadcasts.send_campaign"
 _ONE = "/campaigns/{campaign_id}"

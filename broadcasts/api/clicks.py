@@ -1,15 +1,16 @@
 """The clicks on a run's tracked links."""
 
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find_run
 from broadcasts.api.fields import Cursor, Id, answers
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Click
 from broadcasts.reporting import clicks
 
-router = Router(tags=["Runs"])
+router = Router("clicks", tags=["Runs"])
 
 
 class LinkOut(Schema):

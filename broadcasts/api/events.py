@@ -1,7 +1,7 @@
 from datetime import datetime
 from decimal import Decimal
 
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
@@ -10,12 +10,13 @@ from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import BotName, Cursor, IdempotencyKey, Input, Line, answers
 from broadcasts.api.messages import Data
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as message_data
 from subscribers import event_names
 from subscribers.models import Event
 
-router = Router(tags=["Events"])
+router = Router("events", tags=["Events"])
 _ALL = "/bots/{bot}/events"
 
 

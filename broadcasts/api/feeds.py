@@ -3,18 +3,19 @@
 from datetime import datetime
 from typing import Literal
 
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request
 from broadcasts.api.errors import Problem
 from broadcasts.api.fields import Cursor, Id, Input, answers
+from broadcasts.api.routing import Router
 from broadcasts.api.schedules import find_schedule
 from broadcasts.botapi.json_types import Json
 from broadcasts.feeds import managing, parsing, reading
 from broadcasts.models import Feed, FeedItem
 
-router = Router(tags=["Schedules"])
+router = Router("feeds", tags=["Schedules"])
 _VIEW = "broadcasts.view_schedule"
 _ONE = "/schedules/{schedule_id}/feed"
 

@@ -3,18 +3,19 @@
 from typing import Annotated
 
 from django.db import transaction
-from ninja import File, Form, Router, Schema, Status, UploadedFile
+from ninja import File, Form, Schema, Status, UploadedFile
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from broadcasts.api.access import Request, find_campaign
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import answers
+from broadcasts.api.routing import Router
 from broadcasts.composing import media, posts, versions
 from broadcasts.composing.message import Place
 from broadcasts.models import Attachment
 from broadcasts.team import edits
 
-router = Router(tags=["Campaigns"])
+router = Router("files", tags=["Campaigns"])
 _CHANGE = "broadcasts.change_campaign"
 _PATH = "/campaigns/{campaign_id}/files"
 

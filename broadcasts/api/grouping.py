@@ -5,7 +5,7 @@ from typing import Annotated
 
 from django.db import transaction
 from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
@@ -13,12 +13,13 @@ from broadcasts import grouping
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import BotName, Cursor, Input, Since, TagName, Tags, answers
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.team import edits
 from subscribers import tags
 from subscribers.models import SignUpLink, Tag, Tagging
 
-router = Router(tags=["Tags and sign-up links"])
+router = Router("grouping", tags=["Tags and sign-up links"])
 _TAG, _LINK = "/tags/{tag_id}", "/sign-up-links/{link_id}"
 
 Code = Annotated[str, Field(pattern=r"^[-a-zA-Z0-9_]{1,64}$", examples=["spring-poster"])]

@@ -2,18 +2,19 @@
 
 from datetime import datetime
 
-from ninja import Router, Schema
+from ninja import Schema
 from ninja import Status as Answer
 from pydantic import Field
 
 from broadcasts import hooks
 from broadcasts.api.access import Request, find, find_campaign
 from broadcasts.api.fields import Input, answers
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Hook
 from subscribers import clock
 
-router = Router(tags=["Hooks"])
+router = Router("hooks", tags=["Hooks"])
 _ONE = "/campaigns/{campaign_id}/hook"
 
 

@@ -4,18 +4,19 @@ from datetime import datetime
 
 from django.core.files.storage import default_storage
 from django.http import FileResponse
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import Problem
 from broadcasts.api.fields import BotName, Cursor, answers
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.conversations import keeping
 from broadcasts.conversations.answering import VIEW
 from broadcasts.models import Incoming
 
-router = Router(tags=["Inbox"])
+router = Router("incoming", tags=["Inbox"])
 
 
 class IncomingFile(Schema):

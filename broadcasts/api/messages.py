@@ -1,7 +1,7 @@
 from datetime import date, datetime
 from typing import Annotated
 
-from ninja import Router, Schema
+from ninja import Schema
 from ninja import Status as Answer
 from pydantic import Field, SkipValidation
 
@@ -9,6 +9,7 @@ from broadcasts import direct
 from broadcasts.api.access import Request, find, find_campaign
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import IdempotencyKey, Input, answers
+from broadcasts.api.routing import Router
 from broadcasts.api.runs import Counts, ReasonCount
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as message_data
@@ -16,7 +17,7 @@ from broadcasts.models import Campaign, Delivery, DirectMessage
 from broadcasts.reporting import direct as reporting
 from subscribers.errors import KeyReused, Refusal
 
-router = Router(tags=["Direct messages"])
+router = Router("messages", tags=["Direct messages"])
 _ALL = "/campaigns/{campaign_id}/messages"
 
 # Checked by `composing.data`, so that in a batch one bad message does not refuse the rest.

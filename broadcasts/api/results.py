@@ -2,17 +2,18 @@
 
 from datetime import datetime
 
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find_bot, find_run
 from broadcasts.api.fields import BotName, Since, answers
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.reporting import ab_tests, comparison, goals
 from subscribers import clock
 from subscribers.models import Bot
 
-router = Router(tags=["Runs"])
+router = Router("results", tags=["Runs"])
 
 
 class ArmOut(Schema):

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
@@ -19,13 +19,14 @@ from broadcasts.api.fields import (
     answers,
     run_key,
 )
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, Run
 from broadcasts.reporting import absence, confidentiality, standing
 from broadcasts.reporting.summary import Summary
 from broadcasts.team.actors import Actor
 
-router = Router(tags=["Runs"])
+router = Router("runs", tags=["Runs"])
 _CONTROL = "broadcasts.control_run"
 _ONE = "/runs/{run_id}"
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from broadcasts.api.campaigns import FeedAddress, ScheduleOut, chosen_feed
 from broadcasts.api.draft_shapes import Moment
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import BotName, Cursor, Id, Input, Line, Zone, answers
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
 from broadcasts.models import Schedule
@@ -24,7 +25,7 @@ from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals
 from subscribers import clock
 
-router = Router(tags=["Schedules"])
+router = Router("schedules", tags=["Schedules"])
 _VIEW, _CHANGE = "broadcasts.view_schedule", "broadcasts.change_schedule"
 _ONE = "/schedules/{schedule_id}"
 _OPTIONS = ("local_time", "lateness_minutes", "most_runs")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import AfterValidator, AwareDatetime, Field, StrictBool
 
@@ -26,6 +26,7 @@ from broadcasts.api.fields import (
     Zone,
     answers,
 )
+from broadcasts.api.routing import Router
 from broadcasts.automations import triggers
 from broadcasts.bot import joining
 from broadcasts.botapi.json_types import Json
@@ -39,7 +40,7 @@ from subscribers.importing import storing
 from subscribers.importing.records import ATTRIBUTE_LENGTH, Batch, Record
 from subscribers.models import Admission, Bot, ChatType, Reachability, Route, Status, Subscriber
 
-router = Router(tags=["Subscribers"])
+router = Router("subscribers", tags=["Subscribers"])
 MOST_AT_ONCE = 1000
 _VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
 _ALL = "/bots/{bot}/subscribers"

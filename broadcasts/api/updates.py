@@ -1,16 +1,17 @@
 from typing import Annotated
 
-from ninja import Router, Schema
+from ninja import Schema
 from pydantic import BaseModel, ConfigDict, Field
 
 from broadcasts.api.access import Request, find_bot
 from broadcasts.api.errors import Problem
 from broadcasts.api.fields import BotName, answers
+from broadcasts.api.routing import Router
 from broadcasts.bot import updates
 from broadcasts.botapi.json_types import Json
 from subscribers.models import Bot
 
-router = Router(tags=["Updates"])
+router = Router("updates", tags=["Updates"])
 
 
 class _TelegramObject(BaseModel):

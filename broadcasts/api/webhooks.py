@@ -1,19 +1,20 @@
 from datetime import datetime
 from uuid import UUID
 
-from ninja import Query, Router, Schema
+from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import ConfigDict, Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, answers
+from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.calling import managing, outcomes
 from broadcasts.models import Topic, Webhook, WebhookCall
 from broadcasts.models.webhooks import Attempt
 
-router = Router(tags=["Webhooks"])
+router = Router("webhooks", tags=["Webhooks"])
 _ALL, _ONE = "/bots/{bot}/webhooks", "/webhooks/{int:webhook_id}"
 _EXAMPLE: Json = {"url": "https://shop.example/telecast", "events": ["consent"], "active": False}
 

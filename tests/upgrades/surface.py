@@ -44,6 +44,7 @@ def lines():
     for path, methods in schema["paths"].items():
         for method in methods:
             yield f"api {method.upper()} {path}"
+            yield f"operation {method.upper()} {path} {methods[method]['operationId']}"
     for shape, described in schema["components"]["schemas"].items():
         for field in described.get("properties", ()):
             yield f"field {shape} {field}"

@@ -14,20 +14,14 @@ from tests.harness.data import make_campaign
 from tests.upgrades import surface
 
 pytestmark = pytest.mark.any_database
-RELEASED = Path(__file__).with_name("release-1-surface.txt").read_text().splitlines()
 
 
-def test_every_released_command_setting_task_and_route_is_there():
-    released = set(RELEASED)
+@pytest.mark.parametrize("release", [1, 2])
+def test_every_released_command_setting_task_and_route_is_there(release):
+    released = Path(__file__).with_name(f"release-{release}-surface.txt").read_text().splitlines()
+    kinds = {"command", "variable", "task", "route", "api", "field"}
 
-    assert {line.split()[0] for line in released} == {
-        "command",
-        "variable",
-        "task",
-        "route",
-        "api",
-        "field",
-    }
+    assert {line.split()[0] for line in released} >= kinds
     assert set(map(_apps_sorted, released)) - set(map(_apps_sorted, surface.lines())) == set()
 
 
