@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from benchmarks.measuring import LATENCY, TEXT, figure, rate_during
 from broadcasts import runs
 from broadcasts.bot import connecting
+from broadcasts.features.questions import answer_counts
 from broadcasts.models import Button, Reply, Update
-from broadcasts.reporting import answers
 from broadcasts.team.actors import OPERATOR
 from subscribers.models import Bot
 from tests.harness.data import fresh, make_bot, make_campaign, send, settled, start
@@ -70,7 +70,7 @@ def taps(install, repeats, people=10_000, seconds=60):
         waits = [tap.get("answered_at", time.time()) - tap["at"] for tap in made]
         slowest.append(quantiles(waits, n=20)[-1])
         unanswered.append(sum(not tap.get("answer") for tap in made))
-        yes, no = (bar.count for bar in answers.tallies([asked.pk])[0].bars)
+        yes, no = (bar.count for bar in answer_counts.tallies([asked.pk])[0].bars)
         miscounted.append(abs(yes - (people + 1) // 2) + abs(no - people // 2))
         runs.cancel(run, OPERATOR)
         settled(run)

@@ -14,7 +14,7 @@ from benchmarks.measuring import (
     rate_at,
     seconds_for,
 )
-from broadcasts.automations import editing
+from broadcasts.features.automations import actions
 from broadcasts.models import Automation, Enrolment
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -109,7 +109,7 @@ def due_at_once(install, repeats, people=100_000):
         series = automation(bot, DAY, TEXT, active=False)
         series.own_campaigns.update(paid=True)
         _all_wait(series, clock.now())
-        editing.switch_on(series, OPERATOR)
+        actions.switch_on(series, OPERATOR)
         began = time.time()
         bot.telegram.wait_for(people, 600)
         steps.append(people / (bot.telegram.received()[-1]["at"] - began))

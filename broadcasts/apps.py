@@ -7,15 +7,15 @@ class BroadcastsConfig(AppConfig):
     verbose_name = _("Broadcasts")
 
     def ready(self) -> None:
-        from broadcasts.automations import triggers
-        from broadcasts.bot import answer_tags
+        from broadcasts.features.automations import triggers
+        from broadcasts.features.questions import answer_tags
+        from broadcasts.features.webhooks import consent_events
         from broadcasts.maintenance import uploads
         from broadcasts.reporting import conditions, goals
-        from broadcasts.webhooks import consent
 
         conditions.register()
         goals.register()
         triggers.register()
         answer_tags.register()
-        consent.register()
+        consent_events.register()
         uploads.register()

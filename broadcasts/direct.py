@@ -13,6 +13,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as message_data
 from broadcasts.composing import digests
 from broadcasts.composing.message import Message
+from broadcasts.features.webhooks import outbox
 from broadcasts.models import (
     AuditEntry,
     Campaign,
@@ -27,7 +28,6 @@ from broadcasts.sending import addressing, lifecycle, rolling, senders
 from broadcasts.sending.rolling import Entry
 from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import OPERATOR, Actor
-from broadcasts.webhooks import outbox
 from subscribers import batches, clock, keys
 from subscribers.errors import KeyReused, Refusal
 from subscribers.models import Subscriber

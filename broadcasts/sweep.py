@@ -6,14 +6,16 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import clock_steps
-from broadcasts.automations import work
-from broadcasts.bot import connecting, inbox_notices, replies, updates
-from broadcasts.calling import caller
-from broadcasts.conversations import fetching
+from broadcasts.bot import connecting, replies, updates
+from broadcasts.features.automations import scheduler
+from broadcasts.features.experiments import ab_tests
+from broadcasts.features.feeds import feed_runs
+from broadcasts.features.inbox import downloads, staff_notices
+from broadcasts.features.webhooks import caller, operator_webhook
 from broadcasts.models import Heartbeat, PauseReason, Run
-from broadcasts.reporting import ab_tests, notices, outcomes, timeline, webhook
+from broadcasts.reporting import notices, outcomes, timeline
 from broadcasts.runtime import logs, queues
-from broadcasts.scheduling import feed_runs, firing
+from broadcasts.scheduling import firing
 from broadcasts.sending import lifecycle, planning, repeats, rolling, senders
 from subscribers import clock, leases
 from subscribers.models import BulkChange, Import, Job
@@ -26,16 +28,16 @@ def sweep() -> None:
         senders.end_lapsed,
         replies.wake_overlooked,  # and with them every bot that has deliveries due
         outcomes.tell_due,
-        work.wake_due,
+        scheduler.wake_due,
         _tend_runs,
         firing.look_at_all,
         feed_runs.wake_due,
         _wake_jobs,
         updates.wake_overlooked,
-        webhook.wake_due,
+        operator_webhook.wake_due,
         caller.wake_due,
-        fetching.wake_due,
-        inbox_notices.send_due,
+        downloads.wake_due,
+        staff_notices.send_due,
         connecting.wake_when_due,
     )
     for step in steps:

@@ -8,16 +8,17 @@ from celery import Task, current_task, shared_task, signals
 from django.db import InterfaceError, OperationalError
 
 from broadcasts import sweep as sweeping
-from broadcasts.automations import dates, work
 from broadcasts.bot import connecting, replies, updates
 from broadcasts.botapi.json_types import Json
-from broadcasts.calling import caller
-from broadcasts.conversations import fetching
+from broadcasts.features.automations import dates, scheduler
+from broadcasts.features.feeds import feed_runs
+from broadcasts.features.inbox import downloads
+from broadcasts.features.webhooks import caller
 from broadcasts.maintenance import cleanup, nightly
 from broadcasts.models import Heartbeat
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues, shutdown
-from broadcasts.scheduling import feed_runs, firing
+from broadcasts.scheduling import firing
 from broadcasts.sending import planning
 from broadcasts.sending.send_task import SendTask
 from subscribers import bulk
@@ -107,7 +108,7 @@ def send_replies(reply_ids: list[int]) -> None:
 @shared_task(name=queues.ADVANCE)
 def advance_automation(automation_id: int) -> None:
     with shutdown.deferred():
-        work.work_on(automation_id)
+        scheduler.work_on(automation_id)
 
 
 @shared_task(name=queues.FIND_DATES, **_LONG)
@@ -141,7 +142,7 @@ def _stop_calling(**kwargs: object) -> None:
 
 @shared_task(name=queues.FETCH_FILES)
 def fetch_files() -> None:
-    fetching.start()
+    downloads.start()
 
 
 @shared_task(name=queues.CHECK_BOTS)

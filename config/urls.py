@@ -5,7 +5,8 @@ from django.views.i18n import set_language
 
 from broadcasts import views
 from broadcasts.admin import own_zone
-from broadcasts.api import errors, hook_calls, root
+from broadcasts.api import errors, root
+from broadcasts.features.hooks import views as hook_views
 from broadcasts.monitoring import views as monitoring
 
 urlpatterns = [
@@ -19,8 +20,8 @@ urlpatterns = [
     path("readyz", monitoring.readyz),
     path("metrics", monitoring.metrics),
     path("telegram/<int:telegram_id>/", views.webhook, name="webhook"),
-    path("hooks/<secret>", hook_calls.call, name="hook"),
-    path("hooks/<secret>/", hook_calls.call),
+    path("hooks/<secret>", hook_views.call, name="hook"),
+    path("hooks/<secret>/", hook_views.call),
     path("unsubscribe/<token>/", views.unsubscribe),
     path("go/<token>/", views.follow_link),
 ]

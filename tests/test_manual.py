@@ -10,8 +10,9 @@ import pytest
 from django.core.management import get_commands, load_command_class
 from django.test import Client
 
-from broadcasts import campaigns, hooks
+from broadcasts import campaigns
 from broadcasts.composing import versions
+from broadcasts.features.hooks import hooks
 from broadcasts.models import Campaign
 from broadcasts.team import api_keys
 from broadcasts.team.actors import Actor

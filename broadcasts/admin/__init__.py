@@ -1,13 +1,10 @@
-from broadcasts.admin import (  # noqa: F401  Each registers its pages.
+from broadcasts.admin import (
     api_keys,
     approvals,
     audit,
-    automations,
     bots,
     campaigns,
-    conversations,
     deliveries,
-    enrolments,
     imports,
     roles,
     runs,
@@ -18,6 +15,8 @@ from broadcasts.admin import (  # noqa: F401  Each registers its pages.
     subscribers,
     system,
     tags,
-    webhook_calls,
-    webhooks,
 )
+from broadcasts.features.automations import admin, enrolment_admin
+from broadcasts.features.inbox import admin as inbox_admin
+from broadcasts.features.webhooks import admin as webhook_admin
+from broadcasts.features.webhooks import call_admin

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from broadcasts.admin.forms.base import ExportForm
 from broadcasts.admin.forms.subscribers import BulkForm, BulkTagForm
 from broadcasts.admin.pages import Response, actor_of, confirm, download, posted
-from broadcasts.automations import triggers
+from broadcasts.features.automations import triggers
 from broadcasts.models import AuditEntry, Campaign
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address

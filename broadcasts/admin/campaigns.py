@@ -14,7 +14,6 @@ from broadcasts.admin import campaign_states, columns, composer, post_tabs, prev
 from broadcasts.admin import direct as direct_pages
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
-from broadcasts.admin.hooks import HookPages
 from broadcasts.admin.next_steps import NextSteps, why_not_by
 from broadcasts.admin.pages import (
     Response,
@@ -27,6 +26,7 @@ from broadcasts.admin.pages import (
     posted,
 )
 from broadcasts.composing import versions
+from broadcasts.features.hooks.pages import HookPages
 from broadcasts.maintenance import references
 from broadcasts.models import Automation, Campaign, Schedule
 from broadcasts.reporting import trend

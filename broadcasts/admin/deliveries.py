@@ -26,8 +26,8 @@ from broadcasts.admin.pages import (
     posted,
     show,
 )
-from broadcasts.automations import step_messages
 from broadcasts.composing.message import Message
+from broadcasts.features.automations import step_messages
 from broadcasts.models import (
     AuditEntry,
     Automation,

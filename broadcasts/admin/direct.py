@@ -9,12 +9,13 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from broadcasts import direct
-from broadcasts.admin import answers, previews
+from broadcasts.admin import previews
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.admin.pages import Response, Tool, actor_of, allowed, show
 from broadcasts.composing import data, examples
 from broadcasts.composing.message import Message
-from broadcasts.conversations import finding
+from broadcasts.features.inbox import queries
+from broadcasts.features.questions import pages
 from broadcasts.models import ApiKey, Campaign, Delivery
 from broadcasts.monitoring import workers
 from broadcasts.reporting import goals
@@ -39,7 +40,7 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
         "report": found,
         "campaign": campaign,
         "figures": _figures(found),
-        "replied": finding.people_who_replied(campaign.runs.rolling()),
+        "replied": queries.people_who_replied(campaign.runs.rolling()),
         "goals": goals.tallies(campaign.runs.rolling(), campaign.goal_event),
         "tools": allowed(request, _tools(found)),
         "no_worker": found.open and workers.none_running(),
@@ -56,7 +57,7 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
             "obstacle": _obstacle(campaign),
         }
     if latest := campaign.runs.rolling().order_by("pk").last():
-        context |= answers.chart(latest, all_days=True)
+        context |= pages.chart(latest, all_days=True)
     version = published or steps.draft
     names = data.names(Message.of(version)) if version else []
     body = {"chat_id": 5012345671, "data": examples.filled_with("…", examples.shape_of(names))}

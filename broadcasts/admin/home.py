@@ -11,10 +11,12 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import admitting, feeds, hooks
+from broadcasts.admin import admitting
 from broadcasts.admin.pages import Tool, actor_of, allowed, user_of
-from broadcasts.automations import sendable, work
-from broadcasts.calling import outcomes
+from broadcasts.features.automations import scheduler, sendable
+from broadcasts.features.feeds import pages
+from broadcasts.features.hooks import pages as hook_pages
+from broadcasts.features.webhooks import call_status
 from broadcasts.models import (
     Approval,
     Campaign,
@@ -63,8 +65,8 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
         *_about_direct_messages(bots, actor_of(request)),
         *_about_automations(bots, now),
         *_about_schedules(schedules, outlooks, now),
-        *islice(feeds.needing_attention(bots), _MOST),
-        *islice(hooks.needing_attention(bots, now - _MISSES_SHOWN_FOR), _MOST),
+        *islice(pages.needing_attention(bots), _MOST),
+        *islice(hook_pages.needing_attention(bots, now - _MISSES_SHOWN_FOR), _MOST),
         *_waiting_approvals(bots),
         *admitting.reminders(actor_of(request)),
         *_rejections(bots, user_of(request)),
@@ -93,7 +95,7 @@ def _about_bots(bots: QuerySet[Bot]) -> Iterator[Tool]:
         problem = retelling.sentence(bot.webhook_problem)
         yield Tool(f"{bot}: {problem}", address(bot), "subscribers.view_bot")
     active = Webhook.objects.filter(bot__in=bots, active=True)
-    for webhook in active.filter(failures__gte=outcomes.WORRYING_FAILURES)[:_MOST]:
+    for webhook in active.filter(failures__gte=call_status.WORRYING_FAILURES)[:_MOST]:
         words = _("The calls to the webhook %s keep failing.") % webhook
         yield Tool(words, address(webhook), "broadcasts.view_webhook")
 
@@ -146,8 +148,8 @@ def _about_automations(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
             names = {"name": step.automation, "number": step.position, "problem": problem}
             words = _("People are waiting at step %(number)d of “%(name)s”. %(problem)s") % names
             yield Tool(words, f"{address(step.automation)}#step-{step.pk}", right)
-    for automation in work.overdue(now).filter(bot__in=bots).select_related("bot")[:_MOST]:
-        if work.is_catching_up(automation.bot):
+    for automation in scheduler.overdue(now).filter(bot__in=bots).select_related("bot")[:_MOST]:
+        if scheduler.is_catching_up(automation.bot):
             words = _(
                 "Steps wait until the bot has read its updates, so that a /stop is not missed."
             )

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
 from broadcasts import amendments, runs, send_checks
-from broadcasts.admin import ab_tests, answers, comparison, corrections, previews, starting
+from broadcasts.admin import comparison, corrections, previews, starting
 from broadcasts.admin.base import ScopedAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import ANY, FilterForm, Form
@@ -28,6 +28,8 @@ from broadcasts.admin.pages import (
     show,
 )
 from broadcasts.composing.message import Message
+from broadcasts.features.experiments import pages
+from broadcasts.features.questions import pages as question_pages
 from broadcasts.models import Delivery, PauseReason, Run
 from broadcasts.reporting import confidentiality, standing
 from broadcasts.reporting.report import Report
@@ -128,7 +130,7 @@ class RunAdmin(ScopedAdmin):
         }
         if request.headers.get("HX-Request"):
             return render(request, "telecast/parts/report.html", context)
-        context |= answers.chart(run)
+        context |= question_pages.chart(run)
         audience = previews.audience_of(run.version)
         shown = previews.of_version(run.version, personalised=False, data=run.data)
         return show(request, "run", run, previews=shown, audience=audience, **context)
@@ -209,15 +211,15 @@ class RunAdmin(ScopedAdmin):
 
     @page("broadcasts.view_run")
     def answers(self, request: HttpRequest, run: Run) -> Response:
-        return answers.page(request, run)
+        return question_pages.page(request, run)
 
     @page("broadcasts.view_run")
     def test(self, request: HttpRequest, run: Run) -> Response:
-        return ab_tests.table(request, run)
+        return pages.table(request, run)
 
     @page(_CONTROL)
     def pick_winner(self, request: HttpRequest, run: Run) -> Response:
-        return ab_tests.pick(request, run)
+        return pages.pick(request, run)
 
     @page("broadcasts.view_run", of_object=False)
     def compare(self, request: HttpRequest) -> Response:
@@ -225,7 +227,7 @@ class RunAdmin(ScopedAdmin):
 
     @page(_EXPORT)
     def export_answers(self, request: HttpRequest, run: Run) -> Response:
-        return answers.export(request, run)
+        return question_pages.export(request, run)
 
     @page(_RECALL)
     def recall(self, request: HttpRequest, run: Run) -> Response:

@@ -14,14 +14,14 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import send_checks
-from broadcasts.admin import feeds, starting
+from broadcasts.admin import starting
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.forms.schedules import ScheduleForm
 from broadcasts.admin.pages import Response, Tool, actor_of, ids_in_query, page, show
 from broadcasts.composing import versions
-from broadcasts.feeds import managing
+from broadcasts.features.feeds import actions, pages
 from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import agenda, beat_rows, outlook, schedules
@@ -43,7 +43,7 @@ class ScheduleFilter(FilterForm):
 
 
 @admin.register(Schedule)
-class ScheduleAdmin(feeds.FeedPages, EditableAdmin):
+class ScheduleAdmin(pages.FeedPages, EditableAdmin):
     bot_path = "campaign__bot"
     form = ScheduleForm
     filter_form = ScheduleFilter
@@ -122,7 +122,7 @@ class ScheduleAdmin(feeds.FeedPages, EditableAdmin):
         past = past.select_related("run").prefetch_related("run__children")
         return _next_times(found) | {
             "state": self.state(schedule),
-            "feed_trouble": feeds.trouble_with(schedule.feed) if schedule.feed else "",
+            "feed_trouble": pages.trouble_with(schedule.feed) if schedule.feed else "",
             "occurrences": past.order_by("-due_at")[:50],
             "unpublished": found.first and _has_draft(schedule.campaign),
         }
@@ -130,7 +130,7 @@ class ScheduleAdmin(feeds.FeedPages, EditableAdmin):
     def store(self, request: HttpRequest, form: ScheduleForm) -> None:
         versions.prepare(form.instance.campaign)
         schedule, actor = form.instance, actor_of(request)
-        feed = managing.choose(form.cleaned_data["feed_address"], schedule.campaign)
+        feed = actions.choose(form.cleaned_data["feed_address"], schedule.campaign)
         if schedule.pk:
             with transaction.atomic():
                 approvals.lock(schedule.campaign)

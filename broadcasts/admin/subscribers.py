@@ -8,14 +8,15 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import admitting, bulk, enrolments, previews
+from broadcasts.admin import admitting, bulk, previews
 from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.admitting import EraseForm
 from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
 from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted
-from broadcasts.bot import groups
 from broadcasts.bot.admitting import ADMIT, BAN, ban, count
+from broadcasts.features.automations import enrolment_admin
+from broadcasts.features.channels import groups
 from broadcasts.maintenance import erasing
 from broadcasts.models import Conversation
 from broadcasts.reporting import confidentiality, growth
@@ -118,7 +119,7 @@ class SubscriberAdmin(EditableAdmin):
         return {
             "events": events.select_related("staff").order_by("-at", "-pk")[:100],
             "deliveries": [(row, previews.as_html(row.latest_text)) for row in latest],
-            "places": enrolments.places_of(subscriber),
+            "places": enrolment_admin.places_of(subscriber),
             "activity": subscriber.activity.order_by("-at", "-pk")[:50],
         }
 

@@ -27,7 +27,7 @@ from broadcasts.api.runs import STARTED, Bypass, started
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import cutting, versions
 from broadcasts.composing.message import Message
-from broadcasts.feeds import managing as feeds
+from broadcasts.features.feeds import actions as feeds
 from broadcasts.models import Campaign, Feed, Schedule
 from broadcasts.reporting import forecast
 from broadcasts.scheduling import outlook, schedules

@@ -9,7 +9,8 @@ from broadcasts.api.access import Request, find_bot, find_run
 from broadcasts.api.fields import BotName, Since, answers
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
-from broadcasts.reporting import ab_tests, comparison, goals
+from broadcasts.features.experiments import ab_tests
+from broadcasts.reporting import comparison, goals
 from subscribers import clock
 from subscribers.models import Bot
 

@@ -4,16 +4,12 @@ from ninja import Schema, Swagger
 from broadcasts.api import (
     admitting,
     approvals,
-    automations,
     campaigns,
     clicks,
     errors,
     events,
-    feeds,
     files,
     grouping,
-    hooks,
-    incoming,
     messages,
     parameters,
     results,
@@ -21,12 +17,16 @@ from broadcasts.api import (
     schedules,
     subscribers,
     updates,
-    webhooks,
 )
-from broadcasts.api import answers as answer_routes
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
 from broadcasts.api.reference import Api
+from broadcasts.features.automations import api as automation_api
+from broadcasts.features.feeds import api as feed_api
+from broadcasts.features.hooks import api as hook_api
+from broadcasts.features.inbox import api as inbox_api
+from broadcasts.features.questions import api as answer_routes
+from broadcasts.features.webhooks import api as webhook_api
 from subscribers.models import Bot
 
 api = Api(
@@ -50,18 +50,18 @@ for _module in (
     campaigns,
     files,
     schedules,
-    feeds,
-    hooks,
+    feed_api,
+    hook_api,
     runs,
     results,
     clicks,
     answer_routes,
     messages,
     events,
-    incoming,
-    automations,
+    inbox_api,
+    automation_api,
     approvals,
-    webhooks,
+    webhook_api,
     updates,
 ):
     api.add_router("", _module.router)

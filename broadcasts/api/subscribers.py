@@ -27,10 +27,10 @@ from broadcasts.api.fields import (
     answers,
 )
 from broadcasts.api.routing import Router
-from broadcasts.automations import triggers
 from broadcasts.bot import joining
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
+from broadcasts.features.automations import triggers
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers

@@ -4,7 +4,6 @@ import re
 
 from django.utils.translation import gettext as _
 
-from broadcasts.automations import keywords, triggers
 from broadcasts.bot import (
     chats,
     joining,
@@ -17,7 +16,8 @@ from broadcasts.bot import (
 )
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
-from broadcasts.conversations import keeping
+from broadcasts.features.automations import keywords, triggers
+from broadcasts.features.inbox import message_store
 from broadcasts.models import Update
 from broadcasts.sending import leavers
 from subscribers import admission, consent, erasure, languages
@@ -63,7 +63,7 @@ def edited(update: Update, message: Json) -> None:
     if not bot.has_inbox or message["chat"]["type"] != "private" or _COMMAND.fullmatch(text):
         return
     if subscriber := chats.meet_insider(bot, message, chats.cause_of(update, message)):
-        keeping.keep(update, {"edit_date": None} | message, subscriber, opens=True)
+        message_store.keep(update, {"edit_date": None} | message, subscriber, opens=True)
 
 
 def _listen(update: Update, message: Json) -> None:
@@ -86,7 +86,7 @@ def _listen(update: Update, message: Json) -> None:
         listening.offer_to_leave(bot, subscriber)
         is_answered = True
     if bot.has_inbox:
-        kept = keeping.keep(update, message, subscriber, opens=not is_answered)
+        kept = message_store.keep(update, message, subscriber, opens=not is_answered)
         if kept and not is_answered:
             listening.acknowledge(bot, kept)
 

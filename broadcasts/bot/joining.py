@@ -8,10 +8,10 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.automations import triggers
 from broadcasts.bot import chats, replies
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import personalising
+from broadcasts.features.automations import triggers
 from subscribers import admission, consent, erasure, languages, sign_up_links
 from subscribers.errors import Refusal
 from subscribers.models import Admission, Bot, ChatType, Reachability, SignUpLink, Subscriber

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from django.utils.translation import gettext as _
 
-from broadcasts.automations import keywords
 from broadcasts.bot import replies
 from broadcasts.composing import markup, unsubscribe_button
+from broadcasts.features.automations import keywords
 from broadcasts.models import Conversation, Incoming
 from subscribers import languages
 from subscribers.models import Bot, Subscriber

@@ -1,7 +1,8 @@
 """Blocking and unblocking, and the bot's joining and leaving of groups and channels."""
 
-from broadcasts.bot import chats, groups, joining
+from broadcasts.bot import chats, joining
 from broadcasts.botapi.json_types import Json
+from broadcasts.features.channels import groups
 from broadcasts.models import Update
 from broadcasts.sending import leavers, merging
 from subscribers import consent

@@ -12,8 +12,9 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import chats, conversation, membership, replies, taps, votes
+from broadcasts.bot import chats, conversation, membership, replies
 from broadcasts.botapi.json_types import Json
+from broadcasts.features.questions import taps, votes
 from broadcasts.models import Update
 from broadcasts.runtime import queues
 from subscribers import batches, clock, leases

@@ -10,8 +10,9 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
-from broadcasts.automations import enrolling
-from broadcasts.calling import managing
+from broadcasts.features.automations import enrolling
+from broadcasts.features.experiments import ab_tests
+from broadcasts.features.webhooks import actions
 from broadcasts.maintenance import references, uploads
 from broadcasts.models import (
     Answer,
@@ -42,7 +43,7 @@ from broadcasts.models import (
     WrongCode,
 )
 from broadcasts.models.delivery import IS_DIRECT
-from broadcasts.reporting import ab_tests, clicks
+from broadcasts.reporting import clicks
 from broadcasts.sending import timing
 from subscribers import batches, clock
 from subscribers.models import (
@@ -103,8 +104,8 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     yield LoginLink.objects.filter(expires_at__lt=old)
     yield WrongCode.objects.filter(at__lt=old)
     is_orphan = ~Q(webhook__in=Webhook.objects.all())
-    yield WebhookCall.objects.filter(is_orphan | Q(created_at__lt=now - managing.KEPT_FOR))
-    yield ConsentBatch.objects.filter(is_orphan | Q(at__lt=now - managing.KEPT_FOR))
+    yield WebhookCall.objects.filter(is_orphan | Q(created_at__lt=now - actions.KEPT_FOR))
+    yield ConsentBatch.objects.filter(is_orphan | Q(at__lt=now - actions.KEPT_FOR))
     yield ErasureNotice.objects.filter(at__lt=now - ErasureNotice.KEPT_FOR)
     yield BulkChange.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
 

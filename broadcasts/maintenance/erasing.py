@@ -6,7 +6,8 @@ from django.db import transaction
 from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from broadcasts.automations import enrolling
+from broadcasts.features.automations import enrolling
+from broadcasts.features.webhooks import consent_events
 from broadcasts.models import (
     Answer,
     AuditEntry,
@@ -27,7 +28,6 @@ from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting import clicks
 from broadcasts.sending import chat_limits, pace
 from broadcasts.team.actors import Actor
-from broadcasts.webhooks import consent
 from subscribers import erasure, selection
 from subscribers.mentions import Mentions
 from subscribers.models import BulkChange, Subscriber
@@ -74,7 +74,7 @@ def _erase(subscriber: Subscriber, data: list[_Column], actor: Actor) -> None:
     bot.staff_chats.filter(chat_id=chat_id).delete()
     bot.staff_chats.filter(code_sent_to=chat_id).update(code="", code_sent_to=None)
     actor.audit(AuditEntry.Action.ERASE, bot, f"#{subscriber.pk}")
-    consent.announce_erasure(subscriber, actor.route)
+    consent_events.announce_erasure(subscriber, actor.route)
     erasure.erase(subscriber)
 
 

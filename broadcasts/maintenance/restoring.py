@@ -3,9 +3,9 @@
 from django.db import transaction
 from django.db.models import Q
 
-from broadcasts.automations import work
 from broadcasts.bot import updates
-from broadcasts.feeds import reading
+from broadcasts.features.automations import scheduler
+from broadcasts.features.feeds import feed_reader
 from broadcasts.maintenance import backup_mark
 from broadcasts.models import (
     AuditEntry,
@@ -49,12 +49,12 @@ def make_safe() -> int:
         if run.state != Run.State.CANCELLED:
             planning.complete(run)
             _write_off(run, Q(state=Delivery.State.PENDING))
-    work.write_off_due()
+    scheduler.write_off_due()
     for schedule_id in Schedule.objects.values_list("pk", flat=True):
         if schedule := firing.lock(schedule_id):
             firing.write_off_overdue(schedule, clock.now())
             firing.stop_awaiting_feed(schedule)
-    reading.start_again()
+    feed_reader.start_again()
     OPERATOR.audit(AuditEntry.Action.RESTORE, None, "", str(paused))
     backup_mark.clear()
     return paused

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from broadcasts import events
-from broadcasts.automations import editing, triggers
+from broadcasts.features.automations import actions, triggers
 from broadcasts.models import Automation, Step
 from broadcasts.team.actors import OPERATOR
 from subscribers.models import Bot, Status
@@ -43,13 +43,13 @@ def add(bot: Bot, now: datetime) -> None:
 
 def _add(automation: Automation, parts: list[str | int]) -> None:
     """A number is a wait in seconds, and a text a message."""
-    editing.save(automation, OPERATOR)
+    actions.save(automation, OPERATOR)
     steps = [
         Step(kind=Step.Kind.WAIT, seconds=part)
         if isinstance(part, int)
-        else editing.write_message(automation, OPERATOR, part)
+        else actions.write_message(automation, OPERATOR, part)
         for part in parts
     ]
-    with editing.editing(automation, OPERATOR) as stored:
-        editing.set_steps(stored, steps, OPERATOR)
-    editing.switch_on(automation, OPERATOR)
+    with actions.editing(automation, OPERATOR) as stored:
+        actions.set_steps(stored, steps, OPERATOR)
+    actions.switch_on(automation, OPERATOR)

@@ -11,8 +11,8 @@ from django.conf import settings
 from django.db import transaction
 
 from broadcasts import campaigns, direct, events
-from broadcasts.calling import managing
 from broadcasts.composing import versions
+from broadcasts.features.webhooks import actions
 from broadcasts.management import (
     sample_audience,
     sample_automations,
@@ -76,7 +76,7 @@ def create() -> None:
     sample_drafts.add(bot, _SHOP)
     # Switched off, because the demo calls nobody.
     webhook = Webhook(bot=bot, url=f"{_SHOP}/telecast", topics=Topic.values, active=False)
-    managing.save(webhook, OPERATOR)
+    actions.save(webhook, OPERATOR)
     _add_orders(bot)
     sample_automations.add(bot, now)
     sample_audience.add(bot, now)

@@ -8,8 +8,9 @@ from decimal import Decimal
 from broadcasts import runs
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
+from broadcasts.features.experiments import ab_tests
 from broadcasts.models import Answer, Campaign, Click, Delivery, Reason, Run
-from broadcasts.reporting import ab_tests, goals
+from broadcasts.reporting import goals
 from broadcasts.sending import leavers, planning, progress
 from subscribers import batches, consent, keys, tagging
 from subscribers.models import Reachability, Route, Status, Subscriber

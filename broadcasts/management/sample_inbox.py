@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from broadcasts.conversations import keeping
+from broadcasts.features.inbox import message_store
 from broadcasts.models import Delivery, Run, Update
 
 _WRITTEN = (
@@ -22,4 +22,4 @@ def add(run: Run, now: datetime) -> None:
             at = min(now, run.started_at + timedelta(hours=number, minutes=position))
             # With no message id, which the simulator's own first messages would repeat.
             update = Update(bot=run.bot, update_id=0, received_at=at)
-            keeping.keep(update, {"text": text}, person, opens=True)
+            message_store.keep(update, {"text": text}, person, opens=True)

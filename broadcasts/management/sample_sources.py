@@ -6,12 +6,13 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from django.contrib.auth.models import Group, User
 
-from broadcasts import campaigns, hooks
+from broadcasts import campaigns
 from broadcasts.composing import versions
 from broadcasts.composing.feed_data import Item
-from broadcasts.feeds import managing, reading
-from broadcasts.feeds.fetching import Fetched
-from broadcasts.feeds.parsing import Document, Entry
+from broadcasts.features.feeds import actions, feed_reader
+from broadcasts.features.feeds.downloads import Fetched
+from broadcasts.features.feeds.parser import Document, Entry
+from broadcasts.features.hooks import hooks
 from broadcasts.models import Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
@@ -58,8 +59,8 @@ def _add_digest(bot: Bot, now: datetime) -> None:
         Schedule(campaign=digest),
         Rule(ZoneInfo(settings.TIME_ZONE), cron="0 18 * * 5"),
     )
-    schedules.save(schedule, rule, OPERATOR, managing.Choice(f"{_BLOG}/feed", _blog(1, now)))
-    reading.store(digest.feeds.get(), _blog(len(_POSTS), now))
+    schedules.save(schedule, rule, OPERATOR, actions.Choice(f"{_BLOG}/feed", _blog(1, now)))
+    feed_reader.store(digest.feeds.get(), _blog(len(_POSTS), now))
     schedules.set_paused(schedule, True, OPERATOR)
 
 

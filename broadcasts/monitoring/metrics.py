@@ -13,9 +13,9 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from broadcasts.automations import enrolling, sendable, work
 from broadcasts.botapi.outcomes import Verdict
-from broadcasts.feeds import reading
+from broadcasts.features.automations import enrolling, scheduler, sendable
+from broadcasts.features.feeds import feed_reader
 from broadcasts.models import (
     Automation,
     ConsentBatch,
@@ -183,7 +183,7 @@ def _inbox() -> Iterator[Metric]:
 
 
 def _feeds_and_hooks() -> Iterator[Metric]:
-    feeds = reading.in_use()
+    feeds = feed_reader.in_use()
     read = feeds.values_list("campaign__bot__username", "pk", "problem")
     failing = [(bot, pk, bool(problem)) for bot, pk, problem in read]
     yield _family(Gauge, "feed_failing", "Whether its last reading failed", "bot feed", failing)
@@ -215,7 +215,7 @@ def _webhooks() -> Iterator[Metric]:
     yield _family(Gauge, "webhook_waiting_calls", "Not yet accepted", "bot webhook", waiting)
     yield _family(Gauge, "webhook_failures", "Failed attempts in a row", "bot webhook", rows)
     automations = list(Automation.objects.filter(deleted=False).select_related("bot"))
-    inside, late = enrolling.people_inside(automations), set(work.overdue(clock.now()))
+    inside, late = enrolling.people_inside(automations), set(scheduler.overdue(clock.now()))
     held = set(sendable.live_sends().filter(is_held=True).values_list("automation", flat=True))
     rows = [(each.bot.username, each.pk, inside[each.pk]) for each in automations]
     yield _family(Gauge, "enrolments", "People who are in an automation", "bot automation", rows)

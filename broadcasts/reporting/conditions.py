@@ -3,8 +3,8 @@
 from django.db.models import Count, Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.features.questions import answer_counts
 from broadcasts.models import Button, Click, Delivery, Run, Version
-from broadcasts.reporting import answers
 from subscribers.models import Bot
 from subscribers.segments import FIELDS, Condition, Field, Operator, Options
 
@@ -43,18 +43,18 @@ def register() -> None:
 def _choices(bot: Bot) -> Options:
     """Of the campaigns that have been sent or published, as `campaign id:key`."""
     has_buttons = Exists(Button.objects.filter(campaign=OuterRef("pk"), kind__in=Button.ASKING))
-    has_answers = Exists(answers.standing().filter(run__campaign=OuterRef("pk")))
+    has_answers = Exists(answer_counts.standing().filter(run__campaign=OuterRef("pk")))
     asking = bot.campaigns.filter(Q(has_buttons) | Q(has_answers)).order_by("-pk")
     return [
         (f"{pk}:{key}", f"{name}: {choice.label}")
         for pk, name in asking.values_list("pk", "name")
-        for key, choice in answers.choices_of(Version.objects.filter(campaign=pk)).items()
+        for key, choice in answer_counts.choices_of(Version.objects.filter(campaign=pk)).items()
     ]
 
 
 def _answered(condition: Condition) -> Q:
     campaign_id, _colon, key = condition["value"].partition(":")
-    given = answers.standing(key).filter(run__campaign=int(campaign_id))
+    given = answer_counts.standing(key).filter(run__campaign=int(campaign_id))
     return Q(Exists(given.filter(voter=OuterRef("chat_id"))))
 
 

@@ -11,8 +11,9 @@ from broadcasts import runs
 from broadcasts.botapi import limits
 from broadcasts.composing import sampling
 from broadcasts.composing.message import Message
+from broadcasts.features.experiments import ab_tests
 from broadcasts.models import Run, Version
-from broadcasts.reporting import ab_tests, course, standing
+from broadcasts.reporting import course, standing
 from broadcasts.sending import lifecycle, pace, policy, timing
 from subscribers import clock, selection
 from subscribers.models import Bot, Subscriber

@@ -11,12 +11,12 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import F
 
-from broadcasts.automations import advancing, enrolling
-from broadcasts.conversations import failed_answers
+from broadcasts.features.automations import enrolling, step_batches
+from broadcasts.features.inbox import failed_replies
+from broadcasts.features.webhooks import outbox
 from broadcasts.models import Delivery, Run
 from broadcasts.models.delivery import IS_UNTOLD
 from broadcasts.reporting import direct
-from broadcasts.webhooks import outbox
 from subscribers import batches
 
 _SLICE_SECONDS = 1
@@ -50,9 +50,9 @@ def _tell(rows: list[_Row]) -> None:
     Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(told=F("state"))
 
     closed = [row for row in rows if row.state not in Delivery.OPEN]
-    failed = [row for row in closed if row.state in failed_answers.STATES]
-    failed_answers.reopen({row.direct_id: row.subscriber_id for row in failed if row.subscriber_id})
-    advancing.go_on_after({row.direct_id for row in closed}, free)
+    failed = [row for row in closed if row.state in failed_replies.STATES]
+    failed_replies.reopen({row.direct_id: row.subscriber_id for row in failed if row.subscriber_id})
+    step_batches.go_on_after({row.direct_id for row in closed}, free)
     bots = dict(Run.objects.filter(pk__in={row.run_id for row in closed}).values_list("pk", "bot"))
     for bot_id in set(bots.values()):
         if outbox.is_wanted(bot_id, outbox.Topic.MESSAGES):

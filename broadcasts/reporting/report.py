@@ -5,7 +5,7 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from broadcasts.conversations import finding
+from broadcasts.features.inbox import queries
 from broadcasts.models import Delivery, Link, Pace, Reason, Run
 from broadcasts.monitoring import workers
 from broadcasts.reporting import chart, clicks, goals, standing, timeline
@@ -35,7 +35,7 @@ class Report:
 
     @cached_property
     def replied(self) -> int:
-        return finding.people_who_replied([self.run])
+        return queries.people_who_replied([self.run])
 
     @property
     def time_left(self) -> timedelta | None:

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django_celery_beat.models import PeriodicTasks
 
-from broadcasts.feeds import managing as feeds
+from broadcasts.features.feeds import actions as feeds
 from broadcasts.models import AuditEntry, Campaign, Feed, Heartbeat, Occurrence, Schedule
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import beat_rows, occurrences, skips

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from broadcasts import campaigns, send_checks
 from broadcasts.composing import feed_data, versions
-from broadcasts.feeds import managing as feeds
-from broadcasts.feeds import reading
+from broadcasts.features.feeds import actions as feeds
+from broadcasts.features.feeds import feed_reader
 from broadcasts.models import AuditEntry, Campaign, Hook, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, outlook, siblings, skips
 from broadcasts.scheduling.rules import Rule
@@ -117,7 +117,7 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
         _refuse_clash(schedule, now)
         if schedule.feed and feeds.note_pause(schedule.feed):
             # At once, so that what is published from now on is not taken for part of the pause.
-            transaction.on_commit(partial(reading.refresh, schedule.feed))
+            transaction.on_commit(partial(feed_reader.refresh, schedule.feed))
     firing.write_off_overdue(schedule, now)
     schedule.paused, schedule.periodic_task.enabled = paused, not paused
     schedule.periodic_task.save()

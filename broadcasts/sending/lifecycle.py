@@ -7,10 +7,10 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
+from broadcasts.features.webhooks import outbox
 from broadcasts.models import Delivery, PauseReason, Run, RunEvent
 from broadcasts.runtime import logs
 from broadcasts.sending import feed_items, progress
-from broadcasts.webhooks import outbox
 from subscribers import clock, prepared
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from broadcasts.calling import caller
+from broadcasts.features.webhooks import caller
 from broadcasts.models import Webhook
 from broadcasts.runtime.admin_urls import address
 from tests.harness.data import make_staff

@@ -11,7 +11,7 @@ from functools import partial
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from broadcasts.conversations import answering
+from broadcasts.features.inbox import staff_replies
 from broadcasts.models import Answer, Conversation, Delivery, Incoming, StaffReply, Update
 from broadcasts.team.actors import OPERATOR
 from tests.drills import automations, direct, posts
@@ -111,7 +111,7 @@ def _write_and_reply(bot, until):
         with suppress(DatabaseError):
             if talk := Conversation.objects.filter(subscriber__chat_id=chat_id).first():
                 if not talk.replies.exists():
-                    answering.reply(talk, "We will help", None, OPERATOR, seen_reply=0)
+                    staff_replies.reply(talk, "We will help", None, OPERATOR, seen_reply=0)
                 return True
         connection.close()
 

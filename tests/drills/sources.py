@@ -16,8 +16,8 @@ from zoneinfo import ZoneInfo
 import httpx
 from django.conf import settings
 
-from broadcasts import hooks
-from broadcasts.feeds import managing
+from broadcasts.features.feeds import actions
+from broadcasts.features.hooks import hooks
 from broadcasts.models import Delivery, FeedItem, Hook, Run, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
@@ -74,7 +74,7 @@ def feed_kills(install, times=8):
         blog.posts = [post(n) for n in range(20)]
         schedule = Schedule(campaign=make_campaign(bot, DIGEST))
         rule = Rule(ZoneInfo("UTC"), every=timedelta(hours=1), start=datetime.now(UTC))
-        schedules.save(schedule, rule, OPERATOR, managing.choose(blog.url))
+        schedules.save(schedule, rule, OPERATOR, actions.choose(blog.url))
         interval = schedule.periodic_task.interval
         interval.every, interval.period = 3, "seconds"
         interval.save()

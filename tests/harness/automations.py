@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.db.models import F
 
-from broadcasts.automations import editing, work
+from broadcasts.features.automations import actions, scheduler
 from broadcasts.models import Automation, Enrolment, Step
 from broadcasts.reporting import outcomes
 from broadcasts.team.actors import OPERATOR
@@ -23,21 +23,21 @@ def step(owner, given):
     if given[0] in "+-":
         tag = tags.ensure(owner.bot, [given[1:]])[given[1:]]
         return Step(kind="add_tag" if given[0] == "+" else "remove_tag", tag=tag)
-    return editing.write_message(owner, OPERATOR, given)
+    return actions.write_message(owner, OPERATOR, given)
 
 
 def set_steps(owner, *steps):
-    with editing.editing(owner, OPERATOR) as stored:
-        editing.set_steps(stored, [step(stored, given) for given in steps], OPERATOR)
+    with actions.editing(owner, OPERATOR) as stored:
+        actions.set_steps(stored, [step(stored, given) for given in steps], OPERATOR)
     return owner.live_steps
 
 
 def automation(bot, *steps, active=True, **settings):
     made = Automation(bot=bot, **{"name": "Series", **settings})
-    editing.save(made, OPERATOR)
+    actions.save(made, OPERATOR)
     set_steps(made, *steps)
     if active:
-        editing.switch_on(made, OPERATOR)
+        actions.switch_on(made, OPERATOR)
     made.refresh_from_db()
     return made
 
@@ -47,9 +47,9 @@ def go_on(hand):
     before = None
     while (state := list(Enrolment.objects.order_by("pk").values())) != before:
         before = state
-        work.wake_due(clock.now())
+        scheduler.wake_due(clock.now())
         for pk in Automation.objects.values_list("pk", flat=True):
-            work.work_on(pk, seconds=60)
+            scheduler.work_on(pk, seconds=60)
         send_all(hand)
         outcomes.tell_due(clock.now())
 

@@ -7,8 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 from xml.sax.saxutils import escape
 
+from broadcasts.features.feeds import feed_runs
 from broadcasts.models import Occurrence, Run, Schedule
-from broadcasts.scheduling import feed_runs, firing
+from broadcasts.scheduling import firing
 from subscribers import clock
 from tests.harness.data import fresh
 

@@ -4,9 +4,10 @@ from zoneinfo import ZoneInfo
 
 from django.core.files.base import ContentFile
 
-from broadcasts import direct, events, hooks
-from broadcasts.automations import enrolling
+from broadcasts import direct, events
 from broadcasts.composing import feed_data
+from broadcasts.features.automations import enrolling
+from broadcasts.features.hooks import hooks
 from broadcasts.models import AuditEntry, Conversation, Hook, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule

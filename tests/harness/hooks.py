@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.test import Client
 
-from broadcasts import hooks
+from broadcasts.features.hooks import hooks
 from broadcasts.team.actors import Actor
 from subscribers.models import Route
 from tests.harness.data import make_staff

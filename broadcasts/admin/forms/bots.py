@@ -6,10 +6,10 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.base import EditForm, Form, TimeInput, ZoneField, as_validation_error
 from broadcasts.admin.forms.editor import Editor
-from broadcasts.automations import sendable
 from broadcasts.bot import connecting
 from broadcasts.botapi import limits
 from broadcasts.composing import versions
+from broadcasts.features.automations import sendable
 from broadcasts.models import Schedule
 from broadcasts.team import approvals
 from subscribers.models import Bot

@@ -3,7 +3,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.calling import managing
+from broadcasts.features.webhooks import actions
 from broadcasts.management import base
 from broadcasts.team import second_factors
 from subscribers import keys
@@ -19,6 +19,6 @@ class Command(base.Command):
         for bot in bots:
             bot.encrypted_token = keys.encrypt(bot.token)
             bot.save(update_fields=["encrypted_token"])
-        managing.encrypt_again()
+        actions.encrypt_again()
         second_factors.encrypt_again()
         self.stdout.write(_("Tokens encrypted under the first key: %d") % len(bots))

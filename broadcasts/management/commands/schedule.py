@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from broadcasts import campaigns
 from broadcasts.botapi import limits
 from broadcasts.composing import versions
-from broadcasts.feeds import managing as feeds
+from broadcasts.features.feeds import actions as feeds
 from broadcasts.management import base
 from broadcasts.models import Schedule
 from broadcasts.scheduling import schedules

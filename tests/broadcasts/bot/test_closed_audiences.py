@@ -7,8 +7,9 @@ from django.db import IntegrityError
 from django.test import Client
 
 from broadcasts import amendments, events, grouping
-from broadcasts.bot import admitting, connecting, groups, staff_chats
+from broadcasts.bot import admitting, connecting, staff_chats
 from broadcasts.composing import links, versions
+from broadcasts.features.channels import groups
 from broadcasts.maintenance import cleanup, erasing
 from broadcasts.models import Answer, AuditEntry, Click, Conversation, Enrolment, Reply
 from broadcasts.monitoring import metrics

@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
 from broadcasts.bot import updates
-from broadcasts.calling import caller
+from broadcasts.features.webhooks import caller
 from broadcasts.maintenance import erasing
 from broadcasts.models import Campaign, Update, WebhookCall
 from broadcasts.reporting import outcomes

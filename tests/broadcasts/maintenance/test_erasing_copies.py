@@ -2,8 +2,8 @@
 
 import pytest
 
-from broadcasts import hooks
-from broadcasts.calling import caller as webhook_caller
+from broadcasts.features.hooks import hooks
+from broadcasts.features.webhooks import caller as webhook_caller
 from broadcasts.maintenance import erasing
 from broadcasts.models import Campaign, Delivery, Hook, Pace
 from broadcasts.team.actors import OPERATOR, Actor

@@ -5,11 +5,11 @@ from uuid import uuid4
 import pytest
 
 from broadcasts import campaigns, events
-from broadcasts.automations import work
 from broadcasts.composing import versions
+from broadcasts.features.automations import figures, scheduler
 from broadcasts.maintenance import erasing
 from broadcasts.models import Automation, Delivery, Run
-from broadcasts.reporting import clicks, goals, steps
+from broadcasts.reporting import clicks, goals
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
@@ -73,13 +73,13 @@ def test_an_automations_goal_counts_across_its_steps(bot, admin):
         "POST ~/automations", draft | {"steps": [{"send": campaign.pk}], "goal": GOAL}
     ).json()
     buy(bot, 1, name="basket")
-    work.work_on(made["id"])
+    scheduler.work_on(made["id"])
     send_all(Hand(bot))
 
     buy(bot, 1, "20"), buy(bot, 2, "30")
 
     automation = Automation.objects.get()
-    assert steps.Report(automation).goals == [("purchase", 1, 20, 0, 0)]
+    assert figures.Report(automation).goals == [("purchase", 1, 20, 0, 0)]
     assert call(f"GET /automations/{automation.pk}/report").json()["goals"][0]["value"] == 20
     assert "Goal: purchase" in words_on(admin.get(address(automation)))
 

@@ -7,8 +7,8 @@ import pytest
 from broadcasts import amendments, campaigns, runs
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
+from broadcasts.features.questions import answer_counts
 from broadcasts.models import Delivery
-from broadcasts.reporting import answers
 from broadcasts.reporting.exporting import recipient_rows
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import planning, single
@@ -170,7 +170,7 @@ def test_each_part_has_its_own_questions(db):
     tap = {"tap": asked[2]["buttons"][0][0]["callback_data"], "message_id": 3}
     hear_of(bot, bot.telegram.act(1, **tap))
 
-    counted = {t.question: [bar.count for bar in t.bars] for t in answers.tallies([run.pk])}
+    counted = {t.question: [bar.count for bar in t.bars] for t in answer_counts.tallies([run.pk])}
     assert counted == {"buttons": [0], "poll.2": [0, 1], "buttons.3": [1]}
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from broadcasts import amendments, campaigns, direct, runs
-from broadcasts.automations import editing, work
 from broadcasts.composing import versions
+from broadcasts.features.automations import actions, scheduler
 from broadcasts.models import Approval, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, run_approvals
@@ -115,11 +115,11 @@ def test_a_waiting_step_needs_it_if_a_new_version_cannot_replace_it(bot):
     tag = bot.tags.create(name="new")
     series = automation(bot, "Hello", kind="tag", tag=tag)
     caller(bot)("PUT ~/subscribers/1", {"tags": ["new"]})
-    work.work_on(series.pk, seconds=60)
-    editing.switch_off(series, OPERATOR)
+    scheduler.work_on(series.pk, seconds=60)
+    actions.switch_off(series, OPERATOR)
     require_approval(bot)
     (run := Run.objects.get()).campaign.parts.create(position=1, text="More")
     approve(run.campaign)
 
     with pytest.raises(Refusal, match=f"run {run.pk} has none"):
-        editing.switch_on(fresh(series), OPERATOR)
+        actions.switch_on(fresh(series), OPERATOR)

@@ -1,1 +1,0 @@
-"""Calls webhooks with what `webhooks` has noted, and lets staff manage them."""

@@ -1,1 +1,0 @@
-"""The inbox: what people write to a bot, and what staff answer."""

@@ -1,0 +1,168 @@
+from datetime import datetime
+
+from ninja import Query, Schema
+from ninja import Status as Answer
+from pydantic import Field
+
+from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.draft_shapes import GoalIn
+from broadcasts.api.fields import BotName, Cursor, Input, Line, answers
+from broadcasts.api.results import GoalOut
+from broadcasts.api.routing import Router
+from broadcasts.botapi.json_types import Json
+from broadcasts.features.automations import actions, dates, schemas
+from broadcasts.features.automations import figures as automation_figures
+from broadcasts.features.automations.schemas import AutomationIn
+from broadcasts.models import Automation, Enrolment
+
+router = Router("automations", tags=["Automations"])
+_VIEW = "broadcasts.view_automation"
+_ALL, _ONE = "/bots/{bot}/automations", "/automations/{automation_id}"
+
+
+class AutomationOut(Schema):
+    goal: GoalIn
+    """It can be changed and sent back with PUT."""
+
+    id: int
+    name: str
+    active: bool
+    trigger: Json
+    repeats: bool
+    ending: Json
+    steps: list[Json]
+
+
+class AutomationPage(Schema):
+    items: list[AutomationOut]
+    next: int | None
+
+
+class StepFigures(Schema):
+    id: int
+    problem: str = Field(description="Why people must wait at it")
+    waiting: int
+    left: int = Field(description="Their unsent messages are not among `skipped` or `failed`")
+    sent: int
+    failed: int
+    skipped: int
+    unknown: int
+    clicked: int
+
+
+class AutomationReport(Schema):
+    goals: list[GoalOut] = []
+    entered: int
+    inside: int
+    finished: int
+    left: int
+    unreadable_dates: int = Field(description="Active subscribers whose attribute is not a date")
+    steps: list[StepFigures]
+
+
+class EnrolmentOut(Schema):
+    id: int
+    chat_id: int = Field(alias="subscriber.chat_id")
+    step_id: int
+    started_at: datetime
+    due_at: datetime | None
+    ending: str = Field(description="Empty while they are in it")
+    ended_at: datetime | None
+
+
+class EnrolmentPage(Schema):
+    items: list[EnrolmentOut]
+    next: int | None
+
+
+class EnrolmentCursor(Cursor):
+    chat_id: int | None = Field(None, gt=-(2**53), lt=2**53)
+
+
+class SegmentToEnrol(Input):
+    segment: Line = Field(description="Its name", examples=["Regulars"])
+
+
+class PersonToTakeOut(Input):
+    chat_id: int = Field(gt=-(2**53), lt=2**53, examples=[5012345671])
+
+
+@router.post(_ALL, response=answers(AutomationOut, 201))
+def create_automation(request: Request, bot: BotName, body: AutomationIn) -> Answer[Json]:
+    automation = Automation(bot=find_bot(request, bot, "broadcasts.add_automation"))
+    return Answer(201, schemas.store(body, automation, request.auth))
+
+
+@router.get(_ALL, response=answers(AutomationPage))
+def list_automations(request: Request, bot: BotName, cursor: Query[Cursor]) -> Json:
+    page = cursor.page(find_bot(request, bot, _VIEW).automations.filter(deleted=False))
+    return page | {"items": list(map(schemas.as_json, page["items"]))}
+
+
+@router.get(_ONE, response=answers(AutomationOut))
+def get_automation(request: Request, automation_id: int) -> Json:
+    return schemas.as_json(_find(request, automation_id, _VIEW))
+
+
+@router.put(_ONE, response=answers(AutomationOut))
+def replace_automation(request: Request, automation_id: int, body: AutomationIn) -> Json:
+    """A step keeps its people if it has its `id`, or else if it does what a stored one did."""
+    automation = _find(request, automation_id, actions.CHANGE)
+    return schemas.store(body, automation, request.auth)
+
+
+@router.delete(_ONE, response=answers(None, 204))
+def delete_automation(request: Request, automation_id: int) -> Answer[None]:
+    actions.delete(_find(request, automation_id, "broadcasts.delete_automation"), request.auth)
+    return Answer(204, None)
+
+
+@router.get(_ONE + "/report", response=answers(AutomationReport))
+def report_on_automation(request: Request, automation_id: int) -> Json:
+    automation = _find(request, automation_id, _VIEW)
+    report = automation_figures.Report(automation)
+    whole = {name: getattr(report, name) for name in ("entered", "inside", "finished", "left")}
+    whole["unreadable_dates"] = dates.unreadable(automation).people
+    whole["goals"] = [tally.as_json() for tally in report.goals]
+    return whole | {"steps": list(map(_of_step, report.steps))}
+
+
+@router.get(_ONE + "/enrolments", response=answers(EnrolmentPage))
+def list_enrolments(request: Request, automation_id: int, cursor: Query[EnrolmentCursor]) -> Json:
+    automation = _find(request, automation_id, "broadcasts.view_enrolment")
+    rows = Enrolment.objects.filter(step__in=automation.steps.all()).select_related("subscriber")
+    if cursor.chat_id is not None:
+        rows = rows.filter(subscriber__bot=automation.bot_id, subscriber__chat_id=cursor.chat_id)
+    return cursor.page(rows)
+
+
+@router.post(_ONE + "/enrol", response=answers(None, 204))
+def enrol_segment(request: Request, automation_id: int, body: SegmentToEnrol) -> Answer[None]:
+    """Starts it for a segment's active subscribers, in the background."""
+    automation = _find(request, automation_id, actions.CHANGE)
+    segment = find(automation.bot.segments.all(), "segment", name=body.segment)
+    actions.enrol_segment(automation, segment, request.auth)
+    return Answer(204, None)
+
+
+@router.post(_ONE + "/take-out", response=answers(None, 204))
+def take_out(request: Request, automation_id: int, body: PersonToTakeOut) -> Answer[None]:
+    """It also succeeds if they are not in it."""
+    automation = _find(request, automation_id, actions.CHANGE)
+    person = find(automation.bot.subscribers.all(), "chat_id", chat_id=body.chat_id)
+    for enrolment in person.enrolments.filter(Enrolment.IS_OPEN, automation=automation):
+        actions.take_out(enrolment, request.auth)
+    return Answer(204, None)
+
+
+def _of_step(figures: automation_figures.Figures) -> Json:
+    own = {name: getattr(figures, name) for name in ("problem", "waiting", "left", "clicked")}
+    states = ("sent", "failed", "skipped", "unknown")
+    return own | {"id": figures.step.pk} | {state: figures.deliveries[state] for state in states}
+
+
+def _find(request: Request, automation_id: int, permission: str) -> Automation:
+    theirs = Automation.objects.filter(bot__in=request.auth.bots(), deleted=False)
+    automation = find(theirs.select_related("bot"), "automation_id", pk=automation_id)
+    request.auth.require(permission, automation.bot)
+    return automation

@@ -1,0 +1,68 @@
+"""Refuses an automation that cannot work as it is set."""
+
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
+
+from django.utils.translation import gettext as _
+
+from broadcasts.features.automations import keywords, waits
+from broadcasts.models import Automation, Step
+from subscribers import event_names
+from subscribers.errors import Refusal
+
+MOST_STEPS = 30
+MOST_AUTOMATIONS = 200
+_Kind = Automation.Kind
+
+
+def tidy(automation: Automation) -> None:
+    """Also clears the settings of other kinds of trigger."""
+    bot, kind = automation.bot, automation.kind
+    for other, names in Automation.TRIGGERS.items():
+        for name in names if other != kind else []:
+            setattr(automation, name, getattr(Automation(), name))
+    if kind == _Kind.TAG and not automation.tag:
+        raise Refusal(_("Choose the tag that starts it."))
+    if kind == _Kind.KEYWORD:
+        automation.keywords = keywords.clean(automation.keywords, bot.username)
+    if kind == _Kind.EVENT:
+        automation.event = event_names.tidy(automation.event)
+    if automation.ending_event:
+        automation.ending_event = event_names.tidy(automation.ending_event)
+    else:
+        automation.matched_field = ""
+    ends_on_its_tag = automation.tag and automation.tag == automation.ending_tag
+    if ends_on_its_tag or (automation.event and automation.event == automation.ending_event):
+        raise Refusal(_("What starts it cannot also end it."))
+    if not automation.pk and bot.automations.filter(deleted=False).count() >= MOST_AUTOMATIONS:
+        raise Refusal(_("A bot can have %d automations.") % MOST_AUTOMATIONS)
+
+
+def check_steps(steps: list[Step]) -> None:
+    if len(steps) > MOST_STEPS:
+        raise Refusal(_("An automation can have %d steps.") % MOST_STEPS)
+    stored = [step.pk for step in steps if step.pk]
+    if len(set(stored)) < len(stored):
+        raise Refusal(_("A step cannot be in the list twice."))
+    for step in steps:
+        is_empty = not step.seconds and step.until_hour is None and not step.weekdays
+        if step.kind == Step.Kind.WAIT and (is_empty or step.seconds > waits.MOST_SECONDS):
+            raise Refusal(_("A wait needs a length of up to five years, an hour or a weekday."))
+
+
+def refuse_loops(automation: Automation) -> None:
+    """Only a tag can lead from one automation to another. Its bot must be locked."""
+    adding = Step.objects.filter(
+        kind=Step.Kind.ADD_TAG,
+        removed=False,
+        automation__bot=automation.bot_id,
+        automation__tag__isnull=False,
+    )
+    causes = defaultdict(set)
+    for added, trigger in adding.values_list("tag__name", "automation__tag__name"):
+        causes[added].add(trigger)
+    try:
+        TopologicalSorter(causes).prepare()
+    except CycleError as error:
+        words = _("Automations would start each other in a circle, by these tags: %s.")
+        raise Refusal(words % " → ".join(error.args[1])) from None

@@ -1,0 +1,158 @@
+"""Starts and ends enrolments. The caller has their subscribers locked."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Count, Exists, OuterRef, QuerySet
+
+from broadcasts.botapi.json_types import Json
+from broadcasts.features.automations import step_messages
+from broadcasts.features.automations.journeys import Way
+from broadcasts.models import Automation, Enrolment, Reason, Step
+from broadcasts.runtime import queues
+from subscribers import batches, clock, segments
+from subscribers.models import Status, Subscriber
+
+_STORED = [field.attname for field in Enrolment._meta.fields]
+_CHANGING = (
+    *("step_id", "occasion", "data", "ahead", "newest_step", "since"),
+    *("due_at", "awaited", "is_prompt", "ending", "ended_at"),
+)
+_REASONS = {
+    Enrolment.Ending.UNSUBSCRIBED: Reason.UNSUBSCRIBED,
+    Enrolment.Ending.UNREACHABLE: Reason.UNREACHABLE,
+}
+_ERASED = "erased"
+
+
+class Start(NamedTuple):
+    occasion: str
+    at: datetime
+
+
+def lock(ids: Collection[int], skip_locked: bool = False) -> list[int]:
+    people = Subscriber.objects.filter(pk__in=ids).order_by("pk")
+    locked = people.select_for_update(no_key=True, skip_locked=skip_locked)
+    return list(locked.values_list("pk", flat=True))
+
+
+def who_may_enter(automation: Automation, among: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
+    earlier = Enrolment.objects.filter(subscriber=OuterRef("pk"), automation=automation)
+    # Each date is an occasion of its own, and the table keeps it from coming twice.
+    if automation.repeats or automation.kind == Automation.Kind.DATE:
+        earlier = earlier.filter(Enrolment.IS_OPEN)
+    return _eligible(automation, among).filter(~Exists(earlier))
+
+
+def _eligible(automation: Automation, among: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
+    found = among.filter(Status.ACTIVE.condition)
+    if automation.ending_tag_id:
+        found = found.exclude(segments.has_any_tag([automation.ending_tag_id]))
+    return found
+
+
+def enrol(
+    automation: Automation, ids: Collection[int], is_prompt: bool = False, data: Json | None = None
+) -> int:
+    """From now on. Returns how many were let in."""
+    now = clock.now()
+    return enrol_at(automation, dict.fromkeys(ids, Start(now.isoformat(), now)), is_prompt, data)
+
+
+def enrol_at(
+    automation: Automation,
+    starts: Mapping[int, Start],
+    is_prompt: bool = False,
+    data: Json | None = None,
+) -> int:
+    """`starts` is by subscriber."""
+    if not starts or not (way := Way(automation)).first:
+        return 0
+    common = {
+        "automation_id": automation.pk,
+        "step_id": way.first.pk,
+        "ahead": list(way.steps)[list(way.steps).index(way.first.pk) + 1 :],
+        "newest_step": way.newest,
+        "data": data,
+        "is_prompt": is_prompt,
+        "ending": "",
+    }
+    rows = []
+    entering = who_may_enter(automation, Subscriber.objects.filter(pk__in=starts))
+    for pk in entering.order_by("pk").values_list("pk", flat=True):
+        occasion, at = starts[pk]
+        times = {"started_at": at, "since": at, "due_at": at}
+        rows.append(common | times | {"subscriber_id": pk, "occasion": occasion})
+    if added := len(batches.insert(Enrolment, rows, returning="id")):
+        queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)
+    return added
+
+
+def end(enrolments: QuerySet[Enrolment], ending: Enrolment.Ending) -> int:
+    """A message of theirs that still waits, such as for quiet hours, is not sent."""
+    found = dict(enrolments.filter(Enrolment.IS_OPEN).values_list("pk", "awaited"))
+    if not found:
+        return 0
+    step_messages.withdraw(found.values(), _REASONS.get(ending, Reason.LEFT_SERIES))
+    _pass_completed_steps(found)
+    Enrolment.objects.filter(Enrolment.IS_OPEN, pk__in=found).update(
+        ending=ending, ended_at=clock.now(), due_at=None, awaited=None, data=None
+    )
+    return len(found)
+
+
+def resume(automation: Automation, ids: Collection[int]) -> None:
+    """Whoever goes through it only once, and left by changing an answer, goes on from there."""
+    if automation.repeats:
+        return
+    people = _eligible(automation, Subscriber.objects.filter(pk__in=ids))
+    later = automation.enrolments.filter(subscriber=OuterRef("subscriber"), pk__gt=OuterRef("pk"))
+    left = automation.enrolments.filter(~Exists(later), ending=Enrolment.Ending.ANSWER)
+    if resumed := list(left.filter(subscriber__in=people)):
+        step_messages.free_keys(automation.bot_id, resumed)
+        rows = Enrolment.objects.filter(pk__in=[each.pk for each in resumed])
+        rows.update(ending="", ended_at=None, due_at=clock.now())
+        queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)
+
+
+@transaction.atomic
+def forget(enrolments: QuerySet[Enrolment]) -> None:
+    """Deletes them, and leaves a count at each one's step, so that the figures still add up."""
+    _pass_completed_steps(dict(enrolments.values_list("pk", "awaited")))
+    by_step: dict[int, Counter[str]] = defaultdict(Counter)
+    for step_id, ending in enrolments.values_list("step", "ending"):
+        by_step[step_id][ending or _ERASED] += 1
+    for step in Step.objects.filter(pk__in=by_step).select_for_update(no_key=True):
+        step.forgotten = Counter(step.forgotten) + by_step[step.pk]
+        step.save(update_fields=["forgotten"])
+    enrolments.delete()
+
+
+def _pass_completed_steps(awaited: Mapping[int, int | None]) -> None:
+    """Whoever has just had a step's message leaves after that step. `awaited` is by enrolment."""
+    completed, now = step_messages.completed_among(awaited.values()), clock.now()
+    ids = [pk for pk, message_id in awaited.items() if message_id in completed]
+    enrolments = list(Enrolment.objects.filter(pk__in=ids).prefetch_related("automation__steps"))
+    for enrolment in enrolments:
+        enrolment.since = now
+        Way(enrolment.automation).move_on(enrolment, now)
+    store(enrolments)
+
+
+def store(enrolments: Iterable[Enrolment]) -> None:
+    """In one statement, however much they differ."""
+    rows = [{name: getattr(enrolment, name) for name in _STORED} for enrolment in enrolments]
+    batches.insert(Enrolment, rows, unique=["id"], overwrite=_CHANGING)
+
+
+def people_inside(automations: list[Automation]) -> Counter[int]:
+    """By each automation's id."""
+    owners = dict(Step.objects.filter(automation__in=automations).values_list("pk", "automation"))
+    inside = Enrolment.objects.filter(Enrolment.IS_OPEN, step__in=list(owners)).values_list("step")
+    counts: Counter[int] = Counter()
+    for step_id, count in inside.annotate(count=Count("*")).order_by():
+        counts[owners[step_id]] += count
+    return counts

@@ -1,0 +1,164 @@
+"""An automation's trigger and rules, and its steps other than a message's text."""
+
+from typing import Any, cast
+
+from django import forms
+from django.db.models import Q
+from django.utils.dates import WEEKDAYS
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.admin.forms.base import EditForm, Form
+from broadcasts.admin.forms.checkboxes import Checkboxes
+from broadcasts.admin.forms.goals import GoalForm
+from broadcasts.admin.forms.subscribers import TagNameForm
+from broadcasts.features.automations import waits
+from broadcasts.models import Automation, Step
+from subscribers import attributes, tags
+from subscribers.models import Bot, SignUpLink
+
+_HOURS = [(hour, f"{hour:02d}:00") for hour in range(24)]
+_UNITS = [(86400, _("days")), (3600, _("hours")), (60, _("minutes")), (1, _("seconds"))]
+
+
+class _Keywords(forms.CharField):
+    widget = forms.Textarea({"rows": 3})
+
+    def prepare_value(self, value: object) -> object:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def has_changed(self, initial: object, data: object) -> bool:
+        return (initial or []) != str(data or "").strip().splitlines()
+
+    def clean(self, value: object) -> list[str]:
+        return super().clean(value).splitlines()
+
+
+class AutomationForm(GoalForm, EditForm):
+    keywords = _Keywords(
+        label=_("Keywords"),
+        required=False,
+        max_length=5000,
+        help_text=_("One on each line. Letter case, spaces and punctuation do not matter."),
+    )
+    attribute = forms.ChoiceField(label=_("Date"), required=False)
+    days = forms.IntegerField(
+        label=_("Days after it"),
+        min_value=-3650,
+        max_value=3650,
+        help_text=_("0 is the day itself, and -3 is three days before."),
+    )
+    hour = forms.TypedChoiceField(label=_("At this hour of their day"), choices=_HOURS, coerce=int)
+
+    layout = [
+        ("", ["name"]),
+        (
+            _("How it starts"),
+            ["kind", "link", "tag", "keywords", "event", *Automation.TRIGGERS["date"], "repeats"],
+        ),
+        (_("How it ends"), ["ending_tag", "ending_event", "matched_field"]),
+    ]
+
+    class Meta:
+        model = Automation
+        fields = [
+            *Automation.COMMON,
+            *(name for names in Automation.TRIGGERS.values() for name in names),
+        ]
+        widgets = dict.fromkeys(("event", "ending_event"), forms.TextInput({"list": "event-names"}))
+        help_texts = {"ending_tag": _("It also ends when they send /stop or block the bot.")}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        automation, bot = self.instance, self.instance.bot
+        self.offer("link", bot.links.order_by("code"))
+        self.offer("tag", bot.tags.all())
+        self.offer("ending_tag", bot.tags.all())
+        names = dict.fromkeys(filter(None, [*attributes.names(bot), automation.attribute]))
+        dates = cast(forms.ChoiceField, self.fields["attribute"])
+        dates.choices = [("", _("The day they joined")), *((name, name) for name in names)]
+        links = cast("forms.ModelChoiceField[SignUpLink]", self.fields["link"])
+        links.empty_label = _("Any way of joining")
+        shown_for = {name: kind for kind, own in Automation.TRIGGERS.items() for name in own}
+        shown_for["repeats"] = " ".join(kind for kind in Automation.TRIGGERS if kind != "date")
+        for name, kinds in shown_for.items():
+            self.fields[name].widget.attrs["data-kinds"] = kinds
+        if not automation.pk:
+            self.fields["repeats"].widget.attrs["data-ticked-for"] = "keyword event"
+        if automation.pk and automation.steps.filter(enrolments__isnull=False).exists():
+            self.fields["kind"].disabled = True
+            self.fields["kind"].help_text = _("People have entered it, so this stays.")
+
+
+class StepForm(Form):
+    """Makes a step of one kind, or changes a wait."""
+
+    def step(self, step: Step) -> Step:
+        raise NotImplementedError
+
+
+class WaitForm(StepForm):
+    amount = forms.IntegerField(
+        label=_("Wait for"), min_value=0, max_value=waits.MOST_SECONDS, initial=1
+    )
+    unit = forms.TypedChoiceField(label=_("Unit"), choices=_UNITS, coerce=int)
+    until_hour = forms.TypedChoiceField(
+        label=_("Then go on at this hour of their day"),
+        choices=[("", _("Any hour")), *_HOURS],
+        coerce=int,
+        empty_value=None,
+        required=False,
+        help_text=_("One day and 10:00 means the next day at 10:00."),
+    )
+    weekdays = forms.TypedMultipleChoiceField(
+        label=_("But only on these days"),
+        choices=list(WEEKDAYS.items()),
+        coerce=int,
+        required=False,
+        widget=Checkboxes,
+    )
+
+    def __init__(self, *args: Any, wait: Step | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if wait:
+            unit = next(seconds for seconds, _label in _UNITS if not wait.seconds % seconds)
+            hours = {"until_hour": wait.until_hour, "weekdays": wait.weekdays}
+            self.initial = {"amount": wait.seconds // unit, "unit": unit, **hours}
+
+    def step(self, step: Step) -> Step:
+        data = self.cleaned_data
+        step.seconds, step.until_hour = data["amount"] * data["unit"], data["until_hour"]
+        step.weekdays = sorted(data["weekdays"])
+        return step
+
+
+class TagStepForm(TagNameForm, StepForm):
+    def __init__(self, *args: Any, bot: Bot, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._bot = bot
+
+    def step(self, step: Step) -> Step:
+        name = self.cleaned_data["name"]
+        step.tag = tags.ensure(self._bot, [name])[name.lower()]
+        return step
+
+
+class CampaignStepForm(StepForm):
+    def __init__(self, *args: Any, automation: Automation, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        usable = automation.bot.campaigns.filter(archived=False, service=False)
+        own = Q(automation=None) | Q(automation=automation)
+        self.fields["campaign"] = forms.ModelChoiceField(
+            usable.filter(own).order_by("-updated_at"),
+            label=_("Campaign"),
+            help_text=_("Its published version is sent, and only to those in its audience."),
+        )
+
+    def step(self, step: Step) -> Step:
+        step.campaign = self.cleaned_data["campaign"]
+        return step
+
+
+class SegmentChoice(Form):
+    def __init__(self, *args: Any, bot: Bot, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["segment"] = forms.ModelChoiceField(bot.segments.all(), label=_("Segment"))

@@ -1,0 +1,178 @@
+"""Takes the step that a batch of people are due for, and moves them on, in one transaction."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from broadcasts import direct, send_checks
+from broadcasts.features.automations import dates, enrolling, sendable, step_messages, waits
+from broadcasts.features.automations.journeys import Way, end
+from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step, Version
+from broadcasts.models.delivery import IS_DIRECT
+from broadcasts.runtime import queues
+from broadcasts.sending import addressing, rolling, senders
+from broadcasts.sending.rolling import Entry
+from broadcasts.team.actors import AUTOMATION
+from subscribers import batches, clock, recipients, tagging
+from subscribers.errors import Refusal
+from subscribers.models import Reachability
+from subscribers.recipients import Recipient
+
+# Later than this, a message no longer answers what they did, and keeps to quiet hours.
+_PROMPT_FOR = timedelta(minutes=10)
+
+
+def is_late(since: datetime, now: datetime) -> bool:
+    return now - since > _PROMPT_FOR
+
+
+class Batch:
+    """With `writes_off`, messages are recorded as unknown and not sent: see `restoring`."""
+
+    def __init__(self, way: Way, step: Step, is_prompt: bool, writes_off: bool = False) -> None:
+        self._way, self._step, self._automation = way, step, way.automation
+        self._is_prompt, self._writes_off = is_prompt, writes_off
+        self._now = clock.now()
+        self._people: dict[int, Recipient] = {}
+
+    def take(self) -> int:
+        """Returns how many it looked at."""
+        due = self._step.enrolments.filter(is_prompt__in=[self._is_prompt], due_at__lte=self._now)
+        ids = list(due.order_by("due_at").values_list("subscriber", flat=True)[: batches.size()])
+        if not ids:
+            return 0
+        try:
+            version = self._version()
+        except Refusal:
+            Step.objects.filter(pk=self._step.pk).update(is_held=True)
+            self._step.is_held = True
+            return 0
+        try:
+            with transaction.atomic():
+                return self._take(enrolling.lock(ids, skip_locked=True), version)
+        except rolling.Closed:
+            return len(ids)  # they are still due, and go into the next run
+
+    def _version(self) -> Version | None:
+        step = self._step
+        if step.kind != Step.Kind.SEND or step.is_passed_over:
+            return None
+        if self._writes_off and step.campaign and step.campaign.published:
+            return step.campaign.published
+        return sendable.version_of(step)
+
+    def _take(self, ids: list[int], version: Version | None) -> int:
+        # By subscriber alone, or PostgreSQL might read all who are at the step.
+        found = [
+            enrolment
+            for enrolment in Enrolment.objects.filter(Enrolment.IS_OPEN, subscriber__in=ids)
+            if (enrolment.step_id, enrolment.is_prompt) == (self._step.pk, self._is_prompt)
+            and enrolment.due_at
+            and enrolment.due_at <= self._now
+        ]
+        self._people = recipients.by_id([enrolment.subscriber_id for enrolment in found])
+        enrolments = found
+        if self._automation.kind == Automation.Kind.DATE:
+            enrolments = dates.follow(self._automation, found, self._now)
+        ready = [enrolment for enrolment in enrolments if self._is_ready(enrolment)]
+        if ready and version:
+            self._send(ready, version, enrolments)
+        else:
+            self._change_tags(ready, enrolments)
+        return len(found)
+
+    def _is_ready(self, enrolment: Enrolment) -> bool:
+        """Whether the step is to be taken for it now. If not, it has been put where it belongs."""
+        person = self._people[enrolment.subscriber_id]
+        if not person.subscribed:
+            end(enrolment, Enrolment.Ending.UNSUBSCRIBED, self._now)
+        elif person.reachability != Reachability.REACHABLE:
+            end(enrolment, Enrolment.Ending.UNREACHABLE, self._now)
+        elif enrolment.is_prompt and is_late(enrolment.since, self._now):
+            enrolment.is_prompt = False
+        else:
+            self._settle(enrolment)
+            is_here = enrolment.step_id == self._step.pk and not enrolment.ending
+            return is_here and self._step.kind != Step.Kind.WAIT and enrolment.since <= self._now
+        return False
+
+    def _settle(self, enrolment: Enrolment) -> None:
+        zone = self._way.zone(self._people[enrolment.subscriber_id].time_zone)
+        self._way.settle(enrolment, zone, self._now, keeps_hours=not self._writes_off)
+
+    def _move_on(self, enrolment: Enrolment) -> None:
+        self._way.move_on(enrolment, self._now)
+        self._settle(enrolment)
+
+    def _change_tags(self, ready: list[Enrolment], changed: list[Enrolment]) -> None:
+        for enrolment in ready:
+            self._move_on(enrolment)
+        enrolling.store(changed)  # first, because a tag can end these very enrolments
+        pairs = [(each.subscriber_id, self._step.tag_id) for each in ready if self._step.tag_id]
+        if self._step.kind == Step.Kind.REMOVE_TAG:
+            tagging.change(remove=pairs)
+        else:
+            origin = tagging.Origin.OWN if self._is_prompt else tagging.Origin.OTHER
+            tagging.change(add=pairs, origin=origin)
+
+    def _send(self, ready: list[Enrolment], version: Version, changed: list[Enrolment]) -> None:
+        people = [self._people[enrolment.subscriber_id] for enrolment in ready]
+        book = addressing.Book(version, [], people)
+        entries = [self._entry(enrolment, version, book) for enrolment in ready]
+        mode = Run.Mode.PROMPT if self._is_prompt else Run.Mode.ORDINARY
+        run = direct.run_for(version, mode, AUTOMATION, self._now, self._step)
+        ids = rolling.store_keys(run, entries, self._automation.name, self._now)
+        for enrolment, entry in zip(ready, entries, strict=True):
+            if entry.key in ids and entry.skip is not Reason.TOO_LATE and not self._writes_off:
+                enrolment.awaited, enrolment.due_at = ids[entry.key], None
+            else:  # later steps keep the times that they would have had
+                self._move_on(enrolment)
+        enrolling.store(changed)
+        new = {ids[entry.key]: entry for entry in entries if entry.key in ids}
+        rolling.append(run, new, self._now, is_awaited=True)
+        if self._writes_off:
+            Delivery.objects.filter(IS_DIRECT, direct__in=new).update(
+                state=Delivery.State.UNKNOWN, reason=Reason.RESTORED, at=self._now
+            )
+        else:
+            transaction.on_commit(senders.wake, robust=True)
+
+    def _entry(self, enrolment: Enrolment, version: Version, book: addressing.Book) -> Entry:
+        person = self._people[enrolment.subscriber_id]
+        skip, expires_at = book.find(person.chat_id).skip, send_checks.expiry(version, self._now)
+        if self._automation.kind == Automation.Kind.DATE:
+            latest = dates.deadline(enrolment.since, self._way.zone(person.time_zone))
+            expires_at = min(expires_at or latest, latest)
+            if latest <= self._now:
+                skip = Reason.TOO_LATE
+        key = step_messages.key_of(enrolment)
+        return Entry(key, "", person.chat_id, enrolment.data or {}, person, skip, expires_at)
+
+
+def go_on_after(message_ids: Collection[int], subscriber_ids: Collection[int]) -> None:
+    """Moves on whoever waited for these messages, which are now closed. They must be locked."""
+    by_automation = defaultdict(list)
+    for enrolment in Enrolment.objects.filter(Enrolment.IS_OPEN, subscriber__in=subscriber_ids):
+        if enrolment.awaited in message_ids:
+            by_automation[enrolment.automation_id].append(enrolment)
+    if not by_automation:
+        return
+    now, zones = clock.now(), recipients.zones_by_id(subscriber_ids)
+    for automation in Automation.objects.filter(pk__in=by_automation).select_related("bot"):
+        way, enrolments = Way(automation), by_automation[automation.pk]
+        for enrolment in enrolments:
+            zone = way.zone(zones[enrolment.subscriber_id])
+            if is_late(enrolment.since, now):
+                enrolment.is_prompt = False
+            # The next wait counts from here, so that a hold cannot bunch the messages. But after
+            # a date, each step belongs to its own day.
+            is_dated = automation.kind == Automation.Kind.DATE
+            if not is_dated or now < waits.end_of_day(enrolment.since, zone):
+                enrolment.since = now
+            way.move_on(enrolment, now)
+            way.settle(enrolment, zone, now)
+        enrolling.store(enrolments)
+        if any(enrolment.due_at and enrolment.due_at <= now for enrolment in enrolments):
+            queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)

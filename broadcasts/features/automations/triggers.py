@@ -1,0 +1,194 @@
+"""What starts and ends enrolments. Each acts in the transaction of its cause, so exactly once."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from broadcasts import events
+from broadcasts.features.automations import (
+    dates,
+    enrolling,
+    keywords,
+    sendable,
+    step_batches,
+    step_messages,
+)
+from broadcasts.features.automations.journeys import Way
+from broadcasts.models import Automation, Enrolment, Step
+from subscribers import clock, consent, details, selection, tagging
+from subscribers.models import Bot, Event, SignUpLink, Subscriber
+from subscribers.tagging import Origin
+
+_Kind, _Ending = Automation.Kind, Enrolment.Ending
+_ENDINGS = {
+    consent.Kind.BANNED: _Ending.STAFF,
+    consent.Kind.UNSUBSCRIBED: _Ending.UNSUBSCRIBED,
+    consent.Kind.BLOCKED: _Ending.UNREACHABLE,
+    consent.Kind.UNREACHABLE: _Ending.UNREACHABLE,
+}
+
+
+def register() -> None:
+    consent.listeners.add(_consent_changed)
+    tagging.listeners.add(_tags_gained)
+    details.listeners.add(_details_changed)
+    events.listeners.add(_event_recorded)
+
+
+def pressed_start(
+    subscriber: Subscriber, at: datetime, has_joined: bool, link: SignUpLink | None = None
+) -> bool:
+    """They must be locked. Returns whether an automation is about to answer them."""
+    if not (automations := list(_active().filter(bot=subscriber.bot_id))):
+        return False
+    for automation in _started_by_arrival(automations, has_joined, link):
+        enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
+    for automation in automations:
+        if automation.kind == _Kind.DATE and has_joined:
+            dates.enrol_coming(automation, [subscriber.pk], None, clock.now())
+    # With those that the link's tags have started, and one that a second tap finds under way.
+    is_answered = _answer_at_once(_theirs([subscriber.pk]))
+    _note_delay(subscriber, at)
+    return is_answered
+
+
+def listening_for(bot: Bot, text: str) -> list[Automation]:
+    if not (key := keywords.key_of(text, bot.username)):
+        return []
+    return [
+        automation
+        for automation in _active().filter(bot=bot, kind=_Kind.KEYWORD)
+        if any(keywords.key_of(keyword, bot.username) == key for keyword in automation.keywords)
+    ]
+
+
+def wrote_keyword(subscriber: Subscriber, at: datetime, automations: list[Automation]) -> bool:
+    """They must be locked. Returns whether one of these is about to answer them."""
+    for automation in automations:
+        enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
+    is_answered = _answer_at_once(_theirs([subscriber.pk]).filter(automation__in=automations))
+    _note_delay(subscriber, at)
+    return is_answered
+
+
+def answers_changed(lost: Collection[tagging.Pair]) -> None:
+    """Ends what was started by the tags of answers that are taken back. They must be locked."""
+    for tag_id, ids in _by_tag(lost).items():
+        enrolling.end(_theirs(ids).filter(automation__tag=tag_id), _Ending.ANSWER)
+
+
+def started_by_tag(bot: Bot) -> QuerySet[Automation]:
+    return _active().filter(bot=bot, kind=_Kind.TAG).select_related("tag")
+
+
+def _active() -> QuerySet[Automation]:
+    return Automation.objects.filter(active=True).select_related("bot").order_by("pk")
+
+
+def _theirs(ids: Collection[int]) -> QuerySet[Enrolment]:
+    return Enrolment.objects.filter(Enrolment.IS_OPEN, subscriber__in=ids)
+
+
+def _by_tag(pairs: Collection[tagging.Pair]) -> dict[int, list[int]]:
+    ids_by_tag = defaultdict(list)
+    for subscriber_id, tag_id in pairs:
+        ids_by_tag[tag_id].append(subscriber_id)
+    return ids_by_tag
+
+
+def _started_by_arrival(
+    automations: list[Automation], has_joined: bool, link: SignUpLink | None
+) -> list[Automation]:
+    """A link's own welcome takes the place of the general ones. One that only tags is none."""
+    arrivals = [each for each in automations if each.kind == _Kind.JOINED]
+    own = [each for each in arrivals if link and each.link_id == link.pk]
+    general = [each for each in arrivals if has_joined and not each.link_id]
+    if any(map(_has_message, own)):
+        general = [each for each in general if not _has_message(each)]
+    return general + own
+
+
+def _has_message(automation: Automation) -> bool:
+    steps = automation.steps.all()
+    return any(step.kind == Step.Kind.SEND and not step.is_passed_over for step in steps)
+
+
+def _note_delay(subscriber: Subscriber, written_at: datetime) -> None:
+    """What they wrote during an outage is no reason to wake them at night."""
+    if step_batches.is_late(written_at, clock.now()):
+        _theirs([subscriber.pk]).update(is_prompt=False)
+
+
+def _answer_at_once(enrolments: QuerySet[Enrolment]) -> bool:
+    return any(map(_sends_at_once, enrolments.filter(is_prompt=True, automation__active=True)))
+
+
+def _sends_at_once(enrolment: Enrolment) -> bool:
+    way = Way(enrolment.automation)
+    for step in [way.steps[enrolment.step_id], *way.to_come(enrolment)]:
+        if step.is_passed_over:
+            continue
+        if step.kind == Step.Kind.WAIT:
+            break
+        if campaign := step.campaign:
+            if campaign.direct_paused or sendable.problem_of(step) or not campaign.published:
+                break
+            audience = selection.recipients(campaign.bot_id, campaign.published.audience)
+            if audience.filter(pk=enrolment.subscriber_id).exists():
+                return True
+    return False
+
+
+def _consent_changed(change: consent.Change) -> None:
+    if ending := _ENDINGS.get(change.kind):
+        enrolling.end(_theirs(change.ids), ending)
+    elif change.kind == consent.Kind.TOPIC_OFF:
+        enrolling.end(
+            _theirs(change.ids).filter(automation__tag__name=change.detail), _Ending.TOPIC
+        )
+
+
+def _tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
+    ids_by_tag = _by_tag(pairs)
+    concerned = Automation.objects.filter(Q(tag__in=ids_by_tag) | Q(ending_tag__in=ids_by_tag))
+    for automation in concerned.order_by("pk"):
+        if ending := ids_by_tag.get(automation.ending_tag_id or 0):
+            enrolling.end(_theirs(ending).filter(automation=automation), _Ending.TAG)
+        starting = ids_by_tag.get(automation.tag_id or 0)
+        if starting and automation.active and origin is not Origin.LIST:
+            enrolling.resume(automation, starting)
+            enrolling.enrol(automation, starting, is_prompt=origin is Origin.OWN)
+
+
+def _details_changed(bot_id: int, ids: Collection[int]) -> None:
+    automations = list(Automation.objects.filter(bot=bot_id, deleted=False).select_related("bot"))
+    if not automations:
+        return
+    now = clock.now()
+    _theirs(ids).filter(due_at__gt=now).update(due_at=now)  # their time is then worked out anew
+    for automation in automations:
+        if automation.kind != _Kind.DATE:
+            continue
+        on_their_way = _theirs(ids).filter(automation=automation, awaited__isnull=False)
+        enrolling.store(dates.follow(automation, list(on_their_way), now))
+        if automation.active:
+            dates.enrol_coming(automation, ids, None, now)
+
+
+def _event_recorded(event: Event) -> None:
+    concerned = Q(event=event.name) | Q(ending_event=event.name)
+    for automation in Automation.objects.filter(concerned, bot=event.bot_id, deleted=False):
+        own = _theirs([event.subscriber_id]).filter(automation=automation)
+        current = own.select_related("step").first()
+        if automation.ending_event == event.name:
+            if current and automation.events_agree(current.data or {}, event.data):
+                enrolling.end(own, _Ending.EVENT)
+        elif current and current.step.kind == Step.Kind.WAIT:
+            own.update(data=event.data, since=event.at, due_at=event.at)
+        elif current:
+            own.update(data=event.data)
+            step_messages.replace_data(current, event.data)
+        elif automation.active:
+            enrolling.enrol(automation, [event.subscriber_id], data=event.data)

@@ -1,0 +1,1 @@
+"""A/B tests: their figures, and the choice of a winner."""

@@ -1,0 +1,161 @@
+"""A schedule's feed: its preview, its unsent items, and what staff decide about them."""
+
+from collections.abc import Iterator
+from uuid import uuid4
+
+from django import forms
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+
+from broadcasts import send_checks
+from broadcasts.admin import previews
+from broadcasts.admin.forms.base import Form
+from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, page, posted, show
+from broadcasts.composing import cutting, data, feed_data, versions
+from broadcasts.composing.message import Message
+from broadcasts.features.feeds import actions, feed_reader, item_batches, marks, parser
+from broadcasts.models import Campaign, Feed, FeedItem, Schedule, Version
+from broadcasts.reporting import forecast
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team import approvals, retelling
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+
+_VIEW, _SEND = "broadcasts.view_schedule", "broadcasts.send_campaign"
+_State = FeedItem.State
+_SAMPLE_TEXT = "{% for item in data.items %}\n{{ item.title }}\n{{ item.link }}\n\n{% endfor %}"
+
+
+class SendItemsForm(Form):
+    items = forms.CharField(widget=forms.HiddenInput)
+
+
+class FeedPages:
+    """Part of the admin of schedules."""
+
+    @page(_VIEW)
+    def feed(self, request: HttpRequest, schedule: Schedule) -> Response:
+        feed, version = _feed_of(schedule), schedule.campaign.published
+        unsent = feed.items.filter(state__in=FeedItem.UNSENT).order_by("pk")
+        items = list(unsent[: parser.MOST_ENTRIES])
+        tools = [Tool(_("Read it now"), address(schedule, "read_feed"), actions.CHANGE, posts=True)]
+        context: dict[str, object] = {"feed": feed, "items": items, "trouble": trouble_with(feed)}
+        context["has_held"] = any(item.state == _State.HELD for item in items)
+        if version and (batch := item_batches.next_of(feed, version)):
+            context |= {"batch": batch, "previews": _previews(version, batch)}
+            if send_checks.may_send_such(version, actor_of(request)):
+                tools.append(Tool(_("Send now…"), address(schedule, "send_items"), _SEND))
+        elif version and feed.newest:
+            context["previews"] = previews.of_version(version, data=_newest(feed, version))
+        tools.append(Tool(_("Open the schedule"), address(schedule), _VIEW))
+        context["tools"] = allowed(request, tools)
+        return show(request, "feed", schedule, title=_("The feed's items"), **context)
+
+    @page(actions.CHANGE, post_only=True)
+    def read_feed(self, request: HttpRequest, schedule: Schedule) -> Response:
+        feed_reader.refresh(_feed_of(schedule))
+        return redirect(address(schedule, "feed"))
+
+    @page(actions.CHANGE, post_only=True)
+    def decide_items(self, request: HttpRequest, schedule: Schedule) -> Response:
+        shown = _ids(request.POST.get("shown", "").split())
+        wanted = shown if "_all" in request.POST else _ids(request.POST.getlist("send"))
+        if "_none" in request.POST:
+            wanted = set()
+        actions.decide(_feed_of(schedule), wanted, shown - wanted, actor_of(request))
+        messages.success(request, _("Saved."))
+        return redirect(address(schedule, "feed"))
+
+    @page(_SEND)
+    def send_items(self, request: HttpRequest, schedule: Schedule) -> Response:
+        feed, version = _feed_of(schedule), schedule.campaign.published
+        if not (version and (batch := item_batches.next_of(feed, version))):
+            raise Refusal(_("No item is waiting."))
+        actor = actor_of(request)
+        approvals.enforce(version, actor)
+        seen = f"{version.pk} {batch.item_ids}"
+        form = SendItemsForm(initial={"items": seen}, **posted(request))
+
+        def perform() -> Response:
+            if form.cleaned_data["items"] != seen:
+                form.data = form.data.dict() | {"items": seen}  # type: ignore[attr-defined]
+                raise item_batches.Outdated()
+            return redirect(
+                address(item_batches.start(feed, batch, version, f"feed:{uuid4()}", actor))
+            )
+
+        def context() -> dict[str, object]:
+            return {"forecast": forecast.of(version), "previews": _previews(version, batch)}
+
+        words = {"title": _("Ready to send?"), "button": _("Send")}
+        back = address(schedule, "feed")
+        return confirm(request, schedule, perform, form, "feed_send", context, back=back, **words)
+
+    @page("broadcasts.add_schedule", of_object=False, post_only=True, only_reads=True)
+    def feed_preview(self, request: HttpRequest) -> Response:
+        chosen = _ids([request.GET.get("campaign") or request.POST.get("campaign", "")])
+        campaign = Campaign.objects.filter(bot__in=actor_of(request).bots(), pk__in=chosen).first()
+        context: dict[str, object] = {}
+        if typed := request.POST.get("feed_address", "").strip():
+            try:
+                context = _tried(typed, campaign)
+            except Refusal as problem:
+                context = {"problem": str(problem)}
+        return render(request, "telecast/parts/feed_preview.html", context)
+
+
+def trouble_with(feed: Feed) -> str:
+    if feed.problem:
+        return actions.in_words(retelling.sentence(feed.problem))
+    held = feed.items.filter(state=_State.HELD).order_by("pk").last()
+    return held.get_held_for_display() if held else ""
+
+
+def needing_attention(bots: QuerySet[Bot]) -> Iterator[Tool]:
+    for feed in actions.troubled().filter(campaign__bot__in=bots):
+        if schedule := feed.schedules.first():
+            yield Tool(f"{schedule}: {trouble_with(feed)}", address(schedule, "feed"), _VIEW)
+
+
+def _tried(typed: str, campaign: Campaign | None) -> dict[str, object]:
+    """The campaign's draft with the feed's newest items. Nothing is stored."""
+    if "\0" in typed:
+        raise Refusal(_("Give a whole address, such as https://example.org/news."))
+    known = campaign.feeds.filter(address=typed).first() if campaign else None
+    feed = known or Feed()
+    if not known and (fetched := actions.choose(typed).fetched):
+        listed = marks.of(fetched.document)
+        feed = Feed(
+            about=fetched.document.about, newest=feed_reader.newest(listed), size=len(listed)
+        )
+    context: dict[str, object] = {"feed": feed}
+    if campaign:
+        version = versions.draft(campaign)
+        context["voids_approval"] = campaign.bot.requires_approval and not known
+        if not data.names(Message.of(version)):
+            context["sample_text"] = _SAMPLE_TEXT
+        elif feed.newest:
+            context["previews"] = previews.of_version(version, data=_newest(feed, version))
+    return context
+
+
+def _newest(feed: Feed, version: Version) -> dict[str, object]:
+    message = Message.of(version)
+    return cutting.to_fit(message, feed_data.of_newest(feed, message))
+
+
+def _previews(version: Version, batch: item_batches.Batch) -> list[previews.Preview]:
+    return previews.of_version(version, data=cutting.to_fit(Message.of(version), batch.data))
+
+
+def _feed_of(schedule: Schedule) -> Feed:
+    if not schedule.feed:
+        raise Refusal(_("The schedule has no feed."))
+    return schedule.feed
+
+
+def _ids(given: list[str]) -> set[int]:
+    return {int(text) for text in given if text.isascii() and text.isdecimal() and len(text) < 19}

@@ -1,0 +1,1 @@
+"""Hooks: a campaign's secret address, at which another program starts a run."""

@@ -1,0 +1,1 @@
+"""The inbox: what people write to a bot, and what staff reply."""

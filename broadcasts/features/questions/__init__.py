@@ -1,0 +1,1 @@
+"""Answer buttons and polls: what people chose, and what follows from it."""

@@ -1,0 +1,54 @@
+"""What people answered to a run, by its buttons or in its poll."""
+
+from datetime import datetime
+
+from ninja import Query, Schema
+from pydantic import Field
+
+from broadcasts.api.access import Request, find_run
+from broadcasts.api.fields import Cursor, answers
+from broadcasts.api.routing import Router
+from broadcasts.botapi.json_types import Json
+from broadcasts.features.questions import answer_counts as reported
+
+router = Router("answers", tags=["Runs"])
+
+
+class AnswerOut(Schema):
+    id: int
+    run_id: int
+    delivery_id: int
+    question: str = Field(description="`buttons` or `poll`")
+    chat_id: int | None = Field(description="Of the person. Null once they have been erased")
+    group_id: int | None = Field(description="Of the group or channel in which they answered")
+    value: str
+    values: list[str] = Field(description="Several where a poll allows that")
+    at: datetime
+
+
+class AnswerPage(Schema):
+    items: list[AnswerOut]
+    next: int | None
+
+
+class TotalOut(Schema):
+    question: str
+    label: str
+    value: str
+    count: int
+
+
+@router.get("/runs/{run_id}/answers", response=answers(AnswerPage))
+def list_answers(request: Request, run_id: int, cursor: Query[Cursor]) -> Json:
+    """Each person's current answer."""
+    run = find_run(request, run_id, "broadcasts.view_delivery")
+    page = cursor.page(reported.given([run.parent_id or run.pk]))
+    return page | {"items": [answer.as_json() for answer in page["items"]]}
+
+
+@router.get("/runs/{run_id}/answers/totals", response=answers(list[TotalOut]))
+def total_answers(request: Request, run_id: int) -> list[Json]:
+    """As in the report, with the votes in channels, which name nobody."""
+    run = find_run(request, run_id, "broadcasts.view_run")
+    tallies = reported.tallies([run.parent_id or run.pk])
+    return [bar.choice._asdict() | {"count": bar.count} for tally in tallies for bar in tally.bars]

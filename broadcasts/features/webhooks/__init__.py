@@ -1,0 +1,1 @@
+"""Webhooks: calls that tell other programs what has happened."""

@@ -1,1 +1,0 @@
-"""Notes what other programs are to be told. `calling` tells them."""
