@@ -8,8 +8,8 @@ from statistics import quantiles
 from urllib.parse import urlsplit
 
 from benchmarks.measuring import LATENCY, TEXT, figure, rate_during
-from broadcasts import runs
 from broadcasts.bot import connecting
+from broadcasts.campaigns import runs
 from broadcasts.features.questions import answer_counts
 from broadcasts.models import Button, Reply, Update
 from broadcasts.team.actors import OPERATOR

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from benchmarks import history
 from benchmarks.measuring import TEXT, bench_bot, figure, rate_at
-from broadcasts import sweep
+from broadcasts.maintenance import sweep
 from broadcasts.models import Run
 from broadcasts.sending.send_task import SendTask
 from tests.harness.data import fresh, send, settled

@@ -14,7 +14,7 @@ from benchmarks.measuring import (
     rate_during,
     seconds_for,
 )
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.models import Campaign, Delivery, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from celery import Task, current_task, shared_task, signals
 from django.db import InterfaceError, OperationalError
 
-from broadcasts import sweep as sweeping
 from broadcasts.bot import connecting, replies, updates
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.automations import dates, scheduler
@@ -15,6 +14,7 @@ from broadcasts.features.feeds import feed_runs
 from broadcasts.features.inbox import downloads
 from broadcasts.features.webhooks import caller
 from broadcasts.maintenance import cleanup, nightly
+from broadcasts.maintenance import sweep as sweeping
 from broadcasts.models import Heartbeat
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues, shutdown

@@ -10,7 +10,7 @@ import pytest
 from django.core.management import get_commands, load_command_class
 from django.test import Client
 
-from broadcasts import campaigns
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.features.hooks import hooks
 from broadcasts.models import Campaign

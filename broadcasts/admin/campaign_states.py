@@ -7,7 +7,7 @@ from django.db.models import Max, Q, Sum
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Approval, Campaign, Run, Schedule
-from broadcasts.reporting import standing
+from broadcasts.reporting import run_status
 from broadcasts.reporting.summary import Summary
 from broadcasts.scheduling import beat_rows, outlook
 from broadcasts.scheduling.outlook import Outlook
@@ -32,7 +32,7 @@ class State:
     def badge(self) -> Badge:
         """What is going on comes first, then what is to come, and then what is over."""
         if going := next((run for run in self.runs if not run.ended_at), None):
-            return standing.of(going)[:2]
+            return run_status.of(going)[:2]
         if self.campaign.archived:
             return "archived", _("Archived")
         if self.approval and self.approval.state == Approval.State.WAITING:
@@ -67,7 +67,7 @@ class State:
     def _of_last_run(self) -> Badge:
         if not (run := self.last_run):
             return "draft", _("Draft")
-        found = standing.of(run)
+        found = run_status.of(run)
         return ("sent", _("Sent")) if found.value == Run.State.FINISHED else found[:2]
 
 
@@ -81,7 +81,7 @@ def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
     sends = Run.objects.broadcasts().filter(campaign__in=campaigns, parent=None)
     last = sends.values("campaign").annotate(last=Max("pk")).values("last")
     shown = sends.filter(Q(pk__in=last) | Q(ended_at=None)).defer("timeline").order_by("pk")
-    for run in standing.for_list(shown):
+    for run in run_status.for_list(shown):
         states[run.campaign_id].runs.append(run)
 
     in_use = Schedule.objects.filter(campaign__in=campaigns).exclude(next_due_at=None, paused=False)

@@ -9,7 +9,6 @@ from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import campaigns, direct
 from broadcasts.admin import campaign_states, columns, composer, post_tabs, previews, starting
 from broadcasts.admin import direct as direct_pages
 from broadcasts.admin.base import EditableAdmin, list_action
@@ -25,6 +24,7 @@ from broadcasts.admin.pages import (
     page,
     posted,
 )
+from broadcasts.campaigns import campaigns, direct
 from broadcasts.composing import versions
 from broadcasts.features.hooks.pages import HookPages
 from broadcasts.maintenance import references

@@ -10,7 +10,6 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import runs
 from broadcasts.admin import bulk, previews
 from broadcasts.admin.base import ScopedAdmin
 from broadcasts.admin.columns import badge
@@ -26,6 +25,7 @@ from broadcasts.admin.pages import (
     posted,
     show,
 )
+from broadcasts.campaigns import runs
 from broadcasts.composing.message import Message
 from broadcasts.features.automations import step_messages
 from broadcasts.models import (

@@ -8,10 +8,10 @@ from django.http import HttpRequest
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
-from broadcasts import direct
 from broadcasts.admin import previews
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.admin.pages import Response, Tool, actor_of, allowed, show
+from broadcasts.campaigns import direct
 from broadcasts.composing import data, examples
 from broadcasts.composing.message import Message
 from broadcasts.features.inbox import queries

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin import admitting
 from broadcasts.admin.pages import Tool, actor_of, allowed, user_of
+from broadcasts.campaigns.send_checks import may_send_such
 from broadcasts.features.automations import scheduler, sendable
 from broadcasts.features.feeds import pages
 from broadcasts.features.hooks import pages as hook_pages
@@ -28,11 +29,10 @@ from broadcasts.models import (
     Webhook,
 )
 from broadcasts.monitoring import workers
-from broadcasts.reporting import confidentiality, standing
+from broadcasts.reporting import confidentiality, run_status
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, outlook
 from broadcasts.scheduling.outlook import Outlook
-from broadcasts.send_checks import may_send_such
 from broadcasts.team import describing, retelling
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -71,7 +71,7 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
         *admitting.reminders(actor_of(request)),
         *_rejections(bots, user_of(request)),
     ]
-    listed = standing.for_list(runs.broadcasts())
+    listed = run_status.for_list(runs.broadcasts())
     return context | {
         "title": _("Home"),
         "checklist": [] if runs.exists() else _checklist(bots, actor_of(request)),
@@ -109,8 +109,8 @@ def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
         campaign=OuterRef("campaign"), parent=None, pk__gt=OuterRef("pk"), sent__gt=0
     )
     lately = runs.filter(~Exists(later), parent=None, sent=0, ended_at__gt=now - _MISSES_SHOWN_FOR)
-    for run in islice(filter(standing.has_reached_nobody, lately), _MOST):
-        words = f"{run}: {standing.why_nobody(run)}"
+    for run in islice(filter(run_status.has_reached_nobody, lately), _MOST):
+        words = f"{run}: {run_status.why_nobody(run)}"
         yield Tool(words, address(run), "broadcasts.view_run")
 
 
@@ -119,7 +119,7 @@ def _about_amendments(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
     later = Run.objects.filter(parent=OuterRef("parent"), pk__gt=OuterRef("pk"))
     lately = runs.filter(state=Run.State.FINISHED, ended_at__gt=now - _MISSES_SHOWN_FOR)
     for run in lately.filter(~Exists(later), parent__isnull=False).select_related("parent"):
-        if run.parent and (remains := standing.what_remains(run, run.parent)):
+        if run.parent and (remains := run_status.what_remains(run, run.parent)):
             yield Tool(f"{run}: {remains}", address(run), "broadcasts.view_run")
 
 

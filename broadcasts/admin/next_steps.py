@@ -4,7 +4,7 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from broadcasts import send_checks
+from broadcasts.campaigns import send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Schedule, Version

@@ -11,7 +11,6 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
-from broadcasts import amendments, runs, send_checks
 from broadcasts.admin import comparison, corrections, previews, starting
 from broadcasts.admin.base import ScopedAdmin, list_action
 from broadcasts.admin.columns import badge
@@ -27,11 +26,12 @@ from broadcasts.admin.pages import (
     posted,
     show,
 )
+from broadcasts.campaigns import amendments, runs, send_checks
 from broadcasts.composing.message import Message
 from broadcasts.features.experiments import pages
 from broadcasts.features.questions import pages as question_pages
 from broadcasts.models import Delivery, PauseReason, Run
-from broadcasts.reporting import confidentiality, standing
+from broadcasts.reporting import confidentiality, run_status
 from broadcasts.reporting.report import Report
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import progress
@@ -69,7 +69,7 @@ class RunAdmin(ScopedAdmin):
     when_empty = _("Each sending of a campaign gets a report here. Send a campaign first.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        return standing.for_list(super().get_queryset(request))
+        return run_status.for_list(super().get_queryset(request))
 
     @admin.display(description=_("Campaign"))
     def name(self, run: Run) -> str:
@@ -77,7 +77,7 @@ class RunAdmin(ScopedAdmin):
 
     @admin.display(description=_("State"))
     def badge(self, run: Run) -> str:
-        found = standing.of(run)
+        found = run_status.of(run)
         return badge(found.value, found.label)
 
     @admin.display(description=_("Sent"))

@@ -13,13 +13,13 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import send_checks
 from broadcasts.admin import starting
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.forms.schedules import ScheduleForm
 from broadcasts.admin.pages import Response, Tool, actor_of, ids_in_query, page, show
+from broadcasts.campaigns import send_checks
 from broadcasts.composing import versions
 from broadcasts.features.feeds import actions, pages
 from broadcasts.models import Campaign, Occurrence, Schedule

@@ -8,12 +8,12 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import grouping
 from broadcasts.admin.base import EditableAdmin
 from broadcasts.admin.columns import badge, link
 from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SignUpLinkForm, TagForm
 from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page
+from broadcasts.campaigns import tags_and_links
 from broadcasts.maintenance import references
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import SignUpLink, Subscriber, Tag
@@ -45,7 +45,7 @@ class TagAdmin(EditableAdmin):
         references.require_unused_tag(tag)
 
     def remove(self, request: HttpRequest, obj: Tag) -> None:
-        grouping.delete_tag(obj, actor_of(request))
+        tags_and_links.delete_tag(obj, actor_of(request))
 
     def effect_of_deleting(self, tag: Model) -> str:
         links = SignUpLink.objects.filter(tags=tag.pk).order_by("code")
@@ -66,7 +66,7 @@ class SignUpLinkAdmin(EditableAdmin):
     when_empty = _("A sign-up link, or its QR code, shows you where new subscribers come from.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return super().get_queryset(request).annotate(brought=grouping.brought_by_link())
+        return super().get_queryset(request).annotate(brought=tags_and_links.brought_by_link())
 
     @admin.display(description=_("Address"))
     def full_address(self, row: SignUpLink) -> str:
@@ -93,7 +93,7 @@ class SignUpLinkAdmin(EditableAdmin):
     @page(_CHANGE_LINK)
     def revoke(self, request: HttpRequest, row: SignUpLink) -> Response:
         def perform() -> Response:
-            grouping.revoke_link(row, actor_of(request))
+            tags_and_links.revoke_link(row, actor_of(request))
             messages.success(request, _("The link is revoked."))
             return redirect(address(row))
 
@@ -108,4 +108,4 @@ class SignUpLinkAdmin(EditableAdmin):
         references.require_unused_link(link)
 
     def remove(self, request: HttpRequest, obj: SignUpLink) -> None:
-        grouping.delete_link(obj, actor_of(request))
+        tags_and_links.delete_link(obj, actor_of(request))

@@ -4,11 +4,11 @@ from django.db.models import QuerySet
 from ninja import Query, Schema
 from pydantic import Field
 
-from broadcasts import amendments
 from broadcasts.api.access import Request, find, find_run
 from broadcasts.api.fields import NO_NUL, Cursor, Input, answers
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import amendments
 from broadcasts.models import Approval
 from broadcasts.team import approvals, review, run_approvals
 from broadcasts.team.actors import MissingRight

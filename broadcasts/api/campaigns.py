@@ -7,7 +7,6 @@ from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
-from broadcasts import campaigns, runs, send_checks
 from broadcasts.api import draft_shapes, drafts, stored_drafts
 from broadcasts.api.access import Request, find_bot, find_campaign
 from broadcasts.api.errors import Problem, blaming
@@ -25,6 +24,7 @@ from broadcasts.api.fields import (
 from broadcasts.api.routing import Router
 from broadcasts.api.runs import STARTED, Bypass, started
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import campaigns, runs, send_checks
 from broadcasts.composing import cutting, versions
 from broadcasts.composing.message import Message
 from broadcasts.features.feeds import actions as feeds

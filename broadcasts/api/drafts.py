@@ -5,11 +5,11 @@ from functools import partial
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import campaigns
 from broadcasts.api import stored_drafts
 from broadcasts.api.draft_shapes import AbTestIn, ArmIn, Draft, DraftChanges, FileIn, PartIn, PollIn
 from broadcasts.api.errors import Problem, blaming, validated
 from broadcasts.botapi import limits
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import buttons, data, posts, versions
 from broadcasts.composing.message import Place
 from broadcasts.models import Attachment, Button, Campaign, Part, Translation

@@ -5,13 +5,13 @@ from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
-from broadcasts import events
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import BotName, Cursor, IdempotencyKey, Input, Line, answers
 from broadcasts.api.messages import Data
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import events
 from broadcasts.composing import data as message_data
 from subscribers import event_names
 from subscribers.models import Event

@@ -9,12 +9,12 @@ from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
-from broadcasts import grouping
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import BotName, Cursor, Input, Since, TagName, Tags, answers
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import tags_and_links
 from broadcasts.team import edits
 from subscribers import tags
 from subscribers.models import SignUpLink, Tag, Tagging
@@ -115,7 +115,7 @@ def change_tag(request: Request, tag_id: int, body: TagUpdate) -> Tag:
 @router.delete(_TAG, response=answers(None, 204))
 def delete_tag(request: Request, tag_id: int) -> Answer[None]:
     """It is refused while a campaign or a segment uses the tag."""
-    grouping.delete_tag(_find_tag(request, tag_id, "delete"), request.auth)
+    tags_and_links.delete_tag(_find_tag(request, tag_id, "delete"), request.auth)
     return Answer(204, None)
 
 
@@ -146,13 +146,13 @@ def change_sign_up_link(request: Request, link_id: int, body: SignUpLinkUpdate) 
 @router.post(_LINK + "/revoke", response=answers(SignUpLinkOut))
 def revoke_sign_up_link(request: Request, link_id: int) -> SignUpLink:
     """For good. Those who have joined by it stay."""
-    grouping.revoke_link(_find_link(request, link_id, "change"), request.auth)
+    tags_and_links.revoke_link(_find_link(request, link_id, "change"), request.auth)
     return _find_link(request, link_id, "change")
 
 
 @router.delete(_LINK, response=answers(None, 204))
 def delete_sign_up_link(request: Request, link_id: int) -> Answer[None]:
-    grouping.delete_link(_find_link(request, link_id, "delete"), request.auth)
+    tags_and_links.delete_link(_find_link(request, link_id, "delete"), request.auth)
     return Answer(204, None)
 
 
@@ -173,16 +173,16 @@ def _store_tag(request: Request, tag: Tag, fields: Json) -> Tag:
             tag.refresh_from_db()  # now that it is locked
         vars(tag).update(fields)
         with blaming("public"):
-            grouping.check_public(tag)
+            tags_and_links.check_public(tag)
         with blaming("name"):
-            grouping.store_tag(tag)
+            tags_and_links.store_tag(tag)
         edits.record(tag, before, request.auth)
     return find(_sized(Tag.objects.all()), "tag_id", pk=tag.pk)
 
 
 def _links(request: Request) -> QuerySet[SignUpLink]:
     theirs = SignUpLink.objects.filter(bot__in=request.auth.bots()).select_related("bot")
-    return theirs.annotate(brought=grouping.brought_by_link()).prefetch_related("tags")
+    return theirs.annotate(brought=tags_and_links.brought_by_link()).prefetch_related("tags")
 
 
 def _find_link(request: Request, pk: int, verb: str) -> SignUpLink:
@@ -199,9 +199,9 @@ def _store_link(request: Request, link: SignUpLink, fields: Json) -> SignUpLink:
             names = fields.pop("tags", None)
             given = list(link.tags.all()) if names is None else tags.find(link.bot, names)
         with blaming("expires_at"):
-            grouping.check_expiry(link, fields.get("expires_at"))
+            tags_and_links.check_expiry(link, fields.get("expires_at"))
         vars(link).update(fields)
         with blaming("code"):
-            grouping.store_link(link, given)
+            tags_and_links.store_link(link, given)
         edits.record(link, before, request.auth)
     return find(_links(request), "link_id", pk=link.pk)

@@ -5,13 +5,13 @@ from ninja import Schema
 from ninja import Status as Answer
 from pydantic import Field, SkipValidation
 
-from broadcasts import direct
 from broadcasts.api.access import Request, find, find_campaign
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import IdempotencyKey, Input, answers
 from broadcasts.api.routing import Router
 from broadcasts.api.runs import Counts, ReasonCount
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import direct
 from broadcasts.composing import data as message_data
 from broadcasts.models import Campaign, Delivery, DirectMessage
 from broadcasts.reporting import direct as reporting

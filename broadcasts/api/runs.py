@@ -5,7 +5,6 @@ from ninja import Query, Schema
 from ninja import Status as Answer
 from pydantic import Field
 
-from broadcasts import amendments, runs
 from broadcasts.api.access import Request, find, find_bot, find_run
 from broadcasts.api.draft_shapes import Moment
 from broadcasts.api.fields import (
@@ -21,8 +20,9 @@ from broadcasts.api.fields import (
 )
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import amendments, runs
 from broadcasts.models import Delivery, Run
-from broadcasts.reporting import absence, confidentiality, standing
+from broadcasts.reporting import absence, confidentiality, run_status
 from broadcasts.reporting.summary import Summary
 from broadcasts.team.actors import Actor
 
@@ -142,7 +142,7 @@ def list_runs(request: Request, bot: BotName, cursor: Query[RunCursor]) -> Json:
     )
     owner = find_bot(request, bot, "broadcasts.view_run")
     rows = Run.objects.broadcasts().filter(bot=owner, **wanted)
-    page = cursor.page(standing.for_list(rows.select_related("bot", "campaign")))
+    page = cursor.page(run_status.for_list(rows.select_related("bot", "campaign")))
     items = [
         Summary(run).as_json() | {"campaign_id": run.campaign_id, "parent_id": run.parent_id}
         for run in page["items"]

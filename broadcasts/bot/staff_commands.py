@@ -6,10 +6,10 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import campaigns, runs, send_checks
 from broadcasts.bot import chats, replies, staff_chats
 from broadcasts.botapi import entities
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import campaigns, runs, send_checks
 from broadcasts.composing import filling, markup, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Update, Version

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import chats, conversation, membership, replies
+from broadcasts.bot import chats, commands, membership, replies
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.questions import taps, votes
 from broadcasts.models import Update
@@ -189,14 +189,14 @@ def _dispatch(update: Update) -> None:
     elif taps.is_one(update):
         taps.tapped([update])
     elif query := payload.get("callback_query"):
-        conversation.tapped(update, query)
+        commands.tapped(update, query)
     elif "poll_answer" in payload or "poll" in payload:
         votes.heard(update, payload)
     elif message := payload.get("edited_message"):
-        conversation.edited(update, message)
+        commands.edited(update, message)
     elif message := payload.get("message"):
         if message["chat"]["type"] == "private":
-            conversation.said(update, message)
+            commands.said(update, message)
         else:
             membership.follow_migration(update.bot, message)
-            conversation.said_in_group(update, message)
+            commands.said_in_group(update, message)

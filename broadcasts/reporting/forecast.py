@@ -7,13 +7,13 @@ from decimal import Decimal
 
 from django.db.models import F, QuerySet
 
-from broadcasts import runs
 from broadcasts.botapi import limits
+from broadcasts.campaigns import runs
 from broadcasts.composing import sampling
 from broadcasts.composing.message import Message
 from broadcasts.features.experiments import ab_tests
 from broadcasts.models import Run, Version
-from broadcasts.reporting import course, standing
+from broadcasts.reporting import run_status, simulation
 from broadcasts.sending import lifecycle, pace, policy, timing
 from subscribers import clock, selection
 from subscribers.models import Bot, Subscriber
@@ -50,10 +50,10 @@ class Forecast:
 def of(version: Version) -> Forecast:
     run, message = runs.unsaved(version, clock.now()), Message.of(version)
     recipients = selection.recipients(run.bot_id, version.audience)
-    people = course.people_by_zone(recipients)
+    people = simulation.people_by_zone(recipients)
     capped = _capped(run, recipients, people)
     # A zone stays in with nobody left, since the run waits for their turn before it skips them.
-    expected = course.of(run, {zone: count - capped[zone] for zone, count in people.items()})
+    expected = simulation.of(run, {zone: count - capped[zone] for zone, count in people.items()})
     forecast = Forecast(
         sum(people.values()),
         expected.end - run.started_at,
@@ -81,8 +81,10 @@ def of(version: Version) -> Forecast:
 
 def _sending_before(end: datetime, bot: Bot) -> list[Run]:
     """A run that waits until later takes none of the rate."""
-    others = standing.for_list(bot.runs.broadcasts().filter(ended_at=None, state=Run.State.SENDING))
-    return [run for run in others[:_MOST_NAMED] if (standing.waits_until(run) or end) <= end]
+    others = run_status.for_list(
+        bot.runs.broadcasts().filter(ended_at=None, state=Run.State.SENDING)
+    )
+    return [run for run in others[:_MOST_NAMED] if (run_status.waits_until(run) or end) <= end]
 
 
 def _capped(run: Run, recipients: QuerySet[Subscriber], people: dict[str, int]) -> Counter[str]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce
 
-from broadcasts import events
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import events
 from broadcasts.models import Campaign, Click, Delivery, GoalCredit, Run
 from subscribers.models import Event
 

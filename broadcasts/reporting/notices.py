@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from broadcasts.bot import replies, staff_chats
 from broadcasts.composing import markup
 from broadcasts.models import Run
-from broadcasts.reporting import standing
+from broadcasts.reporting import run_status
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import progress
 
@@ -25,7 +25,7 @@ def send_due() -> None:
 def _summary(run: Run) -> str:
     counts = +progress.by_state(progress.totals(run))
     lines = [
-        f"{run}: {standing.of(run).label}",
+        f"{run}: {run_status.of(run).label}",
         run.get_pause_reason_display(),
         ", ".join(f"{run.delivery_labels[state]}: {n:,}" for state, n in counts.items()),
     ]

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from broadcasts.features.inbox import queries
 from broadcasts.models import Delivery, Link, Pace, Reason, Run
 from broadcasts.monitoring import workers
-from broadcasts.reporting import chart, clicks, goals, standing, timeline
-from broadcasts.reporting.standing import Standing
+from broadcasts.reporting import chart, clicks, goals, run_status, timeline
+from broadcasts.reporting.run_status import Standing
 from broadcasts.reporting.summary import Summary
 from broadcasts.sending import lifecycle
 from broadcasts.sending import pace as pacing
@@ -50,11 +50,11 @@ class Report:
 
     @cached_property
     def standing(self) -> Standing:
-        return standing.of(self.run)
+        return run_status.of(self.run)
 
     @cached_property
     def why_nobody(self) -> str:
-        return standing.why_nobody(self.run) if standing.has_reached_nobody(self.run) else ""
+        return run_status.why_nobody(self.run) if run_status.has_reached_nobody(self.run) else ""
 
     @property
     def has_unsettled(self) -> bool:
@@ -87,7 +87,7 @@ class Report:
 
     @cached_property
     def what_remains(self) -> str:
-        return standing.what_remains(self.last_amendment, self.run) if self.last_amendment else ""
+        return run_status.what_remains(self.last_amendment, self.run) if self.last_amendment else ""
 
     @cached_property
     def unreached(self) -> int:

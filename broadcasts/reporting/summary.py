@@ -11,7 +11,7 @@ from django.db.models import Count
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, Reason, Run
-from broadcasts.reporting import advice, standing
+from broadcasts.reporting import advice, run_status
 from broadcasts.sending import progress
 from subscribers import clock
 
@@ -58,7 +58,7 @@ class Summary:
         return self.run.paid_messages * limits.STARS_PER_MESSAGE
 
     def as_json(self) -> Json:
-        run, waits_until = self.run, standing.waits_until(self.run)
+        run, waits_until = self.run, run_status.waits_until(self.run)
         return {
             "id": run.pk,
             "bot": run.bot.username,

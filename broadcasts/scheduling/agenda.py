@@ -7,7 +7,7 @@ from itertools import islice
 from django.db.models import F, Q, QuerySet
 
 from broadcasts.models import Occurrence, Schedule
-from broadcasts.reporting.course import Course
+from broadcasts.reporting.simulation import Course
 from broadcasts.scheduling import beat_rows, firing, outlook
 from broadcasts.scheduling.outlook import Entry, Outlook
 from subscribers import clock

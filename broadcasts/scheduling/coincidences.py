@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.composing import digests
 from broadcasts.models import Occurrence, Run, Schedule, Version
-from broadcasts.reporting import course
+from broadcasts.reporting import simulation
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import describing
 from subscribers import selection
@@ -79,7 +79,7 @@ class Series:
         if not (these and others):
             return
         bot = self.version.campaign.bot
-        people = course.people_by_zone(selection.recipients(bot.pk, self.version.audience))
+        people = simulation.people_by_zone(selection.recipients(bot.pk, self.version.audience))
         for zone in (ZoneInfo(name or bot.time_zone) for name in sorted(people)):
             mine, theirs = ({minute.start_in(zone) for minute in lot} for lot in (these, others))
             if both := mine & theirs:

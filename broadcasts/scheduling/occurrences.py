@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.models import Delivery, Occurrence, Run, Schedule, Version
 from broadcasts.scheduling import beat_rows, coincidences
 from broadcasts.scheduling.coincidences import Minute, Series

@@ -10,10 +10,10 @@ from django.db.models import Count
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from broadcasts import runs, send_checks
+from broadcasts.campaigns import runs, send_checks
 from broadcasts.composing import digests, feed_data
 from broadcasts.models import Campaign, Occurrence, Schedule, Version
-from broadcasts.reporting import course
+from broadcasts.reporting import simulation
 from broadcasts.scheduling import beat_rows, firing, occurrences, siblings, skips
 from broadcasts.scheduling.coincidences import Minute
 from broadcasts.scheduling.rules import Rule
@@ -66,7 +66,7 @@ class Audiences:
         bot_id = version.campaign.bot_id
         if (key := digests.digest([bot_id, version.audience])) not in self._people:
             recipients = selection.recipients(bot_id, version.audience)
-            self._people[key] = course.people_by_zone(recipients)
+            self._people[key] = simulation.people_by_zone(recipients)
         return self._people[key]
 
 
@@ -143,7 +143,7 @@ class Outlook:
             )
         return ""
 
-    def measure(self, entry: Entry) -> course.Course | None:
+    def measure(self, entry: Entry) -> simulation.Course | None:
         if entry.is_skipped or entry.obstacle or not (self.rule and self.version):
             return None
         local_time = (
@@ -151,7 +151,9 @@ class Outlook:
         )
         zones = self.audiences.zones(self.schedule.campaign.bot) if local_time else None
         people = self.audiences.people(self.version)
-        expected = course.of(runs.unsaved(self.version, entry.starts_at, local_time, zones), people)
+        expected = simulation.of(
+            runs.unsaved(self.version, entry.starts_at, local_time, zones), people
+        )
         entry.recipients, entry.ends_at = sum(people.values()), expected.end
         return expected
 

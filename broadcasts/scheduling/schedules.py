@@ -6,7 +6,7 @@ from functools import partial
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import campaigns, send_checks
+from broadcasts.campaigns import campaigns, send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.features.feeds import actions as feeds
 from broadcasts.features.feeds import feed_reader

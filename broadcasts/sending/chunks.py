@@ -9,7 +9,7 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.expressions import Combinable
 
 from broadcasts.models import Delivery, Run
-from broadcasts.sending import arms, editing, timing
+from broadcasts.sending import arms, correction_edits, timing
 from subscribers import batches, selection
 from subscribers.models import Subscriber
 
@@ -91,7 +91,7 @@ def to_amend(
     if run.kind == Run.Kind.CORRECT:
         # The parent goes on with the corrected text, and those who got that need no edit.
         sent = sent.exclude(version__gte=run.version_id)
-        changed = {edit.arm for edit in editing.of(run)}
+        changed = {edit.arm for edit in correction_edits.of(run)}
         is_changed = Q(arm__in=changed)
         sent = sent.filter(is_changed | Q(arm=None) if run.arm_for(None) in changed else is_changed)
     names = ("subscriber_id", "chat_id", "message_ids", "at", "direct_id", "arm")

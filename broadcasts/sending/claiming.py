@@ -11,7 +11,7 @@ from django.db.models import F
 
 from broadcasts.botapi import limits
 from broadcasts.models import Delivery, Pace, Run
-from broadcasts.sending import chat_limits, choosing, editing, policy, replying
+from broadcasts.sending import chat_limits, choosing, correction_edits, policy, replying
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.choosing import Chosen
 from broadcasts.sending.contents import Contents
@@ -209,7 +209,7 @@ def _has_continuations(run: Run) -> bool:
     """Whether a recipient can need more than one request."""
     if run.kind == Run.Kind.SEND:
         return run.has_parts
-    return run.kind == Run.Kind.CORRECT and len(editing.of(run)) > 1
+    return run.kind == Run.Kind.CORRECT and len(correction_edits.of(run)) > 1
 
 
 def _goes_alone(run: Run, content: Content) -> bool:

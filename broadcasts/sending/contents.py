@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from broadcasts.composing.message import Message, Place
 from broadcasts.models import Link, Run
-from broadcasts.sending import editing, file_ids
+from broadcasts.sending import correction_edits, file_ids
 from broadcasts.sending.outgoing import Content
 from subscribers import prepared
 
@@ -36,13 +36,13 @@ class Contents:
         if self._run.kind == Run.Kind.RECALL:
             return [self._content(Place(arm))]
         if self._run.kind == Run.Kind.CORRECT:
-            edits = [edit for edit in editing.of(self._run) if edit.arm == arm]
+            edits = [edit for edit in correction_edits.of(self._run) if edit.arm == arm]
             found = [self._content(Place(arm, edit.part), edit) for edit in edits]
         else:
             found = [self._content(Place(arm, n)) for n in range(len(self._whole.posts[arm]))]
         return [*(replace(content, is_last=False) for content in found[:-1]), *found[-1:]]
 
-    def _content(self, place: Place, edit: editing.Edit | None = None) -> Content:
+    def _content(self, place: Place, edit: correction_edits.Edit | None = None) -> Content:
         run, message = self._run, self._whole.by_place[place]
         uploaded = [key for key in message.upload_keys if key in self._file_ids]
         return Content(
@@ -59,5 +59,5 @@ class Contents:
             data=run.data,
             place=place,
             post=self._whole.posts[place.arm],
-            edit=edit or editing.Edit(),
+            edit=edit or correction_edits.Edit(),
         )

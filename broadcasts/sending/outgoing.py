@@ -11,7 +11,7 @@ from broadcasts.botapi.outcomes import Outcome
 from broadcasts.composing.message import Message, Place
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Reply, Run
-from broadcasts.sending.editing import Edit
+from broadcasts.sending.correction_edits import Edit
 from subscribers.models import Bot, Subscriber
 from subscribers.recipients import Recipient
 

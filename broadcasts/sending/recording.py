@@ -16,7 +16,6 @@ from django.db.models.functions import Coalesce
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, SentPoll
 from broadcasts.sending import (
-    answers,
     chat_limits,
     file_ids,
     late_answers,
@@ -25,6 +24,7 @@ from broadcasts.sending import (
     merging,
     policy,
     replying,
+    responses,
 )
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Outgoing, Result
@@ -139,10 +139,10 @@ class Recording:
     def _note_for_bot(self, run: Run, result: Result) -> int:
         """Returns how many 429s the chat has earned."""
         if outcome := result.outcome:
-            answers.note_for_outages(self._pace, result, outcome, self._now)
+            responses.note_for_outages(self._pace, result, outcome, self._now)
             if result.outgoing.delivery_id:
                 pacing.tally(self._pace, outcome.verdict)
-        return answers.note(self._pace, result, run.started_at, self._now)
+        return responses.note(self._pace, result, run.started_at, self._now)
 
     def _settle(self, run: Run, result: Result, throttles: int) -> None:
         outcome = result.outcome
@@ -159,7 +159,7 @@ class Recording:
             outcome.verdict is Verdict.MESSAGE_GONE and run.kind == Run.Kind.RECALL and run.repeats
         ):
             self._accept(run, result)  # the try that got no answer has deleted it
-        elif outcome.verdict is Verdict.THROTTLED and throttles >= answers.MOST_THROTTLES:
+        elif outcome.verdict is Verdict.THROTTLED and throttles >= responses.MOST_THROTTLES:
             self._fail(run, result, Reason.THROTTLED, outcome.description)
         elif outcome.verdict is Verdict.THROTTLED:
             to_the_back = _Change(

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.composing.message import Message
 from broadcasts.models import Pace, Reply
-from broadcasts.sending import answers, chat_limits
+from broadcasts.sending import chat_limits, responses
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Content, Outgoing, Result
 from subscribers import clock, prepared
@@ -87,12 +87,12 @@ def record(pace: Pace, results: list[Result], token: UUID, now: datetime) -> Non
     for result in results:
         reply, outcome = result.outgoing.reply, result.outcome
         assert reply
-        throttles = answers.note(pace, result, reply.created_at, now)
+        throttles = responses.note(pace, result, reply.created_at, now)
         verdict = outcome.verdict if outcome else None
         if verdict is Verdict.NEVER_LEFT:
             _put_off_chat(reply, now + _RETRY_AFTER)
         is_unsent = verdict in (None, Verdict.NEVER_LEFT, Verdict.THROTTLED, Verdict.TOKEN_REVOKED)
-        if is_unsent and throttles < answers.MOST_THROTTLES:
+        if is_unsent and throttles < responses.MOST_THROTTLES:
             own.filter(pk=reply.pk).update(claim=None, throttles=throttles)
             continue
         done.append(reply.pk)

@@ -7,10 +7,10 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from broadcasts import send_checks
+from broadcasts.campaigns import send_checks
 from broadcasts.models import Campaign, Version
 from broadcasts.monitoring import workers
-from broadcasts.reporting import standing
+from broadcasts.reporting import run_status
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import retelling
@@ -22,7 +22,7 @@ register = template.Library()
 register.filter("address", address)
 register.filter("language_in_words", languages.name)
 register.filter("retold", retelling.sentence)
-register.filter("standing", standing.of)
+register.filter("standing", run_status.of)
 
 
 @register.filter

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db import connection
 from redis import Redis
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.models import AuditEntry, Run, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule

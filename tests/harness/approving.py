@@ -4,7 +4,7 @@ import html
 
 from django.test import Client
 
-from broadcasts import amendments
+from broadcasts.campaigns import amendments
 from broadcasts.models import (
     Campaign,
     Run,

@@ -6,7 +6,7 @@ from django.db.models import F
 
 from broadcasts.features.automations import actions, scheduler
 from broadcasts.models import Automation, Enrolment, Step
-from broadcasts.reporting import outcomes
+from broadcasts.reporting import direct_outcomes
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock, tagging, tags
 from tests.harness.direct import send_all
@@ -51,7 +51,7 @@ def go_on(hand):
         for pk in Automation.objects.values_list("pk", flat=True):
             scheduler.work_on(pk, seconds=60)
         send_all(hand)
-        outcomes.tell_due(clock.now())
+        direct_outcomes.tell_due(clock.now())
 
 
 def age(**span):

@@ -6,8 +6,8 @@ from itertools import count
 
 from django.db import transaction
 
-from broadcasts import sweep
 from broadcasts.bot import updates
+from broadcasts.maintenance import sweep
 from broadcasts.models import Delivery, Pace, Reply, Run, Sender, Update
 from broadcasts.runtime import telegram_client
 from broadcasts.sending import pace, planning, requests, senders

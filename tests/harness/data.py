@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group, Permission, User
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.composing import versions
 from broadcasts.models import BotLimit, Campaign, Run, Sender
 from broadcasts.reporting.summary import Summary

@@ -2,7 +2,7 @@
 
 from uuid import uuid4
 
-from broadcasts import campaigns, direct
+from broadcasts.campaigns import campaigns, direct
 from broadcasts.composing import versions
 from broadcasts.models import Delivery
 from broadcasts.reporting.direct import as_json

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 from django.core.files.base import ContentFile
 
-from broadcasts import direct, events
+from broadcasts.campaigns import direct, events
 from broadcasts.composing import feed_data
 from broadcasts.features.automations import enrolling
 from broadcasts.features.hooks import hooks

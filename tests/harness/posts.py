@@ -1,7 +1,7 @@
 """Campaigns of several messages, written through the API and sent by hand."""
 
-from broadcasts import sweep
 from broadcasts.bot import updates
+from broadcasts.maintenance import sweep
 from broadcasts.models import Campaign, Delivery, Pace, Update
 from broadcasts.sending import planning
 from subscribers import clock

@@ -12,7 +12,7 @@ from django.contrib.auth.models import Group
 from django.core.management import call_command
 from django.db import connection
 
-from broadcasts import campaigns
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.models import Approval, Campaign, Click, Run, Schedule
 from broadcasts.scheduling import firing

@@ -27,7 +27,8 @@ from django.contrib.auth.models import Group
 from django.core.management import call_command
 from django.test import Client
 
-from broadcasts import api_keys, approvals, campaigns
+from broadcasts import api_keys, approvals
+from broadcasts.campaigns import campaigns
 from broadcasts.models import Run, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule

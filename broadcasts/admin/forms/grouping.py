@@ -6,9 +6,9 @@ from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from broadcasts import grouping
 from broadcasts.admin.forms.base import DateTimeInput, EditForm, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
+from broadcasts.campaigns import tags_and_links
 from broadcasts.team import describing
 from subscribers import languages, segments
 from subscribers.errors import Refusal
@@ -23,15 +23,15 @@ class TagForm(EditForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if not self.instance.bot.receives_updates:
-            self.rule_out("public", grouping.NO_TOPICS)
+            self.rule_out("public", tags_and_links.NO_TOPICS)
 
     def clean_name(self) -> str:
         with as_validation_error():
-            grouping.check_name(self.instance, self.cleaned_data["name"])
+            tags_and_links.check_name(self.instance, self.cleaned_data["name"])
         return self.cleaned_data["name"]
 
     def save(self, commit: bool = True) -> Tag:
-        grouping.store_tag(self.instance)
+        tags_and_links.store_tag(self.instance)
         return self.instance
 
 
@@ -63,16 +63,16 @@ class SignUpLinkForm(EditForm):
         if stored and typed == stored.replace(second=0, microsecond=0):
             return stored  # the box shows no seconds
         with as_validation_error():
-            grouping.check_expiry(self.instance, typed)
+            tags_and_links.check_expiry(self.instance, typed)
         return typed
 
     def clean_code(self) -> str:
         with as_validation_error():
-            grouping.check_code(self.instance, self.cleaned_data["code"])
+            tags_and_links.check_code(self.instance, self.cleaned_data["code"])
         return self.cleaned_data["code"]
 
     def save(self, commit: bool = True) -> SignUpLink:
-        grouping.store_link(self.instance, self.cleaned_data["tags"])
+        tags_and_links.store_link(self.instance, self.cleaned_data["tags"])
         return self.instance
 
 

@@ -11,7 +11,6 @@ from django.conf import settings
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts import send_checks
 from broadcasts.admin.forms.base import (
     DateTimeInput,
     EditForm,
@@ -19,6 +18,7 @@ from broadcasts.admin.forms.base import (
     ZoneField,
     as_validation_error,
 )
+from broadcasts.campaigns import send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Feed, Schedule

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts import campaigns, send_checks
+from broadcasts.campaigns import campaigns, send_checks
 from broadcasts.composing import data, versions
 from broadcasts.composing.message import Message
 from broadcasts.features.automations import checks, enrolling, sendable, summaries

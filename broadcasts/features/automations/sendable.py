@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts import direct, send_checks
+from broadcasts.campaigns import direct, send_checks
 from broadcasts.models import Automation, Step, Version
 from subscribers import clock
 from subscribers.errors import Refusal

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from broadcasts import direct, send_checks
+from broadcasts.campaigns import direct, send_checks
 from broadcasts.features.automations import dates, enrolling, sendable, step_messages, waits
 from broadcasts.features.automations.journeys import Way, end
 from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step, Version

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
-from broadcasts import events
+from broadcasts.campaigns import events
 from broadcasts.features.automations import (
     dates,
     enrolling,

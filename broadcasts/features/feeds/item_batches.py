@@ -6,8 +6,8 @@ from itertools import islice
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import runs
 from broadcasts.composing import cutting, feed_data, filling
 from broadcasts.composing.message import Message
 from broadcasts.features.feeds import feed_reader

@@ -14,8 +14,8 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from broadcasts import runs, send_checks
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import runs, send_checks
 from broadcasts.composing import cutting, digests
 from broadcasts.composing.message import Message
 from broadcasts.models import ApiKey, AuditEntry, Campaign, Hook, Run, Version

@@ -11,9 +11,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts import direct
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import direct
 from broadcasts.composing import digests, markup, media, personalising
 from broadcasts.composing.message import MediaFile, Message
 from broadcasts.features.inbox import failed_replies, message_files

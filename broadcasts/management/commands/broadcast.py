@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from django.utils.translation import gettext as _
 from tqdm import tqdm
 
-from broadcasts import campaigns
+from broadcasts.campaigns import campaigns
 from broadcasts.management import base
 from broadcasts.models import Run
 from broadcasts.monitoring import workers

@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from broadcasts.management import base, new_database, sample_data, stack
+from broadcasts.demo import new_database, sample_data
+from broadcasts.management import base, stack
 from subscribers.errors import Refusal
 
 

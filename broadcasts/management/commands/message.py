@@ -4,8 +4,8 @@ from uuid import uuid4
 
 from django.utils.translation import gettext as _
 
-from broadcasts import direct
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import direct
 from broadcasts.management import base
 from broadcasts.models import Campaign, Reason
 from broadcasts.reporting import direct as reporting

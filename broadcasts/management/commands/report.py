@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.management import base
 from broadcasts.models import Delivery
-from broadcasts.reporting import standing
+from broadcasts.reporting import run_status
 from broadcasts.reporting.exporting import recipient_rows
 from broadcasts.reporting.summary import Summary
 from subscribers import spreadsheets
@@ -34,7 +34,7 @@ class Command(base.Command):
 
     def _describe(self, summary: Summary) -> None:
         run, write = summary.run, self.stdout.write
-        write(f"{run} ({run.bot}): {standing.of(run).label}")
+        write(f"{run} ({run.bot}): {run_status.of(run).label}")
         if run.pause_reason:
             write(f"{run.get_pause_reason_display()} {run.pause_detail}")
         write(f"{summary.total:>10,}  {_('Recipients')}")

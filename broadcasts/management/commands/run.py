@@ -3,7 +3,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.management import base
 from broadcasts.team.actors import OPERATOR
 

@@ -7,8 +7,8 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import campaigns
 from broadcasts.botapi import limits
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.features.feeds import actions as feeds
 from broadcasts.management import base

@@ -6,7 +6,7 @@ import re
 import pytest
 from django.contrib.auth.models import User
 
-from broadcasts import campaigns
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, Run
 from broadcasts.runtime.admin_urls import address

@@ -11,8 +11,8 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from broadcasts import amendments
 from broadcasts.admin import previews
+from broadcasts.campaigns import amendments
 from broadcasts.composing import readers, versions
 from broadcasts.composing.message import variant_among
 from broadcasts.models import Approval, AuditEntry, Campaign, Run, Schedule

@@ -16,7 +16,7 @@ from django.db import transaction
 from django.test import Client
 from ninja import Schema
 
-from broadcasts import direct
+from broadcasts.campaigns import direct
 from broadcasts.features.hooks import hooks
 from broadcasts.models import Approval, Campaign, Delivery, Run, Schedule, Webhook
 from broadcasts.team import api_keys, approvals

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from broadcasts import campaigns, direct, runs
+from broadcasts.campaigns import campaigns, direct, runs
 from broadcasts.composing import versions
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry, Run, Schedule

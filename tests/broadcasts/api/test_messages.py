@@ -6,10 +6,9 @@ from datetime import timedelta
 import pytest
 from django.core.management import CommandError, call_command
 
-from broadcasts import sweep
-from broadcasts.maintenance import cleanup
+from broadcasts.campaigns.runs import retry
+from broadcasts.maintenance import cleanup, sweep
 from broadcasts.models import Campaign, Delivery, Run, Webhook, WebhookCall
-from broadcasts.runs import retry
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock, segments, selection

@@ -6,8 +6,8 @@ import pytest
 from django.db import IntegrityError
 from django.test import Client
 
-from broadcasts import amendments, events, grouping
 from broadcasts.bot import admitting, connecting, staff_chats
+from broadcasts.campaigns import amendments, events, tags_and_links
 from broadcasts.composing import links, versions
 from broadcasts.features.channels import groups
 from broadcasts.maintenance import cleanup, erasing
@@ -129,7 +129,7 @@ def test_only_a_link_that_works_lets_someone_in(db):
     hour = timedelta(hours=1)
     link_with_tag(bot, "once", single_use=True)
     link_with_tag(bot, "late", expires_at=clock.now() - hour)
-    grouping.revoke_link(link_with_tag(bot, "leaked"), OPERATOR)
+    tags_and_links.revoke_link(link_with_tag(bot, "leaked"), OPERATOR)
 
     for chat_id, code in enumerate(("once", "once", "late", "leaked", "guess", ""), 1):
         hear(bot, chat_id, f"/start {code}")
@@ -157,7 +157,7 @@ def test_of_people_who_open_a_single_use_link_at_once_one_gets_in(db):
 @pytest.mark.any_database
 def test_in_an_open_audience_a_dead_link_gives_no_tag(db):
     bot = make_bot(updates="poll")
-    grouping.revoke_link(link_with_tag(bot, "leaked"), OPERATOR)
+    tags_and_links.revoke_link(link_with_tag(bot, "leaked"), OPERATOR)
 
     hear(bot, 7, "/start leaked")
 

@@ -3,8 +3,8 @@
 import pytest
 from django.core.management import call_command
 
-from broadcasts import sweep
 from broadcasts.bot import connecting, updates
+from broadcasts.maintenance import sweep
 from broadcasts.models import Heartbeat, Update
 from broadcasts.monitoring import checks
 from broadcasts.team.actors import OPERATOR

@@ -5,8 +5,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from broadcasts import grouping
 from broadcasts.bot import updates
+from broadcasts.campaigns import tags_and_links
 from broadcasts.models import Enrolment, Reply, Update
 from subscribers.errors import Refusal
 from subscribers.models import SignUpLink
@@ -62,7 +62,7 @@ def test_a_button_works_after_the_bots_updates_have_moved(db):
 
     assert (subscribed(bot), answers) == ({4}, [200, 404])
     with pytest.raises(Refusal, match="taken"):
-        grouping.check_code(SignUpLink(bot=bot), CODE)
+        tags_and_links.check_code(SignUpLink(bot=bot), CODE)
 
 
 def test_an_invitation_only_bot_stores_no_stranger(db):

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from broadcasts import send_checks
+from broadcasts.campaigns import send_checks
 from broadcasts.composing import data, filling, markup, metering, versions
 from broadcasts.composing.message import Message
 from subscribers import attributes

@@ -1,6 +1,6 @@
 import pytest
 
-from broadcasts import send_checks
+from broadcasts.campaigns import send_checks
 from broadcasts.composing import markup, personalising, versions
 from subscribers.errors import Refusal
 from tests.fuzz import steps

@@ -1,7 +1,7 @@
 import pytest
 
-from broadcasts import send_checks
 from broadcasts.botapi.simulator import markup as telegram
+from broadcasts.campaigns import send_checks
 from broadcasts.composing import links, markup, personalising, versions
 from subscribers import attributes
 from subscribers.errors import Refusal

@@ -4,7 +4,7 @@ import html
 
 import pytest
 
-from broadcasts import amendments, send_checks
+from broadcasts.campaigns import amendments, send_checks
 from broadcasts.composing import filling, link_limits, links, versions
 from broadcasts.composing.message import Message
 from broadcasts.reporting import clicks, forecast

@@ -1,6 +1,6 @@
 import pytest
 
-from broadcasts import send_checks
+from broadcasts.campaigns import send_checks
 from broadcasts.composing import versions
 from broadcasts.reporting import forecast
 from subscribers.errors import Refusal

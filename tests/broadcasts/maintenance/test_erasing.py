@@ -11,7 +11,7 @@ from broadcasts.bot import updates
 from broadcasts.features.webhooks import caller
 from broadcasts.maintenance import erasing
 from broadcasts.models import Campaign, Update, WebhookCall
-from broadcasts.reporting import outcomes
+from broadcasts.reporting import direct_outcomes
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers import bulk, clock, selection
@@ -81,7 +81,7 @@ def test_erasure_is_complete_and_exact(bot, server, admin):
     vote = {"poll_id": "unknown", "user": {"id": CHAT_ID, "first_name": "Zyxwen"}, "option_ids": []}
     updates.store(bot, {"update_id": 10**6, "poll_answer": vote})
     updates.handle(Update.objects.latest("pk").pk)
-    outcomes.tell_due(clock.now())
+    direct_outcomes.tell_due(clock.now())
     caller.work(stay_seconds=0)
     held_in = {"imports", "subscribers_rejectedrow", "broadcasts_update", "broadcasts_webhookcall"}
     assert held_in < places_with_a_trace()

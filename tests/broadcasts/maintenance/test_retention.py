@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from django.db import models
 from django.test.utils import isolate_apps
 
-from broadcasts import campaigns, events
+from broadcasts.campaigns import campaigns, events
 from broadcasts.maintenance import erasing, retention
 from broadcasts.models import Click, GoalCredit, Link, Run
 from broadcasts.reporting import clicks, comparison, goals, trend

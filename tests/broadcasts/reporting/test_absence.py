@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from broadcasts import amendments
+from broadcasts.campaigns import amendments
 from broadcasts.models import Delivery, Run
 from broadcasts.reporting import absence
 from broadcasts.runtime.admin_urls import address

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, time, timedelta
 
 import pytest
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Run
-from broadcasts.reporting import course, forecast
+from broadcasts.reporting import forecast, simulation
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock
 from subscribers.models import Bot
@@ -78,7 +78,7 @@ def test_a_long_run_that_meets_the_night_goes_on_in_the_morning(db):
     run = runs.unsaved(versions.draft(make_campaign(bot)), datetime(2031, 3, 1, 21, tzinfo=UTC))
     in_an_hour = round(3600 * 9.9)
 
-    expected = course.of(run, {"": 2 * in_an_hour})
+    expected = simulation.of(run, {"": 2 * in_an_hour})
 
     assert expected.at_once == pytest.approx(in_an_hour, rel=0.02)
     assert expected.at_once + expected.waiting == 2 * in_an_hour

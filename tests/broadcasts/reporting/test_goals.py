@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from broadcasts import campaigns, events
+from broadcasts.campaigns import campaigns, events
 from broadcasts.composing import versions
 from broadcasts.features.automations import figures, scheduler
 from broadcasts.maintenance import erasing

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from python_calamine import CalamineWorkbook
 
-from broadcasts import amendments, runs
+from broadcasts.campaigns import amendments, runs
 from broadcasts.models import Campaign, Click, Delivery, Run
 from broadcasts.reporting.summary import Summary
 from broadcasts.runtime.admin_urls import address

@@ -5,10 +5,11 @@ from html import unescape
 
 import pytest
 
-from broadcasts import amendments, runs, sweep
+from broadcasts.campaigns import amendments, runs
 from broadcasts.composing import versions
+from broadcasts.maintenance import sweep
 from broadcasts.models import Delivery, Run
-from broadcasts.reporting import forecast, standing
+from broadcasts.reporting import forecast, run_status
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import planning, single
 from broadcasts.team.actors import OPERATOR
@@ -127,7 +128,7 @@ def test_what_remains_needs_attention(bot, hand, admin, kind, words, label):
     child = to_its_end(hand, amend(kind, run))
 
     attempts = dict(child.deliveries.values_list("chat_id", "attempts"))
-    assert (attempts, standing.of(fresh(run)).label) == ({1: 1, 2: 4, 3: 1}, label)
+    assert (attempts, run_status.of(fresh(run)).label) == ({1: 1, 2: 4, 3: 1}, label)
     report = admin.get(address(run)).text
     assert words in report and "This message was recalled" not in report
     assert words in admin.get("/admin/").text

@@ -8,7 +8,7 @@ import pytest
 from django.contrib.auth.models import User
 from django_celery_beat.models import IntervalSchedule
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.models import Run, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import agenda, firing, outlook, schedules

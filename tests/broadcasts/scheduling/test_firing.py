@@ -9,7 +9,7 @@ from django_celery_beat.models import CrontabSchedule
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from broadcasts import campaigns
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.models import Delivery, Run, Schedule
 from broadcasts.scheduling import agenda, firing, schedules

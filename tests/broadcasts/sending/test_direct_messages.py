@@ -9,9 +9,9 @@ from django.core.exceptions import PermissionDenied
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from broadcasts import amendments, campaigns, direct, runs, sweep
+from broadcasts.campaigns import amendments, campaigns, direct, runs
 from broadcasts.composing import versions
-from broadcasts.maintenance import cleanup, erasing, restoring
+from broadcasts.maintenance import cleanup, erasing, restoring, sweep
 from broadcasts.models import Delivery, DirectMessage, Pace, Run, Schedule
 from broadcasts.reporting.direct import Report
 from broadcasts.scheduling import schedules

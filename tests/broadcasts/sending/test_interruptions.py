@@ -5,7 +5,7 @@ import time
 import pytest
 from django.db import OperationalError, connections
 
-from broadcasts import amendments, runs
+from broadcasts.campaigns import amendments, runs
 from broadcasts.composing import versions
 from broadcasts.models import Delivery, Run
 from broadcasts.sending import send_task

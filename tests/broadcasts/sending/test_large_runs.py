@@ -6,8 +6,7 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.models import F
 
-from broadcasts import sweep
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import erasing, sweep
 from broadcasts.models import Delivery, Run
 from broadcasts.sending import claiming, pace, planning, progress, senders
 from broadcasts.team.actors import OPERATOR

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from broadcasts import amendments
+from broadcasts.campaigns import amendments
 from broadcasts.maintenance import erasing
 from broadcasts.models import Run
 from broadcasts.sending import planning

@@ -2,8 +2,8 @@
 
 import pytest
 
-from broadcasts import runs
 from broadcasts.bot import connecting
+from broadcasts.campaigns import runs
 from broadcasts.models import Pace, Run
 from broadcasts.sending import merging
 from broadcasts.team.actors import OPERATOR

@@ -4,7 +4,7 @@ from datetime import time
 
 import pytest
 
-from broadcasts import amendments, campaigns, runs
+from broadcasts.campaigns import amendments, campaigns, runs
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
 from broadcasts.features.questions import answer_counts

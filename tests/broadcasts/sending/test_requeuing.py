@@ -1,6 +1,6 @@
 import pytest
 
-from broadcasts import amendments, runs
+from broadcasts.campaigns import amendments, runs
 from broadcasts.maintenance import restoring
 from broadcasts.models import Requeue
 from broadcasts.sending import lifecycle, planning

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.models import Delivery, Reason, Run
 from broadcasts.sending import arms, planning
 from broadcasts.team.actors import OPERATOR

@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from broadcasts import campaigns
 from broadcasts.bot import staff_commands
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.models import (
     Approval,

@@ -3,7 +3,7 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
-from broadcasts import amendments
+from broadcasts.campaigns import amendments
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
 from broadcasts.team.actors import OPERATOR

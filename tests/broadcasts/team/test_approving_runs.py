@@ -2,7 +2,7 @@
 
 import pytest
 
-from broadcasts import amendments, campaigns, direct, runs
+from broadcasts.campaigns import amendments, campaigns, direct, runs
 from broadcasts.composing import versions
 from broadcasts.features.automations import actions, scheduler
 from broadcasts.models import Approval, Run

@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from broadcasts import amendments, campaigns
+from broadcasts.campaigns import amendments, campaigns
 from broadcasts.composing import versions
 from broadcasts.models import Approval, Campaign
 from broadcasts.runtime.admin_urls import address

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from broadcasts import campaigns, direct
+from broadcasts.campaigns import campaigns, direct
 from broadcasts.composing import versions
 from broadcasts.features.automations import actions, scheduler
 from broadcasts.maintenance import references

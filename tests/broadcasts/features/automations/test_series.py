@@ -3,8 +3,8 @@
 from datetime import time, timedelta
 from functools import partial
 
-from broadcasts import campaigns, events
 from broadcasts.bot import updates
+from broadcasts.campaigns import campaigns, events
 from broadcasts.composing import versions
 from broadcasts.features.automations import actions, scheduler
 from broadcasts.features.automations import figures as reporting

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from broadcasts import events
+from broadcasts.campaigns import events
 from broadcasts.features.automations import scheduler
 from broadcasts.models import Delivery, DirectMessage
 from broadcasts.team.actors import OPERATOR

@@ -4,13 +4,13 @@ from datetime import timedelta
 
 import pytest
 
-from broadcasts import amendments, runs, sweep
+from broadcasts.campaigns import amendments, runs
 from broadcasts.composing import versions
 from broadcasts.features.experiments import ab_tests, significance
 from broadcasts.features.experiments.significance import Rate
-from broadcasts.maintenance import cleanup
+from broadcasts.maintenance import cleanup, sweep
 from broadcasts.models import AuditEntry, Run
-from broadcasts.reporting import clicks, forecast, standing
+from broadcasts.reporting import clicks, forecast, run_status
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import planning, timing
 from broadcasts.team.actors import OPERATOR
@@ -83,7 +83,7 @@ def test_the_winner_must_beat_the_own_post_by_more_than_chance(
     held = run.deliveries.filter(arm=None).count()
 
     assert timedelta(hours=3.9) < run.test_ends_at - clock.now() <= timedelta(hours=4)
-    assert standing.of(run).label == "Waiting for the winner"
+    assert run_status.of(run).label == "Waiting for the winner"
     page = words_on(admin.get(address(run)))
     assert f"{held} Pending Waiting for the winner of the test" in page and "9000" not in page
     for arm, most in ((0, clicks_in_a), (1, 99)):

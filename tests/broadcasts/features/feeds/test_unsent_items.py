@@ -5,9 +5,9 @@ from functools import partial
 
 import pytest
 
-from broadcasts import runs, sweep
+from broadcasts.campaigns import runs
 from broadcasts.features.feeds import actions, feed_runs
-from broadcasts.maintenance import restoring
+from broadcasts.maintenance import restoring, sweep
 from broadcasts.models import Feed, Heartbeat, Occurrence, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing, schedules

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from django.test import Client
 
-from broadcasts import campaigns
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.features.hooks import hooks
 from broadcasts.maintenance import cleanup

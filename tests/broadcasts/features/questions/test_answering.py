@@ -7,11 +7,11 @@ import telegram
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from broadcasts import amendments, grouping, sweep
 from broadcasts.bot import connecting, updates
+from broadcasts.campaigns import amendments, tags_and_links
 from broadcasts.composing import versions
 from broadcasts.features.questions import answer_counts
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import erasing, sweep
 from broadcasts.models import Answer, Campaign, EarlyVote, Reply, Update, WebhookCall
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import merging, planning
@@ -123,7 +123,7 @@ def test_only_each_persons_latest_true_tap_counts(admin):
     rows = b"".join(admin.post(export, {"file_format": "csv"}).streaming_content).splitlines()
     assert [row.split(b",")[0] for row in rows[1:]] == [b"2", b"77"]
     with pytest.raises(Refusal, match="uses it"):
-        grouping.check_name(bot.tags.get(name="coming"), "going")
+        tags_and_links.check_name(bot.tags.get(name="coming"), "going")
 
     erasing.erase(bot.subscribers.get(chat_id=2), OPERATOR)
     assert asking.hear(asking.tap(GROUP, 1, member=2)) is None

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 from django.db import transaction
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.features.webhooks import actions, caller, outbox, protocol
 from broadcasts.maintenance import cleanup
 from broadcasts.models import AuditEntry, Heartbeat, RunEvent, Topic, Webhook, WebhookCall

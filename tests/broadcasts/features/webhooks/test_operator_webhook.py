@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.features.webhooks import operator_webhook
 from broadcasts.models import RunEvent
 from broadcasts.team.actors import OPERATOR

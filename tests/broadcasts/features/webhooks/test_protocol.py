@@ -8,7 +8,7 @@ from django.utils.http import http_date
 from standardwebhooks import Webhook as Verifier
 from standardwebhooks import WebhookVerificationError
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.features.webhooks import actions, attempts, caller, outbox, protocol
 from broadcasts.features.webhooks import operator_webhook as operators_webhook
 from broadcasts.models import Topic, Webhook, WebhookCall

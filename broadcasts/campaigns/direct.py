@@ -8,8 +8,8 @@ from typing import NamedTuple
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import runs, send_checks
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import runs, send_checks
 from broadcasts.composing import data as message_data
 from broadcasts.composing import digests
 from broadcasts.composing.message import Message

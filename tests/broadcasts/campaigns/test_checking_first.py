@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from broadcasts import campaigns
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import html_tokens, metering
 from broadcasts.models import Campaign, Run
 from broadcasts.team.actors import OPERATOR

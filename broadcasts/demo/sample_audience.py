@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from django.core.files.base import ContentFile
 
-from broadcasts import grouping
 from broadcasts.bot import admitting
+from broadcasts.campaigns import tags_and_links
 from broadcasts.team.actors import OPERATOR
 from subscribers import admission, consent
 from subscribers.importing import columns, findings, tables
@@ -56,4 +56,4 @@ def _add_requests(bot: Bot, now: datetime) -> None:
         admission.ask(person, consent.Cause(Route.BOT, asked_at), None)
     admitting.ban(person, OPERATOR)
     bot.links.create(code="sample-invitation", single_use=True, expires_at=now + timedelta(days=30))
-    grouping.revoke_link(bot.links.create(code="sample-leaked"), OPERATOR)
+    tags_and_links.revoke_link(bot.links.create(code="sample-leaked"), OPERATOR)

@@ -7,8 +7,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
-from broadcasts import runs, send_checks
 from broadcasts.botapi import limits
+from broadcasts.campaigns import runs, send_checks
 from broadcasts.composing import cutting, data, digests, media, posts, sampling, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.models import (
@@ -21,7 +21,7 @@ from broadcasts.models import (
     Run,
     Version,
 )
-from broadcasts.sending import editing, lifecycle, pace
+from broadcasts.sending import correction_edits, lifecycle, pace
 from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
@@ -50,8 +50,10 @@ def correct(
         approvals.enforce(to_approve, actor, bypass_reason)
         before = describing.of_version(parent.version)
         last = parent.children.filter(kind=Run.Kind.CORRECT).order_by("pk").last()
-        edits = editing.needed(
-            Message.of(parent.version), Message.of(version), editing.of(last) if last else []
+        edits = correction_edits.needed(
+            Message.of(parent.version),
+            Message.of(version),
+            correction_edits.of(last) if last else [],
         )
         # Always a new row: its id tells deliveries that got an older text from the rest.
         parent.version = Version.objects.create(
@@ -202,7 +204,7 @@ def check_replaceable(run: Run, new: Message) -> None:
         raise Refusal(_("A correction cannot add or remove an arm of a test."))
     if old.by_place.keys() != new.by_place.keys() and (is_out or _has_unknown(run)):
         raise Refusal(_("A correction cannot add or remove a part. For that, recall it."))
-    if is_out and not editing.has_same_shape(old, new):
+    if is_out and not correction_edits.has_same_shape(old, new):
         raise Refusal(
             _("A correction can replace a file, but not add or remove one. For that, recall it.")
         )
@@ -275,7 +277,7 @@ def _child(
     request_hash: str,
     actor: Actor,
     detail: str = "",
-    edits: list[editing.Edit] | None = None,
+    edits: list[correction_edits.Edit] | None = None,
 ) -> Run:
     child = Run.objects.create(
         key=key,

@@ -10,10 +10,9 @@ import httpx
 from django.conf import settings
 from django.db import transaction
 
-from broadcasts import campaigns, direct, events
+from broadcasts.campaigns import campaigns, direct, events
 from broadcasts.composing import versions
-from broadcasts.features.webhooks import actions
-from broadcasts.management import (
+from broadcasts.demo import (
     sample_audience,
     sample_automations,
     sample_drafts,
@@ -22,6 +21,7 @@ from broadcasts.management import (
     sample_sources,
     sample_staff,
 )
+from broadcasts.features.webhooks import actions
 from broadcasts.models import Button, Campaign, Occurrence, Schedule, Topic, Webhook
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule

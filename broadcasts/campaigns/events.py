@@ -6,8 +6,8 @@ from decimal import Decimal
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import runs
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import runs
 from broadcasts.composing import data as message_data
 from broadcasts.composing import digests
 from broadcasts.team.actors import Actor

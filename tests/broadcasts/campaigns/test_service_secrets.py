@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 from django.apps import apps
 
-from broadcasts import amendments
+from broadcasts.campaigns import amendments
 from broadcasts.composing import versions
 from broadcasts.models import ApiKey, Conversation, Delivery, WebhookCall
-from broadcasts.reporting import outcomes
+from broadcasts.reporting import direct_outcomes
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR
@@ -75,7 +75,7 @@ def test_only_a_key_for_service_messages_reads_a_refusal_that_quotes_one(bot, co
     for scopes, reads in ((["read", "audience"], False), (["read", "audience", "service"], True)):
         answers = list(map(caller(bot, scopes), routes))
         assert [(a.status_code, CODE in a.text) for a in answers] == [(200, reads)] * 3
-    outcomes.tell_due(clock.now())
+    direct_outcomes.tell_due(clock.now())
     bodies = list(WebhookCall.objects.values_list("body", flat=True))
     assert (len(bodies), CODE in str(bodies)) == (2, False)
 

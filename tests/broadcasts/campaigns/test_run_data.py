@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from broadcasts import amendments
+from broadcasts.campaigns import amendments
 from broadcasts.composing import digests, versions
 from broadcasts.maintenance import cleanup
 from broadcasts.models import Campaign, Run

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from django.contrib.auth.models import Group, User
 
-from broadcasts import campaigns
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.composing.feed_data import Item
 from broadcasts.features.feeds import actions, feed_reader

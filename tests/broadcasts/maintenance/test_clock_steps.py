@@ -7,7 +7,8 @@ from django.apps import apps
 from django.db.models import DateTimeField, F
 from django_celery_beat.models import PeriodicTask
 
-from broadcasts import sweep, tasks
+from broadcasts import tasks
+from broadcasts.maintenance import sweep
 from broadcasts.models import Delivery, Heartbeat, Pace, Reply, Run, Sender, Worker
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues

@@ -8,6 +8,7 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns.send_checks import check, expiry, require_right_to_send
 from broadcasts.composing import cutting, digests, links, posts, versions
 from broadcasts.composing import data as message_data
 from broadcasts.composing.message import Message
@@ -19,7 +20,6 @@ from broadcasts.models import (
     Run,
     Version,
 )
-from broadcasts.send_checks import check, expiry, require_right_to_send
 from broadcasts.sending import arms, feed_items, lifecycle, planning, requeuing, senders, timing
 from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import Actor

@@ -1,6 +1,6 @@
 import pytest
 
-from broadcasts import parts
+from broadcasts.campaigns import parts
 from broadcasts.composing import posts, splitting, versions
 from broadcasts.composing.message import Message
 from broadcasts.team import approvals

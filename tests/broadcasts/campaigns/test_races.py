@@ -11,7 +11,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from broadcasts import amendments, campaigns, runs
+from broadcasts.campaigns import amendments, campaigns, runs
 from broadcasts.composing import versions
 from broadcasts.maintenance import erasing
 from broadcasts.models import Approval, AuditEntry, Campaign, Run, Schedule

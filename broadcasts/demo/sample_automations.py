@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from broadcasts import events
+from broadcasts.campaigns import events
 from broadcasts.features.automations import actions, triggers
 from broadcasts.models import Automation, Step
 from broadcasts.team.actors import OPERATOR

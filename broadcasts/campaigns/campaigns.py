@@ -6,12 +6,12 @@ from django.db import transaction
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from broadcasts import parts, runs, send_checks
 from broadcasts.botapi import limits
+from broadcasts.campaigns import parts, runs, send_checks
 from broadcasts.composing import feed_data, markup, posts, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import AuditEntry, Campaign, Hook, Run, Version
-from broadcasts.sending import editing, lifecycle
+from broadcasts.sending import correction_edits, lifecycle
 from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
 from subscribers import tags
@@ -122,7 +122,7 @@ def _give_to_waiting_steps(campaign: Campaign, version: Version) -> None:
         run = lifecycle.lock(run_id)
         old, new = Message.of(run.version), Message.of(version)
         # Someone may be in the middle of a post, and must be able to go on with the new one.
-        can_go_on = editing.has_same_shape(old, new) or not (old.parts or new.parts)
+        can_go_on = correction_edits.has_same_shape(old, new) or not (old.parts or new.parts)
         if can_go_on and (run.version.audience, run.version.rules) == (
             version.audience,
             version.rules,

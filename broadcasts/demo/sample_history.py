@@ -5,7 +5,7 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
 from broadcasts.features.experiments import ab_tests

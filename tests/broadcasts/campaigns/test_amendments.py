@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.core.management import call_command
 
-from broadcasts import amendments, runs
+from broadcasts.campaigns import amendments, runs
 from broadcasts.composing import versions
 from broadcasts.reporting.report import Report
 from broadcasts.team.actors import OPERATOR

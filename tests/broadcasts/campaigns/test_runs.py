@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from django_celery_results.models import TaskResult
 
-from broadcasts import runs
+from broadcasts.campaigns import runs
 from broadcasts.composing import versions
 from broadcasts.models import Run, Sender
 from broadcasts.runtime import queues

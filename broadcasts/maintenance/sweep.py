@@ -5,15 +5,15 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts import clock_steps
 from broadcasts.bot import connecting, replies, updates
 from broadcasts.features.automations import scheduler
 from broadcasts.features.experiments import ab_tests
 from broadcasts.features.feeds import feed_runs
 from broadcasts.features.inbox import downloads, staff_notices
 from broadcasts.features.webhooks import caller, operator_webhook
+from broadcasts.maintenance import clock_steps
 from broadcasts.models import Heartbeat, PauseReason, Run
-from broadcasts.reporting import notices, outcomes, timeline
+from broadcasts.reporting import direct_outcomes, notices, timeline
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import firing
 from broadcasts.sending import lifecycle, planning, repeats, rolling, senders
@@ -27,7 +27,7 @@ def sweep() -> None:
     steps = (
         senders.end_lapsed,
         replies.wake_overlooked,  # and with them every bot that has deliveries due
-        outcomes.tell_due,
+        direct_outcomes.tell_due,
         scheduler.wake_due,
         _tend_runs,
         firing.look_at_all,

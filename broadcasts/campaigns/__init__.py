@@ -1,0 +1,1 @@
+"""The verbs. Every way in changes campaigns and runs through these."""
