@@ -1,6 +1,8 @@
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts import registry
+
 
 class BroadcastsConfig(AppConfig):
     name = "broadcasts"
@@ -13,6 +15,7 @@ class BroadcastsConfig(AppConfig):
         from broadcasts.maintenance import uploads
         from broadcasts.reporting import conditions, goals
 
+        registry.modules("admin")
         conditions.register()
         goals.register()
         triggers.register()

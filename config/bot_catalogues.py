@@ -11,7 +11,7 @@ from django.utils.translation.template import templatize
 _ROOT = Path(__file__).parent.parent
 # Each text that is marked in these files is one that subscribers read.
 SOURCES = (
-    "broadcasts/bot/conversation.py",
+    "broadcasts/bot/commands.py",
     "broadcasts/bot/joining.py",
     "broadcasts/bot/listening.py",
     "broadcasts/bot/menu.py",

@@ -1,4 +1,4 @@
-from broadcasts.admin import (
+from broadcasts.admin import (  # noqa: F401  Each registers its pages.
     api_keys,
     approvals,
     audit,
@@ -16,7 +16,3 @@ from broadcasts.admin import (
     system,
     tags,
 )
-from broadcasts.features.automations import admin, enrolment_admin
-from broadcasts.features.inbox import admin as inbox_admin
-from broadcasts.features.webhooks import admin as webhook_admin
-from broadcasts.features.webhooks import call_admin

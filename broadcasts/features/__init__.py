@@ -1,1 +1,1 @@
-"""One folder for each feature. The core imports none of them."""
+"""One folder for each feature. The core imports none, and reaches them through `registry`."""

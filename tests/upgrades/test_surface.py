@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from broadcasts.api.drafts import ButtonIn, Draft
+from broadcasts.api.draft_shapes import ButtonIn, Draft
 from broadcasts.composing import digests, versions
 from broadcasts.composing.message import Message
 from subscribers.models import Bot

@@ -16,6 +16,7 @@ from broadcasts.bot import staff_chats
 from broadcasts.features.automations import (
     actions,
     enrolling,
+    enrolment_admin,  # noqa: F401  It registers its list.
     starters,
     step_pages,
     summaries,

@@ -9,7 +9,7 @@ from tests.harness.feeds import post, rss, site
 
 pytestmark = pytest.mark.any_database
 
-SAMPLES = Path(__file__).parents[2] / "samples/feeds"
+SAMPLES = Path(__file__).parents[3] / "samples/feeds"
 DATE = "2026-03-03T08:30:00+00:00"
 EXPECTED = {
     "wordpress": {

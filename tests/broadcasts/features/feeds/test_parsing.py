@@ -10,7 +10,7 @@ from subscribers.errors import Refusal
 
 pytestmark = pytest.mark.any_database
 
-SAMPLES = Path(__file__).parents[2] / "samples/feeds"
+SAMPLES = Path(__file__).parents[3] / "samples/feeds"
 SITE = "https://blog.example.org/"
 OWN = f"<title>Own</title><link>{SITE}own</link><description>Words</description>"
 PICTURE = f"{SITE}a.jpg"

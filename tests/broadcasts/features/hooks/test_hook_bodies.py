@@ -16,7 +16,7 @@ from tests.harness.direct import published
 from tests.harness.hooks import alert_text, hooked, post
 from tests.harness.posts import as_far_as_it_goes, texts_in
 
-SAMPLES = Path(__file__).parents[2] / "samples" / "hooks"
+SAMPLES = Path(__file__).parents[3] / "samples" / "hooks"
 FORM = "application/x-www-form-urlencoded"
 
 

@@ -1,11 +1,11 @@
 """What a changed answer takes back, and what it leaves."""
 
 import pytest
-from tests.broadcasts.bot.test_answering import NO, YES, Asking
 
 from broadcasts.features.automations import scheduler
 from broadcasts.models import Campaign, Reply
 from subscribers import tagging
+from tests.broadcasts.features.questions.test_answering import NO, YES, Asking
 from tests.harness.automations import DAY, age, automation, endings, give, go_on, person, texts
 from tests.harness.data import start
 
