@@ -1,0 +1,3 @@
+from broadcasts.registry import Feature
+
+FEATURE = Feature()
