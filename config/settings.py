@@ -180,7 +180,7 @@ MIDDLEWARE = [
     "broadcasts.api.errors.middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
-    "broadcasts.admin.own_zone.middleware",
+    "broadcasts.admin.frame.own_zone.middleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -224,7 +224,7 @@ FORMAT_MODULE_PATH = "config.formats"
 
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
-CSRF_FAILURE_VIEW = "broadcasts.admin.kept_work.csrf_failure"
+CSRF_FAILURE_VIEW = "broadcasts.admin.frame.kept_work.csrf_failure"
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",

@@ -33,12 +33,12 @@ UNFOLD = {
         "/static/telecast/reports.css",
     ],
     "SCRIPTS": [
-        "broadcasts.admin.own_zone.script",
+        "broadcasts.admin.frame.own_zone.script",
         "/static/telecast/admin.js",
         "/static/telecast/kept-work.js",
     ],
-    "ACCOUNT": {"navigation": "broadcasts.admin.own_zone.account_links"},
-    "SIDEBAR": {"navigation": "broadcasts.admin.navigation.sidebar"},
-    "ENVIRONMENT": "broadcasts.admin.navigation.environment",
+    "ACCOUNT": {"navigation": "broadcasts.admin.frame.own_zone.account_links"},
+    "SIDEBAR": {"navigation": "broadcasts.admin.frame.navigation.sidebar"},
+    "ENVIRONMENT": "broadcasts.admin.frame.navigation.environment",
     "DASHBOARD_CALLBACK": "broadcasts.admin.home.dashboard",
 }

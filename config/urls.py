@@ -4,7 +4,7 @@ from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
 from broadcasts import views
-from broadcasts.admin import own_zone
+from broadcasts.admin.frame import own_zone
 from broadcasts.api import errors, root
 from broadcasts.features.hooks import views as hook_views
 from broadcasts.monitoring import views as monitoring

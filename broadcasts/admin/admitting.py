@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.admitting import MOST_AT_ONCE, BanByIdForm, ShownPeopleForm
-from broadcasts.admin.pages import Response, Tool, actor_of, confirm, ids_in_query, posted
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, ids_in_query, posted
 from broadcasts.bot import admitting
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor

@@ -7,10 +7,19 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.base import EditableAdmin
-from broadcasts.admin.columns import badge
-from broadcasts.admin.forms.base import EditForm
-from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, page, posted, show
+from broadcasts.admin.frame.base import EditableAdmin
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.forms import EditForm
+from broadcasts.admin.frame.pages import (
+    Response,
+    Tool,
+    actor_of,
+    allowed,
+    confirm,
+    page,
+    posted,
+    show,
+)
 from broadcasts.models import ApiKey
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import api_keys

@@ -8,10 +8,10 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import corrections, previews
-from broadcasts.admin.base import ScopedAdmin
-from broadcasts.admin.columns import badge
-from broadcasts.admin.forms.base import ANY, FilterForm, Form
-from broadcasts.admin.pages import Response, actor_of, confirm, page, posted
+from broadcasts.admin.frame.base import ScopedAdmin
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.forms import ANY, FilterForm, Form
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, page, posted
 from broadcasts.composing import cutting
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval

@@ -3,9 +3,9 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.base import ScopedAdmin
-from broadcasts.admin.forms.base import ANY, FilterForm
-from broadcasts.admin.pages import Response, show
+from broadcasts.admin.frame.base import ScopedAdmin
+from broadcasts.admin.frame.forms import ANY, FilterForm
+from broadcasts.admin.frame.pages import Response, show
 from broadcasts.models import AuditEntry
 from broadcasts.team import retelling
 

@@ -10,10 +10,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
-from broadcasts.admin import admitting, own_zone, stale
-from broadcasts.admin.base import EditableAdmin
-from broadcasts.admin.columns import badge
-from broadcasts.admin.forms.base import FilterForm
+from broadcasts.admin import admitting
 from broadcasts.admin.forms.bots import (
     BotForm,
     ChatIdForm,
@@ -22,7 +19,11 @@ from broadcasts.admin.forms.bots import (
     TokenForm,
     UpdatesForm,
 )
-from broadcasts.admin.pages import (
+from broadcasts.admin.frame import own_zone, stale
+from broadcasts.admin.frame.base import EditableAdmin
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.forms import FilterForm
+from broadcasts.admin.frame.pages import (
     Response,
     Tool,
     actor_of,

@@ -10,9 +10,9 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.forms.base import ExportForm
 from broadcasts.admin.forms.subscribers import BulkForm, BulkTagForm
-from broadcasts.admin.pages import Response, actor_of, confirm, download, posted
+from broadcasts.admin.frame.forms import ExportForm
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, download, posted
 from broadcasts.features.automations import triggers
 from broadcasts.models import AuditEntry, Campaign
 from broadcasts.runtime import queues

@@ -9,12 +9,12 @@ from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import campaign_states, columns, composer, post_tabs, previews, starting
+from broadcasts.admin import campaign_states, composer, post_tabs, previews, starting
 from broadcasts.admin import direct as direct_pages
-from broadcasts.admin.base import EditableAdmin, list_action
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
-from broadcasts.admin.next_steps import NextSteps, why_not_by
-from broadcasts.admin.pages import (
+from broadcasts.admin.frame import columns
+from broadcasts.admin.frame.base import EditableAdmin, list_action
+from broadcasts.admin.frame.pages import (
     Response,
     Tool,
     actor_of,
@@ -24,6 +24,7 @@ from broadcasts.admin.pages import (
     page,
     posted,
 )
+from broadcasts.admin.next_steps import NextSteps, why_not_by
 from broadcasts.campaigns import campaigns, direct
 from broadcasts.composing import versions
 from broadcasts.features.hooks.pages import HookPages

@@ -7,8 +7,8 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import FilterForm
-from broadcasts.admin.pages import Response, actor_of, show
+from broadcasts.admin.frame.forms import FilterForm
+from broadcasts.admin.frame.pages import Response, actor_of, show
 from broadcasts.models import Run
 from broadcasts.reporting import comparison
 

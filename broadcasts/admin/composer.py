@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from broadcasts.admin import post_tabs, previews
 from broadcasts.admin.forms.campaigns import CampaignForm
 from broadcasts.admin.forms.messages import MessageForm
-from broadcasts.admin.pages import Response, actor_of, user_of
+from broadcasts.admin.frame.pages import Response, actor_of, user_of
 from broadcasts.bot import staff_chats
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data, examples, markup, personalising, posts, readers, versions

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin import composer, post_tabs
 from broadcasts.admin.forms.corrections import CorrectionForm
-from broadcasts.admin.pages import Response, actor_of, confirm, posted
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, posted
 from broadcasts.campaigns import amendments, send_checks
 from broadcasts.composing import digests, liquid_syntax, markup, posts, versions
 from broadcasts.composing.message import Message, Place

@@ -11,11 +11,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import bulk, previews
-from broadcasts.admin.base import ScopedAdmin
-from broadcasts.admin.columns import badge
-from broadcasts.admin.forms.base import ANY, ExportForm, FilterForm
-from broadcasts.admin.lists import FirstPages, Pages
-from broadcasts.admin.pages import (
+from broadcasts.admin.frame.base import ScopedAdmin
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.forms import ANY, ExportForm, FilterForm
+from broadcasts.admin.frame.lists import FirstPages, Pages
+from broadcasts.admin.frame.pages import (
     Response,
     Tool,
     actor_of,

@@ -9,8 +9,8 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from broadcasts.admin import previews
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, allowed, show
 from broadcasts.admin.next_steps import NextSteps
-from broadcasts.admin.pages import Response, Tool, actor_of, allowed, show
 from broadcasts.campaigns import direct
 from broadcasts.composing import data, examples
 from broadcasts.composing.message import Message

@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from broadcasts.admin import admitting
-from broadcasts.admin.pages import Tool, actor_of, allowed, user_of
+from broadcasts.admin.frame.pages import Tool, actor_of, allowed, user_of
 from broadcasts.campaigns.send_checks import may_send_such
 from broadcasts.features.automations import scheduler, sendable
 from broadcasts.features.feeds import pages

@@ -5,18 +5,10 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import bulk
-from broadcasts.admin.base import EditableAdmin
-from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.imports import MappingForm, UploadForm, plan_of
-from broadcasts.admin.pages import (
-    Response,
-    actor_of,
-    confirm,
-    download,
-    page,
-    posted,
-    show,
-)
+from broadcasts.admin.frame.base import EditableAdmin
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, download, page, posted, show
 from broadcasts.models import AuditEntry
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.pages import Response, actor_of, confirm, ids_in_query
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, ids_in_query
 from broadcasts.campaigns import parts
 from broadcasts.composing import posts
 from broadcasts.composing.message import Place

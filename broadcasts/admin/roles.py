@@ -5,10 +5,10 @@ from django.db.models import Count, Model, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.columns import link
-from broadcasts.admin.for_superusers import SuperusersAdmin
 from broadcasts.admin.forms.staff import RoleFilter, RoleForm
-from broadcasts.admin.pages import Response, actor_of
+from broadcasts.admin.frame.columns import link
+from broadcasts.admin.frame.for_superusers import SuperusersAdmin
+from broadcasts.admin.frame.pages import Response, actor_of
 from broadcasts.models import AuditEntry
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import accounts, changes, roles

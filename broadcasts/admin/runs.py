@@ -12,10 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
 from broadcasts.admin import comparison, corrections, previews, starting
-from broadcasts.admin.base import ScopedAdmin, list_action
-from broadcasts.admin.columns import badge
-from broadcasts.admin.forms.base import ANY, FilterForm, Form
-from broadcasts.admin.pages import (
+from broadcasts.admin.frame.base import ScopedAdmin, list_action
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.forms import ANY, FilterForm, Form
+from broadcasts.admin.frame.pages import (
     Response,
     Tool,
     actor_of,

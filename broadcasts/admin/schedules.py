@@ -14,11 +14,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import starting
-from broadcasts.admin.base import EditableAdmin
-from broadcasts.admin.columns import badge
-from broadcasts.admin.forms.base import FilterForm
 from broadcasts.admin.forms.schedules import ScheduleForm
-from broadcasts.admin.pages import Response, Tool, actor_of, ids_in_query, page, show
+from broadcasts.admin.frame.base import EditableAdmin
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.forms import FilterForm
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, ids_in_query, page, show
 from broadcasts.campaigns import send_checks
 from broadcasts.composing import versions
 from broadcasts.features.feeds import actions, pages

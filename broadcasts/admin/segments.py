@@ -6,10 +6,10 @@ from django.http import HttpRequest
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.base import EditableAdmin
-from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SegmentForm
-from broadcasts.admin.pages import Response, Tool, actor_of, bot_in_query, page
+from broadcasts.admin.frame.base import EditableAdmin
+from broadcasts.admin.frame.forms import NameFilter
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, bot_in_query, page
 from broadcasts.maintenance import references
 from broadcasts.models import Approval
 from broadcasts.runtime.admin_urls import address

@@ -16,11 +16,11 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from unfold import forms as unfold_forms
 
-from broadcasts.admin.columns import badge
-from broadcasts.admin.for_superusers import SUPERUSER, SuperusersAdmin
 from broadcasts.admin.forms.staff import LeavingForm, PersonForm, StaffFilter
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.for_superusers import SUPERUSER, SuperusersAdmin
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page, posted, show
 from broadcasts.admin.logins import gate  # noqa: F401  It listens for logins.
-from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted, show
 from broadcasts.admin.roles import GroupAdmin  # noqa: F401  A released name.
 from broadcasts.models import LoginLink
 from broadcasts.runtime.admin_urls import address

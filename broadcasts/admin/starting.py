@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin import corrections, next_steps, previews
 from broadcasts.admin.forms.campaigns import StartForm
-from broadcasts.admin.pages import Response, actor_of, confirm, posted
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, posted
 from broadcasts.campaigns import amendments, runs, send_checks
 from broadcasts.composing import digests, versions
 from broadcasts.models import Campaign, Delivery, Run, Version

@@ -6,8 +6,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.base import ScopedAdmin
-from broadcasts.admin.pages import actor_of, show
+from broadcasts.admin.frame.base import ScopedAdmin
+from broadcasts.admin.frame.pages import actor_of, show
 from broadcasts.models import Worker
 from broadcasts.monitoring import checks, workers
 

@@ -9,11 +9,11 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import admitting, bulk, previews
-from broadcasts.admin.base import EditableAdmin, list_action
-from broadcasts.admin.columns import badge
 from broadcasts.admin.forms.admitting import EraseForm
 from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
-from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted
+from broadcasts.admin.frame.base import EditableAdmin, list_action
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page, posted
 from broadcasts.bot.admitting import ADMIT, BAN, ban, count
 from broadcasts.features.automations import enrolment_admin
 from broadcasts.features.channels import groups

@@ -15,9 +15,9 @@ from django_celery_results import models as results
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
-from broadcasts.admin.forms.base import ZoneField, ZoneSelect
-from broadcasts.admin.pages import actor_of
-from broadcasts.admin.stock import ForSuperusers, StockAdmin
+from broadcasts.admin.frame.forms import ZoneField, ZoneSelect
+from broadcasts.admin.frame.pages import actor_of
+from broadcasts.admin.frame.stock import ForSuperusers, StockAdmin
 from broadcasts.models import AuditEntry
 from broadcasts.team import changes, describing
 

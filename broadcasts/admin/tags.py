@@ -8,11 +8,11 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.base import EditableAdmin
-from broadcasts.admin.columns import badge, link
-from broadcasts.admin.forms.base import NameFilter
 from broadcasts.admin.forms.grouping import SignUpLinkForm, TagForm
-from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page
+from broadcasts.admin.frame.base import EditableAdmin
+from broadcasts.admin.frame.columns import badge, link
+from broadcasts.admin.frame.forms import NameFilter
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page
 from broadcasts.campaigns import tags_and_links
 from broadcasts.maintenance import references
 from broadcasts.runtime.admin_urls import address

@@ -32,7 +32,7 @@ def may_be_sent_by(sending: Campaign | Version | None, user: User) -> bool:
 
 @register.simple_tag
 def button_key() -> SafeString:
-    """The key of a form that is only a button. See admin/form_keys.py."""
+    """The key of a form that is only a button. See admin/frame/form_keys.py."""
     return format_html('<input type="hidden" name="form_key" value="{}">', uuid4().hex)
 
 

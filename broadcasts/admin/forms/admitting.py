@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import Form
+from broadcasts.admin.frame.forms import Form
 from subscribers.models import Subscriber
 
 MOST_AT_ONCE = 200

@@ -4,8 +4,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import EditForm, Form, TimeInput, ZoneField, as_validation_error
 from broadcasts.admin.forms.editor import Editor
+from broadcasts.admin.frame.forms import EditForm, Form, TimeInput, ZoneField, as_validation_error
 from broadcasts.bot import connecting
 from broadcasts.botapi import limits
 from broadcasts.composing import versions

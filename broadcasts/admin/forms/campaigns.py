@@ -11,12 +11,12 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import DateTimeInput, Form, NameFilter, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.editor import MessageField
 from broadcasts.admin.forms.goals import GoalForm
 from broadcasts.admin.forms.message_parts import AttachmentForm, ButtonForm, TranslationForm
 from broadcasts.admin.forms.messages import MessageForm
+from broadcasts.admin.frame.forms import DateTimeInput, Form, NameFilter, as_validation_error
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
 from broadcasts.composing import examples, media, posts, versions

@@ -3,7 +3,7 @@ from typing import Any
 
 from django import forms
 
-from broadcasts.admin.forms.base import as_validation_error
+from broadcasts.admin.frame.forms import as_validation_error
 from subscribers import event_names
 
 

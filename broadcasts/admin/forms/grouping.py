@@ -6,8 +6,8 @@ from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.forms.base import DateTimeInput, EditForm, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
+from broadcasts.admin.frame.forms import DateTimeInput, EditForm, as_validation_error
 from broadcasts.campaigns import tags_and_links
 from broadcasts.team import describing
 from subscribers import languages, segments

@@ -7,8 +7,8 @@ from django import forms
 from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import EditForm, Form, as_validation_error
 from broadcasts.admin.forms.checkboxes import Checkboxes
+from broadcasts.admin.frame.forms import EditForm, Form, as_validation_error
 from subscribers import tags
 from subscribers.importing import columns, findings, tables
 from subscribers.importing.choices import Choices, DateOrder, DecimalMark, Meaning

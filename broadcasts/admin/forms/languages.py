@@ -9,7 +9,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.forms.base import as_validation_error
+from broadcasts.admin.frame.forms import as_validation_error
 from subscribers import languages
 from subscribers.labels import Label
 

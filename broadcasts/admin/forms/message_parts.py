@@ -6,9 +6,9 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import as_validation_error
 from broadcasts.admin.forms.editor import Editor, MessageField, tidied
 from broadcasts.admin.forms.languages import ChosenLanguageSelect, LanguageField
+from broadcasts.admin.frame.forms import as_validation_error
 from broadcasts.composing import media
 from broadcasts.models import Attachment, Button, Translation
 from subscribers.models import Bot

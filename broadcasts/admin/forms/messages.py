@@ -8,9 +8,9 @@ from django import forms
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.forms.base import EditForm
 from broadcasts.admin.forms.editor import Editor, tidied
 from broadcasts.admin.forms.message_parts import FaithfulForm, PartForm
+from broadcasts.admin.frame.forms import EditForm
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import examples, posts, versions
 from broadcasts.composing.message import Message, Place

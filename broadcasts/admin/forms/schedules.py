@@ -11,7 +11,7 @@ from django.conf import settings
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import (
+from broadcasts.admin.frame.forms import (
     DateTimeInput,
     EditForm,
     TimeInput,

@@ -6,8 +6,8 @@ from django.contrib.auth.models import Group, Permission, User
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import EditForm, FilterForm, Form
 from broadcasts.admin.forms.checkboxes import Checkboxes
+from broadcasts.admin.frame.forms import EditForm, FilterForm, Form
 from broadcasts.models import ApiKey, BotLimit
 from broadcasts.team import accounts, roles, single_sign_on
 from subscribers.models import Bot

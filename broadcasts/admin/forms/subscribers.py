@@ -7,7 +7,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import (
+from broadcasts.admin.forms.checkboxes import Checkboxes
+from broadcasts.admin.forms.languages import LanguageField, LanguageSelect
+from broadcasts.admin.frame.forms import (
     ANY,
     EditForm,
     FilterForm,
@@ -15,8 +17,6 @@ from broadcasts.admin.forms.base import (
     ZoneField,
     as_validation_error,
 )
-from broadcasts.admin.forms.checkboxes import Checkboxes
-from broadcasts.admin.forms.languages import LanguageField, LanguageSelect
 from broadcasts.models import Automation
 from subscribers import attributes, details, id_lists, languages, selection, tagging, tags
 from subscribers.errors import Refusal

@@ -11,8 +11,8 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.admin.frame.pages import Response
 from broadcasts.admin.logins import gate
-from broadcasts.admin.pages import Response
 from broadcasts.team import second_factors
 from subscribers import keys
 

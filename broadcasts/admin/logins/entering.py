@@ -17,8 +17,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
+from broadcasts.admin.frame.pages import Response, actor_of, user_of
 from broadcasts.admin.logins import frame
-from broadcasts.admin.pages import Response, actor_of, user_of
 from broadcasts.team import lockouts, login_links, passwords
 from subscribers.errors import Refusal
 

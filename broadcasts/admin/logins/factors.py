@@ -20,9 +20,9 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.generic import View
 
-from broadcasts.admin.forms.base import as_validation_error
+from broadcasts.admin.frame.forms import as_validation_error
+from broadcasts.admin.frame.pages import Response, user_of
 from broadcasts.admin.logins import frame
-from broadcasts.admin.pages import Response, user_of
 from broadcasts.team import lockouts, second_factors, single_sign_on
 from subscribers.labels import Label
 

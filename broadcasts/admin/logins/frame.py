@@ -11,8 +11,8 @@ from django.http.request import split_domain_port
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
+from broadcasts.admin.frame.pages import Response
 from broadcasts.admin.logins import gate
-from broadcasts.admin.pages import Response
 from subscribers.labels import Label
 
 View = Callable[..., Response]

@@ -18,8 +18,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import kept_work
-from broadcasts.admin.pages import Response, actor_of, user_of
+from broadcasts.admin.frame import kept_work
+from broadcasts.admin.frame.pages import Response, actor_of, user_of
 from broadcasts.models import AuditEntry
 from broadcasts.team import passwords, second_factors
 

@@ -23,8 +23,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from requests import RequestException
 
+from broadcasts.admin.frame.pages import Response, user_of
 from broadcasts.admin.logins import adapters, entering, frame, gate
-from broadcasts.admin.pages import Response, user_of
 from broadcasts.botapi.json_types import Json
 from broadcasts.team import login_links, single_sign_on
 from subscribers.errors import Refusal

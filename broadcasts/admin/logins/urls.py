@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from django.http import HttpRequest
 from django.urls import URLPattern, path
 
-from broadcasts.admin.pages import Response
+from broadcasts.admin.frame.pages import Response
 
 
 def _route(route: str, view: str, name: str) -> URLPattern:

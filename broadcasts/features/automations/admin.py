@@ -8,10 +8,10 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import columns
-from broadcasts.admin.base import EditableAdmin
-from broadcasts.admin.forms.base import NameFilter
-from broadcasts.admin.pages import Response, actor_of, confirm, page, show, user_of
+from broadcasts.admin.frame import columns
+from broadcasts.admin.frame.base import EditableAdmin
+from broadcasts.admin.frame.forms import NameFilter
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, page, show, user_of
 from broadcasts.bot import staff_chats
 from broadcasts.features.automations import (
     actions,

@@ -9,10 +9,10 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.base import ScopedAdmin
-from broadcasts.admin.forms.base import ANY, FilterForm
-from broadcasts.admin.lists import FirstPages
-from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page
+from broadcasts.admin.frame.base import ScopedAdmin
+from broadcasts.admin.frame.forms import ANY, FilterForm
+from broadcasts.admin.frame.lists import FirstPages
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page
 from broadcasts.features.automations import actions, summaries
 from broadcasts.features.automations.journeys import Way
 from broadcasts.models import Automation, Enrolment, Step

@@ -7,10 +7,10 @@ from django.db.models import Q
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import EditForm, Form
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.goals import GoalForm
 from broadcasts.admin.forms.subscribers import TagNameForm
+from broadcasts.admin.frame.forms import EditForm, Form
 from broadcasts.features.automations import waits
 from broadcasts.models import Automation, Step
 from subscribers import attributes, tags

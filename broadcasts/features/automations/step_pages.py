@@ -5,8 +5,8 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import stale
-from broadcasts.admin.pages import Response, actor_of, confirm, ids_in_query, posted
+from broadcasts.admin.frame import stale
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, ids_in_query, posted
 from broadcasts.features.automations import actions, summaries
 from broadcasts.features.automations.forms import CampaignStepForm, StepForm, TagStepForm, WaitForm
 from broadcasts.models import Automation, Enrolment, Step

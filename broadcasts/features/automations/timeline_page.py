@@ -10,8 +10,16 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from broadcasts.admin import previews
+from broadcasts.admin.frame.pages import (
+    Response,
+    Tool,
+    actor_of,
+    allowed,
+    confirm,
+    ids_in_query,
+    show,
+)
 from broadcasts.admin.next_steps import NextSteps
-from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, ids_in_query, show
 from broadcasts.composing import digests, versions
 from broadcasts.composing.message import Message
 from broadcasts.features.automations import actions, dates, scheduler, summaries

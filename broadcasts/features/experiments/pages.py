@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from broadcasts.admin import post_tabs
-from broadcasts.admin.pages import Response, actor_of, confirm
+from broadcasts.admin.frame.pages import Response, actor_of, confirm
 from broadcasts.campaigns import runs
 from broadcasts.composing import posts
 from broadcasts.features.experiments import ab_tests

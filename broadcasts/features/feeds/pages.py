@@ -11,8 +11,17 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from broadcasts.admin import previews
-from broadcasts.admin.forms.base import Form
-from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, page, posted, show
+from broadcasts.admin.frame.forms import Form
+from broadcasts.admin.frame.pages import (
+    Response,
+    Tool,
+    actor_of,
+    allowed,
+    confirm,
+    page,
+    posted,
+    show,
+)
 from broadcasts.campaigns import send_checks
 from broadcasts.composing import cutting, data, feed_data, versions
 from broadcasts.composing.message import Message

@@ -11,10 +11,20 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import previews, stale
-from broadcasts.admin.forms.base import EditForm
+from broadcasts.admin import previews
+from broadcasts.admin.frame import stale
+from broadcasts.admin.frame.forms import EditForm
+from broadcasts.admin.frame.pages import (
+    Response,
+    Tool,
+    actor_of,
+    allowed,
+    confirm,
+    page,
+    posted,
+    show,
+)
 from broadcasts.admin.next_steps import NextSteps
-from broadcasts.admin.pages import Response, Tool, actor_of, allowed, confirm, page, posted, show
 from broadcasts.composing import examples
 from broadcasts.composing.message import Message
 from broadcasts.features.hooks import hooks

@@ -10,9 +10,9 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import navigation
-from broadcasts.admin.base import ScopedAdmin
-from broadcasts.admin.pages import (
+from broadcasts.admin.frame import navigation
+from broadcasts.admin.frame.base import ScopedAdmin
+from broadcasts.admin.frame.pages import (
     Response,
     Tool,
     actor_of,

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.base import ANY, FilterForm, Form
+from broadcasts.admin.frame.forms import ANY, FilterForm, Form
 from broadcasts.features.inbox import queries, staff_replies
 from broadcasts.models import Conversation, Run
 from subscribers.models import Bot

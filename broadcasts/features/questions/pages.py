@@ -8,8 +8,8 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.forms.base import ExportForm
-from broadcasts.admin.pages import (
+from broadcasts.admin.frame.forms import ExportForm
+from broadcasts.admin.frame.pages import (
     Response,
     Tool,
     actor_of,

@@ -8,10 +8,10 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.base import EditableAdmin
-from broadcasts.admin.columns import badge
-from broadcasts.admin.forms.base import EditForm, as_validation_error
-from broadcasts.admin.pages import Response, Tool, actor_of, confirm, page, posted, show
+from broadcasts.admin.frame.base import EditableAdmin
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.forms import EditForm, as_validation_error
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page, posted, show
 from broadcasts.features.webhooks import actions, call_admin, call_status
 from broadcasts.models import Topic, Webhook, WebhookCall
 from broadcasts.runtime.admin_urls import address

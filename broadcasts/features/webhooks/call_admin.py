@@ -8,11 +8,11 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.base import ScopedAdmin
-from broadcasts.admin.columns import badge
-from broadcasts.admin.forms.base import ANY, FilterForm
-from broadcasts.admin.lists import FirstPages
-from broadcasts.admin.pages import Response, Tool, actor_of, allowed, page, show
+from broadcasts.admin.frame.base import ScopedAdmin
+from broadcasts.admin.frame.columns import badge
+from broadcasts.admin.frame.forms import ANY, FilterForm
+from broadcasts.admin.frame.lists import FirstPages
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, allowed, page, show
 from broadcasts.features.webhooks import actions, call_status
 from broadcasts.models import Webhook, WebhookCall
 from broadcasts.runtime.admin_urls import address

@@ -1,7 +1,7 @@
 // Keeps what was typed into a form, and the files chosen for it, through Back, a login and an error.
 //
 // Leaving a page notes its form's fields in the tab's storage. On the return they are posted to
-// admin/kept_work.py, which only draws the form with them. A server cannot fill in a file input,
+// admin/frame/kept_work.py, which only draws the form with them. A server cannot fill in a file input,
 // so files wait in the browser's database.
 (() => {
   const STORE = "telecast-work";

@@ -1,4 +1,4 @@
-// Tells the server this browser's time zone. broadcasts/admin/own_zone.py is the other half.
+// Tells the server this browser's time zone. broadcasts/admin/frame/own_zone.py is the other half.
 {
   const page = new URL(document.currentScript.src).searchParams;
   const own = Intl.DateTimeFormat().resolvedOptions().timeZone;

@@ -10,8 +10,8 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin
 
-from broadcasts.admin import form_keys, kept_work, stale
-from broadcasts.admin.pages import Response, form_state, must_ask_again, posted
+from broadcasts.admin.frame import form_keys, kept_work, stale
+from broadcasts.admin.frame.pages import Response, form_state, must_ask_again, posted
 
 
 class ForSuperusers:

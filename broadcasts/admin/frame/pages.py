@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
-from broadcasts.admin import form_keys, kept_work, stale
+from broadcasts.admin.frame import form_keys, kept_work, stale
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
 from subscribers import spreadsheets

@@ -15,8 +15,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
 
-from broadcasts.admin import form_keys, stale
-from broadcasts.admin.forms import values
+from broadcasts.admin.frame import form_keys, form_values, stale
 
 FIELD = "_put_back"
 
@@ -36,7 +35,7 @@ def disarm(request: HttpRequest) -> None:
 def hide_errors(form: forms.BaseForm) -> None:
     """Nobody has submitted it, so it may be half filled in."""
     form.errors.clear()
-    for formset in values.formsets(form):
+    for formset in form_values.formsets(form):
         formset.non_form_errors().clear()
         for row in formset:
             row.errors.clear()

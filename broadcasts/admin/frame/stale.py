@@ -18,8 +18,8 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from broadcasts.admin.forms import values
-from broadcasts.admin.forms.values import Formset, Values
+from broadcasts.admin.frame import form_values
+from broadcasts.admin.frame.form_values import Formset, Values
 from broadcasts.team.changes import Change
 from subscribers.errors import Refusal
 
@@ -66,7 +66,7 @@ def compare(request: HttpRequest, stored: forms.BaseForm) -> None:
     except ValueError:
         return
     _merge_fields(stored, seen.fields, found)
-    for formset in values.formsets(stored):
+    for formset in form_values.formsets(stored):
         _merge_rows(formset, seen.rows.get(str(formset.prefix), {}), found)
 
 
@@ -86,7 +86,7 @@ def _marker(stored: forms.BaseForm) -> str:
             str(row.instance.pk): _SeenRow(name=str(row.instance), fields=_fingerprints(row))
             for row in formset.initial_forms
         }
-        for formset in values.formsets(stored)
+        for formset in form_values.formsets(stored)
     }
     seen = _Seen(fields=_fingerprints(stored), rows=rows)
     return urlsafe_base64_encode(seen.model_dump_json().encode())
@@ -95,19 +95,19 @@ def _marker(stored: forms.BaseForm) -> str:
 def _merge_fields(
     stored: forms.BaseForm, seen: dict[str, Fingerprint], found: Comparison, row_name: str = ""
 ) -> None:
-    for bound in values.comparable(stored):
+    for bound in form_values.comparable(stored):
         before = seen.get(bound.name)
-        now, typed = values.shown(bound), values.typed(bound, found.data)
+        now, typed = form_values.shown(bound), form_values.typed(bound, found.data)
         if before == _fingerprint(bound, now) or typed == now:
             continue
         if before is None:  # the page did not offer this field
-            values.put(bound, found.data, now)
+            form_values.put(bound, found.data, now)
         elif isinstance(before, list):
             added, removed = set(typed) - set(before), set(before) - set(typed)
-            values.put(bound, found.data, sorted((set(now) | added) - removed))
+            form_values.put(bound, found.data, sorted((set(now) | added) - removed))
             found.taken_over.append(_change(bound, before, now, row_name))
         elif before == _fingerprint(bound, typed):
-            values.put(bound, found.data, now)
+            form_values.put(bound, found.data, now)
             found.taken_over.append(_change(bound, typed, now, row_name))
         else:
             found.clashes.append(_change(bound, now, typed, row_name))
@@ -153,8 +153,8 @@ def _is_worth_keeping(formset: Formset, prefix: str, seen: _SeenRow, found: Comp
     if row.is_multipart() or found.data.get(f"{prefix}-DELETE"):
         return False
     return any(
-        seen.fields.get(bound.name) != _fingerprint(bound, values.typed(bound, found.data))
-        for bound in values.comparable(row)
+        seen.fields.get(bound.name) != _fingerprint(bound, form_values.typed(bound, found.data))
+        for bound in form_values.comparable(row)
     )
 
 
@@ -178,16 +178,17 @@ def _renumber(posted: MultiValueDict, formset: Formset, new_prefixes: dict[str, 
 
 def _change(bound: forms.BoundField, old: Values, new: Values, row_name: str) -> Change:
     label = f"{row_name}: {bound.label}" if row_name else str(bound.label)
-    return Change(label, values.in_words(bound, old), values.in_words(bound, new))
+    return Change(label, form_values.in_words(bound, old), form_values.in_words(bound, new))
 
 
 def _fingerprints(form: forms.BaseForm) -> dict[str, Fingerprint]:
     return {
-        bound.name: _fingerprint(bound, values.shown(bound)) for bound in values.comparable(form)
+        bound.name: _fingerprint(bound, form_values.shown(bound))
+        for bound in form_values.comparable(form)
     }
 
 
 def _fingerprint(bound: forms.BoundField, given: Values) -> Fingerprint:
-    if values.takes_several(bound):
+    if form_values.takes_several(bound):
         return given
     return sha256("".join(given).encode()).hexdigest()[:12]

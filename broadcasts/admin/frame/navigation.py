@@ -13,7 +13,7 @@ from django_celery_beat.models import (
 )
 from django_celery_results.models import TaskResult
 
-from broadcasts.admin.pages import actor_of, user_of
+from broadcasts.admin.frame.pages import actor_of, user_of
 from broadcasts.models import (
     ApiKey,
     Approval,

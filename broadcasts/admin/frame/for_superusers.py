@@ -5,8 +5,8 @@ from typing import NoReturn
 from django.http import Http404, HttpRequest
 from django.urls import URLPattern
 
-from broadcasts.admin.base import EditableAdmin, ScopedAdmin
-from broadcasts.admin.stock import ForSuperusers
+from broadcasts.admin.frame.base import EditableAdmin, ScopedAdmin
+from broadcasts.admin.frame.stock import ForSuperusers
 
 # A superuser has every permission, and nobody else can be given one that does not exist.
 SUPERUSER = "auth.superuser"

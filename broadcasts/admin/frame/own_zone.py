@@ -12,9 +12,9 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import kept_work
-from broadcasts.admin.forms.base import Form, ZoneField
-from broadcasts.admin.pages import Response, form_state, posted
+from broadcasts.admin.frame import kept_work
+from broadcasts.admin.frame.forms import Form, ZoneField
+from broadcasts.admin.frame.pages import Response, form_state, posted
 from subscribers import zones
 
 _CHOSEN = "chosen_zone"

@@ -17,10 +17,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from unfold.admin import ModelAdmin
 
-from broadcasts.admin import form_keys, kept_work, navigation, stale
-from broadcasts.admin.forms.base import FilterForm
-from broadcasts.admin.lists import FilteredList, Pages
-from broadcasts.admin.pages import (
+from broadcasts.admin.frame import form_keys, kept_work, navigation, stale
+from broadcasts.admin.frame.forms import FilterForm
+from broadcasts.admin.frame.lists import FilteredList, Pages
+from broadcasts.admin.frame.pages import (
     Page,
     Response,
     Tool,
