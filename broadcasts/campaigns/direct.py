@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import runs, send_checks
+from broadcasts.campaigns import idempotency, runs, send_checks
 from broadcasts.composing import data as message_data
 from broadcasts.composing import digests
 from broadcasts.composing.message import Message
@@ -29,7 +29,7 @@ from broadcasts.sending.rolling import Entry
 from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import batches, clock, keys
-from subscribers.errors import KeyReused, Refusal
+from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
 MOST_IN_BATCH = 1000
@@ -170,7 +170,7 @@ class _Batch:
 
     def _hash(self, order: Order) -> str | Refusal:
         try:
-            runs.check_key(order.key)
+            idempotency.check_key(order.key)
             addressing.check_chat_id(order.chat_id)
             request = [self._campaign.pk, order.chat_id, message_data.clean(order.data)]
         except Refusal as problem:
@@ -191,7 +191,7 @@ class _Batch:
             return self._refusals[order.key]
         pk, stored_hash = self._stored[order.key]
         if stored_hash != request_hash:
-            return KeyReused(_("That key already sent message %d, with a different request.") % pk)
+            return idempotency.key_reused(DirectMessage, pk)
         is_new = order.key in self._new_keys
         self._new_keys.discard(order.key)  # it may come again in the same batch
         return Accepted(pk, is_new)

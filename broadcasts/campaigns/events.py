@@ -7,12 +7,12 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import runs
+from broadcasts.campaigns import idempotency
 from broadcasts.composing import data as message_data
 from broadcasts.composing import digests
 from broadcasts.team.actors import Actor
 from subscribers import clock, event_names, keys
-from subscribers.errors import KeyReused, Refusal
+from subscribers.errors import Refusal
 from subscribers.models import Event, Subscriber
 
 # Each hears of every new event, inside its transaction and with its subscriber locked.
@@ -33,27 +33,25 @@ def record(
     """Returns the event and whether it is new: the same key and request give the same event."""
     bot = subscriber.bot
     actor.require("subscribers.add_event", bot)
-    runs.check_key(key)
+    idempotency.check_key(key)
     name, data, value = event_names.tidy(name), message_data.clean(data or {}), _rounded(value)
     request_hash = digests.digest([subscriber.pk, name, data, value])
     event_names.register(bot, name)
     fields = {"subscriber": subscriber, "name": name, "data": data, "value": value}
-    with transaction.atomic():
+    identity = {"bot": bot, "key_digest": keys.keyed_hash(key)}
+
+    @transaction.atomic
+    def create() -> Event:
         if not Subscriber.objects.select_for_update(no_key=True).filter(pk=subscriber.pk).first():
             raise Refusal(_("The subscriber was erased"))
-        event, is_new = Event.objects.get_or_create(
-            bot=bot,
-            key_digest=keys.keyed_hash(key),
-            defaults=fields | {"at": clock.now(), "request_hash": request_hash},
+        event = Event.objects.create(
+            at=clock.now(), request_hash=request_hash, **identity, **fields
         )
-        if is_new:
-            for listener in listeners:
-                listener(event)
-    if event.request_hash != request_hash:
-        raise KeyReused(
-            _("That key already recorded event %d, with a different request.") % event.pk
-        )
-    return event, is_new
+        for listener in listeners:
+            listener(event)
+        return event
+
+    return idempotency.once(Event.objects.filter(**identity), request_hash, create)
 
 
 def _rounded(value: Decimal | None) -> Decimal | None:

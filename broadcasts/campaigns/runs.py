@@ -4,10 +4,11 @@ from collections.abc import Callable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import idempotency
 from broadcasts.campaigns.send_checks import check, expiry, require_right_to_send
 from broadcasts.composing import cutting, digests, links, posts, versions
 from broadcasts.composing import data as message_data
@@ -24,11 +25,10 @@ from broadcasts.sending import arms, feed_items, lifecycle, planning, requeuing,
 from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
-from subscribers.errors import KeyReused, Refusal
+from subscribers.errors import Refusal
 from subscribers.models import Route
 
 _State, _Action = Delivery.State, AuditEntry.Action
-KEY_LENGTH = 255
 
 
 def start_run(
@@ -98,35 +98,24 @@ def unsaved(
 
 def find_by_key(key: str, request: object) -> Run | None:
     """The run that this key has started. A caller that may be repeated asks this first."""
-    run = Run.objects.filter(key=key).first()
-    if run and run.request_hash != digests.digest(request):
-        raise KeyReused(_("That key already started run %d, with a different request.") % run.pk)
-    return run
-
-
-def check_key(key: str) -> None:
-    if not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
-        raise Refusal(_("A key must have from 1 to %d printable characters.") % KEY_LENGTH)
+    return idempotency.find(Run.objects.filter(key=key), digests.digest(request))
 
 
 def once(
     key: str, request: object, check: Callable[[], object], create: Callable[[str], Run]
 ) -> tuple[Run, bool]:
-    check_key(key)
-    if run := find_by_key(key, request):
-        return run, False
-    try:
+    idempotency.check_key(key)
+    request_hash = digests.digest(request)
+
+    def start() -> Run:
         check()
         with transaction.atomic():
-            new = create(digests.digest(request))
+            new = create(request_hash)
             # The first chunk is planned here, so that sending need not wait for two tasks.
             transaction.on_commit(lambda: planning.work_on(new.pk, seconds=0), robust=True)
-    except (IntegrityError, Refusal):
-        # The same call may have overtaken this one, and be the very reason for a refusal.
-        if run := find_by_key(key, request):
-            return run, False
-        raise
-    return new, True
+        return new
+
+    return idempotency.once(Run.objects.filter(key=key), request_hash, start)
 
 
 def store_links(run: Run) -> None:

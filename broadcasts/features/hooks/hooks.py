@@ -15,7 +15,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import runs, send_checks
+from broadcasts.campaigns import idempotency, runs, send_checks
 from broadcasts.composing import cutting, digests
 from broadcasts.composing.message import Message
 from broadcasts.models import ApiKey, AuditEntry, Campaign, Hook, Run, Version
@@ -172,7 +172,7 @@ def _start(hook: Hook, data: Json, given_key: str) -> tuple[Run, bool]:
         last = recent.order_by("pk").last()
         return last if last and last.request_hash == request_hash else None
 
-    runs.check_key(key)
+    idempotency.check_key(key)
     if run := earlier():  # whatever has become of the campaign since
         return run, False
     version, actor = _sender(hook)

@@ -1,0 +1,52 @@
+"""Idempotency keys: the same key and request give the same run, direct message or event."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from django.db import IntegrityError
+from django.db.models import Model, QuerySet
+from django.utils.translation import gettext as _
+
+from broadcasts.models import DirectMessage, Run
+from subscribers.errors import KeyReused, Refusal
+from subscribers.models import Event
+
+KEY_LENGTH = 255
+
+Keyed = TypeVar("Keyed", Run, DirectMessage, Event)
+
+
+def check_key(key: str) -> None:
+    if not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
+        raise Refusal(_("A key must have from 1 to %d printable characters.") % KEY_LENGTH)
+
+
+def once(
+    with_key: QuerySet[Keyed], request_hash: str, create: Callable[[], Keyed]
+) -> tuple[Keyed, bool]:
+    """Returns the row and whether it is new. A unique constraint on the key settles a race."""
+    if row := find(with_key, request_hash):
+        return row, False
+    try:
+        return create(), True
+    except (IntegrityError, Refusal):
+        # The same call may have overtaken this one, and be the very reason for a refusal.
+        if row := find(with_key, request_hash):
+            return row, False
+        raise
+
+
+def find(with_key: QuerySet[Keyed], request_hash: str) -> Keyed | None:
+    row = with_key.first()
+    if row and row.request_hash != request_hash:
+        raise key_reused(with_key.model, row.pk)
+    return row
+
+
+def key_reused(model: type[Model], pk: int) -> KeyReused:
+    words: dict[type[Model], str] = {
+        Run: _("That key already started run %d, with a different request."),
+        DirectMessage: _("That key already sent message %d, with a different request."),
+        Event: _("That key already recorded event %d, with a different request."),
+    }
+    return KeyReused(words[model] % pk)
