@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from celery import Task, current_task, shared_task, signals
 from django.db import InterfaceError, OperationalError
 
-from broadcasts.bot import connecting, replies, updates
+from broadcasts.bot import connecting, updates
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.automations import dates, scheduler
 from broadcasts.features.feeds import feed_runs
@@ -71,7 +71,7 @@ def report_worker(worker: Json) -> None:
 
 
 @shared_task(name=queues.PLAN)
-def plan(run_id: int, key: str) -> None:
+def plan(run_id: int) -> None:
     with shutdown.deferred():
         planning.work_on(run_id)
 
@@ -97,12 +97,6 @@ def read_feed(feed_id: int) -> None:
 def handle_update(update_pk: int) -> None:
     with shutdown.deferred():
         updates.handle(update_pk)
-
-
-@shared_task(name=queues.REPLY)
-def send_replies(reply_ids: list[int]) -> None:
-    with shutdown.deferred():
-        replies.send(reply_ids)
 
 
 @shared_task(name=queues.ADVANCE)

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 
+from django.db import transaction
+
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing.message import Keyboard
 from broadcasts.models import Reply
-from broadcasts.runtime import queues
 from broadcasts.sending import senders
 from subscribers import clock
 from subscribers.models import Bot
@@ -18,18 +19,20 @@ logger = logging.getLogger(__name__)
 
 _WORTH_SENDING_FOR = timedelta(hours=24)
 
-_collected: ContextVar[list[int] | None] = ContextVar("replies", default=None)
+_queued: ContextVar[list[Reply] | None] = ContextVar("replies", default=None)
 
 
 @contextmanager
-def collected() -> Iterator[list[int]]:
-    """The ids of the replies queued in the block, for `send` once they are committed."""
-    ids: list[int] = []
-    token = _collected.set(ids)
+def gathered() -> Iterator[None]:
+    """Wakes a send task once, after the block, for all the replies that the block queues."""
+    queued: list[Reply] = []
+    token = _queued.set(queued)
     try:
-        yield ids
+        yield
     finally:
-        _collected.reset(token)
+        _queued.reset(token)
+    if queued:
+        senders.wake()
 
 
 def queue(bot: Bot, chat_id: int, method: str, **params: object) -> None:
@@ -43,11 +46,10 @@ def queue_all(bot: Bot, method: str, calls: Iterable[tuple[int, Json]]) -> None:
         Reply(bot=bot, chat_id=chat_id, method=method, params=params, created_at=now, due_at=now)
         for chat_id, params in calls
     )
-    new_ids = [reply.pk for reply in made]
-    if (ids := _collected.get()) is not None:
-        ids += new_ids
-    else:
-        queues.publish_on_commit(queues.REPLY, reply_ids=new_ids)
+    if (queued := _queued.get()) is not None:
+        queued += made
+    elif made:
+        transaction.on_commit(senders.wake, robust=True)
 
 
 def say(
@@ -67,12 +69,6 @@ def say_unless_queued(bot: Bot, chat_id: int, html: str, buttons: Keyboard | Non
     """One at a time, or a flood of them would use up the bot's rate."""
     if not Reply.objects.filter(bot=bot, chat_id=chat_id, params__text=html).exists():
         say(bot, chat_id, html, buttons)
-
-
-def send(ids: Iterable[int]) -> None:
-    """Have a send task take these, once they are committed. It never waits for Telegram."""
-    if list(ids):
-        senders.wake()
 
 
 def wake_overlooked(now: datetime) -> None:

@@ -90,13 +90,12 @@ def _is_pin_notice(payload: Json) -> bool:
 def handle(update_pk: int) -> None:
     """Also handles those that wait behind it, since a task for each is too slow for a wave."""
     token = uuid4()
-    with queues.gathered(), replies.collected() as answers:
+    with replies.gathered(), queues.gathered():
         for are_taps, group in groupby(_lease(update_pk, token), taps.is_one):
             together = list(group)
             if not (are_taps and together[1:] and _handle_taps(together, token)):
                 for update in together:
                     _handle_one(update, token)
-    replies.send(answers)
 
 
 def _lease(update_pk: int, token: UUID) -> list[Update]:

@@ -60,7 +60,7 @@ def _tend_runs(now: datetime) -> None:
                 if not repeats.keeps_open(run, now):
                     lifecycle.end_if_done(run)
             elif not run.lease_token:
-                queues.publish(queues.PLAN, run_id=run.pk, key=run.key)
+                queues.publish(queues.PLAN, run_id=run.pk)
     notices.send_due()
 
 

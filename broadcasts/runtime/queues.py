@@ -19,7 +19,6 @@ PLAN = "telecast.plan"
 SEND = "telecast.send"
 FIRE = "telecast.fire_schedule"
 UPDATE = "telecast.handle_update"
-REPLY = "telecast.send_replies"
 IMPORT = "telecast.import_subscribers"
 BULK_CHANGE = "telecast.change_subscribers"
 CLEAN_UP = "telecast.clean_up"
@@ -32,7 +31,7 @@ CHECK_BOTS = "telecast.check_bots"
 
 NAMES = ("fast", "send", "slow")
 ROUTES = {
-    **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, REPLY, CALL_WEBHOOK, ADVANCE), "fast"),
+    **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, CALL_WEBHOOK, ADVANCE), "fast"),
     FETCH_FILES: "fast",  # which only starts a thread
     SEND: "send",
     **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES, READ_FEED), "slow"),

@@ -49,7 +49,7 @@ def work_on(run_id: int, seconds: float = _SLICE_SECONDS) -> None:
             batches.let_others_write()
     senders.wake()
     if has_work(run, clock.now()):
-        queues.publish(queues.PLAN, run_id=run_id, key=run.key)
+        queues.publish(queues.PLAN, run_id=run_id)
 
 
 def complete(run: Run) -> None:

@@ -33,7 +33,7 @@ def start(
         transaction.on_commit(senders.wake)
         if requeue.pk is None:
             return first_batch
-        queues.publish_on_commit(queues.PLAN, run_id=run.pk, key=run.key)
+        queues.publish_on_commit(queues.PLAN, run_id=run.pk)
     return total
 
 

@@ -68,7 +68,7 @@ def test_repeated_task_messages_change_nothing():
     bot = make_bot(people=200)
     run = send(bot)
     for _ in range(3):
-        queues.publish(queues.PLAN, run_id=run.pk, key=run.key)
+        queues.publish(queues.PLAN, run_id=run.pk)
         queues.publish(queues.SEND)
 
     assert totals(settled(run)) == {"sent": 200}
