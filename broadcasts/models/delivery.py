@@ -9,6 +9,7 @@ from broadcasts.models.direct import DirectMessage
 from broadcasts.models.indexes import PagingIndex
 from broadcasts.models.reasons import Reason
 from broadcasts.models.version import Version
+from subscribers import phrases
 from subscribers.models import Subscriber
 
 # The condition of an index, which a query must repeat to use it.
@@ -52,7 +53,7 @@ class Delivery(models.Model):
     reason = models.CharField(_("reason"), max_length=16, choices=Reason, db_default="")
     # Why it had ended before it was put back. That holds again if the new try is called off.
     earlier_reason = models.CharField(max_length=16, db_default="")
-    detail = models.TextField(_("Telegram's answer"), db_default="")
+    detail = phrases.PhraseField(_("Telegram's answer"), db_default="")
     attempts = models.PositiveIntegerField(_("attempts"), db_default=0)
     due_at = models.DateTimeField()
     at = models.DateTimeField(_("time"), null=True)

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.run import Run
+from subscribers import phrases
 
 
 class Feed(models.Model):
@@ -17,7 +18,7 @@ class Feed(models.Model):
     read_at = models.DateTimeField(null=True)
     # Of the next reading. A task moves it on before it starts, which keeps other tasks away.
     due_at = models.DateTimeField(db_index=True)
-    problem = models.TextField(blank=True)  # of the last reading
+    problem = phrases.PhraseField(blank=True)  # of the last reading
     was_paused = models.BooleanField(default=False, db_default=False)  # since the last reading
     # What follows is from the last document that could be read.
     validators = models.JSONField(default=dict)  # the headers that ask whether it has changed

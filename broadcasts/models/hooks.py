@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.keys import ApiKey
+from subscribers import phrases
 
 
 class Hook(models.Model):
@@ -28,7 +29,7 @@ class Hook(models.Model):
     called_at = models.DateTimeField(null=True, editable=False)
     calls = models.PositiveIntegerField(default=0, editable=False)  # in the minute of `called_at`
     last_body = models.JSONField(null=True, editable=False)
-    problem = models.TextField(blank=True, editable=False)  # why the last call was refused
+    problem = phrases.PhraseField(blank=True, editable=False)  # why the last call was refused
 
     class Meta:
         verbose_name = _("hook")

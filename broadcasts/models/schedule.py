@@ -7,6 +7,7 @@ from django_celery_beat.models import PeriodicTask
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.feeds import Feed
 from broadcasts.models.run import Run
+from subscribers import phrases
 
 
 class Schedule(models.Model):
@@ -44,7 +45,7 @@ class Schedule(models.Model):
     )
 
     paused = models.BooleanField(default=False, editable=False)
-    problem = models.TextField(blank=True, editable=False)
+    problem = phrases.PhraseField(blank=True, editable=False)
     fingerprint = models.CharField(max_length=64, editable=False)
     next_due_at = models.DateTimeField(_("next"), null=True, editable=False)
     # Earlier than the due time when the schedule is in local time and has recipients further east.
@@ -81,7 +82,7 @@ class Occurrence(models.Model):
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="occurrences")
     due_at = models.DateTimeField()
     outcome = models.CharField(max_length=12, choices=Outcome)
-    detail = models.TextField(blank=True)
+    detail = phrases.PhraseField(blank=True)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
 
     class Meta:

@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.run import Run
 from broadcasts.models.version import Version
+from subscribers import phrases
 from subscribers.models import Bot, Route
 
 User = settings.AUTH_USER_MODEL
@@ -151,8 +152,8 @@ class AuditEntry(models.Model):
     bot = models.ForeignKey(
         Bot, models.SET_NULL, null=True, related_name="+", verbose_name=_("bot")
     )
-    subject = models.TextField(_("subject"))
-    detail = models.TextField(_("detail"), blank=True)
+    subject = phrases.PhraseField(_("subject"))
+    detail = phrases.PhraseField(_("detail"), blank=True)
 
     class Meta:
         verbose_name = _("audit entry")

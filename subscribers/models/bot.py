@@ -5,7 +5,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from subscribers import clock, keys, zones
+from subscribers import clock, keys, phrases, zones
 
 
 def default_time_zone() -> str:
@@ -46,7 +46,7 @@ class Bot(models.Model):
 
     updates = models.CharField(_("updates"), max_length=8, choices=Updates, default=Updates.OFF)
     lost_updates_at = models.DateTimeField(null=True, editable=False)
-    webhook_problem = models.TextField(blank=True, editable=False)
+    webhook_problem = phrases.PhraseField(blank=True, editable=False)
     # The kinds of update that the bot got before Telecast took them, until they are given back.
     earlier_update_kinds = models.JSONField(null=True, editable=False)
     menu = models.TextField(blank=True, editable=False)  # the commands that Telegram shows for it
