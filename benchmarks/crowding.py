@@ -17,9 +17,10 @@ def many_runs(install, repeats):
     rates = []
     for _ in range(repeats):
         bot = bench_bot(1500)
+        ids = list(bot.subscribers.order_by("chat_id").values_list("pk", flat=True))
         runs = [
-            send(bot, f"{TEXT} {first}", selection={"chat_id__in": list(range(first, first + 15))})
-            for first in range(1, 1501, 15)
+            send(bot, f"{TEXT} {first}", selection={"ids": ids[first : first + 15]})
+            for first in range(0, 1500, 15)
         ]
         up = install.up()
         rates.append(rate_at(bot.telegram, 1500))

@@ -138,7 +138,8 @@ def _starting(staff, bot, repeats, paid):
         wait_for(lambda run=run: fresh(run).planned, 600, every=0.5)
         planning.append(time.monotonic() - began)
         meanwhile.append((bot.telegram.count() - before) / (planning[-1] - first[-1]))
-        hundred = send(bot, TEXT, selection={"chat_id__lte": 100})
+        ids = list(bot.subscribers.filter(chat_id__lte=100).values_list("pk", flat=True))
+        hundred = send(bot, TEXT, selection={"ids": ids})
         overtaking.append((settled(hundred).ended_at - hundred.started_at).total_seconds())
         _pause(run)
     rate, least = ("1,000/s", 950) if paid else ("30/s", 29.4)
@@ -168,7 +169,8 @@ def _sending(install, up, staff, bot, repeats):
     early, late = paused.first(), paused.last()
     history.mark_sent(late, 900_000 - late.sent)
     history.sql("VACUUM (INDEX_CLEANUP off) broadcasts_delivery")  # or autovacuum would join in
-    smaller = send(bot, TEXT, paid=True, selection={"chat_id__lte": 100_000})
+    bot.subscribers.filter(chat_id__lte=100_000).update(source="smaller")
+    smaller = send(bot, TEXT, paid=True, selection={"source": "smaller"})
     wait_for(lambda: fresh(smaller).planned, 120)
     _pause(smaller)
     legs = [[one_leg(run) for run in (smaller, early, late)] for _ in range(repeats)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import reduce
 from operator import and_, or_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
@@ -16,6 +16,7 @@ from django.db.models.lookups import Exact, GreaterThan, In, IsNull, LessThan, R
 from django.utils.translation import gettext_lazy as _
 
 from subscribers import attributes, clock, event_names, languages, value_queries, values
+from subscribers.audiences import Condition, SegmentRule
 from subscribers.errors import Refusal
 from subscribers.labels import Label
 from subscribers.models import HAS_JOINED, Bot, ChatType, Event, Subscriber, Tagging
@@ -24,8 +25,6 @@ MOST_CONDITIONS = 30
 MOST_AUDIENCE_CONDITIONS = 300
 MOST_VALUE_LENGTH = 4096
 
-# Field, operator, value and, for an attribute or event, name. While it becomes a query, also bot.
-Condition = dict[str, str]
 Options = list[tuple[str, str]]
 
 
@@ -49,9 +48,9 @@ class Field:
 FIELDS: dict[str, Field] = {}
 
 
-def query(rule: dict[str, Any], bot_id: int) -> Q:
+def query(rule: SegmentRule, bot_id: int) -> Q:
     """Days are those of the bot's time zone."""
-    conditions = [condition | {"bot": str(bot_id)} for condition in rule["conditions"]]
+    conditions: list[Condition] = [{**condition, "bot": bot_id} for condition in rule["conditions"]]
     parts = [FIELDS[c["field"]].operators[c["operator"]].query(c) for c in conditions]
     return reduce(and_ if rule["match"] == "all" else or_, parts) if parts else Q(pk=None)
 
@@ -84,7 +83,7 @@ def has_any_tag(tag_ids: Iterable[int]) -> Q:
     return Q(Exists(Tagging.objects.filter(subscriber=OuterRef("pk"), tag__in=list(tag_ids))))
 
 
-def check_total(rules: Iterable[dict[str, Any]]) -> None:
+def check_total(rules: Iterable[SegmentRule]) -> None:
     """Of all the segments that one campaign includes or leaves out."""
     total = sum(len(rule["conditions"]) for rule in rules)
     if total > MOST_AUDIENCE_CONDITIONS:
@@ -98,7 +97,7 @@ def wrong_count() -> str:
     return _("A segment needs from 1 to %d conditions.") % MOST_CONDITIONS
 
 
-def clean(bot: Bot, conditions: Any) -> list[Condition]:
+def clean(bot: Bot, conditions: object) -> list[Condition]:
     if not isinstance(conditions, list) or not 0 < len(conditions) <= MOST_CONDITIONS:
         raise Refusal(wrong_count())
     cleaned = []
@@ -110,7 +109,8 @@ def clean(bot: Bot, conditions: Any) -> list[Condition]:
     return cleaned
 
 
-def _clean_condition(bot: Bot, given: dict[str, Any]) -> Condition:
+def _clean_condition(bot: Bot, given: Condition) -> Condition:
+    """`given` is as it was posted, so it may lack a key or hold any type."""
     field = FIELDS[given["field"]]
     needs = field.operators[given["operator"]].value
     value = "" if needs == "none" else str(given["value"]).strip()
@@ -124,7 +124,7 @@ def _clean_condition(bot: Bot, given: dict[str, Any]) -> Condition:
         "date": lambda: 1970 < date.fromisoformat(value).year < 3000,
         "choice": lambda: value in dict(field.options(bot)),
     }[needs]()
-    condition = {"field": given["field"], "operator": given["operator"], "value": value}
+    condition = Condition(field=given["field"], operator=given["operator"], value=value)
     if field.names:
         condition["name"] = given["name"]
         fits = fits and given["name"] in field.names(bot)
@@ -134,6 +134,10 @@ def _clean_condition(bot: Bot, given: dict[str, Any]) -> Condition:
         words = _("Events are kept for %d days, so a segment can look back no further.")
         raise Refusal(words % settings.TELECAST_EVENT_RETENTION_DAYS)
     return condition
+
+
+def lacks_attribute(name: str) -> Q:
+    return Q(Exact(value_queries.attribute(name), ""))
 
 
 def _is_or_not(matches: Callable[[Condition], Q], value: str = "text") -> dict[str, Operator]:
@@ -162,7 +166,7 @@ def _day_start(condition: Condition) -> datetime:
     return datetime.combine(day, time(), _zone(condition))
 
 
-def _days_ago(condition: Condition) -> Any:
+def _days_ago(condition: Condition) -> Expression:
     return Now() - timedelta(days=int(condition["value"]))
 
 
@@ -270,8 +274,8 @@ FIELDS["attribute"] = Field(
             _("is within the next (days)"), lambda c: _within(c, 1), "days", _day
         ),
         "anniversary": Operator(_("has its anniversary today"), _has_anniversary, "none", _day),
-        "set": Operator(_("has a value"), lambda c: ~Q(Exact(_text(c), "")), "none"),
-        "unset": Operator(_("has no value"), lambda c: Q(Exact(_text(c), "")), "none"),
+        "set": Operator(_("has a value"), lambda c: ~lacks_attribute(c["name"]), "none"),
+        "unset": Operator(_("has no value"), lambda c: lacks_attribute(c["name"]), "none"),
     },
     names=attributes.names,
 )

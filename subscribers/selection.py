@@ -1,6 +1,6 @@
 """Turns stored, JSON-safe descriptions of "these subscribers" into queries."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -9,13 +9,8 @@ from django.db.models import BooleanField, Count, ExpressionWrapper, F, Q, Query
 from django.db.models.functions import Coalesce
 
 from subscribers import segments, sign_up_links, tagging, undoing, value_queries
+from subscribers.audiences import Audience, Condition, SegmentRule, Selection
 from subscribers.models import ChatType, Status, Subscriber
-
-# What the subscriber list shows: any of bot, ids, search, status, tag, language, chat_type,
-# source, link (its code) and segment (a rule, which needs bot).
-Selection = dict[str, Any]
-# Whom a campaign is for: any of tags, segments, excluded_tags, excluded_segments and selection.
-Audience = dict[str, Any]
 
 _MOST_SEARCHED = 1000  # characters; SQLite refuses a very long pattern
 
@@ -45,14 +40,19 @@ def groups_and_channels(among: QuerySet[Subscriber]) -> tuple[int, int]:
     return counts.get(ChatType.GROUP, 0), counts.get(ChatType.CHANNEL, 0)
 
 
-def tags_wanted(audience: Audience) -> set[int]:
-    """The tags whose loss can take someone out of it."""
-    selection = audience.get("selection", {})
-    found = {*audience.get("tags", []), selection.get("tag")}
+def conditions_in(audience: Audience) -> list[Condition]:
     rules = [*audience.get("segments", []), *audience.get("excluded_segments", [])]
-    for rule in filter(None, [*rules, selection.get("segment")]):
-        found |= {int(c["value"]) for c in rule["conditions"] if c["field"] == "tag"}
-    return found - {None}
+    if rule := audience.get("selection", {}).get("segment"):
+        rules.append(rule)
+    return [condition for rule in rules for condition in rule["conditions"]]
+
+
+def tags_wanted(audience: Audience) -> set[int]:
+    """The tags whose loss can take someone out of the audience."""
+    found = {int(c["value"]) for c in conditions_in(audience) if c["field"] == "tag"}
+    if tag_id := audience.get("selection", {}).get("tag"):
+        found.add(tag_id)
+    return found.union(audience.get("tags", []))
 
 
 def left_by_choice(bot_id: int, audience: Audience, ids: Collection[int]) -> set[int]:
@@ -83,7 +83,7 @@ def search(text: str, prefix: str = "") -> Q:
     return query
 
 
-def _any_of(bot_id: int, tag_ids: list[int] | None, rules: list[dict[str, Any]] | None) -> Q:
+def _any_of(bot_id: int, tag_ids: list[int] | None, rules: list[SegmentRule] | None) -> Q:
     # Each keeps its brackets, because SQLite refuses a chain of 1,000 ORs.
     parts = [
         Q(ExpressionWrapper(segments.query(rule, bot_id), BooleanField())) for rule in rules or []
@@ -94,7 +94,9 @@ def _any_of(bot_id: int, tag_ids: list[int] | None, rules: list[dict[str, Any]] 
 
 
 def _selection_query(selection: Selection) -> Q:
-    builders = {
+    if unknown := selection.keys() - Selection.__annotations__:
+        raise ValueError(f"A selection has no filter {min(unknown)!r}.")
+    builders: dict[str, Callable[[Any], Q]] = {
         "ids": lambda ids: Q(pk__in=ids),
         "search": search,
         "status": lambda status: Status(status).condition,

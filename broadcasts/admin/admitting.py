@@ -15,10 +15,11 @@ from broadcasts.bot import admitting
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
 from subscribers import batches
+from subscribers.audiences import Selection
 from subscribers.errors import Refusal
 from subscribers.labels import Label
 from subscribers.models import Admission, Bot, Status, Subscriber
-from subscribers.selection import Selection, selected
+from subscribers.selection import selected
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,10 @@ from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import edits
 from subscribers import exporting, tags, undoing
+from subscribers.audiences import Selection
 from subscribers.errors import Refusal
 from subscribers.models import Bot, BulkChange, Import, Job, Subscriber, Tag
-from subscribers.selection import Selection, selected
+from subscribers.selection import selected
 
 _Action = BulkChange.Action
 _NAMES_SHOWN = 5

@@ -45,6 +45,7 @@ from broadcasts.reporting import direct as direct_messages
 from broadcasts.reporting.exporting import recipient_rows
 from broadcasts.runtime.admin_urls import address
 from subscribers import selection
+from subscribers.audiences import Selection
 from subscribers.errors import Refusal
 from subscribers.models import BulkChange, Status, Subscriber
 
@@ -102,7 +103,7 @@ class DeliveryFilter(FilterForm):
         if any(map(self.data.get, ("run", "direct", "step", "automation"))):
             self.fields["bot"].widget = forms.HiddenInput()
 
-    def _own_columns(self) -> dict[str, Any]:
+    def _own_columns(self) -> dict[str, object]:
         chosen = self.chosen
         columns = {"reason": chosen.get("reason"), "run": "run" in chosen and chosen["run"].pk}
         columns["followed_by"] = chosen.get("left")
@@ -165,13 +166,15 @@ class DeliveryFilter(FilterForm):
         self.cleaned_data["run"].require_deliveries()
         return self.cleaned_data["run"]
 
-    def selection(self) -> selection.Selection:
-        found = {f"deliveries__{name}": value for name, value in self._own_columns().items()}
+    def selection(self) -> Selection:
+        columns = self._own_columns().items()
+        found = cast(Selection, {f"deliveries__{name}": value for name, value in columns})
         if "clicked" in self.chosen:
             found["clicks__link__run"] = self.chosen_run().pk
         if "goal" in self.chosen:
             found["goals__run"] = self.chosen_run().pk
-            found |= {f"goals__{name}": value for name, value in self._goal_columns().items()}
+            if self._goal_columns():
+                found["goals__after_click"] = True
         if "link" in self.chosen:
             found["clicks__link"] = self.chosen["link"].pk
         return found | {"search": self.cleaned_data["q"]}

@@ -15,6 +15,7 @@ from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Delivery, Version
 from broadcasts.runtime.admin_urls import address
 from subscribers import languages, selection
+from subscribers.audiences import Audience, SegmentRule
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber, Tag
 
@@ -148,18 +149,17 @@ def _drop_problems(preview: Preview) -> None:
         each.problem = ""
 
 
-def audience_in_words(audience: selection.Audience, everyone: str = "") -> str:
-    def names(prefix: str) -> str:
-        tags = Tag.objects.filter(pk__in=audience.get(f"{prefix}tags", []))
-        rules = audience.get(f"{prefix}segments", [])
+def audience_in_words(audience: Audience, everyone: str = "") -> str:
+    def names(tag_ids: list[int], rules: list[SegmentRule]) -> str:
+        tags = Tag.objects.filter(pk__in=tag_ids)
         return ", ".join([*map(str, tags), *(rule["name"] for rule in rules)])
 
     words = everyone or _("All active subscribers")
     if audience.get("selection"):
         words = _("Selected subscribers")
-    if included := names(""):
+    if included := names(audience.get("tags", []), audience.get("segments", [])):
         words = f"{words}: {included}" if audience.get("selection") else included
-    if excluded := names("excluded_"):
+    if excluded := names(audience.get("excluded_tags", []), audience.get("excluded_segments", [])):
         words = _("%(included)s, except %(excluded)s") % {"included": words, "excluded": excluded}
     return words
 

@@ -102,7 +102,7 @@ def _among(templates: list[str], names_in: Callable[[str], set[str]]) -> set[str
 def _lacks(name: str) -> Q:
     if name in personalising.PROFILE:
         return Q(**{name: ""})
-    return segments.FIELDS["attribute"].operators["unset"].query({"name": name})
+    return segments.lacks_attribute(name)
 
 
 def _lacking(name: str, count: int) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from typing import cast
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -24,6 +25,7 @@ from broadcasts.composing.posts import Written
 from broadcasts.composing.texts import TextChecker, check_size, shortest
 from broadcasts.models import AbTest, Attachment, Button, Campaign, Rules, Translation, Version
 from subscribers import languages, segments, tags
+from subscribers.audiences import Audience, Selection
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Tag
 
@@ -76,26 +78,26 @@ def store(version: Version) -> Version:
     return version
 
 
-def audience_of(campaign: Campaign) -> Json:
+def audience_of(campaign: Campaign) -> Audience:
     chosen = {name: getattr(campaign, name).all() for name in Campaign.AUDIENCE}
     return audience_from(campaign.selection, **chosen)
 
 
 def audience_from(
-    selection: Json,
+    selection: Selection,
     tags: Iterable[Tag] = (),
     segments: Iterable[Segment] = (),
     excluded_tags: Iterable[Tag] = (),
     excluded_segments: Iterable[Segment] = (),
-) -> Json:
-    parts = {
+) -> Audience:
+    parts: Audience = {
         "tags": sorted(tag.pk for tag in tags),
         "segments": [segment.rule for segment in segments],
         "excluded_tags": sorted(tag.pk for tag in excluded_tags),
         "excluded_segments": [segment.rule for segment in excluded_segments],
         "selection": selection,
     }
-    return {name: part for name, part in parts.items() if part}
+    return cast(Audience, {name: part for name, part in parts.items() if part})
 
 
 def compose(

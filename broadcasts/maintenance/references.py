@@ -1,16 +1,16 @@
 """What refers to a tag, segment or campaign. Deleting one in use would change who gets what."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Automation, Button, Campaign, Hook, Run, Step
 from broadcasts.reporting import conditions
+from subscribers import selection
+from subscribers.audiences import Audience, Condition
 from subscribers.errors import Refusal
 from subscribers.models import Segment, SignUpLink, Tag
-from subscribers.selection import Audience
 
 
 def require_unused_tag(tag: Tag) -> None:
@@ -74,14 +74,12 @@ def _audiences() -> Iterator[tuple[str, Audience]]:
     live = Campaign.objects.filter(archived=False)
     yield from live.exclude(published=None).values_list("name", "published__audience")
     yield from Run.objects.filter(planned=False).values_list("campaign__name", "version__audience")
-    for name, selection in live.exclude(selection={}).values_list("name", "selection"):
-        yield name, {"selection": selection}
+    for name, selected in live.exclude(selection={}).values_list("name", "selection"):
+        yield name, {"selection": selected}
 
 
-def _conditions() -> Iterator[tuple[str, dict[str, str]]]:
-    rules: list[Any] = [(segment.name, segment.rule) for segment in Segment.objects.all()]
+def _conditions() -> Iterator[tuple[str, Condition]]:
+    for segment in Segment.objects.all():
+        yield from ((segment.name, condition) for condition in segment.conditions)
     for name, audience in _audiences():
-        own = [*audience.get("segments", []), *audience.get("excluded_segments", [])]
-        own += filter(None, [audience.get("selection", {}).get("segment")])
-        rules += [(name, rule) for rule in own]
-    return ((name, condition) for name, rule in rules for condition in rule["conditions"])
+        yield from ((name, condition) for condition in selection.conditions_in(audience))

@@ -6,9 +6,9 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.goals import HasGoal
-from broadcasts.models.version import UploadedFile as UploadedFile  # released under this module
 from broadcasts.models.version import Version
 from subscribers import languages
+from subscribers.audiences import Selection
 from subscribers.models import Bot, Segment, Tag
 
 _language_code = RegexValidator(languages.PATTERN, _("Enter a language code such as de or pt-br."))
@@ -56,7 +56,9 @@ class Campaign(HasGoal):
     excluded_segments = models.ManyToManyField(
         Segment, blank=True, related_name="+", verbose_name=_("except segments")
     )
-    selection = models.JSONField(default=dict, editable=False)
+    selection: "models.JSONField[Selection, Selection]" = models.JSONField(
+        default=dict, editable=False
+    )
 
     silent = models.BooleanField(_("without sound"), default=False)
     protected = models.BooleanField(_("no forwarding or saving"), default=False)

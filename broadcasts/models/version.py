@@ -2,6 +2,7 @@ from typing import NotRequired, TypedDict
 
 from django.db import models
 
+from subscribers.audiences import Audience
 from subscribers.models import Bot
 
 
@@ -27,7 +28,7 @@ class Version(models.Model):
 
     campaign = models.ForeignKey("Campaign", models.CASCADE, related_name="versions")
     message = models.JSONField()
-    audience = models.JSONField()
+    audience: "models.JSONField[Audience, Audience]" = models.JSONField()
     rules: "models.JSONField[Rules, Rules]" = models.JSONField()
     digest = models.CharField(max_length=64)
     created_at = models.DateTimeField(auto_now_add=True)

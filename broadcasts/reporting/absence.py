@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from broadcasts.models import Delivery, Run
 from broadcasts.team import describing
 from subscribers import selection, tagging
+from subscribers.audiences import Audience
 from subscribers.models import ConsentEvent, Reachability, Route, Status, Subscriber
 
 _Kind = ConsentEvent.Kind
@@ -120,7 +121,7 @@ def _clue(run: Run, person: Subscriber) -> str:
         return _(
             "They are in it today. What changed cannot be known: tags and details keep no past."
         )
-    if _is_in(person, {key: part for key, part in audience.items() if "excluded" not in key}):
+    if _is_in(person, audience | {"excluded_tags": [], "excluded_segments": []}):
         return _("Today they have a tag or segment that it excludes.")
     return _("They are not in it today either.")
 
@@ -145,5 +146,5 @@ def _changes(person: Subscriber, subject: str) -> QuerySet[ConsentEvent]:
     return person.events.filter(subject=subject, changed=True).order_by("at", "pk")
 
 
-def _is_in(person: Subscriber, audience: selection.Audience) -> bool:
+def _is_in(person: Subscriber, audience: Audience) -> bool:
     return selection.recipients(person.bot_id, audience).filter(pk=person.pk).exists()

@@ -5,8 +5,9 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.features.questions import answer_counts
 from broadcasts.models import Button, Click, Delivery, Run, Version
+from subscribers.audiences import Condition
 from subscribers.models import Bot
-from subscribers.segments import FIELDS, Condition, Field, Operator, Options
+from subscribers.segments import FIELDS, Field, Operator, Options
 
 FIELD, ANSWER_FIELD = "campaign", "answer"
 _State = Delivery.State

@@ -18,8 +18,8 @@ from broadcasts.composing import buttons, posts, questions, versions
 from broadcasts.composing.message import MediaFile, Message, Place
 from broadcasts.models import Attachment, Button, Campaign, Topic, Version, Webhook
 from subscribers import keys, languages, segments
+from subscribers.audiences import Audience, SegmentRule, Selection
 from subscribers.models import Bot, ChatType, Status
-from subscribers.selection import Audience, Selection
 
 Parts = dict[str, str]
 
@@ -152,7 +152,7 @@ def value(stored: object) -> str:
     return "" if stored is None else str(stored)
 
 
-def rule(bot: Bot, segment: Json) -> str:
+def rule(bot: Bot, segment: SegmentRule) -> str:
     """A segment's conditions, as its form words them."""
     fields = {condition["field"] for condition in segment["conditions"]}
     options = {name: dict(segments.FIELDS[name].options(bot)) for name in fields}
@@ -193,17 +193,16 @@ def _files(files: Iterable[MediaFile]) -> str:
 
 
 def _audience(bot: Bot, audience: Audience) -> Parts:
-    def lines(prefix: str) -> str:
-        tags = bot.tags.filter(pk__in=audience.get(f"{prefix}tags", []))
-        found = [f"{_('Tag')} “{tag}”" for tag in tags]
-        for segment in audience.get(f"{prefix}segments", []):
-            found.append(f"{_('Segment')} “{segment['name']}”: {rule(bot, segment)}")
+    def lines(tag_ids: list[int], rules: list[SegmentRule]) -> str:
+        found = [f"{_('Tag')} “{tag}”" for tag in bot.tags.filter(pk__in=tag_ids)]
+        found += [f"{_('Segment')} “{each['name']}”: {rule(bot, each)}" for each in rules]
         return "\n".join(found)
 
+    included = lines(audience.get("tags", []), audience.get("segments", []))
     return {
-        "audience": lines("") or _("All active subscribers"),
+        "audience": included or _("All active subscribers"),
         "selection": _selection(bot, audience.get("selection", {})),
-        "excluded": lines("excluded_"),
+        "excluded": lines(audience.get("excluded_tags", []), audience.get("excluded_segments", [])),
     }
 
 
@@ -212,17 +211,18 @@ def _selection(bot: Bot, selection: Selection) -> str:
     lines = []
     for name, given in selection.items():
         if name == "ids":
-            lines.append(_("Subscribers selected: %s.") % f"{len(given):,}")
+            lines.append(_("Subscribers selected: %s.") % f"{len(selection['ids']):,}")
         elif name == "tag":
-            lines.append(f"{_('Tag')} “{bot.tags.filter(pk=given).first() or given}”")
+            lines.append(f"{_('Tag')} “{bot.tags.filter(pk=selection['tag']).first() or given}”")
         elif name == "segment":
-            lines.append(f"{_('Segment')} “{given['name']}”: {rule(bot, given)}")
+            segment = selection["segment"]
+            lines.append(f"{_('Segment')} “{segment['name']}”: {rule(bot, segment)}")
         elif name == "status":
-            lines.append(f"{_('Status')}: {Status(given).label}")
+            lines.append(f"{_('Status')}: {Status(selection['status']).label}")
         elif name == "chat_type":
-            lines.append(f"{_('Chat type')}: {ChatType(given).label}")
+            lines.append(f"{_('Chat type')}: {ChatType(selection['chat_type']).label}")
         elif name == "language":
-            lines.append(f"{_('Language')}: {languages.name(given)}")
+            lines.append(f"{_('Language')}: {languages.name(selection['language'])}")
         elif name != "bot":
             lines.append(f"{labels.get(name, name)}: {given}")
     return "\n".join(lines)

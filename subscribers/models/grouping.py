@@ -8,6 +8,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from subscribers.audiences import SegmentRule
 from subscribers.models.bot import Bot
 from subscribers.models.stamps import Stamp
 
@@ -93,7 +94,7 @@ class Segment(models.Model):
         return self.name
 
     @property
-    def rule(self) -> dict[str, object]:
+    def rule(self) -> SegmentRule:
         return {"name": self.name, "match": self.match, "conditions": self.conditions}
 
 

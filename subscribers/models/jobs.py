@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from subscribers.audiences import Selection
 from subscribers.models.bot import Bot
 from subscribers.models.grouping import Tag
 from subscribers.models.work import StoredWork
@@ -100,7 +101,7 @@ class BulkChange(Job):
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
     action = models.CharField(_("action"), max_length=12, choices=Action)
-    selection = models.JSONField()
+    selection: "models.JSONField[Selection, Selection]" = models.JSONField()
     # Whom its confirmation counted, as `id_lists` packs them, until it is done.
     counted = models.TextField(blank=True, default="", db_default="")
     tag = models.ForeignKey(Tag, models.CASCADE, null=True, verbose_name=_("tag"))

@@ -194,7 +194,8 @@ def test_playing_a_subscriber_on_the_simulators_page(open_as, settings):
 
 def test_a_large_audience_is_counted_afterwards_and_sent_by_keyboard_alone(open_as):
     bot = make_bot(people=MOST_COUNTED_AT_ONCE + 1)
-    campaign = make_campaign(bot, selection={"chat_id__lte": 2})
+    two = [person.pk for person in bot.subscribers.filter(chat_id__lte=2)]
+    campaign = make_campaign(bot, selection={"ids": two})
     page = open_as(make_staff("Sender"))
 
     def tab_to(name):

@@ -160,6 +160,12 @@ def test_conditions_and_sums(text, given, result):
 
 
 @pytest.mark.any_database
+def test_a_selection_takes_no_unknown_key_for_a_lookup():
+    with pytest.raises(ValueError, match="no filter 'bot__name'"):
+        selection.selected({"bot__name": "Shop"})
+
+
+@pytest.mark.any_database
 def test_an_empty_fallback_fills_no_gap():
     text = """{{ a | default: "" }}{{ b | default: ' ' }}{{ c | default: "you" }}"""
 

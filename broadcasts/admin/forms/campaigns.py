@@ -23,6 +23,7 @@ from broadcasts.composing import examples, media, posts, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.models import Attachment, Campaign, Part
 from subscribers import segments, selection, values
+from subscribers.audiences import Audience
 from subscribers.models import Bot, Subscriber
 
 _RULES = ["urgent", "paid", "expires_at", "expires_after_hours"]
@@ -151,7 +152,7 @@ class CampaignForm(GoalForm, MessageForm):
             )
         ]
 
-    def audience(self) -> selection.Audience:
+    def audience(self) -> Audience:
         chosen = {name: self.cleaned_data.get(name, ()) for name in Campaign.AUDIENCE}
         return versions.audience_from(self.instance.selection, **chosen)
 

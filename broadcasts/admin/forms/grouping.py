@@ -11,6 +11,7 @@ from broadcasts.admin.frame.forms import DateTimeInput, EditForm, as_validation_
 from broadcasts.campaigns import tags_and_links
 from broadcasts.team import describing
 from subscribers import languages, segments
+from subscribers.audiences import Condition
 from subscribers.errors import Refusal
 from subscribers.models import Segment, SignUpLink, Tag
 
@@ -104,7 +105,7 @@ class SegmentForm(EditForm):
         super().__init__(*args, **kwargs)
         self.fields["conditions"].required = False
 
-    def clean_conditions(self) -> list[segments.Condition]:
+    def clean_conditions(self) -> list[Condition]:
         with as_validation_error():
             conditions = segments.clean(self.instance.bot, self.cleaned_data["conditions"])
             stored = segments.languages_in(self.instance.conditions)
@@ -118,4 +119,6 @@ class SegmentForm(EditForm):
             conditions = segments.clean(bot, json.loads(written))
         except (Refusal, ValueError):
             return _("Conditions that are not complete")
-        return describing.rule(bot, {"match": self.instance.match, "conditions": conditions})
+        return describing.rule(
+            bot, {"name": "", "match": self.instance.match, "conditions": conditions}
+        )

@@ -19,10 +19,10 @@ from broadcasts.admin.frame.forms import (
 )
 from broadcasts.models import Automation
 from subscribers import attributes, details, id_lists, languages, selection, tagging, tags
+from subscribers.audiences import Selection
 from subscribers.errors import Refusal
 from subscribers.importing.records import ATTRIBUTE_LENGTH
 from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
-from subscribers.selection import Selection
 
 _FEW_MATCHES = 1000
 _PROFILE = ["first_name", "last_name", "username", "language", "time_zone", "source"]
@@ -138,22 +138,23 @@ class SubscriberFilter(FilterForm):
             field.queryset = model.objects.filter(bot__in=bots).select_related("bot")
             field.label_from_instance = lambda row: f"{row} ({row.bot})" if several else str(row)
 
-    def selection(self) -> selection.Selection:
-        stored_as = {
-            "bot": lambda bot: bot.pk,
-            "tag": lambda tag: tag.pk,
-            "segment": lambda segment: segment.rule,
-            "ids": lambda ids: sorted(map(int, ids.split(","))),
-        }
+    def selection(self) -> Selection:
+        chosen, found = self.chosen, Selection()
         # An empty list of ids selects nobody, and must not be dropped like an empty filter.
-        nobody: Selection = {"ids": []} if "ids" in self.fields else {}
-        chosen = self.chosen
+        if "ids" in self.fields:
+            found["ids"] = sorted(int(pk) for pk in chosen.get("ids", "").split(",") if pk)
+        if "q" in chosen:
+            found["search"] = chosen["q"]
+        if "tag" in chosen:
+            found["tag"] = chosen["tag"].pk
         if "segment" in chosen:
-            chosen.setdefault("bot", chosen["segment"].bot)
-        return nobody | {
-            "search" if name == "q" else name: stored_as.get(name, str)(value)
-            for name, value in chosen.items()
-        }
+            found["segment"], found["bot"] = chosen["segment"].rule, chosen["segment"].bot_id
+        if "bot" in chosen:
+            found["bot"] = chosen["bot"].pk
+        for name in ("status", "chat_type", "language", "source", "link"):
+            if name in chosen:
+                found[name] = chosen[name]
+        return found
 
     def narrow(self, rows: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
         matching = selection.selected(self.selection())

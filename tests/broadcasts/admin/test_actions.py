@@ -145,7 +145,7 @@ def test_a_copy_for_another_bot_names_the_tags_that_it_lacks(bot, admin):
 
 def test_the_report_matches_the_simulator_and_each_figure_opens_its_people(admin, worker):
     bot = make_bot(people=9, cap_per_day=1)
-    settled(send(bot, "Earlier", selection={"chat_id": 9}))
+    settled(send(bot, "Earlier", selection={"ids": [bot.subscribers.get(chat_id=9).pk]}))
     bot.telegram.configure(chats={2: {"state": "blocked"}, 3: {"state": "no_rights"}})
     bot.telegram.fail(chat_id=4, status=502)
     run = settled(send(bot))
