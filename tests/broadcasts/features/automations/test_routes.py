@@ -9,7 +9,7 @@ from tests.harness.api import json_caller
 from tests.harness.automations import DAY, age, automation, go_on, texts
 from tests.harness.by_hand import Hand, hear
 from tests.harness.data import make_bot, make_campaign
-from tests.harness.forms import as_shown
+from tests.harness.forms import as_shown, hidden_inputs
 
 
 def test_a_program_makes_one_and_sends_it_back_changed(bot):
@@ -99,10 +99,11 @@ def test_a_bulk_tag_and_a_bots_settings_warn_first(bot, admin):
     automation(bot, "A", kind="tag", tag=bot.tags.create(name="Go"), name="Reminders")
     tagging = address(Subscriber, "tag", bot=bot.pk)
 
-    warned = admin.post(tagging, {"name": "go"})
+    warned = admin.post(tagging, hidden_inputs(admin.get(tagging)) | {"name": "go"})
     assert "start these automations for them: Reminders" in warned.text
     assert not BulkChange.objects.exists()
-    admin.post(tagging, {field.name: "go" for field in warned.context["form"].visible_fields()})
+    filled_in = {field.name: "go" for field in warned.context["form"].visible_fields()}
+    admin.post(tagging, hidden_inputs(warned) | filled_in)
     assert BulkChange.objects.exists()
 
     asked = admin.post(

@@ -76,7 +76,7 @@ def test_an_import_and_its_undoing_are_told(bot, webhook, server):
     ids = list(bot.subscribers.values_list("pk", flat=True))
     for job in Import.objects.order_by("pk"):
         with transaction.atomic():
-            undoing.undo(job.pk, ids, consent.Cause.now(Route.ADMIN))
+            undoing.undo(job.pk, ids, ids, consent.Cause.now(Route.ADMIN))
     assert told(server) == [(b, "subscribed", "admin"), (c, "subscribed", "admin")]
 
 
@@ -89,14 +89,17 @@ def test_an_import_costs_a_row_and_its_calls_come_last(bot, webhook, server):
     erasing.erase(first, OPERATOR)
     erasing.erase(last, OPERATOR)
     hear(bot, second.chat_id, "/stop")
-    assert actions.waiting(webhook) == 130
+    assert actions.waiting(webhook) == 132  # with the news of two erasures
 
     caller.work(stay_seconds=0)
 
-    earliest = webhook.calls.order_by("tried_at", "is_bulk").first()
+    earliest = webhook.calls.exclude(subscriber=None).order_by("tried_at", "is_bulk").first()
     assert earliest.event == "subscriber.unsubscribed"
     everyone = set(bot.subscribers.filter(chat_id__gt=9).values_list("chat_id", flat=True))
-    assert len(server.calls) == 129 and {body["chat_id"] for body in bodies(server)} == everyone
+    erased = [body["chat_id"] for body in bodies(server) if body["status"] == "erased"]
+    others = [body["chat_id"] for body in bodies(server) if body["status"] != "erased"]
+    assert sorted(erased) == [first.chat_id, last.chat_id]
+    assert len(others) == 129 and set(others) == everyone
     # The late news of their import must not make the receiver take them for subscribed.
     assert {b["status"] for b in bodies(server) if b["chat_id"] == second.chat_id} == {
         "unsubscribed"
