@@ -214,6 +214,10 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "config.forms.Renderer"
 STATIC_URL = "/static/"
+STATICFILES_DIRS = [
+    (f"telecast/{folder.parent.name}", folder)
+    for folder in _package.parent.glob("broadcasts/features/*/static")
+]
 WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
 MEDIA_ROOT = TELECAST_HOME / "uploads"
 LANGUAGE_CODE = "en"

@@ -27,7 +27,7 @@ UNFOLD = {
     "STYLES": [
         "/static/telecast/admin.css",
         "/static/telecast/frame.css",
-        "/static/telecast/inbox.css",
+        "/static/telecast/inbox/inbox.css",
         "/static/telecast/logins.css",
         "/static/telecast/message.css",
         "/static/telecast/reports.css",

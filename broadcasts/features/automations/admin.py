@@ -36,7 +36,7 @@ from subscribers.models import Bot
 class AutomationAdmin(EditableAdmin):
     form = AutomationForm
     filter_form = NameFilter
-    edit_template = "automation_settings"
+    edit_template = "automations/settings"
     list_display = ["name", "state", "trigger", "inside", "bot"]
     list_select_related = ["bot", "tag", "link"]
     ordering = ["-active", "name"]
@@ -150,7 +150,7 @@ class AutomationAdmin(EditableAdmin):
         )
         title = _("Enrol a segment")
         if not choice.is_valid():
-            return show(request, "choose_segment", automation, title=title, form=choice)
+            return show(request, "automations/choose_segment", automation, title=title, form=choice)
         segment = choice.cleaned_data["segment"]
 
         def perform() -> Response:

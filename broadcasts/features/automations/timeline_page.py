@@ -79,7 +79,7 @@ def page(request: HttpRequest, automation: Automation) -> Response:
         "no_worker": automation.active and workers.none_running(),
     }
     if request.headers.get("HX-Request"):
-        return render(request, "telecast/parts/automation_steps.html", context)
+        return render(request, "telecast/automations/steps.html", context)
     # This reads every subscriber, so it is left out of the part that refreshes itself.
     context["unreadable"] = unreadable = dates.unreadable(automation)
     if actor.may("subscribers.view_subscriber"):
@@ -87,7 +87,8 @@ def page(request: HttpRequest, automation: Automation) -> Response:
             (text, address(Subscriber(pk))) for pk, text in unreadable.examples.items()
         ]
     tools = allowed(request, _tools(automation, bool(rows)))
-    return show(request, "automation", automation, tools=tools, badge=badge(automation), **context)
+    context |= {"tools": tools, "badge": badge(automation)}
+    return show(request, "automations/timeline", automation, **context)
 
 
 def switch_on(request: HttpRequest, automation: Automation) -> Response:
@@ -112,7 +113,7 @@ def switch_on(request: HttpRequest, automation: Automation) -> Response:
         "rows": [_row(each, None, None, actor_of(request)) for each in report.steps],
         "inside": report.inside and intcomma(report.inside),
     }
-    return confirm(request, automation, perform, None, "switch_on", **context)
+    return confirm(request, automation, perform, None, "automations/switch_on", **context)
 
 
 def _tools(automation: Automation, has_steps: bool) -> Iterator[Tool]:

@@ -28,7 +28,7 @@ def table(request: HttpRequest, run: Run) -> Response:
         "winner": "" if run.winner is None else posts.arm_name(run.winner),
         "lists_people": not run.cleaned and request.user.has_perm("broadcasts.view_delivery"),
     }
-    return render(request, "telecast/parts/ab_test.html", context)
+    return render(request, "telecast/experiments/ab_test.html", context)
 
 
 def pick(request: HttpRequest, run: Run) -> Response:

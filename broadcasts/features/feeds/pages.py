@@ -61,7 +61,7 @@ class FeedPages:
             context["previews"] = previews.of_version(version, data=_newest(feed, version))
         tools.append(Tool(_("Open the schedule"), address(schedule), _VIEW))
         context["tools"] = allowed(request, tools)
-        return show(request, "feed", schedule, title=_("The feed's items"), **context)
+        return show(request, "feeds/feed", schedule, title=_("The feed's items"), **context)
 
     @page(actions.CHANGE, post_only=True)
     def read_feed(self, request: HttpRequest, schedule: Schedule) -> Response:
@@ -101,7 +101,7 @@ class FeedPages:
 
         words = {"title": _("Ready to send?"), "button": _("Send")}
         back = address(schedule, "feed")
-        return confirm(request, schedule, perform, form, "feed_send", context, back=back, **words)
+        return confirm(request, schedule, perform, form, "feeds/send", context, back=back, **words)
 
     @page("broadcasts.add_schedule", of_object=False, post_only=True, only_reads=True)
     def feed_preview(self, request: HttpRequest) -> Response:
@@ -113,7 +113,7 @@ class FeedPages:
                 context = _tried(typed, campaign)
             except Refusal as problem:
                 context = {"problem": str(problem)}
-        return render(request, "telecast/parts/feed_preview.html", context)
+        return render(request, "telecast/feeds/preview.html", context)
 
 
 def trouble_with(feed: Feed) -> str:

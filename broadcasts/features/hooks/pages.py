@@ -58,7 +58,7 @@ class HookPages:
         actor = actor_of(request)
         if not (hook := _hook_of(campaign)):
             voids = campaign.bot.requires_approval and sources.voided_by_hook(campaign)
-            return show(request, "hook_offer", campaign, title=_("Hook"), voids_approval=voids)
+            return show(request, "hooks/offer", campaign, title=_("Hook"), voids_approval=voids)
         may_edit = actor.may(hooks.CHANGE)
         if request.method == "POST" and not may_edit:
             raise PermissionDenied
@@ -72,7 +72,7 @@ class HookPages:
             messages.success(request, _("Saved."))
             return redirect(address(campaign, "hook"))
 
-        return confirm(request, campaign, perform, form, "hook", **context)
+        return confirm(request, campaign, perform, form, "hooks/hook", **context)
 
     @page(hooks.CHANGE, post_only=True)
     def add_hook(self, request: HttpRequest, campaign: Campaign) -> Response:
@@ -151,7 +151,7 @@ def _describe(request: HttpRequest, hook: Hook) -> dict[str, object]:
 
 def _show_new_address(request: HttpRequest, campaign: Campaign) -> Response:
     secret = hooks.new_secret(campaign, actor_of(request))
-    response = show(request, "hook_address", campaign, url=hooks.address(secret, request))
+    response = show(request, "hooks/address", campaign, url=hooks.address(secret, request))
     response["Content-Location"] = address(campaign, "hook")  # where a reload leads
     return response
 

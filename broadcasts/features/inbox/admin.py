@@ -74,10 +74,10 @@ class ConversationAdmin(ScopedAdmin):
             **_live(request, [marks, sorted(failed)]),
         }
         if request.headers.get("HX-Request"):
-            return _news(request, "inbox_rows", context)
+            return _news(request, "rows", context)
         run = form.runs.first() if form.is_valid() and form.runs is not None else None
         context |= {"filters": form, "run": run, "tools": allowed(request, _linking(request))}
-        return show(request, "inbox", Conversation, title=_("Inbox"), **context)
+        return show(request, "inbox/inbox", Conversation, title=_("Inbox"), **context)
 
     def detail(self, request: HttpRequest, conversation: Conversation) -> Response:
         may_reply = request.user.has_perm(CHANGE)
@@ -118,7 +118,7 @@ class ConversationAdmin(ScopedAdmin):
             conversation,
             lambda: _reply(request, conversation, form, seen),
             form,
-            "conversation",
+            "inbox/conversation",
             **context,
         )
 
@@ -224,4 +224,4 @@ def _news(request: HttpRequest, part: str, context: dict[str, Any]) -> Response:
     """Without news nothing is replaced, so a selection stays and a voice message plays on."""
     if _is_current(request, context):
         return HttpResponse(status=204)
-    return render(request, f"telecast/parts/{part}.html", context | {"is_news": True})
+    return render(request, f"telecast/inbox/{part}.html", context | {"is_news": True})

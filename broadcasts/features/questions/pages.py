@@ -28,7 +28,7 @@ _PER_PAGE = 100
 
 
 def chart(run: Run, all_days: bool = False) -> dict[str, object]:
-    """What parts/answers.html needs."""
+    """What questions/chart.html needs."""
     return {
         "tallies": [] if run.parent_id else answer_counts.tallies(_run_ids(run, all_days)),
         "answers_address": address(run, "answers", all=int(all_days)),
@@ -38,7 +38,7 @@ def chart(run: Run, all_days: bool = False) -> dict[str, object]:
 def page(request: HttpRequest, run: Run) -> Response:
     all_days, key = _asked(request)
     if request.headers.get("HX-Request"):
-        return render(request, "telecast/parts/answers.html", chart(run, all_days))
+        return render(request, "telecast/questions/chart.html", chart(run, all_days))
     run_ids, link = _run_ids(run, all_days), partial(address, run, all=int(all_days), choice=key)
     rows = []
     if request.user.has_perm("broadcasts.view_delivery"):
@@ -54,7 +54,7 @@ def page(request: HttpRequest, run: Run) -> Response:
     bars = (bar for tally in answer_counts.tallies(run_ids) for bar in tally.bars)
     return show(
         request,
-        "answers",
+        "questions/answers",
         run,
         title=_("Answers"),
         tools=allowed(request, tools),

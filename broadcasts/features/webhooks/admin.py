@@ -43,7 +43,7 @@ class WebhookForm(EditForm):
 @admin.register(Webhook)
 class WebhookAdmin(EditableAdmin):
     form = WebhookForm
-    edit_template = "webhook"
+    edit_template = "webhooks/webhook"
     list_display = ["host", "state", "bot"]
     list_select_related = ["bot"]
     ordering = ["pk"]
@@ -133,6 +133,6 @@ class WebhookAdmin(EditableAdmin):
 
 
 def _show_secret(request: HttpRequest, webhook: Webhook, secret: str) -> Response:
-    response = show(request, "webhook_secret", webhook, secret=secret)
+    response = show(request, "webhooks/secret", webhook, secret=secret)
     response["Content-Location"] = address(webhook)  # where a reload leads
     return response

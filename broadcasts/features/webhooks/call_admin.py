@@ -72,7 +72,7 @@ class CallAdmin(ScopedAdmin):
             "next_attempt": max(call.due_at, actions.held_until(call.webhook) or call.due_at),
             "body": json.dumps(call.body, indent=2, ensure_ascii=False),
         }
-        return show(request, "webhook_call", call, tools=allowed(request, tools), **context)
+        return show(request, "webhooks/call", call, tools=allowed(request, tools), **context)
 
     @page(actions.CHANGE, post_only=True)
     def retry(self, request: HttpRequest, call: WebhookCall) -> Response:
