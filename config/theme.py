@@ -27,7 +27,6 @@ UNFOLD = {
     "STYLES": [
         "/static/telecast/admin.css",
         "/static/telecast/frame.css",
-        "/static/telecast/inbox/inbox.css",
         "/static/telecast/logins.css",
         "/static/telecast/message.css",
         "/static/telecast/reports.css",
