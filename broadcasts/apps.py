@@ -9,16 +9,17 @@ class BroadcastsConfig(AppConfig):
     verbose_name = _("Broadcasts")
 
     def ready(self) -> None:
-        from broadcasts.features.automations import triggers
-        from broadcasts.features.questions import answer_tags
-        from broadcasts.features.webhooks import consent_events
+        from broadcasts.campaigns import events
         from broadcasts.maintenance import uploads
         from broadcasts.reporting import conditions, goals
+        from subscribers import consent, details, tagging
 
         registry.modules("admin")
         conditions.register()
         goals.register()
-        triggers.register()
-        answer_tags.register()
-        consent_events.register()
         uploads.register()
+        added = registry.added()
+        consent.listeners.update(added.consent_listeners)
+        tagging.listeners.update(added.tag_listeners)
+        details.listeners.update(added.detail_listeners)
+        events.listeners.update(added.event_listeners)

@@ -1,36 +1,133 @@
 """The list of features, and the table in which each says what it adds to the core."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+if TYPE_CHECKING:
+    from django.db.models import Model, QuerySet
+
+    from broadcasts.botapi.json_types import Json
+    from broadcasts.composing.message import Message
+    from broadcasts.maintenance.retention import Emptied, Folder
+    from broadcasts.models import Campaign, Run, Schedule, Update
+    from broadcasts.reporting.direct_outcomes import Outcome
+    from broadcasts.scheduling.schedules import FeedChoice
+    from subscribers import consent, segments, tagging
+    from subscribers.models import Bot, Event, SignUpLink, Subscriber
+
+    Column = tuple[QuerySet[Model], str]
+    ToDelete = Iterable[QuerySet[Model]] | None
+    Responder = Callable[[Subscriber, datetime], bool]
+
+# They take their turns in this order, wherever several add to one entry of the table.
 NAMES = (
+    "inbox",  # which must see a failed answer to a keyword before its automation moves on
     "automations",
     "channels",
     "experiments",
     "feeds",
     "hooks",
-    "inbox",
     "questions",
     "webhooks",
 )
 PACKAGES = [f"broadcasts.features.{name}" for name in NAMES]
 
 
+class Gauge(NamedTuple):
+    name: str
+    text: str
+    labels: str  # parted by spaces
+    rows: Iterable[tuple]  # the labels' values, and then the number
+
+
+class UpdateHandler(NamedTuple):
+    kind: str  # the key of an update's content, such as `message`
+    handle: Callable[[Update, Json], None]
+    applies: Callable[[Json], bool] = bool
+
+
+class BatchHandler(NamedTuple):
+    """For updates that come in waves. Those of one bot share a transaction."""
+
+    applies: Callable[[Update], bool]
+    handle: Callable[[Sequence[Update]], None]
+
+
 @dataclass(frozen=True)
 class Feature:
     """A feature's `feature.py` holds one as `FEATURE`, and no logic."""
 
+    # maintenance/sweep.py
     sweep_steps: Sequence[Callable[[datetime], None]] = ()
+    open_run_steps: Sequence[Callable[[Run, datetime], None]] = ()
+    # maintenance/clock_steps.py
+    timers: Sequence[Column] = ()
+    leased: Sequence[type[Model]] = ()
+    clock_set_back: Sequence[Callable[[datetime, timedelta], None]] = ()
+    # maintenance/cleanup.py and retention.py
+    obsolete: Sequence[Callable[[datetime], ToDelete]] = ()  # given the present time
+    past_retention: Sequence[Callable[[datetime], ToDelete]] = ()  # given the retention's limit
+    run_cleaners: Sequence[Callable[[Run], ToDelete]] = ()  # before its deliveries go
+    before_cleanup: Sequence[tuple[type[Model], Callable[[Any], None]]] = ()  # given a batch
+    tables: Sequence[tuple[str, Emptied]] = ()
+    folders: Sequence[Folder] = ()
+    # maintenance/erasing.py
+    redacted_columns: Sequence[Callable[[int], Iterable[Column]]] = ()  # given a bot's id
+    erasure_steps: Sequence[Callable[[Subscriber, str], None]] = ()  # given the actor's route
+    # maintenance/restoring.py and references.py, the command rotate_key, monitoring/metrics.py
+    restore_steps: Sequence[Callable[[], None]] = ()
+    deletion_checks: Sequence[tuple[type[Model], Callable[[Any], None]]] = ()  # which refuse
+    key_rotation_steps: Sequence[Callable[[], None]] = ()
+    metrics: Sequence[Callable[[], Iterable[Gauge]]] = ()
+
+    # bot/updates.py: the first that applies gets the update, and the core's come last.
+    batch_handlers: Sequence[BatchHandler] = ()
+    update_handlers: Sequence[UpdateHandler] = ()
+    # bot/joining.py and commands.py. Each `bool` that is returned says that an answer will follow.
+    greeters: Sequence[Callable[[Subscriber, datetime, bool, SignUpLink | None], bool]] = ()
+    responders: Sequence[Callable[[Bot, str], Responder | None]] = ()
+    message_listeners: Sequence[Callable[[Update, Json, Subscriber, bool], None]] = ()
+
+    # Each hears of a change inside its transaction.
+    consent_listeners: Sequence[Callable[[consent.Change], None]] = ()
+    tag_listeners: Sequence[Callable[[Collection[tagging.Pair], tagging.Origin], None]] = ()
+    detail_listeners: Sequence[Callable[[int, Collection[int]], None]] = ()
+    event_listeners: Sequence[Callable[[Event], None]] = ()
+    run_listeners: Sequence[Callable[[Run], None]] = ()  # when it is paused or ends
+    outcome_listeners: Sequence[Callable[[Sequence[Outcome]], None]] = ()
+    awaits_outcomes: Sequence[Callable[[int], bool]] = ()  # of a bot's new direct messages
+
+    # scheduling/
+    feed_choosers: Sequence[Callable[[str, Campaign | None], FeedChoice]] = ()
+    schedule_starting: Sequence[Callable[[Schedule, bool], None]] = ()  # True if staff resume it
+    schedules_changed: Sequence[Callable[[Campaign], None]] = ()
+    # reporting/conditions.py and forecast.py
+    segment_fields: Sequence[tuple[str, segments.Field]] = ()
+    campaign_operators: Sequence[tuple[str, segments.Operator]] = ()
+    forecast_warnings: Sequence[Callable[[Message, int], str]] = ()  # given how many get it first
 
 
 @cache
 def features() -> list[Feature]:
     return [module.FEATURE for module in modules("feature")]
+
+
+@cache
+def added() -> Feature:
+    """What all the features add, as one table."""
+    entries = {
+        field.name: [entry for feature in features() for entry in getattr(feature, field.name)]
+        for field in fields(Feature)
+    }
+    return Feature(**entries)
 
 
 def modules(name: str) -> list[ModuleType]:

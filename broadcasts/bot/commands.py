@@ -4,9 +4,11 @@ import re
 
 from django.utils.translation import gettext as _
 
+from broadcasts import registry
 from broadcasts.bot import (
     chats,
     joining,
+    keywords,
     listening,
     menu,
     preferences,
@@ -16,18 +18,16 @@ from broadcasts.bot import (
 )
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
-from broadcasts.features.automations import keywords, triggers
-from broadcasts.features.inbox import message_store
 from broadcasts.models import Update
 from broadcasts.sending import leavers
 from subscribers import admission, consent, erasure, languages
 from subscribers.models import Admission, Bot, Reachability, Subscriber
 
-_COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
+COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 
 
 def said(update: Update, message: Json) -> None:
-    written = _COMMAND.fullmatch(message.get("text", "").strip())
+    written = COMMAND.fullmatch(message.get("text", "").strip())
     if not written or written[1].lower() not in keywords.OWN_COMMANDS:
         _listen(update, message)
         return
@@ -57,20 +57,12 @@ def said(update: Update, message: Json) -> None:
         _offer_settings(subscriber, command, argument, cause)
 
 
-def edited(update: Update, message: Json) -> None:
-    """An edit gives no command and starts nothing."""
-    bot, text = update.bot, message.get("text", "").strip()
-    if not bot.has_inbox or message["chat"]["type"] != "private" or _COMMAND.fullmatch(text):
-        return
-    if subscriber := chats.meet_insider(bot, message, chats.cause_of(update, message)):
-        message_store.keep(update, {"edit_date": None} | message, subscriber, opens=True)
-
-
 def _listen(update: Update, message: Json) -> None:
     """To what is none of the bot's own commands."""
     bot, text = update.bot, message.get("text", "")
-    wanting, says_stop = triggers.listening_for(bot, text), listening.asks_to_stop(bot, text)
-    if not (wanting or says_stop or bot.has_inbox):
+    responders = [found for find in registry.added().responders if (found := find(bot, text))]
+    says_stop = listening.asks_to_stop(bot, text)
+    if not (responders or says_stop or bot.has_inbox):
         return
     cause = chats.cause_of(update, message)
     if not (subscriber := chats.meet_insider(bot, message, cause)):
@@ -78,28 +70,15 @@ def _listen(update: Update, message: Json) -> None:
     if subscriber.reachability != Reachability.REACHABLE:
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     is_answered = update.is_relayed and text.startswith("/")
-    if wanting:
-        is_answered |= triggers.wrote_keyword(subscriber, cause.at, wanting)
-        if not subscriber.subscribed and not update.is_relayed:
-            replies.say(bot, subscriber.chat_id, _unsubscribed(subscriber.language))
+    for respond in responders:
+        is_answered |= respond(subscriber, cause.at)
+    if responders and not subscriber.subscribed and not update.is_relayed:
+        replies.say(bot, subscriber.chat_id, _unsubscribed(subscriber.language))
     if says_stop and subscriber.subscribed:
         listening.offer_to_leave(bot, subscriber)
         is_answered = True
-    if bot.has_inbox:
-        kept = message_store.keep(update, message, subscriber, opens=not is_answered)
-        if kept and not is_answered:
-            listening.acknowledge(bot, kept)
-
-
-def said_in_group(update: Update, message: Json) -> None:
-    """Only /start counts there, and other bots' commands reach this one too."""
-    bot, written = update.bot, _COMMAND.fullmatch(message.get("text", "").strip())
-    if not written or written[1].lower() != "start" or written[3] == unsubscribe_button.START_CODE:
-        return
-    if written[2] and written[2].lower() != bot.username.lower():
-        return
-    if not chats.is_by_banned(bot, message):
-        joining.start(bot, message, written[3] or "", chats.cause_of(update, message))
+    for listener in registry.added().message_listeners:
+        listener(update, message, subscriber, is_answered)
 
 
 def tapped(update: Update, query: Json) -> None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from broadcasts import registry
 from broadcasts.bot import chats, replies
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import personalising
-from broadcasts.features.automations import triggers
 from subscribers import admission, consent, erasure, languages, sign_up_links
 from subscribers.errors import Refusal
 from subscribers.models import Admission, Bot, ChatType, Reachability, SignUpLink, Subscriber
@@ -105,7 +105,7 @@ def start(bot: Bot, message: Json, code: str, cause: consent.Cause) -> None:
             _greet_group(subscriber)
     else:
         has_joined = arrival.result is Result.JOINED
-        is_answered = triggers.pressed_start(subscriber, cause.at, has_joined, arrival.link)
+        is_answered = _is_greeted(subscriber, cause.at, has_joined, arrival.link)
         # A program that relays has greeted them itself, so only words that staff wrote follow.
         greets = cause.relayed_id is None or bot.welcome_text
         if greets and not is_answered:
@@ -133,7 +133,7 @@ def greet_accepted(subscriber: Subscriber, asked_at: datetime, link: SignUpLink 
         return
     with languages.speaking(subscriber.language):
         replies.say(bot, subscriber.chat_id, _("Your request to join was accepted."))
-    is_answered = triggers.pressed_start(subscriber, asked_at, True, link)
+    is_answered = _is_greeted(subscriber, asked_at, True, link)
     if not is_answered and bot.receives_updates and (bot.owns_updates or bot.welcome_text):
         _welcome(subscriber)
 
@@ -142,6 +142,14 @@ def tell_declined(subscriber: Subscriber) -> None:
     if subscriber.chat_type == ChatType.PRIVATE:
         with languages.speaking(subscriber.language):
             replies.say(subscriber.bot, subscriber.chat_id, _("Your request to join was declined."))
+
+
+def _is_greeted(
+    subscriber: Subscriber, at: datetime, has_joined: bool, link: SignUpLink | None
+) -> bool:
+    """Every greeter hears of the arrival. Returns whether one is about to answer."""
+    answers = [greet(subscriber, at, has_joined, link) for greet in registry.added().greeters]
+    return any(answers)
 
 
 def _greet_group(group: Subscriber) -> None:

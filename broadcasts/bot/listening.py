@@ -1,13 +1,9 @@
 """What the bot says of its own accord to someone who writes to it."""
 
-from datetime import timedelta
-
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import replies
-from broadcasts.composing import markup, unsubscribe_button
-from broadcasts.features.automations import keywords
-from broadcasts.models import Conversation, Incoming
+from broadcasts.bot import keywords, replies
+from broadcasts.composing import unsubscribe_button
 from subscribers import languages
 from subscribers.models import Bot, Subscriber
 
@@ -40,14 +36,3 @@ def offer_to_leave(bot: Bot, subscriber: Subscriber) -> None:
     with languages.speaking(subscriber.language):
         words = _("To stop getting these messages, press the button.")
     replies.say_unless_queued(bot, subscriber.chat_id, words, [[button]])
-
-
-def acknowledge(bot: Bot, row: Incoming) -> None:
-    """Not in the middle of a talk with staff."""
-    conversation, since = row.conversation, row.at - timedelta(hours=bot.acknowledge_hours)
-    heard = filter(None, (conversation.acknowledged_at, conversation.answered_at))
-    if not bot.acknowledgement or any(at > since for at in heard):
-        return
-    Conversation.objects.filter(pk=conversation.pk).update(acknowledged_at=row.at)
-    Incoming.objects.filter(pk=row.pk).update(is_acknowledged=True)
-    replies.say(bot, conversation.subscriber.chat_id, markup.escape(bot.acknowledgement))

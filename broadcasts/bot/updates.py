@@ -12,10 +12,11 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
+from broadcasts import registry
 from broadcasts.bot import chats, commands, membership, replies
 from broadcasts.botapi.json_types import Json
-from broadcasts.features.questions import taps, votes
 from broadcasts.models import Update
+from broadcasts.registry import BatchHandler, UpdateHandler
 from broadcasts.runtime import queues
 from subscribers import batches, clock, leases
 from subscribers.errors import Refusal
@@ -28,6 +29,11 @@ _MOST_AT_ONCE = 20
 _MOST_WOKEN = 1000
 _MOST_WAITING = 5
 _OVERLOOKED_AFTER = timedelta(seconds=4)
+_HANDLERS = (
+    UpdateHandler("my_chat_member", membership.changed),
+    UpdateHandler("callback_query", commands.tapped),
+    UpdateHandler("message", commands.said),
+)
 
 
 def is_update(payload: object) -> bool:
@@ -91,9 +97,9 @@ def handle(update_pk: int) -> None:
     """Also handles those that wait behind it, since a task for each is too slow for a wave."""
     token = uuid4()
     with replies.gathered(), queues.gathered():
-        for are_taps, group in groupby(_lease(update_pk, token), taps.is_one):
+        for handler, group in groupby(_lease(update_pk, token), _batch_handler):
             together = list(group)
-            if not (are_taps and together[1:] and _handle_taps(together, token)):
+            if not (handler and together[1:] and _handle_batch(handler, together, token)):
                 for update in together:
                     _handle_one(update, token)
 
@@ -118,16 +124,20 @@ def _lease(update_pk: int, token: UUID) -> list[Update]:
     return leased
 
 
-def _handle_taps(together: list[Update], token: UUID) -> bool:
-    """All or none, since a wave of answers is too much for a transaction each."""
+def _batch_handler(update: Update) -> BatchHandler | None:
+    return next((each for each in registry.added().batch_handlers if each.applies(update)), None)
+
+
+def _handle_batch(handler: BatchHandler, together: list[Update], token: UUID) -> bool:
+    """All or none, since a wave is too much for a transaction each."""
     still_mine = Update.objects.filter(pk__in=[update.pk for update in together], lease_token=token)
     try:
         with transaction.atomic():
             if _mark_handled(still_mine) < len(together):
                 transaction.set_rollback(True)
                 return False
-            taps.tapped(together)
-    except Exception:  # one by one, a malformed tap costs no other, and is logged
+            handler.handle(together)
+    except Exception:  # one by one, a malformed update costs no other, and is logged
         return False
     return True
 
@@ -157,7 +167,6 @@ def is_behind() -> bool:
 
 
 def wake_overlooked(now: datetime) -> None:
-    votes.catch_up(now)
     unhandled = Update.objects.filter(handled_at=None)
     for poisonous in leases.end_lapsed(unhandled):
         logger.error("Update %s killed its task three times, and is dropped", poisonous.update_id)
@@ -182,20 +191,10 @@ def _wake(pks: list[int]) -> None:
 
 
 def _dispatch(update: Update) -> None:
-    payload = update.payload or {}
-    if change := payload.get("my_chat_member"):
-        membership.changed(update, change)
-    elif taps.is_one(update):
-        taps.tapped([update])
-    elif query := payload.get("callback_query"):
-        commands.tapped(update, query)
-    elif "poll_answer" in payload or "poll" in payload:
-        votes.heard(update, payload)
-    elif message := payload.get("edited_message"):
-        commands.edited(update, message)
-    elif message := payload.get("message"):
-        if message["chat"]["type"] == "private":
-            commands.said(update, message)
-        else:
-            membership.follow_migration(update.bot, message)
-            commands.said_in_group(update, message)
+    if batch_handler := _batch_handler(update):
+        batch_handler.handle([update])
+        return
+    for kind, handle, applies in (*registry.added().update_handlers, *_HANDLERS):
+        if (content := (update.payload or {}).get(kind)) and applies(content):
+            handle(update, content)
+            return

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
+from broadcasts import registry
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import idempotency, runs, send_checks
 from broadcasts.composing import data as message_data
 from broadcasts.composing import digests
 from broadcasts.composing.message import Message
-from broadcasts.features.webhooks import outbox
 from broadcasts.models import (
     AuditEntry,
     Campaign,
@@ -220,8 +220,8 @@ class _Batch:
         mode = Run.Mode.SERVICE if version.rules.get("service") else Run.Mode.ORDINARY
         run = run_for(version, mode, self._actor, now)
         # The inbox waits to hear whether its replies arrive.
-        is_awaited = version.campaign.built_in or outbox.is_wanted(
-            run.bot_id, outbox.Topic.MESSAGES
+        is_awaited = version.campaign.built_in or any(
+            awaits(run.bot_id) for awaits in registry.added().awaits_outcomes
         )
         with transaction.atomic():
             tally = self._lock_tally(now) if len(entries) > 1 or opted_out else None

@@ -10,35 +10,19 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
-from broadcasts.features.automations import enrolling
-from broadcasts.features.experiments import ab_tests
-from broadcasts.features.webhooks import actions
+from broadcasts import registry
 from broadcasts.maintenance import references, uploads
 from broadcasts.models import (
-    Answer,
-    Automation,
     Click,
-    ConsentBatch,
-    Conversation,
     Delivery,
     DirectMessage,
-    Enrolment,
-    Feed,
-    FeedItem,
     FormKey,
     GoalCredit,
-    Hook,
-    Incoming,
     LoginLink,
     Occurrence,
     Run,
     RunTask,
-    SentPoll,
-    StaffReply,
-    Step,
     Update,
-    Webhook,
-    WebhookCall,
     Worker,
     WrongCode,
 )
@@ -47,7 +31,6 @@ from broadcasts.reporting import clicks
 from broadcasts.sending import timing
 from subscribers import batches, clock
 from subscribers.models import (
-    Bot,
     BulkChange,
     ConsentEvent,
     ErasureNotice,
@@ -64,13 +47,11 @@ _KEEP_BOOKKEEPING = timedelta(days=7)
 def clean_up(should_stop: Callable[[], bool]) -> None:
     for rows in _obsolete(clock.now()):
         for ids in batches.of_ids(rows):
-            if rows.model is Delivery:
-                _keep_outcomes(Delivery.objects.filter(pk__in=ids))
-            elif rows.model is Enrolment:
-                enrolling.forget(Enrolment.objects.filter(pk__in=ids))
-            elif rows.model is StaffReply:
-                _blank_replies(StaffReply.objects.filter(pk__in=ids))
-            rows.model._default_manager.filter(pk__in=ids).delete()
+            batch = rows.model._default_manager.filter(pk__in=ids)
+            for model, prepare in [(Delivery, _keep_outcomes), *registry.added().before_cleanup]:
+                if rows.model is model:
+                    prepare(batch.all())
+            batch.delete()
             if should_stop():
                 return
             batches.let_others_write()
@@ -103,9 +84,6 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     yield Occurrence.objects.filter(outcome=Occurrence.Outcome.EMPTY, due_at__lt=old)
     yield LoginLink.objects.filter(expires_at__lt=old)
     yield WrongCode.objects.filter(at__lt=old)
-    is_orphan = ~Q(webhook__in=Webhook.objects.all())
-    yield WebhookCall.objects.filter(is_orphan | Q(created_at__lt=now - actions.KEPT_FOR))
-    yield ConsentBatch.objects.filter(is_orphan | Q(at__lt=now - actions.KEPT_FOR))
     yield ErasureNotice.objects.filter(at__lt=now - ErasureNotice.KEPT_FOR)
     yield BulkChange.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)
 
@@ -114,8 +92,8 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         job.forget_file()
     yield RejectedRow.objects.filter(job__in=imports)
 
-    for bot in Bot.objects.all():
-        yield from _old_in_inbox(bot, now - timedelta(days=bot.inbox_days))
+    for find in registry.added().obsolete:
+        yield from find(now) or ()
 
     if days := settings.TELECAST_EVENT_RETENTION_DAYS:
         yield Event.objects.filter(at__lt=now - timedelta(days=days))
@@ -127,30 +105,16 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         open_children = Run.objects.filter(parent=OuterRef("pk"), ended_at=None)
         spared = Q(campaign__in=references.campaigns_in_segments()) | Q(Exists(open_children))
         expired.exclude(spared).update(cleaned=True, data=None)
-        _blank_data(now - keep)
         yield _declined_strangers(now - keep)
         for logins in (AccessAttempt, AccessFailureLog, AccessLog):
             yield logins.objects.filter(attempt_time__lt=now - keep)
-        # Where a person goes through only once, their row is what says so.
-        needs_none = Q(repeats=True) | Q(deleted=True) | Q(kind=Automation.Kind.DATE)
-        for step in Step.objects.filter(automation__in=Automation.objects.filter(needs_none)):
-            yield step.enrolments.filter(ending__gt="", ended_at__lt=now - keep)
+        for find in registry.added().past_retention:
+            yield from find(now - keep) or ()
     has_rows = Exists(Delivery.objects.filter(run=OuterRef("pk")))
     for run in Run.objects.filter(has_rows, cleaned=True):
-        ab_tests.keep_totals(run)
-        # A group's member who is not listed cannot be erased, so they are forgotten here.
-        listed = Subscriber.objects.filter(bot=run.bot_id, chat_id=OuterRef("voter"))
-        run.answers.exclude(group_id=None).filter(~Exists(listed)).update(**Answer.ANONYMOUS)
-        yield SentPoll.objects.filter(run=run, voters=0)
+        for clean in registry.added().run_cleaners:
+            yield from clean(run) or ()
         yield run.deliveries.all()
-
-
-def _blank_data(before: datetime) -> None:
-    Hook.objects.filter(called_at__lt=before).update(last_body=None, problem="")
-    Feed.objects.filter(read_at__lt=before).update(newest=[], validators={})
-    old_items = FeedItem.objects.filter(found_at__lt=before, data__isnull=False)
-    old_items.filter(state__in=FeedItem.UNSENT).update(state=FeedItem.State.PASSED, data=None)
-    old_items.update(data=None)  # those of a run that has never ended
 
 
 def _declined_strangers(before: datetime) -> QuerySet[Model]:
@@ -166,19 +130,6 @@ def _declined_strangers(before: datetime) -> QuerySet[Model]:
         deliveries=None,
         conversation=None,
     )
-
-
-def _old_in_inbox(bot: Bot, before: datetime) -> Iterator[QuerySet[Model]]:
-    yield Incoming.objects.filter(bot=bot, at__lt=before)
-    waiting = Delivery.objects.filter(IS_DIRECT, direct=OuterRef("direct"), state__in=Delivery.OPEN)
-    yield StaffReply.objects.filter(~Exists(waiting), conversation__bot=bot, at__lt=before)
-    yield Conversation.objects.filter(bot=bot, written_at__lt=before, incoming=None, replies=None)
-
-
-def _blank_replies(replies: QuerySet[StaffReply]) -> None:
-    messages = replies.values("direct")
-    DirectMessage.objects.filter(pk__in=messages).update(**DirectMessage.BLANK)
-    Delivery.objects.filter(IS_DIRECT, direct__in=messages).update(text="")
 
 
 def _keep_outcomes(deliveries: QuerySet[Delivery]) -> None:

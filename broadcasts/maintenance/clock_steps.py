@@ -11,24 +11,8 @@ from django.db import transaction
 from django.db.models import DateTimeField, F, Model, QuerySet
 from django_celery_beat.models import PeriodicTask, PeriodicTasks
 
-from broadcasts.models import (
-    ApiKey,
-    Automation,
-    Enrolment,
-    Feed,
-    Heartbeat,
-    Hook,
-    Incoming,
-    Pace,
-    Poller,
-    Reply,
-    Run,
-    RunEvent,
-    Sender,
-    Update,
-    WebhookCall,
-    Worker,
-)
+from broadcasts import registry
+from broadcasts.models import ApiKey, Heartbeat, Pace, Poller, Reply, Run, Sender, Update, Worker
 from broadcasts.runtime import queues
 from broadcasts.sending import chat_limits, pace, senders, timing
 from subscribers import clock
@@ -62,9 +46,8 @@ def recover() -> None:
         # A lease that was renewed since the step would lapse if it were moved back too.
         for rows, column, term in _leases():
             rows.filter(**{f"{column}__gt": now + term}).update(**{column: now + term})
-        # Their task works out from `since` when they are really due.
-        begun_ahead = Enrolment.objects.filter(Enrolment.IS_OPEN, due_at__gt=now, since__gt=now)
-        begun_ahead.update(since=F("since") - step, due_at=now)
+        for follow in registry.added().clock_set_back:
+            follow(now, step)
         for bot in bots:
             timing.reconsider_waiting(bot)
         PeriodicTasks.update_changed()
@@ -77,22 +60,18 @@ def _timers() -> Iterator[tuple[QuerySet[Model], str]]:
     yield Heartbeat.objects.all(), "at"
     yield Worker.objects.all(), "seen_at"
     yield PeriodicTask.objects.filter(task__in=(queues.SWEEP, queues.CLEAN_UP)), "last_run_at"
-    yield Run.objects.filter(ended_at=None, winner=None), "test_ends_at"
     yield Reply.objects.all(), "due_at"
     yield Update.objects.filter(handled_at=None), "received_at"
     yield Poller.objects.all(), "caught_up_at"
     yield ApiKey.objects.all(), "used_at"
     yield Bot.objects.all(), "noticed_at"
-    yield Automation.objects.all(), "dates_due_at"
-    yield Feed.objects.all(), "due_at"
-    yield Hook.objects.all(), "called_at"
-    yield Incoming.objects.all(), "fetch_at"
-    yield RunEvent.objects.all(), "due_at"
-    yield WebhookCall.objects.filter(state=WebhookCall.State.WAITING), "due_at"
+    yield from registry.added().timers
 
 
 def _leases() -> Iterator[tuple[QuerySet[Model], str, timedelta]]:
     yield Sender.objects.all(), "expires_at", senders.LEASE
     yield Poller.objects.all(), "expires_at", _LEASE
-    for model in (Run, Update, Automation, Import, BulkChange):
+    for model in (Run, Update, Import, BulkChange):
         yield model.objects.all(), "lease_until", _LEASE
+    for leased in registry.added().leased:
+        yield leased._default_manager.all(), "lease_until", _LEASE

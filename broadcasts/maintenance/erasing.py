@@ -6,23 +6,17 @@ from django.db import transaction
 from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from broadcasts.features.automations import enrolling
-from broadcasts.features.webhooks import consent_events
+from broadcasts import registry
 from broadcasts.models import (
-    Answer,
     AuditEntry,
     Campaign,
     Delivery,
     DirectMessage,
-    EarlyVote,
     FormKey,
-    Hook,
     Reply,
     Run,
-    Topic,
     Update,
     Version,
-    WebhookCall,
 )
 from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting import clicks
@@ -60,13 +54,11 @@ def _erase(subscriber: Subscriber, data: list[_Column], actor: Actor) -> None:
     # Waits for a chunk that is being planned with them, and keeps them out of the next.
     if not Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first():
         return  # another call has erased them meanwhile
-    enrolling.forget(subscriber.enrolments.all())
-    _forget_answers(subscriber)
+    # While their deliveries still name them.
+    for step in registry.added().erasure_steps:
+        step(subscriber, actor.route)
     _forget_deliveries(subscriber)
     clicks.anonymise(subscriber.clicks.all())
-    # Their other calls go with their row. These tell of messages from before they were on the list.
-    unlisted = WebhookCall.objects.filter(webhook__bot=bot, subscriber=None)
-    unlisted.filter(body__message__chat_id=chat_id).delete()
     Reply.objects.filter(bot=bot, chat_id=chat_id).delete()
     unhandled = Update.objects.filter(bot=bot, handled_at=None)
     theirs = unhandled.annotate(text=Cast("payload", TextField()))
@@ -74,7 +66,6 @@ def _erase(subscriber: Subscriber, data: list[_Column], actor: Actor) -> None:
     bot.staff_chats.filter(chat_id=chat_id).delete()
     bot.staff_chats.filter(code_sent_to=chat_id).update(code="", code_sent_to=None)
     actor.audit(AuditEntry.Action.ERASE, bot, f"#{subscriber.pk}")
-    consent_events.announce_erasure(subscriber, actor.route)
     erasure.erase(subscriber)
 
 
@@ -82,9 +73,8 @@ def _data_about(subscriber: Subscriber) -> Iterator[_Column]:
     bot_id, redactor = subscriber.bot_id, Redactor(subscriber)
     columns: list[_Column] = [
         (Campaign.objects.filter(bot=bot_id), "example_data"),
-        (Hook.objects.filter(campaign__bot=bot_id), "last_body"),
-        (Hook.objects.filter(campaign__bot=bot_id), "problem"),
         (Run.objects.filter(bot=bot_id, data__isnull=False), "data"),
+        *(column for of_bot in registry.added().redacted_columns for column in of_bot(bot_id)),
     ]
     for rows, column in columns:
         stored = rows.values_list("pk", column).iterator(chunk_size=100)
@@ -98,22 +88,6 @@ def _redact(subscriber: Subscriber, data: list[_Column]) -> None:
         locked = rows.select_for_update(no_key=True).order_by("pk")
         for pk, value in list(locked.values_list("pk", column)):
             rows.filter(pk=pk).update(**{column: redactor.record(value)})
-
-
-def _forget_answers(subscriber: Subscriber) -> None:
-    """They still count. A group may have been asked under an earlier id."""
-    bot_id, chat_id = subscriber.bot_id, subscriber.chat_id
-    chat_ids = list(
-        {chat_id, *filter(None, subscriber.deliveries.values_list("chat_id", flat=True))}
-    )
-    answers = Answer.objects.filter(run__bot=bot_id)
-    answers.filter(voter__in=chat_ids).update(**Answer.ANONYMOUS)
-    answers.filter(group_id__in=chat_ids).update(group_id=None)
-    EarlyVote.objects.filter(bot=bot_id, voter__in=chat_ids).delete()
-    calls = WebhookCall.objects.filter(webhook__bot=bot_id, topic=Topic.ANSWERS)
-    for each in chat_ids:
-        calls.filter(body__answer__chat_id=each).delete()
-        calls.filter(body__answer__group_id=each).delete()
 
 
 def _forget_deliveries(subscriber: Subscriber) -> None:

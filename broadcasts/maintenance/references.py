@@ -1,11 +1,12 @@
 """What refers to a tag, segment or campaign. Deleting one in use would change who gets what."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from django.db.models import Q
+from django.db.models import Model, Q
 from django.utils.translation import gettext as _
 
-from broadcasts.models import Automation, Button, Campaign, Hook, Run, Step
+from broadcasts import registry
+from broadcasts.models import Button, Campaign, Run
 from broadcasts.reporting import conditions
 from subscribers import selection
 from subscribers.audiences import Audience, Condition
@@ -17,19 +18,17 @@ def require_unused_tag(tag: Tag) -> None:
     users = [str(c) for c in Campaign.objects.filter(Q(tags=tag) | Q(excluded_tags=tag))[:1]]
     users += [name for name, c in _conditions() if (c["field"], c["value"]) == ("tag", str(tag.pk))]
     users += _giving(tag)
-    steps = Step.objects.filter(tag=tag, removed=False).values("automation")
-    using = Automation.objects.filter(Q(tag=tag) | Q(ending_tag=tag) | Q(pk__in=steps))
-    users += map(str, using[:1])
     for name, audience in _audiences():
         ids = [*audience.get("tags", []), *audience.get("excluded_tags", [])]
         if tag.pk in (*ids, audience.get("selection", {}).get("tag")):
             users.append(name)
-    _refuse_if_any(users)
+    refuse_if_any(users)
+    _ask_features(tag)
 
 
 def require_free_name(tag: Tag) -> None:
     """Before it is renamed, because an answer knows its tag by name."""
-    _refuse_if_any(_giving(tag))
+    refuse_if_any(_giving(tag))
 
 
 def _giving(tag: Tag) -> list[str]:
@@ -39,12 +38,12 @@ def _giving(tag: Tag) -> list[str]:
 
 
 def require_unused_link(link: SignUpLink) -> None:
-    _refuse_if_any([str(automation) for automation in Automation.objects.filter(link=link)[:1]])
+    _ask_features(link)
 
 
 def require_unused_segment(segment: Segment) -> None:
     users = Campaign.objects.filter(Q(segments=segment) | Q(excluded_segments=segment))
-    _refuse_if_any([str(campaign) for campaign in users[:1]])
+    refuse_if_any([str(campaign) for campaign in users[:1]])
 
 
 def require_unused_campaign(campaign: Campaign) -> None:
@@ -52,21 +51,29 @@ def require_unused_campaign(campaign: Campaign) -> None:
         raise Refusal(_("It has been sent, and its reports need it. Archive it instead."))
     if campaign.schedules.exists():
         raise Refusal(_("It has a schedule: delete that first."))
-    if Hook.objects.filter(campaign=campaign).exists():
-        raise Refusal(_("It has a hook: delete that first."))
-    _refuse_if_any([str(step.automation) for step in campaign.steps.filter(removed=False)[:1]])
-    fields = (conditions.FIELD, conditions.ANSWER_FIELD)
-    named = [(name, c["value"]) for name, c in _conditions() if c["field"] in fields]
-    _refuse_if_any([name for name, value in named if value.partition(":")[0] == str(campaign.pk)])
+    _ask_features(campaign)
+    require_no_condition(conditions.FIELD, campaign)
+
+
+def require_no_condition(field: str, campaign: Campaign) -> None:
+    """For a field whose values start with a campaign's id."""
+    named = [(name, c["value"]) for name, c in _conditions() if c["field"] == field]
+    refuse_if_any([name for name, value in named if value.partition(":")[0] == str(campaign.pk)])
 
 
 def campaigns_in_segments() -> set[int]:
     return {int(c["value"]) for _name, c in _conditions() if c["field"] == conditions.FIELD}
 
 
-def _refuse_if_any(users: list[str]) -> None:
-    if users:
-        raise Refusal(_("“%s” uses it: change that first.") % users[0])
+def refuse_if_any(users: Iterable[object]) -> None:
+    for user in users:
+        raise Refusal(_("“%s” uses it: change that first.") % user)
+
+
+def _ask_features(row: Model) -> None:
+    for model, check in registry.added().deletion_checks:
+        if isinstance(row, model):
+            check(row)
 
 
 def _audiences() -> Iterator[tuple[str, Audience]]:

@@ -3,9 +3,8 @@
 from django.db import transaction
 from django.db.models import Q
 
+from broadcasts import registry
 from broadcasts.bot import updates
-from broadcasts.features.automations import scheduler
-from broadcasts.features.feeds import feed_reader
 from broadcasts.maintenance import backup_mark
 from broadcasts.models import (
     AuditEntry,
@@ -49,12 +48,12 @@ def make_safe() -> int:
         if run.state != Run.State.CANCELLED:
             planning.complete(run)
             _write_off(run, Q(state=Delivery.State.PENDING))
-    scheduler.write_off_due()
     for schedule_id in Schedule.objects.values_list("pk", flat=True):
         if schedule := firing.lock(schedule_id):
             firing.write_off_overdue(schedule, clock.now())
             firing.stop_awaiting_feed(schedule)
-    feed_reader.start_again()
+    for step in registry.added().restore_steps:
+        step()
     OPERATOR.audit(AuditEntry.Action.RESTORE, None, "", str(paused))
     backup_mark.clear()
     return paused

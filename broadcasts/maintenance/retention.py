@@ -1,9 +1,13 @@
-"""When people's data leaves each table and folder. A test fails for one that is not listed here.
+"""When people's data leaves each table and folder. A test fails for one that is not declared.
 
 `cleanup` and `erasing` do the work, and docs/privacy.md tells it to operators.
 """
 
+from collections.abc import Callable, Iterable
 from enum import Flag, auto
+from typing import NamedTuple
+
+from broadcasts import registry
 
 
 class Emptied(Flag):
@@ -16,36 +20,43 @@ class Emptied(Flag):
     NEVER = auto()  # give the reason
 
 
-def _tables(emptied: Emptied, **models_by_app: str) -> dict[str, Emptied]:
+class Folder(NamedTuple):
+    """In the storage."""
+
+    name: str
+    emptied: Emptied
+    paths_in_use: Callable[[], Iterable[str]]
+
+
+def tables(emptied: Emptied, **models_by_app: str) -> list[tuple[str, Emptied]]:
     labels = (f"{app}.{name}" for app, names in models_by_app.items() for name in names.split())
-    return dict.fromkeys(labels, emptied)
+    return [(label, emptied) for label in labels]
 
 
-TABLES = {
+def every_table() -> dict[str, Emptied]:
+    return dict([*_TABLES, *registry.added().tables])
+
+
+_TABLES = [
     # Subscribers, and whoever else writes to a bot.
-    **_tables(
-        Emptied.ON_ERASURE,
-        subscribers="Subscriber ConsentEvent Tagging",
-        broadcasts="Answer",  # segments read it, as they do a tag
-    ),
-    **_tables(
+    *tables(Emptied.ON_ERASURE, subscribers="Subscriber ConsentEvent Tagging"),
+    *tables(
         Emptied.ON_ERASURE | Emptied.DELETED_WHEN_OLD,
         subscribers="Event RejectedRow BulkChange",
-        broadcasts="Delivery Conversation Incoming StaffReply Update WebhookCall FormKey",
+        broadcasts="Delivery Update FormKey",
     ),
-    **_tables(
+    *tables(
         Emptied.ON_ERASURE | Emptied.BLANKED_WHEN_OLD,
         subscribers="Import",
-        broadcasts="Run DirectMessage Click GoalCredit Hook",
+        broadcasts="Run DirectMessage Click GoalCredit",
     ),
-    **_tables(Emptied.ON_ERASURE | Emptied.WHEN_DONE, broadcasts="Enrolment Reply EarlyVote Pace"),
-    **_tables(Emptied.ON_ERASURE | Emptied.BY_STAFF, broadcasts="Campaign Version StaffChat"),
-    **_tables(Emptied.DELETED_WHEN_OLD, subscribers="ErasureNotice", broadcasts="ConsentBatch"),
-    **_tables(Emptied.BLANKED_WHEN_OLD, broadcasts="Feed FeedItem"),
+    *tables(Emptied.ON_ERASURE | Emptied.WHEN_DONE, broadcasts="Reply Pace"),
+    *tables(Emptied.ON_ERASURE | Emptied.BY_STAFF, broadcasts="Campaign Version StaffChat"),
+    *tables(Emptied.DELETED_WHEN_OLD, subscribers="ErasureNotice"),
     # A keyed hash, which keeps an old file from bringing the person back.
-    **_tables(Emptied.NEVER, subscribers="Erasure"),
+    *tables(Emptied.NEVER, subscribers="Erasure"),
     # Staff.
-    **_tables(
+    *tables(
         Emptied.BY_STAFF,
         auth="User",
         admin="LogEntry",
@@ -54,7 +65,7 @@ TABLES = {
         socialaccount="SocialAccount SocialToken",
         broadcasts="Author Approval BotLimit PrintedPassword",
     ),
-    **_tables(
+    *tables(
         Emptied.DELETED_WHEN_OLD,
         sessions="Session",
         axes="AccessAttempt AccessAttemptExpiration AccessFailureLog AccessLog",
@@ -62,8 +73,8 @@ TABLES = {
         broadcasts="LoginLink WrongCode",
     ),
     # The record of what staff did. It names a subscriber only by a number.
-    **_tables(Emptied.NEVER, broadcasts="AuditEntry"),
-    **_tables(
+    *tables(Emptied.NEVER, broadcasts="AuditEntry"),
+    *tables(
         Emptied.HOLDS_NOBODY,
         auth="Group Permission",
         contenttypes="ContentType",
@@ -75,16 +86,8 @@ TABLES = {
         django_celery_results="ChordCounter GroupResult",
         subscribers="Attribute Bot EventName Segment SignUpLink Tag",
         broadcasts="""
-            ApiKey Attachment Automation Button FeedMark Heartbeat KeyFingerprint Link
-            Occurrence Part Poller Requeue RoleGrant RunEvent RunTask Schedule Sender SentPoll
-            ServiceTally Step Translation UploadedFile Webhook Worker
+            ApiKey Attachment Button Heartbeat KeyFingerprint Link Occurrence Part Poller Requeue
+            RoleGrant RunEvent RunTask Schedule Sender ServiceTally Translation UploadedFile Worker
         """,
     ),
-}
-
-# In the storage. `uploads` must know which rows refer to the files of each.
-FOLDERS = {
-    "imports": Emptied.ON_ERASURE | Emptied.DELETED_WHEN_OLD,
-    "inbox": Emptied.ON_ERASURE | Emptied.DELETED_WHEN_OLD,
-    "media": Emptied.BY_STAFF,
-}
+]

@@ -5,12 +5,8 @@ from datetime import datetime
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from broadcasts import registry
 from broadcasts.bot import connecting, replies, updates
-from broadcasts.features.automations import scheduler
-from broadcasts.features.experiments import ab_tests
-from broadcasts.features.feeds import feed_runs
-from broadcasts.features.inbox import downloads, staff_notices
-from broadcasts.features.webhooks import caller, operator_webhook
 from broadcasts.maintenance import clock_steps
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import direct_outcomes, notices, timeline
@@ -28,17 +24,12 @@ def sweep() -> None:
         senders.end_lapsed,
         replies.wake_overlooked,  # and with them every bot that has deliveries due
         direct_outcomes.tell_due,
-        scheduler.wake_due,
         _tend_runs,
         firing.look_at_all,
-        feed_runs.wake_due,
         _wake_jobs,
         updates.wake_overlooked,
-        operator_webhook.wake_due,
-        caller.wake_due,
-        downloads.wake_due,
-        staff_notices.send_due,
         connecting.wake_when_due,
+        *registry.added().sweep_steps,
     )
     for step in steps:
         with logs.survived(f"The sweep's {step.__name__}"):
@@ -55,7 +46,8 @@ def _tend_runs(now: datetime) -> None:
         with logs.survived(f"Tending run {run.pk}"):
             if not run.is_rolling:
                 timeline.sample(run, now)
-                ab_tests.tend(run, now)
+                for step in registry.added().open_run_steps:
+                    step(run, now)
             if not planning.has_work(run, now):
                 if not repeats.keeps_open(run, now):
                     lifecycle.end_if_done(run)

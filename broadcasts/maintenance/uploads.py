@@ -12,8 +12,9 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import QuerySet
 from django.db.models.signals import pre_delete
 
-from broadcasts.maintenance.retention import FOLDERS
-from broadcasts.models import Attachment, Campaign, Incoming, StaffReply, Version
+from broadcasts import registry
+from broadcasts.maintenance.retention import Emptied, Folder
+from broadcasts.models import Attachment, Campaign, Version
 from subscribers.models import Import
 
 # A file is stored before the row that refers to it.
@@ -26,10 +27,19 @@ def register() -> None:
     pre_delete.connect(_delete_with_campaign, Campaign)
 
 
+def folders() -> list[Folder]:
+    imported = partial(Import.objects.values_list, "file", flat=True)
+    return [
+        Folder("media", Emptied.BY_STAFF, _all_media),
+        Folder("imports", Emptied.ON_ERASURE | Emptied.DELETED_WHEN_OLD, imported),
+        *registry.added().folders,
+    ]
+
+
 def delete_unused(now: datetime, should_stop: Callable[[], bool]) -> None:
     """A file from before this database was made belongs to another, and stays."""
     made_at = MigrationRecorder.Migration.objects.earliest("applied").applied
-    for path in set(_stored()) - set(_used()):
+    for path in set(_stored()).difference(*(folder.paths_in_use() for folder in folders())):
         if should_stop():
             return
         try:
@@ -46,24 +56,21 @@ def _delete_with_campaign(instance: Campaign, **kwargs: object) -> None:
 
 
 def _delete_unless_shared(paths: set[str]) -> None:
-    for path in paths.difference(_media(Attachment.objects.all(), Version.objects.all())):
+    for path in paths.difference(_all_media()):
         default_storage.delete(path)
 
 
 def _stored() -> Iterator[str]:
-    for folder in FOLDERS:
+    for folder in folders():
         try:
-            _folders, names = default_storage.listdir(folder)
+            _folders, names = default_storage.listdir(folder.name)
         except FileNotFoundError:
             continue  # nothing was ever stored there
-        yield from (f"{folder}/{name}" for name in names)
+        yield from (f"{folder.name}/{name}" for name in names)
 
 
-def _used() -> Iterator[str]:
-    yield from _media(Attachment.objects.all(), Version.objects.all())
-    yield from Import.objects.values_list("file", flat=True)
-    for rows in (Incoming.objects.all(), StaffReply.objects.all()):
-        yield from rows.exclude(file_path="").values_list("file_path", flat=True)
+def _all_media() -> Iterable[str]:
+    return _media(Attachment.objects.all(), Version.objects.all())
 
 
 def _media(attachments: QuerySet[Attachment], versions: QuerySet[Version]) -> Iterable[str]:

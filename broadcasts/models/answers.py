@@ -53,6 +53,7 @@ class Answer(Heard):
     tag_ids = models.JSONField(default=list)  # the tags that it gave
     tap_ids = models.JSONField(default=list)  # the latest, to recognise a replay
 
+    IS_STANDING = ~Q(keys="")  # not retracted
     ANONYMOUS: dict[str, object] = {"voter": None, "name": "", "tag_ids": [], "tap_ids": []}
 
     class Meta:

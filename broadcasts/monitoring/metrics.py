@@ -13,25 +13,9 @@ from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from broadcasts import registry
 from broadcasts.botapi.outcomes import Verdict
-from broadcasts.features.automations import enrolling, scheduler, sendable
-from broadcasts.features.feeds import feed_reader
-from broadcasts.models import (
-    Automation,
-    ConsentBatch,
-    Conversation,
-    EarlyVote,
-    FeedItem,
-    GoalCredit,
-    Heartbeat,
-    Hook,
-    Incoming,
-    Pace,
-    Run,
-    Webhook,
-    WebhookCall,
-    Worker,
-)
+from broadcasts.models import GoalCredit, Heartbeat, Pace, Run, Worker
 from broadcasts.monitoring import broker, disk, workers
 from broadcasts.runtime import queues, worker_stats
 from broadcasts.sending import pace as pacing
@@ -57,7 +41,9 @@ class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         alive = list(workers.alive())
         yield from (*_queues(alive), *_workers(alive), *_bots(), *_work(), *_per_person())
-        yield from (*_webhooks(), *_inbox(), *_feeds_and_hooks(), *_admission(), *_logins())
+        yield from (*_admission(), *_logins())
+        for gauges in registry.added().metrics:
+            yield from (_family(Gauge, *gauge) for gauge in gauges())
 
 
 def render() -> bytes:
@@ -132,8 +118,6 @@ def _work() -> Iterator[Metric]:
     )
     replies = replying.due(now).values_list("bot__username").annotate(Count("pk")).order_by()
     yield _family(Gauge, "waiting_replies", "Replies that wait for their turn", "bot", replies)
-    votes = EarlyVote.objects.values_list("bot__username").annotate(Count("pk")).order_by()
-    yield _family(Gauge, "unmatched_votes", "Votes in polls that are not known", "bot", votes)
     open_runs = Run.objects.broadcasts().filter(ended_at=None).values_list("state", "pause_reason")
     counted = open_runs.annotate(Count("pk")).order_by()
     yield _family(Gauge, "open_runs", "Runs that have not ended", "state reason", counted)
@@ -159,9 +143,6 @@ def _per_person() -> Iterator[Metric]:
     yield _family(Gauge, "events_last_hour", "Events that programs recorded", "bot", events)
     credited = GoalCredit.objects.values_list("run__bot__username").annotate(Count("pk")).order_by()
     yield _family(Counter, "goal_events", "Events that were credited to a message", "bot", credited)
-    undecided = Run.objects.filter(ended_at=None, winner=None, test_ends_at__isnull=False)
-    tests = undecided.values_list("bot__username").annotate(Count("pk")).order_by()
-    yield _family(Gauge, "tests_awaiting_winner", "A/B tests whose clock is running", "bot", tests)
 
 
 def _logins() -> Iterator[Metric]:
@@ -173,52 +154,9 @@ def _logins() -> Iterator[Metric]:
     yield _family(Gauge, "wrong_logins", "Tries that count towards a lockout", "kind", tries)
 
 
-def _inbox() -> Iterator[Metric]:
-    waiting = Conversation.objects.filter(is_open=True).values_list("bot__username").order_by()
-    text = "Conversations that are open in the inbox"
-    yield _family(Gauge, "open_conversations", text, "bot", waiting.annotate(Count("pk")))
-    files = Incoming.objects.filter(fetch_at__isnull=False).values_list("bot__username").order_by()
-    text = "Files that people sent, and that are not fetched yet"
-    yield _family(Gauge, "files_to_fetch", text, "bot", files.annotate(Count("pk")))
-
-
-def _feeds_and_hooks() -> Iterator[Metric]:
-    feeds = feed_reader.in_use()
-    read = feeds.values_list("campaign__bot__username", "pk", "problem")
-    failing = [(bot, pk, bool(problem)) for bot, pk, problem in read]
-    yield _family(Gauge, "feed_failing", "Whether its last reading failed", "bot feed", failing)
-    unsent = FeedItem.objects.filter(feed__in=feeds, state__in=FeedItem.UNSENT).order_by()
-    items = unsent.values_list("feed__campaign__bot__username", "feed", "state")
-    text = "Items that wait for a schedule's time, or are held for staff"
-    yield _family(Gauge, "feed_unsent_items", text, "bot feed state", items.annotate(Count("pk")))
-    called = Hook.objects.values_list("campaign__bot__username", "campaign", "problem")
-    refusing = [(bot, pk, bool(problem)) for bot, pk, problem in called]
-    text = "Whether it refused its last call"
-    yield _family(Gauge, "hook_refusing", text, "bot campaign", refusing)
-
-
 def _admission() -> Iterator[Metric]:
     barred = Subscriber.objects.filter(IS_BARRED).values_list("bot__username").order_by()
     waiting = barred.filter(admission=Admission.WAITING).annotate(Count("pk"))
     yield _family(Gauge, "waiting_to_join", "Chats that wait for staff's decision", "bot", waiting)
     banned = barred.filter(admission=Admission.BANNED).annotate(Count("pk"))
     yield _family(Gauge, "banned", "Banned chats that are not erased", "bot", banned)
-
-
-def _webhooks() -> Iterator[Metric]:
-    active = Webhook.objects.filter(active=True)
-    calls = WebhookCall.objects.filter(webhook__in=active, state=WebhookCall.State.WAITING)
-    made = dict(calls.values_list("webhook").annotate(Count("pk")))
-    packed = dict(ConsentBatch.objects.values_list("webhook").annotate(Sum("left")))
-    rows = list(active.values_list("bot__username", "pk", "failures"))
-    waiting = [(bot, pk, made.get(pk, 0) + packed.get(pk, 0)) for bot, pk, _failures in rows]
-    yield _family(Gauge, "webhook_waiting_calls", "Not yet accepted", "bot webhook", waiting)
-    yield _family(Gauge, "webhook_failures", "Failed attempts in a row", "bot webhook", rows)
-    automations = list(Automation.objects.filter(deleted=False).select_related("bot"))
-    inside, late = enrolling.people_inside(automations), set(scheduler.overdue(clock.now()))
-    held = set(sendable.live_sends().filter(is_held=True).values_list("automation", flat=True))
-    rows = [(each.bot.username, each.pk, inside[each.pk]) for each in automations]
-    yield _family(Gauge, "enrolments", "People who are in an automation", "bot automation", rows)
-    rows = [(each.bot.username, each.pk, each.pk in held or each in late) for each in automations]
-    text = "Whether people wait at a step that cannot be sent, or is overdue"
-    yield _family(Gauge, "automation_stuck", text, "bot automation", rows)

@@ -6,8 +6,7 @@ from decimal import Decimal
 
 from django.db.models import Count, QuerySet, Sum
 
-from broadcasts.features.questions import answer_counts
-from broadcasts.models import Campaign, Click, GoalCredit, Run
+from broadcasts.models import Answer, Campaign, Click, GoalCredit, Run
 from broadcasts.reporting import clicks, goals
 from subscribers.models import Bot
 
@@ -45,7 +44,7 @@ def between(bots: QuerySet[Bot], since: datetime, until: datetime) -> list[Line]
     )
     for campaign_id, _run, people in clicked.annotate(people=clicks.count_people()):
         lines[campaign_id].clicked += people
-    given = answer_counts.standing().filter(run__in=runs).values_list("run__campaign")
+    given = Answer.objects.filter(Answer.IS_STANDING, run__in=runs).values_list("run__campaign")
     for campaign_id, people in given.annotate(Count("delivery", distinct=True)):
         lines[campaign_id].answered = people
     credits = GoalCredit.objects.filter(run__in=runs).values_list("run__campaign", "run")

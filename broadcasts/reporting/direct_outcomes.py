@@ -1,4 +1,4 @@
-"""Passes on how direct messages ended, to the automations, webhooks and conversations that wait.
+"""Passes on how direct messages ended, to the features that wait for them.
 
 Many steps can close a delivery. None of them has to say so: an index holds each row whose state
 differs from the one that was last told.
@@ -11,18 +11,18 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import F
 
-from broadcasts.features.automations import enrolling, step_batches
-from broadcasts.features.inbox import failed_replies
-from broadcasts.features.webhooks import outbox
-from broadcasts.models import Delivery, Run
+from broadcasts import registry
+from broadcasts.models import Delivery
 from broadcasts.models.delivery import IS_UNTOLD
-from broadcasts.reporting import direct
 from subscribers import batches
+from subscribers.models import Subscriber
 
 _SLICE_SECONDS = 1
 
 
-class _Row(NamedTuple):
+class Outcome(NamedTuple):
+    """A direct message's delivery. Its subscriber is locked while listeners hear of it."""
+
     pk: int
     run_id: int
     direct_id: int
@@ -36,33 +36,19 @@ def tell_due(now: datetime) -> None:
     for ids in batches.of_ids(untold):
         with transaction.atomic():
             locked = untold.filter(pk__in=ids).select_for_update(skip_locked=True)
-            _tell([_Row(*row) for row in locked.order_by("pk").values_list(*_Row._fields)])
+            _tell([Outcome(*row) for row in locked.order_by("pk").values_list(*Outcome._fields)])
         if time.monotonic() > deadline:
             return
         batches.let_others_write()
 
 
-def _tell(rows: list[_Row]) -> None:
+def _tell(rows: list[Outcome]) -> None:
     # Someone who is being erased is locked, and waiting for them could deadlock. They come later.
-    people = [row.subscriber_id for row in rows if row.subscriber_id]
-    free = set(enrolling.lock(people, skip_locked=True))
+    people = Subscriber.objects.filter(pk__in={row.subscriber_id for row in rows}).order_by("pk")
+    free = set(people.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True))
     rows = [row for row in rows if not row.subscriber_id or row.subscriber_id in free]
     Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(told=F("state"))
 
     closed = [row for row in rows if row.state not in Delivery.OPEN]
-    failed = [row for row in closed if row.state in failed_replies.STATES]
-    failed_replies.reopen({row.direct_id: row.subscriber_id for row in failed if row.subscriber_id})
-    step_batches.go_on_after({row.direct_id for row in closed}, free)
-    bots = dict(Run.objects.filter(pk__in={row.run_id for row in closed}).values_list("pk", "bot"))
-    for bot_id in set(bots.values()):
-        if outbox.is_wanted(bot_id, outbox.Topic.MESSAGES):
-            _announce(bot_id, [row for row in closed if bots[row.run_id] == bot_id])
-
-
-def _announce(bot_id: int, rows: list[_Row]) -> None:
-    messages = direct.as_json([row.direct_id for row in rows])
-    news = [
-        outbox.News(f"message.{row.state}", {"message": messages[row.direct_id]}, row.subscriber_id)
-        for row in rows
-    ]
-    outbox.announce(bot_id, outbox.Topic.MESSAGES, news)
+    for listener in registry.added().outcome_listeners:
+        listener(closed)

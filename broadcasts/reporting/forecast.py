@@ -7,11 +7,11 @@ from decimal import Decimal
 
 from django.db.models import F, QuerySet
 
+from broadcasts import registry
 from broadcasts.botapi import limits
 from broadcasts.campaigns import runs
 from broadcasts.composing import sampling
 from broadcasts.composing.message import Message
-from broadcasts.features.experiments import ab_tests
 from broadcasts.models import Run, Version
 from broadcasts.reporting import run_status, simulation
 from broadcasts.sending import lifecycle, pace, policy, timing
@@ -71,9 +71,9 @@ def of(version: Version) -> Forecast:
     if run.paid:
         messages = forecast.recipients * max(sum(m.size for m in post) for post in message.posts)
         forecast.most_stars = messages * limits.STARS_PER_MESSAGE
-    tested = forecast.at_once + forecast.waiting
-    if message.arms and (warning := ab_tests.warning_about_size(tested, len(message.posts))):
-        forecast.warnings.append(warning)
+    for warn in registry.added().forecast_warnings:
+        if warning := warn(message, forecast.at_once + forecast.waiting):
+            forecast.warnings.append(warning)
     if warning := pace.warning_about_rate(run.bot):
         forecast.warnings.append(warning)
     return forecast

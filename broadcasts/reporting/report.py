@@ -5,8 +5,7 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from broadcasts.features.inbox import queries
-from broadcasts.models import Delivery, Link, Pace, Reason, Run
+from broadcasts.models import Delivery, Incoming, Link, Pace, Reason, Run
 from broadcasts.monitoring import workers
 from broadcasts.reporting import chart, clicks, goals, run_status, timeline
 from broadcasts.reporting.run_status import Standing
@@ -35,7 +34,7 @@ class Report:
 
     @cached_property
     def replied(self) -> int:
-        return queries.people_who_replied([self.run])
+        return Incoming.objects.filter(run=self.run).values("conversation").distinct().count()
 
     @property
     def time_left(self) -> timedelta | None:

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django_celery_beat.models import PeriodicTasks
 
-from broadcasts.features.feeds import actions as feeds
+from broadcasts import registry
 from broadcasts.models import AuditEntry, Campaign, Feed, Heartbeat, Occurrence, Schedule
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import beat_rows, occurrences, skips
@@ -59,6 +59,12 @@ def fire(schedule_id: int) -> None:
 
 def is_late(schedule: Schedule, start: datetime, now: datetime) -> bool:
     return now - start > timedelta(minutes=schedule.lateness_minutes)
+
+
+def announce_start(schedule: Schedule, is_resumed: bool = False) -> None:
+    """Before a schedule that may have been paused goes to work."""
+    for listener in registry.added().schedule_starting:
+        listener(schedule, is_resumed)
 
 
 def stop_awaiting_feed(schedule: Schedule) -> None:
@@ -203,7 +209,7 @@ def _was_edited(schedule: Schedule) -> bool:
 def _follow_edit(schedule: Schedule, now: datetime) -> None:
     if schedule.next_due_at and schedule.next_start_at and schedule.next_start_at <= now:
         _record_missed(schedule, [schedule.next_due_at])
-    feeds.note_pause(schedule.feed)
+    announce_start(schedule)
     schedule.paused = beat_rows.is_paused(schedule)
     with suppress(Refusal):  # a rule that cannot be read becomes the schedule's problem below
         rule = beat_rows.read(schedule)

@@ -1,16 +1,15 @@
 """What staff do to a schedule. None of it sends anything by itself."""
 
 from datetime import datetime
-from functools import partial
+from typing import Protocol
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from broadcasts import registry
 from broadcasts.campaigns import campaigns, send_checks
 from broadcasts.composing import feed_data, versions
-from broadcasts.features.feeds import actions as feeds
-from broadcasts.features.feeds import feed_reader
-from broadcasts.models import AuditEntry, Campaign, Hook, Occurrence, Schedule, Version
+from broadcasts.models import AuditEntry, Campaign, Feed, Hook, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, outlook, siblings, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals, changes, describing
@@ -20,6 +19,19 @@ from subscribers.errors import Refusal
 
 _SCHEDULE = AuditEntry.Action.SCHEDULE
 _TIMES_COMPARED = 60  # a few would not tell “every day” from “on weekdays”
+
+
+class FeedChoice(Protocol):
+    @property
+    def address(self) -> str: ...
+
+    def feed_for(self, campaign: Campaign, actor: Actor) -> Feed | None: ...
+
+
+def choose_feed(address: str, campaign: Campaign | None = None) -> FeedChoice:
+    """Refuses an address that gives no feed. It uses the network, so hold no lock."""
+    (choose,) = registry.added().feed_choosers
+    return choose(address, campaign)
 
 
 def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
@@ -37,7 +49,7 @@ def kept_version(schedule: Schedule, now: datetime) -> Version | None:
 
 
 @transaction.atomic
-def save(schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None = None) -> None:
+def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None = None) -> None:
     """A new schedule publishes what the campaign says now, unless something else is sending it.
 
     Without `feed`, it keeps the feed that it has.
@@ -51,7 +63,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None
     before = _describe(stored) if stored else {}
     schedule.feed = stored.feed if stored else None
     if feed:
-        schedule.feed = feeds.feed_for(feed, campaign, actor)
+        schedule.feed = feed.feed_for(campaign, actor)
     if published := kept_version(schedule, now):
         send_checks.require_right_to_send(published, actor)
     else:
@@ -61,7 +73,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None
     send_checks.check_for_many(published, feed_data.EXAMPLE if schedule.feed else None)
     if not (stored and stored.paused):
         siblings.refuse_clash(schedule, rule, str(schedule.feed or ""), now)
-        feeds.note_pause(schedule.feed)
+        firing.announce_start(schedule)
     if stored:
         if stored.feed != schedule.feed:
             firing.stop_awaiting_feed(stored)
@@ -74,7 +86,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None
         schedule.save()
     beat_rows.write(schedule, rule)
     schedule.save()
-    feeds.drop_unused(campaign)
+    _announce_change(campaign)
     firing.start_afresh(_locked(schedule), now)
     schedule.refresh_from_db()
     after = _describe(schedule)
@@ -87,7 +99,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None
 
 @transaction.atomic
 def add_unless_present(
-    schedule: Schedule, rule: Rule, actor: Actor, feed: feeds.Choice | None = None
+    schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None = None
 ) -> Schedule:
     """So that a repeated request, or a second tab, does not have everyone written to twice."""
     campaign, now = schedule.campaign, clock.now()
@@ -115,9 +127,7 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
         send_checks.require_right_to_send(schedule.campaign.published, actor)
     if not paused:
         _refuse_clash(schedule, now)
-        if schedule.feed and feeds.note_pause(schedule.feed):
-            # At once, so that what is published from now on is not taken for part of the pause.
-            transaction.on_commit(partial(feed_reader.refresh, schedule.feed))
+        firing.announce_start(schedule, is_resumed=True)
     firing.write_off_overdue(schedule, now)
     schedule.paused, schedule.periodic_task.enabled = paused, not paused
     schedule.periodic_task.save()
@@ -166,7 +176,12 @@ def delete(schedule: Schedule, actor: Actor) -> None:
     actor.audit(_SCHEDULE, stored.campaign.bot, stored, detail)
     beat_rows.delete(stored)
     schedule.delete()
-    feeds.drop_unused(stored.campaign)
+    _announce_change(stored.campaign)
+
+
+def _announce_change(campaign: Campaign) -> None:
+    for listener in registry.added().schedules_changed:
+        listener(campaign)
 
 
 def _refuse_clash(schedule: Schedule, now: datetime) -> None:

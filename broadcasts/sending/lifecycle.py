@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from broadcasts.features.webhooks import outbox
+from broadcasts import registry
 from broadcasts.models import Delivery, PauseReason, Run, RunEvent
 from broadcasts.runtime import logs
 from broadcasts.sending import feed_items, progress
@@ -105,7 +105,7 @@ def end_if_done(run: Run) -> None:
 
 def _announce(run: Run, detail: object) -> None:
     logger.info("The run is %s: %s", run.state, detail, extra=logs.about(run))
-    news = outbox.News(f"run.{run.state}", {}, run_id=run.pk)
-    outbox.announce(run.bot_id, outbox.Topic.RUNS, [news])
+    for listener in registry.added().run_listeners:
+        listener(run)
     if settings.TELECAST_WEBHOOK_URL:
         RunEvent.objects.create(run=run, state=run.state, due_at=clock.now())

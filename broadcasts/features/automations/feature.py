@@ -1,3 +1,40 @@
+from broadcasts.features.automations import (
+    enrolling,
+    maintenance,
+    metrics,
+    scheduler,
+    step_batches,
+    triggers,
+)
+from broadcasts.maintenance.retention import Emptied, tables
+from broadcasts.models import Automation, Campaign, Enrolment
 from broadcasts.registry import Feature
+from subscribers.models import SignUpLink, Tag
 
-FEATURE = Feature()
+FEATURE = Feature(
+    sweep_steps=[scheduler.wake_due],
+    timers=[(Automation.objects.all(), "dates_due_at")],
+    leased=[Automation],
+    clock_set_back=[maintenance.follow_clock_back],
+    past_retention=[maintenance.old_enrolments],
+    before_cleanup=[(Enrolment, enrolling.forget)],
+    tables=[
+        *tables(Emptied.ON_ERASURE | Emptied.WHEN_DONE, broadcasts="Enrolment"),
+        *tables(Emptied.HOLDS_NOBODY, broadcasts="Automation Step"),
+    ],
+    erasure_steps=[maintenance.erase],
+    restore_steps=[scheduler.write_off_due],
+    deletion_checks=[
+        (Tag, maintenance.require_unused_tag),
+        (SignUpLink, maintenance.require_unused_link),
+        (Campaign, maintenance.require_unused_campaign),
+    ],
+    greeters=[triggers.pressed_start],
+    responders=[triggers.responder],
+    consent_listeners=[triggers.consent_changed],
+    tag_listeners=[triggers.tags_gained],
+    detail_listeners=[triggers.details_changed],
+    event_listeners=[triggers.event_recorded],
+    outcome_listeners=[step_batches.go_on_after],
+    metrics=[metrics.gauges],
+)

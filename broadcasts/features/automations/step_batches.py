@@ -1,7 +1,7 @@
 """Takes the step that a batch of people are due for, and moves them on, in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -11,6 +11,7 @@ from broadcasts.features.automations import dates, enrolling, sendable, step_mes
 from broadcasts.features.automations.journeys import Way, end
 from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step, Version
 from broadcasts.models.delivery import IS_DIRECT
+from broadcasts.reporting.direct_outcomes import Outcome
 from broadcasts.runtime import queues
 from broadcasts.sending import addressing, rolling, senders
 from broadcasts.sending.rolling import Entry
@@ -151,8 +152,10 @@ class Batch:
         return Entry(key, "", person.chat_id, enrolment.data or {}, person, skip, expires_at)
 
 
-def go_on_after(message_ids: Collection[int], subscriber_ids: Collection[int]) -> None:
-    """Moves on whoever waited for these messages, which are now closed. They must be locked."""
+def go_on_after(closed: Sequence[Outcome]) -> None:
+    """Moves on whoever waited for these messages."""
+    message_ids = {row.direct_id for row in closed}
+    subscriber_ids = {row.subscriber_id for row in closed if row.subscriber_id}
     by_automation = defaultdict(list)
     for enrolment in Enrolment.objects.filter(Enrolment.IS_OPEN, subscriber__in=subscriber_ids):
         if enrolment.awaited in message_ids:

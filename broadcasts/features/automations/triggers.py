@@ -1,23 +1,17 @@
 """What starts and ends enrolments. Each acts in the transaction of its cause, so exactly once."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime
+from functools import partial
 
 from django.db.models import Q, QuerySet
 
-from broadcasts.campaigns import events
-from broadcasts.features.automations import (
-    dates,
-    enrolling,
-    keywords,
-    sendable,
-    step_batches,
-    step_messages,
-)
+from broadcasts.bot import keywords
+from broadcasts.features.automations import dates, enrolling, sendable, step_batches, step_messages
 from broadcasts.features.automations.journeys import Way
 from broadcasts.models import Automation, Enrolment, Step
-from subscribers import clock, consent, details, selection, tagging
+from subscribers import clock, consent, selection, tagging
 from subscribers.models import Bot, Event, SignUpLink, Subscriber
 from subscribers.tagging import Origin
 
@@ -28,13 +22,6 @@ _ENDINGS = {
     consent.Kind.BLOCKED: _Ending.UNREACHABLE,
     consent.Kind.UNREACHABLE: _Ending.UNREACHABLE,
 }
-
-
-def register() -> None:
-    consent.listeners.add(_consent_changed)
-    tagging.listeners.add(_tags_gained)
-    details.listeners.add(_details_changed)
-    events.listeners.add(_event_recorded)
 
 
 def pressed_start(
@@ -54,17 +41,19 @@ def pressed_start(
     return is_answered
 
 
-def listening_for(bot: Bot, text: str) -> list[Automation]:
+def responder(bot: Bot, text: str) -> Callable[[Subscriber, datetime], bool] | None:
+    """If the text is some automation's keyword."""
     if not (key := keywords.key_of(text, bot.username)):
-        return []
-    return [
+        return None
+    wanting = [
         automation
         for automation in _active().filter(bot=bot, kind=_Kind.KEYWORD)
         if any(keywords.key_of(keyword, bot.username) == key for keyword in automation.keywords)
     ]
+    return partial(_wrote_keyword, wanting) if wanting else None
 
 
-def wrote_keyword(subscriber: Subscriber, at: datetime, automations: list[Automation]) -> bool:
+def _wrote_keyword(automations: list[Automation], subscriber: Subscriber, at: datetime) -> bool:
     """They must be locked. Returns whether one of these is about to answer them."""
     for automation in automations:
         enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
@@ -141,7 +130,7 @@ def _sends_at_once(enrolment: Enrolment) -> bool:
     return False
 
 
-def _consent_changed(change: consent.Change) -> None:
+def consent_changed(change: consent.Change) -> None:
     if ending := _ENDINGS.get(change.kind):
         enrolling.end(_theirs(change.ids), ending)
     elif change.kind == consent.Kind.TOPIC_OFF:
@@ -150,7 +139,7 @@ def _consent_changed(change: consent.Change) -> None:
         )
 
 
-def _tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
+def tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
     ids_by_tag = _by_tag(pairs)
     concerned = Automation.objects.filter(Q(tag__in=ids_by_tag) | Q(ending_tag__in=ids_by_tag))
     for automation in concerned.order_by("pk"):
@@ -162,7 +151,7 @@ def _tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
             enrolling.enrol(automation, starting, is_prompt=origin is Origin.OWN)
 
 
-def _details_changed(bot_id: int, ids: Collection[int]) -> None:
+def details_changed(bot_id: int, ids: Collection[int]) -> None:
     automations = list(Automation.objects.filter(bot=bot_id, deleted=False).select_related("bot"))
     if not automations:
         return
@@ -177,7 +166,7 @@ def _details_changed(bot_id: int, ids: Collection[int]) -> None:
             dates.enrol_coming(automation, ids, None, now)
 
 
-def _event_recorded(event: Event) -> None:
+def event_recorded(event: Event) -> None:
     concerned = Q(event=event.name) | Q(ending_event=event.name)
     for automation in Automation.objects.filter(concerned, bot=event.bot_id, deleted=False):
         own = _theirs([event.subscriber_id]).filter(automation=automation)

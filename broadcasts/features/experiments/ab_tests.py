@@ -135,7 +135,10 @@ def keep_totals(run: Run) -> None:
         Run.objects.filter(pk=run.pk).update(arm_totals=count_arms(run))
 
 
-def warning_about_size(tested: int, arm_count: int) -> str:
+def warning_about_size(message: Message, tested: int) -> str:
+    if not message.arms:
+        return ""
+    arm_count = len(message.posts)
     each, needed = (
         tested // arm_count,
         significance.people_needed(arm_count, _USUAL_RATE, _BETTER_RATE),

@@ -1,3 +1,11 @@
+from broadcasts.features.experiments import ab_tests, metrics
+from broadcasts.models import Run
 from broadcasts.registry import Feature
 
-FEATURE = Feature()
+FEATURE = Feature(
+    open_run_steps=[ab_tests.tend],
+    timers=[(Run.objects.filter(ended_at=None, winner=None), "test_ends_at")],
+    run_cleaners=[ab_tests.keep_totals],
+    forecast_warnings=[ab_tests.warning_about_size],
+    metrics=[metrics.gauges],
+)

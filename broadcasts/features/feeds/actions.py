@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.features.feeds import downloads, feed_reader
-from broadcasts.models import AuditEntry, Campaign, Feed, FeedItem
+from broadcasts.models import AuditEntry, Campaign, Feed, FeedItem, Schedule
 from broadcasts.team import sources
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -26,6 +27,18 @@ class Choice:
 
     address: str = ""
     fetched: downloads.Fetched | None = None  # unless the campaign has that feed already
+
+    def feed_for(self, campaign: Campaign, actor: Actor) -> Feed | None:
+        """`campaign` must be locked. What a new feed lists now is its backlog, and never sent."""
+        if not self.address:
+            return None
+        if feed := campaign.feeds.filter(address=self.address).first():
+            return feed
+        feed = campaign.feeds.create(address=self.address, due_at=clock.now() + READ_EVERY)
+        if self.fetched:
+            feed_reader.store(feed, self.fetched)
+        sources.note_feed(campaign, feed.address, actor)
+        return feed
 
 
 def choose(address: str, campaign: Campaign | None = None) -> Choice:
@@ -44,25 +57,13 @@ def in_words(problem: str) -> str:
     return _("The feed could not be read. %s") % problem
 
 
-def feed_for(choice: Choice, campaign: Campaign, actor: Actor) -> Feed | None:
-    """`campaign` must be locked. What a new feed lists now is its backlog, which is never sent."""
-    if not choice.address:
-        return None
-    if feed := campaign.feeds.filter(address=choice.address).first():
-        return feed
-    feed = campaign.feeds.create(address=choice.address, due_at=clock.now() + READ_EVERY)
-    if choice.fetched:
-        feed_reader.store(feed, choice.fetched)
-    sources.note_feed(campaign, feed.address, actor)
-    return feed
-
-
-def note_pause(feed: Feed | None) -> bool:
+def note_pause(schedule: Schedule, is_resumed: bool) -> None:
     """Before a schedule goes to work, so that the next reading holds what a pause has left."""
-    if not (feed and feed_reader.is_paused(feed)):
-        return False
-    Feed.objects.filter(pk=feed.pk).update(was_paused=True, due_at=clock.now())
-    return True
+    if (feed := schedule.feed) and feed_reader.is_paused(feed):
+        Feed.objects.filter(pk=feed.pk).update(was_paused=True, due_at=clock.now())
+        if is_resumed:
+            # At once, so that what is published from now on is not taken for part of the pause.
+            transaction.on_commit(partial(feed_reader.refresh, feed))
 
 
 def troubled() -> QuerySet[Feed]:

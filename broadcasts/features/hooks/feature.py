@@ -1,3 +1,13 @@
+from broadcasts.features.hooks import maintenance, metrics
+from broadcasts.maintenance.retention import Emptied, tables
+from broadcasts.models import Campaign, Hook
 from broadcasts.registry import Feature
 
-FEATURE = Feature()
+FEATURE = Feature(
+    timers=[(Hook.objects.all(), "called_at")],
+    past_retention=[maintenance.blank_old],
+    tables=tables(Emptied.ON_ERASURE | Emptied.BLANKED_WHEN_OLD, broadcasts="Hook"),
+    redacted_columns=[maintenance.columns_with_data],
+    deletion_checks=[(Campaign, maintenance.require_no_hook)],
+    metrics=[metrics.gauges],
+)

@@ -1,11 +1,12 @@
 """Answers that did not arrive, so that whoever waits for one is not hidden from staff."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from broadcasts.models import Automation, Conversation, Delivery, Enrolment, StaffReply
 from broadcasts.models.delivery import IS_DIRECT
+from broadcasts.reporting.direct_outcomes import Outcome
 
 STATES = (Delivery.State.FAILED, Delivery.State.SKIPPED, Delivery.State.UNKNOWN)
 
@@ -21,11 +22,16 @@ def with_failed_last_reply(conversation_ids: Collection[int]) -> set[int]:
     return set(among(StaffReply.objects.filter(pk__in=last)).values_list("conversation", flat=True))
 
 
-def reopen(subscriber_by_message: dict[int, int]) -> None:
-    """For those of these failed direct messages that are staff's replies, or answer a keyword.
+def reopen(closed: Sequence[Outcome]) -> None:
+    """The conversations in which staff's reply, or the answer to a keyword, has failed.
 
     The people must be locked, and their enrolments not yet moved on.
     """
+    subscriber_by_message = {
+        row.direct_id: row.subscriber_id
+        for row in closed
+        if row.state in STATES and row.subscriber_id
+    }
     if not subscriber_by_message:
         return
     replies = StaffReply.objects.filter(direct__in=subscriber_by_message)

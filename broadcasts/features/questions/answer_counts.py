@@ -71,7 +71,7 @@ def tallies(run_ids: Collection[int]) -> list[Tally]:
 
 def standing(key: str = "") -> QuerySet[Answer]:
     """Those that have not been retracted, or else those with this choice."""
-    return Answer.objects.filter(Q(keys__contains=key) if key else ~Q(keys=""))
+    return Answer.objects.filter(Q(keys__contains=key) if key else Answer.IS_STANDING)
 
 
 def given(run_ids: Collection[int], key: str = "") -> QuerySet[Answer]:

@@ -25,10 +25,6 @@ class Move(NamedTuple):
     names: set[str]  # of the tags that the new answer gives
 
 
-def register() -> None:
-    tagging.listeners.add(_gained_anew)
-
-
 def move(bot: Bot, moves: Sequence[Move]) -> None:
     """Each person may be named once. The caller stores each answer's `tag_ids`."""
     if not moves:
@@ -81,7 +77,7 @@ def _take_earlier(bot: Bot, moves: Sequence[Move]) -> tuple[set[Pair], set[Pair]
     return earlier, of_others
 
 
-def _gained_anew(pairs: Collection[Pair], origin: tagging.Origin) -> None:
+def gained_anew(pairs: Collection[Pair], origin: tagging.Origin) -> None:
     """If an answer once gave one of these, it has been lost since, and is not that answer's."""
     people = Subscriber.objects.filter(pk__in={pk for pk, _tag in pairs})
     person = Subscriber.objects.filter(bot=OuterRef("run__bot"), chat_id=OuterRef("voter"))

@@ -1,3 +1,25 @@
-from broadcasts.registry import Feature
+from functools import partial
 
-FEATURE = Feature()
+from broadcasts.features.questions import answer_tags, conditions, maintenance, metrics, taps, votes
+from broadcasts.maintenance import references
+from broadcasts.maintenance.retention import Emptied, tables
+from broadcasts.models import Campaign
+from broadcasts.registry import BatchHandler, Feature, UpdateHandler
+
+FEATURE = Feature(
+    sweep_steps=[votes.catch_up],
+    run_cleaners=[maintenance.clean_run],
+    tables=[
+        *tables(Emptied.ON_ERASURE, broadcasts="Answer"),  # segments read it, as they do a tag
+        *tables(Emptied.ON_ERASURE | Emptied.WHEN_DONE, broadcasts="EarlyVote"),
+        *tables(Emptied.HOLDS_NOBODY, broadcasts="SentPoll"),
+    ],
+    erasure_steps=[maintenance.erase],
+    deletion_checks=[(Campaign, partial(references.require_no_condition, conditions.NAME))],
+    batch_handlers=[BatchHandler(taps.is_one, taps.tapped)],
+    update_handlers=[UpdateHandler("poll_answer", votes.heard), UpdateHandler("poll", votes.heard)],
+    tag_listeners=[answer_tags.gained_anew],
+    segment_fields=[(conditions.NAME, conditions.FIELD)],
+    campaign_operators=list(conditions.CAMPAIGN_OPERATORS.items()),
+    metrics=[metrics.gauges],
+)

@@ -20,7 +20,11 @@ _WAITS_FOR = timedelta(hours=1)
 _MOST_AT_ONCE = 100
 
 
-def heard(update: Update, payload: Json) -> None:
+def heard(update: Update, content: Json) -> None:
+    _hear(update, update.payload or {})
+
+
+def _hear(update: Update, payload: Json) -> None:
     vote, state = payload.get("poll_answer"), payload.get("poll", {})
     if not vote and not state.get("is_anonymous"):
         return  # its votes come one by one
@@ -73,7 +77,7 @@ def _hear_again(early: EarlyVote) -> None:
     )
     try:
         with transaction.atomic():
-            heard(update, early.payload)
+            _hear(update, early.payload)
     except (OperationalError, InterfaceError):
         raise
     except Exception:  # it must not hold up the sweep

@@ -28,10 +28,6 @@ ERASED = "subscriber.erased"
 _UNPACKED_AT_ONCE = 100
 
 
-def register() -> None:
-    consent.listeners.add(_note)
-
-
 def announce_erasure(subscriber: Subscriber, route: str) -> None:
     """The call belongs to no subscriber, or it would be deleted along with them."""
     person = {"chat_id": subscriber.chat_id, "status": "erased", "topics": []}
@@ -39,7 +35,7 @@ def announce_erasure(subscriber: Subscriber, route: str) -> None:
     outbox.announce(subscriber.bot_id, Topic.CONSENT, [news])
 
 
-def _note(change: consent.Change) -> None:
+def announce(change: consent.Change) -> None:
     if not (event := EVENTS.get(change.kind)):
         return
     ids, cause = list(change.ids), change.cause

@@ -1,3 +1,33 @@
+from broadcasts.features.webhooks import (
+    actions,
+    caller,
+    consent_events,
+    maintenance,
+    metrics,
+    operator_webhook,
+    run_events,
+)
+from broadcasts.maintenance.retention import Emptied, tables
+from broadcasts.models import RunEvent, WebhookCall
 from broadcasts.registry import Feature
 
-FEATURE = Feature()
+FEATURE = Feature(
+    sweep_steps=[operator_webhook.wake_due, caller.wake_due],
+    timers=[
+        (RunEvent.objects.all(), "due_at"),
+        (WebhookCall.objects.filter(state=WebhookCall.State.WAITING), "due_at"),
+    ],
+    obsolete=[maintenance.old_calls],
+    tables=[
+        *tables(Emptied.ON_ERASURE | Emptied.DELETED_WHEN_OLD, broadcasts="WebhookCall"),
+        *tables(Emptied.DELETED_WHEN_OLD, broadcasts="ConsentBatch"),
+        *tables(Emptied.HOLDS_NOBODY, broadcasts="Webhook"),
+    ],
+    erasure_steps=[maintenance.erase],
+    key_rotation_steps=[actions.encrypt_again],
+    consent_listeners=[consent_events.announce],
+    run_listeners=[run_events.announce_run],
+    outcome_listeners=[run_events.announce_outcomes],
+    awaits_outcomes=[run_events.wants_outcomes],
+    metrics=[metrics.gauges],
+)

@@ -3,7 +3,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.features.webhooks import actions
+from broadcasts import registry
 from broadcasts.management import base
 from broadcasts.team import second_factors
 from subscribers import keys
@@ -19,6 +19,7 @@ class Command(base.Command):
         for bot in bots:
             bot.encrypted_token = keys.encrypt(bot.token)
             bot.save(update_fields=["encrypted_token"])
-        actions.encrypt_again()
+        for step in registry.added().key_rotation_steps:
+            step()
         second_factors.encrypt_again()
         self.stdout.write(_("Tokens encrypted under the first key: %d") % len(bots))

@@ -12,7 +12,7 @@ from django.db import models
 from django.test.utils import isolate_apps
 
 from broadcasts.campaigns import campaigns, events
-from broadcasts.maintenance import erasing, retention
+from broadcasts.maintenance import erasing, retention, uploads
 from broadcasts.models import Click, GoalCredit, Link, Run
 from broadcasts.reporting import clicks, comparison, goals, trend
 from broadcasts.runtime.admin_urls import address
@@ -26,16 +26,16 @@ from tests.harness.files import attach, photo
 from tests.harness.furniture import furnished
 from tests.harness.processes import ROOT
 
-ADVICE = "Declare it in broadcasts/maintenance/retention.py"
+ADVICE = "Declare it in broadcasts/maintenance/retention.py, or in its feature's table"
 
 
 def undeclared(tables):
-    return {table._meta.label for table in tables} - retention.TABLES.keys()
+    return {table._meta.label for table in tables} - retention.every_table().keys()
 
 
 def test_every_table_is_declared():
     assert undeclared(apps.get_models()) == set(), ADVICE
-    assert all(map(apps.get_model, retention.TABLES))
+    assert all(map(apps.get_model, retention.every_table()))
 
 
 @isolate_apps("broadcasts")
@@ -53,14 +53,14 @@ def test_a_table_that_names_a_person_cannot_claim_to_hold_nobody():
         return any(f.related_model is Subscriber or "chat_id" in f.name for f in fields)
 
     for table in filter(names_a_person, apps.get_models()):
-        assert retention.TABLES[table._meta.label], table
+        assert retention.every_table()[table._meta.label], table
 
 
 def test_every_folder_is_declared():
     sources = [path.read_text() for path in ROOT.glob("[bs]*/**/*.py")]
     storing = [text for text in sources if re.search("default_storage|FileField", text)]
     folders = {name for text in storing for name in re.findall(r'f"(\w+)/\{', text)}
-    assert folders == retention.FOLDERS.keys(), ADVICE
+    assert folders == {folder.name for folder in uploads.folders()}, ADVICE
 
 
 def test_what_is_declared_to_expire_does(db):
@@ -69,7 +69,7 @@ def test_what_is_declared_to_expire_does(db):
     apps.get_model("broadcasts.Delivery").objects.update(state="sent")
     expiring = [
         apps.get_model(label)
-        for label, emptied in retention.TABLES.items()
+        for label, emptied in retention.every_table().items()
         if retention.Emptied.DELETED_WHEN_OLD in emptied
     ]
     assert sum(table.objects.exists() for table in expiring) >= 6

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from broadcasts.bot.keywords import key_of
 from broadcasts.features.automations import keywords, waits
 from broadcasts.models import Step
 from subscribers.errors import Refusal
@@ -53,7 +54,7 @@ def test_when_a_wait_ends(since, wait, end):
     ],
 )
 def test_keywords(keyword, written, matches):
-    assert (keywords.key_of(keyword, "shop_bot") == keywords.key_of(written, "shop_bot")) == matches
+    assert (key_of(keyword, "shop_bot") == key_of(written, "shop_bot")) == matches
 
 
 def test_the_bots_own_commands_are_no_keywords():

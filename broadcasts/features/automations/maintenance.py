@@ -1,0 +1,42 @@
+"""What the clean-up, erasure, deletions and a step of the clock mean for automations."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.db.models import F, Model, Q, QuerySet
+
+from broadcasts.features.automations import enrolling
+from broadcasts.maintenance import references
+from broadcasts.models import Automation, Campaign, Enrolment, Step
+from subscribers.models import SignUpLink, Subscriber, Tag
+
+
+def old_enrolments(before: datetime) -> Iterator[QuerySet[Model]]:
+    # Where a person goes through only once, their row is what says so.
+    needs_none = Q(repeats=True) | Q(deleted=True) | Q(kind=Automation.Kind.DATE)
+    for step in Step.objects.filter(automation__in=Automation.objects.filter(needs_none)):
+        yield step.enrolments.filter(ending__gt="", ended_at__lt=before)
+
+
+def erase(subscriber: Subscriber, route: str) -> None:
+    enrolling.forget(subscriber.enrolments.all())
+
+
+def follow_clock_back(now: datetime, step: timedelta) -> None:
+    # Their task works out from `since` when they are really due.
+    begun_ahead = Enrolment.objects.filter(Enrolment.IS_OPEN, due_at__gt=now, since__gt=now)
+    begun_ahead.update(since=F("since") - step, due_at=now)
+
+
+def require_unused_tag(tag: Tag) -> None:
+    steps = Step.objects.filter(tag=tag, removed=False).values("automation")
+    using = Automation.objects.filter(Q(tag=tag) | Q(ending_tag=tag) | Q(pk__in=steps))
+    references.refuse_if_any(using[:1])
+
+
+def require_unused_link(link: SignUpLink) -> None:
+    references.refuse_if_any(Automation.objects.filter(link=link)[:1])
+
+
+def require_unused_campaign(campaign: Campaign) -> None:
+    references.refuse_if_any(step.automation for step in campaign.steps.filter(removed=False)[:1])

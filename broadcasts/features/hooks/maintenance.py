@@ -1,0 +1,23 @@
+"""What the clean-up, erasure and a campaign's deletion mean for hooks."""
+
+from datetime import datetime
+
+from django.db.models import Model, QuerySet
+from django.utils.translation import gettext as _
+
+from broadcasts.models import Campaign, Hook
+from subscribers.errors import Refusal
+
+
+def blank_old(before: datetime) -> None:
+    Hook.objects.filter(called_at__lt=before).update(last_body=None, problem="")
+
+
+def columns_with_data(bot_id: int) -> list[tuple[QuerySet[Model], str]]:
+    hooks = Hook.objects.filter(campaign__bot=bot_id)
+    return [(hooks, "last_body"), (hooks, "problem")]
+
+
+def require_no_hook(campaign: Campaign) -> None:
+    if Hook.objects.filter(campaign=campaign).exists():
+        raise Refusal(_("It has a hook: delete that first."))
