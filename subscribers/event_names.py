@@ -4,11 +4,11 @@ import re
 import unicodedata
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from subscribers import naming
 from subscribers.errors import Refusal
 from subscribers.models import Bot, EventName
+from subscribers.phrases import gettext as _
 
 MOST = 500
 

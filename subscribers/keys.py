@@ -7,9 +7,9 @@ import hmac
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.core.signing import Signer
-from django.utils.translation import gettext as _
 
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 
 def encrypt(text: str) -> str:

@@ -10,10 +10,11 @@ from babel.core import get_global
 from django.conf import settings
 from django.db.models import Count, QuerySet
 from django.utils import translation
-from django.utils.translation import gettext as _
 
+from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
+from subscribers.phrases import gettext as _
 
 PATTERN = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$"
 
@@ -53,6 +54,7 @@ def check(language: str) -> None:
     raise Refusal(_("“%s” is not a language code, such as de or pt-br.") % language[:40])
 
 
+@phrases.formatter(":language")
 def name(language: str) -> str:
     """In the language of the page. An unknown code stands for itself."""
     names = _names(translation.get_language() or settings.LANGUAGE_CODE)

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 
-from django.utils.translation import gettext as _
-
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 MOST_TAGS = 1000
 MOST_ATTRIBUTES = 500

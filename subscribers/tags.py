@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from subscribers import naming
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Tag
+from subscribers.phrases import gettext as _
 
 _SEPARATOR = re.compile(f"[{Tag.SEPARATORS}]")
 

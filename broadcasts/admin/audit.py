@@ -15,7 +15,7 @@ class AuditFilter(FilterForm):
         label=_("Action"), required=False, choices=ANY + AuditEntry.Action.choices
     )
     who = forms.CharField(label=_("Who"), required=False)
-    searched = "subject"
+    searched = "subject__written"
 
 
 @admin.register(AuditEntry)

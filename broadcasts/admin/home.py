@@ -33,9 +33,9 @@ from broadcasts.reporting import confidentiality, run_status
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, outlook
 from broadcasts.scheduling.outlook import Outlook
-from broadcasts.team import describing, retelling
+from broadcasts.team import describing
 from broadcasts.team.actors import Actor
-from subscribers import clock
+from subscribers import clock, phrases
 from subscribers.models import Bot, Import, Subscriber
 
 _MOST = 5
@@ -92,7 +92,7 @@ def _about_bots(bots: QuerySet[Bot]) -> Iterator[Tool]:
             words = _("Telegram no longer accepts the token of %s: replace it first.")
         yield Tool(words % bot, address(bot), "subscribers.view_bot")
     for bot in bots.filter(updates=Bot.Updates.WEBHOOK).exclude(webhook_problem=""):
-        problem = retelling.sentence(bot.webhook_problem)
+        problem = phrases.worded(bot.webhook_problem)
         yield Tool(f"{bot}: {problem}", address(bot), "subscribers.view_bot")
     active = Webhook.objects.filter(bot__in=bots, active=True)
     for webhook in active.filter(failures__gte=call_status.WORRYING_FAILURES)[:_MOST]:
@@ -135,7 +135,11 @@ def _about_direct_messages(bots: QuerySet[Bot], reader: Actor) -> Iterator[Tool]
         Run.objects.rolling().filter(bot__in=bots, ended_at=None).annotate(why=Subquery(invalid))
     )
     for run in today.filter(why__isnull=False).select_related("campaign", "version")[:_MOST]:
-        why = "" if confidentiality.is_hidden(run, reader) else Truncator(run.why).chars(200)
+        why = (
+            ""
+            if confidentiality.is_hidden(run, reader)
+            else Truncator(phrases.worded(run.why)).chars(200)
+        )
         names = {"name": run.campaign, "why": why}
         words = _("Some messages of “%(name)s” could not be filled in. %(why)s") % names
         yield Tool(words, address(run), "broadcasts.view_run")
@@ -164,7 +168,7 @@ def _about_schedules(
     )
     troubled = schedules.filter(Q(pk__in=misses.values("schedule")) | ~Q(problem=""))[:_MOST]
     problems = {
-        row: retelling.sentence(row.problem)
+        row: phrases.worded(row.problem)
         or _miss_in_words(misses.filter(schedule=row).latest("due_at"))
         for row in troubled
     }
@@ -176,7 +180,7 @@ def _about_schedules(
 
 def _miss_in_words(miss: Occurrence) -> str:
     words = _("It did not go out on %s.") % describing.value(miss.due_at)
-    reason = retelling.sentence(miss.detail) or f"{miss.get_outcome_display()}."
+    reason = phrases.worded(miss.detail) or f"{miss.get_outcome_display()}."
     return f"{words} {reason}"
 
 

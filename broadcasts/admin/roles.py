@@ -3,7 +3,6 @@ from django.contrib.auth.models import Group, User
 from django.db import transaction
 from django.db.models import Count, Model, QuerySet
 from django.http import HttpRequest
-from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.staff import RoleFilter, RoleForm
 from broadcasts.admin.frame.columns import link
@@ -14,6 +13,7 @@ from broadcasts.runtime.admin_urls import address
 from broadcasts.team import accounts, changes, roles
 from broadcasts.team.changes import Change
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext_lazy as _
 
 # Headings, breadcrumbs and choices all show a row as its text, and this model is Django's.
 Group.__str__ = roles.title  # type: ignore[method-assign, assignment]

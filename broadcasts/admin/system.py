@@ -7,7 +7,6 @@ from django.contrib import admin
 from django.db.models import Field, Model
 from django.forms import ModelForm
 from django.http import HttpRequest
-from django.utils.translation import gettext as _
 from django_celery_beat import admin as beat_admin
 from django_celery_beat import models as beat
 from django_celery_results import admin as results_admin
@@ -20,6 +19,7 @@ from broadcasts.admin.frame.pages import actor_of
 from broadcasts.admin.frame.stock import ForSuperusers, StockAdmin
 from broadcasts.models import AuditEntry
 from broadcasts.team import changes, describing
+from subscribers.phrases import gettext as _
 
 
 class _BeatAdmin(StockAdmin):

@@ -2,7 +2,6 @@
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.bot import joining
 from broadcasts.models import AuditEntry, Reply
@@ -10,6 +9,7 @@ from broadcasts.team.actors import Actor
 from subscribers import admission, consent, erasure, sign_up_links
 from subscribers.errors import Refusal
 from subscribers.models import IS_BARRED, Admission, Bot, ChatType, SignUpLink, Subscriber
+from subscribers.phrases import gettext as _
 
 ADMIT, BAN = "subscribers.admit_subscriber", "subscribers.ban_subscriber"
 

@@ -9,7 +9,6 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.urls import reverse
-from django.utils.translation import gettext as _
 
 from broadcasts.bot import menu
 from broadcasts.botapi import tokens
@@ -20,9 +19,10 @@ from broadcasts.runtime import queues, telegram_client
 from broadcasts.sending import senders
 from broadcasts.team import changes
 from broadcasts.team.actors import Actor
-from subscribers import clock, keys
+from subscribers import clock, keys, phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 logger = logging.getLogger(__name__)
 
@@ -127,7 +127,7 @@ def switch_updates(bot: Bot, mode: str, actor: Actor) -> None:
     bot.save(
         update_fields=["updates", "lost_updates_at", "webhook_problem", "earlier_update_kinds"]
     )
-    actor.audit(AuditEntry.Action.BOT, bot, bot, bot.get_updates_display())
+    actor.audit(AuditEntry.Action.BOT, bot, bot, phrases.of(Bot.Updates(mode).label))
     give_back_update_kinds(bot)
     keep_menu(bot)
 

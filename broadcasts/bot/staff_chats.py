@@ -6,7 +6,6 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
-from django.utils.translation import gettext as _
 
 from broadcasts.bot import connecting, replies
 from broadcasts.composing import markup
@@ -15,6 +14,7 @@ from broadcasts.team.actors import Actor
 from subscribers import clock, keys
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
+from subscribers.phrases import gettext as _
 
 CODE_PREFIX = "telecast-staff-"
 _VALID_FOR = timedelta(minutes=15)

@@ -4,7 +4,6 @@ import re
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from broadcasts.bot import chats, replies, staff_chats
 from broadcasts.botapi import entities
@@ -18,6 +17,7 @@ from broadcasts.team.actors import Actor
 from subscribers import selection
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 
 def propose(update: Update, message: Json) -> None:

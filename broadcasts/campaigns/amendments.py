@@ -5,7 +5,6 @@ from functools import partial
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.campaigns import runs, send_checks
@@ -27,6 +26,7 @@ from broadcasts.team.actors import Actor
 from subscribers import clock, selection
 from subscribers.errors import Refusal
 from subscribers.models import Status, Subscriber
+from subscribers.phrases import gettext as _
 
 _MOST_CHECKED = 200
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from django.db import transaction
 from django.utils.text import Truncator
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.campaigns import parts, runs, send_checks
@@ -17,6 +16,7 @@ from broadcasts.team.actors import Actor
 from subscribers import tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 
 def name_from(text: str) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import idempotency
@@ -14,6 +13,7 @@ from broadcasts.team.actors import Actor
 from subscribers import clock, event_names, keys
 from subscribers.errors import Refusal
 from subscribers.models import Event, Subscriber
+from subscribers.phrases import gettext as _
 
 # Each hears of every new event, inside its transaction and with its subscriber locked.
 listeners: set[Callable[[Event], None]] = set()

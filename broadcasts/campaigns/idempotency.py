@@ -5,11 +5,11 @@ from typing import TypeVar
 
 from django.db import IntegrityError
 from django.db.models import Model, QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.models import DirectMessage, Run
 from subscribers.errors import KeyReused, Refusal
 from subscribers.models import Event
+from subscribers.phrases import gettext as _
 
 KEY_LENGTH = 255
 

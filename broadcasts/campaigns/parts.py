@@ -8,7 +8,6 @@ from contextlib import contextmanager
 
 from django.db import transaction
 from django.db.models import F
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.composing import posts, splitting
@@ -18,6 +17,7 @@ from broadcasts.models import Campaign, Part, Translation
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 
 def add_part(campaign: Campaign, shown: Part | None, actor: Actor) -> Part:

@@ -5,7 +5,6 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import idempotency
@@ -27,6 +26,7 @@ from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Route
+from subscribers.phrases import gettext as _
 
 _State, _Action = Delivery.State, AuditEntry.Action
 

@@ -2,8 +2,6 @@
 
 from datetime import UTC, datetime, timedelta
 
-from django.utils.translation import gettext as _
-
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as message_data
 from broadcasts.composing import sampling, versions
@@ -17,6 +15,7 @@ from broadcasts.models import (
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 
 def require_right_to_send(version: Version, actor: Actor) -> None:

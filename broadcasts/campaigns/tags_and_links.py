@@ -9,7 +9,6 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Expression, Func, IntegerField, Model, OuterRef, QuerySet, Subquery
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from broadcasts.bot import staff_chats
@@ -21,6 +20,7 @@ from broadcasts.team.actors import Actor
 from subscribers import batches, clock, naming, sign_up_links, tagging, tags
 from subscribers.errors import Refusal
 from subscribers.models import HAS_JOINED, SignUpLink, Subscriber, Tag
+from subscribers.phrases import gettext as _
 
 NO_TOPICS = gettext_lazy("A send-only bot has no /settings: switch its updates on.")
 

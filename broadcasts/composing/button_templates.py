@@ -8,14 +8,14 @@ import html
 import re
 from collections.abc import Iterator
 
-from django.utils.translation import gettext as _
-
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import link_limits, liquid_syntax, markup, metering, personalising
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.remembering import remembered
+from subscribers import phrases
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 LABEL_LENGTH = 64
 
@@ -129,7 +129,7 @@ def _link(written: str) -> str:
             raise Refusal(_("an address can hold fields, but no conditions or loops"))
         return markup.personal_link_tag(written)
     except Refusal as problem:
-        raise _about(written, f"{problem}.") from None
+        raise _about(written, phrases.fill("%s.", problem)) from None
 
 
 def _parts(written: str) -> list[str]:
@@ -140,7 +140,7 @@ def _parts(written: str) -> list[str]:
             raise Refusal(_("this field or condition is not closed"))
         parts[1::2] = map(liquid_syntax.tidy, parts[1::2])
     except Refusal as problem:
-        raise _about(written, f"{problem}.") from None
+        raise _about(written, phrases.fill("%s.", problem)) from None
     return parts
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from django.utils.translation import gettext as _
-
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import button_templates, personalising, questions
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.models import Button
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 
 def as_json(button: Button) -> Json:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import product
 
-from django.utils.translation import gettext as _
-
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import needs, personalising
 from broadcasts.composing.message import Message
+from subscribers import phrases
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 MOST_CHARACTERS = 32_000  # of all its names and texts
 MOST_VALUES = 2000
@@ -121,7 +121,7 @@ def _refuse(gaps: needs.Gaps) -> None:
     if gaps.not_plain:
         problems.append(_("The message needs a text or a number in %s.") % listed(gaps.not_plain))
     if problems:
-        raise Refusal(" ".join(problems))
+        raise Refusal(phrases.join(" ", problems))
 
 
 def listed(found: list[str]) -> str:

@@ -14,13 +14,13 @@ from zoneinfo import ZoneInfo
 from babel import Locale, UnknownLocaleError, dates, numbers
 from django.conf import settings
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from liquid import Environment, RenderContext
 from liquid.filter import with_context
 
 from broadcasts.composing import lookups
 from subscribers import values
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 READER = "$reader"  # its key among a message's values, which no field can be written like
 FILTERS = ("date", "number", "money")

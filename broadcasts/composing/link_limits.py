@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from django.utils.translation import gettext as _
-
 from broadcasts.botapi import limits
 from broadcasts.composing import markup
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 LINK_TAG = re.compile(r'<a href="([^"]*)">')
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.core.signing import BadSignature, b64_decode, b64_encode
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.composing import link_limits, markup
@@ -18,6 +17,7 @@ from broadcasts.composing.message import Keyboard, Message
 from broadcasts.composing.remembering import remembered
 from subscribers import keys
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 # A tracked address holds two ids. Before a run has its own, these allow for large ones.
 _LARGE_IDS = (999_999, 99_999_999)

@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
-from django.utils.translation import gettext as _
-
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 PIECE = r"\{\{[^{}]*\}\}|\{%[^{}]*%\}"
 # Parsing is what costs, so these count characters of code, and not those between quotes.

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 
-from django.utils.translation import gettext as _
 from liquid import BoundTemplate, Environment, RenderContext
 from liquid.builtin.expressions import Path
 from liquid.expression import Expression
@@ -12,6 +11,7 @@ from liquid.token import TOKEN_WORD
 
 from broadcasts.composing import excerpts
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 # No field can be written like this, so the data never hides an attribute that is named `data`.
 DATA = "$data"

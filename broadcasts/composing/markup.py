@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from django.utils.translation import gettext as _
-
 from broadcasts.botapi import limits
 from broadcasts.composing import html_tokens, liquid_syntax
 from broadcasts.composing.html_output import Output
 from broadcasts.composing.remembering import remembered
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 MOST_BYTES = 4 * limits.RAW_TEXT_BYTES
 MOST_NESTED_FORMATS = 100

@@ -5,12 +5,12 @@ import mimetypes
 from collections.abc import Sequence
 
 from django.core.files import File
-from django.utils.translation import gettext as _
 from PIL import Image
 
 from broadcasts.botapi import limits
 from broadcasts.models import Attachment
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 Kind = Attachment.Kind
 

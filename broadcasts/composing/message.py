@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self, TypedDict
 
-from django.utils.translation import gettext as _
-
 from broadcasts.botapi import limits
 from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
@@ -23,6 +21,7 @@ from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Version
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 Call = tuple[str, Json]  # a method and its parameters
 Keyboard = list[list[Json]]

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
 from liquid import BoundTemplate
 from liquid.ast import Node
 from liquid.builtin.expressions import FilteredExpression, LoopExpression, Path
@@ -23,6 +22,7 @@ from liquid.expression import Expression
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import lookups, metering
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 Name = tuple[lookups.Step, ...]  # what follows `data`, such as ("lines", EACH, "price")
 EACH = "*"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from urllib.parse import quote
 
-from django.utils.translation import gettext as _
 from liquid import BoundTemplate, Environment
 from liquid.exceptions import LiquidError
 
@@ -25,6 +24,7 @@ from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.remembering import remembered
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
+from subscribers.phrases import gettext as _
 from subscribers.recipients import Recipient
 
 PROFILE = ("first_name", "last_name", "username", "language", "time_zone", "source", "chat_id")

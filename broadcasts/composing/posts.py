@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from django.utils.translation import gettext as _
-
 from broadcasts.composing.message import Message, Place, variant_among
 from broadcasts.models import Attachment, Button, Campaign, Part, Translation
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 Row = Translation | Attachment | Button
 

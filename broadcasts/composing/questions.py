@@ -8,8 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import NamedTuple, TypedDict
 
-from django.utils.translation import gettext as _
-
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing.digests import digest
@@ -17,6 +15,7 @@ from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.models import Button
 from subscribers import languages, tags
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 BUTTONS, POLL = "buttons", "poll"
 CALLBACK = "telecast:answer:"

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from django.utils.translation import gettext as _
-
 from broadcasts.botapi import limits
 from broadcasts.composing import liquid_syntax, markup, texts
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 _PIECES = re.compile(rf"(?P<liquid>{liquid_syntax.PIECE})|(?P<tag><[^>]*>)|(?P<gap>\n+)")
 _DEPTHS = {"opens": 1, "closes": -1}

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from django.utils.translation import gettext as _
-
 from broadcasts.composing import (
     button_templates,
     examples,
@@ -19,6 +17,7 @@ from broadcasts.composing.remembering import remembered
 from subscribers import attributes
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 MOST_CHARACTERS = 200_000
 _FIELDS_NAMED = 50

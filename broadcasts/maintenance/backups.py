@@ -11,12 +11,12 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
-from django.utils.translation import gettext as _
 
 from broadcasts.maintenance import backup_mark
 from broadcasts.runtime import pooler, signing_key
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 
 def write(destination: Path) -> None:

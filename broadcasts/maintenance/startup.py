@@ -4,11 +4,11 @@ import logging
 
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
-from django.utils.translation import gettext as _
 
 from broadcasts.maintenance import backup_mark, restoring
 from broadcasts.runtime import migrating, signing_key
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 logger = logging.getLogger(__name__)
 

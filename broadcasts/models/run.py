@@ -5,7 +5,6 @@ from typing import Self
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
-from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.delivery import Delivery
@@ -13,6 +12,7 @@ from broadcasts.models.reasons import PauseReason
 from broadcasts.models.version import AbTest, Version
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route, StoredWork
+from subscribers.phrases import gettext_lazy as _
 
 
 class Runs(models.QuerySet["Run"]):

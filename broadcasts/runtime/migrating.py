@@ -1,9 +1,9 @@
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
-from django.utils.translation import gettext as _
 
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 
 def is_empty() -> bool:

@@ -17,9 +17,9 @@ import httpcore
 import httpx
 from django.conf import settings
 from django.db.models import TextChoices
-from django.utils.translation import gettext_lazy as _
 
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext_lazy as _
 
 _GLOBAL_V6 = ip_network("2000::/3")
 _TRANSLATED_V4 = ip_network("64:ff9b::/96")

@@ -2,11 +2,11 @@
 
 from django.conf import settings
 from django.db import connection
-from django.utils.translation import gettext as _
 
 from broadcasts.models import KeyFingerprint
 from subscribers import keys
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 
 def remember() -> None:

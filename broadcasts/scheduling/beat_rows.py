@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 from django_celery_beat.models import (
     ClockedSchedule,
     CrontabSchedule,
@@ -21,6 +20,7 @@ from broadcasts.models import Schedule
 from broadcasts.runtime import queues
 from broadcasts.scheduling.rules import LAST_DAY, Rule, as_beat_reads
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 _RuleRow: TypeAlias = ClockedSchedule | CrontabSchedule | IntervalSchedule
 _KINDS = ("clocked", "crontab", "interval")

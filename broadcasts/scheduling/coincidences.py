@@ -9,8 +9,6 @@ from datetime import UTC, datetime, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from django.utils.translation import gettext as _
-
 from broadcasts.composing import digests
 from broadcasts.models import Occurrence, Run, Schedule, Version
 from broadcasts.reporting import simulation
@@ -18,6 +16,7 @@ from broadcasts.scheduling.rules import Rule
 from broadcasts.team import describing
 from subscribers import selection
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 _MINUTE = timedelta(minutes=1)
 _LONGEST_LOCAL_RUN = timedelta(days=2)  # until its time has come in every zone

@@ -11,10 +11,10 @@ from celery.schedules import ParseException, crontab
 from cron_descriptor import ExpressionDescriptor
 from cronsim import CronSim, CronSimError
 from django.utils import formats, translation
-from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 LAST_DAY = "L"
 # The times after a moment less this include the moment itself.

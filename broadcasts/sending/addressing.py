@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q
-from django.utils.translation import gettext as _
 
 from broadcasts.models import Reason, Run, Version
 from broadcasts.sending import policy
@@ -12,6 +11,7 @@ from broadcasts.sending.rolling import Entry
 from subscribers import erasure, recipients, selection
 from subscribers.errors import Refusal
 from subscribers.models import HAS_JOINED, ChatType, ConsentEvent, Subscriber
+from subscribers.phrases import gettext as _
 from subscribers.recipients import Recipient
 
 

@@ -1,10 +1,9 @@
 """A run uses its feed's items up only if it may have reached someone."""
 
-from django.utils.translation import gettext as _
-
 from broadcasts.models import Delivery, FeedItem, Run
 from broadcasts.sending import progress
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 _State = FeedItem.State
 

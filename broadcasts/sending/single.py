@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from django.db import transaction
 from django.utils import formats, timezone
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
@@ -19,6 +18,7 @@ from broadcasts.sending.outgoing import Content, Outgoing, Result
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
+from subscribers.phrases import gettext as _
 
 _AT_ONCE = 3  # parts, after which Telegram's limit for one chat allows one a second
 

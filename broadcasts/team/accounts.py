@@ -11,8 +11,6 @@ from django.contrib.auth.models import Permission, User
 from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils.text import capfirst
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from broadcasts.models import ApiKey, AuditEntry, BotLimit, LoginLink
@@ -20,9 +18,10 @@ from broadcasts.team import api_keys, changes, describing, roles
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
 from broadcasts.team.describing import Parts
-from subscribers import clock
+from subscribers import clock, phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
+from subscribers.phrases import gettext as _
 
 _VERBS = {
     "view": gettext_lazy("View"),
@@ -131,7 +130,9 @@ def end_sessions(user: User) -> None:
 def right_in_words(permission: Permission) -> str:
     # Django stores the names of permissions in English, and shows them untranslated.
     verb = _VERBS.get(permission.codename.partition("_")[0])
-    return f"{capfirst(permission.content_type.name)} / {verb or _(permission.name)}"
+    model = permission.content_type.model_class()
+    kind = model._meta.verbose_name if model else permission.content_type.name
+    return phrases.fill("%s / %s", phrases.capfirst(kind), verb or _(permission.name))
 
 
 def changed_rights(old: set[Permission], new: set[Permission]) -> list[Change]:
@@ -171,7 +172,7 @@ def _describe(user: User) -> Parts:
         _("Username"): user.username,
         _("First name"): user.first_name,
         _("Last name"): user.last_name,
-        _("Role"): ", ".join(map(roles.title, user.groups.order_by("pk"))),
+        _("Role"): phrases.join(", ", map(roles.title, user.groups.order_by("pk"))),
         _("Access"): bots_in_words(user),
         _("Superuser"): describing.value(user.is_superuser),
         _("Active"): describing.value(user.is_active),

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Self
 
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import AnonymousUser, Group, User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.models import ApiKey, AuditEntry
+from broadcasts.team import roles
+from subscribers import phrases
 from subscribers.models import Bot, Route
+from subscribers.phrases import gettext as _
 
 _IN_THE_MAKERS_NAME = ("broadcasts.approve_campaign", "broadcasts.bypass_approval")
 
@@ -100,7 +102,8 @@ class Actor:
         self, action: AuditEntry.Action, bot: Bot | None, subject: Model | str, detail: str = ""
     ) -> None:
         if isinstance(subject, Model):
-            subject = f"{subject._meta.verbose_name} {subject.pk}: {subject}"
+            name = roles.title(subject) if isinstance(subject, Group) else subject
+            subject = phrases.fill("%s %s: %s", subject._meta.verbose_name, subject.pk, name)
         AuditEntry.objects.create(
             who=self.name,
             route=self.route,

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from django.contrib.auth.models import Permission
 from django.db import transaction
-from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models import ApiKey, AuditEntry
 from broadcasts.team import changes
 from broadcasts.team.actors import Actor
-from subscribers import clock
+from subscribers import clock, phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext_lazy as _
 
 # What a key can be allowed, each with the permissions that it stands for. A key stores the
 # permissions, so one that is added to a scope reaches existing keys only through a migration.
@@ -106,7 +106,9 @@ def create(
     key.bots.set(bots)
     key.permissions.set(permissions)
     limit = changes.assigned({"requests_per_minute": requests_per_minute}, ApiKey)
-    actor.audit(AuditEntry.Action.ROLE, None, key, f"{', '.join(scopes_of(key))}\n{limit}")
+    actor.audit(
+        AuditEntry.Action.ROLE, None, key, phrases.join("\n", [", ".join(scopes_of(key)), limit])
+    )
     return key, secret
 
 

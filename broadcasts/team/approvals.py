@@ -2,15 +2,15 @@
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, AuditEntry, Campaign, Run, Schedule, Version
 from broadcasts.team import authors
 from broadcasts.team.actors import OPERATOR, Actor
-from subscribers import clock
+from subscribers import clock, phrases
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 _State, _Action = Approval.State, AuditEntry.Action
 STANDING = (_State.WAITING, _State.APPROVED)
@@ -110,7 +110,7 @@ def _decide(approval: Approval, actor: Actor, approve: bool, comment: str) -> No
         raise Refusal(_("This request is no longer waiting."))
     if approve and approval.follows_draft:
         authors.note_approval(approval.version, only_content=bool(approval.run_id))
-    detail = "\n".join(filter(None, [_purpose(approval), comment]))
+    detail = phrases.join("\n", filter(None, [_purpose(approval), comment]))
     actor.audit(_Action.APPROVE if approve else _Action.REJECT, campaign.bot, campaign, detail)
 
 
@@ -167,7 +167,7 @@ def void_outdated(campaign: Campaign, actor: Actor = OPERATOR) -> None:
 def void(approval: Approval, actor: Actor, reason: str) -> None:
     if Approval.objects.filter(pk=approval.pk, state__in=STANDING).update(state=_State.VOID):
         campaign = approval.version.campaign
-        detail = f"{_purpose(approval)}\n{reason}"
+        detail = phrases.join("\n", [_purpose(approval), reason])
         actor.audit(_Action.VOID, campaign.bot, campaign, detail)
 
 

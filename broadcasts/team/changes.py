@@ -10,6 +10,7 @@ from django.db.models import Model
 
 from broadcasts.team import describing
 from broadcasts.team.describing import Parts
+from subscribers import phrases
 
 _CONTEXT = 100  # characters that the log keeps on each side of a change
 _MOST_LOGGED = 5000
@@ -24,9 +25,10 @@ class Change:
     name: str = ""
 
     def __str__(self) -> str:
-        start, end = _shared_ends(self.old, self.new)
-        old, new = (_excerpt(text, start, end) or "–" for text in (self.old, self.new))
-        return f"{self.label}: {old} → {new}"
+        # Phrases differ in other places in each language, so they are cut when they are shown.
+        has_phrase = any(isinstance(text, phrases.Phrase) for text in (self.old, self.new))
+        sides = _sides_for_each_reader if has_phrase else _sides
+        return phrases.fill("%s: %s", self.label, sides(self.old, self.new))
 
     def pieces(self) -> Iterator[tuple[str, str, str]]:
         """Stretches of the text, each as what stayed, what went and what came."""
@@ -54,23 +56,32 @@ def between(old: Parts, new: Parts, model: type[Model]) -> list[Change]:
 
 
 def in_words(changes: Iterable[Change]) -> str:
-    return "\n".join(map(str, changes))
+    return phrases.join("\n", changes)
 
 
 def listed(parts: Parts, model: type[Model]) -> str:
     """For something that is made or deleted as a whole."""
-    return "\n".join(
-        f"{describing.label(name, model)}: {_excerpt(text, 0, 0)}"
-        for name, text in parts.items()
-        if text and text != describing.value(False)
+    blank = ("", describing.value(False))
+    return _lines(
+        {name: _excerpt(text, 0, 0) for name, text in parts.items() if text not in blank}, model
     )
 
 
 def assigned(fields: Mapping[str, object], model: type[Model]) -> str:
-    return "\n".join(
-        f"{describing.label(name, model)}: {describing.value(value)}"
-        for name, value in fields.items()
-    )
+    return _lines({name: describing.value(value) for name, value in fields.items()}, model)
+
+
+def _lines(parts: Parts, model: type[Model]) -> str:
+    labelled = ((describing.label(name, model), text) for name, text in parts.items())
+    return phrases.join("\n", (phrases.fill("%s: %s", *line) for line in labelled))
+
+
+def _sides(old: str, new: str) -> str:
+    start, end = _shared_ends(old, new)
+    return " → ".join(_excerpt(text, start, end) or "–" for text in (old, new))
+
+
+_sides_for_each_reader = phrases.formatter(":change")(_sides)
 
 
 def _shared_ends(old: str, new: str) -> tuple[int, int]:

@@ -8,15 +8,16 @@ from contextlib import contextmanager
 from typing import cast
 
 from django.db.models import Model, Q, QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.models import AuditEntry, Campaign, Webhook
 from broadcasts.team import approvals, authors, changes, describing
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
 from broadcasts.team.describing import Parts
+from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Subscriber
+from subscribers.phrases import gettext as _
 
 _Action = AuditEntry.Action
 
@@ -39,8 +40,9 @@ def record(row: Model, before: Parts, actor: Actor) -> None:
         actor.audit(_Action.ADD, _bot_of(stored), stored, changes.listed(after, type(row)))
     elif changed and isinstance(stored, Subscriber):
         # The log outlives an erasure, so it keeps neither their name nor the values.
-        fields = ", ".join(change.label for change in changed)
-        actor.audit(_Action.EDIT, stored.bot, f"{stored._meta.verbose_name} #{stored.pk}", fields)
+        fields = phrases.join(", ", [change.label for change in changed])
+        subject = phrases.fill("%s #%s", stored._meta.verbose_name, stored.pk)
+        actor.audit(_Action.EDIT, stored.bot, subject, fields)
     elif changed:
         action = _Action.BOT if isinstance(stored, Bot) else _Action.EDIT
         actor.audit(action, _bot_of(stored), stored, changes.in_words(changed))

@@ -20,11 +20,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from broadcasts.models import AuditEntry, WrongCode
 from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 # Bounds a guesser who has many addresses, or who is behind a proxy that passes forged ones on.
 MOST_FROM_ALL_ADDRESSES = 50

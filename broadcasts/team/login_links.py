@@ -6,7 +6,6 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.urls import reverse
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from broadcasts.models import ApiKey, AuditEntry, LoginLink
@@ -15,6 +14,7 @@ from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Route
+from subscribers.phrases import gettext as _
 
 INVITATION_LASTS, RESET_LASTS = timedelta(days=7), timedelta(days=1)
 SPENT = gettext_lazy("This link has been used, or has expired. Ask a superuser for a new one.")

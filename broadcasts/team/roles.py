@@ -2,9 +2,10 @@
 
 from django.contrib.auth.models import Group, Permission
 from django.db import transaction
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext_noop
 
 from broadcasts.models import RoleGrant
+from subscribers import phrases
 
 # No role has bypass_approval or switch_off_approval: a superuser grants those by name.
 _ROLES = {
@@ -39,7 +40,7 @@ def is_ready_made(role: Group) -> bool:
 
 def title(role: Group) -> str:
     """A name that staff chose stays as they wrote it."""
-    return gettext(role.name) if is_ready_made(role) else role.name
+    return phrases.gettext(role.name) if is_ready_made(role) else role.name
 
 
 @transaction.atomic

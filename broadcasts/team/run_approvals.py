@@ -2,7 +2,6 @@
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.composing import digests, versions
 from broadcasts.models import Approval, Run, Version
@@ -10,6 +9,7 @@ from broadcasts.sending import lifecycle
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 
 def why_held(run: Run) -> str:

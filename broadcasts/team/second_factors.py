@@ -4,7 +4,6 @@ from allauth.mfa.models import Authenticator
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from broadcasts.models import AuditEntry
@@ -12,6 +11,7 @@ from broadcasts.team import accounts, lockouts
 from broadcasts.team.actors import Actor
 from subscribers import keys
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 NAMES = {
     Authenticator.Type.TOTP: gettext_lazy("Authenticator app"),

@@ -14,14 +14,15 @@ from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
 from django.contrib.auth.models import Group, User
 from django.db import IntegrityError, transaction
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import AuditEntry
 from broadcasts.team import accounts, login_links
 from broadcasts.team.actors import Actor
+from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.models import Route
+from subscribers.phrases import gettext as _
 
 SUPERUSER = "superuser"  # in TELECAST_OIDC_ROLES, beside the names of roles
 
@@ -120,7 +121,7 @@ def _store_identity(user: User, claims: Json) -> None:
         words = _("That account at %s belongs to another member of staff here.")
         raise Refusal(words % settings.TELECAST_OIDC_NAME) from None
     actor = Actor.of_user(Route.ADMIN, user)
-    detail = f"{_('Linked single sign-on')}\n{issuer} {subject}"
+    detail = phrases.fill("%s\n%s %s", _("Linked single sign-on"), issuer, subject)
     actor.audit(AuditEntry.Action.ROLE, None, user, detail)
 
 

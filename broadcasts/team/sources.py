@@ -1,13 +1,12 @@
 """A feed or a hook writes part of a message, so an approval that never knew of it is void."""
 
-from django.utils.translation import gettext as _
-
 from broadcasts.composing import data
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Hook
 from broadcasts.team import approvals, authors
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
+from subscribers.phrases import gettext as _
 
 
 def note_feed(campaign: Campaign, address: str, actor: Actor) -> None:

@@ -13,15 +13,15 @@ from broadcasts.monitoring import workers
 from broadcasts.reporting import run_status
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import retelling
 from broadcasts.team.actors import Actor
-from subscribers import languages
+from subscribers import languages, phrases
 from subscribers.models import Route
 
 register = template.Library()
 register.filter("address", address)
 register.filter("language_in_words", languages.name)
-register.filter("retold", retelling.sentence)
+register.filter("worded", phrases.worded)
+register.filter("retold", phrases.worded)
 register.filter("standing", run_status.of)
 
 

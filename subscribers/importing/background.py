@@ -11,7 +11,6 @@ from typing import IO
 from django.conf import settings
 from django.db import transaction
 from django.utils import translation
-from django.utils.translation import gettext_lazy as _
 
 from subscribers import batches, clock, consent, tags
 from subscribers.errors import Refusal
@@ -24,6 +23,7 @@ from subscribers.importing.records import Reader
 from subscribers.importing.tables import Table
 from subscribers.leases import Lease, leased
 from subscribers.models import Import, Job, RejectedRow, Route
+from subscribers.phrases import gettext_lazy as _
 
 # Opening a large workbook is one long step.
 LEASE_SECONDS = 45

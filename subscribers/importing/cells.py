@@ -4,12 +4,11 @@ import re
 from collections.abc import Container
 from decimal import Decimal
 
-from django.utils.translation import gettext_lazy as _
-
 from subscribers import values
 from subscribers.errors import Refusal
 from subscribers.importing.dates import Dates
 from subscribers.models import Status
+from subscribers.phrases import gettext_lazy as _
 
 ONLY_A_USERNAME = _(
     "A bot cannot write to a username, only to a numeric chat id: export the list again with "

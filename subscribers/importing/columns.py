@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 from django.db import models
-from django.utils.translation import gettext_lazy as _
 
 from subscribers import exporting
 from subscribers.errors import Refusal
 from subscribers.importing import cells, chat_ids, consent_signs
 from subscribers.importing.dates import Dates
+from subscribers.phrases import gettext_lazy as _
 
 
 class Role(models.TextChoices):

@@ -5,8 +5,6 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.utils.translation import gettext as _
-
 from subscribers import clock, consent, erasure, tagging, undoing
 from subscribers.importing import whole_names
 from subscribers.importing.batch import Batch, Record, Rejection
@@ -19,6 +17,7 @@ from subscribers.models import (
     Status,
     Tagging,
 )
+from subscribers.phrases import gettext as _
 
 Row = dict[str, Any]  # a subscriber's columns
 _Kind = ConsentEvent.Kind

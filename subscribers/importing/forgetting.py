@@ -1,13 +1,12 @@
 """Takes an erased person out of what a bot's imports have kept."""
 
-from django.utils.translation import gettext_lazy as _
-
 from subscribers import batches
 from subscribers.errors import Refusal
 from subscribers.importing import cells
 from subscribers.importing.columns import Role
 from subscribers.mentions import Mentions
 from subscribers.models import Import, Job, RejectedRow, Subscriber
+from subscribers.phrases import gettext_lazy as _
 from subscribers.redaction import Redactor
 
 FILE_IS_GONE = _("The file was deleted, after a week or to erase someone: upload it again.")
@@ -25,7 +24,8 @@ def forget(subscriber: Subscriber) -> None:
 
     mentions = Mentions(subscriber)
     for job in jobs.filter(mentions.may_be_in("problem")):
-        jobs.filter(pk=job.pk).update(problem=mentions.blanked_in(job.problem))
+        if mentions.are_in(job.problem):
+            jobs.filter(pk=job.pk).update(problem=mentions.blanked_in(job.problem))
     redactor = Redactor(subscriber)
     for job in jobs:
         for ids in batches.of_ids(job.rejected_rows.all()):

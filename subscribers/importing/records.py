@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
-from subscribers import attributes, batches
+from subscribers import attributes, batches, phrases
 from subscribers.errors import Refusal
 from subscribers.importing import columns, lines
 from subscribers.importing.batch import ATTRIBUTE_LENGTH, Batch, Record, Rejection
@@ -25,6 +24,7 @@ from subscribers.importing.readers.ids import ChatIds, Messengers
 from subscribers.importing.repeats import Repeats
 from subscribers.importing.tables import Table
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 __all__ = ["ATTRIBUTE_LENGTH", "Batch", "Reader", "Record", "Rejection"]
 
@@ -99,7 +99,9 @@ class Reader:
             if batch.records:
                 return total
             if batch.rejections and not first_problem:
-                first_problem = _("Line %d:") % line + f" {batch.rejections[0].reason}"
+                first_problem = phrases.join(
+                    " ", [_("Line %d:") % line, batch.rejections[0].reason]
+                )
         raise Refusal(first_problem or _("The file has no rows of Telegram subscribers."))
 
     def batches(self, already_read: int = 0) -> Iterator[Batch]:
@@ -129,7 +131,7 @@ class Reader:
                 if names:
                     names.add(row)
             except Refusal as problem:
-                raise Refusal(_("Line %d:") % line + f" {problem}") from None
+                raise Refusal(phrases.join(" ", [_("Line %d:") % line, problem])) from None
         by_column = zip(*(row for _line, row in some), strict=False)
         for each, column_cells in zip(self._readers, by_column, strict=False):
             if each not in self._messengers:
@@ -146,7 +148,7 @@ class Reader:
             chat_id = self._ids.chat_id(row[self._ids.column.number])
             record = self._read(line, row)
         except Refusal as problem:
-            reason = f"{problem} {self._table.place_of(line)}".strip()
+            reason = phrases.join(" ", filter(None, [problem, self._table.place_of(line)]))
             batch.rejections.append(Rejection(line, reason, given, chat_id))
             return
         if chat_id in batch.records:

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO
 
-from django.utils.translation import gettext as _
-
 from subscribers.errors import Refusal
 from subscribers.importing import (
     cells,
@@ -23,6 +21,7 @@ from subscribers.importing.headers import MOST_COLUMNS
 from subscribers.importing.lines import Line, Lines
 from subscribers.importing.workbooks import Sheet
 from subscribers.models import Status
+from subscribers.phrases import gettext as _
 
 MOST_MEGABYTES = 200
 MOST_UNPACKED_MEGABYTES = workbook_size.MOST_UNPACKED_MEGABYTES

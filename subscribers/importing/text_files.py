@@ -8,11 +8,11 @@ from functools import partial
 from typing import IO
 
 import chardet
-from django.utils.translation import gettext as _
 
 from subscribers.errors import Refusal
 from subscribers.importing import cells, headers, lines
 from subscribers.importing.lines import Line, Lines
+from subscribers.phrases import gettext as _
 
 MOST_ROW_LENGTH = 1_000_000
 

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from xml.parsers import expat
 
-from django.utils.translation import gettext as _
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 MOST_UNPACKED_MEGABYTES = 1000
 # Real sheets unpack to about ten times their size.

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import IO
 from xml.parsers.expat import ExpatError
 
-from django.utils.translation import gettext as _
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from subscribers.errors import Refusal
 from subscribers.importing import lines, workbook_size
 from subscribers.importing.lines import Line
+from subscribers.phrases import gettext as _
 
 _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DAMAGE = (

@@ -16,12 +16,13 @@ from django.dispatch import Signal, receiver
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.translation import gettext as _
 
 from broadcasts.admin.frame import kept_work
 from broadcasts.admin.frame.pages import Response, actor_of, user_of
 from broadcasts.models import AuditEntry
 from broadcasts.team import passwords, second_factors
+from subscribers import phrases
+from subscribers.phrases import gettext as _
 
 _RECENT_SECONDS = 30 * 60
 _LOGGED_IN_AT, _SECOND_FACTOR_OF, _BY_PROVIDER = "logged_in_at", "second_factor_of", "by_provider"
@@ -94,7 +95,7 @@ def _record(
         signals.authenticator_removed: _("Removed"),
         signals.authenticator_reset: _("Replaced"),
     }
-    detail = f"{second_factors.NAMES[authenticator.type]}: {what_happened[signal]}"
+    detail = phrases.join(": ", [second_factors.NAMES[authenticator.type], what_happened[signal]])
     actor_of(request).audit(AuditEntry.Action.ROLE, None, user_of(request), detail)
     if authenticator.type != Authenticator.Type.RECOVERY_CODES:
         messages.success(request, detail)

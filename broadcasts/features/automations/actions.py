@@ -6,7 +6,6 @@ from itertools import chain
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.campaigns import campaigns, send_checks
 from broadcasts.composing import data, versions
@@ -21,6 +20,7 @@ from broadcasts.team.changes import Change
 from subscribers import attributes, clock, event_names, naming, selection
 from subscribers.errors import Refusal
 from subscribers.models import Segment, Subscriber
+from subscribers.phrases import gettext as _
 
 CHANGE = "broadcasts.change_automation"
 _AUTOMATE = AuditEntry.Action.AUTOMATE

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
-from django.utils.translation import gettext as _
-
 from broadcasts.features.automations import keywords, waits
 from broadcasts.models import Automation, Step
 from subscribers import event_names
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 MOST_STEPS = 30
 MOST_AUTOMATIONS = 200

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.campaigns import direct, send_checks
 from broadcasts.models import Automation, Step, Version
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 
 def version_of(step: Step) -> Version:

@@ -3,10 +3,11 @@
 from datetime import timedelta
 
 from django.utils.dates import WEEKDAYS
-from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from broadcasts.models import Automation, Step
+from subscribers import phrases
+from subscribers.phrases import gettext as _
 
 _Kind = Automation.Kind
 
@@ -54,16 +55,19 @@ def step(step: Step) -> str:
     if step.until_hour is not None:
         parts.append(_("until %02d:00 their time") % step.until_hour)
     if step.weekdays:
-        parts.append(_("on %s") % " / ".join(str(WEEKDAYS[day]) for day in step.weekdays))
-    return " ".join(parts)
+        parts.append(_("on %s") % phrases.join(" / ", [WEEKDAYS[day] for day in step.weekdays]))
+    return phrases.join(" ", parts)
 
 
 def whole(automation: Automation) -> str:
-    steps = [f"{number}. {step(each)}" for number, each in enumerate(automation.live_steps, 1)]
+    steps = [
+        phrases.fill("%d. %s", number, step(each))
+        for number, each in enumerate(automation.live_steps, 1)
+    ]
     if automation.goal_event:
         window = length(automation.goal_days * 86400)
         steps.append(_("Goal: %(name)s") % {"name": f"{automation.goal_event} ({window})"})
-    return "\n".join([automation.name, trigger(automation), *rules(automation), *steps])
+    return phrases.join("\n", [automation.name, trigger(automation), *rules(automation), *steps])
 
 
 def length(seconds: int) -> str:

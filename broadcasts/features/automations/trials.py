@@ -3,8 +3,6 @@
 import time
 from collections.abc import Iterator
 
-from django.utils.translation import gettext as _
-
 from broadcasts.composing import examples, versions
 from broadcasts.composing.message import Message
 from broadcasts.features.automations import summaries
@@ -12,6 +10,7 @@ from broadcasts.models import Automation, Campaign, Step
 from broadcasts.sending import single
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
+from subscribers.phrases import gettext as _
 
 _PAUSE_SECONDS = 1  # which also keeps to Telegram's limit for one chat
 

@@ -1,7 +1,6 @@
 """Groups and channels as subscribers."""
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from broadcasts.bot import admitting
 from broadcasts.bot.connecting import ask
@@ -10,6 +9,7 @@ from broadcasts.team.actors import Actor
 from subscribers import admission, consent, erasure
 from subscribers.errors import Refusal
 from subscribers.models import Bot, ChatType, Reachability, Subscriber
+from subscribers.phrases import gettext as _
 
 
 def may_post(chat: Json, member: Json) -> bool:

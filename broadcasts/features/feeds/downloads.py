@@ -5,11 +5,11 @@ import zlib
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
-from django.utils.translation import gettext as _
-
 from broadcasts.features.feeds import parser
 from broadcasts.runtime import outbound
+from subscribers import phrases
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 SECONDS = 15
 MOST_MEGABYTES = 5
@@ -60,9 +60,9 @@ def _get(address: str, validators: dict[str, str]) -> tuple[str, outbound.Answer
                 return address, answer
             address = urljoin(address, answer.headers["Location"])
         except outbound.Unanswered as failure:
-            raise Refusal(str(failure.problem.label)) from None
+            raise Refusal(phrases.of(failure.problem.label)) from None
         except ValueError:
-            raise Refusal(str(outbound.Problem.BAD_ANSWER.label)) from None
+            raise Refusal(phrases.of(outbound.Problem.BAD_ANSWER.label)) from None
     raise Refusal(_("The address redirects more than %d times.") % MOST_REDIRECTS)
 
 
@@ -74,7 +74,7 @@ def _read(address: str, answer: outbound.Answer) -> Fetched:
         try:
             body = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(body, _MOST_BYTES + 1)
         except zlib.error:
-            raise Refusal(str(outbound.Problem.BAD_ANSWER.label)) from None
+            raise Refusal(phrases.of(outbound.Problem.BAD_ANSWER.label)) from None
     if len(body) > _MOST_BYTES:
         raise Refusal(_("A feed may have at most %d MB.") % MOST_MEGABYTES)
     headers = {"content-type": answer.headers.get("Content-Type", ""), "content-location": address}

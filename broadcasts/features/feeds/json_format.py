@@ -2,10 +2,9 @@
 
 import json
 
-from django.utils.translation import gettext as _
-
 from broadcasts.features.feeds.listings import Listing, Post, Text
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 
 def read(text: str) -> Listing | None:

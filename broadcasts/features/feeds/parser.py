@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
-from django.utils.translation import gettext as _
 from w3lib import encoding
 
 from broadcasts.botapi import limits
@@ -15,6 +14,7 @@ from broadcasts.composing.feed_data import Item
 from broadcasts.features.feeds import dates, html_text, json_format, xml_format
 from broadcasts.features.feeds.listings import Post, Text
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 MOST_ENTRIES = 2000
 TITLE_LENGTH = 300

@@ -5,12 +5,12 @@ import re
 from xml.sax import SAXException
 
 import feedparser
-from django.utils.translation import gettext as _
 from feedparser import FeedParserDict
 
 from broadcasts.features.feeds import xml_elements
 from broadcasts.features.feeds.listings import Listing, Post, Text
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 _PICTURE_FILE = re.compile(r"\.(jpe?g|png|gif|webp)([?#]|$)", re.IGNORECASE)
 

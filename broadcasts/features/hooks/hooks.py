@@ -12,7 +12,6 @@ from django.db import transaction
 from django.db.models import Case, F, Q, QuerySet, When
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import idempotency, runs, send_checks
@@ -24,6 +23,7 @@ from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Route
+from subscribers.phrases import gettext as _
 
 VIEW, CHANGE = "broadcasts.view_hook", "broadcasts.change_hook"
 CALLS_PER_MINUTE = 60

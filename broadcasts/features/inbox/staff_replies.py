@@ -9,7 +9,6 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
@@ -20,9 +19,10 @@ from broadcasts.features.inbox import failed_replies, message_files
 from broadcasts.models import AuditEntry, Campaign, Conversation, Rules, StaffReply, Version
 from broadcasts.models.conversation import new_file_path
 from broadcasts.team.actors import Actor
-from subscribers import clock
+from subscribers import clock, phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
+from subscribers.phrases import gettext as _
 
 VIEW = "broadcasts.view_conversation"
 CHANGE = "broadcasts.change_conversation"
@@ -78,7 +78,7 @@ def assign(conversation: Conversation, user: User | None, actor: Actor) -> None:
     if user and user not in staff_for(Bot.objects.filter(pk=conversation.bot_id)):
         raise Refusal(_("%s may not answer this bot's conversations.") % user)
     if Conversation.objects.filter(pk=conversation.pk).exclude(assignee=user).update(assignee=user):
-        _audit(conversation, actor, f"{_('Assignee')}: {user or '–'}")
+        _audit(conversation, actor, phrases.fill("%s: %s", _("Assignee"), user or "–"))
 
 
 def staff_for(bots: QuerySet[Bot]) -> QuerySet[User]:

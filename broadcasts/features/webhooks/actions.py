@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import F, QuerySet, Sum
-from django.utils.translation import gettext as _
 
 from broadcasts.features.webhooks import outbox, protocol
 from broadcasts.models import AuditEntry, ConsentBatch, Webhook, WebhookCall
@@ -13,6 +12,7 @@ from broadcasts.team import edits
 from broadcasts.team.actors import Actor
 from subscribers import batches, clock, keys
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 ADD, CHANGE = "broadcasts.add_webhook", "broadcasts.change_webhook"
 DELETE, VIEW = "broadcasts.delete_webhook", "broadcasts.view_webhook"

@@ -1,10 +1,9 @@
 """How a call fared, in words."""
 
-from django.utils.translation import gettext as _
-
 from broadcasts.models import WebhookCall
 from broadcasts.models.webhooks import Attempt
 from broadcasts.runtime import outbound
+from subscribers.phrases import gettext as _
 
 KEY_PROBLEM, OWN_PROBLEM = "key", "own"
 # So many failures in a row need attention. One call alone has had them after ten minutes.

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
-from django.utils.translation import gettext as _
-
 from subscribers.errors import Refusal
 from subscribers.importing import cells
 from subscribers.importing.batch import Record
 from subscribers.importing.choices import Choices, Meaning
 from subscribers.importing.columns import Role
+from subscribers.phrases import gettext as _
 
 SHOWN_LENGTH = 60
 MOST_DISTINCT = 2000  # that a reader counts. A column with more holds something else.

@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from subscribers.errors import Refusal
@@ -21,6 +20,7 @@ from subscribers.importing.readers.base import (
     Word,
 )
 from subscribers.models import Status
+from subscribers.phrases import gettext as _
 
 ANY_DATE, EMPTY = "(date)", "(empty)"
 _LABELS = {ANY_DATE: gettext_lazy("(a date)"), EMPTY: gettext_lazy("(empty)")}

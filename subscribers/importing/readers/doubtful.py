@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from django.utils.translation import gettext as _
-
 from subscribers.errors import Refusal
 from subscribers.importing import cells, consent_signs
 from subscribers.importing.batch import Record
@@ -12,6 +10,7 @@ from subscribers.importing.readers.attributes import Attributes
 from subscribers.importing.readers.base import Column, Tally, Word
 from subscribers.importing.readers.consent import ANY_DATE, Consents, key_of, label_of
 from subscribers.models import Status
+from subscribers.phrases import gettext as _
 
 _FEW_WORDS = 20  # a column with more distinct values is no list of answers
 

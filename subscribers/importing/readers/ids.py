@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from django.utils.translation import gettext as _
-
 from subscribers.errors import Refusal
 from subscribers.importing import cells, chat_ids, columns
 from subscribers.importing.columns import Role
 from subscribers.importing.readers.base import Column, ColumnReader, Tally
+from subscribers.phrases import gettext as _
 
 # One id in a thousand is round by chance.
 _MOST_ROUND_SHARE = 0.2

@@ -7,8 +7,6 @@ from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 
-from django.utils.translation import gettext as _
-
 from subscribers import tags
 from subscribers.errors import Refusal
 from subscribers.importing import cells, columns, dates, spellings
@@ -16,6 +14,7 @@ from subscribers.importing.batch import ATTRIBUTE_LENGTH, Record
 from subscribers.importing.columns import Role
 from subscribers.importing.readers.base import MOST_DISTINCT, Column, ColumnReader, Tally, at_most
 from subscribers.models import ChatType, Subscriber
+from subscribers.phrases import gettext as _
 
 _CHAT_TYPES = {**{name: name for name in ChatType.values}, "supergroup": ChatType.GROUP.value}
 _FINDERS: dict[Role, Callable[[str], str | None]] = {

@@ -6,11 +6,11 @@ from html import unescape
 import pytest
 from django.contrib.auth.models import Group
 from django.utils import translation
-from django.utils.translation import gettext as _
 
 from broadcasts.models import AuditEntry, Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import describing, retelling
+from subscribers.phrases import gettext as _
 from tests.harness.data import make_campaign, make_staff
 from tests.harness.forms import campaign_form
 
@@ -64,7 +64,7 @@ def test_a_sentence_keeps_its_names_and_rewrites_its_times():
 def test_why_a_worker_skipped_a_schedule(admin, bot):
     reason = "The campaign has no published version."
     schedule = Schedule.objects.create(campaign=make_campaign(bot))
-    schedule.occurrences.create(due_at=datetime.now(UTC), outcome="refused", detail=reason)
+    schedule.occurrences.create(due_at=datetime.now(UTC), outcome="refused", detail=_(reason))
 
     for page in (address(schedule), "/admin/"):
         text = admin.get(page, headers={"Accept-Language": "zh-CN"}).text
