@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from subscribers import phrases
 from subscribers.audiences import Selection
 from subscribers.models.bot import Bot
 from subscribers.models.grouping import Tag
@@ -24,7 +25,7 @@ class Job(StoredWork):
     BUSY = (State.CHECKING, State.WORKING)
 
     state = models.CharField(_("state"), max_length=8, choices=State, default=State.DRAFT)
-    problem = models.TextField(blank=True)
+    problem = phrases.PhraseField(blank=True)
     cursor = models.BigIntegerField(default=0)
     started_by = models.ForeignKey(
         settings.AUTH_USER_MODEL,
