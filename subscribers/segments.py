@@ -13,13 +13,13 @@ from django.conf import settings
 from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now, Substr
 from django.db.models.lookups import Exact, GreaterThan, In, IsNull, LessThan, Range
-from django.utils.translation import gettext_lazy as _
 
 from subscribers import attributes, clock, event_names, languages, value_queries, values
 from subscribers.audiences import Condition, SegmentRule
 from subscribers.errors import Refusal
 from subscribers.labels import Label
 from subscribers.models import HAS_JOINED, Bot, ChatType, Event, Subscriber, Tagging
+from subscribers.phrases import gettext_lazy as _
 
 MOST_CONDITIONS = 30
 MOST_AUDIENCE_CONDITIONS = 300

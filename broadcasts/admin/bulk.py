@@ -8,7 +8,6 @@ from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import redirect
-from django.utils.translation import gettext as _
 
 from broadcasts.admin.forms.subscribers import BulkForm, BulkTagForm
 from broadcasts.admin.frame.forms import ExportForm
@@ -22,6 +21,7 @@ from subscribers import exporting, tags, undoing
 from subscribers.audiences import Selection
 from subscribers.errors import Refusal
 from subscribers.models import Bot, BulkChange, Import, Job, Subscriber, Tag
+from subscribers.phrases import gettext as _
 from subscribers.selection import selected
 
 _Action = BulkChange.Action

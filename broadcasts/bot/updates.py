@@ -10,7 +10,6 @@ from uuid import UUID, uuid4
 from django.db import DataError, InterfaceError, OperationalError, transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
-from django.utils.translation import gettext as _
 
 from broadcasts import registry
 from broadcasts.bot import chats, commands, membership, replies
@@ -21,6 +20,7 @@ from broadcasts.runtime import queues
 from subscribers import batches, clock, leases
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
-from django.utils.translation import gettext as _
 
 from broadcasts import registry
 from broadcasts.botapi.json_types import Json
@@ -31,6 +30,7 @@ from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import batches, clock, keys
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
+from subscribers.phrases import gettext as _
 
 MOST_IN_BATCH = 1000
 # Either will do: whoever may send a campaign to everyone may also send it to one.

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from django.db.models import Count, Q, QuerySet
-from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from broadcasts.botapi import limits
@@ -14,6 +13,7 @@ from broadcasts.composing.message import Message, variant_among
 from subscribers import languages, segments
 from subscribers.errors import Refusal
 from subscribers.models import Bot, ChatType, Subscriber
+from subscribers.phrases import gettext as _
 
 SAMPLE_SIZE = 200
 # A message that is costly to fill in is tried on fewer people, once one of them can get it.

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import cast
 
 from django.conf import settings
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
@@ -24,10 +23,11 @@ from broadcasts.composing.message import MediaFile, Message, Variant
 from broadcasts.composing.posts import Written
 from broadcasts.composing.texts import TextChecker, check_size, shortest
 from broadcasts.models import AbTest, Attachment, Button, Campaign, Rules, Translation, Version
-from subscribers import languages, segments, tags
+from subscribers import languages, phrases, segments, tags
 from subscribers.audiences import Audience, Selection
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Tag
+from subscribers.phrases import gettext as _
 
 MOST_BUTTON_CHARACTERS = 500_000
 
@@ -267,4 +267,4 @@ def _naming_place(name: str) -> Iterator[None]:
     try:
         yield
     except Refusal as problem:
-        raise Refusal(f"{name}: {problem}" if name else problem) from None
+        raise Refusal(phrases.fill("%s: %s", name, problem) if name else problem) from None

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 from django.db.models import Model, Q
-from django.utils.translation import gettext as _
 
 from broadcasts import registry
 from broadcasts.models import Button, Campaign, Run
@@ -12,6 +11,7 @@ from subscribers import selection
 from subscribers.audiences import Audience, Condition
 from subscribers.errors import Refusal
 from subscribers.models import Segment, SignUpLink, Tag
+from subscribers.phrases import gettext as _
 
 
 def require_unused_tag(tag: Tag) -> None:

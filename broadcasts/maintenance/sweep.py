@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from broadcasts import registry
 from broadcasts.bot import connecting, replies, updates
@@ -15,6 +14,7 @@ from broadcasts.scheduling import firing
 from broadcasts.sending import lifecycle, planning, repeats, rolling, senders
 from subscribers import clock, leases
 from subscribers.models import BulkChange, Import, Job
+from subscribers.phrases import gettext as _
 
 
 def sweep() -> None:

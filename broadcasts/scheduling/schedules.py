@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Protocol
 
 from django.db import transaction
-from django.utils.translation import gettext as _
 
 from broadcasts import registry
 from broadcasts.campaigns import campaigns, send_checks
@@ -14,8 +13,9 @@ from broadcasts.scheduling import beat_rows, firing, outlook, siblings, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
-from subscribers import clock
+from subscribers import clock, phrases
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 _SCHEDULE = AuditEntry.Action.SCHEDULE
 _TIMES_COMPARED = 60  # a few would not tell “every day” from “on weekdays”
@@ -172,7 +172,7 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
 def delete(schedule: Schedule, actor: Actor) -> None:
     actor.require("broadcasts.delete_schedule", schedule.campaign.bot)
     stored = _locked(schedule)
-    detail = f"{_('Deleted')}\n{changes.listed(_describe(stored), Schedule)}"
+    detail = phrases.join("\n", [_("Deleted"), changes.listed(_describe(stored), Schedule)])
     actor.audit(_SCHEDULE, stored.campaign.bot, stored, detail)
     beat_rows.delete(stored)
     schedule.delete()

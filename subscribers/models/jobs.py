@@ -115,4 +115,4 @@ class BulkChange(Job):
         default_permissions = ()
 
     def __str__(self) -> str:
-        return self.get_action_display()
+        return phrases.of(self.Action(self.action).label)

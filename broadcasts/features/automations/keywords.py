@@ -1,9 +1,8 @@
 """Checks the keywords that staff give an automation."""
 
-from django.utils.translation import gettext as _
-
 from broadcasts.bot.keywords import MOST_CHARACTERS, is_own_command, key_of
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 MOST = 50
 

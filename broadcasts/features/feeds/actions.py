@@ -7,7 +7,6 @@ from functools import partial
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.features.feeds import downloads, feed_reader
 from broadcasts.models import AuditEntry, Campaign, Feed, FeedItem, Schedule
@@ -15,6 +14,7 @@ from broadcasts.team import sources
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 # Also between a schedule's times, or a busy feed would drop items before they were seen.
 READ_EVERY = timedelta(hours=1)

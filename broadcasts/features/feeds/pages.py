@@ -29,7 +29,8 @@ from broadcasts.features.feeds import actions, feed_reader, item_batches, marks,
 from broadcasts.models import Campaign, Feed, FeedItem, Schedule, Version
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import approvals, retelling
+from broadcasts.team import approvals
+from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -118,7 +119,7 @@ class FeedPages:
 
 def trouble_with(feed: Feed) -> str:
     if feed.problem:
-        return actions.in_words(retelling.sentence(feed.problem))
+        return actions.in_words(phrases.worded(feed.problem))
     held = feed.items.filter(state=_State.HELD).order_by("pk").last()
     return held.get_held_for_display() if held else ""
 

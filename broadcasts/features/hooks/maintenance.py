@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from django.db.models import Model, QuerySet
-from django.utils.translation import gettext as _
 
 from broadcasts.models import Campaign, Hook
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 
 def blank_old(before: datetime) -> None:

@@ -30,8 +30,8 @@ from broadcasts.composing.message import Message
 from broadcasts.features.hooks import hooks
 from broadcasts.models import Campaign, Hook
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import retelling, sources
-from subscribers import clock
+from broadcasts.team import sources
+from subscribers import clock, phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -117,7 +117,7 @@ class HookPages:
 def needing_attention(bots: QuerySet[Bot], since: datetime) -> Iterator[Tool]:
     called = Hook.objects.filter(campaign__bot__in=bots, called_at__gt=since).defer("last_body")
     for hook in called.exclude(problem="").select_related("campaign"):
-        names = {"name": hook, "problem": retelling.sentence(hook.problem)}
+        names = {"name": hook, "problem": phrases.worded(hook.problem)}
         words = _("The hook of “%(name)s” refused its last call. %(problem)s") % names
         yield Tool(words, address(hook.campaign, "hook"), hooks.VIEW)
 

@@ -6,7 +6,6 @@ from functools import partial
 from django.http import HttpRequest
 from django.shortcuts import render
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from broadcasts.admin.frame.forms import ExportForm
 from broadcasts.admin.frame.pages import (
@@ -23,6 +22,7 @@ from broadcasts.admin.frame.pages import (
 from broadcasts.features.questions import answer_counts
 from broadcasts.models import AuditEntry, Run
 from broadcasts.runtime.admin_urls import address
+from subscribers.phrases import gettext as _
 
 _PER_PAGE = 100
 
