@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from broadcasts.botapi.json_types import Json
     from broadcasts.composing.message import Message
     from broadcasts.maintenance.retention import Emptied, Folder
-    from broadcasts.models import Campaign, Run, Schedule, Update
+    from broadcasts.models import Campaign, Run, Schedule, Update, Version
     from broadcasts.reporting.direct_outcomes import Outcome
     from broadcasts.scheduling.schedules import FeedChoice
     from subscribers import consent, segments, tagging
@@ -100,11 +100,16 @@ class Feature:
     consent_listeners: Sequence[Callable[[consent.Change], None]] = ()
     tag_listeners: Sequence[Callable[[Collection[tagging.Pair], tagging.Origin], None]] = ()
     detail_listeners: Sequence[Callable[[int, Collection[int]], None]] = ()
+    zone_listeners: Sequence[Callable[[Bot], None]] = ()
     event_listeners: Sequence[Callable[[Event], None]] = ()
     run_listeners: Sequence[Callable[[Run], None]] = ()  # when it is paused or ends
     outcome_listeners: Sequence[Callable[[Sequence[Outcome]], None]] = ()
     awaits_outcomes: Sequence[Callable[[int], bool]] = ()  # of a bot's new direct messages
 
+    # campaigns/ and team/
+    sends_campaign: Sequence[Callable[[Campaign], bool]] = ()  # that is, its published version
+    publish_checks: Sequence[Callable[[Version], None]] = ()  # which refuse
+    approval_notes: Sequence[Callable[[Campaign], Iterable[str]]] = ()
     # scheduling/
     feed_choosers: Sequence[Callable[[str, Campaign | None], FeedChoice]] = ()
     schedule_starting: Sequence[Callable[[Schedule, bool], None]] = ()  # True if staff resume it

@@ -18,7 +18,7 @@ from broadcasts.bot import (
 )
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
-from broadcasts.models import Update
+from broadcasts.models import StaffChat, Update
 from broadcasts.sending import leavers
 from subscribers import admission, consent, erasure, languages
 from subscribers.models import Admission, Bot, Reachability, Subscriber
@@ -32,7 +32,7 @@ def said(update: Update, message: Json) -> None:
         _listen(update, message)
         return
     bot, command, argument = update.bot, written[1].lower(), written[3] or ""
-    is_link_code = command == "start" and argument.startswith(staff_chats.CODE_PREFIX)
+    is_link_code = command == "start" and argument.startswith(StaffChat.CODE_PREFIX)
     # Whoever relays could pose as staff, and their program has a /help of its own.
     if update.is_relayed and (is_link_code or command in ("broadcast", "help")):
         return

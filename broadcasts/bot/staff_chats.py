@@ -16,7 +16,6 @@ from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
 from subscribers.phrases import gettext as _
 
-CODE_PREFIX = "telecast-staff-"
 _VALID_FOR = timedelta(minutes=15)
 _MOST_WRONG_CODES = 5
 
@@ -32,7 +31,7 @@ def actor_in(bot: Bot, chat_id: int) -> Actor | None:
 
 def offer_code(user: User, bot: Bot) -> str:
     """What follows /start, to link the chat that sends it."""
-    code = CODE_PREFIX + secrets.token_urlsafe(24)
+    code = StaffChat.CODE_PREFIX + secrets.token_urlsafe(24)
     _expect(user, bot, code, sent_to=None)
     return code
 

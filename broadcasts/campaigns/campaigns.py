@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.utils.text import Truncator
 
+from broadcasts import registry
 from broadcasts.botapi import limits
 from broadcasts.campaigns import parts, runs, send_checks
 from broadcasts.composing import feed_data, markup, posts, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import AuditEntry, Campaign, Hook, Run, Version
+from broadcasts.models import AuditEntry, Campaign, Run, Version
 from broadcasts.sending import correction_edits, lifecycle
 from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
@@ -104,10 +105,8 @@ def publish(version: Version, actor: Actor, before_approval: bool = False) -> No
         approvals.enforce(version, actor)
     for schedule in campaign.schedules.exclude(next_due_at=None, paused=False):
         send_checks.check_for_many(version, feed_data.EXAMPLE if schedule.feed_id else None)
-    if Hook.objects.filter(campaign=campaign).exists():
-        send_checks.check_not_service(version.rules.get("service", False))
-    for step in campaign.steps.filter(removed=False):
-        send_checks.check_for_step(version, step.automation)
+    for check in registry.added().publish_checks:
+        check(version)
     campaign.published = versions.store(version)
     campaign.save(update_fields=["published"])
     campaign.steps.update(is_draft=False)

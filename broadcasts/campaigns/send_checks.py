@@ -6,12 +6,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as message_data
 from broadcasts.composing import sampling, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import (
-    Automation,
-    Campaign,
-    Run,
-    Version,
-)
+from broadcasts.models import Campaign, Run, Version
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
 from subscribers.errors import Refusal
@@ -50,13 +45,6 @@ def check_for_many(version: Version, data: Json | None = None) -> None:
     """Refuses what can only be sent directly, or only with other data."""
     check_not_service(version.rules.get("service", False))
     message_data.require_for_broadcast(Message.of(version), message_data.clean(data))
-
-
-def check_for_step(version: Version, automation: Automation) -> None:
-    if version.rules.get("service"):
-        raise Refusal(_("A service message cannot be a step of an automation."))
-    if automation.kind != Automation.Kind.EVENT:  # only an event brings data
-        message_data.require_for_broadcast(Message.of(version))
 
 
 def check_start(version: Version, start: datetime, data: Json | None = None) -> None:

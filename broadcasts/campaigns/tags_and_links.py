@@ -11,10 +11,9 @@ from django.db import transaction
 from django.db.models import Expression, Func, IntegerField, Model, OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext_lazy
 
-from broadcasts.bot import staff_chats
 from broadcasts.composing import unsubscribe_button
 from broadcasts.maintenance import references
-from broadcasts.models import AuditEntry
+from broadcasts.models import AuditEntry, StaffChat
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
 from subscribers import batches, clock, naming, sign_up_links, tagging, tags
@@ -44,7 +43,7 @@ def check_public(tag: Tag) -> None:
 
 def check_code(link: SignUpLink, code: str) -> None:
     others = link.bot.links.exclude(pk=link.pk)
-    is_reserved = code.startswith(staff_chats.CODE_PREFIX) or code == unsubscribe_button.START_CODE
+    is_reserved = code.startswith(StaffChat.CODE_PREFIX) or code == unsubscribe_button.START_CODE
     if is_reserved or others.filter(code=code).exists():
         raise Refusal(_("That code is taken."))
 

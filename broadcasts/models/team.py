@@ -35,6 +35,8 @@ class RoleGrant(models.Model):
 class StaffChat(models.Model):
     """A staff member's own chat with one bot, for tests, notices and /broadcast."""
 
+    CODE_PREFIX = "telecast-staff-"
+
     user = models.ForeignKey(User, models.CASCADE, related_name="chats")
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="staff_chats")
     chat_id = models.BigIntegerField(null=True)

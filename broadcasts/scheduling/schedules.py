@@ -8,7 +8,7 @@ from django.db import transaction
 from broadcasts import registry
 from broadcasts.campaigns import campaigns, send_checks
 from broadcasts.composing import feed_data, versions
-from broadcasts.models import AuditEntry, Campaign, Feed, Hook, Occurrence, Schedule, Version
+from broadcasts.models import AuditEntry, Campaign, Feed, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, outlook, siblings, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals, changes, describing
@@ -210,9 +210,6 @@ def _locked(schedule: Schedule) -> Schedule:
 
 
 def _is_sent_otherwise(campaign: Campaign) -> bool:
-    users = [
-        campaign.runs.rolling(),
-        campaign.steps.filter(removed=False),
-        Hook.objects.filter(campaign=campaign),
-    ]
-    return any(rows.exists() for rows in users)
+    return campaign.runs.rolling().exists() or any(
+        sends(campaign) for sends in registry.added().sends_campaign
+    )

@@ -213,3 +213,9 @@ def _purpose(approval: Approval) -> str:
     if approval.run_id:
         return _("Request %(id)d, to correct run %(run)d") % numbers
     return _("Request %(id)d") % numbers
+
+
+def standing_of(campaign: Campaign) -> list[Approval]:
+    """Not those for a correction, whose data is already known."""
+    rows = Approval.objects.filter(version__campaign=campaign, state__in=STANDING)
+    return list(rows.filter(run=None).select_related("version"))

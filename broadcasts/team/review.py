@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from broadcasts import registry
 from broadcasts.composing import data, lookups
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Version
-from broadcasts.team import approvals, changes, describing, sources
+from broadcasts.team import approvals, changes, describing
 from broadcasts.team.changes import Change
 from broadcasts.team.describing import Parts
 
@@ -31,7 +32,8 @@ def of(approval: Approval) -> Review:
     changed = changes.between(describing.of_version(earlier), parts, Campaign) if earlier else []
     notes = [_data_note(Message.of(approval.version))]
     if not approval.run:
-        notes += sources.in_words(approval.version.campaign)
+        for notes_on in registry.added().approval_notes:
+            notes += notes_on(approval.version.campaign)
     return Review(parts, earlier, changed, " ".join(filter(None, notes)))
 
 

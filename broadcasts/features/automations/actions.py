@@ -218,7 +218,7 @@ def _change_settings(stored: Automation, new: Automation, actor: Actor) -> None:
         _require_right_to_send(stored, actor)
     for step in stored.live_steps:
         if step.campaign and step.campaign.published:
-            send_checks.check_for_step(step.campaign.published, new)
+            sendable.check_for_step(step.campaign.published, new)
     dated = Automation.TRIGGERS[Automation.Kind.DATE]
     if stored.kind != new.kind or any(
         getattr(stored, name) != getattr(new, name) for name in dated

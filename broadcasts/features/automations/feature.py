@@ -3,6 +3,7 @@ from broadcasts.features.automations import (
     maintenance,
     metrics,
     scheduler,
+    sendable,
     step_batches,
     triggers,
 )
@@ -36,5 +37,8 @@ FEATURE = Feature(
     detail_listeners=[triggers.details_changed],
     event_listeners=[triggers.event_recorded],
     outcome_listeners=[step_batches.go_on_after],
+    zone_listeners=[triggers.zone_changed],
+    sends_campaign=[sendable.is_in_a_step],
+    publish_checks=[sendable.check_for_its_steps],
     metrics=[metrics.gauges],
 )

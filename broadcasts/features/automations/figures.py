@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from django.db.models import Count
 
 from broadcasts.features.automations import sendable, step_messages, summaries
-from broadcasts.features.questions import answer_counts
-from broadcasts.models import Automation, Click, Delivery, Enrolment, Run, Step
+from broadcasts.models import Answer, Automation, Click, Delivery, Enrolment, Run, Step
 from broadcasts.reporting import clicks, goals
 from broadcasts.sending import progress
 
@@ -57,7 +56,9 @@ class Report:
         )
         for step_id, count in clicked.annotate(people=clicks.count_people()).order_by():
             by_id[step_id].clicked = count
-        given = answer_counts.standing().filter(run__step__in=list(by_id)).values_list("run__step")
+        given = Answer.objects.filter(Answer.IS_STANDING, run__step__in=list(by_id)).values_list(
+            "run__step"
+        )
         for step_id, count in given.annotate(count=Count("*")).order_by():
             by_id[step_id].answered = count
         of_steps = Run.objects.filter(step__in=list(by_id))

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from django.db.models import QuerySet
 
-from broadcasts.campaigns import direct, send_checks
-from broadcasts.models import Automation, Step, Version
+from broadcasts.campaigns import direct
+from broadcasts.composing import data
+from broadcasts.composing.message import Message
+from broadcasts.models import Automation, Campaign, Step, Version
 from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -18,7 +20,7 @@ def version_of(step: Step) -> Version:
         raise Refusal(_("Its message is not published yet."))
     step.campaign.bot = step.automation.bot
     version = direct.check(step.campaign, step.campaign.published, clock.now())
-    send_checks.check_for_step(version, step.automation)
+    check_for_step(version, step.automation)
     return version
 
 
@@ -46,3 +48,19 @@ def stopped_by(changed: Bot) -> Iterator[tuple[Automation, str]]:
             if problem := problem_of(step):
                 named.add(step.automation_id)
                 yield step.automation, problem
+
+
+def check_for_step(version: Version, automation: Automation) -> None:
+    if version.rules.get("service"):
+        raise Refusal(_("A service message cannot be a step of an automation."))
+    if automation.kind != Automation.Kind.EVENT:  # only an event brings data
+        data.require_for_broadcast(Message.of(version))
+
+
+def check_for_its_steps(version: Version) -> None:
+    for step in version.campaign.steps.filter(removed=False):
+        check_for_step(version, step.automation)
+
+
+def is_in_a_step(campaign: Campaign) -> bool:
+    return campaign.steps.filter(removed=False).exists()

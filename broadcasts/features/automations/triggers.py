@@ -166,6 +166,10 @@ def details_changed(bot_id: int, ids: Collection[int]) -> None:
             dates.enrol_coming(automation, ids, None, now)
 
 
+def zone_changed(bot: Bot) -> None:
+    Step.objects.filter(automation__bot=bot).update(review_cursor=0)
+
+
 def event_recorded(event: Event) -> None:
     concerned = Q(event=event.name) | Q(ending_event=event.name)
     for automation in Automation.objects.filter(concerned, bot=event.bot_id, deleted=False):

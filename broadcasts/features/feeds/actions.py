@@ -8,9 +8,8 @@ from functools import partial
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from broadcasts.features.feeds import downloads, feed_reader
+from broadcasts.features.feeds import approval, downloads, feed_reader
 from broadcasts.models import AuditEntry, Campaign, Feed, FeedItem, Schedule
-from broadcasts.team import sources
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -37,7 +36,7 @@ class Choice:
         feed = campaign.feeds.create(address=self.address, due_at=clock.now() + READ_EVERY)
         if self.fetched:
             feed_reader.store(feed, self.fetched)
-        sources.note_feed(campaign, feed.address, actor)
+        approval.note_feed(campaign, feed.address, actor)
         return feed
 
 

@@ -1,4 +1,11 @@
-from broadcasts.features.feeds import actions, feed_reader, feed_runs, maintenance, metrics
+from broadcasts.features.feeds import (
+    actions,
+    approval,
+    feed_reader,
+    feed_runs,
+    maintenance,
+    metrics,
+)
 from broadcasts.maintenance.retention import Emptied, tables
 from broadcasts.models import Feed
 from broadcasts.registry import Feature
@@ -15,5 +22,6 @@ FEATURE = Feature(
     feed_choosers=[actions.choose],
     schedule_starting=[actions.note_pause],
     schedules_changed=[actions.drop_unused],
+    approval_notes=[approval.notes],
     metrics=[metrics.gauges],
 )

@@ -1,4 +1,4 @@
-from broadcasts.features.hooks import maintenance, metrics
+from broadcasts.features.hooks import approval, maintenance, metrics
 from broadcasts.maintenance.retention import Emptied, tables
 from broadcasts.models import Campaign, Hook
 from broadcasts.registry import Feature
@@ -9,5 +9,8 @@ FEATURE = Feature(
     tables=tables(Emptied.ON_ERASURE | Emptied.BLANKED_WHEN_OLD, broadcasts="Hook"),
     redacted_columns=[maintenance.columns_with_data],
     deletion_checks=[(Campaign, maintenance.require_no_hook)],
+    sends_campaign=[approval.has_hook],
+    publish_checks=[approval.check_publishable],
+    approval_notes=[approval.notes],
     metrics=[metrics.gauges],
 )

@@ -17,8 +17,9 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import idempotency, runs, send_checks
 from broadcasts.composing import cutting, digests
 from broadcasts.composing.message import Message
+from broadcasts.features.hooks import approval
 from broadcasts.models import ApiKey, AuditEntry, Campaign, Hook, Run, Version
-from broadcasts.team import approvals, changes, sources
+from broadcasts.team import approvals, changes
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -61,7 +62,7 @@ def new_secret(campaign: Campaign, actor: Actor) -> str:
     )
     if is_new:
         actor.audit(_Action.ADD, campaign.bot, hook)
-        sources.note_hook(campaign, actor)
+        approval.note_hook(campaign, actor)
     else:
         actor.audit(_Action.EDIT, campaign.bot, hook, _("Replaced the address"))
     return secret

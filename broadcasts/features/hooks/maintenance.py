@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db.models import Model, QuerySet
 
+from broadcasts.features.hooks import approval
 from broadcasts.models import Campaign, Hook
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
@@ -19,5 +20,5 @@ def columns_with_data(bot_id: int) -> list[tuple[QuerySet[Model], str]]:
 
 
 def require_no_hook(campaign: Campaign) -> None:
-    if Hook.objects.filter(campaign=campaign).exists():
+    if approval.has_hook(campaign):
         raise Refusal(_("It has a hook: delete that first."))

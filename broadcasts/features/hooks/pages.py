@@ -27,10 +27,9 @@ from broadcasts.admin.frame.pages import (
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.composing import examples
 from broadcasts.composing.message import Message
-from broadcasts.features.hooks import hooks
+from broadcasts.features.hooks import approval, hooks
 from broadcasts.models import Campaign, Hook
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import sources
 from subscribers import clock, phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -57,7 +56,7 @@ class HookPages:
     def hook(self, request: HttpRequest, campaign: Campaign) -> Response:
         actor = actor_of(request)
         if not (hook := _hook_of(campaign)):
-            voids = campaign.bot.requires_approval and sources.voided_by_hook(campaign)
+            voids = campaign.bot.requires_approval and approval.voided_by_hook(campaign)
             return show(request, "hooks/offer", campaign, title=_("Hook"), voids_approval=voids)
         may_edit = actor.may(hooks.CHANGE)
         if request.method == "POST" and not may_edit:
