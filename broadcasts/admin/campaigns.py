@@ -32,7 +32,7 @@ from broadcasts.maintenance import references
 from broadcasts.models import Automation, Campaign, Schedule
 from broadcasts.reporting import trend
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import approvals
+from broadcasts.team import approvals, audience_wording
 from subscribers.errors import Refusal
 
 _VIEW, _ADD = "broadcasts.view_campaign", "broadcasts.add_campaign"
@@ -260,7 +260,7 @@ class CampaignAdmin(HookPages, EditableAdmin):
         context = {
             "version": version,
             "previews": previews.of_version(version),
-            "audience": previews.audience_of(version),
+            "audience": audience_wording.brief_of(version),
             "sends_directly": direct_pages.concerns(campaign),
             "is_step": campaign.steps.filter(removed=False).exists(),
         }

@@ -20,6 +20,7 @@ from broadcasts.composing import data, examples, markup, personalising, posts, r
 from broadcasts.composing.message import Message, variant_among
 from broadcasts.models import Campaign
 from broadcasts.sending import single
+from broadcasts.team import audience_wording
 from subscribers import languages, selection
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
@@ -45,7 +46,7 @@ def preview(request: HttpRequest, campaign: Campaign) -> Response:
     form = CampaignForm(request.POST, instance=campaign, actor=actor_of(request), part=part)
     form.is_valid()
     if "count" in request.GET:
-        return count(request, form, previews.audience_in_words(form.audience(), _("Everyone")))
+        return count(request, form, audience_wording.brief(form.audience(), _("Everyone")))
     return render(request, "telecast/parts/live_preview.html", describe(request, form))
 
 

@@ -44,6 +44,7 @@ from broadcasts.reporting import absence, advice, confidentiality
 from broadcasts.reporting import direct as direct_messages
 from broadcasts.reporting.exporting import recipient_rows
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import audience_wording
 from subscribers import selection
 from subscribers.audiences import Selection
 from subscribers.errors import Refusal
@@ -157,7 +158,7 @@ class DeliveryFilter(FilterForm):
         people = list(absence.left_out(run, search)[: _MOST_LEFT_OUT + 1])
         is_known = bool(people) or run.bot.subscribers.filter(selection.search(search)).exists()
         answers = [(person, absence.why(run, person)) for person in people[:_MOST_LEFT_OUT]]
-        audience = previews.audience_in_words(run.version.audience)
+        audience = audience_wording.brief(run.version.audience)
         return Lookup(answers, len(people) > _MOST_LEFT_OUT, is_known, audience)
 
     def chosen_run(self) -> Run:
@@ -245,7 +246,7 @@ class DeliveryAdmin(ScopedAdmin):
     def detail(self, request: HttpRequest, delivery: Delivery) -> Response:
         run, version = delivery.run, delivery.version
         context: dict[str, object] = {"advice": advice.for_delivery(delivery)}
-        context["audience"] = previews.audience_of(run.version)
+        context["audience"] = audience_wording.brief_of(run.version)
         if confidentiality.conceal(delivery, actor_of(request)):
             context["is_concealed"] = True
         elif delivery.direct_id:

@@ -21,6 +21,7 @@ from broadcasts.monitoring import workers
 from broadcasts.reporting import goals
 from broadcasts.reporting.direct import Report
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import audience_wording
 from subscribers import clock
 from subscribers.errors import Refusal
 
@@ -53,7 +54,7 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
     if published := campaign.published:
         context |= {
             "previews": previews.of_version(published, personalised=False),
-            "audience": previews.audience_of(published),
+            "audience": audience_wording.brief_of(published),
             "obstacle": _obstacle(campaign),
         }
     if latest := campaign.runs.rolling().order_by("pk").last():

@@ -1,4 +1,4 @@
-"""A message as one subscriber would see it, and an audience in words."""
+"""A message as one subscriber would see it."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -6,7 +6,6 @@ from typing import Any
 
 import nh3
 from django.utils.safestring import mark_safe
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
@@ -15,9 +14,8 @@ from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Delivery, Version
 from broadcasts.runtime.admin_urls import address
 from subscribers import languages, selection
-from subscribers.audiences import Audience, SegmentRule
 from subscribers.errors import Refusal
-from subscribers.models import Subscriber, Tag
+from subscribers.models import Subscriber
 
 _SHOWN_TAGS = {"b", "i", "u", "s", "a", "code", "pre", "blockquote", "tg-spoiler"}
 _SHOWN_ATTRIBUTES = {"a": {"href"}, "blockquote": {"expandable"}}
@@ -147,27 +145,6 @@ def of_version(
 def _drop_problems(preview: Preview) -> None:
     for each in preview.post:
         each.problem = ""
-
-
-def audience_in_words(audience: Audience, everyone: str = "") -> str:
-    def names(tag_ids: list[int], rules: list[SegmentRule]) -> str:
-        tags = Tag.objects.filter(pk__in=tag_ids)
-        return ", ".join([*map(str, tags), *(rule["name"] for rule in rules)])
-
-    words = everyone or _("All active subscribers")
-    if audience.get("selection"):
-        words = _("Selected subscribers")
-    if included := names(audience.get("tags", []), audience.get("segments", [])):
-        words = f"{words}: {included}" if audience.get("selection") else included
-    if excluded := names(audience.get("excluded_tags", []), audience.get("excluded_segments", [])):
-        words = _("%(included)s, except %(excluded)s") % {"included": words, "excluded": excluded}
-    return words
-
-
-def audience_of(version: Version) -> str:
-    if version.rules.get("service"):
-        return _("Any chat that a program names, even one that has unsubscribed")
-    return audience_in_words(version.audience)
 
 
 def as_html(sent_text: str) -> str:

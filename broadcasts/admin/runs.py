@@ -35,7 +35,7 @@ from broadcasts.reporting import confidentiality, run_status
 from broadcasts.reporting.report import Report
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import progress
-from broadcasts.team import run_approvals
+from broadcasts.team import audience_wording, run_approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -131,7 +131,7 @@ class RunAdmin(ScopedAdmin):
         if request.headers.get("HX-Request"):
             return render(request, "telecast/parts/report.html", context)
         context |= question_pages.chart(run)
-        audience = previews.audience_of(run.version)
+        audience = audience_wording.brief_of(run.version)
         shown = previews.of_version(run.version, personalised=False, data=run.data)
         return show(request, "run", run, previews=shown, audience=audience, **context)
 

@@ -19,7 +19,7 @@ from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import outlook
-from broadcasts.team import approvals
+from broadcasts.team import approvals, audience_wording
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -47,7 +47,7 @@ class Proposal:
                     "forecast": (expected := forecast.of(version)),
                     "warnings": warnings + expected.warnings,
                     "previews": previews.of_version(version),
-                    "audience": previews.audience_in_words(version.audience),
+                    "audience": audience_wording.brief(version.audience),
                     "last_run": _last_run(self.campaign),
                     "scheduled": outlook.next_sendings(self.campaign, clock.now()),
                 }

@@ -10,7 +10,7 @@ from typing import cast
 from django.db.models import Model, Q, QuerySet
 
 from broadcasts.models import AuditEntry, Campaign, Webhook
-from broadcasts.team import approvals, authors, changes, describing
+from broadcasts.team import approvals, audience_wording, authors, changes, describing
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
 from broadcasts.team.describing import Parts
@@ -108,7 +108,7 @@ def _describe(row: Model) -> Parts:
     if isinstance(row, Campaign):
         return describing.of_campaign(row)
     if isinstance(row, Segment):
-        return {"name": row.name, "conditions": describing.rule(row.bot, row.rule)}
+        return {"name": row.name, "conditions": audience_wording.rule(row.bot, row.rule)}
     if isinstance(row, Webhook):
         return describing.of_webhook(row)
     parts = {

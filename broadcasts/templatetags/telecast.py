@@ -21,7 +21,6 @@ register = template.Library()
 register.filter("address", address)
 register.filter("language_in_words", languages.name)
 register.filter("worded", phrases.worded)
-register.filter("retold", phrases.worded)
 register.filter("standing", run_status.of)
 
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.frame.forms import DateTimeInput, EditForm, as_validation_error
 from broadcasts.campaigns import tags_and_links
-from broadcasts.team import describing
+from broadcasts.team import audience_wording
 from subscribers import languages, segments
 from subscribers.audiences import Condition
 from subscribers.errors import Refusal
@@ -119,6 +119,6 @@ class SegmentForm(EditForm):
             conditions = segments.clean(bot, json.loads(written))
         except (Refusal, ValueError):
             return _("Conditions that are not complete")
-        return describing.rule(
+        return audience_wording.rule(
             bot, {"name": "", "match": self.instance.match, "conditions": conditions}
         )

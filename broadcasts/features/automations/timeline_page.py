@@ -28,6 +28,7 @@ from broadcasts.features.automations.actions import CHANGE
 from broadcasts.models import Automation, Delivery, Enrolment, Step
 from broadcasts.monitoring import workers
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import audience_wording
 from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
@@ -157,7 +158,7 @@ def _row(
     version = next_steps.draft if goes_as_drafted else published
     if version:
         row.preview = previews.of(Message.of(version), campaign, None)
-        row.audience = previews.audience_in_words(version.audience) if version.audience else ""
+        row.audience = audience_wording.brief(version.audience) if version.audience else ""
     if goes_as_drafted and next_steps.problem:
         row.problem = next_steps.problem
     elif goes_as_drafted and next_steps.lacks_approval:

@@ -30,6 +30,7 @@ from broadcasts.composing.message import Message
 from broadcasts.features.hooks import approval, hooks
 from broadcasts.models import Campaign, Hook
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import audience_wording
 from subscribers import clock, phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -144,7 +145,7 @@ def _describe(request: HttpRequest, hook: Hook) -> dict[str, object]:
     if version := campaign.published or steps.draft:
         shown_with = examples.of(Message.of(version), campaign) if hook.last_body else None
         context["previews"] = previews.of_version(version, data=shown_with)
-        context["audience"] = previews.audience_of(version)
+        context["audience"] = audience_wording.brief_of(version)
     return context
 
 

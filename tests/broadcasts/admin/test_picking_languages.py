@@ -5,7 +5,7 @@ import json
 import pytest
 
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import describing
+from broadcasts.team import audience_wording
 from subscribers.models import Subscriber
 from tests.harness.data import add_people, fresh, make_bot
 from tests.harness.forms import as_shown
@@ -53,4 +53,4 @@ def test_in_a_segment(db, admin):
     assert save("GER").status_code == 302
     assert "Did you mean fr?" in save("fre").text
     save("de")
-    assert describing.rule(bot, fresh(segment).rule) == "Language is “German”"
+    assert audience_wording.rule(bot, fresh(segment).rule) == "Language is “German”"

@@ -1,0 +1,103 @@
+"""An audience in words: by its names for a page, and in full for approvers and the audit log."""
+
+from django.db.models import QuerySet
+
+from broadcasts.models import Version
+from subscribers import languages, phrases, segments
+from subscribers.audiences import Audience, SegmentRule, Selection
+from subscribers.models import Bot, ChatType, Status, Tag
+from subscribers.phrases import gettext_lazy as _
+
+ANY_CHAT = _("Any chat that a program names, even one that has unsubscribed")
+SELECTED = _("Selected subscribers")
+_EVERYONE = _("All active subscribers")
+
+_Groups = tuple[QuerySet[Tag], list[SegmentRule]]
+
+
+def brief(audience: Audience, everyone: str = "") -> str:
+    included, excluded = (
+        ", ".join([*map(str, tags), *(each["name"] for each in rules)])
+        for tags, rules in _included_and_excluded(audience)
+    )
+    words = included or everyone or str(_EVERYONE)
+    if audience.get("selection"):
+        words = f"{SELECTED}: {included}" if included else str(SELECTED)
+    if excluded:
+        words = _("%(included)s, except %(excluded)s") % {"included": words, "excluded": excluded}
+    return words
+
+
+def brief_of(version: Version) -> str:
+    return str(ANY_CHAT) if version.rules.get("service") else brief(version.audience)
+
+
+def in_full(bot: Bot, audience: Audience) -> dict[str, str]:
+    included, excluded = (
+        phrases.join("\n", [*map(_tag, tags), *(_segment(bot, each) for each in rules)])
+        for tags, rules in _included_and_excluded(audience)
+    )
+    selection = audience.get("selection", {})
+    filters = (_filter(bot, selection, name, given) for name, given in selection.items())
+    return {
+        "audience": included or str(_EVERYONE),
+        "selection": phrases.join("\n", filter(None, filters)),
+        "excluded": excluded,
+    }
+
+
+def rule(bot: Bot, segment: SegmentRule) -> str:
+    """A segment's conditions, as its form words them."""
+    fields = {condition["field"] for condition in segment["conditions"]}
+    options = {name: dict(segments.FIELDS[name].options(bot)) for name in fields}
+    words: list[object] = []
+    for condition in segment["conditions"]:
+        field, given = segments.FIELDS[condition["field"]], condition.get("value", "")
+        if words:
+            words.append(_("and") if segment["match"] == "all" else _("or"))
+        words += condition.get("name") or field.label, field.operators[condition["operator"]].label
+        if condition["field"] == "language":
+            given = languages.name(given)
+        if given:
+            words.append(phrases.fill("“%s”", options[condition["field"]].get(given, given)))
+    return phrases.join(" ", words)
+
+
+def _included_and_excluded(audience: Audience) -> tuple[_Groups, _Groups]:
+    tags, excluded_tags = audience.get("tags", []), audience.get("excluded_tags", [])
+    return (
+        (Tag.objects.filter(pk__in=tags), audience.get("segments", [])),
+        (Tag.objects.filter(pk__in=excluded_tags), audience.get("excluded_segments", [])),
+    )
+
+
+def _tag(tag: object) -> str:
+    return phrases.fill("%s “%s”", _("Tag"), tag)
+
+
+def _segment(bot: Bot, segment: SegmentRule) -> str:
+    return phrases.fill("%s “%s”: %s", _("Segment"), segment["name"], rule(bot, segment))
+
+
+def _filter(bot: Bot, selection: Selection, name: str, given: object) -> str:
+    if name == "ids":
+        return _("Subscribers selected: %s.") % f"{len(selection['ids']):,}"
+    if name == "tag":
+        return _tag(bot.tags.filter(pk=selection["tag"]).first() or given)
+    if name == "segment":
+        return _segment(bot, selection["segment"])
+    if name == "status":
+        given = Status(selection["status"]).label
+    elif name == "chat_type":
+        given = ChatType(selection["chat_type"]).label
+    elif name == "language":
+        given = languages.name(selection["language"])
+    labels = {
+        "search": _("Search"),
+        "source": _("Source"),
+        "link": _("Sign-up link"),
+        "status": _("Status"),
+        "chat_type": _("Chat type"),
+        "language": _("Language"),
+    }
+    return "" if name == "bot" else phrases.fill("%s: %s", labels.get(name, name), given)
