@@ -3,10 +3,9 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
-from broadcasts import views
+from broadcasts import registry, views
 from broadcasts.admin.frame import own_zone
 from broadcasts.api import errors, root
-from broadcasts.features.hooks import views as hook_views
 from broadcasts.monitoring import views as monitoring
 
 urlpatterns = [
@@ -20,8 +19,7 @@ urlpatterns = [
     path("readyz", monitoring.readyz),
     path("metrics", monitoring.metrics),
     path("telegram/<int:telegram_id>/", views.webhook, name="webhook"),
-    path("hooks/<secret>", hook_views.call, name="hook"),
-    path("hooks/<secret>/", hook_views.call),
     path("unsubscribe/<token>/", views.unsubscribe),
     path("go/<token>/", views.follow_link),
+    *(path("", include(module)) for module in registry.modules("urls")),
 ]

@@ -1,6 +1,7 @@
 from django.db.models import QuerySet
 from ninja import Schema, Swagger
 
+from broadcasts import registry
 from broadcasts.api import (
     admitting,
     approvals,
@@ -21,12 +22,6 @@ from broadcasts.api import (
 from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
 from broadcasts.api.fields import answers
 from broadcasts.api.reference import Api
-from broadcasts.features.automations import api as automation_api
-from broadcasts.features.feeds import api as feed_api
-from broadcasts.features.hooks import api as hook_api
-from broadcasts.features.inbox import api as inbox_api
-from broadcasts.features.questions import api as answer_routes
-from broadcasts.features.webhooks import api as webhook_api
 from subscribers.models import Bot
 
 api = Api(
@@ -50,19 +45,14 @@ for _module in (
     campaigns,
     files,
     schedules,
-    feed_api,
-    hook_api,
     runs,
     results,
     clicks,
-    answer_routes,
     messages,
     events,
-    inbox_api,
-    automation_api,
     approvals,
-    webhook_api,
     updates,
+    *registry.modules("api"),
 ):
     api.add_router("", _module.router)
 
