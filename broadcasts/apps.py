@@ -9,9 +9,9 @@ class BroadcastsConfig(AppConfig):
     verbose_name = _("Broadcasts")
 
     def ready(self) -> None:
-        from broadcasts.campaigns import events
+        from broadcasts.campaigns import conditions, events
         from broadcasts.maintenance import uploads
-        from broadcasts.reporting import conditions, goals
+        from broadcasts.reporting import goals
         from subscribers import consent, details, tagging
 
         registry.modules("admin")

@@ -25,10 +25,9 @@ from broadcasts.admin.frame.pages import (
     posted,
 )
 from broadcasts.admin.next_steps import NextSteps, why_not_by
-from broadcasts.campaigns import campaigns, direct
+from broadcasts.campaigns import campaigns, direct, references
 from broadcasts.composing import versions
 from broadcasts.features.hooks.pages import HookPages
-from broadcasts.maintenance import references
 from broadcasts.models import Automation, Campaign, Schedule
 from broadcasts.reporting import trend
 from broadcasts.runtime.admin_urls import address

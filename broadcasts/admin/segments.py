@@ -10,7 +10,7 @@ from broadcasts.admin.forms.grouping import SegmentForm
 from broadcasts.admin.frame.base import EditableAdmin
 from broadcasts.admin.frame.forms import NameFilter
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, bot_in_query, page
-from broadcasts.maintenance import references
+from broadcasts.campaigns import references
 from broadcasts.models import Approval
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, edits

@@ -13,8 +13,7 @@ from broadcasts.admin.frame.base import EditableAdmin
 from broadcasts.admin.frame.columns import badge, link
 from broadcasts.admin.frame.forms import NameFilter
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page
-from broadcasts.campaigns import tags_and_links
-from broadcasts.maintenance import references
+from broadcasts.campaigns import references, tags_and_links
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import SignUpLink, Subscriber, Tag
 

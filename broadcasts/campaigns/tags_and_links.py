@@ -11,8 +11,8 @@ from django.db import transaction
 from django.db.models import Expression, Func, IntegerField, Model, OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext_lazy
 
+from broadcasts.campaigns import references
 from broadcasts.composing import unsubscribe_button
-from broadcasts.maintenance import references
 from broadcasts.models import AuditEntry, StaffChat
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor

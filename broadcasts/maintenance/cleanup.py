@@ -11,7 +11,8 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django_celery_results.models import TaskResult
 
 from broadcasts import registry
-from broadcasts.maintenance import references, uploads
+from broadcasts.campaigns import references
+from broadcasts.maintenance import uploads
 from broadcasts.models import (
     Click,
     Delivery,

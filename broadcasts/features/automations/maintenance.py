@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from django.db.models import F, Model, Q, QuerySet
 
+from broadcasts.campaigns import references
 from broadcasts.features.automations import enrolling
-from broadcasts.maintenance import references
 from broadcasts.models import Automation, Campaign, Enrolment, Step
 from subscribers.models import SignUpLink, Subscriber, Tag
 

@@ -3,9 +3,9 @@
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.campaigns.conditions import received
 from broadcasts.features.questions import answer_counts
 from broadcasts.models import Button, Version
-from broadcasts.reporting.conditions import received
 from subscribers.audiences import Condition
 from subscribers.models import Bot
 from subscribers.segments import Field, Operator, Options

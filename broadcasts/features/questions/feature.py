@@ -1,7 +1,7 @@
 from functools import partial
 
+from broadcasts.campaigns import references
 from broadcasts.features.questions import answer_tags, conditions, maintenance, metrics, taps, votes
-from broadcasts.maintenance import references
 from broadcasts.maintenance.retention import Emptied, tables
 from broadcasts.models import Campaign
 from broadcasts.registry import BatchHandler, Feature, UpdateHandler

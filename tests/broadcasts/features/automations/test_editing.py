@@ -5,10 +5,9 @@ from functools import partial
 
 import pytest
 
-from broadcasts.campaigns import campaigns, direct
+from broadcasts.campaigns import campaigns, direct, references
 from broadcasts.composing import versions
 from broadcasts.features.automations import actions, scheduler
-from broadcasts.maintenance import references
 from broadcasts.models import Enrolment
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from django.db.models import Model, Q
 
 from broadcasts import registry
+from broadcasts.campaigns import conditions
 from broadcasts.models import Button, Campaign, Run
-from broadcasts.reporting import conditions
 from subscribers import selection
 from subscribers.audiences import Audience, Condition
 from subscribers.errors import Refusal
