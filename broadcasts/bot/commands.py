@@ -9,12 +9,12 @@ from broadcasts.bot import (
     chats,
     joining,
     keywords,
-    listening,
     menu,
     preferences,
     replies,
     staff_chats,
     staff_commands,
+    stop_words,
 )
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
@@ -61,7 +61,7 @@ def _listen(update: Update, message: Json) -> None:
     """To what is none of the bot's own commands."""
     bot, text = update.bot, message.get("text", "")
     responders = [found for find in registry.added().responders if (found := find(bot, text))]
-    says_stop = listening.asks_to_stop(bot, text)
+    says_stop = stop_words.asks_to_stop(bot, text)
     if not (responders or says_stop or bot.has_inbox):
         return
     cause = chats.cause_of(update, message)
@@ -75,7 +75,7 @@ def _listen(update: Update, message: Json) -> None:
     if responders and not subscriber.subscribed and not update.is_relayed:
         replies.say(bot, subscriber.chat_id, _unsubscribed(subscriber.language))
     if says_stop and subscriber.subscribed:
-        listening.offer_to_leave(bot, subscriber)
+        stop_words.offer_to_leave(bot, subscriber)
         is_answered = True
     for listener in registry.added().message_listeners:
         listener(update, message, subscriber, is_answered)

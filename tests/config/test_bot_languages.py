@@ -5,7 +5,7 @@ import pytest
 from django.test import Client
 from django.utils.translation import gettext
 
-from broadcasts.bot import listening
+from broadcasts.bot import stop_words
 from broadcasts.composing import links
 from broadcasts.models import Reply
 from config import bot_catalogues
@@ -30,7 +30,7 @@ def test_each_language_has_every_sentence_with_its_commands_and_fields():
             for entry in catalogue:
                 assert gettext(entry.msgid) == entry.msgstr, (language, entry.msgid)
                 assert fixed_parts(entry.msgstr) == fixed_parts(entry.msgid), language
-            assert listening.asks_to_stop(bot, gettext("Unsubscribe")), language
+            assert stop_words.asks_to_stop(bot, gettext("Unsubscribe")), language
 
 
 def test_subscribers_read_their_language_and_the_admin_does_not_offer_it(admin):
