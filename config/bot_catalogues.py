@@ -13,9 +13,9 @@ _ROOT = Path(__file__).parent.parent
 SOURCES = (
     "broadcasts/bot/commands.py",
     "broadcasts/bot/joining.py",
-    "broadcasts/bot/listening.py",
     "broadcasts/bot/menu.py",
     "broadcasts/bot/preferences.py",
+    "broadcasts/bot/stop_words.py",
     "broadcasts/composing/left_out.py",
     "templates/telecast/unsubscribe.html",
 )

@@ -39,7 +39,7 @@ class Arrival(NamedTuple):
 def arrive(
     subscriber: Subscriber, code: str, cause: consent.Cause, erased_at: datetime | None = None
 ) -> Arrival:
-    """They must be locked. `erased_at` is for someone who returns after an erasure."""
+    """`subscriber` must be locked. `erased_at` is for someone who returns after an erasure."""
     bot, was_subscribed = subscriber.bot, subscriber.subscribed
     if subscriber.admission == Admission.BANNED:
         return Arrival(Result.IGNORED)

@@ -1,4 +1,4 @@
-"""What the bot says of its own accord to someone who writes to it."""
+"""The words by which people ask to stop, and the button that the bot then offers."""
 
 from django.utils.translation import gettext as _
 

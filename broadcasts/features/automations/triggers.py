@@ -27,7 +27,7 @@ _ENDINGS = {
 def pressed_start(
     subscriber: Subscriber, at: datetime, has_joined: bool, link: SignUpLink | None = None
 ) -> bool:
-    """They must be locked. Returns whether an automation is about to answer them."""
+    """`subscriber` must be locked. Returns whether an automation is about to answer them."""
     if not (automations := list(_active().filter(bot=subscriber.bot_id))):
         return False
     for automation in _started_by_arrival(automations, has_joined, link):
@@ -54,7 +54,7 @@ def responder(bot: Bot, text: str) -> Callable[[Subscriber, datetime], bool] | N
 
 
 def _wrote_keyword(automations: list[Automation], subscriber: Subscriber, at: datetime) -> bool:
-    """They must be locked. Returns whether one of these is about to answer them."""
+    """`subscriber` must be locked. Returns whether one of these is about to answer them."""
     for automation in automations:
         enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
     is_answered = _answer_at_once(_theirs([subscriber.pk]).filter(automation__in=automations))
@@ -63,7 +63,7 @@ def _wrote_keyword(automations: list[Automation], subscriber: Subscriber, at: da
 
 
 def answers_changed(lost: Collection[tagging.Pair]) -> None:
-    """Ends what was started by the tags of answers that are taken back. They must be locked."""
+    """Ends what was started by the tags of answers that are taken back, for locked people."""
     for tag_id, ids in _by_tag(lost).items():
         enrolling.end(_theirs(ids).filter(automation__tag=tag_id), _Ending.ANSWER)
 
