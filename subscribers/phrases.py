@@ -7,13 +7,12 @@ An f-string or `str.join` makes plain text of a phrase, so combine phrases with 
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime, timedelta
-from datetime import timezone as fixed_zone
+from datetime import datetime, timedelta, timezone
 from typing import Any, Self
 
 from django.db import models
 from django.db.models.functions import Concat, Left, StrIndex
-from django.utils import formats, timezone, translation
+from django.utils import formats, translation
 from django.utils.functional import Promise, lazy
 
 _Value = str | int | float
@@ -90,15 +89,14 @@ def capfirst(label: str) -> str:
 
 
 def time(moment: datetime) -> str:
-    """Each reader sees it in the writer's zone."""
-    local = timezone.localtime(moment)
-    return _time(local.isoformat(timespec="minutes"), local.tzname())
+    """Each reader sees it in the zone that `moment` has."""
+    return _time(moment.isoformat(timespec="minutes"), moment.tzname())
 
 
 @formatter(":time")
 def _time(moment: str, zone: str) -> str:
     local = datetime.fromisoformat(moment)
-    named = fixed_zone(local.utcoffset() or timedelta(), zone)
+    named = timezone(local.utcoffset() or timedelta(), zone)
     return formats.date_format(local.replace(tzinfo=named), "DATETIME_FORMAT")
 
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
-from django.utils.translation import gettext as _
 from liquid import BoundTemplate, RenderContext
 from liquid.ast import BlockNode, Node
 from liquid.builtin.tags.for_tag import ForNode
@@ -20,6 +19,7 @@ from liquid.undefined import UNDEFINED
 from broadcasts.botapi import limits
 from broadcasts.composing import excerpts, formatting, lookups
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 MOST_STEPS = 2000
 STEPS_TO_LOOP = 2

@@ -13,6 +13,7 @@ from cronsim import CronSim, CronSimError
 from django.utils import formats, translation
 from django.utils.translation import ngettext
 
+from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -59,7 +60,7 @@ class Rule:
         moment = moment.astimezone(self.zone)
         if local_time:
             return f"{formats.date_format(moment)} {formats.time_format(moment)}"
-        return formats.date_format(moment, "DATETIME_FORMAT")
+        return phrases.time(moment)
 
     def in_words(self, local_time: bool = False) -> str:
         """In local time the rule's zone says nothing about when it goes out, and is not named."""
@@ -71,10 +72,10 @@ class Rule:
         else:
             words = self._interval_in_words()
         if self.start:
-            words += _(", from %s") % self.show(self.start, local_time)
+            words = phrases.join("", [words, _(", from %s") % self.show(self.start, local_time)])
         if self.end:
-            words += _(", until %s") % self.show(self.end, local_time)
-        return f"{words} ({whose})" if local_time and not self.cron else words
+            words = phrases.join("", [words, _(", until %s") % self.show(self.end, local_time)])
+        return phrases.fill("%s (%s)", words, whose) if local_time and not self.cron else words
 
     def _around(self, moment: datetime) -> Iterator[datetime]:
         if self.at:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import accumulate
 
 from django.core.files.storage import default_storage
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi.client import Client, Upload
 from broadcasts.botapi.json_types import Json
@@ -18,6 +17,7 @@ from broadcasts.composing.videos import Shape
 from broadcasts.models import Run
 from broadcasts.sending.outgoing import Content, Outgoing, Result
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 logger = logging.getLogger(__name__)
 

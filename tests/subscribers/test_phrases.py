@@ -1,10 +1,11 @@
 """Text that is stored in one language, and read in another."""
 
-from datetime import UTC, datetime
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import connection
-from django.utils import timezone, translation
+from django.utils import translation
 
 from subscribers import phrases
 from subscribers.errors import Refusal
@@ -18,8 +19,7 @@ def stored(bot, text):
 
 
 def sentences():
-    with timezone.override("Asia/Tokyo"):
-        at = phrases.time(datetime(2040, 3, 1, 9, tzinfo=UTC))
+    at = phrases.time(datetime(2040, 3, 1, 18, tzinfo=ZoneInfo("Asia/Tokyo")))
     refusal = Refusal(_("Request %(id)d") % {"id": 7})
     return [
         _("Skipped %s") % at,

@@ -7,10 +7,10 @@ from io import BytesIO
 from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest, QueryDict
 from django.http.multipartparser import MultiPartParserError
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 # Alertmanager posts a whole storm in one body, and never posts a shorter one instead.
 MOST_BYTES = 20 * 2**20
