@@ -82,7 +82,7 @@ class Feature:
     # maintenance/erasing.py
     redacted_columns: Sequence[Callable[[int], Iterable[Column]]] = ()  # given a bot's id
     erasure_steps: Sequence[Callable[[Subscriber, str], None]] = ()  # given the actor's route
-    # maintenance/restoring.py and references.py, the command rotate_key, monitoring/metrics.py
+    # maintenance/restoring.py, campaigns/references.py, rotate_key and monitoring/metrics.py
     restore_steps: Sequence[Callable[[], None]] = ()
     deletion_checks: Sequence[tuple[type[Model], Callable[[Any], None]]] = ()  # which refuse
     key_rotation_steps: Sequence[Callable[[], None]] = ()
@@ -114,7 +114,7 @@ class Feature:
     feed_choosers: Sequence[Callable[[str, Campaign | None], FeedChoice]] = ()
     schedule_starting: Sequence[Callable[[Schedule, bool], None]] = ()  # True if staff resume it
     schedules_changed: Sequence[Callable[[Campaign], None]] = ()
-    # reporting/conditions.py and forecast.py
+    # campaigns/conditions.py and reporting/forecast.py
     segment_fields: Sequence[tuple[str, segments.Field]] = ()
     campaign_operators: Sequence[tuple[str, segments.Operator]] = ()
     forecast_warnings: Sequence[Callable[[Message, int], str]] = ()  # given how many get it first
