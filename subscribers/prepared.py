@@ -43,8 +43,8 @@ def select(build: Callable[Arguments, QuerySet[Table, Row]]) -> Callable[Argumen
         # Django still runs the SQL and reads its rows, through a compiler that has it ready.
         compiler = copy(statement.compiler)
         compiler.connection = connections[DEFAULT_DB_ALIAS]
-        vars(compiler)["as_sql"] = lambda: statement.filled(values)
-        vars(rows.query)["get_compiler"] = lambda *args, **kwargs: compiler
+        compiler.as_sql = lambda *args, **kwargs: statement.filled(values)  # type: ignore[method-assign]
+        rows.query.get_compiler = lambda *args, **kwargs: compiler  # type: ignore[method-assign]
         return list(rows)
 
     return run

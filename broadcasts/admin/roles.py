@@ -1,7 +1,7 @@
 from django.contrib import admin, messages
 from django.contrib.auth.models import Group, User
 from django.db import transaction
-from django.db.models import Count, Model, QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from broadcasts.admin.forms.staff import RoleFilter, RoleForm
@@ -30,7 +30,7 @@ class GroupAdmin(SuperusersAdmin):
     ordering = ["pk"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Group]:
-        return super().get_queryset(request).annotate(people=Count("user"))
+        return super().get_queryset(request).prefetch_related("user_set")
 
     @admin.display(description=_("Role"))
     def title(self, role: Group) -> str:
@@ -38,7 +38,7 @@ class GroupAdmin(SuperusersAdmin):
 
     @admin.display(description=_("Staff"))
     def people(self, role: Group) -> str:
-        return link(address(User, role=role.pk), str(vars(role)["people"]))
+        return link(address(User, role=role.pk), str(role.user_set.count()))
 
     def add(self, request: HttpRequest) -> Response:
         return self.detail(request, Group())

@@ -1,6 +1,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import groupby
+from typing import Protocol, cast
 
 from django import forms
 from django.contrib import admin, messages
@@ -194,16 +195,20 @@ class ScheduleAdmin(pages.FeedPages, EditableAdmin):
         return starting.send(request, [schedule.campaign], published=True)
 
 
+class _WithOutlook(Protocol):
+    outlook: Outlook
+
+
 def _outlook_of(schedule: Schedule) -> Outlook:
-    if "outlook" not in vars(schedule):
+    if not hasattr(schedule, "outlook"):
         _read_outlooks([schedule])
-    return vars(schedule)["outlook"]
+    return cast(_WithOutlook, schedule).outlook
 
 
 def _read_outlooks(rows: Iterable[Schedule]) -> None:
     """Kept on the rows, because a list's columns are given nothing else."""
     for found in outlook.of(rows, clock.now()):
-        vars(found.schedule)["outlook"] = found
+        cast(_WithOutlook, found.schedule).outlook = found
 
 
 def _next_times(found: Outlook) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """The accounts of staff: inviting them, what they may do, and helping them back in."""
 
 from collections.abc import Callable, Iterator
+from typing import Protocol, cast
 
 from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
@@ -21,7 +22,6 @@ from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.for_superusers import SUPERUSER, SuperusersAdmin
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page, posted, show
 from broadcasts.admin.logins import gate  # noqa: F401  It listens for logins.
-from broadcasts.admin.roles import GroupAdmin  # noqa: F401  A released name.
 from broadcasts.models import LoginLink
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import accounts, lockouts, login_links, passwords, second_factors
@@ -40,6 +40,11 @@ _stock_password_change = admin.site.password_change
 admin.site.password_change = _change_own_password  # type: ignore[assignment]
 # The library's pages would show secrets, and link accounts by hand.
 admin.site.unregister([User, Authenticator, EmailAddress, SocialAccount, SocialApp, SocialToken])
+
+
+class _Annotated(Protocol):
+    is_linked: bool
+    has_failed: bool
 
 
 @admin.register(User)
@@ -92,9 +97,9 @@ class UserAdmin(SuperusersAdmin, auth_admin.UserAdmin):  # type: ignore[misc]
     def state(self, user: User) -> str:
         if not (user.is_active and user.is_staff):
             return badge("", _("Deactivated"))
-        if vars(user)["has_failed"] and lockouts.of(user):
+        if cast(_Annotated, user).has_failed and lockouts.of(user):
             return badge("failed", _("Locked out"))
-        if vars(user)["is_linked"]:
+        if cast(_Annotated, user).is_linked:
             return badge("active", _("Single sign-on"))
         if user.has_usable_password():
             return badge("active", _("Active"))
@@ -225,7 +230,7 @@ class UserAdmin(SuperusersAdmin, auth_admin.UserAdmin):  # type: ignore[misc]
             return redirect(address(User))
 
         text = _("Their campaigns and schedules stay, and so does their name in the audit log.")
-        if vars(user)["is_linked"]:
+        if cast(_Annotated, user).is_linked:
             text = _(
                 "Their groups at the provider can give them a new account. To keep someone out, "
                 "deactivate them instead."

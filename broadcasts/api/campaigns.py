@@ -180,7 +180,16 @@ def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = No
     version = versions.draft(find_campaign(request, campaign_id, _VIEW))
     data = cutting.to_fit(Message.of(version), body.data if body else None)
     warnings, expected = send_checks.check(version, data), forecast.of(version)
-    return vars(expected) | {
+    return {
+        "recipients": expected.recipients,
+        "at_once": expected.at_once,
+        "waiting": expected.waiting,
+        "held": expected.held,
+        "expiring": expected.expiring,
+        "capped": expected.capped,
+        "groups": expected.groups,
+        "channels": expected.channels,
+        "most_stars": expected.most_stars,
         "seconds": expected.duration.total_seconds(),
         "needs_approval": approvals.is_missing(version),
         "warnings": warnings + expected.warnings,

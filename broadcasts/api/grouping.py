@@ -18,6 +18,7 @@ from broadcasts.campaigns import tags_and_links
 from broadcasts.team import edits
 from subscribers import tags
 from subscribers.models import SignUpLink, Tag, Tagging
+from subscribers.rows import assign
 
 router = Router("grouping", tags=["Tags and sign-up links"])
 _TAG, _LINK = "/tags/{tag_id}", "/sign-up-links/{link_id}"
@@ -171,7 +172,7 @@ def _store_tag(request: Request, tag: Tag, fields: Json) -> Tag:
     with transaction.atomic():
         if before := edits.begin(tag):
             tag.refresh_from_db()  # now that it is locked
-        vars(tag).update(fields)
+        assign(tag, fields)
         with blaming("public"):
             tags_and_links.check_public(tag)
         with blaming("name"):
@@ -200,7 +201,7 @@ def _store_link(request: Request, link: SignUpLink, fields: Json) -> SignUpLink:
             given = list(link.tags.all()) if names is None else tags.find(link.bot, names)
         with blaming("expires_at"):
             tags_and_links.check_expiry(link, fields.get("expires_at"))
-        vars(link).update(fields)
+        assign(link, fields)
         with blaming("code"):
             tags_and_links.store_link(link, given)
         edits.record(link, before, request.auth)

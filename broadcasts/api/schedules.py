@@ -24,6 +24,7 @@ from broadcasts.scheduling import beat_rows, outlook, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals
 from subscribers import clock
+from subscribers.rows import assign
 
 router = Router("schedules", tags=["Schedules"])
 _VIEW, _CHANGE = "broadcasts.view_schedule", "broadcasts.change_schedule"
@@ -116,7 +117,7 @@ def change_schedule(request: Request, schedule_id: int, body: ScheduleUpdate) ->
         approvals.lock(campaign)  # every save takes it, so two changes at once both count
         schedule = find_schedule(request, schedule_id, _CHANGE)
         rule = body.rule_for(schedule)
-        vars(schedule).update(body.dict(include=set(_OPTIONS), exclude_none=True))
+        assign(schedule, body.dict(include=set(_OPTIONS), exclude_none=True))
         if rule.at or "most_runs" in body.model_fields_set:
             schedule.most_runs = None if rule.at else body.most_runs
         with blaming("at" if rule.at else "cron"):

@@ -6,6 +6,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.models import Update
 from subscribers import admission, consent, erasure, languages
 from subscribers.models import Bot, ChatType, Route, Subscriber
+from subscribers.rows import assign
 
 
 class OutOfTurn(Exception):
@@ -56,7 +57,7 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
         )
     profile["language"] = subscriber.language or spoken
     if changed := [name for name, value in profile.items() if getattr(subscriber, name) != value]:
-        vars(subscriber).update(profile)
+        assign(subscriber, profile)
         subscriber.save(update_fields=changed)
     return subscriber
 

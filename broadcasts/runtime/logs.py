@@ -34,7 +34,7 @@ def about(run: "Run") -> dict[str, object]:
 class TaskFilter(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if current_task and current_task.request.id:
-            vars(record).update(task=current_task.name, task_id=current_task.request.id)
+            record.task, record.task_id = current_task.name, current_task.request.id
         return True
 
 

@@ -52,7 +52,7 @@ def revoke(user: User) -> None:
 @receiver(post_save, sender=User)
 def _record(instance: User, created: bool, **kwargs: object) -> None:
     # Django keeps a newly set password here during the save, but not one that it only rehashes.
-    if vars(instance).get("_password") is not None and not created:
+    if instance._password is not None and not created:  # type: ignore[attr-defined]
         _changer.get().audit(AuditEntry.Action.PASSWORD, None, instance)
         LoginLink.objects.filter(user=instance).delete()
         PrintedPassword.objects.filter(user=instance).delete()

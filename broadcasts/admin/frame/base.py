@@ -21,6 +21,7 @@ from broadcasts.admin.frame import form_keys, kept_work, navigation, stale
 from broadcasts.admin.frame.forms import FilterForm
 from broadcasts.admin.frame.lists import FilteredList, Pages
 from broadcasts.admin.frame.pages import (
+    PAGES,
     Page,
     Response,
     Tool,
@@ -89,8 +90,8 @@ class ScopedAdmin(ModelAdmin):
         return f"{self.opts.app_label}.{verb}_{self.opts.model_name}"
 
     def routes(self) -> dict[str, tuple[Callable[..., Response], Page]]:
-        marked = inspect.getmembers(type(self), lambda member: hasattr(member, "route_rule"))
-        found = {name: (getattr(self, name), method.route_rule) for name, method in marked}
+        methods = inspect.getmembers(type(self), inspect.isfunction)
+        found = {name: (getattr(self, name), PAGES[m]) for name, m in methods if m in PAGES}
         return found | {"change": (self.detail, Page(self.permission("view"), True, False))}
 
     def get_urls(self) -> list[URLPattern]:
@@ -150,7 +151,7 @@ class ScopedAdmin(ModelAdmin):
 
 def list_action(label: Label, permission: str) -> Callable[[Any], Any]:
     def mark(action: Any) -> Any:
-        vars(action).update(short_description=label, permission=permission)
+        action.short_description, action.permission = label, permission
         return action
 
     return mark

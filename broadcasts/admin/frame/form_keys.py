@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 from uuid import uuid4
+from weakref import WeakKeyDictionary
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
@@ -30,6 +31,8 @@ _POLL_SECONDS = 0.05
 
 Submit = Callable[[], HttpResponseBase]
 
+_doubts: WeakKeyDictionary[HttpRequest, str] = WeakKeyDictionary()
+
 
 def for_page(request: HttpRequest) -> str:
     """A form that comes back with errors keeps its key, unless the key is spent."""
@@ -40,7 +43,7 @@ def for_page(request: HttpRequest) -> str:
 
 def doubt(request: HttpRequest) -> str:
     """Why the form must be shown again, with what was typed, and not be carried out."""
-    return vars(request).get("form_doubt", "")
+    return _doubts.get(request, "")
 
 
 def once(request: HttpRequest, submit: Submit, adds: bool) -> HttpResponseBase:
@@ -109,7 +112,7 @@ def _carry_out(claim: QuerySet[FormKey], submit: Submit) -> HttpResponseBase:
 
 
 def _ask_again(request: HttpRequest, submit: Submit, words: str) -> HttpResponseBase:
-    vars(request)["form_doubt"] = words
+    _doubts[request] = words
     return submit()
 
 

@@ -56,7 +56,8 @@ def typed(bound: forms.BoundField, data: QueryDict) -> Values:
 def put(bound: forms.BoundField, data: QueryDict, given: Values) -> None:
     """As if it had been typed."""
     if isinstance(widget := bound.field.widget, forms.MultiWidget):
-        for suffix, part in zip(vars(widget)["widgets_names"], given, strict=True):
+        suffixes = widget.widgets_names  # type: ignore[attr-defined]
+        for suffix, part in zip(suffixes, given, strict=True):
             data[bound.html_name + suffix] = part
     else:
         data.setlist(bound.html_name, given)

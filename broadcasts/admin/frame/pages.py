@@ -51,6 +51,9 @@ class Tool:
     then: str = ""  # if given, it saves the page's form first, and posts this as `_then`
 
 
+PAGES: dict[object, Page] = {}  # by the methods that `page` has marked
+
+
 def page(
     permission: str | tuple[str, ...],
     *,
@@ -64,7 +67,7 @@ def page(
     """
 
     def mark(view: View) -> View:
-        vars(view)["route_rule"] = Page(permission, of_object, post_only, only_reads)
+        PAGES[view] = Page(permission, of_object, post_only, only_reads)
         return view
 
     return mark

@@ -8,6 +8,7 @@ form is shown again with both sets of changes, and nothing is saved until its us
 import re
 from dataclasses import dataclass, field
 from hashlib import sha256
+from weakref import WeakKeyDictionary
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
@@ -54,13 +55,16 @@ class Comparison:
         return bool(self.taken_over or self.clashes)
 
 
+_comparisons: WeakKeyDictionary[HttpRequest, Comparison] = WeakKeyDictionary()
+
+
 def compare(request: HttpRequest, stored: forms.BaseForm) -> None:
     """Call it before binding a form that edits a row. `stored` is that form, unbound.
 
     A post without a marker, as from a script, is taken as it is.
     """
     found = Comparison(_marker(stored), request.POST.copy(), request.FILES.copy())
-    vars(request)["comparison"] = found
+    _comparisons[request] = found
     try:
         seen = _Seen.model_validate_json(urlsafe_base64_decode(request.POST.get(FIELD, "")))
     except ValueError:
@@ -71,7 +75,7 @@ def compare(request: HttpRequest, stored: forms.BaseForm) -> None:
 
 
 def comparison_of(request: HttpRequest) -> Comparison:
-    return vars(request).get("comparison") or Comparison("", request.POST, request.FILES)
+    return _comparisons.get(request) or Comparison("", request.POST, request.FILES)
 
 
 def require_unchanged(request: HttpRequest, stored: forms.BaseForm) -> None:

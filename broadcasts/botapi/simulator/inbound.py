@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -54,7 +55,7 @@ def _write(bot: SimulatedBot, chat: Chat, action: Json, common: Json) -> Json:
     """It may have a `file`, be a `reply_to` a message, `edit` one, or hold some `other` content."""
     html = action.get("html", "")
     parsed = markup.parse(html) if html else markup.Parsed(action.get("text", ""))
-    kind, written = "message", {"incoming": True, "html": html, **vars(parsed)}
+    kind, written = "message", {"incoming": True, "html": html, **asdict(parsed)}
     if "file" in action:
         written["file"] = downloads.take(bot, action["file"])
     if said := chat.find(action.get("edit")):
@@ -68,7 +69,7 @@ def _write(bot: SimulatedBot, chat: Chat, action: Json, common: Json) -> Json:
         message |= downloads.described(bot, said["file"])
         message |= {"caption": parsed.text} if parsed.text else {}
     else:
-        message |= action.get("other") or vars(parsed)
+        message |= action.get("other") or asdict(parsed)
     if replied := chat.find(action.get("reply_to")):
         said["reply_to"] = replied["message_id"]
         message["reply_to_message"] = as_message(bot, chat, replied)

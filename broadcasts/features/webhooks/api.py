@@ -92,7 +92,8 @@ def list_webhooks(request: Request, bot: BotName, cursor: Query[Cursor]) -> Json
 def create_webhook(request: Request, bot: BotName, body: WebhookIn) -> Answer[Json]:
     webhook = Webhook(bot=find_bot(request, bot, actions.ADD))
     secret = _store(request, webhook, body)
-    return Answer(201, vars(webhook) | {"secret": secret})
+    shown = WebhookOut.from_orm(webhook).dict()
+    return Answer(201, shown | {"topics": webhook.topics, "secret": secret})
 
 
 @router.get(_ONE, response=answers(WebhookOut))

@@ -13,6 +13,7 @@ from broadcasts.team.actors import OPERATOR
 from subscribers import zones
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.rows import assign
 
 
 class Command(base.Command):
@@ -38,7 +39,7 @@ class Command(base.Command):
         identity = connecting.identify(_token())
         if updates:
             known = Bot.objects.filter(telegram_id=identity["telegram_id"]).first() or Bot()
-            vars(known).update(identity)
+            assign(known, identity)
             connecting.tell_telegram_of_updates(known, updates)
             identity["earlier_update_kinds"] = known.earlier_update_kinds
         given = {"rate": rate, "paid": paid, "updates": updates, "joining": options.get("joining")}

@@ -26,6 +26,6 @@ class Command(base.Command):
         found = [check for check in found if check.key == only] or found
         for check in found:
             words = _("ok       %(title)s") if check.passed else _("PROBLEM  %(title)s: %(cure)s")
-            self.stdout.write(words % vars(check))
+            self.stdout.write(words % {"title": check.title, "cure": check.cure})
         if not all(check.passed for check in found):
             sys.exit(1)

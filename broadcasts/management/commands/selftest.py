@@ -29,7 +29,7 @@ class Command(base.Command):
                 words = (
                     _("ok       %(request)s") if finding.was_tried else _("skipped  %(request)s")
                 )
-            self.stdout.write(words % vars(finding))
+            self.stdout.write(words % {"request": finding.request, "problem": finding.problem})
             self.stdout.flush()
 
         test = SelfTest(base.find_bot(bot), chat_id, report)
