@@ -1,9 +1,12 @@
-"""Keeps what was worked out for recent texts, so that a check repeated under a lock is free."""
+"""A cache of the work done on recent texts, so that a check repeated under a lock is free."""
 
 from collections.abc import Callable
 from functools import wraps
+from operator import itemgetter
 from threading import Lock
 from typing import TypeVar
+
+from cachetools import LRUCache, cached
 
 Result = TypeVar("Result")
 
@@ -17,26 +20,12 @@ def remembered(
     """Like `lru_cache`, but bounded by the size of what it holds, and not by the count."""
 
     def decorate(function: Callable[[str], Result]) -> Callable[[str], Result]:
-        kept: dict[str, tuple[Result, int]] = {}
-        lock, total = Lock(), 0
-
-        @wraps(function)
-        def call(text: str) -> Result:
-            nonlocal total
-            with lock:
-                if text in kept:
-                    kept[text] = kept.pop(text)
-                    return kept[text][0]
+        @cached(LRUCache(_MOST_WEIGHT, getsizeof=itemgetter(1)), key=str, lock=Lock())
+        def with_weight(text: str) -> tuple[Result, int]:
             result = function(text)
-            weight = max(_LEAST_WEIGHT, weigh(text), len(result) if isinstance(result, str) else 0)
-            with lock:
-                if text not in kept:
-                    kept[text] = result, weight
-                    total += weight
-                while total > _MOST_WEIGHT:
-                    total -= kept.pop(next(iter(kept)))[1]
-            return result
+            size = len(result) if isinstance(result, str) else 0
+            return result, max(_LEAST_WEIGHT, weigh(text), size)
 
-        return call
+        return wraps(function)(lambda text: with_weight(text)[0])
 
     return decorate
