@@ -31,10 +31,7 @@ def teach_sums(environment: Environment) -> None:
 
 def prepare(template: BoundTemplate, never_flags: Collection[str]) -> None:
     """`never_flags` names the fields whose "no" is a word: a surname, or Norwegian."""
-    context, waiting = RenderContext(template), list(template.nodes)
-    while waiting:
-        node = waiting.pop()
-        waiting += node.children(context)
+    for node in lookups.nodes_in(template):
         for expression in node.expressions():
             if isinstance(expression, logical.BooleanExpression):
                 expression.expression = _condition(expression.expression, never_flags)

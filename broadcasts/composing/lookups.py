@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 
 from liquid import BoundTemplate, Environment, RenderContext
+from liquid.ast import Node
 from liquid.builtin.expressions import Path
 from liquid.expression import Expression
 from liquid.token import TOKEN_WORD
@@ -27,11 +28,7 @@ _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 
 def prepare(template: BoundTemplate) -> None:
     """Points each `data.x` at the data, and leaves a bare `data` to the attribute."""
-    context, waiting, found = RenderContext(template), list(template.nodes), []
-    while waiting:
-        node = waiting.pop()
-        waiting += node.children(context)
-        found += [_steps(path) for each in node.expressions() for path in paths_in(each)]
+    found = [_steps(path) for node in nodes_in(template) for path in paths_of(node)]
     of_attribute = [["data"], ["data", "size"]] if ["data"] in found else []
     for steps in found:
         if steps[0] == "data" and steps not in of_attribute:
@@ -74,6 +71,19 @@ def teach(environment: Environment) -> None:
 
     add("size")
     add("last")
+
+
+def nodes_in(template: BoundTemplate) -> Iterator[Node]:
+    context, waiting = RenderContext(template), list(template.nodes)
+    while waiting:
+        node = waiting.pop()
+        waiting += node.children(context)
+        yield node
+
+
+def paths_of(node: Node) -> list[Path]:
+    """What the node itself reads, without the nodes inside it."""
+    return [path for expression in node.expressions() for path in paths_in(expression)]
 
 
 def paths_in(expression: Expression) -> Iterator[Path]:

@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from urllib.parse import quote
 
 from liquid import BoundTemplate, Environment
+from liquid.builtin.expressions import FilteredExpression, StringLiteral
+from liquid.builtin.output import OutputNode
 from liquid.exceptions import LiquidError
 
 from broadcasts.botapi import limits
@@ -33,7 +35,6 @@ Values = dict[str, object]
 
 _PIECE = re.compile(rf'{liquid_syntax.PIECE}|<a href="|">')
 _ENDS_IN_HOST = re.compile(r"https?://[^/?#]*", re.IGNORECASE)
-_FALLBACK = re.compile(r"""\|\s*default\s*:\s*(?!"\s*"|'\s*')\S""")
 # Liquid would take the end of `data.limit` for a word of its own.
 _KEYWORD = re.compile(
     r"\.(true|false|nil|null|empty|blank|and|or|contains|not|in|offset|limit|reversed|cols"
@@ -136,11 +137,22 @@ def find_gaps(normal_html: str, data: Json, gaps: needs.Gaps) -> None:
 
 
 def required_variables(normal_html: str) -> set[str]:
-    """Those printed with no default or an empty one, outside any condition that mentions them."""
-    printed = re.findall(r"\{\{-?\s*(?!data\.)([^\W\d]\w*)((?:[^{}])*)\}\}", normal_html)
-    guarded = set(re.findall(r"\w+", " ".join(re.findall(r"\{%[^{}]*%\}", normal_html))))
-    bare = {name for name, filters in printed if not _FALLBACK.search(filters)}
-    return (bare - guarded) & variables(normal_html)
+    """The variables that are printed with no default or an empty one, and that no tag reads."""
+    if not (names := variables(normal_html)):
+        return names
+    bare: set[object] = set()
+    guarded: set[object] = set()
+    for node in lookups.nodes_in(_compile(normal_html).template):
+        if not isinstance(node, OutputNode):
+            guarded.update(node.block_scope(), (path.path[0] for path in lookups.paths_of(node)))
+        elif isinstance(field := node.expression, FilteredExpression) and not _has_fallback(field):
+            bare.update(path.path[0] for path in lookups.paths_in(field.left))
+    return names & (bare - guarded)
+
+
+def _has_fallback(field: FilteredExpression) -> bool:
+    given = (f.args[0].value for f in field.filters or [] if f.name == "default" and f.args)
+    return any(not isinstance(value, StringLiteral) or value.value.strip() for value in given)
 
 
 def check_length(rendered: str, limit: int) -> None:

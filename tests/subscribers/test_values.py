@@ -172,6 +172,22 @@ def test_an_empty_fallback_fills_no_gap():
     assert personalising.required_variables(text) == {"a", "b"}
 
 
+@pytest.mark.any_database
+@pytest.mark.parametrize(
+    ("text", "required"),
+    [
+        ("{% if city %}{{ city }}{% endif %}{{ data.order }}", set()),
+        ("{% case a %}{% when b %}{{ a }}{{ b }}{{ c }}{% endcase %}", {"c"}),
+        ("{% unless a %}{% elsif b > 1 %}{{ a }}{{ b | plus: c }}{% endunless %}", set()),
+        ("{% for a in data.lines %}{{ a }}{% endfor %}{{ a | default: b }}", set()),
+        ('{% if source == "city" or data.city %}{{ city }}{% endif %}', {"city"}),
+        ('{{ city | append: "| default: x" }}', {"city"}),
+    ],
+)
+def test_only_a_condition_on_the_field_itself_or_a_fallback_covers_its_gap(text, required):
+    assert personalising.required_variables(text) == required
+
+
 def test_the_hours_of_an_ab_test_take_a_decimal_comma():
     field = CampaignForm.base_fields["test_hours"]
 
