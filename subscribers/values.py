@@ -15,8 +15,8 @@ class NumberForm(NamedTuple):
     decimal_mark: str
 
 
-def _grouped(group_marks: str, decimal_mark: str, groups: str = "{1,9}") -> NumberForm:
-    whole = f"[1-9][0-9]{{0,2}}(?:[{group_marks}][0-9]{{3}}){groups}"
+def _grouped(group_marks: str, decimal_mark: str) -> NumberForm:
+    whole = f"[1-9][0-9]{{0,2}}(?:[{group_marks}][0-9]{{3}}){{1,9}}"
     pattern = f"^[-+]?{whole}(?:[{decimal_mark}][0-9]{{1,30}})?$"
     return NumberForm(pattern, group_marks, decimal_mark)
 

@@ -28,8 +28,6 @@ from subscribers.models import Subscriber
 # With more subscribers the page opens at once, and its figures and button follow.
 MOST_COUNTED_AT_ONCE = 100_000
 
-correct = corrections.correct  # its released name
-
 
 @dataclass
 class Proposal:

@@ -37,7 +37,7 @@ from broadcasts.sending import leavers
 from broadcasts.team import edits
 from subscribers import attributes, changed, consent, erasure, languages, segments, tagging, tags
 from subscribers.importing import storing
-from subscribers.importing.records import ATTRIBUTE_LENGTH, Batch, Record
+from subscribers.importing.batch import ATTRIBUTE_LENGTH, Batch, Record
 from subscribers.models import Admission, Bot, ChatType, Reachability, Route, Status, Subscriber
 
 router = Router("subscribers", tags=["Subscribers"])

@@ -29,7 +29,6 @@ from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import batches, clock, keys
 from subscribers.errors import Refusal
-from subscribers.models import Subscriber
 from subscribers.phrases import gettext as _
 
 MOST_IN_BATCH = 1000
@@ -49,12 +48,6 @@ class Order:
 class Accepted(NamedTuple):
     message_id: int
     is_new: bool
-
-
-def send_direct(
-    version: Version, subscriber: Subscriber, key: str, data: Json, actor: Actor
-) -> Accepted:
-    return send(version.campaign, Order(key, subscriber.chat_id, data), actor, version)
 
 
 def send(

@@ -148,14 +148,6 @@ def followed(token: str) -> Followed | None:
     return Followed(link_id, subscriber_id, b64_decode(carried.encode()).decode())
 
 
-def tracked(
-    text: str, buttons: Keyboard, link_ids: dict[str, int], subscriber_id: int
-) -> tuple[str, Keyboard]:
-    """For a text and buttons with no personalised address."""
-    detours = Detours(link_ids, subscriber_id)
-    return detours.in_text(text, text, text), detours.in_buttons(buttons, buttons)
-
-
 def check_as_sent(rendered: str, tracked_addresses: Container[str]) -> None:
     """Refuses a text whose links will be too long, once tracking has replaced these."""
     if not tracked_addresses:

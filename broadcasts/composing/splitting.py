@@ -12,10 +12,6 @@ _PIECES = re.compile(rf"(?P<liquid>{liquid_syntax.PIECE})|(?P<tag><[^>]*>)|(?P<g
 _DEPTHS = {"opens": 1, "closes": -1}
 
 
-def is_too_long(written: str, limit: int) -> bool:
-    return _length(markup.normalise(written)) > limit
-
-
 def split(all_written: Sequence[str], first_limit: int) -> list[list[str]]:
     """A text and its translations, each in equally many pieces, so that all have every part."""
     normal = list(map(markup.normalise, all_written))

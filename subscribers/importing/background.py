@@ -44,11 +44,6 @@ def uploaded_file(job: Import) -> Iterator[IO[bytes]]:
         yield file
 
 
-def check(job: Import, roles: list[Role]) -> None:
-    """Starts a dry run."""
-    _start_dry_run(job, {"roles": roles})
-
-
 def check_again(job: Import, roles: list[Role], choices: Choices) -> None:
     """Another encoding or other sheets can change the columns. Those that stay keep their roles."""
     earlier = Choices(**job.choices)

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from django.db import connection
 
-from subscribers.importing.records import Batch
+from subscribers.importing.batch import Batch
 
 _AT_ONCE = 2
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from subscribers import attributes, batches, phrases
 from subscribers.errors import Refusal
 from subscribers.importing import columns, lines
-from subscribers.importing.batch import ATTRIBUTE_LENGTH, Batch, Record, Rejection
+from subscribers.importing.batch import Batch, Record, Rejection
 from subscribers.importing.choices import Choices
 from subscribers.importing.columns import Role
 from subscribers.importing.lines import Line
@@ -25,8 +25,6 @@ from subscribers.importing.repeats import Repeats
 from subscribers.importing.tables import Table
 from subscribers.models import Bot
 from subscribers.phrases import gettext as _
-
-__all__ = ["ATTRIBUTE_LENGTH", "Batch", "Reader", "Record", "Rejection"]
 
 _READERS: dict[Role, Callable[[Column], ColumnReader]] = {
     Role.CHAT_ID: ChatIds,

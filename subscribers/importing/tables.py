@@ -13,7 +13,6 @@ from subscribers.importing import (
     headers,
     lines,
     text_files,
-    workbook_size,
     workbooks,
 )
 from subscribers.importing.columns import Role
@@ -24,7 +23,6 @@ from subscribers.models import Status
 from subscribers.phrases import gettext as _
 
 MOST_MEGABYTES = 200
-MOST_UNPACKED_MEGABYTES = workbook_size.MOST_UNPACKED_MEGABYTES
 
 # An added column, which holds the name of a sheet such as "Unsubscribed" in each of its rows.
 _SHEET_STATUS = "Status of the sheet"

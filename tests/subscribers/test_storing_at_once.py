@@ -7,7 +7,7 @@ from django.db import connection
 
 from subscribers import consent
 from subscribers.importing import storing
-from subscribers.importing.records import Batch, Record
+from subscribers.importing.batch import Batch, Record
 from subscribers.models import Route
 from tests.harness.data import add_people, make_bot
 

@@ -21,7 +21,7 @@ from broadcasts.models import Automation
 from subscribers import attributes, details, id_lists, languages, selection, tagging, tags
 from subscribers.audiences import Selection
 from subscribers.errors import Refusal
-from subscribers.importing.records import ATTRIBUTE_LENGTH
+from subscribers.importing.batch import ATTRIBUTE_LENGTH
 from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
 
 _FEW_MATCHES = 1000

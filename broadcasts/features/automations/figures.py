@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from django.db.models import Count
 
 from broadcasts.features.automations import sendable, step_messages, summaries
-from broadcasts.models import Answer, Automation, Click, Delivery, Enrolment, Run, Step
+from broadcasts.models import Answer, Automation, Click, Enrolment, Run, Step
 from broadcasts.reporting import clicks, goals
 from broadcasts.sending import progress
-
-_State = Delivery.State
 
 
 @dataclass

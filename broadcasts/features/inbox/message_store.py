@@ -13,7 +13,7 @@ from broadcasts.features.inbox import message_files, message_parser
 from broadcasts.features.inbox.json_values import as_number
 from broadcasts.features.inbox.message_parser import Written
 from broadcasts.features.webhooks import outbox
-from broadcasts.models import Conversation, Delivery, Incoming, Run, Update
+from broadcasts.models import Conversation, Delivery, Incoming, Run, Topic, Update
 from broadcasts.models.conversation import new_file_path
 from broadcasts.runtime import queues
 from subscribers.models import Subscriber
@@ -61,7 +61,7 @@ def keep(update: Update, message: Json, subscriber: Subscriber, opens: bool) -> 
     Conversation.objects.filter(pk=conversation.pk).update(**changes)
     event = "incoming.edited" if known else "incoming.received"
     news = outbox.News(event, {"incoming": described(row)}, subscriber.pk)
-    outbox.announce(subscriber.bot_id, outbox.Topic.INCOMING, [news])
+    outbox.announce(subscriber.bot_id, Topic.INCOMING, [news])
     return None if known else row
 
 

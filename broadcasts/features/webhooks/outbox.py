@@ -13,8 +13,6 @@ from broadcasts.models import Topic, Webhook, WebhookCall
 from broadcasts.runtime import queues
 from subscribers import batches, clock
 
-__all__ = ["News", "Topic", "announce", "is_wanted"]
-
 # The caller stays for longer than this after its last call, so it finds what follows by itself.
 WAKE_EVERY_SECONDS = 1
 

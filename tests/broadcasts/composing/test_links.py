@@ -58,7 +58,7 @@ def test_tracking_fails_a_recipient_whose_text_it_makes_too_long():
     link_ids = {address: n for n, address in enumerate(markup.addresses(text))}
 
     with pytest.raises(Refusal, match="Telegram allows 9500"):
-        links.tracked(text, [], link_ids, 1)
+        links.Detours(link_ids, 1).in_text(text, text, text)
 
 
 @pytest.mark.parametrize("option", ["track_clicks", "unsubscribe_button"])

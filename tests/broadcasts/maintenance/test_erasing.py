@@ -16,6 +16,7 @@ from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers import bulk, clock, selection
 from subscribers.importing import background
+from subscribers.importing.choices import Choices
 from subscribers.models import BulkChange, Import, RejectedRow, Subscriber
 from tests.harness.api import json_caller
 from tests.harness.by_hand import Hand, drained, hear
@@ -57,10 +58,10 @@ def test_erasure_is_complete_and_exact(bot, server, admin):
     load(bot, LIST)
     admin.post(address(Import, "add"), {"file": SimpleUploadedFile("list.csv", LIST.encode())})
     checked = Import.objects.latest("pk")
-    background.check(checked, checked.roles)
+    background.check_again(checked, checked.roles, Choices())
     background.work_on(checked.pk, lambda: False)
     admin.post(address(Import, "add"), {"file": SimpleUploadedFile("list.csv", LIST.encode())})
-    background.check(Import.objects.latest("pk"), checked.roles)
+    background.check_again(Import.objects.latest("pk"), checked.roles, Choices())
 
     hear(bot, CHAT_ID, "/start", username="annq", first_name="Zyxwen")
     person = bot.subscribers.get(chat_id=CHAT_ID)
