@@ -12,8 +12,7 @@ from django.shortcuts import redirect
 from broadcasts.admin.forms.subscribers import BulkForm, BulkTagForm
 from broadcasts.admin.frame.forms import ExportForm
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, download, posted
-from broadcasts.features.automations import triggers
-from broadcasts.models import AuditEntry, Campaign
+from broadcasts.models import AuditEntry, Automation, Campaign
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import edits
@@ -29,7 +28,8 @@ _NAMES_SHOWN = 5
 
 
 def tag(request: HttpRequest, bot: Bot, selection: Selection, action: _Action) -> Response:
-    starting = triggers.started_by_tag(bot) if action == _Action.TAG else []
+    by_tag = Automation.objects.filter(bot=bot, active=True, kind=Automation.Kind.TAG)
+    starting = by_tag.select_related("tag").order_by("pk") if action == _Action.TAG else []
     form = BulkTagForm(selected(selection), starting=starting, **posted(request))
 
     def perform() -> Response:

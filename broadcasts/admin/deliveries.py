@@ -27,7 +27,6 @@ from broadcasts.admin.frame.pages import (
 )
 from broadcasts.campaigns import runs
 from broadcasts.composing.message import Message
-from broadcasts.features.automations import step_messages
 from broadcasts.models import (
     AuditEntry,
     Automation,
@@ -128,7 +127,7 @@ class DeliveryFilter(FilterForm):
         if "step" in chosen:
             query &= Q(run__in=list(chosen["step"].runs.values_list("pk", flat=True)))
         if chosen.get("stayed"):
-            query &= ~Q(reason__in=step_messages.LEAVING)
+            query &= ~Q(reason__in=Delivery.LEAVING)
         if "automation" in chosen:
             of_steps = Run.objects.filter(step__automation=chosen["automation"])
             query &= Q(run__in=list(of_steps.values_list("pk", flat=True)))

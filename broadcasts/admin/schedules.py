@@ -22,7 +22,7 @@ from broadcasts.admin.frame.forms import FilterForm
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, ids_in_query, page, show
 from broadcasts.campaigns import send_checks
 from broadcasts.composing import versions
-from broadcasts.features.feeds import actions, pages
+from broadcasts.features.feeds import pages
 from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import agenda, beat_rows, outlook, schedules
@@ -131,7 +131,7 @@ class ScheduleAdmin(pages.FeedPages, EditableAdmin):
     def store(self, request: HttpRequest, form: ScheduleForm) -> None:
         versions.prepare(form.instance.campaign)
         schedule, actor = form.instance, actor_of(request)
-        feed = actions.choose(form.cleaned_data["feed_address"], schedule.campaign)
+        feed = schedules.choose_feed(form.cleaned_data["feed_address"], schedule.campaign)
         if schedule.pk:
             with transaction.atomic():
                 approvals.lock(schedule.campaign)

@@ -27,7 +27,6 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import campaigns, runs, send_checks
 from broadcasts.composing import cutting, versions
 from broadcasts.composing.message import Message
-from broadcasts.features.feeds import actions as feeds
 from broadcasts.models import Campaign, Feed, Schedule
 from broadcasts.reporting import forecast
 from broadcasts.scheduling import outlook, schedules
@@ -248,6 +247,6 @@ def schedule_campaign(request: Request, campaign_id: int, body: ScheduleIn) -> A
     return Answer(201 if schedule is wanted else 200, schedule)
 
 
-def chosen_feed(address: str, campaign: Campaign) -> feeds.Choice:
+def chosen_feed(address: str, campaign: Campaign) -> schedules.FeedChoice:
     with blaming("feed"):
-        return feeds.choose(address, campaign)
+        return schedules.choose_feed(address, campaign)

@@ -30,7 +30,6 @@ from broadcasts.api.routing import Router
 from broadcasts.bot import joining
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
-from broadcasts.features.automations import triggers
 from broadcasts.maintenance import erasing
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
@@ -267,7 +266,7 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId, code: Code = ""
         raise Problem(409, "Only a sign-up link that works lets them in.", "code")
     if arrival.is_subscribed:
         has_joined = arrival.result is joining.Result.JOINED
-        triggers.pressed_start(subscriber, cause.at, has_joined, arrival.link)
+        joining.call_greeters(subscriber, cause.at, has_joined, arrival.link)
     return subscriber
 
 

@@ -105,7 +105,7 @@ def start(bot: Bot, message: Json, code: str, cause: consent.Cause) -> None:
             _greet_group(subscriber)
     else:
         has_joined = arrival.result is Result.JOINED
-        is_answered = _is_greeted(subscriber, cause.at, has_joined, arrival.link)
+        is_answered = call_greeters(subscriber, cause.at, has_joined, arrival.link)
         # A program that relays has greeted them itself, so only words that staff wrote follow.
         greets = cause.relayed_id is None or bot.welcome_text
         if greets and not is_answered:
@@ -133,7 +133,7 @@ def greet_accepted(subscriber: Subscriber, asked_at: datetime, link: SignUpLink 
         return
     with languages.speaking(subscriber.language):
         replies.say(bot, subscriber.chat_id, _("Your request to join was accepted."))
-    is_answered = _is_greeted(subscriber, asked_at, True, link)
+    is_answered = call_greeters(subscriber, asked_at, True, link)
     if not is_answered and bot.receives_updates and (bot.owns_updates or bot.welcome_text):
         _welcome(subscriber)
 
@@ -144,7 +144,7 @@ def tell_declined(subscriber: Subscriber) -> None:
             replies.say(subscriber.bot, subscriber.chat_id, _("Your request to join was declined."))
 
 
-def _is_greeted(
+def call_greeters(
     subscriber: Subscriber, at: datetime, has_joined: bool, link: SignUpLink | None
 ) -> bool:
     """Every greeter hears of the arrival. Returns whether one is about to answer."""

@@ -28,6 +28,12 @@ class Delivery(models.Model):
         UNKNOWN = "unknown", _("Unknown")
 
     OPEN = (State.PENDING, State.SENDING)
+    # A message that ends for one of these belongs to someone who left an automation at its step.
+    LEAVING = (
+        *(Reason.LEFT_SERIES, Reason.UNSUBSCRIBED, Reason.BANNED, Reason.ERASED),
+        *(Reason.UNREACHABLE, Reason.BLOCKED, Reason.KICKED, Reason.DEACTIVATED),
+        *(Reason.CHAT_NOT_FOUND, Reason.NEVER_STARTED),
+    )
     HAS_ARRIVED = Q(state="sent") | Q(part__gt=0)  # the post, or at least its beginning
     BLANK = {"subscriber": None, "chat_id": None, "detail": "", "message_ids": None, "text": ""}
     RECALLED_LABEL = _("Sent, then recalled")

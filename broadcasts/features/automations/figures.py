@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count
 
-from broadcasts.features.automations import sendable, step_messages, summaries
-from broadcasts.models import Answer, Automation, Click, Enrolment, Run, Step
+from broadcasts.features.automations import sendable, summaries
+from broadcasts.models import Answer, Automation, Click, Delivery, Enrolment, Run, Step
 from broadcasts.reporting import clicks, goals
 from broadcasts.sending import progress
 
@@ -47,7 +47,7 @@ class Report:
         for step_id, ending, count in enrolments.annotate(count=Count("*")).order_by():
             by_id[step_id].people[ending] += count
         for run in Run.objects.filter(step__in=list(by_id)).defer("timeline"):
-            totals = [t for t in progress.totals(run) if t.reason not in step_messages.LEAVING]
+            totals = [t for t in progress.totals(run) if t.reason not in Delivery.LEAVING]
             by_id[run.step_id or 0].deliveries.update(progress.by_state(totals))
         clicked = Click.objects.filter(link__run__step__in=list(by_id)).values_list(
             "link__run__step"

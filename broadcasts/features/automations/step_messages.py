@@ -12,12 +12,6 @@ from broadcasts.sending import skipping
 from subscribers import clock
 
 _State = Delivery.State
-# A message that ends for one of these belongs to someone who left the automation at its step.
-LEAVING = (
-    *(Reason.LEFT_SERIES, Reason.UNSUBSCRIBED, Reason.BANNED, Reason.ERASED, Reason.UNREACHABLE),
-    *(Reason.BLOCKED, Reason.KICKED, Reason.DEACTIVATED),
-    *(Reason.CHAT_NOT_FOUND, Reason.NEVER_STARTED),
-)
 
 
 def key_of(enrolment: Enrolment) -> str:
@@ -32,8 +26,8 @@ def withdraw(awaited: Iterable[int | None], reason: Reason) -> None:
 
 def completed_among(awaited: Iterable[int | None]) -> set[int]:
     """Those that are closed, and after which their person goes on."""
-    closed = _deliveries(awaited).exclude(state__in=Delivery.OPEN).exclude(reason__in=LEAVING)
-    return set(closed.values_list("direct", flat=True))
+    closed = _deliveries(awaited).exclude(state__in=Delivery.OPEN)
+    return set(closed.exclude(reason__in=Delivery.LEAVING).values_list("direct", flat=True))
 
 
 def replace_data(enrolment: Enrolment, data: Json) -> None:

@@ -68,10 +68,6 @@ def answers_changed(lost: Collection[tagging.Pair]) -> None:
         enrolling.end(_theirs(ids).filter(automation__tag=tag_id), _Ending.ANSWER)
 
 
-def started_by_tag(bot: Bot) -> QuerySet[Automation]:
-    return _active().filter(bot=bot, kind=_Kind.TAG).select_related("tag")
-
-
 def _active() -> QuerySet[Automation]:
     return Automation.objects.filter(active=True).select_related("bot").order_by("pk")
 
