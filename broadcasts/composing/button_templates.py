@@ -12,7 +12,7 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import link_limits, liquid_syntax, markup, metering, personalising
 from broadcasts.composing.liquid_syntax import has_liquid
-from broadcasts.composing.remembering import remembered
+from broadcasts.composing.text_cache import remembered
 from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _

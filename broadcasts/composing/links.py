@@ -14,7 +14,7 @@ from broadcasts.botapi import limits
 from broadcasts.composing import link_limits, markup
 from broadcasts.composing.liquid_syntax import PIECE, has_liquid
 from broadcasts.composing.message import Keyboard, Message
-from broadcasts.composing.remembering import remembered
+from broadcasts.composing.text_cache import remembered
 from subscribers import keys
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from broadcasts.botapi import limits
 from broadcasts.composing import html_tokens, liquid_syntax
 from broadcasts.composing.html_output import Output
-from broadcasts.composing.remembering import remembered
+from broadcasts.composing.text_cache import remembered
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 

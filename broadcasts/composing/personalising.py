@@ -14,7 +14,7 @@ from liquid.exceptions import LiquidError
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
-    comparing,
+    comparisons,
     formatting,
     liquid_syntax,
     lookups,
@@ -23,7 +23,7 @@ from broadcasts.composing import (
     needs,
 )
 from broadcasts.composing.liquid_syntax import has_liquid
-from broadcasts.composing.remembering import remembered
+from broadcasts.composing.text_cache import remembered
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
 from subscribers.phrases import gettext as _
@@ -71,7 +71,7 @@ _liquid.add_filter("as_text", _as_text)
 _liquid.add_filter(needs.AS_ADDRESS, _as_address)
 _liquid.add_filter("in_address", _in_address)
 _liquid.add_filter("in_host", _in_host)
-comparing.teach_sums(_liquid)
+comparisons.teach_sums(_liquid)
 formatting.teach(_liquid)
 lookups.teach(_liquid)
 
@@ -205,7 +205,7 @@ def _compile(normal_html: str) -> _Compiled:
     except LiquidError as error:
         raise Refusal(_("A field or condition is not understood: %s.") % _describe(error)) from None
     lookups.prepare(template)
-    comparing.prepare(template, never_flags=PROFILE)
+    comparisons.prepare(template, never_flags=PROFILE)
     metering.prepare(template)
     return _Compiled(template, needs.Needs(template))
 

@@ -13,7 +13,7 @@ from broadcasts.composing import (
     personalising,
 )
 from broadcasts.composing.message import Keyboard
-from broadcasts.composing.remembering import remembered
+from broadcasts.composing.text_cache import remembered
 from subscribers import attributes
 from subscribers.errors import Refusal
 from subscribers.models import Bot
