@@ -10,4 +10,4 @@ class SubscribersConfig(AppConfig):
     def ready(self) -> None:
         from subscribers import value_queries
 
-        connection_created.connect(value_queries.teach_sqlite)
+        connection_created.connect(value_queries.add_sqlite_functions)

@@ -16,7 +16,7 @@ from subscribers import values
 Sql = tuple[str, tuple[str | int, ...]]
 
 
-def teach_sqlite(connection: BaseDatabaseWrapper, **kwargs: object) -> None:
+def add_sqlite_functions(connection: BaseDatabaseWrapper, **kwargs: object) -> None:
     if connection.vendor == "sqlite":
         for function in (values.number, values.quantity, values.day, values.folded):
             name = f"telecast_{function.__name__}"

@@ -12,7 +12,7 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import link_limits, liquid_syntax, markup, metering, personalising
 from broadcasts.composing.liquid_syntax import has_liquid
-from broadcasts.composing.text_cache import remembered
+from broadcasts.composing.text_cache import cached_by_text
 from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
@@ -114,14 +114,14 @@ def _filled(button: Json, values: personalising.Values, meter: metering.Meter | 
     return button | action(kind, html.unescape(value))
 
 
-@remembered()
+@cached_by_text()
 def _words(written: str) -> str:
     parts = _parts(written)
     parts[::2] = map(markup.escape, parts[::2])
     return "".join(parts)
 
 
-@remembered()
+@cached_by_text()
 def _link(written: str) -> str:
     parts = _parts(written)
     try:

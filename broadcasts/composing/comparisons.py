@@ -24,7 +24,7 @@ _ORDERS: dict[type[Expression], Callable[[int, int], bool]] = {
 }
 
 
-def teach_sums(environment: Environment) -> None:
+def add_filters(environment: Environment) -> None:
     for name in _SUMS:
         environment.add_filter(name, _with_numbers(environment.filters[name]))
 

@@ -66,7 +66,7 @@ class Reader(NamedTuple):
     zone: str = ""
 
 
-def teach(environment: Environment) -> None:
+def add_filters(environment: Environment) -> None:
     functions: tuple[Callable[..., object], ...] = (_date, _number, _money)
     for name, function in zip(FILTERS, functions, strict=True):
         environment.add_filter(name, with_context(function))

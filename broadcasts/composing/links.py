@@ -14,7 +14,7 @@ from broadcasts.botapi import limits
 from broadcasts.composing import link_limits, markup
 from broadcasts.composing.liquid_syntax import PIECE, has_liquid
 from broadcasts.composing.message import Keyboard, Message
-from broadcasts.composing.text_cache import remembered
+from broadcasts.composing.text_cache import cached_by_text
 from subscribers import keys
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
@@ -52,7 +52,7 @@ def trackable(message: Message) -> list[str]:
     return [address for address in dict.fromkeys(found) if _can_track(address)]
 
 
-@remembered()
+@cached_by_text()
 def marked(template: str) -> str:
     """Numbers each personalised link, so that it is still known once it has been filled in.
 
@@ -179,7 +179,7 @@ def _can_track(address: str) -> bool:
     return not has_liquid(address) or bool(_FIXED_HOST.match(address))
 
 
-@remembered()
+@cached_by_text()
 def _personal_addresses(template: str) -> list[str]:
     return [html.unescape(each) for each in _WRITTEN_LINK.findall(template) if has_liquid(each)]
 

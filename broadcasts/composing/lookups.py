@@ -58,7 +58,7 @@ def written(steps: Iterable[Step], root: str = "data") -> str:
     return root
 
 
-def teach(environment: Environment) -> None:
+def add_filters(environment: Environment) -> None:
     """As filters too, `size` and `last` tell of a whole list, though it was cut."""
 
     def add(name: str) -> None:

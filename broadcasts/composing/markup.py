@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from broadcasts.botapi import limits
 from broadcasts.composing import html_tokens, liquid_syntax
 from broadcasts.composing.html_output import Output
-from broadcasts.composing.text_cache import remembered
+from broadcasts.composing.text_cache import cached_by_text
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -26,7 +26,7 @@ _TAG = re.compile("<[^>]*>")
 _OPENING_BRACE = re.compile(r"\{(?=[{%]|$)")
 
 
-@remembered()
+@cached_by_text()
 def normalise(source: str) -> str:
     """The result is its own normal form, and valid whichever way its conditions turn out."""
     check_size(source)

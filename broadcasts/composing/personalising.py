@@ -23,7 +23,7 @@ from broadcasts.composing import (
     needs,
 )
 from broadcasts.composing.liquid_syntax import has_liquid
-from broadcasts.composing.text_cache import remembered
+from broadcasts.composing.text_cache import cached_by_text
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
 from subscribers.phrases import gettext as _
@@ -71,9 +71,9 @@ _liquid.add_filter("as_text", _as_text)
 _liquid.add_filter(needs.AS_ADDRESS, _as_address)
 _liquid.add_filter("in_address", _in_address)
 _liquid.add_filter("in_host", _in_host)
-comparisons.teach_sums(_liquid)
-formatting.teach(_liquid)
-lookups.teach(_liquid)
+comparisons.add_filters(_liquid)
+formatting.add_filters(_liquid)
+lookups.add_filters(_liquid)
 
 
 @dataclass
@@ -173,7 +173,7 @@ def check_length(rendered: str, limit: int) -> None:
 
 
 # Parsed code takes many times the memory of plain text.
-@remembered(lambda text: len(text) + 40 * liquid_syntax.code_size(text))
+@cached_by_text(lambda text: len(text) + 40 * liquid_syntax.code_size(text))
 def _compile(normal_html: str) -> _Compiled:
     normal_html = liquid_syntax.without_loop_lines(normal_html)
     escape, last_end = "as_text", 0

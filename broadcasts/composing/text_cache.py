@@ -14,7 +14,7 @@ _MOST_WEIGHT = 3_000_000
 _LEAST_WEIGHT = 1000
 
 
-def remembered(
+def cached_by_text(
     weigh: Callable[[str], int] = len,
 ) -> Callable[[Callable[[str], Result]], Callable[[str], Result]]:
     """Like `lru_cache`, but bounded by the size of what it holds, and not by the count."""

@@ -13,7 +13,7 @@ from broadcasts.composing import (
     personalising,
 )
 from broadcasts.composing.message import Keyboard
-from broadcasts.composing.text_cache import remembered
+from broadcasts.composing.text_cache import cached_by_text
 from subscribers import attributes
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -71,7 +71,7 @@ class TextChecker:
             )
 
 
-@remembered()
+@cached_by_text()
 def shortest(text: str) -> str | None:
     """With every value as short as can be: if that is too long, so is everyone's message."""
     used: personalising.Values = dict.fromkeys(personalising.variables(text), "1")
