@@ -70,7 +70,6 @@ class Feature:
     open_run_steps: Sequence[Callable[[Run, datetime], None]] = ()
     # maintenance/clock_steps.py
     timers: Sequence[Column] = ()
-    leased: Sequence[type[Model]] = ()
     clock_set_back: Sequence[Callable[[datetime, timedelta], None]] = ()
     # maintenance/cleanup.py and retention.py
     obsolete: Sequence[Callable[[datetime], ToDelete]] = ()  # given the present time

@@ -60,7 +60,8 @@ app.conf.update(
     result_extended=True,
     result_expires=None,  # the daily clean-up removes results, in small batches
     worker_pool="prefork" if forks.are_safe() else "threads",
-    worker_concurrency=4,  # two send tasks overlap, and the sweep must still find a slot
+    # Two send tasks, an import, webhook calls and downloads must leave a slot for the sweep.
+    worker_concurrency=6,
     worker_prefetch_multiplier=1,
     worker_max_tasks_per_child=1000,
     worker_max_memory_per_child=300_000,

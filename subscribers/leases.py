@@ -22,31 +22,42 @@ class LeaseLost(Exception):
 
 
 class Lease(Generic[Work]):
-    def __init__(self, row: QuerySet[Work], seconds: float) -> None:
+    """`held` finds the rows that it has taken, for as long as they are its own."""
+
+    def __init__(self, rows: QuerySet[Work], seconds: float) -> None:
         self._token = uuid4()
-        self._row = row
-        self._mine = row.model._default_manager.filter(lease_token=self._token)
+        self._free = rows.filter(lease_token=None)
         self._term = timedelta(seconds=seconds)
+        self.held = rows.none()
 
     def take(self) -> bool:
-        free = self._row.filter(lease_token=None)
-        self._mine = self._mine.filter(pk=free.values_list("pk", flat=True).first())
-        return bool(free.update(lease_token=self._token, lease_until=clock.now() + self._term))
+        return self._hold(list(self._free.values_list("pk", flat=True)[:1]))
+
+    @transaction.atomic
+    def take_batch(self, most: int) -> list[Work]:
+        batch = list(self._free.select_for_update(skip_locked=True).order_by("pk")[:most])
+        self._hold([row.pk for row in batch])
+        return batch
 
     def renew(self) -> None:
-        if not self._mine.update(lease_until=clock.now() + self._term):
+        if not self.held.update(lease_until=clock.now() + self._term):
             raise LeaseLost
 
     @contextmanager
     def step(self) -> Iterator[Work]:
         """A transaction that makes progress, with the row locked and freshly read."""
         with transaction.atomic():
-            if not self._mine.update(lease_until=clock.now() + self._term, lapses=0):
+            if not self.held.update(lease_until=clock.now() + self._term, lapses=0):
                 raise LeaseLost
-            yield self._mine.get()
+            yield self.held.get()
 
     def release(self) -> None:
-        self._mine.update(lease_token=None, lease_until=None)
+        self.held.update(lease_token=None, lease_until=None)
+
+    def _hold(self, ids: list[object]) -> bool:
+        self.held = self._free.model._default_manager.filter(pk__in=ids, lease_token=self._token)
+        taken = self._free.filter(pk__in=ids)
+        return bool(taken.update(lease_token=self._token, lease_until=clock.now() + self._term))
 
 
 @contextmanager

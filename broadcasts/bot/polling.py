@@ -3,12 +3,9 @@
 import logging
 import threading
 import time
-from datetime import timedelta
-from uuid import uuid4
 
 from django.db import Error as DatabaseError
-from django.db import connection
-from django.db.models import Q
+from django.db import connection, transaction
 
 from broadcasts.bot import connecting, updates
 from broadcasts.botapi.outcomes import Outcome, Verdict
@@ -16,11 +13,12 @@ from broadcasts.models import Poller
 from broadcasts.runtime import telegram_client
 from subscribers import clock
 from subscribers.errors import Refusal
+from subscribers.leases import Lease, LeaseLost, end_lapsed
 from subscribers.models import Bot
 
 logger = logging.getLogger(__name__)
 
-_LEASE = timedelta(seconds=10)
+_LEASE_SECONDS = 10
 _RENEW_SECONDS = 2
 _POLL_SECONDS = 25
 _GATHER_SECONDS = 0.1
@@ -31,7 +29,7 @@ _CONFLICTS_WITHIN_SECONDS = 300
 
 class Polling:
     def __init__(self) -> None:
-        self._token = uuid4()
+        self._leases: dict[int, Lease[Poller]] = {}
         self._threads: dict[int, threading.Thread] = {}
         self._polling_bots = Bot.objects.filter(updates=Bot.Updates.POLL, token_revoked=False)
 
@@ -43,21 +41,29 @@ class Polling:
                 logger.warning("Polling cannot reach the database: %s", error)
                 connection.close()
             stop.wait(_RENEW_SECONDS)
-        Poller.objects.filter(token=self._token).delete()
+        for lease in self._leases.values():
+            lease.held.delete()
 
     def _renew(self) -> None:
-        now = clock.now()
-        lease = {"token": self._token, "expires_at": now + _LEASE}
+        end_lapsed(Poller.objects.all())
         for bot_id in self._polling_bots.values_list("pk", flat=True):
-            Poller.objects.get_or_create(bot_id=bot_id, defaults=lease)
-            mine = Poller.objects.filter(Q(token=self._token) | Q(expires_at__lt=now), bot=bot_id)
-            # Whoever held a lease that has lapsed, updates may have piled up meanwhile.
-            mine.filter(expires_at__lt=now).update(caught_up_at=None)
             thread = self._threads.get(bot_id)
-            if mine.update(**lease) and not (thread and thread.is_alive()):
+            if self._keep_lease(bot_id) and not (thread and thread.is_alive()):
                 thread = threading.Thread(target=self._guarded, args=[bot_id], daemon=True)
                 self._threads[bot_id] = thread
                 thread.start()
+
+    def _keep_lease(self, bot_id: int) -> bool:
+        row = Poller.objects.filter(bot=bot_id)
+        lease = self._leases.setdefault(bot_id, Lease(row, _LEASE_SECONDS))
+        try:
+            lease.renew()
+        except LeaseLost:
+            with transaction.atomic():
+                Poller.objects.get_or_create(bot_id=bot_id)
+                # Updates may have piled up while nobody polled.
+                return lease.take() and bool(lease.held.update(caught_up_at=None, lapses=0))
+        return True
 
     def _guarded(self, bot_id: int) -> None:
         try:
@@ -68,11 +74,10 @@ class Polling:
             connection.close()
 
     def _poll(self, bot_id: int) -> None:
-        leased = Poller.objects.filter(token=self._token).values("bot")
-        mine = self._polling_bots.filter(pk=bot_id, pk__in=leased)
+        own_lease = self._leases[bot_id].held
+        mine = self._polling_bots.filter(pk__in=own_lease.values("bot"))
         confirm: dict[str, int] = {}
         conflicts: list[float] = []
-        own_lease = Poller.objects.filter(bot=bot_id, token=self._token)
         own_lease.update(caught_up_at=None)
         while bot := mine.first():
             asked_at, is_behind = clock.now(), own_lease.filter(caught_up_at=None).exists()
@@ -90,7 +95,8 @@ class Polling:
             elif mine.exists():
                 arrived = list(filter(updates.is_update, outcome.result))
                 updates.store_all(bot, arrived)
-                is_recent = clock.now() - asked_at < _LEASE  # the process may have been suspended
+                # The process may have been suspended.
+                is_recent = clock.seconds_since(asked_at) < _LEASE_SECONDS
                 if is_behind and is_recent and len(outcome.result) < _MOST_IN_ANSWER:
                     own_lease.update(caught_up_at=clock.now())
                 if arrived:

@@ -5,7 +5,6 @@ import logging
 from collections import defaultdict
 from datetime import datetime, timedelta
 from itertools import groupby
-from uuid import UUID, uuid4
 
 from django.db import DataError, InterfaceError, OperationalError, transaction
 from django.db.models import Q, QuerySet
@@ -24,7 +23,7 @@ from subscribers.phrases import gettext as _
 
 logger = logging.getLogger(__name__)
 
-_LEASE = timedelta(seconds=5)
+_LEASE_SECONDS = 5
 _MOST_AT_ONCE = 20
 _MOST_WOKEN = 1000
 _MOST_WAITING = 5
@@ -95,42 +94,32 @@ def _is_pin_notice(payload: Json) -> bool:
 
 def handle(update_pk: int) -> None:
     """Also handles those that wait behind it, since a task for each is too slow for a wave."""
-    token = uuid4()
-    with replies.gathered(), queues.gathered():
-        for handler, group in groupby(_lease(update_pk, token), _batch_handler):
-            together = list(group)
-            if not (handler and together[1:] and _handle_batch(handler, together, token)):
-                for update in together:
-                    _handle_one(update, token)
-
-
-def _lease(update_pk: int, token: UUID) -> list[Update]:
     free = Update.objects.filter(handled_at=None, lease_token=None)
     if not (first := free.select_related("bot").filter(pk=update_pk).first()):
-        return []
+        return
     # One that may have killed a task goes alone, so that the others are not blamed with it.
     wanted = Q(pk=first.pk)
     if not first.lapses:
         wanted |= Q(pk__gt=first.pk, bot=first.bot_id, lapses=0)
-    with transaction.atomic():
-        leased = list(
-            free.filter(wanted).select_for_update(skip_locked=True).order_by("pk")[:_MOST_AT_ONCE]
-        )
-        Update.objects.filter(pk__in=[update.pk for update in leased]).update(
-            lease_token=token, lease_until=clock.now() + _LEASE
-        )
-    for update in leased:
+    lease = leases.Lease(free.filter(wanted), _LEASE_SECONDS)
+    batch = lease.take_batch(_MOST_AT_ONCE)
+    for update in batch:
         update.bot = first.bot
-    return leased
+    with replies.gathered(), queues.gathered():
+        for handler, group in groupby(batch, _batch_handler):
+            together = list(group)
+            if not (handler and together[1:] and _handle_batch(handler, together, lease.held)):
+                for update in together:
+                    _handle_one(update, lease.held)
 
 
 def _batch_handler(update: Update) -> BatchHandler | None:
     return next((each for each in registry.added().batch_handlers if each.applies(update)), None)
 
 
-def _handle_batch(handler: BatchHandler, together: list[Update], token: UUID) -> bool:
+def _handle_batch(handler: BatchHandler, together: list[Update], held: QuerySet[Update]) -> bool:
     """All or none, since a wave is too much for a transaction each."""
-    still_mine = Update.objects.filter(pk__in=[update.pk for update in together], lease_token=token)
+    still_mine = held.filter(pk__in=[update.pk for update in together])
     try:
         with transaction.atomic():
             if _mark_handled(still_mine) < len(together):
@@ -147,8 +136,8 @@ def _mark_handled(rows: QuerySet[Update]) -> int:
 
 
 @transaction.atomic
-def _handle_one(update: Update, token: UUID) -> None:
-    if not _mark_handled(Update.objects.filter(pk=update.pk, lease_token=token)):
+def _handle_one(update: Update, held: QuerySet[Update]) -> None:
+    if not _mark_handled(held.filter(pk=update.pk)):
         return
     try:
         with transaction.atomic():

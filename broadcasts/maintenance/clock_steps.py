@@ -7,16 +7,17 @@ import logging
 from collections.abc import Iterator
 from datetime import timedelta
 
+from django.apps import apps
 from django.db import transaction
 from django.db.models import DateTimeField, F, Model, QuerySet
 from django_celery_beat.models import PeriodicTask, PeriodicTasks
 
 from broadcasts import registry
-from broadcasts.models import ApiKey, Heartbeat, Pace, Poller, Reply, Run, Sender, Update, Worker
+from broadcasts.models import ApiKey, Heartbeat, Pace, Poller, Reply, Sender, Update, Worker
 from broadcasts.runtime import queues
 from broadcasts.sending import chat_limits, pace, senders, timing
 from subscribers import clock
-from subscribers.models import Bot, BulkChange, Import
+from subscribers.models import Bot, StoredWork
 
 logger = logging.getLogger(__name__)
 
@@ -70,8 +71,6 @@ def _timers() -> Iterator[tuple[QuerySet[Model], str]]:
 
 def _leases() -> Iterator[tuple[QuerySet[Model], str, timedelta]]:
     yield Sender.objects.all(), "expires_at", senders.LEASE
-    yield Poller.objects.all(), "expires_at", _LEASE
-    for model in (Run, Update, Import, BulkChange):
-        yield model.objects.all(), "lease_until", _LEASE
-    for leased in registry.added().leased:
-        yield leased._default_manager.all(), "lease_until", _LEASE
+    for model in apps.get_models():
+        if issubclass(model, StoredWork):
+            yield model._default_manager.all(), "lease_until", _LEASE

@@ -87,7 +87,7 @@ _TABLES = [
         subscribers="Attribute Bot EventName Segment SignUpLink Tag",
         broadcasts="""
             ApiKey Attachment Button Heartbeat KeyFingerprint Link Occurrence Part Poller Requeue
-            RoleGrant RunEvent RunTask Schedule Sender ServiceTally Translation UploadedFile Worker
+            RoleGrant RunTask Schedule Sender ServiceTally TaskLease Translation UploadedFile Worker
         """,
     ),
 ]

@@ -40,10 +40,11 @@ _SHARED_MODULES = (
 def programs(port: int) -> dict[str, list[str]]:
     celery = ["celery", "-A", "config"]
     worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--loglevel", "WARNING"]
-    # SQLite lets one process write at a time, so more would only take memory.
+    # SQLite lets one process write at a time, so more would only take memory. Webhook calls and
+    # downloads can each hold one `fast` process.
     sizes = {"fast": 6, "send": 4, "slow": 1}
     if connection.vendor == "sqlite":
-        sizes = {"fast": 2, "send": 3, "slow": 1}
+        sizes = {"fast": 3, "send": 3, "slow": 1}
     workers = {
         f"worker-{queue}": [*worker, "-Q", queue, "-c", str(size), "-n", f"{queue}@%h"]
         for queue, size in sizes.items()
@@ -71,7 +72,7 @@ def prepare(port: int) -> None:
         raise Refusal(
             _(
                 "On Windows, use WSL, or run “telecast migrate”, then side by side "
-                "“telecast runserver”, “celery -A config worker --pool=solo”, "
+                "“telecast runserver”, “celery -A config worker”, "
                 "“celery -A config beat” and “telecast poll”."
             )
         )

@@ -12,7 +12,7 @@ from broadcasts.models.goals import GoalCredit
 from broadcasts.models.hooks import Hook
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.logins import LoginLink, PrintedPassword, WrongCode
-from broadcasts.models.operations import Heartbeat, RunEvent, Worker
+from broadcasts.models.operations import Heartbeat, TaskLease, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.requeue import Requeue
@@ -65,7 +65,6 @@ __all__ = [
     "RoleGrant",
     "Rules",
     "Run",
-    "RunEvent",
     "RunTask",
     "Schedule",
     "Sender",
@@ -74,6 +73,7 @@ __all__ = [
     "StaffChat",
     "StaffReply",
     "Step",
+    "TaskLease",
     "Topic",
     "Translation",
     "Update",

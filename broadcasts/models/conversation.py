@@ -114,7 +114,7 @@ class Incoming(models.Model):
     file_name = models.CharField(max_length=255, blank=True)
     file_size = models.PositiveIntegerField(default=0)
     file_path = models.CharField(max_length=64, blank=True)  # in the storage
-    fetch_at = models.DateTimeField(null=True)  # the next attempt, or the end of this one's lease
+    fetch_at = models.DateTimeField(null=True)  # of the next attempt
     attempts = models.PositiveSmallIntegerField(default=0)
 
     class Meta:

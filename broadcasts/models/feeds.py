@@ -5,9 +5,10 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.run import Run
 from subscribers import phrases
+from subscribers.models import StoredWork
 
 
-class Feed(models.Model):
+class Feed(StoredWork):
     """A campaign's schedules with the same address share one, so that they send an item once."""
 
     ADDRESS_LENGTH = 2000
@@ -16,8 +17,7 @@ class Feed(models.Model):
     address = models.CharField(_("feed address"), max_length=ADDRESS_LENGTH)
     started_at = models.DateTimeField(null=True)  # until then, all that it lists is backlog
     read_at = models.DateTimeField(null=True)
-    # Of the next reading. A task moves it on before it starts, which keeps other tasks away.
-    due_at = models.DateTimeField(db_index=True)
+    due_at = models.DateTimeField(db_index=True)  # of the next reading
     problem = phrases.PhraseField(blank=True)  # of the last reading
     was_paused = models.BooleanField(default=False, db_default=False)  # since the last reading
     # What follows is from the last document that could be read.

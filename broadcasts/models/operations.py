@@ -1,10 +1,8 @@
-from uuid import uuid4
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.models.run import Run
 from subscribers import clock
+from subscribers.models import StoredWork
 
 
 class Worker(models.Model):
@@ -21,15 +19,10 @@ class Worker(models.Model):
         default_permissions = ("view",)
 
 
-class RunEvent(models.Model):
-    """News of a run for TELECAST_WEBHOOK_URL, kept until it is taken or given up on."""
+class TaskLease(StoredWork):
+    """The lease of a task of which only one works at a time."""
 
-    id = models.UUIDField(primary_key=True, default=uuid4)
-    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
-    state = models.CharField(max_length=10, choices=Run.State)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    due_at = models.DateTimeField()
-    held_until = models.DateTimeField(null=True)  # by its Retry-After, which all others obey too
+    task = models.CharField(max_length=64, primary_key=True)
 
     class Meta:
         default_permissions = ()

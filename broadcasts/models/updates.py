@@ -49,12 +49,10 @@ class Reply(models.Model):
         ]
 
 
-class Poller(models.Model):
+class Poller(StoredWork):
     """The lease that keeps a bot to one long poll, however many processes run."""
 
     bot = models.OneToOneField(Bot, models.CASCADE, primary_key=True, related_name="+")
-    token = models.UUIDField()
-    expires_at = models.DateTimeField()
     # When it had fetched all that Telegram kept while nobody polled. None until then.
     caught_up_at = models.DateTimeField(null=True)
 

@@ -21,10 +21,20 @@ class Topic(models.TextChoices):
     ANSWERS = "answers", _("Someone answers by a button or in a poll")
 
 
+class _OfBots(models.Manager["Webhook"]):
+    def get_queryset(self) -> models.QuerySet["Webhook"]:
+        return super().get_queryset().filter(bot__isnull=False)
+
+
 class Webhook(models.Model):
     """An address of another program, which Telecast calls with a bot's news."""
 
-    bot = models.ForeignKey(Bot, models.CASCADE, related_name="webhooks", verbose_name=_("bot"))
+    # The id of the one without a bot. It stands for TELECAST_WEBHOOK_URL, and staff never see it.
+    OPERATORS = 0
+
+    bot = models.ForeignKey(
+        Bot, models.CASCADE, null=True, related_name="webhooks", verbose_name=_("bot")
+    )
     url = models.CharField(_("address"), max_length=2000)
     topics = models.JSONField(_("events"), default=list)
     active = models.BooleanField(
@@ -36,12 +46,21 @@ class Webhook(models.Model):
     failures = models.PositiveIntegerField(default=0, editable=False)  # attempts in a row
     held_until = models.DateTimeField(null=True, editable=False)  # by its receiver's Retry-After
 
+    objects = _OfBots()
+    with_operators = models.Manager()  # noqa: DJ012 (the first manager is the default)
+
     class Meta:
         verbose_name = _("webhook")
         verbose_name_plural = _("webhooks")
 
     def __str__(self) -> str:
         return urlsplit(self.url).netloc  # the rest of an address may be a secret
+
+    @property
+    def owner(self) -> Bot:
+        """Each webhook that staff or a key can reach has a bot."""
+        assert self.bot
+        return self.bot
 
 
 class Attempt(NamedTuple):

@@ -121,7 +121,7 @@ def _bot(bot: Bot, ask_telegram: bool) -> Iterator[Check]:
     if bot.updates == Bot.Updates.WEBHOOK and not problem:
         yield Check(key, title, not bot.webhook_problem, bot.webhook_problem)
     elif bot.updates == Bot.Updates.POLL and not problem:
-        is_polled = Poller.objects.filter(bot=bot, expires_at__gt=now).exists()
+        is_polled = Poller.objects.filter(bot=bot, lease_until__gt=now).exists()
         yield Check(key, title, is_polled, _("Start “telecast poll”."))
     elif bot.lost_updates_at:
         cure = _("Another program took the updates of %s, so polling was switched off.") % bot

@@ -31,8 +31,7 @@ CHECK_BOTS = "telecast.check_bots"
 
 NAMES = ("fast", "send", "slow")
 ROUTES = {
-    **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, CALL_WEBHOOK, ADVANCE), "fast"),
-    FETCH_FILES: "fast",  # which only starts a thread
+    **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, CALL_WEBHOOK, FETCH_FILES, ADVANCE), "fast"),
     SEND: "send",
     **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES, READ_FEED), "slow"),
 }

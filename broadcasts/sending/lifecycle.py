@@ -3,12 +3,11 @@
 import logging
 from datetime import datetime
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
 from broadcasts import registry
-from broadcasts.models import Delivery, PauseReason, Run, RunEvent
+from broadcasts.models import Delivery, PauseReason, Run
 from broadcasts.runtime import logs
 from broadcasts.sending import feed_items, progress
 from subscribers import clock, prepared
@@ -107,5 +106,3 @@ def _announce(run: Run, detail: object) -> None:
     logger.info("The run is %s: %s", run.state, detail, extra=logs.about(run))
     for listener in registry.added().run_listeners:
         listener(run)
-    if settings.TELECAST_WEBHOOK_URL:
-        RunEvent.objects.create(run=run, state=run.state, due_at=clock.now())

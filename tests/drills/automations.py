@@ -128,7 +128,7 @@ def stop_while_down(install):
     for chat_id in range(1, 121):
         bot.telegram.act(chat_id, text="/stop")
     # Until its lease ends, a dead poller looks alive, and steps do not wait for it.
-    wait_for(lambda: not Poller.objects.filter(expires_at__gt=clock.now()).exists())
+    wait_for(lambda: not Poller.objects.filter(lease_until__gt=clock.now()).exists())
     age(days=1)
     install.worker()
     time.sleep(8)

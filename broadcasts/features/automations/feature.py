@@ -15,7 +15,6 @@ from subscribers.models import SignUpLink, Tag
 FEATURE = Feature(
     sweep_steps=[scheduler.wake_due],
     timers=[(Automation.objects.all(), "dates_due_at")],
-    leased=[Automation],
     clock_set_back=[maintenance.follow_clock_back],
     past_retention=[maintenance.old_enrolments],
     before_cleanup=[(Enrolment, enrolling.forget)],

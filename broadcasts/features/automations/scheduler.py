@@ -79,7 +79,7 @@ def is_catching_up(bot: Bot) -> bool:
     if bot.updates != Bot.Updates.POLL:
         return unhandled.filter(received_at__lt=clock.now() - _OVERLOOKED_AFTER).exists()
     earlier = unhandled.filter(received_at__lte=OuterRef("caught_up_at"))
-    alive = Poller.objects.filter(bot=bot, expires_at__gt=clock.now(), caught_up_at__isnull=False)
+    alive = Poller.objects.filter(bot=bot, lease_until__gt=clock.now(), caught_up_at__isnull=False)
     return not alive.filter(~Exists(earlier)).exists()
 
 

@@ -10,36 +10,39 @@ from broadcasts.models import Feed, Occurrence, Run, Schedule, Version
 from broadcasts.runtime import queues
 from broadcasts.scheduling import beat_rows, firing, occurrences
 from broadcasts.team.actors import SCHEDULER
-from subscribers import clock
+from subscribers import clock, leases
 from subscribers.errors import Refusal
 
 _Outcome = Occurrence.Outcome
-_LONGEST_READING = timedelta(seconds=40)
+_LEASE_SECONDS = 40
 _AFTER_FAILURE = timedelta(minutes=5)
 _MOST_WOKEN = 20
 
 
 def wake_due(now: datetime) -> None:
-    due = feed_reader.in_use().filter(due_at__lte=now).order_by("due_at")
+    leases.end_lapsed(Feed.objects.filter(due_at__lte=now))
+    due = feed_reader.in_use().filter(due_at__lte=now, lease_token=None).order_by("due_at")
     for feed_id in due.values_list("pk", flat=True)[:_MOST_WOKEN]:
         queues.publish(queues.READ_FEED, feed_id=feed_id)
 
 
 def work_on(feed_id: int) -> None:
-    row, now = Feed.objects.filter(pk=feed_id), clock.now()
-    is_mine = row.filter(due_at__lte=now).update(due_at=now + _LONGEST_READING)
-    if not (is_mine and (feed := row.first())):
-        return
+    due = Feed.objects.filter(pk=feed_id, due_at__lte=clock.now())
+    with leases.leased(due, _LEASE_SECONDS) as lease:
+        if lease and (feed := lease.held.first()):
+            _read(feed, lease)
+
+
+def _read(feed: Feed, lease: leases.Lease[Feed]) -> None:
     awaiting = Occurrence.objects.filter(schedule__feed=feed, outcome=_Outcome.READING)
     earlier = list(awaiting.order_by("due_at"))  # a later one needs a later reading
     feed_reader.refresh(feed)
     for occurrence in earlier:
         with suppress(item_batches.Outdated):
             _settle(occurrence)
-    with transaction.atomic():
-        if feed := feed_reader.lock(feed_id):
-            rest = _AFTER_FAILURE if feed.problem else actions.READ_EVERY
-            row.update(due_at=clock.now() + (timedelta() if awaiting.exists() else rest))
+    with lease.step() as read:
+        rest = _AFTER_FAILURE if read.problem else actions.READ_EVERY
+        lease.held.update(due_at=clock.now() + (timedelta() if awaiting.exists() else rest))
 
 
 def _settle(occurrence: Occurrence) -> None:

@@ -1,71 +1,83 @@
-"""Fetches the files that people have sent, in threads that a task only starts.
-
-A slow download thus takes no place in any worker's pool. If its process ends, its lease runs out,
-and the sweep has it made again.
-"""
+"""The task that fetches the files that people have sent, several at a time."""
 
 import asyncio
+from collections.abc import Iterable
 from datetime import datetime, timedelta
-from threading import Lock, Thread
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import connection
+from django.db.models import QuerySet
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.client import NOT_SERVED, UPLOAD_SECONDS
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Incoming
 from broadcasts.runtime import logs, queues, telegram_client
+from broadcasts.runtime.exclusive_tasks import ExclusiveTask, SecondsLeft
 from subscribers import clock
 
 MOST_ATTEMPTS = 6
-_MOST_THREADS = 4
-_LEASE = timedelta(seconds=UPLOAD_SECONDS + 60)
+_MOST_AT_ONCE = 8
+_LOOK_EVERY_SECONDS = 0.25
 _FIRST_WAIT = timedelta(seconds=5)  # and four times as long after each further failure
 _File = Incoming.FileState
 
-_threads: list[Thread] = []
-_claiming = Lock()
-
-
-def wake_due(now: datetime) -> None:
-    if Incoming.objects.filter(fetch_at__lte=now).exists():
-        queues.publish(queues.FETCH_FILES)
-
-
-def start() -> None:
-    """Returns at once."""
-    _threads[:] = [thread for thread in _threads if thread.is_alive()]
-    if len(_threads) < _MOST_THREADS:
-        _threads.append(thread := Thread(target=_work_in_thread, daemon=True))
-        thread.start()
+TASK = ExclusiveTask(
+    queues.FETCH_FILES,
+    UPLOAD_SECONDS + 60,  # enough for the slowest download that can succeed
+    lambda now: Incoming.objects.filter(fetch_at__lte=now).exists(),
+)
 
 
 def work() -> None:
-    while row := _claim():
-        _record(row, asyncio.run(_download(row.bot.token, row.file_id)))
+    TASK.run(_fetch_due)
 
 
-def _work_in_thread() -> None:
-    with logs.survived("Fetching files"):
-        work()
-    connection.close()
+def _fetch_due(seconds_left: SecondsLeft) -> None:
+    fetching: dict[asyncio.Task[Outcome], Incoming] = {}
+    with asyncio.Runner() as runner:  # which cancels what is still open at its end
+        while seconds_left():
+            while len(fetching) < _MOST_AT_ONCE and (row := _claim(fetching.values())):
+                with logs.survived(f"Fetching the file of incoming message {row.pk}"):
+                    download = _download(row.bot.token, row.file_id)
+                    fetching[runner.get_loop().create_task(download)] = row
+            if not fetching:
+                return
+            done, _open = runner.run(
+                asyncio.wait(
+                    fetching, timeout=_LOOK_EVERY_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                )
+            )
+            for task in done:
+                row = fetching.pop(task)
+                with logs.survived(f"Fetching the file of incoming message {row.pk}"):
+                    _record(row, task.result())
+    for row in fetching.values():  # the successor starts these again, and no attempt is lost
+        _unchanged(row).update(
+            file_state=_File.WAITING, fetch_at=clock.now(), attempts=row.attempts - 1
+        )
 
 
-def _claim() -> Incoming | None:
+def _claim(busy: Iterable[Incoming]) -> Incoming | None:
     """One at a time for each chat, so that nobody's files wait behind one person's."""
-    with _claiming:
-        now = clock.now()
-        busy = Incoming.objects.filter(fetch_at__gt=now, file_state=_File.FETCHING)
-        due = Incoming.objects.filter(fetch_at__lte=now).select_related("bot")
-        free = due.exclude(conversation__in=busy.values("conversation")).order_by("fetch_at")
-        for row in free[:_MOST_THREADS]:
-            row.attempts += 1
-            lease = {"file_state": _File.FETCHING, "fetch_at": now + _LEASE}
-            if due.filter(pk=row.pk).update(attempts=row.attempts, **lease):
-                return row
-    return None
+    due = Incoming.objects.filter(fetch_at__lte=clock.now()).select_related("bot")
+    free = due.exclude(conversation__in=[row.conversation_id for row in busy])
+    if row := free.order_by("fetch_at").first():
+        # The next attempt is booked first, so that one which dies with its task is made again.
+        row.attempts += 1
+        _unchanged(row).update(
+            file_state=_File.FETCHING, fetch_at=_next_attempt(row), attempts=row.attempts
+        )
+    return row
+
+
+def _unchanged(row: Incoming) -> QuerySet[Incoming]:
+    """An edit that replaces the file also gives the row another path."""
+    return Incoming.objects.filter(pk=row.pk, file_path=row.file_path, fetch_at__isnull=False)
+
+
+def _next_attempt(row: Incoming) -> datetime:
+    return clock.now() + _FIRST_WAIT * 4 ** (min(row.attempts, MOST_ATTEMPTS - 1) - 1)
 
 
 async def _download(token: str, file_id: str) -> Outcome:
@@ -74,8 +86,7 @@ async def _download(token: str, file_id: str) -> Outcome:
 
 
 def _record(row: Incoming, outcome: Outcome) -> None:
-    # An edit that replaces the file also gives the row another path.
-    same = Incoming.objects.filter(pk=row.pk, file_path=row.file_path, fetch_at__isnull=False)
+    same = _unchanged(row)
     if outcome.accepted and _store(row, outcome.result):
         same.update(file_state=_File.STORED, file_size=len(outcome.result), fetch_at=None)
         if not Incoming.objects.filter(pk=row.pk, file_path=row.file_path).exists():
@@ -86,8 +97,7 @@ def _record(row: Incoming, outcome: Outcome) -> None:
         state = _File.UNSHARED if outcome is NOT_SERVED else _File.FAILED
         same.update(file_state=state, file_size=0, fetch_at=None)
     else:
-        wait = _FIRST_WAIT * 4 ** (row.attempts - 1)
-        same.update(file_state=_File.WAITING, fetch_at=clock.now() + wait)
+        same.update(file_state=_File.WAITING, fetch_at=_next_attempt(row))
 
 
 def _store(row: Incoming, content: bytes) -> bool:

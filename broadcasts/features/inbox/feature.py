@@ -11,7 +11,7 @@ from broadcasts.models import Incoming, StaffReply
 from broadcasts.registry import Feature, UpdateHandler
 
 FEATURE = Feature(
-    sweep_steps=[downloads.wake_due, staff_notices.send_due],
+    sweep_steps=[downloads.TASK.wake_due, staff_notices.send_due],
     timers=[(Incoming.objects.all(), "fetch_at")],
     obsolete=[maintenance.old_rows],
     before_cleanup=[(StaffReply, maintenance.blank_replies)],

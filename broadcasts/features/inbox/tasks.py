@@ -6,4 +6,4 @@ from broadcasts.runtime import queues
 
 @shared_task(name=queues.FETCH_FILES)
 def fetch_files() -> None:
-    downloads.start()
+    downloads.work()

@@ -33,14 +33,14 @@ def check_address(webhook: Webhook, url: str) -> None:
 @transaction.atomic
 def save(webhook: Webhook, actor: Actor) -> str:
     """Returns the secret of a new webhook."""
-    actor.require(CHANGE if webhook.pk else ADD, webhook.bot)
+    actor.require(CHANGE if webhook.pk else ADD, webhook.owner)
     check_address(webhook, webhook.url)
     before, secret = edits.begin(webhook), ""
     if webhook.pk:
         moved = Webhook.objects.filter(pk=webhook.pk).exclude(url=webhook.url)
         moved.update(failures=0, held_until=None)
         webhook.save(update_fields=["url", "topics", "active"])
-    elif webhook.bot.webhooks.count() >= MOST_PER_BOT:
+    elif Webhook.objects.filter(bot=webhook.bot).count() >= MOST_PER_BOT:
         raise Refusal(_("A bot can have at most %d webhooks.") % MOST_PER_BOT)
     else:
         secret = _new_secret(webhook)
@@ -51,7 +51,7 @@ def save(webhook: Webhook, actor: Actor) -> str:
 
 @transaction.atomic
 def replace_secret(webhook: Webhook, actor: Actor) -> str:
-    actor.require(CHANGE, webhook.bot)
+    actor.require(CHANGE, webhook.owner)
     secret = _new_secret(webhook)
     webhook.save(update_fields=["encrypted_secret"])
     actor.audit(AuditEntry.Action.EDIT, webhook.bot, webhook, _("Replaced the secret"))
@@ -60,7 +60,7 @@ def replace_secret(webhook: Webhook, actor: Actor) -> str:
 
 @transaction.atomic
 def delete(webhook: Webhook, actor: Actor) -> None:
-    actor.require(DELETE, webhook.bot)
+    actor.require(DELETE, webhook.owner)
     edits.record_deletion(webhook, actor)
     webhook.delete()
 
@@ -119,7 +119,7 @@ def encrypt_again() -> None:
 
 
 def _require_usable(webhook: Webhook, actor: Actor) -> None:
-    actor.require(CHANGE, webhook.bot)
+    actor.require(CHANGE, webhook.owner)
     if not webhook.active:
         raise Refusal(_("The webhook is switched off."))
 

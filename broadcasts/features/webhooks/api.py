@@ -128,7 +128,7 @@ def retry_calls(request: Request, webhook_id: int) -> Json:
 
 def _find(request: Request, pk: int, permission: str) -> Webhook:
     webhook = find(Webhook.objects.filter(bot__in=request.auth.bots()), "webhook_id", pk=pk)
-    request.auth.require(permission, webhook.bot)
+    request.auth.require(permission, webhook.owner)
     return webhook
 
 

@@ -1,5 +1,6 @@
 """One attempt at a call, from its claim to its record."""
 
+import asyncio
 import json
 import logging
 from collections import defaultdict
@@ -7,6 +8,8 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+import httpx
+from django.conf import settings
 from django.db import transaction
 from django.db.models import (
     Exists,
@@ -46,7 +49,7 @@ def webhooks_with_work(now: datetime) -> QuerySet[Webhook]:
     has_due = Exists(waiting.filter(is_bulk__in=(False, True), due_at__lte=now))
     takes_more = Q(failures__lt=_FAILURES_THAT_HOLD_BATCHES) | ~Exists(waiting.filter(is_bulk=True))
     has_batches = Exists(ConsentBatch.objects.filter(webhook=OuterRef("pk")))
-    free = Webhook.objects.filter(active=True).exclude(held_until__gt=now)
+    free = Webhook.with_operators.filter(active=True).exclude(held_until__gt=now)
     return free.filter(has_due | (has_batches & takes_more))
 
 
@@ -72,10 +75,8 @@ def claim(webhook: Webhook, most: int, busy: Collection[int], now: datetime) -> 
 def make(call: WebhookCall) -> Made:
     """It does not use the database, so it can run in any thread."""
     try:
-        body = json.dumps(call.body)
-        headers = protocol.headers(call.key, body, keys.decrypt(call.webhook.encrypted_secret))
-        address, seconds = call.webhook.url, protocol.TIMEOUT_SECONDS
-        answer = outbound.request("POST", address, headers, body.encode(), seconds)
+        post = _post if call.webhook.bot_id else _post_to_operator
+        answer = post(call, json.dumps(call.body))
         call.status = answer.status
         return Made(call, protocol.asked_wait(answer.headers))
     except outbound.Unanswered as failure:
@@ -88,6 +89,35 @@ def make(call: WebhookCall) -> Made:
     return Made(call)
 
 
+def _post(call: WebhookCall, body: str) -> outbound.Answer:
+    headers = protocol.headers(call.key, body, keys.decrypt(call.webhook.encrypted_secret))
+    seconds = protocol.TIMEOUT_SECONDS
+    return outbound.request("POST", call.webhook.url, headers, body.encode(), seconds)
+
+
+def _post_to_operator(call: WebhookCall, body: str) -> outbound.Answer:
+    """The operator chose this address, so it may be private, or lie behind their proxy."""
+    address = settings.TELECAST_WEBHOOK_URL
+    headers = protocol.headers(call.key, body, settings.TELECAST_WEBHOOK_SECRET)
+
+    async def post() -> outbound.Answer:
+        async with (
+            httpx.AsyncClient(timeout=None) as client,
+            asyncio.timeout(protocol.TIMEOUT_SECONDS),  # httpx's own starts again at each read
+            client.stream("POST", address, content=body, headers=headers) as response,
+        ):
+            return outbound.Answer(response.status_code, response.headers, b"")
+
+    try:
+        return asyncio.run(post())
+    except TimeoutError:
+        raise outbound.Unanswered(outbound.Problem.TIMEOUT) from None
+    except httpx.ConnectError:
+        raise outbound.Unanswered(outbound.Problem.NO_CONNECTION) from None
+    except httpx.HTTPError:
+        raise outbound.Unanswered(outbound.Problem.BAD_ANSWER) from None
+
+
 def record(made: Sequence[Made]) -> None:
     calls, by_webhook = [each.call for each in made], defaultdict(list)
     for call, asked_wait in made:
@@ -95,6 +125,10 @@ def record(made: Sequence[Made]) -> None:
             call.state = _State.ACCEPTED
         elif call.attempts_since_retry >= protocol.MOST_ATTEMPTS:
             call.state = _State.FAILED
+        if not call.webhook.bot_id and call.run and call.state != _State.ACCEPTED:
+            words = "Attempt %d of %d to call the webhook failed: %s"
+            cause, about = call.problem or f"HTTP {call.status}", logs.about(call.run)
+            logger.warning(words, call.attempts, protocol.MOST_ATTEMPTS, cause, extra=about)
         if asked_wait and call.state != _State.ACCEPTED:
             _hold(call.webhook, clock.now() + asked_wait)
         by_webhook[call.webhook_id].append(call.state == _State.ACCEPTED)
@@ -105,7 +139,7 @@ def record(made: Sequence[Made]) -> None:
         fields = ["state", "status", "problem", "body"]
         WebhookCall.objects.bulk_update([call for call in calls if call.pk in free], fields)
     for webhook_id, accepted in by_webhook.items():
-        webhook = Webhook.objects.filter(pk=webhook_id)
+        webhook = Webhook.with_operators.filter(pk=webhook_id)
         if any(accepted):
             webhook.exclude(failures=0).update(failures=0)
         else:
@@ -114,7 +148,7 @@ def record(made: Sequence[Made]) -> None:
 
 def _hold(webhook: Webhook, until: datetime) -> None:
     """All its calls wait, because it is the receiver that has no room, whatever the news."""
-    same_address = Webhook.objects.filter(pk=webhook.pk, url=webhook.url)
+    same_address = Webhook.with_operators.filter(pk=webhook.pk, url=webhook.url)
     same_address.exclude(held_until__gt=until).update(held_until=until)
 
 
@@ -131,12 +165,13 @@ def _filled_in(calls: list[WebhookCall]) -> list[WebhookCall]:
 
 def _body(call: WebhookCall) -> Json:
     """Calls can overtake each other, so each tells how things stand at the time of the attempt."""
-    body = {"id": str(call.key), "event": call.event, "bot": call.webhook.bot.username}
+    body, bot = {"id": str(call.key), "event": call.event}, call.webhook.bot
     now: Json = {}
     if call.run:
-        now = {"run": Summary(call.run).as_json()}
-        del body["bot"]  # the report names it
-    elif call.topic == Topic.CONSENT and (person := call.subscriber or _returned(call)):
+        now = {"run": Summary(call.run).as_json()}  # the report names the bot
+    elif bot:
+        body["bot"] = bot.username
+    if call.topic == Topic.CONSENT and (person := call.subscriber or _returned(call)):
         topics = sorted(tag.name for tag in person.tags.all() if tag.public)
         now = {"chat_id": person.chat_id, "status": person.status, "topics": topics}
     return body | call.body | now
@@ -146,4 +181,4 @@ def _returned(call: WebhookCall) -> Subscriber | None:
     """Someone who has joined again, while the news of their erasure was waiting."""
     if call.event != consent_events.ERASED:
         return None
-    return call.webhook.bot.subscribers.filter(chat_id=call.body["chat_id"]).first()
+    return Subscriber.objects.filter(bot=call.webhook.bot, chat_id=call.body["chat_id"]).first()

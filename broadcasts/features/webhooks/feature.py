@@ -4,19 +4,15 @@ from broadcasts.features.webhooks import (
     consent_events,
     maintenance,
     metrics,
-    operator_webhook,
     run_events,
 )
 from broadcasts.maintenance.retention import Emptied, tables
-from broadcasts.models import RunEvent, WebhookCall
+from broadcasts.models import WebhookCall
 from broadcasts.registry import Feature
 
 FEATURE = Feature(
-    sweep_steps=[operator_webhook.wake_due, caller.wake_due],
-    timers=[
-        (RunEvent.objects.all(), "due_at"),
-        (WebhookCall.objects.filter(state=WebhookCall.State.WAITING), "due_at"),
-    ],
+    sweep_steps=[caller.TASK.wake_due],
+    timers=[(WebhookCall.objects.filter(state=WebhookCall.State.WAITING), "due_at")],
     obsolete=[maintenance.old_calls],
     tables=[
         *tables(Emptied.ON_ERASURE | Emptied.DELETED_WHEN_OLD, broadcasts="WebhookCall"),

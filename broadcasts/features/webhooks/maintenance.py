@@ -11,7 +11,7 @@ from subscribers.models import Subscriber
 
 
 def old_calls(now: datetime) -> Iterator[QuerySet[Model]]:
-    is_orphan = ~Q(webhook__in=Webhook.objects.all())
+    is_orphan = ~Q(webhook__in=Webhook.with_operators.all())
     yield WebhookCall.objects.filter(is_orphan | Q(created_at__lt=now - actions.KEPT_FOR))
     yield ConsentBatch.objects.filter(is_orphan | Q(at__lt=now - actions.KEPT_FOR))
 

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 
+from django.conf import settings
+
 from broadcasts.features.webhooks import outbox
-from broadcasts.models import Run, Topic
+from broadcasts.models import Run, Topic, Webhook
 from broadcasts.reporting import direct
 from broadcasts.reporting.direct_outcomes import Outcome
 
 
 def announce_run(run: Run) -> None:
-    outbox.announce(run.bot_id, Topic.RUNS, [outbox.News(f"run.{run.state}", {}, run_id=run.pk)])
+    webhook_ids = outbox.wanting(Topic.RUNS, Webhook.objects.filter(bot=run.bot_id))
+    if settings.TELECAST_WEBHOOK_URL:
+        webhook_ids.append(Webhook.with_operators.get_or_create(pk=Webhook.OPERATORS)[0].pk)
+    outbox.store(webhook_ids, Topic.RUNS, [outbox.News(f"run.{run.state}", {}, run_id=run.pk)])
 
 
 def wants_outcomes(bot_id: int) -> bool:

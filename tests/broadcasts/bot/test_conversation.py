@@ -157,8 +157,8 @@ def test_a_poller_whose_lease_lapsed_catches_up_again(poller):
     caught_up = Poller.objects.filter(caught_up_at__isnull=False)
     before = wait_for(caught_up.first).caught_up_at
 
-    Poller.objects.update(expires_at=before - timedelta(hours=1))
-    wait_for(Poller.objects.filter(expires_at__gt=before).exists)
+    Poller.objects.update(lease_until=before - timedelta(hours=1))
+    wait_for(Poller.objects.filter(lease_until__gt=before).exists)
     assert not caught_up.filter(caught_up_at=before).exists()
 
     bot.telegram.act(7, text="/stop")

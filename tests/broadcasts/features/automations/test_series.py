@@ -168,7 +168,7 @@ def test_steps_wait_until_polling_has_caught_up(bot, hand):
     go_on(hand)
     hear(bot, 8, "hello", is_handled=False)
     soon = clock.now() + timedelta(minutes=1)
-    Poller.objects.create(bot=bot, token=hand.sender.pk, expires_at=soon, caught_up_at=clock.now())
+    Poller.objects.create(bot=bot, lease_until=soon, caught_up_at=clock.now())
     scheduler.work_on(Automation.objects.get().pk)
 
     assert not Delivery.objects.exists()

@@ -1,6 +1,9 @@
 import hmac
 import re
+import threading
+from dataclasses import replace
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.core.management import call_command
@@ -9,7 +12,7 @@ from django.db import transaction
 from broadcasts.campaigns import runs
 from broadcasts.features.webhooks import actions, caller, outbox, protocol
 from broadcasts.maintenance import cleanup
-from broadcasts.models import AuditEntry, Heartbeat, RunEvent, Topic, Webhook, WebhookCall
+from broadcasts.models import AuditEntry, TaskLease, Topic, Webhook, WebhookCall
 from broadcasts.monitoring import metrics
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -29,7 +32,7 @@ def is_signed(call, secret):
     return call.headers["Telecast-Signature"] == expected
 
 
-def test_a_silent_address_holds_up_nothing_on_a_worker_with_one_process(bot, install, server):
+def test_a_silent_address_holds_up_nothing_on_a_worker_with_two_processes(bot, install, server):
     """There is no `slow` worker either, as when an import has it."""
     with receiver() as silent, receiver() as operators:
         silent.answering.clear()
@@ -38,11 +41,11 @@ def test_a_silent_address_holds_up_nothing_on_a_worker_with_one_process(bot, ins
         subscribed_to(bot, server.url, [Topic.RUNS])
         variables = {"TELECAST_WEBHOOK_URL": operators.url, "TELECAST_WEBHOOK_SECRET": "other"}
         allowed = {"TELECAST_ALLOWED_NETWORKS": "127.0.0.1"}
-        install.worker("-c", "1", queues="fast,send", **variables, **allowed)
+        install.worker("-c", "2", queues="fast,send", **variables, **allowed)
         wait_for(lambda: len(silent.calls) >= caller.MOST_AT_ONCE)
 
         run = settled(send(bot))
-        wait_for(lambda: server.calls and operators.calls and not RunEvent.objects.exists())
+        wait_for(lambda: WebhookCall.objects.filter(run=run, state="accepted").count() == 2)
         assert totals(run) == {"sent": 3} and dead.calls.filter(attempts=0).exists()
         install.kill_all(spare=install.shared.values())
 
@@ -97,13 +100,31 @@ def test_attempts_are_bounded_shown_and_retried(bot, admin, server):
 def test_one_caller_works_at_a_time_and_a_dead_one_is_replaced(bot, server):
     subscribed_to(bot, server.url)
     outbox.announce(bot.pk, Topic.MESSAGES, [SENT])
-    Heartbeat.beat("webhooks")
+    soon = clock.now() + timedelta(minutes=1)
+    TaskLease.objects.create(task=caller.TASK.name, lease_token=uuid4(), lease_until=soon)
     caller.work(stay_seconds=0)
     assert server.calls == []
 
-    Heartbeat.objects.update(at=clock.now() - timedelta(minutes=1))
+    TaskLease.objects.update(lease_until=clock.now() - timedelta(minutes=1))
     caller.work(stay_seconds=0)
     assert len(server.calls) == 1
+
+
+@pytest.mark.any_database
+def test_the_task_ends_in_time_with_its_calls_recorded_and_no_thread_left(bot, server, monkeypatch):
+    monkeypatch.setattr(caller, "TASK", replace(caller.TASK, seconds=1))
+    monkeypatch.setattr(protocol, "TIMEOUT_SECONDS", 0.6)
+    server.answering.clear()
+    webhook = subscribed_to(bot, server.url)
+    outbox.announce(bot.pk, Topic.MESSAGES, [SENT] * 100)
+    threads = set(threading.enumerate())
+    caller.work()
+
+    # A second round could not have ended in time, and would have kept other webhooks waiting.
+    tried = webhook.calls.filter(attempts=1).values_list("problem", flat=True)
+    assert list(tried) == ["timeout"] * caller.MOST_AT_ONCE
+    assert not [new for new in set(threading.enumerate()) - threads if "Executor" in new.name]
+    assert TaskLease.objects.get().lease_token is None
 
 
 @pytest.mark.any_database

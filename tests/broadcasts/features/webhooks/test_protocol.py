@@ -10,7 +10,6 @@ from standardwebhooks import WebhookVerificationError
 
 from broadcasts.campaigns import runs
 from broadcasts.features.webhooks import actions, attempts, caller, outbox, protocol
-from broadcasts.features.webhooks import operator_webhook as operators_webhook
 from broadcasts.models import Topic, Webhook, WebhookCall
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -45,7 +44,7 @@ def test_a_stock_library_verifies_a_call_with_a_new_secret_or_any_other(bot, ser
     tell(bot)
     settings.TELECAST_WEBHOOK_URL, settings.TELECAST_WEBHOOK_SECRET = server.url, "whsec_é"
     runs.pause(send(bot), OPERATOR)
-    operators_webhook.post_due()
+    caller.work(stay_seconds=0)
 
     old, new, operators = server.calls
     assert verified(old, "whsec_" + base64.b64encode(SECRET.encode()).decode())
@@ -86,13 +85,14 @@ def test_the_operators_address_gets_its_pause_too(bot, server, settings):
     server.status, server.headers = 503, {"Retry-After": "3600"}
     runs.pause(send(bot), OPERATOR)
     runs.pause(send(bot), OPERATOR)
-    operators_webhook.post_due()
+    caller.work(stay_seconds=0)
     runs.pause(send(bot), OPERATOR)
-    operators_webhook.post_due()
+    caller.work(stay_seconds=0)
 
     assert len(server.calls) == 1
-    assert not operators_webhook.due(clock.now() + timedelta(minutes=59))
-    assert operators_webhook.due(clock.now() + timedelta(minutes=61)).count() == 3
+    assert not attempts.webhooks_with_work(clock.now() + timedelta(minutes=59))
+    (operators,) = attempts.webhooks_with_work(clock.now() + timedelta(minutes=61))
+    assert operators.calls.filter(state="waiting").count() == 3
 
 
 def test_a_retry_gives_new_attempts_and_keeps_the_earlier_ones(bot, admin, server):
