@@ -8,6 +8,7 @@ An f-string or `str.join` makes plain text of a phrase, so combine phrases with 
 import json
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta, timezone
+from functools import wraps
 from typing import Any, Self
 
 from django.db import models
@@ -78,7 +79,12 @@ def formatter(code: str) -> Callable[[_Formatter], _Formatter]:
 
     def register(function: _Formatter) -> _Formatter:
         _FORMATTERS[code] = function
-        return lambda *values: Phrase(function(*map(of, values)), code, tuple(map(of, values)))
+
+        @wraps(function)  # a template's filter is checked by its signature
+        def formatted(*values: Any) -> str:
+            return Phrase(function(*map(of, values)), code, tuple(map(of, values)))
+
+        return formatted
 
     return register
 
