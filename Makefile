@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8000
 FUZZ_SECONDS ?= 600
+MARKED := not slow
 PYTEST := $(BIN)/pytest -q --dist worksteal
 # Tests start Python many times, and each would compile Telecast again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test test-sqlite test-postgres test-pages lint drill fuzz bench translations
+.PHONY: demo run test test-slow test-sqlite test-postgres test-pages lint drill fuzz bench translations
 
 demo: .venv/.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -14,17 +15,18 @@ demo: .venv/.installed
 run: .venv/.installed
 	@exec $(BIN)/python manage.py up --port $(PORT)
 
-test: .venv/.installed-dev
-	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-sqlite test-postgres
+test-slow: MARKED := slow
+test test-slow: .venv/.installed-dev
+	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-sqlite test-postgres MARKED="$(MARKED)"
 
+# More processes than cores, since many tests wait for a worker.
 test-sqlite: .venv/.installed-dev
-	TEST_BACKEND=sqlite $(PYTEST) -n 3 -m "not postgresql_only and not every_page"
+	TEST_BACKEND=sqlite $(PYTEST) -n 4 -m "$(MARKED) and not postgresql_only"
 
 test-postgres: .venv/.installed-dev
-	TEST_BACKEND=postgres $(PYTEST) -n 2 -m "not any_database and not every_page"
+	TEST_BACKEND=postgres $(PYTEST) -n 3 -m "$(MARKED) and not any_database"
 
-test-pages: .venv/.installed-dev
-	TEST_BACKEND=sqlite $(PYTEST) -n 2 -m every_page
+test-pages: test-slow
 
 lint: export TELECAST_HOME := .venv/lint-home
 lint: .venv/.installed-dev

@@ -21,10 +21,23 @@ hypothesis_settings.load_profile("seeded")
 
 
 _SHARED = ("worker", "web", "poller")
+_SLOW_FIXTURES = {"browser", "every_page", "throwaway_db"}
+
+# With the defaults, the garbage collector would keep visiting every module that is imported.
+gc.freeze()
+gc.set_threshold(50_000)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: `make test-slow` runs it")
+
+
+@pytest.hookimpl(tryfirst=True)  # before the selection by marker
 def pytest_collection_modifyitems(items):
-    """Tests that need the same processes run together, so that those are started once."""
+    for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+    # Tests that need the same processes run together, so that those are started once.
     items.sort(key=lambda item: [name not in item.fixturenames for name in _SHARED])
 
 
@@ -53,8 +66,7 @@ def install(django_db_blocker):
     install.shared = {"simulator": install.simulator()}
     django_db_blocker.unblock()
     dumps.migrate_by_copy(install)
-    gc.freeze()  # or each collection would visit every module that the tests import
-    gc.set_threshold(50_000)
+    gc.freeze()
     yield install
     install.remove()
 
@@ -82,17 +94,18 @@ def throwaway_db(db, install):
     dumps.migrate_by_copy(install)
 
 
-def _shared_process(name):
+def _shared_process(name, **options):
     @pytest.fixture(name=name)
     def process(install, db):
         if name not in install.shared:
-            install.shared[name] = getattr(install, name)()
+            install.shared[name] = getattr(install, name)(**options)
         return install.shared[name]
 
     return process
 
 
-worker, web, poller = map(_shared_process, _SHARED)
+worker = _shared_process("worker", app="tests.harness.quick_app")
+web, poller = _shared_process("web"), _shared_process("poller")
 
 
 @pytest.fixture

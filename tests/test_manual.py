@@ -67,6 +67,7 @@ def what_the_reader_has(page):
     return bot, {"KEY": key, "HOOK_SECRET": hook}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in manual.PAGES if runnable(page) or page in ARRIVES]
 )

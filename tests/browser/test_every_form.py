@@ -123,7 +123,6 @@ def check_stale(page):
     assert typed["isTick"] or page.input_value(f"[name={typed['name']}]") == typed["value"]
 
 
-@pytest.mark.every_page
 def test_every_form_keeps_work_acts_once_and_overwrites_nothing(open_as, owner, forms, subtests):
     page, checked = open_as(owner), Counter()
     page.on("dialog", lambda dialog: dialog.accept())

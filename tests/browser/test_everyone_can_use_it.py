@@ -45,7 +45,6 @@ def faults(page):
     return found
 
 
-@pytest.mark.every_page
 def test_no_page_has_a_serious_fault_or_is_wider_than_a_phone(open_as, every_page):
     staff, visitor, found = open_as(make_staff()), open_as(None), []
     for page, path in [(visitor, "/admin/login/"), *((staff, path) for path in every_page)]:

@@ -7,7 +7,7 @@ from tests.harness import manual
 from tests.harness.logins import PASSWORD, with_password
 from tests.harness.processes import Process, free_port, is_listening, program, wait_for
 
-pytestmark = pytest.mark.any_database
+pytestmark = [pytest.mark.any_database, pytest.mark.slow]
 CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{

@@ -8,7 +8,7 @@ import pytest
 from tests.harness import certificates
 from tests.harness.servers import Redis
 
-pytestmark = pytest.mark.any_database
+pytestmark = [pytest.mark.any_database, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from tests.harness.data import fresh, make_campaign, settled, start
 from tests.harness.files import attach, photo
 from tests.harness.processes import ROOT
 
-pytestmark = pytest.mark.any_database
+pytestmark = [pytest.mark.any_database, pytest.mark.slow]
 PUBLIC = {"PUBLIC_URL": "https://telecast.example"}
 
 

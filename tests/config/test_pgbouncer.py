@@ -3,7 +3,7 @@ import pytest
 from tests.harness.data import send, settled
 from tests.harness.pgbouncer import PgBouncer
 
-pytestmark = pytest.mark.postgresql_only
+pytestmark = [pytest.mark.postgresql_only, pytest.mark.slow]
 
 
 @pytest.fixture

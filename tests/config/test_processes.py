@@ -11,7 +11,7 @@ from tests.harness.data import make_bot, send, settled
 from tests.harness.processes import ROOT, outliving, wait_for
 from tests.harness.telegram import direct
 
-pytestmark = pytest.mark.any_database
+pytestmark = [pytest.mark.any_database, pytest.mark.slow]
 
 AS_ON_MACOS = """
 import multiprocessing, os, billiard

@@ -7,7 +7,7 @@ import pytest
 from tests.drills.judge import under_way
 from tests.harness.processes import ROOT, Process, free_port, is_listening, program, wait_for
 
-pytestmark = pytest.mark.any_database
+pytestmark = [pytest.mark.any_database, pytest.mark.slow]
 
 
 def test_the_alert_rules():

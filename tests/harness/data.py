@@ -118,6 +118,7 @@ def empty_database(workers_are_running=False):
         Run.objects.filter(ended_at=None).update(state=Run.State.PAUSED)
         wait_for(lambda: not Sender.objects.filter(expires_at__gt=timezone.now()).exists())
     tables = [t for t in connection.introspection.table_names() if not t.startswith(_KEPT)]
+    deletions = [f"DELETE FROM {table}" for table in tables]
 
     def emptied():
         try:
@@ -126,8 +127,10 @@ def empty_database(workers_are_running=False):
                     cursor.execute(f"LOCK {', '.join(tables)} NOWAIT")
                     # Without checks of foreign keys, which can take minutes after a large test.
                     cursor.execute("SET LOCAL session_replication_role = replica")
-                for table in tables:
-                    cursor.execute(f"DELETE FROM {table}")
+                    cursor.execute(";".join(deletions))
+                else:
+                    for deletion in deletions:
+                        cursor.execute(deletion)
         except OperationalError:  # a worker is in mid-transaction
             return False
         return True

@@ -12,6 +12,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from django.db.backends.signals import connection_created
+
 from tests.harness.processes import ROOT, Process
 
 _LIBRARIES = """
@@ -19,7 +21,7 @@ _LIBRARIES = """
     celery.backends.base celery.bin.celery celery.concurrency.prefork celery.worker.consumer chardet
     cron_descriptor cryptography.fernet django.contrib.admin django.contrib.postgres.fields
     django.core.management django.core.wsgi django.db.migrations.executor django.test environ
-    gunicorn.app.wsgiapp httpx kombu.transport.redis liquid nh3 PIL.Image
+    feedparser gunicorn.app.wsgiapp httpcore httpx kombu.transport.redis liquid nh3 PIL.Image
     prometheus_client psutil psycopg pydantic.fields pydantic.main segno
     telegram tqdm uvloop xlsxwriter
 """
@@ -56,7 +58,18 @@ class _AsPopen:
             os.kill(self.pid, number)
 
 
+def skip_sqlite_syncs():
+    """Only a crash of the machine could tell the difference."""
+    connection_created.connect(_skip_syncs)
+
+
+def _skip_syncs(connection, **kwargs):
+    if connection.vendor == "sqlite":
+        connection.connection.execute("PRAGMA synchronous=OFF")
+
+
 def _become(arguments, environment, output, errors):
+    skip_sqlite_syncs()
     gc.freeze()
     gc.set_threshold(50_000)
     os.setsid()

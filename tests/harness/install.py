@@ -7,7 +7,7 @@ from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 
-from tests.harness.forking import Fork
+from tests.harness.forking import Fork, skip_sqlite_syncs
 from tests.harness.processes import ROOT, Process, free_port, wait_for
 from tests.harness.servers import Postgres, RabbitMQ, Redis
 
@@ -50,6 +50,7 @@ class Install:
     def favour_speed(self):
         """For tests, which count and never time."""
         self.forks = True
+        skip_sqlite_syncs()
         self.settings["CELERY_SKIP_CHECKS"] = "1"
         if self.database:
             self.database.is_durable = False

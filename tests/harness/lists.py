@@ -6,12 +6,18 @@ import tempfile
 from typing import NamedTuple
 
 import xlsxwriter
-from django.core.management import call_command
+from django.core.management import call_command, load_command_class
 
 
 class Output(NamedTuple):
     said: str
     warned: str
+
+
+def _call(name, *arguments, **options):
+    command = load_command_class("broadcasts", name)
+    command.needs_current_database = False  # reading the migrations costs more than a short list
+    call_command(command, *arguments, **options)
 
 
 def load(bot, content, *options):
@@ -20,13 +26,13 @@ def load(bot, content, *options):
         file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         streams = {"stdout": said, "stderr": warned}
-        call_command("import_subscribers", file.name, *options, bot=bot.username, **streams)
+        _call("import_subscribers", file.name, *options, bot=bot.username, **streams)
     return Output(said.getvalue(), warned.getvalue())
 
 
 def exported(bot):
     output = io.StringIO()
-    call_command("export_subscribers", bot=bot.username, stdout=output)
+    _call("export_subscribers", bot=bot.username, stdout=output)
     return {row["chat_id"]: row for row in csv.DictReader(io.StringIO(output.getvalue()))}
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 ROOT = Path(__file__).parents[2]
-_given_ports = set()
+_reservations = []
 
 
 class MissingProgram(Exception):
@@ -26,12 +26,15 @@ def program(name, package, also_in=()):
 
 def free_port():
     """Below the range of outgoing connections, which could take it while its server is down."""
-    first = 10_000 + os.getpid() % 200 * 100
-    for port in range(first, 32_000):
-        if port not in _given_ports:
-            with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-                _given_ports.add(port)
-                return port
+    for port in range(10_000 + os.getpid() % 200 * 100, 32_000):
+        # Holding the UDP port of the same number keeps this and other test processes off it.
+        reservation = socket.socket(type=socket.SOCK_DGRAM)
+        with suppress(OSError):
+            reservation.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+            _reservations.append(reservation)
+            return port
+        reservation.close()
     raise OSError("No port is free.")
 
 

@@ -172,6 +172,7 @@ def test_accounts_and_celerys_tables_are_for_superusers(login, admin):
 
 
 @pytest.mark.any_database
+@pytest.mark.slow
 def test_queries_do_not_grow_with_the_rows(furnish, admin):
     def counts():
         found = {}

@@ -24,6 +24,7 @@ def pages(client, paths):
             yield path, response
 
 
+@pytest.mark.slow
 def test_breadcrumbs_use_the_sidebars_words(admin, furnish):
     rows, trails = furnish("Sample"), {}
     for path, page in pages(admin, [*(path for _, path in addresses(rows)), *stock_pages()]):
@@ -35,6 +36,7 @@ def test_breadcrumbs_use_the_sidebars_words(admin, furnish):
     assert ["Send", "Campaigns", "Sample"] in trails.values()
 
 
+@pytest.mark.slow
 def test_a_manager_meets_none_of_celerys_words(login, furnish):
     paths = ["/admin/", *(path for _, path in addresses(furnish("Sample")))]
     found = dict(pages(login(make_staff("Manager")), paths))
@@ -73,6 +75,7 @@ def test_a_stored_alias_opens_and_saves_unchanged(admin, furnish, alias):
     assert alias not in admin.get(address(CrontabSchedule, "add")).text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["Viewer", "Editor", "Sender", "Manager"])
 def test_no_link_leads_to_a_refusal(login, furnish, role):
     client, rows = login(make_staff(role)), furnish("Sample")

@@ -184,6 +184,7 @@ def test_files_are_added_once_checked_and_sent(bot, worker):
     assert [m["file"]["file_name"] for m in bot.telegram.received()] == ["a.png"] * 3
 
 
+@pytest.mark.slow
 def test_generated_requests_find_no_server_error(bot, web, install):
     result = generated_requests(install, bot, "--max-examples=6", "--phases=fuzzing")
 

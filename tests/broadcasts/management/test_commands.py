@@ -123,6 +123,7 @@ def tables_of(cursor):
 
 
 @pytest.mark.any_database
+@pytest.mark.slow
 def test_the_demo_serves_and_ctrl_c_leaves_no_process(db, install):
     demo = install.up("demo")
     assert "Password:" in demo.log.read_text()
@@ -141,6 +142,7 @@ def test_the_demo_serves_and_ctrl_c_leaves_no_process(db, install):
 
 
 @pytest.mark.any_database
+@pytest.mark.slow
 def test_up_restarts_a_stopped_worker_and_nothing_outlives_it(bot, install):
     def fast_workers():
         return up.members_named("fast@", "Main")

@@ -18,9 +18,10 @@ pytestmark = pytest.mark.usefixtures("db")
 
 
 @pytest.mark.any_database
-def test_a_slow_429_is_unknown_and_holds_the_bot():
+def test_a_slow_429_is_unknown_and_holds_the_bot(monkeypatch):
+    monkeypatch.setattr("broadcasts.botapi.outcomes._MADE_UP_AFTER_SECONDS", 0.2)
     bot = make_bot(people=1)
-    bot.telegram.fail(status=429, retry_after=8, delay=7, deliver=True)
+    bot.telegram.fail(status=429, retry_after=8, delay=0.3, deliver=True)
     run = send(bot)
 
     Hand(bot).send()
