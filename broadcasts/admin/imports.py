@@ -67,7 +67,7 @@ class ImportAdmin(EditableAdmin):
         form = MappingForm(job=job, **posted(request))
 
         def perform() -> Response:
-            background.check_again(job, form.roles(), form.choices())
+            background.check(job, form.roles(), form.choices())
             queues.publish(queues.IMPORT, job_id=job.pk)
             return redirect(address(job))
 

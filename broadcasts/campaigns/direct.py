@@ -50,20 +50,18 @@ class Accepted(NamedTuple):
     is_new: bool
 
 
-def send(
-    campaign: Campaign, order: Order, actor: Actor, version: Version | None = None
-) -> Accepted:
-    (result,) = send_many(campaign, [order], actor, version)
+def send(campaign: Campaign, order: Order, actor: Actor) -> Accepted:
+    (result,) = send_many(campaign, [order], actor)
     if isinstance(result, Refusal):
         raise result
     return result
 
 
 def send_many(
-    campaign: Campaign, orders: Sequence[Order], actor: Actor, version: Version | None = None
+    campaign: Campaign, orders: Sequence[Order], actor: Actor
 ) -> list[Accepted | Refusal]:
     """A result for each order. The same key and request give the same message, for ever."""
-    version = version or campaign.published
+    version = campaign.published
     require_right(campaign, actor, version)
     if len(orders) > MOST_IN_BATCH:
         raise Refusal(_("A batch holds at most %d messages.") % MOST_IN_BATCH)

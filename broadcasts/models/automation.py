@@ -1,3 +1,5 @@
+from typing import TypedDict
+
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -7,9 +9,15 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.botapi.json_types import Json
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.goals import HasGoal
+from subscribers.audiences import SegmentRule
 from subscribers.models import Bot, EventName, SignUpLink, StoredWork, Subscriber, Tag
 
 _HOUR = [MaxValueValidator(23)]
+
+
+class SegmentToEnrol(TypedDict):
+    rule: SegmentRule
+    last: int  # the newest subscriber when staff asked
 
 
 class Automation(StoredWork, HasGoal):
@@ -88,8 +96,10 @@ class Automation(StoredWork, HasGoal):
     # Everyone whose date came by then has been enrolled. None until it is first switched on.
     dates_found_until = models.DateTimeField(null=True, editable=False)
     dates_due_at = models.DateTimeField(null=True, editable=False)
-    # The rule of a segment that is being enrolled, and the last subscriber that was reached.
-    enrolling = models.JSONField(null=True, editable=False)
+    # The segment that is being enrolled, and the last subscriber that was reached.
+    enrolling: "models.JSONField[SegmentToEnrol | None, SegmentToEnrol | None]" = models.JSONField(
+        null=True, editable=False
+    )
     enrolling_cursor = models.BigIntegerField(default=0, editable=False)
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"

@@ -44,8 +44,8 @@ def uploaded_file(job: Import) -> Iterator[IO[bytes]]:
         yield file
 
 
-def check_again(job: Import, roles: list[Role], choices: Choices) -> None:
-    """Another encoding or other sheets can change the columns. Those that stay keep their roles."""
+def check(job: Import, roles: list[Role], choices: Choices) -> None:
+    """Starts a dry run. Columns that outlast a change of encoding or sheets keep their roles."""
     earlier = Choices(**job.choices)
     header, sample, changes = job.header, job.examples, {}
     if (choices.encoding, choices.sheets) != (earlier.encoding, earlier.sheets):

@@ -49,10 +49,11 @@ def ailing():
 
 def forgetful():
     """Breaks the engine as its peers are broken: what a dead task had claimed is sent again."""
+    from broadcasts.models import Run
     from broadcasts.sending import senders
 
     def put_back(bot_id, now):
-        for run in senders.Run.objects.filter(bot=bot_id):
+        for run in Run.objects.filter(bot=bot_id):
             senders._orphans(run).update(state="pending")
 
     senders._clear_up_after_dead_sender = put_back

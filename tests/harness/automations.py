@@ -1,6 +1,7 @@
 """Makes automations, and lets time pass for those who are in them."""
 
 from datetime import timedelta
+from unittest.mock import patch
 
 from django.db.models import F
 
@@ -42,6 +43,12 @@ def automation(bot, *steps, active=True, **settings):
     return made
 
 
+def work_through(automation_id):
+    """A busy machine would otherwise end the slice early."""
+    with patch.object(scheduler, "_SLICE_SECONDS", 60):
+        scheduler.work_on(automation_id)
+
+
 def go_on(hand):
     """All that is due, in this process, until nothing more happens."""
     before = None
@@ -49,7 +56,7 @@ def go_on(hand):
         before = state
         scheduler.wake_due(clock.now())
         for pk in Automation.objects.values_list("pk", flat=True):
-            scheduler.work_on(pk, seconds=60)
+            work_through(pk)
         send_all(hand)
         direct_outcomes.tell_due(clock.now())
 

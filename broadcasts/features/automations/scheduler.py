@@ -50,9 +50,9 @@ def overdue(now: datetime) -> QuerySet[Automation]:
     return Automation.objects.filter(pk__in=steps.values("automation"))
 
 
-def work_on(automation_id: int, seconds: float = _SLICE_SECONDS) -> None:
+def work_on(automation_id: int) -> None:
     """Those who have just written go first, and need no lease, so a crowd never holds them up."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + _SLICE_SECONDS
     row = Automation.objects.filter(pk=automation_id)
 
     def repeat(task: Callable[[Way], int]) -> bool:

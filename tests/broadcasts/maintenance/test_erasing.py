@@ -58,10 +58,10 @@ def test_erasure_is_complete_and_exact(bot, server, admin):
     load(bot, LIST)
     admin.post(address(Import, "add"), {"file": SimpleUploadedFile("list.csv", LIST.encode())})
     checked = Import.objects.latest("pk")
-    background.check_again(checked, checked.roles, Choices())
+    background.check(checked, checked.roles, Choices())
     background.work_on(checked.pk, lambda: False)
     admin.post(address(Import, "add"), {"file": SimpleUploadedFile("list.csv", LIST.encode())})
-    background.check_again(Import.objects.latest("pk"), checked.roles, Choices())
+    background.check(Import.objects.latest("pk"), checked.roles, Choices())
 
     hear(bot, CHAT_ID, "/start", username="annq", first_name="Zyxwen")
     person = bot.subscribers.get(chat_id=CHAT_ID)

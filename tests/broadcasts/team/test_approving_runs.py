@@ -4,7 +4,7 @@ import pytest
 
 from broadcasts.campaigns import amendments, campaigns, direct, runs
 from broadcasts.composing import versions
-from broadcasts.features.automations import actions, scheduler
+from broadcasts.features.automations import actions
 from broadcasts.models import Approval, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, run_approvals
@@ -13,7 +13,7 @@ from subscribers import clock
 from subscribers.errors import Refusal
 from tests.harness.api import caller
 from tests.harness.approving import approve, correct, read, require_approval, rewrite, staff
-from tests.harness.automations import automation
+from tests.harness.automations import automation, work_through
 from tests.harness.data import fresh, make_campaign, make_staff, send, start
 
 VERBS = {
@@ -115,7 +115,7 @@ def test_a_waiting_step_needs_it_if_a_new_version_cannot_replace_it(bot):
     tag = bot.tags.create(name="new")
     series = automation(bot, "Hello", kind="tag", tag=tag)
     caller(bot)("PUT ~/subscribers/1", {"tags": ["new"]})
-    scheduler.work_on(series.pk, seconds=60)
+    work_through(series.pk)
     actions.switch_off(series, OPERATOR)
     require_approval(bot)
     (run := Run.objects.get()).campaign.parts.create(position=1, text="More")
