@@ -18,6 +18,7 @@ from broadcasts.bot import staff_chats
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data, examples, markup, personalising, posts, readers, versions
 from broadcasts.composing.message import Message, variant_among
+from broadcasts.composing.texts import TextChecker
 from broadcasts.models import Campaign
 from broadcasts.sending import single
 from broadcasts.team import audience_wording
@@ -183,7 +184,7 @@ def _lengths(form: MessageForm, person: Subscriber, example: Json) -> Iterator[t
     if form.size_problem:
         return
     bot = form.instance.bot
-    checker, values = versions.TextChecker(bot), personalising.values_of(person, bot, example)
+    checker, values = TextChecker(bot), personalising.values_of(person, bot, example)
     for written in form.texts():
         try:
             text = personalising.render(checker.checked(written.text, None), values)

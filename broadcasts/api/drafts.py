@@ -12,6 +12,7 @@ from broadcasts.botapi import limits
 from broadcasts.campaigns import campaigns
 from broadcasts.composing import buttons, data, posts, versions
 from broadcasts.composing.message import Place
+from broadcasts.composing.texts import TextChecker, check_size
 from broadcasts.models import Attachment, Button, Campaign, Part, Translation
 from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
@@ -196,8 +197,8 @@ def _check_texts(given: list[dict[str, _Given]], campaign: Campaign) -> None:
         texts[f"{path}text"] = each.text
         texts |= {f"{path}translations.{k}": v for k, v in each.translations.items()}
     with blaming("translations" if given[0][""].translations else "text"):
-        versions.check_size(texts.values())
-    checker = versions.TextChecker(campaign.bot)
+        check_size(texts.values())
+    checker = TextChecker(campaign.bot)
     for field, text in texts.items():
         with blaming(field):
             checker.checked(text, limits.TEXT_LENGTH if text or not campaign.pk else None)

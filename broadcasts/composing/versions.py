@@ -1,7 +1,7 @@
 """Copies a campaign into a version. Every route to sending passes through these checks."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import cast
 
@@ -22,7 +22,7 @@ from broadcasts.composing.digests import digest
 from broadcasts.composing.message import MediaFile, Message, Variant
 from broadcasts.composing.posts import Written
 from broadcasts.composing.texts import TextChecker, check_size, shortest
-from broadcasts.models import AbTest, Attachment, Button, Campaign, Rules, Translation, Version
+from broadcasts.models import AbTest, Attachment, Button, Campaign, Rules, Version
 from subscribers import languages, phrases, segments, tags
 from subscribers.audiences import Audience, Selection
 from subscribers.errors import Refusal
@@ -98,18 +98,6 @@ def audience_from(
         "selection": selection,
     }
     return cast(Audience, {name: part for name, part in parts.items() if part})
-
-
-def compose(
-    campaign: Campaign,
-    translations: Sequence[Translation],
-    attachments: Sequence[Attachment],
-    all_buttons: Sequence[Button],
-    check_length: bool = True,
-) -> Message:
-    """For a campaign of one message."""
-    only = Written(campaign, list(translations), list(attachments), list(all_buttons))
-    return compose_all(campaign, [[only]], check_length)
 
 
 def compose_all(campaign: Campaign, draft: posts.Draft, check_length: bool = True) -> Message:

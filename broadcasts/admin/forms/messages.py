@@ -12,8 +12,9 @@ from broadcasts.admin.forms.editor import Editor, tidied
 from broadcasts.admin.forms.message_parts import FaithfulForm, PartForm
 from broadcasts.admin.frame.forms import EditForm
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import examples, posts, versions
+from broadcasts.composing import examples, posts
 from broadcasts.composing.message import Message, Place
+from broadcasts.composing.texts import check_size
 from broadcasts.models import Attachment, Campaign, Part, Translation
 from subscribers import languages
 from subscribers.errors import Refusal
@@ -124,7 +125,7 @@ def _size_problem(data: Mapping[str, str]) -> str:
     names = [name for name in data if re.fullmatch(r"(translations-\d+-)?text", name)]
     kept = [name for name in names if name == "text" or not data.get(f"{name[:-4]}DELETE")]
     try:
-        versions.check_size(data[name].replace("\r\n", "\n") for name in kept)
+        check_size(data[name].replace("\r\n", "\n") for name in kept)
     except Refusal as problem:
         return str(problem)
     return ""

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi import limits
 from broadcasts.campaigns import campaigns
-from broadcasts.composing import versions
+from broadcasts.composing.texts import TextChecker
 from broadcasts.management import base
 from broadcasts.models import Schedule
 from broadcasts.scheduling import schedules
@@ -41,7 +41,7 @@ class Command(base.Command):
         zone = ZoneInfo(zone_name)
         rule = Rule(zone, cron=cron or " ") if at is None else Rule(zone, at=_moment(at, zone))
         # Both before the lock is taken.
-        versions.TextChecker(bot).checked(text, limits.TEXT_LENGTH)
+        TextChecker(bot).checked(text, limits.TEXT_LENGTH)
         feed = schedules.choose_feed(options.get("feed", ""))
         with transaction.atomic():
             schedule = Schedule(campaign=campaigns.from_text(bot, text, OPERATOR, options["tags"]))
