@@ -1,11 +1,6 @@
 """An install that the first release wrote, opened by this code."""
 
-import json
-import shutil
-import tarfile
 from collections import Counter
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth.models import Group
@@ -20,44 +15,14 @@ from broadcasts.team import approvals, roles
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.models import Bot
-from tests.harness import dumps
 from tests.harness.data import fresh, outcomes, settled
 from tests.harness.telegram import Telegram
+from tests.upgrades import releases
 
 
 @pytest.fixture
 def old(throwaway_db, install, settings, tmp_path):
-    """The release's database and uploads, not yet migrated, and the facts that it noted."""
-    with tarfile.open(Path(__file__).with_name(f"release-1-{install.backend}.tar.gz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    facts = SimpleNamespace(**json.loads((tmp_path / "facts.json").read_text()))
-    settings.TELECAST_SIGNING_KEY = facts.keys["TELECAST_SIGNING_KEY"]
-    settings.TELECAST_ENCRYPTION_KEYS = [facts.keys["TELECAST_ENCRYPTION_KEYS"]]
-    shutil.copytree(tmp_path / "uploads", settings.MEDIA_ROOT, dirs_exist_ok=True)
-    dumps.drop_everything(install)
-    dumps.load(install, (tmp_path / "dump.sql").read_text())
-    return facts
-
-
-def rows(table, columns):
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {', '.join(map(connection.ops.quote_name, columns))} FROM {table}")
-        return set(map(repr, cursor.fetchall()))
-
-
-def migrate_and_compare():
-    with connection.cursor() as cursor:
-        columns = {
-            table: [c.name for c in connection.introspection.get_table_description(cursor, table)]
-            for table in connection.introspection.table_names()
-        }
-    before = {table: rows(table, names) for table, names in columns.items()}
-
-    call_command("migrate", verbosity=0)
-
-    assert len(before["subscribers_consentevent"]) == 5
-    for table, names in columns.items():
-        assert before[table] - rows(table, names) == set(), table
+    return releases.load(1, install, settings, tmp_path)
 
 
 def rights_of(role):
@@ -65,7 +30,7 @@ def rights_of(role):
 
 
 def test_an_upgraded_install_goes_on_where_it_stopped(old, install, client, monkeypatch):
-    migrate_and_compare()
+    assert len(releases.migrate_and_compare()["subscribers_consentevent"]) == 5
     bot = Bot.objects.get()
     telegram = Telegram(bot.telegram_id)
     telegram.configure(limit=0)

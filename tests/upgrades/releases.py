@@ -1,0 +1,55 @@
+"""Opens an install that a release wrote, and migrates it."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+from types import SimpleNamespace
+
+from django.core.management import call_command
+from django.db import connection
+
+from tests.harness import dumps
+
+# By table, the columns that a migration rewrites or moves. A test must find their content again.
+REWRITTEN = {"broadcasts_feed": {"newest", "validators"}, "broadcasts_feeditem": {"data"}}
+
+
+def load(number, install, settings, folder):
+    """The release's database and uploads, not yet migrated. Returns the facts that it noted."""
+    name = f"release-{number}-{install.backend}.tar.gz"
+    with tarfile.open(Path(__file__).with_name(name)) as archive:
+        archive.extractall(folder, filter="data")
+    facts = SimpleNamespace(**json.loads((folder / "facts.json").read_text()))
+    settings.TELECAST_SIGNING_KEY = facts.keys["TELECAST_SIGNING_KEY"]
+    settings.TELECAST_ENCRYPTION_KEYS = [facts.keys["TELECAST_ENCRYPTION_KEYS"]]
+    shutil.copytree(folder / "uploads", settings.MEDIA_ROOT, dirs_exist_ok=True)
+    dumps.drop_everything(install)
+    dumps.load(install, (folder / "dump.sql").read_text())
+    return facts
+
+
+def migrate_and_compare():
+    """Every row must keep its values. Returns the earlier rows, by table."""
+    columns = {
+        table: kept for table in connection.introspection.table_names() if (kept := _kept(table))
+    }
+    before = {table: _rows(table, names) for table, names in columns.items()}
+
+    call_command("migrate", verbosity=0)
+
+    for table, names in columns.items():
+        assert before[table] - _rows(table, names) == set(), table
+    return before
+
+
+def _kept(table):
+    with connection.cursor() as cursor:
+        found = connection.introspection.get_table_description(cursor, table)
+    return [column.name for column in found if column.name not in REWRITTEN.get(table, ())]
+
+
+def _rows(table, columns):
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(map(connection.ops.quote_name, columns))} FROM {table}")
+        return set(map(repr, cursor.fetchall()))
