@@ -11,7 +11,8 @@ from django.db import connection
 
 from tests.harness import dumps
 
-# By table, the columns that a migration rewrites or moves. A test must find their content again.
+# The tables that migrations move, and the columns that they rewrite. A test finds their content.
+MOVED = {"broadcasts_runevent"}
 REWRITTEN = {"broadcasts_feed": {"newest", "validators"}, "broadcasts_feeditem": {"data"}}
 
 
@@ -31,15 +32,14 @@ def load(number, install, settings, folder):
 
 def migrate_and_compare():
     """Every row must keep its values. Returns the earlier rows, by table."""
-    columns = {
-        table: kept for table in connection.introspection.table_names() if (kept := _kept(table))
-    }
-    before = {table: _rows(table, names) for table, names in columns.items()}
+    tables = set(connection.introspection.table_names()) - MOVED
+    columns = {table: _kept(table) for table in tables}
+    before = {table: rows for table in tables if (rows := _rows(table, columns[table]))}
 
     call_command("migrate", verbosity=0)
 
-    for table, names in columns.items():
-        assert before[table] - _rows(table, names) == set(), table
+    for table, rows in before.items():
+        assert rows - _rows(table, columns[table]) == set(), table
     return before
 
 

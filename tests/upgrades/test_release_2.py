@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
-from broadcasts.features.webhooks import caller, operator_webhook
+from broadcasts.features.webhooks import caller
 from broadcasts.models import Campaign, Click, Enrolment, Feed, Run, Schedule, Version
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing
@@ -83,12 +83,14 @@ def check_rows(old, call):
 def check_pages():
     """Each row's own page, and its other pages too. Of a long list, it takes the newest rows."""
     client = session_of(make_staff())
-    models = {model._meta.model_name: model for model in django_admin.site._registry}
-    for model in models.values():
-        assert client.get(address(model)).status_code == 200, model
+    shown = {}
+    for model, model_admin in django_admin.site._registry.items():
+        listed = client.get(address(model))
+        assert listed.status_code == 200, model
+        shown[model._meta.model_name] = model_admin.get_queryset(listed.wsgi_request)
     for name, page, pattern in site_map.own_routes():
         if pattern.pattern.converters:
-            rows = models[name]._default_manager.order_by("-pk")
+            rows = shown[name].order_by("-pk")
             is_long = name in ("subscriber", "delivery", "auditentry") or page != "change"
             for row in rows[:2] if is_long else rows:
                 path = reverse(f"admin:{pattern.name}", args=[row.pk])
@@ -123,7 +125,6 @@ def check_webhook_calls(old, bot, server, settings):
     bot.webhooks.update(url=server.url)
     settings.TELECAST_WEBHOOK_URL, settings.TELECAST_WEBHOOK_SECRET = server.url, webhooks.SECRET
     caller.work(stay_seconds=0)
-    operator_webhook.post_due()
     settings.TELECAST_WEBHOOK_URL = ""
     news = {body["event"]: body for body in webhooks.bodies(server)}
     assert len(server.calls) == 2
