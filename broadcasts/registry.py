@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from django.db.models import Model, QuerySet
+    from django.http import HttpRequest
 
+    from broadcasts.admin.frame.pages import Response, Tool
     from broadcasts.botapi.json_types import Json
     from broadcasts.composing.message import Message
     from broadcasts.maintenance.retention import Emptied, Folder
-    from broadcasts.models import Campaign, Run, Schedule, Update, Version
+    from broadcasts.models import Automation, Campaign, Run, Schedule, Update, Version
     from broadcasts.reporting.direct_outcomes import Outcome
     from broadcasts.scheduling.schedules import FeedChoice
     from subscribers import consent, segments, tagging
+    from subscribers.labels import Label
     from subscribers.models import Bot, Event, SignUpLink, Subscriber
 
     Column = tuple[QuerySet[Model], str]
@@ -59,6 +62,34 @@ class BatchHandler(NamedTuple):
 
     applies: Callable[[Update], bool]
     handle: Callable[[Sequence[Update]], None]
+
+
+class MenuEntry(NamedTuple):
+    title: Label
+    icon: str
+    model: type[Model]
+    inner_list: type[Model] | None = None  # which is reached from this one, and has no entry
+    is_shown: Callable[[HttpRequest], bool] | None = None  # besides the right to view it
+    counter: Callable[[HttpRequest], str] | None = None
+
+
+# The variables of the core's templates that list cards.
+Slot = Literal[
+    "run_cards",
+    "direct_cards",
+    "direct_figures",
+    "subscriber_cards",
+    "schedule_notes",
+    "schedule_fields",
+]
+
+
+class Card(NamedTuple):
+    """A template that a page of the core includes."""
+
+    slot: Slot
+    template: str
+    context: Callable[[Any], Mapping[str, object]] | None = None  # given the page's subject
 
 
 @dataclass(frozen=True)
@@ -117,6 +148,18 @@ class Feature:
     segment_fields: Sequence[tuple[str, segments.Field]] = ()
     campaign_operators: Sequence[tuple[str, segments.Operator]] = ()
     forecast_warnings: Sequence[Callable[[Message, int], str]] = ()  # given how many get it first
+
+    # admin/frame/navigation.py: each stands above the core's entry for that model.
+    menu_entries: Sequence[tuple[type[Model], MenuEntry]] = ()
+    # admin/home.py
+    notices: Sequence[Callable[[QuerySet[Bot], datetime], Iterable[Tool]]] = ()
+    # admin/frame/additions.py. A view is marked with `page`, and its name is its route's.
+    cards: Sequence[Card] = ()
+    tools: Sequence[tuple[type[Model], Callable[[Any], Iterable[Tool]]]] = ()  # given a row
+    list_tools: Sequence[tuple[type[Model], Callable[[], Iterable[Tool]]]] = ()
+    views: Sequence[tuple[type[Model], Sequence[Callable[..., Response]]]] = ()
+    # admin/forms/bots.py: what would stop, and why, if a bot's changed settings were saved.
+    bot_change_checks: Sequence[Callable[[Bot], Iterable[tuple[Automation, str]]]] = ()
 
 
 @cache

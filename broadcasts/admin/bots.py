@@ -36,7 +36,6 @@ from broadcasts.admin.frame.pages import (
 )
 from broadcasts.bot import connecting, staff_chats, zone_changes
 from broadcasts.bot.admitting import BAN
-from broadcasts.features.inbox import staff_replies
 from broadcasts.models import Conversation, Update
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import timing
@@ -45,7 +44,7 @@ from subscribers.models import Bot, SignUpLink
 
 _CHANGE = "subscribers.change_bot"
 _WRITE = "broadcasts.change_campaign"
-_LINK_CHAT = (_WRITE, staff_replies.CHANGE)  # for tests, and for the inbox's notices
+_LINK_CHAT = (_WRITE, "broadcasts.change_conversation")  # for tests, and for the inbox's notices
 
 
 class BotFilter(FilterForm):

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.admin import campaign_states, composer, post_tabs, previews, starting
 from broadcasts.admin import direct as direct_pages
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
-from broadcasts.admin.frame import columns
+from broadcasts.admin.frame import additions, columns
 from broadcasts.admin.frame.base import EditableAdmin, list_action
 from broadcasts.admin.frame.pages import (
     Response,
@@ -27,7 +27,6 @@ from broadcasts.admin.frame.pages import (
 from broadcasts.admin.next_steps import NextSteps, why_not_by
 from broadcasts.campaigns import campaigns, direct, references
 from broadcasts.composing import versions
-from broadcasts.features.hooks.pages import HookPages
 from broadcasts.models import Automation, Campaign, Schedule
 from broadcasts.reporting import trend
 from broadcasts.runtime.admin_urls import address
@@ -40,7 +39,7 @@ _CHANGE, _SEND = "broadcasts.change_campaign", "broadcasts.send_campaign"
 
 
 @admin.register(Campaign)
-class CampaignAdmin(HookPages, EditableAdmin):
+class CampaignAdmin(EditableAdmin):
     form = CampaignForm
     filter_form = CampaignFilter
     edit_template = "campaign"
@@ -110,7 +109,7 @@ class CampaignAdmin(HookPages, EditableAdmin):
         if direct_pages.concerns(campaign):
             to_one = _page_of("direct", campaign)
             yield Tool(_("Direct messages"), to_one, _REPORTS, campaign.service, then="direct")
-        yield from self.hook_tools(campaign)
+        yield from additions.tools(campaign)
         yield Tool(_("Duplicate"), _page_of("duplicate", campaign), _ADD, then="duplicate")
         archive = address(campaign, "archive", archived=int(not campaign.archived))
         if campaign.archived:

@@ -9,13 +9,12 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from broadcasts.admin import previews
+from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, allowed, show
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.campaigns import direct
 from broadcasts.composing import data, examples
 from broadcasts.composing.message import Message
-from broadcasts.features.inbox import queries
-from broadcasts.features.questions import pages
 from broadcasts.models import ApiKey, Campaign, Delivery
 from broadcasts.monitoring import workers
 from broadcasts.reporting import goals
@@ -41,7 +40,7 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
         "report": found,
         "campaign": campaign,
         "figures": _figures(found),
-        "replied": queries.people_who_replied(campaign.runs.rolling()),
+        **additions.cards(campaign, "direct_figures"),
         "goals": goals.tallies(campaign.runs.rolling(), campaign.goal_event),
         "tools": allowed(request, _tools(found)),
         "no_worker": found.open and workers.none_running(),
@@ -57,8 +56,7 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
             "audience": audience_wording.brief_of(published),
             "obstacle": _obstacle(campaign),
         }
-    if latest := campaign.runs.rolling().order_by("pk").last():
-        context |= pages.chart(latest, all_days=True)
+    context |= additions.cards(campaign, "direct_cards")
     version = published or steps.draft
     names = data.names(Message.of(version)) if version else []
     body = {"chat_id": 5012345671, "data": examples.filled_with("…", examples.shape_of(names))}

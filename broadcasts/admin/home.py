@@ -11,13 +11,10 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
+from broadcasts import registry
 from broadcasts.admin import admitting
 from broadcasts.admin.frame.pages import Tool, actor_of, allowed, user_of
 from broadcasts.campaigns.send_checks import may_send_such
-from broadcasts.features.automations import scheduler, sendable
-from broadcasts.features.feeds import pages
-from broadcasts.features.hooks import pages as hook_pages
-from broadcasts.features.webhooks import call_status
 from broadcasts.models import (
     Approval,
     Campaign,
@@ -26,7 +23,6 @@ from broadcasts.models import (
     Reason,
     Run,
     Schedule,
-    Webhook,
 )
 from broadcasts.monitoring import workers
 from broadcasts.reporting import confidentiality, run_status
@@ -38,9 +34,9 @@ from broadcasts.team.actors import Actor
 from subscribers import clock, phrases
 from subscribers.models import Bot, Import, Subscriber
 
-_MOST = 5
+MOST = 5
 _MOST_SCHEDULES_CHECKED = 200
-_MISSES_SHOWN_FOR = timedelta(days=3)
+MISSES_SHOWN_FOR = timedelta(days=3)
 _REJECTIONS_SHOWN_FOR = timedelta(days=14)
 
 
@@ -61,12 +57,14 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
     attention = [
         *_about_bots(bots),
         *_about_runs(runs, now),
-        *islice(_about_amendments(runs, now), _MOST),
+        *islice(_about_amendments(runs, now), MOST),
         *_about_direct_messages(bots, actor_of(request)),
-        *_about_automations(bots, now),
         *_about_schedules(schedules, outlooks, now),
-        *islice(pages.needing_attention(bots), _MOST),
-        *islice(hook_pages.needing_attention(bots, now - _MISSES_SHOWN_FOR), _MOST),
+        *(
+            tool
+            for notices in registry.added().notices
+            for tool in islice(notices(bots, now), MOST)
+        ),
         *_waiting_approvals(bots),
         *admitting.reminders(actor_of(request)),
         *_rejections(bots, user_of(request)),
@@ -78,10 +76,10 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
         "no_worker": workers.none_running(),
         "attention": allowed(request, attention),
         "runs": [
-            *listed.filter(ended_at=None)[:_MOST],
-            *listed.exclude(ended_at=None).order_by("-started_at")[:_MOST],
+            *listed.filter(ended_at=None)[:MOST],
+            *listed.exclude(ended_at=None).order_by("-started_at")[:MOST],
         ],
-        "upcoming": list(islice(filter(None, map(Outlook.first_to_send, outlooks)), _MOST)),
+        "upcoming": list(islice(filter(None, map(Outlook.first_to_send, outlooks)), MOST)),
     }
 
 
@@ -94,22 +92,18 @@ def _about_bots(bots: QuerySet[Bot]) -> Iterator[Tool]:
     for bot in bots.filter(updates=Bot.Updates.WEBHOOK).exclude(webhook_problem=""):
         problem = phrases.worded(bot.webhook_problem)
         yield Tool(f"{bot}: {problem}", address(bot), "subscribers.view_bot")
-    active = Webhook.objects.filter(bot__in=bots, active=True)
-    for webhook in active.filter(failures__gte=call_status.WORRYING_FAILURES)[:_MOST]:
-        words = _("The calls to the webhook %s keep failing.") % webhook
-        yield Tool(words, address(webhook), "broadcasts.view_webhook")
 
 
 def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
-    for run in runs.filter(ended_at=None, state=Run.State.PAUSED)[:_MOST]:
+    for run in runs.filter(ended_at=None, state=Run.State.PAUSED)[:MOST]:
         words = f"{run}: {run.get_pause_reason_display()}"
         yield Tool(words, address(run), "broadcasts.view_run")
     # It stays until a later run of its campaign has got through, or it grows old.
     later = Run.objects.filter(
         campaign=OuterRef("campaign"), parent=None, pk__gt=OuterRef("pk"), sent__gt=0
     )
-    lately = runs.filter(~Exists(later), parent=None, sent=0, ended_at__gt=now - _MISSES_SHOWN_FOR)
-    for run in islice(filter(run_status.has_reached_nobody, lately), _MOST):
+    lately = runs.filter(~Exists(later), parent=None, sent=0, ended_at__gt=now - MISSES_SHOWN_FOR)
+    for run in islice(filter(run_status.has_reached_nobody, lately), MOST):
         words = f"{run}: {run_status.why_nobody(run)}"
         yield Tool(words, address(run), "broadcasts.view_run")
 
@@ -117,7 +111,7 @@ def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
 def _about_amendments(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
     """Each stays until a retry or a later amendment has mended it, or it grows old."""
     later = Run.objects.filter(parent=OuterRef("parent"), pk__gt=OuterRef("pk"))
-    lately = runs.filter(state=Run.State.FINISHED, ended_at__gt=now - _MISSES_SHOWN_FOR)
+    lately = runs.filter(state=Run.State.FINISHED, ended_at__gt=now - MISSES_SHOWN_FOR)
     for run in lately.filter(~Exists(later), parent__isnull=False).select_related("parent"):
         if run.parent and (remains := run_status.what_remains(run, run.parent)):
             yield Tool(f"{run}: {remains}", address(run), "broadcasts.view_run")
@@ -125,7 +119,7 @@ def _about_amendments(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
 
 def _about_direct_messages(bots: QuerySet[Bot], reader: Actor) -> Iterator[Tool]:
     for campaign in Campaign.objects.filter(bot__in=bots, direct_paused=True, archived=False)[
-        :_MOST
+        :MOST
     ]:
         words = _("The direct messages of “%s” are paused, and new ones wait.") % campaign
         yield Tool(words, address(campaign, "direct"), "broadcasts.view_run")
@@ -134,7 +128,7 @@ def _about_direct_messages(bots: QuerySet[Bot], reader: Actor) -> Iterator[Tool]
     today = (
         Run.objects.rolling().filter(bot__in=bots, ended_at=None).annotate(why=Subquery(invalid))
     )
-    for run in today.filter(why__isnull=False).select_related("campaign", "version")[:_MOST]:
+    for run in today.filter(why__isnull=False).select_related("campaign", "version")[:MOST]:
         why = (
             ""
             if confidentiality.is_hidden(run, reader)
@@ -145,35 +139,20 @@ def _about_direct_messages(bots: QuerySet[Bot], reader: Actor) -> Iterator[Tool]
         yield Tool(words, address(run), "broadcasts.view_run")
 
 
-def _about_automations(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
-    right = "broadcasts.view_automation"
-    for step in sendable.live_sends().filter(automation__bot__in=bots, is_held=True)[:_MOST]:
-        if problem := sendable.problem_of(step):
-            names = {"name": step.automation, "number": step.position, "problem": problem}
-            words = _("People are waiting at step %(number)d of “%(name)s”. %(problem)s") % names
-            yield Tool(words, f"{address(step.automation)}#step-{step.pk}", right)
-    for automation in scheduler.overdue(now).filter(bot__in=bots).select_related("bot")[:_MOST]:
-        if scheduler.is_catching_up(automation.bot):
-            words = _(
-                "Steps wait until the bot has read its updates, so that a /stop is not missed."
-            )
-            yield Tool(f"{automation}: {words}", address(automation), right)
-
-
 def _about_schedules(
     schedules: QuerySet[Schedule], outlooks: list[Outlook], now: datetime
 ) -> Iterator[Tool]:
     misses = Occurrence.objects.filter(
-        outcome__in=Occurrence.UNINTENDED, run=None, due_at__gt=now - _MISSES_SHOWN_FOR
+        outcome__in=Occurrence.UNINTENDED, run=None, due_at__gt=now - MISSES_SHOWN_FOR
     )
-    troubled = schedules.filter(Q(pk__in=misses.values("schedule")) | ~Q(problem=""))[:_MOST]
+    troubled = schedules.filter(Q(pk__in=misses.values("schedule")) | ~Q(problem=""))[:MOST]
     problems = {
         row: phrases.worded(row.problem)
         or _miss_in_words(misses.filter(schedule=row).latest("due_at"))
         for row in troubled
     }
     blocked = [found.first for found in outlooks if found.first and found.first.obstacle]
-    problems |= {entry.schedule: entry.obstacle for entry in blocked[:_MOST]}
+    problems |= {entry.schedule: entry.obstacle for entry in blocked[:MOST]}
     for schedule, words in problems.items():
         yield Tool(f"{schedule}: {words}", address(schedule), "broadcasts.view_schedule")
 
@@ -186,7 +165,7 @@ def _miss_in_words(miss: Occurrence) -> str:
 
 def _waiting_approvals(bots: QuerySet[Bot]) -> Iterator[Tool]:
     waiting = Approval.objects.filter(version__campaign__bot__in=bots, state=Approval.State.WAITING)
-    for approval in waiting.select_related("version__campaign")[:_MOST]:
+    for approval in waiting.select_related("version__campaign")[:MOST]:
         words = _("“%s” is waiting for approval.") % approval
         yield Tool(words, address(approval), "broadcasts.view_approval")
 
@@ -204,7 +183,7 @@ def _rejections(bots: QuerySet[Bot], asker: User) -> Iterator[Tool]:
         version__campaign__bot__in=bots,
         version__campaign__archived=False,
     )
-    for approval in rejected.select_related("version__campaign").order_by("-pk")[:_MOST]:
+    for approval in rejected.select_related("version__campaign").order_by("-pk")[:MOST]:
         words = _("“%(campaign)s” was rejected by %(name)s: %(comment)s") % {
             "campaign": approval,
             "name": approval.decided_by_name,

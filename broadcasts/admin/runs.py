@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
 from broadcasts.admin import comparison, corrections, previews, starting
+from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import ScopedAdmin, list_action
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.forms import ANY, FilterForm, Form
@@ -28,8 +29,6 @@ from broadcasts.admin.frame.pages import (
 )
 from broadcasts.campaigns import amendments, runs, send_checks
 from broadcasts.composing.message import Message
-from broadcasts.features.experiments import pages
-from broadcasts.features.questions import pages as question_pages
 from broadcasts.models import Delivery, PauseReason, Run
 from broadcasts.reporting import confidentiality, run_status
 from broadcasts.reporting.report import Report
@@ -130,7 +129,7 @@ class RunAdmin(ScopedAdmin):
         }
         if request.headers.get("HX-Request"):
             return render(request, "telecast/parts/report.html", context)
-        context |= question_pages.chart(run)
+        context |= additions.cards(run, "run_cards")
         audience = audience_wording.brief_of(run.version)
         shown = previews.of_version(run.version, personalised=False, data=run.data)
         return show(request, "run", run, previews=shown, audience=audience, **context)
@@ -209,25 +208,9 @@ class RunAdmin(ScopedAdmin):
     def preview(self, request: HttpRequest, run: Run) -> Response:
         return corrections.preview(request, run)
 
-    @page("broadcasts.view_run")
-    def answers(self, request: HttpRequest, run: Run) -> Response:
-        return question_pages.page(request, run)
-
-    @page("broadcasts.view_run")
-    def test(self, request: HttpRequest, run: Run) -> Response:
-        return pages.table(request, run)
-
-    @page(_CONTROL)
-    def pick_winner(self, request: HttpRequest, run: Run) -> Response:
-        return pages.pick(request, run)
-
     @page("broadcasts.view_run", of_object=False)
     def compare(self, request: HttpRequest) -> Response:
         return comparison.page(request)
-
-    @page(_EXPORT)
-    def export_answers(self, request: HttpRequest, run: Run) -> Response:
-        return question_pages.export(request, run)
 
     @page(_RECALL)
     def recall(self, request: HttpRequest, run: Run) -> Response:

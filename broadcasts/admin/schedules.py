@@ -16,13 +16,13 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import starting
 from broadcasts.admin.forms.schedules import ScheduleForm
+from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import EditableAdmin
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.forms import FilterForm
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, ids_in_query, page, show
 from broadcasts.campaigns import send_checks
 from broadcasts.composing import versions
-from broadcasts.features.feeds import pages
 from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import agenda, beat_rows, outlook, schedules
@@ -44,7 +44,7 @@ class ScheduleFilter(FilterForm):
 
 
 @admin.register(Schedule)
-class ScheduleAdmin(pages.FeedPages, EditableAdmin):
+class ScheduleAdmin(EditableAdmin):
     bot_path = "campaign__bot"
     form = ScheduleForm
     filter_form = ScheduleFilter
@@ -105,15 +105,15 @@ class ScheduleAdmin(pages.FeedPages, EditableAdmin):
             yield Tool(_("Pause"), address(schedule, "pause"), _CHANGE, posts=True)
             skip = address(schedule, "skip", due=due.astimezone(UTC).isoformat())
             yield Tool(_("Skip the next one"), skip, _CHANGE, posts=True)
-        if schedule.feed_id:
-            yield Tool(_("The feed's items"), address(schedule, "feed"), _VIEW)
-        elif may_send and not found.obstacle(found.now):
+        yield from additions.tools(schedule)
+        if not schedule.feed_id and may_send and not found.obstacle(found.now):
             yield Tool(_("Send now…"), address(schedule, "send"), _SEND)
         yield Tool(_("Open the campaign"), address(schedule.campaign), "broadcasts.view_campaign")
 
     def context(self, request: HttpRequest, schedule: Schedule) -> dict[str, object]:
+        cards = additions.cards(schedule, "schedule_notes", "schedule_fields")
         if not schedule.pk:
-            return {}
+            return cards
         found = _outlook_of(schedule)
         # Skips that are still to come are among the next times, where they can be undone.
         past = schedule.occurrences.exclude(outcome=_SKIPPED, due_at__gt=found.now)
@@ -123,7 +123,7 @@ class ScheduleAdmin(pages.FeedPages, EditableAdmin):
         past = past.select_related("run").prefetch_related("run__children")
         return _next_times(found) | {
             "state": self.state(schedule),
-            "feed_trouble": pages.trouble_with(schedule.feed) if schedule.feed else "",
+            **cards,
             "occurrences": past.order_by("-due_at")[:50],
             "unpublished": found.first and _has_draft(schedule.campaign),
         }

@@ -10,20 +10,18 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import admitting, bulk, previews
 from broadcasts.admin.forms.admitting import EraseForm
-from broadcasts.admin.forms.subscribers import ChatForm, SubscriberFilter, SubscriberForm
+from broadcasts.admin.forms.subscribers import SubscriberFilter, SubscriberForm
+from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import EditableAdmin, list_action
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page, posted
 from broadcasts.bot.admitting import ADMIT, BAN, ban, count
-from broadcasts.features.automations import enrolment_admin
-from broadcasts.features.channels import groups
 from broadcasts.maintenance import erasing
-from broadcasts.models import Conversation
 from broadcasts.reporting import confidentiality, growth
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock, consent, languages
 from subscribers.labels import Label
-from subscribers.models import Admission, Bot, BulkChange, Import, Job, Subscriber
+from subscribers.models import Admission, BulkChange, Import, Job, Subscriber
 
 _VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
 _EXPORT, _ERASE = "subscribers.export_subscriber", "subscribers.erase_subscriber"
@@ -98,15 +96,13 @@ class SubscriberAdmin(EditableAdmin):
             yield from admitting.reminders(actor_of(request))
         yield Tool(_("Import"), address(Import, "add"), "subscribers.add_import")
         yield Tool(_("Export"), address(Subscriber, "export", **request.GET.dict()), _EXPORT)
-        yield Tool(_("Add a group or channel"), address(Subscriber, "add"), self.permission("add"))
 
     def tools(self, request: HttpRequest, subscriber: Subscriber) -> Iterator[Tool]:
         if subscriber.subscribed:
             yield Tool(_("Write to them"), address(Subscriber, "write", ids=subscriber.pk), _WRITE)
             leave = address(Subscriber, "unsubscribe", ids=subscriber.pk)
             yield Tool(_("Unsubscribe"), leave, _CHANGE)
-        if conversation := Conversation.objects.filter(subscriber=subscriber).first():
-            yield Tool(_("Conversation"), address(conversation), "broadcasts.view_conversation")
+        yield from additions.tools(subscriber)
         yield from admitting.tools_for(subscriber)
         yield Tool(_("Erase"), address(subscriber, "erase"), _ERASE)
 
@@ -119,20 +115,9 @@ class SubscriberAdmin(EditableAdmin):
         return {
             "events": events.select_related("staff").order_by("-at", "-pk")[:100],
             "deliveries": [(row, previews.as_html(row.latest_text)) for row in latest],
-            "places": enrolment_admin.places_of(subscriber),
+            **additions.cards(subscriber, "subscriber_cards"),
             "activity": subscriber.activity.order_by("-at", "-pk")[:50],
         }
-
-    def add_for(self, request: HttpRequest, bot: Bot) -> Response:
-        form = ChatForm(**posted(request))
-
-        def perform() -> Response:
-            chat, topic_id = form.cleaned_data["chat"], form.cleaned_data["topic_id"]
-            return redirect(address(groups.add(bot, chat, topic_id, actor_of(request))))
-
-        text = _("People subscribe through the bot themselves, or are imported from a file.")
-        words = {"title": _("Add a group or channel"), "text": text, "button": _("Add")}
-        return confirm(request, Subscriber, perform, form, **words)
 
     @page(_ERASE)
     def erase(self, request: HttpRequest, subscriber: Subscriber) -> Response:

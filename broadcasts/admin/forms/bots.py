@@ -4,12 +4,12 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts import registry
 from broadcasts.admin.forms.editor import Editor
 from broadcasts.admin.frame.forms import EditForm, Form, TimeInput, ZoneField, as_validation_error
 from broadcasts.bot import connecting
 from broadcasts.botapi import limits
 from broadcasts.composing import versions
-from broadcasts.features.automations import sendable
 from broadcasts.models import Schedule
 from broadcasts.team import approvals
 from subscribers.models import Bot
@@ -128,7 +128,8 @@ class BotForm(EditForm):
             self["requires_approval"].value(),
             self["paid"].value(),
         )
-        self.stopped_automations = list(sendable.stopped_by(changed))
+        checks = registry.added().bot_change_checks
+        self.stopped_automations = [found for check in checks for found in check(changed)]
         if self.stopped_automations:
             self.fields["stops_automations"] = forms.BooleanField(
                 label=_("Save it, and let people wait in these automations"),

@@ -87,21 +87,6 @@ class SubscriberForm(EditForm):
         return subscriber
 
 
-class ChatForm(Form):
-    chat = forms.CharField(
-        label=_("Group or channel"),
-        max_length=200,
-        help_text=_("Its @name or its id, such as -1001234567890. Add the bot to it first."),
-    )
-    topic_id = forms.IntegerField(
-        label=_("Forum topic"),
-        required=False,
-        min_value=1,
-        max_value=2**31 - 1,
-        help_text=_("The last number in the topic's link, if the group has topics."),
-    )
-
-
 class SubscriberFilter(FilterForm):
     """Also describes the subscribers of a bulk action: its `ids`, or else all that match."""
 

@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from unfold.admin import ModelAdmin
 
-from broadcasts.admin.frame import form_keys, kept_work, navigation, stale
+from broadcasts.admin.frame import additions, form_keys, kept_work, navigation, stale
 from broadcasts.admin.frame.forms import FilterForm
 from broadcasts.admin.frame.lists import FilteredList, Pages
 from broadcasts.admin.frame.pages import (
@@ -73,7 +73,7 @@ class ScopedAdmin(ModelAdmin):
         return self.filter_form(request.GET, actor=actor_of(request), bot_path=self.bot_path)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        tools = allowed(request, self.list_tools(request))
+        tools = allowed(request, [*self.list_tools(request), *additions.list_tools(self.model)])
         context = {"tools": tools, "title": navigation.title_of(self.model)}
         return form_keys.press_once(request, partial(super().changelist_view, request, context))
 
@@ -92,6 +92,7 @@ class ScopedAdmin(ModelAdmin):
     def routes(self) -> dict[str, tuple[Callable[..., Response], Page]]:
         methods = inspect.getmembers(type(self), inspect.isfunction)
         found = {name: (getattr(self, name), PAGES[m]) for name, m in methods if m in PAGES}
+        found |= {view.__name__: (view, PAGES[view]) for view in additions.views(self.model)}
         return found | {"change": (self.detail, Page(self.permission("view"), True, False))}
 
     def get_urls(self) -> list[URLPattern]:
@@ -157,6 +158,20 @@ def list_action(label: Label, permission: str) -> Callable[[Any], Any]:
     return mark
 
 
+def for_one_bot(
+    request: HttpRequest, model: type[Model], add: Callable[[Bot], Response]
+) -> Response:
+    """Asks which bot a new row is for, where there are several."""
+    bots = list(actor_of(request).bots())
+    if not bots:
+        messages.info(request, _("Add a bot first."))
+        return redirect(address(Bot))
+    asked_for = [bot for bot in bots if str(bot.pk) == request.GET.get("bot")]
+    if len(bots := asked_for or bots) > 1:
+        return show(request, "choose_bot", model, title=_("For which bot?"), bots=bots)
+    return add(bots[0])
+
+
 class EditableAdmin(ScopedAdmin):
     """Its forms are not wrapped in a transaction, as Django's are, so they may call Telegram."""
 
@@ -168,20 +183,13 @@ class EditableAdmin(ScopedAdmin):
         return request.user.has_perm(self.permission("add"))
 
     def routes(self) -> dict[str, tuple[Callable[..., Response], Page]]:
-        routes = super().routes() | {"add": (self.add, Page(self.permission("add"), False, False))}
+        routes = {"add": (self.add, Page(self.permission("add"), False, False))} | super().routes()
         if self.can_delete:
             routes["delete"] = (self.delete, Page(self.permission("delete"), True, False))
         return routes
 
     def add(self, request: HttpRequest) -> Response:
-        bots = list(actor_of(request).bots())
-        if not bots:
-            messages.info(request, _("Add a bot first."))
-            return redirect(address(Bot))
-        asked_for = [bot for bot in bots if str(bot.pk) == request.GET.get("bot")]
-        if len(bots := asked_for or bots) > 1:
-            return show(request, "choose_bot", self.model, title=_("For which bot?"), bots=bots)
-        return self.add_for(request, bots[0])
+        return for_one_bot(request, self.model, partial(self.add_for, request))
 
     def add_for(self, request: HttpRequest, bot: Bot) -> Response:
         return self.detail(request, self.model(bot=bot))

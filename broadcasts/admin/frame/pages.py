@@ -51,7 +51,7 @@ class Tool:
     then: str = ""  # if given, it saves the page's form first, and posts this as `_then`
 
 
-PAGES: dict[object, Page] = {}  # by the methods that `page` has marked
+PAGES: dict[object, Page] = {}  # by the views that `page` has marked
 
 
 def page(
@@ -61,7 +61,7 @@ def page(
     post_only: bool = False,
     only_reads: bool = False,
 ) -> Callable[[View], View]:
-    """Route to a method of a `ScopedAdmin`, under the method's name.
+    """Route to a method of a `ScopedAdmin`, or to one of a feature's `views`, under its name.
 
     `only_reads` is for a preview, which is posted another form's fields and must not use its key.
     """

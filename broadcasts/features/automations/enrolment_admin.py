@@ -34,8 +34,8 @@ class Place(NamedTuple):
     following: str
 
 
-def places_of(subscriber: Subscriber) -> list[Place]:
-    """Where they are in each automation, and then their latest that have ended."""
+def subscriber_card(subscriber: Subscriber) -> dict[str, list[Place]]:
+    """Where the person is in each automation, and then their latest enrolments that ended."""
     own = subscriber.enrolments.select_related("automation__bot", "step__campaign", "step__tag")
     places = []
     for enrolment in own.filter(Enrolment.IS_OPEN):
@@ -45,7 +45,8 @@ def places_of(subscriber: Subscriber) -> list[Place]:
         following = summaries.step(to_come[0]) if to_come else gettext("The end")
         places.append(Place(enrolment, summaries.step(enrolment.step), following))
     ended = own.exclude(Enrolment.IS_OPEN).order_by("-pk")[:20]
-    return places + [Place(enrolment, enrolment.get_ending_display(), "") for enrolment in ended]
+    places += [Place(enrolment, enrolment.get_ending_display(), "") for enrolment in ended]
+    return {"places": places}
 
 
 class EnrolmentFilter(FilterForm):

@@ -1,15 +1,19 @@
+from django.utils.translation import gettext_lazy as _
+
 from broadcasts.features.automations import (
     enrolling,
+    enrolment_admin,
     maintenance,
     metrics,
+    notices,
     scheduler,
     sendable,
     step_batches,
     triggers,
 )
 from broadcasts.maintenance.retention import Emptied, tables
-from broadcasts.models import Automation, Campaign, Enrolment
-from broadcasts.registry import Feature
+from broadcasts.models import Approval, Automation, Campaign, Enrolment
+from broadcasts.registry import Card, Feature, MenuEntry
 from subscribers.models import SignUpLink, Tag
 
 FEATURE = Feature(
@@ -40,4 +44,12 @@ FEATURE = Feature(
     sends_campaign=[sendable.is_in_a_step],
     publish_checks=[sendable.check_for_its_steps],
     metrics=[metrics.gauges],
+    menu_entries=[
+        (Approval, MenuEntry(_("Automations"), "conversion_path", Automation, Enrolment))
+    ],
+    notices=[notices.held_steps, notices.waiting_for_updates],
+    cards=[
+        Card("subscriber_cards", "automations/subscriber_card", enrolment_admin.subscriber_card)
+    ],
+    bot_change_checks=[sendable.stopped_by],
 )

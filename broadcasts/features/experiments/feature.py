@@ -1,6 +1,6 @@
-from broadcasts.features.experiments import ab_tests, metrics
+from broadcasts.features.experiments import ab_tests, metrics, pages
 from broadcasts.models import Run
-from broadcasts.registry import Feature
+from broadcasts.registry import Card, Feature
 
 FEATURE = Feature(
     open_run_steps=[ab_tests.tend],
@@ -8,4 +8,6 @@ FEATURE = Feature(
     run_cleaners=[ab_tests.keep_totals],
     forecast_warnings=[ab_tests.warning_about_size],
     metrics=[metrics.gauges],
+    cards=[Card("run_cards", "experiments/run_card")],
+    views=[(Run, [pages.test, pages.pick_winner])],
 )

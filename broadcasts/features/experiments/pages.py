@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from broadcasts.admin import post_tabs
-from broadcasts.admin.frame.pages import Response, actor_of, confirm
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, page
 from broadcasts.campaigns import runs
 from broadcasts.composing import posts
 from broadcasts.features.experiments import ab_tests
@@ -15,7 +15,8 @@ from broadcasts.runtime.admin_urls import address
 from subscribers.errors import Refusal
 
 
-def table(request: HttpRequest, run: Run) -> Response:
+@page("broadcasts.view_run")
+def test(request: HttpRequest, run: Run) -> Response:
     """Apart from the live report, since it reads the whole run."""
     result, rows = _result(run), []
     for arm in result.arms:
@@ -31,7 +32,8 @@ def table(request: HttpRequest, run: Run) -> Response:
     return render(request, "telecast/experiments/ab_test.html", context)
 
 
-def pick(request: HttpRequest, run: Run) -> Response:
+@page("broadcasts.control_run")
+def pick_winner(request: HttpRequest, run: Run) -> Response:
     result, arm = _result(run), post_tabs.place_in_query(request).arm
     if arm >= len(result.arms):
         raise Refusal(_("The test has no such arm."))

@@ -5,10 +5,11 @@ from broadcasts.features.feeds import (
     feed_runs,
     maintenance,
     metrics,
+    pages,
 )
 from broadcasts.maintenance.retention import Emptied, tables
-from broadcasts.models import Feed
-from broadcasts.registry import Feature
+from broadcasts.models import Feed, Schedule
+from broadcasts.registry import Card, Feature
 
 FEATURE = Feature(
     sweep_steps=[feed_runs.wake_due],
@@ -24,4 +25,16 @@ FEATURE = Feature(
     schedules_changed=[actions.drop_unused],
     approval_notes=[approval.notes],
     metrics=[metrics.gauges],
+    notices=[pages.notices],
+    cards=[
+        Card("schedule_notes", "feeds/schedule_note", pages.schedule_note),
+        Card("schedule_fields", "feeds/schedule_field"),
+    ],
+    tools=[(Schedule, pages.schedule_tools)],
+    views=[
+        (
+            Schedule,
+            [pages.feed, pages.read_feed, pages.decide_items, pages.send_items, pages.feed_preview],
+        )
+    ],
 )

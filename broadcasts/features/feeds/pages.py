@@ -1,6 +1,7 @@
 """A schedule's feed: its preview, its unsent items, and what staff decide about them."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from uuid import uuid4
 
 from django import forms
@@ -43,78 +44,77 @@ class SendItemsForm(Form):
     items = forms.CharField(widget=forms.HiddenInput)
 
 
-class FeedPages:
-    """Part of the admin of schedules."""
+@page(_VIEW)
+def feed(request: HttpRequest, schedule: Schedule) -> Response:
+    feed, version = _feed_of(schedule), schedule.campaign.published
+    unsent = feed.items.filter(state__in=FeedItem.UNSENT).order_by("pk")
+    items = list(unsent[: parser.MOST_ENTRIES])
+    tools = [Tool(_("Read it now"), address(schedule, "read_feed"), actions.CHANGE, posts=True)]
+    context: dict[str, object] = {"feed": feed, "items": items, "trouble": trouble_with(feed)}
+    context["has_held"] = any(item.state == _State.HELD for item in items)
+    if version and (batch := item_batches.next_of(feed, version)):
+        context |= {"batch": batch, "previews": _previews(version, batch)}
+        if send_checks.may_send_such(version, actor_of(request)):
+            tools.append(Tool(_("Send now…"), address(schedule, "send_items"), _SEND))
+    elif version and feed.newest:
+        context["previews"] = previews.of_version(version, data=_newest(feed, version))
+    tools.append(Tool(_("Open the schedule"), address(schedule), _VIEW))
+    context["tools"] = allowed(request, tools)
+    return show(request, "feeds/feed", schedule, title=_("The feed's items"), **context)
 
-    @page(_VIEW)
-    def feed(self, request: HttpRequest, schedule: Schedule) -> Response:
-        feed, version = _feed_of(schedule), schedule.campaign.published
-        unsent = feed.items.filter(state__in=FeedItem.UNSENT).order_by("pk")
-        items = list(unsent[: parser.MOST_ENTRIES])
-        tools = [Tool(_("Read it now"), address(schedule, "read_feed"), actions.CHANGE, posts=True)]
-        context: dict[str, object] = {"feed": feed, "items": items, "trouble": trouble_with(feed)}
-        context["has_held"] = any(item.state == _State.HELD for item in items)
-        if version and (batch := item_batches.next_of(feed, version)):
-            context |= {"batch": batch, "previews": _previews(version, batch)}
-            if send_checks.may_send_such(version, actor_of(request)):
-                tools.append(Tool(_("Send now…"), address(schedule, "send_items"), _SEND))
-        elif version and feed.newest:
-            context["previews"] = previews.of_version(version, data=_newest(feed, version))
-        tools.append(Tool(_("Open the schedule"), address(schedule), _VIEW))
-        context["tools"] = allowed(request, tools)
-        return show(request, "feeds/feed", schedule, title=_("The feed's items"), **context)
 
-    @page(actions.CHANGE, post_only=True)
-    def read_feed(self, request: HttpRequest, schedule: Schedule) -> Response:
-        feed_reader.refresh(_feed_of(schedule))
-        return redirect(address(schedule, "feed"))
+@page(actions.CHANGE, post_only=True)
+def read_feed(request: HttpRequest, schedule: Schedule) -> Response:
+    feed_reader.refresh(_feed_of(schedule))
+    return redirect(address(schedule, "feed"))
 
-    @page(actions.CHANGE, post_only=True)
-    def decide_items(self, request: HttpRequest, schedule: Schedule) -> Response:
-        shown = _ids(request.POST.get("shown", "").split())
-        wanted = shown if "_all" in request.POST else _ids(request.POST.getlist("send"))
-        if "_none" in request.POST:
-            wanted = set()
-        actions.decide(_feed_of(schedule), wanted, shown - wanted, actor_of(request))
-        messages.success(request, _("Saved."))
-        return redirect(address(schedule, "feed"))
 
-    @page(_SEND)
-    def send_items(self, request: HttpRequest, schedule: Schedule) -> Response:
-        feed, version = _feed_of(schedule), schedule.campaign.published
-        if not (version and (batch := item_batches.next_of(feed, version))):
-            raise Refusal(_("No item is waiting."))
-        actor = actor_of(request)
-        approvals.enforce(version, actor)
-        seen = f"{version.pk} {batch.item_ids}"
-        form = SendItemsForm(initial={"items": seen}, **posted(request))
+@page(actions.CHANGE, post_only=True)
+def decide_items(request: HttpRequest, schedule: Schedule) -> Response:
+    shown = _ids(request.POST.get("shown", "").split())
+    wanted = shown if "_all" in request.POST else _ids(request.POST.getlist("send"))
+    if "_none" in request.POST:
+        wanted = set()
+    actions.decide(_feed_of(schedule), wanted, shown - wanted, actor_of(request))
+    messages.success(request, _("Saved."))
+    return redirect(address(schedule, "feed"))
 
-        def perform() -> Response:
-            if form.cleaned_data["items"] != seen:
-                form.data = form.data.dict() | {"items": seen}  # type: ignore[attr-defined]
-                raise item_batches.Outdated()
-            return redirect(
-                address(item_batches.start(feed, batch, version, f"feed:{uuid4()}", actor))
-            )
 
-        def context() -> dict[str, object]:
-            return {"forecast": forecast.of(version), "previews": _previews(version, batch)}
+@page(_SEND)
+def send_items(request: HttpRequest, schedule: Schedule) -> Response:
+    feed, version = _feed_of(schedule), schedule.campaign.published
+    if not (version and (batch := item_batches.next_of(feed, version))):
+        raise Refusal(_("No item is waiting."))
+    actor = actor_of(request)
+    approvals.enforce(version, actor)
+    seen = f"{version.pk} {batch.item_ids}"
+    form = SendItemsForm(initial={"items": seen}, **posted(request))
 
-        words = {"title": _("Ready to send?"), "button": _("Send")}
-        back = address(schedule, "feed")
-        return confirm(request, schedule, perform, form, "feeds/send", context, back=back, **words)
+    def perform() -> Response:
+        if form.cleaned_data["items"] != seen:
+            form.data = form.data.dict() | {"items": seen}  # type: ignore[attr-defined]
+            raise item_batches.Outdated()
+        return redirect(address(item_batches.start(feed, batch, version, f"feed:{uuid4()}", actor)))
 
-    @page("broadcasts.add_schedule", of_object=False, post_only=True, only_reads=True)
-    def feed_preview(self, request: HttpRequest) -> Response:
-        chosen = _ids([request.GET.get("campaign") or request.POST.get("campaign", "")])
-        campaign = Campaign.objects.filter(bot__in=actor_of(request).bots(), pk__in=chosen).first()
-        context: dict[str, object] = {}
-        if typed := request.POST.get("feed_address", "").strip():
-            try:
-                context = _tried(typed, campaign)
-            except Refusal as problem:
-                context = {"problem": str(problem)}
-        return render(request, "telecast/feeds/preview.html", context)
+    def context() -> dict[str, object]:
+        return {"forecast": forecast.of(version), "previews": _previews(version, batch)}
+
+    words = {"title": _("Ready to send?"), "button": _("Send")}
+    back = address(schedule, "feed")
+    return confirm(request, schedule, perform, form, "feeds/send", context, back=back, **words)
+
+
+@page("broadcasts.add_schedule", of_object=False, post_only=True, only_reads=True)
+def feed_preview(request: HttpRequest) -> Response:
+    chosen = _ids([request.GET.get("campaign") or request.POST.get("campaign", "")])
+    campaign = Campaign.objects.filter(bot__in=actor_of(request).bots(), pk__in=chosen).first()
+    context: dict[str, object] = {}
+    if typed := request.POST.get("feed_address", "").strip():
+        try:
+            context = _tried(typed, campaign)
+        except Refusal as problem:
+            context = {"problem": str(problem)}
+    return render(request, "telecast/feeds/preview.html", context)
 
 
 def trouble_with(feed: Feed) -> str:
@@ -124,7 +124,16 @@ def trouble_with(feed: Feed) -> str:
     return held.get_held_for_display() if held else ""
 
 
-def needing_attention(bots: QuerySet[Bot]) -> Iterator[Tool]:
+def schedule_tools(schedule: Schedule) -> Iterator[Tool]:
+    if schedule.feed_id:
+        yield Tool(_("The feed's items"), address(schedule, "feed"), _VIEW)
+
+
+def schedule_note(schedule: Schedule) -> dict[str, str]:
+    return {"feed_trouble": trouble_with(schedule.feed) if schedule.feed else ""}
+
+
+def notices(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
     for feed in actions.troubled().filter(campaign__bot__in=bots):
         if schedule := feed.schedules.first():
             yield Tool(f"{schedule}: {trouble_with(feed)}", address(schedule, "feed"), _VIEW)

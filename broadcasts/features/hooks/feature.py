@@ -1,4 +1,4 @@
-from broadcasts.features.hooks import approval, maintenance, metrics
+from broadcasts.features.hooks import approval, maintenance, metrics, pages
 from broadcasts.maintenance.retention import Emptied, tables
 from broadcasts.models import Campaign, Hook
 from broadcasts.registry import Feature
@@ -13,4 +13,7 @@ FEATURE = Feature(
     publish_checks=[approval.check_publishable],
     approval_notes=[approval.notes],
     metrics=[metrics.gauges],
+    notices=[pages.notices],
+    tools=[(Campaign, pages.campaign_tools)],
+    views=[(Campaign, [pages.hook, pages.add_hook, pages.replace_hook, pages.delete_hook])],
 )

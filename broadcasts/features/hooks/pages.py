@@ -24,6 +24,7 @@ from broadcasts.admin.frame.pages import (
     posted,
     show,
 )
+from broadcasts.admin.home import MISSES_SHOWN_FOR
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.composing import examples
 from broadcasts.composing.message import Message
@@ -44,77 +45,79 @@ class HookForm(EditForm):
         fields = ["runs_per_day"]
 
 
-class HookPages:
-    """Part of the admin of campaigns."""
-
-    def hook_tools(self, campaign: Campaign) -> Iterator[Tool]:
-        if _hook_of(campaign):
-            yield Tool(_("Hook"), address(campaign, "hook"), hooks.VIEW, then="hook")
-        elif not campaign.service and not campaign.archived:
-            yield Tool(_("Add a hook…"), address(campaign, "hook"), hooks.CHANGE, then="hook")
-
-    @page(hooks.VIEW)
-    def hook(self, request: HttpRequest, campaign: Campaign) -> Response:
-        actor = actor_of(request)
-        if not (hook := _hook_of(campaign)):
-            voids = campaign.bot.requires_approval and approval.voided_by_hook(campaign)
-            return show(request, "hooks/offer", campaign, title=_("Hook"), voids_approval=voids)
-        may_edit = actor.may(hooks.CHANGE)
-        if request.method == "POST" and not may_edit:
-            raise PermissionDenied
-        context = _describe(request, hook) | {"may_edit": may_edit, "title": _("Hook")}
-        if may_edit:
-            stale.compare(request, HookForm(instance=hook, actor=actor))
-        form = HookForm(instance=hook, actor=actor, **posted(request))
-
-        def perform() -> Response:
-            hooks.set_limit(hook, form.cleaned_data["runs_per_day"], actor)
-            messages.success(request, _("Saved."))
-            return redirect(address(campaign, "hook"))
-
-        return confirm(request, campaign, perform, form, "hooks/hook", **context)
-
-    @page(hooks.CHANGE, post_only=True)
-    def add_hook(self, request: HttpRequest, campaign: Campaign) -> Response:
-        if _hook_of(campaign):  # from a second tab, which must not end the first one's address
-            messages.info(request, _("The campaign has a hook already."))
-            return redirect(address(campaign, "hook"))
-        return _show_new_address(request, campaign)
-
-    @page(hooks.CHANGE)
-    def replace_hook(self, request: HttpRequest, campaign: Campaign) -> Response:
-        _require_hook(campaign)
-        return confirm(
-            request,
-            campaign,
-            lambda: _show_new_address(request, campaign),
-            title=_("Replace the hook's address"),
-            warning=_("The old address stops working at once. The new one has your rights."),
-            button=_("Replace"),
-            back=address(campaign, "hook"),
-        )
-
-    @page(hooks.CHANGE)
-    def delete_hook(self, request: HttpRequest, campaign: Campaign) -> Response:
-        hook = _require_hook(campaign)
-
-        def perform() -> Response:
-            hooks.delete(hook, actor_of(request))
-            messages.success(request, _("Deleted."))
-            return redirect(address(campaign))
-
-        return confirm(
-            request,
-            campaign,
-            perform,
-            title=_("Delete the hook?"),
-            warning=_("Its address stops working at once. Its runs and their reports stay."),
-            button=_("Delete"),
-            back=address(campaign, "hook"),
-        )
+def campaign_tools(campaign: Campaign) -> Iterator[Tool]:
+    if _hook_of(campaign):
+        yield Tool(_("Hook"), address(campaign, "hook"), hooks.VIEW, then="hook")
+    elif not campaign.service and not campaign.archived:
+        yield Tool(_("Add a hook…"), address(campaign, "hook"), hooks.CHANGE, then="hook")
 
 
-def needing_attention(bots: QuerySet[Bot], since: datetime) -> Iterator[Tool]:
+@page(hooks.VIEW)
+def hook(request: HttpRequest, campaign: Campaign) -> Response:
+    actor = actor_of(request)
+    if not (hook := _hook_of(campaign)):
+        voids = campaign.bot.requires_approval and approval.voided_by_hook(campaign)
+        return show(request, "hooks/offer", campaign, title=_("Hook"), voids_approval=voids)
+    may_edit = actor.may(hooks.CHANGE)
+    if request.method == "POST" and not may_edit:
+        raise PermissionDenied
+    context = _describe(request, hook) | {"may_edit": may_edit, "title": _("Hook")}
+    if may_edit:
+        stale.compare(request, HookForm(instance=hook, actor=actor))
+    form = HookForm(instance=hook, actor=actor, **posted(request))
+
+    def perform() -> Response:
+        hooks.set_limit(hook, form.cleaned_data["runs_per_day"], actor)
+        messages.success(request, _("Saved."))
+        return redirect(address(campaign, "hook"))
+
+    return confirm(request, campaign, perform, form, "hooks/hook", **context)
+
+
+@page(hooks.CHANGE, post_only=True)
+def add_hook(request: HttpRequest, campaign: Campaign) -> Response:
+    if _hook_of(campaign):  # from a second tab, which must not end the first one's address
+        messages.info(request, _("The campaign has a hook already."))
+        return redirect(address(campaign, "hook"))
+    return _show_new_address(request, campaign)
+
+
+@page(hooks.CHANGE)
+def replace_hook(request: HttpRequest, campaign: Campaign) -> Response:
+    _require_hook(campaign)
+    return confirm(
+        request,
+        campaign,
+        lambda: _show_new_address(request, campaign),
+        title=_("Replace the hook's address"),
+        warning=_("The old address stops working at once. The new one has your rights."),
+        button=_("Replace"),
+        back=address(campaign, "hook"),
+    )
+
+
+@page(hooks.CHANGE)
+def delete_hook(request: HttpRequest, campaign: Campaign) -> Response:
+    hook = _require_hook(campaign)
+
+    def perform() -> Response:
+        hooks.delete(hook, actor_of(request))
+        messages.success(request, _("Deleted."))
+        return redirect(address(campaign))
+
+    return confirm(
+        request,
+        campaign,
+        perform,
+        title=_("Delete the hook?"),
+        warning=_("Its address stops working at once. Its runs and their reports stay."),
+        button=_("Delete"),
+        back=address(campaign, "hook"),
+    )
+
+
+def notices(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
+    since = now - MISSES_SHOWN_FOR
     called = Hook.objects.filter(campaign__bot__in=bots, called_at__gt=since).defer("last_body")
     for hook in called.exclude(problem="").select_related("campaign"):
         names = {"name": hook, "problem": phrases.worded(hook.problem)}

@@ -10,7 +10,6 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
-from broadcasts.admin.frame import navigation
 from broadcasts.admin.frame.base import ScopedAdmin
 from broadcasts.admin.frame.pages import (
     Response,
@@ -26,7 +25,7 @@ from broadcasts.admin.frame.pages import (
 )
 from broadcasts.bot import staff_chats
 from broadcasts.composing import digests
-from broadcasts.features.inbox import failed_replies, queries, staff_replies, transcript
+from broadcasts.features.inbox import additions, failed_replies, queries, staff_replies, transcript
 from broadcasts.features.inbox.forms import AssignForm, InboxFilter, ReplyForm
 from broadcasts.features.inbox.staff_replies import CHANGE, VIEW
 from broadcasts.models import Conversation, Incoming, StaffReply
@@ -212,7 +211,7 @@ def _number(request: HttpRequest, name: str, least: int, most: int) -> int:
 
 
 def _live(request: HttpRequest, marks: object) -> dict[str, str]:
-    count = navigation.open_count(request)
+    count = additions.open_count(request)
     return {"open_count": count, "shown": digests.digest([count, marks])}
 
 

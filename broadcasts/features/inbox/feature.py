@@ -1,4 +1,7 @@
+from django.utils.translation import gettext_lazy as _
+
 from broadcasts.features.inbox import (
+    additions,
     downloads,
     failed_replies,
     handlers,
@@ -7,8 +10,9 @@ from broadcasts.features.inbox import (
     staff_notices,
 )
 from broadcasts.maintenance.retention import Emptied, Folder, tables
-from broadcasts.models import Incoming, StaffReply
-from broadcasts.registry import Feature, UpdateHandler
+from broadcasts.models import Conversation, Incoming, Run, StaffReply
+from broadcasts.registry import Card, Feature, MenuEntry, UpdateHandler
+from subscribers.models import Subscriber
 
 FEATURE = Feature(
     sweep_steps=[downloads.TASK.wake_due, staff_notices.send_due],
@@ -25,4 +29,18 @@ FEATURE = Feature(
     message_listeners=[handlers.written],
     outcome_listeners=[failed_replies.reopen],
     metrics=[metrics.gauges],
+    menu_entries=[
+        (
+            Run,
+            MenuEntry(
+                _("Inbox"),
+                "inbox",
+                Conversation,
+                is_shown=additions.is_in_use,
+                counter=additions.open_count,
+            ),
+        )
+    ],
+    cards=[Card("direct_figures", "inbox/direct_figure", additions.direct_figure)],
+    tools=[(Subscriber, additions.subscriber_tools)],
 )

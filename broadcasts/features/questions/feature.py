@@ -1,10 +1,18 @@
 from functools import partial
 
 from broadcasts.campaigns import references
-from broadcasts.features.questions import answer_tags, conditions, maintenance, metrics, taps, votes
+from broadcasts.features.questions import (
+    answer_tags,
+    conditions,
+    maintenance,
+    metrics,
+    pages,
+    taps,
+    votes,
+)
 from broadcasts.maintenance.retention import Emptied, tables
-from broadcasts.models import Campaign
-from broadcasts.registry import BatchHandler, Feature, UpdateHandler
+from broadcasts.models import Campaign, Run
+from broadcasts.registry import BatchHandler, Card, Feature, UpdateHandler
 
 FEATURE = Feature(
     sweep_steps=[votes.catch_up],
@@ -22,4 +30,9 @@ FEATURE = Feature(
     segment_fields=[(conditions.NAME, conditions.FIELD)],
     campaign_operators=list(conditions.CAMPAIGN_OPERATORS.items()),
     metrics=[metrics.gauges],
+    cards=[
+        Card("run_cards", "questions/chart", pages.chart),
+        Card("direct_cards", "questions/chart", pages.direct_chart),
+    ],
+    views=[(Run, [pages.answers, pages.export_answers])],
 )

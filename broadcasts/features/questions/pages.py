@@ -16,11 +16,12 @@ from broadcasts.admin.frame.pages import (
     confirm,
     download,
     ids_in_query,
+    page,
     posted,
     show,
 )
 from broadcasts.features.questions import answer_counts
-from broadcasts.models import AuditEntry, Run
+from broadcasts.models import AuditEntry, Campaign, Run
 from broadcasts.runtime.admin_urls import address
 from subscribers.phrases import gettext as _
 
@@ -35,7 +36,13 @@ def chart(run: Run, all_days: bool = False) -> dict[str, object]:
     }
 
 
-def page(request: HttpRequest, run: Run) -> Response:
+def direct_chart(campaign: Campaign) -> dict[str, object]:
+    latest = campaign.runs.rolling().order_by("pk").last()
+    return chart(latest, all_days=True) if latest else {}
+
+
+@page("broadcasts.view_run")
+def answers(request: HttpRequest, run: Run) -> Response:
     all_days, key = _asked(request)
     if request.headers.get("HX-Request"):
         return render(request, "telecast/questions/chart.html", chart(run, all_days))
@@ -65,7 +72,8 @@ def page(request: HttpRequest, run: Run) -> Response:
     )
 
 
-def export(request: HttpRequest, run: Run) -> Response:
+@page("subscribers.export_subscriber")
+def export_answers(request: HttpRequest, run: Run) -> Response:
     form, (all_days, key) = ExportForm(**posted(request)), _asked(request)
 
     def perform() -> Response:

@@ -1,9 +1,11 @@
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
@@ -136,3 +138,10 @@ def _show_secret(request: HttpRequest, webhook: Webhook, secret: str) -> Respons
     response = show(request, "webhooks/secret", webhook, secret=secret)
     response["Content-Location"] = address(webhook)  # where a reload leads
     return response
+
+
+def notices(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
+    active = Webhook.objects.filter(bot__in=bots, active=True)
+    for webhook in active.filter(failures__gte=call_status.WORRYING_FAILURES):
+        words = _("The calls to the webhook %s keep failing.") % webhook
+        yield Tool(words, address(webhook), "broadcasts.view_webhook")

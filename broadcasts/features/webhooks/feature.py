@@ -1,5 +1,8 @@
+from django.utils.translation import gettext_lazy as _
+
 from broadcasts.features.webhooks import (
     actions,
+    admin,
     caller,
     consent_events,
     maintenance,
@@ -7,8 +10,8 @@ from broadcasts.features.webhooks import (
     run_events,
 )
 from broadcasts.maintenance.retention import Emptied, tables
-from broadcasts.models import WebhookCall
-from broadcasts.registry import Feature
+from broadcasts.models import Webhook, WebhookCall, Worker
+from broadcasts.registry import Feature, MenuEntry
 
 FEATURE = Feature(
     sweep_steps=[caller.TASK.wake_due],
@@ -26,4 +29,6 @@ FEATURE = Feature(
     outcome_listeners=[run_events.announce_outcomes],
     awaits_outcomes=[run_events.wants_outcomes],
     metrics=[metrics.gauges],
+    menu_entries=[(Worker, MenuEntry(_("Webhooks"), "webhook", Webhook, WebhookCall))],
+    notices=[admin.notices],
 )
