@@ -2,10 +2,11 @@
 
 import pytest
 
+from broadcasts.models import Delivery
 from broadcasts.runtime.admin_urls import address
-from subscribers import batches, bulk
+from subscribers import batches, bulk, selection
 from subscribers.models import BulkChange, Import, Subscriber
-from tests.harness.data import add_people, fresh
+from tests.harness.data import add_people, fresh, send
 from tests.harness.forms import hidden_inputs, words_on
 from tests.harness.lists import column, load
 
@@ -19,6 +20,18 @@ def carried_out(admin, page, form):
 
 def chat_ids(people):
     return sorted(people.values_list("chat_id", flat=True))
+
+
+def test_a_selection_holds_every_filter_of_a_run_s_deliveries(bot, admin):
+    run = send(bot, "Hello")
+    link = run.links.create(address="https://example.org")
+    filters = {"state": "open", "reason": "capped", "left": "blocked", "arm": 0, "q": "Ada"}
+    filters |= {"run": run.pk, "link": link.pk, "clicked": 1, "goal": "clicked"}
+    form = admin.get(address(Delivery, **filters)).context["cl"].filter_form
+
+    assert form.is_valid()
+    assert len(form.selection()) == 10
+    assert not selection.selected(form.selection()).exists()
 
 
 @pytest.mark.parametrize("action", ["tag", "untag", "unsubscribe"])
