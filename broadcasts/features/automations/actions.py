@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from broadcasts.campaigns import campaigns, send_checks
 from broadcasts.composing import data, versions
 from broadcasts.composing.message import Message
-from broadcasts.features.automations import checks, enrolling, sendable, summaries
+from broadcasts.features.automations import checks, enrolling, sendable, step_kinds, summaries
 from broadcasts.models import AuditEntry, Automation, Campaign, Enrolment, Run, Step
 from broadcasts.runtime import queues
 from broadcasts.sending import planning, senders
@@ -25,7 +25,6 @@ from subscribers.phrases import gettext as _
 CHANGE = "broadcasts.change_automation"
 _AUTOMATE = AuditEntry.Action.AUTOMATE
 _SETTINGS = [*Automation.COMMON, *chain(*Automation.TRIGGERS.values())]
-_OF_A_WAIT = ("seconds", "until_hour", "weekdays")
 
 
 @contextmanager
@@ -71,12 +70,12 @@ def set_steps(automation: Automation, wanted: list[Step], actor: Actor) -> None:
     stored = {step.pk: step for step in automation.steps.all()}
     for position, step in enumerate(wanted, 1):
         step.automation, step.position, step.removed = automation, position, False
-        old = stored.get(step.pk)
+        old, settings = stored.get(step.pk), step_kinds.of(step).settings
         if step.campaign and (not old or old.removed):
             _admit(step, step.campaign, actor)
-        if old and any(getattr(old, name) != getattr(step, name) for name in _OF_A_WAIT):
+        if old and any(getattr(old, name) != getattr(step, name) for name in settings):
             step.review_cursor = 0
-            step.save(update_fields=["position", "removed", "review_cursor", *_OF_A_WAIT])
+            step.save(update_fields=["position", "removed", "review_cursor", *settings])
         else:
             step.save(update_fields=["position", "removed"] if old else None)
     kept, place = {step.pk: step.position for step in wanted}, 0
@@ -103,7 +102,7 @@ def recognise(automation: Automation, steps: list[Step]) -> None:
         alike = (old for old in spare if (old.kind, old.campaign_id, old.tag_id) == doing)
         if not step.pk and (old := next(alike, None)):
             spare.remove(old)
-            if not (old.removed and old.kind == Step.Kind.WAIT):
+            if not (old.removed and step_kinds.of(old).delays):
                 step.pk, step._state.adding = old.pk, False
 
 
@@ -133,11 +132,8 @@ def switch_on(automation: Automation, actor: Actor) -> None:
         if not (steps := stored.live_steps):
             raise Refusal(_("Add a step first."))
         for number, step in enumerate(steps, 1):
-            try:
+            with checks.naming_step(number):
                 _make_ready(step, actor)
-            except Refusal as problem:
-                words = _("Step %(number)d: %(problem)s")
-                raise Refusal(words % {"number": number, "problem": problem}) from None
         run_approvals.enforce_for_waiting(Run.objects.filter(step__in=steps))
         now = clock.now()
         stored.active, stored.dates_due_at = True, now

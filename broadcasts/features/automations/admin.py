@@ -122,7 +122,7 @@ class AutomationAdmin(EditableAdmin):
 
     @page(CHANGE)
     def change_wait(self, request: HttpRequest, automation: Automation) -> Response:
-        return step_pages.change_wait(request, automation)
+        return step_pages.change(request, automation)
 
     @page(CHANGE, post_only=True)
     def move_step(self, request: HttpRequest, automation: Automation) -> Response:

@@ -1,9 +1,11 @@
 """Refuses an automation that cannot work as it is set."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 
-from broadcasts.features.automations import keywords, waits
+from broadcasts.features.automations import keywords, step_kinds
 from broadcasts.models import Automation, Step
 from subscribers import event_names
 from subscribers.errors import Refusal
@@ -44,9 +46,16 @@ def check_steps(steps: list[Step]) -> None:
     if len(set(stored)) < len(stored):
         raise Refusal(_("A step cannot be in the list twice."))
     for step in steps:
-        is_empty = not step.seconds and step.until_hour is None and not step.weekdays
-        if step.kind == Step.Kind.WAIT and (is_empty or step.seconds > waits.MOST_SECONDS):
-            raise Refusal(_("A wait needs a length of up to five years, an hour or a weekday."))
+        step_kinds.of(step).check(step)
+
+
+@contextmanager
+def naming_step(number: int) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as problem:
+        words = _("Step %(number)d: %(problem)s")
+        raise Refusal(words % {"number": number, "problem": problem}) from None
 
 
 def refuse_loops(automation: Automation) -> None:

@@ -1,5 +1,6 @@
 """An automation's trigger and rules, and its steps other than a message's text."""
 
+from collections.abc import Iterable
 from typing import Any, cast
 
 from django import forms
@@ -90,9 +91,15 @@ class AutomationForm(GoalForm, EditForm):
 
 
 class StepForm(Form):
-    """Makes a step of one kind, or changes a wait."""
+    """The settings of one kind of step, which may be new."""
 
-    def step(self, step: Step) -> Step:
+    suggestions: Iterable[object] | None = None  # for its text box
+
+    def __init__(self, step: Step, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.automation = step.automation
+
+    def apply_to(self, step: Step) -> None:
         raise NotImplementedError
 
 
@@ -117,45 +124,42 @@ class WaitForm(StepForm):
         widget=Checkboxes,
     )
 
-    def __init__(self, *args: Any, wait: Step | None = None, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        if wait:
-            unit = next(seconds for seconds, _label in _UNITS if not wait.seconds % seconds)
-            hours = {"until_hour": wait.until_hour, "weekdays": wait.weekdays}
-            self.initial = {"amount": wait.seconds // unit, "unit": unit, **hours}
+    def __init__(self, step: Step, **kwargs: Any) -> None:
+        super().__init__(step, **kwargs)
+        if step.pk:
+            unit = next(seconds for seconds, _label in _UNITS if not step.seconds % seconds)
+            hours = {"until_hour": step.until_hour, "weekdays": step.weekdays}
+            self.initial = {"amount": step.seconds // unit, "unit": unit, **hours}
 
-    def step(self, step: Step) -> Step:
+    def apply_to(self, step: Step) -> None:
         data = self.cleaned_data
         step.seconds, step.until_hour = data["amount"] * data["unit"], data["until_hour"]
         step.weekdays = sorted(data["weekdays"])
-        return step
 
 
-class TagStepForm(TagNameForm, StepForm):
-    def __init__(self, *args: Any, bot: Bot, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._bot = bot
+class TagStepForm(StepForm, TagNameForm):
+    def __init__(self, step: Step, **kwargs: Any) -> None:
+        super().__init__(step, **kwargs)
+        self.suggestions = self.automation.bot.tags.all()
 
-    def step(self, step: Step) -> Step:
+    def apply_to(self, step: Step) -> None:
         name = self.cleaned_data["name"]
-        step.tag = tags.ensure(self._bot, [name])[name.lower()]
-        return step
+        step.tag = tags.ensure(self.automation.bot, [name])[name.lower()]
 
 
 class CampaignStepForm(StepForm):
-    def __init__(self, *args: Any, automation: Automation, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        usable = automation.bot.campaigns.filter(archived=False, service=False)
-        own = Q(automation=None) | Q(automation=automation)
+    def __init__(self, step: Step, **kwargs: Any) -> None:
+        super().__init__(step, **kwargs)
+        usable = self.automation.bot.campaigns.filter(archived=False, service=False)
+        own = Q(automation=None) | Q(automation=self.automation)
         self.fields["campaign"] = forms.ModelChoiceField(
             usable.filter(own).order_by("-updated_at"),
             label=_("Campaign"),
             help_text=_("Its published version is sent, and only to those in its audience."),
         )
 
-    def step(self, step: Step) -> Step:
+    def apply_to(self, step: Step) -> None:
         step.campaign = self.cleaned_data["campaign"]
-        return step
 
 
 class SegmentChoice(Form):

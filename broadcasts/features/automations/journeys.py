@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from itertools import dropwhile
 from zoneinfo import ZoneInfo
 
-from broadcasts.features.automations import waits
+from broadcasts.features.automations import step_kinds, waits
 from broadcasts.models import Automation, Enrolment, Step
 
 # If a wait until some hour is noticed later than this, it lasts until that hour comes again.
@@ -46,7 +46,7 @@ class Way:
         """Takes it past removed steps and waits that are over, and says when it is next due."""
         while not enrolment.ending:
             step = self.steps[enrolment.step_id]
-            if not step.is_passed_over and step.kind != Step.Kind.WAIT:
+            if not step.is_passed_over and not step_kinds.of(step).delays:
                 enrolment.due_at = enrolment.since
                 return
             if not step.is_passed_over:

@@ -1,23 +1,19 @@
 """An automation as a request describes it."""
 
-from typing import Annotated
-
 from django.db import transaction
 from pydantic import Field
 
 from broadcasts.api.access import find
 from broadcasts.api.draft_shapes import GoalIn
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import NO_NUL, Input, Line, TagName
+from broadcasts.api.fields import NO_NUL, Id, Input, Line, TagName
 from broadcasts.botapi.json_types import Json
-from broadcasts.features.automations import actions, checks, waits
+from broadcasts.features.automations import actions, checks, step_kinds
+from broadcasts.features.automations.step_kinds import Hour
 from broadcasts.models import Automation, Step
 from broadcasts.team.actors import Actor
 from subscribers import attributes, tags
 from subscribers.models import Bot, Tag
-
-Hour = Annotated[int, Field(ge=0, le=23)]
-Id = Annotated[int, Field(gt=0, lt=2**63)]
 
 # By kind of trigger, each setting's name in a request and on the model.
 _SETTINGS = {
@@ -49,18 +45,13 @@ class Ending(Input):
     )
 
 
-class StepIn(Input):
-    """Give one of `send`, `add_tag` and `remove_tag`, or else the settings of a wait."""
+_STEP_SCHEMAS = [kind.Schema for kind in step_kinds.ALL.values()]
+
+
+class StepIn(*_STEP_SCHEMAS):  # type: ignore[misc]
+    """Give the fields of one kind of step."""
 
     id: Id | None = None
-    send: Id | None = Field(None, description="A campaign's id")
-    add_tag: TagName | None = None
-    remove_tag: TagName | None = None
-    wait_seconds: int = Field(0, ge=0, le=waits.MOST_SECONDS)
-    until_hour: Hour | None = None
-    weekdays: list[Annotated[int, Field(ge=0, le=6)]] = Field(
-        [], max_length=7, description="0 is Monday"
-    )
 
 
 class AutomationIn(Input):
@@ -122,17 +113,10 @@ def as_json(automation: Automation) -> Json:
             "field": automation.matched_field,
         },
         "goal": {"event": automation.goal_event, "days": automation.goal_days},
-        "steps": list(map(_step_as_json, automation.live_steps)),
+        "steps": [
+            {"id": step.pk} | step_kinds.of(step).as_json(step) for step in automation.live_steps
+        ],
     }
-
-
-def _step_as_json(step: Step) -> Json:
-    if step.kind == Step.Kind.SEND:
-        return {"id": step.pk, "send": step.campaign_id}
-    if step.kind != Step.Kind.WAIT:
-        return {"id": step.pk, step.kind: str(step.tag)}
-    hours = {"until_hour": step.until_hour, "weekdays": step.weekdays}
-    return {"id": step.pk, "wait_seconds": step.seconds, **hours}
 
 
 def _set_trigger(automation: Automation, trigger: Trigger) -> None:
@@ -152,29 +136,11 @@ def _set_trigger(automation: Automation, trigger: Trigger) -> None:
 
 
 def _step(automation: Automation, given: StepIn, field: str) -> Step:
-    is_wait = given.wait_seconds or given.until_hour is not None or given.weekdays
-    kinds = {
-        "send": given.send,
-        "add_tag": given.add_tag,
-        "remove_tag": given.remove_tag,
-        "wait": is_wait,
-    }
-    chosen = [kind for kind, value in kinds.items() if value]
-    if len(chosen) != 1:
-        raise Problem(
-            422, "A step does one thing: send, add_tag, remove_tag or wait_seconds.", field
-        )
-    step = Step(
-        kind=chosen[0],
-        tag=_tag(automation.bot, given.add_tag or given.remove_tag),
-        seconds=given.wait_seconds,
-        until_hour=given.until_hour,
-        weekdays=sorted(set(given.weekdays)),
-    )
-    if given.send:
-        if not (campaign := automation.bot.campaigns.filter(pk=given.send).first()):
-            raise Problem(422, f"{automation.bot} has no such campaign.", f"{field}.send")
-        step.campaign = campaign
+    read = (kind.from_json(given, automation.bot, field) for kind in step_kinds.ALL.values())
+    if len(chosen := list(filter(None, read))) != 1:
+        names = ", ".join(next(iter(schema.model_fields)) for schema in _STEP_SCHEMAS)
+        raise Problem(422, f"A step does one thing: {names}.", field)
+    step = chosen[0]
     # An id counts only for a step that still does the same, and is otherwise a new step.
     same = automation.steps.filter(kind=step.kind, campaign=step.campaign, tag=step.tag)
     if given.id and same.filter(pk=given.id).exists():

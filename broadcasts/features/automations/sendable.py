@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from broadcasts.campaigns import direct
 from broadcasts.composing import data
 from broadcasts.composing.message import Message
+from broadcasts.features.automations import step_kinds
 from broadcasts.models import Automation, Campaign, Step, Version
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -25,7 +26,7 @@ def version_of(step: Step) -> Version:
 
 
 def problem_of(step: Step) -> str:
-    if step.kind != Step.Kind.SEND or step.is_passed_over:
+    if not step_kinds.of(step).sends or step.is_passed_over:
         return ""
     try:
         version_of(step)
@@ -35,7 +36,8 @@ def problem_of(step: Step) -> str:
 
 
 def live_sends() -> QuerySet[Step]:
-    steps = Step.objects.filter(kind=Step.Kind.SEND, removed=False, automation__active=True)
+    sending = [name for name, kind in step_kinds.ALL.items() if kind.sends]
+    steps = Step.objects.filter(kind__in=sending, removed=False, automation__active=True)
     return steps.select_related("automation__bot", "campaign__published")
 
 

@@ -7,7 +7,14 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from broadcasts.campaigns import direct, send_checks
-from broadcasts.features.automations import dates, enrolling, sendable, step_messages, waits
+from broadcasts.features.automations import (
+    dates,
+    enrolling,
+    sendable,
+    step_kinds,
+    step_messages,
+    waits,
+)
 from broadcasts.features.automations.journeys import Way, end
 from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step, Version
 from broadcasts.models.delivery import IS_DIRECT
@@ -16,7 +23,7 @@ from broadcasts.runtime import queues
 from broadcasts.sending import addressing, rolling, senders
 from broadcasts.sending.rolling import Entry
 from broadcasts.team.actors import AUTOMATION
-from subscribers import batches, clock, recipients, tagging
+from subscribers import batches, clock, recipients
 from subscribers.errors import Refusal
 from subscribers.models import Reachability
 from subscribers.recipients import Recipient
@@ -34,54 +41,55 @@ class Batch:
 
     def __init__(self, way: Way, step: Step, is_prompt: bool, writes_off: bool = False) -> None:
         self._way, self._step, self._automation = way, step, way.automation
-        self._is_prompt, self._writes_off = is_prompt, writes_off
+        self.is_prompt, self._writes_off = is_prompt, writes_off
         self._now = clock.now()
         self._people: dict[int, Recipient] = {}
+        self._enrolments: list[Enrolment] = []
+        self._version: Version | None = None
 
     def take(self) -> int:
         """Returns how many it looked at."""
-        due = self._step.enrolments.filter(is_prompt__in=[self._is_prompt], due_at__lte=self._now)
+        due = self._step.enrolments.filter(is_prompt__in=[self.is_prompt], due_at__lte=self._now)
         ids = list(due.order_by("due_at").values_list("subscriber", flat=True)[: batches.size()])
         if not ids:
             return 0
         try:
-            version = self._version()
+            self._version = self._version_to_send()
         except Refusal:
             Step.objects.filter(pk=self._step.pk).update(is_held=True)
             self._step.is_held = True
             return 0
         try:
             with transaction.atomic():
-                return self._take(enrolling.lock(ids, skip_locked=True), version)
+                return self._take(enrolling.lock(ids, skip_locked=True))
         except rolling.Closed:
             return len(ids)  # they are still due, and go into the next run
 
-    def _version(self) -> Version | None:
+    def _version_to_send(self) -> Version | None:
         step = self._step
-        if step.kind != Step.Kind.SEND or step.is_passed_over:
+        if step.is_passed_over or not step_kinds.of(step).sends:
             return None
         if self._writes_off and step.campaign and step.campaign.published:
             return step.campaign.published
         return sendable.version_of(step)
 
-    def _take(self, ids: list[int], version: Version | None) -> int:
+    def _take(self, ids: list[int]) -> int:
         # By subscriber alone, or PostgreSQL might read all who are at the step.
         found = [
             enrolment
             for enrolment in Enrolment.objects.filter(Enrolment.IS_OPEN, subscriber__in=ids)
-            if (enrolment.step_id, enrolment.is_prompt) == (self._step.pk, self._is_prompt)
+            if (enrolment.step_id, enrolment.is_prompt) == (self._step.pk, self.is_prompt)
             and enrolment.due_at
             and enrolment.due_at <= self._now
         ]
         self._people = recipients.by_id([enrolment.subscriber_id for enrolment in found])
-        enrolments = found
+        self._enrolments = found
         if self._automation.kind == Automation.Kind.DATE:
-            enrolments = dates.follow(self._automation, found, self._now)
-        ready = [enrolment for enrolment in enrolments if self._is_ready(enrolment)]
-        if ready and version:
-            self._send(ready, version, enrolments)
+            self._enrolments = dates.follow(self._automation, found, self._now)
+        if ready := list(filter(self._is_ready, self._enrolments)):
+            step_kinds.of(self._step).take(self._step, self, ready)
         else:
-            self._change_tags(ready, enrolments)
+            enrolling.store(self._enrolments)
         return len(found)
 
     def _is_ready(self, enrolment: Enrolment) -> bool:
@@ -96,7 +104,7 @@ class Batch:
         else:
             self._settle(enrolment)
             is_here = enrolment.step_id == self._step.pk and not enrolment.ending
-            return is_here and self._step.kind != Step.Kind.WAIT and enrolment.since <= self._now
+            return is_here and not step_kinds.of(self._step).delays and enrolment.since <= self._now
         return False
 
     def _settle(self, enrolment: Enrolment) -> None:
@@ -107,22 +115,20 @@ class Batch:
         self._way.move_on(enrolment, self._now)
         self._settle(enrolment)
 
-    def _change_tags(self, ready: list[Enrolment], changed: list[Enrolment]) -> None:
+    def advance(self, ready: list[Enrolment]) -> None:
+        """Takes them to their next step, and stores the batch."""
         for enrolment in ready:
             self._move_on(enrolment)
-        enrolling.store(changed)  # first, because a tag can end these very enrolments
-        pairs = [(each.subscriber_id, self._step.tag_id) for each in ready if self._step.tag_id]
-        if self._step.kind == Step.Kind.REMOVE_TAG:
-            tagging.change(remove=pairs)
-        else:
-            origin = tagging.Origin.OWN if self._is_prompt else tagging.Origin.OTHER
-            tagging.change(add=pairs, origin=origin)
+        enrolling.store(self._enrolments)
 
-    def _send(self, ready: list[Enrolment], version: Version, changed: list[Enrolment]) -> None:
+    def send(self, ready: list[Enrolment]) -> None:
+        """Stores the step's message for each, and the batch. They advance when it is closed."""
+        version = self._version
+        assert version, "only a kind that sends has one"
         people = [self._people[enrolment.subscriber_id] for enrolment in ready]
         book = addressing.Book(version, [], people)
         entries = [self._entry(enrolment, version, book) for enrolment in ready]
-        mode = Run.Mode.PROMPT if self._is_prompt else Run.Mode.ORDINARY
+        mode = Run.Mode.PROMPT if self.is_prompt else Run.Mode.ORDINARY
         run = direct.run_for(version, mode, AUTOMATION, self._now, self._step)
         ids = rolling.store_keys(run, entries, self._automation.name, self._now)
         for enrolment, entry in zip(ready, entries, strict=True):
@@ -130,7 +136,7 @@ class Batch:
                 enrolment.awaited, enrolment.due_at = ids[entry.key], None
             else:  # later steps keep the times that they would have had
                 self._move_on(enrolment)
-        enrolling.store(changed)
+        enrolling.store(self._enrolments)
         new = {ids[entry.key]: entry for entry in entries if entry.key in ids}
         rolling.append(run, new, self._now, is_awaited=True)
         if self._writes_off:

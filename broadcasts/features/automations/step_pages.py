@@ -7,8 +7,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin.frame import stale
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, ids_in_query, posted
-from broadcasts.features.automations import actions, summaries
-from broadcasts.features.automations.forms import CampaignStepForm, StepForm, TagStepForm, WaitForm
+from broadcasts.features.automations import actions, step_kinds, summaries
 from broadcasts.models import Automation, Enrolment, Step
 from broadcasts.runtime.admin_urls import address
 from subscribers.errors import Refusal
@@ -23,51 +22,45 @@ def write(request: HttpRequest, automation: Automation) -> Response:
 
 
 def add(request: HttpRequest, automation: Automation) -> Response:
-    actor, given = actor_of(request), request.GET.get("kind")
-    kind = Step.Kind(given) if given in Step.Kind.values else Step.Kind.WAIT
-    form: StepForm = WaitForm(**posted(request))
-    suggestions = None
-    if kind == Step.Kind.SEND:
-        form = CampaignStepForm(automation=automation, **posted(request))
-    elif kind != Step.Kind.WAIT:
-        form, suggestions = (
-            TagStepForm(bot=automation.bot, **posted(request)),
-            automation.bot.tags.all(),
-        )
+    actor, kind = actor_of(request), step_kinds.named(request.GET.get("kind", Step.Kind.WAIT))
+    step = Step(automation=automation, kind=kind.name)
+    form = kind.form(step, **posted(request))
 
     def perform() -> Response:
         with actions.editing(automation, actor) as stored:
-            steps = _with(request, stored, step := form.step(Step(kind=kind)))
+            form.apply_to(step)
+            steps = _with(request, stored, step)
             actions.recognise(stored, steps)
             actions.set_steps(stored, steps, actor)
         return _back_to(automation, step)
 
-    words = {"title": kind.label, "button": _("Add the step"), "suggestions": suggestions}
+    words = {"title": kind.name.label, "button": _("Add the step"), "suggestions": form.suggestions}
     return confirm(request, automation, perform, form, **words)
 
 
-def change_wait(request: HttpRequest, automation: Automation) -> Response:
+def change(request: HttpRequest, automation: Automation) -> Response:
     actor = actor_of(request)
-    wait = _chosen(request, [step for step in automation.live_steps if step.kind == Step.Kind.WAIT])
-    stale.compare(request, WaitForm(wait=wait))
-    form = WaitForm(wait=wait, **posted(request))
+    shown = _chosen(request, [s for s in automation.live_steps if step_kinds.of(s).settings])
+    kind = step_kinds.of(shown)
+    stale.compare(request, kind.form(shown))
+    form = kind.form(shown, **posted(request))
 
     def perform() -> Response:
         with actions.editing(automation, actor) as stored:
             step = _chosen(request, steps := stored.live_steps)
-            stale.require_unchanged(request, WaitForm(wait=step))
-            form.step(step)
+            stale.require_unchanged(request, kind.form(step))
+            form.apply_to(step)
             actions.set_steps(stored, steps, actor)
-        return _back_to(automation, wait)
+        return _back_to(automation, shown)
 
     text = ""
-    if count := _people_at(wait):
+    if kind.delays and (count := _people_at(shown)):
         text = _(
             "People who are waiting here: %s. Their wait is worked out again from when it began, "
             "and those who have waited long enough go on at once."
         ) % intcomma(count)
     return confirm(
-        request, automation, perform, form, title=_("Wait"), warning=text, button=_("Save")
+        request, automation, perform, form, title=kind.name.label, warning=text, button=_("Save")
     )
 
 

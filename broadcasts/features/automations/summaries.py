@@ -1,10 +1,6 @@
 """An automation and its steps in staff's words, for its page, the API and the audit log."""
 
-from datetime import timedelta
-
-from django.utils.dates import WEEKDAYS
-from django.utils.translation import ngettext
-
+from broadcasts.features.automations import step_kinds, waits
 from broadcasts.models import Automation, Step
 from subscribers import phrases
 from subscribers.phrases import gettext as _
@@ -45,18 +41,7 @@ def rules(automation: Automation) -> list[str]:
 
 
 def step(step: Step) -> str:
-    if step.kind == Step.Kind.SEND:
-        return _("Send “%s”") % (step.campaign or "–")
-    if step.kind == Step.Kind.ADD_TAG:
-        return _("Add the tag “%s”") % (step.tag or "–")
-    if step.kind == Step.Kind.REMOVE_TAG:
-        return _("Remove the tag “%s”") % (step.tag or "–")
-    parts = [_("Wait %s") % length(step.seconds) if step.seconds else _("Wait")]
-    if step.until_hour is not None:
-        parts.append(_("until %02d:00 their time") % step.until_hour)
-    if step.weekdays:
-        parts.append(_("on %s") % phrases.join(" / ", [WEEKDAYS[day] for day in step.weekdays]))
-    return phrases.join(" ", parts)
+    return step_kinds.of(step).summary(step)
 
 
 def whole(automation: Automation) -> str:
@@ -65,26 +50,15 @@ def whole(automation: Automation) -> str:
         for number, each in enumerate(automation.live_steps, 1)
     ]
     if automation.goal_event:
-        window = length(automation.goal_days * 86400)
+        window = waits.in_words(automation.goal_days * 86400)
         steps.append(_("Goal: %(name)s") % {"name": f"{automation.goal_event} ({window})"})
     return phrases.join("\n", [automation.name, trigger(automation), *rules(automation), *steps])
-
-
-def length(seconds: int) -> str:
-    if not seconds % 86400:
-        days = timedelta(seconds=seconds).days
-        return ngettext("%d day", "%d days", days) % days
-    if not seconds % 3600:
-        return ngettext("%d hour", "%d hours", seconds // 3600) % (seconds // 3600)
-    if not seconds % 60:
-        return ngettext("%d minute", "%d minutes", seconds // 60) % (seconds // 60)
-    return ngettext("%d second", "%d seconds", seconds) % seconds
 
 
 def _on_a_date(automation: Automation) -> str:
     parts = {
         "date": f"“{automation.attribute}”" if automation.attribute else _("the day they joined"),
-        "days": length(abs(automation.days) * 86400),
+        "days": waits.in_words(abs(automation.days) * 86400),
         "hour": f"{automation.hour:02d}:00",
     }
     words = _("On %(date)s, at %(hour)s their time")

@@ -22,7 +22,7 @@ from broadcasts.admin.frame.pages import (
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.composing import digests, versions
 from broadcasts.composing.message import Message
-from broadcasts.features.automations import actions, dates, scheduler, summaries
+from broadcasts.features.automations import actions, dates, scheduler, step_kinds, summaries
 from broadcasts.features.automations import figures as automation_figures
 from broadcasts.features.automations.actions import CHANGE
 from broadcasts.models import Automation, Delivery, Enrolment, Step
@@ -49,6 +49,10 @@ class Row:
     is_edited: bool = False
     can_publish: bool = False
 
+    @property
+    def has_settings(self) -> bool:
+        return bool(step_kinds.of(self.figures.step).settings)
+
 
 def badge(automation: Automation) -> tuple[str, str]:
     return ("active", _("On")) if automation.active else ("draft", _("Off"))
@@ -65,6 +69,7 @@ def page(request: HttpRequest, automation: Automation) -> Response:
         "automation": automation,
         "report": report,
         "rows": rows,
+        "kinds": step_kinds.ALL.values(),
         "inserting": next(
             (s.pk for s in order if s and s.pk in ids_in_query(request, "before")), None
         ),
@@ -138,8 +143,8 @@ def _warnings(automation: Automation) -> Iterator[str]:
         )
     if automation.active and scheduler.is_catching_up(bot):
         yield _("Steps wait until the bot has read its updates, so that a /stop is not missed.")
-    replies_and_waits = automation.steps.filter(kind=Step.Kind.WAIT, removed=False)
-    if automation.kind == Automation.Kind.KEYWORD and replies_and_waits.exists():
+    delays = (step_kinds.of(step).delays for step in automation.steps.filter(removed=False))
+    if automation.kind == Automation.Kind.KEYWORD and any(delays):
         yield _("Someone who writes the keyword again during a wait gets no second answer.")
     if automation.enrolling is not None:
         yield _("A segment is still being enrolled.")
@@ -185,7 +190,7 @@ def _numbers(figures: automation_figures.Figures, actor: Actor) -> list[tuple[st
         return address(Delivery, step=figures.step.pk, **filters) if may else ""
 
     numbers = [(_("Waiting"), figures.waiting, people(state="inside"))]
-    if figures.step.kind == Step.Kind.SEND:
+    if step_kinds.of(figures.step).sends:
         for state in (_State.SENT, _State.SKIPPED, _State.FAILED, _State.UNKNOWN):
             if figures.deliveries[state] or state in (_State.SENT, _State.SKIPPED):
                 listed = messages_of(state=state.value, stayed="1")

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from broadcasts.composing import examples, versions
 from broadcasts.composing.message import Message
-from broadcasts.features.automations import summaries
-from broadcasts.models import Automation, Campaign, Step
+from broadcasts.features.automations import checks, step_kinds, summaries
+from broadcasts.models import Automation, Campaign
 from broadcasts.sending import single
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
-from subscribers.phrases import gettext as _
 
 _PAUSE_SECONDS = 1  # which also keeps to Telegram's limit for one chat
 
@@ -20,17 +19,17 @@ def on_chat(automation: Automation, chat_id: int) -> Iterator[str]:
     reader = automation.bot.subscribers.filter(chat_id=chat_id).first()
     reader = reader or Subscriber(chat_id=chat_id)
     has_sent = False
+
+    def send(campaign: Campaign) -> None:
+        nonlocal has_sent
+        if has_sent:
+            time.sleep(_PAUSE_SECONDS)
+        _send(campaign, chat_id, reader)
+        has_sent = True
+
     for number, step in enumerate(automation.live_steps, 1):
-        result = _("cut short") if step.kind == Step.Kind.WAIT else _("left out of a trial")
-        if step.campaign:
-            if has_sent:
-                time.sleep(_PAUSE_SECONDS)
-            try:
-                _send(step.campaign, chat_id, reader)
-            except Refusal as problem:
-                words = _("Step %(number)d: %(problem)s")
-                raise Refusal(words % {"number": number, "problem": problem}) from None
-            has_sent, result = True, _("sent")
+        with checks.naming_step(number):
+            result = step_kinds.of(step).try_out(step, send)
         yield f"{number}. {summaries.step(step)}: {result}"
 
 

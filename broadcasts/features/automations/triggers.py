@@ -8,7 +8,14 @@ from functools import partial
 from django.db.models import Q, QuerySet
 
 from broadcasts.bot import keywords
-from broadcasts.features.automations import dates, enrolling, sendable, step_batches, step_messages
+from broadcasts.features.automations import (
+    dates,
+    enrolling,
+    sendable,
+    step_batches,
+    step_kinds,
+    step_messages,
+)
 from broadcasts.features.automations.journeys import Way
 from broadcasts.models import Automation, Enrolment, Step
 from subscribers import clock, consent, selection, tagging
@@ -97,7 +104,7 @@ def _started_by_arrival(
 
 def _has_message(automation: Automation) -> bool:
     steps = automation.steps.all()
-    return any(step.kind == Step.Kind.SEND and not step.is_passed_over for step in steps)
+    return any(step_kinds.of(step).sends and not step.is_passed_over for step in steps)
 
 
 def _note_delay(subscriber: Subscriber, written_at: datetime) -> None:
@@ -115,7 +122,7 @@ def _sends_at_once(enrolment: Enrolment) -> bool:
     for step in [way.steps[enrolment.step_id], *way.to_come(enrolment)]:
         if step.is_passed_over:
             continue
-        if step.kind == Step.Kind.WAIT:
+        if step_kinds.of(step).delays:
             break
         if campaign := step.campaign:
             if campaign.direct_paused or sendable.problem_of(step) or not campaign.published:
@@ -174,7 +181,7 @@ def event_recorded(event: Event) -> None:
         if automation.ending_event == event.name:
             if current and automation.events_agree(current.data or {}, event.data):
                 enrolling.end(own, _Ending.EVENT)
-        elif current and current.step.kind == Step.Kind.WAIT:
+        elif current and step_kinds.of(current.step).delays:
             own.update(data=event.data, since=event.at, due_at=event.at)
         elif current:
             own.update(data=event.data)

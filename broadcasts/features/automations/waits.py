@@ -3,6 +3,8 @@
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from django.utils.translation import ngettext
+
 from broadcasts.models import Step
 
 MOST_SECONDS = 5 * 366 * 86400
@@ -42,6 +44,17 @@ def at(day: date, hour: time, zone: ZoneInfo) -> datetime:
 
 def end_of_day(moment: datetime, zone: ZoneInfo) -> datetime:
     return at(moment.astimezone(zone).date() + _DAY, time(), zone)
+
+
+def in_words(seconds: int) -> str:
+    if not seconds % 86400:
+        days = timedelta(seconds=seconds).days
+        return ngettext("%d day", "%d days", days) % days
+    if not seconds % 3600:
+        return ngettext("%d hour", "%d hours", seconds // 3600) % (seconds // 3600)
+    if not seconds % 60:
+        return ngettext("%d minute", "%d minutes", seconds // 60) % (seconds // 60)
+    return ngettext("%d second", "%d seconds", seconds) % seconds
 
 
 def _on_a_chosen_day(step: Step, day: date, hour: time, zone: ZoneInfo) -> datetime:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from broadcasts.models import AuditEntry, Automation, Campaign
+from broadcasts.features.automations import enrolling, step_kinds
+from broadcasts.models import AuditEntry, Automation, Campaign, Step
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import BulkChange, Subscriber
 from tests.harness.api import json_caller
@@ -110,3 +111,15 @@ def test_a_bulk_tag_and_a_bots_settings_warn_first(bot, admin):
         address(bot), as_shown(admin.get(address(bot))) | {"requires_approval": "on"}
     )
     assert "stopped-automations" in asked.text
+
+
+def test_an_unknown_kind_of_step_is_an_error(bot, admin, hand):
+    assert step_kinds.ALL.keys() == set(Step.Kind.values)
+    series = automation(bot, "+met")
+    page = admin.get(address(series, "add_step", kind="dance"), follow=True)
+    assert "“dance” is not a kind of step." in page.text
+
+    enrolling.enrol(series, [bot.subscribers.first().pk])
+    series.steps.update(kind="dance")
+    go_on(hand)
+    assert series.steps.get().is_held and not bot.subscribers.filter(tags__name="met").exists()

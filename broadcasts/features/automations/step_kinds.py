@@ -1,0 +1,185 @@
+"""The kinds of step. Each class is all that Telecast knows of its kind."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from django.utils.dates import WEEKDAYS
+from pydantic import Field
+
+from broadcasts.api.errors import Problem
+from broadcasts.api.fields import Id, Input, TagName
+from broadcasts.botapi.json_types import Json
+from broadcasts.features.automations import forms, waits
+from broadcasts.models import Campaign, Enrolment, Step
+from subscribers import phrases, tagging, tags
+from subscribers.errors import Refusal
+from subscribers.labels import Label
+from subscribers.models import Bot
+from subscribers.phrases import gettext as _
+from subscribers.phrases import gettext_lazy
+
+if TYPE_CHECKING:
+    from broadcasts.features.automations.step_batches import Batch
+
+Hour = Annotated[int, Field(ge=0, le=23)]
+
+
+class StepKind:
+    name: ClassVar[Step.Kind]
+    button: ClassVar[Label]  # which adds one
+    form: ClassVar[type[forms.StepForm]]
+    settings: ClassVar[tuple[str, ...]] = ()  # the fields of a stored step that may be edited
+    sends: ClassVar[bool] = False  # its campaign's published version
+    delays: ClassVar[bool] = False  # people stay at it until `waits.end`
+
+    class Schema(Input):
+        """Its fields in a request. The first one names the kind in errors."""
+
+    def check(self, step: Step) -> None:
+        """Refuses settings that cannot work."""
+
+    def summary(self, step: Step) -> str:
+        raise NotImplementedError
+
+    def as_json(self, step: Step) -> Json:
+        raise NotImplementedError
+
+    def from_json(self, given: Any, bot: Bot, field: str) -> Step | None:
+        """`given` has the fields of `Schema`. None unless they ask for this kind."""
+        raise NotImplementedError
+
+    def take(self, step: Step, batch: "Batch", ready: list[Enrolment]) -> None:
+        """Acts on those who are due, and has the batch send to them or advance them."""
+        raise NotImplementedError
+
+    def try_out(self, step: Step, send: Callable[[Campaign], None]) -> str:
+        """Its part in a trial. Returns what happened."""
+        return _("left out of a trial")
+
+
+class Wait(StepKind):
+    name, button, form = Step.Kind.WAIT, gettext_lazy("Wait"), forms.WaitForm
+    settings = ("seconds", "until_hour", "weekdays")
+    delays = True
+
+    class Schema(Input):
+        wait_seconds: int = Field(0, ge=0, le=waits.MOST_SECONDS)
+        until_hour: Hour | None = None
+        weekdays: list[Annotated[int, Field(ge=0, le=6)]] = Field(
+            [], max_length=7, description="0 is Monday"
+        )
+
+    def check(self, step: Step) -> None:
+        if self._is_empty(step) or step.seconds > waits.MOST_SECONDS:
+            raise Refusal(_("A wait needs a length of up to five years, an hour or a weekday."))
+
+    def summary(self, step: Step) -> str:
+        parts = [_("Wait %s") % waits.in_words(step.seconds) if step.seconds else _("Wait")]
+        if step.until_hour is not None:
+            parts.append(_("until %02d:00 their time") % step.until_hour)
+        if step.weekdays:
+            parts.append(_("on %s") % phrases.join(" / ", [WEEKDAYS[day] for day in step.weekdays]))
+        return phrases.join(" ", parts)
+
+    def as_json(self, step: Step) -> Json:
+        hours = {"until_hour": step.until_hour, "weekdays": step.weekdays}
+        return {"wait_seconds": step.seconds, **hours}
+
+    def from_json(self, given: Schema, bot: Bot, field: str) -> Step | None:
+        step = Step(kind=self.name, seconds=given.wait_seconds, until_hour=given.until_hour)
+        step.weekdays = sorted(set(given.weekdays))
+        return None if self._is_empty(step) else step
+
+    def try_out(self, step: Step, send: Callable[[Campaign], None]) -> str:
+        return _("cut short")
+
+    def _is_empty(self, step: Step) -> bool:
+        return not step.seconds and step.until_hour is None and not step.weekdays
+
+
+class _TagStep(StepKind):
+    form = forms.TagStepForm
+
+    def as_json(self, step: Step) -> Json:
+        return {self.name.value: str(step.tag)}
+
+    def from_json(self, given: Input, bot: Bot, field: str) -> Step | None:
+        if not (name := getattr(given, self.name)):
+            return None
+        return Step(kind=self.name, tag=tags.ensure(bot, [name])[name.lower()])
+
+    def _pairs(self, step: Step, ready: list[Enrolment]) -> list[tagging.Pair]:
+        return [(enrolment.subscriber_id, step.tag_id) for enrolment in ready if step.tag_id]
+
+
+class AddTag(_TagStep):
+    name, button = Step.Kind.ADD_TAG, Step.Kind.ADD_TAG.label
+
+    class Schema(Input):
+        add_tag: TagName | None = None
+
+    def summary(self, step: Step) -> str:
+        return _("Add the tag “%s”") % (step.tag or "–")
+
+    def take(self, step: Step, batch: "Batch", ready: list[Enrolment]) -> None:
+        batch.advance(ready)  # first, because a tag can end these very enrolments
+        origin = tagging.Origin.OWN if batch.is_prompt else tagging.Origin.OTHER
+        tagging.change(add=self._pairs(step, ready), origin=origin)
+
+
+class RemoveTag(_TagStep):
+    name, button = Step.Kind.REMOVE_TAG, Step.Kind.REMOVE_TAG.label
+
+    class Schema(Input):
+        remove_tag: TagName | None = None
+
+    def summary(self, step: Step) -> str:
+        return _("Remove the tag “%s”") % (step.tag or "–")
+
+    def take(self, step: Step, batch: "Batch", ready: list[Enrolment]) -> None:
+        batch.advance(ready)
+        tagging.change(remove=self._pairs(step, ready))
+
+
+class Send(StepKind):
+    name, button = Step.Kind.SEND, gettext_lazy("An existing campaign")
+    form = forms.CampaignStepForm
+    sends = True
+
+    class Schema(Input):
+        send: Id | None = Field(None, description="A campaign's id")
+
+    def summary(self, step: Step) -> str:
+        return _("Send “%s”") % (step.campaign or "–")
+
+    def as_json(self, step: Step) -> Json:
+        return {"send": step.campaign_id}
+
+    def from_json(self, given: Schema, bot: Bot, field: str) -> Step | None:
+        if not given.send:
+            return None
+        if not (campaign := bot.campaigns.filter(pk=given.send).first()):
+            raise Problem(422, f"{bot} has no such campaign.", f"{field}.send")
+        return Step(kind=self.name, campaign=campaign)
+
+    def take(self, step: Step, batch: "Batch", ready: list[Enrolment]) -> None:
+        batch.send(ready)
+
+    def try_out(self, step: Step, send: Callable[[Campaign], None]) -> str:
+        if not step.campaign:
+            return super().try_out(step, send)
+        send(step.campaign)
+        return _("sent")
+
+
+ALL: dict[str, StepKind] = {kind.name: kind for kind in (Wait(), AddTag(), RemoveTag(), Send())}
+
+
+def named(name: str) -> StepKind:
+    if name not in ALL:
+        raise Refusal(_("“%s” is not a kind of step.") % name)
+    return ALL[name]
+
+
+def of(step: Step) -> StepKind:
+    return named(step.kind)
