@@ -1,8 +1,6 @@
 """News that was waiting for TELECAST_WEBHOOK_URL when its install was upgraded."""
 
-import tarfile
 from datetime import timedelta
-from pathlib import Path
 
 from django.core.management import call_command
 from django.db import connection
@@ -11,16 +9,13 @@ from django.db.migrations.executor import MigrationExecutor
 from broadcasts.features.webhooks import caller
 from broadcasts.models import Webhook, WebhookCall
 from subscribers import clock
-from tests.harness import dumps
 from tests.harness.receiver import receiver
 from tests.harness.webhooks import bodies
+from tests.upgrades import releases
 
 
-def test_it_keeps_its_id_attempts_and_pause(throwaway_db, install, settings):
-    with tarfile.open(Path(__file__).with_name(f"release-1-{install.backend}.tar.gz")) as archive:
-        sql = archive.extractfile("dump.sql").read().decode()
-    dumps.drop_everything(install)
-    dumps.load(install, sql)
+def test_it_keeps_its_id_attempts_and_pause(throwaway_db, install, settings, tmp_path):
+    releases.load(1, install, settings, tmp_path)
     old = MigrationExecutor(connection).migrate([("broadcasts", "0038_item_pictures")]).apps
     run = old.get_model("broadcasts", "Run").objects.earliest("pk")
     later = clock.now() + timedelta(hours=1)
