@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from broadcasts.campaigns import campaigns, send_checks
 from broadcasts.composing import data, versions
 from broadcasts.composing.message import Message
-from broadcasts.features.automations import checks, enrolling, sendable, step_kinds, summaries
+from broadcasts.features.automations import checks, enrolling, step_kinds, step_versions, summaries
 from broadcasts.models import AuditEntry, Automation, Campaign, Enrolment, Run, Step
 from broadcasts.runtime import queues
 from broadcasts.sending import planning, senders
@@ -214,7 +214,7 @@ def _change_settings(stored: Automation, new: Automation, actor: Actor) -> None:
         _require_right_to_send(stored, actor)
     for step in stored.live_steps:
         if step.campaign and step.campaign.published:
-            sendable.check_for_step(step.campaign.published, new)
+            step_versions.check_for_step(step.campaign.published, new)
     dated = Automation.TRIGGERS[Automation.Kind.DATE]
     if stored.kind != new.kind or any(
         getattr(stored, name) != getattr(new, name) for name in dated
@@ -251,4 +251,4 @@ def _make_ready(step: Step, actor: Actor) -> None:
         draft = versions.draft(campaign)
         if not campaign.published or campaign.published.digest != draft.digest:
             campaigns.publish(draft, actor)
-    send_checks.require_right_to_send(sendable.version_of(step), actor)
+    send_checks.require_right_to_send(step_versions.version_of(step), actor)

@@ -10,7 +10,7 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.automations import step_messages
-from broadcasts.features.automations.journeys import Way
+from broadcasts.features.automations.workflow import Way
 from broadcasts.models import Automation, Enrolment, Reason, Step
 from broadcasts.runtime import queues
 from subscribers import batches, clock, segments

@@ -14,7 +14,7 @@ from broadcasts.admin.frame.forms import ANY, FilterForm
 from broadcasts.admin.frame.lists import FirstPages
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page
 from broadcasts.features.automations import actions, summaries
-from broadcasts.features.automations.journeys import Way
+from broadcasts.features.automations.workflow import Way
 from broadcasts.models import Automation, Enrolment, Step
 from broadcasts.runtime.admin_urls import address
 from subscribers import selection

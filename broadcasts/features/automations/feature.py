@@ -7,8 +7,8 @@ from broadcasts.features.automations import (
     metrics,
     notices,
     scheduler,
-    sendable,
     step_batches,
+    step_versions,
     triggers,
 )
 from broadcasts.maintenance.retention import Emptied, tables
@@ -41,8 +41,8 @@ FEATURE = Feature(
     event_listeners=[triggers.event_recorded],
     outcome_listeners=[step_batches.go_on_after],
     zone_listeners=[triggers.zone_changed],
-    sends_campaign=[sendable.is_in_a_step],
-    publish_checks=[sendable.check_for_its_steps],
+    sends_campaign=[step_versions.is_in_a_step],
+    publish_checks=[step_versions.check_for_its_steps],
     metrics=[metrics.gauges],
     menu_entries=[
         (Approval, MenuEntry(_("Automations"), "conversion_path", Automation, Enrolment))
@@ -51,5 +51,5 @@ FEATURE = Feature(
     cards=[
         Card("subscriber_cards", "automations/subscriber_card", enrolment_admin.subscriber_card)
     ],
-    bot_change_checks=[sendable.stopped_by],
+    bot_change_checks=[step_versions.stopped_by],
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count
 
-from broadcasts.features.automations import sendable, summaries
+from broadcasts.features.automations import step_versions, summaries
 from broadcasts.models import Answer, Automation, Click, Delivery, Enrolment, Run, Step
 from broadcasts.reporting import clicks, goals
 from broadcasts.sending import progress
@@ -26,7 +26,7 @@ class Figures:
 
     @property
     def problem(self) -> str:
-        return sendable.problem_of(self.step)
+        return step_versions.problem_of(self.step)
 
     @property
     def waiting(self) -> int:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin.frame.pages import Tool
 from broadcasts.admin.home import MOST
-from broadcasts.features.automations import scheduler, sendable
+from broadcasts.features.automations import scheduler, step_versions
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import Bot
 
@@ -16,8 +16,8 @@ _VIEW = "broadcasts.view_automation"
 
 
 def held_steps(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
-    for step in sendable.live_sends().filter(automation__bot__in=bots, is_held=True)[:MOST]:
-        if problem := sendable.problem_of(step):
+    for step in step_versions.live_sends().filter(automation__bot__in=bots, is_held=True)[:MOST]:
+        if problem := step_versions.problem_of(step):
             names = {"name": step.automation, "number": step.position, "problem": problem}
             words = _("People are waiting at step %(number)d of “%(name)s”. %(problem)s") % names
             yield Tool(words, f"{address(step.automation)}#step-{step.pk}", _VIEW)

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from broadcasts.features.automations import dates, enrolling, sendable, step_messages
-from broadcasts.features.automations.journeys import Way
+from broadcasts.features.automations import dates, enrolling, step_messages, step_versions
 from broadcasts.features.automations.step_batches import Batch
+from broadcasts.features.automations.workflow import Way
 from broadcasts.models import Automation, Enrolment, Poller, Reason, Step, Update
 from broadcasts.runtime import queues
 from subscribers import batches, clock, leases, selection
@@ -28,8 +28,8 @@ _OVERLOOKED_AFTER = timedelta(seconds=4)
 def wake_due(now: datetime) -> None:
     """With nothing due it reads one index entry for each step, however many people wait."""
     leases.end_lapsed(Automation.objects.all())
-    for step in sendable.live_sends().filter(is_held=True):
-        if not sendable.problem_of(step):
+    for step in step_versions.live_sends().filter(is_held=True):
+        if not step_versions.problem_of(step):
             Step.objects.filter(pk=step.pk).update(is_held=False)
     busy = (
         _with_first_due(now).filter(_IS_DUE | Q(review_cursor__isnull=False)).values("automation")

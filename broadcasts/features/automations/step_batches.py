@@ -10,12 +10,12 @@ from broadcasts.campaigns import direct, send_checks
 from broadcasts.features.automations import (
     dates,
     enrolling,
-    sendable,
     step_kinds,
     step_messages,
+    step_versions,
     waits,
 )
-from broadcasts.features.automations.journeys import Way, end
+from broadcasts.features.automations.workflow import Way, end
 from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step, Version
 from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting.direct_outcomes import Outcome
@@ -71,7 +71,7 @@ class Batch:
             return None
         if self._writes_off and step.campaign and step.campaign.published:
             return step.campaign.published
-        return sendable.version_of(step)
+        return step_versions.version_of(step)
 
     def _take(self, ids: list[int]) -> int:
         # By subscriber alone, or PostgreSQL might read all who are at the step.

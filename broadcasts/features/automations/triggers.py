@@ -11,12 +11,12 @@ from broadcasts.bot import keywords
 from broadcasts.features.automations import (
     dates,
     enrolling,
-    sendable,
     step_batches,
     step_kinds,
     step_messages,
+    step_versions,
 )
-from broadcasts.features.automations.journeys import Way
+from broadcasts.features.automations.workflow import Way
 from broadcasts.models import Automation, Enrolment, Step
 from subscribers import clock, consent, selection, tagging
 from subscribers.models import Bot, Event, SignUpLink, Subscriber
@@ -125,7 +125,7 @@ def _sends_at_once(enrolment: Enrolment) -> bool:
         if step_kinds.of(step).delays:
             break
         if campaign := step.campaign:
-            if campaign.direct_paused or sendable.problem_of(step) or not campaign.published:
+            if campaign.direct_paused or step_versions.problem_of(step) or not campaign.published:
                 break
             audience = selection.recipients(campaign.bot_id, campaign.published.audience)
             if audience.filter(pk=enrolment.subscriber_id).exists():
