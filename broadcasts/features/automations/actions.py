@@ -29,7 +29,7 @@ _SETTINGS = [*Automation.COMMON, *chain(*Automation.TRIGGERS.values())]
 
 @contextmanager
 def editing(automation: Automation, actor: Actor) -> Iterator[Automation]:
-    """Yields it as it is stored, and records what the block changes.
+    """Yields the automation as it is stored, and records what the block changes.
 
     The bot is locked, so that two edits cannot each close half of a loop.
     """
@@ -39,18 +39,18 @@ def editing(automation: Automation, actor: Actor) -> Iterator[Automation]:
         row = Automation.objects.filter(pk=automation.pk, deleted=False)
         if not (stored := row.first()):
             raise Refusal(_("It has been deleted."))
-        before = summaries.whole(stored)
+        before = summaries.describe(stored)
         yield stored
         checks.refuse_loops(stored)
-        if (edited := row.first()) and (after := summaries.whole(edited)) != before:
+        if (edited := row.first()) and (after := summaries.describe(edited)) != before:
             actor.audit(_AUTOMATE, stored.bot, edited, str(Change(_("Edited"), before, after)))
         queues.publish_on_commit(queues.ADVANCE, automation_id=stored.pk)
 
 
 @transaction.atomic
 def save(automation: Automation, actor: Actor) -> None:
-    """Its name, trigger and rules."""
-    checks.tidy(automation)
+    """Stores an automation's name, trigger and rules."""
+    checks.clean(automation)
     if automation.pk:
         with editing(automation, actor) as stored:
             _change_settings(stored, automation, actor)
@@ -58,7 +58,9 @@ def save(automation: Automation, actor: Actor) -> None:
         actor.require("broadcasts.add_automation", automation.bot)
         automation.created_by = actor.user
         automation.save()
-        actor.audit(AuditEntry.Action.ADD, automation.bot, automation, summaries.whole(automation))
+        actor.audit(
+            AuditEntry.Action.ADD, automation.bot, automation, summaries.describe(automation)
+        )
     attributes.register(automation.bot, filter(None, [automation.attribute]))
     for name in filter(None, [automation.event, automation.ending_event]):
         event_names.register(automation.bot, name)
@@ -88,7 +90,7 @@ def set_steps(automation: Automation, wanted: list[Step], actor: Actor) -> None:
             Step.objects.filter(pk=step.pk).update(position=place, **changes)
 
 
-def recognise(automation: Automation, steps: list[Step]) -> None:
+def reuse_ids(automation: Automation, steps: list[Step]) -> None:
     """Gives each new step the id of a stored one that does the same, even a removed one.
 
     So nobody gets a message again because its step was taken out and put back.
@@ -121,7 +123,7 @@ def write_message(automation: Automation, actor: Actor, text: str = "") -> Step:
 
 
 def switch_on(automation: Automation, actor: Actor) -> None:
-    """Publishes its own messages as they stand. Nobody enters for what happened before."""
+    """Publishes the automation's own drafts. Nobody enters for what happened before."""
     for step in automation.live_steps:
         if step.campaign:
             versions.prepare(step.campaign)
@@ -151,10 +153,10 @@ def switch_off(automation: Automation, actor: Actor) -> None:
 
 
 def delete(automation: Automation, actor: Actor) -> None:
-    """Everyone leaves it, in the background. What it has sent stays in their histories."""
+    """Ends the automation's enrolments in the background. Its messages stay in histories."""
     actor.require("broadcasts.delete_automation", automation.bot)
     with editing(automation, actor) as stored:
-        actor.audit(AuditEntry.Action.DELETE, stored.bot, stored, summaries.whole(stored))
+        actor.audit(AuditEntry.Action.DELETE, stored.bot, stored, summaries.describe(stored))
         stored.steps.update(removed=True, is_held=False, review_cursor=0)
         stored.own_campaigns.filter(schedules=None).exclude(steps__removed=False).update(
             archived=True

@@ -137,7 +137,7 @@ class AutomationAdmin(EditableAdmin):
         if not (chat_id := staff_chats.chat_of(user_of(request), automation.bot)):
             messages.info(request, _("A test goes to your own chat with the bot: link it first."))
             return redirect(address(automation.bot, "link_chat", automation=automation.pk))
-        for line in trials.on_chat(automation, chat_id):
+        for line in trials.run(automation, chat_id):
             messages.success(request, line)
         return redirect(address(automation))
 

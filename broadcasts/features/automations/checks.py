@@ -16,8 +16,8 @@ MOST_AUTOMATIONS = 200
 _Kind = Automation.Kind
 
 
-def tidy(automation: Automation) -> None:
-    """Also clears the settings of other kinds of trigger."""
+def clean(automation: Automation) -> None:
+    """Checks the trigger and the ending, and clears the settings of other kinds of trigger."""
     bot, kind = automation.bot, automation.kind
     for other, names in Automation.TRIGGERS.items():
         for name in names if other != kind else []:
@@ -59,7 +59,7 @@ def naming_step(number: int) -> Iterator[None]:
 
 
 def refuse_loops(automation: Automation) -> None:
-    """Only a tag can lead from one automation to another. Its bot must be locked."""
+    """Only a tag can lead from one automation to another. The bot must be locked."""
     adding = Step.objects.filter(
         kind=Step.Kind.ADD_TAG,
         removed=False,

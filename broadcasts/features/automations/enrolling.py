@@ -10,7 +10,7 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.automations import step_messages
-from broadcasts.features.automations.workflow import Way
+from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Reason, Step
 from broadcasts.runtime import queues
 from subscribers import batches, clock, segments
@@ -57,7 +57,7 @@ def _eligible(automation: Automation, among: QuerySet[Subscriber]) -> QuerySet[S
 def enrol(
     automation: Automation, ids: Collection[int], is_prompt: bool = False, data: Json | None = None
 ) -> int:
-    """From now on. Returns how many were let in."""
+    """Starts their enrolments now. Returns how many were let in."""
     now = clock.now()
     return enrol_at(automation, dict.fromkeys(ids, Start(now.isoformat(), now)), is_prompt, data)
 
@@ -69,13 +69,13 @@ def enrol_at(
     data: Json | None = None,
 ) -> int:
     """`starts` is by subscriber."""
-    if not starts or not (way := Way(automation)).first:
+    if not starts or not (workflow := Workflow(automation)).first:
         return 0
     common = {
         "automation_id": automation.pk,
-        "step_id": way.first.pk,
-        "ahead": list(way.steps)[list(way.steps).index(way.first.pk) + 1 :],
-        "newest_step": way.newest,
+        "step_id": workflow.first.pk,
+        "ahead": list(workflow.steps)[list(workflow.steps).index(workflow.first.pk) + 1 :],
+        "newest_step": workflow.newest,
         "data": data,
         "is_prompt": is_prompt,
         "ending": "",
@@ -120,7 +120,7 @@ def resume(automation: Automation, ids: Collection[int]) -> None:
 
 @transaction.atomic
 def forget(enrolments: QuerySet[Enrolment]) -> None:
-    """Deletes them, and leaves a count at each one's step, so that the figures still add up."""
+    """Deletes enrolments, and leaves a count at each one's step, so that figures still add up."""
     _pass_completed_steps(dict(enrolments.values_list("pk", "awaited")))
     by_step: dict[int, Counter[str]] = defaultdict(Counter)
     for step_id, ending in enrolments.values_list("step", "ending"):
@@ -138,12 +138,12 @@ def _pass_completed_steps(awaited: Mapping[int, int | None]) -> None:
     enrolments = list(Enrolment.objects.filter(pk__in=ids).prefetch_related("automation__steps"))
     for enrolment in enrolments:
         enrolment.since = now
-        Way(enrolment.automation).move_on(enrolment, now)
+        Workflow(enrolment.automation).advance(enrolment, now)
     store(enrolments)
 
 
 def store(enrolments: Iterable[Enrolment]) -> None:
-    """In one statement, however much they differ."""
+    """Writes enrolments in one statement, however much they differ."""
     rows = [{name: getattr(enrolment, name) for name in _STORED} for enrolment in enrolments]
     batches.insert(Enrolment, rows, unique=["id"], overwrite=_CHANGING)
 

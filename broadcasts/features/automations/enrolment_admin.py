@@ -14,7 +14,7 @@ from broadcasts.admin.frame.forms import ANY, FilterForm
 from broadcasts.admin.frame.lists import FirstPages
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page
 from broadcasts.features.automations import actions, summaries
-from broadcasts.features.automations.workflow import Way
+from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Step
 from broadcasts.runtime.admin_urls import address
 from subscribers import selection
@@ -39,10 +39,10 @@ def subscriber_card(subscriber: Subscriber) -> dict[str, list[Place]]:
     own = subscriber.enrolments.select_related("automation__bot", "step__campaign", "step__tag")
     places = []
     for enrolment in own.filter(Enrolment.IS_OPEN):
-        to_come = [
-            step for step in Way(enrolment.automation).to_come(enrolment) if not step.removed
+        remaining = [
+            step for step in Workflow(enrolment.automation).remaining(enrolment) if not step.removed
         ]
-        following = summaries.step(to_come[0]) if to_come else gettext("The end")
+        following = summaries.step(remaining[0]) if remaining else gettext("The end")
         places.append(Place(enrolment, summaries.step(enrolment.step), following))
     ended = own.exclude(Enrolment.IS_OPEN).order_by("-pk")[:20]
     places += [Place(enrolment, enrolment.get_ending_display(), "") for enrolment in ended]

@@ -1,4 +1,4 @@
-"""An automation's trigger and rules, and its steps other than a message's text."""
+"""The forms for an automation's trigger and rules, and its steps other than a message's text."""
 
 from collections.abc import Iterable
 from typing import Any, cast

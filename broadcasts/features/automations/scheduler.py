@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from broadcasts.features.automations import dates, enrolling, step_messages, step_versions
 from broadcasts.features.automations.step_batches import Batch
-from broadcasts.features.automations.workflow import Way
+from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Poller, Reason, Step, Update
 from broadcasts.runtime import queues
 from subscribers import batches, clock, leases, selection
@@ -55,17 +55,17 @@ def work_on(automation_id: int) -> None:
     deadline = time.monotonic() + _SLICE_SECONDS
     row = Automation.objects.filter(pk=automation_id)
 
-    def repeat(task: Callable[[Way], int]) -> bool:
+    def repeat(task: Callable[[Workflow], int]) -> bool:
         """Returns whether some is left. Each round reads the steps, which staff may be editing."""
         while automation := row.select_related("bot").first():
-            if not task(Way(automation)):
+            if not task(Workflow(automation)):
                 return False
             if time.monotonic() > deadline:
                 return True
             batches.let_others_write()
         return False
 
-    has_more = repeat(lambda way: _advance(way, is_prompt=True))
+    has_more = repeat(lambda workflow: _advance(workflow, is_prompt=True))
     if _has_other_work(automation_id):
         with leases.leased(row, LEASE_SECONDS) as lease:
             has_more |= bool(lease) and repeat(_one_round)
@@ -86,22 +86,22 @@ def is_catching_up(bot: Bot) -> bool:
 def write_off_due() -> None:
     """After a restore: any step that has fallen due may have been taken since the backup."""
     for automation in Automation.objects.filter(deleted=False).select_related("bot"):
-        now, way = clock.now(), Way(automation)
+        now, workflow = clock.now(), Workflow(automation)
         if automation.kind == Automation.Kind.DATE and automation.active:
             dates.enrol_all(automation, now, should_stop=lambda: False)
-        on_their_way = automation.enrolments.filter(Enrolment.IS_OPEN, awaited__isnull=False)
-        for step in way.steps.values():
-            for ids in batches.of_ids(on_their_way.filter(step=step)):
+        awaiting = automation.enrolments.filter(Enrolment.IS_OPEN, awaited__isnull=False)
+        for step in workflow.steps.values():
+            for ids in batches.of_ids(awaiting.filter(step=step)):
                 enrolments = list(Enrolment.objects.filter(pk__in=ids))
                 for enrolment in enrolments:
                     enrolment.due_at = enrolment.since
-                    way.move_on(enrolment, now)
+                    workflow.advance(enrolment, now)
                 enrolling.store(enrolments)
     # Until nothing is left, since a tag step can start another automation.
     while sum(
-        Batch(way, step, is_prompt, writes_off=True).take()
-        for way in map(Way, Automation.objects.filter(deleted=False))
-        for step in way.steps.values()
+        Batch(workflow, step, is_prompt, writes_off=True).take()
+        for workflow in map(Workflow, Automation.objects.filter(deleted=False))
+        for step in workflow.steps.values()
         for is_prompt in (True, False)
     ):
         pass
@@ -122,20 +122,24 @@ def _has_other_work(automation_id: int) -> bool:
     return steps.filter(Q(other__isnull=False) | is_edited).exists()
 
 
-def _one_round(way: Way) -> int:
-    reviewed = sum(_review(step) for step in way.steps.values() if step.review_cursor is not None)
-    return reviewed + _enrol_some(way.automation) + _advance(way, is_prompt=False)
+def _one_round(workflow: Workflow) -> int:
+    reviewed = sum(
+        _review(step) for step in workflow.steps.values() if step.review_cursor is not None
+    )
+    return reviewed + _enrol_some(workflow.automation) + _advance(workflow, is_prompt=False)
 
 
-def _advance(way: Way, is_prompt: bool) -> int:
-    steps = _with_first_due(clock.now()).filter(_IS_DUE, automation=way.automation)
+def _advance(workflow: Workflow, is_prompt: bool) -> int:
+    steps = _with_first_due(clock.now()).filter(_IS_DUE, automation=workflow.automation)
     lane = Q(prompt__isnull=False) if is_prompt else Q(other__isnull=False)
     due = [
-        way.steps[pk] for pk in steps.filter(lane).values_list("pk", flat=True) if pk in way.steps
+        workflow.steps[pk]
+        for pk in steps.filter(lane).values_list("pk", flat=True)
+        if pk in workflow.steps
     ]
-    if not due or is_catching_up(way.automation.bot):
+    if not due or is_catching_up(workflow.automation.bot):
         return 0
-    return sum(Batch(way, step, is_prompt).take() for step in due)
+    return sum(Batch(workflow, step, is_prompt).take() for step in due)
 
 
 @transaction.atomic

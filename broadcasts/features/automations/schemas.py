@@ -87,7 +87,7 @@ def store(draft: AutomationIn, automation: Automation, actor: Actor) -> Json:
     steps = [_step(automation, given, f"steps.{n}") for n, given in enumerate(draft.steps)]
     with blaming("steps"):
         with actions.editing(automation, actor) as stored:
-            actions.recognise(stored, steps)
+            actions.reuse_ids(stored, steps)
             actions.set_steps(stored, steps, actor)
         if draft.active:
             actions.switch_on(automation, actor)

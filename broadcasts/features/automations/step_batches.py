@@ -15,7 +15,7 @@ from broadcasts.features.automations import (
     step_versions,
     waits,
 )
-from broadcasts.features.automations.workflow import Way, end
+from broadcasts.features.automations.workflow import Workflow, end
 from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step, Version
 from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting.direct_outcomes import Outcome
@@ -39,8 +39,10 @@ def is_late(since: datetime, now: datetime) -> bool:
 class Batch:
     """With `writes_off`, messages are recorded as unknown and not sent: see `restoring`."""
 
-    def __init__(self, way: Way, step: Step, is_prompt: bool, writes_off: bool = False) -> None:
-        self._way, self._step, self._automation = way, step, way.automation
+    def __init__(
+        self, workflow: Workflow, step: Step, is_prompt: bool, writes_off: bool = False
+    ) -> None:
+        self._workflow, self._step, self._automation = workflow, step, workflow.automation
         self.is_prompt, self._writes_off = is_prompt, writes_off
         self._now = clock.now()
         self._people: dict[int, Recipient] = {}
@@ -48,7 +50,7 @@ class Batch:
         self._version: Version | None = None
 
     def take(self) -> int:
-        """Returns how many it looked at."""
+        """Returns how many enrolments it looked at."""
         due = self._step.enrolments.filter(is_prompt__in=[self.is_prompt], due_at__lte=self._now)
         ids = list(due.order_by("due_at").values_list("subscriber", flat=True)[: batches.size()])
         if not ids:
@@ -93,7 +95,7 @@ class Batch:
         return len(found)
 
     def _is_ready(self, enrolment: Enrolment) -> bool:
-        """Whether the step is to be taken for it now. If not, it has been put where it belongs."""
+        """Whether the enrolment takes the step now. If not, it has been put where it belongs."""
         person = self._people[enrolment.subscriber_id]
         if not person.subscribed:
             end(enrolment, Enrolment.Ending.UNSUBSCRIBED, self._now)
@@ -108,17 +110,17 @@ class Batch:
         return False
 
     def _settle(self, enrolment: Enrolment) -> None:
-        zone = self._way.zone(self._people[enrolment.subscriber_id].time_zone)
-        self._way.settle(enrolment, zone, self._now, keeps_hours=not self._writes_off)
+        zone = self._workflow.zone(self._people[enrolment.subscriber_id].time_zone)
+        self._workflow.settle(enrolment, zone, self._now, keeps_hours=not self._writes_off)
 
-    def _move_on(self, enrolment: Enrolment) -> None:
-        self._way.move_on(enrolment, self._now)
+    def _advance(self, enrolment: Enrolment) -> None:
+        self._workflow.advance(enrolment, self._now)
         self._settle(enrolment)
 
     def advance(self, ready: list[Enrolment]) -> None:
-        """Takes them to their next step, and stores the batch."""
+        """Takes these enrolments to their next step, and stores the batch."""
         for enrolment in ready:
-            self._move_on(enrolment)
+            self._advance(enrolment)
         enrolling.store(self._enrolments)
 
     def send(self, ready: list[Enrolment]) -> None:
@@ -135,7 +137,7 @@ class Batch:
             if entry.key in ids and entry.skip is not Reason.TOO_LATE and not self._writes_off:
                 enrolment.awaited, enrolment.due_at = ids[entry.key], None
             else:  # later steps keep the times that they would have had
-                self._move_on(enrolment)
+                self._advance(enrolment)
         enrolling.store(self._enrolments)
         new = {ids[entry.key]: entry for entry in entries if entry.key in ids}
         rolling.append(run, new, self._now, is_awaited=True)
@@ -150,7 +152,7 @@ class Batch:
         person = self._people[enrolment.subscriber_id]
         skip, expires_at = book.find(person.chat_id).skip, send_checks.expiry(version, self._now)
         if self._automation.kind == Automation.Kind.DATE:
-            latest = dates.deadline(enrolment.since, self._way.zone(person.time_zone))
+            latest = dates.deadline(enrolment.since, self._workflow.zone(person.time_zone))
             expires_at = min(expires_at or latest, latest)
             if latest <= self._now:
                 skip = Reason.TOO_LATE
@@ -158,7 +160,7 @@ class Batch:
         return Entry(key, "", person.chat_id, enrolment.data or {}, person, skip, expires_at)
 
 
-def go_on_after(closed: Sequence[Outcome]) -> None:
+def advance_after(closed: Sequence[Outcome]) -> None:
     """Moves on whoever waited for these messages."""
     message_ids = {row.direct_id for row in closed}
     subscriber_ids = {row.subscriber_id for row in closed if row.subscriber_id}
@@ -170,9 +172,9 @@ def go_on_after(closed: Sequence[Outcome]) -> None:
         return
     now, zones = clock.now(), recipients.zones_by_id(subscriber_ids)
     for automation in Automation.objects.filter(pk__in=by_automation).select_related("bot"):
-        way, enrolments = Way(automation), by_automation[automation.pk]
+        workflow, enrolments = Workflow(automation), by_automation[automation.pk]
         for enrolment in enrolments:
-            zone = way.zone(zones[enrolment.subscriber_id])
+            zone = workflow.zone(zones[enrolment.subscriber_id])
             if is_late(enrolment.since, now):
                 enrolment.is_prompt = False
             # The next wait counts from here, so that a hold cannot bunch the messages. But after
@@ -180,8 +182,8 @@ def go_on_after(closed: Sequence[Outcome]) -> None:
             is_dated = automation.kind == Automation.Kind.DATE
             if not is_dated or now < waits.end_of_day(enrolment.since, zone):
                 enrolment.since = now
-            way.move_on(enrolment, now)
-            way.settle(enrolment, zone, now)
+            workflow.advance(enrolment, now)
+            workflow.settle(enrolment, zone, now)
         enrolling.store(enrolments)
         if any(enrolment.due_at and enrolment.due_at <= now for enrolment in enrolments):
             queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)

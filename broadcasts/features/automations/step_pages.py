@@ -30,7 +30,7 @@ def add(request: HttpRequest, automation: Automation) -> Response:
         with actions.editing(automation, actor) as stored:
             form.apply_to(step)
             steps = _with(request, stored, step)
-            actions.recognise(stored, steps)
+            actions.reuse_ids(stored, steps)
             actions.set_steps(stored, steps, actor)
         return _back_to(automation, step)
 

@@ -44,7 +44,7 @@ def step(step: Step) -> str:
     return step_kinds.of(step).summary(step)
 
 
-def whole(automation: Automation) -> str:
+def describe(automation: Automation) -> str:
     steps = [
         phrases.fill("%d. %s", number, step(each))
         for number, each in enumerate(automation.live_steps, 1)

@@ -14,7 +14,7 @@ from subscribers.models import Subscriber
 _PAUSE_SECONDS = 1  # which also keeps to Telegram's limit for one chat
 
 
-def on_chat(automation: Automation, chat_id: int) -> Iterator[str]:
+def run(automation: Automation, chat_id: int) -> Iterator[str]:
     """What happened at each step. It sends the drafts, as tests do, and changes no tag."""
     reader = automation.bot.subscribers.filter(chat_id=chat_id).first()
     reader = reader or Subscriber(chat_id=chat_id)

@@ -16,7 +16,7 @@ from broadcasts.features.automations import (
     step_messages,
     step_versions,
 )
-from broadcasts.features.automations.workflow import Way
+from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Step
 from subscribers import clock, consent, selection, tagging
 from subscribers.models import Bot, Event, SignUpLink, Subscriber
@@ -118,8 +118,8 @@ def _answer_at_once(enrolments: QuerySet[Enrolment]) -> bool:
 
 
 def _sends_at_once(enrolment: Enrolment) -> bool:
-    way = Way(enrolment.automation)
-    for step in [way.steps[enrolment.step_id], *way.to_come(enrolment)]:
+    workflow = Workflow(enrolment.automation)
+    for step in [workflow.steps[enrolment.step_id], *workflow.remaining(enrolment)]:
         if step.is_passed_over:
             continue
         if step_kinds.of(step).delays:
@@ -163,8 +163,8 @@ def details_changed(bot_id: int, ids: Collection[int]) -> None:
     for automation in automations:
         if automation.kind != _Kind.DATE:
             continue
-        on_their_way = _theirs(ids).filter(automation=automation, awaited__isnull=False)
-        enrolling.store(dates.follow(automation, list(on_their_way), now))
+        awaiting = _theirs(ids).filter(automation=automation, awaited__isnull=False)
+        enrolling.store(dates.follow(automation, list(awaiting), now))
         if automation.active:
             dates.enrol_coming(automation, ids, None, now)
 

@@ -11,7 +11,9 @@ from broadcasts.models import Automation, Enrolment, Step
 _LATEST = timedelta(hours=1)
 
 
-class Way:
+class Workflow:
+    """An automation's steps in order, with those that are removed."""
+
     def __init__(self, automation: Automation) -> None:
         self.automation = automation
         self.steps = {step.pk: step for step in automation.steps.all()}  # in order
@@ -21,8 +23,8 @@ class Way:
     def zone(self, name: str) -> ZoneInfo:
         return ZoneInfo(name or self.automation.bot.time_zone)
 
-    def to_come(self, enrolment: Enrolment) -> list[Step]:
-        """Those that were ahead, wherever they are now, and new ones after its own."""
+    def remaining(self, enrolment: Enrolment) -> list[Step]:
+        """The steps that were ahead, wherever they are now, and new ones after its own."""
         place, ahead = self.steps[enrolment.step_id].position, set(enrolment.ahead)
         return [
             step
@@ -30,20 +32,20 @@ class Way:
             if step.pk in ahead or (step.pk > enrolment.newest_step and step.position > place)
         ]
 
-    def move_on(self, enrolment: Enrolment, now: datetime) -> None:
+    def advance(self, enrolment: Enrolment, now: datetime) -> None:
         # Those that are passed over now stay behind, even if they come back into use.
-        to_come = list(dropwhile(lambda step: step.is_passed_over, self.to_come(enrolment)))
+        remaining = list(dropwhile(lambda step: step.is_passed_over, self.remaining(enrolment)))
         enrolment.awaited = None
-        if not to_come:
+        if not remaining:
             end(enrolment, Enrolment.Ending.FINISHED, now)
             return
-        enrolment.step_id, *enrolment.ahead = [step.pk for step in to_come]
+        enrolment.step_id, *enrolment.ahead = [step.pk for step in remaining]
         enrolment.newest_step = self.newest
 
     def settle(
         self, enrolment: Enrolment, zone: ZoneInfo, now: datetime, keeps_hours: bool = True
     ) -> None:
-        """Takes it past removed steps and waits that are over, and says when it is next due."""
+        """Takes an enrolment past removed steps and finished waits, and sets its due time."""
         while not enrolment.ending:
             step = self.steps[enrolment.step_id]
             if not step.is_passed_over and not step_kinds.of(step).delays:
@@ -59,7 +61,7 @@ class Way:
                     enrolment.due_at = over_at
                     return
                 enrolment.since = over_at
-            self.move_on(enrolment, now)
+            self.advance(enrolment, now)
 
 
 def end(enrolment: Enrolment, ending: Enrolment.Ending, now: datetime) -> None:
