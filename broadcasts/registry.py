@@ -163,15 +163,11 @@ class Feature:
 
 
 @cache
-def features() -> list[Feature]:
-    return [module.FEATURE for module in modules("feature")]
-
-
-@cache
 def added() -> Feature:
     """What all the features add, as one table."""
+    tables = [module.FEATURE for module in modules("feature")]
     entries = {
-        field.name: [entry for feature in features() for entry in getattr(feature, field.name)]
+        field.name: [entry for table in tables for entry in getattr(table, field.name)]
         for field in fields(Feature)
     }
     return Feature(**entries)

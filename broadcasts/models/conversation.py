@@ -167,3 +167,7 @@ def _delete_file(instance: Incoming | StaffReply, **kwargs: object) -> None:
     """A signal, so that erasure and every other cascade take the file too."""
     if instance.file_path:
         transaction.on_commit(partial(default_storage.delete, instance.file_path), robust=True)
+
+
+def people_who_replied(runs: models.QuerySet[Run] | list[Run]) -> int:
+    return Incoming.objects.filter(run__in=runs).values("conversation").distinct().count()

@@ -5,7 +5,8 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from broadcasts.models import Delivery, Incoming, Link, Pace, Reason, Run
+from broadcasts.models import Delivery, Link, Pace, Reason, Run
+from broadcasts.models.conversation import people_who_replied
 from broadcasts.monitoring import workers
 from broadcasts.reporting import chart, clicks, goals, run_status, timeline
 from broadcasts.reporting.run_status import Standing
@@ -34,7 +35,7 @@ class Report:
 
     @cached_property
     def replied(self) -> int:
-        return Incoming.objects.filter(run=self.run).values("conversation").distinct().count()
+        return people_who_replied([self.run])
 
     @property
     def time_left(self) -> timedelta | None:

@@ -7,11 +7,8 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from broadcasts.admin.frame.pages import Tool, actor_of
-from broadcasts.features.inbox import queries
-from broadcasts.models import (
-    Campaign,
-    Conversation,
-)
+from broadcasts.models import Campaign, Conversation
+from broadcasts.models.conversation import people_who_replied
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import Bot, Subscriber
 
@@ -38,4 +35,4 @@ def subscriber_tools(subscriber: Subscriber) -> Iterator[Tool]:
 
 
 def direct_figure(campaign: Campaign) -> dict[str, int]:
-    return {"replied": queries.people_who_replied(campaign.runs.rolling())}
+    return {"replied": people_who_replied(campaign.runs.rolling())}

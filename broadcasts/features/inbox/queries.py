@@ -23,10 +23,6 @@ def drawn_by(runs: QuerySet[Run] | list[Run]) -> QuerySet[Incoming]:
     return Incoming.objects.filter(run__in=runs)
 
 
-def people_who_replied(runs: QuerySet[Run] | list[Run]) -> int:
-    return drawn_by(runs).values("conversation").distinct().count()
-
-
 def last_messages(ids: list[int]) -> dict[int, Incoming]:
     """By conversation."""
     last = Incoming.objects.filter(conversation=OuterRef("pk")).order_by("-at", "-pk")
