@@ -21,7 +21,7 @@ test test-slow: .venv/.installed-dev
 
 # More processes than cores, since many tests wait for a worker.
 test-sqlite: .venv/.installed-dev
-	TEST_BACKEND=sqlite $(PYTEST) -n 4 -m "$(MARKED) and not postgresql_only"
+	TEST_BACKEND=sqlite $(PYTEST) -n 3 -m "$(MARKED) and not postgresql_only"
 
 test-postgres: .venv/.installed-dev
 	TEST_BACKEND=postgres $(PYTEST) -n 3 -m "$(MARKED) and not any_database"

@@ -28,10 +28,6 @@ gc.freeze()
 gc.set_threshold(50_000)
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: `make test-slow` runs it")
-
-
 @pytest.hookimpl(tryfirst=True)  # before the selection by marker
 def pytest_collection_modifyitems(items):
     for item in items:

@@ -25,6 +25,7 @@ def test_the_promise_holds(db, install, fault):
 
 
 @pytest.mark.any_database
+@pytest.mark.slow
 def test_the_judge_catches_an_engine_that_sends_again(db, install):
     worker = install.worker(app=FAULTY, FAULT="forgetful")
     bot, run = under_way(60, latency=0.5)
