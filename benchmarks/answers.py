@@ -23,8 +23,10 @@ def _asked(bot):
     Bot.objects.update(rate=1000)
     bot.telegram.configure(limit=0, received=[])
     campaign = make_campaign(bot, "Are you coming?")
-    campaign.buttons.create(kind=Button.Kind.ANSWER, label="Yes", value="yes", tag="coming")
-    campaign.buttons.create(kind=Button.Kind.ANSWER, label="No", value="no")
+    campaign.first_part.buttons.create(
+        kind=Button.Kind.ANSWER, label="Yes", value="yes", tag="coming"
+    )
+    campaign.first_part.buttons.create(kind=Button.Kind.ANSWER, label="No", value="no")
     run = settled(start(campaign), 300)
     Bot.objects.update(rate=30)
     bot.telegram.configure(limit=30)

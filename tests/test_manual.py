@@ -60,7 +60,9 @@ def what_the_reader_has(page):
     caller(bot)(f"PUT /bots/your_bot/subscribers/{CHAT_ID}", person)
     text, *_others = manual.blocks(page, "liquid") or ["Hello"]
     is_service = page.endswith("order-updates.md")
-    campaign = Campaign.objects.create(pk=7, bot=bot, name="Sample", text=text, service=is_service)
+    campaign = Campaign.objects.create_with_text(
+        text, pk=7, bot=bot, name="Sample", service=is_service
+    )
     hook = "" if is_service else hooks.new_secret(campaign, actor)
     campaigns.publish(versions.draft(campaign), actor)
     key = api_keys.create("Shop", [bot], list(api_keys.SCOPES), actor)[1]

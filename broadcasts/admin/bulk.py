@@ -98,7 +98,8 @@ def export(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
 def write(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
     @transaction.atomic
     def perform() -> Response:
-        campaign = bot.campaigns.create(
+        campaign = bot.campaigns.create_with_text(
+            "",
             name=_("A message to selected subscribers"),
             selection=selection,
             created_by=actor_of(request).user,

@@ -19,7 +19,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data, examples, markup, personalising, posts, readers, versions
 from broadcasts.composing.message import Message, variant_among
 from broadcasts.composing.texts import TextChecker
-from broadcasts.models import Campaign
+from broadcasts.models import Campaign, Translation
 from broadcasts.sending import single
 from broadcasts.team import audience_wording
 from subscribers import languages, selection
@@ -54,16 +54,16 @@ def preview(request: HttpRequest, campaign: Campaign) -> Response:
 def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
     """What parts/live_preview.html needs, from a form that has been validated."""
     view, shown, message = View(None, ""), None, None
-    example, shape, hint = form.instance.example_data, "", ""
+    example, shape, hint = form.campaign.example_data, "", ""
     try:
-        view = _view(request, form.instance, form.variants(), form.recipients())
+        view = _view(request, form.campaign, form.part.variants(), form.recipients())
         message = form.compose(check_length=False)
         example = form.example_for(message)
         post = message.arm(form.place.arm)
-        shown = previews.with_example(post, form.instance, view.reader, view.variant, example)
+        shown = previews.with_example(post, form.campaign, view.reader, view.variant, example)
         edited = shown.post[form.place.part]
         edited.is_edited = True
-        if "example_data" in form.fields and examples.real(message, form.instance):
+        if "example_data" in form.fields and examples.real(message, form.campaign):
             shape, hint = "{}", examples.what_is_lacking(message, view.variant, example)
         elif "example_data" in form.fields:
             shape = json.dumps(examples.shape_of(data.names(message)))
@@ -71,16 +71,18 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
             hint = hint or examples.what_to_add(message, view.variant, example)
         # The page shows the problem by its buttons, where it stays in view.
         problem, edited.problem = edited.problem, ""
-        if "attachments" in form.parts:
+        if "attachments" in form.part.formsets:
             edited.files = []  # the browser shows them: it has not uploaded the new ones yet
-        if any(written.text for written in form.texts()):
+        if any(typed.text for typed in form.part.texts()):
             form.compose()
         else:
             problem = ""  # it is no fault not to have begun
     except Refusal as refusal:
         problem = str(refusal)
-    files = list(map(versions.file_of, form.attachments()))
-    own = message.by_place[form.place] if message else Message({}, files, form.copy_of)
+    files = list(map(versions.file_of, form.part.attachments()))
+    own = (
+        message.by_place[form.place] if message else Message({}, files, form.part.instance.copy_of)
+    )
     lengths = list(_lengths(form, view.person, example))
     is_too_long = any(length > own.length_limit for _name, length in lengths)
     return {
@@ -98,7 +100,7 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
 def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Response:
     """Apart from the preview, since it reads the whole audience, and typing does not change it."""
     try:
-        counts = readers.counts(form.variants(), form.recipients())
+        counts = readers.counts(form.part.variants(), form.recipients())
     except Refusal as problem:
         return render(request, "telecast/parts/live_counts.html", {"problem": problem})
     untranslated = [each for each in counts[""].most_common() if languages.is_known(each[0])]
@@ -106,9 +108,9 @@ def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Respon
         "audience": audience,
         "total": sum(people.total() for people in counts.values()),
         "reach": [
-            (written.name, counts[written.language].total())
-            for written in form.texts()
-            if written.language is not None and len(counts) > 1
+            (typed.name, counts[typed.language].total())
+            for typed in form.part.texts()
+            if typed.language is not None and len(counts) > 1
         ],
         "spoken": [
             (code, languages.name(code), people) for code, people in untranslated[:_MOST_SUGGESTED]
@@ -154,7 +156,8 @@ def own_chat(request: HttpRequest, campaign: Campaign) -> int | None:
 
 def chosen_reader(request: HttpRequest, campaign: Campaign) -> Subscriber | None:
     """The person whom the preview showed, now that the campaign is stored."""
-    variants = ["", *map(languages.code, campaign.translations.values_list("language", flat=True))]
+    codes = Translation.objects.filter(part__campaign=campaign).values_list("language", flat=True)
+    variants = ["", *map(languages.code, codes)]
     recipients = selection.recipients(campaign.bot_id, versions.audience_of(campaign))
     return _view(request, campaign, variants, recipients).reader
 
@@ -181,13 +184,13 @@ def _view(
 
 def _lengths(form: MessageForm, person: Subscriber, example: Json) -> Iterator[tuple[str, int]]:
     """By each editor's field name. A text with a fault has none."""
-    if form.size_problem:
+    if form.part.size_problem:
         return
-    bot = form.instance.bot
+    bot = form.campaign.bot
     checker, values = TextChecker(bot), personalising.values_of(person, bot, example)
-    for written in form.texts():
+    for typed in form.part.texts():
         try:
-            text = personalising.render(checker.checked(written.text, None), values)
+            text = personalising.render(checker.checked(typed.text, None), values)
         except Refusal:
             continue
-        yield written.name, len(markup.plain_text(text))
+        yield typed.name, len(markup.plain_text(text))

@@ -38,7 +38,6 @@ def correct(request: HttpRequest, run: Run) -> Response:
         run=run,
         start=start,
         place=_place(request, start),
-        actor=actor,
         initial={"digest": digest},
         offers_bypass=needs_approval and actor.may("broadcasts.bypass_approval"),
         **posted(request),
@@ -54,7 +53,7 @@ def correct(request: HttpRequest, run: Run) -> Response:
         if Message.of(version) == Message.of(run.version):
             raise Refusal(_("Nothing has been changed yet."))
         amendments.check_correction(run, version)
-        form.store_files()
+        form.part.store_files()
         if "_request" in request.POST:
             amendments.request_approval(run, actor, version)
             return redirect(address(run, "correct", **_in_query(form.place)))
@@ -81,8 +80,7 @@ def correct(request: HttpRequest, run: Run) -> Response:
 
 def preview(request: HttpRequest, run: Run) -> Response:
     start, _asked = _start(request, run)
-    place, actor = _place(request, start), actor_of(request)
-    form = CorrectionForm(request.POST, run=run, start=start, place=place, actor=actor)
+    form = CorrectionForm(request.POST, run=run, start=start, place=_place(request, start))
     form.is_valid()
     if "count" in request.GET:
         return composer.count(request, form)

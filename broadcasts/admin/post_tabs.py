@@ -49,9 +49,9 @@ def in_rows(tabs: dict[Place, Tab]) -> list[Row]:
     return list(rows.values())
 
 
-def shown_part(request: HttpRequest, campaign: Campaign) -> Part | None:
+def shown_part(request: HttpRequest, campaign: Campaign) -> Part:
     if not (campaign.pk and (ids := ids_in_query(request, "part"))):
-        return None
+        return campaign.first_part
     return get_object_or_404(campaign.parts.all(), pk=ids[0])
 
 
@@ -61,24 +61,29 @@ def context(request: HttpRequest, campaign: Campaign) -> dict[str, object]:
     place = posts.place_of(draft, shown)
     tabs = {}
     for each, written in posts.by_place(draft).items():
-        then = f"open:{written.part.pk if written.part else 0}"
-        link = page_of(campaign, written.part) if campaign.pk else ""  # a new one has no page yet
-        tabs[each] = Tab(link, each == place, then)
-    is_broadcast = not (campaign.service or campaign.automation_id or campaign.copy_of)
+        link = page_of(written.part) if campaign.pk else ""  # a new one has no page yet
+        tabs[each] = Tab(link, each == place, f"open:{written.part.pk}")
+    post = draft[place.arm]
+    is_broadcast = not (campaign.service or campaign.automation_id or draft[0][0].part.copy_of)
     return {
         "tab_rows": in_rows(tabs),
         "part": shown,
-        "is_copy": bool(campaign.copy_of) and not shown,
-        "can_add_part": len(draft[place.arm]) < Part.MOST,
+        "is_copy": bool(shown.copy_of),
+        "can_add_part": len(post) < Part.MOST,
         "can_add_arm": is_broadcast and len(draft) < Part.MOST_ARMS,
-        "can_move": place.part > (1 if campaign.copy_of else 0),
-        "can_remove": len(draft[place.arm]) > 1 and bool(shown or not campaign.copy_of),
+        "can_move": place.part > 0 and not post[place.part - 1].part.copy_of,
+        "can_remove": len(post) > 1 and not shown.copy_of,
         "removable_arm": posts.arm_name(place.arm) if place.arm else "",
     }
 
 
-def page_of(campaign: Campaign, part: Part | None, view: str = "change") -> str:
-    return address(campaign, view, part=part.pk) if part else address(campaign, view)
+def page_of(part: Part, view: str = "change") -> str:
+    return address(part.campaign, view, part=part.pk)
+
+
+def _editor_of(part: Part) -> str:
+    """The campaign's own address shows its first part."""
+    return address(part.campaign) if part == part.campaign.first_part else page_of(part)
 
 
 def follow(request: HttpRequest, campaign: Campaign, then: str) -> str:
@@ -86,15 +91,15 @@ def follow(request: HttpRequest, campaign: Campaign, then: str) -> str:
     shown = shown_part(request, campaign)
     if then.startswith("open:"):
         by_button = {f"open:{part.pk}": part for part in campaign.parts.all()}
-        shown = by_button.get(then)
+        shown = by_button.get(then, campaign.first_part)
     elif then in ("remove_part", "remove_arm"):
-        return page_of(campaign, shown, then)
+        return page_of(shown, then)
     elif then in _VERBS:
         try:
-            shown = _VERBS[then](campaign, shown, actor_of(request))
+            shown = _VERBS[then](shown, actor_of(request))
         except Refusal as problem:
             messages.error(request, str(problem))
-    return page_of(campaign, shown)
+    return _editor_of(shown)
 
 
 def remove(request: HttpRequest, campaign: Campaign, whole_arm: bool) -> Response:
@@ -105,10 +110,8 @@ def remove(request: HttpRequest, campaign: Campaign, whole_arm: bool) -> Respons
         raise Refusal(_("A post needs at least one part."))
 
     def perform() -> Response:
-        if whole_arm:
-            parts.remove_arm(campaign, shown, actor_of(request))
-            return redirect(address(campaign))
-        return redirect(page_of(campaign, parts.remove_part(campaign, shown, actor_of(request))))
+        verb = parts.remove_arm if whole_arm else parts.remove_part
+        return redirect(_editor_of(verb(shown, actor_of(request))))
 
     name = posts.arm_name(place.arm) if whole_arm else posts.name(place, draft)
     return confirm(
@@ -118,7 +121,7 @@ def remove(request: HttpRequest, campaign: Campaign, whole_arm: bool) -> Respons
         title=_("Remove “%s”?") % (name or campaign),
         warning=_("Its texts, files and buttons go with it. What has been sent stays as it is."),
         button=_("Remove"),
-        back=page_of(campaign, shown),
+        back=_editor_of(shown),
     )
 
 

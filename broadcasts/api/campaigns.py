@@ -52,6 +52,10 @@ class CampaignOut(Schema):
     draft: Json = Field(description="All that it holds, as the body that PUT takes")
 
     @staticmethod
+    def resolve_text(campaign: Campaign) -> str:
+        return campaign.first_part.text
+
+    @staticmethod
     def resolve_draft(campaign: Campaign) -> Json:
         return stored_drafts.read(campaign)
 
@@ -133,7 +137,7 @@ def list_campaigns(request: Request, bot: BotName, cursor: Query[CampaignCursor]
     rows = find_bot(request, bot, _VIEW).campaigns.filter(**wanted)
     if cursor.search:
         rows = rows.filter(value_queries.contains(F("name"), cursor.search))
-    return cursor.page(rows.defer("text"))
+    return cursor.page(rows)
 
 
 @router.post("/bots/{bot}/campaigns", response=answers(CampaignOut, 201))

@@ -1,5 +1,6 @@
 """Checks and stores a campaign that a request describes."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from django.db import transaction
@@ -26,16 +27,7 @@ _KEPT_IF_ABSENT = {"name", "example_data", "utm_campaign", "expires_after_hours"
 _PLAIN_FIELDS = stored_drafts.PLAIN_FIELDS - _KEPT_IF_ABSENT
 # What null stands for in a change. In a whole draft, it keeps the stored value.
 _EMPTY = {"goal": {"event": ""}, "utm_campaign": "", "example_data": {}, "files": []}
-_DERIVED_FIELDS = [
-    "multiple_answers",
-    "selection",
-    "updated_at",
-    "test_share",
-    "test_hours",
-    "test_by",
-    "goal_event",
-    "goal_days",
-]
+_SAVED = {field.name for field in Campaign._meta.concrete_fields} - {"id", *Campaign.STATE}
 
 
 def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
@@ -43,11 +35,11 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     bot, is_new = campaign.bot, not campaign.pk
     actor.require(f"broadcasts.{'add' if is_new else 'change'}_campaign", bot)
     # Everything is checked first, because on SQLite a transaction holds up every sender.
-    given = _given(draft)
-    _check_languages(given, campaign)
+    given, stored = _given(draft), posts.by_place(posts.stored(campaign))
+    _check_languages(given, stored.values())
     _check_texts(given, campaign)
-    known_files = set() if is_new else set(campaign.attachments.values_list("pk", flat=True))
-    written = _written(given, campaign)
+    known_files = {row.pk for each in stored.values() for row in each.attachments}
+    written = _written(given, stored)
     audience = _audience(draft, bot)
     _set_selection(draft, campaign)
     if draft.service:
@@ -68,8 +60,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
 
     with transaction.atomic():
         before = edits.begin(campaign)
-        changed = [*_PLAIN_FIELDS, *_KEPT_IF_ABSENT, *_DERIVED_FIELDS]
-        campaign.save(update_fields=None if is_new else changed)
+        campaign.save(update_fields=None if is_new else _SAVED)
         _store_rows(list(posts.by_place(written).values()), campaign, known_files)
         for field, rows in audience.items():
             getattr(campaign, field).set(rows)
@@ -128,22 +119,21 @@ def _given(draft: Draft) -> list[dict[str, _Given]]:
     ]
 
 
-def _written(given: list[dict[str, _Given]], campaign: Campaign) -> posts.Draft:
+def _written(given: list[dict[str, _Given]], stored: dict[Place, posts.Written]) -> posts.Draft:
     """Rows that already say the same stay, so that nobody becomes the writer of unchanged ones."""
-    stored, draft = posts.by_place(posts.stored(campaign)), posts.Draft()
+    draft = posts.Draft()
     uploads = [row for written in stored.values() for row in written.attachments]
     for arm, post in enumerate(given):
         draft.append([])
         for position, (path, each) in enumerate(post.items()):
-            written = stored.get(Place(arm, position)) or posts.Written(Part(campaign=campaign))
-            old = stored_drafts.message(written)
-            if part := written.part:
-                part.arm, part.position, part.text = arm, position, each.text
+            written = stored.get(Place(arm, position)) or posts.Written(Part())
+            old, part = stored_drafts.message(written), written.part
+            part.arm, part.position, part.text = arm, position, each.text
             texts = {languages.code(language): text for language, text in each.translations.items()}
             written.translations = [Translation(language=k, text=v) for k, v in texts.items()]
             if each.dict(include={"buttons", "poll"}) != old.dict(include={"buttons", "poll"}):
-                written.buttons = _buttons(each, path, campaign)
-                written.holder.multiple_answers = bool(each.poll and each.poll.multiple)
+                written.buttons = _buttons(each, path)
+                part.multiple_answers = bool(each.poll and each.poll.multiple)
             if each.files is not None and each.dict()["files"] != old.dict()["files"]:
                 written.attachments = _attachments(each.files, path, uploads)
             draft[arm].append(written)
@@ -163,27 +153,25 @@ def _attachments(files: list[FileIn], path: str, uploads: list[Attachment]) -> l
 
 def _store_rows(messages: list[posts.Written], campaign: Campaign, known_files: set[int]) -> None:
     """A file that is not among the known ones was uploaded meanwhile, and stays."""
-    campaign.translations.all().delete()
-    campaign.buttons.all().delete()
+    Translation.objects.filter(part__campaign=campaign).delete()
+    Button.objects.filter(part__campaign=campaign).delete()
     listed = [row for each in messages for row in each.attachments]
-    campaign.attachments.filter(pk__in=known_files - {row.pk for row in listed}).delete()
+    Attachment.objects.filter(pk__in=known_files - {row.pk for row in listed}).delete()
     for written in messages:
-        if written.part:
-            written.part.campaign = campaign
-            written.part.save()
+        written.part.campaign = campaign
+        written.part.save()
         for row in written.rows:
-            row.campaign, row.part = campaign, written.part
-    campaign.parts.exclude(pk__in=[each.part.pk for each in messages if each.part]).delete()
+            row.part = written.part
+    campaign.parts.exclude(pk__in=[each.part.pk for each in messages]).delete()
     Attachment.objects.bulk_create(row for row in listed if not row.pk)
     Translation.objects.bulk_create(row for each in messages for row in each.translations)
     all_buttons = Button.objects.bulk_create(row for each in messages for row in each.buttons)
     versions.make_tags(campaign.bot, all_buttons)
 
 
-def _check_languages(given: list[dict[str, _Given]], campaign: Campaign) -> None:
+def _check_languages(given: list[dict[str, _Given]], stored: Iterable[posts.Written]) -> None:
     """A button's language needs no check, because it must be a translation's."""
-    stored = campaign.translations.values_list("language", flat=True) if campaign.pk else []
-    tolerated = set(map(languages.code, stored))
+    tolerated = {languages.code(row.language) for each in stored for row in each.translations}
     for path, each in (pair for post in given for pair in post.items()):
         for language in each.translations:
             if languages.code(language) not in tolerated:
@@ -204,8 +192,8 @@ def _check_texts(given: list[dict[str, _Given]], campaign: Campaign) -> None:
             checker.checked(text, limits.TEXT_LENGTH if text or not campaign.pk else None)
 
 
-def _buttons(given: _Given, path: str, campaign: Campaign) -> list[Button]:
-    made = [Button(campaign=campaign, **button.dict(exclude_none=True)) for button in given.buttons]
+def _buttons(given: _Given, path: str) -> list[Button]:
+    made = [Button(**button.dict(exclude_none=True)) for button in given.buttons]
     for position, button in enumerate(made):
         with blaming(f"{path}buttons.{position}"):
             if button.kind == Button.Kind.OPTION:
@@ -213,11 +201,11 @@ def _buttons(given: _Given, path: str, campaign: Campaign) -> list[Button]:
             if not button.value and button.kind != Button.Kind.ANSWER:
                 raise Refusal(_("Only an answer can do without a value."))
             buttons.as_json(button)
-    return made + (_options(given.poll, campaign) if given.poll else [])
+    return made + (_options(given.poll) if given.poll else [])
 
 
-def _options(poll: PollIn, campaign: Campaign) -> list[Button]:
-    option_of = partial(Button, campaign=campaign, kind=Button.Kind.OPTION)
+def _options(poll: PollIn) -> list[Button]:
+    option_of = partial(Button, kind=Button.Kind.OPTION)
     made = []
     for given in poll.options:
         made.append(option_of(label=given.label, value=given.value, tag=given.tag or ""))

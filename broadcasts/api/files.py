@@ -49,7 +49,7 @@ def add_file(
     `arm` and `part` count from 0, which is the campaign's first message.
     """
     campaign, name = find_campaign(request, campaign_id, _CHANGE), file.name or ""
-    new = Attachment(campaign=campaign, file=file, file_name=name, sha256=media.digest(file))
+    new = Attachment(file=file, file_name=name, sha256=media.digest(file))
     new.kind = kind or media.guess_kind(name)
     versions.prepare(campaign)
     with transaction.atomic():
@@ -75,6 +75,6 @@ def add_file(
 def remove_files(request: Request, campaign_id: int) -> Status[None]:
     campaign = find_campaign(request, campaign_id, _CHANGE)
     before = edits.begin(campaign)
-    campaign.attachments.all().delete()
+    Attachment.objects.filter(part__campaign=campaign).delete()
     edits.record(campaign, before, request.auth)
     return Status(204, None)

@@ -40,11 +40,9 @@ def read(campaign: Campaign) -> Json:
 
 def message(written: posts.Written) -> PartIn:
     options = [button for button in written.buttons if button.kind == Button.Kind.OPTION]
-    poll = PollIn.model_construct(
-        options=_options(options), multiple=written.holder.multiple_answers
-    )
+    poll = PollIn.model_construct(options=_options(options), multiple=written.part.multiple_answers)
     return PartIn.model_construct(
-        text=written.holder.text,
+        text=written.part.text,
         translations={each.language: each.text for each in written.translations},
         buttons=[_button(each) for each in written.buttons if each.kind != Button.Kind.OPTION],
         poll=poll if options else None,

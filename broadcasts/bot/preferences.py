@@ -90,7 +90,7 @@ def _overview(subscriber: Subscriber) -> Menu:
 
 
 def _languages(subscriber: Subscriber) -> list[str]:
-    written = Translation.objects.filter(campaign__bot=subscriber.bot).order_by("language")
+    written = Translation.objects.filter(part__campaign__bot=subscriber.bot).order_by("language")
     codes = map(languages.code, written.values_list("language", flat=True).distinct())
     return list(dict.fromkeys([*_COMMON_LANGUAGES, *codes]))[:_MOST_CHOICES]
 

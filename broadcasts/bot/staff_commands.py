@@ -62,7 +62,9 @@ def _staff_member(bot: Bot, chat_id: int) -> Actor:
 def _from_post(bot: Bot, chat_id: int, post: Json, actor: Actor) -> Campaign:
     if not bot.requires_approval:
         copy_of = {"chat_id": chat_id, "message_id": post["message_id"]}
-        return campaigns.from_text(bot, "", actor, copy_of=copy_of)
+        campaign = campaigns.from_text(bot, "", actor)
+        campaign.parts.update(copy_of=copy_of)
+        return campaign
     # Telegram copies a post as it is at that moment, so an approval needs the words themselves.
     if "text" not in post:
         raise Refusal(_("This bot requires approval, so write a post with files in the admin."))

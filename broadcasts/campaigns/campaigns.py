@@ -10,7 +10,7 @@ from broadcasts.botapi import limits
 from broadcasts.campaigns import parts, runs, send_checks
 from broadcasts.composing import feed_data, markup, posts, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import AuditEntry, Campaign, Run, Version
+from broadcasts.models import Attachment, AuditEntry, Campaign, Run, Version
 from broadcasts.sending import correction_edits, lifecycle
 from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
@@ -30,8 +30,8 @@ def from_text(
 ) -> Campaign:
     """A campaign named after its first words. Call it in a transaction."""
     name, chosen = name_from(text), tags.find(bot, tag_names)
-    campaign = Campaign.objects.create(
-        bot=bot, name=name, text=text, created_by=actor.user, **fields
+    campaign = Campaign.objects.create_with_text(
+        text, bot=bot, name=name, created_by=actor.user, **fields
     )
     campaign.tags.set(chosen)
     edits.record(campaign, {}, actor)
@@ -144,7 +144,7 @@ def set_archived(campaign: Campaign, archived: bool, actor: Actor) -> None:
 
 def photo_path(campaign: Campaign, key: str) -> str | None:
     """Where a photo of the campaign, or of one of its versions, is stored."""
-    files = [versions.file_of(attachment) for attachment in campaign.attachments.all()]
+    files = list(map(versions.file_of, Attachment.objects.filter(part__campaign=campaign)))
     for version in campaign.versions.only("message", "campaign"):
         files += Message.of(version).files
     return next((f["path"] for f in files if f["key"] == key and f["kind"] == "photo"), None)
@@ -155,18 +155,17 @@ def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, lis
     """Also returns the names of tags and segments that the other bot does not have."""
     actor.require("broadcasts.add_campaign", bot)
     copy = Campaign.objects.get(pk=original.pk)
+    for name in Campaign.STATE:
+        setattr(copy, name, getattr(Campaign(), name))
     copy.pk, copy.bot, copy.created_by = None, bot, actor.user
     copy.name = (_("Copy of %s") % original.name)[:200]
-    copy.published, copy.archived, copy.direct_paused = None, False, False
-    copy.automation = None
     if bot != original.bot:
-        copy.selection, copy.copy_of = {}, None
+        copy.selection = {}
     copy.save()
     for written in posts.by_place(posts.stored(original)).values():
-        if part := written.part:
-            part.pk, part.campaign = None, copy
-            part.save()
-        parts.copy_rows(written, copy, part)
+        if bot != original.bot:
+            written.part.copy_of = None
+        parts.store_copy(written, copy, written.part.arm)
 
     missing = [_("the selected subscribers")] if original.selection != copy.selection else []
     for field in Campaign.AUDIENCE:

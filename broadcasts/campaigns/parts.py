@@ -1,137 +1,121 @@
-"""Changes which messages a campaign's draft has. Each verb returns the one to edit next.
-
-None stands for the campaign's first message.
-"""
+"""Changes which parts a campaign's draft has. Each verb returns the one to edit next."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 
 from django.db import transaction
-from django.db.models import F
 
 from broadcasts.botapi import limits
 from broadcasts.composing import posts, splitting
 from broadcasts.composing.message import Place
 from broadcasts.composing.posts import Written
-from broadcasts.models import Campaign, Part, Translation
+from broadcasts.models import Campaign, Part
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
 
-def add_part(campaign: Campaign, shown: Part | None, actor: Actor) -> Part:
-    """At the end of the post that `shown` is in."""
-    with _editing(campaign, shown, actor) as (draft, place):
-        return _insert_after(campaign, draft[place.arm][-1].part)
+def add_part(part: Part, actor: Actor) -> Part:
+    """At the end of the post that `part` is in."""
+    with _editing(part, actor) as (draft, place):
+        new = Part(campaign=part.campaign, arm=part.arm)
+        _store_in_order([*_parts(draft[place.arm]), new])
+        return new
 
 
-def add_arm(campaign: Campaign, shown: Part | None, actor: Actor) -> Part:
-    """It starts as a copy, since a test usually changes one thing."""
-    with _editing(campaign, shown, actor) as (draft, place):
-        if campaign.copy_of:
+def add_arm(part: Part, actor: Actor) -> Part:
+    """It starts as a copy of the post that `part` is in, since a test usually changes one thing."""
+    with _editing(part, actor) as (draft, place):
+        if draft[0][0].part.copy_of:
             raise Refusal(_("A copy of a post cannot have an A/B test."))
-        last = draft[-1][0].part
-        arm, made = last.arm + 1 if last else 1, []
-        for position, written in enumerate(draft[place.arm]):
-            part = campaign.parts.create(
-                arm=arm,
-                position=position,
-                text=written.holder.text,
-                multiple_answers=written.holder.multiple_answers,
-            )
-            copy_rows(written, campaign, part)
-            made.append(part)
+        arm = draft[-1][0].part.arm + 1
+        made = [store_copy(written, part.campaign, arm) for written in draft[place.arm]]
         return made[0]
 
 
-def move_earlier(campaign: Campaign, shown: Part | None, actor: Actor) -> Part | None:
-    with _editing(campaign, shown, actor) as (draft, place):
-        if not place.part:
-            return shown
-        before, own = draft[place.arm][place.part - 1 : place.part + 1]
-        _swap(campaign, before, own)
-        return before.part
+def move_earlier(part: Part, actor: Actor) -> Part:
+    with _editing(part, actor) as (draft, place):
+        if place.part:
+            post = _parts(draft[place.arm])
+            _require_movable(post[place.part - 1])
+            post.insert(place.part - 1, post.pop(place.part))
+            _store_in_order(post)
+        return part
 
 
-def remove_part(campaign: Campaign, shown: Part | None, actor: Actor) -> Part | None:
-    with _editing(campaign, shown, actor) as (draft, place):
-        post = draft[place.arm]
+def remove_part(part: Part, actor: Actor) -> Part:
+    with _editing(part, actor) as (draft, place):
+        post = _parts(draft[place.arm])
         if len(post) == 1:
             raise Refusal(_("A post needs at least one part."))
-        neighbour = post[place.part - 1 if place.part else 1].part
-        if shown:
-            shown.delete()
-            return neighbour
-        _swap(campaign, post[0], post[1])
-        post[1].holder.delete()
-        return None
+        _require_movable(part)
+        post.pop(place.part).delete()
+        return post[max(place.part - 1, 0)]
 
 
-def remove_arm(campaign: Campaign, shown: Part | None, actor: Actor) -> None:
-    with _editing(campaign, shown, actor):
-        if not shown or not shown.arm:
+def remove_arm(part: Part, actor: Actor) -> Part:
+    with _editing(part, actor) as (draft, place):
+        if not place.arm:
             raise Refusal(_("The campaign's own post cannot be removed."))
-        campaign.parts.filter(arm=shown.arm).delete()
+        part.campaign.parts.filter(arm=part.arm).delete()
+        return draft[0][0].part
 
 
-def split(campaign: Campaign, shown: Part | None, actor: Actor) -> Part | None:
+def split(part: Part, actor: Actor) -> Part:
     """Its files stay with its beginning, and its buttons go under its end."""
-    with _editing(campaign, shown, actor) as (draft, place):
-        written = draft[place.arm][place.part]
-        holders: list[Campaign | Part | Translation] = [written.holder, *written.translations]
+    with _editing(part, actor) as (draft, place):
+        written, post = draft[place.arm][place.part], _parts(draft[place.arm])
+        texts = [written.part.text, *(each.text for each in written.translations)]
         limit = limits.CAPTION_LENGTH if written.attachments else limits.TEXT_LENGTH
-        main, *translated = splitting.split([holder.text for holder in holders], limit)
-        last = shown
-        for number in range(1, len(main)):
-            last = _insert_after(campaign, last, main[number])
-            for translation, pieces in zip(written.translations, translated, strict=True):
-                language = translation.language
-                campaign.translations.create(part=last, language=language, text=pieces[number])
-        for holder, pieces in zip(holders, [main, *translated], strict=True):
-            holder.text = pieces[0]
-            holder.save(update_fields=["text"])
-        campaign.buttons.filter(part=shown).update(part=last)
-        return shown
+        main, *translated = splitting.split(texts, limit)
+        written.part.text = main[0]
+        new = [Part(campaign=part.campaign, arm=part.arm, text=text) for text in main[1:]]
+        pieces = post[place.part : place.part + 1] = [written.part, *new]
+        _store_in_order(post)
+        for translation, (first, *rest) in zip(written.translations, translated, strict=True):
+            translation.text = first
+            translation.save(update_fields=["text"])
+            for piece, text in zip(new, rest, strict=True):
+                piece.translations.create(language=translation.language, text=text)
+        part.buttons.update(part=pieces[-1])
+        return part
 
 
-def copy_rows(written: Written, campaign: Campaign, part: Part | None) -> None:
+def store_copy(written: Written, campaign: Campaign, arm: int) -> Part:
+    part = copy(written.part)
+    part.pk, part.campaign, part.arm = None, campaign, arm
+    part.save()
     for row in written.rows:
-        row.pk, row.campaign, row.part = None, campaign, part
+        row.pk, row.part = None, part
         row.save()
+    return part
 
 
 @contextmanager
-def _editing(
-    campaign: Campaign, shown: Part | None, actor: Actor
-) -> Iterator[tuple[posts.Draft, Place]]:
+def _editing(part: Part, actor: Actor) -> Iterator[tuple[posts.Draft, Place]]:
+    campaign = part.campaign
     actor.require("broadcasts.change_campaign", campaign.bot)
     with transaction.atomic():
         before = edits.begin(campaign)
-        campaign.refresh_from_db()
         draft = posts.stored(campaign)
-        yield draft, posts.place_of(draft, shown)
+        yield draft, posts.place_of(draft, part)
         posts.check_counts(posts.stored(campaign))
         campaign.save(update_fields=["updated_at"])
         edits.record(campaign, before, actor)
 
 
-def _insert_after(campaign: Campaign, before: Part | None, text: str = "") -> Part:
-    arm, position = (before.arm, before.position + 1) if before else (0, 0)
-    campaign.parts.filter(arm=arm, position__gte=position).update(position=F("position") + 1)
-    return campaign.parts.create(arm=arm, position=position, text=text)
+def _parts(post: list[Written]) -> list[Part]:
+    return [written.part for written in post]
 
 
-def _swap(campaign: Campaign, one: Written, other: Written) -> None:
-    """Exchanges what they say, since the first message cannot leave the campaign's own row."""
-    if campaign.copy_of and not one.part:
+def _store_in_order(post: list[Part]) -> None:
+    for position, part in enumerate(post):
+        part.position = position
+        part.save()
+
+
+def _require_movable(part: Part) -> None:
+    if part.copy_of:
         raise Refusal(_("A copy of a post must stay the first part."))
-    for name in ("text", "multiple_answers"):
-        first, second = getattr(one.holder, name), getattr(other.holder, name)
-        setattr(one.holder, name, second)
-        setattr(other.holder, name, first)
-    for source, target in ((one, other), (other, one)):
-        target.holder.save(update_fields=["text", "multiple_answers"])
-        for row in source.rows:
-            row.part = target.part
-            row.save(update_fields=["part"])

@@ -32,8 +32,8 @@ def require_free_name(tag: Tag) -> None:
 
 
 def _giving(tag: Tag) -> list[str]:
-    buttons = Button.objects.filter(campaign__bot=tag.bot_id, campaign__archived=False)
-    given = buttons.exclude(tag="").values_list("campaign__name", "tag")
+    buttons = Button.objects.filter(part__campaign__bot=tag.bot_id, part__campaign__archived=False)
+    given = buttons.exclude(tag="").values_list("part__campaign__name", "tag")
     return [campaign for campaign, name in given if name.strip().lower() == tag.name.lower()]
 
 

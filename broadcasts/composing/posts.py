@@ -14,16 +14,12 @@ Row = Translation | Attachment | Button
 
 @dataclass
 class Written:
-    """One message of a draft. Its `holder` has its text."""
+    """A part with its rows, which may be stored or only typed."""
 
-    holder: Campaign | Part
+    part: Part
     translations: list[Translation] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
     buttons: list[Button] = field(default_factory=list)
-
-    @property
-    def part(self) -> Part | None:
-        return self.holder if isinstance(self.holder, Part) else None
 
     @property
     def rows(self) -> list[Row]:
@@ -34,16 +30,10 @@ Draft = list[list[Written]]  # a post for each arm
 
 
 def stored(campaign: Campaign) -> Draft:
-    first = Written(campaign)
-    if not campaign.pk:
-        return [[first]]
-    parts = {part.pk: Written(part) for part in campaign.parts.all()}
-    for name in ("translations", "attachments", "buttons"):
-        for row in getattr(campaign, name).all():
-            # A part that was added between these queries is left for the next reading.
-            if written := parts.get(row.part_id) if row.part_id else first:
-                getattr(written, name).append(row)
-    by_arm = groupby([first, *parts.values()], lambda each: each.part.arm if each.part else 0)
+    rows = ("translations", "attachments", "buttons")
+    parts = campaign.parts.prefetch_related(*rows) if campaign.pk else []
+    written = [Written(part, *(list(getattr(part, name).all()) for name in rows)) for part in parts]
+    by_arm = groupby(written or [Written(Part(campaign=campaign))], lambda each: each.part.arm)
     return [list(post) for _arm, post in by_arm]
 
 
@@ -51,9 +41,9 @@ def by_place(draft: Draft) -> dict[Place, Written]:
     return {Place(a, p): each for a, post in enumerate(draft) for p, each in enumerate(post)}
 
 
-def place_of(draft: Draft, part: Part | None) -> Place:
+def place_of(draft: Draft, part: Part) -> Place:
     for place, written in by_place(draft).items():
-        if written.part == part:
+        if written.part.pk == part.pk:
             return place
     raise Refusal(_("That part has been removed from the campaign."))
 

@@ -109,7 +109,7 @@ def compose_all(campaign: Campaign, draft: posts.Draft, check_length: bool = Tru
     for place, each in written.items():
         with _naming_place(posts.name(place, draft)):
             options = _options(campaign, draft[place.arm], place.part)
-            message = _compose_one(campaign, each, options, checker, check_length)
+            message = _compose_one(each, options, checker, check_length)
             letter = posts.letter(place.arm) if len(draft) > 1 else ""
             message = utm.applied(message, utm.parameters(campaign.utm_campaign, letter))
             if check_length:
@@ -125,7 +125,7 @@ def compose_all(campaign: Campaign, draft: posts.Draft, check_length: bool = Tru
 
 def _texts(written: Written) -> dict[str, str]:
     translated = {languages.code(each.language): each.text for each in written.translations}
-    return {"": written.holder.text} | translated
+    return {"": written.part.text} | translated
 
 
 def _options(campaign: Campaign, post: list[Written], part: int) -> Json:
@@ -140,7 +140,7 @@ def _options(campaign: Campaign, post: list[Written], part: int) -> Json:
 
 
 def _compose_one(
-    campaign: Campaign, written: Written, options: Json, checker: TextChecker, check_length: bool
+    written: Written, options: Json, checker: TextChecker, check_length: bool
 ) -> Message:
     texts, attachments = _texts(written), written.attachments
     by_language: dict[str, list[Button]] = {"": []}
@@ -153,9 +153,9 @@ def _compose_one(
     has_buttons = bool(written.buttons) or options["unsubscribe_button"]
     media.check_album([item.kind for item in attachments], has_buttons)
 
-    copy_of = None if written.part else campaign.copy_of
+    copy_of = written.part.copy_of
     limit = limits.CAPTION_LENGTH if attachments or copy_of else limits.TEXT_LENGTH
-    if poll := questions.poll_of(by_language, written.holder.multiple_answers):
+    if poll := questions.poll_of(by_language, written.part.multiple_answers):
         limit = limits.POLL_QUESTION_LENGTH
     main = questions.completed(by_language[""], [])
     variants: dict[str, Variant] = {}

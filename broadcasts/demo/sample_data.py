@@ -85,13 +85,13 @@ def create() -> None:
 
 def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:
     """Four weekly ones, and an A/B test before the last."""
-    selling = partial(bot.campaigns.create, track_clicks=True, goal_event="purchase")
-    weekly = selling(name="Sample: new this week", text=_WEEKLY)
-    gifts = selling(name="Sample: gift cards", text=_GIFT_CARDS[0], test_share=60)
+    selling = partial(bot.campaigns.create_with_text, track_clicks=True, goal_event="purchase")
+    weekly = selling(_WEEKLY, name="Sample: new this week")
+    gifts = selling(_GIFT_CARDS[0], name="Sample: gift cards", test_share=60)
     gifts.test_by = Campaign.Measure.CLICKS
     gifts.save()
-    for part in (None, gifts.parts.create(arm=1, text=_GIFT_CARDS[1])):
-        gifts.buttons.create(part=part, label="Choose a gift card", value=f"{_SHOP}/gifts")
+    for part in (gifts.first_part, gifts.parts.create(arm=1, text=_GIFT_CARDS[1])):
+        part.buttons.create(label="Choose a gift card", value=f"{_SHOP}/gifts")
 
     schedule = Schedule(campaign=weekly)
     rule = Rule(ZoneInfo(settings.TIME_ZONE), cron="0 9 * * 4")
@@ -104,13 +104,13 @@ def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:
 
 
 def _add_invitation(topic: Tag, dice: random.Random, now: datetime) -> None:
-    evening = topic.bot.campaigns.create(name="Sample: poetry evening", text=_EVENING)
-    evening.buttons.create(label="Reserve a seat", value=f"{_SHOP}/poetry")
+    evening = topic.bot.campaigns.create_with_text(_EVENING, name="Sample: poetry evening")
+    evening.first_part.buttons.create(label="Reserve a seat", value=f"{_SHOP}/poetry")
     evening.tags.add(topic)
-    answer = partial(evening.buttons.create, kind=Button.Kind.ANSWER, row=2)
+    answer = partial(evening.first_part.buttons.create, kind=Button.Kind.ANSWER, row=2)
     answer(label="Count me in", value="yes", tag="coming")
     answer(label="Not this time", value="no")
-    versions.make_tags(topic.bot, evening.buttons.all())
+    versions.make_tags(topic.bot, evening.first_part.buttons.all())
     sent_at = now - timedelta(days=2, hours=3)
     sample_staff.approve(evening, sent_at)
     run = sample_history.add_run(evening, sent_at, Route.ADMIN, dice)
@@ -122,13 +122,13 @@ def _add_orders(bot: Bot) -> None:
     """As the shop's own program would. The receipts go out once the demo is running."""
     api_keys.create("Sample: the web shop", [bot], ["service", "events"], OPERATOR)
     example = {"order": "A-1000", "books": ["A Sample Novel", "Sample Poems"]}
-    receipt = bot.campaigns.create(
-        name="Sample: order confirmation", text=_RECEIPT, service=True, example_data=example
+    receipt = bot.campaigns.create_with_text(
+        _RECEIPT, name="Sample: order confirmation", service=True, example_data=example
     )
-    receipt.buttons.create(
+    receipt.first_part.buttons.create(
         label="Copy the order number", kind="copy_text", value="{{ data.order }}"
     )
-    receipt.buttons.create(
+    receipt.first_part.buttons.create(
         label="Track order {{ data.order }}",
         value=_SHOP + "/orders/{{ data.order }}",
         style="primary",

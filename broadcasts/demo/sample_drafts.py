@@ -20,29 +20,33 @@ _EXCERPT = (
 
 
 def add(bot: Bot, shop: str) -> None:
-    poll = bot.campaigns.create(name="Sample: book club poll", text="What shall we read next?")
+    poll = bot.campaigns.create_with_text("What shall we read next?", name="Sample: book club poll")
     for label in ("A novel", "Poems", "A biography"):
-        poll.buttons.create(kind=Button.Kind.OPTION, label=label)
+        poll.first_part.buttons.create(kind=Button.Kind.OPTION, label=label)
 
-    sale = bot.campaigns.create(name="Sample: winter sale", text=_SALE, unsubscribe_button=True)
-    sale.translations.create(language="de", text="<b>Heute beginnt der Winterschlussverkauf</b> ❄️")
-    sale.buttons.create(label="See the offers", value=f"{shop}/sale")
+    sale = bot.campaigns.create_with_text(
+        _SALE, name="Sample: winter sale", unsubscribe_button=True
+    )
+    sale.first_part.translations.create(
+        language="de", text="<b>Heute beginnt der Winterschlussverkauf</b> ❄️"
+    )
+    sale.first_part.buttons.create(label="See the offers", value=f"{shop}/sale")
 
-    book = bot.campaigns.create(
+    book = bot.campaigns.create_with_text(
+        "<b>Our book of the month</b> is <i>A Sample Novel</i>.",
         name="Sample: book of the month",
-        text="<b>Our book of the month</b> is <i>A Sample Novel</i>.",
         track_clicks=True,
         goal_event="purchase",
     )
     cover = ContentFile(_cover(), "cover.png")
-    book.attachments.create(
+    book.first_part.attachments.create(
         file=cover, file_name="cover.png", kind=Attachment.Kind.PHOTO, sha256=media.digest(cover)
     )
-    excerpt = book.parts.create(position=0, text=_EXCERPT)
-    book.buttons.create(part=excerpt, label="Read the first chapter", value=f"{shop}/novel")
-    question = book.parts.create(position=1, text="Shall we put a copy aside for you?")
+    excerpt = book.parts.create(position=1, text=_EXCERPT)
+    excerpt.buttons.create(label="Read the first chapter", value=f"{shop}/novel")
+    question = book.parts.create(position=2, text="Shall we put a copy aside for you?")
     for label, value in (("Yes, please", "yes"), ("No, thanks", "no")):
-        book.buttons.create(part=question, kind=Button.Kind.ANSWER, label=label, value=value)
+        question.buttons.create(kind=Button.Kind.ANSWER, label=label, value=value)
 
 
 def _cover() -> bytes:

@@ -51,7 +51,8 @@ def delete_unused(now: datetime, should_stop: Callable[[], bool]) -> None:
 
 
 def _delete_with_campaign(instance: Campaign, **kwargs: object) -> None:
-    if paths := set(_media(instance.attachments.all(), instance.versions.all())):
+    attachments = Attachment.objects.filter(part__campaign=instance)
+    if paths := set(_media(attachments, instance.versions.all())):
         transaction.on_commit(partial(_delete_unless_shared, paths), robust=True)
 
 

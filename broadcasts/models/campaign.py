@@ -2,7 +2,7 @@ from uuid import uuid4
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.goals import HasGoal
@@ -20,8 +20,16 @@ class _WrittenByStaff(models.Manager["Campaign"]):
     def get_queryset(self) -> "models.QuerySet[Campaign]":
         return super().get_queryset().filter(built_in=False)
 
+    @transaction.atomic
+    def create_with_text(self, text: str, **fields: object) -> "Campaign":
+        campaign = self.create(**fields)
+        campaign.parts.create(text=text)
+        return campaign
+
 
 class Campaign(HasGoal):
+    """The audience and settings of a post. What it says is in its parts."""
+
     class Measure(models.TextChoices):
         CLICKS = "clicks", _("The most clicks")
         ANSWERS = "answers", _("The most answers")
@@ -38,11 +46,11 @@ class Campaign(HasGoal):
         "unsubscribe_button",
         "track_clicks",
     ]
+    # What has become of it. Saving a draft leaves these alone, and a copy starts without them.
+    STATE = ["published", "automation", "direct_paused", "archived", "created_by"]
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="campaigns", verbose_name=_("bot"))
     name = models.CharField(_("name"), max_length=200, help_text=_("Only staff see it."))
-    text = models.TextField(_("message"), blank=True)
-    copy_of = models.JSONField(null=True, editable=False)  # a post's chat_id and message_id
     # For previews and tests alone, so no version holds it.
     example_data = models.JSONField(_("example data"), blank=True, default=dict, db_default={})
 
@@ -77,9 +85,6 @@ class Campaign(HasGoal):
         _("count clicks"),
         default=False,
         help_text=_("On linked text and link buttons."),
-    )
-    multiple_answers = models.BooleanField(
-        _("people may choose several options"), default=False, db_default=False
     )
     urgent = models.BooleanField(
         _("urgent"),
@@ -175,12 +180,14 @@ class Campaign(HasGoal):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def first_part(self) -> "Part":
+        """Not yet stored if the campaign is new."""
+        return (self.parts.first() if self.pk else None) or Part(campaign=self)
+
 
 class Part(models.Model):
-    """Any message of a campaign but the very first, whose text the campaign holds itself.
-
-    A translation, a file or a button with no part belongs to that first one.
-    """
+    """One message of a campaign, with its translations, files and buttons."""
 
     MOST = 10  # messages in a post
     MOST_ARMS = 4
@@ -188,8 +195,9 @@ class Part(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="parts")
     arm = models.PositiveSmallIntegerField(default=0)  # 0 is the campaign's own post
     position = models.PositiveSmallIntegerField(default=0)
-    text = models.TextField(blank=True)
-    multiple_answers = models.BooleanField(default=False)
+    text = models.TextField(_("message"), blank=True)
+    multiple_answers = models.BooleanField(_("people may choose several options"), default=False)
+    copy_of = models.JSONField(null=True, editable=False)  # a post's chat_id and message_id
 
     class Meta:
         default_permissions = ()
@@ -197,10 +205,7 @@ class Part(models.Model):
 
 
 class Translation(models.Model):
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="translations")
-    part = models.ForeignKey(
-        Part, models.CASCADE, null=True, editable=False, related_name="translations"
-    )
+    part = models.ForeignKey(Part, models.CASCADE, related_name="translations")
     language = models.CharField(_("language"), max_length=20, validators=[_language_code])
     text = models.TextField(_("message"))
 
@@ -228,10 +233,7 @@ class Attachment(models.Model):
         AUDIO = "audio", _("Audio")
         DOCUMENT = "document", _("Document")
 
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="attachments")
-    part = models.ForeignKey(
-        Part, models.CASCADE, null=True, editable=False, related_name="attachments"
-    )
+    part = models.ForeignKey(Part, models.CASCADE, related_name="attachments")
     file = models.FileField(_("file"), upload_to=attachment_path)
     kind = models.CharField(_("send as"), max_length=10, choices=Kind, blank=True)
     file_name = models.CharField(max_length=255, editable=False)
@@ -264,10 +266,7 @@ class Button(models.Model):
         GREEN = "success", _("Green")
         RED = "danger", _("Red")
 
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="buttons")
-    part = models.ForeignKey(
-        Part, models.CASCADE, null=True, editable=False, related_name="buttons"
-    )
+    part = models.ForeignKey(Part, models.CASCADE, related_name="buttons")
     label = models.CharField(_("label"), max_length=255)  # with its fields
     kind = models.CharField(_("kind"), max_length=16, choices=Kind, default=Kind.LINK)
     value = models.CharField(_("address or data"), max_length=2000)

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import buttons, posts, questions, versions
 from broadcasts.composing.message import MediaFile, Message, Place
-from broadcasts.models import Attachment, Button, Campaign, Topic, Version, Webhook
+from broadcasts.models import Attachment, Button, Campaign, Part, Topic, Version, Webhook
 from subscribers import keys, languages, segments
 from subscribers.audiences import Audience, SegmentRule, Selection
 from subscribers.models import Bot, ChatType, Status
@@ -82,7 +82,7 @@ def _of_message(message: Message) -> Parts:
 
 
 def _of_written(written: posts.Written) -> Parts:
-    parts = {"text": written.holder.text}
+    parts = {"text": written.part.text}
     for translation in written.translations:
         parts[_name("text", translation.language)] = translation.text
     for button in written.buttons:
@@ -90,7 +90,7 @@ def _of_written(written: posts.Written) -> Parts:
         line = f"{button.row}. {_button(button)}"
         parts[name] = f"{parts[name]}\n{line}" if name in parts else line
     parts["files"] = _files(map(versions.file_of, written.attachments))
-    parts["multiple_answers"] = value(written.holder.multiple_answers or None)
+    parts["multiple_answers"] = value(written.part.multiple_answers or None)
     return parts
 
 
@@ -129,6 +129,8 @@ def label(name: str, model: type[Model] = Campaign) -> str:
         where += [_("Part %d") % (part + 1)] if part else []
         return " · ".join([*where, label(name, model).replace(label("text"), _("Text"))])
     field, _colon, language = name.partition(":")
+    if model is Campaign and not hasattr(Campaign, field):
+        model = Part
     words = {
         "buttons": _("Buttons"),
         "poll": _("Poll"),

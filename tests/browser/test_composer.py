@@ -41,7 +41,7 @@ def test_languages_readers_and_the_audience(open_as, bot):
         page.get_by_label("As seen by").fill(name)
         page.keyboard.press("Enter")
         expect(shown).to_contain_text(text)
-    assert not campaign.translations.exists()
+    assert not campaign.first_part.translations.exists()
 
     page.get_by_label("As seen by").fill("Chen")
     page.get_by_label("Search: Tags").fill("250")
@@ -52,7 +52,10 @@ def test_languages_readers_and_the_audience(open_as, bot):
     page.keyboard.press("Enter")
     expect(page.get_by_text("Saved.")).to_be_visible()
     expect(page.locator("[name=tags]").first).to_be_checked()
-    assert (campaign.tags.get(), campaign.translations.get().language) == (tags[250], "de")
+    assert (campaign.tags.get(), campaign.first_part.translations.get().language) == (
+        tags[250],
+        "de",
+    )
 
 
 def test_files_a_long_post_and_buttons_that_save(open_as, bot):

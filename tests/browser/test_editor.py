@@ -11,7 +11,7 @@ from broadcasts.runtime.admin_urls import address
 from subscribers import attributes
 from subscribers.errors import Refusal
 from tests.fuzz import texts
-from tests.harness.data import fresh, make_campaign, make_staff
+from tests.harness.data import make_campaign, make_staff
 
 pytestmark = pytest.mark.any_database
 
@@ -63,7 +63,7 @@ def test_an_edit_changes_nothing_else(open_as, bot):
     page.get_by_role("button", name="Save", exact=True).click()
 
     expect(page.get_by_text("Saved.")).to_be_visible()
-    assert fresh(campaign).text == "\n".join(STORED) + "!"
+    assert campaign.first_part.text == "\n".join(STORED) + "!"
     # What the editor cannot hold, such as a quote within a quote, opens as HTML.
     rewritten = dict(zip(generated, page.evaluate(REWRITE, generated), strict=True))
     held = {old: new for old, new in rewritten.items() if new is not None}
@@ -82,7 +82,7 @@ def test_liquid_of_any_kind_is_kept(open_as, bot):
     ]
     stored = "{% if points\n  < 3 %}<b>few</b>{% endif %} {{\nfirst_name }}"
     campaign, page = make_campaign(bot, ""), open_as(make_staff("Editor"))
-    campaign.translations.create(language="de", text=stored)
+    campaign.first_part.translations.create(language="de", text=stored)
     page.goto(address(campaign))
 
     for text in ("\n".join(typed), "!"):
@@ -95,8 +95,8 @@ def test_liquid_of_any_kind_is_kept(open_as, bot):
             page.get_by_role("button", name="Save", exact=True).click()
 
     expect(page.locator(".tc-rich").first).to_contain_text("{% for item in data.items limit: 3 %}")
-    assert fresh(campaign).text == "\n".join(typed) + "!"
-    assert campaign.translations.get().text == stored + "!!"
+    assert campaign.first_part.text == "\n".join(typed) + "!"
+    assert campaign.first_part.translations.get().text == stored + "!!"
 
 
 def test_links_fields_and_html(open_as, bot):

@@ -196,8 +196,10 @@ def test_a_campaign_and_its_files_survive_an_error_a_login_and_a_reload(open_as,
     other.wait_for_url("/admin/")
     submit(page)
 
-    campaign = Campaign.objects.get(name="Bakery", text="Fresh bread", buttons__label="Order")
-    assert campaign.attachments.get().file.read() == photo()
+    campaign = Campaign.objects.get(
+        name="Bakery", parts__text="Fresh bread", parts__buttons__label="Order"
+    )
+    assert campaign.first_part.attachments.get().file.read() == photo()
 
 
 def test_work_that_was_left_is_offered_and_goes_with_a_logout(open_as, owner, bot):

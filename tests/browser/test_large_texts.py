@@ -36,7 +36,7 @@ def test_a_huge_paste_stays_in_the_editor_with_its_error(open_as, bot):
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_text("Saved.")).to_be_visible()
     expect(page.get_by_label("<vip>").first).to_be_checked()
-    assert (fresh(campaign).text, campaign.tags.get()) == ("Shorter", tag)
+    assert (fresh(campaign).first_part.text, campaign.tags.get()) == ("Shorter", tag)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_the_server_gives_back_texts_that_are_too_large(bot, admin, text, transl
 
     answer = admin.post(address(Campaign, "add"), form)
 
-    assert answer.context["form"].errors["text"][0].count(problem) == 1
+    assert answer.context["form"].part.errors["text"][0].count(problem) == 1
     assert answer.text.count(text.replace("<", "&lt;").replace(">", "&gt;")) == 1 + translations
     assert problem in admin.post(address(Campaign, "preview", bot=bot.pk), form).text
     assert not Campaign.objects.exists()

@@ -40,7 +40,7 @@ def each_step_once_in_order(bot, people, left=(), first=1):
         if sent["text"] in TEXTS:
             got[sent["chat_id"]].append(sent["text"])
     of_steps = Delivery.objects.filter(run__step__isnull=False)
-    rows = list(of_steps.values_list("chat_id", "run__campaign__text", "state", "reason"))
+    rows = list(of_steps.values_list("chat_id", "run__campaign__parts__text", "state", "reason"))
     for chat_id, text, state, reason in rows:
         ledger[chat_id][text] = reason if state == "skipped" else state
     wrong = sum(texts != sorted(set(texts)) for texts in got.values())

@@ -12,7 +12,7 @@ from broadcasts.models import (
 from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers.models import Bot, Route
-from tests.harness.data import fresh, make_staff
+from tests.harness.data import fresh, make_staff, set_text
 
 
 def staff(role="Manager", **options):
@@ -31,7 +31,8 @@ def approve(campaign):
 
 
 def rewrite(run, text, **fields):
-    Campaign.objects.filter(pk=run.campaign_id).update(text=text, **fields)
+    set_text(run.campaign, text)
+    Campaign.objects.filter(pk=run.campaign_id).update(**fields)
     return Run.objects.get(pk=run.pk)
 
 

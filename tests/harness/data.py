@@ -61,7 +61,15 @@ def add_people(bot, chat_ids, **fields):
 
 
 def make_campaign(bot, text="Hello", **fields):
-    return Campaign.objects.create(bot=bot, text=text, **{"name": "News", **fields})
+    """`fields` are the campaign's, or its first part's."""
+    of_part = {name: fields.pop(name) for name in list(fields) if not hasattr(Campaign, name)}
+    campaign = Campaign.objects.create(bot=bot, **{"name": "News", **fields})
+    campaign.parts.create(text=text, **of_part)
+    return campaign
+
+
+def set_text(campaign, text):
+    campaign.parts.filter(pk=campaign.first_part.pk).update(text=text)
 
 
 def make_staff(role=None, bots=None, permissions=(), name=None):

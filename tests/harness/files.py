@@ -13,7 +13,7 @@ def photo(colour="teal", size=(320, 200)):
 
 
 def attach(campaign, content, kind="photo"):
-    return campaign.attachments.create(
+    return campaign.first_part.attachments.create(
         file=ContentFile(content, "file"),
         kind=kind,
         file_name="sample.png",

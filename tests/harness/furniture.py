@@ -31,7 +31,7 @@ def furnished(mark, bot=None):
     condition = {"field": "source", "operator": "is", "value": mark}
     segment = bot.segments.create(name=mark, conditions=[condition])
     campaign = make_campaign(bot, "Hi {{ first_name }}", name=mark)
-    campaign.buttons.create(label=mark, value="https://example.org")
+    campaign.first_part.buttons.create(label=mark, value="https://example.org")
     attach(campaign, photo())
     run = start(campaign, actor)
     run.deliveries.update(state="failed", reason="refused", detail=mark, version=run.version)

@@ -29,7 +29,7 @@ def addresses(rows):
         if name.endswith(("_step", "_wait")):
             query += f"&step={rows.enrolment.step_id}"
         if name in ("photo", "file"):
-            query += f"&key={versions.file_of(rows.campaign.attachments.get())['key']}"
+            query += f"&key={versions.file_of(rows.campaign.first_part.attachments.get())['key']}"
         yield (model, name), path + query
         if name in ("changelist", "agenda", "growth", "add"):
             yield (model, name), path

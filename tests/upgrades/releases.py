@@ -13,7 +13,15 @@ from tests.harness import dumps
 
 # The tables that migrations move, and the columns that they rewrite. A test finds their content.
 MOVED = {"broadcasts_runevent"}
-REWRITTEN = {"broadcasts_feed": {"newest", "validators"}, "broadcasts_feeditem": {"data"}}
+REWRITTEN = {
+    "broadcasts_campaign": {"text", "multiple_answers", "copy_of"},
+    "broadcasts_part": {"position"},
+    "broadcasts_translation": {"campaign_id", "part_id"},
+    "broadcasts_attachment": {"campaign_id", "part_id"},
+    "broadcasts_button": {"campaign_id", "part_id"},
+    "broadcasts_feed": {"newest", "validators"},
+    "broadcasts_feeditem": {"data"},
+}
 
 
 def load(number, install, settings, folder):

@@ -32,7 +32,7 @@ def _apps_sorted(line):
 
 def test_a_versions_digest_is_the_one_that_the_first_release_gave(bot):
     campaign = make_campaign(bot, "Hello <b>you</b>", silent=True, expires_after_hours=2)
-    campaign.buttons.create(label="Go", value="https://example.org")
+    campaign.first_part.buttons.create(label="Go", value="https://example.org")
     campaign.bot = Bot(pk=1)
 
     assert (

@@ -7,39 +7,32 @@ from django import forms
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.checkboxes import Checkboxes
-from broadcasts.admin.forms.editor import MessageField
 from broadcasts.admin.forms.goals import GoalForm
-from broadcasts.admin.forms.message_parts import AttachmentForm, ButtonForm, TranslationForm
+from broadcasts.admin.forms.message_parts import FaithfulForm
 from broadcasts.admin.forms.messages import MessageForm
-from broadcasts.admin.frame.forms import DateTimeInput, Form, NameFilter, as_validation_error
+from broadcasts.admin.forms.parts import PartForm
+from broadcasts.admin.frame.forms import (
+    DateTimeInput,
+    EditForm,
+    Form,
+    NameFilter,
+    as_validation_error,
+)
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
-from broadcasts.composing import examples, media, posts, versions
+from broadcasts.composing import examples, posts, versions
 from broadcasts.composing.message import Message, Place
-from broadcasts.models import Attachment, Campaign, Part
+from broadcasts.models import Campaign, Part
 from subscribers import segments, selection, values
 from subscribers.audiences import Audience
 from subscribers.models import Bot, Subscriber
 
 _RULES = ["urgent", "paid", "expires_at", "expires_after_hours"]
 _TEST = ["test_share", "test_hours", "test_by"]
-_OF_A_PART = ("text", "multiple_answers")
-_ROWS: dict[str, type[TranslationForm | AttachmentForm | ButtonForm]] = {
-    "translations": TranslationForm,
-    "attachments": AttachmentForm,
-    "buttons": ButtonForm,
-}
-_PARTS = {
-    name: forms.inlineformset_factory(
-        Campaign, row.Meta.model, row, extra=0, max_num=row.MOST, validate_max=True
-    )
-    for name, row in _ROWS.items()
-}
 
 
 class _FractionField(forms.FloatField):
@@ -52,40 +45,24 @@ class _FractionField(forms.FloatField):
         return super().to_python(value) if number is None else number
 
 
-class CampaignForm(GoalForm, MessageForm):
-    """The campaign's settings, and one of its messages: `part`, or else the first."""
+class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
+    """The campaign's settings, and one of its parts."""
 
     layout = [(_("Options"), [*Campaign.OPTIONS, "service"]), (_("Timing"), _RULES)]
 
     class Meta:
         model = Campaign
-        fields = [
-            "name",
-            "text",
-            "example_data",
-            "multiple_answers",
-            *Campaign.AUDIENCE,
-            *Campaign.OPTIONS,
-            "service",
-            *_RULES,
-            *_TEST,
-            *GoalForm.FIELDS,
-            "utm_campaign",
-        ]
-        field_classes = {"text": MessageField, "test_hours": _FractionField}
+        exclude = ["bot"]
+        field_classes = {"test_hours": _FractionField}
         widgets = {
             **dict.fromkeys(Campaign.AUDIENCE, Checkboxes),
             "expires_at": DateTimeInput,
             "example_data": forms.HiddenInput,
         }
 
-    def __init__(
-        self, data: Any = None, files: Any = None, *, part: Part | None = None, **kwargs: Any
-    ) -> None:
-        self.part = part
-        if part:
-            kwargs["initial"] = forms.model_to_dict(part, _OF_A_PART)
+    def __init__(self, data: Any = None, files: Any = None, *, part: Part, **kwargs: Any) -> None:
         super().__init__(data, files, **kwargs)
+        self.campaign, self.part = self.instance, PartForm(data, files, instance=part)
         bot = self.instance.bot
         self._offer_test()
         self.fields["expires_at"].label = _("Expires at (%s)") % timezone.get_current_timezone()
@@ -94,28 +71,17 @@ class CampaignForm(GoalForm, MessageForm):
         self.fields["example_data"].show_hidden_initial = False
         self._rule_out_options(bot)
 
-    def make_parts(self, **arguments: Any) -> dict[str, forms.BaseFormSet]:
-        return {
-            name: formset(
-                instance=self.instance,
-                prefix=name,
-                queryset=_ROWS[name].Meta.model.objects.filter(part=self.part),
-                **arguments,
-            )
-            for name, formset in _PARTS.items()
-        }
-
     @cached_property
     def _draft(self) -> posts.Draft:
         return posts.stored(self.instance)
 
     @property
     def place(self) -> Place:
-        return posts.place_of(self._draft, self.part)
+        return posts.place_of(self._draft, self.part.instance)
 
     def compose(self, check_length: bool = True) -> Message:
         draft = [list(post) for post in self._draft]
-        draft[self.place.arm][self.place.part] = self.typed(self.part or self.instance)
+        draft[self.place.arm][self.place.part] = self.part.written()
         message = versions.compose_all(self.instance, draft, check_length)
         if check_length and message.arms:
             versions.test_of(self.instance, message)
@@ -133,24 +99,6 @@ class CampaignForm(GoalForm, MessageForm):
         else:
             for name in _TEST:
                 del self.fields[name]
-
-    def _post_clean(self) -> None:
-        """Django has put the typed text into the campaign, though it may be a part's."""
-        own = forms.model_to_dict(self.instance, _OF_A_PART)
-        super()._post_clean()  # type: ignore[misc]
-        if self.part:
-            vars(self.instance).update(own)
-            vars(self.part).update({n: v for n, v in self.cleaned_data.items() if n in own})
-
-    def attachments(self) -> list[Attachment]:
-        """For a preview, which is told the files' names, and is not sent the files."""
-        data = cast(QueryDict, self.data)
-        return [
-            Attachment(file_name=name, kind=kind or media.guess_kind(name))
-            for name, kind in zip(
-                data.getlist("file_name"), data.getlist("file_kind"), strict=False
-            )
-        ]
 
     def audience(self) -> Audience:
         chosen = {name: self.cleaned_data.get(name, ()) for name in Campaign.AUDIENCE}
@@ -198,18 +146,12 @@ class CampaignForm(GoalForm, MessageForm):
         if campaign.pk:
             # Someone may have published, archived or paused it since it was read.
             locked = Campaign.objects.select_for_update(no_key=True)
-            others = ["published", "archived", "direct_paused", *(_OF_A_PART if self.part else ())]
-            campaign.refresh_from_db(fields=others, from_queryset=locked)
+            campaign.refresh_from_db(fields=Campaign.STATE, from_queryset=locked)
         else:
             campaign.created_by = self.actor.user
         super().save()
-        if self.part:
-            self.part.save(update_fields=_OF_A_PART)
-        for formset in self.parts.values():
-            for row in formset:
-                row.instance.part = self.part
-            cast(forms.BaseInlineFormSet, formset).save()
-        versions.make_tags(campaign.bot, campaign.buttons.all())
+        for part in self.part_forms:
+            part.save()
         return campaign
 
 

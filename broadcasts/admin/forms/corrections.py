@@ -13,49 +13,33 @@ from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.forms.editor import MessageField
 from broadcasts.admin.forms.message_parts import ButtonForm, TranslationForm
 from broadcasts.admin.forms.messages import MessageForm
+from broadcasts.admin.forms.parts import PartForm
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import buttons, cutting, media, posts, utm, versions
 from broadcasts.composing.message import MediaFile, Message, Place
-from broadcasts.models import Attachment, Campaign, Delivery, Run
+from broadcasts.models import Attachment, Campaign, Delivery, Part, Run
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
 
-class CorrectionForm(StartForm, MessageForm):
-    """It opens with one message of `start`, and keeps that one's options and all the others."""
+class SentPartForm(PartForm):
+    """It opens with a message of a version, which has no stored rows."""
 
     class Meta:
-        model = Campaign
+        model = Part
         fields = ["text"]
         field_classes = {"text": MessageField}
 
-    def __init__(
-        self, *args: Any, run: Run, start: Message, place: Place | None = None, **kwargs: Any
-    ) -> None:
-        self.run, self._whole, self._place = run, start, place or Place()
-        self.start = start.by_place[self._place]
-        if len(start.by_place) > 1:
-            self.start = posts.as_written(self.start)
-        stand_in = copy(run.campaign)
-        stand_in.text, stand_in.copy_of = self.start.variants[""]["text"], self.start.copy_of
-        stand_in.utm_campaign = ""
-        for name in Campaign.OPTIONS:
-            setattr(stand_in, name, getattr(self.start, name))
-        super().__init__(*args, instance=stand_in, **kwargs)
+    def __init__(self, *args: Any, campaign: Campaign, start: Message, **kwargs: Any) -> None:
+        self.start = start
+        part = Part(campaign=campaign, text=start.variants[""]["text"], copy_of=start.copy_of)
+        super().__init__(*args, instance=part, **kwargs)
         for item, file in enumerate(self.start.media):
             label = _("Replace “%s” with") % file["name"]
             self.fields[f"file_{item}"] = forms.FileField(label=label, required=False)
 
-    @property
-    def place(self) -> Place:
-        return self._place
-
     def file_fields(self) -> list[forms.BoundField]:
         return [self[f"file_{item}"] for item in range(len(self.start.media))]
-
-    def compose(self, check_length: bool = True) -> Message:
-        own = versions.compose_all(self.instance, [[self.typed(self.instance)]], check_length)
-        return posts.with_one_replaced(self._whole, self._place, utm.applied(own, self.start.utm))
 
     def clean(self) -> None:
         super().clean()
@@ -72,32 +56,22 @@ class CorrectionForm(StartForm, MessageForm):
             if upload and not default_storage.exists(path):
                 default_storage.save(path, upload)
 
-    def make_parts(self, **arguments: Any) -> dict[str, forms.BaseFormSet]:
+    def make_formsets(self, **arguments: Any) -> dict[str, forms.BaseFormSet]:
         def formset(name: str, row: Any, initial: list[dict[str, object]]) -> forms.BaseFormSet:
             limits = {"max_num": row.MOST, "validate_max": True}
             made = forms.formset_factory(row, extra=0, can_delete=True, **limits)
-            return made(prefix=name, initial=initial, **arguments)
+            return made(prefix=self.add_prefix(name), initial=initial, **arguments)
 
-        parts = {"translations": formset("translations", TranslationForm, self._translations())}
+        formsets = {"translations": formset("translations", TranslationForm, self._translations())}
         if len(self.start.media) < 2:  # an album has no buttons
-            parts["buttons"] = formset("buttons", ButtonForm, self._buttons())
-        return parts
+            formsets["buttons"] = formset("buttons", ButtonForm, self._buttons())
+        return formsets
 
     def attachments(self) -> list[Attachment]:
         return [
             _attachment(file, self.cleaned_data.get(bound.name))
             for file, bound in zip(self.start.media, self.file_fields(), strict=True)
         ]
-
-    def example_for(self, message: Message) -> Json:
-        return cutting.to_fit(message, self.run.data) or super().example_for(message)
-
-    def recipients(self) -> QuerySet[Subscriber]:
-        reached = [Delivery.State.SENT, *Delivery.OPEN]
-        return Subscriber.objects.filter(deliveries__run=self.run, deliveries__state__in=reached)
-
-    def save(self, commit: bool = True) -> Campaign:
-        raise NotImplementedError("A correction leaves its campaign alone.")
 
     def _translations(self) -> list[dict[str, object]]:
         variants = self.start.variants.items()
@@ -112,6 +86,49 @@ class CorrectionForm(StartForm, MessageForm):
             if not language or variant["buttons"] != main
             for button in buttons.from_keyboard(variant["buttons"])
         ]
+
+
+class CorrectionForm(MessageForm, StartForm):
+    """It opens with one message of `start`, and keeps that one's options and all the others."""
+
+    part: SentPartForm
+
+    def __init__(
+        self,
+        data: Any = None,
+        files: Any = None,
+        *,
+        run: Run,
+        start: Message,
+        place: Place,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(data, files, **kwargs)
+        self.run, self._whole, self._place = run, start, place
+        shown = start.by_place[place]
+        if len(start.by_place) > 1:
+            shown = posts.as_written(shown)
+        self.campaign = copy(run.campaign)
+        self.campaign.utm_campaign = ""
+        for name in Campaign.OPTIONS:
+            setattr(self.campaign, name, getattr(shown, name))
+        self.part = SentPartForm(data, files, campaign=self.campaign, start=shown)
+
+    @property
+    def place(self) -> Place:
+        return self._place
+
+    def compose(self, check_length: bool = True) -> Message:
+        own = versions.compose_all(self.campaign, [[self.part.written()]], check_length)
+        own = utm.applied(own, self.part.start.utm)
+        return posts.with_one_replaced(self._whole, self._place, own)
+
+    def example_for(self, message: Message) -> Json:
+        return cutting.to_fit(message, self.run.data) or super().example_for(message)
+
+    def recipients(self) -> QuerySet[Subscriber]:
+        reached = [Delivery.State.SENT, *Delivery.OPEN]
+        return Subscriber.objects.filter(deliveries__run=self.run, deliveries__state__in=reached)
 
 
 def _attachment(sent: MediaFile, upload: File | None) -> Attachment:

@@ -1,4 +1,4 @@
-"""The rows of a message's form: its translations, files and buttons."""
+"""The rows of a part's form: its translations, files and buttons."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ class FaithfulForm(forms.ModelForm):
                 self.cleaned_data[name] = self.initial[name]
 
 
-class PartForm(FaithfulForm):
+class RowForm(FaithfulForm):
     def __init__(self, *args: Any, bot: Bot, tidies: bool = True, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
@@ -41,7 +41,7 @@ class PartForm(FaithfulForm):
         return bool(self.data.get(self.add_prefix("DELETE")))
 
 
-class TranslationForm(PartForm):
+class TranslationForm(RowForm):
     MOST = 100
 
     class Meta:
@@ -63,7 +63,7 @@ class TranslationForm(PartForm):
         return tidied(text) if self.tidies and not self.is_removed else text
 
 
-class ButtonForm(PartForm):
+class ButtonForm(RowForm):
     MOST = 500
 
     class Meta:
@@ -88,7 +88,7 @@ class ButtonForm(PartForm):
         return self.cleaned_data["tag"] if self["kind"].value() in Button.ASKING else ""
 
 
-class AttachmentForm(PartForm):
+class AttachmentForm(RowForm):
     MOST = 20
 
     class Meta:

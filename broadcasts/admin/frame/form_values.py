@@ -1,10 +1,9 @@
 """A field's value as a browser posts it, so that what is stored compares with what was typed."""
 
 from collections.abc import Iterable
-from typing import cast
+from itertools import chain
 
 from django import forms
-from django.forms.models import InlineForeignKeyField
 from django.http import QueryDict
 from django.utils.choices import flatten_choices
 from django.utils.translation import gettext as _
@@ -17,18 +16,23 @@ Formset = forms.BaseModelFormSet
 _TICKED = ["on"]
 
 
+def part_forms(form: forms.BaseForm) -> list[forms.BaseForm]:
+    """A page that writes a message has a form for each part that it shows."""
+    return getattr(form, "part_forms", [])
+
+
 def formsets(form: forms.BaseForm) -> Iterable[Formset]:
-    return cast(dict[str, Formset], getattr(form, "parts", {})).values()
+    return [each for part in part_forms(form) for each in getattr(part, "formsets", {}).values()]
 
 
 def comparable(form: forms.BaseForm) -> list[forms.BoundField]:
     """The fields that show a stored value, and post it under their own name."""
     return [
         bound
-        for bound in form
+        for bound in chain(*part_forms(form), form)
         if bound.name != "id"
         and not bound.field.disabled
-        and not isinstance(bound.field, forms.FileField | InlineForeignKeyField)
+        and not isinstance(bound.field, forms.FileField)
     ]
 
 

@@ -34,7 +34,8 @@ def disarm(request: HttpRequest) -> None:
 
 def hide_errors(form: forms.BaseForm) -> None:
     """Nobody has submitted it, so it may be half filled in."""
-    form.errors.clear()
+    for each in (form, *form_values.part_forms(form)):
+        each.errors.clear()
     for formset in form_values.formsets(form):
         formset.non_form_errors().clear()
         for row in formset:

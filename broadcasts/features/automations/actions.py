@@ -112,10 +112,10 @@ def write_message(automation: Automation, actor: Actor, text: str = "") -> Step:
     """A step with a campaign of its own, which is not listed among the others."""
     actor.require("broadcasts.add_campaign", automation.bot)
     number = automation.own_campaigns.count() + 1
-    campaign = automation.own_campaigns.create(
+    campaign = automation.own_campaigns.create_with_text(
+        text,
         bot=automation.bot,
         name=_("%(name)s, message %(number)d") % {"name": automation.name, "number": number},
-        text=text,
         created_by=actor.user,
     )
     edits.record(campaign, {}, actor)

@@ -13,7 +13,9 @@ from subscribers.segments import Field, Operator, Options
 
 def _choices(bot: Bot) -> Options:
     """Of the campaigns that have been sent or published, as `campaign id:key`."""
-    has_buttons = Exists(Button.objects.filter(campaign=OuterRef("pk"), kind__in=Button.ASKING))
+    has_buttons = Exists(
+        Button.objects.filter(part__campaign=OuterRef("pk"), kind__in=Button.ASKING)
+    )
     has_answers = Exists(answer_counts.standing().filter(run__campaign=OuterRef("pk")))
     asking = bot.campaigns.filter(Q(has_buttons) | Q(has_answers)).order_by("-pk")
     return [

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 
 from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
-from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, Run
+from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, Part, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
@@ -54,7 +54,7 @@ def test_a_replayed_form_starts_one_run_per_campaign(bot, admin):
 def test_what_was_edited_after_the_confirmation_is_not_sent(bot, admin):
     page = address(Campaign, "send", ids=make_campaign(bot).pk)
     form = hidden_fields(admin.get(page))
-    Campaign.objects.update(text="Half-written")
+    Part.objects.update(text="Half-written")
 
     assert "edited meanwhile" in text_of(admin.post(page, form))
     assert not Run.objects.exists()
@@ -128,7 +128,7 @@ def test_bulk_changes_reach_all_that_match(admin, worker):
 
 def test_writing_to_selected_subscribers_reaches_only_them(bot, admin):
     admin.post(act(admin, Subscriber, "write_selected", bot.subscribers.filter(chat_id__lt=3)))
-    Campaign.objects.update(text="Just you")
+    Part.objects.update(text="Just you")
 
     assert {d.chat_id for d in start(Campaign.objects.get()).deliveries.all()} == {1, 2}
 
@@ -139,7 +139,7 @@ def test_a_copy_for_another_bot_names_the_tags_that_it_lacks(bot, admin):
 
     response = admin.post(address(campaign, "duplicate"), {"bot": other.pk}, follow=True)
 
-    assert other.campaigns.get().text == campaign.text
+    assert other.campaigns.get().first_part.text == campaign.first_part.text
     assert "does not have vip" in text_of(response)
 
 

@@ -29,6 +29,7 @@ from tests.harness.data import (
     make_campaign,
     make_staff,
     send,
+    set_text,
     settled,
     start,
 )
@@ -57,14 +58,17 @@ def schedule(campaign):
 )
 def test_saving_an_untouched_page_changes_nothing(bot, admin, text):
     campaign = make_campaign(bot, text, expires_at=datetime(2100, 1, 1, 9, 30, 15, tzinfo=UTC))
-    campaign.translations.create(language="ger", text=text)
-    campaign.buttons.create(label=" Shop ", value="https://example.org", language="GER")
+    campaign.first_part.translations.create(language="ger", text=text)
+    campaign.first_part.buttons.create(label=" Shop ", value="https://example.org", language="GER")
     attach(campaign, photo())
     digest = versions.digest_of(campaign)
 
     assert admin.post(address(campaign), as_shown(admin.get(address(campaign)))).status_code == 302
 
-    assert (fresh(campaign).text, campaign.translations.get().text) == (text, text)
+    assert (fresh(campaign).first_part.text, campaign.first_part.translations.get().text) == (
+        text,
+        text,
+    )
     assert versions.digest_of(campaign) == digest
     assert not AuditEntry.objects.exists()
 
@@ -89,7 +93,7 @@ def test_each_language_is_shown_and_counted_for_those_who_get_it(db):
         add_people(bot, [n], language=language, first_name=f"Of {language}")
     campaign, everyone = make_campaign(bot, "main"), bot.subscribers.all()
     for language in variants[1:]:
-        campaign.translations.create(language=language, text="{{ language }}")
+        campaign.first_part.translations.create(language=language, text="{{ language }}")
 
     shown = previews.of_version(versions.draft(campaign))
 
@@ -110,14 +114,17 @@ def test_each_language_is_shown_and_counted_for_those_who_get_it(db):
 def test_a_file_from_the_api_goes_after_those_that_were_put_in_order(bot):
     campaign = make_campaign(bot)
     attach(campaign, photo())
-    campaign.attachments.update(position=4)
+    campaign.first_part.attachments.update(position=4)
     secret = api_keys.create("Shop", [bot], list(api_keys.SCOPES), OPERATOR)[1]
     client = Client(headers={"Authorization": f"Bearer {secret}"})
     file = SimpleUploadedFile("new.png", photo("red"))
 
     client.post(f"/api/v1/campaigns/{campaign.pk}/files", {"file": file})
 
-    assert [file.file_name for file in campaign.attachments.all()] == ["sample.png", "new.png"]
+    assert [file.file_name for file in campaign.first_part.attachments.all()] == [
+        "sample.png",
+        "new.png",
+    ]
 
 
 @pytest.mark.any_database
@@ -137,7 +144,7 @@ def test_a_button_saves_the_draft_first(bot, admin, then, leads_to):
     answer = admin.post(address(campaign), campaign_form("New", _then=then))
 
     assert leads_to in answer.url
-    assert (fresh(campaign).text, campaign.archived) == ("New", then == "archive")
+    assert (fresh(campaign).first_part.text, campaign.archived) == ("New", then == "archive")
 
 
 @pytest.mark.any_database
@@ -160,7 +167,7 @@ def test_only_what_can_work_is_offered(bot, login):
     assert not sending & buttons_on(sender.get(address(make_campaign(bot, archived=True))))
 
     schedule(urgent)
-    Campaign.objects.filter(pk=urgent.pk).update(text="Edited")
+    set_text(urgent, "Edited")
     confirmation = address(Campaign, "send", ids=urgent.pk)
     for page in (address(urgent), confirmation, address(urgent, "publish")):
         answer = sender.get(page, follow=True)

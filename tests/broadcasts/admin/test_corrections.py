@@ -3,13 +3,13 @@
 import pytest
 
 from broadcasts.composing import versions
-from broadcasts.models import Approval, AuditEntry, Campaign, Run
+from broadcasts.models import Approval, AuditEntry, Campaign, Part, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
-from tests.harness.data import fresh, make_campaign, make_staff, send, start
+from tests.harness.data import fresh, make_campaign, make_staff, send, set_text, start
 from tests.harness.files import attach, photo
 from tests.harness.forms import as_shown, campaign_form
 
@@ -24,15 +24,18 @@ def submit(client, page, **typed):
 
 def test_it_starts_from_what_was_sent_and_leaves_the_draft_alone(bot, admin):
     campaign = make_campaign(bot, "Only <b>10</b> euros", silent=True)
-    campaign.translations.create(language="de", text="Nur 10 Euro")
-    campaign.translations.create(language="fr", text="10 euros")
-    campaign.buttons.create(label="Shop", value="https://example.org", row=3)
-    campaign.buttons.create(label="App", value="https://e.org", kind="web_app", language="de")
+    campaign.first_part.translations.create(language="de", text="Nur 10 Euro")
+    campaign.first_part.translations.create(language="fr", text="10 euros")
+    campaign.first_part.buttons.create(label="Shop", value="https://example.org", row=3)
+    campaign.first_part.buttons.create(
+        label="App", value="https://e.org", kind="web_app", language="de"
+    )
     attach(campaign, photo())
     run = start(campaign)
     sent, page = run.version.message, address(run, "correct")
-    Campaign.objects.update(text="Next week's news", silent=False)
-    campaign.attachments.all().delete()
+    set_text(campaign, "Next week's news")
+    Campaign.objects.update(silent=False)
+    campaign.first_part.attachments.all().delete()
     draft = versions.digest_of(fresh(campaign))
 
     form = as_shown(admin.get(page))
@@ -67,7 +70,7 @@ def test_an_older_page_does_not_undo_a_correction_unseen(bot, admin):
 def test_the_draft_can_be_taken_with_its_files_while_nobody_has_it(bot, admin, state, files):
     run = send(bot)
     run.deliveries.update(state=state)
-    Campaign.objects.update(text="From the draft")
+    Part.objects.update(text="From the draft")
     attach(run.campaign, photo())
     assert "?from=draft" in admin.get(address(run, "correct")).text
 
@@ -93,4 +96,4 @@ def test_its_approval_is_for_its_own_words_whatever_the_draft_says(bot, login):
 
     assert "requires approval" in submit(login(second), page, text="Other words").text
     submit(login(second), page)
-    assert (said(run), fresh(run.campaign).text) == ("New words!", "Next week's news")
+    assert (said(run), run.campaign.first_part.text) == ("New words!", "Next week's news")

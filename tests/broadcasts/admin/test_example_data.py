@@ -21,7 +21,9 @@ from tests.harness.forms import as_shown, words_on
 def test_the_example_is_kept_shown_to_the_approver_and_voids_nothing(bot, admin):
     Bot.objects.update(requires_approval=True)
     campaign = make_campaign(fresh(bot), "Order {{ data.order }}")
-    campaign.buttons.create(label="Copy", kind="copy_text", value="{{ data.code }}", style="danger")
+    campaign.first_part.buttons.create(
+        label="Copy", kind="copy_text", value="{{ data.code }}", style="danger"
+    )
     digest, asked = versions.digest_of(campaign), approvals.request(campaign, OPERATOR)
     example = {"order": "<7>", "code": 12}
 

@@ -25,7 +25,11 @@ def test_an_older_tab_keeps_the_new_price_and_the_tag(bot, admin):
 
     older.save()
 
-    assert (fresh(campaign).name, campaign.text, campaign.tags.get()) == ("Spring", "Only 12", tag)
+    assert (fresh(campaign).name, campaign.first_part.text, campaign.tags.get()) == (
+        "Spring",
+        "Only 12",
+        tag,
+    )
 
 
 def test_a_subscriber_keeps_what_they_chose_in_the_bot(bot, admin):
@@ -50,10 +54,10 @@ def test_when_both_changed_a_field_the_typed_text_stays_and_the_other_is_shown(b
     Tab(admin, address(campaign)).save(text="Only 12")
 
     older.save(text="Only 9")
-    assert (older.changes, fresh(campaign).text) == (["Message: Only -12 +9"], "Only 12")
+    assert (older.changes, campaign.first_part.text) == (["Message: Only -12 +9"], "Only 12")
 
     older.save()
-    assert fresh(campaign).text == "Only 9"
+    assert campaign.first_part.text == "Only 9"
 
 
 @pytest.mark.any_database
@@ -70,7 +74,7 @@ def test_the_same_change_twice_and_a_change_outside_the_form_are_no_obstacle(bot
 @pytest.mark.any_database
 def test_rows_that_came_and_went_meanwhile_are_merged_with_the_typed_ones(bot, admin):
     campaign = make_campaign(bot)
-    add = partial(campaign.buttons.create, value="https://example.org")
+    add = partial(campaign.first_part.buttons.create, value="https://example.org")
     untouched, edited, _kept = add(label="Untouched"), add(label="Edited"), add(label="Kept")
     tab = Tab(admin, address(campaign))
     untouched.delete()
@@ -79,10 +83,10 @@ def test_rows_that_came_and_went_meanwhile_are_merged_with_the_typed_ones(bot, a
 
     tab.add_row("buttons", label="Mine", kind="url", row=1, value="https://example.org")
     tab.save(**{"buttons-1-label": "Edited again"})
-    assert len(tab.changes) == 3 and campaign.buttons.count() == 2
+    assert len(tab.changes) == 3 and campaign.first_part.buttons.count() == 2
     tab.save()
 
-    labels = campaign.buttons.values_list("label", flat=True)
+    labels = campaign.first_part.buttons.values_list("label", flat=True)
     assert sorted(labels) == ["Edited again", "Kept", "Mine", "Theirs"]
 
 

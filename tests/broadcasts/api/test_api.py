@@ -198,7 +198,7 @@ def test_a_translation_needs_a_language_unless_it_is_already_stored(call):
     assert refusal(call("POST ~/campaigns", draft)) == (422, "translations.ger")
 
     made = call("POST ~/campaigns", {"text": "Hello"}).json()["id"]
-    Campaign.objects.get().translations.create(language="ger", text="Hallo")
+    Campaign.objects.get().first_part.translations.create(language="ger", text="Hallo")
 
     assert call(f"PUT /campaigns/{made}", draft).status_code == 200
 
@@ -229,7 +229,10 @@ def test_a_draft_takes_example_data_and_the_new_buttons(bot, call):
 
     assert call(f"PUT /campaigns/{made}", draft).status_code == 200
     campaign = Campaign.objects.get()
-    assert (campaign.example_data, campaign.buttons.get().style) == ({"code": " 7"}, "primary")
+    assert (campaign.example_data, campaign.first_part.buttons.get().style) == (
+        {"code": " 7"},
+        "primary",
+    )
     assert (
         refusal(call("POST ~/campaigns", draft | {"example_data": {"a": "\0"}}))[1]
         == "example_data"

@@ -18,7 +18,7 @@ from ninja import Schema
 
 from broadcasts.campaigns import direct
 from broadcasts.features.hooks import hooks
-from broadcasts.models import Approval, Campaign, Delivery, Run, Schedule, Webhook
+from broadcasts.models import Approval, Campaign, Delivery, Part, Run, Schedule, Webhook
 from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import clock
@@ -60,7 +60,7 @@ def test_every_example_works(bot, worker):
     secret = api_keys.create("Shop", [bot], list(api_keys.SCOPES), maker)[1]
     headers = {"Authorization": f"Bearer {secret}", "Idempotency-Key": "example"}
     run = settled(send(bot, "First words"))
-    Campaign.objects.update(text="Better words")
+    Part.objects.update(text="Better words")
     rule = {"cron": "0 8 * * *"}
     schedule = caller(bot)(f"POST /campaigns/{run.campaign_id}/schedules", rule).json()
     campaign = Campaign.objects.get(pk=run.campaign_id)

@@ -47,7 +47,7 @@ def test_a_refused_call_does_nothing(bot):
     assert refusal(upload) == (422, "parts")
 
     assert not Run.objects.exists() and not fresh(campaign).published
-    assert campaign.attachments.count() == 1
+    assert campaign.first_part.attachments.count() == 1
     assert call(f"POST {one}/publish", {}).status_code == 200
 
 

@@ -30,6 +30,7 @@ from tests.harness.data import (
     make_staff,
     outcomes,
     send,
+    set_text,
     settled,
     start,
 )
@@ -241,7 +242,7 @@ def test_nothing_new_is_sent_to_someone_who_waits_or_is_banned(db):
 
     admitting.ban(person(bot, 1), OPERATOR)
     later = [message(receipt, 1), message(receipt, 7)]
-    earlier.campaign.text = "New words"
+    set_text(earlier.campaign, "New words")
     correction = amendments.correct(earlier, versions.draft(earlier.campaign), "c", OPERATOR)[0]
     planning.work_on(correction.pk, seconds=60)
     send_all(hand)
@@ -261,7 +262,7 @@ def test_a_banned_persons_taps_clicks_and_staff_commands_count_for_nothing(db, s
     bot = make_bot(people=2, updates="poll")
     add_people(bot, [-50])
     campaign = make_campaign(bot, '<a href="https://example.org">Go</a>', track_clicks=True)
-    campaign.buttons.create(kind="answer", label="Yes", value="yes")
+    campaign.first_part.buttons.create(kind="answer", label="Yes", value="yes")
     planning.work_on((run := start(campaign)).pk, seconds=60)
     send_all(Hand(bot))
     staff = make_staff()

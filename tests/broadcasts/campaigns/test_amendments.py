@@ -9,15 +9,23 @@ from broadcasts.reporting.report import Report
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
-from tests.harness.data import make_bot, make_campaign, outcomes, send, settled, start, totals
+from tests.harness.data import (
+    make_bot,
+    make_campaign,
+    outcomes,
+    send,
+    set_text,
+    settled,
+    start,
+    totals,
+)
 from tests.harness.files import attach, photo
 
 pytestmark = pytest.mark.usefixtures("worker")
 
 
 def correct(run, text):
-    run.campaign.text = text
-    run.campaign.save()
+    set_text(run.campaign, text)
     return amendments.correct(run, versions.draft(run.campaign), text, OPERATOR)[0]
 
 

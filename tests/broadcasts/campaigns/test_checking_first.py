@@ -9,7 +9,7 @@ from django.db import connection
 
 from broadcasts.campaigns import campaigns
 from broadcasts.composing import html_tokens, metering
-from broadcasts.models import Campaign, Run
+from broadcasts.models import Campaign, Part, Run
 from broadcasts.team.actors import OPERATOR
 from subscribers.errors import KeyReused, Refusal
 from tests.harness.api import json_caller
@@ -38,7 +38,7 @@ def test_a_repeated_broadcast_finds_its_run_after_a_tag_is_renamed(tagged):
 def test_a_repeated_send_finds_its_run_after_the_draft_is_spoilt(bot):
     call, send = json_caller(bot), f"POST /campaigns/{make_campaign(bot).pk}/send"
     first = call(send, {})
-    Campaign.objects.update(text="<b>")
+    Part.objects.update(text="<b>")
 
     again = call(send, {})
 

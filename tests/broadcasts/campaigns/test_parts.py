@@ -7,7 +7,7 @@ from broadcasts.team import approvals
 from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
 from tests.harness.approving import approve, require_approval, staff
-from tests.harness.data import fresh, start
+from tests.harness.data import fresh, set_text, start
 from tests.harness.posts import following, written
 
 LINK = [{"label": "Shop", "value": "https://example.org/"}]
@@ -23,32 +23,31 @@ def read(campaign, language=""):
 def test_parts_and_arms_are_moved_copied_and_removed_with_their_buttons(bot):
     campaign = written(bot, "One", buttons=LINK, parts=following("Two", "Three"))
 
-    assert parts.move_earlier(campaign, campaign.parts.get(text="Two"), OPERATOR) is None
-    copied = parts.add_arm(campaign, None, OPERATOR)
+    assert parts.move_earlier(campaign.parts.get(text="Two"), OPERATOR) == campaign.first_part
+    copied = parts.add_arm(campaign.first_part, OPERATOR)
     assert read(campaign) == [["Two", "One*", "Three"]] * 2
 
-    parts.remove_part(campaign, None, OPERATOR)
+    parts.remove_part(campaign.first_part, OPERATOR)
     assert read(campaign) == [["One*", "Three"], ["Two", "One*", "Three"]]
-    parts.remove_arm(campaign, copied, OPERATOR)
+    parts.remove_arm(copied, OPERATOR)
     assert read(campaign) == [["One*", "Three"]]
     with pytest.raises(Refusal, match="has been removed"):
-        parts.add_part(campaign, copied, OPERATOR)
+        parts.add_part(copied, OPERATOR)
 
 
 def test_an_eleventh_part_is_refused(bot):
     campaign = written(bot, parts=following(*"23456789X"))
     with pytest.raises(Refusal, match="at most 10 parts"):
-        parts.add_part(campaign, None, OPERATOR)
+        parts.add_part(campaign.first_part, OPERATOR)
     assert len(posts.stored(campaign)[0]) == 10
 
 
 def test_a_split_gives_each_language_every_part_and_moves_the_buttons_to_the_end(bot):
     campaign = written(bot, buttons=LINK, parts=following("Last"))
-    campaign.text = "a" * 3000 + "\n\n" + "b" * 3000
-    campaign.save()
-    campaign.translations.create(language="de", text="Eins\n\nZwei")
+    set_text(campaign, "a" * 3000 + "\n\n" + "b" * 3000)
+    campaign.first_part.translations.create(language="de", text="Eins\n\nZwei")
 
-    parts.split(campaign, None, OPERATOR)
+    parts.split(campaign.first_part, OPERATOR)
 
     assert read(campaign) == [["a" * 3000, "b" * 3000 + "*", "Last"]]
     assert read(campaign, "de") == [["Eins", "Zwei*", "Last"]]
@@ -71,7 +70,7 @@ def test_an_approval_covers_every_part_and_their_authors_cannot_give_it(bot):
     sender, author = staff("Sender"), staff()
     start(campaign, sender)
 
-    parts.move_earlier(campaign, campaign.parts.get(text="Two"), author)
+    parts.move_earlier(campaign.parts.get(text="Two"), author)
 
     with pytest.raises(Refusal, match="approv"):
         start(campaign, sender)

@@ -14,7 +14,7 @@ from django.test import Client
 from broadcasts.campaigns import amendments, campaigns, runs
 from broadcasts.composing import versions
 from broadcasts.maintenance import erasing
-from broadcasts.models import Approval, AuditEntry, Campaign, Run, Schedule
+from broadcasts.models import Approval, AuditEntry, Campaign, Part, Run, Schedule
 from broadcasts.scheduling import firing, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import leavers, lifecycle, merging
@@ -55,7 +55,7 @@ def ended_as(bot, state):
 
 
 def edited():
-    Campaign.objects.update(text="New")
+    Part.objects.update(text="New")
     return versions.draft(Campaign.objects.get())
 
 
@@ -167,7 +167,7 @@ def add_a_file(bot):
         partial(client().post, path, {"file": SimpleUploadedFile("a.png", photo())}) for _ in MANY
     ]
     assert {answer.status_code for answer in answers} == {200}
-    assert campaign.attachments.count() == 1
+    assert campaign.first_part.attachments.count() == 1
 
 
 @case
@@ -181,7 +181,7 @@ def replace_a_campaign(bot):
     path = f"/api/v1/campaigns/{campaign.pk}"
     answers = yield [partial(client().put, path, body, "application/json") for _ in MANY]
     assert {answer.status_code for answer in answers} == {200}
-    assert campaign.buttons.count() == campaign.translations.count() == 1
+    assert campaign.first_part.buttons.count() == campaign.first_part.translations.count() == 1
 
 
 @case

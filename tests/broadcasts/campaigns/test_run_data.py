@@ -7,20 +7,20 @@ import pytest
 from broadcasts.campaigns import amendments
 from broadcasts.composing import digests, versions
 from broadcasts.maintenance import cleanup
-from broadcasts.models import Campaign, Run
+from broadcasts.models import Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
 from tests.harness.api import caller, refusal
 from tests.harness.by_hand import drained
-from tests.harness.data import fresh, make_campaign, start
+from tests.harness.data import fresh, make_campaign, set_text, start
 
 TEXT = "{{ first_name }}: {{ data.host }} is down"
 
 
 def correct(run, text):
-    Campaign.objects.filter(pk=run.campaign_id).update(text=text)
+    set_text(run.campaign, text)
     return amendments.correct(run, versions.draft(fresh(run.campaign)), text[:20], OPERATOR)[0]
 
 

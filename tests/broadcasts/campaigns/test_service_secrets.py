@@ -16,7 +16,7 @@ from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.api import caller
 from tests.harness.by_hand import Hand, hear
-from tests.harness.data import fresh, make_staff
+from tests.harness.data import fresh, make_staff, set_text
 from tests.harness.direct import message, published, send_all
 from tests.harness.processes import ROOT
 from tests.harness.webhooks import subscribed_to
@@ -81,8 +81,7 @@ def test_only_a_key_for_service_messages_reads_a_refusal_that_quotes_one(bot, co
 
 
 def test_a_correction_does_not_show_the_code_either(bot, codes, login):
-    codes.campaign.text = "The code is {{ data.code }}"
-    codes.campaign.save()
+    set_text(codes.campaign, "The code is {{ data.code }}")
     correction, _ = amendments.correct(codes.run, versions.draft(codes.campaign), "k", OPERATOR)
     bot.telegram.fail(method="edit", status=400, description=REFUSAL)
     send_all(Hand(bot))

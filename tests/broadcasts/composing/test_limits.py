@@ -73,10 +73,12 @@ def test_one_text_past_a_limit(source, problem):
 def test_translations_share_their_limits(bot, text, problem):
     campaign = make_campaign(bot, text)
     for row in range(1, 9 if text == "Hello" else 1):
-        campaign.buttons.create(label="Open", value=f"https://e.org/{'p' * 1900}", row=row)
+        campaign.first_part.buttons.create(
+            label="Open", value=f"https://e.org/{'p' * 1900}", row=row
+        )
     versions.draft(campaign)
     for n in range(40):
-        campaign.translations.create(language=f"de-{n:03}", text=text)
+        campaign.first_part.translations.create(language=f"de-{n:03}", text=text)
 
     with pytest.raises(Refusal, match=problem):
         versions.draft(campaign)

@@ -64,7 +64,7 @@ def test_tracking_fails_a_recipient_whose_text_it_makes_too_long():
 @pytest.mark.parametrize("option", ["track_clicks", "unsubscribe_button"])
 def test_a_public_url_that_telegram_refuses_is_named(bot, settings, option):
     campaign = make_campaign(bot, **{option: True})
-    campaign.buttons.create(label="Open", value="https://example.org")
+    campaign.first_part.buttons.create(label="Open", value="https://example.org")
     version = versions.draft(campaign)
     settings.PUBLIC_URL = "http://localhost:8170"
 
@@ -78,7 +78,7 @@ def test_a_field_can_be_a_host_and_each_address_is_checked(bot, worker):
     campaign = make_campaign(bot, '<a href="https://{{ shop }}/offer">Offer</a>')
     assert "fail for 1 of the first 3" in send_checks.check(versions.draft(campaign))[0]
 
-    run = settled(send(bot, campaign.text))
+    run = settled(send(bot, campaign.first_part.text))
 
     assert {m["chat_id"]: m["entities"][0]["url"] for m in bot.telegram.received()} == {
         1: "https://shop.example.org/offer",

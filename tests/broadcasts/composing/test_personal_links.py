@@ -30,8 +30,10 @@ def test_a_click_leads_where_the_message_led_whatever_changes_later(bot, client,
     written = 'https://e.org/?a=1&n={{ last_name | default: "x" }}'
     bot.subscribers.filter(chat_id=1).update(last_name="Ö & <Co>")
     campaign = make_campaign(bot, f'<a href="{written}">Go</a>', track_clicks=True)
-    campaign.buttons.create(label="For {{ last_name }}", value=written, style="success")
-    campaign.buttons.create(label="Copy", kind="copy_text", value="{{ last_name }}!", row=2)
+    campaign.first_part.buttons.create(label="For {{ last_name }}", value=written, style="success")
+    campaign.first_part.buttons.create(
+        label="Copy", kind="copy_text", value="{{ last_name }}!", row=2
+    )
     run = settled(start(campaign))
     (got,) = bot.telegram.chat(1)
     (link,), (copy,) = got["buttons"]
@@ -69,7 +71,7 @@ def test_a_click_leads_where_the_message_led_whatever_changes_later(bot, client,
 )
 def test_only_an_address_whose_host_is_written_out_is_counted(bot, written, value, is_counted):
     campaign = make_campaign(bot, f'<a href="{written}">Go</a>', track_clicks=True)
-    campaign.buttons.create(label="Go", value=written)
+    campaign.first_part.buttons.create(label="Go", value=written)
     real = written.replace("{{ data.x }}", value)
 
     filled = fill(campaign, {"x": value})
@@ -108,8 +110,8 @@ def test_links_in_a_loop_count_as_one_and_give_way_to_the_length_limit(bot):
 )
 def test_a_button_that_its_values_spoil_is_refused(bot, given, problem):
     campaign, good = make_campaign(bot), {"label": "a\n" * 50, "url": "e.org", "code": "1"}
-    campaign.buttons.create(label="{{ data.label }}", value="{{ data.url }}")
-    campaign.buttons.create(label="Copy", kind="copy_text", value="{{ data.code }}")
+    campaign.first_part.buttons.create(label="{{ data.label }}", value="{{ data.url }}")
+    campaign.first_part.buttons.create(label="Copy", kind="copy_text", value="{{ data.code }}")
 
     assert fill(campaign, good).buttons[0][0] == {"text": "a " * 31 + "a…", "url": "e.org"}
     with pytest.raises(Refusal, match=problem):
@@ -119,7 +121,7 @@ def test_a_button_that_its_values_spoil_is_refused(bot, given, problem):
 def test_a_buttons_gap_is_foreseen_and_fails_only_that_person(bot, worker):
     bot.subscribers.filter(chat_id=2).update(last_name="Lee")
     campaign = make_campaign(bot)
-    campaign.buttons.create(label="{{ last_name }}", value="https://e.org")
+    campaign.first_part.buttons.create(label="{{ last_name }}", value="https://e.org")
     version = versions.draft(campaign)
 
     assert "fail for 2 of the first 3" in send_checks.check(version)[0]
@@ -127,6 +129,6 @@ def test_a_buttons_gap_is_foreseen_and_fails_only_that_person(bot, worker):
     run = settled(start(campaign))
     assert [chat for chat, state in outcomes(run).items() if state == "sent"] == [2]
 
-    campaign.buttons.update(label="{{ data.order }}")
+    campaign.first_part.buttons.update(label="{{ data.order }}")
     with pytest.raises(Refusal, match="needs data.order"):
         amendments.correct(run, versions.draft(campaign), "mend", OPERATOR)

@@ -62,7 +62,7 @@ def test_an_unknown_field_is_refused_and_a_missing_value_is_counted(bot):
 @pytest.mark.any_database
 def test_buttons_follow_telegrams_rules(bot, kind, value, problem):
     campaign = make_campaign(bot)
-    campaign.buttons.create(label="Go", kind=kind, value=value)
+    campaign.first_part.buttons.create(label="Go", kind=kind, value=value)
 
     with pytest.raises(Refusal, match=problem):
         check(campaign)

@@ -66,7 +66,7 @@ def test_a_backup_unpacks_into_a_home_that_is_safe_at_its_first_use(run, archive
     report = json.loads(install.command("report", run.pk, "--json", **there).stdout)
 
     assert [report[name] for name in ("state", "sent", "unknown", "pending")] == ["paused", 1, 2, 0]
-    file = run.campaign.attachments.get().file
+    file = run.campaign.first_part.attachments.get().file
     assert (home / "uploads" / file.name).read_bytes() == photo()
     assert "Tokens encrypted" in install.command("rotate_key", **there).stdout
     assert archive.stat().st_mode & 0o077 == 0

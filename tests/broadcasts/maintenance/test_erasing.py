@@ -20,7 +20,7 @@ from subscribers.importing.choices import Choices
 from subscribers.models import BulkChange, Import, RejectedRow, Subscriber
 from tests.harness.api import json_caller
 from tests.harness.by_hand import Hand, drained, hear
-from tests.harness.data import send, start
+from tests.harness.data import send, set_text, start
 from tests.harness.direct import message, published, send_all
 from tests.harness.lists import load
 from tests.harness.webhooks import subscribed_to
@@ -71,7 +71,7 @@ def test_erasure_is_complete_and_exact(bot, server, admin):
     bulk.work_on(BulkChange.objects.get().pk, lambda: False)
     admin.post(address(Subscriber, "write", q="zyxwen"))
     to_them = Campaign.objects.latest("pk")
-    Campaign.objects.filter(pk=to_them.pk).update(text="Hello")
+    set_text(to_them, "Hello")
     start(to_them)
     message(receipt, CHAT_ID, f"receipt-{CHAT_ID}", order="Quillford")
     send_all(Hand(bot))

@@ -135,7 +135,7 @@ def test_the_clean_up_deletes_the_files_that_nothing_uses(bot):
     sent = attach(campaign, photo()).file.name
     start(campaign)
     removed = attach(campaign, photo("red")).file.name
-    campaign.attachments.all().delete()
+    campaign.first_part.attachments.all().delete()
     drafted = attach(campaign, photo("blue")).file.name
     left, foreign = (default_storage.save(f"inbox/{n}", ContentFile("x")) for n in ("a", "b"))
     os.utime(Path(settings.MEDIA_ROOT, foreign), (0, 0))  # older than this database

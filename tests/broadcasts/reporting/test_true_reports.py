@@ -15,7 +15,7 @@ from broadcasts.sending import planning, single
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.by_hand import Hand
-from tests.harness.data import fresh, make_campaign, make_staff, outcomes, send, start
+from tests.harness.data import fresh, make_campaign, make_staff, outcomes, send, set_text, start
 from tests.harness.direct import message, published, send_all
 from tests.harness.forms import campaign_form
 from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
@@ -80,8 +80,7 @@ def test_nor_are_those_who_have_left_or_whose_turn_is_after_the_expiry(bot, admi
 def amend(kind, run):
     if kind == "recall":
         return amendments.recall(run, "key", OPERATOR)[0]
-    run.campaign.text = "Better"
-    run.campaign.save()
+    set_text(run.campaign, "Better")
     return amendments.correct(run, versions.draft(run.campaign), "key", OPERATOR)[0]
 
 

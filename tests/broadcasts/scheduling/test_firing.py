@@ -18,7 +18,7 @@ from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
 from tests.harness.calendars import BERLIN, berlin, history
-from tests.harness.data import fresh, make_campaign
+from tests.harness.data import fresh, make_campaign, set_text
 
 
 def test_beat_waking_it_off_schedule_sends_nothing(plan, wake):
@@ -108,8 +108,7 @@ def test_a_run_that_is_sending_blocks_the_next_but_one_that_waits_does_not(plan,
 
 def test_it_sends_the_published_version_and_stops_at_its_number_of_runs(plan, wake):
     schedule = plan(cron="0 9 * * *", options={"most_runs": 2})
-    schedule.campaign.text = "Edited"
-    schedule.campaign.save()
+    set_text(schedule.campaign, "Edited")
     wake(schedule, "2031-03-02 09:00")
     campaigns.publish(versions.draft(schedule.campaign), OPERATOR)
     wake(schedule, "2031-03-03 09:00")
@@ -194,8 +193,7 @@ def test_each_occurrence_is_run_once_or_recorded(plan, wake, move_to, zone, day,
 
 def test_a_new_schedule_publishes_the_draft_unless_another_is_in_use(plan, wake):
     def edit_and_schedule(text, day):
-        campaign.text = text
-        campaign.save()
+        set_text(campaign, text)
         rule = Rule(BERLIN, at=berlin(f"2031-03-0{day} 09:00"))
         schedules.save(Schedule(campaign=campaign), rule, OPERATOR)
         return fresh(campaign).published.message["variants"][""]["text"]

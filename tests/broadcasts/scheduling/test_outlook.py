@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from django_celery_beat.models import CrontabSchedule
 
-from broadcasts.models import AuditEntry, Campaign, Delivery, Run, Schedule
+from broadcasts.models import AuditEntry, Campaign, Delivery, Part, Run, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, firing, outlook, schedules
 from broadcasts.scheduling.rules import Rule
@@ -192,7 +192,7 @@ def test_a_paused_schedule_shows_no_times_but_says_that_its_text_is_stale(plan, 
     schedule = plan(cron="0 9 * * *")
     assert "Next News 2 Mar 2031, 09:00 CET" in viewer("/admin/")  # though nothing was sent yet
     schedules.set_paused(schedule, True, OPERATOR)
-    Campaign.objects.update(text="Edited")
+    Part.objects.update(text="Edited")
 
     page = viewer(address(schedule))
 

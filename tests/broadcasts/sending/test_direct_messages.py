@@ -23,7 +23,16 @@ from subscribers.errors import KeyReused, Refusal
 from subscribers.models import Route
 from tests.harness.at_once import at_once
 from tests.harness.by_hand import Hand
-from tests.harness.data import add_people, fresh, make_bot, make_campaign, make_staff, send, start
+from tests.harness.data import (
+    add_people,
+    fresh,
+    make_bot,
+    make_campaign,
+    make_staff,
+    send,
+    set_text,
+    start,
+)
 from tests.harness.direct import all_closed, many, message, outcome, published, send_all
 
 
@@ -67,7 +76,8 @@ def test_a_key_gives_one_message_whatever_races_or_changes(bot):
     for wrong in ((campaign, 2, "k0"), (other, 1, "k0")):
         with pytest.raises(KeyReused):
             message(*wrong, order=0)
-    campaign.text, campaign.archived = "Now {{ data.more }}", True
+    set_text(campaign, "Now {{ data.more }}")
+    campaign.archived = True
     campaigns.publish(versions.draft(campaign), OPERATOR)
     assert message(campaign, 1, "k0", order=0) == ids[0]
 
@@ -220,10 +230,10 @@ def test_a_correction_and_a_recall_reach_each_message_with_its_own_data(bot):
     many(campaign, [1, 1, 2])
     send_all(hand)
     day = Run.objects.get()
-    campaign.text = "Parcel {{ data.track }}"
+    set_text(campaign, "Parcel {{ data.track }}")
     with pytest.raises(Refusal, match=r"data\.track"):
         amendments.correct(day, versions.draft(campaign), "fix", OPERATOR)
-    campaign.text = "Parcel {{ data.order }}"
+    set_text(campaign, "Parcel {{ data.order }}")
 
     amendments.correct(day, versions.draft(campaign), "fix", OPERATOR)
     later = message(campaign, 1, order=9)

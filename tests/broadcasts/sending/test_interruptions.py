@@ -14,7 +14,16 @@ from broadcasts.sending.outgoing import Result
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.by_hand import Hand, drained
-from tests.harness.data import fresh, make_bot, make_campaign, outcomes, send, start, totals
+from tests.harness.data import (
+    fresh,
+    make_bot,
+    make_campaign,
+    outcomes,
+    send,
+    set_text,
+    start,
+    totals,
+)
 from tests.harness.files import attach, photo
 from tests.harness.processes import wait_for
 
@@ -159,7 +168,7 @@ def test_a_worker_that_thaws_after_a_recall_has_its_message_recalled_and_sends_n
 
 def test_a_worker_that_thaws_after_a_correction_leaves_everyone_with_the_new_text(bot):
     run, thaw = frozen_with_one_request_made_and_one_not(bot)
-    run.campaign.text = "Corrected"
+    set_text(run.campaign, "Corrected")
     correction = drained(amendments.correct(run, versions.draft(run.campaign), "key", OPERATOR)[0])
 
     thaw()

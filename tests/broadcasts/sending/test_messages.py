@@ -59,7 +59,7 @@ def test_each_gets_their_language_and_their_name_as_typed():
     add_people(bot, [1], language="pt-br", first_name="<b>R&D {{ 7 }}")
     add_people(bot, [2], language="de", first_name="")
     campaign = make_campaign(bot, 'Hi {{ first_name | default: "friend" }}')
-    campaign.translations.create(language="pt", text="Olá {{ first_name }}")
+    campaign.first_part.translations.create(language="pt", text="Olá {{ first_name }}")
 
     drained(start(campaign))
 
@@ -125,7 +125,7 @@ def test_a_renamed_document_goes_under_its_new_name_and_stays_a_document(bot):
     campaign = make_campaign(bot)
     attach(campaign, b"The same bytes", "document")
     for name in ("draft.webp", "final.webp"):
-        campaign.attachments.update(file_name=name)
+        campaign.first_part.attachments.update(file_name=name)
         drained(start(campaign))
 
     files = [message["file"] for message in bot.telegram.chat(3)]

@@ -30,7 +30,7 @@ POLL = {"options": [{"label": "Tea"}, {"label": "Coffee"}]}
 
 def add_photo(campaign, colour, part=None):
     file = attach(campaign, photo(colour))
-    file.part = part
+    file.part = part or file.part
     file.save()
     return file
 
@@ -111,7 +111,7 @@ def test_a_later_part_that_telegram_rejects_pauses_the_run_after_one_person(bot)
 
 def test_a_correction_edits_what_changed_and_reaches_unfinished_posts(bot):
     campaign = written(bot, parts=following("Teh album", "Three"))
-    album, last = campaign.parts.all()
+    _first, album, last = campaign.parts.all()
     add_photo(campaign, "red", album)
     wrong = add_photo(campaign, "blue", album)
     bot.telegram.fail(chat_id=2, method="sendMediaGroup", status=502)
@@ -208,7 +208,7 @@ def test_groups_and_channels_go_first(db):
 @pytest.mark.any_database
 def test_the_api_names_a_faulty_part_and_keeps_each_parts_files(bot):
     call, campaign = caller(bot), written(bot, parts=following("Two", "Three"))
-    add_photo(campaign, "red", campaign.parts.first())
+    add_photo(campaign, "red", campaign.parts.all()[1])
     path = f"PUT /campaigns/{campaign.pk}"
 
     assert refusal(call(path, {"text": "a", "parts": following("b", "<b>c")})) == (

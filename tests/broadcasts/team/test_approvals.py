@@ -22,7 +22,7 @@ from broadcasts.team import approvals
 from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
 from tests.harness.approving import api, approve, read, require_approval, staff
-from tests.harness.data import fresh, make_bot, make_campaign, make_staff, start
+from tests.harness.data import fresh, make_bot, make_campaign, make_staff, set_text, start
 from tests.harness.files import attach, photo
 from tests.harness.forms import campaign_form
 
@@ -76,9 +76,10 @@ def test_the_approver_sees_all_that_can_go_out(db, login):
     campaign = make_campaign(bot, "Old words")
     approve(campaign)
     text = "{% if first_name == 'Bo' %}Plain{% else %}Hidden branch{% endif %}"
-    Campaign.objects.update(text=text, pin=True, silent=True, paid=True, expires_after_hours=7)
-    campaign.translations.create(language="de", text="Deutsch")
-    campaign.buttons.create(label="Go", kind="callback_data", value="secret-data")
+    set_text(campaign, text)
+    Campaign.objects.update(pin=True, silent=True, paid=True, expires_after_hours=7)
+    campaign.first_part.translations.create(language="de", text="Deutsch")
+    campaign.first_part.buttons.create(label="Go", kind="callback_data", value="secret-data")
     attach(campaign, photo())
     condition = {"field": "language", "operator": "is_not", "value": "fr"}
     campaign.segments.add(bot.segments.create(name="Most", conditions=[condition]))
@@ -99,9 +100,9 @@ def test_the_approver_sees_all_that_can_go_out(db, login):
         "also covers later sends",
     ):
         assert words in page
-    key = versions.file_of(campaign.attachments.get())["key"]
+    key = versions.file_of(campaign.first_part.attachments.get())["key"]
     download = manager.get(address(approval, "file", key=key))
-    assert download.getvalue() == campaign.attachments.get().file.read()
+    assert download.getvalue() == campaign.first_part.attachments.get().file.read()
 
 
 @pytest.mark.any_database

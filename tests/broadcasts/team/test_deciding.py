@@ -2,7 +2,7 @@ import pytest
 from django.contrib.auth.models import Permission, User
 from django.core.exceptions import PermissionDenied
 
-from broadcasts.models import Campaign
+from broadcasts.models import Part
 from broadcasts.team import accounts, approvals
 from broadcasts.team.actors import Actor
 from subscribers.errors import Refusal
@@ -30,7 +30,7 @@ def test_a_sender_may_not_decide(approval):
 
 
 def test_a_request_cannot_be_approved_after_an_edit_that_left_it_waiting(approval):
-    Campaign.objects.update(text="Edited by a script")
+    Part.objects.update(text="Edited by a script")
 
     with pytest.raises(Refusal, match="edited after this request"):
         approvals.decide(approval, staff("Manager"), True, "")

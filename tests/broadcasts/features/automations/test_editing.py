@@ -16,6 +16,7 @@ from subscribers.models import Bot
 from tests.harness.at_once import at_once
 from tests.harness.automations import DAY, age, automation, endings, go_on, set_steps, step, texts
 from tests.harness.by_hand import hear
+from tests.harness.data import set_text
 
 
 def test_moving_and_removing_steps_makes_nobody_repeat_or_miss_one(bot, hand):
@@ -102,7 +103,7 @@ def test_a_waiting_message_follows_an_edit_and_goes_with_its_step(bot, hand):
     wrong, gone, last = series.live_steps
     hear(bot, 9, "/start")
     scheduler.work_on(series.pk)
-    wrong.campaign.text = "Right"
+    set_text(wrong.campaign, "Right")
     campaigns.publish(versions.draft(wrong.campaign), OPERATOR)
     direct.set_paused(gone.campaign, True, OPERATOR)
     go_on(hand)

@@ -124,7 +124,7 @@ def test_an_early_pick_goes_to_all_who_were_never_tried_and_can_be_corrected(db)
     for chat_id in range(1, 61):
         assert set(texts_in(bot, chat_id)) == {early.get(chat_id, "B")}
 
-    campaign.parts.update(text="Better")
+    campaign.parts.filter(arm=1).update(text="Better")
     version = versions.draft(fresh(campaign))
     correction = as_far_as_it_goes(hand, amendments.correct(run, version, "key", OPERATOR)[0])
     with_a = list(early.values()).count("A")

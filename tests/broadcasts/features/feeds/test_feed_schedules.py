@@ -34,7 +34,7 @@ def test_a_worker_sends_a_digest_in_each_language_and_reads_on_the_slow_queue(
     install, bot, blog, plan
 ):
     campaign = make_campaign(bot, DIGEST)
-    campaign.translations.create(language="de", text="Neu:\n" + DIGEST)
+    campaign.first_part.translations.create(language="de", text="Neu:\n" + DIGEST)
     bot.subscribers.filter(chat_id=2).update(language="de")
     schedule = plan(campaign=campaign)
     blog.posts += [post(5), post(6, title="A & B {{ first_name }}")]

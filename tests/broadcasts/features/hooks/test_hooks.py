@@ -12,7 +12,7 @@ from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.features.hooks import hooks
 from broadcasts.maintenance import cleanup
-from broadcasts.models import ApiKey, AuditEntry, Campaign, Hook, Run
+from broadcasts.models import ApiKey, AuditEntry, Campaign, Hook, Part, Run
 from broadcasts.runtime import logs
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
@@ -51,7 +51,7 @@ def test_calls_at_one_moment_send_one_message_which_is_cut_to_fit(install, bot, 
     assert last == f"… and {2000 - len(shown)} more"
 
     run, call_api = Run.objects.get(), caller(bot)
-    Campaign.objects.update(text=TEXT.replace("{{", "Now {{"))
+    Part.objects.update(text=TEXT.replace("{{", "Now {{"))
     settled(Run.objects.get(pk=call_api(f"POST /runs/{run.pk}/correct", key="a").json()["id"]))
     *fewer, last = bot.telegram.chat(1)[0]["text"].splitlines()
     assert fewer == [f"Now {line}" for line in shown[: len(fewer)]]

@@ -141,7 +141,7 @@ def test_each_direct_message_has_its_answer_through_a_correction_until_a_recall(
     first = asking.tap(1, 0)
     asking.hear(first, changed(first, **{"from": {"id": "x"}}), asking.tap(1, 1, message_id=2))
     removed = asking.tap(1, 1)
-    campaign.buttons.filter(value="no").update(label="Maybe", value="maybe", tag="")
+    campaign.first_part.buttons.filter(value="no").update(label="Maybe", value="maybe", tag="")
     asking.send(amendments.correct(run, versions.draft(campaign), "mend", OPERATOR)[0])
 
     assert asking.hear(removed) is None

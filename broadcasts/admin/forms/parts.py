@@ -1,0 +1,153 @@
+"""The form of one part of a post. With prefixes, a page can hold several."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple, cast
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from broadcasts.admin.forms.editor import Editor, MessageField, tidied
+from broadcasts.admin.forms.message_parts import (
+    AttachmentForm,
+    ButtonForm,
+    FaithfulForm,
+    RowForm,
+    TranslationForm,
+)
+from broadcasts.composing import media, posts, versions
+from broadcasts.composing.texts import check_size
+from broadcasts.models import Attachment, Part, Translation
+from subscribers import languages
+from subscribers.errors import Refusal
+
+_ROWS: dict[str, type[TranslationForm | AttachmentForm | ButtonForm]] = {
+    "translations": TranslationForm,
+    "attachments": AttachmentForm,
+    "buttons": ButtonForm,
+}
+_FORMSETS = {
+    name: forms.modelformset_factory(
+        row.Meta.model, row, extra=0, can_delete=True, max_num=row.MOST, validate_max=True
+    )
+    for name, row in _ROWS.items()
+}
+
+
+class TypedText(NamedTuple):
+    name: str  # of its field on the page
+    language: str | None  # "" for the main message, and None while none is chosen
+    text: str
+
+
+class PartForm(FaithfulForm):
+    """Once validated, it can give its message even if half filled in."""
+
+    class Meta:
+        model = Part
+        exclude = ["campaign", "arm", "position"]
+        field_classes = {"text": MessageField}
+
+    def __init__(self, data: Any = None, files: Any = None, **kwargs: Any) -> None:
+        super().__init__(data, files, label_suffix="", **kwargs)
+        bot = self.instance.campaign.bot
+        self.fields["text"].widget = Editor(bot)
+        self.size_problem = _size_problem(data, self.add_prefix("")) if data else ""
+        options = {"bot": bot, "tidies": not self.size_problem}
+        self.formsets = self.make_formsets(data=data, files=files, form_kwargs=options)
+
+    def make_formsets(self, **arguments: Any) -> dict[str, forms.BaseFormSet]:
+        return {
+            name: formset(
+                prefix=self.add_prefix(name),
+                queryset=_ROWS[name].Meta.model.objects.filter(part=self.instance.pk),
+                **arguments,
+            )
+            for name, formset in _FORMSETS.items()
+        }
+
+    def clean_text(self) -> str:
+        if self.size_problem:
+            raise forms.ValidationError(self.size_problem)
+        return tidied(self.cleaned_data["text"])
+
+    def clean(self) -> None:
+        super().clean()
+        chosen = [typed.language for typed in self.texts()]
+        if twice := next((each for each in chosen if each and chosen.count(each) > 1), None):
+            words = _("There are two translations into %s: remove one.")
+            raise forms.ValidationError(words % languages.name(twice))
+
+    def is_valid(self) -> bool:
+        return all([super().is_valid(), *(each.is_valid() for each in self.formsets.values())])
+
+    def has_changed(self) -> bool:
+        return super().has_changed() or any(each.has_changed() for each in self.formsets.values())
+
+    @property
+    def has_errors(self) -> bool:
+        return bool(self.errors) or any(
+            formset.non_form_errors() or any(row.errors for row in self._rows(name))
+            for name, formset in self.formsets.items()
+            if self.is_bound
+        )
+
+    def texts(self) -> list[TypedText]:
+        found = [TypedText(self.add_prefix("text"), "", self.cleaned_data.get("text", ""))]
+        for row in self._rows("translations"):
+            row.is_valid()
+            language = languages.code(row.cleaned_data.get("language", "")) or None
+            text = row.cleaned_data.get("text", "")
+            found.append(TypedText(row.add_prefix("text"), language, text))
+        return found
+
+    def variants(self) -> list[str]:
+        return [typed.language for typed in self.texts() if typed.language is not None]
+
+    def attachments(self) -> list[Attachment]:
+        """For a preview, which is told the files' names, and is not sent the files."""
+        data = cast(QueryDict, self.data)
+        names, kinds = (data.getlist(self.add_prefix(key)) for key in ("file_name", "file_kind"))
+        return [
+            Attachment(file_name=name, kind=kind or media.guess_kind(name))
+            for name, kind in zip(names, kinds, strict=False)
+        ]
+
+    def written(self) -> posts.Written:
+        """Rows that are not filled in yet are left out."""
+        if self.size_problem:
+            raise Refusal(self.size_problem)
+        translations = [
+            Translation(language=typed.language, text=typed.text)
+            for typed in self.texts()
+            if typed.language
+        ]
+        rows = self._rows("buttons")
+        buttons = [row.instance for row in rows if row.is_valid() and row.cleaned_data]
+        return posts.Written(self.instance, translations, self.attachments(), buttons)
+
+    def save(self, commit: bool = True) -> Part:
+        """It leaves the part's place alone, which someone may have changed meanwhile."""
+        part: Part = self.instance
+        part.save(update_fields=list(self.fields) if part.pk else None)
+        for formset in self.formsets.values():
+            for row in formset:
+                row.instance.part = part
+            cast(forms.BaseModelFormSet, formset).save()
+        versions.make_tags(part.campaign.bot, part.buttons.all())
+        return part
+
+    def _rows(self, name: str) -> list[RowForm]:
+        return [row for row in self.formsets.get(name, ()) if not row.is_removed]
+
+
+def _size_problem(data: Mapping[str, str], prefix: str) -> str:
+    """Found from what was posted, so that no work is spent on texts that are too large."""
+    names = [name for name in data if re.fullmatch(rf"{prefix}(translations-\d+-)?text", name)]
+    kept = [name for name in names if not data.get(f"{name[:-4]}DELETE")]
+    try:
+        check_size(data[name].replace("\r\n", "\n") for name in kept)
+    except Refusal as problem:
+        return str(problem)
+    return ""
