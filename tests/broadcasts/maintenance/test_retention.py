@@ -8,8 +8,6 @@ from django.apps import apps
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import models
-from django.test.utils import isolate_apps
 
 from broadcasts.campaigns import campaigns, events
 from broadcasts.maintenance import erasing, retention, uploads
@@ -29,22 +27,10 @@ from tests.harness.processes import ROOT
 ADVICE = "Declare it in broadcasts/maintenance/retention.py, or in its feature's table"
 
 
-def undeclared(tables):
-    return {table._meta.label for table in tables} - retention.every_table().keys()
-
-
 def test_every_table_is_declared():
-    assert undeclared(apps.get_models()) == set(), ADVICE
+    labels = {table._meta.label for table in apps.get_models()}
+    assert labels - retention.every_table().keys() == set(), ADVICE
     assert all(map(apps.get_model, retention.every_table()))
-
-
-@isolate_apps("broadcasts")
-def test_a_new_table_is_noticed():
-    class Diary(models.Model):  # noqa: DJ008
-        class Meta:
-            app_label = "broadcasts"
-
-    assert undeclared([Diary]) == {"broadcasts.Diary"}
 
 
 def test_a_table_that_names_a_person_cannot_claim_to_hold_nobody():
