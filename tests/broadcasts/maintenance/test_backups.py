@@ -140,7 +140,7 @@ def test_the_live_database_is_not_marked(run):
 def test_the_mark_outlasts_a_failure_and_another_backup(run, archive, install, monkeypatch):
     restore(install, archive)
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
-        broken.setattr(restoring.reading, "start_again", lambda: 1 / 0)
+        broken.setattr(restoring.planning, "complete", lambda run: 1 / 0)
         call_command("report", run.pk)
     call_command("backup", archive)
 
