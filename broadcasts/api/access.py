@@ -15,8 +15,6 @@ from broadcasts.models import ApiKey, Campaign, Run
 from broadcasts.team.actors import Actor
 from subscribers.models import Bot
 
-REQUESTS_PER_MINUTE = ApiKey.USUAL_LIMIT
-
 _NAMES: dict[str | None, str] = {"signuplink": "sign-up link"}
 
 Row = TypeVar("Row", bound=Model)

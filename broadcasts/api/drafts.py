@@ -20,6 +20,7 @@ from broadcasts.team.actors import Actor
 from subscribers import languages, segments, tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Tag
+from subscribers.rows import assign
 
 _Given = Draft | PartIn
 
@@ -45,7 +46,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     if draft.service:
         with blaming("service"):
             versions.check_service(any(audience.values()) or bool(campaign.selection))
-    vars(campaign).update(draft.dict(include=_PLAIN_FIELDS))
+    assign(campaign, draft.dict(include=_PLAIN_FIELDS))
     if "expires_after_hours" in draft.model_fields_set:
         campaign.expires_after_hours = draft.expires_after_hours
     campaign.name = draft.name or campaign.name or campaigns.name_from(draft.text)

@@ -19,9 +19,10 @@ from broadcasts.api import (
     subscribers,
     updates,
 )
-from broadcasts.api.access import REQUESTS_PER_MINUTE, KeyAuth, Request
+from broadcasts.api.access import KeyAuth, Request
 from broadcasts.api.fields import answers
 from broadcasts.api.reference import Api
+from broadcasts.models import ApiKey
 from subscribers.models import Bot
 
 api = Api(
@@ -30,7 +31,7 @@ api = Api(
     urls_namespace="api",
     description=(
         "Make a key under Set-up in the admin. "
-        f"Unless its page says otherwise, it may make {REQUESTS_PER_MINUTE} requests a minute. "
+        f"Unless its page says otherwise, it may make {ApiKey.USUAL_LIMIT} requests a minute. "
         "A request may have 2.5 MB, files aside."
     ),
     auth=KeyAuth(),

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from broadcasts.api.access import REQUESTS_PER_MINUTE
+from broadcasts.models import ApiKey
 from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR
 from tests.harness.data import make_campaign, send
@@ -21,7 +21,7 @@ def generated_requests(install, bot, *options):
         f"{install.url}/api/v1/openapi.json",
         "--seed=1",
         "--checks=not_a_server_error",
-        f"--rate-limit={REQUESTS_PER_MINUTE}/m",
+        f"--rate-limit={ApiKey.USUAL_LIMIT}/m",
         "-H",
         f"Authorization: Bearer {secret}",
         *options,

@@ -5,7 +5,6 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from broadcasts.api import access
 from broadcasts.models import ApiKey, AuditEntry, Campaign, Run, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import api_keys
@@ -137,9 +136,7 @@ def test_a_key_is_shown_once_limited_in_rate_and_revocable(bot, admin, login):
     assert secret not in admin.get(address(key)).text + str(ApiKey.objects.values().get())
     assert call("GET /bots").status_code == 200
 
-    ApiKey.objects.update(
-        uses=access.REQUESTS_PER_MINUTE, used_at=clock.now() + timedelta(minutes=1)
-    )
+    ApiKey.objects.update(uses=ApiKey.USUAL_LIMIT, used_at=clock.now() + timedelta(minutes=1))
     assert 0 < int(call("GET /bots")["Retry-After"]) <= 61
     ApiKey.objects.update(used_at=clock.now() - timedelta(minutes=1))
     assert call("GET /bots").status_code == 200
