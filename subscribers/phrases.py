@@ -71,6 +71,8 @@ def fill(pattern: str, *values: object) -> str:
 
 def join(separator: str, parts: Iterable[object]) -> str:
     values = list(parts)
+    if len(values) == 1:
+        return of(values[0])
     return fill(separator.join(["%s"] * len(values)), *values)
 
 

@@ -7,7 +7,7 @@ from broadcasts.admin.frame.base import ScopedAdmin
 from broadcasts.admin.frame.forms import ANY, FilterForm
 from broadcasts.admin.frame.pages import Response, show
 from broadcasts.models import AuditEntry
-from broadcasts.team import retelling
+from subscribers import phrases
 
 
 class AuditFilter(FilterForm):
@@ -28,10 +28,10 @@ class AuditAdmin(ScopedAdmin):
 
     @admin.display(description=_("subject"), ordering="subject")
     def about(self, entry: AuditEntry) -> str:
-        return retelling.subject(entry)
+        return phrases.worded(entry.subject)
 
     def detail(self, request: HttpRequest, entry: AuditEntry) -> Response:
-        detail = retelling.detail(entry)
+        detail = phrases.worded(entry.detail)
         as_written = entry.detail if detail != entry.detail else ""
-        entry.subject = retelling.subject(entry)  # for the heading and the breadcrumbs
+        entry.subject = phrases.worded(entry.subject)  # for the heading and the breadcrumbs
         return show(request, "audit_entry", entry, detail=detail, as_written=as_written)

@@ -7,10 +7,14 @@ import pytest
 from django.contrib.auth.models import Group
 from django.utils import translation
 
+from broadcasts.composing import versions
 from broadcasts.models import AuditEntry, Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import describing, retelling
+from broadcasts.team.actors import OPERATOR
+from subscribers.errors import Refusal
+from subscribers.models import Bot
 from subscribers.phrases import gettext as _
+from subscribers.phrases import worded
 from tests.harness.data import make_campaign, make_staff
 from tests.harness.forms import campaign_form
 
@@ -41,24 +45,34 @@ def test_an_entry_reads_as_if_the_reader_had_made_it(admin, bot):
     for reader, writer in (("en", "zh-hans"), ("zh-hans", "en")):
         with translation.override(reader):
             for own, other in zip(made[reader], made[writer], strict=True):
-                assert retelling.detail(other) == retelling.detail(own) == own.detail
-                assert retelling.subject(other).split()[::2] == own.subject.split()[::2]
+                assert worded(other.detail) == worded(own.detail) == own.detail
+                assert worded(other.subject).split()[::2] == own.subject.split()[::2]
     assert len(made["en"]) == 5 and OWN_WORDS in made["zh-hans"][0].detail
     page = admin.get(address(made["zh-hans"][3])).text
     assert "Role: Viewer → Manager" in page and made["zh-hans"][3].detail in unescape(page)
 
 
-def test_a_sentence_keeps_its_names_and_rewrites_its_times():
-    def sentences():
-        at = describing.value(datetime(2040, 3, 1, 9, tzinfo=UTC))
-        return [_("Skipped %s") % at, _("Enrolled the segment “%s”") % "Saved."]
+def test_the_log_is_searched_by_its_words_and_shows_plain_entries_as_recorded(admin, bot):
+    OPERATOR.audit(AuditEntry.Action.EXPORT, bot, make_campaign(bot, name="Spring sale"))
+    plain = AuditEntry.objects.create(action="edit", subject="campaign 1: Old", detail="Deleted")
 
-    english = sentences()
-    with translation.override("zh-hans"):
-        chinese = sentences()
-        assert list(map(retelling.sentence, english)) == chinese != english
-        assert retelling.sentence("New prices") == "New prices"
-    assert list(map(retelling.sentence, chinese)) == english
+    def page(path):
+        return admin.get(path, headers={"Accept-Language": "zh-CN"}).text
+
+    assert "Spring sale" in page(address(AuditEntry, q="spring"))
+    assert "Spring sale" not in page(address(AuditEntry, q="null"))
+    assert "campaign 1: Old" in page(address(plain)) and ">Deleted<" in page(address(plain))
+
+
+def test_why_a_worker_could_not_fill_a_message_in(bot):
+    with pytest.raises(Refusal) as refusal:
+        versions.draft(make_campaign(bot, "<b>open"))
+    Bot.objects.update(webhook_problem=str(refusal.value))
+
+    with translation.override("zh-hans"), pytest.raises(Refusal) as in_chinese:
+        read = worded(Bot.objects.get().webhook_problem)
+        versions.draft(Campaign.objects.get())
+    assert read == str(in_chinese.value) != str(refusal.value)
 
 
 def test_why_a_worker_skipped_a_schedule(admin, bot):
