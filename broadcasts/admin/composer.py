@@ -86,7 +86,7 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
     lengths = list(_lengths(form, view.person, example))
     is_too_long = any(length > own.length_limit for _name, length in lengths)
     return {
-        "offers_split": is_too_long and isinstance(form, CampaignForm) and not own.poll,
+        "offers_split": is_too_long and isinstance(form, CampaignForm) and own.kind.can_be_split,
         "preview": shown,
         "view": view,
         "problem": problem,

@@ -9,7 +9,8 @@ from django.utils.safestring import mark_safe
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
-from broadcasts.composing import examples, filling, markup, posts, questions, readers
+from broadcasts.composing import examples, filling, markup, posts, readers
+from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Delivery, Version
 from broadcasts.runtime.admin_urls import address
@@ -31,7 +32,7 @@ class Preview:
     buttons: list[list[Json]] = field(default_factory=list)
     files: list[dict[str, Any]] = field(default_factory=list)
     picture: str = ""  # the address of a feed item's
-    is_copy: bool = False
+    placeholder: str = ""  # shown in place of the text
     problem: str = ""
     is_example: bool = False  # filled in with made-up data
     options: list[str] = field(default_factory=list)  # of a poll
@@ -86,10 +87,17 @@ def _of_one(
         subscriber = None
     reader = subscriber or Subscriber(chat_id=0, language=variant)
     preview = Preview(subscriber, variant, limit=message.length_limit)
-    preview.is_copy, preview.picture = bool(message.copy_of), message.picture_in(data)
-    preview.options = questions.labels_in(message.poll, variant) if message.poll else []
+    preview.placeholder, preview.picture = (
+        str(message.kind.placeholder),
+        message.kind.picture_in(data),
+    )
+    preview.options = message.kind.options_in(variant)
     preview.files = [
-        item | {"address": address(campaign, "photo", key=item["key"])}
+        item
+        | {
+            "address": address(campaign, "photo", key=item["key"]),
+            "is_picture": FILE_KINDS[item["kind"]].is_picture,
+        }
         for item in (message.media if campaign.pk else [])
     ]
     try:

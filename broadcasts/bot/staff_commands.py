@@ -90,7 +90,7 @@ def _preview(update: Update, message: Json, actor: Actor) -> None:
     recipients = selection.recipients(bot.pk, version.audience)
     content = Message.of(version)
     rendered = filling.fill(content, "", recipients.earliest("pk"), bot).text
-    method, params = content.send_call(rendered, [], [])
+    method, params = content.kind.send_call(rendered, [])
     replies.queue(bot, chat_id, method, **params)
     if approvals.is_missing(version):
         approvals.request(campaign, actor)

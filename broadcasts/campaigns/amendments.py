@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from broadcasts.botapi import limits
 from broadcasts.campaigns import runs, send_checks
-from broadcasts.composing import cutting, data, digests, media, posts, sampling, versions
+from broadcasts.composing import cutting, data, digests, posts, sampling, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.models import (
     Approval,
@@ -23,7 +23,7 @@ from broadcasts.models import (
 from broadcasts.sending import correction_edits, lifecycle, pace
 from broadcasts.team import approvals, changes, describing
 from broadcasts.team.actors import Actor
-from subscribers import clock, selection
+from subscribers import clock, phrases, selection
 from subscribers.errors import Refusal
 from subscribers.models import Status, Subscriber
 from subscribers.phrases import gettext as _
@@ -167,17 +167,11 @@ def check_correctable(run: Run) -> None:
     _check_parent(run)
     message = Message.of(run.version)
     if not editable_places(message):
-        raise Refusal(_why_fixed(message))
+        raise Refusal(phrases.of(message.kind.why_uneditable))
 
 
 def editable_places(message: Message) -> list[Place]:
-    return [place for place, each in message.by_place.items() if not (each.poll or each.copy_of)]
-
-
-def _why_fixed(message: Message) -> str:
-    if message.copy_of:
-        return _("A copy of a post cannot be corrected, only recalled.")
-    return _("A poll cannot be corrected, only recalled.")
+    return [place for place, each in message.by_place.items() if not each.kind.why_uneditable]
 
 
 def check_correction(run: Run, version: Version) -> None:
@@ -210,13 +204,10 @@ def check_replaceable(run: Run, new: Message) -> None:
         )
     for place, after in new.by_place.items():
         before = old.by_place.get(place, after)
-        if before.poll or before.copy_of:
-            if posts.as_written(before) != posts.as_written(after):
-                raise Refusal(_why_fixed(before))
-        elif after.poll:
-            raise Refusal(_("A correction cannot turn a message into a poll."))
-        elif is_out and len(after.media) > 1:
-            media.check_album([item["kind"] for item in (before.media[0], after.media[0])], False)
+        if not before.kind.why_uneditable:
+            after.kind.check_replaces(before, is_out)
+        elif posts.as_written(before) != posts.as_written(after):
+            raise Refusal(phrases.of(before.kind.why_uneditable))
 
 
 def _has_unknown(run: Run) -> bool:

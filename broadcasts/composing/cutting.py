@@ -19,7 +19,8 @@ from broadcasts.composing import (
     metering,
     personalising,
 )
-from broadcasts.composing.message import PICTURE, Message
+from broadcasts.composing.message import Message
+from broadcasts.composing.message_kinds import PICTURE
 from broadcasts.composing.needs import EACH, Name, for_any_item, is_item
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber

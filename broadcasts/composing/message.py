@@ -1,12 +1,10 @@
-"""A version's message, and the Bot API calls that bring it to one chat."""
+"""A version's message. Its `kind` makes the Bot API calls that bring it to one chat."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self, TypedDict
 
-from broadcasts.botapi import limits
-from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
     button_templates,
@@ -18,10 +16,9 @@ from broadcasts.composing import (
     questions,
 )
 from broadcasts.composing.liquid_syntax import has_liquid
-from broadcasts.composing.videos import Shape
+from broadcasts.composing.media import FILE_KINDS, Album
+from broadcasts.composing.message_kinds import Copy, MessageKind, Poll, Text
 from broadcasts.models import Version
-from subscribers.errors import Refusal
-from subscribers.phrases import gettext as _
 
 Call = tuple[str, Json]  # a method and its parameters
 Keyboard = list[list[Json]]
@@ -39,15 +36,7 @@ _ALWAYS_STORED = {
     "track_clicks",
 }
 
-PICTURE = ("item", "image")  # where in its data a message finds the picture
-
 _OTHERS = ("parts", "arms")
-
-_HINTS: dict[str, Json] = {
-    "video": {"supports_streaming": True},
-    # Otherwise Telegram may turn a document into a sticker or a video.
-    "document": {"disable_content_type_detection": True},
-}
 
 
 class Variant(TypedDict):
@@ -114,6 +103,17 @@ class Message:
         fields, defaults = asdict(self.alone) | others, asdict(type(self)(variants={}))
         return digests.without_new_defaults(fields, defaults, _ALWAYS_STORED)
 
+    @cached_property
+    def kind(self) -> MessageKind:
+        """Of this message alone. It follows from what it holds, and is not stored."""
+        if len(self.media) > 1:
+            return Album(self)
+        if self.poll:
+            return Poll(self, self.poll)
+        if self.copy_of:
+            return Copy(self, self.copy_of)
+        return FILE_KINDS[self.media[0]["kind"]](self) if self.media else Text(self)
+
     @property
     def alone(self) -> "Message":
         return replace(self, parts=[], arms=[]) if self.parts or self.arms else self
@@ -145,7 +145,7 @@ class Message:
     @property
     def size(self) -> int:
         """How many messages it makes in a chat, without those that follow it."""
-        return max(1, len(self.media))
+        return self.kind.size
 
     @cached_property
     def cost(self) -> int:
@@ -160,7 +160,7 @@ class Message:
         """
         keys = []
         for item in self.media:
-            if item["kind"] == "photo":  # its name is never shown
+            if FILE_KINDS[item["kind"]].is_picture:
                 keys.append(item["key"])
             else:
                 keys.append(digests.digest([item["key"], item["name"]]))
@@ -202,9 +202,7 @@ class Message:
 
     @property
     def length_limit(self) -> int:
-        if self.poll:
-            return limits.POLL_QUESTION_LENGTH
-        return limits.CAPTION_LENGTH if self.media or self.copy_of else limits.TEXT_LENGTH
+        return self.kind.length_limit
 
     def variant_for(self, language: str) -> str:
         return variant_among(self.variants, language)
@@ -221,94 +219,7 @@ class Message:
         """Refuses a filled-in text that Telegram would refuse or spoil."""
         template = self.variants[variant]["text"]
         personalising.check_length(text, self.length_limit)
-        if self.poll and not markup.plain_text(text).strip():
-            raise Refusal(_("A poll needs a question: write it as the message."))
+        self.kind.check_filled(text)
         link_limits.check_addresses(text)
         # Tracking replaces these addresses, and then checks the length again.
         link_limits.check_length(text, markup.addresses(template) if self.track_clicks else ())
-
-    def picture_in(self, data: Json | None) -> str:
-        """The address of the picture that it shows above its text, if any."""
-        if not self.item_picture or self.media or self.poll or self.copy_of:
-            return ""
-        item = (data or {}).get(PICTURE[0])
-        address = item.get(PICTURE[1]) if isinstance(item, dict) else ""
-        if isinstance(address, str) and address.lower().startswith(("http://", "https://")):
-            return address if limits.is_link(address) else ""
-        return ""
-
-    def picture_params(self, data: Json | None) -> Json:
-        """As a link's preview, so that a picture which Telegram cannot fetch loses no message."""
-        if not (address := self.picture_in(data)):
-            return {}
-        options = {"url": address, "prefer_large_media": True, "show_above_text": True}
-        return {"link_preview_options": options}
-
-    def send_call(
-        self,
-        text: str,
-        buttons: Keyboard,
-        files: list[str | Upload],
-        shapes: Sequence[Shape] = (),
-        variant: str = "",
-    ) -> Call:
-        """`files` has a `file_id` or an upload for each of `media`, and `shapes` what is known."""
-        hints = [dict(_HINTS.get(item["kind"], {})) for item in self.media]
-        for hint, shape in zip(hints, shapes, strict=False):
-            hint.update(shape)
-        options = {"disable_notification": self.silent, "protect_content": self.protected}
-        params: Json = {name: True for name, wanted in options.items() if wanted}
-        if len(self.media) > 1:
-            return "sendMediaGroup", params | self._album(text, files, hints)
-        if buttons:
-            params["reply_markup"] = {"inline_keyboard": buttons}
-        if self.poll:
-            return "sendPoll", params | {
-                "question": markup.plain_text(text),
-                "options": [{"text": label} for label in questions.labels_in(self.poll, variant)],
-                "allows_multiple_answers": self.poll["multiple"],
-                "is_anonymous": False,
-            }
-        if self.copy_of:
-            source = {"from_chat_id": self.copy_of["chat_id"]}
-            return "copyMessage", params | source | {"message_id": self.copy_of["message_id"]}
-        if self.media:
-            kind = self.media[0]["kind"]
-            return f"send{kind.title()}", params | {kind: files[0]} | hints[0] | self._words(text)
-        return "sendMessage", params | self._words(text)
-
-    def edit_call(self, text: str, buttons: Keyboard, message_id: int) -> Call:
-        params = {"message_id": message_id, **self._words(text)}
-        if len(self.media) < 2:
-            params["reply_markup"] = {"inline_keyboard": buttons}
-        return "editMessageCaption" if self.media else "editMessageText", params
-
-    def file_edit_call(
-        self, item: int, file: str | Upload, shape: Shape, text: str, buttons: Keyboard
-    ) -> Call:
-        """Replaces one file. Telegram drops the caption and buttons unless they are given again."""
-        kind = self.media[item]["kind"]
-        media: Json = {"type": kind, "media": file, **_HINTS.get(kind, {}), **shape}
-        params: Json = {}
-        if isinstance(file, Upload):
-            media["media"], params["file0"] = "attach://file0", file
-        if len(self.media) < 2:
-            params["reply_markup"] = {"inline_keyboard": buttons}
-        return "editMessageMedia", params | {"media": media | ({} if item else self._words(text))}
-
-    def _words(self, text: str) -> Json:
-        words: Json = {"caption" if self.media else "text": text, "parse_mode": "HTML"}
-        if not self.media and not self.link_preview:
-            words["link_preview_options"] = {"is_disabled": True}
-        return words
-
-    def _album(self, text: str, files: list[str | Upload], hints: list[Json]) -> Json:
-        items: list[Json] = []
-        uploads = {}
-        for n, file in enumerate(files):
-            if isinstance(file, Upload):
-                uploads[f"file{n}"] = file
-                file = f"attach://file{n}"
-            items.append({"type": self.media[n]["kind"], "media": file, **hints[n]})
-        items[0] |= self._words(text)
-        return {"media": items, **uploads}

@@ -1,19 +1,17 @@
 """Copies a campaign into a version. Every route to sending passes through these checks."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import cast
 
 from django.conf import settings
 
-from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
     buttons,
     data,
     links,
-    media,
     posts,
     questions,
     utm,
@@ -113,8 +111,7 @@ def compose_all(campaign: Campaign, draft: posts.Draft, check_length: bool = Tru
             letter = posts.letter(place.arm) if len(draft) > 1 else ""
             message = utm.applied(message, utm.parameters(campaign.utm_campaign, letter))
             if check_length:
-                _check_poll(message)
-                _check_links(message)
+                _check_texts(message)
             made[place.arm].append(message)
     whole = posts.joined(made)
     if len(written) > 1:  # each message now has every language
@@ -133,7 +130,8 @@ def _options(campaign: Campaign, post: list[Written], part: int) -> Json:
     options = {name: getattr(campaign, name) for name in Campaign.OPTIONS}
     if part:
         options |= {"silent": True, "pin": False, "item_picture": False}
-    with_room = [n for n, each in enumerate(post) if len(each.attachments) < 2]  # no albums
+    kinds = (Message({}, list(map(file_of, each.attachments))).kind for each in post)
+    with_room = [n for n, kind in enumerate(kinds) if kind.takes_buttons]
     if part != max(with_room, default=0):
         options["unsubscribe_button"] = False
     return options
@@ -151,24 +149,22 @@ def _compose_one(
         raise Refusal(words % languages.name(untranslated[0]))
     _check_button_size(by_language.get(language, by_language[""]) for language in texts)
     has_buttons = bool(written.buttons) or options["unsubscribe_button"]
-    media.check_album([item.kind for item in attachments], has_buttons)
-
     copy_of = written.part.copy_of
-    limit = limits.CAPTION_LENGTH if attachments or copy_of else limits.TEXT_LENGTH
-    if poll := questions.poll_of(by_language, written.part.multiple_answers):
-        limit = limits.POLL_QUESTION_LENGTH
+    poll = questions.poll_of(by_language, written.part.multiple_answers)
+    message = Message({}, list(map(file_of, attachments)), copy_of, poll=poll, **options)
+    message.kind.check_contents(has_buttons)
     main = questions.completed(by_language[""], [])
     variants: dict[str, Variant] = {}
     keyboards = {}
     for language, text in texts.items():
         with _naming(language):
-            text = checker.checked(text, limit if check_length else None)
+            text = checker.checked(text, message.length_limit if check_length else None)
             own = questions.completed(by_language.get(language, []), main)
             if own or not language:
                 keyboards[language] = buttons.keyboard(own)
                 checker.check_buttons(keyboards[language])
             variants[language] = {"text": text, "buttons": keyboards.get(language, keyboards[""])}
-    return Message(variants, list(map(file_of, attachments)), copy_of, poll=poll, **options)
+    return replace(message, variants=variants)
 
 
 def file_of(item: Attachment) -> MediaFile:
@@ -211,19 +207,6 @@ def test_of(campaign: Campaign, message: Message) -> AbTest:
     return {"share": campaign.test_share, "hours": hours, "by": campaign.test_by}
 
 
-def _check_poll(message: Message) -> None:
-    if not message.poll:
-        return
-    if message.media or message.copy_of:
-        raise Refusal(_("A poll cannot have files. Answer buttons can go under one."))
-    for language, variant in message.variants.items():
-        with _naming(language):
-            if not variant["text"].strip():
-                raise Refusal(_("A poll needs a question: write it as the message."))
-            if re.search("</[a-z]", variant["text"]):
-                raise Refusal(_("A poll's question cannot have formatting or linked text."))
-
-
 def make_tags(bot: Bot, all_buttons: Iterable[Button]) -> None:
     """Those that answers give, so that staff can choose them before anyone has answered."""
     tags.ensure(bot, [name for button in all_buttons for name in tags.split(button.tag)[:1]])
@@ -239,10 +222,11 @@ def _check_button_size(keyboards: Iterable[list[Button]]) -> None:
         )
 
 
-def _check_links(message: Message) -> None:
+def _check_texts(message: Message) -> None:
     tracked = links.will_track(message)
     for language, variant in message.variants.items():
         with _naming(language):
+            message.kind.check_written(variant["text"])
             links.check_as_sent(shortest(variant["text"]) or "", tracked)
 
 

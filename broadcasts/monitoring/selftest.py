@@ -68,28 +68,30 @@ class SelfTest:
 
     def _try_text(self) -> bool:
         message = _message()
-        call = message.send_call(_TEXT, _BUTTONS, [])
+        call = message.kind.send_call(_TEXT, _BUTTONS)
         if not (sent := self._send("sendMessage", call, text=markup.plain_text(_TEXT))):
             return False
         message_id = sent[0]["message_id"]
-        edit = message.edit_call(_EDITED, _BUTTONS, message_id)
+        edit = message.kind.edit_call(_EDITED, _BUTTONS, message_id)
         self._try("editMessageText", edit, text=markup.plain_text(_EDITED))
         self._expect(_("editMessageText, with no change"), edit, Verdict.NOT_MODIFIED)
         pin = {"message_id": message_id, "disable_notification": True}
         self._try("pinChatMessage", ("pinChatMessage", pin))
         copy = Message({}, copy_of={"chat_id": self._chat_id, "message_id": message_id})
-        self._send("copyMessage", copy.send_call("", [], []))
+        self._send("copyMessage", copy.kind.send_call("", []))
         return True
 
     def _try_photo(self) -> None:
         message = _message("photo")
-        call = message.send_call(_TEXT, _BUTTONS, [_picture("JPEG")])
+        call = message.kind.send_call(_TEXT, _BUTTONS, [_picture("JPEG")])
         if not (sent := self._send("sendPhoto", call, photo=None)):
             self._skip("file_id, editMessageCaption, editMessageMedia, getFile")
             return
         message_id, file_id = sent[0]["message_id"], sent[0]["photo"][-1]["file_id"]
-        self._send(_("sendPhoto, by file_id"), message.send_call("", [], [file_id]), photo=None)
-        edit = message.edit_call(_EDITED, _BUTTONS, message_id)
+        self._send(
+            _("sendPhoto, by file_id"), message.kind.send_call("", [], [file_id]), photo=None
+        )
+        edit = message.kind.edit_call(_EDITED, _BUTTONS, message_id)
         self._try("editMessageCaption", edit, caption=markup.plain_text(_EDITED))
         media = {"type": "photo", "media": "attach://file0"}
         params = {"message_id": message_id, "media": media, "file0": _picture("PNG")}
@@ -107,24 +109,25 @@ class SelfTest:
         }
         for kind, upload in uploads.items():
             shapes = [shape] if kind == "video" else []
-            call = _message(kind).send_call("", [], [upload], shapes)
+            call = _message(kind).kind.send_call("", [], [upload], shapes)
             self._send(call[0], call, **{kind: None})
         album = _message("photo", "video")
         self._send(
-            "sendMediaGroup", album.send_call(_TEXT, [], [_picture("JPEG"), video], [{}, shape])
+            "sendMediaGroup",
+            album.kind.send_call(_TEXT, [], [_picture("JPEG"), video], [{}, shape]),
         )
 
     def _try_poll(self, is_channel: bool) -> None:
         options = [{"label": label, "value": label, "tag": ""} for label in ("Yes", "No")]
         poll = Message({}, poll={"options": options, "translations": {}, "multiple": False})
-        method, params = poll.send_call("Telecast self-test", [], [])
+        method, params = poll.kind.send_call("Telecast self-test", [])
         self._send(method, (method, params | {"is_anonymous": is_channel}), poll=None)
 
     def _try_refusals(self) -> None:
         """Telecast acts on the wording of a refusal, so that must agree too."""
-        bad_text = _message().send_call("<b>Telecast self-test", [], [])
+        bad_text = _message().kind.send_call("<b>Telecast self-test", [])
         self._expect(_("sendMessage, with bad HTML"), bad_text, Verdict.CONTENT_REJECTED)
-        bad_file = _message("photo").send_call("", [], ["AAAA"])
+        bad_file = _message("photo").kind.send_call("", [], ["AAAA"])
         self._expect(_("sendPhoto, with a bad file_id"), bad_file, Verdict.FILE_REFUSED)
 
     def _delete(self) -> None:

@@ -49,6 +49,6 @@ def _between(old: Message, new: Message) -> Iterable[Edit]:
         files = [item for item, (was, now) in enumerate(keys) if was != now]
         yield from (Edit(*place, item, True) for item in files)
         # A poll differs only in its stored languages, when another message gains a translation.
-        is_editable = not (after.poll or after.copy_of)
+        is_editable = not after.kind.why_uneditable
         if is_editable and (not files or before.variants != after.variants):
             yield Edit(*place)

@@ -12,6 +12,7 @@ from broadcasts.botapi.client import Client, Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.composing import filling, questions, videos
+from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Call, MediaFile, Message
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Run
@@ -103,19 +104,19 @@ def _build(
 ) -> Call:
     content, text = outgoing.content, filled.text
     buttons = questions.addressed(filled.buttons, outgoing.delivery_id, content.place.part)
-    picture = content.message.picture_params(outgoing.data or content.data)
+    picture = content.message.kind.picture_params(outgoing.data or content.data)
     if content.kind == Run.Kind.CORRECT:
         ids = outgoing.message_ids or []
         message_id = ids[content.position] if content.position < len(ids) else 0
         if not files:
-            method, params = content.message.edit_call(text, buttons, message_id)
+            method, params = content.message.kind.edit_call(text, buttons, message_id)
             return method, params | picture
-        method, params = content.message.file_edit_call(
+        method, params = content.message.kind.file_edit_call(
             content.edit.item, files[0], shapes[0], text, buttons
         )
         return method, params | {"message_id": message_id}
 
-    method, params = content.message.send_call(text, buttons, files, shapes, outgoing.variant)
+    method, params = content.message.kind.send_call(text, buttons, files, shapes, outgoing.variant)
     thread = outgoing.subscriber and outgoing.subscriber.topic_id
     if thread and thread != _GENERAL_THREAD:
         params["message_thread_id"] = thread
@@ -168,7 +169,7 @@ def _read(file: MediaFile) -> tuple[Upload, Shape]:
     try:
         with default_storage.open(file["path"]) as stored:
             content = stored.read()
-        shape = videos.shape_of(content) if file["kind"] in ("video", "animation") else {}
+        shape = videos.shape_of(content) if FILE_KINDS[file["kind"]].has_shape else {}
     except Exception as error:  # each storage has errors of its own
         cause = {"name": file["name"], "cause": getattr(error, "strerror", None) or error}
         raise _UnreadableFile(_("The file “%(name)s” cannot be read: %(cause)s.") % cause) from None

@@ -63,7 +63,7 @@ class SentPartForm(PartForm):
             return made(prefix=self.add_prefix(name), initial=initial, **arguments)
 
         formsets = {"translations": formset("translations", TranslationForm, self._translations())}
-        if len(self.start.media) < 2:  # an album has no buttons
+        if self.start.kind.takes_buttons:
             formsets["buttons"] = formset("buttons", ButtonForm, self._buttons())
         return formsets
 

@@ -110,7 +110,9 @@ class PartForm(FaithfulForm):
         data = cast(QueryDict, self.data)
         names, kinds = (data.getlist(self.add_prefix(key)) for key in ("file_name", "file_kind"))
         return [
-            Attachment(file_name=name, kind=kind or media.guess_kind(name))
+            Attachment(
+                file_name=name, kind=kind if kind in media.FILE_KINDS else media.guess_kind(name)
+            )
             for name, kind in zip(names, kinds, strict=False)
         ]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from broadcasts.features.automations import enrolling, step_kinds
+from broadcasts.features.automations import enrolling, step_kinds, trials
 from broadcasts.models import AuditEntry, Automation, Campaign, Step
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import BulkChange, Subscriber
@@ -123,3 +123,13 @@ def test_an_unknown_kind_of_step_is_an_error(bot, admin, hand):
     series.steps.update(kind="dance")
     go_on(hand)
     assert series.steps.get().is_held and not bot.subscribers.filter(tags__name="met").exists()
+
+
+def test_a_trial_sends_the_messages_and_changes_no_tag(bot, monkeypatch):
+    monkeypatch.setattr(trials, "_PAUSE_SECONDS", 0)
+    series = automation(bot, "One", DAY, "+met", "Two", active=False)
+
+    results = [line.rpartition(": ")[2] for line in trials.run(series, 1)]
+
+    assert results == ["sent", "cut short", "left out of a trial", "sent"]
+    assert texts(bot, 1) == ["One", "Two"] and not bot.subscribers.filter(tags__name="met").exists()

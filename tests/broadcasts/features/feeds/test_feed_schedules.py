@@ -133,7 +133,7 @@ def test_a_single_post_shows_its_picture(bot, blog, plan, admin):
     assert pictures() == [picture, None, None, None]
 
     message = Message.of(fresh(schedule.campaign).published)
-    assert message.picture_in(cutting.only_read(message, Run.objects.earliest("pk").data))
+    assert message.kind.picture_in(cutting.only_read(message, Run.objects.earliest("pk").data))
 
 
 def test_items_that_were_stored_without_a_picture_can_be_sent(blog, plan):
