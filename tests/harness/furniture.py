@@ -6,7 +6,7 @@ from django.core.files.base import ContentFile
 
 from broadcasts.campaigns import direct, events
 from broadcasts.composing import feed_data
-from broadcasts.features.automations import enrolling
+from broadcasts.features.automations import enrolment_store
 from broadcasts.features.hooks import hooks
 from broadcasts.models import AuditEntry, Conversation, Hook, Schedule
 from broadcasts.scheduling import schedules
@@ -51,7 +51,7 @@ def furnished(mark, bot=None):
     direct.send(campaign, direct.Order(f"{mark}{number}", number, {"note": mark}), actor)
     events.record(subscriber, "purchase", f"{mark}{number}", actor, {"note": mark})
     series = automation(bot, DAY, "Hi", name=mark)
-    enrolling.enrol(series, [subscriber.pk])
+    enrolment_store.enrol(series, [subscriber.pk])
     job = Import.objects.create(
         bot=bot,
         file=ContentFile("chat_id\n12345", "f"),

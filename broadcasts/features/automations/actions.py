@@ -10,7 +10,13 @@ from django.db.models import QuerySet
 from broadcasts.campaigns import campaigns, send_checks
 from broadcasts.composing import data, versions
 from broadcasts.composing.message import Message
-from broadcasts.features.automations import checks, enrolling, step_kinds, step_versions, summaries
+from broadcasts.features.automations import (
+    checks,
+    enrolment_store,
+    step_kinds,
+    step_versions,
+    summaries,
+)
 from broadcasts.models import AuditEntry, Automation, Campaign, Enrolment, Run, Step
 from broadcasts.runtime import queues
 from broadcasts.sending import planning, senders
@@ -168,7 +174,7 @@ def delete(automation: Automation, actor: Actor) -> None:
 
 def would_enter(automation: Automation, segment: Segment) -> QuerySet[Subscriber]:
     members = selection.recipients(automation.bot_id, {"segments": [segment.rule]})
-    return enrolling.who_may_enter(automation, members)
+    return enrolment_store.who_may_enter(automation, members)
 
 
 def why_not_enrol(automation: Automation) -> str:
@@ -202,8 +208,8 @@ def enrol_segment(automation: Automation, segment: Segment, actor: Actor) -> Non
 def take_out(enrolment: Enrolment, actor: Actor) -> None:
     automation = enrolment.automation
     actor.require(CHANGE, automation.bot)
-    enrolling.lock([enrolment.subscriber_id])
-    if enrolling.end(Enrolment.objects.filter(pk=enrolment.pk), Enrolment.Ending.STAFF):
+    enrolment_store.lock([enrolment.subscriber_id])
+    if enrolment_store.end(Enrolment.objects.filter(pk=enrolment.pk), Enrolment.Ending.STAFF):
         # The log outlives an erasure, so it does not name them.
         detail = _("Took out subscriber #%d") % enrolment.subscriber_id
         actor.audit(_AUTOMATE, automation.bot, automation, detail)

@@ -15,8 +15,7 @@ from broadcasts.admin.frame.pages import Response, actor_of, confirm, page, show
 from broadcasts.bot import staff_chats
 from broadcasts.features.automations import (
     actions,
-    enrolling,
-    enrolment_admin,  # noqa: F401  It registers its list.
+    enrolment_store,
     starters,
     step_pages,
     summaries,
@@ -51,7 +50,7 @@ class AutomationAdmin(EditableAdmin):
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listed = super().get_changelist_instance(request)
-        counts = enrolling.people_inside(list(listed.result_list))
+        counts = enrolment_store.people_inside(list(listed.result_list))
         for automation in listed.result_list:
             automation.inside = counts[automation.pk]
         return listed
@@ -97,7 +96,7 @@ class AutomationAdmin(EditableAdmin):
 
     def effect_of_deleting(self, automation: Model) -> str:
         assert isinstance(automation, Automation)
-        inside = enrolling.people_inside([automation])[automation.pk]
+        inside = enrolment_store.people_inside([automation])[automation.pk]
         return _("People who are in it, and will get no further step: %s.") % intcomma(inside)
 
     def remove(self, request: HttpRequest, automation: Automation) -> None:

@@ -11,8 +11,8 @@ from django.db.models import Count, Max, Min, Q
 from django.db.models.functions import Substr
 from django.db.models.lookups import In
 
-from broadcasts.features.automations import enrolling, step_messages, waits
-from broadcasts.features.automations.enrolling import Start
+from broadcasts.features.automations import enrolment_store, step_messages, waits
+from broadcasts.features.automations.enrolment_store import Start
 from broadcasts.models import Automation, Enrolment
 from subscribers import batches, clock, value_queries, values
 from subscribers.models import HAS_JOINED, Route, Status, Subscriber
@@ -64,7 +64,10 @@ def enrol_all(automation: Automation, now: datetime, should_stop: Callable[[], b
         for start in range(0, len(found), batches.size()):
             with transaction.atomic():
                 enrol_coming(
-                    automation, enrolling.lock(found[start : start + batches.size()]), after, now
+                    automation,
+                    enrolment_store.lock(found[start : start + batches.size()]),
+                    after,
+                    now,
                 )
             batches.let_others_write()
         if should_stop():
@@ -91,7 +94,7 @@ def enrol_coming(
     for pk, had in earlier.values_list("subscriber", "occasion"):
         if pk in starts and _is_same(automation, had, date.fromisoformat(starts[pk].occasion)):
             del starts[pk]
-    enrolling.enrol_at(automation, starts)
+    enrolment_store.enrol_at(automation, starts)
 
 
 def read(automation: Automation, ids: Collection[int]) -> dict[int, Person]:
@@ -160,7 +163,7 @@ def follow(automation: Automation, enrolments: list[Enrolment], now: datetime) -
     if not_begun or over:
         Enrolment.objects.filter(pk__in=[enrolment.pk for enrolment in not_begun]).delete()
         ended = Enrolment.objects.filter(pk__in=[enrolment.pk for enrolment in over])
-        enrolling.end(ended, Enrolment.Ending.DATE)
+        enrolment_store.end(ended, Enrolment.Ending.DATE)
         # A new zone can have put their hour in the past, and it is then still their day.
         enrol_coming(automation, [each.subscriber_id for each in not_begun], now - _DAY, now)
         enrol_coming(automation, [each.subscriber_id for each in over], None, now)

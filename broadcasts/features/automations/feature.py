@@ -1,8 +1,8 @@
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.features.automations import (
-    enrolling,
     enrolment_admin,
+    enrolment_store,
     maintenance,
     metrics,
     notices,
@@ -21,7 +21,7 @@ FEATURE = Feature(
     timers=[(Automation.objects.all(), "dates_due_at")],
     clock_set_back=[maintenance.follow_clock_back],
     past_retention=[maintenance.old_enrolments],
-    before_cleanup=[(Enrolment, enrolling.forget)],
+    before_cleanup=[(Enrolment, enrolment_store.forget)],
     tables=[
         *tables(Emptied.ON_ERASURE | Emptied.WHEN_DONE, broadcasts="Enrolment"),
         *tables(Emptied.HOLDS_NOBODY, broadcasts="Automation Step"),

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import F, Model, Q, QuerySet
 
 from broadcasts.campaigns import references
-from broadcasts.features.automations import enrolling
+from broadcasts.features.automations import enrolment_store
 from broadcasts.models import Automation, Campaign, Enrolment, Step
 from subscribers.models import SignUpLink, Subscriber, Tag
 
@@ -19,7 +19,7 @@ def old_enrolments(before: datetime) -> Iterator[QuerySet[Model]]:
 
 
 def erase(subscriber: Subscriber, route: str) -> None:
-    enrolling.forget(subscriber.enrolments.all())
+    enrolment_store.forget(subscriber.enrolments.all())
 
 
 def follow_clock_back(now: datetime, step: timedelta) -> None:

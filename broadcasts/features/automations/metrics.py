@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from broadcasts.features.automations import enrolling, scheduler, step_versions
+from broadcasts.features.automations import enrolment_store, scheduler, step_versions
 from broadcasts.models import Automation
 from broadcasts.registry import Gauge
 from subscribers import clock
@@ -8,7 +8,7 @@ from subscribers import clock
 
 def gauges() -> Iterator[Gauge]:
     automations = list(Automation.objects.filter(deleted=False).select_related("bot"))
-    inside, late = enrolling.people_inside(automations), set(scheduler.overdue(clock.now()))
+    inside, late = enrolment_store.people_inside(automations), set(scheduler.overdue(clock.now()))
     held = set(step_versions.live_sends().filter(is_held=True).values_list("automation", flat=True))
     rows = [(each.bot.username, each.pk, inside[each.pk]) for each in automations]
     yield Gauge("enrolments", "People who are in an automation", "bot automation", rows)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from broadcasts.features.automations import dates, enrolling, step_messages, step_versions
+from broadcasts.features.automations import dates, enrolment_store, step_messages, step_versions
 from broadcasts.features.automations.step_batches import Batch
 from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Poller, Reason, Step, Update
@@ -96,7 +96,7 @@ def write_off_due() -> None:
                 for enrolment in enrolments:
                     enrolment.due_at = enrolment.since
                     workflow.advance(enrolment, now)
-                enrolling.store(enrolments)
+                enrolment_store.store(enrolments)
     # Until nothing is left, since a tag step can start another automation.
     while sum(
         Batch(workflow, step, is_prompt, writes_off=True).take()
@@ -147,10 +147,10 @@ def _review(step: Step) -> int:
     """Has a batch of those at an edited step looked at again, which works their time out anew."""
     rest = step.enrolments.filter(Enrolment.IS_OPEN, pk__gt=step.review_cursor or 0)
     people = dict(rest.order_by("pk").values_list("pk", "subscriber")[: batches.size()])
-    enrolling.lock(list(people.values()))
+    enrolment_store.lock(list(people.values()))
     chosen = Enrolment.objects.filter(pk__in=people)
     if step.automation.deleted:
-        enrolling.end(chosen, Enrolment.Ending.DELETED)
+        enrolment_store.end(chosen, Enrolment.Ending.DELETED)
     else:
         chosen.filter(due_at__isnull=False).update(due_at=clock.now())
         if step.removed:
@@ -173,7 +173,7 @@ def _enrol_some(automation: Automation) -> int:
     ids = list(ahead.values_list("pk", flat=True)[: batches.size()])
     if len(ids) == batches.size():
         end = ids[-1]
-    enrolling.enrol(automation, enrolling.lock(ids))
+    enrolment_store.enrol(automation, enrolment_store.lock(ids))
     row = Automation.objects.filter(pk=automation.pk, enrolling_cursor=after)
     if not row.update(enrolling_cursor=end):  # another task has taken this one's place
         transaction.set_rollback(True)

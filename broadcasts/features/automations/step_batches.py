@@ -9,7 +9,7 @@ from django.db import transaction
 from broadcasts.campaigns import direct, send_checks
 from broadcasts.features.automations import (
     dates,
-    enrolling,
+    enrolment_store,
     step_kinds,
     step_messages,
     step_versions,
@@ -63,7 +63,7 @@ class Batch:
             return 0
         try:
             with transaction.atomic():
-                return self._take(enrolling.lock(ids, skip_locked=True))
+                return self._take(enrolment_store.lock(ids, skip_locked=True))
         except rolling.Closed:
             return len(ids)  # they are still due, and go into the next run
 
@@ -91,7 +91,7 @@ class Batch:
         if ready := list(filter(self._is_ready, self._enrolments)):
             step_kinds.of(self._step).take(self._step, self, ready)
         else:
-            enrolling.store(self._enrolments)
+            enrolment_store.store(self._enrolments)
         return len(found)
 
     def _is_ready(self, enrolment: Enrolment) -> bool:
@@ -121,7 +121,7 @@ class Batch:
         """Takes these enrolments to their next step, and stores the batch."""
         for enrolment in ready:
             self._advance(enrolment)
-        enrolling.store(self._enrolments)
+        enrolment_store.store(self._enrolments)
 
     def send(self, ready: list[Enrolment]) -> None:
         """Stores the step's message for each, and the batch. They advance when it is closed."""
@@ -138,7 +138,7 @@ class Batch:
                 enrolment.awaited, enrolment.due_at = ids[entry.key], None
             else:  # later steps keep the times that they would have had
                 self._advance(enrolment)
-        enrolling.store(self._enrolments)
+        enrolment_store.store(self._enrolments)
         new = {ids[entry.key]: entry for entry in entries if entry.key in ids}
         rolling.append(run, new, self._now, is_awaited=True)
         if self._writes_off:
@@ -184,6 +184,6 @@ def advance_after(closed: Sequence[Outcome]) -> None:
                 enrolment.since = now
             workflow.advance(enrolment, now)
             workflow.settle(enrolment, zone, now)
-        enrolling.store(enrolments)
+        enrolment_store.store(enrolments)
         if any(enrolment.due_at and enrolment.due_at <= now for enrolment in enrolments):
             queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from broadcasts.bot import keywords
 from broadcasts.features.automations import (
     dates,
-    enrolling,
+    enrolment_store,
     step_batches,
     step_kinds,
     step_messages,
@@ -38,7 +38,7 @@ def pressed_start(
     if not (automations := list(_active().filter(bot=subscriber.bot_id))):
         return False
     for automation in _started_by_arrival(automations, has_joined, link):
-        enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
+        enrolment_store.enrol(automation, [subscriber.pk], is_prompt=True)
     for automation in automations:
         if automation.kind == _Kind.DATE and has_joined:
             dates.enrol_coming(automation, [subscriber.pk], None, clock.now())
@@ -63,7 +63,7 @@ def responder(bot: Bot, text: str) -> Callable[[Subscriber, datetime], bool] | N
 def _wrote_keyword(automations: list[Automation], subscriber: Subscriber, at: datetime) -> bool:
     """`subscriber` must be locked. Returns whether one of these is about to answer them."""
     for automation in automations:
-        enrolling.enrol(automation, [subscriber.pk], is_prompt=True)
+        enrolment_store.enrol(automation, [subscriber.pk], is_prompt=True)
     is_answered = _answer_at_once(_theirs([subscriber.pk]).filter(automation__in=automations))
     _note_delay(subscriber, at)
     return is_answered
@@ -72,7 +72,7 @@ def _wrote_keyword(automations: list[Automation], subscriber: Subscriber, at: da
 def answers_changed(lost: Collection[tagging.Pair]) -> None:
     """Ends what was started by the tags of answers that are taken back, for locked people."""
     for tag_id, ids in _by_tag(lost).items():
-        enrolling.end(_theirs(ids).filter(automation__tag=tag_id), _Ending.ANSWER)
+        enrolment_store.end(_theirs(ids).filter(automation__tag=tag_id), _Ending.ANSWER)
 
 
 def _active() -> QuerySet[Automation]:
@@ -135,9 +135,9 @@ def _sends_at_once(enrolment: Enrolment) -> bool:
 
 def consent_changed(change: consent.Change) -> None:
     if ending := _ENDINGS.get(change.kind):
-        enrolling.end(_theirs(change.ids), ending)
+        enrolment_store.end(_theirs(change.ids), ending)
     elif change.kind == consent.Kind.TOPIC_OFF:
-        enrolling.end(
+        enrolment_store.end(
             _theirs(change.ids).filter(automation__tag__name=change.detail), _Ending.TOPIC
         )
 
@@ -147,11 +147,11 @@ def tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
     concerned = Automation.objects.filter(Q(tag__in=ids_by_tag) | Q(ending_tag__in=ids_by_tag))
     for automation in concerned.order_by("pk"):
         if ending := ids_by_tag.get(automation.ending_tag_id or 0):
-            enrolling.end(_theirs(ending).filter(automation=automation), _Ending.TAG)
+            enrolment_store.end(_theirs(ending).filter(automation=automation), _Ending.TAG)
         starting = ids_by_tag.get(automation.tag_id or 0)
         if starting and automation.active and origin is not Origin.LIST:
-            enrolling.resume(automation, starting)
-            enrolling.enrol(automation, starting, is_prompt=origin is Origin.OWN)
+            enrolment_store.resume(automation, starting)
+            enrolment_store.enrol(automation, starting, is_prompt=origin is Origin.OWN)
 
 
 def details_changed(bot_id: int, ids: Collection[int]) -> None:
@@ -164,7 +164,7 @@ def details_changed(bot_id: int, ids: Collection[int]) -> None:
         if automation.kind != _Kind.DATE:
             continue
         awaiting = _theirs(ids).filter(automation=automation, awaited__isnull=False)
-        enrolling.store(dates.follow(automation, list(awaiting), now))
+        enrolment_store.store(dates.follow(automation, list(awaiting), now))
         if automation.active:
             dates.enrol_coming(automation, ids, None, now)
 
@@ -180,11 +180,11 @@ def event_recorded(event: Event) -> None:
         current = own.select_related("step").first()
         if automation.ending_event == event.name:
             if current and automation.events_agree(current.data or {}, event.data):
-                enrolling.end(own, _Ending.EVENT)
+                enrolment_store.end(own, _Ending.EVENT)
         elif current and step_kinds.of(current.step).delays:
             own.update(data=event.data, since=event.at, due_at=event.at)
         elif current:
             own.update(data=event.data)
             step_messages.replace_data(current, event.data)
         elif automation.active:
-            enrolling.enrol(automation, [event.subscriber_id], data=event.data)
+            enrolment_store.enrol(automation, [event.subscriber_id], data=event.data)

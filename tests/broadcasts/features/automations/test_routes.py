@@ -2,7 +2,7 @@
 
 import pytest
 
-from broadcasts.features.automations import enrolling, step_kinds, trials
+from broadcasts.features.automations import enrolment_store, step_kinds, trials
 from broadcasts.models import AuditEntry, Automation, Campaign, Step
 from broadcasts.runtime.admin_urls import address
 from subscribers.models import BulkChange, Subscriber
@@ -119,7 +119,7 @@ def test_an_unknown_kind_of_step_is_an_error(bot, admin, hand):
     page = admin.get(address(series, "add_step", kind="dance"), follow=True)
     assert "“dance” is not a kind of step." in page.text
 
-    enrolling.enrol(series, [bot.subscribers.first().pk])
+    enrolment_store.enrol(series, [bot.subscribers.first().pk])
     series.steps.update(kind="dance")
     go_on(hand)
     assert series.steps.get().is_held and not bot.subscribers.filter(tags__name="met").exists()
