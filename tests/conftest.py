@@ -33,6 +33,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker("slow")
+        if item.get_closest_marker("postgresql_only") and not django_settings.INSTALL.database:
+            item.add_marker(pytest.mark.skip("It needs TEST_BACKEND=postgres."))
     # Tests that need the same processes run together, so that those are started once.
     items.sort(key=lambda item: [name not in item.fixturenames for name in _SHARED])
 
