@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest -q --dist worksteal
 # Tests start Python many times, and each would compile Telecast again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test test-slow test-sqlite test-postgres test-pages lint drill fuzz bench translations
+.PHONY: demo run test test-slow test-sqlite test-postgres lint drill fuzz bench translations
 
 demo: .venv/.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -25,8 +25,6 @@ test-sqlite: .venv/.installed-dev
 
 test-postgres: .venv/.installed-dev
 	TEST_BACKEND=postgres $(PYTEST) -n 3 -m "$(MARKED) and not any_database"
-
-test-pages: test-slow
 
 lint: export TELECAST_HOME := .venv/lint-home
 lint: .venv/.installed-dev
