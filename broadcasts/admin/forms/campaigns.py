@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.goals import GoalForm
-from broadcasts.admin.forms.message_parts import FaithfulForm
 from broadcasts.admin.forms.messages import MessageForm
+from broadcasts.admin.forms.part_rows import FaithfulForm
 from broadcasts.admin.forms.parts import PartForm
 from broadcasts.admin.frame.forms import (
     DateTimeInput,

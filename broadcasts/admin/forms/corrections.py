@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.forms.editor import MessageField
-from broadcasts.admin.forms.message_parts import ButtonForm, TranslationForm
 from broadcasts.admin.forms.messages import MessageForm
+from broadcasts.admin.forms.part_rows import ButtonForm, TranslationForm
 from broadcasts.admin.forms.parts import PartForm
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import buttons, cutting, media, posts, utm, versions

@@ -9,7 +9,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from broadcasts.admin.forms.editor import Editor, MessageField, tidied
-from broadcasts.admin.forms.message_parts import (
+from broadcasts.admin.forms.part_rows import (
     AttachmentForm,
     ButtonForm,
     FaithfulForm,
