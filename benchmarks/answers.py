@@ -8,7 +8,7 @@ from statistics import quantiles
 from urllib.parse import urlsplit
 
 from benchmarks.measuring import LATENCY, TEXT, figure, rate_during
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.campaigns import runs
 from broadcasts.features.questions import answer_counts
 from broadcasts.models import Button, Reply, Update
@@ -53,7 +53,7 @@ def taps(install, repeats, people=10_000, seconds=60):
     """Half of the taps give a tag. The run needs over 40 people for each second, or it ends."""
     bot = make_bot(people, latency=LATENCY)
     install.up()
-    connecting.switch_updates(bot, "poll", OPERATOR)
+    telegram_setup.switch_updates(bot, "poll", OPERATOR)
     offered, slowest, shares, miscounted, unanswered = [], [], [], [], []
     for _ in range(repeats):
         asked, messages = _asked(bot)

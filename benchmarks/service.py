@@ -13,7 +13,7 @@ from benchmarks.measuring import (
     largest_megabytes,
     seconds_for,
 )
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.models import Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import schedules as scheduling
@@ -32,7 +32,7 @@ from tests.harness.staff import Staff
 def replies(install, repeats):
     install.up()
     bot, late, means = bench_bot(100_000), [], []
-    connecting.switch_updates(bot, "poll", OPERATOR)
+    telegram_setup.switch_updates(bot, "poll", OPERATOR)
     send(bot, TEXT)
     time.sleep(10)
     for repeat in range(repeats):

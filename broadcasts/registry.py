@@ -109,10 +109,10 @@ class Feature:
     before_cleanup: Sequence[tuple[type[Model], Callable[[Any], None]]] = ()  # given a batch
     tables: Sequence[tuple[str, Emptied]] = ()
     folders: Sequence[Folder] = ()
-    # maintenance/erasing.py
+    # maintenance/person_erasure.py
     redacted_columns: Sequence[Callable[[int], Iterable[Column]]] = ()  # given a bot's id
     erasure_steps: Sequence[Callable[[Subscriber, str], None]] = ()  # given the actor's route
-    # maintenance/restoring.py, campaigns/references.py, rotate_key and monitoring/metrics.py
+    # maintenance/restored_backups.py, campaigns/references.py, rotate_key and monitoring/metrics.py
     restore_steps: Sequence[Callable[[], None]] = ()
     deletion_checks: Sequence[tuple[type[Model], Callable[[Any], None]]] = ()  # which refuse
     key_rotation_steps: Sequence[Callable[[], None]] = ()
@@ -121,7 +121,7 @@ class Feature:
     # bot/updates.py: the first that applies gets the update, and the core's come last.
     batch_handlers: Sequence[BatchHandler] = ()
     update_handlers: Sequence[UpdateHandler] = ()
-    # bot/joining.py and commands.py. Each `bool` that is returned says that an answer will follow.
+    # bot/join_requests.py and commands.py. A `bool` that is returned says that a reply follows.
     greeters: Sequence[Callable[[Subscriber, datetime, bool, SignUpLink | None], bool]] = ()
     responders: Sequence[Callable[[Bot, str], Responder | None]] = ()
     message_listeners: Sequence[Callable[[Update, Json, Subscriber, bool], None]] = ()

@@ -4,7 +4,7 @@ from celery import Task, shared_task
 from django.db import InterfaceError, OperationalError
 
 from broadcasts import registry
-from broadcasts.bot import connecting, updates
+from broadcasts.bot import telegram_setup, updates
 from broadcasts.botapi.json_types import Json
 from broadcasts.maintenance import cleanup, long_tasks, nightly
 from broadcasts.maintenance import sweep as sweeping
@@ -79,7 +79,7 @@ def change_subscribers(job_id: int) -> None:
 
 @shared_task(name=queues.CHECK_BOTS)
 def check_bots() -> None:
-    connecting.look_after_all()
+    telegram_setup.look_after_all()
 
 
 @shared_task(name=queues.CLEAN_UP, **long_tasks.LIMITS, **_RETRIED)

@@ -12,7 +12,7 @@ _ROOT = Path(__file__).parent.parent
 # Each text that is marked in these files is one that subscribers read.
 SOURCES = (
     "broadcasts/bot/commands.py",
-    "broadcasts/bot/joining.py",
+    "broadcasts/bot/join_requests.py",
     "broadcasts/bot/menu.py",
     "broadcasts/bot/preferences.py",
     "broadcasts/bot/stop_words.py",

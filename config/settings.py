@@ -247,7 +247,7 @@ AXES_ENABLE_ADMIN = False
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_HANDLER = "broadcasts.team.lockouts.Handler"
 AXES_CLIENT_IP_CALLABLE = "broadcasts.team.lockouts.address_of"
-AXES_LOCKOUT_CALLABLE = "broadcasts.admin.logins.entering.locked_out"
+AXES_LOCKOUT_CALLABLE = "broadcasts.admin.logins.password_login.locked_out"
 
 ACCOUNT_ADAPTER = "broadcasts.admin.logins.adapters.Accounts"
 MFA_ADAPTER = "broadcasts.admin.logins.adapters.SecondFactors"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from subscribers import naming
+from subscribers import name_limits
 from subscribers.models import Attribute, Bot
 
 _TAKEN = {
@@ -42,8 +42,8 @@ def register(bot: Bot, used: Iterable[str]) -> None:
     if wanted.keys() <= set(names(bot)):
         return
     with transaction.atomic():
-        naming.lock(bot)
+        name_limits.lock(bot)
         known = set(names(bot))
         new = [name for name in wanted if name not in known]
-        naming.check_attributes(len(known), new)
+        name_limits.check_attributes(len(known), new)
         Attribute.objects.bulk_create(Attribute(bot=bot, name=name) for name in new)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from django.db.models import Q
 
-from subscribers import batches, consent, id_lists, selection, tagging, undoing
+from subscribers import batches, consent, id_lists, import_undo, selection, tagging
 from subscribers.leases import leased
 from subscribers.models import BulkChange, Job, Route, Status, Subscriber, Tagging
 
@@ -39,7 +39,7 @@ def _apply(job: BulkChange, matching: list[int], ids: list[int]) -> tuple[int, i
     """Returns how many of `ids` it changed, and how many their own choice kept from a tag."""
     cause = consent.Cause.now(Route.ADMIN, job.started_by_id)
     if job.action == BulkChange.Action.UNDO_IMPORT:
-        return undoing.undo(job.selection["named_by_import"], matching, ids, cause), 0
+        return import_undo.undo(job.selection["named_by_import"], matching, ids, cause), 0
     people = Subscriber.objects.filter(pk__in=ids)
     # Locked, so that no other change falls between the counts.
     list(people.order_by("pk").select_for_update(no_key=True).values("pk"))

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from subscribers import batches, clock, details, tagging
+from subscribers import batches, clock, date_changes, tagging
 from subscribers.models import Admission, ConsentEvent, Reachability, Route, Subscriber, Tag
 
 Kind = ConsentEvent.Kind
@@ -84,7 +84,7 @@ def choose_language(subscriber: Subscriber, language: str, cause: Cause) -> bool
 def choose_time_zone(subscriber: Subscriber, zone: str, cause: Cause) -> bool:
     with transaction.atomic(savepoint=False):
         holds = _set(subscriber, "time_zone", zone, Kind.TIME_ZONE, cause, detail=zone)
-        details.tell(subscriber.bot_id, [subscriber.pk])
+        date_changes.tell(subscriber.bot_id, [subscriber.pk])
     return holds
 
 
@@ -157,7 +157,7 @@ def _set(
 
 
 def history(subscriber: Subscriber) -> QuerySet[ConsentEvent]:
-    """What has happened to them. An import that repeats an opt-out is noted only for `undoing`."""
+    """A person's history. An import that repeats an opt-out is noted only for `import_undo`."""
     earlier = subscriber.events.filter(kind=OuterRef("kind"), pk__lt=OuterRef("pk"))
     is_repeat = Q(Exists(earlier), route=Route.IMPORT)
     return subscriber.events.filter(Q(changed=True) | (Q(subject="subscribed") & ~is_repeat))

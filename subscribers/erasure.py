@@ -7,13 +7,13 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from subscribers import clock, keys
-from subscribers.importing import forgetting
+from subscribers.importing import erased_people
 from subscribers.models import Admission, Bot, Erasure, ErasureNotice, Subscriber
 
 
 @transaction.atomic
 def erase(subscriber: Subscriber) -> None:
-    """Erase this package's data. `broadcasts.maintenance.erasing` does the rest and calls this."""
+    """Erase this package's data. `person_erasure` in `broadcasts` does the rest and calls this."""
     bot = subscriber.bot
     was_banned = bot.subscribers.filter(pk=subscriber.pk, admission=Admission.BANNED).exists()
     Erasure.objects.update_or_create(
@@ -21,7 +21,7 @@ def erase(subscriber: Subscriber) -> None:
         defaults={"at": clock.now(), "is_banned": was_banned},
     )
     ErasureNotice.objects.create(bot=bot, chat_id=subscriber.chat_id)
-    forgetting.forget(subscriber)
+    erased_people.forget(subscriber)
     subscriber.delete()
 
 

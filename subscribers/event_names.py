@@ -5,7 +5,7 @@ import unicodedata
 
 from django.db import transaction
 
-from subscribers import naming
+from subscribers import name_limits
 from subscribers.errors import Refusal
 from subscribers.models import Bot, EventName
 from subscribers.phrases import gettext as _
@@ -31,7 +31,7 @@ def register(bot: Bot, name: str) -> None:
     if bot.event_names.filter(name=name).exists():
         return
     with transaction.atomic():
-        naming.lock(bot)
+        name_limits.lock(bot)
         if bot.event_names.exclude(name=name).count() >= MOST:
             raise Refusal(
                 _("A bot can have %(most)d names of events, which leaves no room for “%(name)s”.")

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import BooleanField, Count, ExpressionWrapper, F, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 
-from subscribers import segments, sign_up_links, tagging, undoing, value_queries
+from subscribers import import_undo, segments, sign_up_links, tagging, value_queries
 from subscribers.audiences import Audience, Condition, SegmentRule, Selection
 from subscribers.models import ChatType, Status, Subscriber
 
@@ -104,7 +104,7 @@ def _selection_query(selection: Selection) -> Q:
         "language": segments.speaks,
         "segment": lambda rule: segments.query(rule, selection["bot"]),
         "link": sign_up_links.joined_by,
-        "named_by_import": undoing.named_by,
+        "named_by_import": import_undo.named_by,
     }
     query = Q()
     for name, value in selection.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from subscribers import naming
+from subscribers import name_limits
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Tag
 from subscribers.phrases import gettext as _
@@ -44,9 +44,9 @@ def ensure(bot: Bot, names: Iterable[str]) -> dict[str, Tag]:
     if wanted.keys() <= known.keys():
         return known
     with transaction.atomic():
-        naming.lock(bot)
+        name_limits.lock(bot)
         known = by_name(bot)
         new = [name for key, name in wanted.items() if key not in known]
-        naming.check_tags(len(known), new)
+        name_limits.check_tags(len(known), new)
         Tag.objects.bulk_create([Tag(bot=bot, name=name) for name in new], ignore_conflicts=True)
     return by_name(bot)

@@ -12,12 +12,12 @@ from broadcasts.admin.frame.base import ScopedAdmin
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.forms import ANY, FilterForm, Form
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, page, posted
-from broadcasts.composing import cutting
+from broadcasts.composing import data_truncation
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import approvals, describing, review
+from broadcasts.team import approvals, descriptions, review
 
 _CONDITION = re.compile(r"(\{%[^{}]*%\})")
 
@@ -65,7 +65,9 @@ class ApprovalAdmin(ScopedAdmin):
             may_decide = is_waiting and actor.may("broadcasts.approve_campaign")
             obstacle = approvals.why_not_decide(approval, actor) if may_decide else ""
             found = review.of(approval)
-            data = cutting.to_fit(Message.of(version), approval.run.data if approval.run else None)
+            data = data_truncation.to_fit(
+                Message.of(version), approval.run.data if approval.run else None
+            )
             return {
                 "version": version,
                 "previews": previews.of_version(version, data=data),
@@ -95,12 +97,12 @@ class ApprovalAdmin(ScopedAdmin):
         raise Http404
 
 
-def _sections(parts: describing.Parts) -> dict[str, object]:
+def _sections(parts: descriptions.Parts) -> dict[str, object]:
     content, settings = [], []
     for name, text in parts.items():
-        if not describing.is_content(name):
-            settings.append((describing.label(name), text))
+        if not descriptions.is_content(name):
+            settings.append((descriptions.label(name), text))
         elif not name.startswith("files"):
             # Every second piece is a condition, which the page marks.
-            content.append((describing.label(name), _CONDITION.split(text)))
+            content.append((descriptions.label(name), _CONDITION.split(text)))
     return {"content": content, "settings": settings}

@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
-from broadcasts.admin import admitting
+from broadcasts.admin import admission
 from broadcasts.admin.forms.bots import (
     BotForm,
     ChatIdForm,
@@ -34,8 +34,8 @@ from broadcasts.admin.frame.pages import (
     show,
     user_of,
 )
-from broadcasts.bot import connecting, staff_chats, zone_changes
-from broadcasts.bot.admitting import BAN
+from broadcasts.bot import staff_chats, telegram_setup, zone_changes
+from broadcasts.bot.admission_decisions import BAN
 from broadcasts.models import Conversation, Update
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import timing
@@ -103,7 +103,7 @@ class BotAdmin(EditableAdmin):
             if Bot.objects.filter(telegram_id=identity["telegram_id"]).exists():
                 raise Refusal(_("That bot is here already. Its page can replace its token."))
             zone = form.cleaned_data["time_zone"]
-            bot = connecting.save_token(identity, actor_of(request), time_zone=zone)
+            bot = telegram_setup.save_token(identity, actor_of(request), time_zone=zone)
             messages.success(request, _("%s is added. Next, give it an audience.") % bot)
             return redirect("admin:index")
 
@@ -117,7 +117,7 @@ class BotAdmin(EditableAdmin):
         def perform() -> Response:
             if form.cleaned_data["token"]["telegram_id"] != bot.telegram_id:
                 raise Refusal(_("That token belongs to another bot."))
-            connecting.save_token(form.cleaned_data["token"], actor_of(request))
+            telegram_setup.save_token(form.cleaned_data["token"], actor_of(request))
             messages.success(request, _("Saved."))
             return redirect(address(bot))
 
@@ -130,7 +130,7 @@ class BotAdmin(EditableAdmin):
         form = UpdatesForm(initial=stored, **posted(request))
 
         def perform() -> Response:
-            connecting.switch_updates(bot, form.cleaned_data["updates"], actor_of(request))
+            telegram_setup.switch_updates(bot, form.cleaned_data["updates"], actor_of(request))
             messages.success(request, _("Saved."))
             return redirect(address(bot))
 
@@ -143,7 +143,7 @@ class BotAdmin(EditableAdmin):
 
     @page(BAN)
     def bans(self, request: HttpRequest, bot: Bot) -> Response:
-        return admitting.ban_by_id(request, bot)
+        return admission.ban_by_id(request, bot)
 
     @page(_LINK_CHAT)
     def link_chat(self, request: HttpRequest, bot: Bot) -> Response:
@@ -189,7 +189,7 @@ class BotAdmin(EditableAdmin):
 
 def _webhook_in_words(bot: Bot) -> str:
     try:
-        webhook = connecting.current_webhook(bot)
+        webhook = telegram_setup.current_webhook(bot)
     except Refusal as problem:
         return str(problem)
     if not webhook:

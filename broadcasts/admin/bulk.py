@@ -16,7 +16,7 @@ from broadcasts.models import AuditEntry, Automation, Campaign
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import edits
-from subscribers import exporting, tags, undoing
+from subscribers import import_undo, list_export, tags
 from subscribers.audiences import Selection
 from subscribers.errors import Refusal
 from subscribers.models import Bot, BulkChange, Import, Job, Subscriber, Tag
@@ -57,10 +57,12 @@ def unsubscribe(request: HttpRequest, bot: Bot, selection: Selection) -> Respons
 
 
 def undo_import(request: HttpRequest, job: Import) -> Response:
-    if not undoing.is_possible(job):
+    if not import_undo.is_possible(job):
         raise Refusal(_("This import has no opt-outs that can still be undone."))
     selection: Selection = {"bot": job.bot_id, "named_by_import": job.pk}
-    restorable = Subscriber.objects.filter(pk__in=undoing.restorable(job.pk).values("subscriber"))
+    restorable = Subscriber.objects.filter(
+        pk__in=import_undo.restorable(job.pk).values("subscriber")
+    )
     form = BulkForm(restorable, **posted(request))
     restored = len(form.ids())
     figures = {
@@ -89,7 +91,7 @@ def export(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
 
     def perform() -> Response:
         actor_of(request).audit(AuditEntry.Action.EXPORT, bot, bot)
-        rows = exporting.rows(selected(selection), bot.pk)
+        rows = list_export.rows(selected(selection), bot.pk)
         return download(rows, f"{bot.username}-subscribers", form.cleaned_data["file_format"])
 
     return _confirm(request, selection, perform, form, title=_("Export"), button=_("Download"))

@@ -9,7 +9,7 @@ from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import campaign_states, composer, post_tabs, previews, starting
+from broadcasts.admin import campaign_states, composer, post_tabs, previews, start_pages
 from broadcasts.admin import direct as direct_pages
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
 from broadcasts.admin.frame import additions, columns
@@ -174,7 +174,7 @@ class CampaignAdmin(EditableAdmin):
     @page(_SEND, of_object=False)
     def send(self, request: HttpRequest) -> Response:
         rows = self.get_queryset(request).order_by("pk")
-        return starting.send(request, get_list_or_404(rows, pk__in=ids_in_query(request, "ids")))
+        return start_pages.send(request, get_list_or_404(rows, pk__in=ids_in_query(request, "ids")))
 
     @page(_VIEW, of_object=False, post_only=True, only_reads=True)
     def preview(self, request: HttpRequest) -> Response:

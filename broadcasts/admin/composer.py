@@ -16,11 +16,11 @@ from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.admin.frame.pages import Response, actor_of, user_of
 from broadcasts.bot import staff_chats
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data, examples, markup, personalising, posts, readers, versions
+from broadcasts.composing import data, examples, markup, personalisation, posts, readers, versions
 from broadcasts.composing.message import Message, variant_among
 from broadcasts.composing.texts import TextChecker
 from broadcasts.models import Campaign, Translation
-from broadcasts.sending import single
+from broadcasts.sending import single_posts
 from broadcasts.team import audience_wording
 from subscribers import languages, selection
 from subscribers.errors import Refusal
@@ -141,9 +141,9 @@ def send_test(request: HttpRequest, campaign: Campaign) -> None:
         lacking = examples.what_to_add(message, language, example)
         if lacking and not examples.real(message, campaign):
             raise Refusal(lacking)
-        single.send(campaign.bot, message, chat_id, reader, example)
+        single_posts.send(campaign.bot, message, chat_id, reader, example)
         messages.success(request, _("Telegram accepted the test. Look at your chat."))
-    except single.MayHaveArrived as problem:
+    except single_posts.MayHaveArrived as problem:
         messages.warning(request, str(problem))
     except Refusal as problem:
         messages.error(request, _("The test was not sent. %s") % problem)
@@ -187,10 +187,10 @@ def _lengths(form: MessageForm, person: Subscriber, example: Json) -> Iterator[t
     if form.part.size_problem:
         return
     bot = form.campaign.bot
-    checker, values = TextChecker(bot), personalising.values_of(person, bot, example)
+    checker, values = TextChecker(bot), personalisation.values_of(person, bot, example)
     for typed in form.part.texts():
         try:
-            text = personalising.render(checker.checked(typed.text, None), values)
+            text = personalisation.render(checker.checked(typed.text, None), values)
         except Refusal:
             continue
         yield typed.name, len(markup.plain_text(text))

@@ -17,7 +17,7 @@ from broadcasts.composing.message import Message, Place
 from broadcasts.models import Approval, Campaign, Delivery, Run, Version
 from broadcasts.reporting.summary import Summary
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import approvals, changes, describing
+from broadcasts.team import approvals, changes, descriptions
 from broadcasts.team.changes import Change
 from subscribers.errors import Refusal
 
@@ -182,8 +182,8 @@ def _require_unchanged(form: CorrectionForm, digest: str) -> None:
 
 def _changes(run: Run, message: Message) -> list[Change]:
     """In the words that people read, unless only the formatting differs."""
-    before = describing.of_version(run.version)
-    after = describing.of_version(_as_correction(run, message))
+    before = descriptions.of_version(run.version)
+    after = descriptions.of_version(_as_correction(run, message))
     found = []
     for change in changes.between(before, after, Campaign):
         old, new = _readable(change.old), _readable(change.new)

@@ -41,7 +41,7 @@ from broadcasts.models import (
 )
 from broadcasts.reporting import absence, advice, confidentiality
 from broadcasts.reporting import direct as direct_messages
-from broadcasts.reporting.exporting import recipient_rows
+from broadcasts.reporting.recipient_export import recipient_rows
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import audience_wording
 from subscribers import selection

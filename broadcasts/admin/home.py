@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from broadcasts import registry
-from broadcasts.admin import admitting
+from broadcasts.admin import admission
 from broadcasts.admin.frame.pages import Tool, actor_of, allowed, user_of
 from broadcasts.campaigns.send_checks import may_send_such
 from broadcasts.models import (
@@ -29,7 +29,7 @@ from broadcasts.reporting import confidentiality, run_status
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, outlook
 from broadcasts.scheduling.outlook import Outlook
-from broadcasts.team import describing
+from broadcasts.team import descriptions
 from broadcasts.team.actors import Actor
 from subscribers import clock, phrases
 from subscribers.models import Bot, Import, Subscriber
@@ -66,7 +66,7 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
             for tool in islice(notices(bots, now), MOST)
         ),
         *_waiting_approvals(bots),
-        *admitting.reminders(actor_of(request)),
+        *admission.reminders(actor_of(request)),
         *_rejections(bots, user_of(request)),
     ]
     listed = run_status.for_list(runs.broadcasts())
@@ -158,7 +158,7 @@ def _about_schedules(
 
 
 def _miss_in_words(miss: Occurrence) -> str:
-    words = _("It did not go out on %s.") % describing.value(miss.due_at)
+    words = _("It did not go out on %s.") % descriptions.value(miss.due_at)
     reason = phrases.worded(miss.detail) or f"{miss.get_outcome_display()}."
     return f"{words} {reason}"
 

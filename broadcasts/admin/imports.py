@@ -13,7 +13,7 @@ from broadcasts.models import AuditEntry
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
-from subscribers import undoing
+from subscribers import import_undo
 from subscribers.errors import Refusal
 from subscribers.importing import background, findings, tables
 from subscribers.models import Bot, Import, Job
@@ -52,7 +52,7 @@ class ImportAdmin(EditableAdmin):
             "job": job,
             "report": findings.Report(job),
             "plan": plan_of(job),
-            "can_be_undone": undoing.is_possible(job),
+            "can_be_undone": import_undo.is_possible(job),
             "rejected": job.rejected_rows.all()[:10],
             "no_worker": job.busy and workers.none_running(),
         }

@@ -9,7 +9,7 @@ from django.utils.safestring import mark_safe
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
-from broadcasts.composing import examples, filling, markup, posts, readers
+from broadcasts.composing import examples, markup, message_rendering, posts, readers
 from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Delivery, Version
@@ -101,8 +101,8 @@ def _of_one(
         for item in (message.media if campaign.pk else [])
     ]
     try:
-        filled = filling.fill(message, variant, reader, campaign.bot, data)
-    except filling.Unsendable as problem:
+        filled = message_rendering.fill(message, variant, reader, campaign.bot, data)
+    except message_rendering.Unsendable as problem:
         filled, preview.problem = problem.filled, str(problem)
     except Refusal as problem:
         preview.buttons, preview.problem = message.variants[variant]["buttons"], str(problem)

@@ -11,7 +11,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 from django_celery_results.models import TaskResult
 
-from broadcasts.admin import comparison, corrections, previews, starting
+from broadcasts.admin import comparison, corrections, previews, start_pages
 from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import ScopedAdmin, list_action
 from broadcasts.admin.frame.columns import badge
@@ -214,7 +214,7 @@ class RunAdmin(ScopedAdmin):
 
     @page(_RECALL)
     def recall(self, request: HttpRequest, run: Run) -> Response:
-        return starting.recall(request, run)
+        return start_pages.recall(request, run)
 
 
 def _each(

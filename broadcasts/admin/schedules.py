@@ -14,7 +14,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import starting
+from broadcasts.admin import start_pages
 from broadcasts.admin.forms.schedules import ScheduleForm
 from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import EditableAdmin
@@ -192,7 +192,7 @@ class ScheduleAdmin(EditableAdmin):
 
     @page(_SEND)
     def send(self, request: HttpRequest, schedule: Schedule) -> Response:
-        return starting.send(request, [schedule.campaign], published=True)
+        return start_pages.send(request, [schedule.campaign], published=True)
 
 
 class _WithOutlook(Protocol):

@@ -8,15 +8,15 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import admitting, bulk, previews
-from broadcasts.admin.forms.admitting import EraseForm
+from broadcasts.admin import admission, bulk, previews
+from broadcasts.admin.forms.admission import EraseForm
 from broadcasts.admin.forms.subscribers import SubscriberFilter, SubscriberForm
 from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import EditableAdmin, list_action
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page, posted
-from broadcasts.bot.admitting import ADMIT, BAN, ban, count
-from broadcasts.maintenance import erasing
+from broadcasts.bot.admission_decisions import ADMIT, BAN, ban, count
+from broadcasts.maintenance import person_erasure
 from broadcasts.reporting import confidentiality, growth
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock, consent, languages
@@ -58,9 +58,9 @@ class SubscriberAdmin(EditableAdmin):
         _leads_to("tag", BulkChange.Action.TAG.label, _CHANGE),
         _leads_to("untag", BulkChange.Action.UNTAG.label, _CHANGE),
         _leads_to("unsubscribe", BulkChange.Action.UNSUBSCRIBE.label, _CHANGE),
-        _leads_to("accept", admitting.ACCEPT.label, ADMIT),
-        _leads_to("decline", admitting.DECLINE.label, ADMIT),
-        _leads_to("ban", admitting.BAN.label, BAN),
+        _leads_to("accept", admission.ACCEPT.label, ADMIT),
+        _leads_to("decline", admission.DECLINE.label, ADMIT),
+        _leads_to("ban", admission.BAN.label, BAN),
         _leads_to("export", _("Export"), _EXPORT),
     ]
     when_empty = _("Import a list that you have, or switch a bot's updates on so people can join.")
@@ -93,7 +93,7 @@ class SubscriberAdmin(EditableAdmin):
 
     def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
         if request.GET.get("status") != Admission.WAITING:
-            yield from admitting.reminders(actor_of(request))
+            yield from admission.reminders(actor_of(request))
         yield Tool(_("Import"), address(Import, "add"), "subscribers.add_import")
         yield Tool(_("Export"), address(Subscriber, "export", **request.GET.dict()), _EXPORT)
 
@@ -103,7 +103,7 @@ class SubscriberAdmin(EditableAdmin):
             leave = address(Subscriber, "unsubscribe", ids=subscriber.pk)
             yield Tool(_("Unsubscribe"), leave, _CHANGE)
         yield from additions.tools(subscriber)
-        yield from admitting.tools_for(subscriber)
+        yield from admission.tools_for(subscriber)
         yield Tool(_("Erase"), address(subscriber, "erase"), _ERASE)
 
     def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, object]:
@@ -128,7 +128,7 @@ class SubscriberAdmin(EditableAdmin):
         def perform() -> Response:
             if form.cleaned_data.get("ban"):
                 ban(subscriber, actor_of(request))
-            erasing.erase(subscriber, actor_of(request))
+            person_erasure.erase(subscriber, actor_of(request))
             messages.success(request, _("The subscriber was erased"))
             return redirect(address(Subscriber))
 
@@ -144,19 +144,19 @@ class SubscriberAdmin(EditableAdmin):
 
     @page(ADMIT, of_object=False)
     def accept(self, request: HttpRequest) -> Response:
-        return self._decide(request, admitting.ACCEPT)
+        return self._decide(request, admission.ACCEPT)
 
     @page(ADMIT, of_object=False)
     def decline(self, request: HttpRequest) -> Response:
-        return self._decide(request, admitting.DECLINE)
+        return self._decide(request, admission.DECLINE)
 
     @page(BAN, of_object=False)
     def ban(self, request: HttpRequest) -> Response:
-        return self._decide(request, admitting.BAN)
+        return self._decide(request, admission.BAN)
 
     @page(BAN, of_object=False)
     def lift_ban(self, request: HttpRequest) -> Response:
-        return self._decide(request, admitting.LIFT_BAN)
+        return self._decide(request, admission.LIFT_BAN)
 
     @page(_WRITE, of_object=False)
     def write(self, request: HttpRequest) -> Response:
@@ -193,6 +193,6 @@ class SubscriberAdmin(EditableAdmin):
         figures = growth.of(list(actor_of(request).bots()), clock.now())
         return render(request, "telecast/parts/growth.html", {"audience": figures})
 
-    def _decide(self, request: HttpRequest, decision: admitting.Decision) -> Response:
+    def _decide(self, request: HttpRequest, decision: admission.Decision) -> Response:
         bot, selection = self.filters(request).of_one_bot()
-        return admitting.decide(request, bot, selection, decision)
+        return admission.decide(request, bot, selection, decision)

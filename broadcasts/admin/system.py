@@ -18,7 +18,7 @@ from broadcasts.admin.frame.forms import ZoneField, ZoneSelect
 from broadcasts.admin.frame.pages import actor_of
 from broadcasts.admin.frame.stock import ForSuperusers, StockAdmin
 from broadcasts.models import AuditEntry
-from broadcasts.team import changes, describing
+from broadcasts.team import changes, descriptions
 from subscribers.phrases import gettext as _
 
 
@@ -43,9 +43,9 @@ class _BeatAdmin(StockAdmin):
         return super().log_deletions(request, queryset)
 
 
-def _describe(row: Model) -> describing.Parts:
+def _describe(row: Model) -> descriptions.Parts:
     names = [field.name for field in row._meta.fields if field.editable and not field.primary_key]
-    return {name: describing.value(getattr(row, name)) for name in names}
+    return {name: descriptions.value(getattr(row, name)) for name in names}
 
 
 class _TaskSelect(UnfoldAdminSelectWidget, beat_admin.TaskSelectWidget):

@@ -25,7 +25,7 @@ from broadcasts.api.routing import Router
 from broadcasts.api.runs import STARTED, Bypass, started
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import campaigns, runs, send_checks
-from broadcasts.composing import cutting, versions
+from broadcasts.composing import data_truncation, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Feed, Schedule
 from broadcasts.reporting import forecast
@@ -181,7 +181,7 @@ def change_campaign(
 def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = None) -> Json:
     """What the confirmation page shows. It sends nothing."""
     version = versions.draft(find_campaign(request, campaign_id, _VIEW))
-    data = cutting.to_fit(Message.of(version), body.data if body else None)
+    data = data_truncation.to_fit(Message.of(version), body.data if body else None)
     warnings, expected = send_checks.check(version, data), forecast.of(version)
     return {
         "recipients": expected.recipients,

@@ -3,20 +3,20 @@ from ninja import Schema, Swagger
 
 from broadcasts import registry
 from broadcasts.api import (
-    admitting,
+    admission,
     approvals,
     campaigns,
     clicks,
     errors,
     events,
     files,
-    grouping,
     messages,
     parameters,
     results,
     runs,
     schedules,
     subscribers,
+    tags_and_links,
     updates,
 )
 from broadcasts.api.access import KeyAuth, Request
@@ -41,8 +41,8 @@ errors.install(api)
 parameters.install(api)
 for _module in (
     subscribers,
-    admitting,
-    grouping,
+    admission,
+    tags_and_links,
     campaigns,
     files,
     schedules,

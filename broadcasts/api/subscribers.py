@@ -27,15 +27,15 @@ from broadcasts.api.fields import (
     answers,
 )
 from broadcasts.api.routing import Router
-from broadcasts.bot import joining
+from broadcasts.bot import join_requests
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
 from broadcasts.team import edits
 from subscribers import attributes, changed, consent, erasure, languages, segments, tagging, tags
-from subscribers.importing import storing
+from subscribers.importing import batch_store
 from subscribers.importing.batch import ATTRIBUTE_LENGTH, Batch, Record
 from subscribers.models import Admission, Bot, ChatType, Reachability, Route, Status, Subscriber
 
@@ -261,19 +261,19 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId, code: Code = ""
     if subscriber.admission == Admission.BANNED or erasure.is_banned(owner, chat_id):
         raise Problem(409, "They are banned.", "chat_id")
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
-    arrival = joining.arrive(subscriber, code, cause, erased_at)
-    if arrival.result is joining.Result.UNINVITED:
+    arrival = join_requests.arrive(subscriber, code, cause, erased_at)
+    if arrival.result is join_requests.Result.UNINVITED:
         raise Problem(409, "Only a sign-up link that works lets them in.", "code")
     if arrival.is_subscribed:
-        has_joined = arrival.result is joining.Result.JOINED
-        joining.call_greeters(subscriber, cause.at, has_joined, arrival.link)
+        has_joined = arrival.result is join_requests.Result.JOINED
+        join_requests.call_greeters(subscriber, cause.at, has_joined, arrival.link)
     return subscriber
 
 
 @router.delete(_ONE, response=answers(None, 204))
 def erase(request: Request, bot: BotName, chat_id: ChatId) -> Answer[None]:
     owner = find_bot(request, bot, "subscribers.erase_subscriber")
-    erasing.erase(_find(owner, chat_id), request.auth)
+    person_erasure.erase(_find(owner, chat_id), request.auth)
     return Answer(204, None)
 
 
@@ -288,4 +288,4 @@ def _require_chat(chat_id: int, field: str) -> None:
 
 def _store(request: Request, bot: Bot, batch: Batch, origin: tagging.Origin) -> Counter[str]:
     request.auth.require("subscribers.add_subscriber", bot)
-    return storing.store(bot, batch, [], consent.Cause.now(Route.API), origin)
+    return batch_store.store(bot, batch, [], consent.Cause.now(Route.API), origin)

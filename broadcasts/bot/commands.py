@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from broadcasts import registry
 from broadcasts.bot import (
     chats,
-    joining,
+    join_requests,
     keywords,
     menu,
     preferences,
@@ -44,7 +44,7 @@ def said(update: Update, message: Json) -> None:
             words = _unsubscribed(message.get("from", {}).get("language_code") or "")
             replies.say_unless_queued(bot, message["chat"]["id"], words)
     elif command == "start" and not is_link_code:
-        joining.start(bot, message, argument, cause)
+        join_requests.start(bot, message, argument, cause)
     elif admission.is_banned(bot, message["chat"]["id"]):
         return
     elif command == "broadcast":

@@ -7,7 +7,7 @@ import time
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
 
-from broadcasts.bot import connecting, updates
+from broadcasts.bot import telegram_setup, updates
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Poller
 from broadcasts.runtime import telegram_client
@@ -83,7 +83,7 @@ class Polling:
             asked_at, is_behind = clock.now(), own_lease.filter(caught_up_at=None).exists()
             params = {
                 "timeout": 0 if is_behind else _POLL_SECONDS,
-                "allowed_updates": connecting.UPDATE_KINDS,
+                "allowed_updates": telegram_setup.UPDATE_KINDS,
                 **confirm,
             }
             outcome = telegram_client.call_once(bot.token, "getUpdates", params)

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
 
-from broadcasts.bot import connecting, replies
+from broadcasts.bot import replies, telegram_setup
 from broadcasts.composing import markup
 from broadcasts.models import StaffChat
 from broadcasts.team.actors import Actor
@@ -48,7 +48,7 @@ def accept_link(bot: Bot, chat_id: int, code: str) -> None:
 
 def send_code(user: User, bot: Bot, chat_id: int) -> None:
     code = f"{secrets.randbelow(10**6):06}"
-    connecting.ask(
+    telegram_setup.ask(
         bot.token, "sendMessage", chat_id=chat_id, text=_("Your Telecast code is %s.") % code
     )
     _expect(user, bot, code, sent_to=chat_id)

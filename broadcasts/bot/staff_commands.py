@@ -9,7 +9,7 @@ from broadcasts.bot import chats, replies, staff_chats
 from broadcasts.botapi import entities
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import campaigns, runs, send_checks
-from broadcasts.composing import filling, markup, versions
+from broadcasts.composing import markup, message_rendering, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Update, Version
 from broadcasts.team import approvals
@@ -89,7 +89,7 @@ def _preview(update: Update, message: Json, actor: Actor) -> None:
 
     recipients = selection.recipients(bot.pk, version.audience)
     content = Message.of(version)
-    rendered = filling.fill(content, "", recipients.earliest("pk"), bot).text
+    rendered = message_rendering.fill(content, "", recipients.earliest("pk"), bot).text
     method, params = content.kind.send_call(rendered, [])
     replies.queue(bot, chat_id, method, **params)
     if approvals.is_missing(version):

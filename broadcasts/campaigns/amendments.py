@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from broadcasts.botapi import limits
 from broadcasts.campaigns import runs, send_checks
-from broadcasts.composing import cutting, data, digests, posts, sampling, versions
+from broadcasts.composing import audience_samples, data, data_truncation, digests, posts, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.models import (
     Approval,
@@ -21,7 +21,7 @@ from broadcasts.models import (
     Version,
 )
 from broadcasts.sending import correction_edits, lifecycle, pace
-from broadcasts.team import approvals, changes, describing
+from broadcasts.team import approvals, changes, descriptions
 from broadcasts.team.actors import Actor
 from subscribers import clock, phrases, selection
 from subscribers.errors import Refusal
@@ -48,7 +48,7 @@ def correct(
     def create(request_hash: str) -> Run:
         parent = _lock_family(run, partial(check_correction, version=version))
         approvals.enforce(to_approve, actor, bypass_reason)
-        before = describing.of_version(parent.version)
+        before = descriptions.of_version(parent.version)
         last = parent.children.filter(kind=Run.Kind.CORRECT).order_by("pk").last()
         edits = correction_edits.needed(
             Message.of(parent.version),
@@ -63,7 +63,7 @@ def correct(
             rules=parent.version.rules,
             digest="",
         )
-        parent.data = cutting.to_fit(Message.of(version), parent.data) or None
+        parent.data = data_truncation.to_fit(Message.of(version), parent.data) or None
         parent.accepted_variants = []
         parent.passed_approval = to_approve.campaign.bot.requires_approval
         parent.takes_until = None  # later direct messages are the published version again
@@ -72,7 +72,7 @@ def correct(
             lifecycle.resume(parent)
         runs.store_links(parent)
         _void_requests(parent, actor, _("The run has been corrected."))
-        changed = changes.between(before, describing.of_version(parent.version), Campaign)
+        changed = changes.between(before, descriptions.of_version(parent.version), Campaign)
         detail = changes.in_words(changed)
         return _child(parent, Run.Kind.CORRECT, key, request_hash, actor, detail, edits)
 
@@ -181,10 +181,10 @@ def check_correction(run: Run, version: Version) -> None:
         raise Refusal(_("The campaign still says what this run sent: edit it first."))
     check_replaceable(run, new)
     if run.data:
-        fitted = cutting.to_fit(new, run.data)
+        fitted = data_truncation.to_fit(new, run.data)
         data.require_for_broadcast(new, fitted)
         some = run.deliveries.order_by("pk").values("subscriber")[:_MOST_CHECKED]
-        sampling.check(new, Subscriber.objects.filter(pk__in=some), run.bot, fitted)
+        audience_samples.check(new, Subscriber.objects.filter(pk__in=some), run.bot, fitted)
     elif not data.is_needed(old):  # so its people may have had none
         data.require_for_broadcast(new)
     elif run.is_rolling and set(data.names(new)) - set(data.names(old)):

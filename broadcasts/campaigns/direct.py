@@ -23,8 +23,8 @@ from broadcasts.models import (
     Step,
     Version,
 )
-from broadcasts.sending import addressing, lifecycle, rolling, senders
-from broadcasts.sending.rolling import Entry
+from broadcasts.sending import lifecycle, recipient_lookup, rolling_runs, senders
+from broadcasts.sending.rolling_runs import Entry
 from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import batches, clock, keys
@@ -105,11 +105,11 @@ def run_for(
     version: Version, mode: Run.Mode, actor: Actor, now: datetime, step: Step | None = None
 ) -> Run:
     """Today's rolling run, which is opened if need be."""
-    if run := rolling.taking(version, mode, now, step):
+    if run := rolling_runs.taking(version, mode, now, step):
         run.bot = version.campaign.bot
         return run
     with transaction.atomic():
-        run, is_new = rolling.open_run(version, mode, actor.route, now, step)
+        run, is_new = rolling_runs.open_run(version, mode, actor.route, now, step)
         if is_new:
             runs.store_links(run)
             actor.audit(_Action.SEND, run.bot, run)
@@ -162,7 +162,7 @@ class _Batch:
     def _hash(self, order: Order) -> str | Refusal:
         try:
             idempotency.check_key(order.key)
-            addressing.check_chat_id(order.chat_id)
+            recipient_lookup.check_chat_id(order.chat_id)
             request = [self._campaign.pk, order.chat_id, message_data.clean(order.data)]
         except Refusal as problem:
             return problem
@@ -194,7 +194,7 @@ class _Batch:
             except Refusal as problem:
                 self._refusals |= {order.key: problem for order, _hash in unseen}
                 return None
-            except (rolling.Closed, IntegrityError):  # the latter, if someone was just erased
+            except (rolling_runs.Closed, IntegrityError):  # the latter, if someone was just erased
                 if not tries_left:
                     raise
         return None
@@ -202,7 +202,7 @@ class _Batch:
     def _store(self, unseen: list[tuple[Order, str]]) -> None:
         now = clock.now()
         version = check(self._campaign, self._version, now)
-        book = addressing.Book(version, [order.chat_id for order, _hash in unseen])
+        book = recipient_lookup.Book(version, [order.chat_id for order, _hash in unseen])
         entries = self._fit(version, book, unseen, send_checks.expiry(version, now))
         if not entries:
             return
@@ -216,11 +216,11 @@ class _Batch:
         )
         with transaction.atomic():
             tally = self._lock_tally(now) if len(entries) > 1 or opted_out else None
-            ids = rolling.store_keys(run, entries, self._actor.name, now)
+            ids = rolling_runs.store_keys(run, entries, self._actor.name, now)
             new = {ids[entry.key]: entry for entry in entries if entry.key in ids}
             if tally and opted_out:
                 self._keep_to_limit(new, opted_out, tally)
-            rolling.append(run, new, now, is_awaited)
+            rolling_runs.append(run, new, now, is_awaited)
             transaction.on_commit(senders.wake, robust=True)
         self._stored |= {entry.key: (pk, entry.request_hash) for pk, entry in new.items()}
         self._new_keys |= ids.keys()
@@ -228,7 +228,7 @@ class _Batch:
     def _fit(
         self,
         version: Version,
-        book: addressing.Book,
+        book: recipient_lookup.Book,
         unseen: list[tuple[Order, str]],
         expires_at: datetime | None,
     ) -> list[Entry]:

@@ -7,7 +7,7 @@ from copy import copy
 from django.db import transaction
 
 from broadcasts.botapi import limits
-from broadcasts.composing import posts, splitting
+from broadcasts.composing import posts, text_splitter
 from broadcasts.composing.message import Place
 from broadcasts.composing.posts import Written
 from broadcasts.models import Campaign, Part
@@ -69,7 +69,7 @@ def split(part: Part, actor: Actor) -> Part:
         written, post = draft[place.arm][place.part], _parts(draft[place.arm])
         texts = [written.part.text, *(each.text for each in written.translations)]
         limit = limits.CAPTION_LENGTH if written.attachments else limits.TEXT_LENGTH
-        main, *translated = splitting.split(texts, limit)
+        main, *translated = text_splitter.split(texts, limit)
         written.part.text = main[0]
         new = [Part(campaign=part.campaign, arm=part.arm, text=text) for text in main[1:]]
         pieces = post[place.part : place.part + 1] = [written.part, *new]

@@ -9,8 +9,8 @@ from django.db import transaction
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import idempotency
 from broadcasts.campaigns.send_checks import check, expiry, require_right_to_send
-from broadcasts.composing import cutting, digests, links, posts, versions
 from broadcasts.composing import data as message_data
+from broadcasts.composing import data_truncation, digests, links, posts, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import (
     AuditEntry,
@@ -53,7 +53,7 @@ def start_run(
 
     def cut_and_check() -> None:
         nonlocal data
-        data = cutting.to_fit(Message.of(version), data) or None
+        data = data_truncation.to_fit(Message.of(version), data) or None
         check(version, data)
 
     def create(request_hash: str) -> Run:

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from broadcasts.botapi.json_types import Json
+from broadcasts.composing import audience_samples, versions
 from broadcasts.composing import data as message_data
-from broadcasts.composing import sampling, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Campaign, Run, Version
 from broadcasts.team.actors import Actor
@@ -73,7 +73,7 @@ def check(version: Version, data: Json | None = None) -> list[str]:
     recipients = selection.recipients(bot.pk, version.audience)
     if not recipients.exists():
         raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)
-    return sampling.check(message, recipients, bot, data)
+    return audience_samples.check(message, recipients, bot, data)
 
 
 def expiry(version: Version, start: datetime) -> datetime | None:

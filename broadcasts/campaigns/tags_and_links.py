@@ -16,7 +16,7 @@ from broadcasts.composing import unsubscribe_button
 from broadcasts.models import AuditEntry, StaffChat
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
-from subscribers import batches, clock, naming, sign_up_links, tagging, tags
+from subscribers import batches, clock, name_limits, sign_up_links, tagging, tags
 from subscribers.errors import Refusal
 from subscribers.models import HAS_JOINED, SignUpLink, Subscriber, Tag
 from subscribers.phrases import gettext as _
@@ -29,7 +29,7 @@ def check_name(tag: Tag, name: str) -> None:
     if known.get(name.lower(), tag) != tag:
         raise Refusal(_("This bot already has a tag of that name."))
     if not tag.pk:
-        naming.check_tags(len(known), [name])
+        name_limits.check_tags(len(known), [name])
     elif name.lower() not in known:
         references.require_free_name(Tag.objects.get(pk=tag.pk))
 
@@ -57,7 +57,7 @@ def check_expiry(link: SignUpLink, expires_at: datetime | None) -> None:
 
 @transaction.atomic
 def store_tag(tag: Tag) -> None:
-    naming.lock(tag.bot)
+    name_limits.lock(tag.bot)
     check_name(tag, tag.name)
     check_public(tag)
     tag.save()
@@ -65,7 +65,7 @@ def store_tag(tag: Tag) -> None:
 
 @transaction.atomic
 def store_link(link: SignUpLink, given: Iterable[Tag]) -> None:
-    naming.lock(link.bot)
+    name_limits.lock(link.bot)
     link.code = link.code or secrets.token_hex(12)
     check_code(link, link.code)
     # Never the rest: it may have been used or revoked since it was read.

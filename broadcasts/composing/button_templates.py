@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import link_limits, liquid_syntax, markup, metering, personalising
+from broadcasts.composing import link_limits, liquid_syntax, markup, personalisation, render_budget
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.text_cache import cached_by_text
 from subscribers import phrases
@@ -62,7 +62,9 @@ def templates(rows: _Rows) -> Iterator[str]:
                 yield _words(value) if kind == "copy_text" else _link(value)
 
 
-def filled(rows: _Rows, values: personalising.Values, meter: metering.Meter | None = None) -> _Rows:
+def filled(
+    rows: _Rows, values: personalisation.Values, meter: render_budget.Meter | None = None
+) -> _Rows:
     return [[_filled(button, values, meter) for button in row] for row in rows]
 
 
@@ -97,19 +99,21 @@ def _leads_nowhere(button: Json) -> bool:
     return kind in ("url", "web_app") and not link_limits.is_link(value)
 
 
-def _filled(button: Json, values: personalising.Values, meter: metering.Meter | None) -> Json:
+def _filled(
+    button: Json, values: personalisation.Values, meter: render_budget.Meter | None
+) -> Json:
     kind, value = action_of(button)
     if has_liquid(button["text"]):
-        label = html.unescape(personalising.render(_words(button["text"]), values, meter))
+        label = html.unescape(personalisation.render(_words(button["text"]), values, meter))
         label = re.sub(r"[ \t\r\n]+", " ", label).strip()
         is_long = len(label) > LABEL_LENGTH
         button = button | {"text": label[: LABEL_LENGTH - 1] + "…" if is_long else label}
     if not has_liquid(value):
         return button
     if kind == "copy_text":
-        value = personalising.render(_words(value), values, meter)
+        value = personalisation.render(_words(value), values, meter)
     else:
-        value = personalising.render(_link(value), values, meter)
+        value = personalisation.render(_link(value), values, meter)
         value = value.removeprefix('<a href="').removesuffix('">')
     return button | action(kind, html.unescape(value))
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import button_templates, personalising, questions
+from broadcasts.composing import button_templates, personalisation, questions
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.models import Button
 from subscribers.errors import Refusal
@@ -25,7 +25,7 @@ def as_json(button: Button) -> Json:
         raise Refusal(_("A Mini App's address must begin with https://."))
     made = {"text": label} | button_templates.action(kind, value)
     for template in button_templates.templates([[made]]):
-        personalising.variables(template)  # refuses what Liquid does not understand
+        personalisation.variables(template)  # refuses what Liquid does not understand
     if tag := questions.tag_of(button):
         made["tag"] = tag
     # Left out unless it is chosen, so that the digests of earlier versions stay as they are.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import needs, personalising
+from broadcasts.composing import personalisation, required_data
 from broadcasts.composing.message import Message
 from subscribers import phrases
 from subscribers.errors import Refusal
@@ -75,19 +75,19 @@ def missing(message: Message, variant: str, data: Json) -> list[str]:
     return _gaps(message.templates_in(variant), data).missing
 
 
-def names(message: Message) -> list[needs.Name]:
+def names(message: Message) -> list[required_data.Name]:
     """All that the message reads from its data, in any language, needed or not."""
-    found = (name for text in _all_templates(message) for name in personalising.data_names(text))
+    found = (name for text in _all_templates(message) for name in personalisation.data_names(text))
     return list(dict.fromkeys(found))
 
 
-def loops(message: Message) -> dict[needs.Name, int]:
+def loops(message: Message) -> dict[required_data.Name, int]:
     """The lists that it loops over, each with how many items it shows in every language and arm."""
-    for_all: dict[needs.Name, int] = {}
+    for_all: dict[required_data.Name, int] = {}
     for texts in readings(message):
-        shown: dict[needs.Name, int] = {}
+        shown: dict[required_data.Name, int] = {}
         for text in texts:
-            for name, limit in personalising.data_loops(text):
+            for name, limit in personalisation.data_loops(text):
                 shown[name] = max(limit or MOST_VALUES, shown.get(name, 0))
         for_all |= {name: min(count, for_all.get(name, count)) for name, count in shown.items()}
     return for_all
@@ -103,16 +103,16 @@ def _all_templates(message: Message) -> Iterable[str]:
     return message.templates_in(*message.variants)
 
 
-def _gaps(templates: Iterable[str], data: Json) -> needs.Gaps:
-    gaps = needs.Gaps()
+def _gaps(templates: Iterable[str], data: Json) -> required_data.Gaps:
+    gaps = required_data.Gaps()
     for template in templates:
-        personalising.find_gaps(template, data, gaps)
+        personalisation.find_gaps(template, data, gaps)
     if not data:  # which is another matter than one alert without a link
         gaps.missing, gaps.addresses = gaps.missing + gaps.addresses, []
     return gaps
 
 
-def _refuse(gaps: needs.Gaps) -> None:
+def _refuse(gaps: required_data.Gaps) -> None:
     problems = []
     if gaps.missing:
         problems.append(_("The message needs %s, which the data lacks.") % listed(gaps.missing))

@@ -6,9 +6,9 @@ from contextlib import suppress
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import cutting, data, feed_data, lookups
+from broadcasts.composing import data, data_truncation, feed_data, lookups
 from broadcasts.composing.message import Message
-from broadcasts.composing.needs import EACH, Name, is_item
+from broadcasts.composing.required_data import EACH, Name, is_item
 from broadcasts.models import Campaign, Hook
 from subscribers.errors import Refusal
 
@@ -41,7 +41,7 @@ def of(message: Message, campaign: Campaign) -> Json:
     """The data of its previews and tests."""
     if given := real(message, campaign):
         with suppress(Refusal):  # the preview names the fault
-            return cutting.to_fit(message, given)
+            return data_truncation.to_fit(message, given)
     return given or campaign.example_data
 
 

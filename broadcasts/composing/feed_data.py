@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data, personalising
+from broadcasts.composing import data, personalisation
 from broadcasts.composing.message import Message
 from broadcasts.models import Feed
 
@@ -60,9 +60,9 @@ def items_at_once(message: Message) -> int:
 
 
 def _items_shown(texts: list[str]) -> int:
-    loops = (loop for text in texts for loop in personalising.data_loops(text))
+    loops = (loop for text in texts for loop in personalisation.data_loops(text))
     if limits := [limit or MOST_ITEMS for name, limit in loops if name == ("items",)]:
         return max(limits)
-    names = (name for text in texts for name in personalising.data_names(text))
+    names = (name for text in texts for name in personalisation.data_names(text))
     of_one = {("items", "first"), ("items", "last")}
     return 1 if any(name[0] == "item" or name[:2] in of_one for name in names) else MOST_ITEMS

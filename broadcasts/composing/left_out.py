@@ -5,8 +5,8 @@ from collections import Counter
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import personalising
-from broadcasts.composing.needs import for_any_item
+from broadcasts.composing import personalisation
+from broadcasts.composing.required_data import for_any_item
 from subscribers import languages
 
 KEY = "$left_out"  # in the data, where no field can be written like it
@@ -28,7 +28,7 @@ def line(template: str, data: Json | None, language: str) -> str:
     """Empty unless this text shows a list that was cut."""
     if not data or KEY not in data:
         return ""
-    lists = {".".join(for_any_item(name)) for name in personalising.data_shown(template)}
+    lists = {".".join(for_any_item(name)) for name in personalisation.data_shown(template)}
     total = sum(count for name, count in counts_in(data).items() if name in lists)
     if not total:
         return ""

@@ -11,9 +11,9 @@ from broadcasts.composing import (
     digests,
     link_limits,
     markup,
-    metering,
-    personalising,
+    personalisation,
     questions,
+    render_budget,
 )
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.media import FILE_KINDS, Album
@@ -179,7 +179,7 @@ class Message:
 
     @cached_property
     def reads_data(self) -> bool:
-        return any(map(personalising.data_names, self.templates_in(*self.variants)))
+        return any(map(personalisation.data_names, self.templates_in(*self.variants)))
 
     def templates_in(self, *variants: str) -> list[str]:
         """Of every part and arm."""
@@ -208,17 +208,17 @@ class Message:
         return variant_among(self.variants, language)
 
     def render(
-        self, variant: str, values: personalising.Values, meter: metering.Meter | None = None
+        self, variant: str, values: personalisation.Values, meter: render_budget.Meter | None = None
     ) -> str:
-        """The text alone. `filling.fill` gives all that a recipient gets."""
-        text = personalising.render(self.variants[variant]["text"], values, meter)
+        """The text alone. `message_rendering.fill` gives all that a recipient gets."""
+        text = personalisation.render(self.variants[variant]["text"], values, meter)
         self.check(variant, text)
         return text
 
     def check(self, variant: str, text: str) -> None:
         """Refuses a filled-in text that Telegram would refuse or spoil."""
         template = self.variants[variant]["text"]
-        personalising.check_length(text, self.length_limit)
+        personalisation.check_length(text, self.length_limit)
         self.kind.check_filled(text)
         link_limits.check_addresses(text)
         # Tracking replaces these addresses, and then checks the length again.

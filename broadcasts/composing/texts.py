@@ -9,8 +9,8 @@ from broadcasts.composing import (
     liquid_syntax,
     lookups,
     markup,
-    metering,
-    personalising,
+    personalisation,
+    render_budget,
 )
 from broadcasts.composing.message import Keyboard
 from broadcasts.composing.text_cache import cached_by_text
@@ -40,14 +40,14 @@ class TextChecker:
     """Checks the texts of one message, which share an allowance for fields and conditions."""
 
     def __init__(self, bot: Bot) -> None:
-        self._known = [*personalising.PROFILE, *attributes.names(bot)]
+        self._known = [*personalisation.PROFILE, *attributes.names(bot)]
         self._code_size = 0
 
     def checked(self, written: str, limit: int | None) -> str:
         text = markup.normalise(written)
         self._check_fields(text)
         if limit and (least := shortest(text)) is not None:
-            personalising.check_length(least or text, limit)
+            personalisation.check_length(least or text, limit)
             link_limits.check_count(least)
         return text
 
@@ -63,7 +63,7 @@ class TextChecker:
                 _("A message's fields and conditions may have %d characters, in all its languages.")
                 % liquid_syntax.MOST_CODE
             )
-        if unknown := personalising.variables(text).difference(self._known):
+        if unknown := personalisation.variables(text).difference(self._known):
             known = self._known[:_FIELDS_NAMED] + (["…"] if self._known[_FIELDS_NAMED:] else [])
             raise Refusal(
                 _("There is no field “%(name)s”. This bot's subscribers have: %(known)s.")
@@ -74,12 +74,12 @@ class TextChecker:
 @cached_by_text()
 def shortest(text: str) -> str | None:
     """With every value as short as can be: if that is too long, so is everyone's message."""
-    used: personalising.Values = dict.fromkeys(personalising.variables(text), "1")
-    if names := personalising.data_names(text):
+    used: personalisation.Values = dict.fromkeys(personalisation.variables(text), "1")
+    if names := personalisation.data_names(text):
         used[lookups.DATA] = examples.filled_with("1", examples.shape_of(names))
     try:
-        return personalising.render(text, used)
-    except metering.TooCostly:
+        return personalisation.render(text, used)
+    except render_budget.TooCostly:
         if not used:
             raise
         return None  # other values may cost less, and each recipient's are tried

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.core.files.base import ContentFile
 
-from broadcasts.bot import admitting
+from broadcasts.bot import admission_decisions
 from broadcasts.campaigns import tags_and_links
 from broadcasts.team.actors import OPERATOR
 from subscribers import admission, consent
@@ -54,6 +54,6 @@ def _add_requests(bot: Bot, now: datetime) -> None:
             joined_by="",
         )
         admission.ask(person, consent.Cause(Route.BOT, asked_at), None)
-    admitting.ban(person, OPERATOR)
+    admission_decisions.ban(person, OPERATOR)
     bot.links.create(code="sample-invitation", single_use=True, expires_at=now + timedelta(days=30))
     tags_and_links.revoke_link(bot.links.create(code="sample-leaked"), OPERATOR)

@@ -1,6 +1,6 @@
 """When people's data leaves each table and folder. A test fails for one that is not declared.
 
-`cleanup` and `erasing` do the work, and docs/privacy.md tells it to operators.
+`cleanup` and `person_erasure` do the work, and docs/privacy.md tells it to operators.
 """
 
 from collections.abc import Callable, Iterable

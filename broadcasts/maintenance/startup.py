@@ -5,7 +5,7 @@ import logging
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
 
-from broadcasts.maintenance import backup_mark, restoring
+from broadcasts.maintenance import backup_mark, restored_backups
 from broadcasts.runtime import migrating, signing_key
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
@@ -24,7 +24,7 @@ def prepare() -> None:
         with transaction.atomic():
             backup_mark.lock()
             if backup_mark.is_set():  # or another process came first
-                paused = restoring.make_safe()
+                paused = restored_backups.make_safe()
                 logger.warning("This is a restored backup. Runs paused for staff: %d", paused)
 
 

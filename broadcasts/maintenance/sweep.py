@@ -5,13 +5,13 @@ from datetime import datetime
 from django.db import transaction
 
 from broadcasts import registry
-from broadcasts.bot import connecting, replies, updates
+from broadcasts.bot import replies, telegram_setup, updates
 from broadcasts.maintenance import clock_steps
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import direct_outcomes, notices, timeline
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import firing
-from broadcasts.sending import lifecycle, planning, repeats, rolling, senders
+from broadcasts.sending import lifecycle, planning, repeats, rolling_runs, senders
 from subscribers import clock, leases
 from subscribers.models import BulkChange, Import, Job
 from subscribers.phrases import gettext as _
@@ -28,7 +28,7 @@ def sweep() -> None:
         firing.look_at_all,
         _wake_jobs,
         updates.wake_overlooked,
-        connecting.wake_when_due,
+        telegram_setup.wake_when_due,
         *registry.added().sweep_steps,
     )
     for step in steps:
@@ -41,8 +41,8 @@ def _tend_runs(now: datetime) -> None:
     for crashing in leases.end_lapsed(open_runs).filter(state=Run.State.SENDING):
         with transaction.atomic():
             lifecycle.pause(lifecycle.lock(crashing.pk), PauseReason.CRASHES)
-    rolling.close_past_days(now)
-    for run in [*open_runs.broadcasts().prefetch_related("version"), *rolling.to_tend()]:
+    rolling_runs.close_past_days(now)
+    for run in [*open_runs.broadcasts().prefetch_related("version"), *rolling_runs.to_tend()]:
         with logs.survived(f"Tending run {run.pk}"):
             if not run.is_rolling:
                 timeline.sample(run, now)

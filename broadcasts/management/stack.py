@@ -103,10 +103,10 @@ def new_login() -> str:
 
 
 def running(wanted: dict[str, list[str]]) -> AbstractContextManager[BaseProcess]:
-    from broadcasts.management import supervising  # it cannot be imported on Windows
+    from broadcasts.management import supervised_programs  # it cannot be imported on Windows
 
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # each worker would repeat Django's checks
-    return supervising.running(wanted, settings.TELECAST_HOME / "logs")
+    return supervised_programs.running(wanted, settings.TELECAST_HOME / "logs")
 
 
 def wait_until_serving(manager: BaseProcess, port: int, path: str) -> bool:

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.models import PauseReason, Poller, Run
 from broadcasts.monitoring import broker, disk, workers
 from broadcasts.runtime import migrating, pooler, queues, signing_key
@@ -108,9 +108,9 @@ def _bot(bot: Bot, ask_telegram: bool) -> Iterator[Check]:
     try:
         token = bot.token
         if ask_telegram:
-            connecting.ask(token, "getMe")
+            telegram_setup.ask(token, "getMe")
             if bot.updates == Bot.Updates.WEBHOOK:
-                connecting.look_at_webhook(bot)
+                telegram_setup.look_at_webhook(bot)
     except Refusal as refusal:
         problem = str(refusal)
     if bot.token_revoked:

@@ -19,7 +19,7 @@ from broadcasts.models import GoalCredit, Heartbeat, Pace, Run, Worker
 from broadcasts.monitoring import broker, disk, workers
 from broadcasts.runtime import queues, worker_stats
 from broadcasts.sending import pace as pacing
-from broadcasts.sending import replying, senders
+from broadcasts.sending import reply_queue, senders
 from broadcasts.team import lockouts, second_factors
 from subscribers import clock
 from subscribers.models import IS_BARRED, Admission, Bot, Event, Subscriber
@@ -116,7 +116,7 @@ def _work() -> Iterator[Metric]:
     yield _family(
         Gauge, "disk_free_bytes", "Where Telecast writes", "folder", disk.free_bytes().items()
     )
-    replies = replying.due(now).values_list("bot__username").annotate(Count("pk")).order_by()
+    replies = reply_queue.due(now).values_list("bot__username").annotate(Count("pk")).order_by()
     yield _family(Gauge, "waiting_replies", "Replies that wait for their turn", "bot", replies)
     open_runs = Run.objects.broadcasts().filter(ended_at=None).values_list("state", "pause_reason")
     counted = open_runs.annotate(Count("pk")).order_by()

@@ -16,7 +16,7 @@ from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.composing import markup, videos
 from broadcasts.composing.message import Call, Keyboard, MediaFile, Message
 from broadcasts.runtime import telegram_client
-from broadcasts.sending import single
+from broadcasts.sending import single_posts
 from subscribers.models import Bot
 
 # Between messages, by whether the chat is a group or channel. Those take twenty a minute.
@@ -165,7 +165,7 @@ class SelfTest:
         makes_message = method.startswith(("send", "copy"))
         if makes_message or method.startswith(("edit", "pin")):
             time.sleep(PAUSE_SECONDS[self._chat_id < 0])
-            time.sleep(single.reserve(self._bot, 1))
+            time.sleep(single_posts.reserve(self._bot, 1))
         params = params | {"chat_id": self._chat_id}
         outcome = telegram_client.call_once(self._token, method, params)
         if outcome.verdict is Verdict.THROTTLED and outcome.retry_after <= _LONGEST_WAIT_SECONDS:

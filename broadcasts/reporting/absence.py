@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Delivery, Run
-from broadcasts.team import describing
+from broadcasts.team import descriptions
 from subscribers import selection, tagging
 from subscribers.audiences import Audience
 from subscribers.models import ConsentEvent, Reachability, Route, Status, Subscriber
@@ -49,7 +49,7 @@ def _came_later(run: Run, person: Subscriber) -> str:
     if not person.joined_by:
         return _("They have never subscribed. A message to the bot is not enough for that.")
     if person.joined_at > run.started_at:
-        return _("They joined on %s, after the run started.") % describing.value(person.joined_at)
+        return _("They joined on %s, after the run started.") % descriptions.value(person.joined_at)
     # An import can give an earlier day of joining, but ids only grow.
     if run.plan_end and person.pk > run.plan_end:
         return _("They were added to Telecast after the run started.")
@@ -74,10 +74,10 @@ def _had_left(person: Subscriber, moment: datetime) -> str:
         changes = _changes(person, subject)
         if last := changes.filter(at__lte=moment).last():
             if last.kind in gone:
-                return f"{gone[last.kind] % describing.value(last.at)} {_source(last)}".strip()
+                return f"{gone[last.kind] % descriptions.value(last.at)} {_source(last)}".strip()
         elif first := changes.first():
             if first.kind not in gone:
-                return _("They were not active then, and came back on %s.") % describing.value(
+                return _("They were not active then, and came back on %s.") % descriptions.value(
                     first.at
                 )
         elif is_gone:
@@ -91,7 +91,7 @@ def _had_left_topic(run: Run, person: Subscriber, moment: datetime) -> str:
         last = _changes(person, tagging.subject_of(tag_id)).filter(at__lte=moment).last()
         if last and last.kind == _Kind.TOPIC_OFF:
             words = _("They had left the topic “%(topic)s”, on %(at)s.")
-            return words % {"topic": last.detail, "at": describing.value(last.at)}
+            return words % {"topic": last.detail, "at": descriptions.value(last.at)}
     return ""
 
 

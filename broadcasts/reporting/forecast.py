@@ -10,7 +10,7 @@ from django.db.models import F, QuerySet
 from broadcasts import registry
 from broadcasts.botapi import limits
 from broadcasts.campaigns import runs
-from broadcasts.composing import sampling
+from broadcasts.composing import audience_samples
 from broadcasts.composing.message import Message
 from broadcasts.models import Run, Version
 from broadcasts.reporting import run_status, simulation
@@ -57,7 +57,7 @@ def of(version: Version) -> Forecast:
     forecast = Forecast(
         sum(people.values()),
         expected.end - run.started_at,
-        sampling.warnings(message, recipients),
+        audience_samples.warnings(message, recipients),
         at_once=expected.at_once,
         waiting=expected.waiting,
         held=expected.held,

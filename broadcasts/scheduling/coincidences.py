@@ -13,7 +13,7 @@ from broadcasts.composing import digests
 from broadcasts.models import Occurrence, Run, Schedule, Version
 from broadcasts.reporting import simulation
 from broadcasts.scheduling.rules import Rule
-from broadcasts.team import describing
+from broadcasts.team import descriptions
 from subscribers import selection
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
@@ -86,7 +86,7 @@ class Series:
                     "People in %(zone)s would get the campaign twice on %(time)s, once in local "
                     "time and once at a fixed time. Change one of those times."
                 )
-                raise Refusal(words % {"zone": zone.key, "time": describing.value(min(both))})
+                raise Refusal(words % {"zone": zone.key, "time": descriptions.value(min(both))})
 
     @property
     def _prefix(self) -> str:

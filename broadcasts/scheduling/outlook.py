@@ -18,7 +18,7 @@ from broadcasts.scheduling import beat_rows, firing, occurrences, siblings, skip
 from broadcasts.scheduling.coincidences import Minute
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import timing
-from broadcasts.team import approvals, describing
+from broadcasts.team import approvals, descriptions
 from subscribers import selection
 from subscribers.errors import Refusal
 
@@ -130,7 +130,9 @@ class Outlook:
             return _("The campaign has no published version.")
         expires_at = send_checks.expiry(self.version, start)
         if expires_at and self.now < expires_at <= start:
-            return _("The campaign expires before that time, on %s.") % describing.value(expires_at)
+            return _("The campaign expires before that time, on %s.") % descriptions.value(
+                expires_at
+            )
         try:
             send_checks.check_start(
                 self.version, start, feed_data.EXAMPLE if self.feed_address else None

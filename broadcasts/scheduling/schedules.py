@@ -11,7 +11,7 @@ from broadcasts.composing import feed_data, versions
 from broadcasts.models import AuditEntry, Campaign, Feed, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, outlook, siblings, skips
 from broadcasts.scheduling.rules import Rule
-from broadcasts.team import approvals, changes, describing
+from broadcasts.team import approvals, changes, descriptions
 from broadcasts.team.actors import Actor
 from subscribers import clock, phrases
 from subscribers.errors import Refusal
@@ -144,7 +144,7 @@ def skip(schedule: Schedule, due: datetime, actor: Actor) -> None:
         raise Refusal(_("That occurrence is no longer the next one."))
     schedule.occurrences.create(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
     firing.advance(schedule, after=due)
-    detail = _("Skipped %s") % describing.value(due)
+    detail = _("Skipped %s") % descriptions.value(due)
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, detail)
 
 
@@ -164,7 +164,7 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
         _refuse_clash(schedule, now)
     if not schedule.next_due_at or due < schedule.next_due_at:
         firing.start_afresh(schedule, now)
-    detail = _("Undid the skip of %s") % describing.value(due)
+    detail = _("Undid the skip of %s") % descriptions.value(due)
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, detail)
 
 
@@ -193,9 +193,9 @@ def _lock_campaign(campaign: Campaign) -> None:
     campaign.published = approvals.lock(campaign).published
 
 
-def _describe(schedule: Schedule) -> describing.Parts:
+def _describe(schedule: Schedule) -> descriptions.Parts:
     limits = ("local_time", "lateness_minutes", "most_runs", "feed")
-    parts = {name: describing.value(getattr(schedule, name)) for name in limits}
+    parts = {name: descriptions.value(getattr(schedule, name)) for name in limits}
     try:
         rule = beat_rows.read(schedule)
     except Refusal as problem:

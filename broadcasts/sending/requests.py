@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from broadcasts.botapi.client import Client, Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
-from broadcasts.composing import filling, questions, videos
+from broadcasts.composing import message_rendering, questions, videos
 from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Call, MediaFile, Message
 from broadcasts.composing.videos import Shape
@@ -100,7 +100,10 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
 
 
 def _build(
-    outgoing: Outgoing, filled: filling.Filled, files: list[str | Upload], shapes: list[Shape]
+    outgoing: Outgoing,
+    filled: message_rendering.Filled,
+    files: list[str | Upload],
+    shapes: list[Shape],
 ) -> Call:
     content, text = outgoing.content, filled.text
     buttons = questions.addressed(filled.buttons, outgoing.delivery_id, content.place.part)
@@ -125,7 +128,7 @@ def _build(
     return method, params | picture
 
 
-def _shown_text(outgoing: Outgoing, filled: filling.Filled) -> str:
+def _shown_text(outgoing: Outgoing, filled: message_rendering.Filled) -> str:
     """All that a direct message says in the chat once this request is accepted."""
     content = outgoing.content
     if outgoing.data is None or len(content.post) < 2:
@@ -135,10 +138,10 @@ def _shown_text(outgoing: Outgoing, filled: filling.Filled) -> str:
     return "\n\n".join(_fill(outgoing, each).shown_text for each in content.post[:count])
 
 
-def _fill(outgoing: Outgoing, message: Message) -> filling.Filled:
+def _fill(outgoing: Outgoing, message: Message) -> message_rendering.Filled:
     content, subscriber = outgoing.content, outgoing.subscriber
     assert subscriber, "only a recall is claimed without its subscriber"
-    return filling.fill(
+    return message_rendering.fill(
         message,
         outgoing.variant,
         subscriber,

@@ -1,7 +1,7 @@
 """A send task: it takes on bots that have work, sends for them a while, and hands them over.
 
-Each tick is one transaction for one bot. It records the answers that have come (`recording`), and
-claims the next deliveries (`claiming`). Only after the commit are they sent (`dispatcher`).
+Each tick is one transaction for one bot. It records the responses (`delivery_results`), and claims
+the next deliveries (`delivery_claims`). Only after the commit are they sent (`dispatcher`).
 """
 
 import logging
@@ -19,12 +19,12 @@ from django.db.models import F, QuerySet
 
 from broadcasts.models import Delivery, Heartbeat, Pace, Reply, Run, RunTask, Sender, Version
 from broadcasts.runtime import queues, write_lock
-from broadcasts.sending import helping, lifecycle, replying, senders, traffic
+from broadcasts.sending import helper_tasks, lifecycle, reply_queue, senders, traffic
 from broadcasts.sending import pace as pacing
-from broadcasts.sending.claiming import Claim
+from broadcasts.sending.delivery_claims import Claim
+from broadcasts.sending.delivery_results import Recording
 from broadcasts.sending.dispatcher import Dispatcher
 from broadcasts.sending.outgoing import Outgoing, Result
-from broadcasts.sending.recording import Recording
 from subscribers import clock, prepared
 from subscribers.errors import Refusal
 
@@ -53,7 +53,7 @@ class SendTask:
         # The bots for which it may claim, each with the share of its capacity that they take.
         self._bots: dict[int, int] = {}
         self._helped: int | None = None  # the one of them that is another task's own
-        self._strain = helping.Strain()
+        self._strain = helper_tasks.Strain()
         self._unrecorded: Counter[int] = Counter()  # claimed requests, per bot
         self._results: dict[int, list[Result]] = defaultdict(list)  # per bot
         self._first_due: dict[int, datetime] = {}  # per run that has work
@@ -67,7 +67,7 @@ class SendTask:
     def run(self) -> dict[str, object]:
         Heartbeat.beat("send")
         now = clock.now()
-        if self._should_stop() or not (senders.unattended(now) or helping.wanted(now)):
+        if self._should_stop() or not (senders.unattended(now) or helper_tasks.wanted(now)):
             senders.wake()
             return {"requests": 0, "runs": []}
         self._sender = Sender.objects.create(expires_at=clock.now() + senders.LEASE)
@@ -121,12 +121,12 @@ class SendTask:
             if pace.sender_token == self._sender.pk:
                 if bot_id in self._bots:
                     batch, keeps_bot = self._claim(pace, in_flight, watch)
-                    helping.ask_if_needed(pace, self._strain.share_of_core(), watch.now())
+                    helper_tasks.ask_if_needed(pace, self._strain.share_of_core(), watch.now())
                 if not keeps_bot and not in_flight:
                     pace.sender_token = None
-            elif bot_id == self._helped and helping.is_needed(pace, watch.now()):
+            elif bot_id == self._helped and helper_tasks.is_needed(pace, watch.now()):
                 if not self._sender.retiring:
-                    helping.stay(pace, watch.now())
+                    helper_tasks.stay(pace, watch.now())
                 batch, keeps_bot = self._claim(pace, in_flight, watch)
             prepared.save(pace)
             new_run_ids = self._link_to_runs(batch)
@@ -164,12 +164,12 @@ class SendTask:
             ends_soon = not pacing.is_held(pace, now + senders.SHORT_WAIT)
             return [], ends_soon
         runs = self._runs_that_may_send(pace, now)
-        if not runs and not replying.any_due(pace.bot_id, now + senders.SHORT_WAIT):
+        if not runs and not reply_queue.any_due(pace.bot_id, now + senders.SHORT_WAIT):
             return [], in_flight > 0 or time.monotonic() < self._lingers_until[pace.bot_id]
         if pace.probe and in_flight:
             runs = {}  # a probe goes alone
         try:
-            most = helping.most_per_tick(pace, self._period(), now)
+            most = helper_tasks.most_per_tick(pace, self._period(), now)
             claim = Claim(pace, runs, self._sender.pk, watch, self._lead(), self._period(), most)
             return claim.take(), True
         except Refusal as problem:  # the bot's token cannot be decrypted
@@ -237,7 +237,7 @@ class SendTask:
             Sender.objects.filter(pk=self._sender.pk).update(retiring=True)
             self._sender.retiring = True
             if self._helped:
-                helping.leave(self._helped)
+                helper_tasks.leave(self._helped)
             senders.wake()
 
     def _renew_lease_when_due(self, at_once: bool = False) -> None:
@@ -262,7 +262,7 @@ class SendTask:
         """Returns whether it has taken any on. It helps only while no bot is without a task."""
         unattended, before = senders.unattended(now), len(self._bots)
         if unattended and self._helped:
-            helping.leave(self._helped)
+            helper_tasks.leave(self._helped)
             self._drop(self._helped)
             before -= 1
         for bot_id, load in unattended.items():
@@ -270,7 +270,9 @@ class SendTask:
                 self._bots[bot_id] = load
         # A task that has only just given a bot up is not free to help with it.
         if not self._bots and not self._run_ids:
-            self._helped = next((pk for pk in helping.wanted(now) if helping.join(pk, now)), None)
+            self._helped = next(
+                (pk for pk in helper_tasks.wanted(now) if helper_tasks.join(pk, now)), None
+            )
             if self._helped:
                 self._bots[self._helped] = senders.CAPACITY
         return len(self._bots) > before

@@ -13,7 +13,7 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Reply, Run, Sender
 from broadcasts.runtime import logs, queues
-from broadcasts.sending import helping, lifecycle, pace, replying
+from broadcasts.sending import helper_tasks, lifecycle, pace, reply_queue
 from subscribers import clock, prepared
 from subscribers.leases import MOST_LAPSES
 from subscribers.models import Bot
@@ -74,7 +74,7 @@ def _unattended_runs(now: datetime, soon: datetime) -> QuerySet[Run]:
 
 @prepared.select
 def _unattended_with_replies(now: datetime, soon: datetime) -> QuerySet[Bot, int]:
-    with_replies = Bot.objects.filter(Exists(replying.due(soon).filter(bot=OuterRef("pk"))))
+    with_replies = Bot.objects.filter(Exists(reply_queue.due(soon).filter(bot=OuterRef("pk"))))
     return with_replies.exclude(pk__in=_left_alone(now, soon)).values_list("pk", flat=True)
 
 
@@ -94,7 +94,7 @@ def wake() -> None:
     now = clock.now()
     loads = unattended(now)
     if not loads:
-        if helping.wanted(now):
+        if helper_tasks.wanted(now):
             queues.publish(queues.SEND)
         return
     # A running task adopts bots as far as it has room, and at its next tick if it is called.

@@ -14,10 +14,10 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy
 
 from broadcasts.models import ApiKey, AuditEntry, BotLimit, LoginLink
-from broadcasts.team import api_keys, changes, describing, roles
+from broadcasts.team import api_keys, changes, descriptions, roles
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
-from broadcasts.team.describing import Parts
+from broadcasts.team.descriptions import Parts
 from subscribers import clock, phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
@@ -45,7 +45,7 @@ def editing(user: User, actor: Actor | None) -> Iterator[None]:
         changed = [
             Change(label, before.get(label, ""), text)
             for label, text in _describe(stored).items()
-            if text != before.get(label, "") and (before or text != describing.value(False))
+            if text != before.get(label, "") and (before or text != descriptions.value(False))
         ]
         changed += changed_rights(old_rights, set(stored.user_permissions.all()))
         if changed:
@@ -136,7 +136,7 @@ def right_in_words(permission: Permission) -> str:
 
 
 def changed_rights(old: set[Permission], new: set[Permission]) -> list[Change]:
-    word = describing.value
+    word = descriptions.value
     return [
         Change(right_in_words(right), word(right in old), word(right in new))
         for right in sorted(old ^ new, key=lambda right: right.pk)
@@ -174,6 +174,6 @@ def _describe(user: User) -> Parts:
         _("Last name"): user.last_name,
         _("Role"): phrases.join(", ", map(roles.title, user.groups.order_by("pk"))),
         _("Access"): bots_in_words(user),
-        _("Superuser"): describing.value(user.is_superuser),
-        _("Active"): describing.value(user.is_active),
+        _("Superuser"): descriptions.value(user.is_superuser),
+        _("Active"): descriptions.value(user.is_active),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from broadcasts.models import Author, Campaign, Version
-from broadcasts.team import describing
+from broadcasts.team import descriptions
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
 from broadcasts.team.similarity import has_trace
@@ -12,7 +12,7 @@ from broadcasts.team.similarity import has_trace
 def of(version: Version, only_content: bool = False) -> set[int]:
     """The ids of their accounts."""
     rows = _present_in(version)
-    return {row.user_id for row in rows if describing.is_content(row.part) or not only_content}
+    return {row.user_id for row in rows if descriptions.is_content(row.part) or not only_content}
 
 
 def note(campaign: Campaign, changes: Iterable[Change], actor: Actor) -> None:
@@ -22,13 +22,13 @@ def note(campaign: Campaign, changes: Iterable[Change], actor: Actor) -> None:
             continue
         earlier = campaign.authors.filter(part=change.name)
         earlier.filter(is_approved=True).delete()  # those words are not their writer's alone
-        if describing.is_text(change.name):
+        if descriptions.is_text(change.name):
             earlier.filter(words="").update(words=change.old)
-        elif not (describing.is_content(change.name) or has_trace(change.old, change.new)):
+        elif not (descriptions.is_content(change.name) or has_trace(change.old, change.new)):
             earlier.delete()
         if actor.person:
             row, _is_new = campaign.authors.get_or_create(user=actor.person, part=change.name)
-            if describing.is_text(change.name):
+            if descriptions.is_text(change.name):
                 lines = [*row.words.splitlines(), *change.new.splitlines()]
                 row.words = "\n".join(dict.fromkeys(lines))
                 row.save(update_fields=["words"])
@@ -37,10 +37,12 @@ def note(campaign: Campaign, changes: Iterable[Change], actor: Actor) -> None:
 def note_approval(version: Version, only_content: bool) -> None:
     """Writers stay until their words are changed, or they could approve a wider audience."""
     rows = version.campaign.authors.all()
-    approved = [row.pk for row in _present_in(version) if describing.is_content(row.part)]
+    approved = [row.pk for row in _present_in(version) if descriptions.is_content(row.part)]
     rows.filter(pk__in=approved).update(is_approved=True)
     if not only_content:
-        rows.filter(pk__in=[row.pk for row in rows if not describing.is_content(row.part)]).delete()
+        rows.filter(
+            pk__in=[row.pk for row in rows if not descriptions.is_content(row.part)]
+        ).delete()
 
 
 def copy(original: Campaign, duplicate: Campaign) -> None:
@@ -52,7 +54,7 @@ def copy(original: Campaign, duplicate: Campaign) -> None:
 
 def _present_in(version: Version) -> list[Author]:
     """Words are looked for in all of it, since they can be moved, or removed and put back."""
-    parts = describing.of_version(version)
-    said = "\n".join(text for name, text in parts.items() if describing.is_content(name))
+    parts = descriptions.of_version(version)
+    said = "\n".join(text for name, text in parts.items() if descriptions.is_content(name))
     rows = Author.objects.filter(campaign=version.campaign)
     return [row for row in rows if has_trace(row.words, said)]

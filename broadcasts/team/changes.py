@@ -8,8 +8,8 @@ from os.path import commonprefix
 
 from django.db.models import Model
 
-from broadcasts.team import describing
-from broadcasts.team.describing import Parts
+from broadcasts.team import descriptions
+from broadcasts.team.descriptions import Parts
 from subscribers import phrases
 
 _CONTEXT = 100  # characters that the log keeps on each side of a change
@@ -49,7 +49,7 @@ class Change:
 
 def between(old: Parts, new: Parts, model: type[Model]) -> list[Change]:
     return [
-        Change(describing.label(name, model), old.get(name, ""), new.get(name, ""), name)
+        Change(descriptions.label(name, model), old.get(name, ""), new.get(name, ""), name)
         for name in new | old
         if old.get(name, "") != new.get(name, "")
     ]
@@ -61,18 +61,18 @@ def in_words(changes: Iterable[Change]) -> str:
 
 def listed(parts: Parts, model: type[Model]) -> str:
     """For something that is made or deleted as a whole."""
-    blank = ("", describing.value(False))
+    blank = ("", descriptions.value(False))
     return _lines(
         {name: _excerpt(text, 0, 0) for name, text in parts.items() if text not in blank}, model
     )
 
 
 def assigned(fields: Mapping[str, object], model: type[Model]) -> str:
-    return _lines({name: describing.value(value) for name, value in fields.items()}, model)
+    return _lines({name: descriptions.value(value) for name, value in fields.items()}, model)
 
 
 def _lines(parts: Parts, model: type[Model]) -> str:
-    labelled = ((describing.label(name, model), text) for name, text in parts.items())
+    labelled = ((descriptions.label(name, model), text) for name, text in parts.items())
     return phrases.join("\n", (phrases.fill("%s: %s", *line) for line in labelled))
 
 

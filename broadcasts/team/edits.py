@@ -10,10 +10,10 @@ from typing import cast
 from django.db.models import Model, Q, QuerySet
 
 from broadcasts.models import AuditEntry, Campaign, Webhook
-from broadcasts.team import approvals, audience_wording, authors, changes, describing
+from broadcasts.team import approvals, audience_wording, authors, changes, descriptions
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
-from broadcasts.team.describing import Parts
+from broadcasts.team.descriptions import Parts
 from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Subscriber
@@ -72,8 +72,8 @@ def record_copy(original: Campaign, copy: Campaign, actor: Actor) -> None:
 
 
 def record_archiving(campaign: Campaign, archived: bool, actor: Actor) -> None:
-    old, new = describing.value(not archived), describing.value(archived)
-    change = Change(describing.label("archived"), old, new)
+    old, new = descriptions.value(not archived), descriptions.value(archived)
+    change = Change(descriptions.label("archived"), old, new)
     actor.audit(_Action.EDIT, campaign.bot, campaign, str(change))
 
 
@@ -106,13 +106,13 @@ def _bot_of(row: Model) -> Bot | None:
 
 def _describe(row: Model) -> Parts:
     if isinstance(row, Campaign):
-        return describing.of_campaign(row)
+        return descriptions.of_campaign(row)
     if isinstance(row, Segment):
         return {"name": row.name, "conditions": audience_wording.rule(row.bot, row.rule)}
     if isinstance(row, Webhook):
-        return describing.of_webhook(row)
+        return descriptions.of_webhook(row)
     parts = {
-        field.name: describing.value(getattr(row, field.name))
+        field.name: descriptions.value(getattr(row, field.name))
         for field in row._meta.fields
         if field.editable and not field.primary_key and not field.is_relation
     }

@@ -8,9 +8,9 @@ from broadcasts import registry
 from broadcasts.composing import data, lookups
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Version
-from broadcasts.team import approvals, changes, describing
+from broadcasts.team import approvals, changes, descriptions
 from broadcasts.team.changes import Change
-from broadcasts.team.describing import Parts
+from broadcasts.team.descriptions import Parts
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,14 @@ class Review:
 
 
 def of(approval: Approval) -> Review:
-    parts = describing.of_version(approval.version)
+    parts = descriptions.of_version(approval.version)
     if approval.run:
         is_ahead = approval.run.version.message != approval.version.message
         earlier = approval.run.version if is_ahead else None
     else:
         last = approvals.previous(approval)
         earlier = last.version if last else None
-    changed = changes.between(describing.of_version(earlier), parts, Campaign) if earlier else []
+    changed = changes.between(descriptions.of_version(earlier), parts, Campaign) if earlier else []
     notes = [_data_note(Message.of(approval.version))]
     if not approval.run:
         for notes_on in registry.added().approval_notes:

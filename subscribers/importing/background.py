@@ -14,11 +14,11 @@ from django.utils import translation
 
 from subscribers import batches, clock, consent, tags
 from subscribers.errors import Refusal
-from subscribers.importing import columns, findings, overlapping, storing, tables
+from subscribers.importing import batch_store, columns, findings, parallel_batches, tables
 from subscribers.importing.batch import Batch
 from subscribers.importing.choices import Choices
 from subscribers.importing.columns import Role
-from subscribers.importing.forgetting import FILE_IS_GONE
+from subscribers.importing.erased_people import FILE_IS_GONE
 from subscribers.importing.records import Reader
 from subscribers.importing.tables import Table
 from subscribers.leases import Lease, leased
@@ -112,7 +112,7 @@ def run(job: Import, table: Table, lease: Lease[Import], should_stop: Callable[[
                 yield batch
 
     with _with_few_collections():
-        for _batch, _counts in overlapping.apply(partial(_take, job, lease), still_to_do()):
+        for _batch, _counts in parallel_batches.apply(partial(_take, job, lease), still_to_do()):
             if should_stop():
                 return
     with lease.step() as done:
@@ -125,10 +125,10 @@ def _take(job: Import, lease: Lease[Import], batch: Batch) -> Counter[str]:
     batches.let_others_write()
     with _in_language_of(job):
         if not job.was_confirmed:
-            return _note_progress(lease, batch, storing.preview(job.bot, batch, label))
+            return _note_progress(lease, batch, batch_store.preview(job.bot, batch, label))
         cause = consent.Cause(Route.IMPORT, clock.now(), None, job.started_by_id, job.pk)
         with transaction.atomic():
-            return _note_progress(lease, batch, storing.store(job.bot, batch, label, cause))
+            return _note_progress(lease, batch, batch_store.store(job.bot, batch, label, cause))
 
 
 def _note_progress(lease: Lease[Import], batch: Batch, counts: Counter[str]) -> Counter[str]:

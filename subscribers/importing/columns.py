@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from django.db import models
 
-from subscribers import exporting
+from subscribers import list_export
 from subscribers.errors import Refusal
 from subscribers.importing import cells, chat_ids, consent_signs
 from subscribers.importing.dates import Dates
@@ -131,9 +131,11 @@ def names_only_first_names(heading: str) -> bool:
 
 def exported_attributes(header: Sequence[str]) -> range:
     """In Telecast's own export, the columns that hold attributes whatever their names."""
-    first = len(exporting.FIRST_HEADINGS)
-    is_own = tuple(header[:first]) == exporting.FIRST_HEADINGS and exporting.LAST_HEADING in header
-    return range(first, header.index(exporting.LAST_HEADING) if is_own else first)
+    first = len(list_export.FIRST_HEADINGS)
+    is_own = (
+        tuple(header[:first]) == list_export.FIRST_HEADINGS and list_export.LAST_HEADING in header
+    )
+    return range(first, header.index(list_export.LAST_HEADING) if is_own else first)
 
 
 def guess(

@@ -6,9 +6,9 @@ from typing import TypedDict
 
 from django.utils.translation import gettext as _
 
-from subscribers.importing import columns, storing
-from subscribers.importing.comparing import OVERRULED
+from subscribers.importing import batch_store, columns
 from subscribers.importing.readers.base import Finding, Word
+from subscribers.importing.record_changes import OVERRULED
 from subscribers.importing.records import Reader
 from subscribers.importing.tables import Table
 from subscribers.labels import Label
@@ -103,7 +103,9 @@ class Report:
 
     def rows(self) -> list[tuple[Label, int]]:
         """They add up to the file's rows."""
-        return [(label, self._job.counts.get(name, 0)) for name, label in storing.COUNTS.items()]
+        return [
+            (label, self._job.counts.get(name, 0)) for name, label in batch_store.COUNTS.items()
+        ]
 
     def people(self) -> list[tuple[Label, int]]:
         """The status that the file's people have afterwards."""

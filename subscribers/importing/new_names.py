@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from subscribers import attributes, naming, tags
+from subscribers import attributes, name_limits, tags
 from subscribers.errors import Refusal
 from subscribers.importing.readers.attributes import Attributes
 from subscribers.importing.readers.base import ColumnReader
@@ -34,12 +34,12 @@ class NewNames:
                 self._add_tags(found)
         for reader in tuple(self._unnamed):
             if row[reader.column.number] not in reader.empties:
-                naming.check_attributes(len(self._attributes), [reader.column.attribute])
+                name_limits.check_attributes(len(self._attributes), [reader.column.attribute])
                 self._attributes.add(reader.column.attribute)
                 self._unnamed.remove(reader)
 
     def _add_tags(self, names: Iterable[str]) -> None:
         for name in names:
             if name.lower() not in self._tags:
-                naming.check_tags(len(self._tags), [name])
+                name_limits.check_tags(len(self._tags), [name])
                 self._tags.add(name.lower())

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from playwright.sync_api import expect
 
-from broadcasts.composing import markup, personalising
+from broadcasts.composing import markup, personalisation
 from broadcasts.runtime.admin_urls import address
 from subscribers import attributes
 from subscribers.errors import Refusal
@@ -44,7 +44,7 @@ def settle_focus(page):
 
 def as_read(text):
     people = [{"x": 1}, {"x": 7, "y": "e.org"}]
-    return [markup.plain_text(personalising.render(text, values)) for values in people]
+    return [markup.plain_text(personalisation.render(text, values)) for values in people]
 
 
 def test_an_edit_changes_nothing_else(open_as, bot):

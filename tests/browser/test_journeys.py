@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django_celery_beat.models import PeriodicTask
 from playwright.sync_api import expect
 
-from broadcasts.admin.starting import MOST_COUNTED_AT_ONCE
+from broadcasts.admin.start_pages import MOST_COUNTED_AT_ONCE
 from broadcasts.models import Approval, Campaign, Run, Schedule
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock

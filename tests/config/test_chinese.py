@@ -11,7 +11,7 @@ import unfold
 from django.utils import translation
 from django.utils.translation.template import templatize
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR
@@ -94,7 +94,7 @@ def test_the_admin_follows_the_browser_until_staff_switch(bot, admin):
 
 
 def test_the_bot_answers_in_the_subscribers_language(bot, worker, web):
-    connecting.switch_updates(bot, "webhook", OPERATOR)
+    telegram_setup.switch_updates(bot, "webhook", OPERATOR)
     bot.telegram.configure(chats={7: {"language": "zh-hans"}, 8: {"language": "ja"}})
 
     assert bot.telegram.ask(7, text="/start")["text"].startswith("订阅成功")

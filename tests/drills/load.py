@@ -2,7 +2,7 @@ import time
 
 from django.core.files.base import ContentFile
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.models import Reply, Worker
 from broadcasts.monitoring import broker
 from broadcasts.runtime import queues, worker_stats
@@ -46,7 +46,7 @@ def starts(install):
     install.up()
     file = ContentFile(subscriber_list(1_000_000), "list")
     bot, run = under_way(3000)
-    connecting.switch_updates(bot, "poll", OPERATOR)
+    telegram_setup.switch_updates(bot, "poll", OPERATOR)
     roles = ["chat_id", "username", "first_name", "language", "tags", "attribute"]
     job = Import.objects.create(
         bot=make_bot(), file=file, roles=roles, state="working", was_confirmed=True
@@ -72,7 +72,7 @@ def starts(install):
 def wave(install):
     install.up()
     bot, run = under_way(1500)
-    connecting.switch_updates(bot, "poll", OPERATOR)
+    telegram_setup.switch_updates(bot, "poll", OPERATOR)
     wait_for(lambda: bot.telegram.counts()["getupdates"])
     joiners, began = range(10_001, 13_001), time.monotonic()
 

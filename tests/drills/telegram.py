@@ -1,6 +1,6 @@
 import time
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.models import Heartbeat
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -87,7 +87,7 @@ def throttled_chat(install):
 def slow_replies(install):
     install.up()
     bot, run = under_way(900)
-    connecting.switch_updates(bot, "poll", OPERATOR)
+    telegram_setup.switch_updates(bot, "poll", OPERATOR)
     joiners = range(10_001, 10_013)
     bot.telegram.configure(faults=[{"chat_id": chat_id, "delay": 25} for chat_id in joiners])
     for chat_id in joiners:

@@ -12,7 +12,7 @@ import django
 
 django.setup()
 
-from broadcasts.composing import markup, personalising  # noqa: E402
+from broadcasts.composing import markup, personalisation  # noqa: E402
 from subscribers.errors import Refusal  # noqa: E402
 from tests.fuzz import properties, texts  # noqa: E402
 
@@ -28,7 +28,7 @@ def the_largest_text_is_answered_in_time(dice):
     source = texts.repetitive(dice, 20_000)
     began = time.process_time()
     with suppress(Refusal):
-        personalising.render(markup.normalise(source), texts.values(dice))
+        personalisation.render(markup.normalise(source), texts.values(dice))
     assert time.process_time() - began < MOST_SECONDS, source[:200]
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from broadcasts.botapi import limits
 from broadcasts.botapi.simulator import markup as simulator
 from broadcasts.botapi.simulator.errors import ApiError
-from broadcasts.composing import lookups, markup, metering, needs, personalising
+from broadcasts.composing import lookups, markup, personalisation, render_budget, required_data
 from broadcasts.composing.message import Message
 from subscribers.errors import Refusal
 from tests.fuzz import steps, tdlib, texts
@@ -29,11 +29,11 @@ def liquid_takes_bounded_steps(dice):
     with suppress(Refusal):
         with steps.at_most(20_000 + 300 * len(source)):
             text = markup.normalise(source)
-            personalising.variables(text)
-        with steps.at_most(200 * metering.MOST_STEPS):
-            personalising.find_gaps(text, values[lookups.DATA], needs.Gaps())
-        with steps.at_most(200 * metering.MOST_STEPS):
-            personalising.render(text, values)
+            personalisation.variables(text)
+        with steps.at_most(200 * render_budget.MOST_STEPS):
+            personalisation.find_gaps(text, values[lookups.DATA], required_data.Gaps())
+        with steps.at_most(200 * render_budget.MOST_STEPS):
+            personalisation.render(text, values)
         return True
     return False
 

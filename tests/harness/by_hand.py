@@ -11,8 +11,8 @@ from broadcasts.maintenance import sweep
 from broadcasts.models import Delivery, Pace, Reply, Run, Sender, Update
 from broadcasts.runtime import telegram_client
 from broadcasts.sending import pace, planning, requests, senders
-from broadcasts.sending.claiming import Claim
-from broadcasts.sending.recording import Recording
+from broadcasts.sending.delivery_claims import Claim
+from broadcasts.sending.delivery_results import Recording
 from broadcasts.sending.send_task import SendTask
 from subscribers import clock
 from tests.harness.data import fresh

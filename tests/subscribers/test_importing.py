@@ -4,9 +4,9 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
 
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.team.actors import OPERATOR
-from subscribers import batches, exporting, spreadsheets
+from subscribers import batches, list_export, spreadsheets
 from subscribers.importing import background, tables
 from subscribers.models import Import
 from tests.harness import lists
@@ -102,12 +102,12 @@ def test_a_dry_run_counts_and_stores_nothing(bot, load):
 @pytest.mark.parametrize("write", [spreadsheets.as_csv, spreadsheets.as_xlsx])
 def test_an_export_has_no_formula_and_imports_as_the_same_data(bot, load, write):
     load('chat_id,name,tags,Plan,chat_type\n11111,=1+1,"a,b",@x,\n-1002,"\'-x\ny",,+1,channel\n')
-    rows = list(exporting.rows(bot.subscribers.all(), bot.pk))
+    rows = list(list_export.rows(bot.subscribers.all(), bot.pk))
     pieces, other = list(write(rows)), make_bot()
 
     load(pieces[0][:0].join(pieces), into=other)
 
-    assert list(exporting.rows(other.subscribers.all(), other.pk)) == rows
+    assert list(list_export.rows(other.subscribers.all(), other.pk)) == rows
     assert exported(bot)["11111"]["first_name"] == "'=1+1"
 
 
@@ -123,7 +123,7 @@ def test_erasure_keeps_totals_and_an_old_file_cannot_undo_it(bot, load):
     load("11111\n22222\n")
     run = send(bot)
 
-    erasing.erase(bot.subscribers.get(chat_id=11111), OPERATOR)
+    person_erasure.erase(bot.subscribers.get(chat_id=11111), OPERATOR)
 
     assert "1 rejected" in load("11111\n22222\n")
     assert list(exported(bot)) == ["22222"]

@@ -3,7 +3,7 @@
 import pytest
 from django.core.files.base import ContentFile
 
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers import admission, batches
@@ -36,7 +36,7 @@ def test_counts_do_not_depend_on_where_a_batch_ends(db, size, monkeypatch):
     bot = make_bot()
     for chat_id, name in [(A, "Ann"), (B, "Bo"), (C, "Cy")]:
         add_people(bot, [chat_id], first_name=name)
-    erasing.erase(bot.subscribers.get(chat_id=C), OPERATOR)
+    person_erasure.erase(bot.subscribers.get(chat_id=C), OPERATOR)
     rest = "5 repeated, 0 skipped, 2 rejected"
 
     dry_run = load(bot, REPEATS, "--dry-run").said

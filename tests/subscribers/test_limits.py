@@ -9,7 +9,7 @@ from django.core.management import CommandError, call_command
 
 from broadcasts.composing import versions
 from broadcasts.runtime.admin_urls import address
-from subscribers import naming, selection
+from subscribers import name_limits, selection
 from subscribers.errors import Refusal
 from subscribers.importing import background, tables
 from subscribers.importing.columns import Role
@@ -109,8 +109,8 @@ def test_heavy_rows_are_held_a_few_at_a_time():
 @pytest.fixture
 def full(bot):
     """Above both limits, as an install from before them may be."""
-    Tag.objects.bulk_create(Tag(bot=bot, name=f"t{n}") for n in range(naming.MOST_TAGS + 5))
-    names = (f"a{n}" for n in range(naming.MOST_ATTRIBUTES + 5))
+    Tag.objects.bulk_create(Tag(bot=bot, name=f"t{n}") for n in range(name_limits.MOST_TAGS + 5))
+    names = (f"a{n}" for n in range(name_limits.MOST_ATTRIBUTES + 5))
     Attribute.objects.bulk_create(Attribute(bot=bot, name=name) for name in names)
     return bot
 

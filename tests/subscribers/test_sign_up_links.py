@@ -2,7 +2,7 @@
 
 import pytest
 
-from broadcasts.bot import admitting
+from broadcasts.bot import admission_decisions
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers import consent
@@ -31,9 +31,9 @@ def test_someone_who_was_declined_gets_their_links_tags_on_acceptance(db, again,
     bot = make_bot(joining="approval")
     link_with_tag(bot, "door", single_use=single_use)
     link_with_tag(bot, "window")
-    admitting.decline(start(bot, 7, "door"), OPERATOR)
+    admission_decisions.decline(start(bot, 7, "door"), OPERATOR)
 
-    admitting.accept(person := start(bot, 7, again), OPERATOR)
+    admission_decisions.accept(person := start(bot, 7, again), OPERATOR)
 
     assert [str(each) for each in person.tags.all()] == [tag]
 
@@ -42,11 +42,11 @@ def test_someone_who_was_declined_gets_their_links_tags_on_acceptance(db, again,
 def test_an_old_link_gives_nothing_to_someone_who_was_removed(db):
     bot = make_bot(joining="approval")
     link_with_tag(bot, "door")
-    admitting.accept(person := start(bot, 7, "door"), OPERATOR)
+    admission_decisions.accept(person := start(bot, 7, "door"), OPERATOR)
     person.tags.clear()
     consent.unsubscribe_many([person.pk], consent.Cause.now(Route.ADMIN))
 
-    admitting.accept(start(bot, 7, "door"), OPERATOR)
+    admission_decisions.accept(start(bot, 7, "door"), OPERATOR)
 
     assert not person.tags.exists()
 
@@ -62,7 +62,7 @@ def test_a_links_page_lists_the_former_subscribers_whom_it_let_in(db, admin, joi
     start(other, 4, "door")
 
     for chat_id in (1, 2, 3):
-        admitting.accept(start(bot, chat_id, "door"), OPERATOR)
+        admission_decisions.accept(start(bot, chat_id, "door"), OPERATOR)
 
     page = admin.get(address(link))
     assert "Subscribers brought 2" in words_on(page)

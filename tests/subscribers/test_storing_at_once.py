@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 
 from subscribers import consent
-from subscribers.importing import storing
+from subscribers.importing import batch_store
 from subscribers.importing.batch import Batch, Record
 from subscribers.models import Route
 from tests.harness.data import add_people, make_bot
@@ -19,7 +19,7 @@ def store(bot, chat_ids, names):
     batch = Batch({chat_id: Record(0, set(), {"last_name": "New"}) for chat_id in chat_ids})
     batch.records[chat_ids[0]].tags = names
     batch.records[chat_ids[0]].attributes = dict.fromkeys(names, "x")
-    return storing.store(bot, batch, [], consent.Cause.now(Route.API))
+    return batch_store.store(bot, batch, [], consent.Cause.now(Route.API))
 
 
 @pytest.mark.parametrize(

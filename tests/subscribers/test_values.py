@@ -9,7 +9,7 @@ import time_machine
 from django.utils import timezone
 
 from broadcasts.admin.forms.campaigns import CampaignForm
-from broadcasts.composing import markup, personalising
+from broadcasts.composing import markup, personalisation
 from broadcasts.runtime.admin_urls import address
 from subscribers import attributes, segments, selection, value_queries, values
 from subscribers.models import Segment
@@ -52,7 +52,7 @@ def held_in(bot, name="v", **audience):
 
 
 def shown(text, **given):
-    return personalising.render(markup.normalise(text), given)
+    return personalisation.render(markup.normalise(text), given)
 
 
 def test_segments_and_messages_agree(db):
@@ -169,7 +169,7 @@ def test_a_selection_takes_no_unknown_key_for_a_lookup():
 def test_an_empty_fallback_fills_no_gap():
     text = """{{ a | default: "" }}{{ b | default: ' ' }}{{ c | default: "you" }}"""
 
-    assert personalising.required_variables(text) == {"a", "b"}
+    assert personalisation.required_variables(text) == {"a", "b"}
 
 
 @pytest.mark.any_database
@@ -185,7 +185,7 @@ def test_an_empty_fallback_fills_no_gap():
     ],
 )
 def test_only_a_condition_on_the_field_itself_or_a_fallback_covers_its_gap(text, required):
-    assert personalising.required_variables(text) == required
+    assert personalisation.required_variables(text) == required
 
 
 def test_the_hours_of_an_ab_test_take_a_decimal_comma():

@@ -27,9 +27,9 @@ from django.core.management import call_command
 from django.test import Client, override_settings
 
 from broadcasts import amendments, hooks
-from broadcasts.bot import admitting
+from broadcasts.bot import admission_decisions
 from broadcasts.composing import versions
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.management import sample_data
 from broadcasts.models import Automation, Campaign, Conversation, Run, Schedule
 from broadcasts.sending import planning
@@ -97,8 +97,8 @@ class Writer:
 
     def people(self):
         for chat_id in (7, 8):
-            admitting.ban(self.bot.subscribers.get(chat_id=chat_id), OPERATOR)
-        erasing.erase(self.bot.subscribers.get(chat_id=8), OPERATOR)
+            admission_decisions.ban(self.bot.subscribers.get(chat_id=chat_id), OPERATOR)
+        person_erasure.erase(self.bot.subscribers.get(chat_id=8), OPERATOR)
         tag = self.bot.tags.create(name="chosen")
         chosen = {"bot": self.bot.pk, "search": "Bo", "status": "active", "chat_type": "private"}
         BulkChange.objects.create(

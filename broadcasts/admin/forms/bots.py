@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts import registry
 from broadcasts.admin.forms.editor import Editor
 from broadcasts.admin.frame.forms import EditForm, Form, TimeInput, ZoneField, as_validation_error
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.botapi import limits
 from broadcasts.composing import versions
 from broadcasts.models import Schedule
@@ -29,7 +29,7 @@ class TokenForm(Form):
 
     def clean_token(self) -> dict[str, Any]:
         with as_validation_error():
-            return connecting.identify(self.cleaned_data["token"])
+            return telegram_setup.identify(self.cleaned_data["token"])
 
 
 class NewBotForm(TokenForm):
@@ -198,7 +198,7 @@ class UpdatesForm(Form):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if obstacle := connecting.why_no_webhook():
+        if obstacle := telegram_setup.why_no_webhook():
             self.fields["updates"].help_text = obstacle
             self.fields["updates"].widget.attrs["data-ruled-out"] = Bot.Updates.WEBHOOK
 

@@ -15,7 +15,7 @@ from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.admin.forms.part_rows import ButtonForm, TranslationForm
 from broadcasts.admin.forms.parts import PartForm
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import buttons, cutting, media, posts, utm, versions
+from broadcasts.composing import buttons, data_truncation, media, posts, utm, versions
 from broadcasts.composing.message import MediaFile, Message, Place
 from broadcasts.models import Attachment, Campaign, Delivery, Part, Run
 from subscribers.errors import Refusal
@@ -124,7 +124,7 @@ class CorrectionForm(MessageForm, StartForm):
         return posts.with_one_replaced(self._whole, self._place, own)
 
     def example_for(self, message: Message) -> Json:
-        return cutting.to_fit(message, self.run.data) or super().example_for(message)
+        return data_truncation.to_fit(message, self.run.data) or super().example_for(message)
 
     def recipients(self) -> QuerySet[Subscriber]:
         reached = [Delivery.State.SENT, *Delivery.OPEN]

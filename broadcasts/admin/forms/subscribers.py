@@ -18,7 +18,7 @@ from broadcasts.admin.frame.forms import (
     as_validation_error,
 )
 from broadcasts.models import Automation
-from subscribers import attributes, details, id_lists, languages, selection, tagging, tags
+from subscribers import attributes, date_changes, id_lists, languages, selection, tagging, tags
 from subscribers.audiences import Selection
 from subscribers.errors import Refusal
 from subscribers.importing.batch import ATTRIBUTE_LENGTH
@@ -83,7 +83,7 @@ class SubscriberForm(EditForm):
             add=[(subscriber.pk, tag.pk) for tag in chosen - had],
             remove=[(subscriber.pk, tag.pk) for tag in had - chosen],
         )
-        details.tell(subscriber.bot_id, [subscriber.pk])
+        date_changes.tell(subscriber.bot_id, [subscriber.pk])
         return subscriber
 
 

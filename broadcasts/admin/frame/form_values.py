@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.choices import flatten_choices
 from django.utils.translation import gettext as _
 
-from broadcasts.team import describing
+from broadcasts.team import descriptions
 
 Values = list[str]
 Formset = forms.BaseModelFormSet
@@ -72,7 +72,7 @@ def in_words(bound: forms.BoundField, given: Values) -> str:
     if own_wording := getattr(bound.form, f"{bound.name}_in_words", None):
         return str(own_wording("".join(given)))
     if isinstance(bound.field, forms.BooleanField):
-        return describing.value(bool(given))
+        return descriptions.value(bool(given))
     labels = _labels(bound.field)
     if takes_several(bound):
         return ", ".join(sorted(labels.get(value, _("(deleted)")) for value in given))

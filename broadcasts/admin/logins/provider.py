@@ -24,7 +24,7 @@ from django.views.decorators.http import require_POST
 from requests import RequestException
 
 from broadcasts.admin.frame.pages import Response, user_of
-from broadcasts.admin.logins import adapters, entering, frame, gate
+from broadcasts.admin.logins import adapters, frame, gate, password_login
 from broadcasts.botapi.json_types import Json
 from broadcasts.team import login_links, single_sign_on
 from subscribers.errors import Refusal
@@ -170,7 +170,7 @@ def _admit(request: HttpRequest, claims: Json, asked: Json, onward: str) -> Resp
         user = single_sign_on.accept_invitation(asked["invitation"], claims)
     else:
         user = single_sign_on.sign_in(claims)
-    return entering.go_on_as(request, user, onward, signal_kwargs=adapters.BY_PROVIDER)
+    return password_login.go_on_as(request, user, onward, signal_kwargs=adapters.BY_PROVIDER)
 
 
 def _failed(request: HttpRequest, cause: object) -> Response:

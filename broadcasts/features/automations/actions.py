@@ -23,7 +23,7 @@ from broadcasts.sending import planning, senders
 from broadcasts.team import edits, run_approvals
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
-from subscribers import attributes, clock, event_names, naming, selection
+from subscribers import attributes, clock, event_names, name_limits, selection
 from subscribers.errors import Refusal
 from subscribers.models import Segment, Subscriber
 from subscribers.phrases import gettext as _
@@ -41,7 +41,7 @@ def editing(automation: Automation, actor: Actor) -> Iterator[Automation]:
     """
     actor.require(CHANGE, automation.bot)
     with transaction.atomic():
-        naming.lock(automation.bot)
+        name_limits.lock(automation.bot)
         row = Automation.objects.filter(pk=automation.pk, deleted=False)
         if not (stored := row.first()):
             raise Refusal(_("It has been deleted."))

@@ -26,7 +26,7 @@ from broadcasts.features.automations.actions import CHANGE
 from broadcasts.features.automations.forms import AutomationForm, SegmentChoice
 from broadcasts.models import Automation, Enrolment
 from broadcasts.runtime.admin_urls import address
-from subscribers import naming
+from subscribers import name_limits
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -87,7 +87,7 @@ class AutomationAdmin(EditableAdmin):
     @transaction.atomic
     def store(self, request: HttpRequest, form: AutomationForm) -> None:
         automation, actor, is_new = form.instance, actor_of(request), not form.instance.pk
-        naming.lock(automation.bot)
+        name_limits.lock(automation.bot)
         self.require_unchanged(request, automation)
         actions.save(automation, actor)
         if is_new and (starter := starters.ALL.get(request.GET.get("start", ""))):

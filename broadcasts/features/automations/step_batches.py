@@ -20,8 +20,8 @@ from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step
 from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting.direct_outcomes import Outcome
 from broadcasts.runtime import queues
-from broadcasts.sending import addressing, rolling, senders
-from broadcasts.sending.rolling import Entry
+from broadcasts.sending import recipient_lookup, rolling_runs, senders
+from broadcasts.sending.rolling_runs import Entry
 from broadcasts.team.actors import AUTOMATION
 from subscribers import batches, clock, recipients
 from subscribers.errors import Refusal
@@ -37,7 +37,7 @@ def is_late(since: datetime, now: datetime) -> bool:
 
 
 class Batch:
-    """With `writes_off`, messages are recorded as unknown and not sent: see `restoring`."""
+    """With `writes_off`, messages are recorded as unknown and not sent: see `restored_backups`."""
 
     def __init__(
         self, workflow: Workflow, step: Step, is_prompt: bool, writes_off: bool = False
@@ -64,7 +64,7 @@ class Batch:
         try:
             with transaction.atomic():
                 return self._take(enrolment_store.lock(ids, skip_locked=True))
-        except rolling.Closed:
+        except rolling_runs.Closed:
             return len(ids)  # they are still due, and go into the next run
 
     def _version_to_send(self) -> Version | None:
@@ -128,11 +128,11 @@ class Batch:
         version = self._version
         assert version, "only a kind that sends has one"
         people = [self._people[enrolment.subscriber_id] for enrolment in ready]
-        book = addressing.Book(version, [], people)
+        book = recipient_lookup.Book(version, [], people)
         entries = [self._entry(enrolment, version, book) for enrolment in ready]
         mode = Run.Mode.PROMPT if self.is_prompt else Run.Mode.ORDINARY
         run = direct.run_for(version, mode, AUTOMATION, self._now, self._step)
-        ids = rolling.store_keys(run, entries, self._automation.name, self._now)
+        ids = rolling_runs.store_keys(run, entries, self._automation.name, self._now)
         for enrolment, entry in zip(ready, entries, strict=True):
             if entry.key in ids and entry.skip is not Reason.TOO_LATE and not self._writes_off:
                 enrolment.awaited, enrolment.due_at = ids[entry.key], None
@@ -140,7 +140,7 @@ class Batch:
                 self._advance(enrolment)
         enrolment_store.store(self._enrolments)
         new = {ids[entry.key]: entry for entry in entries if entry.key in ids}
-        rolling.append(run, new, self._now, is_awaited=True)
+        rolling_runs.append(run, new, self._now, is_awaited=True)
         if self._writes_off:
             Delivery.objects.filter(IS_DIRECT, direct__in=new).update(
                 state=Delivery.State.UNKNOWN, reason=Reason.RESTORED, at=self._now
@@ -148,7 +148,7 @@ class Batch:
         else:
             transaction.on_commit(senders.wake, robust=True)
 
-    def _entry(self, enrolment: Enrolment, version: Version, book: addressing.Book) -> Entry:
+    def _entry(self, enrolment: Enrolment, version: Version, book: recipient_lookup.Book) -> Entry:
         person = self._people[enrolment.subscriber_id]
         skip, expires_at = book.find(person.chat_id).skip, send_checks.expiry(version, self._now)
         if self._automation.kind == Automation.Kind.DATE:

@@ -7,7 +7,7 @@ from broadcasts.composing import examples, versions
 from broadcasts.composing.message import Message
 from broadcasts.features.automations import checks, step_kinds, summaries
 from broadcasts.models import Automation, Campaign
-from broadcasts.sending import single
+from broadcasts.sending import single_posts
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
@@ -37,4 +37,4 @@ def _send(campaign: Campaign, chat_id: int, reader: Subscriber) -> None:
     message, example = Message.of(versions.draft(campaign)), campaign.example_data
     if lacking := examples.what_to_add(message, message.variant_for(reader.language), example):
         raise Refusal(lacking)
-    single.send(campaign.bot, message, chat_id, reader, example)
+    single_posts.send(campaign.bot, message, chat_id, reader, example)

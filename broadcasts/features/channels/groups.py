@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
-from broadcasts.bot import admitting
-from broadcasts.bot.connecting import ask
+from broadcasts.bot import admission_decisions
+from broadcasts.bot.telegram_setup import ask
 from broadcasts.botapi.json_types import Json
 from broadcasts.team.actors import Actor
 from subscribers import admission, consent, erasure
@@ -50,7 +50,7 @@ def add(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscribe
         if is_new:
             consent.tell(consent.Change([subscriber.pk], consent.Kind.SUBSCRIBED, cause))
         elif subscriber.admission:
-            admitting.accept(subscriber, actor)
+            admission_decisions.accept(subscriber, actor)
         elif not subscriber.joined_by:
             consent.subscribe(subscriber, cause)
     return subscriber

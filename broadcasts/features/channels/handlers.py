@@ -1,12 +1,12 @@
 """The bot's joining and leaving of groups and channels, and what is written there."""
 
-from broadcasts.bot import chats, commands, joining
+from broadcasts.bot import chats, commands, join_requests
 from broadcasts.bot.membership import OUT
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
 from broadcasts.features.channels import groups
 from broadcasts.models import Update
-from broadcasts.sending import leavers, merging
+from broadcasts.sending import leavers, supergroups
 from subscribers import consent
 from subscribers.models import Bot, Reachability
 
@@ -27,7 +27,7 @@ def membership_changed(update: Update, change: Json) -> None:
     was_out = change.get("old_chat_member", {}).get("status", "left") in OUT
     is_added = is_in and was_out and is_welcome
     if is_added or (joins and not chats.has_ever_joined(subscriber)):
-        joining.arrive(subscriber, "", cause)
+        join_requests.arrive(subscriber, "", cause)
     if can_post:
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     else:
@@ -43,12 +43,12 @@ def said(update: Update, message: Json) -> None:
     if written[2] and written[2].lower() != bot.username.lower():
         return
     if not chats.is_by_banned(bot, message):
-        joining.start(bot, message, written[3] or "", chats.cause_of(update, message))
+        join_requests.start(bot, message, written[3] or "", chats.cause_of(update, message))
 
 
 def _follow_migration(bot: Bot, message: Json) -> None:
     chat_id = message["chat"]["id"]
     if new_id := message.get("migrate_to_chat_id"):
-        merging.migrate(bot, chat_id, int(new_id))
+        supergroups.migrate(bot, chat_id, int(new_id))
     elif old_id := message.get("migrate_from_chat_id"):
-        merging.migrate(bot, int(old_id), chat_id)
+        supergroups.migrate(bot, int(old_id), chat_id)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import runs
-from broadcasts.composing import cutting, feed_data, filling
+from broadcasts.composing import data_truncation, feed_data, message_rendering
 from broadcasts.composing.message import Message
 from broadcasts.features.feeds import feed_reader
 from broadcasts.models import Feed, FeedItem, Run, Version
@@ -47,9 +47,9 @@ def next_of(feed: Feed, version: Version) -> Batch | None:
         return feed_data.of(feed.about, [item.data for item in chosen[:count]])
 
     def has_room_for(count: int) -> bool:
-        return cutting.fits(message, cutting.only_read(message, data_of(count)))
+        return data_truncation.fits(message, data_truncation.only_read(message, data_of(count)))
 
-    count = cutting.most_that(has_room_for, 1, len(chosen)) or 1
+    count = data_truncation.most_that(has_room_for, 1, len(chosen)) or 1
     return Batch([item.pk for item in chosen[:count]], data_of(count))
 
 
@@ -74,7 +74,7 @@ def _can_be_sent(message: Message, feed: Feed, item: FeedItem) -> bool:
     try:
         for part in message.each():
             for variant in part.variants:
-                filling.fill(part, variant, Subscriber(chat_id=0), Bot(), data)
+                message_rendering.fill(part, variant, Subscriber(chat_id=0), Bot(), data)
     except Refusal:
         return False
     return True

@@ -24,7 +24,7 @@ from broadcasts.admin.frame.pages import (
     show,
 )
 from broadcasts.campaigns import send_checks
-from broadcasts.composing import cutting, data, feed_data, versions
+from broadcasts.composing import data, data_truncation, feed_data, versions
 from broadcasts.composing.message import Message
 from broadcasts.features.feeds import actions, feed_reader, item_batches, marks, parser
 from broadcasts.models import Campaign, Feed, FeedItem, Schedule, Version
@@ -163,11 +163,13 @@ def _tried(typed: str, campaign: Campaign | None) -> dict[str, object]:
 
 def _newest(feed: Feed, version: Version) -> dict[str, object]:
     message = Message.of(version)
-    return cutting.to_fit(message, feed_data.of_newest(feed, message))
+    return data_truncation.to_fit(message, feed_data.of_newest(feed, message))
 
 
 def _previews(version: Version, batch: item_batches.Batch) -> list[previews.Preview]:
-    return previews.of_version(version, data=cutting.to_fit(Message.of(version), batch.data))
+    return previews.of_version(
+        version, data=data_truncation.to_fit(Message.of(version), batch.data)
+    )
 
 
 def _feed_of(schedule: Schedule) -> Feed:

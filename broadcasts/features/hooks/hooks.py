@@ -15,7 +15,7 @@ from django.urls import reverse
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import idempotency, runs, send_checks
-from broadcasts.composing import cutting, digests
+from broadcasts.composing import data_truncation, digests
 from broadcasts.composing.message import Message
 from broadcasts.features.hooks import approval
 from broadcasts.models import ApiKey, AuditEntry, Campaign, Hook, Run, Version
@@ -99,7 +99,7 @@ def call(hook: Hook, read_body: Callable[[], Json], key: str = "") -> tuple[Run,
     try:
         _count_call(hook, clock.now())
         data = read_body()
-        row.update(last_body=cutting.to_keep(data))
+        row.update(last_body=data_truncation.to_keep(data))
         run, is_new = _start(hook, data, key)
     except Refusal as problem:
         row.exclude(problem=str(problem)).update(problem=str(problem))
@@ -177,7 +177,7 @@ def _start(hook: Hook, data: Json, given_key: str) -> tuple[Run, bool]:
     if run := earlier():  # whatever has become of the campaign since
         return run, False
     version, actor = _sender(hook)
-    data = cutting.to_fit(Message.of(version), data)
+    data = data_truncation.to_fit(Message.of(version), data)
     with transaction.atomic():
         # Calls take turns here, so that neither a repeat nor the limit can be raced.
         same_address = Hook.objects.filter(pk=hook.pk, digest=hook.digest)

@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import direct
-from broadcasts.composing import digests, markup, media, personalising
+from broadcasts.composing import digests, markup, media, personalisation
 from broadcasts.composing.message import MediaFile, Message
 from broadcasts.features.inbox import failed_replies, message_files
 from broadcasts.models import AuditEntry, Campaign, Conversation, Rules, StaffReply, Version
@@ -42,7 +42,7 @@ def reply(
     actor.require(CHANGE, conversation.bot)
     text = text.replace("\r\n", "\n").strip()
     limit = limits.CAPTION_LENGTH if file else limits.TEXT_LENGTH
-    personalising.check_length(markup.escape(text), limit)
+    personalisation.check_length(markup.escape(text), limit)
     version, stored = _version(conversation.bot), _store(file) if file else None
     try:
         return _send(conversation, version, text, stored, actor, seen_reply)

@@ -3,7 +3,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.management import base
 from broadcasts.models import AuditEntry
 from broadcasts.runtime import signing_key
@@ -31,7 +31,7 @@ class Command(base.Command):
         failures = []
         for bot in Bot.objects.filter(updates=Bot.Updates.WEBHOOK):
             try:
-                connecting.tell_telegram_of_updates(bot, Bot.Updates.WEBHOOK)
+                telegram_setup.tell_telegram_of_updates(bot, Bot.Updates.WEBHOOK)
             except Refusal as problem:
                 failures.append(f"{bot}: {problem}")
         if failures:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import connecting, zone_changes
+from broadcasts.bot import telegram_setup, zone_changes
 from broadcasts.management import base
 from broadcasts.sending import pace
 from broadcasts.team.actors import OPERATOR
@@ -36,20 +36,20 @@ class Command(base.Command):
         zone = None
         if options["time_zone"] is not None and not (zone := zones.find(options["time_zone"])):
             raise Refusal(_("Enter a time zone such as Europe/Berlin."))
-        identity = connecting.identify(_token())
+        identity = telegram_setup.identify(_token())
         if updates:
             known = Bot.objects.filter(telegram_id=identity["telegram_id"]).first() or Bot()
             assign(known, identity)
-            connecting.tell_telegram_of_updates(known, updates)
+            telegram_setup.tell_telegram_of_updates(known, updates)
             identity["earlier_update_kinds"] = known.earlier_update_kinds
         given = {"rate": rate, "paid": paid, "updates": updates, "joining": options.get("joining")}
         given["time_zone"] = zone
         chosen = {name: value for name, value in given.items() if value is not None}
-        bot = connecting.save_token(identity, OPERATOR, **chosen)
+        bot = telegram_setup.save_token(identity, OPERATOR, **chosen)
         if zone:
             zone_changes.reconsider(bot)
-        connecting.give_back_update_kinds(bot)
-        connecting.keep_menu(bot)
+        telegram_setup.give_back_update_kinds(bot)
+        telegram_setup.keep_menu(bot)
         if warning := pace.warning_about_rate(bot):
             self.stderr.write(warning)
         self.stdout.write(bot.username)

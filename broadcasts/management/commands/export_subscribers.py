@@ -4,7 +4,7 @@ from typing import Any
 from broadcasts.management import base
 from broadcasts.models import AuditEntry
 from broadcasts.team.actors import OPERATOR
-from subscribers import exporting, segments, spreadsheets, tags
+from subscribers import list_export, segments, spreadsheets, tags
 
 
 class Command(base.Command):
@@ -21,7 +21,7 @@ class Command(base.Command):
         if chosen := tags.find(bot, options["tags"]):
             subscribers = subscribers.filter(segments.has_any_tag(tag.pk for tag in chosen))
         OPERATOR.audit(AuditEntry.Action.EXPORT, bot, bot)
-        rows = exporting.rows(subscribers, bot.pk)
+        rows = list_export.rows(subscribers, bot.pk)
         if options["xlsx"]:
             self.stdout.buffer.writelines(spreadsheets.as_xlsx(rows))
             return

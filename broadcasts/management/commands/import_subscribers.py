@@ -16,7 +16,7 @@ from broadcasts.runtime import cpu_priority
 from broadcasts.team.actors import OPERATOR
 from subscribers import spreadsheets, tags
 from subscribers.errors import Refusal
-from subscribers.importing import background, columns, findings, storing
+from subscribers.importing import background, batch_store, columns, findings
 from subscribers.importing.choices import Choices, Meaning
 from subscribers.importing.columns import Role
 from subscribers.importing.tables import Table
@@ -77,7 +77,7 @@ class Command(base.Command):
         except OSError as error:
             cause = {"file": error.filename or file, "cause": error.strerror or error}
             raise Refusal(_("%(file)s cannot be used: %(cause)s.") % cause) from None
-        result = ", ".join(f"{job.counts.get(name, 0)} {name}" for name in storing.COUNTS)
+        result = ", ".join(f"{job.counts.get(name, 0)} {name}" for name in batch_store.COUNTS)
         if not dry_run:
             OPERATOR.audit(AuditEntry.Action.IMPORT, bot, file, result)
         self.stdout.write(_("Dry run, nothing stored: %s") % result if dry_run else result)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from broadcasts.management import base
 from broadcasts.models import Delivery
 from broadcasts.reporting import run_status
-from broadcasts.reporting.exporting import recipient_rows
+from broadcasts.reporting.recipient_export import recipient_rows
 from broadcasts.reporting.summary import Summary
 from subscribers import spreadsheets
 

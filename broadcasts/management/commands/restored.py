@@ -2,7 +2,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from broadcasts.maintenance import restoring
+from broadcasts.maintenance import restored_backups
 from broadcasts.management import base
 
 
@@ -13,4 +13,6 @@ class Command(base.Command):
         """That would make a marked copy safe a first time, and `handle` a second."""
 
     def handle(self, **options: Any) -> None:
-        self.stdout.write(_("Runs paused until staff resume them: %d") % restoring.make_safe())
+        self.stdout.write(
+            _("Runs paused until staff resume them: %d") % restored_backups.make_safe()
+        )

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.management import base
 from broadcasts.monitoring.selftest import Finding, SelfTest
-from broadcasts.sending import addressing
+from broadcasts.sending import recipient_lookup
 
 
 class Command(base.Command):
@@ -19,7 +19,7 @@ class Command(base.Command):
         base.add_bot_option(parser)
 
     def handle(self, chat_id: int, bot: str | None, **options: Any) -> None:
-        addressing.check_chat_id(chat_id)
+        recipient_lookup.check_chat_id(chat_id)
         findings: list[Finding] = []
 
         def report(finding: Finding) -> None:

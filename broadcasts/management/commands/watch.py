@@ -6,7 +6,7 @@ from typing import Any
 from django.db import DatabaseError, connection
 from django.utils.translation import gettext as _
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.management import base
 from broadcasts.monitoring import alerts, checks
 from subscribers.errors import Refusal
@@ -31,7 +31,7 @@ class Command(base.Command):
         while not stop.is_set():
             # Asked here too, because an import can keep the workers from it for a long time.
             with suppress(DatabaseError):
-                connecting.look_after_all()
+                telegram_setup.look_after_all()
             try:
                 alerts.react(checks.run_all(Bot.objects.all()))
             except DatabaseError as error:

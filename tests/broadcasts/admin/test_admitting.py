@@ -2,7 +2,7 @@
 
 import pytest
 
-from broadcasts.bot import admitting
+from broadcasts.bot import admission_decisions
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers.models import Bot, SignUpLink, Subscriber
@@ -27,7 +27,7 @@ def test_accepting_everyone_takes_only_those_whom_the_page_showed(admin):
     page = address(Subscriber, "accept", status="waiting")
     form = hidden_inputs(admin.get(page))
     hear(bot, 9, "/start")
-    admitting.ban(person(bot, 8), OPERATOR)
+    admission_decisions.ban(person(bot, 8), OPERATOR)
 
     admin.post(page, form)
 
@@ -87,7 +87,7 @@ def test_a_program_that_runs_the_bot_is_held_to_the_same_rules(db):
 def test_no_list_lets_in_someone_who_waits_or_is_banned(install, db, tmp_path):
     bot = make_bot(updates="poll", joining="approval")
     hear(bot, 5000007, "/start")
-    admitting.set_ban_by_id(bot, 5000008, True, OPERATOR)
+    admission_decisions.set_ban_by_id(bot, 5000008, True, OPERATOR)
     rows = [{"chat_id": 5000000 + n, "first_name": "Sample"} for n in (7, 8, 9)]
 
     caller(bot)("POST ~/subscribers", {"subscribers": rows})

@@ -5,7 +5,7 @@ import pytest
 from django.db import connection, transaction
 
 from broadcasts.runtime.admin_urls import address
-from broadcasts.sending import merging
+from broadcasts.sending import supergroups
 from subscribers import bulk, consent, tagging
 from subscribers.models import BulkChange, Reachability, Route
 from tests.harness.api import caller
@@ -76,7 +76,7 @@ def test_every_change_is_listed_and_nobody_else(bot, admin):
         (lambda: call("POST ~/subscribers/3/unsubscribe"), [3]),
         (in_bulk("unsubscribe", 1, 3), [1]),
         (lambda: admin.post(address(person(3)), profile), [3]),
-        (lambda: merging.migrate(bot, -5, -1005), [-1005]),
+        (lambda: supergroups.migrate(bot, -5, -1005), [-1005]),
         (lambda: admin.post(address(tag, "delete")), [1, 2, 9]),
     ]
 

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from broadcasts.campaigns import campaigns, direct, runs
 from broadcasts.composing import versions
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import AuditEntry, Run, Schedule
 from broadcasts.reporting import clicks
 from broadcasts.scheduling import schedules
@@ -193,7 +193,7 @@ def test_clicks_are_read_by_link_and_by_person(bot, call):
     shop, blog = (run.links.create(address=f"https://e.org/{name}") for name in ("shop", "blog"))
     for link, person in [(shop, 0), (shop, 0), (shop, 1), (blog, 2)]:
         clicks.record(link, people[person].pk)
-    erasing.erase(people[1], OPERATOR)
+    person_erasure.erase(people[1], OPERATOR)
 
     links = call(f"GET /runs/{run.pk}/links").json()["items"]
     found = call(f"GET /runs/{run.pk}/clicks?link_id={shop.pk}").json()["items"]

@@ -1,6 +1,6 @@
 import pytest
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.team.actors import OPERATOR
 from tests.harness.data import make_bot
 
@@ -9,7 +9,7 @@ from tests.harness.data import make_bot
 def listening(worker, web, poller):
     def bot_in(mode):
         bot = make_bot()
-        connecting.switch_updates(bot, mode, OPERATOR)
+        telegram_setup.switch_updates(bot, mode, OPERATOR)
         return bot
 
     return bot_in

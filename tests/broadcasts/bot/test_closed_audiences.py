@@ -6,15 +6,15 @@ import pytest
 from django.db import IntegrityError
 from django.test import Client
 
-from broadcasts.bot import admitting, connecting, staff_chats
+from broadcasts.bot import admission_decisions, staff_chats, telegram_setup
 from broadcasts.campaigns import amendments, events, tags_and_links
 from broadcasts.composing import links, versions
 from broadcasts.features.channels import groups
-from broadcasts.maintenance import cleanup, erasing
+from broadcasts.maintenance import cleanup, person_erasure
 from broadcasts.models import Answer, AuditEntry, Click, Conversation, Enrolment, Reply
 from broadcasts.monitoring import metrics
 from broadcasts.reporting import absence, forecast
-from broadcasts.sending import leavers, merging, planning
+from broadcasts.sending import leavers, planning, supergroups
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock, consent
 from subscribers.errors import Refusal
@@ -80,8 +80,8 @@ def test_a_newcomer_waits_and_then_gets_what_their_start_would_have_brought(list
     assert outcomes(settled(run := send(bot, "Secret"))) == {1: "sent"}
     assert not person(bot, 7).tags.exists() and not Enrolment.objects.exists()
     assert "Waiting to join" in absence.why(run, person(bot, 7))
-    assert admitting.accept(person(bot, 7), OPERATOR)
-    assert not admitting.accept(person(bot, 7), OPERATOR)
+    assert admission_decisions.accept(person(bot, 7), OPERATOR)
+    assert not admission_decisions.accept(person(bot, 7), OPERATOR)
 
     wait_for(lambda: len(texts(bot, 7)) == 3)
     assert texts(bot, 7) == [WAIT, "Your request to join was accepted.", "Welcome aboard"]
@@ -106,7 +106,7 @@ def test_an_outsider_opens_and_starts_nothing(db, who):
     elif who != "stranger":
         add_people(bot, [7])
         if who == "banned":
-            admitting.ban(person(bot, 7), OPERATOR)
+            admission_decisions.ban(person(bot, 7), OPERATOR)
         else:
             leavers.unsubscribe(person(bot, 7), consent.Cause.now(Route.ADMIN))
 
@@ -170,13 +170,13 @@ def test_who_may_come_back_after_the_audience_is_closed(db):
     bot = make_bot(people=4, updates="poll")
     link_with_tag(bot, "old")
     hear(bot, 1, "/stop", ago=timedelta(minutes=1))
-    connecting.save_token({"telegram_id": bot.telegram_id}, OPERATOR, joining="invitation")
+    telegram_setup.save_token({"telegram_id": bot.telegram_id}, OPERATOR, joining="invitation")
     bot = Bot.objects.get()
     assert [status(bot, n) for n in (2, 3, 4)] == ["active"] * 3
     hear(bot, 2, "/stop")
     leavers.unsubscribe(person(bot, 3), consent.Cause.now(Route.ADMIN))
     hear(bot, 3, "/stop")
-    erasing.erase(person(bot, 4), OPERATOR)
+    person_erasure.erase(person(bot, 4), OPERATOR)
 
     for chat_id, code in {1: "", 2: "", 3: "old", 4: "old"}.items():
         hear(bot, chat_id, f"/start {code}")
@@ -199,10 +199,10 @@ def test_a_stop_holds_against_a_request_and_against_its_acceptance(db):
     for chat_id in (7, 8):
         hear(bot, chat_id, "/start", ago=timedelta(minutes=2))
     hear(bot, 7, "/stop")
-    admitting.accept(person(bot, 8), OPERATOR)
+    admission_decisions.accept(person(bot, 8), OPERATOR)
     hear(bot, 8, "/stop", ago=timedelta(minutes=1))
 
-    assert not admitting.accept(person(bot, 7), OPERATOR)
+    assert not admission_decisions.accept(person(bot, 7), OPERATOR)
     assert [status(bot, 7), status(bot, 8)] == ["unsubscribed"] * 2
 
 
@@ -210,14 +210,14 @@ def test_erasure_keeps_a_ban_and_a_links_use(db):
     bot = make_bot(updates="poll")
     link = link_with_tag(bot, "once", single_use=True)
     hear(bot, 7, "/start once")
-    admitting.ban(person(bot, 7), OPERATOR)
+    admission_decisions.ban(person(bot, 7), OPERATOR)
     with pytest.raises(IntegrityError):
         bot.subscribers.update(subscribed=True)
-    erasing.erase(person(bot, 7), OPERATOR)
+    person_erasure.erase(person(bot, 7), OPERATOR)
 
     hear(bot, 7, "/start once")
     assert not bot.subscribers.exists() and fresh(link).state == "used"
-    assert admitting.set_ban_by_id(bot, 7, False, OPERATOR)
+    assert admission_decisions.set_ban_by_id(bot, 7, False, OPERATOR)
     hear(bot, 7, "/start once")
 
     assert (status(bot, 7), person(bot, 7).tags.count()) == ("active", 0)
@@ -240,7 +240,7 @@ def test_nothing_new_is_sent_to_someone_who_waits_or_is_banned(db):
     queued = message(receipt, 1)
     planning.work_on((run := send(bot)).pk, seconds=60)
 
-    admitting.ban(person(bot, 1), OPERATOR)
+    admission_decisions.ban(person(bot, 1), OPERATOR)
     later = [message(receipt, 1), message(receipt, 7)]
     set_text(earlier.campaign, "New words")
     correction = amendments.correct(earlier, versions.draft(earlier.campaign), "c", OPERATOR)[0]
@@ -268,7 +268,7 @@ def test_a_banned_persons_taps_clicks_and_staff_commands_count_for_nothing(db, s
     staff = make_staff()
     hear(bot, 1, f"/start {staff_chats.offer_code(staff, bot)}")
 
-    admitting.ban(person(bot, 1), OPERATOR)
+    admission_decisions.ban(person(bot, 1), OPERATOR)
     for chat_id, by in ((1, 1), (2, 2), (-50, 1), (-50, 2)):
         tap(bot, chat_id, bot.telegram.chat(chat_id)[0]["buttons"][0][0]["callback_data"], by)
         token = links.sign("click", run.links.get().pk, person(bot, by).pk)
@@ -292,11 +292,11 @@ def test_a_group_waits_for_staff_even_with_a_link_and_keeps_their_decision_when_
     assert [status(bot, n) for n in (-50, -60, -70)] == ["waiting"] * 3
     assert f'telecast_waiting_to_join{{bot="{bot.username}"}} 3' in metrics.render().decode()
 
-    admitting.accept(person(bot, -50), OPERATOR)
-    admitting.ban(person(bot, -60), OPERATOR)
+    admission_decisions.accept(person(bot, -50), OPERATOR)
+    admission_decisions.ban(person(bot, -60), OPERATOR)
     for old in (-50, -60, -70):
         add_bot_to(bot, old * 100)
-        merging.migrate(bot, old, old * 100)
+        supergroups.migrate(bot, old, old * 100)
 
     assert [status(bot, n) for n in (-5000, -6000, -7000)] == ["active", "banned", "waiting"]
     assert person(bot, -5000).tags.get().name == "staff"
@@ -309,7 +309,7 @@ def test_a_group_waits_for_staff_even_with_a_link_and_keeps_their_decision_when_
 def test_an_open_audience_counts_its_groups_and_takes_none_from_a_banned_person(db):
     bot = make_bot(people=2, updates="poll")
     add_people(bot, [-80], chat_type="channel")
-    admitting.ban(person(bot, 1), OPERATOR)
+    admission_decisions.ban(person(bot, 1), OPERATOR)
     add_bot_to(bot, -50, by=1)
     hear(bot, -50, "/start", **{"from": {"id": 1}})
     add_bot_to(bot, -60, by=2)
@@ -324,9 +324,9 @@ def test_the_clean_up_forgets_strangers_who_were_declined_long_ago(db):
     bot = make_bot(updates="poll", joining="approval")
     for chat_id in (7, 8, 9):
         hear(bot, chat_id, "/start")
-    admitting.decline(person(bot, 7), OPERATOR)
+    admission_decisions.decline(person(bot, 7), OPERATOR)
     ConsentEvent.objects.update(at=clock.now() - timedelta(days=200))
-    admitting.decline(person(bot, 8), OPERATOR)
+    admission_decisions.decline(person(bot, 8), OPERATOR)
 
     cleanup.clean_up(lambda: False)
 

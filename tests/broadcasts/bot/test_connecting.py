@@ -3,7 +3,7 @@
 import pytest
 from django.core.management import call_command
 
-from broadcasts.bot import connecting, updates
+from broadcasts.bot import telegram_setup, updates
 from broadcasts.maintenance import sweep
 from broadcasts.models import Heartbeat, Update
 from broadcasts.monitoring import checks
@@ -25,28 +25,28 @@ def complaint(bot, **options):
 
 @pytest.mark.any_database
 def test_a_new_token_gets_the_webhook_again(bot):
-    connecting.switch_updates(bot, "webhook", OPERATOR)
+    telegram_setup.switch_updates(bot, "webhook", OPERATOR)
 
-    connecting.save_token(connecting.identify(f"{bot.telegram_id}:new"), OPERATOR)
+    telegram_setup.save_token(telegram_setup.identify(f"{bot.telegram_id}:new"), OPERATOR)
 
-    assert connecting.current_webhook(fresh(bot)) == connecting.webhook_address(bot)
+    assert telegram_setup.current_webhook(fresh(bot)) == telegram_setup.webhook_address(bot)
 
 
 def test_a_new_token_is_kept_when_its_webhook_cannot_be_set(bot):
-    connecting.switch_updates(bot, "webhook", OPERATOR)
+    telegram_setup.switch_updates(bot, "webhook", OPERATOR)
     bot.telegram.fail(method="setWebhook", status=502)
 
     with pytest.raises(Refusal, match="token is saved"):
-        connecting.save_token(connecting.identify(f"{bot.telegram_id}:new"), OPERATOR)
+        telegram_setup.save_token(telegram_setup.identify(f"{bot.telegram_id}:new"), OPERATOR)
 
     assert fresh(bot).token.endswith(":new") and "could not be set" in complaint(bot)
 
 
 @pytest.mark.any_database
 def test_a_failing_webhook_is_noticed_by_itself_until_it_works(bot, worker, install):
-    connecting.switch_updates(bot, "webhook", OPERATOR)
+    telegram_setup.switch_updates(bot, "webhook", OPERATOR)
     bot.telegram.act(1, text="/stop")
-    wait_for(lambda: "last_error_date" in connecting.ask(bot.token, "getWebhookInfo"))
+    wait_for(lambda: "last_error_date" in telegram_setup.ask(bot.token, "getWebhookInfo"))
     Heartbeat.objects.filter(name="connections").delete()
 
     sweep.sweep()
@@ -62,25 +62,25 @@ def test_a_failing_webhook_is_noticed_by_itself_until_it_works(bot, worker, inst
 @pytest.mark.any_database
 def test_send_only_gives_back_the_kinds_of_update_and_takes_none(bot, mode, earlier):
     bot.telegram.configure(allowed_updates=earlier)
-    connecting.switch_updates(bot, mode, OPERATOR)
-    bot.telegram.configure(allowed_updates=connecting.UPDATE_KINDS)  # as the first poll does
+    telegram_setup.switch_updates(bot, mode, OPERATOR)
+    bot.telegram.configure(allowed_updates=telegram_setup.UPDATE_KINDS)  # as the first poll does
     bot.telegram.act(1, text="For the next program")
 
-    connecting.switch_updates(fresh(bot), "off", OPERATOR)
+    telegram_setup.switch_updates(fresh(bot), "off", OPERATOR)
 
     assert kinds(bot) == earlier
-    assert len(connecting.ask(bot.token, "getUpdates")) == 1
+    assert len(telegram_setup.ask(bot.token, "getUpdates")) == 1
 
 
 def test_the_kinds_are_given_back_later_if_telegram_is_away(bot, monkeypatch):
     Bot.objects.update(updates="poll")
-    bot.telegram.configure(allowed_updates=connecting.UPDATE_KINDS)
+    bot.telegram.configure(allowed_updates=telegram_setup.UPDATE_KINDS)
     bot.telegram.fail(method="getUpdates", status=502)
     monkeypatch.setenv("TELEGRAM_BOT_TOKEN", bot.token)
     call_command("add_bot", updates="off")
-    assert (fresh(bot).updates, kinds(bot)) == ("off", connecting.UPDATE_KINDS)
+    assert (fresh(bot).updates, kinds(bot)) == ("off", telegram_setup.UPDATE_KINDS)
 
-    connecting.look_after_all()
+    telegram_setup.look_after_all()
 
     assert (kinds(bot), fresh(bot).earlier_update_kinds) == ([], None)
 
@@ -92,7 +92,7 @@ def test_a_huge_update_is_taken_so_that_telegram_does_not_repeat_it(bot, client)
         chat = {"id": 1, "type": "private", "first_name": name}
         body = {"update_id": update_id, "message": {"chat": chat, "text": "/stop"}}
         secret = {"X-Telegram-Bot-Api-Secret-Token": bot.webhook_secret}
-        address = connecting.webhook_address(bot)
+        address = telegram_setup.webhook_address(bot)
         return client.post(address, body, "application/json", headers=secret).status_code
 
     assert (post(1, "x" * 21 * 2**20), post(2, "x" * 3_000_000)) == (200, 200)

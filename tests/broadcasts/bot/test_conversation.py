@@ -5,8 +5,8 @@ from urllib.request import Request
 
 import pytest
 
-from broadcasts.bot import connecting
-from broadcasts.maintenance import erasing
+from broadcasts.bot import telegram_setup
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import Poller, Update
 from broadcasts.team.actors import OPERATOR
 from subscribers.models import SignUpLink, Tag
@@ -121,7 +121,7 @@ def test_a_tap_that_unsubscribes_is_credited_to_its_run(listening):
 def test_only_their_own_start_brings_an_erased_person_back(listening):
     bot = listening("webhook")
     add_people(bot, [7])
-    erasing.erase(bot.subscribers.get(), OPERATOR)
+    person_erasure.erase(bot.subscribers.get(), OPERATOR)
 
     bot.telegram.act(7, text="/settings")
     handled(1)
@@ -134,7 +134,7 @@ def test_only_their_own_start_brings_an_erased_person_back(listening):
 @pytest.mark.parametrize("secret", ["", "wrong", "é"])
 @pytest.mark.any_database
 def test_a_wrong_webhook_secret_changes_nothing(listening, secret):
-    address = connecting.webhook_address(listening("webhook"))
+    address = telegram_setup.webhook_address(listening("webhook"))
     headers = {"X-Telegram-Bot-Api-Secret-Token": secret}
 
     with pytest.raises(HTTPError, match="403"):
@@ -173,7 +173,7 @@ def test_repeated_conflicts_switch_polling_off(listening):
     wait_for(lambda: fresh(bot).updates == "off")
 
     assert bot.lost_updates_at
-    assert connecting.current_webhook(bot) == "https://elsewhere.example/hook"
+    assert telegram_setup.current_webhook(bot) == "https://elsewhere.example/hook"
 
 
 def test_the_bot_helps_and_has_its_menu_only_while_it_listens(listening):
@@ -185,5 +185,5 @@ def test_the_bot_helps_and_has_its_menu_only_while_it_listens(listening):
     assert [entry["command"] for entry in menus[""]] == ["start", "settings", "stop", "help"]
     assert menus["zh"] != menus[""]
 
-    connecting.switch_updates(bot, "off", OPERATOR)
+    telegram_setup.switch_updates(bot, "off", OPERATOR)
     assert bot.telegram.counts()["commands"] == {}

@@ -8,7 +8,7 @@ import pytest
 from django.core.management import call_command
 from django.test import Client
 
-from broadcasts.bot import connecting, staff_chats, updates
+from broadcasts.bot import staff_chats, telegram_setup, updates
 from broadcasts.models import Reply, Run, Update
 from broadcasts.runtime import telegram_client
 from broadcasts.runtime.admin_urls import address
@@ -167,12 +167,12 @@ def test_the_other_program_keeps_its_webhook_and_menu(db, admin, monkeypatch):
     for mode in ("off", "relay"):
         admin.post(address(bot, "listen"), {"updates": mode})
         assert fresh(bot).updates == mode
-        connecting.look_after_all()
+        telegram_setup.look_after_all()
     assert set(asked) <= {"getMe", "getWebhookInfo"}
     assert "chat_id" in admin.get(address(bot, "link_chat")).context["form"].fields
 
     # What Telecast itself had set goes, or the other program would get nothing.
-    connecting.switch_updates(bot, "poll", OPERATOR)
+    telegram_setup.switch_updates(bot, "poll", OPERATOR)
     assert bot.menu and bot.earlier_update_kinds == []
-    connecting.switch_updates(bot, "relay", OPERATOR)
+    telegram_setup.switch_updates(bot, "relay", OPERATOR)
     assert (fresh(bot).menu, bot.earlier_update_kinds) == ("", None)

@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from broadcasts.campaigns import campaigns
-from broadcasts.composing import html_tokens, metering
+from broadcasts.composing import html_tokens, render_budget
 from broadcasts.models import Campaign, Part, Run
 from broadcasts.team.actors import OPERATOR
 from subscribers.errors import KeyReused, Refusal
@@ -110,7 +110,7 @@ def test_texts_are_checked_outside_any_transaction(bot, monkeypatch, route):
         monkeypatch.setattr(module, name, watched)
 
     watch(html_tokens, "tokens")
-    watch(metering, "render")
+    watch(render_budget, "render")
 
     ROUTES[route](bot, f"<p>{uuid4()} {{{{ first_name }}}}")
 

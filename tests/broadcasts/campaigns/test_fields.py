@@ -13,7 +13,7 @@ from broadcasts.campaigns import campaigns, parts
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Part
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import describing
+from broadcasts.team import descriptions
 from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
 from tests.harness.data import make_bot
@@ -76,7 +76,7 @@ def test_a_version_holds_all_that_is_not_only_for_staff(samples):
 
 def test_an_approver_is_shown_all_that_a_version_holds(samples):
     def shown(campaign):
-        return describing.of_version(versions.draft(campaign))
+        return descriptions.of_version(versions.draft(campaign))
 
     assert overlooked_by(shown, samples) == FOR_STAFF | {"Attachment.file"}
 
@@ -84,7 +84,7 @@ def test_an_approver_is_shown_all_that_a_version_holds(samples):
 def test_the_audit_log_has_a_line_for_every_field(samples):
     unseen = {"Campaign.example_data", "Attachment.file"}  # a file is known by its digest
 
-    assert overlooked_by(describing.of_campaign, samples) == unseen
+    assert overlooked_by(descriptions.of_campaign, samples) == unseen
 
 
 def test_the_editor_has_a_box_for_every_field(samples, admin):

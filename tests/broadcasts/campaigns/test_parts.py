@@ -1,7 +1,7 @@
 import pytest
 
 from broadcasts.campaigns import parts
-from broadcasts.composing import posts, splitting, versions
+from broadcasts.composing import posts, text_splitter, versions
 from broadcasts.composing.message import Message
 from broadcasts.team import approvals
 from broadcasts.team.actors import OPERATOR
@@ -57,11 +57,11 @@ def test_a_split_gives_each_language_every_part_and_moves_the_buttons_to_the_end
 @pytest.mark.parametrize("around", ["<b>%s</b>", "{%% if city %%}%s{%% endif %%}"])
 def test_a_text_is_never_split_inside_formatting_or_a_condition(around):
     long = "a" * 2000 + "\n\n" + "b" * 2000
-    assert splitting.split([f"{'c' * 200}\n\n{around % long}"], 4096) == [
+    assert text_splitter.split([f"{'c' * 200}\n\n{around % long}"], 4096) == [
         ["c" * 200, around % long]
     ]
     with pytest.raises(Refusal, match="cannot be split"):
-        splitting.split([around % (long + "c" * 200)], 4096)
+        text_splitter.split([around % (long + "c" * 200)], 4096)
 
 
 def test_an_approval_covers_every_part_and_their_authors_cannot_give_it(bot):

@@ -13,11 +13,11 @@ from django.test import Client
 
 from broadcasts.campaigns import amendments, campaigns, runs
 from broadcasts.composing import versions
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import Approval, AuditEntry, Campaign, Part, Run, Schedule
 from broadcasts.scheduling import firing, schedules
 from broadcasts.scheduling.rules import Rule
-from broadcasts.sending import leavers, lifecycle, merging
+from broadcasts.sending import leavers, lifecycle, supergroups
 from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import clock, consent
@@ -202,7 +202,7 @@ def migrate_beside_an_opt_out(bot):
     groups, cause = bot.subscribers.filter(chat_type="group"), consent.Cause.now(Route.BOT)
     leavings = [partial(leavers.unsubscribe, group, cause) for group in groups]
     yield leavings + [
-        partial(merging.migrate, bot, group.chat_id, group.chat_id - 10**12) for group in groups
+        partial(supergroups.migrate, bot, group.chat_id, group.chat_id - 10**12) for group in groups
     ]
     assert groups.filter(subscribed=False, chat_id__lt=-(10**12)).count() == 6
 
@@ -230,7 +230,7 @@ def opt_outs_beside_a_senders_record(bot):
 @case
 def erase(bot):
     send(bot)
-    yield [partial(erasing.erase, Subscriber.objects.get(chat_id=1), OPERATOR) for _ in MANY]
+    yield [partial(person_erasure.erase, Subscriber.objects.get(chat_id=1), OPERATOR) for _ in MANY]
     assert (bot.subscribers.count(), logged("erase")) == (2, 1)
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from broadcasts.composing import cutting, data, filling, markup
+from broadcasts.composing import data, data_truncation, markup, message_rendering
 from broadcasts.composing.message import Message
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
@@ -24,9 +24,9 @@ def alerts(count, length=50, **fields):
 
 
 def as_read(written, given, language=""):
-    cut = data.clean(cutting.to_fit(written, given))
+    cut = data.clean(data_truncation.to_fit(written, given))
     reader = Subscriber(chat_id=1, first_name="N" * 64, language=language)
-    return filling.fill(written, written.variant_for(language), reader, Bot(), cut).text
+    return message_rendering.fill(written, written.variant_for(language), reader, Bot(), cut).text
 
 
 @pytest.mark.parametrize(
@@ -61,14 +61,14 @@ def test_the_longest_translation_decides_and_the_line_is_in_the_readers_language
 
 def test_what_fits_stays_whole_and_a_gap_is_not_cut_away():
     given = alerts(3, unread="y")
-    assert cutting.to_fit(message(LIST), given) == given
+    assert data_truncation.to_fit(message(LIST), given) == given
     given = alerts(100)
     given["alerts"][95] = {}
     with pytest.raises(Refusal, match=r"data\.alerts\.95\.text"):
-        cutting.to_fit(message(LIST), given)
+        data_truncation.to_fit(message(LIST), given)
 
 
 def test_any_json_can_be_kept():
     deep = {"a": [[[[[[[1]]]]]]], "nul\0": "\0\ud800x", "nan": float("nan"), "big": 10**40}
-    kept = data.clean(cutting.to_keep(deep | alerts(5000)))
+    kept = data.clean(data_truncation.to_keep(deep | alerts(5000)))
     assert (kept["nul"], kept["big"], kept["alerts"][0]["text"][:2]) == ("x", str(10**40), "#0")

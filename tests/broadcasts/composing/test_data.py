@@ -3,7 +3,7 @@ import re
 import pytest
 
 from broadcasts.campaigns import send_checks
-from broadcasts.composing import data, filling, markup, metering, versions
+from broadcasts.composing import data, markup, message_rendering, render_budget, versions
 from broadcasts.composing.message import Message
 from subscribers import attributes
 from subscribers.errors import Refusal
@@ -21,7 +21,7 @@ def message_of(text, *buttons):
 
 def filled(text, given=None, **person):
     reader, bot = Subscriber(chat_id=1, **person), Bot(time_zone="Asia/Tokyo")
-    return filling.fill(message_of(text), "", reader, bot, given).text
+    return message_rendering.fill(message_of(text), "", reader, bot, given).text
 
 
 def nested(levels):
@@ -193,9 +193,9 @@ def test_a_long_order_fits_and_loops_within_loops_are_stopped():
     given = {"a": [{"n": 1, "name": "Tea", "price": 2}] * 120}
 
     assert filled(order, given).count("Tea") == 120
-    with pytest.raises(metering.TooCostly):
+    with pytest.raises(render_budget.TooCostly):
         filled(cubed, given)
-    with pytest.raises(metering.TooCostly):
+    with pytest.raises(render_budget.TooCostly):
         data.require(message_of(cubed), "", given)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from broadcasts.campaigns import send_checks
-from broadcasts.composing import markup, personalising, versions
+from broadcasts.composing import markup, personalisation, versions
 from subscribers.errors import Refusal
 from tests.fuzz import steps
 from tests.harness.data import add_people, make_campaign, outcomes, send, settled
@@ -35,9 +35,9 @@ def test_what_costs_too_much_for_anyone_is_refused(bot):
 def test_filters_pay_for_what_they_are_given():
     text = '{{ x | split: "" | upcase | split: "" | upcase | split: "" | size }}'
 
-    assert personalising.render(text, {"x": "a"}) == "25"
+    assert personalisation.render(text, {"x": "a"}) == "25"
     with pytest.raises(Refusal, match="2000 steps"):
-        personalising.render(text, {"x": "a" * 4096})
+        personalisation.render(text, {"x": "a" * 4096})
 
 
 def test_a_costly_message_is_tried_on_fewer_people(bot):
@@ -59,7 +59,7 @@ def test_a_costly_message_is_tried_on_fewer_people(bot):
 )
 def test_one_text_past_a_limit(source, problem):
     with pytest.raises(Refusal, match=problem):
-        personalising.render(markup.normalise(source), {})
+        personalisation.render(markup.normalise(source), {})
 
 
 @pytest.mark.parametrize(

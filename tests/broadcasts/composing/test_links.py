@@ -2,7 +2,7 @@ import pytest
 
 from broadcasts.botapi.simulator import markup as telegram
 from broadcasts.campaigns import send_checks
-from broadcasts.composing import links, markup, personalising, versions
+from broadcasts.composing import links, markup, personalisation, versions
 from subscribers import attributes
 from subscribers.errors import Refusal
 from tests.harness.data import make_campaign, outcomes, send, settled
@@ -90,4 +90,4 @@ def test_a_field_can_be_a_host_and_each_address_is_checked(bot, worker):
 def test_a_value_stays_in_its_part_of_an_address():
     text = markup.normalise('<a href="https://{{ x }}.e.org/{{ x }}">a</a>')
 
-    assert "//a.b:%2F%40.e.org/a.b%3A%2F%40" in personalising.render(text, {"x": "a.b:/@"})
+    assert "//a.b:%2F%40.e.org/a.b%3A%2F%40" in personalisation.render(text, {"x": "a.b:/@"})

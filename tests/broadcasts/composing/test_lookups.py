@@ -2,7 +2,15 @@
 
 import pytest
 
-from broadcasts.composing import cutting, data, examples, filling, links, markup, versions
+from broadcasts.composing import (
+    data,
+    data_truncation,
+    examples,
+    links,
+    markup,
+    message_rendering,
+    versions,
+)
 from broadcasts.composing.message import Message
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
@@ -21,10 +29,12 @@ def message_of(text, *rows, **fields):
 
 def filled(message, given, link_ids=None):
     """As a run sends it."""
-    fitted = data.clean(cutting.to_fit(message, given))
+    fitted = data.clean(data_truncation.to_fit(message, given))
     data.require_for_broadcast(message, fitted)
     reader = Subscriber(pk=1, chat_id=1)
-    return filling.fill(message, "", reader, Bot(time_zone="America/Lima"), fitted, link_ids)
+    return message_rendering.fill(
+        message, "", reader, Bot(time_zone="America/Lima"), fitted, link_ids
+    )
 
 
 def text_of(text, given):
@@ -129,7 +139,7 @@ def test_a_list_that_is_cut_keeps_its_size_and_its_places(text, expected):
 def test_a_list_in_one_place_is_cut_and_a_correction_cuts_it_again():
     group = {"alerts": [{"name": f"n{n}"} for n in range(3000)]}
     text = ("{{ data.alerts.size }}\n" + LOOP).replace("data.", "data.groups[1].")
-    stored = cutting.to_fit(message_of(text), {"groups": [group] * 3})
+    stored = data_truncation.to_fit(message_of(text), {"groups": [group] * 3})
 
     for written in (text, text.replace("{{ a.name }}", "Now firing again: {{ a.name }}")):
         size, *shown, last = text_of(written, stored).splitlines()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from broadcasts.botapi.simulator import markup as telegram
 from broadcasts.botapi.simulator.errors import ApiError
-from broadcasts.composing import markup, personalising
+from broadcasts.composing import markup, personalisation
 from subscribers.errors import Refusal
 from tests.harness.processes import ROOT
 
@@ -50,7 +50,7 @@ PIECES = [
 
 
 def shown(source, **values):
-    return telegram.parse(personalising.render(markup.normalise(source), values)).text
+    return telegram.parse(personalisation.render(markup.normalise(source), values)).text
 
 
 def test_the_simulator_parses_as_telegram_does():
@@ -114,5 +114,5 @@ def test_values_stay_text():
 @given(st.lists(st.sampled_from(PIECES), max_size=7), st.text('<>&"{}%b/ ', max_size=6))
 def test_whatever_passes_is_accepted_by_the_simulator(pieces, value):
     with suppress(Refusal):
-        rendered = personalising.render(markup.normalise("".join(pieces)), {"x": value})
+        rendered = personalisation.render(markup.normalise("".join(pieces)), {"x": value})
         assert telegram.parse(rendered).text.strip(" \n\t") == markup.plain_text(rendered)

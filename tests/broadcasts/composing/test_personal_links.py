@@ -5,7 +5,7 @@ import html
 import pytest
 
 from broadcasts.campaigns import amendments, send_checks
-from broadcasts.composing import filling, link_limits, links, versions
+from broadcasts.composing import link_limits, links, message_rendering, versions
 from broadcasts.composing.message import Message
 from broadcasts.reporting import clicks, forecast
 from broadcasts.team.actors import OPERATOR
@@ -19,7 +19,7 @@ def fill(campaign, given):
     message = Message.of(versions.draft(campaign))
     link_ids = {address: n for n, address in enumerate(links.trackable(message), 1)}
     reader = campaign.bot.subscribers.get(chat_id=1)
-    return filling.fill(message, "", reader, campaign.bot, given, link_ids)
+    return message_rendering.fill(message, "", reader, campaign.bot, given, link_ids)
 
 
 def addresses(text):

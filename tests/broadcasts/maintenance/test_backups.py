@@ -9,7 +9,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from broadcasts.bot import updates
-from broadcasts.maintenance import restoring
+from broadcasts.maintenance import restored_backups
 from broadcasts.models import AuditEntry, Reply, Update
 from tests.harness import dumps
 from tests.harness.by_hand import Hand
@@ -140,7 +140,7 @@ def test_the_live_database_is_not_marked(run):
 def test_the_mark_outlasts_a_failure_and_another_backup(run, archive, install, monkeypatch):
     restore(install, archive)
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
-        broken.setattr(restoring.planning, "complete", lambda run: 1 / 0)
+        broken.setattr(restored_backups.planning, "complete", lambda run: 1 / 0)
         call_command("report", run.pk)
     call_command("backup", archive)
 

@@ -12,7 +12,7 @@ from broadcasts.maintenance import sweep
 from broadcasts.models import Delivery, Heartbeat, Pace, Reply, Run, Sender, Worker
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues
-from broadcasts.sending import single
+from broadcasts.sending import single_posts
 from subscribers import clock
 from tests.harness.by_hand import Hand, drained, hear
 from tests.harness.data import fresh, make_bot, send, totals
@@ -59,7 +59,7 @@ def test_a_new_run_goes_before_any_sweep_has_noticed(under_way):
 def test_a_test_message_does_not_wait_for_the_hour(under_way):
     step_back()
 
-    assert single.reserve(under_way.bot, cost=1) < 1
+    assert single_posts.reserve(under_way.bot, cost=1) < 1
 
 
 def test_a_worker_stands_in_for_a_beat_that_waits_for_the_hour(under_way):

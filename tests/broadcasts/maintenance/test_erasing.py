@@ -9,7 +9,7 @@ from django.db import connection
 
 from broadcasts.bot import updates
 from broadcasts.features.webhooks import caller
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import Campaign, Update, WebhookCall
 from broadcasts.reporting import direct_outcomes
 from broadcasts.runtime.admin_urls import address
@@ -87,7 +87,7 @@ def test_erasure_is_complete_and_exact(bot, server, admin):
     held_in = {"imports", "subscribers_rejectedrow", "broadcasts_update", "broadcasts_webhookcall"}
     assert held_in < places_with_a_trace()
 
-    erasing.erase(person, OPERATOR)
+    person_erasure.erase(person, OPERATOR)
     message(receipt, CHAT_ID, "again-annq", order="Zyxwen")
     load(bot, "chat_id,name,status\n5500000003,Zyxwen,unheard of\n5500000009,,")
 

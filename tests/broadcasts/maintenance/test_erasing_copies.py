@@ -4,7 +4,7 @@ import pytest
 
 from broadcasts.features.hooks import hooks
 from broadcasts.features.webhooks import caller as webhook_caller
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import Campaign, Delivery, Hook, Pace
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers.models import RejectedRow, Route
@@ -42,7 +42,7 @@ def test_an_answer_that_comes_after_an_erasure_writes_nothing_back(bot, person, 
     hand = Hand(bot)
     results = hand.post(hand.claim())
 
-    erasing.erase(person, OPERATOR)
+    person_erasure.erase(person, OPERATOR)
     hand.record(results)
 
     row = Delivery.objects.values_list("state", "text", "detail", "message_ids", "chat_id").get()
@@ -64,7 +64,7 @@ def test_a_body_about_them_is_blanked_whole(bot, person, mark):
     run = hooked(bot, {"note": "Quillford", "buyer": {"who": mark}, "paid": True})
     Campaign.objects.update(example_data=run.data)
 
-    erasing.erase(person, OPERATOR)
+    person_erasure.erase(person, OPERATOR)
 
     blank = {"note": "…", "buyer": {"who": "…"}, "paid": True}
     kept = [fresh(run).data, Hook.objects.get().last_body, Campaign.objects.get().example_data]
@@ -81,7 +81,7 @@ def test_what_a_body_says_of_others_stays_and_is_still_sent(bot, person):
     run = hooked(bot, {"orders": orders, "by_user": {str(CHAT_ID): "Quillford", "7": "Hull"}}, text)
     unrelated = hooked(bot, {"note": "Zyxwen Smith has gold"})
 
-    erasing.erase(person, OPERATOR)
+    person_erasure.erase(person, OPERATOR)
 
     assert fresh(unrelated).data == {"note": "Zyxwen Smith has gold"}
     assert fresh(run).data["by_user"] == {"7": "Hull"}
@@ -97,7 +97,7 @@ def test_a_rejected_row_that_could_be_theirs_goes(bot, person):
     )
     assert RejectedRow.objects.count() == 4
 
-    erasing.erase(person, OPERATOR)
+    person_erasure.erase(person, OPERATOR)
 
     assert [row.cells for row in RejectedRow.objects.all()] == [["", "joannq", "Joanna"]]
 
@@ -105,8 +105,8 @@ def test_a_rejected_row_that_could_be_theirs_goes(bot, person):
 def test_a_webhook_is_told_once(bot, person, server):
     subscribed_to(bot, server.url, ["consent"])
 
-    erasing.erase(person, OPERATOR)
-    erasing.erase(person, OPERATOR)
+    person_erasure.erase(person, OPERATOR)
+    person_erasure.erase(person, OPERATOR)
     webhook_caller.work(stay_seconds=0)
 
     (body,) = bodies(server)
@@ -116,7 +116,7 @@ def test_a_webhook_is_told_once(bot, person, server):
 
 def test_late_news_of_an_erasure_says_that_they_are_back(bot, person, server):
     subscribed_to(bot, server.url, ["consent"])
-    erasing.erase(person, OPERATOR)
+    person_erasure.erase(person, OPERATOR)
     hear(bot, CHAT_ID, "/start")
 
     webhook_caller.work(stay_seconds=0)
@@ -135,7 +135,7 @@ def test_a_copy_of_the_list_learns_of_an_erasure_for_two_weeks(bot, person):
 
     start = since("1970-01-01T00:00:00Z")["next_since"]
     for each in (person, bot.subscribers.get(chat_id=1)):
-        erasing.erase(each, OPERATOR)
+        person_erasure.erase(each, OPERATOR)
     assert since(start)["erased"] == [CHAT_ID, 1]
     hear(bot, 1, "/start")
 

@@ -10,7 +10,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from broadcasts.campaigns import campaigns, events
-from broadcasts.maintenance import erasing, retention, uploads
+from broadcasts.maintenance import person_erasure, retention, uploads
 from broadcasts.models import Click, GoalCredit, Link, Run
 from broadcasts.reporting import clicks, comparison, goals, trend
 from broadcasts.runtime.admin_urls import address
@@ -99,7 +99,7 @@ def test_old_clicks_and_goals_name_nobody_and_still_count(bot, settings):
 def test_an_erased_persons_clicks_still_count(bot, settings):
     run = clicked_run(bot, settings)
 
-    erasing.erase(bot.subscribers.get(chat_id=1), OPERATOR)
+    person_erasure.erase(bot.subscribers.get(chat_id=1), OPERATOR)
 
     assert figures(run) == ([(3, 2), (1, 1)], 2, 2, 1)
 

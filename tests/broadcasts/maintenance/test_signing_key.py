@@ -1,7 +1,7 @@
 import pytest
 from django.core.management import CommandError, call_command
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.models import AuditEntry
 from subscribers.models import Bot
 from tests.harness.data import make_bot
@@ -54,13 +54,13 @@ def test_a_new_key_is_accepted_on_request_and_telegram_is_told(used, settings, m
     settings.TELECAST_SIGNING_KEY = "another key"
     with pytest.raises(CommandError, match="signing key"):
         call_command("staff", "list")
-    asked, ask = {}, connecting.ask
+    asked, ask = {}, telegram_setup.ask
 
     def noted(token, method, **params):
         asked[method] = params
         return ask(token, method, **params)
 
-    monkeypatch.setattr(connecting, "ask", noted)
+    monkeypatch.setattr(telegram_setup, "ask", noted)
 
     call_command("accept_signing_key")
 

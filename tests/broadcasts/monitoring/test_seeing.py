@@ -5,7 +5,7 @@ from aiosmtpd.controller import Controller
 from celery import current_app
 from prometheus_client.parser import text_string_to_metric_families
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.models import Worker
 from broadcasts.monitoring import alerts, checks
 from broadcasts.monitoring.checks import Check
@@ -61,14 +61,14 @@ def test_metrics_and_logs_tell_what_the_workers_did(bot, client, install, settin
 @pytest.mark.any_database
 def test_doctor_names_what_is_wrong_until_it_is_mended(admin, bot, install, settings):
     settings.ALLOWED_HOSTS = ["127.0.0.1"]
-    connecting.switch_updates(bot, "webhook", OPERATOR)
+    telegram_setup.switch_updates(bot, "webhook", OPERATOR)
     bot.telegram.configure(webhook="https://elsewhere.example")
     assert failing(ask_telegram=True) == {*ALL_WORKERS, "beat", f"updates:{bot.pk}"}
     result = install.command("doctor", DEBUG="true", TELECAST_ENCRYPTION_KEYS="another")
     assert result.returncode == 1
     assert "Switch DEBUG off" in result.stdout and "another encryption key" in result.stdout
 
-    connecting.switch_updates(bot, "webhook", OPERATOR)
+    telegram_setup.switch_updates(bot, "webhook", OPERATOR)
     install.beat()
     install.worker(queues="send,slow")
     wait_for(lambda: failing(ask_telegram=True) == {"worker:fast"})

@@ -7,7 +7,7 @@ import pytest
 from broadcasts.campaigns import campaigns, events
 from broadcasts.composing import versions
 from broadcasts.features.automations import figures, scheduler
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import Automation, Delivery, Run
 from broadcasts.reporting import clicks, goals
 from broadcasts.runtime.admin_urls import address
@@ -46,7 +46,7 @@ def test_an_event_counts_for_one_campaign_and_outlives_its_person(settings, admi
 
     listed = words_on(admin.get(address(Delivery, run=older.pk, goal="clicked")))
     assert "Bo" in listed and "Chen" not in listed
-    erasing.erase(bot.subscribers.get(chat_id=2), OPERATOR)
+    person_erasure.erase(bot.subscribers.get(chat_id=2), OPERATOR)
     assert goals.of_run(older) == [("purchase", 1, Decimal("10.5"), 1, Decimal("10.5"))]
     assert goals.of_run(newer) == [("purchase", 2, 12, 0, 0)]
     assert goals.of_run(aimless) == []

@@ -11,7 +11,7 @@ from broadcasts.maintenance import sweep
 from broadcasts.models import Delivery, Run
 from broadcasts.reporting import forecast, run_status
 from broadcasts.runtime.admin_urls import address
-from broadcasts.sending import planning, single
+from broadcasts.sending import planning, single_posts
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.by_hand import Hand
@@ -143,7 +143,7 @@ def test_a_test_that_stops_half_way_says_so(bot, login, monkeypatch):
     campaign, staff = written(bot, parts=following("Two", "Three")), make_staff()
     bot.staff_chats.create(user=staff, chat_id=1)
 
-    def refuse_after_the_first(*args, real=single.reserve):
+    def refuse_after_the_first(*args, real=single_posts.reserve):
         if texts_in(bot, 1):
             bot.telegram.fail(**NO_RIGHTS)
         return real(*args)
@@ -152,7 +152,7 @@ def test_a_test_that_stops_half_way_says_so(bot, login, monkeypatch):
         form = campaign_form("One", _test="")
         return unescape(login(staff).post(address(campaign), form, follow=True).text)
 
-    monkeypatch.setattr(single, "reserve", refuse_after_the_first)
+    monkeypatch.setattr(single_posts, "reserve", refuse_after_the_first)
 
     page = press()
     assert "The test stopped after 1 of its 3 messages. Telegram answered: Bad Request" in page

@@ -2,7 +2,7 @@
 
 import pytest
 
-from broadcasts.maintenance import restoring
+from broadcasts.maintenance import restored_backups
 from broadcasts.models import Run
 from broadcasts.scheduling import firing, schedules
 from broadcasts.team.actors import OPERATOR
@@ -67,7 +67,7 @@ def test_an_edit_in_beats_pages_is_followed_after_a_step_back(plan, sweep_at):
 def test_what_a_restore_wrote_off_stays_so(plan, move_to, sweep_at):
     schedule = plan(cron=DAILY)
     move_to(berlin("2031-03-02 09:30"))
-    restoring.make_safe()
+    restored_backups.make_safe()
     sweep_at("03-02 08:00", "03-02 09:00", "03-03 09:00")
 
     assert history(schedule) == ["03-02 09:00 missed", "03-03 09:00 started"]

@@ -11,12 +11,12 @@ from django.test.utils import CaptureQueriesContext
 
 from broadcasts.campaigns import amendments, campaigns, direct, runs
 from broadcasts.composing import versions
-from broadcasts.maintenance import cleanup, erasing, restoring, sweep
+from broadcasts.maintenance import cleanup, person_erasure, restored_backups, sweep
 from broadcasts.models import Delivery, DirectMessage, Pace, Run, Schedule
 from broadcasts.reporting.direct import Report
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
-from broadcasts.sending import leavers, merging
+from broadcasts.sending import leavers, supergroups
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import clock, consent, tagging
 from subscribers.errors import KeyReused, Refusal
@@ -89,7 +89,7 @@ def test_who_is_skipped_and_why(db):
     offer, receipt = published(bot, tags=[tag]), published(bot, service=True)
     leave(bot, 3)
     bot.subscribers.filter(chat_id=4).update(reachability="blocked")
-    erasing.erase(bot.subscribers.get(chat_id=5), OPERATOR)
+    person_erasure.erase(bot.subscribers.get(chat_id=5), OPERATOR)
 
     offers, receipts = many(offer, range(1, 7)), many(receipt, range(1, 7))
     send_all(Hand(bot))
@@ -267,7 +267,7 @@ def test_after_a_restore_open_messages_are_unknown_and_new_ones_go(bot):
     campaign = published(bot)
     open_in_backup = message(campaign, 1)
 
-    assert restoring.make_safe() == 0
+    assert restored_backups.make_safe() == 0
     after = message(campaign, 2)
     send_all(Hand(bot))
 
@@ -280,7 +280,7 @@ def test_merged_groups_keep_all_their_messages(db):
     campaign = published(bot)
     many(campaign, [-5, -1005])
 
-    merging.migrate(bot, -5, -1005)
+    supergroups.migrate(bot, -5, -1005)
     send_all(Hand(bot))
 
     assert texts(bot, -1005) == ["Order 0", "Order 1"]

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from broadcasts.models import Pace, Sender
-from broadcasts.sending import helping, pace, senders
+from broadcasts.sending import helper_tasks, pace, senders
 from subscribers import clock
 from tests.harness.at_once import at_once
 from tests.harness.by_hand import Hand
@@ -18,7 +18,7 @@ def _strained(bot, share_of_core=1.0, rate=1000, **fields):
     Hand(bot)
     Pace.objects.filter(bot=bot).update(rate_in_force=rate, **fields)
     row = Pace.objects.get(bot=bot)
-    helping.ask_if_needed(row, share_of_core, clock.now())
+    helper_tasks.ask_if_needed(row, share_of_core, clock.now())
     row.save()
 
 
@@ -30,20 +30,20 @@ def test_only_a_busy_task_with_a_fast_bot_that_is_sending_gets_help(db):
     _strained(held, hold_until=clock.now() + timedelta(hours=1))
     _strained(probing, probe=Pace.Probe.GET_ME)
 
-    assert helping.wanted(clock.now()) == [busy.pk]
-    assert helping.wanted(clock.now() + timedelta(minutes=1)) == []
+    assert helper_tasks.wanted(clock.now()) == [busy.pk]
+    assert helper_tasks.wanted(clock.now() + timedelta(minutes=1)) == []
 
 
 def test_one_task_helps_and_another_may_once_it_has_left_or_died(bot):
     _strained(bot)
     now = clock.now()
 
-    assert sorted(at_once(*[lambda: helping.join(bot.pk, now)] * 3)) == [False, False, True]
+    assert sorted(at_once(*[lambda: helper_tasks.join(bot.pk, now)] * 3)) == [False, False, True]
 
-    assert helping.wanted(now) == []
-    assert helping.wanted(now + timedelta(seconds=2)) == [bot.pk]
-    helping.leave(bot.pk)
-    assert helping.wanted(now) == [bot.pk]
+    assert helper_tasks.wanted(now) == []
+    assert helper_tasks.wanted(now + timedelta(seconds=2)) == [bot.pk]
+    helper_tasks.leave(bot.pk)
+    assert helper_tasks.wanted(now) == [bot.pk]
 
 
 @pytest.mark.usefixtures("worker")

@@ -6,9 +6,9 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.models import F
 
-from broadcasts.maintenance import erasing, sweep
+from broadcasts.maintenance import person_erasure, sweep
 from broadcasts.models import Delivery, Run
-from broadcasts.sending import claiming, pace, planning, progress, senders
+from broadcasts.sending import delivery_claims, pace, planning, progress, senders
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.data import fresh, make_bot, send, settled, totals
@@ -40,7 +40,9 @@ def test_a_run_newer_than_the_statistics_is_not_read_whole():
         before = cursor.execute(ROWS_READ).fetchone()[0]
         sweep.sweep()
         due = {run: run.next_due for run in senders.runs_due(clock.now())}
-        claimed = claiming.Claim(pace.lock(bot.pk), due, uuid4(), clock.Running(), 0, 0.1).take()
+        claimed = delivery_claims.Claim(
+            pace.lock(bot.pk), due, uuid4(), clock.Running(), 0, 0.1
+        ).take()
         counted = progress.totals(run)
         read = cursor.execute(ROWS_READ).fetchone()[0] - before
 
@@ -96,7 +98,7 @@ def test_an_erasure_waits_for_the_chunk_that_is_being_planned(bot):
     with ThreadPoolExecutor() as pool, transaction.atomic():
         run.deliveries.create(subscriber=leaver, chat_id=1, due_at=clock.now())
         connection.check_constraints()
-        erasure = pool.submit(lambda: (erasing.erase(leaver, OPERATOR), connection.close()))
+        erasure = pool.submit(lambda: (person_erasure.erase(leaver, OPERATOR), connection.close()))
         wait_for(lambda: connection.cursor().execute(waiting).fetchone())
 
     erasure.result()

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from broadcasts.campaigns import amendments
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import Run
 from broadcasts.sending import planning
 from broadcasts.sending.dispatcher import Dispatcher
@@ -20,7 +20,7 @@ from tests.harness.processes import wait_for
 
 def test_whoever_was_erased_or_has_blocked_the_bot_since_is_skipped(bot):
     run = send(bot)
-    erasing.erase(bot.subscribers.get(chat_id=1), OPERATOR)
+    person_erasure.erase(bot.subscribers.get(chat_id=1), OPERATOR)
     bot.subscribers.filter(chat_id=2).update(reachability="blocked")
 
     assert outcomes(drained(run)) == {None: "skipped erased", 2: "skipped unreachable", 3: "sent"}

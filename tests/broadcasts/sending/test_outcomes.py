@@ -2,10 +2,10 @@
 
 import pytest
 
-from broadcasts.bot import connecting
+from broadcasts.bot import telegram_setup
 from broadcasts.campaigns import runs
 from broadcasts.models import Pace, Run
-from broadcasts.sending import merging
+from broadcasts.sending import supergroups
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.data import add_people, fresh, make_bot, outcomes, send, settled, totals
@@ -138,7 +138,7 @@ def test_a_revoked_token_stops_the_bot_until_it_is_replaced(bot):
     wait_for(lambda: fresh(bot).token_revoked)
     assert totals(run) == {"pending": 3}
 
-    connecting.save_token(connecting.identify(f"{bot.telegram_id}:new"), OPERATOR)
+    telegram_setup.save_token(telegram_setup.identify(f"{bot.telegram_id}:new"), OPERATOR)
 
     assert totals(settled(run)) == {"sent": 3}
     assert bot.telegram.copies() == ONCE_EACH
@@ -184,7 +184,7 @@ def test_a_retry_after_a_migration_records_the_chat_that_it_went_to():
     add_people(bot, [-5], chat_type="group")
     bot.telegram.configure(chats={-5: {"state": "no_rights"}})
     run = settled(send(bot))
-    merging.migrate(bot, -5, new_id)
+    supergroups.migrate(bot, -5, new_id)
 
     runs.retry(run, OPERATOR)
 

@@ -9,9 +9,9 @@ from broadcasts.composing import versions
 from broadcasts.composing.message import Message
 from broadcasts.features.questions import answer_counts
 from broadcasts.models import Delivery
-from broadcasts.reporting.exporting import recipient_rows
+from broadcasts.reporting.recipient_export import recipient_rows
 from broadcasts.runtime.admin_urls import address
-from broadcasts.sending import planning, single
+from broadcasts.sending import planning, single_posts
 from broadcasts.team.actors import OPERATOR
 from subscribers import batches, clock
 from subscribers.errors import Refusal
@@ -184,7 +184,7 @@ def test_a_direct_message_and_a_test_bring_the_whole_post_in_the_readers_languag
         message(campaign, 1, other=1)
     message(campaign, 1, order=7), message(campaign, 1, order=8)
     send_all(Hand(bot))
-    single.send(bot, Message.of(campaign.published), 2, bot.subscribers.first(), {"order": 9})
+    single_posts.send(bot, Message.of(campaign.published), 2, bot.subscribers.first(), {"order": 9})
 
     assert texts_in(bot, 1) == ["One", "Pedido 7", "One", "Pedido 8"]
     assert texts_in(bot, 2) == ["One", "Pedido 9"]

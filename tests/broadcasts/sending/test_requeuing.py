@@ -1,7 +1,7 @@
 import pytest
 
 from broadcasts.campaigns import amendments, runs
-from broadcasts.maintenance import restoring
+from broadcasts.maintenance import restored_backups
 from broadcasts.models import Requeue
 from broadcasts.sending import lifecycle, planning
 from broadcasts.team.actors import OPERATOR
@@ -48,7 +48,7 @@ def test_the_rest_is_not_put_back_after(ended_as, stop, failed):
     if stop == "recall":
         amendments.recall(run, "key", OPERATOR)
     else:
-        restoring.make_safe()
+        restored_backups.make_safe()
     planning.work_on(run.pk, seconds=60)
 
     assert (totals(run)["failed"], Requeue.objects.count()) == (failed, 0)

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from broadcasts.bot import replies
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import Delivery, Pace, Reply
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
@@ -85,7 +85,7 @@ def test_erasure_takes_a_chat_out_of_the_pace_row(bot):
     Hand(bot).claim()
     assert "1" in Pace.objects.get().chats
 
-    erasing.erase(bot.subscribers.get(chat_id=1), OPERATOR)
+    person_erasure.erase(bot.subscribers.get(chat_id=1), OPERATOR)
 
     assert Pace.objects.get().chats == {}
 

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Group
 from django.core.management import call_command
 from django_celery_beat.models import IntervalSchedule
 
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import AuditEntry, Campaign
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import api_keys
@@ -48,7 +48,7 @@ def test_an_erased_subscribers_details_are_not_in_it(bot, admin, client):
     path = f"/api/v1/bots/{bot.username}/subscribers/{subscriber.chat_id}"
     client.put(path, {"last_name": "Zelda"}, "application/json", headers=key)
     client.post(f"{path}/tags", {"add": ["vip"]}, "application/json", headers=key)
-    erasing.erase(subscriber, OPERATOR)
+    person_erasure.erase(subscriber, OPERATOR)
 
     edits = [detail for action, detail in story("action", "detail") if action == "edit"]
     assert edits == ["Username, First name", "Username, First name", "Last name", "Tags"]

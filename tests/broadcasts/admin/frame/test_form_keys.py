@@ -9,7 +9,7 @@ from django.db import connection
 from broadcasts.maintenance import cleanup
 from broadcasts.models import ApiKey, Campaign, FormKey, Schedule, StaffChat
 from broadcasts.runtime.admin_urls import address
-from broadcasts.sending import single
+from broadcasts.sending import single_posts
 from subscribers import clock
 from subscribers.models import BulkChange, Import, Segment, SignUpLink, Subscriber, Tag
 from tests.harness.at_once import at_once
@@ -111,11 +111,11 @@ class TestTestSend:
         return partial(login(user).post, address(make_campaign(bot)), form, follow=True)
 
     def test_it_goes_once_and_outside_any_transaction(self, bot, press, monkeypatch):
-        def send(*args, real=single.send):
+        def send(*args, real=single_posts.send):
             assert not connection.in_atomic_block
             return real(*args)
 
-        monkeypatch.setattr(single, "send", send)
+        monkeypatch.setattr(single_posts, "send", send)
         press()
         press()
 
@@ -130,7 +130,7 @@ class TestTestSend:
 
     def test_after_a_crash_it_is_not_repeated_unasked(self, bot, press, monkeypatch):
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-            patch.setattr(single, "send", lambda *args: 1 / 0)
+            patch.setattr(single_posts, "send", lambda *args: 1 / 0)
             press()
 
         assert "may have taken effect" in press().text

@@ -6,7 +6,7 @@ import pytest
 
 from broadcasts.features.automations import dates, scheduler
 from broadcasts.models import Automation, Delivery, Sender, Step
-from subscribers import clock, consent, details
+from subscribers import clock, consent, date_changes
 from subscribers.models import Route
 from tests.harness.automations import (
     DAY,
@@ -36,7 +36,7 @@ class TestDates:
         if day is not None:
             fields["attributes"] = {"day": day}
         bot.subscribers.filter(chat_id=chat_id).update(**fields)
-        details.tell(bot.pk, [person(bot, chat_id).pk])
+        date_changes.tell(bot.pk, [person(bot, chat_id).pk])
 
     def test_a_birthday_comes_at_their_own_hour_every_year(self, bot):
         self.go_to("2027-02-27 12:00Z")

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from broadcasts.features.automations import actions, scheduler
-from broadcasts.maintenance import cleanup, erasing
+from broadcasts.maintenance import cleanup, person_erasure
 from broadcasts.models import Enrolment
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -37,14 +37,14 @@ def test_each_person_counts_once_at_a_step(admin):
     scheduler.work_on(series.pk)
 
     hear(bot, 1, "/stop")
-    erasing.erase(person(bot, 2), OPERATOR)
+    person_erasure.erase(person(bot, 2), OPERATOR)
     send_all(hand)
     # Their message has gone, but the automation has yet to hear of it.
     hear(bot, 4, "/stop")
-    erasing.erase(person(bot, 5), OPERATOR)
+    person_erasure.erase(person(bot, 5), OPERATOR)
     go_on(hand)
-    erasing.erase(person(bot, 6), OPERATOR)
-    erasing.erase(person(bot, 1), OPERATOR)
+    person_erasure.erase(person(bot, 6), OPERATOR)
+    person_erasure.erase(person(bot, 1), OPERATOR)
 
     assert figures(series) == [
         {"entered": 7, "inside": 1, "left": 6},

@@ -8,7 +8,7 @@ from broadcasts.campaigns import campaigns, events
 from broadcasts.composing import versions
 from broadcasts.features.automations import actions, scheduler
 from broadcasts.features.automations import figures as reporting
-from broadcasts.maintenance import erasing, restoring
+from broadcasts.maintenance import person_erasure, restored_backups
 from broadcasts.models import Automation, Delivery, Enrolment, Poller, Update
 from broadcasts.sending.outgoing import Result
 from broadcasts.team.actors import OPERATOR
@@ -128,7 +128,7 @@ def test_every_way_of_leaving_ends_it(db):
     give(bot, customer, 3)
     consent.unsubscribe_many([person(bot, 4).pk], consent.Cause.now(Route.IMPORT))
     actions.take_out(person(bot, 5).enrolments.get(), OPERATOR)
-    erasing.erase(person(bot, 6), OPERATOR)
+    person_erasure.erase(person(bot, 6), OPERATOR)
 
     assert endings() == ["unsubscribed", "unreachable", "tag", "unsubscribed", "staff"]
 
@@ -183,7 +183,7 @@ def test_a_restore_writes_off_every_step_that_fell_due(bot, hand):
     scheduler.work_on(Automation.objects.get().pk)
     age(days=2, hours=2)
 
-    restoring.make_safe()
+    restored_backups.make_safe()
     hand = Hand(bot)
     go_on(hand)
     assert [row.reason for row in Delivery.objects.all()] == ["restored"] * 3

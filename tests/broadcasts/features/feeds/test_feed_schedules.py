@@ -7,10 +7,10 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db.migrations.loader import MigrationLoader
 
-from broadcasts.composing import cutting
+from broadcasts.composing import data_truncation
 from broadcasts.composing.message import Message
 from broadcasts.features.feeds import actions, feed_reader
-from broadcasts.maintenance import cleanup, restoring
+from broadcasts.maintenance import cleanup, restored_backups
 from broadcasts.models import Approval, Feed, FeedItem, Run, Schedule, StaffChat
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
@@ -133,7 +133,9 @@ def test_a_single_post_shows_its_picture(bot, blog, plan, admin):
     assert pictures() == [picture, None, None, None]
 
     message = Message.of(fresh(schedule.campaign).published)
-    assert message.kind.picture_in(cutting.only_read(message, Run.objects.earliest("pk").data))
+    assert message.kind.picture_in(
+        data_truncation.only_read(message, Run.objects.earliest("pk").data)
+    )
 
 
 def test_items_that_were_stored_without_a_picture_can_be_sent(blog, plan):
@@ -235,7 +237,7 @@ def test_a_restore_leaves_no_backlog_and_the_clean_up_no_words(blog, plan, setti
     blog.posts += [post(5), post(6)]
     assert occur(schedule) == titles(5)
     blog.posts.append(post(7))  # which may have been sent since the backup
-    restoring.make_safe()
+    restored_backups.make_safe()
     assert occur(schedule) == "empty"
     blog.posts += [post(8), post(9)]
     assert occur(schedule) == titles(8)

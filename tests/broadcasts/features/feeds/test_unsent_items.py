@@ -7,7 +7,7 @@ import pytest
 
 from broadcasts.campaigns import runs
 from broadcasts.features.feeds import actions, feed_runs
-from broadcasts.maintenance import restoring, sweep
+from broadcasts.maintenance import restored_backups, sweep
 from broadcasts.models import Feed, Heartbeat, Occurrence, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing, schedules
@@ -161,7 +161,7 @@ def test_a_restored_run_gives_nothing_back(bot, digest):
     runs.cancel(Run.objects.get(), OPERATOR)
     Run.objects.update(ended_at=None)
     digest.feed.items.filter(state="waiting").update(state="sent")
-    restoring.make_safe()
+    restored_backups.make_safe()
     lifecycle.end_if_done(Run.objects.get())
     assert unsent(bot, digest) == {}
 

@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from broadcasts.bot import updates
 from broadcasts.features.inbox import downloads, message_store, staff_notices
-from broadcasts.maintenance import cleanup, erasing
+from broadcasts.maintenance import cleanup, person_erasure
 from broadcasts.models import (
     Campaign,
     Conversation,
@@ -98,7 +98,7 @@ def test_what_people_write_is_kept_once_shown_as_text_and_erased(db, login):
     assert caller(bot)(f"GET /incoming/{items[1]['id']}/file").getvalue() == b"<script>"
     assert login(make_staff("Support", bots=[make_bot()])).get(link).status_code == 404
     path = Incoming.objects.get(pk=items[1]["id"]).file_path
-    erasing.erase(sender.subscriber, OPERATOR)
+    person_erasure.erase(sender.subscriber, OPERATOR)
     write(bot, two, "after the erasure")
     assert Incoming.objects.count() == 1 and not default_storage.exists(path)
 

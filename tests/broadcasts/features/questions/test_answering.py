@@ -7,14 +7,14 @@ import telegram
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from broadcasts.bot import connecting, updates
+from broadcasts.bot import telegram_setup, updates
 from broadcasts.campaigns import amendments, tags_and_links
 from broadcasts.composing import versions
 from broadcasts.features.questions import answer_counts
-from broadcasts.maintenance import erasing, sweep
+from broadcasts.maintenance import person_erasure, sweep
 from broadcasts.models import Answer, Campaign, EarlyVote, Reply, Update, WebhookCall
 from broadcasts.runtime.admin_urls import address
-from broadcasts.sending import merging, planning
+from broadcasts.sending import planning, supergroups
 from broadcasts.team.actors import OPERATOR
 from subscribers import segments
 from subscribers.errors import Refusal
@@ -105,7 +105,7 @@ def test_only_each_persons_latest_true_tap_counts(admin):
         changed(yes, 1004, id="d", data=data + "0"),
     ]
     assert [asking.hear(tap) for tap in false_taps] == [None] * 6
-    merging.migrate(bot, GROUP, -(10**12) - 50)
+    supergroups.migrate(bot, GROUP, -(10**12) - 50)
     wave = [asking.tap(GROUP, n, member=member) for n, member in ((1, 2), (0, 77), (0, 2))]
     with CaptureQueriesContext(connection) as queries:
         asking.hear(*wave)
@@ -125,7 +125,7 @@ def test_only_each_persons_latest_true_tap_counts(admin):
     with pytest.raises(Refusal, match="uses it"):
         tags_and_links.check_name(bot.tags.get(name="coming"), "going")
 
-    erasing.erase(bot.subscribers.get(chat_id=2), OPERATOR)
+    person_erasure.erase(bot.subscribers.get(chat_id=2), OPERATOR)
     assert asking.hear(asking.tap(GROUP, 1, member=2)) is None
     assert asking.totals(run) == {"yes": 2, "no": 1}
     assert not Answer.objects.filter(voter=2) and WebhookCall.objects.count() == 3
@@ -197,10 +197,10 @@ def test_a_question_that_cannot_work_is_refused(bot):
 
 @pytest.mark.any_database
 def test_a_webhook_of_the_first_release_gets_the_new_kinds(bot):
-    connecting.switch_updates(bot, "webhook", OPERATOR)
+    telegram_setup.switch_updates(bot, "webhook", OPERATOR)
     bot.telegram.configure(allowed_updates=["message", "callback_query", "my_chat_member"])
 
-    connecting.look_after_all()
+    telegram_setup.look_after_all()
 
     assert {"poll", "poll_answer", "edited_message"} < {*bot.telegram.counts()["allowed_updates"]}
 

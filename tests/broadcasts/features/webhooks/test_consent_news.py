@@ -8,10 +8,10 @@ from django.test.utils import CaptureQueriesContext
 from broadcasts.composing import links
 from broadcasts.features.channels import groups
 from broadcasts.features.webhooks import actions, attempts, caller
-from broadcasts.maintenance import erasing
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import ConsentBatch, Topic, WebhookCall
 from broadcasts.team.actors import OPERATOR
-from subscribers import clock, consent, undoing
+from subscribers import clock, consent, import_undo
 from subscribers.models import Import, Route
 from tests.harness.api import json_caller
 from tests.harness.by_hand import drained, hear
@@ -76,7 +76,7 @@ def test_an_import_and_its_undoing_are_told(bot, webhook, server):
     ids = list(bot.subscribers.values_list("pk", flat=True))
     for job in Import.objects.order_by("pk"):
         with transaction.atomic():
-            undoing.undo(job.pk, ids, ids, consent.Cause.now(Route.ADMIN))
+            import_undo.undo(job.pk, ids, ids, consent.Cause.now(Route.ADMIN))
     assert told(server) == [(b, "subscribed", "admin"), (c, "subscribed", "admin")]
 
 
@@ -86,8 +86,8 @@ def test_an_import_costs_a_row_and_its_calls_come_last(bot, webhook, server):
     assert len([q for q in queries if "webhook_id" in q["sql"]]) == 1
     assert attempts.claim(webhook, 1, [], clock.now()) == []  # this makes up the first hundred
     first, second, *_others, last = bot.subscribers.filter(chat_id__gt=9).order_by("pk")
-    erasing.erase(first, OPERATOR)
-    erasing.erase(last, OPERATOR)
+    person_erasure.erase(first, OPERATOR)
+    person_erasure.erase(last, OPERATOR)
     hear(bot, second.chat_id, "/stop")
     assert actions.waiting(webhook) == 132  # with the news of two erasures
 

@@ -18,13 +18,13 @@ from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, SentPoll
 from broadcasts.sending import (
     chat_limits,
     file_ids,
-    late_answers,
+    late_responses,
     leavers,
     lifecycle,
-    merging,
     policy,
-    replying,
+    reply_queue,
     responses,
+    supergroups,
 )
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Outgoing, Result
@@ -89,7 +89,7 @@ class Recording:
     def write(self, results: list[Result]) -> None:
         of_replies = [result for result in results if result.outgoing.reply]
         if of_replies:
-            replying.record(self._pace, of_replies, self._token, self._now)
+            reply_queue.record(self._pace, of_replies, self._token, self._now)
         of_runs = [result for result in results if not result.outgoing.reply]
         if of_runs:
             self._write_for_runs(of_runs)
@@ -120,14 +120,14 @@ class Recording:
             prepared.save(run, _COUNTERS)
             self._put_back_refused(run)
         for run, delivery_ids in late.items():
-            late_answers.catch_up(run, delivery_ids, self._now)
+            late_responses.catch_up(run, delivery_ids, self._now)
         # After the commit, because an automation locks subscribers first and then their run.
         cause = consent.Cause(Route.DELIVERY, self._now)
         for subscriber_id, reachability in self._gone.items():
             lose = partial(leavers.lose, Subscriber(pk=subscriber_id), reachability, cause)
             transaction.on_commit(lose, robust=True)
         for old_chat_id, new_chat_id in self._new_chat_ids.items():
-            merging.migrate(self._pace.bot, old_chat_id, new_chat_id)
+            supergroups.migrate(self._pace.bot, old_chat_id, new_chat_id)
 
     def _forget(self, erased: list[Outgoing]) -> None:
         """They were erased while these requests were on their way. Only the outcome may stay."""

@@ -8,7 +8,14 @@ from django.utils.translation import ngettext
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import filling, links, metering, personalising, posts, readers
+from broadcasts.composing import (
+    links,
+    message_rendering,
+    personalisation,
+    posts,
+    readers,
+    render_budget,
+)
 from broadcasts.composing.message import Message, variant_among
 from subscribers import languages, segments
 from subscribers.errors import Refusal
@@ -17,7 +24,7 @@ from subscribers.phrases import gettext as _
 
 SAMPLE_SIZE = 200
 # A message that is costly to fill in is tried on fewer people, once one of them can get it.
-_MOST_STEPS = 20 * metering.MOST_STEPS
+_MOST_STEPS = 20 * render_budget.MOST_STEPS
 
 
 def check(
@@ -27,20 +34,22 @@ def check(
     data: Json | None = None,
 ) -> list[str]:
     """Warnings about a sample. Refuses a message that none of the sample could get."""
-    tracked, meter = links.will_track(message), metering.Meter()
-    used = {v: _among(message.templates_in(v), personalising.variables) for v in message.variants}
+    tracked, meter = links.will_track(message), render_budget.Meter()
+    used = {v: _among(message.templates_in(v), personalisation.variables) for v in message.variants}
     # People with the same values get the same text, so it is tried once for them all.
     verdicts: dict[tuple[object, ...], Refusal | None] = {}
     problems, tried = [], 0
     for subscriber in recipients.order_by("pk")[:SAMPLE_SIZE]:
         variant = message.variant_for(subscriber.language)
-        values = personalising.values_of(subscriber)
+        values = personalisation.values_of(subscriber)
         case = (variant, *(repr(values.get(name)) for name in used[variant]))
         if case not in verdicts:
             try:
                 bot = bot or subscriber.bot
                 for each in message.each():
-                    filled = filling.fill(each, variant, subscriber, bot, data, meter=meter)
+                    filled = message_rendering.fill(
+                        each, variant, subscriber, bot, data, meter=meter
+                    )
                     links.check_as_sent(filled.text, tracked)
                 verdicts[case] = None
             except Refusal as problem:
@@ -85,7 +94,7 @@ def _missing_values(message: Message, recipients: QuerySet[Subscriber]) -> Count
     missing: Counter[str] = Counter()
     for language in message.variants:
         texts = message.templates_in(language)
-        names = sorted(_among(texts, personalising.required_variables) - {"chat_id"})
+        names = sorted(_among(texts, personalisation.required_variables) - {"chat_id"})
         if not names:
             continue
         counts = readers.of(language, message.variants, recipients).aggregate(
@@ -100,7 +109,7 @@ def _among(templates: list[str], names_in: Callable[[str], set[str]]) -> set[str
 
 
 def _lacks(name: str) -> Q:
-    if name in personalising.PROFILE:
+    if name in personalisation.PROFILE:
         return Q(**{name: ""})
     return segments.lacks_attribute(name)
 

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from broadcasts.models import Reason, Run, Version
 from broadcasts.sending import policy
-from broadcasts.sending.rolling import Entry
+from broadcasts.sending.rolling_runs import Entry
 from subscribers import erasure, recipients, selection
 from subscribers.errors import Refusal
 from subscribers.models import HAS_JOINED, ChatType, ConsentEvent, Subscriber

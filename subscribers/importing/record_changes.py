@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
-from subscribers import clock, consent, erasure, tagging, undoing
+from subscribers import clock, consent, erasure, import_undo, tagging
 from subscribers.importing import whole_names
 from subscribers.importing.batch import Batch, Record, Rejection
 from subscribers.models import (
@@ -45,7 +45,7 @@ class History:
         self.undoable: set[tuple[int, str]] = set()  # opt-outs and blocks by other imports
         self.started_at: dict[int, datetime] = {}
         self.opted_out: set[int] = set()
-        undoable_since = clock.now() - undoing.POSSIBLE_FOR
+        undoable_since = clock.now() - import_undo.POSSIBLE_FOR
         events = ConsentEvent.objects.filter(subscriber__in=ids).order_by("at")
         fields = ("subscriber", "subject", "kind", "route", "at", "changed", "job")
         for pk, subject, kind, route, at, changed, job in events.values_list(*fields):

@@ -9,9 +9,9 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin.forms.admitting import MOST_AT_ONCE, BanByIdForm, ShownPeopleForm
+from broadcasts.admin.forms.admission import MOST_AT_ONCE, BanByIdForm, ShownPeopleForm
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, ids_in_query, posted
-from broadcasts.bot import admitting
+from broadcasts.bot import admission_decisions
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
 from subscribers import batches
@@ -34,7 +34,7 @@ class Decision:
 
 ACCEPT = Decision(
     _("Accept"),
-    admitting.accept,
+    admission_decisions.accept,
     Status.WAITING.condition,
     _("They are subscribed and told so. Automations for newcomers start for them."),
     _("Accepted: %d."),
@@ -42,7 +42,7 @@ ACCEPT = Decision(
 )
 DECLINE = Decision(
     _("Decline"),
-    admitting.decline,
+    admission_decisions.decline,
     Status.WAITING.condition,
     _("People are told so, and can ask again. To prevent that, ban them instead."),
     _("Declined: %d."),
@@ -50,7 +50,7 @@ DECLINE = Decision(
 )
 BAN = Decision(
     _("Ban"),
-    admitting.ban,
+    admission_decisions.ban,
     ~Status.BANNED.condition,
     _(
         "They get no more messages, not even service messages, and the bot ignores whatever they "
@@ -61,7 +61,7 @@ BAN = Decision(
 )
 LIFT_BAN = Decision(
     _("Lift the ban"),
-    admitting.lift_ban,
+    admission_decisions.lift_ban,
     Status.BANNED.condition,
     _("This does not subscribe them. They can then join as any newcomer does."),
     _("Bans lifted: %d."),
@@ -91,7 +91,9 @@ def decide(request: HttpRequest, bot: Bot, selection: Selection, decision: Decis
 
     def context() -> dict[str, object]:
         shows_link = decision is ACCEPT
-        return {"rows": [(each, shows_link and admitting.link_of(each)) for each in people]}
+        return {
+            "rows": [(each, shows_link and admission_decisions.link_of(each)) for each in people]
+        }
 
     words = {"title": decision.label, "text": decision.effect, "button": decision.label}
     if has_more:
@@ -105,7 +107,7 @@ def ban_by_id(request: HttpRequest, bot: Bot) -> Response:
     def perform() -> Response:
         chat_id, is_banned = form.cleaned_data["chat_id"], form.cleaned_data["action"] == "ban"
         decision = BAN if is_banned else LIFT_BAN
-        if not admitting.set_ban_by_id(bot, chat_id, is_banned, actor_of(request)):
+        if not admission_decisions.set_ban_by_id(bot, chat_id, is_banned, actor_of(request)):
             raise Refusal(str(BAN.when_nobody if is_banned else _("That chat is not banned.")))
         messages.success(request, str(decision.done) % 1)
         return redirect(address(bot))
@@ -119,20 +121,20 @@ def tools_for(subscriber: Subscriber) -> Iterator[Tool]:
         return address(Subscriber, name, ids=subscriber.pk)
 
     if subscriber.admission == Admission.WAITING:
-        yield Tool(ACCEPT.label, page("accept"), admitting.ADMIT, primary=True)
-        yield Tool(DECLINE.label, page("decline"), admitting.ADMIT)
+        yield Tool(ACCEPT.label, page("accept"), admission_decisions.ADMIT, primary=True)
+        yield Tool(DECLINE.label, page("decline"), admission_decisions.ADMIT)
     if subscriber.admission == Admission.BANNED:
-        yield Tool(LIFT_BAN.label, page("lift_ban"), admitting.BAN)
+        yield Tool(LIFT_BAN.label, page("lift_ban"), admission_decisions.BAN)
     else:
-        yield Tool(BAN.label, page("ban"), admitting.BAN)
+        yield Tool(BAN.label, page("ban"), admission_decisions.BAN)
 
 
 def reminders(actor: Actor) -> Iterator[Tool]:
     """One for each bot at which anyone waits."""
-    counts = admitting.count(actor.bots(), Admission.WAITING)
+    counts = admission_decisions.count(actor.bots(), Admission.WAITING)
     for bot in Bot.objects.filter(pk__in=counts):
         words = _("Waiting to join %(bot)s: %(count)d") % {"bot": bot, "count": counts[bot.pk]}
-        yield Tool(words, waiting_list(bot), admitting.ADMIT, primary=True)
+        yield Tool(words, waiting_list(bot), admission_decisions.ADMIT, primary=True)
 
 
 def waiting_list(bot: Bot) -> str:

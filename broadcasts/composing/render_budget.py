@@ -17,7 +17,7 @@ from liquid.token import Token
 from liquid.undefined import UNDEFINED
 
 from broadcasts.botapi import limits
-from broadcasts.composing import excerpts, formatting, lookups
+from broadcasts.composing import excerpts, format_filters, lookups
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -87,7 +87,7 @@ class Context(RenderContext):
 
     def filter(self, name: str, token: Token | None) -> Callable[..., object]:
         function = super().filter(name, token)
-        least = _STEPS_TO_FORMAT if name in formatting.FILTERS else 1
+        least = _STEPS_TO_FORMAT if name in format_filters.FILTERS else 1
 
         def charged(*values: object, **options: object) -> object:
             self.charge(least + sum(map(_size, values)) // _CHARACTERS_PER_STEP)

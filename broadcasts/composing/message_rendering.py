@@ -10,8 +10,8 @@ from broadcasts.composing import (
     button_templates,
     left_out,
     links,
-    metering,
-    personalising,
+    personalisation,
+    render_budget,
     unsubscribe_button,
     utm,
 )
@@ -45,7 +45,7 @@ def fill(
     link_ids: dict[str, int] | None = None,
     *,
     chat_id: int | None = None,
-    meter: metering.Meter | None = None,
+    meter: render_budget.Meter | None = None,
 ) -> Filled:
     """Of one message, without those that follow it.
 
@@ -55,8 +55,8 @@ def fill(
     is_personal = bool(message.templates[variant])
     marked, buttons = template, written
     if is_personal:
-        values = personalising.values_of(subscriber, bot, data)
-        marked = personalising.render(
+        values = personalisation.values_of(subscriber, bot, data)
+        marked = personalisation.render(
             links.marked(template) if link_ids else template, values, meter
         )
         marked += left_out.line(template, data, subscriber.language)

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import Count, QuerySet
 
-from broadcasts.bot import joining
+from broadcasts.bot import join_requests
 from broadcasts.models import AuditEntry, Reply
 from broadcasts.team.actors import Actor
 from subscribers import admission, consent, erasure, sign_up_links
@@ -39,7 +39,7 @@ def accept(subscriber: Subscriber, actor: Actor) -> bool:
     if link:
         sign_up_links.note_joining(link, person, cause)
         sign_up_links.give_tags(link, person, cause)
-    joining.greet_accepted(person, asked_at or cause.at, link)
+    join_requests.greet_accepted(person, asked_at or cause.at, link)
     _audit(_Action.ACCEPT, person, actor)
     return True
 
@@ -50,7 +50,7 @@ def decline(subscriber: Subscriber, actor: Actor) -> bool:
     if not (person := _lock(subscriber)) or person.admission != Admission.WAITING:
         return False
     admission.decline(person, consent.Cause.now(actor.route, actor.user_id))
-    joining.tell_declined(person)
+    join_requests.tell_declined(person)
     _audit(_Action.DECLINE, person, actor)
     return True
 

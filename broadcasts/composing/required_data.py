@@ -20,7 +20,7 @@ from liquid.builtin.tags.unless_tag import UnlessNode
 from liquid.expression import Expression
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import lookups, metering
+from broadcasts.composing import lookups, render_budget
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -103,7 +103,9 @@ class Needs:
 
     def find_gaps(self, data: Json, gaps: Gaps) -> None:
         if self.names:
-            context = metering.Context(self._template, {lookups.DATA: data}, metering.Meter())
+            context = render_budget.Context(
+                self._template, {lookups.DATA: data}, render_budget.Meter()
+            )
             _follow(self._steps, context, (), gaps)
 
     def _read(self, nodes: Iterable[Node], scope: _Scope) -> list[_Step]:
@@ -155,7 +157,7 @@ class Needs:
                 scope.roots, mentioned, scope.open_ended.union(() if is_decided else names)
             )
             taken_if = bool(branches) or not isinstance(node, UnlessNode)
-            cost = metering.operands([test]) if test else 0
+            cost = render_budget.operands([test]) if test else 0
             branches.append(_Branch(test, is_decided, taken_if, cost, self._read(nodes, scope)))
         return _Choice(branches, takes_several=isinstance(node, CaseNode))
 
@@ -196,7 +198,9 @@ def _branches(node: IfNode | UnlessNode | CaseNode) -> list[tuple[Expression | N
 _Places = tuple[tuple[Name, int], ...]  # the list of each open loop, and its item's index
 
 
-def _follow(steps: list[_Step], context: metering.Context, places: _Places, gaps: Gaps) -> None:
+def _follow(
+    steps: list[_Step], context: render_budget.Context, places: _Places, gaps: Gaps
+) -> None:
     context.charge(1 + len(steps))
     for step in steps:
         if isinstance(step, _Choice):
@@ -210,8 +214,8 @@ def _follow(steps: list[_Step], context: metering.Context, places: _Places, gaps
                 gaps.not_plain.append(_at(step.name, places))
 
 
-def _follow_loop(loop: _Loop, context: metering.Context, places: _Places, gaps: Gaps) -> None:
-    context.charge(metering.STEPS_TO_LOOP)
+def _follow_loop(loop: _Loop, context: render_budget.Context, places: _Places, gaps: Gaps) -> None:
+    context.charge(render_budget.STEPS_TO_LOOP)
     items = _value(loop.over, context, places, gaps)
     if not isinstance(items, list | None):
         gaps.not_lists.append(_at(loop.over.name, places))
@@ -226,7 +230,7 @@ def _follow_loop(loop: _Loop, context: metering.Context, places: _Places, gaps: 
                 _follow(loop.body, context, (*places, (loop.over.name, index)), gaps)
 
 
-def _taken(choice: _Choice, context: metering.Context) -> Iterator[list[_Step]]:
+def _taken(choice: _Choice, context: render_budget.Context) -> Iterator[list[_Step]]:
     is_settled = False
     for branch in choice.branches:
         if is_settled and not (choice.takes_several and branch.test):
@@ -240,14 +244,14 @@ def _taken(choice: _Choice, context: metering.Context) -> Iterator[list[_Step]]:
         yield branch.body
 
 
-def _value(used: _Field, context: metering.Context, places: _Places, gaps: Gaps) -> object:
+def _value(used: _Field, context: render_budget.Context, places: _Places, gaps: Gaps) -> object:
     value = context.as_given(used.path.path)
     if value is None and used.is_needed:
         (gaps.addresses if used.is_address else gaps.missing).append(_at(used.name, places))
     return value
 
 
-def _is_plain(value: object, context: metering.Context) -> bool:
+def _is_plain(value: object, context: render_budget.Context) -> bool:
     context.charge_for(value)
     items = value if isinstance(value, list) else [value]
     return not any(isinstance(item, dict | list) for item in items)

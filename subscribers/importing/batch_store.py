@@ -6,9 +6,9 @@ from operator import itemgetter
 from django.db import connection, transaction
 from django.utils.translation import gettext_lazy
 
-from subscribers import attributes, batches, consent, details, tagging, tags
+from subscribers import attributes, batches, consent, date_changes, tagging, tags
 from subscribers.importing.batch import Batch
-from subscribers.importing.comparing import CHANGEABLE, Comparison, Row
+from subscribers.importing.record_changes import CHANGEABLE, Comparison, Row
 from subscribers.models import Bot, Route, Subscriber
 from subscribers.tagging import Origin
 
@@ -85,4 +85,4 @@ def _store_the_rest(
         marked=written,
         origin=origin,
     )
-    details.tell(bot.pk, written)
+    date_changes.tell(bot.pk, written)

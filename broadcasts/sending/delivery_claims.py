@@ -11,10 +11,10 @@ from django.db.models import F
 
 from broadcasts.botapi import limits
 from broadcasts.models import Delivery, Pace, Run
-from broadcasts.sending import chat_limits, choosing, correction_edits, policy, replying
+from broadcasts.sending import chat_limits, correction_edits, next_deliveries, policy, reply_queue
 from broadcasts.sending import pace as pacing
-from broadcasts.sending.choosing import Chosen
 from broadcasts.sending.contents import Contents
+from broadcasts.sending.next_deliveries import Chosen
 from broadcasts.sending.outgoing import Content, Outgoing
 from broadcasts.sending.policy import Priority
 from broadcasts.sending.traffic import Traffic
@@ -59,7 +59,7 @@ class Claim:
 
     def take(self) -> list[Outgoing]:
         chat_limits.forget_rested(self._pace, self._now)
-        replies = replying.claim(self._pace, self._slots, self._token, self._watch)
+        replies = reply_queue.claim(self._pace, self._slots, self._token, self._watch)
         return replies + self._claim_for_runs()
 
     def _claim_for_runs(self) -> list[Outgoing]:
@@ -120,7 +120,7 @@ class Claim:
         return room
 
     def _claim(self, run: Run, wanted: int, within_half: bool, continuing: bool = False) -> int:
-        chosen = choosing.next_deliveries(
+        chosen = next_deliveries.next_deliveries(
             run, self._pace, self._traffic, wanted, self._first_due[run], self._now, continuing
         )
         contents, batch = self._contents(run), list[Outgoing]()

@@ -9,7 +9,7 @@ from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import BotName, answers
 from broadcasts.api.routing import Router
 from broadcasts.api.subscribers import ChatId, SubscriberOut
-from broadcasts.bot import admitting
+from broadcasts.bot import admission_decisions
 from broadcasts.team.actors import Actor
 from subscribers.models import Subscriber
 
@@ -20,7 +20,7 @@ _ONE = "/bots/{bot}/subscribers/{chat_id}"
 @router.post(_ONE + "/accept", response=answers(SubscriberOut))
 def accept_request(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     """For someone whose status is `waiting`. Someone who is subscribed stays as they are."""
-    subscriber = _decide(request, bot, chat_id, admitting.accept)
+    subscriber = _decide(request, bot, chat_id, admission_decisions.accept)
     if not subscriber.subscribed:
         raise Problem(409, "They are not waiting to join.", "chat_id")
     return subscriber
@@ -29,7 +29,7 @@ def accept_request(request: Request, bot: BotName, chat_id: ChatId) -> Subscribe
 @router.post(_ONE + "/decline", response=answers(SubscriberOut))
 def decline_request(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     """They can ask again. Someone who is neither waiting nor subscribed stays as they are."""
-    subscriber = _decide(request, bot, chat_id, admitting.decline)
+    subscriber = _decide(request, bot, chat_id, admission_decisions.decline)
     if subscriber.subscribed:
         raise Problem(409, "They are subscribed already: unsubscribe or ban them.", "chat_id")
     return subscriber
@@ -50,13 +50,13 @@ def lift_ban(request: Request, bot: BotName, chat_id: ChatId) -> Answer[None]:
 def _decide(
     request: Request, bot: str, chat_id: int, change: Callable[[Subscriber, Actor], bool]
 ) -> Subscriber:
-    everyone = find_bot(request, bot, admitting.ADMIT).subscribers.all()
+    everyone = find_bot(request, bot, admission_decisions.ADMIT).subscribers.all()
     change(find(everyone, "chat_id", chat_id=chat_id), request.auth)
     return find(everyone, "chat_id", chat_id=chat_id)
 
 
 def _set_ban(request: Request, bot: str, chat_id: int, is_banned: bool) -> Answer[None]:
-    owner = find_bot(request, bot, admitting.BAN)
+    owner = find_bot(request, bot, admission_decisions.BAN)
     with blaming("chat_id"):
-        admitting.set_ban_by_id(owner, chat_id, is_banned, request.auth)
+        admission_decisions.set_ban_by_id(owner, chat_id, is_banned, request.auth)
     return Answer(204, None)

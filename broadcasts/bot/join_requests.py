@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from broadcasts import registry
 from broadcasts.bot import chats, replies
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import personalising
+from broadcasts.composing import personalisation
 from subscribers import admission, consent, erasure, languages, sign_up_links
 from subscribers.errors import Refusal
 from subscribers.models import Admission, Bot, ChatType, Reachability, SignUpLink, Subscriber
@@ -164,7 +164,9 @@ def _welcome(subscriber: Subscriber) -> None:
             "You are subscribed. Send /settings to choose what you get, or /stop to leave."
         )
         try:
-            own = personalising.render(bot.welcome_text, personalising.values_of(subscriber, bot))
+            own = personalisation.render(
+                bot.welcome_text, personalisation.values_of(subscriber, bot)
+            )
         except Refusal:
             own = ""
     replies.say(bot, subscriber.chat_id, own or standard)

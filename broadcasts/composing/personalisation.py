@@ -15,12 +15,12 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
     comparisons,
-    formatting,
+    format_filters,
     liquid_syntax,
     lookups,
     markup,
-    metering,
-    needs,
+    render_budget,
+    required_data,
 )
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.text_cache import cached_by_text
@@ -68,18 +68,18 @@ class _Liquid(Environment):
 
 _liquid = _Liquid()
 _liquid.add_filter("as_text", _as_text)
-_liquid.add_filter(needs.AS_ADDRESS, _as_address)
+_liquid.add_filter(required_data.AS_ADDRESS, _as_address)
 _liquid.add_filter("in_address", _in_address)
 _liquid.add_filter("in_host", _in_host)
 comparisons.add_filters(_liquid)
-formatting.add_filters(_liquid)
+format_filters.add_filters(_liquid)
 lookups.add_filters(_liquid)
 
 
 @dataclass
 class _Compiled:
     template: BoundTemplate
-    needs: needs.Needs
+    needs: required_data.Needs
 
     @cached_property
     def variables(self) -> set[str]:
@@ -94,19 +94,19 @@ def values_of(
     values = {name: value for name, value in (subscriber.attributes | profile).items() if value}
     if bot:
         zone = subscriber.time_zone or bot.time_zone
-        values[formatting.READER] = formatting.Reader(subscriber.language, zone)
+        values[format_filters.READER] = format_filters.Reader(subscriber.language, zone)
     if data:
         values[lookups.DATA] = data
     return values
 
 
-def render(normal_html: str, values: Values, meter: metering.Meter | None = None) -> str:
+def render(normal_html: str, values: Values, meter: render_budget.Meter | None = None) -> str:
     """A caller that renders many times can add up the work in its `meter`."""
     if not has_liquid(normal_html):
         return normal_html
     template = _compile(normal_html).template
     try:
-        text = metering.render(template, values, meter or metering.Meter())
+        text = render_budget.render(template, values, meter or render_budget.Meter())
     except (LiquidError, ArithmeticError, ValueError, LookupError) as error:
         raise Refusal(_("The message cannot be filled in: %s.") % _describe(error)) from None
     return text.strip(" \n")
@@ -116,19 +116,19 @@ def variables(normal_html: str) -> set[str]:
     return set(_compile(normal_html).variables) if has_liquid(normal_html) else set()
 
 
-def data_names(normal_html: str) -> list[needs.Name]:
+def data_names(normal_html: str) -> list[required_data.Name]:
     return list(_compile(normal_html).needs.names) if has_liquid(normal_html) else []
 
 
-def data_shown(normal_html: str) -> set[needs.Name]:
+def data_shown(normal_html: str) -> set[required_data.Name]:
     return _compile(normal_html).needs.shown if has_liquid(normal_html) else set()
 
 
-def data_loops(normal_html: str) -> list[tuple[needs.Name, int | None]]:
+def data_loops(normal_html: str) -> list[tuple[required_data.Name, int | None]]:
     return _compile(normal_html).needs.loops if has_liquid(normal_html) else []
 
 
-def find_gaps(normal_html: str, data: Json, gaps: needs.Gaps) -> None:
+def find_gaps(normal_html: str, data: Json, gaps: required_data.Gaps) -> None:
     if has_liquid(normal_html):
         try:
             _compile(normal_html).needs.find_gaps(data, gaps)
@@ -189,7 +189,7 @@ def _compile(normal_html: str) -> _Compiled:
         chosen = "as_text" if "url_encode" in piece else escape
         # A field that begins an address brings the scheme and the host with it.
         if is_address_start and not before:
-            chosen, escape = needs.AS_ADDRESS, "in_address"
+            chosen, escape = required_data.AS_ADDRESS, "in_address"
         last_end, is_address_start = match.end(), piece.startswith("<")
         if not piece.startswith("{"):
             escape = "as_text"
@@ -206,8 +206,8 @@ def _compile(normal_html: str) -> _Compiled:
         raise Refusal(_("A field or condition is not understood: %s.") % _describe(error)) from None
     lookups.prepare(template)
     comparisons.prepare(template, never_flags=PROFILE)
-    metering.prepare(template)
-    return _Compiled(template, needs.Needs(template))
+    render_budget.prepare(template)
+    return _Compiled(template, required_data.Needs(template))
 
 
 def _describe(error: Exception) -> str:

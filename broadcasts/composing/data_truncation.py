@@ -12,16 +12,16 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
 from broadcasts.composing import (
     excerpts,
-    filling,
     left_out,
     links,
     lookups,
-    metering,
-    personalising,
+    message_rendering,
+    personalisation,
+    render_budget,
 )
 from broadcasts.composing.message import Message
 from broadcasts.composing.message_kinds import PICTURE
-from broadcasts.composing.needs import EACH, Name, for_any_item, is_item
+from broadcasts.composing.required_data import EACH, Name, for_any_item, is_item
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
 
@@ -69,7 +69,9 @@ def to_fit(message: Message, given: Json | None) -> Json:
     data = only_read(message, data)
     if fits(message, data):
         return data
-    with suppress(metering.TooCostly):  # before the cut, which would hide a gap in a later item
+    with suppress(
+        render_budget.TooCostly
+    ):  # before the cut, which would hide a gap in a later item
         given_data.require_for_broadcast(message, data)
     return _shortened(data, _Lists(message), lambda shorter: fits(message, shorter)) or data
 
@@ -103,7 +105,7 @@ def _stand_ins(message: Message) -> Iterator[Subscriber]:
     """Someone of whom nothing is known, and someone with a long value in every field."""
     yield Subscriber(chat_id=0)
     texts = (text for variant in message.templates.values() for text in variant)
-    if used := {name for text in texts for name in personalising.variables(text)}:
+    if used := {name for text in texts for name in personalisation.variables(text)}:
         names = dict.fromkeys(("first_name", "last_name", "username", "source"), _LONGEST_NAME)
         yield Subscriber(chat_id=2**52, attributes=dict.fromkeys(used, _LONGEST_NAME), **names)
 
@@ -111,11 +113,11 @@ def _stand_ins(message: Message) -> Iterator[Subscriber]:
 def _check_size(message: Message, variant: str, reader: Subscriber, data: Json) -> None:
     reader.language = variant
     try:
-        text = filling.fill(message, variant, reader, Bot(), data).text
-    except filling.Unsendable as problem:  # a gap or a bad link, which no cut should hide
+        text = message_rendering.fill(message, variant, reader, Bot(), data).text
+    except message_rendering.Unsendable as problem:  # a gap or a bad link, which no cut should hide
         text = problem.filled.text
     if text:
-        personalising.check_length(text + left_out.ROOM, message.length_limit)
+        personalisation.check_length(text + left_out.ROOM, message.length_limit)
     if text.count("</") > limits.ENTITIES:  # Telegram would drop the last items' links
         raise Refusal
     links.check_as_sent(text, links.will_track(message))
