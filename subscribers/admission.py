@@ -93,7 +93,7 @@ def accept(subscriber: Subscriber, cause: Cause) -> None:
     if not subscriber.joined_by:
         subscriber.joined_at, subscriber.joined_by = cause.at, Route.BOT
     subscriber.save(update_fields=["subscribed", "joined_at", "joined_by"])
-    consent.tell(consent.Change([subscriber.pk], Kind.SUBSCRIBED, cause))
+    consent.notify_listeners(consent.Change([subscriber.pk], Kind.SUBSCRIBED, cause))
 
 
 def decline(subscriber: Subscriber, cause: Cause) -> None:
@@ -104,7 +104,7 @@ def ban(subscriber: Subscriber, cause: Cause) -> None:
     was_subscribed = subscriber.subscribed
     _change(subscriber, Admission.BANNED, Kind.BANNED, cause)
     if was_subscribed:  # for a program that follows opt-outs, and knows nothing of bans
-        consent.tell(consent.Change([subscriber.pk], Kind.UNSUBSCRIBED, cause))
+        consent.notify_listeners(consent.Change([subscriber.pk], Kind.UNSUBSCRIBED, cause))
 
 
 def lift_ban(subscriber: Subscriber, cause: Cause) -> None:

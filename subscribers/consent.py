@@ -46,7 +46,7 @@ class Change:
 listeners: set[Callable[[Change], None]] = set()
 
 
-def tell(change: Change) -> None:
+def notify_listeners(change: Change) -> None:
     if change.ids:
         for listener in listeners:
             listener(change)
@@ -84,7 +84,7 @@ def choose_language(subscriber: Subscriber, language: str, cause: Cause) -> bool
 def choose_time_zone(subscriber: Subscriber, zone: str, cause: Cause) -> bool:
     with transaction.atomic(savepoint=False):
         holds = _set(subscriber, "time_zone", zone, Kind.TIME_ZONE, cause, detail=zone)
-        date_changes.tell(subscriber.bot_id, [subscriber.pk])
+        date_changes.notify_listeners(subscriber.bot_id, [subscriber.pk])
     return holds
 
 
@@ -133,7 +133,7 @@ def record_many(
     }
     batches.insert(ConsentEvent, [{"subscriber_id": pk, **event} for pk in ids])
     if changed:
-        tell(Change(ids, kind, cause))
+        notify_listeners(Change(ids, kind, cause))
 
 
 @transaction.atomic(savepoint=False)
@@ -191,5 +191,5 @@ def record(
         changed=is_latest and differs,
     )
     if is_latest and differs:
-        tell(Change([subscriber.pk], kind, cause, detail))
+        notify_listeners(Change([subscriber.pk], kind, cause, detail))
     return is_latest

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 listeners: set[Callable[[int, Collection[int]], None]] = set()
 
 
-def tell(bot_id: int, ids: Collection[int]) -> None:
+def notify_listeners(bot_id: int, ids: Collection[int]) -> None:
     if ids:
         for listener in listeners:
             listener(bot_id, ids)

@@ -57,7 +57,7 @@ def undo(
         restored = [event["subscriber_id"] for event in undone if event["subject"] == subject]
         Subscriber.objects.filter(pk__in=restored).update(**{subject: value})
         kind = consent.Kind.SUBSCRIBED if subject == "subscribed" else consent.Kind.REACHABLE
-        consent.tell(consent.Change(restored, kind, cause))
+        consent.notify_listeners(consent.Change(restored, kind, cause))
     common = {
         "kind": consent.Kind.UNDONE.value,
         "detail": "",

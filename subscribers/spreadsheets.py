@@ -47,17 +47,19 @@ def as_csv(rows: Iterable[Row]) -> Iterator[str]:
 def as_xlsx(rows: Iterable[Row]) -> Iterator[bytes]:
     """The first row is the header. It is repeated on a new sheet when one is full."""
     with tempfile.TemporaryFile() as file:
-        with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
-            _fill(book, rows)
+        with xlsxwriter.Workbook(
+            file, {"constant_memory": True, "remove_timezone": True}
+        ) as workbook:
+            _fill(workbook, rows)
         file.seek(0)
         yield from iter(lambda: file.read(_PIECE), b"")
 
 
-def _fill(book: xlsxwriter.Workbook, rows: Iterable[Row]) -> None:
+def _fill(workbook: xlsxwriter.Workbook, rows: Iterable[Row]) -> None:
     @cache
     def time_format(zone_name: str | None) -> xlsxwriter.format.Format:
         """A cell cannot hold a time zone, so its format names it."""
-        return book.add_format({"num_format": f'yyyy-mm-dd hh:mm:ss "{zone_name or ""}"'})
+        return workbook.add_format({"num_format": f'yyyy-mm-dd hh:mm:ss "{zone_name or ""}"'})
 
     def write(line: int, row: Row) -> None:
         for column, cell in enumerate(row):
@@ -71,7 +73,7 @@ def _fill(book: xlsxwriter.Workbook, rows: Iterable[Row]) -> None:
     line, header = _ROWS_PER_SHEET, None
     for row in rows:
         if line == _ROWS_PER_SHEET:
-            sheet, line = book.add_worksheet(), 0
+            sheet, line = workbook.add_worksheet(), 0
             sheet.set_column(0, len(row) - 1, _COLUMN_WIDTH)
             sheet.freeze_panes(1, 0)
             if header:

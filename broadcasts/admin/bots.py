@@ -151,7 +151,7 @@ class BotAdmin(EditableAdmin):
         context: dict[str, object] = {
             "title": _("Link my chat"),
             "linked": staff_chats.chat_of(user, bot),
-            "back": self._way_back(request, bot),
+            "back": self._back_address(request, bot),
         }
         campaign = bot.campaigns.filter(pk__in=ids_in_query(request, "campaign")).first()
         automation = bot.automations.filter(pk__in=ids_in_query(request, "automation")).first()
@@ -179,10 +179,10 @@ class BotAdmin(EditableAdmin):
             staff_chats.accept_code(user, bot, form.cleaned_data["code"])
             return redirect(address(bot, "link_chat", **request.GET.dict()))
 
-        context = {"title": _("Link my chat"), "back": self._way_back(request, bot)}
+        context = {"title": _("Link my chat"), "back": self._back_address(request, bot)}
         return confirm(request, bot, perform, form, button=_("Link"), **context)
 
-    def _way_back(self, request: HttpRequest, bot: Bot) -> str:
+    def _back_address(self, request: HttpRequest, bot: Bot) -> str:
         """Support sees only the inbox."""
         return address(bot if request.user.has_perm(self.permission("view")) else Conversation)
 

@@ -156,9 +156,9 @@ class DeliveryFilter(FilterForm):
             return None
         people = list(absence.left_out(run, search)[: _MOST_LEFT_OUT + 1])
         is_known = bool(people) or run.bot.subscribers.filter(selection.search(search)).exists()
-        answers = [(person, absence.why(run, person)) for person in people[:_MOST_LEFT_OUT]]
+        reasons = [(person, absence.why(run, person)) for person in people[:_MOST_LEFT_OUT]]
         audience = audience_wording.brief(run.version.audience)
-        return Lookup(answers, len(people) > _MOST_LEFT_OUT, is_known, audience)
+        return Lookup(reasons, len(people) > _MOST_LEFT_OUT, is_known, audience)
 
     def chosen_run(self) -> Run:
         if not (self.is_valid() and self.cleaned_data["run"]):

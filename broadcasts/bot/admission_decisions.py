@@ -50,7 +50,7 @@ def decline(subscriber: Subscriber, actor: Actor) -> bool:
     if not (person := _lock(subscriber)) or person.admission != Admission.WAITING:
         return False
     admission.decline(person, consent.Cause.now(actor.route, actor.user_id))
-    join_requests.tell_declined(person)
+    join_requests.notify_declined(person)
     _audit(_Action.DECLINE, person, actor)
     return True
 

@@ -26,7 +26,7 @@ from subscribers.models import Admission, Bot, Reachability, Subscriber
 COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 
 
-def said(update: Update, message: Json) -> None:
+def handle_message(update: Update, message: Json) -> None:
     written = COMMAND.fullmatch(message.get("text", "").strip())
     if not written or written[1].lower() not in keywords.OWN_COMMANDS:
         _listen(update, message)
@@ -69,16 +69,16 @@ def _listen(update: Update, message: Json) -> None:
         return
     if subscriber.reachability != Reachability.REACHABLE:
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
-    is_answered = update.is_relayed and text.startswith("/")
+    has_reply = update.is_relayed and text.startswith("/")
     for respond in responders:
-        is_answered |= respond(subscriber, cause.at)
+        has_reply |= respond(subscriber, cause.at)
     if responders and not subscriber.subscribed and not update.is_relayed:
         replies.say(bot, subscriber.chat_id, _unsubscribed(subscriber.language))
     if says_stop and subscriber.subscribed:
         stop_words.offer_to_leave(bot, subscriber)
-        is_answered = True
+        has_reply = True
     for listener in registry.added().message_listeners:
-        listener(update, message, subscriber, is_answered)
+        listener(update, message, subscriber, has_reply)
 
 
 def tapped(update: Update, query: Json) -> None:

@@ -105,10 +105,10 @@ def start(bot: Bot, message: Json, code: str, cause: consent.Cause) -> None:
             _greet_group(subscriber)
     else:
         has_joined = arrival.result is Result.JOINED
-        is_answered = call_greeters(subscriber, cause.at, has_joined, arrival.link)
+        has_reply = call_greeters(subscriber, cause.at, has_joined, arrival.link)
         # A program that relays has greeted them itself, so only words that staff wrote follow.
         greets = cause.relayed_id is None or bot.welcome_text
-        if greets and not is_answered:
+        if greets and not has_reply:
             _welcome(subscriber)
 
 
@@ -133,12 +133,12 @@ def greet_accepted(subscriber: Subscriber, asked_at: datetime, link: SignUpLink 
         return
     with languages.speaking(subscriber.language):
         replies.say(bot, subscriber.chat_id, _("Your request to join was accepted."))
-    is_answered = call_greeters(subscriber, asked_at, True, link)
-    if not is_answered and bot.receives_updates and (bot.owns_updates or bot.welcome_text):
+    has_reply = call_greeters(subscriber, asked_at, True, link)
+    if not has_reply and bot.receives_updates and (bot.owns_updates or bot.welcome_text):
         _welcome(subscriber)
 
 
-def tell_declined(subscriber: Subscriber) -> None:
+def notify_declined(subscriber: Subscriber) -> None:
     if subscriber.chat_type == ChatType.PRIVATE:
         with languages.speaking(subscriber.language):
             replies.say(subscriber.bot, subscriber.chat_id, _("Your request to join was declined."))
@@ -148,8 +148,8 @@ def call_greeters(
     subscriber: Subscriber, at: datetime, has_joined: bool, link: SignUpLink | None
 ) -> bool:
     """Every greeter hears of the arrival. Returns whether one is about to answer."""
-    answers = [greet(subscriber, at, has_joined, link) for greet in registry.added().greeters]
-    return any(answers)
+    have_replied = [greet(subscriber, at, has_joined, link) for greet in registry.added().greeters]
+    return any(have_replied)
 
 
 def _greet_group(group: Subscriber) -> None:

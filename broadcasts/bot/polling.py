@@ -22,7 +22,7 @@ _LEASE_SECONDS = 10
 _RENEW_SECONDS = 2
 _POLL_SECONDS = 25
 _GATHER_SECONDS = 0.1
-_MOST_IN_ANSWER = 100  # Telegram's limit
+_MOST_IN_RESPONSE = 100  # Telegram's limit
 _MOST_CONFLICTS = 3
 _CONFLICTS_WITHIN_SECONDS = 300
 
@@ -97,7 +97,7 @@ class Polling:
                 updates.store_all(bot, arrived)
                 # The process may have been suspended.
                 is_recent = clock.seconds_since(asked_at) < _LEASE_SECONDS
-                if is_behind and is_recent and len(outcome.result) < _MOST_IN_ANSWER:
+                if is_behind and is_recent and len(outcome.result) < _MOST_IN_RESPONSE:
                     own_lease.update(caught_up_at=clock.now())
                 if arrived:
                     confirm["offset"] = arrived[-1]["update_id"] + 1

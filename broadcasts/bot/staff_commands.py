@@ -40,16 +40,16 @@ def decide(bot: Bot, query: Json, choice: str) -> None:
         campaign = version.campaign
         if verb == "send":
             run, is_new = runs.start_run(version, f"update:{bot.pk}:{int(update_id)}", actor)
-            answer = _("Sending has started. You will get a summary when run %d ends.") % run.pk
+            reply = _("Sending has started. You will get a summary when run %d ends.") % run.pk
         else:
-            is_new, answer = not campaign.runs.exists(), _("Cancelled: nothing was sent.")
+            is_new, reply = not campaign.runs.exists(), _("Cancelled: nothing was sent.")
             if is_new:
                 campaigns.set_archived(campaign, True, actor)
     except (Refusal, PermissionDenied) as problem:
         replies.say(bot, chat_id, markup.escape(str(problem)))
         return
     if is_new:
-        replies.say(bot, chat_id, markup.escape(answer), replacing=chats.tapped_message(query))
+        replies.say(bot, chat_id, markup.escape(reply), replacing=chats.tapped_message(query))
 
 
 def _staff_member(bot: Bot, chat_id: int) -> Actor:

@@ -8,7 +8,7 @@ from subscribers import languages
 from subscribers.models import Bot, Subscriber
 
 # Any of them counts for everyone, since an app's language is often not the one that is typed.
-_WAYS_TO_SAY_STOP = {
+_STOP_WORDS = {
     "en": "stop, unsubscribe",
     "zh": "退订, 取消订阅, 停止, 退訂, 取消訂閱",
     "ru": "стоп, отписаться, отписка",
@@ -23,7 +23,7 @@ _WAYS_TO_SAY_STOP = {
     "uk": "відписатися, відписатись",
 }
 _STOP_KEYS = {
-    keywords.key_of(word, "bot") for ways in _WAYS_TO_SAY_STOP.values() for word in ways.split(",")
+    keywords.key_of(word, "bot") for listed in _STOP_WORDS.values() for word in listed.split(",")
 }
 
 

@@ -77,7 +77,7 @@ def _keep_webhook(bot: Bot) -> None:
     """Telegram keeps a webhook per token, so a new token has none."""
     try:
         if not current_webhook(bot):
-            tell_telegram_of_updates(bot, Bot.Updates.WEBHOOK)
+            register_for_updates(bot, Bot.Updates.WEBHOOK)
     except Refusal as problem:
         words = _("The token is saved, but its webhook could not be set. %s") % problem
         Bot.objects.filter(pk=bot.pk).update(webhook_problem=words)
@@ -97,7 +97,7 @@ def current_webhook(bot: Bot) -> str:
     return ask(bot.token, "getWebhookInfo").get("url", "")
 
 
-def tell_telegram_of_updates(bot: Bot, mode: str) -> None:
+def register_for_updates(bot: Bot, mode: str) -> None:
     """It sets `earlier_update_kinds` on `bot`, which the caller saves with the mode."""
     if mode == Bot.Updates.WEBHOOK and (problem := why_no_webhook()):
         raise Refusal(problem)
@@ -122,7 +122,7 @@ def _has_our_webhook(bot: Bot) -> bool:
 
 def switch_updates(bot: Bot, mode: str, actor: Actor) -> None:
     actor.require("subscribers.change_bot", bot)
-    tell_telegram_of_updates(bot, mode)
+    register_for_updates(bot, mode)
     bot.updates, bot.lost_updates_at, bot.webhook_problem = mode, None, ""
     bot.save(
         update_fields=["updates", "lost_updates_at", "webhook_problem", "earlier_update_kinds"]
@@ -198,7 +198,7 @@ def _ask_for_new_kinds(bot: Bot, kinds: list[str]) -> None:
     try:
         # Read again, because staff may have switched its updates while Telegram was asked.
         if current := Bot.objects.filter(pk=bot.pk, updates=Bot.Updates.WEBHOOK).first():
-            tell_telegram_of_updates(current, Bot.Updates.WEBHOOK)
+            register_for_updates(current, Bot.Updates.WEBHOOK)
     except Refusal as problem:
         logger.warning("The webhook of %s does not yet get every kind: %s", bot, problem)
 

@@ -31,7 +31,7 @@ _OVERLOOKED_AFTER = timedelta(seconds=4)
 _HANDLERS = (
     UpdateHandler("my_chat_member", membership.changed),
     UpdateHandler("callback_query", commands.tapped),
-    UpdateHandler("message", commands.said),
+    UpdateHandler("message", commands.handle_message),
 )
 
 

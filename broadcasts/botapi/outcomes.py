@@ -85,20 +85,20 @@ _MADE_UP_AFTER_SECONDS = 6
 
 def classify(status: int, body: bytes, seconds: float = 0) -> Outcome:
     """`seconds` is how long the answer took."""
-    answer = _telegram_json(body)
-    if status == 200 and answer and answer["ok"] and "result" in answer:
-        return Outcome(Verdict.ACCEPTED, result=answer["result"])
+    response = _telegram_json(body)
+    if status == 200 and response and response["ok"] and "result" in response:
+        return Outcome(Verdict.ACCEPTED, result=response["result"])
 
-    stated = str(answer.get("description", "")) if answer else ""
+    stated = str(response.get("description", "")) if response else ""
     description = redact(stated).replace("\0", "")[:300] or f"HTTP {status}"
     if status == 413:
         return Outcome(Verdict.TOO_LARGE, description)
     if not 300 <= status < 500:
         return Outcome(Verdict.UNKNOWN, description)
-    if answer is None:
+    if response is None:
         return Outcome(Verdict.NEVER_LEFT, f"{description} from something that is not Telegram")
 
-    parameters = answer.get("parameters") or {}
+    parameters = response.get("parameters") or {}
     wrapped = _WRAPPED_THROTTLE.search(description)
     if status == 429 or wrapped:
         in_words = re.search(r"retry after (\d+)", description)
@@ -128,7 +128,7 @@ def _refusal(status: int, description: str) -> Verdict:
 
 def _telegram_json(body: bytes) -> Json | None:
     try:
-        answer = json.loads(body)
+        response = json.loads(body)
     except ValueError:
         return None
-    return answer if isinstance(answer, dict) and isinstance(answer.get("ok"), bool) else None
+    return response if isinstance(response, dict) and isinstance(response.get("ok"), bool) else None

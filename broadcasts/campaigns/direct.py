@@ -202,12 +202,14 @@ class _Batch:
     def _store(self, unseen: list[tuple[Order, str]]) -> None:
         now = clock.now()
         version = check(self._campaign, self._version, now)
-        book = recipient_lookup.Book(version, [order.chat_id for order, _hash in unseen])
-        entries = self._fit(version, book, unseen, send_checks.expiry(version, now))
+        lookup = recipient_lookup.RecipientLookup(
+            version, [order.chat_id for order, _hash in unseen]
+        )
+        entries = self._fit(version, lookup, unseen, send_checks.expiry(version, now))
         if not entries:
             return
-        entries = book.list_unlisted(entries)
-        opted_out = set() if self._is_asked_for else book.opted_out()
+        entries = lookup.list_unlisted(entries)
+        opted_out = set() if self._is_asked_for else lookup.opted_out()
         mode = Run.Mode.SERVICE if version.rules.get("service") else Run.Mode.ORDINARY
         run = run_for(version, mode, self._actor, now)
         # The inbox waits to hear whether its replies arrive.
@@ -228,14 +230,14 @@ class _Batch:
     def _fit(
         self,
         version: Version,
-        book: recipient_lookup.Book,
+        lookup: recipient_lookup.RecipientLookup,
         unseen: list[tuple[Order, str]],
         expires_at: datetime | None,
     ) -> list[Entry]:
         """An entry for each order that has the data which its recipient's text needs."""
         message, entries = Message.of(version), []
         for order, request_hash in unseen:
-            chat_id, recipient, skip = book.find(order.chat_id)
+            chat_id, recipient, skip = lookup.find(order.chat_id)
             variant = message.variant_for(recipient.language if recipient else "")
             try:
                 message_data.require_whole(message, variant, order.data or {})

@@ -237,8 +237,8 @@ def _taken(choice: _Choice, context: render_budget.Context) -> Iterator[list[_St
             continue
         context.charge(branch.cost)
         if branch.test and branch.is_decided:
-            answer = branch.test.evaluate(context)
-            if (any(answer) if isinstance(answer, list) else bool(answer)) != branch.taken_if:
+            result = branch.test.evaluate(context)
+            if (any(result) if isinstance(result, list) else bool(result)) != branch.taken_if:
                 continue
             is_settled = True
         yield branch.body

@@ -83,7 +83,7 @@ def _send(run: Run, people: list[Subscriber], start: datetime, dice: random.Rand
             state, reason, detail = _State.FAILED, Reason.BLOCKED, _BLOCKED
             leavers.lose(person, Reachability.BLOCKED, consent.Cause(Route.DELIVERY, at))
         elif luck < 0.011:
-            state, reason = _State.UNKNOWN, Reason.NO_ANSWER
+            state, reason = _State.UNKNOWN, Reason.NO_RESPONSE
         else:
             readers[run.arm_for(arm)].append(person)
         rows.append(

@@ -23,7 +23,7 @@ def sweep() -> None:
     steps = (
         senders.end_lapsed,
         replies.wake_overlooked,  # and with them every bot that has deliveries due
-        direct_outcomes.tell_due,
+        direct_outcomes.report_due,
         _tend_runs,
         firing.look_at_all,
         _wake_jobs,

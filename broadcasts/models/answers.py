@@ -12,7 +12,7 @@ from subscribers.models import Bot
 _KEPT_BY_TELEGRAM = timedelta(days=1)
 
 
-class Heard(models.Model):
+class FromUpdate(models.Model):
     """Holds what one update said, and knows which other updates are later."""
 
     update_id = models.BigIntegerField(null=True)
@@ -36,7 +36,7 @@ class Heard(models.Model):
         self.at = update.received_at
 
 
-class Answer(Heard):
+class Answer(FromUpdate):
     """One person's current choice. It outlives its delivery, so that the report stays."""
 
     # Unchecked, or each tap would wait for the rows that a sender has locked.
@@ -81,7 +81,7 @@ class Answer(Heard):
         }
 
 
-class SentPoll(Heard):
+class SentPoll(FromUpdate):
     """Telegram makes a poll for each chat. Of a channel's it tells only the counts."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="polls", db_constraint=False)
@@ -98,7 +98,7 @@ class SentPoll(Heard):
         indexes = [models.Index(fields=["run"], condition=Q(voters__gt=0), name="counted_polls")]
 
 
-class EarlyVote(Heard):
+class EarlyVote(FromUpdate):
     """An update about a poll whose sending is not recorded yet."""
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")

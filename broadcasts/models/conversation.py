@@ -31,7 +31,7 @@ class Conversation(models.Model):
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )
     written_at = models.DateTimeField()  # when the person last wrote
-    answered_at = models.DateTimeField(null=True)  # by staff
+    replied_at = models.DateTimeField(null=True, db_column="answered_at")  # by staff
     acknowledged_at = models.DateTimeField(null=True)
     notice_due = models.BooleanField(default=False)
 

@@ -15,7 +15,7 @@ from subscribers.models import Subscriber
 # The condition of an index, which a query must repeat to use it.
 IS_DIRECT = Q(direct__gt=0)
 IS_MID_POST = Q(part__gt=0, state="pending")
-IS_UNTOLD = Q(told__gt="") & ~Q(told=F("state"))
+IS_UNREPORTED = Q(reported_state__gt="") & ~Q(reported_state=F("state"))
 
 
 class Delivery(models.Model):
@@ -79,7 +79,7 @@ class Delivery(models.Model):
     )
     text = models.TextField(db_default="")  # as it was sent, and only of a direct message
     # The state that was last passed on to whoever waits for the outcome. Empty if nobody does.
-    told = models.CharField(max_length=8, db_default="")
+    reported_state = models.CharField(max_length=8, db_default="", db_column="told")
     arm = models.SmallIntegerField(null=True)  # None outside an A/B test's share
     # The part that is next, or at which it ended, from 0. In a correction it counts the edits.
     part = models.SmallIntegerField(default=0, db_default=0)
@@ -102,7 +102,7 @@ class Delivery(models.Model):
                 condition=IS_DIRECT & Q(state="pending"),
                 name="messages_in_line",
             ),
-            models.Index(fields=["id"], condition=IS_UNTOLD, name="untold_outcomes"),
+            models.Index(fields=["id"], condition=IS_UNREPORTED, name="untold_outcomes"),
             models.Index(
                 fields=["run", "state", "due_at", "id"], condition=IS_MID_POST, name="open_posts"
             ),

@@ -38,7 +38,7 @@ class Reason(models.TextChoices):
     OVERTAKEN = "overtaken", _("A later step had come first")
     TOO_OLD = "too_old", _("The message is over 48 hours old")
 
-    NO_ANSWER = "no_answer", _("Telegram gave no clear answer")
+    NO_RESPONSE = "no_answer", _("Telegram gave no clear answer")
     WORKER_LOST = "worker_lost", _("The worker stopped while sending it")
     RESTORED = "restored", _("It was open in a restored backup")
 
@@ -52,7 +52,7 @@ class Reason(models.TextChoices):
         return str(_ADVICE.get(self, _("There is nothing to do.")))
 
 
-UNCLEAR = (Reason.NO_ANSWER, Reason.WORKER_LOST, Reason.RESTORED)  # those of the state `unknown`
+UNCLEAR = (Reason.NO_RESPONSE, Reason.WORKER_LOST, Reason.RESTORED)  # those of the state `unknown`
 
 _MAY_HAVE_ARRIVED = _("It may have arrived. Resend only if twice is better than never.")
 _GOES_BY_ITSELF = _("It goes out by itself.")

@@ -36,13 +36,15 @@ def react(checks: list[Check]) -> None:
             key, {"title": check.title, "since": time.time(), "told": []}
         )
         if time.time() - incident["since"] >= settings.TELECAST_ALERT_AFTER_SECONDS:
-            untold = [name for name in _channels() if name not in incident["told"]]
-            incident["told"] += [name for name in untold if _tell(name, check)]
+            unnotified = [name for name in _channels() if name not in incident["told"]]
+            incident["told"] += [name for name in unnotified if _notify(name, check)]
     over = {check.key for check in checks} if _BLINDING & failing.keys() else set(incidents)
     for key in (over & incidents.keys()) - failing.keys():
-        recovery, told = Check(key, incidents[key]["title"], True), incidents[key]["told"]
-        told[:] = [name for name in told if name in _channels() and not _tell(name, recovery)]
-        if not told:
+        recovery, notified = Check(key, incidents[key]["title"], True), incidents[key]["told"]
+        notified[:] = [
+            name for name in notified if name in _channels() and not _notify(name, recovery)
+        ]
+        if not notified:
             del incidents[key]
     with suppress(OSError):  # a full disk must not stop the alert about it
         draft = path.with_suffix(".new")
@@ -63,7 +65,7 @@ def _channels() -> list[str]:
     return [name for name, setting in wanted.items() if setting]
 
 
-def _tell(channel: str, check: Check) -> bool:
+def _notify(channel: str, check: Check) -> bool:
     words = _("Telecast, well again: %s") if check.passed else _("Telecast, trouble: %s")
     subject = words % " ".join(check.title.split())
     if channel == "e-mail":

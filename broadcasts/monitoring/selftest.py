@@ -145,14 +145,14 @@ class SelfTest:
     def _try(self, name: str, call: Call, **expected: str | None) -> list[Json]:
         """Returns the answer's messages if it agrees. A field given as None need only be there."""
         outcome = self._call(call)
-        answers = _objects_in(outcome)
+        results = _objects_in(outcome)
         problem = _difference(outcome)
         for field, value in expected.items():
-            found = answers[0].get(field) if answers else None
+            found = results[0].get(field) if results else None
             if not problem and (not found or value not in (None, found)):
                 problem = _("The answer does not have the expected “%s”.") % field
         self._report(Finding(name, problem))
-        return [] if problem else answers
+        return [] if problem else results
 
     def _expect(self, name: str, call: Call, verdict: Verdict) -> None:
         self._report(Finding(name, _difference(self._call(call), verdict)))

@@ -13,7 +13,7 @@ _ABOUT_THE_CHAT = (
     Reason.NEVER_STARTED,
     Reason.NO_RIGHTS,
     Reason.THROTTLED,
-    Reason.NO_ANSWER,
+    Reason.NO_RESPONSE,
 )
 
 

@@ -1,7 +1,7 @@
 """Passes on how direct messages ended, to the features that wait for them.
 
 Many steps can close a delivery. None of them has to say so: an index holds each row whose state
-differs from the one that was last told.
+differs from the one that was last reported.
 """
 
 import time
@@ -13,7 +13,7 @@ from django.db.models import F
 
 from broadcasts import registry
 from broadcasts.models import Delivery
-from broadcasts.models.delivery import IS_UNTOLD
+from broadcasts.models.delivery import IS_UNREPORTED
 from subscribers import batches
 from subscribers.models import Subscriber
 
@@ -30,24 +30,24 @@ class Outcome(NamedTuple):
     state: str
 
 
-def tell_due(now: datetime) -> None:
+def report_due(now: datetime) -> None:
     deadline = time.monotonic() + _SLICE_SECONDS
-    untold = Delivery.objects.filter(IS_UNTOLD).exclude(state=Delivery.State.SENDING)
-    for ids in batches.of_ids(untold):
+    unreported = Delivery.objects.filter(IS_UNREPORTED).exclude(state=Delivery.State.SENDING)
+    for ids in batches.of_ids(unreported):
         with transaction.atomic():
-            locked = untold.filter(pk__in=ids).select_for_update(skip_locked=True)
-            _tell([Outcome(*row) for row in locked.order_by("pk").values_list(*Outcome._fields)])
+            locked = unreported.filter(pk__in=ids).select_for_update(skip_locked=True)
+            _report([Outcome(*row) for row in locked.order_by("pk").values_list(*Outcome._fields)])
         if time.monotonic() > deadline:
             return
         batches.let_others_write()
 
 
-def _tell(rows: list[Outcome]) -> None:
+def _report(rows: list[Outcome]) -> None:
     # Someone who is being erased is locked, and waiting for them could deadlock. They come later.
     people = Subscriber.objects.filter(pk__in={row.subscriber_id for row in rows}).order_by("pk")
     free = set(people.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True))
     rows = [row for row in rows if not row.subscriber_id or row.subscriber_id in free]
-    Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(told=F("state"))
+    Delivery.objects.filter(pk__in=[row.pk for row in rows]).update(reported_state=F("state"))
 
     closed = [row for row in rows if row.state not in Delivery.OPEN]
     for listener in registry.added().outcome_listeners:

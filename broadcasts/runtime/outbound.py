@@ -36,17 +36,17 @@ class Problem(TextChoices):
     NO_CONNECTION = "no_connection", _("The server takes no connection.")
     CERTIFICATE = "certificate", _("No secure connection was made: check its certificate.")
     TIMEOUT = "timeout", _("The server did not answer in time.")
-    BAD_ANSWER = "bad_answer", _("The server broke off, or its answer was not HTTP.")
+    BAD_RESPONSE = "bad_answer", _("The server broke off, or its answer was not HTTP.")
 
 
-class Unanswered(Exception):
+class NoResponse(Exception):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem.value)
         self.problem = problem
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     status: int
     headers: httpx.Headers
     body: bytes
@@ -77,7 +77,7 @@ def check(address: str) -> None:
         raise Refusal(_("Give a whole address, such as https://example.org/news."))
     if url.userinfo:
         raise Refusal(_("An address cannot hold a user name or a password."))
-    with suppress(Unanswered):
+    with suppress(NoResponse):
         numbers = _look_up("127.0.0.1" if host == "localhost" else host, socket.AI_NUMERICHOST)
         if not any(map(is_allowed, numbers)):
             raise Refusal(Problem.PRIVATE.label)
@@ -90,7 +90,7 @@ def request(
     content: bytes = b"",
     seconds: float = 5,
     most_bytes: int = 0,
-) -> Answer:
+) -> Response:
     """For an address that `check` has accepted. It reads only `most_bytes` of the answer's body.
 
     `seconds` is for all that follows the name's look-up, however slowly the answer trickles.
@@ -108,13 +108,13 @@ def request(
             body, chunks = bytearray(), response.iter_stream()
             while len(body) < most_bytes and (chunk := next(chunks, None)) is not None:
                 body += chunk
-            return Answer(
+            return Response(
                 response.status, httpx.Headers(response.headers), bytes(body[:most_bytes])
             )
     except httpcore.TimeoutException:
-        raise Unanswered(Problem.TIMEOUT) from None
+        raise NoResponse(Problem.TIMEOUT) from None
     except (httpcore.NetworkError, httpcore.ProtocolError):
-        raise Unanswered(Problem.BAD_ANSWER) from None
+        raise NoResponse(Problem.BAD_RESPONSE) from None
 
 
 @cache
@@ -126,7 +126,7 @@ def _look_up(host: str, flags: int = 0) -> list[IPv4Address | IPv6Address]:
     try:
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=flags)
     except OSError:
-        raise Unanswered(Problem.UNKNOWN_HOST) from None
+        raise NoResponse(Problem.UNKNOWN_HOST) from None
     return [ip_address(entry[4][0]) for entry in found]
 
 
@@ -148,7 +148,7 @@ class _Guard(httpcore.NetworkBackend):
                 problem = Problem.NO_CONNECTION
             else:
                 return _Timed(stream, deadline)
-        raise Unanswered(problem)
+        raise NoResponse(problem)
 
 
 class _Timed(httpcore.NetworkStream):
@@ -175,7 +175,7 @@ class _Timed(httpcore.NetworkStream):
         try:
             secure = self._stream.start_tls(ssl_context, server_hostname, _left(self._deadline))
         except httpcore.ConnectError:
-            raise Unanswered(Problem.CERTIFICATE) from None
+            raise NoResponse(Problem.CERTIFICATE) from None
         return _Timed(secure, self._deadline)
 
 

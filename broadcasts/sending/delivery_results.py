@@ -208,7 +208,7 @@ class Recording:
             run.refused_ids = []
 
     def _leave_unknown(self, run: Run, result: Result, outcome: Outcome) -> None:
-        self._change(result, _Change(_State.UNKNOWN, Reason.NO_ANSWER, outcome.description))
+        self._change(result, _Change(_State.UNKNOWN, Reason.NO_RESPONSE, outcome.description))
         if result.outgoing.is_probe:
             run.unknown_probes += 1
         if run.unknown_probes >= _MOST_UNKNOWN_PROBES:

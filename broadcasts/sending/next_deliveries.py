@@ -19,7 +19,7 @@ from subscribers.recipients import Recipient
 _State = Delivery.State
 # So that one tick stays short, however many in a row have unsubscribed or are asleep.
 _MOST_PASSED_OVER = 400
-_WAIT_FOR_ANSWER = timedelta(seconds=1)
+_WAIT_FOR_RESPONSE = timedelta(seconds=1)
 
 
 class Due(NamedTuple):
@@ -201,5 +201,5 @@ class _Round:
         if is_in_use or (is_behind and not delivery.part) or (until and ahead):
             return (until or self._now) + chat_limits.wait_behind(ahead)
         if subscriber_id in self._cap_undecided and not delivery.part:
-            return self._now + _WAIT_FOR_ANSWER
+            return self._now + _WAIT_FOR_RESPONSE
         return until

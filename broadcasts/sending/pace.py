@@ -113,7 +113,7 @@ def note_latency(pace: Pace, seconds: float) -> None:
     pace.latency += (min(seconds, 1) - pace.latency) / 10
 
 
-def note_answer(pace: Pace, was_probe: bool) -> None:
+def note_response(pace: Pace, was_probe: bool) -> None:
     # During an outage, an answer to a request from before it does not show that it is over.
     if was_probe or not pace.probe:
         pace.trouble_streak = 0

@@ -26,7 +26,7 @@ def check_chat_id(chat_id: int) -> None:
         raise Refusal(_("%d is not a chat id.") % chat_id)
 
 
-class Book:
+class RecipientLookup:
     """Looks up many chats at once, for one version."""
 
     def __init__(

@@ -10,7 +10,7 @@ from broadcasts.sending import lifecycle, pace
 
 _WAITS = (timedelta(seconds=5), timedelta(seconds=30), timedelta(minutes=5))
 # Not what was open in a restored backup, which a later correction may have replaced.
-_MAY_PASS = (Reason.NO_ANSWER, Reason.WORKER_LOST, Reason.THROTTLED, Reason.REFUSED)
+_MAY_PASS = (Reason.NO_RESPONSE, Reason.WORKER_LOST, Reason.THROTTLED, Reason.REFUSED)
 
 
 def keeps_open(run: Run, now: datetime) -> bool:

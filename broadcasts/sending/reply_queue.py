@@ -17,7 +17,7 @@ from subscribers import clock, prepared
 logger = logging.getLogger(__name__)
 
 # It is no message, so it takes no slot, and it is worthless unless it comes within seconds.
-_ANSWER_TO_TAP = "answerCallbackQuery"
+_TAP_RESPONSE = "answerCallbackQuery"
 # Of messages, and again of answers to taps. With a run's 900, that is under Telegram's limit.
 _MOST_IN_FLIGHT = 45
 # A run has at most a second's worth open, so a slow bot has room for a wave of taps.
@@ -48,15 +48,15 @@ def claim(pace: Pace, slots: pacing.Slots, token: UUID, watch: clock.Running) ->
     content = Content(pace.bot, pace.bot.token, Message(variants={}))
 
     most = _MOST_IN_FLIGHT + max(0, _MOST_TAPS_ON_TOP - pace.bot.rate)
-    room = max(0, most - in_flight.filter(method=_ANSWER_TO_TAP).count())
+    room = max(0, most - in_flight.filter(method=_TAP_RESPONSE).count())
     claimed = [
         Outgoing(content, reply.chat_id, may_be_late=True, reply=reply)
-        for reply in waiting.filter(method=_ANSWER_TO_TAP)[:room]
+        for reply in waiting.filter(method=_TAP_RESPONSE)[:room]
     ]
 
     # A chat has one message in flight at a time, so that its replies arrive in order.
-    busy_chats = set(in_flight.exclude(method=_ANSWER_TO_TAP).values_list("chat_id", flat=True))
-    messages = waiting.exclude(method=_ANSWER_TO_TAP).exclude(chat_id__in=list(busy_chats))
+    busy_chats = set(in_flight.exclude(method=_TAP_RESPONSE).values_list("chat_id", flat=True))
+    messages = waiting.exclude(method=_TAP_RESPONSE).exclude(chat_id__in=list(busy_chats))
     for reply in messages[: max(0, _MOST_IN_FLIGHT - len(busy_chats))]:
         if not slots.room(1, paid=False):
             break

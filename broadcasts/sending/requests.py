@@ -201,8 +201,8 @@ async def _pin(client: Client, outgoing: Outgoing, message_id: int) -> Outcome:
 
 def _messages_in(outcome: Outcome) -> list[Json]:
     """An album is answered with a list, and anything else with one message."""
-    answered = outcome.result if isinstance(outcome.result, list) else [outcome.result]
-    return [message for message in answered if isinstance(message, dict)]
+    results = outcome.result if isinstance(outcome.result, list) else [outcome.result]
+    return [message for message in results if isinstance(message, dict)]
 
 
 def _file_ids_in(messages: list[Json], content: Content) -> dict[str, str]:

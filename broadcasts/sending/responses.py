@@ -48,7 +48,7 @@ def note_for_outages(pace: Pace, result: Result, outcome: Outcome, now: datetime
     if outcome.verdict in (Verdict.NEVER_LEFT, Verdict.UNKNOWN):
         pacing.note_trouble(pace, outcome.description, now, outgoing.is_probe)
     elif outgoing.delivery_id:
-        pacing.note_answer(pace, outgoing.is_probe)
+        pacing.note_response(pace, outgoing.is_probe)
     else:  # `getMe` was answered
         pace.probe = Pace.Probe.MESSAGE
 

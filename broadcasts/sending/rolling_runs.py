@@ -85,7 +85,7 @@ def store_keys(run: Run, entries: Sequence[Entry], asked_by: str, now: datetime)
 def append(run: Run, entries: dict[int, Entry], now: datetime, is_awaited: bool) -> None:
     """Writes a delivery for each message id, in the transaction that stored their keys.
 
-    With `is_awaited`, `outcomes` passes on what becomes of them.
+    With `is_awaited`, `direct_outcomes` passes on what becomes of them.
     """
     earliest_in = cache(partial(timing.earliest, run, now=now))
     rows = []
@@ -101,7 +101,7 @@ def append(run: Run, entries: dict[int, Entry], now: datetime, is_awaited: bool)
                 "reason": entry.skip or earliest.reason,
                 "due_at": earliest.at,
                 "at": now if entry.skip else None,
-                "told": _State.PENDING if is_awaited else "",
+                "told": _State.PENDING if is_awaited else "",  # `reported_state`
             }
         )
     batches.insert(Delivery, rows)

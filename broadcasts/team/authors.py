@@ -55,6 +55,6 @@ def copy(original: Campaign, duplicate: Campaign) -> None:
 def _present_in(version: Version) -> list[Author]:
     """Words are looked for in all of it, since they can be moved, or removed and put back."""
     parts = descriptions.of_version(version)
-    said = "\n".join(text for name, text in parts.items() if descriptions.is_content(name))
+    content = "\n".join(text for name, text in parts.items() if descriptions.is_content(name))
     rows = Author.objects.filter(campaign=version.campaign)
-    return [row for row in rows if has_trace(row.words, said)]
+    return [row for row in rows if has_trace(row.words, content)]

@@ -74,7 +74,7 @@ def _store_the_rest(
     overwritten = (*CHANGEABLE, "changed_at")  # which the rows leave to its default, the present
     batches.insert(Subscriber, changed, unique=("bot_id", "chat_id"), overwrite=overwritten)
     joined = [ids[chat_id] for chat_id in comparison.joined]
-    consent.tell(consent.Change(joined, consent.Kind.SUBSCRIBED, cause))
+    consent.notify_listeners(consent.Change(joined, consent.Kind.SUBSCRIBED, cause))
     for (kind, is_change), chat_ids in comparison.events.items():
         consent.record_many([ids[chat_id] for chat_id in chat_ids], kind, cause, is_change)
     attributes.register(bot, (name for r in batch.records.values() for name in r.attributes))
@@ -85,4 +85,4 @@ def _store_the_rest(
         marked=written,
         origin=origin,
     )
-    date_changes.tell(bot.pk, written)
+    date_changes.notify_listeners(bot.pk, written)

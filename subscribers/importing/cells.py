@@ -107,8 +107,8 @@ def chat_id(cell: str) -> int:
 
 def is_set(cell: str) -> bool:
     """A flag such as "blocked", which may also hold the date on which it happened."""
-    if (answer := yes_or_no(cell)) is not None:
-        return answer
+    if (is_yes := yes_or_no(cell)) is not None:
+        return is_yes
     if is_never(cell):
         return False
     return Dates().look_at(cell) or status(cell) != Status.ACTIVE
@@ -119,10 +119,10 @@ def is_never(cell: str) -> bool:
 
 
 def status(cell: str) -> Status:
-    answer = yes_or_no(cell)
-    if not cell or answer:
+    is_yes = yes_or_no(cell)
+    if not cell or is_yes:
         return Status.ACTIVE
-    if answer is not None:
+    if is_yes is not None:
         return Status.UNSUBSCRIBED
     if known := status_in_words(cell):
         return known

@@ -216,8 +216,8 @@ def _consent_or_attribute(heading: str, distinct: set[str]) -> Role:
     """For a heading that only its values can show to be about consent."""
     letters = plain(heading[:100])
     if consent_signs.SUBSCRIBED_HEADING.fullmatch(letters):
-        is_answer = distinct and all(map(consent_signs.is_understood, distinct))
-        return Role.SUBSCRIBED if is_answer else Role.ATTRIBUTE
+        is_consent = distinct and all(map(consent_signs.is_understood, distinct))
+        return Role.SUBSCRIBED if is_consent else Role.ATTRIBUTE
     if consent_signs.STATE_HEADING.fullmatch(letters):
         is_status = consent_signs.are_mostly_statuses(distinct)
     else:

@@ -20,7 +20,7 @@ _FREE_BYTES, _BYTES_PER_BYTE = 5 * 2**20, 50
 _FREE_TEXT_BYTES = 20 * 2**20
 _FREE_GAPS, _GAPS_PER_CELL = 1_000_000, 10
 
-_BOOK, _TEXTS = "xl/workbook.xml", "xl/sharedstrings.xml"
+_WORKBOOK, _TEXTS = "xl/workbook.xml", "xl/sharedstrings.xml"
 _PATHS = "xl/_rels/workbook.xml.rels"
 
 Attributes = dict[str, str]
@@ -31,14 +31,14 @@ def check(archive: zipfile.ZipFile, file_size: int) -> None:
     allowed = min(_BYTES_PER_BYTE * file_size, MOST_UNPACKED_MEGABYTES * 2**20 - _FREE_BYTES)
     if unpacked > _FREE_BYTES + allowed:
         raise Refusal(_("The spreadsheet is too large to open: save it as CSV."))
-    book = _Book(archive)
-    if not book.has(_BOOK):
+    workbook = _Workbook(archive)
+    if not workbook.has(_WORKBOOK):
         return
-    text_sizes = book.shared_text_sizes()
+    text_sizes = workbook.shared_text_sizes()
     text_bytes = cells = gaps = 0
-    for name, path in book.visible_sheets():
+    for name, path in workbook.visible_sheets():
         sheet = _Sheet(text_sizes)
-        book.parse(path, sheet.start, sheet.text)
+        workbook.parse(path, sheet.start, sheet.text)
         text_bytes += sheet.text_bytes
         cells += sheet.cells
         gaps += max(0, sheet.area() - sheet.cells)
@@ -56,7 +56,7 @@ def check(archive: zipfile.ZipFile, file_size: int) -> None:
             )
 
 
-class _Book:
+class _Workbook:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._parts = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
@@ -83,7 +83,7 @@ class _Book:
     def visible_sheets(self) -> Iterator[tuple[str, str]]:
         """The name and path of each."""
         paths = {link["Id"]: link["Target"] for link in self._elements(_PATHS, "Relationship")}
-        for sheet in self._elements(_BOOK, "sheet"):
+        for sheet in self._elements(_WORKBOOK, "sheet"):
             if sheet.get("state", "visible") == "visible":
                 path = paths[sheet["id"]].removeprefix("/").removeprefix("xl/")
                 yield sheet["name"], f"xl/{path}"

@@ -61,9 +61,9 @@ def sheets(file: IO[bytes]) -> list[Sheet]:
         if zipfile.is_zipfile(file):
             workbook_size.check(zipfile.ZipFile(file), file.seek(0, io.SEEK_END))
         file.seek(0)
-        book = CalamineWorkbook.from_filelike(file)
-        for about in book.sheets_metadata:
-            content = book.get_sheet_by_name(about.name)
+        workbook = CalamineWorkbook.from_filelike(file)
+        for about in workbook.sheets_metadata:
+            content = workbook.get_sheet_by_name(about.name)
             sheet = Sheet(
                 about.name, about.visible != SheetVisibleEnum.Visible, lines_before, content
             )

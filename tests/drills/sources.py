@@ -115,7 +115,7 @@ def hook_kills(install, times=6):
     bot = make_bot(PEOPLE, limit=30, rate=30)
     url, numbers = _hook_of(install, published(bot, "Alert {{ data.n }}")), range(24)
 
-    def is_answered(number):
+    def has_reply(number):
         key = {"Idempotency-Key": str(number)} if number % 2 else {}
         with suppress(httpx.TransportError):
             return httpx.post(url, json={"n": number}, headers=key, trust_env=False).is_success
@@ -127,7 +127,7 @@ def hook_kills(install, times=6):
         for number in numbers:
             time.sleep(1)
             together.wait()
-            wait_for(partial(is_answered, number), 120, every=0.5)
+            wait_for(partial(has_reply, number), 120, every=0.5)
 
     with ThreadPoolExecutor() as threads:
         callers = [threads.submit(call_each) for _ in range(2)]

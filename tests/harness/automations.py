@@ -58,7 +58,7 @@ def go_on(hand):
         for pk in Automation.objects.values_list("pk", flat=True):
             work_through(pk)
         send_all(hand)
-        direct_outcomes.tell_due(clock.now())
+        direct_outcomes.report_due(clock.now())
 
 
 def age(**span):

@@ -41,8 +41,8 @@ class Shop(httpx.Client):
         return self.post(path, json=body, headers={"Idempotency-Key": key})
 
     def until_answered(self, call):
-        def is_answered():
+        def has_reply():
             with suppress(httpx.TransportError):
                 return call().is_success
 
-        wait_for(is_answered, 120, every=0.3)
+        wait_for(has_reply, 120, every=0.3)

@@ -83,7 +83,7 @@ class SubscriberForm(EditForm):
             add=[(subscriber.pk, tag.pk) for tag in chosen - had],
             remove=[(subscriber.pk, tag.pk) for tag in had - chosen],
         )
-        date_changes.tell(subscriber.bot_id, [subscriber.pk])
+        date_changes.notify_listeners(subscriber.bot_id, [subscriber.pk])
         return subscriber
 
 

@@ -48,15 +48,15 @@ class _Client(OpenIDConnectOAuth2Adapter):
         So each is tried. A provider checks the client before it spends the code.
         """
         refusals = []
-        for way in self._ways(app):
-            client.basic_auth, client.consumer_key, client.consumer_secret = way
+        for credentials in self._credentials_to_try(app):
+            client.basic_auth, client.consumer_key, client.consumer_secret = credentials
             try:
                 return super().get_access_token_data(request, app, client, **options)
             except OAuth2Error as error:
                 refusals.append(f"{_BASIC if client.basic_auth else _POST}: {error}")
         raise OAuth2Error("; ".join(refusals))
 
-    def _ways(self, app: SocialApp) -> list[tuple[bool, bytes, bytes]]:
+    def _credentials_to_try(self, app: SocialApp) -> list[tuple[bool, bytes, bytes]]:
         """Whether they go in the header, with the client's id and secret as they are sent."""
         name, secret = app.client_id.encode(), app.secret.encode()
         in_body = [(False, name, secret)]
@@ -149,9 +149,9 @@ def _to_provider(request: HttpRequest, **purpose: object) -> Response:
         return _failed(request, error)
 
 
-def _claims(answer: Json, nonce: str) -> Json:
+def _claims(response: Json, nonce: str) -> Json:
     """The library has checked the token's audience and age. Groups may be in either part."""
-    token, details = answer["id_token"], answer["userinfo"]
+    token, details = response["id_token"], response["userinfo"]
     if token["iss"].rstrip("/") != settings.TELECAST_OIDC_ISSUER:
         raise OAuth2Error(f"the issuer is {token['iss']}, and not TELECAST_OIDC_ISSUER")
     if token.get("nonce") != nonce or token["sub"] != details["sub"]:

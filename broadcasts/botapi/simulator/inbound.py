@@ -58,20 +58,20 @@ def _write(bot: SimulatedBot, chat: Chat, action: Json, common: Json) -> Json:
     kind, written = "message", {"incoming": True, "html": html, **asdict(parsed)}
     if "file" in action:
         written["file"] = downloads.take(bot, action["file"])
-    if said := chat.find(action.get("edit")):
-        said |= written | {"edits": said.get("edits", 0) + 1}
+    if stored := chat.find(action.get("edit")):
+        stored |= written | {"edits": stored.get("edits", 0) + 1}
         kind = "edited_message"
-        common = common | {"date": int(said["at"]), "edit_date": common["date"]}
+        common = common | {"date": int(stored["at"]), "edit_date": common["date"]}
     else:
-        said = chat.add(written)
-    message = common | {"message_id": said["message_id"]}
-    if "file" in said:
-        message |= downloads.described(bot, said["file"])
+        stored = chat.add(written)
+    message = common | {"message_id": stored["message_id"]}
+    if "file" in stored:
+        message |= downloads.described(bot, stored["file"])
         message |= {"caption": parsed.text} if parsed.text else {}
     else:
         message |= action.get("other") or asdict(parsed)
     if replied := chat.find(action.get("reply_to")):
-        said["reply_to"] = replied["message_id"]
+        stored["reply_to"] = replied["message_id"]
         message["reply_to_message"] = as_message(bot, chat, replied)
     return push(bot, {kind: message})
 

@@ -33,7 +33,7 @@ async def _handle(request: web.Request) -> web.Response:
     bot.open_requests += 1
     try:
         fault = _TOO_MANY_OPEN if is_crowded else _next_fault(bot, method, params)
-        response = await _answer_in_time(bot, token, method, params, fault)
+        response = await _respond_in_time(bot, token, method, params, fault)
     finally:
         bot.open_requests -= 1
     if fault.get("reset") and request.transport:
@@ -49,21 +49,21 @@ async def _download(request: web.Request) -> web.Response:
     fault = _next_fault(bot, "download", {})
     await asyncio.sleep(fault.get("delay", bot.latency))
     if "status" in fault:
-        return _faulty_answer(fault)
+        return _faulty_response(fault)
     stored = bot.files.get(request.match_info["file_id"])
     if not stored or bot.directory or token in bot.revoked_tokens:
         return _refuse(ApiError(404, "Not Found"))
     return web.Response(body=stored[2], content_type="application/octet-stream")
 
 
-async def _answer_in_time(
+async def _respond_in_time(
     bot: SimulatedBot, token: str, method: str, params: Json, fault: Json
 ) -> web.Response:
 
     if "status" not in fault or fault.get("deliver"):
-        response = await _answer(bot, token, method, params)
+        response = await _respond(bot, token, method, params)
     if "status" in fault:
-        response = _faulty_answer(fault)
+        response = _faulty_response(fault)
     bot.counts[str(response.status)] += 1
     await asyncio.sleep(fault.get("delay", bot.latency))
     return response
@@ -79,7 +79,7 @@ async def _parameters(request: web.Request) -> Json:
     return {**request.query, **form}
 
 
-async def _answer(bot: SimulatedBot, token: str, method: str, params: Json) -> web.Response:
+async def _respond(bot: SimulatedBot, token: str, method: str, params: Json) -> web.Response:
     try:
         if token in bot.revoked_tokens:
             raise ApiError(401, "Unauthorized")
@@ -112,7 +112,7 @@ def _next_fault(bot: SimulatedBot, method: str, params: Json) -> Json:
     return {}
 
 
-def _faulty_answer(fault: Json) -> web.Response:
+def _faulty_response(fault: Json) -> web.Response:
     if "retry_after" in fault:
         return _refuse(ApiError.throttled(fault["retry_after"]))
     if "description" in fault:

@@ -128,8 +128,8 @@ class Batch:
         version = self._version
         assert version, "only a kind that sends has one"
         people = [self._people[enrolment.subscriber_id] for enrolment in ready]
-        book = recipient_lookup.Book(version, [], people)
-        entries = [self._entry(enrolment, version, book) for enrolment in ready]
+        lookup = recipient_lookup.RecipientLookup(version, [], people)
+        entries = [self._entry(enrolment, version, lookup) for enrolment in ready]
         mode = Run.Mode.PROMPT if self.is_prompt else Run.Mode.ORDINARY
         run = direct.run_for(version, mode, AUTOMATION, self._now, self._step)
         ids = rolling_runs.store_keys(run, entries, self._automation.name, self._now)
@@ -148,9 +148,11 @@ class Batch:
         else:
             transaction.on_commit(senders.wake, robust=True)
 
-    def _entry(self, enrolment: Enrolment, version: Version, book: recipient_lookup.Book) -> Entry:
+    def _entry(
+        self, enrolment: Enrolment, version: Version, lookup: recipient_lookup.RecipientLookup
+    ) -> Entry:
         person = self._people[enrolment.subscriber_id]
-        skip, expires_at = book.find(person.chat_id).skip, send_checks.expiry(version, self._now)
+        skip, expires_at = lookup.find(person.chat_id).skip, send_checks.expiry(version, self._now)
         if self._automation.kind == Automation.Kind.DATE:
             latest = dates.deadline(enrolment.since, self._workflow.zone(person.time_zone))
             expires_at = min(expires_at or latest, latest)

@@ -55,7 +55,9 @@ def free_keys(bot_id: int, enrolments: Collection[Enrolment]) -> None:
 
 def _deliveries(message_ids: Iterable[int | None]) -> QuerySet[Delivery]:
     ids = list(filter(None, message_ids))
-    return Delivery.objects.filter(IS_DIRECT, direct__in=ids, told__gt="")  # and no corrections
+    return Delivery.objects.filter(
+        IS_DIRECT, direct__in=ids, reported_state__gt=""
+    )  # and no corrections
 
 
 def _unsent(enrolment: Enrolment) -> QuerySet[Delivery]:

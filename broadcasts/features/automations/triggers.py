@@ -43,9 +43,9 @@ def pressed_start(
         if automation.kind == _Kind.DATE and has_joined:
             dates.enrol_coming(automation, [subscriber.pk], None, clock.now())
     # With those that the link's tags have started, and one that a second tap finds under way.
-    is_answered = _answer_at_once(_theirs([subscriber.pk]))
+    has_reply = _reply_at_once(_theirs([subscriber.pk]))
     _note_delay(subscriber, at)
-    return is_answered
+    return has_reply
 
 
 def responder(bot: Bot, text: str) -> Callable[[Subscriber, datetime], bool] | None:
@@ -64,9 +64,9 @@ def _wrote_keyword(automations: list[Automation], subscriber: Subscriber, at: da
     """`subscriber` must be locked. Returns whether one of these is about to answer them."""
     for automation in automations:
         enrolment_store.enrol(automation, [subscriber.pk], is_prompt=True)
-    is_answered = _answer_at_once(_theirs([subscriber.pk]).filter(automation__in=automations))
+    has_reply = _reply_at_once(_theirs([subscriber.pk]).filter(automation__in=automations))
     _note_delay(subscriber, at)
-    return is_answered
+    return has_reply
 
 
 def answers_changed(lost: Collection[tagging.Pair]) -> None:
@@ -113,7 +113,7 @@ def _note_delay(subscriber: Subscriber, written_at: datetime) -> None:
         _theirs([subscriber.pk]).update(is_prompt=False)
 
 
-def _answer_at_once(enrolments: QuerySet[Enrolment]) -> bool:
+def _reply_at_once(enrolments: QuerySet[Enrolment]) -> bool:
     return any(map(_sends_at_once, enrolments.filter(is_prompt=True, automation__active=True)))
 
 

@@ -48,7 +48,9 @@ def add(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscribe
         cause = consent.Cause.now(actor.route, actor.user_id)
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
         if is_new:
-            consent.tell(consent.Change([subscriber.pk], consent.Kind.SUBSCRIBED, cause))
+            consent.notify_listeners(
+                consent.Change([subscriber.pk], consent.Kind.SUBSCRIBED, cause)
+            )
         elif subscriber.admission:
             admission_decisions.accept(subscriber, actor)
         elif not subscriber.joined_by:

@@ -34,7 +34,7 @@ def membership_changed(update: Update, change: Json) -> None:
         leavers.lose(subscriber, Reachability.UNREACHABLE if is_in else Reachability.BLOCKED, cause)
 
 
-def said(update: Update, message: Json) -> None:
+def handle_message(update: Update, message: Json) -> None:
     """Only /start counts there, and other bots' commands reach this one too."""
     _follow_migration(update.bot, message)
     bot, written = update.bot, commands.COMMAND.fullmatch(message.get("text", "").strip())

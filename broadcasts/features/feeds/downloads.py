@@ -39,48 +39,51 @@ def fetch(address: str) -> Fetched:
 
 
 def fetch_if_changed(address: str, validators: dict[str, str]) -> Fetched | None:
-    address, answer = _get(address, validators)
-    return None if validators and answer.status == _NOT_MODIFIED else _read(address, answer)
+    address, response = _get(address, validators)
+    return None if validators and response.status == _NOT_MODIFIED else _read(address, response)
 
 
-def _get(address: str, validators: dict[str, str]) -> tuple[str, outbound.Answer]:
+def _get(address: str, validators: dict[str, str]) -> tuple[str, outbound.Response]:
     """The answer, after the address that gave it. Each redirect passes the guard anew."""
     deadline = time.monotonic() + SECONDS
     for _request in range(1 + MOST_REDIRECTS):
         outbound.check(address)
         try:
-            answer = outbound.request(
+            response = outbound.request(
                 "GET",
                 address,
                 _HEADERS | validators,
                 seconds=deadline - time.monotonic(),
                 most_bytes=_MOST_BYTES + 1,
             )
-            if answer.status not in _REDIRECTS or "Location" not in answer.headers:
-                return address, answer
-            address = urljoin(address, answer.headers["Location"])
-        except outbound.Unanswered as failure:
+            if response.status not in _REDIRECTS or "Location" not in response.headers:
+                return address, response
+            address = urljoin(address, response.headers["Location"])
+        except outbound.NoResponse as failure:
             raise Refusal(phrases.of(failure.problem.label)) from None
         except ValueError:
-            raise Refusal(phrases.of(outbound.Problem.BAD_ANSWER.label)) from None
+            raise Refusal(phrases.of(outbound.Problem.BAD_RESPONSE.label)) from None
     raise Refusal(_("The address redirects more than %d times.") % MOST_REDIRECTS)
 
 
-def _read(address: str, answer: outbound.Answer) -> Fetched:
-    if answer.status != 200:
-        raise Refusal(_("The server answered with status %d.") % answer.status)
-    body = answer.body
+def _read(address: str, response: outbound.Response) -> Fetched:
+    if response.status != 200:
+        raise Refusal(_("The server answered with status %d.") % response.status)
+    body = response.body
     if body.startswith(b"\x1f\x8b") and len(body) <= _MOST_BYTES:
         try:
             body = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(body, _MOST_BYTES + 1)
         except zlib.error:
-            raise Refusal(phrases.of(outbound.Problem.BAD_ANSWER.label)) from None
+            raise Refusal(phrases.of(outbound.Problem.BAD_RESPONSE.label)) from None
     if len(body) > _MOST_BYTES:
         raise Refusal(_("A feed may have at most %d MB.") % MOST_MEGABYTES)
-    headers = {"content-type": answer.headers.get("Content-Type", ""), "content-location": address}
+    headers = {
+        "content-type": response.headers.get("Content-Type", ""),
+        "content-location": address,
+    }
     validators = {
         asking: value
         for giving, asking in _VALIDATORS.items()
-        if (value := answer.headers.get(giving)) and value.isascii() and value.isprintable()
+        if (value := response.headers.get(giving)) and value.isascii() and value.isprintable()
     }
     return Fetched(parser.parse(body, headers), validators)

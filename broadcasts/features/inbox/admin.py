@@ -60,7 +60,7 @@ class ConversationAdmin(ScopedAdmin):
         listed = [(each, last.get(each.pk)) for each in found[:_PER_PAGE]]
         failed = failed_replies.with_failed_last_reply([each.pk for each in found])
         marks = [
-            [each.pk, each.is_open, each.assignee_id, str(each.written_at), str(each.answered_at)]
+            [each.pk, each.is_open, each.assignee_id, str(each.written_at), str(each.replied_at)]
             for each in found
         ]
         context: dict[str, object] = {
@@ -170,7 +170,7 @@ def _reply(
         sent = staff_replies.reply(
             conversation, given["text"], given["file"], actor, given["seen_reply"] or 0
         )
-    except staff_replies.AnsweredMeanwhile:
+    except staff_replies.RepliedMeanwhile:
         # They are shown that answer now, so a second press sends theirs.
         form.data = {"text": given["text"], **seen}
         raise

@@ -10,10 +10,10 @@ from broadcasts.models import Conversation, Incoming, Update
 from subscribers.models import Bot, Subscriber
 
 
-def written(update: Update, message: Json, subscriber: Subscriber, is_answered: bool) -> None:
+def written(update: Update, message: Json, subscriber: Subscriber, has_reply: bool) -> None:
     if update.bot.has_inbox:
-        kept = message_store.keep(update, message, subscriber, opens=not is_answered)
-        if kept and not is_answered:
+        kept = message_store.keep(update, message, subscriber, opens=not has_reply)
+        if kept and not has_reply:
             _acknowledge(update.bot, kept)
 
 
@@ -33,8 +33,8 @@ def edited(update: Update, message: Json) -> None:
 def _acknowledge(bot: Bot, row: Incoming) -> None:
     """Not in the middle of a talk with staff."""
     conversation, since = row.conversation, row.at - timedelta(hours=bot.acknowledge_hours)
-    heard = filter(None, (conversation.acknowledged_at, conversation.answered_at))
-    if not bot.acknowledgement or any(at > since for at in heard):
+    replied = filter(None, (conversation.acknowledged_at, conversation.replied_at))
+    if not bot.acknowledgement or any(at > since for at in replied):
         return
     Conversation.objects.filter(pk=conversation.pk).update(acknowledged_at=row.at)
     Incoming.objects.filter(pk=row.pk).update(is_acknowledged=True)

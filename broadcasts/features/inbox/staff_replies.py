@@ -31,7 +31,7 @@ _JUST_WROTE = timedelta(days=7)
 _MESSAGE = Message({"": {"text": '{{ data.text | default: "" }}', "buttons": []}}, is_reply=True)
 
 
-class AnsweredMeanwhile(Refusal):
+class RepliedMeanwhile(Refusal):
     pass
 
 
@@ -100,7 +100,7 @@ def _send(
     subscriber, now = _lock(conversation), clock.now()
     if other := conversation.replies.filter(pk__gt=seen_reply).exclude(author=actor.name).last():
         words = _("%s has answered meanwhile. Read that, and send yours again if it is needed.")
-        raise AnsweredMeanwhile(words % other.author)
+        raise RepliedMeanwhile(words % other.author)
     data: Json = {"text": text, "file": dict(file)} if file else {"text": text}
     order = direct.Order(f"reply:{uuid4().hex}", subscriber.chat_id, data)
     is_asked_for = now - conversation.written_at < _JUST_WROTE
@@ -112,7 +112,7 @@ def _send(
         file_name=file["name"] if file else "",
         file_path=file["path"] if file else "",
     )
-    Conversation.objects.filter(pk=conversation.pk).update(answered_at=now, notice_due=False)
+    Conversation.objects.filter(pk=conversation.pk).update(replied_at=now, notice_due=False)
     _audit(conversation, actor, _("Replied"))
     return sent
 

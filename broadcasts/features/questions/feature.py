@@ -25,7 +25,10 @@ FEATURE = Feature(
     erasure_steps=[maintenance.erase],
     deletion_checks=[(Campaign, partial(references.require_no_condition, conditions.NAME))],
     batch_handlers=[BatchHandler(taps.is_one, taps.tapped)],
-    update_handlers=[UpdateHandler("poll_answer", votes.heard), UpdateHandler("poll", votes.heard)],
+    update_handlers=[
+        UpdateHandler("poll_answer", votes.handle_vote),
+        UpdateHandler("poll", votes.handle_vote),
+    ],
     tag_listeners=[answer_tags.gained_anew],
     segment_fields=[(conditions.NAME, conditions.FIELD)],
     campaign_operators=list(conditions.CAMPAIGN_OPERATORS.items()),

@@ -20,7 +20,7 @@ _WAITS_FOR = timedelta(hours=1)
 _MOST_AT_ONCE = 100
 
 
-def heard(update: Update, content: Json) -> None:
+def handle_vote(update: Update, content: Json) -> None:
     _hear(update, update.payload or {})
 
 
@@ -54,7 +54,9 @@ def _replace_counts(update: Update, poll: SentPoll, options: list[Choice], state
     poll = SentPoll.objects.select_for_update().get(pk=poll.pk)
     if not poll.outranks(update):
         counts = zip(options, state["options"], strict=False)
-        poll.counts = {option.key: max(0, int(told["voter_count"])) for option, told in counts}
+        poll.counts = {
+            option.key: max(0, int(counted["voter_count"])) for option, counted in counts
+        }
         poll.voters = state["total_voter_count"]
         poll.follow(update)
         poll.save()

@@ -76,10 +76,10 @@ def make(call: WebhookCall) -> Made:
     """It does not use the database, so it can run in any thread."""
     try:
         post = _post if call.webhook.bot_id else _post_to_operator
-        answer = post(call, json.dumps(call.body))
-        call.status = answer.status
-        return Made(call, protocol.asked_wait(answer.headers))
-    except outbound.Unanswered as failure:
+        response = post(call, json.dumps(call.body))
+        call.status = response.status
+        return Made(call, protocol.asked_wait(response.headers))
+    except outbound.NoResponse as failure:
         call.problem = failure.problem
     except Refusal:
         call.problem = KEY_PROBLEM
@@ -89,33 +89,33 @@ def make(call: WebhookCall) -> Made:
     return Made(call)
 
 
-def _post(call: WebhookCall, body: str) -> outbound.Answer:
+def _post(call: WebhookCall, body: str) -> outbound.Response:
     headers = protocol.headers(call.key, body, keys.decrypt(call.webhook.encrypted_secret))
     seconds = protocol.TIMEOUT_SECONDS
     return outbound.request("POST", call.webhook.url, headers, body.encode(), seconds)
 
 
-def _post_to_operator(call: WebhookCall, body: str) -> outbound.Answer:
+def _post_to_operator(call: WebhookCall, body: str) -> outbound.Response:
     """The operator chose this address, so it may be private, or lie behind their proxy."""
     address = settings.TELECAST_WEBHOOK_URL
     headers = protocol.headers(call.key, body, settings.TELECAST_WEBHOOK_SECRET)
 
-    async def post() -> outbound.Answer:
+    async def post() -> outbound.Response:
         async with (
             httpx.AsyncClient(timeout=None) as client,
             asyncio.timeout(protocol.TIMEOUT_SECONDS),  # httpx's own starts again at each read
             client.stream("POST", address, content=body, headers=headers) as response,
         ):
-            return outbound.Answer(response.status_code, response.headers, b"")
+            return outbound.Response(response.status_code, response.headers, b"")
 
     try:
         return asyncio.run(post())
     except TimeoutError:
-        raise outbound.Unanswered(outbound.Problem.TIMEOUT) from None
+        raise outbound.NoResponse(outbound.Problem.TIMEOUT) from None
     except httpx.ConnectError:
-        raise outbound.Unanswered(outbound.Problem.NO_CONNECTION) from None
+        raise outbound.NoResponse(outbound.Problem.NO_CONNECTION) from None
     except httpx.HTTPError:
-        raise outbound.Unanswered(outbound.Problem.BAD_ANSWER) from None
+        raise outbound.NoResponse(outbound.Problem.BAD_RESPONSE) from None
 
 
 def record(made: Sequence[Made]) -> None:

@@ -45,9 +45,9 @@ def wait_after(attempts: int) -> timedelta:
     return _FIRST_WAIT * 3 ** (min(attempts, MOST_ATTEMPTS - 1) - 1) * random.uniform(0.9, 1.1)
 
 
-def asked_wait(answer_headers: Mapping[str, str]) -> timedelta:
+def asked_wait(response_headers: Mapping[str, str]) -> timedelta:
     """Its Retry-After, which is a number of seconds or a date. Zero if there is none to read."""
-    written = answer_headers.get("Retry-After", "").strip()
+    written = response_headers.get("Retry-After", "").strip()
     if written.replace(".", "", 1).isdecimal():
         seconds = float(written)
     else:

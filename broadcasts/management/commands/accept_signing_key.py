@@ -31,7 +31,7 @@ class Command(base.Command):
         failures = []
         for bot in Bot.objects.filter(updates=Bot.Updates.WEBHOOK):
             try:
-                telegram_setup.tell_telegram_of_updates(bot, Bot.Updates.WEBHOOK)
+                telegram_setup.register_for_updates(bot, Bot.Updates.WEBHOOK)
             except Refusal as problem:
                 failures.append(f"{bot}: {problem}")
         if failures:

@@ -40,7 +40,7 @@ class Command(base.Command):
         if updates:
             known = Bot.objects.filter(telegram_id=identity["telegram_id"]).first() or Bot()
             assign(known, identity)
-            telegram_setup.tell_telegram_of_updates(known, updates)
+            telegram_setup.register_for_updates(known, updates)
             identity["earlier_update_kinds"] = known.earlier_update_kinds
         given = {"rate": rate, "paid": paid, "updates": updates, "joining": options.get("joining")}
         given["time_zone"] = zone

@@ -15,7 +15,7 @@ from subscribers.importing.choices import DateOrder, DecimalMark
 from subscribers.importing.dates import Dates
 from subscribers.importing.readers.base import Column, ColumnReader, at_most
 
-_TWO_WAYS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # twelve hundred, or just over one
+_AMBIGUOUS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # twelve hundred, or just over one
 _COMMA_FOR_SURE = re.compile(
     r"[-+]?(\d[\d. \xa0\u202f]*,(\d\d?|\d{4,})|\d{1,3}((\.\d{3}){2,}|\.\d{3},\d+))"
 )
@@ -37,7 +37,7 @@ class Attributes(ColumnReader):
         self._date_count = self._other_count = 0
         self._has_foreign_dates = False
         self._marks: set[str] = set()
-        self._two_ways = ""  # an example
+        self._ambiguous = ""  # an example
         self._rewrites_dates = self._has_decimal_comma = self._has_odd_numbers = False
 
     def look_at(self, filled: list[str]) -> None:
@@ -61,8 +61,8 @@ class Attributes(ColumnReader):
         self._has_odd_numbers = self._has_odd_numbers or _plain_number(cell) != cell
         if "," not in cell and "." not in cell:
             return
-        if _TWO_WAYS.fullmatch(cell):
-            self._two_ways = self._two_ways or cell
+        if _AMBIGUOUS.fullmatch(cell):
+            self._ambiguous = self._ambiguous or cell
         elif _COMMA_FOR_SURE.fullmatch(cell):
             self._marks.add(DecimalMark.COMMA)
         elif _POINT_FOR_SURE.fullmatch(cell):
@@ -79,7 +79,7 @@ class Attributes(ColumnReader):
     def shown(self, cell: str) -> str:
         if self._has_odd_numbers and (plain := _plain_number(cell)) != cell:
             return plain
-        if self._has_decimal_comma and _TWO_WAYS.fullmatch(cell):
+        if self._has_decimal_comma and _AMBIGUOUS.fullmatch(cell):
             return f"{parse_decimal(cell, 'de').normalize():f}"
         if self._rewrites_dates and not self._dates.doubt() and (moment := self._dates.read(cell)):
             return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
@@ -94,18 +94,18 @@ class Attributes(ColumnReader):
     def notes(self) -> Iterator[str]:
         if self._rewrites_dates and not self._dates.doubt():
             yield _("Its dates are stored with the year first, so that segments can compare them.")
-        if self._two_ways and self._has_decimal_comma:
+        if self._ambiguous and self._has_decimal_comma:
             words = _("It has decimal commas, so “%(given)s” is stored as %(stored)s.")
-            yield words % {"given": self._two_ways, "stored": self.shown(self._two_ways)}
+            yield words % {"given": self._ambiguous, "stored": self.shown(self._ambiguous)}
 
     def doubts(self) -> Iterator[str]:
         if self._rewrites_dates and (doubt := self._dates.doubt()):
             yield f"{doubt} " + _("Until then they are stored as text.")
-        if self._two_ways and len(self._marks) != 1:
+        if self._ambiguous and len(self._marks) != 1:
             words = _(
                 "“%(given)s” counts as %(number)g. If that is wrong, choose the decimal mark."
             )
-            yield words % {"given": self._two_ways, "number": values.number(self._two_ways)}
+            yield words % {"given": self._ambiguous, "number": values.number(self._ambiguous)}
 
 
 def _plain_number(cell: str) -> str:

@@ -109,8 +109,10 @@ class Consents(ColumnReader):
         role = self.column.role
         if key == EMPTY:
             # Where only a yes is ever written, an empty cell may be the no.
-            answers = {cells.yes_or_no(other, self._keys) for other in self._keys if other != EMPTY}
-            is_unsure = role is Role.SUBSCRIBED and answers == {True}
+            yes_or_no = {
+                cells.yes_or_no(other, self._keys) for other in self._keys if other != EMPTY
+            }
+            is_unsure = role is Role.SUBSCRIBED and yes_or_no == {True}
             return Meaning.REJECTED if is_unsure else Meaning.ACTIVE
         if cells.yes_or_no(key, self._keys) is False:
             return Meaning.ACTIVE if role in _FLAGS else Meaning.UNSUBSCRIBED

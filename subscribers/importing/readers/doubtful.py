@@ -57,10 +57,10 @@ class DoubtfulAttributes(Attributes):
         )
 
     def _is_gone_by_heading(self, key: str) -> bool:
-        answer = cells.yes_or_no(key, self._few)
+        is_yes = cells.yes_or_no(key, self._few)
         if self._yes_is_gone:
-            return key == ANY_DATE or answer is True or consent_signs.is_status_of_gone(key)
-        is_no = answer is False or cells.is_never(key)
+            return key == ANY_DATE or is_yes is True or consent_signs.is_status_of_gone(key)
+        is_no = is_yes is False or cells.is_never(key)
         return self._is_named_for_consent and (is_no or consent_signs.is_status_of_gone(key))
 
     def read(self, cell: str, record: Record) -> None:

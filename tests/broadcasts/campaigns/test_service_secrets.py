@@ -75,7 +75,7 @@ def test_only_a_key_for_service_messages_reads_a_refusal_that_quotes_one(bot, co
     for scopes, reads in ((["read", "audience"], False), (["read", "audience", "service"], True)):
         answers = list(map(caller(bot, scopes), routes))
         assert [(a.status_code, CODE in a.text) for a in answers] == [(200, reads)] * 3
-    direct_outcomes.tell_due(clock.now())
+    direct_outcomes.report_due(clock.now())
     bodies = list(WebhookCall.objects.values_list("body", flat=True))
     assert (len(bodies), CODE in str(bodies)) == (2, False)
 

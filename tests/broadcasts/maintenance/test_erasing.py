@@ -82,7 +82,7 @@ def test_erasure_is_complete_and_exact(bot, server, admin):
     vote = {"poll_id": "unknown", "user": {"id": CHAT_ID, "first_name": "Zyxwen"}, "option_ids": []}
     updates.store(bot, {"update_id": 10**6, "poll_answer": vote})
     updates.handle(Update.objects.latest("pk").pk)
-    direct_outcomes.tell_due(clock.now())
+    direct_outcomes.report_due(clock.now())
     caller.work(stay_seconds=0)
     held_in = {"imports", "subscribers_rejectedrow", "broadcasts_update", "broadcasts_webhookcall"}
     assert held_in < places_with_a_trace()

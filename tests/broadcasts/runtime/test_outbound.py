@@ -20,7 +20,7 @@ PUBLIC = "11.0.0.1 172.32.0.1 ::ffff:11.0.0.1 64:ff9b::11.0.0.1 2a00::1"
 
 
 def problem_of(address, **options):
-    with pytest.raises(outbound.Unanswered) as failure:
+    with pytest.raises(outbound.NoResponse) as failure:
         outbound.request("GET", address, {}, **options)
     return failure.value.problem
 

@@ -122,7 +122,7 @@ def test_an_outage_holds_after_five_and_backs_off_to_half_a_minute():
         backoffs.append(pace.backoff)
 
     assert backoffs == [1, 2, 4, 8, 16, 30, 30]
-    pacing.note_answer(pace, was_probe=False)
+    pacing.note_response(pace, was_probe=False)
     assert pace.probe
-    pacing.note_answer(pace, was_probe=True)
+    pacing.note_response(pace, was_probe=True)
     assert (pace.probe, pace.backoff) == ("", 0)

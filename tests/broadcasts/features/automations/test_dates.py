@@ -36,7 +36,7 @@ class TestDates:
         if day is not None:
             fields["attributes"] = {"day": day}
         bot.subscribers.filter(chat_id=chat_id).update(**fields)
-        date_changes.tell(bot.pk, [person(bot, chat_id).pk])
+        date_changes.notify_listeners(bot.pk, [person(bot, chat_id).pk])
 
     def test_a_birthday_comes_at_their_own_hour_every_year(self, bot):
         self.go_to("2027-02-27 12:00Z")

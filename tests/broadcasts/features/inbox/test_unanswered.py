@@ -33,7 +33,7 @@ def send_and_close(staff, talk):
 
 def deliver(bot):
     send_all(Hand(bot))
-    direct_outcomes.tell_due(clock.now())
+    direct_outcomes.report_due(clock.now())
 
 
 def closing_address(staff, talk):
@@ -77,7 +77,7 @@ def test_closing_waits_until_a_failure_has_been_on_screen(talk, admin):
     admin.post(while_pending)
     assert fresh(talk).is_open
     admin.post(closing_address(admin, talk))
-    direct_outcomes.tell_due(clock.now())
+    direct_outcomes.report_due(clock.now())
     assert not fresh(talk).is_open
 
 
