@@ -4,11 +4,12 @@ from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find_run
-from broadcasts.api.fields import Cursor, Id, answers
+from broadcasts.api.fields import Cursor, answers
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Click
 from broadcasts.reporting import clicks
+from subscribers.schema_types import Id
 
 router = Router("clicks", tags=["Runs"])
 

@@ -6,12 +6,13 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import NO_NUL, Input, Line, TagName, Text
+from broadcasts.api.fields import NO_NUL, Input, Line, Text
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import questions
 from broadcasts.models import Automation, Button, Campaign, Part
 from subscribers import event_names, languages
+from subscribers.schema_types import TagName
 
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))

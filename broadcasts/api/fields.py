@@ -11,7 +11,8 @@ from broadcasts.api.errors import Errors
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import digests
 from subscribers import zones
-from subscribers.models import Bot, Tag
+from subscribers.models import Bot
+from subscribers.schema_types import TagName
 
 NO_NUL = r"^[^\x00]*$"
 
@@ -28,16 +29,12 @@ def _add_example(schema: Json) -> None:
     schema["examples"] = [{name: f["examples"][0] for name, f in fields if f.get("examples")}]
 
 
-Id = Annotated[int, Field(ge=1, lt=2**63)]
 Since = Annotated[
     AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
 ]
 Line = Annotated[str, Field(max_length=255, pattern=NO_NUL)]
 Text = Annotated[str, Field(max_length=40_000, pattern=NO_NUL)]
 Zone = Annotated[Line, AfterValidator(_zone)]
-TagName = Annotated[
-    str, Field(min_length=1, max_length=Tag.NAME_LENGTH, pattern=rf"^[^\x00{Tag.SEPARATORS}]+$")
-]
 Tags = Annotated[list[TagName], Field(max_length=100)]
 BotName = Annotated[str, Path(max_length=65, pattern=r"^@?\w+$", description="The bot's username")]
 IdempotencyKey = Annotated[

@@ -10,7 +10,6 @@ from broadcasts.api.draft_shapes import Moment
 from broadcasts.api.fields import (
     BotName,
     Cursor,
-    Id,
     IdempotencyKey,
     Input,
     Line,
@@ -25,6 +24,7 @@ from broadcasts.models import Delivery, Run
 from broadcasts.reporting import absence, confidentiality, run_status
 from broadcasts.reporting.summary import Summary
 from broadcasts.team.actors import Actor
+from subscribers.schema_types import Id
 
 router = Router("runs", tags=["Runs"])
 _CONTROL = "broadcasts.control_run"

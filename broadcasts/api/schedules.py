@@ -15,7 +15,7 @@ from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.campaigns import FeedAddress, ScheduleOut, chosen_feed
 from broadcasts.api.draft_shapes import Moment
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import BotName, Cursor, Id, Input, Line, Zone, answers
+from broadcasts.api.fields import BotName, Cursor, Input, Line, Zone, answers
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
@@ -25,6 +25,7 @@ from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals
 from subscribers import clock
 from subscribers.rows import assign
+from subscribers.schema_types import Id
 
 router = Router("schedules", tags=["Schedules"])
 _VIEW, _CHANGE = "broadcasts.view_schedule", "broadcasts.change_schedule"

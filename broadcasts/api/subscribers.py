@@ -14,18 +14,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, StrictBool
 from broadcasts.api import drafts
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import (
-    NO_NUL,
-    BotName,
-    Cursor,
-    Input,
-    Line,
-    Since,
-    TagName,
-    Tags,
-    Zone,
-    answers,
-)
+from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, Line, Since, Tags, Zone, answers
 from broadcasts.api.routing import Router
 from broadcasts.bot import join_requests
 from broadcasts.botapi.json_types import Json
@@ -38,6 +27,7 @@ from subscribers import attributes, changed, consent, erasure, languages, segmen
 from subscribers.importing import batch_store
 from subscribers.importing.batch import ATTRIBUTE_LENGTH, Batch, Record
 from subscribers.models import Admission, Bot, ChatType, Reachability, Route, Status, Subscriber
+from subscribers.schema_types import TagName
 
 router = Router("subscribers", tags=["Subscribers"])
 MOST_AT_ONCE = 1000

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import BotName, Cursor, Input, Since, TagName, Tags, answers
+from broadcasts.api.fields import BotName, Cursor, Input, Since, Tags, answers
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import tags_and_links
@@ -19,6 +19,7 @@ from broadcasts.team import edits
 from subscribers import tags
 from subscribers.models import SignUpLink, Tag, Tagging
 from subscribers.rows import assign
+from subscribers.schema_types import TagName
 
 router = Router("grouping", tags=["Tags and sign-up links"])
 _TAG, _LINK = "/tags/{tag_id}", "/sign-up-links/{link_id}"

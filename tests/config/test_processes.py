@@ -86,3 +86,18 @@ def test_an_sqlite_that_is_too_old_is_refused_by_its_version(install):
 
     assert result.returncode == 1
     assert b"SQLite 3.35" in result.stderr and b"3.34.1" in result.stderr
+
+
+def test_a_worker_starts_without_importing_the_api(install):
+    code = """
+import sys
+from config.celery import app
+app.loader.import_default_modules()
+print(*sys.modules)
+"""
+    command = [sys.executable, "-c", code]
+
+    imported = subprocess.check_output(command, cwd=ROOT, env=install.environment(), text=True)
+
+    assert "broadcasts.features.automations.tasks" in imported.split()
+    assert "broadcasts.api" not in imported.split()

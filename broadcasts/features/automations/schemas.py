@@ -6,7 +6,7 @@ from pydantic import Field
 from broadcasts.api.access import find
 from broadcasts.api.draft_shapes import GoalIn
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import NO_NUL, Id, Input, Line, TagName
+from broadcasts.api.fields import NO_NUL, Input, Line
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.automations import actions, checks, step_kinds
 from broadcasts.features.automations.step_kinds import Hour
@@ -14,6 +14,7 @@ from broadcasts.models import Automation, Step
 from broadcasts.team.actors import Actor
 from subscribers import attributes, tags
 from subscribers.models import Bot, Tag
+from subscribers.schema_types import Id, TagName
 
 # By kind of trigger, each setting's name in a request and on the model.
 _SETTINGS = {
@@ -48,7 +49,7 @@ class Ending(Input):
 _STEP_SCHEMAS = [kind.Schema for kind in step_kinds.ALL.values()]
 
 
-class StepIn(*_STEP_SCHEMAS):  # type: ignore[misc]
+class StepIn(Input, *_STEP_SCHEMAS):  # type: ignore[misc]
     """Give the fields of one kind of step."""
 
     id: Id | None = None
@@ -136,10 +137,14 @@ def _set_trigger(automation: Automation, trigger: Trigger) -> None:
 
 
 def _step(automation: Automation, given: StepIn, field: str) -> Step:
-    read = (kind.from_json(given, automation.bot, field) for kind in step_kinds.ALL.values())
-    if len(chosen := list(filter(None, read))) != 1:
-        names = ", ".join(next(iter(schema.model_fields)) for schema in _STEP_SCHEMAS)
-        raise Problem(422, f"A step does one thing: {names}.", field)
+    kinds = {next(iter(kind.Schema.model_fields)): kind for kind in step_kinds.ALL.values()}
+    chosen = []
+    for name, kind in kinds.items():
+        with blaming(f"{field}.{name}"):
+            if step := kind.from_json(given, automation.bot):
+                chosen.append(step)
+    if len(chosen) != 1:
+        raise Problem(422, f"A step does one thing: {', '.join(kinds)}.", field)
     step = chosen[0]
     # An id counts only for a step that still does the same, and is otherwise a new step.
     same = automation.steps.filter(kind=step.kind, campaign=step.campaign, tag=step.tag)

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from django.utils.dates import WEEKDAYS
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from broadcasts.api.errors import Problem
-from broadcasts.api.fields import Id, Input, TagName
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.automations import forms, waits
 from broadcasts.models import Campaign, Enrolment, Step
@@ -17,6 +15,7 @@ from subscribers.labels import Label
 from subscribers.models import Bot
 from subscribers.phrases import gettext as _
 from subscribers.phrases import gettext_lazy
+from subscribers.schema_types import Id, TagName
 
 if TYPE_CHECKING:
     from broadcasts.features.automations.step_batches import Batch
@@ -32,7 +31,7 @@ class StepKind:
     sends: ClassVar[bool] = False  # its campaign's published version
     delays: ClassVar[bool] = False  # people stay at it until `waits.end`
 
-    class Schema(Input):
+    class Schema(BaseModel):
         """Its fields in a request. The first one names the kind in errors."""
 
     def check(self, step: Step) -> None:
@@ -44,7 +43,7 @@ class StepKind:
     def as_json(self, step: Step) -> Json:
         raise NotImplementedError
 
-    def from_json(self, given: Any, bot: Bot, field: str) -> Step | None:
+    def from_json(self, given: Any, bot: Bot) -> Step | None:
         """`given` has the fields of `Schema`. None unless they ask for this kind."""
         raise NotImplementedError
 
@@ -62,7 +61,7 @@ class Wait(StepKind):
     settings = ("seconds", "until_hour", "weekdays")
     delays = True
 
-    class Schema(Input):
+    class Schema(BaseModel):
         wait_seconds: int = Field(0, ge=0, le=waits.MOST_SECONDS)
         until_hour: Hour | None = None
         weekdays: list[Annotated[int, Field(ge=0, le=6)]] = Field(
@@ -85,7 +84,7 @@ class Wait(StepKind):
         hours = {"until_hour": step.until_hour, "weekdays": step.weekdays}
         return {"wait_seconds": step.seconds, **hours}
 
-    def from_json(self, given: Schema, bot: Bot, field: str) -> Step | None:
+    def from_json(self, given: Schema, bot: Bot) -> Step | None:
         step = Step(kind=self.name, seconds=given.wait_seconds, until_hour=given.until_hour)
         step.weekdays = sorted(set(given.weekdays))
         return None if self._is_empty(step) else step
@@ -103,7 +102,7 @@ class _TagStep(StepKind):
     def as_json(self, step: Step) -> Json:
         return {self.name.value: str(step.tag)}
 
-    def from_json(self, given: Input, bot: Bot, field: str) -> Step | None:
+    def from_json(self, given: BaseModel, bot: Bot) -> Step | None:
         if not (name := getattr(given, self.name)):
             return None
         return Step(kind=self.name, tag=tags.ensure(bot, [name])[name.lower()])
@@ -115,7 +114,7 @@ class _TagStep(StepKind):
 class AddTag(_TagStep):
     name, button = Step.Kind.ADD_TAG, Step.Kind.ADD_TAG.label
 
-    class Schema(Input):
+    class Schema(BaseModel):
         add_tag: TagName | None = None
 
     def summary(self, step: Step) -> str:
@@ -130,7 +129,7 @@ class AddTag(_TagStep):
 class RemoveTag(_TagStep):
     name, button = Step.Kind.REMOVE_TAG, Step.Kind.REMOVE_TAG.label
 
-    class Schema(Input):
+    class Schema(BaseModel):
         remove_tag: TagName | None = None
 
     def summary(self, step: Step) -> str:
@@ -146,7 +145,7 @@ class Send(StepKind):
     form = forms.CampaignStepForm
     sends = True
 
-    class Schema(Input):
+    class Schema(BaseModel):
         send: Id | None = Field(None, description="A campaign's id")
 
     def summary(self, step: Step) -> str:
@@ -155,11 +154,11 @@ class Send(StepKind):
     def as_json(self, step: Step) -> Json:
         return {"send": step.campaign_id}
 
-    def from_json(self, given: Schema, bot: Bot, field: str) -> Step | None:
+    def from_json(self, given: Schema, bot: Bot) -> Step | None:
         if not given.send:
             return None
         if not (campaign := bot.campaigns.filter(pk=given.send).first()):
-            raise Problem(422, f"{bot} has no such campaign.", f"{field}.send")
+            raise Refusal(f"{bot} has no such campaign.")
         return Step(kind=self.name, campaign=campaign)
 
     def take(self, step: Step, batch: "Batch", ready: list[Enrolment]) -> None:

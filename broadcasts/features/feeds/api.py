@@ -8,12 +8,13 @@ from pydantic import Field
 
 from broadcasts.api.access import Request
 from broadcasts.api.errors import Problem
-from broadcasts.api.fields import Cursor, Id, Input, answers
+from broadcasts.api.fields import Cursor, Input, answers
 from broadcasts.api.routing import Router
 from broadcasts.api.schedules import find_schedule
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.feeds import actions, feed_reader, parser
 from broadcasts.models import Feed, FeedItem
+from subscribers.schema_types import Id
 
 router = Router("feeds", tags=["Schedules"])
 _VIEW = "broadcasts.view_schedule"
