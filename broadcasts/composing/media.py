@@ -168,7 +168,8 @@ class Album(_Captioned):
 
 
 def guess_kind(file_name: str) -> str:
-    media_type = "image/webp" if file_name.endswith(".webp") else mimetypes.guess_type(file_name)[0]
+    is_webp = file_name.lower().endswith(".webp")  # which Python's own list lacks
+    media_type = "image/webp" if is_webp else mimetypes.guess_type(file_name)[0]
     fitting = (kind.name for kind in FILE_KINDS.values() if media_type in kind.media_types)
     return next(fitting, Kind.DOCUMENT)
 

@@ -1,3 +1,5 @@
+import mimetypes
+
 import pytest
 
 from broadcasts.composing import media
@@ -20,3 +22,10 @@ def test_a_preview_guesses_a_kind_of_file_that_it_does_not_know(bot, admin):
     page = admin.post(address(type(campaign), "preview", bot=bot.pk, campaign=campaign.pk), form)
 
     assert "5 / 1,024" in page.text
+
+
+@pytest.mark.parametrize("name", ["a.webp", "A.WEBP", "A.JPG"])
+def test_a_photo_is_guessed_on_a_system_without_a_list_of_media_types(name, monkeypatch):
+    monkeypatch.setattr(mimetypes, "guess_type", mimetypes.MimeTypes().guess_type)
+
+    assert media.guess_kind(name) == Attachment.Kind.PHOTO
