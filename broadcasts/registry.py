@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 # They take their turns in this order, wherever several add to one entry of the table.
 NAMES = (
-    "inbox",  # which must see a failed answer to a keyword before its automation moves on
+    "inbox",  # which must see a failed reply to a keyword before its automation moves on
     "automations",
     "channels",
     "experiments",
@@ -58,7 +58,7 @@ class UpdateHandler(NamedTuple):
 
 
 class BatchHandler(NamedTuple):
-    """For updates that come in waves. Those of one bot share a transaction."""
+    """A handler for updates that come in waves. Those of one bot share a transaction."""
 
     applies: Callable[[Update], bool]
     handle: Callable[[Sequence[Update]], None]

@@ -80,7 +80,7 @@ def base_address(text: str) -> str:
 
 
 def issuer(text: str) -> str:
-    """Only TLS vouches for what an OpenID provider answers, unless it is on this machine."""
+    """Only TLS vouches for what an OpenID provider returns, unless it is on this machine."""
     parts = urlsplit(base_address(text))
     if parts.scheme != "https" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise ValueError

@@ -45,7 +45,7 @@ def is_banned(bot: Bot, chat_id: int) -> bool:
 
 
 def barred_among(ids: Collection[int]) -> set[int]:
-    """Those of these subscribers who wait or are banned."""
+    """The ids of these subscribers who wait or are banned."""
     return set(Subscriber.objects.filter(IS_BARRED, pk__in=ids).values_list("pk", flat=True))
 
 
@@ -71,7 +71,7 @@ def asked_at(subscriber: Subscriber) -> datetime | None:
 
 
 def code_asked_with(subscriber: Subscriber) -> str:
-    """Of the last link by which someone who waits has asked, even before they were declined."""
+    """The code of the last link by which a waiting person asked, even before being declined."""
     is_settled = Q(kind__in=(Kind.SUBSCRIBED, Kind.ACCEPTED, Kind.BANNED))
     is_removed = Q(kind=Kind.UNSUBSCRIBED) & ~Q(route__in=_OWN_ROUTES)
     has_link = Q(kind=Kind.ASKED) & ~Q(detail="")
@@ -81,7 +81,7 @@ def code_asked_with(subscriber: Subscriber) -> str:
 
 
 def stop_waiting(subscriber: Subscriber) -> None:
-    """For someone who turns out to need no acceptance."""
+    """Ends the wait for someone who turns out to need no acceptance."""
     if subscriber.admission == Admission.WAITING:
         subscriber.admission = ""
         subscriber.save(update_fields=["admission"])
@@ -108,7 +108,7 @@ def ban(subscriber: Subscriber, cause: Cause) -> None:
 
 
 def lift_ban(subscriber: Subscriber, cause: Cause) -> None:
-    """It subscribes nobody: that is for them to ask."""
+    """Lifting a ban subscribes nobody: that is for them to ask."""
     _change(subscriber, "", Kind.UNBANNED, cause)
 
 

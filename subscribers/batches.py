@@ -74,7 +74,7 @@ def insert_from(model: type[Model], rows: QuerySet[Model], **columns: Any) -> in
 
 
 def by_own_id(as_json: str, as_text: bool = False) -> RawSQL:
-    """For one UPDATE of many rows: each looks its new value up in one JSON object."""
+    """A value for one UPDATE of many rows, which each row looks up in one JSON object."""
     lookup = "(%s)::jsonb ->> id::text" if as_text else "(%s)::jsonb -> id::text"
     if connection.vendor == "sqlite":
         lookup = """json_extract(%s, '$."' || id || '"')"""

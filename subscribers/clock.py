@@ -23,7 +23,7 @@ def is_ahead(stored: datetime) -> bool:
 
 
 def seconds_since(stored: datetime | None) -> float:
-    """Without end for what never happened, and for a time that cannot be trusted."""
+    """The age is without end for what never happened, and for a time that cannot be trusted."""
     if stored is None or is_ahead(stored):
         return float("inf")
     return (now() - stored).total_seconds()

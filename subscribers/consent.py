@@ -65,7 +65,7 @@ def subscribe(subscriber: Subscriber, cause: Cause) -> bool:
 
 @transaction.atomic(savepoint=False)
 def unsubscribe(subscriber: Subscriber, cause: Cause) -> bool:
-    """It also withdraws a request to join."""
+    """Unsubscribing also withdraws a request to join."""
     holds = _set(subscriber, "subscribed", False, Kind.UNSUBSCRIBED, cause)
     waiting = Subscriber.objects.filter(pk=subscriber.pk, admission=Admission.WAITING)
     if holds and waiting.update(admission=""):

@@ -26,7 +26,7 @@ def erase(subscriber: Subscriber) -> None:
 
 
 def erased_since(bot: Bot, moment: datetime) -> list[int]:
-    """Without those who have come back, so that a copy can apply this before or after changes."""
+    """The erased who have not come back, so a copy can apply this before or after changes."""
     notices = ErasureNotice.objects.filter(bot=bot, at__gte=moment).order_by("pk")
     gone = notices.filter(~Exists(bot.subscribers.filter(chat_id=OuterRef("chat_id"))))
     return list(dict.fromkeys(gone.values_list("chat_id", flat=True)))

@@ -12,5 +12,5 @@ def pack(ids: Iterable[int]) -> str:
 
 
 def unpack(packed: str) -> list[int]:
-    """In rising order."""
+    """The ids in rising order."""
     return list(accumulate(map(int, zlib.decompress(urlsafe_b64decode(packed)).split())))

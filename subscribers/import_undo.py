@@ -21,19 +21,19 @@ def is_possible(job: Import) -> bool:
 
 
 def named_by(import_id: int) -> Q:
-    """Those whom the import gave as opted out or blocked, in a way that can be undone."""
+    """The people whom the import gave as opted out or blocked, in a way that can be undone."""
     return Q(Exists(ConsentEvent.objects.filter(subscriber=OuterRef("pk"), job=import_id)))
 
 
 def restorable(import_id: int) -> QuerySet[ConsentEvent]:
-    """Its events that changed someone, and are still the last word on them."""
+    """The import's events that changed someone, and are still the last word on them."""
     return ConsentEvent.objects.filter(~Exists(_later()), job=import_id, changed=True)
 
 
 def undo(
     import_id: int, ids: Collection[int], counted: Collection[int], cause: consent.Cause
 ) -> int:
-    """For a batch of subscribers, in a transaction. Returns how many of them it changed.
+    """Undoes a batch of subscribers, in a transaction. Returns how many of them it changed.
 
     It restores only the `counted`. Whoever has become restorable since is left for another time.
     """

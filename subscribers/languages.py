@@ -56,7 +56,7 @@ def check(language: str) -> None:
 
 @phrases.formatter(":language")
 def name(language: str) -> str:
-    """In the language of the page. An unknown code stands for itself."""
+    """A language's name in the language of the page. An unknown code stands for itself."""
     names = _names(translation.get_language() or settings.LANGUAGE_CODE)
     if found := names.get(code(language)):
         return found

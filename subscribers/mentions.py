@@ -32,7 +32,7 @@ class Mentions:
         return self._pattern.search(text) is not None
 
     def is_username(self, text: str) -> bool:
-        """For where a word can only be a username, so that it needs no @."""
+        """Whether a word is a username, where it can be nothing else and so needs no @."""
         return bool(self._username) and text.lower() == self._username
 
     def blanked_in(self, text: str) -> str:

@@ -24,7 +24,7 @@ _SEPARATOR = "\x1e"  # JSON escapes it, so the last one in a column is where the
 
 
 class Phrase(str):
-    """As a string it is the text as it was written, which is what programs and erasure read."""
+    """As a string, a phrase is the text as it was written, which programs and erasure read."""
 
     code: str
     values: _Values
@@ -63,7 +63,7 @@ def of(label: object) -> str:
 
 
 def fill(pattern: str, *values: object) -> str:
-    """For a pattern without words, such as "%s: %s"."""
+    """Fills in a pattern without words, such as "%s: %s"."""
     values = tuple(map(_value, values))
     has_phrase = any(isinstance(value, Phrase) for value in values)
     return (Phrase(pattern, pattern) if has_phrase else pattern) % values
@@ -77,7 +77,7 @@ def join(separator: str, parts: Iterable[object]) -> str:
 
 
 def formatter(code: str) -> Callable[[_Formatter], _Formatter]:
-    """For a function whose words are not in the catalogue. It is called again for each reader."""
+    """Marks a function whose words are not in the catalogue, to be called for each reader."""
 
     def register(function: _Formatter) -> _Formatter:
         _FORMATTERS[code] = function
@@ -109,7 +109,7 @@ def _time(moment: str, zone: str) -> str:
 
 
 def worded(stored: str) -> str:
-    """In the present language. Plain text stays as it is."""
+    """A phrase in the present language. Plain text stays as it is."""
     if not isinstance(stored, Phrase):
         return stored
     values = _mapped(stored.values, worded)

@@ -1,6 +1,6 @@
 """For queries that a sender repeats many times a second. Each is put into SQL only once.
 
-Django takes several times longer to write a small query than the database takes to answer it.
+Django takes several times longer to write a small query than the database takes to run it.
 A decorated function is ordinary Django code, but it is called with blanks for its positional
 arguments, so it must only hand those on to the query. Each is a value that is never None, or a
 collection of ids. Keyword arguments arrive as they are, and each combination gets its own SQL.

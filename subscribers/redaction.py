@@ -13,7 +13,7 @@ _PHONE_NAME = re.compile("phone|mobile|whatsapp|^tel$|телефон|电话|手�
 
 
 class Redactor:
-    """Their marks are their id, username, full name, email addresses and phone numbers.
+    """A person's marks are their id, username, full name, email addresses and phone numbers.
 
     A record is an item of a list, or else the whole data. One in which a value is a mark is about
     them, and is blanked whole. Elsewhere only the words that name them are.
@@ -59,7 +59,7 @@ class Redactor:
 
 
 def _own_values(value: object) -> Iterator[str]:
-    """Without those in its lists, whose items are records themselves."""
+    """A record's values, without those in its lists, whose items are records themselves."""
     if isinstance(value, dict):
         for part in value.values():
             yield from _own_values(part)

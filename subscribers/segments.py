@@ -63,7 +63,7 @@ class Incomparable(NamedTuple):
 
 
 def incomparable(conditions: list[Condition], among: QuerySet[Subscriber]) -> list[Incomparable]:
-    """Those whose value no condition on numbers or dates can ever match."""
+    """The people whose value no condition on numbers or dates can ever match."""
     found, looked_at = [], set()
     for condition in conditions:
         reading = FIELDS[condition["field"]].operators[condition["operator"]].reading
@@ -84,7 +84,7 @@ def has_any_tag(tag_ids: Iterable[int]) -> Q:
 
 
 def check_total(rules: Iterable[SegmentRule]) -> None:
-    """Of all the segments that one campaign includes or leaves out."""
+    """Checks the size of all the segments that one campaign includes or leaves out."""
     total = sum(len(rule["conditions"]) for rule in rules)
     if total > MOST_AUDIENCE_CONDITIONS:
         raise Refusal(
@@ -195,7 +195,7 @@ def _given_day(condition: Condition) -> str:
 
 
 def _within(condition: Condition, direction: int) -> Q:
-    """From today to so many days ahead or back, both included."""
+    """The days from today to so many ahead or back, both included."""
     today = _today(condition)
     ends = sorted([today, today + timedelta(days=direction * int(condition["value"]))])
     return Q(Range(_day(condition), [end.isoformat() for end in ends]))

@@ -56,7 +56,7 @@ def tags_wanted(audience: Audience) -> set[int]:
 
 
 def left_by_choice(bot_id: int, audience: Audience, ids: Collection[int]) -> set[int]:
-    """Those of these subscribers who are out of the audience since they left a topic of it."""
+    """The ids of these subscribers who are out of the audience since they left a topic of it."""
     if not (wanted := tags_wanted(audience)):
         return set()
     leavers = {pk for pk, tag_id in tagging.left_topics(ids) if tag_id in wanted}

@@ -27,7 +27,7 @@ def use(link: SignUpLink, cause: consent.Cause, removed_at: datetime | None) -> 
 
 
 def note_joining(link: SignUpLink, subscriber: Subscriber, cause: consent.Cause) -> None:
-    """Their source says so, unless they are a former subscriber, who keeps their first one."""
+    """The link becomes a person's source, unless they are a former subscriber, who keeps theirs."""
     if subscriber.source != link.code:
         subscriber.events.create(
             subject="link",

@@ -21,7 +21,7 @@ _PIECE = 64 * 1024
 
 
 class Amount(int):
-    """Can be added up in XLSX. Other numbers are ids, which as text are never rounded."""
+    """A number that XLSX can add up. Other numbers are ids, which as text are never rounded."""
 
 
 def guarded(row: Row) -> Row:

@@ -18,7 +18,7 @@ class Origin(Enum):
     """Decides what gaining a tag may start."""
 
     LIST = auto()  # an import, or a merger of two rows: nothing
-    OWN = auto()  # the person's own action, which is answered at once
+    OWN = auto()  # the person's own action, which gets a reply at once
     OTHER = auto()
 
 
@@ -27,7 +27,7 @@ listeners: set[Callable[[Collection[Pair], Origin], None]] = set()
 
 
 def subject_of(tag_id: int) -> str:
-    """In their consent history. By id, so that it outlasts a renaming."""
+    """A tag's name in the consent history. It holds the id, so that it outlasts a renaming."""
     return f"{_SUBJECT}{tag_id}"
 
 

@@ -24,7 +24,7 @@ def add_sqlite_functions(connection: BaseDatabaseWrapper, **kwargs: object) -> N
 
 
 def attribute(name: str) -> Expression:
-    """Its text, which is empty for someone who lacks it."""
+    """An attribute's text, which is empty for someone who lacks it."""
     return Coalesce(_Attribute(F("attributes"), Value(name)), Value(""), output_field=TextField())
 
 
@@ -41,7 +41,7 @@ def number(text: Expression) -> Expression:
 
 
 def day(text: Expression) -> Expression:
-    """As YYYY-MM-DD, or NULL where the text is no day."""
+    """The day as YYYY-MM-DD, or NULL where the text is no day."""
     forms = []
     for pattern, written in values.DAY_FORMS:
         rewritten = Func(text, Value(pattern), Value(written), function="REGEXP_REPLACE")
@@ -69,7 +69,7 @@ def contains(text: Combinable, wanted: str) -> Q:
 
 
 def name_contains(column: F, wanted: str) -> Q:
-    """As `contains`, but in a form that `name_index` can answer."""
+    """A query like `contains`, but in a form that can use `name_index`."""
     if connection.vendor == "sqlite":
         return contains(column, wanted)
     return Q(Regex(column, "".join(map(_in_any_case, values.folded(wanted)))))

@@ -65,7 +65,7 @@ def quantity(text: str) -> float | None:
 
 
 def day(text: str) -> str | None:
-    """As YYYY-MM-DD, which sorts as days do."""
+    """The day as YYYY-MM-DD, which sorts as days do."""
     for pattern, written in DAY_FORMS:
         if found := re.fullmatch(pattern, text):
             return found.expand(written)
@@ -73,7 +73,7 @@ def day(text: str) -> str | None:
 
 
 def folded(text: str) -> str:
-    """Without letter case, in any script, and of the same length."""
+    """The text without letter case, in any script, and of the same length."""
     return text.lower() if text.isascii() else "".join(map(_folded_letter, text))
 
 
@@ -98,7 +98,7 @@ def is_no(text: str) -> bool:
 
 @cache
 def other_cases() -> dict[str, str]:
-    """For each folded letter, the other letters that fold to it."""
+    """The other letters that fold to each folded letter."""
     found: dict[str, str] = {}
     for letter in map(chr, range(_LAST_CASED_LETTER + 1)):
         if letter.upper() != letter.lower() and (plain := _folded_letter(letter)) != letter:

@@ -130,7 +130,7 @@ def tools_for(subscriber: Subscriber) -> Iterator[Tool]:
 
 
 def reminders(actor: Actor) -> Iterator[Tool]:
-    """One for each bot at which anyone waits."""
+    """A reminder for each bot at which anyone waits."""
     counts = admission_decisions.count(actor.bots(), Admission.WAITING)
     for bot in Bot.objects.filter(pk__in=counts):
         words = _("Waiting to join %(bot)s: %(count)d") % {"bot": bot, "count": counts[bot.pk]}

@@ -72,7 +72,7 @@ class State:
 
 
 def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
-    """By each campaign's id."""
+    """The campaigns' states, by each campaign's id."""
     states = {campaign.pk: State(campaign) for campaign in campaigns}
     rolling = Run.objects.rolling().filter(campaign__in=campaigns).values_list("campaign")
     for campaign_id, sent, total in rolling.annotate(Sum("sent"), Sum("recipients")).order_by():

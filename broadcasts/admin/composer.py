@@ -120,7 +120,7 @@ def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Respon
 
 
 def tidy(request: HttpRequest) -> Response:
-    """For HTML that was typed by hand, which the editor can read only in its normal form."""
+    """Normalises HTML that was typed by hand, since the editor can read only that form."""
     try:
         return JsonResponse({"text": markup.normalise(request.POST.get("text", ""))})
     except Refusal as problem:
@@ -183,7 +183,7 @@ def _view(
 
 
 def _lengths(form: MessageForm, person: Subscriber, example: Json) -> Iterator[tuple[str, int]]:
-    """By each editor's field name. A text with a fault has none."""
+    """The texts' lengths, by each editor's field name. A text with a fault has none."""
     if form.part.size_problem:
         return
     bot = form.campaign.bot

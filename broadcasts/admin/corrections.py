@@ -133,7 +133,7 @@ def _draft(run: Run) -> Version | None:
 
 
 def _from_draft(run: Run) -> Message | None:
-    """As much of the campaign's draft as the run can still take."""
+    """The part of the campaign's draft that the run can still take."""
     if not (draft := _draft(run)):
         return None
     sent, wanted = Message.of(run.version), Message.of(draft)
@@ -164,7 +164,7 @@ def _as_correction(run: Run, message: Message) -> Version:
 
 
 def _digest(run: Run, start: Message) -> str:
-    """Of all that the page took for granted, and that its form does not hold."""
+    """A digest of all that the page took for granted, and that its form does not hold."""
     requests = list(approvals.to_correct(run).values_list("pk", flat=True))
     return digests.digest([run.version_id, requests, replace(start, variants={}).as_stored()])
 
@@ -181,7 +181,7 @@ def _require_unchanged(form: CorrectionForm, digest: str) -> None:
 
 
 def _changes(run: Run, message: Message) -> list[Change]:
-    """In the words that people read, unless only the formatting differs."""
+    """The changes in the words that people read, unless only the formatting differs."""
     before = descriptions.of_version(run.version)
     after = descriptions.of_version(_as_correction(run, message))
     found = []

@@ -146,7 +146,7 @@ class DeliveryFilter(FilterForm):
 
     @cached_property
     def lookup(self) -> Lookup | None:
-        """The rest of the answer when someone is looked up in a run."""
+        """The rest of the result when someone is looked up in a run."""
         if not (self.is_valid() and {"run", "q"} <= self.chosen.keys()):
             return None
         if not self.actor.may("subscribers.view_subscriber"):

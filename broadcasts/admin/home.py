@@ -109,7 +109,7 @@ def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
 
 
 def _about_amendments(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
-    """Each stays until a retry or a later amendment has mended it, or it grows old."""
+    """A notice stays until a retry or a later amendment has mended it, or it grows old."""
     later = Run.objects.filter(parent=OuterRef("parent"), pk__gt=OuterRef("pk"))
     lately = runs.filter(state=Run.State.FINISHED, ended_at__gt=now - MISSES_SHOWN_FOR)
     for run in lately.filter(~Exists(later), parent__isnull=False).select_related("parent"):
@@ -171,7 +171,7 @@ def _waiting_approvals(bots: QuerySet[Bot]) -> Iterator[Tool]:
 
 
 def _rejections(bots: QuerySet[Bot], asker: User) -> Iterator[Tool]:
-    """Each stays until the campaign has a later request or is archived, or it grows old."""
+    """A notice stays until the campaign has a later request or is archived, or it grows old."""
     later = Approval.objects.filter(
         version__campaign=OuterRef("version__campaign"), pk__gt=OuterRef("pk")
     )

@@ -56,14 +56,14 @@ def of(
     variant: str | None = None,
     data: Json | None = None,
 ) -> Preview:
-    """Of its own post. A subscriber who does not get `variant` is not shown with it."""
+    """Previews the message's own post. A subscriber is shown only with their own variant."""
     first, *following = (_of_one(m, campaign, subscriber, variant, data) for m in message.posts[0])
     first.following = following
     return first
 
 
 def of_delivery(delivery: Delivery, message: Message, reader: Subscriber | None) -> Preview:
-    """As far as their post has gone, or may have."""
+    """A preview of a delivery's post, as far as it has gone or may have."""
     run = delivery.run
     arm = run.arm_for(delivery.arm)
     preview = of(message.arm(arm), run.campaign, reader, delivery.variant, run.data)
@@ -128,7 +128,7 @@ def with_example(
 def of_version(
     version: Version, personalised: bool = True, data: Json | None = None
 ) -> list[Preview]:
-    """One for each language of each arm, filled in for its first reader or else with the defaults.
+    """A preview of each arm in each language, for its first reader or with the defaults.
 
     `data` is a run's own, and takes the place of the campaign's example.
     """

@@ -77,7 +77,7 @@ class SegmentAdmin(EditableAdmin):
 
 
 def _language_options(segment: Segment) -> segments.Options:
-    """Those that people speak come first, each with how many the condition would match."""
+    """Languages that people speak come first, each with how many the condition would match."""
     spoken: Counter[str] = Counter()
     for code, people in languages.counts(selection.recipients(segment.bot_id, {})).items():
         if languages.is_known(code):

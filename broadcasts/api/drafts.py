@@ -70,7 +70,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
 
 
 def change(changes: DraftChanges, campaign: Campaign, actor: Actor) -> Campaign:
-    """It reads the rest under the lock, so that it undoes no edit of the same moment."""
+    """Reads the other fields under the lock, so that it undoes no edit of the same moment."""
     _check_texts(_given(_changed(campaign, changes)), campaign)  # slow, and remembered
     with transaction.atomic():
         campaign = approvals.lock(campaign)
@@ -111,7 +111,7 @@ def _set_aims(draft: Draft, campaign: Campaign) -> None:
 
 
 def _given(draft: Draft) -> list[dict[str, _Given]]:
-    """For each arm, its messages by the start of their fields' names."""
+    """Each arm's messages, by the start of their fields' names."""
     firsts: dict[str, Draft | ArmIn] = {"": draft}
     firsts |= {f"arms.{n}.": arm for n, arm in enumerate(draft.arms)}
     return [

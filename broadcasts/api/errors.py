@@ -81,7 +81,7 @@ def install(api: NinjaAPI) -> None:
 def middleware(
     get_response: Callable[[HttpRequest], HttpResponse],
 ) -> Callable[[HttpRequest], HttpResponse]:
-    """Refuses a large body unread, and reshapes the errors that Django answers by itself."""
+    """Refuses a large body unread, and reshapes the errors that Django returns by itself."""
 
     def guard(request: HttpRequest) -> HttpResponse:
         if not request.path_info.startswith(f"/{PREFIX}"):

@@ -24,7 +24,7 @@ def _zone(text: str) -> str:
 
 
 def _add_example(schema: Json) -> None:
-    """Or the API's page would invent a value for every field, such as an expiry that has passed."""
+    """Without an example the API's page invents every value, such as an expiry that has passed."""
     fields = schema.get("properties", {}).items()
     schema["examples"] = [{name: f["examples"][0] for name, f in fields if f.get("examples")}]
 

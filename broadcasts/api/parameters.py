@@ -18,7 +18,7 @@ View = Callable[..., object]
 
 
 def install(api: NinjaAPI) -> None:
-    """It covers every route of the API, whenever that is added."""
+    """The check covers every route of the API, whenever that is added."""
 
     def guard(run: View) -> View:
         # Only this hook is told the route. The check goes around its view, after authentication.

@@ -17,7 +17,7 @@ _Action = AuditEntry.Action
 
 
 def count(bots: QuerySet[Bot], which: Admission) -> dict[int, int]:
-    """By each bot's id, for those that have any."""
+    """The number of such people by each bot's id, for the bots that have any."""
     rows = Subscriber.objects.filter(IS_BARRED, bot__in=bots, admission=which)
     return dict(rows.values_list("bot").annotate(Count("pk")).order_by())
 
@@ -82,7 +82,7 @@ def lift_ban(subscriber: Subscriber, actor: Actor) -> bool:
 
 @transaction.atomic
 def set_ban_by_id(bot: Bot, chat_id: int, is_banned: bool, actor: Actor) -> bool:
-    """Also for a chat that was erased, or that the bot has never met."""
+    """Sets or lifts a ban, also for a chat that was erased or that the bot has never met."""
     actor.require(BAN, bot)
     if not 0 < abs(chat_id) < 2**53:
         raise Refusal(_("%d is not a chat id.") % chat_id)
@@ -108,5 +108,5 @@ def _lock(subscriber: Subscriber) -> Subscriber | None:
 
 
 def _audit(action: AuditEntry.Action, subscriber: Subscriber, actor: Actor) -> None:
-    """By number, because the log outlives the person's erasure."""
+    """The entry names the person by number, because the log outlives the person's erasure."""
     actor.audit(action, subscriber.bot, f"#{subscriber.pk}")

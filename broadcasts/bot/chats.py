@@ -83,7 +83,7 @@ def meet_insider(bot: Bot, event: Json, cause: consent.Cause) -> Subscriber | No
 
 
 def is_by_banned(bot: Bot, event: Json) -> bool:
-    """Of something done in a group or channel. They could make one just to read along."""
+    """Whether a banned person acted in a group or channel, which they could make to read along."""
     person_id = event.get("from", {}).get("id")
     return person_id is not None and admission.is_banned(bot, person_id)
 

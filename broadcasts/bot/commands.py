@@ -58,7 +58,7 @@ def handle_message(update: Update, message: Json) -> None:
 
 
 def _listen(update: Update, message: Json) -> None:
-    """To what is none of the bot's own commands."""
+    """Handles a message that is none of the bot's own commands."""
     bot, text = update.bot, message.get("text", "")
     responders = [found for find in registry.added().responders if (found := find(bot, text))]
     says_stop = stop_words.asks_to_stop(bot, text)
@@ -85,7 +85,7 @@ def tapped(update: Update, query: Json) -> None:
     bot, chat_id = update.bot, query["from"]["id"]
     owner, _colon, choice = query.get("data", "").partition(":")
     if update.is_relayed and owner != "telecast":
-        return  # a tap can be answered only once, and this one is the other program's
+        return  # a tap can get only one response, and this one is the other program's
     replies.queue(bot, chat_id, "answerCallbackQuery", callback_query_id=query["id"])
     if owner != "telecast" or chats.tapped_in(query) != chat_id:
         return
@@ -102,7 +102,7 @@ def tapped(update: Update, query: Json) -> None:
 
 
 def _stop(subscriber: Subscriber, cause: consent.Cause) -> None:
-    """It is stored for a listed outsider too, since it must hold if they are let in later."""
+    """A stop is stored for a listed outsider too, since it must hold if they are let in later."""
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     if leavers.unsubscribe(subscriber, cause) and subscriber.admission != Admission.BANNED:
         replies.say(subscriber.bot, subscriber.chat_id, _unsubscribed(subscriber.language))

@@ -147,7 +147,7 @@ def notify_declined(subscriber: Subscriber) -> None:
 def call_greeters(
     subscriber: Subscriber, at: datetime, has_joined: bool, link: SignUpLink | None
 ) -> bool:
-    """Every greeter hears of the arrival. Returns whether one is about to answer."""
+    """Every greeter hears of the arrival. Returns whether one is about to reply."""
     have_replied = [greet(subscriber, at, has_joined, link) for greet in registry.added().greeters]
     return any(have_replied)
 

@@ -16,7 +16,7 @@ def is_own_command(text: str) -> bool:
 
 
 def key_of(text: str, bot_username: str) -> str:
-    """Its letters and digits, or else its signs, so that an emoji can be a keyword too."""
+    """A text's letters and digits, or else its signs, so that an emoji can be a keyword too."""
     text = unicodedata.normalize("NFKC", text[: 4 * MOST_CHARACTERS])
     text = re.sub(rf"(?i)@{re.escape(bot_username)}\b", "", _EMOJI_VARIANTS.sub("", text))
     if command := _COMMAND.match(text):

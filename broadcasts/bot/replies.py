@@ -1,4 +1,4 @@
-"""Queues the bot's answers. A send task makes them, ahead of the bot's runs and on its pace."""
+"""Queues the bot's replies. A send task makes them, ahead of the bot's runs and on its pace."""
 
 import logging
 from collections.abc import Iterable, Iterator

@@ -98,7 +98,7 @@ def current_webhook(bot: Bot) -> str:
 
 
 def register_for_updates(bot: Bot, mode: str) -> None:
-    """It sets `earlier_update_kinds` on `bot`, which the caller saves with the mode."""
+    """Registering sets `earlier_update_kinds` on `bot`, which the caller saves with the mode."""
     if mode == Bot.Updates.WEBHOOK and (problem := why_no_webhook()):
         raise Refusal(problem)
     if mode in Bot.OWNING and not bot.owns_updates:
@@ -133,7 +133,7 @@ def switch_updates(bot: Bot, mode: str, actor: Actor) -> None:
 
 
 def keep_menu(bot: Bot) -> None:
-    """It has Telecast's menu only while Telecast answers it. `look_after_all` tries again."""
+    """A bot has Telecast's menu only while Telecast runs it. `look_after_all` tries again."""
     wanted = menu.MARK if bot.owns_updates else ""
     if bot.menu == wanted:
         return

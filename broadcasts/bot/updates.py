@@ -56,7 +56,7 @@ def store_all(bot: Bot, payloads: list[Json]) -> None:
 
 
 def store_relayed(bot: Bot, payload: Json) -> bool:
-    """From the program that runs the bot. Returns whether it is new."""
+    """Stores an update from the program that runs the bot. Returns whether it is new."""
     try:
         json.dumps(payload, allow_nan=False)
         return bool(_insert(bot, [payload], is_relayed=True))
@@ -93,7 +93,7 @@ def _is_pin_notice(payload: Json) -> bool:
 
 
 def handle(update_pk: int) -> None:
-    """Also handles those that wait behind it, since a task for each is too slow for a wave."""
+    """Handles an update and those behind it, since a task for each is too slow for a wave."""
     free = Update.objects.filter(handled_at=None, lease_token=None)
     if not (first := free.select_related("bot").filter(pk=update_pk).first()):
         return
@@ -118,7 +118,7 @@ def _batch_handler(update: Update) -> BatchHandler | None:
 
 
 def _handle_batch(handler: BatchHandler, together: list[Update], held: QuerySet[Update]) -> bool:
-    """All or none, since a wave is too much for a transaction each."""
+    """Handles all the updates or none, since a wave is too much for a transaction each."""
     still_mine = held.filter(pk__in=[update.pk for update in together])
     try:
         with transaction.atomic():
@@ -174,7 +174,7 @@ def wake_overlooked(now: datetime) -> None:
 
 
 def _wake(pks: list[int]) -> None:
-    """For one bot's updates, in order. Each task also takes those behind its own."""
+    """Wakes tasks for one bot's updates, in order. Each task also takes those behind its own."""
     for pk in pks[::_MOST_AT_ONCE]:
         queues.publish_on_commit(queues.UPDATE, update_pk=pk)
 

@@ -115,7 +115,7 @@ def _arguments(params: Json) -> Json:
 
 
 class _Ended(telegram.error.TelegramError):
-    """Carries an outcome past python-telegram-bot, which would parse the answer a second time,
+    """Carries an outcome past python-telegram-bot, which would parse the response again,
     and whose own exceptions drop the status."""
 
     def __init__(self, outcome: Outcome) -> None:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 FREE_RATE = 30
 PAID_RATE = 1000
 STARS_PER_MESSAGE = Decimal("0.1")
-OPEN_REQUESTS = 900  # Telegram answers 429 at about 1,000
+OPEN_REQUESTS = 900  # Telegram returns 429 at about 1,000
 
 TEXT_LENGTH = 4096
 CAPTION_LENGTH = 1024

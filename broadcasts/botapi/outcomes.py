@@ -1,4 +1,4 @@
-"""What became of a request, judged from the status and body of its answer."""
+"""What became of a request, judged from the status and body of its response."""
 
 import json
 import re
@@ -84,7 +84,7 @@ _MADE_UP_AFTER_SECONDS = 6
 
 
 def classify(status: int, body: bytes, seconds: float = 0) -> Outcome:
-    """`seconds` is how long the answer took."""
+    """`seconds` is how long the response took."""
     response = _telegram_json(body)
     if status == 200 and response and response["ok"] and "result" in response:
         return Outcome(Verdict.ACCEPTED, result=response["result"])

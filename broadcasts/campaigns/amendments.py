@@ -215,7 +215,7 @@ def _has_unknown(run: Run) -> bool:
 
 
 def _check_against_data(run: Run, new: Message) -> None:
-    """On a sample. A message beyond it whose data falls short fails by itself."""
+    """Checks a sample. A message beyond it whose data falls short fails by itself."""
     ids = run.deliveries.exclude(state=Delivery.State.SKIPPED).values("direct")[:_MOST_CHECKED]
     for message in DirectMessage.objects.filter(pk__in=ids, data__isnull=False):
         for variant in new.variants:

@@ -152,7 +152,7 @@ def photo_path(campaign: Campaign, key: str) -> str | None:
 
 @transaction.atomic
 def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, list[str]]:
-    """Also returns the names of tags and segments that the other bot does not have."""
+    """Returns the copy, and the names of tags and segments that the other bot does not have."""
     actor.require("broadcasts.add_campaign", bot)
     copy = Campaign.objects.get(pk=original.pk)
     for name in Campaign.STATE:

@@ -74,9 +74,9 @@ def send_many(
 
 
 def send_reply(version: Version, order: Order, actor: Actor, is_asked_for: bool) -> int:
-    """For the inbox, which checks a right of its own. Returns the message's id.
+    """Sends a reply for the inbox, which checks a right of its own. Returns the message's id.
 
-    An answer that the person has asked for is outside the limit for unsubscribed people.
+    A reply that the person has asked for is outside the limit for unsubscribed people.
     """
     (result,) = _Batch(version.campaign, version, actor, is_asked_for).send([order])
     if isinstance(result, Refusal):

@@ -18,7 +18,7 @@ from subscribers.phrases import gettext as _
 
 
 def add_part(part: Part, actor: Actor) -> Part:
-    """At the end of the post that `part` is in."""
+    """Adds a part at the end of the post that `part` is in."""
     with _editing(part, actor) as (draft, place):
         new = Part(campaign=part.campaign, arm=part.arm)
         _store_in_order([*_parts(draft[place.arm]), new])
@@ -26,7 +26,7 @@ def add_part(part: Part, actor: Actor) -> Part:
 
 
 def add_arm(part: Part, actor: Actor) -> Part:
-    """It starts as a copy of the post that `part` is in, since a test usually changes one thing."""
+    """A new arm is a copy of the post that `part` is in, since a test usually changes one thing."""
     with _editing(part, actor) as (draft, place):
         if draft[0][0].part.copy_of:
             raise Refusal(_("A copy of a post cannot have an A/B test."))
@@ -64,7 +64,7 @@ def remove_arm(part: Part, actor: Actor) -> Part:
 
 
 def split(part: Part, actor: Actor) -> Part:
-    """Its files stay with its beginning, and its buttons go under its end."""
+    """The part's files stay with its beginning, and its buttons go under its end."""
     with _editing(part, actor) as (draft, place):
         written, post = draft[place.arm][place.part], _parts(draft[place.arm])
         texts = [written.part.text, *(each.text for each in written.translations)]

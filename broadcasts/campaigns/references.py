@@ -56,7 +56,7 @@ def require_unused_campaign(campaign: Campaign) -> None:
 
 
 def require_no_condition(field: str, campaign: Campaign) -> None:
-    """For a field whose values start with a campaign's id."""
+    """Refuses if a condition names the campaign, in a field whose values start with its id."""
     named = [(name, c["value"]) for name, c in _conditions() if c["field"] == field]
     refuse_if_any([name for name, value in named if value.partition(":")[0] == str(campaign.pk)])
 
@@ -77,7 +77,7 @@ def _ask_features(row: Model) -> None:
 
 
 def _audiences() -> Iterator[tuple[str, Audience]]:
-    """Those that may yet be evaluated."""
+    """The audiences that may yet be evaluated."""
     live = Campaign.objects.filter(archived=False)
     yield from live.exclude(published=None).values_list("name", "published__audience")
     yield from Run.objects.filter(planned=False).values_list("campaign__name", "version__audience")

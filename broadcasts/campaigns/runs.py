@@ -191,7 +191,7 @@ def retry(run: Run, actor: Actor, reason: str = "") -> int:
 
 
 def resend_unknown(run: Run, actor: Actor, seen_at: datetime) -> int:
-    """Only those that staff saw, so that a replayed form cannot send anyone a third copy."""
+    """Resends only the deliveries that staff saw, so a replayed form sends nobody a third copy."""
     actor.require("broadcasts.resend_unknown", run.bot)
     return _send_again(run, actor, _Action.RESEND, _State.UNKNOWN, tried_by=seen_at)
 

@@ -23,7 +23,7 @@ def may_send_such(sending: Campaign | Version | Run, actor: Actor) -> bool:
 
 
 def further_rights(sending: Campaign | Version | Run) -> list[str]:
-    """Those that it takes because it is urgent, paid or a service message."""
+    """The rights that a sending takes because it is urgent, paid or a service message."""
     if isinstance(sending, Version):
         rules = sending.rules
         urgent, paid, service = rules["urgent"], rules["paid"], rules.get("service", False)

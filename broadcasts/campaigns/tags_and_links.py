@@ -35,7 +35,7 @@ def check_name(tag: Tag, name: str) -> None:
 
 
 def check_public(tag: Tag) -> None:
-    """One that is already a topic may stay one."""
+    """A tag that is already a topic may stay one."""
     was_public = Tag.objects.filter(pk=tag.pk, public=True)
     if tag.public and not tag.bot.receives_updates and not was_public.exists():
         raise Refusal(str(NO_TOPICS))
@@ -75,14 +75,14 @@ def store_link(link: SignUpLink, given: Iterable[Tag]) -> None:
 
 @transaction.atomic
 def revoke_link(link: SignUpLink, actor: Actor) -> None:
-    """For good. Those who have joined by it stay."""
+    """Revokes a link for good. Those who have joined by it stay."""
     actor.require("subscribers.change_signuplink", link.bot)
     if SignUpLink.objects.filter(pk=link.pk, revoked_at=None).update(revoked_at=clock.now()):
         actor.audit(AuditEntry.Action.REVOKE_LINK, link.bot, link)
 
 
 def delete_tag(tag: Tag, actor: Actor) -> None:
-    """Its holders lose it a batch at a time, because each of them is marked as changed."""
+    """A tag's holders lose it a batch at a time, because each of them is marked as changed."""
     actor.require("subscribers.delete_tag", tag.bot)
     references.require_unused_tag(tag)
     for ids in batches.of_ids(tag.subscribers.all()):

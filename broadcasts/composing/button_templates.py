@@ -35,7 +35,7 @@ def action_of(button: Json) -> tuple[str, str]:
 
 
 def check_value(kind: str, value: str) -> None:
-    """Of a button as it is sent."""
+    """Checks the value of a button as it is sent."""
     if kind == "answer":
         return  # its value never leaves Telecast
     if kind == "callback_data":
@@ -69,7 +69,7 @@ def filled(
 
 
 def without_unusable(written: _Rows, rows: _Rows) -> tuple[_Rows, _Rows]:
-    """Both, without the buttons whose filled-in address Telegram could not open."""
+    """Both sets of rows, without the buttons whose filled-in address Telegram could not open."""
     kept_written, kept = [], []
     for written_row, row in zip(written, rows, strict=True):
         if places := [n for n, button in enumerate(row) if not _leads_nowhere(button)]:

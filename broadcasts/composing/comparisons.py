@@ -117,7 +117,7 @@ def _is_among(wanted: str | None, items: object) -> bool:
 
 
 def _order(left: str, right: str) -> int | None:
-    """None if only one of them is a number, or a day: it is then neither more nor less."""
+    """The order of two values. There is none if only one of them is a number, or a day."""
     first, second = values.number(left), values.number(right)
     if first is not None and second is not None:
         return (first > second) - (first < second)

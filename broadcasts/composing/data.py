@@ -44,7 +44,7 @@ def require(message: Message, variant: str, data: Json) -> None:
 
 
 def require_whole(message: Message, variant: str, data: Json) -> None:
-    """Also refuses a missing address, for a program that was written to send this message."""
+    """This check also refuses a missing address, since a program was written for the message."""
     gaps = _gaps(message.templates_in(variant), data)
     gaps.missing += gaps.addresses
     _refuse(gaps)
@@ -94,7 +94,7 @@ def loops(message: Message) -> dict[required_data.Name, int]:
 
 
 def readings(message: Message) -> Iterator[list[str]]:
-    """For each arm in each language, the templates of all that such a recipient gets."""
+    """The templates of all that a recipient gets, for each arm in each language."""
     for arm, variant in product(range(len(message.posts)), message.variants):
         yield message.arm(arm).templates_in(variant)
 

@@ -96,7 +96,7 @@ def to_keep(given: Json) -> Json:
 
 
 def most_that(holds: Callable[[int], bool], least: int, most: int) -> int | None:
-    """The largest such number, for a question whose answer is no from some number on."""
+    """The largest such number, for a test that is false from some number on."""
     count = bisect_left(range(least, most + 1), True, key=lambda number: not holds(number))
     return least + count - 1 if count else None
 
@@ -153,7 +153,7 @@ def _read_part(value: object, names: list[Name]) -> object:
 
 
 def _shortened(data: Json, lists: _Lists | None, is_short: Callable[[Json], bool]) -> Json | None:
-    """Without `lists`, every list is taken to be shown."""
+    """The shortened data. Without `lists`, every list is taken to be shown."""
     longest = given_data.MOST_CHARACTERS
     stages: list[tuple[Callable[[int], _Cut], int, int]] = [
         (lambda n: _Cut(lists, n, longest), 1, given_data.MOST_VALUES),

@@ -21,14 +21,14 @@ def shape_of(names: Iterable[Name]) -> Shape:
 
 
 def filled_with(text: str, shape: Shape) -> object:
-    """Has `text` under every name, and one item in every list."""
+    """Data that has `text` under every name, and one item in every list."""
     if EACH in shape:
         return [filled_with(text, shape[EACH])]
     return {name: filled_with(text, part) for name, part in shape.items()} or text
 
 
 def real(message: Message, campaign: Campaign) -> Json:
-    """Its feed's newest items or its hook's last body, which beat anything made up."""
+    """The campaign's feed's newest items or its hook's last body, which beat anything made up."""
     if not campaign.pk:
         return {}
     if feed := campaign.feeds.exclude(newest=[]).order_by("pk").last():
@@ -51,7 +51,7 @@ def if_needed(message: Message, campaign: Campaign) -> Json:
 
 
 def what_is_lacking(message: Message, variant: str, given: Json) -> str:
-    """For real data, which staff cannot add to."""
+    """Says what is missing from real data, which staff cannot add to."""
     missing = data.listed(data.missing(message, variant, given))
     return missing and _("The message needs %s, which the data lacks.") % missing
 

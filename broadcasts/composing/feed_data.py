@@ -45,7 +45,7 @@ EXAMPLE = of(
 
 
 def of_newest(feed: Feed, message: Message) -> Json:
-    """For a preview, whether they have been sent or not."""
+    """A preview's data from the newest items, whether they have been sent or not."""
     return of(feed.about, feed.newest[-items_at_once(message) :])
 
 

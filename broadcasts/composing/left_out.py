@@ -14,7 +14,7 @@ ROOM = "." * 20  # for the line to be longer in a reader's language than in the 
 
 
 def counts_in(data: Json) -> Counter[str]:
-    """By each list's name, such as `alerts.*.hosts`. A caller's data may hold anything there."""
+    """The cuts by each list's name, such as `alerts.*.hosts`. Callers may put anything there."""
     if not isinstance(counts := data.get(KEY), dict):
         return Counter()
     return Counter({name: count for name, count in counts.items() if isinstance(count, int)})

@@ -59,7 +59,7 @@ def written(steps: Iterable[Step], root: str = "data") -> str:
 
 
 def add_filters(environment: Environment) -> None:
-    """As filters too, `size` and `last` tell of a whole list, though it was cut."""
+    """The filters `size` and `last` also tell of a whole list, though it was cut."""
 
     def add(name: str) -> None:
         usual = environment.filters[name]
@@ -97,7 +97,7 @@ def paths_in(expression: Expression) -> Iterator[Path]:
 
 
 def part_of(value: object, step: object) -> object:
-    """None if it has no such part. Liquid's own rules would count an object's keys as `size`."""
+    """A value's part, or None. Liquid's own rules would count an object's keys as `size`."""
     if isinstance(value, Mapping):
         return excerpts.opened(value.get(str(step)))
     if isinstance(value, excerpts.Excerpt) and str(step) in value.of_whole:

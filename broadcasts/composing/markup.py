@@ -66,7 +66,7 @@ def link_tag(address: str) -> str:
 
 
 def personal_link_tag(address: str) -> str:
-    """For an address that may hold fields."""
+    """The opening tag for an address that may hold fields."""
     parts = re.split(f"({liquid_syntax.PIECE})", address)
     texts, fields = parts[::2], [liquid_syntax.tidy(part) for part in parts[1::2]]
     if any(map(liquid_syntax.role, fields)):

@@ -52,7 +52,7 @@ class MediaFile(TypedDict):
 
 
 class Place(NamedTuple):
-    """Of one message in a version. Both count from 0."""
+    """The arm and part of one message in a version. Both count from 0."""
 
     arm: int = 0
     part: int = 0
@@ -105,7 +105,7 @@ class Message:
 
     @cached_property
     def kind(self) -> MessageKind:
-        """Of this message alone. It follows from what it holds, and is not stored."""
+        """The kind of this message alone, which follows from what it holds and is not stored."""
         if len(self.media) > 1:
             return Album(self)
         if self.poll:
@@ -120,7 +120,7 @@ class Message:
 
     @cached_property
     def posts(self) -> list[list["Message"]]:
-        """For each arm, the single messages that a recipient gets."""
+        """The single messages that a recipient gets, for each arm."""
         return [[first.alone, *first.parts] for first in (self, *self.arms)]
 
     @cached_property
@@ -132,7 +132,7 @@ class Message:
         }
 
     def arm(self, number: int) -> "Message":
-        """That post alone."""
+        """That arm's post alone."""
         return self.arms[number - 1] if number else replace(self, arms=[])
 
     def each(self) -> Iterator["Message"]:
@@ -154,7 +154,7 @@ class Message:
 
     @cached_property
     def upload_keys(self) -> list[str]:
-        """For each of `media`, the key under which its `file_id` is kept.
+        """The key under which a `file_id` is kept, for each of `media`.
 
         An id keeps the name of its first upload, so a renamed file needs an id of its own.
         """
@@ -168,7 +168,7 @@ class Message:
 
     @cached_property
     def templates(self) -> dict[str, list[str]]:
-        """For each variant, its text and the parts of its buttons, if they are personalised."""
+        """Each variant's text and the parts of its buttons, if they are personalised."""
         return {
             language: [
                 *filter(has_liquid, [variant["text"]]),
@@ -182,17 +182,17 @@ class Message:
         return any(map(personalisation.data_names, self.templates_in(*self.variants)))
 
     def templates_in(self, *variants: str) -> list[str]:
-        """Of every part and arm."""
+        """The templates of every part and arm."""
         found = (t for each in self.each() for name in variants for t in each.templates[name])
         return list(dict.fromkeys(found))
 
     def choices(self, variant: str, part: int = 0) -> list[questions.Choice]:
-        """Of this message alone, if it is sent as that part of a post."""
+        """The choices of this message alone, if it is sent as that part of a post."""
         return questions.choices(self.variants[variant]["buttons"], self.poll, part)
 
     @cached_property
     def every_choice(self) -> dict[str, questions.Choice]:
-        """By key, in the main message's words where it has them."""
+        """All choices by key, in the main message's words where it has them."""
         found: dict[str, questions.Choice] = {}
         for variant in sorted(self.variants):
             for place, message in self.by_place.items():

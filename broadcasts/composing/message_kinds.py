@@ -62,7 +62,7 @@ class MessageKind:
         return ""
 
     def picture_params(self, data: Json | None) -> Json:
-        """As a link's preview, so that a picture which Telegram cannot fetch loses no message."""
+        """A picture goes as a link's preview, so one that Telegram cannot fetch loses nothing."""
         if not (address := self.picture_in(data)):
             return {}
         options = {"url": address, "prefer_large_media": True, "show_above_text": True}
@@ -162,7 +162,7 @@ class Poll(MessageKind):
 
 
 class Copy(MessageKind):
-    """Of a post that staff wrote in Telegram."""
+    """A copy of a post that staff wrote in Telegram."""
 
     why_uneditable = gettext_lazy("A copy of a post cannot be corrected, only recalled.")
     placeholder = gettext_lazy("A post from Telegram")

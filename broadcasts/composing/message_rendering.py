@@ -29,7 +29,7 @@ class Filled(NamedTuple):
 
 
 class Unsendable(Refusal):
-    """It could be filled in, but must not be sent. A preview still shows `filled`."""
+    """A message that was filled in, but must not be sent. A preview still shows `filled`."""
 
     def __init__(self, problem: str, filled: Filled) -> None:
         super().__init__(problem)
@@ -47,7 +47,7 @@ def fill(
     chat_id: int | None = None,
     meter: render_budget.Meter | None = None,
 ) -> Filled:
-    """Of one message, without those that follow it.
+    """Fills in one message, without those that follow it.
 
     `link_ids` are the run's, by address. A test gives the `chat_id` that it really goes to.
     """

@@ -57,7 +57,7 @@ def arm_name(arm: int) -> str:
 
 
 def name(place: Place, posts: Sequence[Sequence[object]]) -> str:
-    """As little as tells it from the others, so nothing for a campaign of one message."""
+    """A place's shortest distinct name, which is empty in a campaign of one message."""
     words = [arm_name(place.arm)] if len(posts) > 1 else []
     if len(posts[place.arm]) > 1:
         words.append(_("Part %d") % (place.part + 1))
@@ -87,7 +87,7 @@ def with_one_replaced(whole: Message, place: Place, message: Message) -> Message
 
 
 def as_written(message: Message) -> Message:
-    """Without the languages in which it only repeats its main text and buttons."""
+    """The message without the languages in which it only repeats its main text and buttons."""
     main = message.variants[""]
     own = set(message.poll["translations"] if message.poll else ())
     kept = {c: v for c, v in message.variants.items() if not c or c in own or v != main}

@@ -26,7 +26,7 @@ _CALLBACK = re.compile(CALLBACK + r"([0-9]{1,18}):([0-9a-f]{12})")
 
 
 class Poll(TypedDict):
-    """Its question is the message's text."""
+    """A poll's question is the message's text."""
 
     options: list[dict[str, str]]  # each with a label, a value and a tag
     translations: dict[str, list[str]]  # the labels, by language

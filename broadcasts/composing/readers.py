@@ -13,7 +13,7 @@ from subscribers.models import Subscriber
 def of(
     variant: str, variants: Collection[str], recipients: QuerySet[Subscriber]
 ) -> QuerySet[Subscriber]:
-    """Those who get `variant`, and none of the other `variants`."""
+    """The recipients who get `variant`, and none of the other `variants`."""
     readers = recipients.filter(segments.speaks(variant)) if variant else recipients
     for other in variants:
         if other and other != variant and (not variant or other.startswith(f"{variant}-")):
@@ -22,7 +22,7 @@ def of(
 
 
 def counts(variants: Collection[str], recipients: QuerySet[Subscriber]) -> dict[str, Counter[str]]:
-    """For each variant, how many get it, by their own language without its region."""
+    """How many get each variant, by their own language without its region."""
     found: dict[str, Counter[str]] = {variant: Counter() for variant in variants}
     for language, count in languages.counts(recipients).items():
         found[variant_among(variants, language)][language.partition("-")[0]] += count

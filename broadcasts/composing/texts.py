@@ -24,7 +24,7 @@ _FIELDS_NAMED = 50
 
 
 def check_size(texts: Iterable[str]) -> None:
-    """Of a message's text and its translations, before any work is spent on them."""
+    """Checks a message's text and its translations, before any work is spent on them."""
     total = 0
     for text in texts:
         markup.check_size(text)
@@ -73,7 +73,7 @@ class TextChecker:
 
 @cached_by_text()
 def shortest(text: str) -> str | None:
-    """With every value as short as can be: if that is too long, so is everyone's message."""
+    """The text with its shortest values: if that is too long, so is everyone's message."""
     used: personalisation.Values = dict.fromkeys(personalisation.variables(text), "1")
     if names := personalisation.data_names(text):
         used[lookups.DATA] = examples.filled_with("1", examples.shape_of(names))

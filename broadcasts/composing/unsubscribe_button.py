@@ -17,7 +17,7 @@ def make(bot: Bot, subscriber_id: int, language: str) -> Json:
         label = _("Unsubscribe")
     if bot.owns_updates:  # Telegram keeps a /start for a day, and a tap for only 150 seconds
         return {"text": label, "url": bot.start_link(START_CODE)}
-    if bot.receives_updates:  # the program that relays would answer a /start with its welcome
+    if bot.receives_updates:  # the program that relays would reply to a /start with its welcome
         return {"text": label, "callback_data": CALLBACK}
     token = links.sign("unsubscribe", subscriber_id)
     return {"text": label, "url": f"{settings.PUBLIC_URL}/unsubscribe/{token}/"}

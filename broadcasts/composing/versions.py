@@ -173,7 +173,7 @@ def file_of(item: Attachment) -> MediaFile:
 
 
 def checked_text(bot: Bot, written: str, limit: int | None) -> str:
-    """For a text that is sent with no data."""
+    """Checks a text that is sent with no data."""
     text = TextChecker(bot).checked(written, limit)
     data.require_for_texts([text])
     return text
@@ -208,7 +208,7 @@ def test_of(campaign: Campaign, message: Message) -> AbTest:
 
 
 def make_tags(bot: Bot, all_buttons: Iterable[Button]) -> None:
-    """Those that answers give, so that staff can choose them before anyone has answered."""
+    """Makes the tags that answers give, so staff can choose them before anyone has answered."""
     tags.ensure(bot, [name for button in all_buttons for name in tags.split(button.tag)[:1]])
 
 

@@ -28,7 +28,7 @@ def add(bot: Bot, now: datetime) -> None:
 
 
 def _add_import(bot: Bot) -> None:
-    """Its dry run waits for a newcomer to look at it."""
+    """The import's dry run waits for a newcomer to look at it."""
     table = tables.read(io.BytesIO(_LIST))
     Import.objects.create(
         bot=bot,

@@ -119,7 +119,7 @@ def _add_invitation(topic: Tag, dice: random.Random, now: datetime) -> None:
 
 
 def _add_orders(bot: Bot) -> None:
-    """As the shop's own program would. The receipts go out once the demo is running."""
+    """Adds orders as the shop's program would. The receipts go out once the demo is running."""
     api_keys.create("Sample: the web shop", [bot], ["service", "events"], OPERATOR)
     example = {"order": "A-1000", "books": ["A Sample Novel", "Sample Poems"]}
     receipt = bot.campaigns.create_with_text(

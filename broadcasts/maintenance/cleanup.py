@@ -119,7 +119,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
 
 
 def _declined_strangers(before: datetime) -> QuerySet[Model]:
-    """Those of whom nothing is known but an old request to join."""
+    """People of whom nothing is known but an old request to join."""
     kinds = ConsentEvent.Kind
     declined = ConsentEvent.objects.filter(kind=kinds.DECLINED, at__lt=before)
     history = ConsentEvent.objects.filter(subscriber=OuterRef("pk"))

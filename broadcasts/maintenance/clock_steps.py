@@ -26,7 +26,7 @@ _LEASE = timedelta(seconds=10)
 
 
 def recover() -> None:
-    """For the sweep, before it notes its own time. That time measures the step."""
+    """The sweep calls this before it notes its own time, which measures the step."""
     last_sweep = Heartbeat.objects.filter(name="sweep")
     swept_at = last_sweep.values_list("at", flat=True).first()
     if not swept_at or not clock.is_ahead(swept_at):

@@ -24,7 +24,7 @@ def in_good_time() -> Iterator[Callable[[], bool]]:
     def between_batches() -> bool:
         if current_task:
             workers.note_busy(current_task.request.hostname)
-        # Long work gives way while people wait for the bot's answer, but never stands still.
+        # Long work gives way while people wait for the bot's reply, but never stands still.
         if updates.is_behind():
             time.sleep(_GIVE_WAY_SECONDS)
         return should_stop() or time.monotonic() > deadline

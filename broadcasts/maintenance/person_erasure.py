@@ -36,7 +36,7 @@ _Column = tuple[QuerySet[Model], str]
 
 
 def erase(subscriber: Subscriber, actor: Actor) -> None:
-    """Their deliveries stay, without them, so that every report still adds up."""
+    """A person's deliveries stay, without them, so that every report still adds up."""
     actor.require("subscribers.erase_subscriber", subscriber.bot)
     # Searched for first, because the bot sends nothing while the erasure holds its lock.
     _erase(subscriber, list(_data_about(subscriber)), actor)
@@ -127,7 +127,7 @@ def _forget_searches(subscriber: Subscriber) -> None:
 
 
 def _others_found(subscriber: Subscriber, text: str) -> list[int] | None:
-    """None unless the search gives their id or username, or finds them alone."""
+    """Who else a search finds. None unless it gives this id or username, or finds them alone."""
     found = subscriber.bot.subscribers.filter(selection.search(text)).order_by("pk")
     ids = list(found.values_list("pk", flat=True)[: _MOST_FOUND + 1])
     if subscriber.pk not in ids or len(ids) > _MOST_FOUND:

@@ -21,7 +21,7 @@ class Emptied(Flag):
 
 
 class Folder(NamedTuple):
-    """In the storage."""
+    """A folder in the storage."""
 
     name: str
     emptied: Emptied

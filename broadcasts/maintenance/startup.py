@@ -29,7 +29,7 @@ def prepare() -> None:
 
 
 def prepare_if_reachable() -> bool:
-    """For a service, which must also start while the database is down."""
+    """Prepares a service, which must also start while the database is down."""
     try:
         prepare()
     except DatabaseError:

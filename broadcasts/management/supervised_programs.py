@@ -97,7 +97,7 @@ class _Options(ServerOptions):
 
 class _Spawning(_Options):
     def fork(self) -> int:
-        """Starts the program that supervisord would fork for, and answers as the parent."""
+        """Starts the program that supervisord would fork for, and returns as the parent."""
         (program,) = (
             program
             for group in self.supervisor.process_groups.values()

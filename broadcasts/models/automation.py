@@ -117,7 +117,7 @@ class Automation(StoredWork, HasGoal):
         return list(self.steps.filter(removed=False).select_related("campaign__published", "tag"))
 
     def events_agree(self, starting: Json, ending: Json) -> bool:
-        """By their data, and as text, since one program may send 17 and another "17"."""
+        """Data is compared as text, since one program may send 17 and another "17"."""
         field = self.matched_field
         return not field or str(starting.get(field)) == str(ending.get(field))
 

@@ -182,7 +182,7 @@ class Campaign(HasGoal):
 
     @property
     def first_part(self) -> "Part":
-        """Not yet stored if the campaign is new."""
+        """The first part, which is not yet stored if the campaign is new."""
         return (self.parts.first() if self.pk else None) or Part(campaign=self)
 
 
@@ -224,7 +224,7 @@ def attachment_path(instance: models.Model, file_name: str) -> str:
 
 
 class Attachment(models.Model):
-    """Its file is never deleted or overwritten, because versions go on referring to it."""
+    """The file is never deleted or overwritten, because versions go on referring to it."""
 
     class Kind(models.TextChoices):
         PHOTO = "photo", _("Photo")

@@ -13,7 +13,7 @@ class Link(models.Model):
 
 
 class Click(models.Model):
-    """All of one person's clicks on one link."""
+    """One person's clicks on one link, all in one row."""
 
     link = models.ForeignKey(Link, models.CASCADE, related_name="clicks")
     subscriber = models.ForeignKey(Subscriber, models.SET_NULL, null=True, related_name="clicks")

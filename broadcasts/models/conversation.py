@@ -148,7 +148,7 @@ class Incoming(models.Model):
 
 
 class StaffReply(models.Model):
-    """Who answered, and with which file. The words and the state are the direct message's."""
+    """Who replied, and with which file. The words and the state are the direct message's."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="replies")
     direct = models.OneToOneField(DirectMessage, models.CASCADE, related_name="+")

@@ -113,7 +113,7 @@ class Delivery(models.Model):
 
     @property
     def has_arrived(self) -> bool:
-        """As `HAS_ARRIVED`."""
+        """Whether the message has arrived, as `HAS_ARRIVED`."""
         return self.state == self.State.SENT or self.part > 0
 
     @cached_property

@@ -4,7 +4,7 @@ from django.db import models
 
 
 class PagingIndex(models.Index):
-    """On PostgreSQL, an index that only a query with a lower bound on `id` can use.
+    """An index that, on PostgreSQL, only a query with a lower bound on `id` can use.
 
     Its statistics say that a new run has no rows, so any index that begins with the run looks as
     good as the right one, and each claim would read the whole run.

@@ -7,7 +7,7 @@ from django.db.models import UniqueConstraint
 
 
 class AddColumn(migrations.AddField):
-    """With a constant `db_default`. Django would copy the whole table on SQLite."""
+    """Adds a column with a constant `db_default`. Django would copy the whole table on SQLite."""
 
     def database_forwards(self, app_label: str, editor: Editor, old: State, new: State) -> None:
         model = new.apps.get_model(app_label, self.model_name)
@@ -15,7 +15,7 @@ class AddColumn(migrations.AddField):
 
 
 class AddIndex(migrations.AddIndex):
-    """On PostgreSQL it stops no writer. Its migration must not be atomic, and can be repeated."""
+    """An index that stops no writer on PostgreSQL. Its migration is repeatable, and not atomic."""
 
     def database_forwards(self, app_label: str, editor: Editor, old: State, new: State) -> None:
         model = new.apps.get_model(app_label, self.model_name)
@@ -28,7 +28,7 @@ class AddIndex(migrations.AddIndex):
 
 
 class AddUnique(migrations.AddConstraint):
-    """As `AddIndex`."""
+    """Adds a unique constraint as `AddIndex` adds an index."""
 
     def database_forwards(self, app_label: str, editor: Editor, old: State, new: State) -> None:
         if editor.connection.vendor != "postgresql":

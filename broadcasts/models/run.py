@@ -17,7 +17,7 @@ from subscribers.phrases import gettext_lazy as _
 
 class Runs(models.QuerySet["Run"]):
     def broadcasts(self) -> Self:
-        """With their corrections and recalls: all but the rolling runs."""
+        """Broadcasts with their corrections and recalls: all but the rolling runs."""
         return self.filter(mode="")
 
     def rolling(self) -> Self:
@@ -25,7 +25,7 @@ class Runs(models.QuerySet["Run"]):
 
 
 class Run(StoredWork):
-    """Its lease covers planning. Sending is leased per bot, by a `Sender`."""
+    """A run's lease covers planning. Sending is leased per bot, by a `Sender`."""
 
     class Kind(models.TextChoices):
         SEND = "send", _("Broadcast")
@@ -33,7 +33,7 @@ class Run(StoredWork):
         RECALL = "recall", _("Recall")
 
     class Mode(models.TextChoices):
-        """Of a rolling run, which takes one version's direct messages for one UTC day."""
+        """The mode of a rolling run, which takes one version's direct messages for one UTC day."""
 
         ORDINARY = "ordinary"
         SERVICE = "service"

@@ -26,7 +26,7 @@ class Update(StoredWork):
 
 
 class Reply(models.Model):
-    """A call that answers one person. It is made at most once, and then deleted."""
+    """A call that replies to one person. It is made at most once, and then deleted."""
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
     chat_id = models.BigIntegerField()

@@ -64,7 +64,7 @@ class Webhook(models.Model):
 
 
 class Attempt(NamedTuple):
-    """With neither a status nor a problem, it is under way, or its process died."""
+    """An attempt with neither a status nor a problem is under way, or its process died."""
 
     number: int
     at: datetime
@@ -103,8 +103,8 @@ class WebhookCall(models.Model):
     created_at = models.DateTimeField(_("time"))
     due_at = models.DateTimeField()
     tried_at = models.DateTimeField(null=True)
-    status = models.PositiveSmallIntegerField(null=True)  # of the last answer
-    problem = models.CharField(max_length=16, blank=True)  # why there was no answer
+    status = models.PositiveSmallIntegerField(null=True)  # of the last response
+    problem = models.CharField(max_length=16, blank=True)  # why there was no response
     earlier_attempts = models.JSONField(null=True)  # the last one is in the fields above
 
     class Meta:

@@ -8,7 +8,7 @@ class Unreachable(Exception):
 
 
 def backlog() -> dict[str, int] | None:
-    """The messages that wait in each queue, or None if the broker does not answer."""
+    """The messages that wait in each queue, or None if the broker does not respond."""
     try:
         return ask_for_backlog()
     except Unreachable:

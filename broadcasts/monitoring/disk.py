@@ -12,7 +12,7 @@ _FULL_BELOW_BYTES = 256 * 1024
 
 
 def free_bytes() -> dict[Path, int]:
-    """By folder. PostgreSQL does not tell how much its own disk has."""
+    """Free space by folder. PostgreSQL does not tell how much its own disk has."""
     folders = [settings.TELECAST_HOME]
     if connection.vendor == "sqlite":
         folders.append(Path(connection.settings_dict["NAME"]).parent)

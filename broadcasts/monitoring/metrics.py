@@ -1,4 +1,4 @@
-"""Prometheus metrics. All are read from the database and the broker, so any process can answer."""
+"""Prometheus metrics. All are read from the database and the broker, so any process has them."""
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta

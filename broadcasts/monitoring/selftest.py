@@ -1,4 +1,4 @@
-"""Tries each kind of request on one chat, and compares the answers with what Telecast expects."""
+"""Tries each kind of request on one chat, and compares the responses with the expected ones."""
 
 import asyncio
 import io
@@ -143,7 +143,7 @@ class SelfTest:
         return self._try(name, call, message_id=None, **expected)
 
     def _try(self, name: str, call: Call, **expected: str | None) -> list[Json]:
-        """Returns the answer's messages if it agrees. A field given as None need only be there."""
+        """The response's messages, if it agrees. A field given as None need only be there."""
         outcome = self._call(call)
         results = _objects_in(outcome)
         problem = _difference(outcome)

@@ -26,7 +26,7 @@ def note(report: Json) -> None:
 
 
 def note_busy(name: str) -> None:
-    """From within a long task, which may leave its worker no process to report with."""
+    """Reports from within a long task, which may leave its worker no process to report with."""
     now = clock.now()
     quiet = Worker.objects.filter(name=name, seen_at__lt=now - timedelta(seconds=_OVERDUE_SECONDS))
     if quiet.exists():

@@ -28,7 +28,7 @@ class Line:
 
 
 def between(bots: QuerySet[Bot], since: datetime, until: datetime) -> list[Line]:
-    """Those that reached the most come first."""
+    """The campaigns that reached the most come first."""
     runs = Run.objects.filter(
         bot__in=bots, kind=Run.Kind.SEND, started_at__gte=since, started_at__lt=until
     )

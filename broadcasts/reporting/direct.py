@@ -150,7 +150,7 @@ class Report:
 
     @property
     def stopped(self) -> list[Run]:
-        """Those that the sender has paused."""
+        """The runs that the sender has paused."""
         return [run for run in self.runs if run.state == Run.State.PAUSED]
 
     @property

@@ -33,7 +33,7 @@ def register() -> None:
 
 
 def credit(event: Event) -> None:
-    """To the latest message that they clicked, or else the latest that they got."""
+    """Credits the latest message that the person clicked, or else the latest that they got."""
     clicks = Click.objects.filter(subscriber=event.subscriber_id, link__run=OuterRef("run"))
     candidates = Delivery.objects.filter(
         # A quick buyer's event can overtake the record of their message.
@@ -60,7 +60,7 @@ def credit(event: Event) -> None:
 
 
 def tallies(runs: QuerySet[Run], current_goal: str = "") -> list[Tally]:
-    """One for each event that is or has been their goal."""
+    """A tally for each event that is or has been the runs' goal."""
     clicked = Q(after_click=True)
     rows = GoalCredit.objects.filter(run__in=runs).values_list("name").order_by("name")
     counted = rows.annotate(

@@ -70,7 +70,7 @@ def of(bots: list[Bot], now: datetime) -> Growth:
 def _per_day(
     rows: QuerySet[Subscriber] | QuerySet[ConsentEvent], field: str, since: datetime
 ) -> Counter[date]:
-    """By the days of the zone that `since` is in."""
+    """Counts the rows by the days of the zone that `since` is in."""
     days = rows.filter(**{f"{field}__gte": since}).values_list(
         TruncDate(field, tzinfo=since.tzinfo)
     )

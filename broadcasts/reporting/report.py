@@ -25,7 +25,7 @@ class Report:
 
     @cached_property
     def figures(self) -> list[dict[str, object]]:
-        """They add up to the audience."""
+        """The figures add up to the audience."""
         summary = self.summary
         closed = (_State.SENT, _State.FAILED, _State.SKIPPED, _State.UNKNOWN)
         labels = self.run.delivery_labels
@@ -82,7 +82,7 @@ class Report:
 
     @cached_property
     def last_amendment(self) -> Run | None:
-        """It replaces those before it."""
+        """The last amendment replaces those before it."""
         return self.run.children.order_by("pk").last()
 
     @cached_property
@@ -91,7 +91,7 @@ class Report:
 
     @cached_property
     def unreached(self) -> int:
-        """For a correction or recall: those who may have the message, under an unknown id."""
+        """The people whom an amendment misses, who may have the message under an unknown id."""
         parent = self.run.parent
         return Summary(parent).counts[_State.UNKNOWN] if parent else 0
 

@@ -48,7 +48,7 @@ def for_list(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 
 def has_reached_nobody(run: Run) -> bool:
-    """Not one that staff stopped themselves, nor a recall that had nothing to delete."""
+    """A run does not count if staff stopped it, nor does a recall that had nothing to delete."""
     had_work = run.kind == Run.Kind.SEND or run.recipients > 0
     return had_work and run.state == Run.State.FINISHED and not run.sent
 

@@ -9,7 +9,7 @@ _MOST_RUNS = 12
 
 
 def of(campaign: Campaign) -> list[Any]:
-    """Its latest runs, each with `clickers` and with `share`, its height beside the largest."""
+    """A campaign's latest runs, each with `clickers` and `share`, its height beside the largest."""
     sends = campaign.runs.broadcasts().filter(parent=None).defer("timeline").order_by("-pk")
     clickers = clicks.count_people("links__clicks__")
     runs: list[Any] = list(

@@ -4,5 +4,5 @@ import billiard
 
 
 def are_safe() -> bool:
-    """On macOS, the system's libraries can crash in a forked process. Windows cannot fork."""
+    """Whether forks are safe. macOS's libraries can crash after one, and Windows has none."""
     return sys.platform != "darwin" and billiard.get_start_method() == "fork"

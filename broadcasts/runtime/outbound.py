@@ -1,7 +1,7 @@
 """Requests to addresses that staff type in, which must not reach the operator's own network.
 
 A name is looked up once, and the connection goes to the very address that was checked, so a name
-that changes its answer gains nothing. Neither a redirect nor a proxy is used.
+that changes its address gains nothing. Neither a redirect nor a proxy is used.
 """
 
 import socket
@@ -91,9 +91,9 @@ def request(
     seconds: float = 5,
     most_bytes: int = 0,
 ) -> Response:
-    """For an address that `check` has accepted. It reads only `most_bytes` of the answer's body.
+    """Calls an address that `check` has accepted. It reads only `most_bytes` of the body.
 
-    `seconds` is for all that follows the name's look-up, however slowly the answer trickles.
+    `seconds` is for all that follows the name's look-up, however slowly the bytes arrive.
     """
     url = httpx.URL(address)
     target = httpcore.URL(

@@ -21,7 +21,7 @@ def require_same() -> None:
 
 
 def problem() -> str:
-    """It writes nothing, and can be asked of a database that is not migrated."""
+    """This check writes nothing, and can be asked of a database that is not migrated."""
     if KeyFingerprint._meta.db_table not in connection.introspection.table_names():
         return ""
     return _cure() if KeyFingerprint.objects.exclude(digest=_digest()).exists() else ""

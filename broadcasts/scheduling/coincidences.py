@@ -24,7 +24,7 @@ _LONGEST_LOCAL_RUN = timedelta(days=2)  # until its time has come in every zone
 
 @dataclass(frozen=True)
 class Minute:
-    """That of an occurrence. In local time it is a wall time, which has no zone."""
+    """An occurrence's minute. In local time it is a wall time, which has no zone."""
 
     start: datetime
 
@@ -65,7 +65,7 @@ class Series:
         return Run.objects.filter(key=self.key(minute)).first()
 
     def minutes_begun(self, now: datetime, local_time: bool) -> set[Minute]:
-        """Those of its latest runs, which are either all in local time or all not."""
+        """The minutes of the latest runs, which are either all in local time or all not."""
         recent = self.version.campaign.runs.filter(
             key__startswith=self._prefix, started_at__gt=now - _LONGEST_LOCAL_RUN
         ).exclude(state=Run.State.CANCELLED)

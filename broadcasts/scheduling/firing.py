@@ -27,7 +27,7 @@ WIDEST_ZONES = timedelta(hours=26)  # from the first zone's 09:00 to the last on
 
 
 def lock(schedule_id: int) -> Schedule | None:
-    """With its campaign, so that schedules which have a time in common take turns."""
+    """Locks a schedule and its campaign, so that schedules with a time in common take turns."""
     list(Campaign.objects.select_for_update(no_key=True, of=["self"]).filter(schedules=schedule_id))
     locked = Schedule.objects.select_for_update(of=["self"]).filter(pk=schedule_id)
     # Read after locking, or the joined rows could be older than the lock.
@@ -169,7 +169,7 @@ def _earliest_due(schedule: Schedule, now: datetime) -> datetime:
 
 
 def _paused_one_offs(now: datetime) -> QuerySet[Schedule]:
-    """Those whose start may have passed, and has no record yet."""
+    """The schedules whose start may have passed, and has no record yet."""
     paused = Schedule.objects.filter(paused=True).annotate(
         at=F("periodic_task__clocked__clocked_time")
     )

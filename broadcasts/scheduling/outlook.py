@@ -56,7 +56,7 @@ class Entry:
 
 
 class Audiences:
-    """Each of these reads every subscriber, so the schedules on one page share the answers."""
+    """Each of these reads every subscriber, so the schedules on one page share the results."""
 
     def __init__(self) -> None:
         self.zones = cache(timing.zones_in_use)
@@ -160,7 +160,7 @@ class Outlook:
         return expected
 
     def first_to_send(self) -> Entry | None:
-        """For a list. Only a time in local time gets its end, since that reads its audience."""
+        """A list's entry. Only one in local time gets its end, since that reads its audience."""
         if self.schedule.paused or not self.first or self.first.obstacle:
             return None
         if self.schedule.local_time:
@@ -194,7 +194,7 @@ class Outlook:
 
 
 def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
-    """In a few queries, however many they are. Read them with `beat_rows.with_rows`."""
+    """Outlooks in a few queries, however many. Read the schedules with `beat_rows.with_rows`."""
     schedules = list(schedules)
     occurrences = Occurrence.objects.filter(schedule__in=schedules)
     recorded: dict[int, dict[datetime, str]] = defaultdict(dict)
@@ -234,7 +234,7 @@ def next_sendings(campaign: Campaign, now: datetime) -> list[Entry]:
 
 
 def each_run_once(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Of the entries that share a run, only the first, which is marked as shared."""
+    """Keeps only the first of the entries that share a run, and marks it as shared."""
     firsts: dict[tuple[int, int | None, Minute], Entry] = {}
     for entry in entries:
         run = (entry.schedule.campaign_id, entry.schedule.feed_id, entry.minute)

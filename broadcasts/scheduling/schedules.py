@@ -101,7 +101,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None =
 def add_unless_present(
     schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None = None
 ) -> Schedule:
-    """So that a repeated request, or a second tab, does not have everyone written to twice."""
+    """Adds a schedule once, so a repeated request or a second tab has nobody written to twice."""
     campaign, now = schedule.campaign, clock.now()
     actor.require("broadcasts.add_schedule", campaign.bot)
     _lock_campaign(campaign)
@@ -137,7 +137,7 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
 
 @transaction.atomic
 def skip(schedule: Schedule, due: datetime, actor: Actor) -> None:
-    """It takes the time that staff saw, so that a repeated request skips no second one."""
+    """`due` is the time that staff saw, so that a repeated request skips no second one."""
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
     schedule = _locked(schedule)
     if schedule.next_due_at != due:

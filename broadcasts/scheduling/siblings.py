@@ -33,7 +33,7 @@ def refuse_clash(schedule: Schedule, rule: Rule, feed_address: str, now: datetim
 def minutes_of_others(
     schedule: Schedule, feed_address: str, since: datetime, now: datetime
 ) -> set[Minute]:
-    """Those in which the schedule would share its run."""
+    """The minutes in which the schedule would share its run."""
     others = _active(schedule, feed_address, schedule.local_time)
     return {minute for other, rule in others for minute in _minutes(other, rule, since, now)}
 
@@ -48,7 +48,7 @@ def _active(
 
 
 def _minutes(schedule: Schedule, rule: Rule, since: datetime, now: datetime) -> set[Minute]:
-    """From about `since` on, without those that are skipped or past its number of runs."""
+    """The minutes from about `since` on, without those skipped or past the number of runs."""
     left = firing.runs_left(schedule) if schedule.pk else schedule.most_runs
     # A number of runs is counted from now, however far off `since` is.
     start = now if left is not None else max(now, since - firing.WIDEST_ZONES)

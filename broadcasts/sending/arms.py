@@ -19,7 +19,7 @@ _State = Delivery.State
 
 
 def columns(run: Run, test: AbTest, waits: dict[str, Combinable]) -> dict[str, Combinable]:
-    """For planning, as expressions on subscribers. `waits` are the columns without a test."""
+    """Planning's columns, as expressions on subscribers. `waits` are those without a test."""
     count, draw = len(Message.of(run.version).posts), _draw(run)
     if test["share"] == 100:
         return waits | {"arm": draw % count}

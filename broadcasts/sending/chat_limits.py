@@ -22,7 +22,7 @@ _GROUP = _Limit(3.5, 7)  # three at once, and then no more than twenty in any mi
 
 
 def busy_until(pace: Pace, chat_id: int, now: datetime) -> datetime | None:
-    """None if the chat may be written to now."""
+    """When the chat is free again, or None if it may be written to now."""
     free_at = pace.chats.get(str(chat_id), 0) - _limit_of(chat_id).seconds_ahead
     if free_at <= now.timestamp():
         return None

@@ -213,7 +213,7 @@ def _has_continuations(run: Run) -> bool:
 
 
 def _goes_alone(run: Run, content: Content) -> bool:
-    """So that Telegram rejects a bad message once, and is given each file once."""
+    """A first message goes alone, so Telegram rejects a bad one once and gets each file once."""
     if content.must_upload:
         return True
     if not policy.of(run).learns_from_failures:

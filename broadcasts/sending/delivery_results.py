@@ -130,7 +130,7 @@ class Recording:
             supergroups.migrate(self._pace.bot, old_chat_id, new_chat_id)
 
     def _forget(self, erased: list[Outgoing]) -> None:
-        """They were erased while these requests were on their way. Only the outcome may stay."""
+        """These people were erased while their requests were open. Only the outcome may stay."""
         ids = [outgoing.delivery_id for outgoing in erased]
         Delivery.objects.filter(pk__in=ids).update(**Delivery.BLANK)
         for outgoing in erased:
@@ -158,7 +158,7 @@ class Recording:
         elif (
             outcome.verdict is Verdict.MESSAGE_GONE and run.kind == Run.Kind.RECALL and run.repeats
         ):
-            self._accept(run, result)  # the try that got no answer has deleted it
+            self._accept(run, result)  # the try that got no response has deleted it
         elif outcome.verdict is Verdict.THROTTLED and throttles >= responses.MOST_THROTTLES:
             self._fail(run, result, Reason.THROTTLED, outcome.description)
         elif outcome.verdict is Verdict.THROTTLED:
@@ -246,7 +246,7 @@ class Recording:
             self._fail(run, result, Reason.REFUSED, outcome.description)
 
     def _note_unlisted_refusal(self, run: Run, result: Result, description: str) -> None:
-        """One that keeps coming is about the message or the bot, and not about these people."""
+        """A refusal that keeps coming is about the message or the bot, not about these people."""
         if not policy.of(run).learns_from_failures:
             return
         if description != run.refusal and len(run.refused_ids) < _MOST_EQUAL_REFUSALS:
@@ -300,7 +300,7 @@ class Recording:
 def _lock_own_deliveries(
     ids: list[int], token: UUID
 ) -> QuerySet[Delivery, tuple[int, str, int | None]]:
-    """One that was recorded already, or resent by staff, has lost our token."""
+    """A delivery that was recorded already, or resent by staff, has lost our token."""
     own = Delivery.objects.filter(pk__in=ids, claim=token)
     return own.select_for_update().values_list("pk", "state", "chat_id")
 

@@ -23,7 +23,7 @@ _STEP_SECONDS = 0.02
 
 
 class Dispatcher:
-    """All its times are on the monotonic clock."""
+    """The dispatcher's times are all on the monotonic clock."""
 
     def __init__(self) -> None:
         # When the task's lease runs out. After that, the sweep may have written its claims off.

@@ -40,7 +40,7 @@ class Strain:
 
 
 def ask_if_needed(pace: Pace, share_of_core: float, now: datetime) -> None:
-    """For the bot's own task, which has locked `pace`."""
+    """Asks for help on behalf of the bot's own task, which has locked `pace`."""
     too_busy = _TOO_BUSY_SHARING if is_shared(pace, now) else _TOO_BUSY_ALONE
     if pace.rate_in_force > pacing.HIGH_RATE and share_of_core > too_busy:
         pace.wants_help_until = now + _WANTED_FOR

@@ -49,7 +49,7 @@ class Content:
 
     @property
     def position(self) -> int:
-        """Of its message among a delivery's `message_ids`."""
+        """The place of this request's message among a delivery's `message_ids`."""
         return sum(each.size for each in self.post[: self.place.part]) + self.edit.item
 
     def mark(self, variant: str) -> str:
@@ -94,5 +94,5 @@ class Result:
 
     @property
     def outcomes(self) -> list[Outcome]:
-        """Of each request that was made."""
+        """The outcome of each request that was made."""
         return [outcome for outcome in (self.outcome, self.pin) if outcome]

@@ -101,7 +101,7 @@ def throttle(pace: Pace, retry_after: float, detail: str, now: datetime) -> None
 
 
 def note_trouble(pace: Pace, detail: str, now: datetime, was_probe: bool) -> None:
-    """A request never left, or got no clear answer."""
+    """A request never left, or got no clear response."""
     pace.trouble_streak += 1
     if was_probe or (not pace.probe and pace.trouble_streak >= _TROUBLE_BEFORE_HOLD):
         pace.probe = Pace.Probe.GET_ME
@@ -114,7 +114,7 @@ def note_latency(pace: Pace, seconds: float) -> None:
 
 
 def note_response(pace: Pace, was_probe: bool) -> None:
-    # During an outage, an answer to a request from before it does not show that it is over.
+    # During an outage, a response to a request from before it does not show that it is over.
     if was_probe or not pace.probe:
         pace.trouble_streak = 0
         pace.backoff = 0
@@ -156,7 +156,7 @@ class Slots:
             open_seconds = pace.latency + _AHEAD_AT_HIGH_RATE_SECONDS
             open_seconds = max(open_seconds, _OPEN_AT_HIGH_RATE_SECONDS)
         self._horizon = earliest + timedelta(seconds=ahead)
-        # Slow answers would let unrecorded requests pile up, so their number is limited too.
+        # Slow responses would let unrecorded requests pile up, so their number is limited too.
         needed = math.floor(self.rate * min(1, open_seconds))
         self.most_open = min(limits.OPEN_REQUESTS, max(2, needed))
 

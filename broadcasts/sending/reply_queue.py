@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 # It is no message, so it takes no slot, and it is worthless unless it comes within seconds.
 _TAP_RESPONSE = "answerCallbackQuery"
-# Of messages, and again of answers to taps. With a run's 900, that is under Telegram's limit.
+# For messages, and again for taps. With a run's 900, that is under Telegram's limit.
 _MOST_IN_FLIGHT = 45
 # A run has at most a second's worth open, so a slow bot has room for a wave of taps.
 _MOST_TAPS_ON_TOP = 150
@@ -102,6 +102,6 @@ def record(pace: Pace, results: list[Result], token: UUID, now: datetime) -> Non
 
 
 def _put_off_chat(reply: Reply, until: datetime) -> None:
-    """All of the chat's replies together, so that they keep their order."""
+    """Puts off all of the chat's replies together, so that they keep their order."""
     same_chat = Reply.objects.filter(bot=reply.bot_id, chat_id=reply.chat_id)
     same_chat.filter(due_at__lt=until).update(due_at=until)

@@ -1,4 +1,4 @@
-"""Builds the request for one claimed delivery, makes it, and reads Telegram's answer."""
+"""Builds the request for one claimed delivery, makes it, and reads Telegram's response."""
 
 import asyncio
 import logging
@@ -180,7 +180,7 @@ def _read(file: MediaFile) -> tuple[Upload, Shape]:
 
 
 async def _delete(client: Client, outgoing: Outgoing) -> Outcome:
-    """One message at a time, because `deleteMessages` answers True even when it has failed."""
+    """One message at a time, because `deleteMessages` returns True even when it has failed."""
     outcomes = []
     for message_id in filter(None, outgoing.message_ids or []):
         params = {"chat_id": outgoing.chat_id, "message_id": message_id}
@@ -200,7 +200,7 @@ async def _pin(client: Client, outgoing: Outgoing, message_id: int) -> Outcome:
 
 
 def _messages_in(outcome: Outcome) -> list[Json]:
-    """An album is answered with a list, and anything else with one message."""
+    """The result for an album is a list, and for anything else one message."""
     results = outcome.result if isinstance(outcome.result, list) else [outcome.result]
     return [message for message in results if isinstance(message, dict)]
 

@@ -1,4 +1,4 @@
-"""What Telegram's answer to one request means for the bot: a hold, a lower rate or a bad token."""
+"""What one response from Telegram means for the bot: a hold, a lower rate or a bad token."""
 
 from datetime import datetime, timedelta
 
@@ -41,7 +41,7 @@ def note(pace: Pace, result: Result, waiting_since: datetime, now: datetime) -> 
 
 
 def note_for_outages(pace: Pace, result: Result, outcome: Outcome, now: datetime) -> None:
-    """For the requests of runs, whose recipients an outage must not turn unknown."""
+    """Notes the request of a run, whose recipients an outage must not turn unknown."""
     outgoing = result.outgoing
     if outcome.accepted:
         pacing.note_latency(pace, result.seconds)
@@ -49,7 +49,7 @@ def note_for_outages(pace: Pace, result: Result, outcome: Outcome, now: datetime
         pacing.note_trouble(pace, outcome.description, now, outgoing.is_probe)
     elif outgoing.delivery_id:
         pacing.note_response(pace, outgoing.is_probe)
-    else:  # `getMe` was answered
+    else:  # `getMe` succeeded
         pace.probe = Pace.Probe.MESSAGE
 
 

@@ -120,7 +120,7 @@ def close_past_days(now: datetime) -> None:
 
 
 def to_tend() -> QuerySet[Run]:
-    """Those that may have ended, or have work for a planning task. A sweep ignores the rest."""
+    """The rolling runs that may have ended, or have work to plan. A sweep ignores the rest."""
     firsts = {}
     for state in Delivery.OPEN:
         rows = Delivery.objects.filter(run=OuterRef("pk"), state=state).order_by("due_at")

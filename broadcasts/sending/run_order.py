@@ -16,7 +16,7 @@ _HORIZON = timedelta(minutes=1)
 
 
 def behind_until(run: Run, subscriber_ids: Collection[int], now: datetime) -> dict[int, datetime]:
-    """Those to whom an earlier run must go first, each with when it is worth looking again.
+    """The people to whom an earlier run must go first, each with when to look again.
 
     That is `now` if the earlier run can go now. One that waits for quiet hours, a local time or
     a winner has a reason and is not due, so it holds nothing up.

@@ -177,7 +177,7 @@ class SendTask:
             return [], False
 
     def _runs_that_may_send(self, pace: Pace, now: datetime) -> dict[Run, datetime]:
-        """Each with when its earliest delivery is due.
+        """The runs that may send, each with when its earliest delivery is due.
 
         Finding the runs that have work is costly, so that is done with each renewal of the lease.
         A pause, a cancellation or an expiry must count at once, so those are checked here.
@@ -204,7 +204,7 @@ class SendTask:
         self._appended |= appended
 
     def _link_to_runs(self, batch: list[Outgoing]) -> set[int]:
-        """So that a run's page can list this task. Returns the runs that are new to it."""
+        """Lets a run's page list this task. Returns the runs that are new to the task."""
         run_ids = {
             outgoing.content.run_id for outgoing in batch if not outgoing.reply
         } - self._run_ids
@@ -251,7 +251,7 @@ class SendTask:
         if _extend_lease(self._sender.pk, now + senders.LEASE, self._load()):
             self._dispatcher.may_send_until = asked_at + senders.LEASE.total_seconds()
         else:
-            # The sweep took this task for dead. It may still record answers, but claims no more.
+            # The sweep took this task for dead. It may still record results, but claims no more.
             self._sender.retiring = True
             self._drop_all()
         self._renewed_at = asked_at

@@ -85,7 +85,7 @@ def _left_alone(now: datetime, soon: datetime) -> QuerySet[Pace, tuple[int]]:
 
 @prepared.select
 def first_due(by: datetime, bot_ids: Collection[int]) -> QuerySet[Run, tuple[int, datetime]]:
-    """Of `runs_due`, the ids and times of those that belong to these bots."""
+    """The ids and times of those `runs_due` that belong to these bots."""
     return runs_due(by).filter(bot__in=bot_ids).values_list("pk", "next_due")
 
 

@@ -24,7 +24,7 @@ _AT_ONCE = 3  # parts, after which Telegram's limit for one chat allows one a se
 
 
 class MayHaveArrived(Refusal):
-    """It did not go well, but some or all of the post may be in the chat."""
+    """Sending did not go well, but some or all of the post may be in the chat."""
 
 
 def send(

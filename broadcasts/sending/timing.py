@@ -75,7 +75,7 @@ def caps(bot: Bot) -> list[tuple[int, timedelta]]:
 
 
 def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[set[int], set[int]]:
-    """Those who have reached a cap, and those for whom it depends on a message in flight."""
+    """The people who have reached a cap, and those for whom it depends on a message in flight."""
     reached: set[int] = set()
     undecided: set[int] = set()
     if not policy.of(run).is_considerate or not caps(run.bot):
@@ -102,7 +102,7 @@ def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[se
 def _within(
     deliveries: QuerySet[Delivery], window: timedelta, run: Run, now: datetime
 ) -> QuerySet[Delivery]:
-    """Those that count against a cap. Yesterday's message must not stop a daily one today."""
+    """The deliveries that count against a cap. Yesterday's must not stop a daily one today."""
     within = deliveries.filter(at__gt=now - window + _CAP_GRACE)
     if run.route != Route.SCHEDULE:
         return within

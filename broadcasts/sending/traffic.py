@@ -48,7 +48,7 @@ def _chats_with_reply_in_flight(bot_id: int) -> QuerySet[Reply, int]:
 
 
 class Traffic:
-    """As it stands in one tick, with the bot's pace row locked."""
+    """A bot's traffic as it stands in one tick, with its pace row locked."""
 
     def __init__(self, bot_id: int) -> None:
         self._open_runs = open_runs(bot_id)
@@ -89,7 +89,7 @@ class Traffic:
     def first_in_line(
         self, run: Run, subscriber_ids: Collection[int], now: datetime
     ) -> dict[int, int]:
-        """For each subscriber, their earliest direct message that is due with this run's priority.
+        """Each subscriber's earliest direct message that is due with this run's priority.
 
         One that was put off for a moment has no reason, and keeps its place.
         """
@@ -109,7 +109,7 @@ class Traffic:
         return first
 
     def _like(self, run: Run, run_ids: set[int]) -> set[int]:
-        """Those that are rolling runs of the same priority. A paused one holds nothing up."""
+        """The rolling runs of the same priority among these. A paused one holds nothing up."""
         others = Run.objects.rolling().filter(Run.MAY_SEND, pk__in=run_ids)
         priority = policy.of(run).priority
         return {

@@ -33,7 +33,7 @@ def among(step_id: int, people: Mapping[int, int]) -> dict[int, Reason]:
 
 
 def _ended_among(automation: Automation, people: Mapping[int, int]) -> Iterator[int]:
-    """By the message itself, since its enrolment may be over, or be about a newer event."""
+    """Each message is judged itself, since its enrolment may be over or about a newer event."""
     if automation.ending_tag_id:
         held = Tagging.objects.filter(subscriber__in=people.values(), tag=automation.ending_tag_id)
         holders = set(held.values_list("subscriber", flat=True))

@@ -54,7 +54,7 @@ def editing(user: User, actor: Actor | None) -> Iterator[None]:
 
 
 def limit_to(user: User, bots: Iterable[Bot] | None) -> None:
-    """None stands for all bots, and for those that are added later."""
+    """Limits a user to `bots`. None stands for all, and for those that are added later."""
     if bots is None:
         BotLimit.objects.filter(user=user).delete()
     else:
@@ -72,7 +72,7 @@ def keys_of(user: User) -> QuerySet[ApiKey]:
 
 
 def identities() -> QuerySet[SocialAccount]:
-    """Those at the present provider. Another's subject of the same name is someone else."""
+    """The accounts at the present provider. Another's subject of that name is someone else."""
     return SocialAccount.objects.filter(provider=settings.TELECAST_OIDC_ISSUER)
 
 
@@ -156,7 +156,7 @@ def _keeping_a_superuser(user: User) -> Iterator[None]:
 
 
 def _superusers() -> QuerySet[User]:
-    """One who is only invited does not count, since the link may never be used."""
+    """A superuser who is only invited does not count, since the link may never be used."""
     has_password = ~Q(password__startswith=UNUSABLE_PASSWORD_PREFIX)
     can_log_in = has_password | Q(pk__in=identities().values("user"))
     return User.objects.filter(can_log_in, is_superuser=True, is_staff=True, is_active=True)

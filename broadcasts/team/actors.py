@@ -57,7 +57,7 @@ class Actor:
 
     @property
     def person(self) -> User | None:
-        """Whoever made a key answers for it, or they could approve their own words through it."""
+        """Whoever made a key is its author, or they could approve their own words through it."""
         return self.key.created_by if self.key else self.user
 
     @property

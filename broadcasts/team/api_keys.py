@@ -92,7 +92,7 @@ def create(
     actor: Actor,
     requests_per_minute: int = ApiKey.USUAL_LIMIT,
 ) -> tuple[ApiKey, str]:
-    """Also returns the secret, which is stored nowhere."""
+    """Returns the key and its secret, which is stored nowhere."""
     if not 0 < len(name) <= ApiKey.NAME_LENGTH:
         raise Refusal(_("A key needs a name of up to %d characters.") % ApiKey.NAME_LENGTH)
     _check_limit(requests_per_minute)

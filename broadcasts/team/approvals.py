@@ -54,7 +54,7 @@ def request(campaign: Campaign, actor: Actor) -> Approval:
 def request_version(
     version: Version, actor: Actor, run: Run | None = None, follows_draft: bool = True
 ) -> Approval:
-    """Its campaign must be locked. With `run`, the version is a correction of that run."""
+    """The campaign must be locked. With `run`, the version is a correction of that run."""
     campaign = version.campaign
     if problem := why_not_approvable(version):
         raise Refusal(problem)
@@ -83,7 +83,7 @@ def _writers(approval: Approval) -> set[int]:
 
 
 def unapproved_correctors(run: Run) -> set[int]:
-    """They may have typed words into it that the campaign's draft never had."""
+    """The staff who may have typed words into the run that the campaign's draft never had."""
     corrections = run.children.filter(kind=Run.Kind.CORRECT, passed_approval=False)
     return set(filter(None, corrections.values_list("started_by", flat=True)))
 
@@ -142,7 +142,7 @@ def previous(approval: Approval) -> Approval | None:
 
 
 def unapproved(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
-    """Those, active or paused, that send nothing while their bot requires approval."""
+    """The schedules, active or paused, that send nothing while their bot requires approval."""
     given = Approval.objects.filter(
         state=_State.APPROVED,
         version__campaign=OuterRef("campaign"),
@@ -172,7 +172,7 @@ def void(approval: Approval, actor: Actor, reason: str) -> None:
 
 
 def lock(campaign: Campaign) -> Campaign:
-    """As it is stored now. Edits, requests and decisions take turns on this lock."""
+    """Locks and rereads a campaign. Edits, requests and decisions take turns on this lock."""
     locked = Campaign.objects.select_for_update(no_key=True).filter(pk=campaign.pk)
     if not (stored := locked.first()):
         raise Refusal(_("It has been deleted."))
@@ -216,6 +216,6 @@ def _purpose(approval: Approval) -> str:
 
 
 def standing_of(campaign: Campaign) -> list[Approval]:
-    """Not those for a correction, whose data is already known."""
+    """The standing approvals, but for those of corrections, whose data is already known."""
     rows = Approval.objects.filter(version__campaign=campaign, state__in=STANDING)
     return list(rows.filter(run=None).select_related("version"))

@@ -60,7 +60,7 @@ def in_words(changes: Iterable[Change]) -> str:
 
 
 def listed(parts: Parts, model: type[Model]) -> str:
-    """For something that is made or deleted as a whole."""
+    """Describes something that is made or deleted as a whole."""
     blank = ("", descriptions.value(False))
     return _lines(
         {name: _excerpt(text, 0, 0) for name, text in parts.items() if text not in blank}, model

@@ -49,7 +49,7 @@ def of_version(version: Version) -> Parts:
 
 
 def of_campaign(campaign: Campaign) -> Parts:
-    """As it is stored, faults and all. Its selection is left out, since that can name people."""
+    """A draft as stored, faults and all. Its selection is left out, since that can name people."""
     parts, draft = {"name": campaign.name}, posts.stored(campaign)
     for place, written in posts.by_place(draft).items():
         parts |= _placed(_of_written(written), place)
@@ -118,7 +118,7 @@ def _test(share: int, hours: float, measure: str) -> Parts:
 
 
 def of_webhook(webhook: Webhook) -> Parts:
-    """Its address may hold a secret, so a mark that changes with it stands for the path."""
+    """A webhook's address may hold a secret, so a mark that changes with it stands for the path."""
     return {
         "url": f"{webhook}/… ({keys.keyed_hash(webhook.url)[:6]})",
         "topics": phrases.join("; ", [Topic(topic).label for topic in webhook.topics]),

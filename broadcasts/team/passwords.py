@@ -31,7 +31,7 @@ def changed_by(actor: Actor) -> Iterator[None]:
 
 @transaction.atomic
 def make_for_printing(user: User) -> str:
-    """It serves only to choose another. The demo's stays, since it guards nothing but samples."""
+    """This password serves only to choose another. The demo's stays: it guards only samples."""
     user.set_password(password := secrets.token_urlsafe(12))
     user.save(update_fields=["password"])
     if not settings.TELECAST_DEMO:

@@ -31,14 +31,14 @@ def enforce(run: Run) -> None:
 
 
 def enforce_for_waiting(runs: QuerySet[Run]) -> None:
-    """For the rolling runs that the pause of a campaign or an automation has held back."""
+    """Checks the rolling runs that the pause of a campaign or an automation has held back."""
     for run in runs.filter(ended_at=None, bot__requires_approval=True).order_by("pk"):
         if lifecycle.has_open_deliveries(run):
             enforce(run)
 
 
 def request(run: Run, actor: Actor) -> Approval:
-    """For what the run says, whatever has become of its campaign's draft."""
+    """Asks approval for what the run says, whatever has become of its campaign's draft."""
     actor.require("broadcasts.control_run", run.bot)
     run = run.parent or run
     versions.prepare(run.campaign)

@@ -8,13 +8,13 @@ _BARE_TAG = re.compile(r"</?[\w-]+>")
 
 
 def has_trace(of: str, within: str) -> bool:
-    """In doubt it says yes, as for a text that has no letters to look for."""
+    """A doubt counts as a trace, as for a text that has no letters to look for."""
     old, new = _lines(of), _lines(within)
     return not old or bool(_pieces(old) & _pieces(new)) or _holds(old, new) or _holds(new, old)
 
 
 def _lines(text: str) -> list[list[str]]:
-    """Each as its words and symbols, without case, punctuation, formatting and vowel marks."""
+    """Each line's words and symbols, without case, punctuation, formatting and vowel marks."""
     text = unicodedata.normalize("NFKC", html.unescape(_BARE_TAG.sub("", text))).casefold()
     kept = {ord(character): _kept(character) for character in set(text) - {"\n"}}
     return [words for line in text.translate(kept).split("\n") if (words := line.split())]
@@ -42,6 +42,6 @@ def _pieces(lines: list[list[str]]) -> set[str]:
 
 
 def _holds(whole: list[list[str]], lines: list[list[str]]) -> bool:
-    """For a line that is too short to have a stretch, or that punctuation has cut up."""
+    """Looks for a line that is too short to have a stretch, or that punctuation has cut up."""
     letters = "".join(map("".join, whole))
     return any("".join(line) in letters for line in lines)

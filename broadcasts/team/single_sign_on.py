@@ -78,7 +78,7 @@ def sign_in(claims: Json) -> User:
 
 @transaction.atomic
 def link(user: User, claims: Json) -> None:
-    """For someone who has shown that the account is theirs."""
+    """Links an account whose owner has shown that it is theirs."""
     grant = _Grant.of(claims)
     if decides_roles() and grant.is_empty:
         raise _no_access(claims)

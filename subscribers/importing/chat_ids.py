@@ -34,6 +34,6 @@ def are_row_numbers(values: Sequence[str]) -> bool:
 
 
 def is_round(number: int) -> bool:
-    """As it is after a spreadsheet has shown it as 7.10001E+09, and saved that."""
+    """Whether an id looks as if a spreadsheet had shown it as 7.10001E+09, and saved that."""
     digits = str(abs(number))
     return len(digits) >= 9 and len(digits.rstrip("0")) <= _DIGITS_A_SPREADSHEET_SHOWS

@@ -130,7 +130,7 @@ def names_only_first_names(heading: str) -> bool:
 
 
 def exported_attributes(header: Sequence[str]) -> range:
-    """In Telecast's own export, the columns that hold attributes whatever their names."""
+    """The columns of Telecast's own export that hold attributes whatever their names."""
     first = len(list_export.FIRST_HEADINGS)
     is_own = (
         tuple(header[:first]) == list_export.FIRST_HEADINGS and list_export.LAST_HEADING in header
@@ -213,7 +213,7 @@ def _may_hold_chat_ids(header: Sequence[str], values: list[list[str]]) -> list[i
 
 
 def _consent_or_attribute(heading: str, distinct: set[str]) -> Role:
-    """For a heading that only its values can show to be about consent."""
+    """The role for a heading that only its values can show to be about consent."""
     letters = plain(heading[:100])
     if consent_signs.SUBSCRIBED_HEADING.fullmatch(letters):
         is_consent = distinct and all(map(consent_signs.is_understood, distinct))

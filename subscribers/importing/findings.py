@@ -102,7 +102,7 @@ class Report:
         return found
 
     def rows(self) -> list[tuple[Label, int]]:
-        """They add up to the file's rows."""
+        """These counts add up to the file's rows."""
         return [
             (label, self._job.counts.get(name, 0)) for name, label in batch_store.COUNTS.items()
         ]

@@ -204,7 +204,7 @@ def _settled_tags(bot: Bot, ids: list[int]) -> set[tuple[int, str]]:
 
 
 def _reject_erased(bot: Bot, batch: Batch) -> None:
-    """Their cells are not kept, even where the row was rejected for something else."""
+    """An erased person's cells are not kept, even if the row was rejected for something else."""
     rejected = [row.chat_id for row in batch.rejections if row.chat_id]
     erased = erasure.erased_among(bot, [*batch.records, *rejected])
     if not erased:

@@ -59,7 +59,7 @@ def _languages() -> dict[str, str]:
 
 @cache
 def _zones() -> dict[str, str]:
-    """By their cities, and by Windows' names for them."""
+    """The zones by their cities, and by Windows' names for them."""
     with_country = get_global("zone_territories")
     found = {name.rpartition("/")[2]: name for name in with_country if "Etc/" not in name}
     found |= {name: str(own) for name, own in get_global("windows_zone_mapping").items()}

@@ -200,7 +200,7 @@ def _choose(parts: list[_Part], sheets: list[Sheet], names: Sequence[str]) -> li
 
 
 def _is_bare_list(rows: list[list[str]]) -> bool:
-    """Only ids, however many to a line. An id beside a telephone number is a table."""
+    """Whether the rows hold only ids, however many each. An id beside a phone number is a table."""
     if not rows or not all(cells.is_long_number(cell) for row in rows for cell in row):
         return False
     if len(rows) == 1 or {len(row) for row in rows} != {2}:

@@ -34,7 +34,7 @@ _ENCODINGS = (
 
 
 def read(file: IO[bytes], given_encoding: str) -> tuple[Lines, str]:
-    """Its lines, and its encoding if that is worth telling, as Unicode and ASCII are not."""
+    """A file's lines, and its encoding if that is worth telling, as Unicode and ASCII are not."""
     file.seek(0)
     data = file.read()
     encoding = given_encoding or _guess_encoding(data)

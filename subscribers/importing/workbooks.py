@@ -55,7 +55,7 @@ def is_one(file: IO[bytes]) -> bool:
 
 
 def sheets(file: IO[bytes]) -> list[Sheet]:
-    """Those that are not empty."""
+    """The sheets that are not empty."""
     found, lines_before = [], 0
     try:
         if zipfile.is_zipfile(file):

@@ -74,7 +74,7 @@ class Import(Job):
         return self.file_name
 
     def forget_file(self) -> None:
-        """And all that quotes it, but for its headings and rejected rows."""
+        """Forgets the file and all that quotes it, but for its headings and rejected rows."""
         self.file.delete(save=False)
         self.examples = []
         for column in self.findings.get("columns", []):

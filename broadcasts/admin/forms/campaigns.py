@@ -163,7 +163,7 @@ class CampaignFilter(NameFilter):
 
 
 class StartForm(Form):
-    """Its token makes the run's key, and its digest proves that staff saw what goes out."""
+    """The token makes the run's key, and the digest proves that staff saw what goes out."""
 
     token = forms.UUIDField(initial=uuid4, widget=forms.HiddenInput)
     digest = forms.CharField(required=False, widget=forms.HiddenInput)

@@ -23,7 +23,7 @@ from subscribers.models import Subscriber
 
 
 class SentPartForm(PartForm):
-    """It opens with a message of a version, which has no stored rows."""
+    """This form opens with a message of a version, which has no stored rows."""
 
     class Meta:
         model = Part
@@ -89,7 +89,7 @@ class SentPartForm(PartForm):
 
 
 class CorrectionForm(MessageForm, StartForm):
-    """It opens with one message of `start`, and keeps that one's options and all the others."""
+    """A form for one message of `start`, which keeps its options and all the other messages."""
 
     part: SentPartForm
 

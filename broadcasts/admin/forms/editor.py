@@ -21,7 +21,7 @@ class Editor(forms.Textarea):
         js = [forms.Script("telecast/editor.js", type="module")]
 
     def __init__(self, bot: Bot, lists_attributes: bool = True) -> None:
-        """Of several on a page only the first need list attributes: editor.js copies its list."""
+        """Only a page's first editor need list attributes: editor.js copies its list."""
         limit = {"data-most-text-bytes": markup.MOST_BYTES, "data-too-long": markup.too_long()}
         super().__init__({"rows": 8, **limit})
         self._attributes = attributes.names(bot) if lists_attributes else []

@@ -24,14 +24,14 @@ class MessageForm(forms.BaseForm):
 
     @property
     def place(self) -> Place:
-        """Of the part that it shows."""
+        """The place of the part that the form shows."""
         raise NotImplementedError
 
     def recipients(self) -> QuerySet[Subscriber]:
         raise NotImplementedError
 
     def compose(self, check_length: bool = True) -> Message:
-        """With the parts that the page does not show."""
+        """The whole message, with the parts that the page does not show."""
         raise NotImplementedError
 
     def example_for(self, message: Message) -> Json:

@@ -106,7 +106,7 @@ class PartForm(FaithfulForm):
         return [typed.language for typed in self.texts() if typed.language is not None]
 
     def attachments(self) -> list[Attachment]:
-        """For a preview, which is told the files' names, and is not sent the files."""
+        """The files for a preview, which is given their names and not their content."""
         data = cast(QueryDict, self.data)
         names, kinds = (data.getlist(self.add_prefix(key)) for key in ("file_name", "file_kind"))
         return [
@@ -130,7 +130,7 @@ class PartForm(FaithfulForm):
         return posts.Written(self.instance, translations, self.attachments(), buttons)
 
     def save(self, commit: bool = True) -> Part:
-        """It leaves the part's place alone, which someone may have changed meanwhile."""
+        """Saving leaves the part's place alone, which someone may have changed meanwhile."""
         part: Part = self.instance
         part.save(update_fields=list(self.fields) if part.pk else None)
         for formset in self.formsets.values():

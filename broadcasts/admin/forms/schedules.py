@@ -167,7 +167,7 @@ class ScheduleForm(EditForm):
         )
 
     def shows_feed(self) -> bool:
-        """For a message that reads no feed, the address stays folded away."""
+        """Whether the feed's address is shown. It is folded away if the message reads none."""
         if self["feed_address"].value():
             return True
         with suppress(Refusal):

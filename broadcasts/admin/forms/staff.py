@@ -24,7 +24,7 @@ class _RightsField(forms.ModelMultipleChoiceField):
 
 
 def _offer_rights(form: EditForm, name: str) -> None:
-    """Those of other apps open no page here, so they are shown only to keep one that is held."""
+    """Rights of other apps open no page here, so they are shown only to keep one that is held."""
     is_held = Q(pk__in=[right.pk for right in form.initial.get(name, [])])
     is_ours = Q(content_type__app_label__in=("subscribers", "broadcasts"))
     form.offer(name, Permission.objects.filter(is_ours | is_held).select_related("content_type"))

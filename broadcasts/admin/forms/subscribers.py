@@ -88,7 +88,7 @@ class SubscriberForm(EditForm):
 
 
 class SubscriberFilter(FilterForm):
-    """Also describes the subscribers of a bulk action: its `ids`, or else all that match."""
+    """This filter also gives the subscribers of a bulk action: its `ids`, or all that match."""
 
     status = forms.ChoiceField(label=_("Status"), required=False, choices=ANY + Status.choices)
     tag = forms.ModelChoiceField(

@@ -173,7 +173,7 @@ def for_one_bot(
 
 
 class EditableAdmin(ScopedAdmin):
-    """Its forms are not wrapped in a transaction, as Django's are, so they may call Telegram."""
+    """An admin whose forms run in no transaction, unlike Django's, so they may call Telegram."""
 
     edit_template = "edit"
     add_label: Label = gettext_lazy("Add")

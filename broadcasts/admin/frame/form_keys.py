@@ -83,7 +83,7 @@ def once(request: HttpRequest, submit: Submit, adds: bool) -> HttpResponseBase:
 
 
 def press_once(request: HttpRequest, press: Submit) -> HttpResponseBase:
-    """For a list's action, which has no page of its own on which to ask again."""
+    """Runs a list's action once, since it has no page of its own on which to ask again."""
 
     def press_unless_in_doubt() -> HttpResponseBase:
         if words := doubt(request):
@@ -103,7 +103,7 @@ def _carry_out(claim: QuerySet[FormKey], submit: Submit) -> HttpResponseBase:
     except Exception:
         claim.update(is_running=False)
         raise
-    # A page that must answer by itself, as with a secret, names its row in Content-Location.
+    # A page that must respond by itself, as with a secret, names its row in Content-Location.
     if led_to := response.get("Location") or response.get("Content-Location"):
         claim.update(is_running=False, led_to=led_to)
     else:

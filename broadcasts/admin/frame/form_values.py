@@ -58,7 +58,7 @@ def typed(bound: forms.BoundField, data: QueryDict) -> Values:
 
 
 def put(bound: forms.BoundField, data: QueryDict, given: Values) -> None:
-    """As if it had been typed."""
+    """Puts a value in the form's data, as if it had been typed."""
     if isinstance(widget := bound.field.widget, forms.MultiWidget):
         suffixes = widget.widgets_names  # type: ignore[attr-defined]
         for suffix, part in zip(suffixes, given, strict=True):

@@ -46,7 +46,7 @@ class ZoneField(forms.ChoiceField):
     widget = ZoneSelect
 
     def __init__(self, *, empty_label: "Label | None" = None, **options: Any) -> None:
-        """With an `empty_label`, it may be left empty."""
+        """A field with an `empty_label` may be left empty."""
         empty = [] if empty_label is None else [("", empty_label)]
         super().__init__(choices=lambda: [*empty, *zones.choices()], required=not empty, **options)
 

@@ -27,7 +27,7 @@ def is_put_back(request: HttpRequest) -> bool:
 
 
 def disarm(request: HttpRequest) -> None:
-    """As a GET, it cannot make any page act."""
+    """Turns the request into a GET, which cannot make any page act."""
     if is_put_back(request):
         request.method = "GET"
 

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 
 class FilteredList(ChangeList):
-    """Only the filter form narrows a list, so an address cannot query other columns."""
+    """A list that only its filter form narrows, so an address cannot query other columns."""
 
     model_admin: Any
 
@@ -32,7 +32,7 @@ class Pages(Paginator):
 
 
 class FirstPages(Pages):
-    """For a list that grows without end, and would take ever longer to count."""
+    """A paginator for a list that grows without end, and would take ever longer to count."""
 
     MOST_ROWS = 100_000
 

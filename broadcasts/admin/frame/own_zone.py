@@ -49,7 +49,7 @@ def script(request: HttpRequest) -> str:
 
 
 def of_browser(request: HttpRequest) -> str:
-    """Or else the zone that the page is written in."""
+    """The browser's zone, or else the zone that the page is written in."""
     return zones.find(request.COOKIES.get(_OF_BROWSER, "")) or timezone.get_current_timezone_name()
 
 

@@ -51,7 +51,7 @@ def why_no_passkey(request: HttpRequest) -> str:
 
 
 def after_recent_login(view: View) -> View:
-    """For a page that changes how someone logs in, or shows their recovery codes."""
+    """Guards a page that changes how someone logs in, or shows their recovery codes."""
 
     @wraps(view)
     def checked(request: HttpRequest, **arguments: object) -> Response:

@@ -63,7 +63,7 @@ def must_set_up(request: HttpRequest) -> bool:
 
 
 def is_recent(request: HttpRequest) -> bool:
-    """So that an unattended desk is not enough to change how its owner logs in."""
+    """Whether the login is recent, so that an unattended desk is not enough to change it."""
     return time.time() - request.session.get(_LOGGED_IN_AT, 0) < _RECENT_SECONDS
 
 

@@ -29,7 +29,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.team import login_links, single_sign_on
 from subscribers.errors import Refusal
 
-# The second is for an answer that lacks something, as from an address that is no provider.
+# The second is for a response that lacks something, as from an address that is no provider.
 _FAILURES = (RequestException, KeyError)
 _BASIC, _POST = "client_secret_basic", "client_secret_post"
 
@@ -76,7 +76,7 @@ class Adapter(DefaultSocialAccountAdapter):
         return _provider(request)
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
-        """Always answers, so that the library never signs anyone up or links by itself."""
+        """This hook always raises, so the library never signs anyone up or links by itself."""
         asked = sociallogin.state["data"]
         claims = _claims(sociallogin.account.extra_data, asked["nonce"])
         try:

@@ -23,7 +23,7 @@ def take(bot: SimulatedBot, given: Json) -> Json:
 
 
 def described(bot: SimulatedBot, file: Json) -> Json:
-    """As a message holds it."""
+    """The file as a message holds it."""
     kind, name, data = bot.files[file["file_id"]]
     shown = {"file_id": file["file_id"], "file_unique_id": file["sha256"][:16]}
     shown["file_size"] = len(data)

@@ -52,7 +52,7 @@ def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
 
 
 def _write(bot: SimulatedBot, chat: Chat, action: Json, common: Json) -> Json:
-    """It may have a `file`, be a `reply_to` a message, `edit` one, or hold some `other` content."""
+    """An action may have a `file`, be a `reply_to`, an `edit`, or hold some `other` content."""
     html = action.get("html", "")
     parsed = markup.parse(html) if html else markup.Parsed(action.get("text", ""))
     kind, written = "message", {"incoming": True, "html": html, **asdict(parsed)}

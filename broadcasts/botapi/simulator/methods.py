@@ -142,7 +142,7 @@ def _delete(bot: SimulatedBot, params: Json) -> bool:
 
 
 def _delete_several(bot: SimulatedBot, params: Json) -> bool:
-    """It answers True even for messages that it could not look up, as after a 429."""
+    """The result is True even for messages that could not be looked up, as after a 429."""
     ids = content.structured(params.get("message_ids", []))
     if not 1 <= len(ids) <= 100:
         raise ApiError(400, "message identifiers are not specified, or too many")

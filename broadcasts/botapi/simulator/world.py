@@ -9,7 +9,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator.allowance import Allowance
 from broadcasts.botapi.simulator.errors import ApiError
 
-# What a chat in each state answers, and how an album's error names it.
+# The error for a chat in each state, and how an album's error names it.
 REFUSALS = {
     "blocked": (403, "bot was blocked by the user", "USER_IS_BLOCKED"),
     "deactivated": (403, "user is deactivated", "INPUT_USER_DEACTIVATED"),

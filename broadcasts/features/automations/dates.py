@@ -78,7 +78,7 @@ def enrol_all(automation: Automation, now: datetime, should_stop: Callable[[], b
 def enrol_coming(
     automation: Automation, ids: Collection[int], after: datetime | None, now: datetime
 ) -> None:
-    """Of these locked subscribers, those for whom it starts after that, and by a few hours on.
+    """Enrols these locked subscribers, if their start is after `after` and a few hours off at most.
 
     Without `after`, their start may have passed, until both its day and their date are over.
     """
@@ -133,7 +133,7 @@ def start_of(automation: Automation, occasion: date, zone: ZoneInfo) -> datetime
 
 
 def deadline(due_at: datetime, zone: ZoneInfo) -> datetime:
-    """From then on, a message about a date is too late."""
+    """The time from which a message about a date is too late."""
     return max(waits.end_of_day(due_at, zone), due_at + _LEAST_GRACE)
 
 

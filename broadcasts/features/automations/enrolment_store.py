@@ -149,7 +149,7 @@ def store(enrolments: Iterable[Enrolment]) -> None:
 
 
 def people_inside(automations: list[Automation]) -> Counter[int]:
-    """By each automation's id."""
+    """The number of people inside, by each automation's id."""
     owners = dict(Step.objects.filter(automation__in=automations).values_list("pk", "automation"))
     inside = Enrolment.objects.filter(Enrolment.IS_OPEN, step__in=list(owners)).values_list("step")
     counts: Counter[int] = Counter()

@@ -26,7 +26,7 @@ _OVERLOOKED_AFTER = timedelta(seconds=4)
 
 
 def wake_due(now: datetime) -> None:
-    """With nothing due it reads one index entry for each step, however many people wait."""
+    """With nothing due, this sweep step reads one index entry for each step, however many wait."""
     leases.end_lapsed(Automation.objects.all())
     for step in step_versions.live_sends().filter(is_held=True):
         if not step_versions.problem_of(step):
@@ -45,13 +45,13 @@ def wake_due(now: datetime) -> None:
 
 
 def overdue(now: datetime) -> QuerySet[Automation]:
-    """Those with a step that could have been taken a minute ago."""
+    """The automations with a step that could have been taken a minute ago."""
     steps = _with_first_due(now - _OVERDUE_AFTER).filter(_IS_DUE)
     return Automation.objects.filter(pk__in=steps.values("automation"))
 
 
 def work_on(automation_id: int) -> None:
-    """Those who have just written go first, and need no lease, so a crowd never holds them up."""
+    """People who have just written go first, and need no lease, so a crowd never holds them up."""
     deadline = time.monotonic() + _SLICE_SECONDS
     row = Automation.objects.filter(pk=automation_id)
 
@@ -144,7 +144,7 @@ def _advance(workflow: Workflow, is_prompt: bool) -> int:
 
 @transaction.atomic
 def _review(step: Step) -> int:
-    """Has a batch of those at an edited step looked at again, which works their time out anew."""
+    """Marks a batch of people at an edited step as due, which works their time out anew."""
     rest = step.enrolments.filter(Enrolment.IS_OPEN, pk__gt=step.review_cursor or 0)
     people = dict(rest.order_by("pk").values_list("pk", "subscriber")[: batches.size()])
     enrolment_store.lock(list(people.values()))

@@ -28,7 +28,7 @@ from subscribers.errors import Refusal
 from subscribers.models import Reachability
 from subscribers.recipients import Recipient
 
-# Later than this, a message no longer answers what they did, and keeps to quiet hours.
+# Later than this, a message is no reply to what they did, and keeps to quiet hours.
 _PROMPT_FOR = timedelta(minutes=10)
 
 
@@ -37,7 +37,7 @@ def is_late(since: datetime, now: datetime) -> bool:
 
 
 class Batch:
-    """With `writes_off`, messages are recorded as unknown and not sent: see `restored_backups`."""
+    """One step for many. With `writes_off`, after a restore, messages become unknown unsent."""
 
     def __init__(
         self, workflow: Workflow, step: Step, is_prompt: bool, writes_off: bool = False

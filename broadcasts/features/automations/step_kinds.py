@@ -32,7 +32,7 @@ class StepKind:
     delays: ClassVar[bool] = False  # people stay at it until `waits.end`
 
     class Schema(BaseModel):
-        """Its fields in a request. The first one names the kind in errors."""
+        """A step's fields in a request. The first one names the kind in errors."""
 
     def check(self, step: Step) -> None:
         """Refuses settings that cannot work."""
@@ -52,7 +52,7 @@ class StepKind:
         raise NotImplementedError
 
     def try_out(self, step: Step, send: Callable[[Campaign], None]) -> str:
-        """Its part in a trial. Returns what happened."""
+        """Takes the step in a trial. Returns what happened."""
         return _("left out of a trial")
 
 

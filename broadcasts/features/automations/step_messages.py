@@ -15,7 +15,7 @@ _State = Delivery.State
 
 
 def key_of(enrolment: Enrolment) -> str:
-    """Of the message of its present step. No caller's key can hold a line break."""
+    """The key of the present step's message. No caller's key can hold a line break."""
     return f"step\n{enrolment.pk}:{enrolment.step_id}"
 
 
@@ -25,7 +25,7 @@ def withdraw(awaited: Iterable[int | None], reason: Reason) -> None:
 
 
 def completed_among(awaited: Iterable[int | None]) -> set[int]:
-    """Those that are closed, and after which their person goes on."""
+    """The deliveries that are closed, and after which their person goes on."""
     closed = _deliveries(awaited).exclude(state__in=Delivery.OPEN)
     return set(closed.exclude(reason__in=Delivery.LEAVING).values_list("direct", flat=True))
 
@@ -36,14 +36,14 @@ def replace_data(enrolment: Enrolment, data: Json) -> None:
 
 
 def shift(enrolment: Enrolment, by: timedelta) -> None:
-    """To the time that the enrolment has been moved to."""
+    """Moves a stored message to the time that the enrolment has been moved to."""
     if _unsent(enrolment).update(due_at=enrolment.since, reason=Reason.LOCAL_TIME):
         message = DirectMessage.objects.filter(pk=enrolment.awaited or 0)
         message.update(expires_at=F("expires_at") + by)
 
 
 def free_keys(bot_id: int, enrolments: Collection[Enrolment]) -> None:
-    """So that a step whose message was withdrawn, with none of it sent, can be taken again."""
+    """Frees keys, so that a step whose message was withdrawn unsent can be taken again."""
     digests = [DirectMessage.digest_of(key_of(enrolment)) for enrolment in enrolments]
     messages = DirectMessage.objects.filter(bot=bot_id, key_digest__in=digests)
     withdrawn = _deliveries(messages.values_list("pk", flat=True)).filter(

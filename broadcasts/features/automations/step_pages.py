@@ -101,7 +101,7 @@ def remove(request: HttpRequest, automation: Automation) -> Response:
 
 
 def _with(request: HttpRequest, automation: Automation, new: Step) -> list[Step]:
-    """Its steps with a new one: at the end, unless the address says before which."""
+    """The automation's steps and a new one: last, unless the address says before which."""
     steps = automation.live_steps
     place = (
         steps.index(_chosen(request, steps, "before")) if "before" in request.GET else len(steps)

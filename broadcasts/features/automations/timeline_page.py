@@ -98,7 +98,7 @@ def page(request: HttpRequest, automation: Automation) -> Response:
 
 
 def switch_on(request: HttpRequest, automation: Automation) -> Response:
-    """It publishes the drafts, so they must still be what the page showed."""
+    """Switching on publishes the drafts, so they must still be what the page showed."""
     campaigns = [step.campaign for step in automation.live_steps if step.campaign]
     digest = digests.digest(
         [summaries.describe(automation), list(map(versions.digest_of, campaigns))]

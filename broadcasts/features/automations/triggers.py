@@ -34,7 +34,7 @@ _ENDINGS = {
 def pressed_start(
     subscriber: Subscriber, at: datetime, has_joined: bool, link: SignUpLink | None = None
 ) -> bool:
-    """`subscriber` must be locked. Returns whether an automation is about to answer them."""
+    """`subscriber` must be locked. Returns whether an automation is about to reply."""
     if not (automations := list(_active().filter(bot=subscriber.bot_id))):
         return False
     for automation in _started_by_arrival(automations, has_joined, link):
@@ -61,7 +61,7 @@ def responder(bot: Bot, text: str) -> Callable[[Subscriber, datetime], bool] | N
 
 
 def _wrote_keyword(automations: list[Automation], subscriber: Subscriber, at: datetime) -> bool:
-    """`subscriber` must be locked. Returns whether one of these is about to answer them."""
+    """`subscriber` must be locked. Returns whether one of these is about to reply."""
     for automation in automations:
         enrolment_store.enrol(automation, [subscriber.pk], is_prompt=True)
     has_reply = _reply_at_once(_theirs([subscriber.pk]).filter(automation__in=automations))

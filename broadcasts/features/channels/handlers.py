@@ -35,7 +35,7 @@ def membership_changed(update: Update, change: Json) -> None:
 
 
 def handle_message(update: Update, message: Json) -> None:
-    """Only /start counts there, and other bots' commands reach this one too."""
+    """Only /start counts in a group or channel, where other bots' commands reach this one too."""
     _follow_migration(update.bot, message)
     bot, written = update.bot, commands.COMMAND.fullmatch(message.get("text", "").strip())
     if not written or written[1].lower() != "start" or written[3] == unsubscribe_button.START_CODE:

@@ -99,7 +99,7 @@ def of(run: Run) -> Result | None:
 
 
 def count_arms(run: Run) -> list[Arm]:
-    """Those who got the winner are left out: they got it later, so they would not compare."""
+    """People who got the winner are left out: they got it later, so they would not compare."""
     tested = run.deliveries.filter(Delivery.HAS_ARRIVED, arm__isnull=False)
     groups = {
         "people": Q(),

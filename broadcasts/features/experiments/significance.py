@@ -51,7 +51,7 @@ def verdict(rates: Sequence[Rate]) -> Verdict:
 
 
 def people_needed(arms: int, one_rate: float, other_rate: float) -> int:
-    """In each arm, to tell these two rates apart."""
+    """The people that each arm needs, to tell these two rates apart."""
     mean = (one_rate + other_rate) / 2
     sureness = (_CRITICAL[arms] + _Z_OF_POWER) ** 2
     return math.ceil(sureness * 2 * mean * (1 - mean) / (one_rate - other_rate) ** 2)

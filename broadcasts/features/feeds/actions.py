@@ -72,7 +72,7 @@ def troubled() -> QuerySet[Feed]:
 
 
 def drop_unused(campaign: Campaign) -> None:
-    """With their unsent items, which an approval for another address would not cover."""
+    """Feeds go with their unsent items, which an approval for another address would not cover."""
     campaign.feeds.filter(schedules=None).delete()
 
 

@@ -15,7 +15,7 @@ _ZONE_OF_MANY_PLACES = re.compile(r"(?<![A-Z])(IST|CST|AST|GST|SST|AMT)$")
 
 
 def read(written: str, language: str) -> str:
-    """In UTC, which is also taken for a time that names no zone."""
+    """Reads a date in UTC, which is also taken for a time that names no zone."""
     text = _WEEKDAY.sub("", " ".join(written.split()))
     with suppress(ValueError, OverflowError):
         moment = _moment(text, language) if 0 < len(text) <= _LONGEST else None

@@ -44,7 +44,7 @@ def fetch_if_changed(address: str, validators: dict[str, str]) -> Fetched | None
 
 
 def _get(address: str, validators: dict[str, str]) -> tuple[str, outbound.Response]:
-    """The answer, after the address that gave it. Each redirect passes the guard anew."""
+    """The response, after the address that gave it. Each redirect passes the guard anew."""
     deadline = time.monotonic() + SECONDS
     for _request in range(1 + MOST_REDIRECTS):
         outbound.check(address)

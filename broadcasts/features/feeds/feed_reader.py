@@ -27,7 +27,7 @@ def in_use() -> QuerySet[Feed]:
 
 
 def is_paused(feed: Feed) -> bool:
-    """Not so while another schedule goes on sending its items."""
+    """A feed is not paused while another schedule goes on sending its items."""
     return feed.schedules.filter(paused=True).exists() and not in_use().filter(pk=feed.pk).exists()
 
 
@@ -118,7 +118,7 @@ def _follow_edits(feed: Feed, known: list[tuple[int, Marked]], stored: dict[str,
 
 
 def _backlog(feed: Feed, listed: list[Marked], known: list[Marked]) -> list[Marked]:
-    """Also old items that come into view at the end, as when a newer one has been deleted."""
+    """The backlog includes old items that come into view, as when a newer one was deleted."""
     if not feed.started_at:
         return list(set(listed) - set(known))
     if not known:
@@ -135,7 +135,7 @@ def _reason_to_hold(feed: Feed, new: int, known: int) -> FeedItem.Hold | None:
 
 
 def _looks_like_a_move(feed: Feed, new: int, known: int) -> bool:
-    """Not so if the old items are still there, however many have joined them."""
+    """A feed has not moved if the old items are still there, however many have joined them."""
     is_nearly_all = new >= max(_FEWEST_HELD, _NEARLY_ALL * (new + known))
     return is_nearly_all and known < feed.size / 2
 

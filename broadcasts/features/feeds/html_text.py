@@ -24,7 +24,7 @@ def words(markup: str) -> str:
 
 
 def pictures(markup: str) -> list[str]:
-    """Their addresses, without emoji, icons and the pixels that count readers."""
+    """The pictures' addresses, without emoji, icons and the pixels that count readers."""
     cleaned = _cleaned(markup[:_MOST_READ], {"img": {"src", "width", "height", "class"}})
     tags = (tag for tag in _IMAGE.findall(cleaned) if not _DECORATION.search(tag))
     return [html.unescape(source) for tag in tags for source in re.findall(' src="([^"]*)"', tag)]

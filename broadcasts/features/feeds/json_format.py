@@ -8,7 +8,7 @@ from subscribers.phrases import gettext as _
 
 
 def read(text: str) -> Listing | None:
-    """None for JSON of another kind."""
+    """The listing of a JSON Feed, or None for JSON of another kind."""
     try:
         feed = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:

@@ -75,6 +75,6 @@ def _without_repeats(entries: list[Entry], site: str) -> Iterator[Entry]:
 
 
 def _bare(address: str) -> str:
-    """Without the parts that change while it leads to the same page."""
+    """The address without the parts that change while it leads to the same page."""
     address = re.sub(r"^https?://(www\.)?", "", address.strip())
     return re.sub(r"[?&]utm_\w+=[^&#]*", "", address).rstrip("/")

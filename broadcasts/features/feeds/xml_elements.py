@@ -52,7 +52,7 @@ def set_apart(document: str) -> str:
 
 
 def _elements(document: str) -> list[_Element]:
-    """By their tags alone, since many feeds are not well-formed."""
+    """Finds elements by their tags alone, since many feeds are not well-formed."""
     found: list[_Element] = []
     around: list[_Element] = []
     open_names: Counter[str] = Counter()

@@ -16,7 +16,7 @@ _PICTURE_FILE = re.compile(r"\.(jpe?g|png|gif|webp)([?#]|$)", re.IGNORECASE)
 
 
 def read(text: str, address: str) -> Listing | None:
-    """None for a document of another kind."""
+    """The listing of a feed, or None for a document of another kind."""
     _refuse_entities(text)
     headers = {"content-type": "application/xml; charset=utf-8", "content-location": address}
     try:
@@ -70,7 +70,7 @@ def _post(entry: FeedParserDict) -> Post:
 
 
 def _page(holder: FeedParserDict) -> str:
-    """For want of a link, feedparser makes one of the id, whether that is an address or not."""
+    """An item's page. For want of a link, feedparser makes one of the id, address or not."""
     link = _plain(holder, "link")
     is_given = any(each.get("href") == link for each in holder.get("links", []))
     return link if is_given or re.match("https?://", _plain(holder, "x_raw"), re.I) else ""
@@ -87,6 +87,6 @@ def _text(detail: FeedParserDict | None) -> Text:
 
 
 def _plain(holder: object, name: str) -> str:
-    """Without feedparser's aliases. An element that it does not know may be any kind of value."""
+    """An element's text, without feedparser's aliases. An unknown one may be any kind of value."""
     value = dict.get(holder, name) if isinstance(holder, dict) else None
     return value if isinstance(value, str) else ""

@@ -171,7 +171,7 @@ def _reply(
             conversation, given["text"], given["file"], actor, given["seen_reply"] or 0
         )
     except staff_replies.RepliedMeanwhile:
-        # They are shown that answer now, so a second press sends theirs.
+        # They are shown that reply now, so a second press sends theirs.
         form.data = {"text": given["text"], **seen}
         raise
     if "close" in request.POST:
@@ -186,7 +186,7 @@ def _reply(
 
 
 def _linking(request: HttpRequest) -> list[Tool]:
-    """For the bots whose notices would not reach this person."""
+    """Links for the bots whose notices would not reach this person."""
     unlinked = (
         bot
         for bot in actor_of(request).bots().filter(inbox_notices=True)

@@ -1,4 +1,4 @@
-"""Answers that did not arrive, so that whoever waits for one is not hidden from staff."""
+"""Replies that did not arrive, so that whoever waits for one is not hidden from staff."""
 
 from collections.abc import Collection, Sequence
 
@@ -23,7 +23,7 @@ def with_failed_last_reply(conversation_ids: Collection[int]) -> set[int]:
 
 
 def reopen(closed: Sequence[Outcome]) -> None:
-    """The conversations in which staff's reply, or the answer to a keyword, has failed.
+    """The conversations in which staff's reply, or the reply to a keyword, has failed.
 
     The people must be locked, and their enrolments not yet moved on.
     """

@@ -31,7 +31,7 @@ def edited(update: Update, message: Json) -> None:
 
 
 def _acknowledge(bot: Bot, row: Incoming) -> None:
-    """Not in the middle of a talk with staff."""
+    """No acknowledgement is sent in the middle of a conversation with staff."""
     conversation, since = row.conversation, row.at - timedelta(hours=bot.acknowledge_hours)
     replied = filter(None, (conversation.acknowledged_at, conversation.replied_at))
     if not bot.acknowledgement or any(at > since for at in replied):

@@ -30,6 +30,6 @@ def held_by(fields: Json) -> File | None:
 
 
 def safe_name(given: str) -> str:
-    """Without folders, or the invisible signs that can disguise its ending."""
+    """A file's name without folders, or the invisible signs that can disguise its ending."""
     name = given.replace("\\", "/").rpartition("/")[2]
     return "".join(filter(str.isprintable, name)).strip()[-255:]

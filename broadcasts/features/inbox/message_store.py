@@ -66,7 +66,7 @@ def keep(update: Update, message: Json, subscriber: Subscriber, opens: bool) -> 
 
 
 def described(row: Incoming) -> Json:
-    """For programs: the same in a webhook's call and in the API."""
+    """A message for programs: the same in a webhook's call and in the API."""
     file = {"name": row.file_name, "state": row.file_state} if row.file_state else None
     return {
         "id": row.pk,
@@ -82,7 +82,7 @@ def described(row: Incoming) -> Json:
 
 
 def _time(update: Update, date: object) -> datetime:
-    """Telegram cuts off the fraction, which could put an answer before its question."""
+    """Telegram cuts off the fraction, which could put a reply before its message."""
     seconds = as_number(date)
     if not seconds or seconds + 1 > update.received_at.timestamp():
         return update.received_at
@@ -138,7 +138,7 @@ def _expect_file(row: Incoming, file: message_files.File) -> None:
 
 
 def _run_that_drew(row: Incoming, reply_to: int | None) -> int | None:
-    """That of the message which it quotes, or else of the last one in the day before."""
+    """The run of the message which it quotes, or else of the last one in the day before."""
     sent = Delivery.objects.filter(
         subscriber=row.conversation.subscriber_id,
         state__in=(Delivery.State.SENT, Delivery.State.SENDING, Delivery.State.UNKNOWN),

@@ -23,12 +23,12 @@ def with_addresses(text: str, entities: object) -> str:
 
 
 def of_blocks(blocks: object) -> str:
-    """Those of a rich message."""
+    """The text of a rich message."""
     return lines(*(_block(as_object(block)) for block in as_list(blocks)))
 
 
 def values(fields: object, *names: str) -> str:
-    """On one line."""
+    """The fields' values on one line."""
     return " ".join(filter(None, (outline(as_object(fields).get(name)) for name in names)))
 
 
@@ -61,7 +61,7 @@ def _links(entities: object) -> Iterator[tuple[int, str]]:
 
 
 def _block(block: Json) -> str:
-    """By its fields and not by its type, so that a new type of a familiar shape is read too."""
+    """A block is read by its fields and not its type, so a new type of a familiar shape works."""
     file = message_files.held_by(block)
     text = lines(
         f"[{file.name}]" if file else "",

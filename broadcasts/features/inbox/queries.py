@@ -10,7 +10,7 @@ MOST_MATCHES = 5000
 
 
 def matching(rows: QuerySet[Conversation], words: str) -> QuerySet[Conversation]:
-    """By the person or by what they wrote. A common word finds only the latest."""
+    """Finds conversations by person or by text. A common word finds only the latest."""
     # Two bounded searches, since one condition with an OR can use no index.
     written = Incoming.objects.filter(conversation__in=rows, searched__contains=words.casefold())
     ids = set(written.order_by("-pk").values_list("conversation", flat=True)[:MOST_MATCHES])
@@ -24,7 +24,7 @@ def drawn_by(runs: QuerySet[Run] | list[Run]) -> QuerySet[Incoming]:
 
 
 def last_messages(ids: list[int]) -> dict[int, Incoming]:
-    """By conversation."""
+    """The last messages, by conversation."""
     last = Incoming.objects.filter(conversation=OuterRef("pk")).order_by("-at", "-pk")
     wanted = Conversation.objects.filter(pk__in=ids).values_list(Subquery(last.values("pk")[:1]))
     found = Incoming.objects.filter(pk__in=[pk for (pk,) in wanted])

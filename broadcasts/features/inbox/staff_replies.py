@@ -82,7 +82,7 @@ def assign(conversation: Conversation, user: User | None, actor: Actor) -> None:
 
 
 def staff_for(bots: QuerySet[Bot]) -> QuerySet[User]:
-    """Those who may answer for one of these bots."""
+    """The staff who may reply for one of these bots."""
     able = User.objects.with_perm(CHANGE, backend="django.contrib.auth.backends.ModelBackend")
     has_bot = Q(is_superuser=True) | Q(bot_limit=None) | Q(bot_limit__bots__in=bots)
     return able.filter(has_bot, is_staff=True).distinct().order_by("username")
@@ -125,7 +125,7 @@ def _lock(conversation: Conversation) -> Subscriber:
 
 
 def _audit(conversation: Conversation, actor: Actor, detail: str) -> None:
-    """By number, because the log outlives the person's erasure."""
+    """The entry names the person by number, because the log outlives the person's erasure."""
     actor.audit(AuditEntry.Action.CONVERSE, conversation.bot, f"#{conversation.pk}", detail)
 
 

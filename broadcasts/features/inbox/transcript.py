@@ -36,7 +36,7 @@ class Line:
 
     @property
     def mark(self) -> object:
-        """It differs whenever the line would look different."""
+        """A value that differs whenever the line would look different."""
         if row := self.incoming:
             return [row.pk, str(row.edited_at), row.file_state, row.dropped_after]
         return (sent := self.delivery) and [sent.pk, sent.state, sent.version_id, sent.part]

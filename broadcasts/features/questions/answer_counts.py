@@ -35,7 +35,7 @@ class Tally:
 
 
 def choices_of(versions: Iterable[Version]) -> dict[str, Choice]:
-    """By key, each in its latest words."""
+    """The versions' choices by key, each in its latest words."""
     found: dict[str, Choice] = {}
     for version in sorted(versions, key=lambda version: -version.pk):
         for key, choice in Message.of(version).every_choice.items():
@@ -70,7 +70,7 @@ def tallies(run_ids: Collection[int]) -> list[Tally]:
 
 
 def standing(key: str = "") -> QuerySet[Answer]:
-    """Those that have not been retracted, or else those with this choice."""
+    """The answers that have not been retracted, or else those with this choice."""
     return Answer.objects.filter(Q(keys__contains=key) if key else Answer.IS_STANDING)
 
 

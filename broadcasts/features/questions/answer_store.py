@@ -73,7 +73,7 @@ def sent(**lookups: object) -> list[Sent]:
 
 
 def offered(delivery: Sent) -> tuple[Choice, ...]:
-    """By every part of its post."""
+    """The choices offered by every part of its post."""
     arm = (delivery.run__winner or 0) if delivery.arm is None else delivery.arm
     return _offered(delivery.version_id, delivery.variant, arm)
 

@@ -89,7 +89,7 @@ def gained_anew(pairs: Collection[Pair], origin: tagging.Origin) -> None:
 
 
 def _tags(bot: Bot, names: set[str]) -> dict[str, Tag]:
-    """By lower-case name."""
+    """The bot's tags, by lower-case name."""
     found = {tag.name.lower(): tag for tag in bot.tags.filter(name__in=names)}
     try:
         return found if len(found) == len(names) else tags.ensure(bot, names)

@@ -12,7 +12,7 @@ from subscribers.segments import Field, Operator, Options
 
 
 def _choices(bot: Bot) -> Options:
-    """Of the campaigns that have been sent or published, as `campaign id:key`."""
+    """The choices of the campaigns that have been sent or published, as `campaign id:key`."""
     has_buttons = Exists(
         Button.objects.filter(part__campaign=OuterRef("pk"), kind__in=Button.ASKING)
     )

@@ -16,7 +16,7 @@ def clean_run(run: Run) -> Iterator[QuerySet[Model]]:
 
 
 def erase(subscriber: Subscriber, route: str) -> None:
-    """They still count. A group may have been asked under an earlier id."""
+    """An erased person's answers still count. A group may have been asked under an earlier id."""
     bot_id, chat_id = subscriber.bot_id, subscriber.chat_id
     chat_ids = list(
         {chat_id, *filter(None, subscriber.deliveries.values_list("chat_id", flat=True))}

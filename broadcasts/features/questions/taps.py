@@ -32,7 +32,7 @@ def is_one(update: Update) -> bool:
 
 
 def tapped(updates: Sequence[Update]) -> None:
-    """Of one bot, in their order."""
+    """Handles the taps of one bot, in their order."""
     bot = updates[0].bot
     queries = {update: (update.payload or {})["callback_query"] for update in updates}
     buttons = {update: questions.read_callback(query["data"]) for update, query in queries.items()}

@@ -25,7 +25,7 @@ _LONGEST_ATTEMPT = timedelta(minutes=1)
 
 
 def check_address(webhook: Webhook, url: str) -> None:
-    """One that is unchanged passes, so that a webhook can always be switched off."""
+    """An address that is unchanged passes, so that a webhook can always be switched off."""
     if not webhook.pk or not Webhook.objects.filter(pk=webhook.pk, url=url).exists():
         outbound.check(url)
 
@@ -125,7 +125,7 @@ def _require_usable(webhook: Webhook, actor: Actor) -> None:
 
 
 def _end_hold(webhook: Webhook) -> None:
-    """Whoever asks for a call now knows better than the receiver's last answer."""
+    """Whoever asks for a call now knows better than the receiver's last response."""
     Webhook.objects.filter(pk=webhook.pk).update(held_until=None)
 
 

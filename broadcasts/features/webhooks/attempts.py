@@ -73,7 +73,7 @@ def claim(webhook: Webhook, most: int, busy: Collection[int], now: datetime) -> 
 
 
 def make(call: WebhookCall) -> Made:
-    """It does not use the database, so it can run in any thread."""
+    """Making a call does not use the database, so it can run in any thread."""
     try:
         post = _post if call.webhook.bot_id else _post_to_operator
         response = post(call, json.dumps(call.body))
@@ -147,7 +147,7 @@ def record(made: Sequence[Made]) -> None:
 
 
 def _hold(webhook: Webhook, until: datetime) -> None:
-    """All its calls wait, because it is the receiver that has no room, whatever the news."""
+    """All of a webhook's calls wait, because its receiver has no room, whatever the news."""
     same_address = Webhook.with_operators.filter(pk=webhook.pk, url=webhook.url)
     same_address.exclude(held_until__gt=until).update(held_until=until)
 

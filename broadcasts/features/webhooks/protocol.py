@@ -22,7 +22,7 @@ _STANDARD_PREFIX = "whsec_"
 
 
 def new_secret() -> str:
-    """In the form that the libraries of Standard Webhooks take."""
+    """A secret in the form that the libraries of Standard Webhooks take."""
     return _STANDARD_PREFIX + b64encode(secrets.token_bytes(32)).decode()
 
 
@@ -46,7 +46,7 @@ def wait_after(attempts: int) -> timedelta:
 
 
 def asked_wait(response_headers: Mapping[str, str]) -> timedelta:
-    """Its Retry-After, which is a number of seconds or a date. Zero if there is none to read."""
+    """A response's Retry-After, in seconds or as a date. Zero if there is none to read."""
     written = response_headers.get("Retry-After", "").strip()
     if written.replace(".", "", 1).isdecimal():
         seconds = float(written)

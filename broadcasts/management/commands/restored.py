@@ -10,7 +10,7 @@ class Command(base.Command):
     help = "Make a copy safe that “telecast backup” did not make. Run it before any worker."
 
     def prepare(self) -> None:
-        """That would make a marked copy safe a first time, and `handle` a second."""
+        """Preparing would make a marked copy safe a first time, and `handle` a second."""
 
     def handle(self, **options: Any) -> None:
         self.stdout.write(

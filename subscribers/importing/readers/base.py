@@ -57,7 +57,7 @@ class Finding:
 
 
 class ColumnReader:
-    """As it stands, it leaves its column out."""
+    """This base class leaves its column out."""
 
     empties = cells.BLANKS | {""}
 

@@ -12,7 +12,7 @@ from subscribers.importing.readers.consent import ANY_DATE, Consents, key_of, la
 from subscribers.models import Status
 from subscribers.phrases import gettext as _
 
-_FEW_WORDS = 20  # a column with more distinct values is no list of answers
+_FEW_WORDS = 20  # a column with more distinct values is no list of yes and no
 
 
 class DoubtfulAttributes(Attributes):

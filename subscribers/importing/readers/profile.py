@@ -63,7 +63,7 @@ class Topics(ColumnReader):
 
 
 class Names(ColumnReader):
-    """Of languages, zones or chat types. One that is not understood is kept as an attribute."""
+    """Reads languages, zones or chat types. One that is not understood becomes an attribute."""
 
     def __init__(self, column: Column) -> None:
         super().__init__(column)
