@@ -47,7 +47,7 @@ class Campaign(HasGoal):
         "track_clicks",
     ]
     # What has become of it. Saving a draft leaves these alone, and a copy starts without them.
-    STATE = ["published", "automation", "direct_paused", "archived", "created_by"]
+    STATE = ["published", "automation", "direct_paused", "archived", "created_by", "planned_at"]
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="campaigns", verbose_name=_("bot"))
     name = models.CharField(_("name"), max_length=200, help_text=_("Only staff see it."))
@@ -149,6 +149,8 @@ class Campaign(HasGoal):
     )
     built_in = models.BooleanField(default=False, db_default=False, editable=False)  # for replies
     direct_paused = models.BooleanField(default=False, db_default=False, editable=False)
+    # When a draft is meant to go. It sends nothing: only a schedule does.
+    planned_at = models.DateTimeField(_("planned for"), null=True, editable=False)
     archived = models.BooleanField(_("archived"), default=False, editable=False)
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"
