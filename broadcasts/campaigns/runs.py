@@ -80,10 +80,10 @@ def with_data(request: list[object], data: Json | None) -> list[object]:
 def unsaved(
     version: Version, start: datetime, local_time: str = "", zones: list[ZoneInfo] | None = None
 ) -> Run:
-    """The run that starting then would make. `zones` are the bot's, if the caller has read them."""
+    """The run that starting then would make. `zones` are its audience's, if they are known."""
     bot, last_start = version.campaign.bot, start
     if local_time and version.rules["expires_after_hours"]:
-        last_start = timing.last_start(bot, local_time, zones)
+        last_start = timing.last_start(version, local_time, zones)
     return Run(
         bot=bot,
         started_at=start,

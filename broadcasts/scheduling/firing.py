@@ -23,6 +23,7 @@ _Outcome = Occurrence.Outcome
 _MOST_AT_ONCE = 1000
 _FIRED_BY_THE_SWEEP_ITSELF = 5
 _FULL_CHECK_SECONDS = 60
+_ZONES_KEPT_FOR = timedelta(minutes=5)
 WIDEST_ZONES = timedelta(hours=26)  # from the first zone's 09:00 to the last one's
 
 
@@ -44,6 +45,8 @@ def fire(schedule_id: int) -> None:
     _record_paused(schedule, now)
     if _was_edited(schedule):
         _follow_edit(schedule, now)
+    elif schedule.local_time:
+        _follow_audience(schedule, now)
     if overdue := _overdue(schedule, now):
         *earlier, (due, start) = overdue
         _record_missed(schedule, [due for due, _start in earlier])
@@ -132,7 +135,8 @@ def runs_left(schedule: Schedule, started: int | None = None) -> int | None:
 
 
 def recipients_zones(schedule: Schedule) -> list[ZoneInfo]:
-    return timing.zones_in_use(schedule.campaign.bot) if schedule.local_time else []
+    version = schedule.campaign.published
+    return timing.audience_zones(version) if schedule.local_time and version else []
 
 
 def start_of(due: datetime, rule: Rule, zones: list[ZoneInfo]) -> datetime:
@@ -150,6 +154,7 @@ def look_at_all(now: datetime) -> None:
         Heartbeat.beat("schedules")
         ids += [s.pk for s in beat_rows.with_rows(Schedule.objects.all()) if _was_edited(s)]
         ids += _paused_one_offs(now).values_list("pk", flat=True)
+        ids += _with_old_zones(now).values_list("pk", flat=True)
     for schedule_id in ids[_FIRED_BY_THE_SWEEP_ITSELF:][:100]:
         queues.publish(queues.FIRE, schedule_id=schedule_id)
     for schedule_id in ids[:_FIRED_BY_THE_SWEEP_ITSELF]:
@@ -176,6 +181,20 @@ def _paused_one_offs(now: datetime) -> QuerySet[Schedule]:
     record = Occurrence.objects.filter(schedule=OuterRef("pk"), due_at=OuterRef("at"))
     may_have_passed = Q(at__lte=now) | Q(local_time=True, at__lte=now + WIDEST_ZONES)
     return paused.filter(may_have_passed, ~Exists(record))
+
+
+def _with_old_zones(now: datetime) -> QuerySet[Schedule]:
+    """The schedules in local time that someone new in their audience could make start soon."""
+    near = Schedule.objects.filter(local_time=True, next_due_at__lte=now + WIDEST_ZONES)
+    return near.filter(advanced_at__lt=now - _ZONES_KEPT_FOR)
+
+
+def _follow_audience(schedule: Schedule, now: datetime) -> None:
+    """Its zones change with its tags, its people and the version that is published."""
+    if schedule.next_due_at and schedule.next_start_at and schedule.next_start_at > now:
+        start = start_of(schedule.next_due_at, beat_rows.read(schedule), recipients_zones(schedule))
+        schedule.next_start_at, schedule.advanced_at = max(start, now), now
+        schedule.save(update_fields=["next_start_at", "advanced_at"])
 
 
 def _record_paused(schedule: Schedule, now: datetime) -> None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import Min
 
 from broadcasts.campaigns import runs
 from broadcasts.models import Delivery, Occurrence, Run, Schedule, Version
@@ -68,11 +68,17 @@ def wall_time(due: datetime, rule: Rule) -> str:
     return due.astimezone(rule.zone).replace(tzinfo=None, microsecond=0).isoformat()
 
 
+def blocks_from(run: Run) -> datetime | None:
+    """From when a run that has not ended keeps its schedule's next one from starting."""
+    waiting = run.deliveries.filter(state__in=Delivery.OPEN)
+    if not run.planned or waiting.filter(reason="").exists():
+        return datetime.min.replace(tzinfo=UTC)
+    # A little grace, since the next day's start can coincide with a zone's turn in this one.
+    first: datetime | None = waiting.aggregate(first=Min("due_at"))["first"]
+    return first and first + timedelta(minutes=1)
+
+
 def _previous_is_sending(schedule: Schedule, now: datetime) -> bool:
     earlier = Run.objects.filter(pk__in=schedule.occurrences.values("run"), ended_at=None)
-    # A little grace, since the next day's start can coincide with a zone's turn in this one.
-    is_busy = Q(reason="") | Q(due_at__lte=now - timedelta(minutes=1))
-    return any(
-        not run.planned or run.deliveries.filter(is_busy, state__in=Delivery.OPEN).exists()
-        for run in earlier.exclude(state=Run.State.CANCELLED)
-    )
+    moments = map(blocks_from, earlier.exclude(state=Run.State.CANCELLED))
+    return any(moment and moment <= now for moment in moments)

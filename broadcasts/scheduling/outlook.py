@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cache, cached_property
+from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from django.db.models import Count
 from django.utils import timezone
@@ -12,12 +13,12 @@ from django.utils.translation import gettext as _
 
 from broadcasts.campaigns import runs, send_checks
 from broadcasts.composing import digests, feed_data
-from broadcasts.models import Campaign, Occurrence, Schedule, Version
+from broadcasts.models import Campaign, Occurrence, Run, Schedule, Version
 from broadcasts.reporting import simulation
 from broadcasts.scheduling import beat_rows, firing, occurrences, siblings, skips
 from broadcasts.scheduling.coincidences import Minute
 from broadcasts.scheduling.rules import Rule
-from broadcasts.sending import timing
+from broadcasts.sending import lifecycle, timing
 from broadcasts.team import approvals, descriptions
 from subscribers import selection
 from subscribers.errors import Refusal
@@ -45,6 +46,13 @@ class Entry:
         return self.due_at - self.head_start
 
     @property
+    def bot_zone(self) -> ZoneInfo | None:
+        """The bot's zone, if its clock then differs from the reader's."""
+        zone = ZoneInfo(self.schedule.campaign.bot.time_zone)
+        own = timezone.localtime(self.starts_at)
+        return zone if own.astimezone(zone).utcoffset() != own.utcoffset() else None
+
+    @property
     def ends_same_day(self) -> bool:
         return timezone.localdate(self.ends_at or self.starts_at) == timezone.localdate(
             self.starts_at
@@ -59,8 +67,10 @@ class Audiences:
     """Each of these reads every subscriber, so the schedules on one page share the results."""
 
     def __init__(self) -> None:
-        self.zones = cache(timing.zones_in_use)
         self._people: dict[str, dict[str, int]] = {}
+
+    def zones(self, version: Version) -> list[ZoneInfo]:
+        return timing.zones_named(self.people(version), version.campaign.bot)
 
     def people(self, version: Version) -> dict[str, int]:
         bot_id = version.campaign.bot_id
@@ -82,6 +92,7 @@ class Outlook:
     is_saved: bool = True
     audiences: Audiences = field(default_factory=Audiences)
     feed_address: str = ""
+    paused_runs: list[Run] = field(default_factory=list)
 
     def entries(self) -> Iterator[Entry]:
         """Skipped times too. For a paused schedule, what it would do if it were resumed now."""
@@ -94,7 +105,7 @@ class Outlook:
             minute = Minute.of(due, rule, self.schedule.local_time)
             entry = Entry(due, self.schedule, minute, head_start=due - start)
             if due not in self.recorded:
-                entry.obstacle = self.obstacle(start)
+                entry.obstacle = self.obstacle(start) or self._paused_run_in_the_way(start)
                 if left and not entry.obstacle:
                     left -= 1
                 yield entry
@@ -151,7 +162,7 @@ class Outlook:
         local_time = (
             occurrences.wall_time(entry.due_at, self.rule) if self.schedule.local_time else ""
         )
-        zones = self.audiences.zones(self.schedule.campaign.bot) if local_time else None
+        zones = self.audiences.zones(self.version) if local_time else None
         people = self.audiences.people(self.version)
         expected = simulation.of(
             runs.unsaved(self.version, entry.starts_at, local_time, zones), people
@@ -174,9 +185,20 @@ class Outlook:
             for entry in entries:
                 entry.is_shared = entry.minute in others
 
+    def _paused_run_in_the_way(self, start: datetime) -> str:
+        for run, since in self._blocks:
+            if since and since <= start and not lifecycle.is_expired(run, start):
+                words = _("Run %d is paused, and blocks this one until it is resumed or cancelled.")
+                return words % run.pk
+        return ""
+
+    @cached_property
+    def _blocks(self) -> list[tuple[Run, datetime | None]]:
+        return [(run, occurrences.blocks_from(run)) for run in self.paused_runs]
+
     def _times(self, rule: Rule) -> Iterator[tuple[datetime, datetime]]:
         schedule = self.schedule
-        zones = self.audiences.zones(schedule.campaign.bot) if schedule.local_time else []
+        zones = self.audiences.zones(self.version) if schedule.local_time and self.version else []
         ahead = firing.times_ahead(schedule, rule, zones, self.now)
         if schedule.paused or not self.is_saved:
             yield from ahead
@@ -187,7 +209,10 @@ class Outlook:
                 break
             yield due, start
         if schedule.next_due_at and schedule.next_start_at:
-            yield schedule.next_due_at, schedule.next_start_at
+            start = schedule.next_start_at
+            if zones and start > self.now:  # the engine looks at the audience again before then
+                start = max(firing.start_of(schedule.next_due_at, rule, zones), self.now)
+            yield schedule.next_due_at, start
             for due, start in firing.times_ahead(schedule, rule, zones, self.now):
                 if due > schedule.next_due_at:
                     yield due, start
@@ -202,6 +227,10 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
         recorded[row.schedule_id][row.due_at] = row.outcome
     counted = occurrences.filter(outcome=_Outcome.STARTED).values_list("schedule")
     started = dict(counted.annotate(Count("pk")).order_by())
+    paused_runs: dict[int, list[Run]] = defaultdict(list)
+    paused = Run.objects.filter(state=Run.State.PAUSED, ended_at=None)
+    for row in occurrences.filter(run__in=paused).select_related("run"):
+        paused_runs[row.schedule_id] += filter(None, [row.run])
     guarded = [row.pk for row in schedules if row.campaign.bot.requires_approval]
     unapproved = set(approvals.unapproved(Schedule.objects.filter(pk__in=guarded)))
     audiences = Audiences()
@@ -216,6 +245,7 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
             started=started.get(schedule.pk, 0),
             audiences=audiences,
             feed_address=str(schedule.feed or ""),
+            paused_runs=paused_runs[schedule.pk],
         )
         for schedule in schedules
     ]
@@ -255,6 +285,7 @@ def of_edit(
     if schedule.pk:
         (stored,) = of([schedule], now)
         outlook.recorded, outlook.started = stored.recorded, stored.started
+        outlook.paused_runs = stored.paused_runs
         for skip, due in skips.moves(schedule, rule, now).items():
             outlook.recorded[due] = skip.outcome
     return outlook

@@ -70,7 +70,7 @@ class Rule:
         elif self.at:
             words = _("Once, on %s") % self.show(self.at, local_time)
         else:
-            words = self._interval_in_words()
+            words = self._interval_in_words(local_time)
         if self.start:
             words = phrases.join("", [words, _(", from %s") % self.show(self.start, local_time)])
         if self.end:
@@ -109,10 +109,13 @@ class Rule:
             words += _("; shorter months are left out")
         return words
 
-    def _interval_in_words(self) -> str:
-        assert self.every
+    def _interval_in_words(self, local_time: bool) -> str:
+        assert self.every and self.start
         if self.in_days:
-            return ngettext("Every %d day", "Every %d days", self.every.days) % self.every.days
+            days = ngettext("Every %d day", "Every %d days", self.every.days) % self.every.days
+            time = f"{self.start.astimezone(self.zone):%H:%M}"
+            words = _("%(days)s at %(time)s") % {"days": days, "time": time}
+            return words if local_time else phrases.fill("%s (%s)", words, self.zone.key)
         hours, rest = divmod(self.every, timedelta(hours=1))
         if rest:
             return _("Every %s") % self.every

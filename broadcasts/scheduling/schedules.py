@@ -11,6 +11,7 @@ from broadcasts.composing import feed_data, versions
 from broadcasts.models import AuditEntry, Campaign, Feed, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, outlook, siblings, skips
 from broadcasts.scheduling.rules import Rule
+from broadcasts.sending import timing
 from broadcasts.team import approvals, changes, descriptions
 from broadcasts.team.actors import Actor
 from subscribers import clock, phrases
@@ -36,8 +37,10 @@ def choose_feed(address: str, campaign: Campaign | None = None) -> FeedChoice:
 
 def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
     rule.check(now)
-    if rule.at and firing.start_of(rule.at, rule, firing.recipients_zones(schedule)) <= now:
-        raise Refusal(_("That time has already passed for some recipients."))
+    if rule.at and schedule.local_time:
+        version = kept_version(schedule, now) or versions.draft(schedule.campaign)
+        if firing.start_of(rule.at, rule, timing.audience_zones(version)) <= now:
+            raise Refusal(_("That time has already passed for some recipients."))
 
 
 def kept_version(schedule: Schedule, now: datetime) -> Version | None:

@@ -1,15 +1,16 @@
 """When a recipient may be written to: their local time, quiet hours and the frequency cap."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.db.models import Q, QuerySet
 
-from broadcasts.models import Delivery, Reason, Run
+from broadcasts.models import Delivery, Reason, Run, Version
 from broadcasts.sending import policy, requeuing
+from subscribers import selection
 from subscribers.models import Bot, Route
 
 _State = Delivery.State
@@ -38,15 +39,22 @@ def earliest(run: Run, zone_name: str, now: datetime) -> Earliest:
     return found
 
 
-def zones_in_use(bot: Bot) -> list[ZoneInfo]:
-    names = bot.subscribers.exclude(time_zone="").values_list("time_zone", flat=True).distinct()
-    return [ZoneInfo(name) for name in {bot.time_zone, *names}]
+def audience_zones(version: Version) -> list[ZoneInfo]:
+    bot = version.campaign.bot
+    people = selection.recipients(bot.pk, version.audience).order_by()
+    return zones_named(people.values_list("time_zone", flat=True).distinct(), bot)
 
 
-def last_start(bot: Bot, local_time: str, zones: list[ZoneInfo] | None = None) -> datetime:
-    """When that local time has come for the last of the bot's subscribers, who are in `zones`."""
+def zones_named(names: Iterable[str], bot: Bot) -> list[ZoneInfo]:
+    """The bot's zone stands in for an unknown one, and for an empty audience."""
+    return [ZoneInfo(name or bot.time_zone) for name in set(names) or {""}]
+
+
+def last_start(version: Version, local_time: str, zones: list[ZoneInfo] | None = None) -> datetime:
+    """When that local time has come for the last of the audience, who are in `zones`."""
     wall = datetime.fromisoformat(local_time)
-    return max(wall.replace(tzinfo=zone).astimezone(UTC) for zone in zones or zones_in_use(bot))
+    zones = zones or audience_zones(version)
+    return max(wall.replace(tzinfo=zone).astimezone(UTC) for zone in zones)
 
 
 def end_of_quiet_hours(bot: Bot, zone: ZoneInfo, moment: datetime) -> datetime | None:

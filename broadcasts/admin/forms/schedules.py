@@ -2,12 +2,14 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, time, timedelta
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from django import forms
-from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.utils import timezone
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
@@ -32,10 +34,10 @@ _KINDS = {
     "daily": (_("Every day"), ["time"]),
     "weekly": (_("On chosen weekdays"), ["weekdays", "time"]),
     "monthly": (_("Every month"), ["day", "time"]),
-    "interval": (_("Every few hours or days"), ["every", "unit"]),
+    "interval": (_("Every few hours or days"), ["every", "unit", "time", "first_day"]),
     "cron": (_("By a cron rule"), ["cron"]),
 }
-_OF_A_KIND = ["at", "weekdays", "day", "time", "every", "unit", "cron"]
+_OF_A_KIND = ["at", "weekdays", "day", "every", "unit", "time", "first_day", "cron"]
 _BOUNDS = ["start", "end", "most_runs"]
 _SIMPLE_CRON = re.compile(r"(\d+) (\d+) (?:\* \* \*|\* \* ([0-6](?:,[0-6])*)|(\d+|L) \* \*)")
 
@@ -83,6 +85,13 @@ class ScheduleForm(EditForm):
     unit = forms.ChoiceField(
         label=_("Unit"), required=False, choices=[("days", _("days")), ("hours", _("hours"))]
     )
+    first_day = forms.DateField(
+        label=_("First day"),
+        required=False,
+        widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
+        validators=[MinValueValidator(date(1971, 1, 1)), MaxValueValidator(date(2999, 12, 31))],
+        help_text=_("Leave it empty to begin as soon as possible."),
+    )
     cron = forms.CharField(
         label=_("Cron rule"),
         required=False,
@@ -124,21 +133,21 @@ class ScheduleForm(EditForm):
         campaign: Any = self.fields["campaign"]
         campaign.disabled = bool(schedule.pk)
         campaign.label_from_instance = lambda row: f"{row} ({row.bot})"
-        zone = schedule.campaign.bot.time_zone if schedule.campaign_id else settings.TIME_ZONE
+        zone = timezone.get_current_timezone_name()
         self.initial.update(kind="once", time=time(9), every=1, zone=zone)
         self.initial.update(_stored(schedule), feed_address=str(schedule.feed or ""))
+        if schedule.campaign_id and schedule.campaign.bot.time_zone != self.initial["zone"]:
+            words = _("The bot's time zone is %s.")
+            self.fields["zone"].help_text = words % schedule.campaign.bot.time_zone
         for name in _OF_A_KIND + _BOUNDS:
-            kinds = [
-                kind
-                for kind, (_label, names) in _KINDS.items()
-                if name in names or (name in _BOUNDS and kind != "once")
-            ]
+            kinds = [kind for kind in _KINDS if name in _fields_of(kind)]
             self.fields[name].widget.attrs["data-kinds"] = " ".join(kinds)
 
     def clean(self) -> None:
         data = self.cleaned_data
         for name in _KINDS[data["kind"]][1] if "kind" in data else []:
-            if data.get(name) in (None, "", []) and name not in self.errors:
+            is_missing = data.get(name) in (None, "", []) and name != "first_day"
+            if is_missing and name not in self.errors:
                 self.add_error(name, self.fields[name].error_messages["required"])
         if self.errors:
             return
@@ -160,11 +169,8 @@ class ScheduleForm(EditForm):
 
     def changes_times(self) -> bool:
         """The fields of other kinds of rule are posted too, and say nothing."""
-        shown = _KINDS.get(self.data.get("kind", ""), ("", []))[1]
-        return bool(
-            set(self.changed_data)
-            & {"kind", "zone", "local_time", "feed_address", *shown, *_BOUNDS}
-        )
+        shown = _fields_of(self["kind"].value())
+        return bool(set(self.changed_data) & {"kind", "zone", "local_time", "feed_address", *shown})
 
     def shows_feed(self) -> bool:
         """Whether the feed's address is shown. It is folded away if the message reads none."""
@@ -174,6 +180,12 @@ class ScheduleForm(EditForm):
             if self.instance.campaign_id:
                 return feed_data.is_read_by(Message.of(versions.draft(self.instance.campaign)))
         return False
+
+
+def _fields_of(kind: str) -> list[str]:
+    """An interval's first day and time are its start."""
+    bounds = {"once": [], "interval": ["end", "most_runs"]}.get(kind, _BOUNDS)
+    return [*_KINDS[kind][1], *bounds] if kind in _KINDS else []
 
 
 def _rule(data: dict[str, Any]) -> Rule:
@@ -186,8 +198,11 @@ def _rule(data: dict[str, Any]) -> Rule:
         return Rule(zone, at=at)
     if kind == "interval":
         every = timedelta(**{data["unit"]: data["every"]})
-        start = start or clock.now().replace(second=0, microsecond=0)
-        return Rule(zone, every=every, in_days=data["unit"] == "days", start=start, end=end)
+        in_days, now = data["unit"] == "days", clock.now().astimezone(zone)
+        start = datetime.combine(data["first_day"] or now.date(), data["time"], zone)
+        if in_days and not data["first_day"] and start <= now:
+            start += timedelta(days=1)
+        return Rule(zone, every=every, in_days=in_days, start=start.astimezone(UTC), end=end)
     if kind == "cron":
         return Rule(zone, cron=" ".join(data["cron"].split()), start=start, end=end)
     day = data["day"] if kind == "monthly" else "*"
@@ -201,6 +216,8 @@ def _stored(schedule: Schedule) -> dict[str, Any]:
         rule = beat_rows.read(schedule)
     except Refusal:
         return {}
+    if rule.at and not schedule.local_time:  # one moment is the same in any zone
+        rule = replace(rule, zone=ZoneInfo(timezone.get_current_timezone_name()))
     fields: dict[str, Any] = {"zone": rule.zone.key, "cron": rule.cron}
     for name in ("at", "start", "end"):
         if moment := getattr(rule, name):
@@ -208,6 +225,8 @@ def _stored(schedule: Schedule) -> dict[str, Any]:
     if rule.every:
         unit = "days" if rule.in_days else "hours"
         every = rule.every // timedelta(**{unit: 1})
+        first = fields.pop("start")
+        fields |= {"first_day": first.date(), "time": time(first.hour, first.minute)}
         return fields | {"kind": "interval", "unit": unit, "every": every}
     if not (simple := _SIMPLE_CRON.fullmatch(rule.cron)):
         return fields | {"kind": "cron" if rule.cron else "once"}
