@@ -5,7 +5,7 @@ from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_run
-from broadcasts.api.fields import NO_NUL, Cursor, Input, answers
+from broadcasts.api.fields import NO_NUL, Cursor, Input, responses
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import amendments
@@ -55,20 +55,20 @@ class Decision(Input):
     comment: str = Field("", max_length=2000, pattern=NO_NUL, description="Needed to reject")
 
 
-@router.post("/runs/{run_id}/request-approval", response=answers(ApprovalOut))
+@router.post("/runs/{run_id}/request-approval", response=responses(ApprovalOut))
 def request_approval_of_correction(request: Request, run_id: int) -> Approval:
     """Asks to correct this run with what its campaign says now. A repeat asks no second time."""
     run = find_run(request, run_id, "broadcasts.correct_run")
     return amendments.request_approval(run, request.auth)
 
 
-@router.post("/runs/{run_id}/request-approval-to-continue", response=answers(ApprovalOut))
+@router.post("/runs/{run_id}/request-approval-to-continue", response=responses(ApprovalOut))
 def request_approval_to_continue(request: Request, run_id: int) -> Approval:
     """For a run from before approval was required, so that it can be resumed, retried or resent."""
     return run_approvals.request(find_run(request, run_id, "broadcasts.control_run"), request.auth)
 
 
-@router.get("/approvals", response=answers(ApprovalPage))
+@router.get("/approvals", response=responses(ApprovalPage))
 def list_approvals(request: Request, cursor: Query[ApprovalCursor]) -> Json:
     if not request.auth.may(_VIEW):
         raise MissingRight(_VIEW)
@@ -76,7 +76,7 @@ def list_approvals(request: Request, cursor: Query[ApprovalCursor]) -> Json:
     return cursor.page(rows.filter(state=cursor.state) if cursor.state else rows)
 
 
-@router.get(_ONE, response=answers(ReviewOut))
+@router.get(_ONE, response=responses(ReviewOut))
 def get_approval(request: Request, approval_id: int) -> Json:
     approval = _find(request, approval_id, _VIEW)
     found = review.of(approval)
@@ -88,7 +88,7 @@ def get_approval(request: Request, approval_id: int) -> Json:
     }
 
 
-@router.post(_ONE + "/decide", response=answers(ApprovalOut))
+@router.post(_ONE + "/decide", response=responses(ApprovalOut))
 def decide(request: Request, approval_id: int, body: Decision) -> Approval:
     approval = _find(request, approval_id, _APPROVE)
     approvals.decide(approval, request.auth, body.approve, body.comment)

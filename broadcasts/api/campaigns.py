@@ -3,8 +3,7 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from django.db.models import F
-from ninja import Query, Schema
-from ninja import Status as Answer
+from ninja import Query, Schema, Status
 from pydantic import Field
 
 from broadcasts.api import draft_shapes, drafts, stored_drafts
@@ -18,7 +17,7 @@ from broadcasts.api.fields import (
     Input,
     Line,
     Zone,
-    answers,
+    responses,
     run_key,
 )
 from broadcasts.api.routing import Router
@@ -131,7 +130,7 @@ class ScheduleOut(Schema):
     )
 
 
-@router.get("/bots/{bot}/campaigns", response=answers(CampaignPage))
+@router.get("/bots/{bot}/campaigns", response=responses(CampaignPage))
 def list_campaigns(request: Request, bot: BotName, cursor: Query[CampaignCursor]) -> Json:
     wanted = cursor.given(archived="archived", service="service")
     rows = find_bot(request, bot, _VIEW).campaigns.filter(**wanted)
@@ -140,15 +139,15 @@ def list_campaigns(request: Request, bot: BotName, cursor: Query[CampaignCursor]
     return cursor.page(rows)
 
 
-@router.post("/bots/{bot}/campaigns", response=answers(CampaignOut, 201))
-def create_campaign(request: Request, bot: BotName, body: draft_shapes.Draft) -> Answer[Campaign]:
-    return Answer(201, drafts.store(body, Campaign(bot=find_bot(request, bot, _ADD)), request.auth))
+@router.post("/bots/{bot}/campaigns", response=responses(CampaignOut, 201))
+def create_campaign(request: Request, bot: BotName, body: draft_shapes.Draft) -> Status[Campaign]:
+    return Status(201, drafts.store(body, Campaign(bot=find_bot(request, bot, _ADD)), request.auth))
 
 
 @router.post("/bots/{bot}/broadcasts", response=STARTED)
 def broadcast(
     request: Request, bot: BotName, key: IdempotencyKey, body: draft_shapes.Draft
-) -> Answer[Json]:
+) -> Status[Json]:
     """Creates a campaign and sends it, in one step that is safe to repeat."""
     owner = find_bot(request, bot, _SEND)
     stored_key, asked = run_key(owner, key), body.as_hashed()
@@ -158,18 +157,18 @@ def broadcast(
     return started(*campaigns.send_or_discard(campaign, stored_key, request.auth, request=asked))
 
 
-@router.get(_ONE, response=answers(CampaignOut))
+@router.get(_ONE, response=responses(CampaignOut))
 def get_campaign(request: Request, campaign_id: int) -> Campaign:
     return find_campaign(request, campaign_id, _VIEW)
 
 
-@router.put(_ONE, response=answers(CampaignOut))
+@router.put(_ONE, response=responses(CampaignOut))
 def replace_campaign(request: Request, campaign_id: int, body: draft_shapes.Draft) -> Campaign:
     """A field that is left out goes back to its default. To change a few, use PATCH."""
     return drafts.store(body, find_campaign(request, campaign_id, _CHANGE), request.auth)
 
 
-@router.patch(_ONE, response=answers(CampaignOut))
+@router.patch(_ONE, response=responses(CampaignOut))
 def change_campaign(
     request: Request, campaign_id: int, body: draft_shapes.DraftChanges
 ) -> Campaign:
@@ -177,7 +176,7 @@ def change_campaign(
     return drafts.change(body, find_campaign(request, campaign_id, _CHANGE), request.auth)
 
 
-@router.post(_ONE + "/check", response=answers(Checked))
+@router.post(_ONE + "/check", response=responses(Checked))
 def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = None) -> Json:
     """What the confirmation page shows. It sends nothing."""
     version = versions.draft(find_campaign(request, campaign_id, _VIEW))
@@ -202,14 +201,14 @@ def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = No
     }
 
 
-@router.post(_ONE + "/request-approval", response=answers(CampaignOut))
+@router.post(_ONE + "/request-approval", response=responses(CampaignOut))
 def request_approval(request: Request, campaign_id: int) -> Campaign:
     campaign = find_campaign(request, campaign_id, _CHANGE)
     approvals.request(campaign, request.auth)
     return campaign
 
 
-@router.post(_ONE + "/publish", response=answers(CampaignOut))
+@router.post(_ONE + "/publish", response=responses(CampaignOut))
 def publish_campaign(request: Request, campaign_id: int) -> Campaign:
     """Its schedules send what it says now."""
     campaign = find_campaign(request, campaign_id, _SEND)
@@ -220,7 +219,7 @@ def publish_campaign(request: Request, campaign_id: int) -> Campaign:
 @router.post(_ONE + "/send", response=STARTED)
 def send_campaign(
     request: Request, campaign_id: int, key: IdempotencyKey, body: SendIn | None = None
-) -> Answer[Json]:
+) -> Status[Json]:
     campaign = find_campaign(request, campaign_id, _SEND)
     reason, data = (body.bypass_reason, body.data) if body else ("", None)
     stored_key, asked = run_key(campaign.bot, key), runs.with_data([campaign.pk, reason], data)
@@ -234,8 +233,8 @@ def send_campaign(
     )
 
 
-@router.post(_ONE + "/schedules", response=answers(ScheduleOut, 200, 201))
-def schedule_campaign(request: Request, campaign_id: int, body: ScheduleIn) -> Answer[Schedule]:
+@router.post(_ONE + "/schedules", response=responses(ScheduleOut, 200, 201))
+def schedule_campaign(request: Request, campaign_id: int, body: ScheduleIn) -> Status[Schedule]:
     """Repeating a rule that the campaign already has returns that schedule, with 200."""
     campaign = find_campaign(request, campaign_id, "broadcasts.add_schedule")
     if bool(body.at) == bool(body.cron):
@@ -248,7 +247,7 @@ def schedule_campaign(request: Request, campaign_id: int, body: ScheduleIn) -> A
     versions.prepare(campaign)
     feed = chosen_feed(body.feed, campaign)
     schedule = schedules.add_unless_present(wanted, rule, request.auth, feed)
-    return Answer(201 if schedule is wanted else 200, schedule)
+    return Status(201 if schedule is wanted else 200, schedule)
 
 
 def chosen_feed(address: str, campaign: Campaign) -> schedules.FeedChoice:

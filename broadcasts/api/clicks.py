@@ -4,7 +4,7 @@ from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find_run
-from broadcasts.api.fields import Cursor, answers
+from broadcasts.api.fields import Cursor, responses
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Click
@@ -46,13 +46,13 @@ class ClickCursor(Cursor):
     link_id: Id | None = None
 
 
-@router.get("/runs/{run_id}/links", response=answers(LinkPage))
+@router.get("/runs/{run_id}/links", response=responses(LinkPage))
 def list_links(request: Request, run_id: int, cursor: Query[Cursor]) -> Json:
     """Each tracked link with its clicks, as in the report."""
     return cursor.page(clicks.per_link(find_run(request, run_id, "broadcasts.view_run")))
 
 
-@router.get("/runs/{run_id}/clicks", response=answers(ClickPage))
+@router.get("/runs/{run_id}/clicks", response=responses(ClickPage))
 def list_clicks(request: Request, run_id: int, cursor: Query[ClickCursor]) -> Json:
     """Who clicked which link, and how often. The key must also be allowed to read subscribers."""
     run = find_run(request, run_id, "broadcasts.view_delivery")

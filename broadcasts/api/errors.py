@@ -37,7 +37,7 @@ class Problem(Exception):
         field: str | None = None,
         headers: dict[str, str] | None = None,
     ) -> None:
-        self.response = _answer(status, [(field, message)], headers)
+        self.response = _response(status, [(field, message)], headers)
 
 
 @contextmanager
@@ -58,23 +58,25 @@ def validated(shape: type[Shape], fields: object) -> Shape:
 
 
 def install(api: NinjaAPI) -> None:
-    def handle(kind: type[Exception], answer: Callable[[Any], HttpResponse]) -> None:
-        api.add_exception_handler(kind, lambda request, error: answer(error))
+    def handle(kind: type[Exception], respond: Callable[[Any], HttpResponse]) -> None:
+        api.add_exception_handler(kind, lambda request, error: respond(error))
 
     handle(Problem, lambda problem: problem.response)
-    handle(Refusal, lambda error: _answer(422, [(None, str(error))]))
-    handle(KeyReused, lambda error: _answer(409, [("Idempotency-Key", str(error))]))
-    handle(PermissionDenied, lambda error: _answer(403, [(None, "The key lacks this permission.")]))
-    handle(MissingRight, lambda error: _answer(403, [(None, _lack_of(error.permission))]))
-    handle(MakerLacksRight, lambda error: _answer(403, [(None, str(error))]))
-    handle(errors.HttpError, lambda error: _answer(error.status_code, [(None, str(error))]))
+    handle(Refusal, lambda error: _response(422, [(None, str(error))]))
+    handle(KeyReused, lambda error: _response(409, [("Idempotency-Key", str(error))]))
+    handle(
+        PermissionDenied, lambda error: _response(403, [(None, "The key lacks this permission.")])
+    )
+    handle(MissingRight, lambda error: _response(403, [(None, _lack_of(error.permission))]))
+    handle(MakerLacksRight, lambda error: _response(403, [(None, str(error))]))
+    handle(errors.HttpError, lambda error: _response(error.status_code, [(None, str(error))]))
     handle(
         errors.AuthenticationError,
-        lambda error: _answer(401, [("Authorization", "Give a valid key, as “Bearer KEY”.")]),
+        lambda error: _response(401, [("Authorization", "Give a valid key, as “Bearer KEY”.")]),
     )
     handle(
         errors.ValidationError,
-        lambda error: _answer(422, list(map(_problem, error.errors[:100]))),
+        lambda error: _response(422, list(map(_problem, error.errors[:100]))),
     )
 
 
@@ -90,12 +92,12 @@ def middleware(
         if request.path_info.endswith("/files") and request.content_type == "multipart/form-data":
             most += limits.FILE_BYTES
         if int(request.META.get("CONTENT_LENGTH") or 0) > most:
-            return _answer(413, [(None, f"A body may have at most {most} bytes.")])
+            return _response(413, [(None, f"A body may have at most {most} bytes.")])
         response = get_response(request)
         if response.status_code < 400 or isinstance(response, JsonResponse):
             return response
         allow = {"Allow": response["Allow"]} if "Allow" in response else None
-        return _answer(response.status_code, [(None, response.reason_phrase)], allow)
+        return _response(response.status_code, [(None, response.reason_phrase)], allow)
 
     return guard
 
@@ -114,7 +116,7 @@ def _problem(error: dict[str, Any]) -> tuple[str | None, str]:
     return field or None, error["msg"].removeprefix("Value error, ")
 
 
-def _answer(
+def _response(
     status: int, problems: list[tuple[str | None, str]], headers: dict[str, str] | None = None
 ) -> JsonResponse:
     body = {"errors": [{"field": field, "message": message} for field, message in problems]}

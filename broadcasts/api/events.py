@@ -1,13 +1,12 @@
 from datetime import datetime
 from decimal import Decimal
 
-from ninja import Query, Schema
-from ninja import Status as Answer
+from ninja import Query, Schema, Status
 from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import BotName, Cursor, IdempotencyKey, Input, Line, answers
+from broadcasts.api.fields import BotName, Cursor, IdempotencyKey, Input, Line, responses
 from broadcasts.api.messages import Data
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
@@ -46,10 +45,10 @@ class EventCursor(Cursor):
     name: Line | None = None
 
 
-@router.post(_ALL, response=answers(EventOut, 200, 201))
+@router.post(_ALL, response=responses(EventOut, 200, 201))
 def record_event(
     request: Request, bot: BotName, key: IdempotencyKey, body: EventIn
-) -> Answer[Event]:
+) -> Status[Event]:
     """Something that one of the bot's subscribers did."""
     owner = find_bot(request, bot, "subscribers.add_event")
     subscriber = find(owner.subscribers.all(), "chat_id", chat_id=body.chat_id)
@@ -58,10 +57,10 @@ def record_event(
     with blaming("data"):
         message_data.clean(body.data)
     event, is_new = events.record(subscriber, body.name, key, request.auth, body.data, body.value)
-    return Answer(201 if is_new else 200, event)
+    return Status(201 if is_new else 200, event)
 
 
-@router.get(_ALL, response=answers(EventPage))
+@router.get(_ALL, response=responses(EventPage))
 def list_events(request: Request, bot: BotName, cursor: Query[EventCursor]) -> Json:
     owner = find_bot(request, bot, "subscribers.view_event")
     rows = Event.objects.filter(bot=owner).select_related("subscriber")

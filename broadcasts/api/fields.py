@@ -80,7 +80,7 @@ class Cursor(Schema):
         return {"items": items, "next": items[-1].pk if found[self.limit :] else None}
 
 
-def answers(schema: object, *statuses: int) -> dict[int, object]:
+def responses(schema: object, *statuses: int) -> dict[int, object]:
     """ninja builds a class for each status, so `reference` adds the other refusals."""
     return {**dict.fromkeys(statuses or [200], schema), 400: Errors}
 

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from broadcasts.api.access import Request, find_campaign
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import answers
+from broadcasts.api.fields import responses
 from broadcasts.api.routing import Router
 from broadcasts.composing import media, posts, versions
 from broadcasts.composing.message import Place
@@ -35,7 +35,7 @@ class FileOut(Schema):
     sha256: str
 
 
-@router.post(_PATH, response=answers(list[FileOut]))
+@router.post(_PATH, response=responses(list[FileOut]))
 def add_file(
     request: Request,
     campaign_id: int,
@@ -70,7 +70,7 @@ def add_file(
     return [*present, new]
 
 
-@router.delete(_PATH, response=answers(None, 204))
+@router.delete(_PATH, response=responses(None, 204))
 @transaction.atomic
 def remove_files(request: Request, campaign_id: int) -> Status[None]:
     campaign = find_campaign(request, campaign_id, _CHANGE)

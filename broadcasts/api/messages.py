@@ -1,13 +1,12 @@
 from datetime import date, datetime
 from typing import Annotated
 
-from ninja import Schema
-from ninja import Status as Answer
+from ninja import Schema, Status
 from pydantic import Field, SkipValidation
 
 from broadcasts.api.access import Request, find, find_campaign
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import IdempotencyKey, Input, answers
+from broadcasts.api.fields import IdempotencyKey, Input, responses
 from broadcasts.api.routing import Router
 from broadcasts.api.runs import Counts, ReasonCount
 from broadcasts.botapi.json_types import Json
@@ -79,10 +78,10 @@ class DirectReport(Counts):
     days: list[Day]
 
 
-@router.post(_ALL, response=answers(MessageOut, 200, 201))
+@router.post(_ALL, response=responses(MessageOut, 200, 201))
 def send_message(
     request: Request, campaign_id: int, key: IdempotencyKey, body: MessageIn
-) -> Answer[Json]:
+) -> Status[Json]:
     """Sends the campaign's published version to one chat."""
     campaign = _find(request, campaign_id)
     with blaming("data"):
@@ -90,10 +89,10 @@ def send_message(
     message_id, is_new = direct.send(
         campaign, direct.Order(key, body.chat_id, body.data), request.auth
     )
-    return Answer(201 if is_new else 200, reporting.as_json([message_id], request.auth)[message_id])
+    return Status(201 if is_new else 200, reporting.as_json([message_id], request.auth)[message_id])
 
 
-@router.post(_ALL + "/batch", response=answers(BatchOut))
+@router.post(_ALL + "/batch", response=responses(BatchOut))
 def send_messages(request: Request, campaign_id: int, body: BatchIn) -> Json:
     """Up to 1,000. Each is taken or refused by itself, so read every result."""
     orders = [direct.Order(given.key, given.chat_id, given.data) for given in body.messages]
@@ -111,7 +110,7 @@ def send_messages(request: Request, campaign_id: int, body: BatchIn) -> Json:
     return {"items": items}
 
 
-@router.get("/messages/{message_id}", response=answers(MessageOut))
+@router.get("/messages/{message_id}", response=responses(MessageOut))
 def get_message(request: Request, message_id: int) -> Json:
     own = DirectMessage.objects.filter(bot__in=request.auth.bots())
     message = find(own, "message_id", pk=message_id)
@@ -120,18 +119,18 @@ def get_message(request: Request, message_id: int) -> Json:
     return reporting.as_json([message.pk], request.auth)[message.pk]
 
 
-@router.get(_ALL + "/report", response=answers(DirectReport))
+@router.get(_ALL + "/report", response=responses(DirectReport))
 def report_on_messages(request: Request, campaign_id: int) -> Json:
     return reporting.Report(find_campaign(request, campaign_id, "broadcasts.view_run")).as_json()
 
 
-@router.post(_ALL + "/pause", response=answers(DirectReport))
+@router.post(_ALL + "/pause", response=responses(DirectReport))
 def pause_messages(request: Request, campaign_id: int) -> Json:
     """Further ones are still taken, and wait."""
     return _set_paused(request, campaign_id, True)
 
 
-@router.post(_ALL + "/resume", response=answers(DirectReport))
+@router.post(_ALL + "/resume", response=responses(DirectReport))
 def resume_messages(request: Request, campaign_id: int) -> Json:
     return _set_paused(request, campaign_id, False)
 

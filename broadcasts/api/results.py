@@ -4,7 +4,7 @@ from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find_bot
-from broadcasts.api.fields import BotName, Since, answers
+from broadcasts.api.fields import BotName, Since, responses
 from broadcasts.api.routing import Router
 from broadcasts.reporting import comparison
 from subscribers import clock
@@ -38,7 +38,7 @@ class Compared(Schema):
     blocks: int
 
 
-@router.get("/bots/{bot}/comparison", response=answers(list[Compared]))
+@router.get("/bots/{bot}/comparison", response=responses(list[Compared]))
 def compare_campaigns(
     request: Request, bot: BotName, period: Query[Period]
 ) -> list[comparison.Line]:

@@ -20,7 +20,7 @@ from broadcasts.api import (
     updates,
 )
 from broadcasts.api.access import KeyAuth, Request
-from broadcasts.api.fields import answers
+from broadcasts.api.fields import responses
 from broadcasts.api.reference import Api
 from broadcasts.models import ApiKey
 from subscribers.models import Bot
@@ -66,6 +66,6 @@ class BotOut(Schema):
     token_revoked: bool
 
 
-@api.get("/bots", response=answers(list[BotOut]), tags=["Bots"])
+@api.get("/bots", response=responses(list[BotOut]), tags=["Bots"])
 def list_bots(request: Request) -> QuerySet[Bot]:
     return request.auth.bots()

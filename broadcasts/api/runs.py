@@ -1,8 +1,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from ninja import Query, Schema
-from ninja import Status as Answer
+from ninja import Query, Schema, Status
 from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot, find_run
@@ -14,7 +13,7 @@ from broadcasts.api.fields import (
     Input,
     Line,
     Since,
-    answers,
+    responses,
     run_key,
 )
 from broadcasts.api.routing import Router
@@ -122,11 +121,11 @@ class Resend(Input):
     )
 
 
-STARTED = answers(Report, 200, 201)
+STARTED = responses(Report, 200, 201)
 
 
-def started(run: Run, is_new: bool) -> Answer[Json]:
-    return Answer(201 if is_new else 200, _report(run))
+def started(run: Run, is_new: bool) -> Status[Json]:
+    return Status(201 if is_new else 200, _report(run))
 
 
 def _report(run: Run) -> Json:
@@ -134,7 +133,7 @@ def _report(run: Run) -> Json:
     return Summary(run).as_json()
 
 
-@router.get("/bots/{bot}/runs", response=answers(RunPage))
+@router.get("/bots/{bot}/runs", response=responses(RunPage))
 def list_runs(request: Request, bot: BotName, cursor: Query[RunCursor]) -> Json:
     """Broadcasts, corrections and recalls. Direct messages have a report of their own."""
     wanted = cursor.given(
@@ -150,12 +149,12 @@ def list_runs(request: Request, bot: BotName, cursor: Query[RunCursor]) -> Json:
     return page | {"items": items}
 
 
-@router.get(_ONE, response=answers(Report))
+@router.get(_ONE, response=responses(Report))
 def get_report(request: Request, run_id: int) -> Json:
     return _report(find_run(request, run_id, "broadcasts.view_run"))
 
 
-@router.get(_ONE + "/deliveries", response=answers(DeliveryPage))
+@router.get(_ONE + "/deliveries", response=responses(DeliveryPage))
 def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]) -> Json:
     run = find_run(request, run_id, "broadcasts.view_delivery")
     run.require_deliveries()
@@ -165,7 +164,7 @@ def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]
     return page
 
 
-@router.get(_ONE + "/recipients/{chat_id}", response=answers(Recipient))
+@router.get(_ONE + "/recipients/{chat_id}", response=responses(Recipient))
 def get_recipient(request: Request, run_id: int, chat_id: int) -> dict[str, object]:
     """Why one of the bot's subscribers did or did not get it, also if they were left out."""
     run = find_run(request, run_id, "broadcasts.view_delivery")
@@ -184,7 +183,7 @@ def get_recipient(request: Request, run_id: int, chat_id: int) -> dict[str, obje
 def _add_verb(verb: Callable[[Run, Actor], object]) -> None:
     @router.post(
         f"{_ONE}/{verb.__name__}",
-        response=answers(Report),
+        response=responses(Report),
         operation_id=f"{verb.__name__}_run",
         summary=verb.__name__.title(),
     )
@@ -198,7 +197,7 @@ for _verb in (runs.pause, runs.resume, runs.cancel, runs.retry):
     _add_verb(_verb)
 
 
-@router.post(_ONE + "/resend-unknown", response=answers(Report))
+@router.post(_ONE + "/resend-unknown", response=responses(Report))
 def resend_unknown(request: Request, run_id: int, body: Resend) -> Json:
     """Many of these have arrived, so those people will get the message twice."""
     run = find_run(request, run_id, "broadcasts.resend_unknown")
@@ -206,7 +205,7 @@ def resend_unknown(request: Request, run_id: int, body: Resend) -> Json:
     return _report(run)
 
 
-@router.post(_ONE + "/winner", response=answers(Report))
+@router.post(_ONE + "/winner", response=responses(Report))
 def pick_winner(request: Request, run_id: int, body: Winner) -> Json:
     """Ends an A/B test, and sends that arm to everyone who has had none."""
     run = find_run(request, run_id, _CONTROL)
@@ -217,7 +216,7 @@ def pick_winner(request: Request, run_id: int, body: Winner) -> Json:
 @router.post(_ONE + "/correct", response=STARTED)
 def correct(
     request: Request, run_id: int, key: IdempotencyKey, body: Bypass | None = None
-) -> Answer[Json]:
+) -> Status[Json]:
     """Gives everyone what the run's campaign says now."""
     run = find_run(request, run_id, "broadcasts.correct_run")
     reason = body.bypass_reason if body else ""
@@ -225,6 +224,6 @@ def correct(
 
 
 @router.post(_ONE + "/recall", response=STARTED)
-def recall(request: Request, run_id: int, key: IdempotencyKey) -> Answer[Json]:
+def recall(request: Request, run_id: int, key: IdempotencyKey) -> Status[Json]:
     run = find_run(request, run_id, "broadcasts.recall_run")
     return started(*amendments.recall(run, run_key(run.bot, key), request.auth))

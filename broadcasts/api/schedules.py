@@ -7,15 +7,14 @@ from zoneinfo import ZoneInfo
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from ninja import Query, Schema
-from ninja import Status as Answer
+from ninja import Query, Schema, Status
 from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.campaigns import FeedAddress, ScheduleOut, chosen_feed
 from broadcasts.api.draft_shapes import Moment
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import BotName, Cursor, Input, Line, Zone, answers
+from broadcasts.api.fields import BotName, Cursor, Input, Line, Zone, responses
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
@@ -92,7 +91,7 @@ class ScheduleUpdate(Input):
         return replace(old, zone=zone)
 
 
-@router.get("/bots/{bot}/schedules", response=answers(SchedulePage))
+@router.get("/bots/{bot}/schedules", response=responses(SchedulePage))
 def list_schedules(request: Request, bot: BotName, cursor: Query[ScheduleCursor]) -> Json:
     rows = _theirs(request).filter(
         _STATES[cursor.state] if cursor.state else Q(),
@@ -103,12 +102,12 @@ def list_schedules(request: Request, bot: BotName, cursor: Query[ScheduleCursor]
     return page | {"items": _described(page["items"])}
 
 
-@router.get(_ONE, response=answers(ScheduleDetail))
+@router.get(_ONE, response=responses(ScheduleDetail))
 def get_schedule(request: Request, schedule_id: int) -> Json:
     return _described([find_schedule(request, schedule_id, _VIEW)])[0]
 
 
-@router.patch(_ONE, response=answers(ScheduleDetail))
+@router.patch(_ONE, response=responses(ScheduleDetail))
 def change_schedule(request: Request, schedule_id: int, body: ScheduleUpdate) -> Json:
     """It goes on sending the published version, so the key must be allowed to send that."""
     campaign = find_schedule(request, schedule_id, _CHANGE).campaign
@@ -127,24 +126,24 @@ def change_schedule(request: Request, schedule_id: int, body: ScheduleUpdate) ->
     return get_schedule(request, schedule_id)
 
 
-@router.post(_ONE + "/pause", response=answers(ScheduleDetail))
+@router.post(_ONE + "/pause", response=responses(ScheduleDetail))
 def pause_schedule(request: Request, schedule_id: int) -> Json:
     schedules.set_paused(find_schedule(request, schedule_id, _CHANGE), True, request.auth)
     return get_schedule(request, schedule_id)
 
 
-@router.post(_ONE + "/resume", response=answers(ScheduleDetail))
+@router.post(_ONE + "/resume", response=responses(ScheduleDetail))
 def resume_schedule(request: Request, schedule_id: int) -> Json:
     schedules.set_paused(find_schedule(request, schedule_id, _CHANGE), False, request.auth)
     return get_schedule(request, schedule_id)
 
 
-@router.delete(_ONE, response=answers(None, 204))
-def delete_schedule(request: Request, schedule_id: int) -> Answer[None]:
+@router.delete(_ONE, response=responses(None, 204))
+def delete_schedule(request: Request, schedule_id: int) -> Status[None]:
     schedules.delete(
         find_schedule(request, schedule_id, "broadcasts.delete_schedule"), request.auth
     )
-    return Answer(204, None)
+    return Status(204, None)
 
 
 def _theirs(request: Request) -> QuerySet[Schedule]:

@@ -8,13 +8,13 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from ninja import Query, Schema
-from ninja import Status as Answer
+from ninja import Status as HttpStatus
 from pydantic import AfterValidator, AwareDatetime, Field, StrictBool
 
 from broadcasts.api import drafts
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, Line, Since, Tags, Zone, answers
+from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, Line, Since, Tags, Zone, responses
 from broadcasts.api.routing import Router
 from broadcasts.bot import join_requests
 from broadcasts.botapi.json_types import Json
@@ -155,7 +155,7 @@ class Stored(Schema):
     erased: list[int] = Field(description="Chat ids that were left out, because they were erased")
 
 
-@router.get(_ALL, response=answers(SubscriberPage))
+@router.get(_ALL, response=responses(SubscriberPage))
 def list_subscribers(request: Request, bot: BotName, cursor: Query[SubscriberCursor]) -> Json:
     owner = find_bot(request, bot, _VIEW)
     for_copies: Json = {}
@@ -167,7 +167,7 @@ def list_subscribers(request: Request, bot: BotName, cursor: Query[SubscriberCur
     return cursor.page(rows) | for_copies
 
 
-@router.post(_ALL, response=answers(Stored))
+@router.post(_ALL, response=responses(Stored))
 def store_subscribers(request: Request, bot: BotName, body: Rows) -> Json:
     """Creates or updates up to 1,000, by the rules of an import."""
     owner, batch = find_bot(request, bot, _CHANGE), Batch()
@@ -180,25 +180,25 @@ def store_subscribers(request: Request, bot: BotName, body: Rows) -> Json:
     return stored | {"erased": [body.subscribers[row.line].chat_id for row in batch.rejections]}
 
 
-@router.get(_ONE, response=answers(SubscriberOut))
+@router.get(_ONE, response=responses(SubscriberOut))
 def get_subscriber(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     return _find(find_bot(request, bot, _VIEW), chat_id)
 
 
-@router.put(_ONE, response=answers(SubscriberOut, 200, 201))
+@router.put(_ONE, response=responses(SubscriberOut, 200, 201))
 def store_subscriber(
     request: Request, bot: BotName, chat_id: ChatId, body: Profile
-) -> Answer[Subscriber]:
+) -> HttpStatus[Subscriber]:
     _require_chat(chat_id, "chat_id")
     owner, batch = find_bot(request, bot, _CHANGE), Batch({chat_id: body.record(0)})
     with edits.of_subscriber(owner, chat_id, request.auth):
         counts = _store(request, owner, batch, tagging.Origin.OTHER)
     if batch.rejections:
         raise Problem(409, batch.rejections[0].reason, "chat_id")
-    return Answer(201 if counts["new"] else 200, _find(owner, chat_id))
+    return HttpStatus(201 if counts["new"] else 200, _find(owner, chat_id))
 
 
-@router.post(_ONE + "/tags", response=answers(SubscriberOut))
+@router.post(_ONE + "/tags", response=responses(SubscriberOut))
 @transaction.atomic
 def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange) -> Subscriber:
     """A topic that the person has left is not added. The answer lists the tags that they have."""
@@ -215,14 +215,14 @@ def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange
     return subscriber
 
 
-@router.post(_ONE + "/unsubscribe", response=answers(SubscriberOut))
+@router.post(_ONE + "/unsubscribe", response=responses(SubscriberOut))
 def unsubscribe(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
     subscriber = _find(find_bot(request, bot, _CHANGE), chat_id)
     leavers.unsubscribe(subscriber, consent.Cause.now(Route.API))
     return subscriber
 
 
-@router.post(_ONE + "/start", response=answers(SubscriberOut))
+@router.post(_ONE + "/start", response=responses(SubscriberOut))
 @transaction.atomic
 def relay_start(request: Request, bot: BotName, chat_id: ChatId, code: Code = "") -> Subscriber:
     """Only for a person's own /start, seen by the program that has the bot's updates.
@@ -260,11 +260,11 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId, code: Code = ""
     return subscriber
 
 
-@router.delete(_ONE, response=answers(None, 204))
-def erase(request: Request, bot: BotName, chat_id: ChatId) -> Answer[None]:
+@router.delete(_ONE, response=responses(None, 204))
+def erase(request: Request, bot: BotName, chat_id: ChatId) -> HttpStatus[None]:
     owner = find_bot(request, bot, "subscribers.erase_subscriber")
     person_erasure.erase(_find(owner, chat_id), request.auth)
-    return Answer(204, None)
+    return HttpStatus(204, None)
 
 
 def _find(bot: Bot, chat_id: int) -> Subscriber:

@@ -5,13 +5,12 @@ from typing import Annotated
 
 from django.db import transaction
 from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery
-from ninja import Query, Schema
-from ninja import Status as Answer
+from ninja import Query, Schema, Status
 from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import BotName, Cursor, Input, Since, Tags, answers
+from broadcasts.api.fields import BotName, Cursor, Input, Since, Tags, responses
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import tags_and_links
@@ -92,70 +91,70 @@ class SignUpLinkPage(Schema):
     next: int | None
 
 
-@router.get("/bots/{bot}/tags", response=answers(TagPage))
+@router.get("/bots/{bot}/tags", response=responses(TagPage))
 def list_tags(request: Request, bot: BotName, cursor: Query[TagCursor]) -> Json:
     rows = _sized(find_bot(request, bot, "subscribers.view_tag").tags.all())
     return cursor.page(rows.filter(**cursor.given(public="public")))
 
 
-@router.post("/bots/{bot}/tags", response=answers(TagOut, 201))
-def create_tag(request: Request, bot: BotName, body: TagIn) -> Answer[Tag]:
+@router.post("/bots/{bot}/tags", response=responses(TagOut, 201))
+def create_tag(request: Request, bot: BotName, body: TagIn) -> Status[Tag]:
     tag = Tag(bot=find_bot(request, bot, "subscribers.add_tag"))
-    return Answer(201, _store_tag(request, tag, body.dict()))
+    return Status(201, _store_tag(request, tag, body.dict()))
 
 
-@router.get(_TAG, response=answers(TagOut))
+@router.get(_TAG, response=responses(TagOut))
 def get_tag(request: Request, tag_id: int) -> Tag:
     return _sized(Tag.objects.all()).get(pk=_find_tag(request, tag_id, "view").pk)
 
 
-@router.patch(_TAG, response=answers(TagOut))
+@router.patch(_TAG, response=responses(TagOut))
 def change_tag(request: Request, tag_id: int, body: TagUpdate) -> Tag:
     return _store_tag(request, _find_tag(request, tag_id, "change"), body.dict(exclude_none=True))
 
 
-@router.delete(_TAG, response=answers(None, 204))
-def delete_tag(request: Request, tag_id: int) -> Answer[None]:
+@router.delete(_TAG, response=responses(None, 204))
+def delete_tag(request: Request, tag_id: int) -> Status[None]:
     """It is refused while a campaign or a segment uses the tag."""
     tags_and_links.delete_tag(_find_tag(request, tag_id, "delete"), request.auth)
-    return Answer(204, None)
+    return Status(204, None)
 
 
-@router.get("/bots/{bot}/sign-up-links", response=answers(SignUpLinkPage))
+@router.get("/bots/{bot}/sign-up-links", response=responses(SignUpLinkPage))
 def list_sign_up_links(request: Request, bot: BotName, cursor: Query[Cursor]) -> Json:
     owner = find_bot(request, bot, "subscribers.view_signuplink")
     return cursor.page(_links(request).filter(bot=owner))
 
 
-@router.post("/bots/{bot}/sign-up-links", response=answers(SignUpLinkOut, 201))
-def create_sign_up_link(request: Request, bot: BotName, body: SignUpLinkIn) -> Answer[SignUpLink]:
+@router.post("/bots/{bot}/sign-up-links", response=responses(SignUpLinkOut, 201))
+def create_sign_up_link(request: Request, bot: BotName, body: SignUpLinkIn) -> Status[SignUpLink]:
     owner = find_bot(request, bot, "subscribers.add_signuplink")
     link = SignUpLink(bot=owner, code=body.code or "")
-    return Answer(201, _store_link(request, link, body.dict(exclude={"code"})))
+    return Status(201, _store_link(request, link, body.dict(exclude={"code"})))
 
 
-@router.get(_LINK, response=answers(SignUpLinkOut))
+@router.get(_LINK, response=responses(SignUpLinkOut))
 def get_sign_up_link(request: Request, link_id: int) -> SignUpLink:
     return _find_link(request, link_id, "view")
 
 
-@router.patch(_LINK, response=answers(SignUpLinkOut))
+@router.patch(_LINK, response=responses(SignUpLinkOut))
 def change_sign_up_link(request: Request, link_id: int, body: SignUpLinkUpdate) -> SignUpLink:
     link = _find_link(request, link_id, "change")
     return _store_link(request, link, body.dict(exclude_unset=True))
 
 
-@router.post(_LINK + "/revoke", response=answers(SignUpLinkOut))
+@router.post(_LINK + "/revoke", response=responses(SignUpLinkOut))
 def revoke_sign_up_link(request: Request, link_id: int) -> SignUpLink:
     """For good. Those who have joined by it stay."""
     tags_and_links.revoke_link(_find_link(request, link_id, "change"), request.auth)
     return _find_link(request, link_id, "change")
 
 
-@router.delete(_LINK, response=answers(None, 204))
-def delete_sign_up_link(request: Request, link_id: int) -> Answer[None]:
+@router.delete(_LINK, response=responses(None, 204))
+def delete_sign_up_link(request: Request, link_id: int) -> Status[None]:
     tags_and_links.delete_link(_find_link(request, link_id, "delete"), request.auth)
-    return Answer(204, None)
+    return Status(204, None)
 
 
 def _sized(rows: QuerySet[Tag]) -> QuerySet[Tag]:

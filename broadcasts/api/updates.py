@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from broadcasts.api.access import Request, find_bot
 from broadcasts.api.errors import Problem
-from broadcasts.api.fields import BotName, answers
+from broadcasts.api.fields import BotName, responses
 from broadcasts.api.routing import Router
 from broadcasts.bot import updates
 from broadcasts.botapi.json_types import Json
@@ -55,7 +55,7 @@ class Relayed(Schema):
     is_new: bool = Field(description="False for a repeat, which does nothing more")
 
 
-@router.post("/bots/{bot}/updates", response=answers(Relayed))
+@router.post("/bots/{bot}/updates", response=responses(Relayed))
 def relay_update(request: Request, bot: BotName, body: TelegramUpdate) -> Json:
     """One update as Telegram sent it, from the program that runs the bot.
 

@@ -1,12 +1,11 @@
 from datetime import datetime
 
-from ninja import Query, Schema
-from ninja import Status as Answer
+from ninja import Query, Schema, Status
 from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.draft_shapes import GoalIn
-from broadcasts.api.fields import BotName, Cursor, Input, Line, answers
+from broadcasts.api.fields import BotName, Cursor, Input, Line, responses
 from broadcasts.api.results import GoalOut
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
@@ -87,37 +86,37 @@ class PersonToTakeOut(Input):
     chat_id: int = Field(gt=-(2**53), lt=2**53, examples=[5012345671])
 
 
-@router.post(_ALL, response=answers(AutomationOut, 201))
-def create_automation(request: Request, bot: BotName, body: AutomationIn) -> Answer[Json]:
+@router.post(_ALL, response=responses(AutomationOut, 201))
+def create_automation(request: Request, bot: BotName, body: AutomationIn) -> Status[Json]:
     automation = Automation(bot=find_bot(request, bot, "broadcasts.add_automation"))
-    return Answer(201, schemas.store(body, automation, request.auth))
+    return Status(201, schemas.store(body, automation, request.auth))
 
 
-@router.get(_ALL, response=answers(AutomationPage))
+@router.get(_ALL, response=responses(AutomationPage))
 def list_automations(request: Request, bot: BotName, cursor: Query[Cursor]) -> Json:
     page = cursor.page(find_bot(request, bot, _VIEW).automations.filter(deleted=False))
     return page | {"items": list(map(schemas.as_json, page["items"]))}
 
 
-@router.get(_ONE, response=answers(AutomationOut))
+@router.get(_ONE, response=responses(AutomationOut))
 def get_automation(request: Request, automation_id: int) -> Json:
     return schemas.as_json(_find(request, automation_id, _VIEW))
 
 
-@router.put(_ONE, response=answers(AutomationOut))
+@router.put(_ONE, response=responses(AutomationOut))
 def replace_automation(request: Request, automation_id: int, body: AutomationIn) -> Json:
     """A step keeps its people if it has its `id`, or else if it does what a stored one did."""
     automation = _find(request, automation_id, actions.CHANGE)
     return schemas.store(body, automation, request.auth)
 
 
-@router.delete(_ONE, response=answers(None, 204))
-def delete_automation(request: Request, automation_id: int) -> Answer[None]:
+@router.delete(_ONE, response=responses(None, 204))
+def delete_automation(request: Request, automation_id: int) -> Status[None]:
     actions.delete(_find(request, automation_id, "broadcasts.delete_automation"), request.auth)
-    return Answer(204, None)
+    return Status(204, None)
 
 
-@router.get(_ONE + "/report", response=answers(AutomationReport))
+@router.get(_ONE + "/report", response=responses(AutomationReport))
 def report_on_automation(request: Request, automation_id: int) -> Json:
     automation = _find(request, automation_id, _VIEW)
     report = automation_figures.Report(automation)
@@ -127,7 +126,7 @@ def report_on_automation(request: Request, automation_id: int) -> Json:
     return whole | {"steps": list(map(_of_step, report.steps))}
 
 
-@router.get(_ONE + "/enrolments", response=answers(EnrolmentPage))
+@router.get(_ONE + "/enrolments", response=responses(EnrolmentPage))
 def list_enrolments(request: Request, automation_id: int, cursor: Query[EnrolmentCursor]) -> Json:
     automation = _find(request, automation_id, "broadcasts.view_enrolment")
     rows = Enrolment.objects.filter(step__in=automation.steps.all()).select_related("subscriber")
@@ -136,23 +135,23 @@ def list_enrolments(request: Request, automation_id: int, cursor: Query[Enrolmen
     return cursor.page(rows)
 
 
-@router.post(_ONE + "/enrol", response=answers(None, 204))
-def enrol_segment(request: Request, automation_id: int, body: SegmentToEnrol) -> Answer[None]:
+@router.post(_ONE + "/enrol", response=responses(None, 204))
+def enrol_segment(request: Request, automation_id: int, body: SegmentToEnrol) -> Status[None]:
     """Starts it for a segment's active subscribers, in the background."""
     automation = _find(request, automation_id, actions.CHANGE)
     segment = find(automation.bot.segments.all(), "segment", name=body.segment)
     actions.enrol_segment(automation, segment, request.auth)
-    return Answer(204, None)
+    return Status(204, None)
 
 
-@router.post(_ONE + "/take-out", response=answers(None, 204))
-def take_out(request: Request, automation_id: int, body: PersonToTakeOut) -> Answer[None]:
+@router.post(_ONE + "/take-out", response=responses(None, 204))
+def take_out(request: Request, automation_id: int, body: PersonToTakeOut) -> Status[None]:
     """It also succeeds if they are not in it."""
     automation = _find(request, automation_id, actions.CHANGE)
     person = find(automation.bot.subscribers.all(), "chat_id", chat_id=body.chat_id)
     for enrolment in person.enrolments.filter(Enrolment.IS_OPEN, automation=automation):
         actions.take_out(enrolment, request.auth)
-    return Answer(204, None)
+    return Status(204, None)
 
 
 def _of_step(figures: automation_figures.Figures) -> Json:

@@ -6,7 +6,7 @@ from ninja import Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find_run
-from broadcasts.api.fields import answers
+from broadcasts.api.fields import responses
 from broadcasts.api.results import GoalOut
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
@@ -45,7 +45,7 @@ class Results(Schema):
     goals: list[GoalOut]
 
 
-@router.get("/runs/{run_id}/results", response=answers(Results))
+@router.get("/runs/{run_id}/results", response=responses(Results))
 def get_results(request: Request, run_id: int) -> Json:
     """Its A/B test and its goal. Apart from the report, since it reads the whole run."""
     run = find_run(request, run_id, "broadcasts.view_run")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from broadcasts.api.access import Request
 from broadcasts.api.errors import Problem
-from broadcasts.api.fields import Cursor, Input, answers
+from broadcasts.api.fields import Cursor, Input, responses
 from broadcasts.api.routing import Router
 from broadcasts.api.schedules import find_schedule
 from broadcasts.botapi.json_types import Json
@@ -45,25 +45,25 @@ class ItemDecision(Input):
     pass_over: list[Id] = Field([], max_length=parser.MOST_ENTRIES, examples=[[1]])
 
 
-@router.get(_ONE, response=answers(FeedOut))
+@router.get(_ONE, response=responses(FeedOut))
 def get_feed(request: Request, schedule_id: int) -> Json:
     return _describe(_find(request, schedule_id, _VIEW))
 
 
-@router.post(_ONE + "/read", response=answers(FeedOut))
+@router.post(_ONE + "/read", response=responses(FeedOut))
 def read_feed(request: Request, schedule_id: int) -> Json:
     """Looks for new items now. It sends nothing."""
     feed_reader.refresh(_find(request, schedule_id, actions.CHANGE))
     return _describe(_find(request, schedule_id, actions.CHANGE))
 
 
-@router.get(_ONE + "/items", response=answers(ItemPage))
+@router.get(_ONE + "/items", response=responses(ItemPage))
 def list_feed_items(request: Request, schedule_id: int, cursor: Query[Cursor]) -> Json:
     """Those that are not yet sent, oldest first."""
     return cursor.page(_find(request, schedule_id, _VIEW).items.filter(state__in=FeedItem.UNSENT))
 
 
-@router.post(_ONE + "/decide", response=answers(FeedOut))
+@router.post(_ONE + "/decide", response=responses(FeedOut))
 def decide_on_feed_items(request: Request, schedule_id: int, body: ItemDecision) -> Json:
     """Lets held items go at the schedule's next times, or drops unsent ones for good."""
     feed = _find(request, schedule_id, actions.CHANGE)

@@ -1,13 +1,12 @@
-"""Makes, reads and deletes a campaign's hook. `hook_calls` answers at its address."""
+"""Makes, reads and deletes a campaign's hook. `views` serves its address."""
 
 from datetime import datetime
 
-from ninja import Schema
-from ninja import Status as Answer
+from ninja import Schema, Status
 from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_campaign
-from broadcasts.api.fields import Input, answers
+from broadcasts.api.fields import Input, responses
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.hooks import hooks
@@ -35,29 +34,29 @@ class HookUpdate(Input):
     runs_per_day: int = Field(ge=1, le=Hook.HIGHEST_LIMIT, examples=[500])
 
 
-@router.post(_ONE, response=answers(NewHook, 201))
-def make_hook(request: Request, campaign_id: int) -> Answer[Json]:
+@router.post(_ONE, response=responses(NewHook, 201))
+def make_hook(request: Request, campaign_id: int) -> Status[Json]:
     """Gives the campaign a new address, which has this key's rights. Any old one stops working."""
     secret = hooks.new_secret(find_campaign(request, campaign_id, hooks.CHANGE), request.auth)
     hook = _find(request, campaign_id, hooks.CHANGE)
-    return Answer(201, _describe(hook) | {"url": hooks.address(secret, request)})
+    return Status(201, _describe(hook) | {"url": hooks.address(secret, request)})
 
 
-@router.get(_ONE, response=answers(HookOut))
+@router.get(_ONE, response=responses(HookOut))
 def get_hook(request: Request, campaign_id: int) -> Json:
     return _describe(_find(request, campaign_id, hooks.VIEW))
 
 
-@router.patch(_ONE, response=answers(HookOut))
+@router.patch(_ONE, response=responses(HookOut))
 def change_hook(request: Request, campaign_id: int, body: HookUpdate) -> Json:
     hooks.set_limit(_find(request, campaign_id, hooks.CHANGE), body.runs_per_day, request.auth)
     return _describe(_find(request, campaign_id, hooks.CHANGE))
 
 
-@router.delete(_ONE, response=answers(None, 204))
-def delete_hook(request: Request, campaign_id: int) -> Answer[None]:
+@router.delete(_ONE, response=responses(None, 204))
+def delete_hook(request: Request, campaign_id: int) -> Status[None]:
     hooks.delete(_find(request, campaign_id, hooks.CHANGE), request.auth)
-    return Answer(204, None)
+    return Status(204, None)
 
 
 def _find(request: Request, campaign_id: int, permission: str) -> Hook:

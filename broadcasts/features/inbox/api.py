@@ -9,7 +9,7 @@ from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import Problem
-from broadcasts.api.fields import BotName, Cursor, answers
+from broadcasts.api.fields import BotName, Cursor, responses
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.inbox import message_store
@@ -45,7 +45,7 @@ class IncomingCursor(Cursor):
     chat_id: int | None = Field(None, gt=-(2**53), lt=2**53)
 
 
-@router.get("/bots/{bot}/incoming", response=answers(IncomingPage))
+@router.get("/bots/{bot}/incoming", response=responses(IncomingPage))
 def list_incoming(request: Request, bot: BotName, cursor: Query[IncomingCursor]) -> Json:
     """The messages of private chats, as the inbox keeps them."""
     owner = find_bot(request, bot, VIEW)
@@ -57,7 +57,7 @@ def list_incoming(request: Request, bot: BotName, cursor: Query[IncomingCursor])
     return page | {"items": list(map(message_store.described, page["items"]))}
 
 
-@router.get("/incoming/{incoming_id}/file", response=answers(None))
+@router.get("/incoming/{incoming_id}/file", response=responses(None))
 def get_incoming_file(request: Request, incoming_id: int) -> FileResponse:
     """The file's content, once its state is `stored`."""
     theirs = Incoming.objects.filter(bot__in=request.auth.bots())

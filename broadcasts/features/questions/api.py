@@ -6,7 +6,7 @@ from ninja import Query, Schema
 from pydantic import Field
 
 from broadcasts.api.access import Request, find_run
-from broadcasts.api.fields import Cursor, answers
+from broadcasts.api.fields import Cursor, responses
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.questions import answer_counts as reported
@@ -38,7 +38,7 @@ class TotalOut(Schema):
     count: int
 
 
-@router.get("/runs/{run_id}/answers", response=answers(AnswerPage))
+@router.get("/runs/{run_id}/answers", response=responses(AnswerPage))
 def list_answers(request: Request, run_id: int, cursor: Query[Cursor]) -> Json:
     """Each person's current answer."""
     run = find_run(request, run_id, "broadcasts.view_delivery")
@@ -46,7 +46,7 @@ def list_answers(request: Request, run_id: int, cursor: Query[Cursor]) -> Json:
     return page | {"items": [answer.as_json() for answer in page["items"]]}
 
 
-@router.get("/runs/{run_id}/answers/totals", response=answers(list[TotalOut]))
+@router.get("/runs/{run_id}/answers/totals", response=responses(list[TotalOut]))
 def total_answers(request: Request, run_id: int) -> list[Json]:
     """As in the report, with the votes in channels, which name nobody."""
     run = find_run(request, run_id, "broadcasts.view_run")

@@ -1,13 +1,12 @@
 from datetime import datetime
 from uuid import UUID
 
-from ninja import Query, Schema
-from ninja import Status as Answer
+from ninja import Query, Schema, Status
 from pydantic import ConfigDict, Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, answers
+from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, responses
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.webhooks import actions, call_status
@@ -83,43 +82,43 @@ class RetriedCalls(Schema):
     retried: int
 
 
-@router.get(_ALL, response=answers(WebhookPage))
+@router.get(_ALL, response=responses(WebhookPage))
 def list_webhooks(request: Request, bot: BotName, cursor: Query[Cursor]) -> Json:
     return cursor.page(find_bot(request, bot, actions.VIEW).webhooks.all())
 
 
-@router.post(_ALL, response=answers(NewWebhook, 201))
-def create_webhook(request: Request, bot: BotName, body: WebhookIn) -> Answer[Json]:
+@router.post(_ALL, response=responses(NewWebhook, 201))
+def create_webhook(request: Request, bot: BotName, body: WebhookIn) -> Status[Json]:
     webhook = Webhook(bot=find_bot(request, bot, actions.ADD))
     secret = _store(request, webhook, body)
     shown = WebhookOut.from_orm(webhook).dict()
-    return Answer(201, shown | {"topics": webhook.topics, "secret": secret})
+    return Status(201, shown | {"topics": webhook.topics, "secret": secret})
 
 
-@router.get(_ONE, response=answers(WebhookOut))
+@router.get(_ONE, response=responses(WebhookOut))
 def get_webhook(request: Request, webhook_id: int) -> Webhook:
     return _find(request, webhook_id, actions.VIEW)
 
 
-@router.put(_ONE, response=answers(WebhookOut))
+@router.put(_ONE, response=responses(WebhookOut))
 def change_webhook(request: Request, webhook_id: int, body: WebhookIn) -> Webhook:
     _store(request, _find(request, webhook_id, actions.CHANGE), body)
     return _find(request, webhook_id, actions.CHANGE)
 
 
-@router.delete(_ONE, response=answers(None, 204))
-def delete_webhook(request: Request, webhook_id: int) -> Answer[None]:
+@router.delete(_ONE, response=responses(None, 204))
+def delete_webhook(request: Request, webhook_id: int) -> Status[None]:
     actions.delete(_find(request, webhook_id, actions.DELETE), request.auth)
-    return Answer(204, None)
+    return Status(204, None)
 
 
-@router.get(_ONE + "/calls", response=answers(CallPage))
+@router.get(_ONE + "/calls", response=responses(CallPage))
 def list_calls(request: Request, webhook_id: int, query: Query[CallQuery]) -> Json:
     calls = _find(request, webhook_id, actions.VIEW_CALLS).calls.all()
     return query.page(calls.filter(state=query.state) if query.state else calls)
 
 
-@router.post(_ONE + "/retry", response=answers(RetriedCalls))
+@router.post(_ONE + "/retry", response=responses(RetriedCalls))
 def retry_calls(request: Request, webhook_id: int) -> Json:
     """Every call that was tried and not accepted gets all its attempts again, from now."""
     webhook = _find(request, webhook_id, actions.CHANGE)
