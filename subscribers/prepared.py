@@ -1,4 +1,4 @@
-"""For queries that a sender repeats many times a second. Each is put into SQL only once.
+"""Queries that a sender repeats many times a second. Each is put into SQL only once.
 
 Django takes several times longer to write a small query than the database takes to run it.
 A decorated function is ordinary Django code, but it is called with blanks for its positional

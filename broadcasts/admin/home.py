@@ -193,7 +193,7 @@ def _rejections(bots: QuerySet[Bot], asker: User) -> Iterator[Tool]:
 
 
 def _checklist(bots: QuerySet[Bot], actor: Actor) -> list[Step]:
-    """Empty for someone who can take none of the steps."""
+    """The checklist is empty for someone who can take none of the steps."""
     campaign = Campaign.objects.filter(bot__in=bots, archived=False, automation=None).last()
     sending = address(Campaign, "send", ids=campaign.pk) if campaign else address(Campaign)
     may_send = actor.may("broadcasts.send_campaign")

@@ -86,5 +86,5 @@ def responses(schema: object, *statuses: int) -> dict[int, object]:
 
 
 def run_key(bot: Bot, given: str) -> str:
-    """Per bot and not per API key, so that a key replaced between two tries repeats nothing."""
+    """A run's key is per bot, so that an API key replaced between two tries repeats nothing."""
     return f"api:{bot.pk}:{given}"

@@ -66,7 +66,7 @@ def say(
 
 
 def say_unless_queued(bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None) -> None:
-    """One at a time, or a flood of them would use up the bot's rate."""
+    """Queues one such reply at a time, or a flood of them would use up the bot's rate."""
     if not Reply.objects.filter(bot=bot, chat_id=chat_id, params__text=html).exists():
         say(bot, chat_id, html, buttons)
 

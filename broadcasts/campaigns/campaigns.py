@@ -115,7 +115,7 @@ def publish(version: Version, actor: Actor, before_approval: bool = False) -> No
 
 
 def _give_to_waiting_steps(campaign: Campaign, version: Version) -> None:
-    """Such as those in quiet hours. Another audience or other rules were not approved for them."""
+    """Updates steps' open runs, unless the audience or rules differ from those approved."""
     waiting = campaign.runs.filter(step__isnull=False, ended_at=None).exclude(version=version)
     for run_id in waiting.order_by("pk").values_list("pk", flat=True):
         run = lifecycle.lock(run_id)

@@ -118,7 +118,7 @@ def run_for(
 
 @transaction.atomic
 def set_paused(campaign: Campaign, paused: bool, actor: Actor) -> None:
-    """While paused, messages are still taken, and wait. Resuming also ends the sender's pauses."""
+    """A paused campaign still stores messages. Resuming also ends the sender's pauses."""
     actor.require("broadcasts.control_run", campaign.bot)
     row = Campaign.objects.filter(pk=campaign.pk)
     has_changed = row.filter(direct_paused=not paused).update(direct_paused=paused) > 0

@@ -27,7 +27,7 @@ def require_unused_tag(tag: Tag) -> None:
 
 
 def require_free_name(tag: Tag) -> None:
-    """Before it is renamed, because an answer knows its tag by name."""
+    """Checks a tag before it is renamed, because an answer knows its tag by name."""
     refuse_if_any(_giving(tag))
 
 

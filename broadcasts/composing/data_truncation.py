@@ -82,7 +82,7 @@ def only_read(message: Message, data: Json) -> Json:
 
 
 def to_keep(given: Json) -> Json:
-    """Within the limits of data, with an example of everything in it that a message could read."""
+    """Data within the limits, with an example of everything in it that a message could read."""
 
     def is_clean(data: Json) -> bool:
         return fits(Message({}), data)

@@ -25,7 +25,7 @@ def as_data(counts: Counter[str]) -> Json:
 
 
 def line(template: str, data: Json | None, language: str) -> str:
-    """Empty unless this text shows a list that was cut."""
+    """The line is empty unless this text shows a list that was cut."""
     if not data or KEY not in data:
         return ""
     lists = {".".join(for_any_item(name)) for name in personalisation.data_shown(template)}

@@ -17,7 +17,7 @@ _LEAST_WEIGHT = 1000
 def cached_by_text(
     weigh: Callable[[str], int] = len,
 ) -> Callable[[Callable[[str], Result]], Callable[[str], Result]]:
-    """Like `lru_cache`, but bounded by the size of what it holds, and not by the count."""
+    """A cache like `lru_cache`, but bounded by the size of what it holds, and not by the count."""
 
     def decorate(function: Callable[[str], Result]) -> Callable[[str], Result]:
         @cached(LRUCache(_MOST_WEIGHT, getsizeof=itemgetter(1)), key=str, lock=Lock())

@@ -20,7 +20,7 @@ def split(all_written: Sequence[str], first_limit: int) -> list[list[str]]:
 
 
 def _packed(text: str, first_limit: int, least: int) -> list[str]:
-    """Between paragraphs if that will do, and otherwise between lines."""
+    """Cuts the text between paragraphs if that will do, and otherwise between lines."""
     for shortest_gap in (2, 1):
         pieces = _pack(text, _gaps(text, shortest_gap), first_limit, least)
         lengths = [_length(piece) for piece in pieces]

@@ -56,7 +56,7 @@ def check_service(has_audience: bool) -> None:
 
 
 def digest_of(campaign: Campaign) -> str:
-    """Empty while the campaign has a fault."""
+    """The draft's digest, which is empty while the campaign has a fault."""
     try:
         return draft(campaign).digest
     except Refusal:

@@ -29,7 +29,7 @@ def is_loaded() -> bool:
 
 
 def lock() -> None:
-    """Until the transaction ends. On SQLite, a transaction has the only lock already."""
+    """The lock lasts until the transaction ends. On SQLite, a transaction has the only one."""
     if connection.vendor == "postgresql":
         _execute(f"LOCK TABLE {TABLE} IN EXCLUSIVE MODE")
 

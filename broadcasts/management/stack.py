@@ -110,7 +110,7 @@ def running(wanted: dict[str, list[str]]) -> AbstractContextManager[BaseProcess]
 
 
 def wait_until_serving(manager: BaseProcess, port: int, path: str) -> bool:
-    """False if it was stopped first."""
+    """Returns False if the stack was stopped first."""
     deadline = time.monotonic() + 120
     while manager.is_alive():
         with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, 5)) as web:

@@ -103,7 +103,7 @@ def _listed_by(run: Run, person: Subscriber) -> datetime:
 
 
 def _source(event: ConsentEvent) -> str:
-    """Empty for what the person did themselves, or Telegram reported."""
+    """Who recorded an event. Empty for what the person did themselves, or Telegram reported."""
     by_others = {
         Route.ADMIN.value: _("Staff recorded that."),
         Route.IMPORT.value: _("An import recorded that."),

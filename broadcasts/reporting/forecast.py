@@ -88,7 +88,7 @@ def _sending_before(end: datetime, bot: Bot) -> list[Run]:
 
 
 def _capped(run: Run, recipients: QuerySet[Subscriber], people: dict[str, int]) -> Counter[str]:
-    """The capped by zone. The cap is judged at someone's turn, which quiet hours can put off.
+    """Counts capped people by zone, as judged at their turn, which quiet hours can put off.
 
     Of a large audience only every so many are looked at, since each has a history to read.
     """

@@ -62,7 +62,7 @@ def is_late(schedule: Schedule, start: datetime, now: datetime) -> bool:
 
 
 def announce_start(schedule: Schedule, is_resumed: bool = False) -> None:
-    """Before a schedule that may have been paused goes to work."""
+    """Notifies the features before a schedule that may have been paused goes to work."""
     for listener in registry.added().schedule_starting:
         listener(schedule, is_resumed)
 
@@ -94,7 +94,7 @@ def advance(schedule: Schedule, after: datetime, starting_after: datetime | None
 
 
 def start_afresh(schedule: Schedule, now: datetime) -> None:
-    """After a change: go on with the first time whose start has not passed."""
+    """A changed schedule goes on with the first time whose start has not passed."""
     advance(schedule, after=_earliest_due(schedule, now), starting_after=now)
 
 

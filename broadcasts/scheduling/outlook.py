@@ -56,7 +56,7 @@ class Entry:
 
 
 class Audiences:
-    """Each of these reads every subscriber, so the schedules on one page share the results."""
+    """Each figure reads every subscriber, so the schedules on one page share the results."""
 
     def __init__(self) -> None:
         self.zones = cache(timing.zones_in_use)

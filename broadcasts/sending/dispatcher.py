@@ -45,7 +45,7 @@ class Dispatcher:
         self._thread.join()
 
     def take(self, batch: list[Outgoing]) -> None:
-        """Each of these comes back from `collect` exactly once, whether it was sent or not."""
+        """Each request comes back from `collect` exactly once, whether it was sent or not."""
         self._loop.call_soon_threadsafe(self._schedule, batch)
 
     def collect(self) -> list[Result]:

@@ -88,7 +88,7 @@ def _lock_due(
 
 
 def _take_out_of_test(due: list[Due]) -> list[Due]:
-    """Once there is a winner, it goes to all who were never tried, even in the test's share."""
+    """The winner goes to all who were never tried, even in the test's share."""
     untried = {each.pk for each in due if each.arm is not None and not (each.part or each.attempts)}
     Delivery.objects.filter(pk__in=untried).update(arm=None)
     return [each._replace(arm=None) if each.pk in untried else each for each in due]

@@ -84,7 +84,7 @@ class RecipientLookup:
         )
 
     def _find_opted_out(self) -> set[int]:
-        """Never having joined is no opt-out, unless they have also said stop."""
+        """Never having joined is no opt-out, unless the person has also said stop."""
         ids = [recipient.id for recipient in self._listed.values() if not recipient.subscribed]
         stops = ConsentEvent.objects.filter(
             subscriber=OuterRef("pk"), kind=ConsentEvent.Kind.UNSUBSCRIBED

@@ -116,6 +116,6 @@ def _within(
 
 
 def reconsider_waiting(bot: Bot) -> None:
-    """After quiet hours, the zone or the clock change, has each waiting delivery judged again."""
+    """Has each waiting delivery judged again, after quiet hours, the zone or the clock change."""
     for run in bot.runs.filter(ended_at=None).order_by("pk"):
         requeuing.start(run, _State.PENDING)

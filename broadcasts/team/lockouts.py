@@ -128,7 +128,7 @@ def _on_codes(user: User) -> Lockout | None:
 
 
 def _locked_until(tries: _Tries, limit: int) -> datetime | None:
-    """Until so many of them have grown old that the rest are under the limit."""
+    """A lockout lasts until so many tries have grown old that the rest are under the limit."""
     total = 0
     for at, count in sorted(tries, reverse=True):
         total += count

@@ -46,7 +46,7 @@ def duration(span: timedelta) -> str:
 
 @register.simple_tag
 def queues_without_worker() -> str:
-    """Empty if there is no worker at all."""
+    """The list is empty if there is no worker at all."""
     missing = workers.unattended_queues()
     return ", ".join(missing) if len(missing) < len(queues.NAMES) else ""
 

@@ -49,7 +49,7 @@ _GONE = re.compile(
 
 
 def is_word_for_gone(cell: str) -> bool:
-    """Under whichever heading, and whatever stands beside it."""
+    """Whether a word says gone under any heading, and whatever stands beside it."""
     return _GONE.fullmatch(cell) is not None
 
 
@@ -62,7 +62,7 @@ def are_mostly_statuses(distinct: Collection[str]) -> bool:
 
 
 def are_surely_statuses(heading: str, distinct: Collection[str]) -> bool:
-    """Under a heading that says nothing either way."""
+    """Whether values are statuses, under a heading that says nothing either way."""
     return (
         any(map(_UNSUBSCRIBED.fullmatch, distinct))
         and all(map(cells.status_in_words, distinct))

@@ -60,7 +60,7 @@ class Dates:
 
     @property
     def order(self) -> str:
-        """Empty if the column does not tell."""
+        """The order of day and month, which is empty if the column does not tell."""
         if self._chosen_order:
             return self._chosen_order
         if len(self._only_possible) == 1:

@@ -157,7 +157,7 @@ class _Layout:
             yield number, row
 
     def _places_of(self, part: _Part) -> list[int]:
-        """Empty if its columns are in place."""
+        """Where a part's columns go. The list is empty if they are in place."""
         first = self._parts[0]
         if part is first or first.id_column is None or part.id_column is None:
             return self._places_under(part.headings, part.header_line) if part.headings else []
@@ -190,7 +190,7 @@ class _Layout:
 
 
 def _choose(parts: list[_Part], sheets: list[Sheet], names: Sequence[str]) -> list[_Part]:
-    """Unless staff name them, the sheets that are shown and have chat ids."""
+    """The sheets that staff name, or else those that are shown and have chat ids."""
     if missing := set(names) - {sheet.name for sheet in sheets}:
         raise Refusal(_("The file has no sheet “%s” with anything on it.") % min(missing))
     if names:

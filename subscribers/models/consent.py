@@ -88,7 +88,7 @@ class ConsentEvent(models.Model):
         return at < self.at.replace(microsecond=0)  # Telegram gives whole seconds
 
     def outranks_relayed(self, at: datetime, relayed_id: int) -> bool:
-        """Such an id could be anything, so time decides. Within one second an opt-out holds,
+        """A relayed id can be anything, so time decides. Within one second an opt-out holds,
         unless it was relayed too, with a lower id."""
         if self.route == Route.IMPORT or self.kind in self._NO_CHOICE:
             return False

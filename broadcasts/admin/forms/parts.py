@@ -42,7 +42,7 @@ class TypedText(NamedTuple):
 
 
 class PartForm(FaithfulForm):
-    """Once validated, it can give its message even if half filled in."""
+    """Once validated, this form can give its message even if half filled in."""
 
     class Meta:
         model = Part

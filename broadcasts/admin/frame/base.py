@@ -237,7 +237,7 @@ class EditableAdmin(ScopedAdmin):
         messages.success(request, _("Saved."))
 
     def require_unchanged(self, request: HttpRequest, obj: Model) -> None:
-        """Under a lock that every save takes, so that of two at one moment only one wins."""
+        """Call this under a lock that every save takes, so that of two at once only one wins."""
         if stored := self.model._default_manager.filter(pk=obj.pk).first():
             stale.require_unchanged(request, self.form_for(request, stored))
 

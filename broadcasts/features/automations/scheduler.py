@@ -84,7 +84,7 @@ def is_catching_up(bot: Bot) -> bool:
 
 
 def write_off_due() -> None:
-    """After a restore: any step that has fallen due may have been taken since the backup."""
+    """Writes off due steps after a restore, since any may have been taken since the backup."""
     for automation in Automation.objects.filter(deleted=False).select_related("bot"):
         now, workflow = clock.now(), Workflow(automation)
         if automation.kind == Automation.Kind.DATE and automation.active:

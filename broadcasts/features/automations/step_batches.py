@@ -37,7 +37,7 @@ def is_late(since: datetime, now: datetime) -> bool:
 
 
 class Batch:
-    """One step for many. With `writes_off`, after a restore, messages become unknown unsent."""
+    """One step for many people. With `writes_off`, its messages are unknown and not sent."""
 
     def __init__(
         self, workflow: Workflow, step: Step, is_prompt: bool, writes_off: bool = False

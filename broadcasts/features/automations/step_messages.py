@@ -25,7 +25,7 @@ def withdraw(awaited: Iterable[int | None], reason: Reason) -> None:
 
 
 def completed_among(awaited: Iterable[int | None]) -> set[int]:
-    """The deliveries that are closed, and after which their person goes on."""
+    """The messages that are closed, and after which their person goes on."""
     closed = _deliveries(awaited).exclude(state__in=Delivery.OPEN)
     return set(closed.exclude(reason__in=Delivery.LEAVING).values_list("direct", flat=True))
 

@@ -130,7 +130,7 @@ def tend(run: Run, now: datetime) -> None:
 
 
 def keep_totals(run: Run) -> None:
-    """Before its deliveries are cleaned up."""
+    """Stores a test's totals before its deliveries are cleaned up."""
     if run.test and not run.arm_totals:
         Run.objects.filter(pk=run.pk).update(arm_totals=count_arms(run))
 

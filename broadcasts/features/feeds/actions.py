@@ -57,7 +57,7 @@ def in_words(problem: str) -> str:
 
 
 def note_pause(schedule: Schedule, is_resumed: bool) -> None:
-    """Before a schedule goes to work, so that the next reading holds what a pause has left."""
+    """Notes a pause before a schedule starts, so that the next reading holds what it has left."""
     if (feed := schedule.feed) and feed_reader.is_paused(feed):
         Feed.objects.filter(pk=feed.pk).update(was_paused=True, due_at=clock.now())
         if is_resumed:

@@ -70,7 +70,7 @@ def newest(listed: list[Marked]) -> list[Item]:
 
 
 def start_again() -> None:
-    """After a restore, when nobody knows which items have been sent."""
+    """Resets every feed after a restore, when nobody knows which items have been sent."""
     FeedItem.objects.filter(state__in=FeedItem.UNSENT).update(state=_State.PASSED)
     FeedItem.objects.filter(data__isnull=False).update(data=None)  # so that no run gives any back
     Feed.objects.update(started_at=None, validators={}, due_at=clock.now())

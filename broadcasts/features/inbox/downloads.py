@@ -59,7 +59,7 @@ def _fetch_due(seconds_left: SecondsLeft) -> None:
 
 
 def _claim(busy: Iterable[Incoming]) -> Incoming | None:
-    """One at a time for each chat, so that nobody's files wait behind one person's."""
+    """Claims one file at a time for each chat, so that nobody's wait behind one person's."""
     due = Incoming.objects.filter(fetch_at__lte=clock.now()).select_related("bot")
     free = due.exclude(conversation__in=[row.conversation_id for row in busy])
     if row := free.order_by("fetch_at").first():

@@ -54,7 +54,7 @@ def _field(name: str, value: object) -> str:
 
 
 def _links(entities: object) -> Iterator[tuple[int, str]]:
-    """Where each ends, and its address."""
+    """Each link's end, and its address."""
     for entity in map(as_object, as_list(entities)):
         if url := as_text(entity.get("url")):
             yield sum(as_number(entity.get(name)) or 0 for name in ("offset", "length")), url

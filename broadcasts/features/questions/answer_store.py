@@ -141,7 +141,7 @@ def _store(bot: Bot, batch: list[Given], subscriber_ids: dict[int, int]) -> list
 
 
 def _take(answer: Answer, given: Given) -> bool:
-    """Unless it is a replay, or a later one is known."""
+    """Takes a choice into the answer, unless it is a replay or a later one is known."""
     if given.tap_id in answer.tap_ids:
         return False
     if given.tap_id:

@@ -108,7 +108,7 @@ def failed(webhook: Webhook) -> int:
 
 
 def encrypt_again() -> None:
-    """Under the first encryption key. Call it in a transaction."""
+    """Encrypts the secrets under the first encryption key. Call it in a transaction."""
     for webhook in Webhook.objects.select_for_update(no_key=True):
         try:
             webhook.encrypted_secret = keys.encrypt(keys.decrypt(webhook.encrypted_secret))
