@@ -22,10 +22,10 @@ def _route(route: str, view: str, name: str) -> URLPattern:
 
 urlpatterns = [
     # This one comes before the admin's own, which would ask for a password alone.
-    _route("login/", "entering:log_in", "account_login"),
-    _route("login/again/", "entering:again", "login_again"),
-    _route("login/link/<token>/", "entering:by_link", "login_link"),
-    _route("login/new-password/", "entering:replace_printed", "new_password"),
+    _route("login/", "password_login:log_in", "account_login"),
+    _route("login/again/", "password_login:again", "login_again"),
+    _route("login/link/<token>/", "password_login:by_link", "login_link"),
+    _route("login/new-password/", "password_login:replace_printed", "new_password"),
     _route("login/second-factor/", "factors:ask", "mfa_authenticate"),
     _route("login/passkey/", "factors:log_in_by_passkey", "mfa_login_webauthn"),
     _route("login/sso/", "provider:start", "sso_start"),
