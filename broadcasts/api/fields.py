@@ -80,11 +80,11 @@ class Cursor(Schema):
         return {"items": items, "next": items[-1].pk if found[self.limit :] else None}
 
 
-def answers(schema: object, *statuses: int) -> dict[int, object]:
+def responses(schema: object, *statuses: int) -> dict[int, object]:
     """ninja builds a class for each status, so `reference` adds the other refusals."""
     return {**dict.fromkeys(statuses or [200], schema), 400: Errors}
 
 
 def run_key(bot: Bot, given: str) -> str:
-    """Per bot and not per API key, so that a key replaced between two tries repeats nothing."""
+    """A run's key is per bot, so that an API key replaced between two tries repeats nothing."""
     return f"api:{bot.pk}:{given}"
