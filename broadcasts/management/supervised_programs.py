@@ -123,6 +123,11 @@ class _Forking(_Options):
             signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_DFL)
         setproctitle(shlex.join(argv))
         parent_death.stop_with_parent()
+        # The inherited streams still take the pipe to the log for the file that `up` writes to.
+        sys.stdout, sys.stderr = (
+            os.fdopen(number, "w", 1, "utf-8", "backslashreplace", closefd=False)
+            for number in (1, 2)
+        )
         sys.argv, status = argv[2:], 0
         try:
             runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

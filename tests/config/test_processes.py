@@ -43,6 +43,14 @@ def test_a_sender_that_loses_its_parent_finishes_its_requests(db, install):
     assert not outliving(children, 45)
 
 
+def test_up_polls_while_its_output_goes_to_a_file(db, install):
+    install.up()
+    bot = make_bot(updates="poll")
+
+    assert "subscribed" in bot.telegram.ask(7, text="/start")["text"]
+    assert "Traceback" not in (install.home / "logs/poll.log").read_text()
+
+
 def test_up_works_without_forking(db, install, without_forks):
     def fast_workers():
         return up.members_named("fast@")
