@@ -59,8 +59,11 @@ def overlooked_by(read, samples):
 def reset(row, field):
     if field.many_to_many:
         getattr(row, field.name).clear()
-    else:
-        type(row).objects.filter(pk=row.pk).update(**{field.name: field.get_default()})
+        return
+    value = field.get_default()
+    if field.choices and not field.has_default():
+        value = next(key for key, _label in field.choices if key != field.value_from_object(row))
+    type(row).objects.filter(pk=row.pk).update(**{field.name: value})
 
 
 def test_the_samples_use_every_field(samples):

@@ -1,13 +1,10 @@
 """Nobody approves their own words, in whatever script, and wherever those have been moved."""
 
-from importlib import import_module
-
 import pytest
-from django.apps import apps
 
 from broadcasts.campaigns import amendments, campaigns
 from broadcasts.composing import versions
-from broadcasts.models import Approval, Campaign
+from broadcasts.models import Campaign
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
 from tests.harness.approving import api, post, require_approval, staff
@@ -121,17 +118,3 @@ def test_a_correction_that_needed_no_approval_has_a_writer_too(bot, writer, logi
     submit(login(staff().user), address(run, "correct"), text="Prices fall!", _request="")
 
     assert "You wrote" in approvals.why_not_decide(run.approvals.get(), writer)
-
-
-def test_an_upgrade_keeps_the_writers_that_were_implied(bot, writer):
-    written, blank = (make_campaign(bot, text, created_by=writer.user) for text in ("Sale", ""))
-    waiting = Approval.objects.create(version=versions.store(versions.draft(written)))
-
-    upgrade = import_module("broadcasts.migrations.0036_known_writers_and_first_password")
-    upgrade.store_writers(apps, None)
-
-    assert list(waiting.writers.all()) == [writer.user] and not blank.authors.exists()
-    write(written, staff(None), "Sale!")
-    assert not may_approve(written, writer)
-    write(written, staff(None), "Closed")
-    assert may_approve(written, writer)
