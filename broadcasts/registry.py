@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from broadcasts.admin.frame.pages import Response, Tool
     from broadcasts.botapi.json_types import Json
-    from broadcasts.composing.message import Message
     from broadcasts.maintenance.retention import Emptied, Folder
     from broadcasts.models import Automation, Campaign, Run, Schedule, Update, Version
     from broadcasts.reporting.direct_outcomes import Outcome
@@ -147,7 +146,8 @@ class Feature:
     # campaigns/conditions.py and reporting/forecast.py
     segment_fields: Sequence[tuple[str, segments.Field]] = ()
     campaign_operators: Sequence[tuple[str, segments.Operator]] = ()
-    forecast_warnings: Sequence[Callable[[Message, int], str]] = ()  # given how many get it first
+    # Each is given how many people get the version first.
+    forecast_warnings: Sequence[Callable[[Version, int], Iterable[str]]] = ()
 
     # admin/frame/navigation.py: each stands above the core's entry for that model.
     menu_entries: Sequence[tuple[type[Model], MenuEntry]] = ()

@@ -7,8 +7,8 @@ from copy import copy
 from django.db import transaction
 
 from broadcasts.botapi import limits
-from broadcasts.composing import posts, text_splitter
-from broadcasts.composing.message import Place
+from broadcasts.composing import examples, markup, posts, text_room, text_splitter
+from broadcasts.composing.message import Message, Place
 from broadcasts.composing.posts import Written
 from broadcasts.models import Campaign, Part
 from broadcasts.team import edits
@@ -67,15 +67,17 @@ def split(part: Part, actor: Actor) -> Part:
     """The part's files stay with its beginning, and its buttons go under its end."""
     with _editing(part, actor) as (draft, place):
         written, post = draft[place.arm][place.part], _parts(draft[place.arm])
-        texts = [written.part.text, *(each.text for each in written.translations)]
+        typed = {"": written.part.text} | {t.language: t.text for t in written.translations}
+        texts = {language: markup.normalise(text) for language, text in typed.items()}
         limit = limits.CAPTION_LENGTH if written.attachments else limits.TEXT_LENGTH
-        main, *translated = text_splitter.split(texts, limit)
+        cut = text_splitter.split(texts, limit, _room(part.campaign, texts))
+        main = cut[""]
         written.part.text = main[0]
         new = [Part(campaign=part.campaign, arm=part.arm, text=text) for text in main[1:]]
         pieces = post[place.part : place.part + 1] = [written.part, *new]
         _store_in_order(post)
-        for translation, (first, *rest) in zip(written.translations, translated, strict=True):
-            translation.text = first
+        for translation in written.translations:
+            translation.text, *rest = cut[translation.language]
             translation.save(update_fields=["text"])
             for piece, text in zip(new, rest, strict=True):
                 piece.translations.create(language=translation.language, text=text)
@@ -104,6 +106,13 @@ def _editing(part: Part, actor: Actor) -> Iterator[tuple[posts.Draft, Place]]:
         posts.check_counts(posts.stored(campaign))
         campaign.save(update_fields=["updated_at"])
         edits.record(campaign, before, actor)
+
+
+def _room(campaign: Campaign, texts: dict[str, str]) -> text_room.Room:
+    """For all of the bot's subscribers, since the audience can still change."""
+    message = Message({code: {"text": text, "buttons": []} for code, text in texts.items()})
+    example = examples.if_needed(message, campaign)
+    return text_room.among(campaign.bot.subscribers.all(), texts.values(), example)
 
 
 def _parts(post: list[Written]) -> list[Part]:

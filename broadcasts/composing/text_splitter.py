@@ -1,65 +1,112 @@
-"""Cuts a text that is too long for one message between its paragraphs."""
+"""Cuts a text that is too long for one message, at the gaps that read best."""
 
 import re
-from collections.abc import Sequence
+from bisect import insort
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from broadcasts.botapi import limits
-from broadcasts.composing import liquid_syntax, markup, texts
+from broadcasts.composing import markup, text_gaps
+from broadcasts.composing.text_gaps import Gap, Rank
+from broadcasts.composing.text_room import Room
+from subscribers import languages
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
-_PIECES = re.compile(rf"(?P<liquid>{liquid_syntax.PIECE})|(?P<tag><[^>]*>)|(?P<gap>\n+)")
-_DEPTHS = {"opens": 1, "closes": -1}
+Cuts = list[Gap]  # with the text's two ends
 
 
-def split(all_written: Sequence[str], first_limit: int) -> list[list[str]]:
-    """A text and its translations, each in equally many pieces, so that all have every part."""
-    normal = list(map(markup.normalise, all_written))
-    count = max(len(_packed(text, first_limit, 1)) for text in normal)
-    return [_packed(text, first_limit, count) for text in normal]
+def split(texts: Mapping[str, str], first_limit: int, room: Room) -> dict[str, list[str]]:
+    """Cuts each language's normal text into equally many pieces, so that all have every part."""
+    gaps = {language: text_gaps.of(text, room) for language, text in texts.items()}
+    alike: dict[int, dict[str, list[Gap]]] = defaultdict(dict)  # by their number of paragraphs
+    for language, own in gaps.items():
+        paragraphs = [own[0], *_usable(own, Rank.PARAGRAPH)]
+        alike[len(paragraphs)][language] = paragraphs
+    cuts: dict[str, Cuts] = {}
+    for group in alike.values():
+        together = _at_same_paragraphs(group, first_limit)
+        cuts |= together or {language: _fewest(gaps[language], first_limit) for language in group}
+    most = max(map(len, cuts.values()))
+    for language, own in cuts.items():
+        while len(own) < most:
+            insort(own, _one_more(gaps[language], own, language))
+    return {
+        language: [_piece(text, *ends) for ends in pairwise(cuts[language])]
+        for language, text in texts.items()
+    }
 
 
-def _packed(text: str, first_limit: int, least: int) -> list[str]:
-    """Cuts the text between paragraphs if that will do, and otherwise between lines."""
-    for shortest_gap in (2, 1):
-        pieces = _pack(text, _gaps(text, shortest_gap), first_limit, least)
-        lengths = [_length(piece) for piece in pieces]
-        if (
-            len(pieces) >= least
-            and lengths[0] <= first_limit
-            and max(lengths) <= limits.TEXT_LENGTH
-        ):
-            return pieces
+def _fits(first: Gap, last: Gap, first_limit: int) -> bool:
+    """A piece must also leave no reader with an empty message."""
+    limit = limits.TEXT_LENGTH if first.end else first_limit
+    return _length(first, last) <= limit and last.certain > first.certain
+
+
+def _length(first: Gap, last: Gap) -> int:
+    return last.length - first.length - (first.end - first.start)
+
+
+def _usable(gaps: Sequence[Gap], worst: Rank) -> list[Gap]:
+    """The gaps that have words on both sides, and the text's end."""
+    inner = (gap for gap in gaps[1:-1] if gap.rank <= worst and 0 < gap.certain < gaps[-1].certain)
+    return [*inner, gaps[-1]]
+
+
+def _at_same_paragraphs(gaps: Mapping[str, list[Gap]], first_limit: int) -> dict[str, Cuts] | None:
+    """Translations with as many paragraphs then say the same in each part."""
+    paragraphs = list(gaps.values())
+    chosen, count = [0], len(paragraphs[0])
+    while (start := chosen[-1]) < count - 1:
+        fitting = [
+            end
+            for end in range(start + 1, count)
+            if all(_fits(own[start], own[end], first_limit) for own in paragraphs)
+        ]
+        if not fitting:
+            return None
+        chosen.append(fitting[-1])
+    return {name: [own[n] for n in chosen] for name, own in zip(gaps, paragraphs, strict=True)}
+
+
+def _fewest(gaps: list[Gap], first_limit: int) -> Cuts:
+    cuts, by_rank = [gaps[0]], [_usable(gaps, rank) for rank in Rank]
+    while cuts[-1] is not gaps[-1]:
+        cuts.append(_next_cut(by_rank, cuts[-1], first_limit))
+    return cuts
+
+
+def _next_cut(by_rank: list[list[Gap]], first: Gap, first_limit: int) -> Gap:
+    """A paragraph or a sentence that must be cut anyway begins in this piece."""
+    for gaps in by_rank:
+        if fitting := [n for n, gap in enumerate(gaps) if _fits(first, gap, first_limit)]:
+            cut, *following = gaps[fitting[-1] : fitting[-1] + 2]
+            if not following or _length(cut, following[0]) <= limits.TEXT_LENGTH:
+                return cut
     raise Refusal(
-        _("It cannot be split by itself. Each text needs more paragraphs, outside any formatting.")
+        _(
+            "It cannot be split, because a field, a condition or a loop may fill a whole message. "
+            "Shorten that, or write it as several."
+        )
     )
 
 
-def _pack(text: str, gaps: list[tuple[int, int]], first_limit: int, least: int) -> list[str]:
-    pieces: list[str] = []
-    start = 0
-    ends = [*(gap[0] for gap in gaps), len(text)]
-    for number, (gap_start, gap_end) in enumerate(gaps):
-        limit = limits.TEXT_LENGTH if pieces else first_limit
-        needs_every_gap = len(pieces) + len(gaps) - number < least
-        if needs_every_gap or _length(text[start : ends[number + 1]]) > limit:
-            pieces.append(text[start:gap_start])
-            start = gap_end
-    return [*pieces, text[start:]]
+def _one_more(gaps: list[Gap], cuts: Cuts, language: str) -> Gap:
+    """The best gap that is left, and of those the one that makes the most even pieces."""
+    found = [
+        (gap.rank, -min(_length(first, gap), _length(gap, last)), gap)
+        for first, last in pairwise(cuts)
+        for gap in gaps
+        if first.certain < gap.certain < last.certain and gap.rank != Rank.CHARACTER
+    ]
+    if not found:
+        name = languages.name(language) if language else _("The main message")
+        raise Refusal(_("It cannot be split, because one text (%s) is too short.") % name)
+    return min(found)[-1]
 
 
-def _gaps(text: str, shortest: int) -> list[tuple[int, int]]:
-    """The line breaks that are inside no formatting and no condition."""
-    found, depth = [], 0
-    for piece in _PIECES.finditer(text):
-        if piece["liquid"]:
-            depth += _DEPTHS.get(liquid_syntax.role(piece[0]), 0)
-        elif piece["tag"]:
-            depth += -1 if piece[0].startswith("</") else 1
-        elif not depth and len(piece[0]) >= shortest and piece.start() and piece.end() < len(text):
-            found.append(piece.span())
-    return found
-
-
-def _length(normal: str) -> int:
-    return len(markup.plain_text(texts.shortest(normal) or ""))
+def _piece(text: str, first: Gap, last: Gap) -> str:
+    """Formatting that is open at a cut is closed there, and goes on in the next piece."""
+    closing = (re.sub(r"<([\w-]+).*", r"</\1>", tag) for tag in reversed(last.open_tags))
+    return markup.normalise("".join([*first.open_tags, text[first.end : last.start], *closing]))

@@ -72,8 +72,7 @@ def of(version: Version) -> Forecast:
         messages = forecast.recipients * max(sum(m.size for m in post) for post in message.posts)
         forecast.most_stars = messages * limits.STARS_PER_MESSAGE
     for warn in registry.added().forecast_warnings:
-        if warning := warn(message, forecast.at_once + forecast.waiting):
-            forecast.warnings.append(warning)
+        forecast.warnings += warn(version, forecast.at_once + forecast.waiting)
     if warning := pace.warning_about_rate(run.bot):
         forecast.warnings.append(warning)
     return forecast

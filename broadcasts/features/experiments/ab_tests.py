@@ -17,8 +17,6 @@ from broadcasts.sending import arms
 from subscribers.models import Status
 
 _Measure = Campaign.Measure
-# A test is called too small if it would usually miss this difference.
-_USUAL_RATE, _BETTER_RATE = 0.10, 0.15
 
 
 class Arm(NamedTuple):
@@ -133,20 +131,3 @@ def keep_totals(run: Run) -> None:
     """Stores a test's totals before its deliveries are cleaned up."""
     if run.test and not run.arm_totals:
         Run.objects.filter(pk=run.pk).update(arm_totals=count_arms(run))
-
-
-def warning_about_size(message: Message, tested: int) -> str:
-    if not message.arms:
-        return ""
-    arm_count = len(message.posts)
-    each, needed = (
-        tested // arm_count,
-        significance.people_needed(arm_count, _USUAL_RATE, _BETTER_RATE),
-    )
-    if each >= needed:
-        return ""
-    words = _(
-        "The test is too small to tell much. Each arm goes to about %(each)s people, and it "
-        "takes %(needed)s to tell a rate of 10 in 100 from one of 15 in 100."
-    )
-    return words % {"each": f"{each:,}", "needed": f"{needed:,}"}

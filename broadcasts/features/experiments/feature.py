@@ -1,4 +1,4 @@
-from broadcasts.features.experiments import ab_tests, metrics, pages
+from broadcasts.features.experiments import ab_tests, forecasts, metrics, pages
 from broadcasts.models import Run
 from broadcasts.registry import Card, Feature
 
@@ -6,7 +6,7 @@ FEATURE = Feature(
     open_run_steps=[ab_tests.tend],
     timers=[(Run.objects.filter(ended_at=None, winner=None), "test_ends_at")],
     run_cleaners=[ab_tests.keep_totals],
-    forecast_warnings=[ab_tests.warning_about_size],
+    forecast_warnings=[forecasts.warnings],
     metrics=[metrics.gauges],
     cards=[Card("run_cards", "experiments/run_card")],
     views=[(Run, [pages.test, pages.pick_winner])],

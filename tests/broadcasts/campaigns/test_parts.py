@@ -1,13 +1,13 @@
 import pytest
 
 from broadcasts.campaigns import parts
-from broadcasts.composing import posts, text_splitter, versions
+from broadcasts.composing import posts, versions
 from broadcasts.composing.message import Message
 from broadcasts.team import approvals
 from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
 from tests.harness.approving import approve, require_approval, staff
-from tests.harness.data import fresh, set_text, start
+from tests.harness.data import fresh, make_campaign, set_text, start
 from tests.harness.posts import following, written
 
 LINK = [{"label": "Shop", "value": "https://example.org/"}]
@@ -55,13 +55,13 @@ def test_a_split_gives_each_language_every_part_and_moves_the_buttons_to_the_end
 
 @pytest.mark.any_database
 @pytest.mark.parametrize("around", ["<b>%s</b>", "{%% if city %%}%s{%% endif %%}"])
-def test_a_text_is_never_split_inside_formatting_or_a_condition(around):
-    long = "a" * 2000 + "\n\n" + "b" * 2000
-    assert text_splitter.split([f"{'c' * 200}\n\n{around % long}"], 4096) == [
-        ["c" * 200, around % long]
-    ]
-    with pytest.raises(Refusal, match="cannot be split"):
-        text_splitter.split([around % (long + "c" * 200)], 4096)
+def test_formatting_and_conditions_stay_whole_where_they_fit(bot, around):
+    long = around % ("a" * 2000 + "\n\n" + "b" * 2000) + " End."
+    campaign = make_campaign(bot, f"{'c' * 200}\n\n{long}")
+
+    parts.split(campaign.first_part, OPERATOR)
+
+    assert [part.text for part in campaign.parts.all()] == ["c" * 200, long]
 
 
 def test_an_approval_covers_every_part_and_their_authors_cannot_give_it(bot):

@@ -141,6 +141,21 @@ def test_the_confirmation_counts_those_who_wait_and_warns_of_a_small_test(db):
     assert (small.at_once, small.held) == (400, 1600) and small.duration > timedelta(hours=4)
     assert "about 200 people, and it takes 687" in small.warnings[0]
     assert (everyone.at_once, everyone.held, everyone.warnings) == (2000, 0, [])
+    assert "If nobody has picked 4 h after" in small.warnings[1]
+
+
+@pytest.mark.any_database
+def test_the_confirmation_names_identical_variants_and_what_decides(bot, settings):
+    settings.PUBLIC_URL = "https://telecast.example"
+    arms = [{"text": text, "buttons": LINK} for text in "BA"]
+    test = {"share": 50, "hours": 1.5, "by": "clicks"}
+    options = {"track_clicks": True, "utm_campaign": "sale"}
+    campaign = written(bot, "A", buttons=LINK, arms=arms, test=test, **options)
+
+    twins, _size, winner, *_rest = forecast.of(versions.draft(campaign)).warnings
+
+    assert "Variants A and C are identical" in twins
+    assert "1.5 h after" in winner and "The most clicks will decide" in winner
 
 
 @pytest.mark.any_database
