@@ -19,7 +19,7 @@ from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
 from broadcasts.models import Schedule
-from broadcasts.scheduling import beat_rows, outlook, schedules
+from broadcasts.scheduling import beat_rows, moves, outlook, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals
 from subscribers import clock
@@ -91,6 +91,17 @@ class ScheduleUpdate(Input):
         return replace(old, zone=zone)
 
 
+class OneTime(Input):
+    at: Moment = Field(examples=["2040-03-02T08:00:00Z"], description="Its `at` on the calendar")
+
+
+class Move(Input):
+    old: Moment = Field(
+        alias="from", examples=["2040-03-02T08:00:00Z"], description="Its `at` on the calendar"
+    )
+    to: Moment = Field(examples=["2040-03-02T15:00:00Z"])
+
+
 @router.get("/bots/{bot}/schedules", response=responses(SchedulePage))
 def list_schedules(request: Request, bot: BotName, cursor: Query[ScheduleCursor]) -> Json:
     rows = _theirs(request).filter(
@@ -135,6 +146,28 @@ def pause_schedule(request: Request, schedule_id: int) -> Json:
 @router.post(_ONE + "/resume", response=responses(ScheduleDetail))
 def resume_schedule(request: Request, schedule_id: int) -> Json:
     schedules.set_paused(find_schedule(request, schedule_id, _CHANGE), False, request.auth)
+    return get_schedule(request, schedule_id)
+
+
+@router.post(_ONE + "/move", response=responses(ScheduleDetail))
+def move_occurrence(request: Request, schedule_id: int, body: Move) -> Json:
+    """Moves one time and leaves the rest. One that has gone out is refused."""
+    schedule = find_schedule(request, schedule_id, _CHANGE)
+    moves.move(schedule, body.old.astimezone(UTC), body.to.astimezone(UTC), request.auth)
+    return get_schedule(request, schedule_id)
+
+
+@router.post(_ONE + "/skip", response=responses(ScheduleDetail))
+def skip_occurrence(request: Request, schedule_id: int, body: OneTime) -> Json:
+    schedule = find_schedule(request, schedule_id, _CHANGE)
+    schedules.skip(schedule, body.at.astimezone(UTC), request.auth)
+    return get_schedule(request, schedule_id)
+
+
+@router.post(_ONE + "/unskip", response=responses(ScheduleDetail))
+def unskip_occurrence(request: Request, schedule_id: int, body: OneTime) -> Json:
+    schedule = find_schedule(request, schedule_id, _CHANGE)
+    schedules.unskip(schedule, body.at.astimezone(UTC), request.auth)
     return get_schedule(request, schedule_id)
 
 

@@ -71,17 +71,20 @@ class Occurrence(models.Model):
         MISSED = "missed", _("Missed: Telecast was not running in time")
         OVERLAPPED = "overlapped", _("Skipped: the previous run had not ended")
         SKIPPED = "skipped", _("Skipped by staff")
+        MOVED = "moved", _("Moved by staff")
         REFUSED = "refused", _("Skipped: it could not start")
         PAUSED = "paused", _("Missed: the schedule was paused")
         READING = "reading", _("Its feed is being read")
         EMPTY = "empty", _("Its feed had nothing to send")
         UNREAD = "unread", _("Skipped: its feed could not be read")
 
+    BY_STAFF = (Outcome.SKIPPED, Outcome.MOVED)
     UNINTENDED = (Outcome.MISSED, Outcome.OVERLAPPED, Outcome.REFUSED, Outcome.PAUSED)
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="occurrences")
     due_at = models.DateTimeField()
     outcome = models.CharField(max_length=12, choices=Outcome)
+    moved_to = models.DateTimeField(null=True)  # a further time of the schedule, in its place
     detail = phrases.PhraseField(blank=True)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
 

@@ -1,9 +1,10 @@
 """Starts each occurrence once, or records why not. Beat and the sweep only prompt a look."""
 
-from collections.abc import Iterator
+import heapq
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import chain, islice, takewhile
+from itertools import chain, groupby, islice, takewhile
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
@@ -102,10 +103,10 @@ def start_afresh(schedule: Schedule, now: datetime) -> None:
 
 
 def times_ahead(
-    schedule: Schedule, rule: Rule, zones: list[ZoneInfo], now: datetime
+    schedule: Schedule, rule: Rule, zones: list[ZoneInfo], now: datetime, moved: Iterable[datetime]
 ) -> Iterator[tuple[datetime, datetime]]:
     """The due and start times whose start has not passed, whether they are recorded or not."""
-    for due, start in _times(rule, zones, _earliest_due(schedule, now)):
+    for due, start in _times(rule, zones, _earliest_due(schedule, now), moved):
         if start > now:
             yield due, start
 
@@ -117,8 +118,17 @@ def upcoming(schedule: Schedule, after: datetime) -> Iterator[tuple[datetime, da
         return iter(())
     recorded = recorded_after(schedule, after)
     zones = recipients_zones(schedule)
-    times = ((due, start) for due, start in _times(rule, zones, after) if due not in recorded)
-    return times if runs_left(schedule) != 0 else iter(())
+    moved = moved_after(schedule, after) - recorded
+    if (left := runs_left(schedule)) is not None and left <= len(moved):
+        # Its last runs are kept for the times that were moved, or later ones would use them up.
+        return ((due, start_of(due, rule, zones)) for due in sorted(moved)[:left])
+    return ((due, start) for due, start in _times(rule, zones, after, moved) if due not in recorded)
+
+
+def moved_after(schedule: Schedule, moment: datetime) -> set[datetime]:
+    """The times that it has besides those of its rule, because occurrences were moved there."""
+    rows = schedule.occurrences.filter(moved_to__gt=moment)
+    return set(filter(None, rows.values_list("moved_to", flat=True)))
 
 
 def recorded_after(schedule: Schedule, moment: datetime) -> set[datetime]:
@@ -163,9 +173,10 @@ def look_at_all(now: datetime) -> None:
 
 
 def _times(
-    rule: Rule, zones: list[ZoneInfo], after: datetime
+    rule: Rule, zones: list[ZoneInfo], after: datetime, moved: Iterable[datetime]
 ) -> Iterator[tuple[datetime, datetime]]:
-    return ((due, start_of(due, rule, zones)) for due in rule.after(after))
+    dues = heapq.merge(rule.after(after), sorted(due for due in moved if due > after))
+    return ((due, start_of(due, rule, zones)) for due, _same in groupby(dues))
 
 
 def _earliest_due(schedule: Schedule, now: datetime) -> datetime:
@@ -214,7 +225,7 @@ def _follow_clock_back(schedule: Schedule, now: datetime) -> None:
     # What was due before a restore may have been sent, although its record says otherwise.
     restores = AuditEntry.objects.filter(action=AuditEntry.Action.RESTORE)
     since = max(now, restores.aggregate(last=Max("at"))["last"] or now)
-    kept = (_Outcome.STARTED, _Outcome.SKIPPED)
+    kept = (_Outcome.STARTED, *Occurrence.BY_STAFF)
     schedule.occurrences.filter(due_at__gt=since, run=None).exclude(outcome__in=kept).delete()
     schedule.advanced_at = now
     start_afresh(schedule, now)

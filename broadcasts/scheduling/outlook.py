@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -17,7 +17,7 @@ from broadcasts.models import Campaign, Occurrence, Run, Schedule, Version
 from broadcasts.reporting import simulation
 from broadcasts.scheduling import beat_rows, firing, occurrences, siblings, skips
 from broadcasts.scheduling.coincidences import Minute
-from broadcasts.scheduling.rules import Rule
+from broadcasts.scheduling.rules import INSTANT, Rule
 from broadcasts.sending import lifecycle, timing
 from broadcasts.team import approvals, descriptions
 from subscribers import selection
@@ -40,6 +40,7 @@ class Entry:
     is_skipped: bool = False
     obstacle: str = ""  # why it will not start
     is_shared: bool = False  # another schedule of the campaign sends it in the same minute
+    moved_from: datetime | None = None
 
     @property
     def starts_at(self) -> datetime:
@@ -92,26 +93,55 @@ class Outlook:
     is_saved: bool = True
     audiences: Audiences = field(default_factory=Audiences)
     feed_address: str = ""
+    moved: dict[datetime, datetime] = field(default_factory=dict)  # old times by their new ones
     paused_runs: list[Run] = field(default_factory=list)
 
-    def entries(self) -> Iterator[Entry]:
-        """Skipped times too. For a paused schedule, what it would do if it were resumed now."""
+    def entries(self, since: datetime | None = None) -> Iterator[Entry]:
+        """Skipped times too. For a paused schedule, what it would do if it were resumed now.
+
+        With `since`, those that start sooner are left out.
+        """
         if not (rule := self.rule):
             return
         left = firing.runs_left(self.schedule, self.started)
-        for due, start in self._times(rule):
+        waiting = {due for due in self.moved if due > self.now and due not in self.recorded}
+        # A number of runs is counted from now, however far off `since` is.
+        for due, start in self._times(rule, since if left is None else None):
             if left == 0:
                 return
+            if left is not None and left <= len(waiting) and due not in self.moved:
+                continue
+            waiting.discard(due)
             minute = Minute.of(due, rule, self.schedule.local_time)
             entry = Entry(due, self.schedule, minute, head_start=due - start)
+            entry.moved_from = self.moved.get(due)
             if due not in self.recorded:
                 entry.obstacle = self.obstacle(start) or self._paused_run_in_the_way(start)
                 if left and not entry.obstacle:
                     left -= 1
-                yield entry
             elif self.recorded[due] == _Outcome.SKIPPED:
                 entry.is_skipped = True
+            else:
+                continue
+            if not since or start >= since:
                 yield entry
+
+    def entry_at(self, due: datetime) -> Entry | None:
+        """To the second, since a time loses some of its digits on the way through JSON."""
+        for entry in self.entries(due - firing.WIDEST_ZONES if self.schedule.local_time else due):
+            if entry.due_at >= due:
+                return entry if entry.due_at - due < timedelta(seconds=1) else None
+        return None
+
+    @property
+    def again_that_day(self) -> Entry | None:
+        """Its next time, if that is on a day on which it has already gone out."""
+        if not (self.rule and self.first):
+            return None
+        zone = self.rule.zone
+        gone = (due for due, outcome in self.recorded.items() if outcome == _Outcome.STARTED)
+        days = {due.astimezone(zone).date() for due in gone}
+        return self.first if self.first.due_at.astimezone(zone).date() in days else None
 
     @cached_property
     def first(self) -> Entry | None:
@@ -144,9 +174,14 @@ class Outlook:
             return _("The campaign expires before that time, on %s.") % descriptions.value(
                 expires_at
             )
+        return self._standing_obstacle
+
+    @cached_property
+    def _standing_obstacle(self) -> str:
+        assert self.version
         try:
             send_checks.check_start(
-                self.version, start, feed_data.EXAMPLE if self.feed_address else None
+                self.version, self.now, feed_data.EXAMPLE if self.feed_address else None
             )
         except Refusal as problem:
             return str(problem)
@@ -196,10 +231,11 @@ class Outlook:
     def _blocks(self) -> list[tuple[Run, datetime | None]]:
         return [(run, occurrences.blocks_from(run)) for run in self.paused_runs]
 
-    def _times(self, rule: Rule) -> Iterator[tuple[datetime, datetime]]:
+    def _times(self, rule: Rule, since: datetime | None) -> Iterator[tuple[datetime, datetime]]:
         schedule = self.schedule
         zones = self.audiences.zones(self.version) if schedule.local_time and self.version else []
-        ahead = firing.times_ahead(schedule, rule, zones, self.now)
+        after = max(self.now, since - INSTANT) if since else self.now
+        ahead = firing.times_ahead(schedule, rule, zones, after, self.moved)
         if schedule.paused or not self.is_saved:
             yield from ahead
             return
@@ -213,7 +249,7 @@ class Outlook:
             if zones and start > self.now:  # the engine looks at the audience again before then
                 start = max(firing.start_of(schedule.next_due_at, rule, zones), self.now)
             yield schedule.next_due_at, start
-            for due, start in firing.times_ahead(schedule, rule, zones, self.now):
+            for due, start in firing.times_ahead(schedule, rule, zones, after, self.moved):
                 if due > schedule.next_due_at:
                     yield due, start
 
@@ -223,8 +259,12 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
     schedules = list(schedules)
     occurrences = Occurrence.objects.filter(schedule__in=schedules)
     recorded: dict[int, dict[datetime, str]] = defaultdict(dict)
-    for row in occurrences.filter(due_at__gt=now - firing.WIDEST_ZONES):
+    moved: dict[int, dict[datetime, datetime]] = defaultdict(dict)
+    recently = now - firing.WIDEST_ZONES
+    for row in occurrences.filter(Q(due_at__gt=recently) | Q(moved_to__gt=recently)):
         recorded[row.schedule_id][row.due_at] = row.outcome
+        if row.moved_to:
+            moved[row.schedule_id][row.moved_to] = row.due_at
     counted = occurrences.filter(outcome=_Outcome.STARTED).values_list("schedule")
     started = dict(counted.annotate(Count("pk")).order_by())
     paused_runs: dict[int, list[Run]] = defaultdict(list)
@@ -245,6 +285,7 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
             started=started.get(schedule.pk, 0),
             audiences=audiences,
             feed_address=str(schedule.feed or ""),
+            moved=moved[schedule.pk],
             paused_runs=paused_runs[schedule.pk],
         )
         for schedule in schedules
@@ -286,8 +327,13 @@ def of_edit(
         (stored,) = of([schedule], now)
         outlook.recorded, outlook.started = stored.recorded, stored.started
         outlook.paused_runs = stored.paused_runs
-        for skip, due in skips.moves(schedule, rule, now).items():
-            outlook.recorded[due] = skip.outcome
+        carried = skips.moves(schedule, rule, now)
+        outlook.recorded |= {due: skip.outcome for skip, due in carried.items()}
+        void = skips.void_moves(schedule, rule, carried, now)
+        for row in void:
+            del outlook.recorded[carried.get(row, row.due_at)]
+        dropped = {row.moved_to for row in void}
+        outlook.moved = {to: due for to, due in stored.moved.items() if to not in dropped}
     return outlook
 
 

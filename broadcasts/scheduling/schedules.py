@@ -1,16 +1,16 @@
 """What staff do to a schedule. None of it sends anything by itself."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol
 
 from django.db import transaction
 
 from broadcasts import registry
-from broadcasts.campaigns import campaigns, send_checks
+from broadcasts.campaigns import campaigns, plans, send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.models import AuditEntry, Campaign, Feed, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, outlook, siblings, skips
-from broadcasts.scheduling.rules import Rule
+from broadcasts.scheduling.rules import INSTANT, Rule
 from broadcasts.sending import timing
 from broadcasts.team import approvals, changes, descriptions
 from broadcasts.team.actors import Actor
@@ -87,6 +87,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None =
     else:
         schedule.created_by = actor.user
         schedule.save()
+        plans.fulfil(campaign)
     beat_rows.write(schedule, rule)
     schedule.save()
     _announce_change(campaign)
@@ -143,12 +144,26 @@ def skip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     """`due` is the time that staff saw, so that a repeated request skips no second one."""
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
     schedule = _locked(schedule)
-    if schedule.next_due_at != due:
-        raise Refusal(_("That occurrence is no longer the next one."))
+    due = coming_time(schedule, due).due_at
     schedule.occurrences.create(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
-    firing.advance(schedule, after=due)
+    firing.advance(schedule, after=(schedule.next_due_at or due) - INSTANT)
     detail = _("Skipped %s") % descriptions.value(due)
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, detail)
+
+
+def coming_time(schedule: Schedule, due: datetime) -> outlook.Entry:
+    """Refuses a time at which the schedule is not going to send, and says why."""
+    (found,) = outlook.of([schedule], clock.now())
+    if (entry := found.entry_at(due)) and not entry.is_skipped:
+        return entry
+    that_second = {"due_at__gte": due, "due_at__lt": due + timedelta(seconds=1)}
+    if not (record := schedule.occurrences.filter(**that_second).first()):
+        raise Refusal(_("That is not one of the schedule's times."))
+    if record.run_id or record.outcome == Occurrence.Outcome.READING:
+        raise Refusal(_("It has already gone out. At a later time, it would go out again."))
+    if record.moved_to:
+        raise Refusal(_("That time has been moved to %s.") % descriptions.value(record.moved_to))
+    raise Refusal(_("That time is skipped.") if entry else _("That time has passed."))
 
 
 @transaction.atomic

@@ -53,7 +53,8 @@ def _minutes(schedule: Schedule, rule: Rule, since: datetime, now: datetime) -> 
     # A number of runs is counted from now, however far off `since` is.
     start = now if left is not None else max(now, since - firing.WIDEST_ZONES)
     recorded = firing.recorded_after(schedule, now - firing.WIDEST_ZONES) if schedule.pk else ()
-    times = firing.times_ahead(schedule, rule, firing.recipients_zones(schedule), start)
+    moved = firing.moved_after(schedule, now - firing.WIDEST_ZONES) if schedule.pk else ()
+    times = firing.times_ahead(schedule, rule, firing.recipients_zones(schedule), start, moved)
     dues = takewhile(lambda due: due < since + _LOOKED_AHEAD, (due for due, _start in times))
     most = _MOST_COMPARED if left is None else min(left, _MOST_COMPARED)
     coming = islice((due for due in dues if due not in recorded), most)
