@@ -5,7 +5,7 @@ A new route needs `examples` on the fields of its body, and its path's ids in `i
 
 import json
 from collections import Counter
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
 import pytest
@@ -19,6 +19,7 @@ from ninja import Schema
 from broadcasts.campaigns import direct
 from broadcasts.features.hooks import hooks
 from broadcasts.models import Approval, Campaign, Delivery, Part, Run, Schedule, Webhook
+from broadcasts.scheduling import schedules
 from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import clock
@@ -51,6 +52,9 @@ BEFORE = {
     "POST /runs/{run_id}/pause": reopen("sending"),
     "POST /runs/{run_id}/cancel": reopen("sending"),
     "POST /runs/{run_id}/resume": reopen("paused"),
+    "POST /schedules/{schedule_id}/unskip": lambda: schedules.skip(
+        Schedule.objects.get(), datetime(2040, 3, 2, 8, tzinfo=UTC), OPERATOR
+    ),
 }
 
 
@@ -61,7 +65,7 @@ def test_every_example_works(bot, worker):
     headers = {"Authorization": f"Bearer {secret}", "Idempotency-Key": "example"}
     run = settled(send(bot, "First words"))
     Part.objects.update(text="Better words")
-    rule = {"cron": "0 8 * * *"}
+    rule = {"cron": "0 8 * * *", "time_zone": "UTC"}
     schedule = caller(bot)(f"POST /campaigns/{run.campaign_id}/schedules", rule).json()
     campaign = Campaign.objects.get(pk=run.campaign_id)
     hooks.new_secret(campaign, maker)
