@@ -12,10 +12,10 @@ from django.shortcuts import redirect
 from broadcasts.admin.forms.subscribers import BulkForm, BulkTagForm
 from broadcasts.admin.frame.forms import ExportForm
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, download, posted
+from broadcasts.campaigns import defaults
 from broadcasts.models import AuditEntry, Automation, Campaign
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import edits
 from subscribers import import_undo, list_export, tags
 from subscribers.audiences import Selection
 from subscribers.errors import Refusal
@@ -98,15 +98,9 @@ def export(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
 
 
 def write(request: HttpRequest, bot: Bot, selection: Selection) -> Response:
-    @transaction.atomic
     def perform() -> Response:
-        campaign = bot.campaigns.create_with_text(
-            "",
-            name=_("A message to selected subscribers"),
-            selection=selection,
-            created_by=actor_of(request).user,
-        )
-        edits.record(campaign, {}, actor_of(request))
+        name = _("A message to selected subscribers")
+        campaign = defaults.create_campaign(bot, actor_of(request), name=name, selection=selection)
         return redirect(address(campaign))
 
     words = {"title": _("Write to them"), "button": _("Write the message")}

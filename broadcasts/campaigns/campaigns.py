@@ -151,16 +151,20 @@ def photo_path(campaign: Campaign, key: str) -> str | None:
 
 
 @transaction.atomic
-def duplicate(original: Campaign, bot: Bot, actor: Actor) -> tuple[Campaign, list[str]]:
+def duplicate(
+    original: Campaign, bot: Bot, actor: Actor, **changed: object
+) -> tuple[Campaign, list[str]]:
     """Returns the copy, and the names of tags and segments that the other bot does not have."""
     actor.require("broadcasts.add_campaign", bot)
-    copy = Campaign.objects.get(pk=original.pk)
+    copy = Campaign.with_hidden.get(pk=original.pk)
     for name in Campaign.STATE:
         setattr(copy, name, getattr(Campaign(), name))
     copy.pk, copy.bot, copy.created_by = None, bot, actor.user
     copy.name = (_("Copy of %s") % original.name)[:200]
     if bot != original.bot:
         copy.selection = {}
+    for name, value in changed.items():
+        setattr(copy, name, value)
     copy.save()
     for written in posts.by_place(posts.stored(original)).values():
         if bot != original.bot:

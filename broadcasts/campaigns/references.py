@@ -15,7 +15,7 @@ from subscribers.phrases import gettext as _
 
 
 def require_unused_tag(tag: Tag) -> None:
-    users = [str(c) for c in Campaign.objects.filter(Q(tags=tag) | Q(excluded_tags=tag))[:1]]
+    users = [str(c) for c in Campaign.with_hidden.filter(Q(tags=tag) | Q(excluded_tags=tag))[:1]]
     users += [name for name, c in _conditions() if (c["field"], c["value"]) == ("tag", str(tag.pk))]
     users += _giving(tag)
     for name, audience in _audiences():
@@ -42,7 +42,7 @@ def require_unused_link(link: SignUpLink) -> None:
 
 
 def require_unused_segment(segment: Segment) -> None:
-    users = Campaign.objects.filter(Q(segments=segment) | Q(excluded_segments=segment))
+    users = Campaign.with_hidden.filter(Q(segments=segment) | Q(excluded_segments=segment))
     refuse_if_any([str(campaign) for campaign in users[:1]])
 
 

@@ -15,10 +15,10 @@ _language_code = RegexValidator(languages.PATTERN, _("Enter a language code such
 
 
 class _WrittenByStaff(models.Manager["Campaign"]):
-    """The default manager, so that no list, form or route can reach a built-in campaign."""
+    """The default manager, so that no list, form or route can reach a hidden campaign."""
 
     def get_queryset(self) -> "models.QuerySet[Campaign]":
-        return super().get_queryset().filter(built_in=False)
+        return super().get_queryset().filter(built_in=False, kept_as="")
 
     @transaction.atomic
     def create_with_text(self, text: str, **fields: object) -> "Campaign":
@@ -35,6 +35,10 @@ class Campaign(HasGoal):
         ANSWERS = "answers", _("The most answers")
         GOAL = "goal", _("The most people who reach the goal")
 
+    class Kept(models.TextChoices):
+        TEMPLATE = "template", _("Template")
+        DEFAULTS = "defaults", _("Defaults")
+
     LEAST_TEST_HOURS, MOST_TEST_HOURS = 0.001, 720
     AUDIENCE = ["tags", "segments", "excluded_tags", "excluded_segments"]
     OPTIONS = [
@@ -47,7 +51,15 @@ class Campaign(HasGoal):
         "track_clicks",
     ]
     # What has become of it. Saving a draft leaves these alone, and a copy starts without them.
-    STATE = ["published", "automation", "direct_paused", "archived", "created_by", "planned_at"]
+    STATE = [
+        "published",
+        "kept_as",
+        "automation",
+        "direct_paused",
+        "archived",
+        "created_by",
+        "planned_at",
+    ]
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="campaigns", verbose_name=_("bot"))
     name = models.CharField(_("name"), max_length=200, help_text=_("Only staff see it."))
@@ -148,6 +160,10 @@ class Campaign(HasGoal):
         "Automation", models.SET_NULL, null=True, editable=False, related_name="own_campaigns"
     )
     built_in = models.BooleanField(default=False, db_default=False, editable=False)  # for replies
+    # Set if it is only what new campaigns start from. It is then hidden, and never sent.
+    kept_as = models.CharField(
+        max_length=8, choices=Kept, default="", db_default="", editable=False
+    )
     direct_paused = models.BooleanField(default=False, db_default=False, editable=False)
     # When a draft is meant to go. It sends nothing: only a schedule does.
     planned_at = models.DateTimeField(_("planned for"), null=True, editable=False)
@@ -158,7 +174,7 @@ class Campaign(HasGoal):
     updated_at = models.DateTimeField(_("edited"), auto_now=True)
 
     objects = _WrittenByStaff()
-    with_built_in = models.Manager["Campaign"]()
+    with_hidden = models.Manager["Campaign"]()
 
     class Meta:
         verbose_name = _("campaign")
@@ -166,7 +182,13 @@ class Campaign(HasGoal):
         constraints = [
             models.UniqueConstraint(
                 fields=["bot"], condition=models.Q(built_in=True), name="one_built_in"
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["bot"], condition=models.Q(kept_as="defaults"), name="one_set_of_defaults"
+            ),
+            models.UniqueConstraint(
+                fields=["bot", "name"], condition=models.Q(kept_as="template"), name="template_once"
+            ),
         ]
         permissions = [
             ("send_campaign", _("Can send campaigns")),

@@ -7,7 +7,7 @@ from django.contrib.auth.models import AnonymousUser, Group, User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 
-from broadcasts.models import ApiKey, AuditEntry
+from broadcasts.models import ApiKey, AuditEntry, Campaign
 from broadcasts.team import roles
 from subscribers import phrases
 from subscribers.models import Bot, Route
@@ -103,7 +103,10 @@ class Actor:
     ) -> None:
         if isinstance(subject, Model):
             name = roles.title(subject) if isinstance(subject, Group) else subject
-            subject = phrases.fill("%s %s: %s", subject._meta.verbose_name, subject.pk, name)
+            kind = subject._meta.verbose_name
+            if isinstance(subject, Campaign) and subject.kept_as == Campaign.Kept.TEMPLATE:
+                kind = _("template")
+            subject = phrases.fill("%s %s: %s", kind, subject.pk, name)
         AuditEntry.objects.create(
             who=self.name,
             route=self.route,

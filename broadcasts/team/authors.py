@@ -52,6 +52,27 @@ def copy(original: Campaign, duplicate: Campaign) -> None:
     )
 
 
+def inherit(defaults: Campaign, campaign: Campaign) -> None:
+    """Whoever set one of the defaults wrote the new campaign too, if it has kept that one."""
+    given, kept = descriptions.of_campaign(defaults), descriptions.of_campaign(campaign)
+    plain = descriptions.of_campaign(Campaign(bot=campaign.bot))
+    for source in defaults.authors.all():
+        if (value := given.get(source.part, "")) == plain.get(source.part, ""):
+            continue
+        if descriptions.is_text(source.part):
+            # Only words that are in the footer still. `of` looks for them in each version.
+            lines = [line for line in source.words.splitlines() if line and has_trace(line, value)]
+            if not lines:
+                continue
+        elif kept.get(source.part) == value:
+            lines = []
+        else:
+            continue
+        row, _is_new = campaign.authors.get_or_create(user_id=source.user_id, part=source.part)
+        row.words = "\n".join([*row.words.splitlines(), *lines])
+        row.save(update_fields=["words"])
+
+
 def _present_in(version: Version) -> list[Author]:
     """Words are looked for in all of it, since they can be moved, or removed and put back."""
     parts = descriptions.of_version(version)

@@ -26,14 +26,14 @@ def begin(row: Model) -> Parts:
     """Locks the row, and describes it as it is stored. A new row has no parts."""
     if not row.pk:
         return {}
-    locked = type(row)._default_manager.select_for_update(no_key=True).filter(pk=row.pk)
+    locked = type(row)._base_manager.select_for_update(no_key=True).filter(pk=row.pk)
     if not (stored := locked.first()):
         raise Refusal(_("It has been deleted."))
     return _describe(stored)
 
 
 def record(row: Model, before: Parts, actor: Actor) -> None:
-    stored = type(row)._default_manager.get(pk=row.pk)
+    stored = type(row)._base_manager.get(pk=row.pk)
     after = _describe(stored)
     changed = changes.between(before, after, type(row))
     if not before:

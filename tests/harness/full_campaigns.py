@@ -10,7 +10,7 @@ from tests.harness.files import attach, photo
 
 MODELS = (Campaign, Part, Translation, Attachment, Button)
 # Which row it is and where it belongs, and what has become of a campaign.
-NOT_WRITTEN = {"id", "bot", "campaign", "part", "automation", "built_in", "created_by"}
+NOT_WRITTEN = {"id", "bot", "campaign", "part", "automation", "built_in", "kept_as", "created_by"}
 NOT_WRITTEN |= {"updated_at", "published", "archived", "direct_paused", "planned_at"}
 
 

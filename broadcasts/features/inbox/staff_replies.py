@@ -143,7 +143,7 @@ def _store(file: File) -> MediaFile:
 @transaction.atomic
 def _version(bot: Bot) -> Version:
     """The one that all of a bot's replies use. Their words are data, and never a template."""
-    campaign, is_new = Campaign.with_built_in.get_or_create(
+    campaign, is_new = Campaign.with_hidden.get_or_create(
         bot=bot, built_in=True, defaults={"name": _("Replies from the inbox"), "service": True}
     )
     campaign.bot = bot
