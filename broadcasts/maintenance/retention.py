@@ -86,8 +86,9 @@ _TABLES = [
         django_celery_results="ChordCounter GroupResult",
         subscribers="Attribute Bot EventName Segment SignUpLink Tag",
         broadcasts="""
-            ApiKey Attachment Button Heartbeat KeyFingerprint Link Occurrence Part Poller Requeue
-            RoleGrant RunTask Schedule Sender ServiceTally TaskLease Translation UploadedFile Worker
+            ApiKey Attachment Button Heartbeat Issue KeyFingerprint Link Occurrence Part Poller
+            Requeue RoleGrant RunTask Schedule Sender ServiceTally TaskLease Translation
+            UploadedFile Worker
         """,
     ),
 ]

@@ -10,6 +10,7 @@ from broadcasts.models.fingerprint import KeyFingerprint
 from broadcasts.models.forms import FormKey
 from broadcasts.models.goals import GoalCredit
 from broadcasts.models.hooks import Hook
+from broadcasts.models.issue import Issue
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.logins import LoginLink, PrintedPassword, WrongCode
 from broadcasts.models.operations import Heartbeat, TaskLease, Worker
@@ -50,6 +51,7 @@ __all__ = [
     "Heartbeat",
     "Hook",
     "Incoming",
+    "Issue",
     "KeyFingerprint",
     "Link",
     "LoginLink",

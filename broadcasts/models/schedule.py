@@ -43,7 +43,14 @@ class Schedule(models.Model):
     most_runs = models.PositiveIntegerField(
         _("number of runs"), null=True, blank=True, validators=[MinValueValidator(1)]
     )
+    needs_new_text = models.BooleanField(
+        _("needs a new text each time"),
+        default=False,
+        db_default=False,
+        help_text=_("You write an issue for each time. A time without one is skipped."),
+    )
 
+    reminded_of = models.DateTimeField(null=True, editable=False)  # the due time of an empty slot
     paused = models.BooleanField(default=False, editable=False)
     problem = phrases.PhraseField(blank=True, editable=False)
     fingerprint = models.CharField(max_length=64, editable=False)
@@ -77,9 +84,16 @@ class Occurrence(models.Model):
         READING = "reading", _("Its feed is being read")
         EMPTY = "empty", _("Its feed had nothing to send")
         UNREAD = "unread", _("Skipped: its feed could not be read")
+        UNWRITTEN = "unwritten", _("Skipped: no issue was ready")
 
     BY_STAFF = (Outcome.SKIPPED, Outcome.MOVED)
-    UNINTENDED = (Outcome.MISSED, Outcome.OVERLAPPED, Outcome.REFUSED, Outcome.PAUSED)
+    UNINTENDED = (
+        Outcome.MISSED,
+        Outcome.OVERLAPPED,
+        Outcome.REFUSED,
+        Outcome.PAUSED,
+        Outcome.UNWRITTEN,
+    )
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="occurrences")
     due_at = models.DateTimeField()

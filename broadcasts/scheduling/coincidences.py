@@ -102,7 +102,7 @@ def share_with_misses(schedule: Schedule, minute: Minute) -> None:
     if not (run := Series.of(schedule).run_in(minute)):
         return
     alike = schedule.campaign.schedules.filter(feed=schedule.feed, local_time=minute.is_local)
-    for other in alike:
+    for other in alike.filter(needs_new_text=False):
         start = minute.start_in(ZoneInfo(other.zone))
         other.occurrences.filter(
             outcome__in=Occurrence.UNINTENDED, due_at__gte=start, due_at__lt=start + _MINUTE

@@ -14,7 +14,7 @@ from django_celery_beat.models import PeriodicTasks
 from broadcasts import registry
 from broadcasts.models import AuditEntry, Campaign, Feed, Heartbeat, Occurrence, Schedule
 from broadcasts.runtime import logs, queues
-from broadcasts.scheduling import beat_rows, occurrences, skips
+from broadcasts.scheduling import beat_rows, issues, occurrences, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import timing
 from subscribers import clock
@@ -53,6 +53,8 @@ def fire(schedule_id: int) -> None:
         _record_missed(schedule, [due for due, _start in earlier])
         if is_late(schedule, start, now) or len(overdue) == _MOST_AT_ONCE:
             _record_missed(schedule, [due])
+        elif schedule.needs_new_text:
+            occurrences.start_issue(schedule, due, now)
         elif schedule.feed_id:
             _ask_feed(schedule, due, now)
         else:
@@ -100,6 +102,15 @@ def advance(schedule: Schedule, after: datetime, starting_after: datetime | None
 def start_afresh(schedule: Schedule, now: datetime) -> None:
     """A changed schedule goes on with the first time whose start has not passed."""
     advance(schedule, after=_earliest_due(schedule, now), starting_after=now)
+
+
+def carry_issues_over(schedule: Schedule, now: datetime) -> None:
+    """Call it once the new rule is stored, and its skips and moves have been carried over."""
+    if waiting := list(issues.waiting(now).filter(schedule=schedule)):
+        moved = moved_after(schedule, _earliest_due(schedule, now))
+        rule, zones = beat_rows.read(schedule), recipients_zones(schedule)
+        dues = (due for due, _start in times_ahead(schedule, rule, zones, now, moved))
+        issues.follow_rule(schedule, waiting, dues, recorded_after(schedule, now - WIDEST_ZONES))
 
 
 def times_ahead(
@@ -245,6 +256,7 @@ def _follow_edit(schedule: Schedule, now: datetime) -> None:
         rule = beat_rows.read(schedule)
         skips.carry_over(schedule, rule, now)
         schedule.zone = rule.zone.key
+        carry_issues_over(schedule, now)
     start_afresh(schedule, now)
 
 

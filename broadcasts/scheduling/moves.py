@@ -9,9 +9,8 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from broadcasts.campaigns import send_checks
 from broadcasts.models import AuditEntry, Occurrence, Schedule
-from broadcasts.scheduling import beat_rows, firing, outlook, schedules, siblings
+from broadcasts.scheduling import beat_rows, firing, issues, outlook, schedules, siblings
 from broadcasts.scheduling.coincidences import Minute
 from broadcasts.scheduling.outlook import Entry
 from broadcasts.scheduling.rules import INSTANT, Rule
@@ -31,8 +30,7 @@ def move(schedule: Schedule, due: datetime, to: datetime, actor: Actor) -> None:
     if not (locked := firing.lock(schedule.pk)):
         raise Refusal(_("The schedule has been deleted."))
     schedule, now, rule = locked, clock.now(), beat_rows.read(locked)
-    if schedule.campaign.published:
-        send_checks.require_right_to_send(schedule.campaign.published, actor)
+    schedules.require_right_to_send(schedule, actor)
     if rule.at == to or schedule.occurrences.filter(due_at=due, moved_to=to).exists():
         return
     entry = schedules.coming_time(schedule, due)
@@ -45,6 +43,7 @@ def move(schedule: Schedule, due: datetime, to: datetime, actor: Actor) -> None:
         beat_rows.write(schedule, replace(rule, at=to))
     else:
         _record(entry, to)
+    issues.follow_slot(schedule, entry.due_at, to, actor)
     # Not afresh: another of its times may be due at this moment, and must still go.
     firing.advance(schedule, after=min(to, schedule.next_due_at or to) - INSTANT)
     if not schedule.paused:

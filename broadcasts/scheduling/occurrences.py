@@ -7,12 +7,14 @@ from datetime import UTC, datetime, timedelta
 from django.db.models import Min
 
 from broadcasts.campaigns import runs
-from broadcasts.models import Delivery, Occurrence, Run, Schedule, Version
-from broadcasts.scheduling import beat_rows, coincidences
+from broadcasts.models import Campaign, Delivery, Occurrence, Run, Schedule, Version
+from broadcasts.scheduling import beat_rows, coincidences, issues
 from broadcasts.scheduling.coincidences import Minute, Series
 from broadcasts.scheduling.rules import Rule
+from broadcasts.team import approvals
 from broadcasts.team.actors import SCHEDULER
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 _Outcome = Occurrence.Outcome
 
@@ -28,6 +30,33 @@ def start(schedule: Schedule, due: datetime, now: datetime) -> None:
     except Refusal as problem:
         occurrence.outcome, occurrence.detail = _Outcome.REFUSED, str(problem)
     occurrence.save()
+
+
+def start_issue(schedule: Schedule, due: datetime, now: datetime) -> None:
+    """Sends the issue that was written for the slot, and never the schedule's own campaign."""
+    occurrence = Occurrence(schedule=schedule, due_at=due, outcome=_Outcome.UNWRITTEN)
+    try:
+        if issue := schedule.issues.filter(due_at=due).first():
+            _start_issue(approvals.lock(issue.campaign), occurrence, now)
+    except Refusal as problem:
+        occurrence.outcome, occurrence.detail = _Outcome.REFUSED, str(problem)
+    occurrence.save()
+
+
+def _start_issue(campaign: Campaign, occurrence: Occurrence, now: datetime) -> None:
+    schedule = occurrence.schedule
+    if earlier := issues.sendings([campaign]).first():
+        occurrence.run, occurrence.outcome = earlier, _Outcome.STARTED
+        occurrence.detail = _("Its issue had been sent already, and did not go again.")
+    elif not campaign.published:
+        occurrence.detail = _("Its issue, “%s”, was still a draft.") % campaign
+    elif _previous_is_sending(schedule, now):
+        occurrence.outcome = _Outcome.OVERLAPPED
+    else:
+        wall = wall_time(occurrence.due_at, beat_rows.read(schedule)) if schedule.local_time else ""
+        key = f"schedule:issue {campaign.pk}"
+        occurrence.run = runs.start_run(campaign.published, key, SCHEDULER, local_time=wall)[0]
+        occurrence.outcome = _Outcome.STARTED
 
 
 def start_unless_busy(

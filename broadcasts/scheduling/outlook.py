@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo
@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 
 from broadcasts.campaigns import runs, send_checks
 from broadcasts.composing import digests, feed_data
-from broadcasts.models import Campaign, Occurrence, Run, Schedule, Version
+from broadcasts.models import Campaign, Issue, Occurrence, Run, Schedule, Version
 from broadcasts.reporting import simulation
-from broadcasts.scheduling import beat_rows, firing, occurrences, siblings, skips
+from broadcasts.scheduling import beat_rows, firing, issues, occurrences, siblings, skips
 from broadcasts.scheduling.coincidences import Minute
 from broadcasts.scheduling.rules import INSTANT, Rule
 from broadcasts.sending import lifecycle, timing
@@ -41,6 +41,18 @@ class Entry:
     obstacle: str = ""  # why it will not start
     is_shared: bool = False  # another schedule of the campaign sends it in the same minute
     moved_from: datetime | None = None
+    issue: Issue | None = None
+    is_sent: bool = False  # its issue has been sent by hand, and does not go again
+
+    @property
+    def campaign(self) -> Campaign:
+        return self.issue.campaign if self.issue else self.schedule.campaign
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is a slot that will be skipped for want of an issue."""
+        is_settled = self.is_skipped or self.is_sent or (self.issue and self.issue.is_ready)
+        return self.schedule.needs_new_text and not is_settled
 
     @property
     def starts_at(self) -> datetime:
@@ -95,6 +107,7 @@ class Outlook:
     feed_address: str = ""
     moved: dict[datetime, datetime] = field(default_factory=dict)  # old times by their new ones
     paused_runs: list[Run] = field(default_factory=list)
+    issues: dict[datetime, Issue] = field(default_factory=dict)  # by due time
 
     def entries(self, since: datetime | None = None) -> Iterator[Entry]:
         """Skipped times too. For a paused schedule, what it would do if it were resumed now.
@@ -115,8 +128,10 @@ class Outlook:
             minute = Minute.of(due, rule, self.schedule.local_time)
             entry = Entry(due, self.schedule, minute, head_start=due - start)
             entry.moved_from = self.moved.get(due)
+            if self.schedule.needs_new_text and (issue := self.issues.get(due)):
+                entry.issue, entry.is_sent = issue, issues.sendings([issue.campaign]).exists()
             if due not in self.recorded:
-                entry.obstacle = self.obstacle(start) or self._paused_run_in_the_way(start)
+                entry.obstacle = self._obstacle_to(entry)
                 if left and not entry.obstacle:
                     left -= 1
             elif self.recorded[due] == _Outcome.SKIPPED:
@@ -191,17 +206,22 @@ class Outlook:
             )
         return ""
 
+    def version_at(self, entry: Entry) -> Version | None:
+        """What goes out then."""
+        if not self.schedule.needs_new_text:
+            return self.version
+        return entry.issue.campaign.published if entry.issue and not entry.is_sent else None
+
     def measure(self, entry: Entry) -> simulation.Course | None:
-        if entry.is_skipped or entry.obstacle or not (self.rule and self.version):
+        version = self.version_at(entry)
+        if entry.is_skipped or entry.obstacle or not (self.rule and version):
             return None
         local_time = (
             occurrences.wall_time(entry.due_at, self.rule) if self.schedule.local_time else ""
         )
-        zones = self.audiences.zones(self.version) if local_time else None
-        people = self.audiences.people(self.version)
-        expected = simulation.of(
-            runs.unsaved(self.version, entry.starts_at, local_time, zones), people
-        )
+        zones = self.audiences.zones(version) if local_time else None
+        people = self.audiences.people(version)
+        expected = simulation.of(runs.unsaved(version, entry.starts_at, local_time, zones), people)
         entry.recipients, entry.ends_at = sum(people.values()), expected.end
         return expected
 
@@ -219,6 +239,14 @@ class Outlook:
             others = siblings.minutes_of_others(self.schedule, self.feed_address, since, self.now)
             for entry in entries:
                 entry.is_shared = entry.minute in others
+
+    def _obstacle_to(self, entry: Entry) -> str:
+        sender = self
+        if self.schedule.needs_new_text:
+            if not (version := self.version_at(entry)):
+                return ""
+            sender = replace(self, version=version, lacks_approval=approvals.is_missing(version))
+        return sender.obstacle(entry.starts_at) or self._paused_run_in_the_way(entry.starts_at)
 
     def _paused_run_in_the_way(self, start: datetime) -> str:
         for run, since in self._blocks:
@@ -271,6 +299,11 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
     paused = Run.objects.filter(state=Run.State.PAUSED, ended_at=None)
     for row in occurrences.filter(run__in=paused).select_related("run"):
         paused_runs[row.schedule_id] += filter(None, [row.run])
+    written: dict[int, dict[datetime, Issue]] = defaultdict(dict)
+    for issue in issues.waiting(now).filter(
+        schedule__in=[s for s in schedules if s.needs_new_text]
+    ):
+        written[issue.schedule_id][issue.due_at] = issue
     guarded = [row.pk for row in schedules if row.campaign.bot.requires_approval]
     unapproved = set(approvals.unapproved(Schedule.objects.filter(pk__in=guarded)))
     audiences = Audiences()
@@ -287,6 +320,7 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
             feed_address=str(schedule.feed or ""),
             moved=moved[schedule.pk],
             paused_runs=paused_runs[schedule.pk],
+            issues=written[schedule.pk],
         )
         for schedule in schedules
     ]
@@ -300,7 +334,8 @@ def in_use(campaign: Campaign, now: datetime) -> list[Outlook]:
 
 def next_sendings(campaign: Campaign, now: datetime) -> list[Entry]:
     """When each of its schedules will send it next."""
-    firsts = (found.first_to_send() for found in in_use(campaign, now))
+    senders = (found for found in in_use(campaign, now) if not found.schedule.needs_new_text)
+    firsts = map(Outlook.first_to_send, senders)
     return list(each_run_once(filter(None, firsts)))
 
 
@@ -309,7 +344,8 @@ def each_run_once(entries: Iterable[Entry]) -> Iterator[Entry]:
     firsts: dict[tuple[int, int | None, Minute], Entry] = {}
     for entry in entries:
         run = (entry.schedule.campaign_id, entry.schedule.feed_id, entry.minute)
-        if entry.is_skipped or (first := firsts.setdefault(run, entry)) is entry:
+        is_alone = entry.is_skipped or entry.schedule.needs_new_text
+        if is_alone or (first := firsts.setdefault(run, entry)) is entry:
             yield entry
         else:
             first.is_shared = True
@@ -334,6 +370,10 @@ def of_edit(
             del outlook.recorded[carried.get(row, row.due_at)]
         dropped = {row.moved_to for row in void}
         outlook.moved = {to: due for to, due in stored.moved.items() if to not in dropped}
+        with_skips = {skip.due_at: due for skip, due in carried.items()}
+        written = {with_skips.get(due, due): issue for due, issue in stored.issues.items()}
+        dues = (due for due, _start in outlook._times(rule, None))
+        outlook.issues = issues.placed(written, dues, outlook.recorded)
     return outlook
 
 

@@ -9,7 +9,7 @@ from broadcasts import registry
 from broadcasts.campaigns import campaigns, plans, send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.models import AuditEntry, Campaign, Feed, Occurrence, Schedule, Version
-from broadcasts.scheduling import beat_rows, firing, outlook, siblings, skips
+from broadcasts.scheduling import beat_rows, firing, issues, outlook, siblings, skips
 from broadcasts.scheduling.rules import INSTANT, Rule
 from broadcasts.sending import timing
 from broadcasts.team import approvals, changes, descriptions
@@ -37,6 +37,9 @@ def choose_feed(address: str, campaign: Campaign | None = None) -> FeedChoice:
 
 def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
     rule.check(now)
+    if issue := issues.waiting_as(schedule.campaign, now):
+        words = _("It is an issue of “%s”, and goes out at its slot. Move that, or take it out.")
+        raise Refusal(words % issue.schedule)
     if rule.at and schedule.local_time:
         version = kept_version(schedule, now) or versions.draft(schedule.campaign)
         if firing.start_of(rule.at, rule, timing.audience_zones(version)) <= now:
@@ -67,6 +70,10 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None =
     schedule.feed = stored.feed if stored else None
     if feed:
         schedule.feed = feed.feed_for(campaign, actor)
+    if schedule.needs_new_text and (rule.at or schedule.feed):
+        raise Refusal(_("Only a repeating schedule without a feed can need a new text each time."))
+    if stored:
+        require_right_to_send(stored, actor)
     if published := kept_version(schedule, now):
         send_checks.require_right_to_send(published, actor)
     else:
@@ -83,7 +90,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None =
         firing.write_off_overdue(stored, now)
         skips.carry_over(stored, rule, now)
         schedule.paused, schedule.periodic_task = stored.paused, stored.periodic_task
-        schedule.advanced_at = stored.advanced_at
+        schedule.advanced_at, schedule.reminded_of = stored.advanced_at, stored.reminded_of
     else:
         schedule.created_by = actor.user
         schedule.save()
@@ -91,7 +98,9 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None =
     beat_rows.write(schedule, rule)
     schedule.save()
     _announce_change(campaign)
-    firing.start_afresh(_locked(schedule), now)
+    saved = _locked(schedule)
+    firing.carry_issues_over(saved, now)
+    firing.start_afresh(saved, now)
     schedule.refresh_from_db()
     after = _describe(schedule)
     if stored:
@@ -127,9 +136,8 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
     schedule, now = _locked(schedule), clock.now()
     if schedule.paused == paused or not schedule.periodic_task:
         return
-    if not paused and schedule.campaign.published:
-        send_checks.require_right_to_send(schedule.campaign.published, actor)
     if not paused:
+        require_right_to_send(schedule, actor)
         _refuse_clash(schedule, now)
         firing.announce_start(schedule, is_resumed=True)
     firing.write_off_overdue(schedule, now)
@@ -170,8 +178,7 @@ def coming_time(schedule: Schedule, due: datetime) -> outlook.Entry:
 def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
     schedule, now = _locked(schedule), clock.now()
-    if schedule.campaign.published:
-        send_checks.require_right_to_send(schedule.campaign.published, actor)
+    require_right_to_send(schedule, actor)
     skipped = schedule.occurrences.filter(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
     if not skipped.exists():
         raise Refusal(_("That time is not skipped."))
@@ -192,9 +199,19 @@ def delete(schedule: Schedule, actor: Actor) -> None:
     stored = _locked(schedule)
     detail = phrases.join("\n", [_("Deleted"), changes.listed(_describe(stored), Schedule)])
     actor.audit(_SCHEDULE, stored.campaign.bot, stored, detail)
+    for issue in issues.waiting(clock.now()).filter(schedule=stored):
+        issues.release(issue, actor)
     beat_rows.delete(stored)
     schedule.delete()
     _announce_change(stored.campaign)
+
+
+def require_right_to_send(schedule: Schedule, actor: Actor) -> None:
+    """Asks for the rights that its campaign takes, and each of its issues that is ready."""
+    waiting = issues.waiting(clock.now()).filter(schedule=schedule)
+    for campaign in (schedule.campaign, *(issue.campaign for issue in waiting)):
+        if campaign.published:
+            send_checks.require_right_to_send(campaign.published, actor)
 
 
 def _announce_change(campaign: Campaign) -> None:
@@ -214,6 +231,8 @@ def _lock_campaign(campaign: Campaign) -> None:
 def _describe(schedule: Schedule) -> descriptions.Parts:
     limits = ("local_time", "lateness_minutes", "most_runs", "feed")
     parts = {name: descriptions.value(getattr(schedule, name)) for name in limits}
+    if schedule.needs_new_text:
+        parts["needs_new_text"] = descriptions.value(True)
     try:
         rule = beat_rows.read(schedule)
     except Refusal as problem:

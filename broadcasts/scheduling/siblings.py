@@ -18,7 +18,7 @@ def refuse_clash(schedule: Schedule, rule: Rule, feed_address: str, now: datetim
 
     People's zones can change afterwards, so `firing` asks again for each occurrence.
     """
-    if not (version := schedule.campaign.published):
+    if schedule.needs_new_text or not (version := schedule.campaign.published):
         return
     series, other_kind = Series(version, feed_address), not schedule.local_time
     if begun := series.minutes_begun(now, other_kind):
@@ -41,7 +41,10 @@ def minutes_of_others(
 def _active(
     schedule: Schedule, feed_address: str, local_time: bool
 ) -> Iterator[tuple[Schedule, Rule]]:
-    rows = schedule.campaign.schedules.filter(local_time=local_time).exclude(next_due_at=None)
+    if schedule.needs_new_text:  # it sends its issues, which no other schedule does
+        return
+    rows = schedule.campaign.schedules.filter(local_time=local_time, needs_new_text=False)
+    rows = rows.exclude(next_due_at=None)
     for other in beat_rows.with_rows(rows.exclude(pk=schedule.pk).exclude(periodic_task=None)):
         if str(other.feed or "") == feed_address:
             yield other, beat_rows.read(other)

@@ -5,6 +5,7 @@ from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
 
 from broadcasts.models import Occurrence, Schedule
+from broadcasts.scheduling import issues
 from broadcasts.scheduling.rules import INSTANT, Rule
 
 _MOST_IN_A_DAY = 25 * 60
@@ -15,6 +16,7 @@ def carry_over(schedule: Schedule, rule: Rule, now: datetime) -> None:
     carried = moves(schedule, rule, now)
     void = void_moves(schedule, rule, carried, now)
     for skip, due in carried.items():
+        issues.follow_slot(schedule, skip.due_at, due)
         skip.due_at = due
         skip.save(update_fields=["due_at"])
     Occurrence.objects.filter(pk__in=[row.pk for row in void]).delete()
