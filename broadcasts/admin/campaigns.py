@@ -9,15 +9,26 @@ from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import campaign_states, composer, post_tabs, previews, start_pages
+from broadcasts.admin import (
+    campaign_states,
+    composer,
+    pickers,
+    post_tabs,
+    previews,
+    schedule_confirmation,
+    start_pages,
+    when_section,
+)
 from broadcasts.admin import direct as direct_pages
 from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
+from broadcasts.admin.forms.part_rows import uploads_of
 from broadcasts.admin.frame import additions, columns
 from broadcasts.admin.frame.base import EditableAdmin, list_action
 from broadcasts.admin.frame.pages import (
     Response,
     Tool,
     actor_of,
+    allowed,
     bot_in_query,
     confirm,
     ids_in_query,
@@ -25,6 +36,7 @@ from broadcasts.admin.frame.pages import (
     posted,
 )
 from broadcasts.admin.next_steps import NextSteps, why_not_by
+from broadcasts.admin.when_section import When
 from broadcasts.campaigns import campaigns, direct, references
 from broadcasts.composing import versions
 from broadcasts.models import Automation, Campaign, Schedule
@@ -35,6 +47,7 @@ from subscribers.errors import Refusal
 
 _VIEW, _ADD = "broadcasts.view_campaign", "broadcasts.add_campaign"
 _REPORTS = "broadcasts.view_run"
+_PLAN = "broadcasts.add_schedule"
 _CHANGE, _SEND = "broadcasts.change_campaign", "broadcasts.send_campaign"
 
 
@@ -100,17 +113,16 @@ class CampaignAdmin(EditableAdmin):
                 then="back",
             )
             return
-        steps = NextSteps(campaign, actor_of(request))
-        if steps.can_send:
-            yield Tool(_("Send…"), _page_of("send", campaign), _SEND, primary=True, then="send")
-        if steps.can_schedule:
-            plan = _page_of("schedule", campaign)
-            yield Tool(_("Schedule…"), plan, "broadcasts.add_schedule", then="schedule")
+        if not request.user.has_perm(_CHANGE):  # an editor has these in the form
+            steps = NextSteps(campaign, actor_of(request))
+            if steps.can_send:
+                yield Tool(_("Send…"), address(Campaign, "send", ids=campaign.pk), _SEND, True)
+            if steps.can_schedule and not when_section.schedules_of(campaign):
+                yield Tool(_("Schedule…"), address(Schedule, "add", campaign=campaign.pk), _PLAN)
         if direct_pages.concerns(campaign):
-            to_one = _page_of("direct", campaign)
+            to_one = address(campaign, "direct")
             yield Tool(_("Direct messages"), to_one, _REPORTS, campaign.service, then="direct")
-        yield from additions.tools(campaign)
-        yield Tool(_("Duplicate"), _page_of("duplicate", campaign), _ADD, then="duplicate")
+        yield Tool(_("Duplicate"), address(campaign, "duplicate"), _ADD, then="duplicate")
         archive = address(campaign, "archive", archived=int(not campaign.archived))
         if campaign.archived:
             yield Tool(_("Take out of the archive"), archive, _CHANGE, posts=True, then="unarchive")
@@ -118,12 +130,18 @@ class CampaignAdmin(EditableAdmin):
             yield Tool(_("Archive"), archive, _CHANGE, posts=True, then="archive")
 
     def context(self, request: HttpRequest, campaign: Campaign) -> dict[str, object]:
+        is_own = campaign.pk and not _automation_of(campaign)
         return {
             "bot": campaign.bot,
             "automation": _automation_of(campaign),
             "steps": NextSteps(campaign, actor_of(request)),
             "trend": trend.of(campaign) if campaign.pk else [],
-            **post_tabs.context(request, campaign),
+            "can_add_arm": post_tabs.can_add_arm(campaign),
+            "has_uploads": uploads_of(campaign.bot).exists(),
+            "has_audience": not campaign.service or bool(versions.audience_of(campaign)),
+            "when": When(request, campaign) if _has_time(campaign) else None,
+            "rare_tools": allowed(request, additions.tools(campaign) if is_own else []),
+            **additions.cards(Schedule(campaign=campaign), "schedule_fields"),
         }
 
     def form_for(self, request: HttpRequest, obj: Any, **arguments: object) -> forms.BaseForm:
@@ -134,6 +152,11 @@ class CampaignAdmin(EditableAdmin):
         campaign, then = form.instance, request.POST.get("_then")
         if not (then and campaign.pk) or form.has_changed():
             super().store(request, form)
+        try:
+            When(request, campaign).store_plan()
+        except Refusal as problem:
+            if "_send" not in request.POST:  # whose confirmation says the same
+                messages.error(request, str(problem))
         try:
             if "_test" in request.POST:
                 composer.send_test(request, campaign)
@@ -155,18 +178,21 @@ class CampaignAdmin(EditableAdmin):
         if then == "back" and (automation := _automation_of(campaign)):
             return address(automation)
         if then in ("duplicate", "direct", "hook"):
-            return _page_of(then, campaign)
-        if then in ("send", "schedule", "publish"):
-            # What was just saved may rule it out, and the campaign's page then says why.
-            steps = NextSteps(campaign, actor_of(request))
-            can = {
-                "send": steps.can_send,
-                "schedule": steps.can_schedule,
-                "publish": steps.can_publish,
-            }
-            if can[then] and not steps.problem:
-                return _page_of(then, campaign)
-        return post_tabs.follow(request, campaign, then)
+            return address(campaign, then)
+        # What was just saved may rule a step out, and the campaign's page then says why.
+        steps, when = NextSteps(campaign, actor_of(request)), When(request, campaign)
+        only_saves = not then and "_test" not in request.POST
+        if then == "send" or (only_saves and when.schedule and when.is_changed):
+            is_later = when.is_later and when.is_given
+            can_schedule = when.may_schedule and bool(when.schedule or steps.can_schedule)
+            if (can_schedule if is_later else steps.can_send) and not steps.problem:
+                return when.confirmation()
+        must_ask = only_saves and steps.is_unpublished and not _automation_of(campaign)
+        if (then == "publish" or must_ask) and steps.can_publish and not steps.problem:
+            return address(campaign, "publish")
+        if unsaved := when.unsaved():
+            messages.warning(request, _("The time that you chose is not confirmed yet."))
+        return post_tabs.follow(request, campaign, then, **unsaved)
 
     def check_deletable(self, campaign: Campaign) -> None:
         references.require_unused_campaign(campaign)
@@ -186,6 +212,18 @@ class CampaignAdmin(EditableAdmin):
     @page(_VIEW, of_object=False, post_only=True, only_reads=True)
     def tidy(self, request: HttpRequest) -> Response:
         return composer.tidy(request)
+
+    @page((_PLAN, "broadcasts.change_schedule"))
+    def schedule(self, request: HttpRequest, campaign: Campaign) -> Response:
+        return schedule_confirmation.page(request, campaign)
+
+    @page(_VIEW, of_object=False, only_reads=True)
+    def emoji(self, request: HttpRequest) -> Response:
+        return pickers.emoji_list()
+
+    @page(_VIEW, of_object=False, only_reads=True)
+    def uploads(self, request: HttpRequest) -> Response:
+        return pickers.uploads(request)
 
     @page(_VIEW)
     def photo(self, request: HttpRequest, campaign: Campaign) -> Response:
@@ -250,7 +288,7 @@ class CampaignAdmin(EditableAdmin):
                     _("The campaign was edited meanwhile. Read it again before you send it.")
                 )
             campaigns.publish(version, actor_of(request))
-            messages.success(request, _("Published."))
+            messages.success(request, _("This is what goes out from now on."))
             if (purpose := request.GET.get("for")) in ("direct", "hook"):
                 return redirect(address(campaign, purpose))
             return redirect(address(_automation_of(campaign) or campaign))
@@ -262,15 +300,12 @@ class CampaignAdmin(EditableAdmin):
             "sends_directly": direct_pages.concerns(campaign),
             "is_step": campaign.steps.filter(removed=False).exists(),
         }
-        return confirm(request, campaign, perform, None, "publish", title=_("Publish"), **context)
+        title = _("Use these changes?") if campaign.published else _("Use this message?")
+        return confirm(request, campaign, perform, None, "publish", title=title, **context)
 
 
-def _page_of(step: str, campaign: Campaign) -> str:
-    if step == "send":
-        return address(Campaign, "send", ids=campaign.pk)
-    if step == "schedule":
-        return address(Schedule, "add", campaign=campaign.pk)
-    return address(campaign, step)
+def _has_time(campaign: Campaign) -> bool:
+    return not (campaign.service or campaign.archived or _automation_of(campaign))
 
 
 def _automation_of(campaign: Campaign) -> Automation | None:

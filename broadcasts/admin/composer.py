@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from django.contrib import messages
 from django.db.models import QuerySet
@@ -13,7 +14,9 @@ from django.utils.translation import gettext as _
 from broadcasts.admin import post_tabs, previews
 from broadcasts.admin.forms.campaigns import CampaignForm
 from broadcasts.admin.forms.messages import MessageForm
+from broadcasts.admin.forms.parts import PartForm
 from broadcasts.admin.frame.pages import Response, actor_of, user_of
+from broadcasts.admin.when_section import When
 from broadcasts.bot import staff_chats
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data, examples, markup, personalisation, posts, readers, versions
@@ -48,7 +51,8 @@ def preview(request: HttpRequest, campaign: Campaign) -> Response:
     form.is_valid()
     if "count" in request.GET:
         return count(request, form, audience_wording.brief(form.audience(), _("Everyone")))
-    return render(request, "telecast/parts/live_preview.html", describe(request, form))
+    settings = {"when": When(request, campaign), "bot": campaign.bot, "options": form.options_set()}
+    return render(request, "telecast/parts/live_preview.html", describe(request, form) | settings)
 
 
 def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
@@ -56,7 +60,7 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
     view, shown, message = View(None, ""), None, None
     example, shape, hint = form.campaign.example_data, "", ""
     try:
-        view = _view(request, form.campaign, form.part.variants(), form.recipients())
+        view = _view(request, form.campaign, _variants(form), form.recipients())
         message = form.compose(check_length=False)
         example = form.example_for(message)
         post = message.arm(form.place.arm)
@@ -72,35 +76,40 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
         # The page shows the problem by its buttons, where it stays in view.
         problem, edited.problem = edited.problem, ""
         if "attachments" in form.part.formsets:
-            edited.files = []  # the browser shows them: it has not uploaded the new ones yet
+            for each in shown.post:
+                each.files = []  # the browser shows them: it has not uploaded the new ones yet
         if any(typed.text for typed in form.part.texts()):
             form.compose()
         else:
             problem = ""  # it is no fault not to have begun
     except Refusal as refusal:
         problem = str(refusal)
-    files = list(map(versions.file_of, form.part.attachments()))
-    own = (
-        message.by_place[form.place] if message else Message({}, files, form.part.instance.copy_of)
-    )
-    lengths = list(_lengths(form, view.person, example))
-    is_too_long = any(length > own.length_limit for _name, length in lengths)
+    lengths, too_long = [], []
+    for place, part in form.placed.items():
+        files = list(map(versions.file_of, part.attachments()))
+        own = message.by_place[place] if message else Message({}, files, part.instance.copy_of)
+        for name, length in _lengths(part, view.person, example):
+            lengths.append((name, length, own.length_limit))
+            if length > own.length_limit and own.kind.can_be_split:
+                too_long.append(part.instance)
     return {
-        "offers_split": is_too_long and isinstance(form, CampaignForm) and own.kind.can_be_split,
+        "to_split": too_long[0] if too_long and isinstance(form, CampaignForm) else None,
         "preview": shown,
         "view": view,
         "problem": problem,
         "lengths": lengths,
         "shape": shape,
         "hint": hint,
-        "limit": own.length_limit,
     }
 
 
 def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Response:
     """Apart from the preview, since it reads the whole audience, and typing does not change it."""
     try:
-        counts = readers.counts(form.part.variants(), form.recipients())
+        recipients = form.recipients()
+        of_variants = cache(lambda *variants: readers.counts(variants, recipients))
+        counts = of_variants(*_variants(form))
+        of_parts = {part: of_variants(*part.variants()) for part in form.part_forms}
     except Refusal as problem:
         return render(request, "telecast/parts/live_counts.html", {"problem": problem})
     untranslated = [each for each in counts[""].most_common() if languages.is_known(each[0])]
@@ -108,8 +117,9 @@ def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Respon
         "audience": audience,
         "total": sum(people.total() for people in counts.values()),
         "reach": [
-            (typed.name, counts[typed.language].total())
-            for typed in form.part.texts()
+            (typed.name, own[typed.language].total())
+            for part, own in of_parts.items()
+            for typed in part.texts()
             if typed.language is not None and len(counts) > 1
         ],
         "spoken": [
@@ -182,13 +192,17 @@ def _view(
     return View(None, variant, _("No subscriber has that name, username or id."))
 
 
-def _lengths(form: MessageForm, person: Subscriber, example: Json) -> Iterator[tuple[str, int]]:
+def _variants(form: MessageForm) -> list[str]:
+    return list(dict.fromkeys(code for part in form.part_forms for code in part.variants()))
+
+
+def _lengths(part: PartForm, person: Subscriber, example: Json) -> Iterator[tuple[str, int]]:
     """The texts' lengths, by each editor's field name. A text with a fault has none."""
-    if form.part.size_problem:
+    if part.size_problem:
         return
-    bot = form.campaign.bot
+    bot = part.instance.campaign.bot
     checker, values = TextChecker(bot), personalisation.values_of(person, bot, example)
-    for typed in form.part.texts():
+    for typed in part.texts():
         try:
             text = personalisation.render(checker.checked(typed.text, None), values)
         except Refusal:

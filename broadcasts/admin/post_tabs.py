@@ -1,4 +1,4 @@
-"""The editor shows one message of a campaign at a time. These buttons save it and go to another."""
+"""The parts of a post on its page, and the buttons that save it and then add or move one."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
+from broadcasts.admin.forms.parts import PartForm
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, ids_in_query
 from broadcasts.campaigns import parts
 from broadcasts.composing import posts
@@ -27,7 +28,6 @@ _VERBS = {
 class Tab:
     address: str
     is_shown: bool
-    then: str = ""
 
 
 @dataclass
@@ -49,61 +49,83 @@ def in_rows(tabs: dict[Place, Tab]) -> list[Row]:
     return list(rows.values())
 
 
+@dataclass
+class Section:
+    """What parts/part_section.html needs."""
+
+    form: PartForm
+    place: Place
+    name: str
+    can_move: bool
+    can_remove: bool
+    is_last: bool  # of its post
+    can_add_part: bool
+
+
 def shown_part(request: HttpRequest, campaign: Campaign) -> Part:
-    if not (campaign.pk and (ids := ids_in_query(request, "part"))):
-        return campaign.first_part
-    return get_object_or_404(campaign.parts.all(), pk=ids[0])
+    """The part that is being written, which decides the variant of a preview or a test."""
+    asked = request.POST.get("part") or request.GET.get("part")
+    return _part_named(campaign, asked) or campaign.first_part
 
 
-def context(request: HttpRequest, campaign: Campaign) -> dict[str, object]:
-    """What parts/post_tabs.html needs."""
-    draft, shown = posts.stored(campaign), shown_part(request, campaign)
-    place = posts.place_of(draft, shown)
-    tabs = {}
-    for each, written in posts.by_place(draft).items():
-        link = page_of(written.part) if campaign.pk else ""  # a new one has no page yet
-        tabs[each] = Tab(link, each == place, f"open:{written.part.pk}")
-    post = draft[place.arm]
+def _part_named(campaign: Campaign, pk: str | None) -> Part | None:
+    stored = campaign.parts.all() if campaign.pk and pk else []
+    return next((part for part in stored if str(part.pk) == pk), None)
+
+
+def sections(placed: dict[Place, PartForm]) -> list[Section]:
+    draft: list[list[Part]] = [[] for _arm in range(max(placed).arm + 1)]
+    for place, form in placed.items():
+        draft[place.arm].append(form.instance)
+    found = []
+    for place, form in placed.items():
+        post = draft[place.arm]
+        index = post.index(form.instance)
+        found.append(
+            Section(
+                form,
+                place,
+                posts.name(place, draft),
+                can_move=index > 0 and not post[index - 1].copy_of,
+                can_remove=len(post) > 1 and not form.instance.copy_of,
+                is_last=index == len(post) - 1,
+                can_add_part=len(post) < Part.MOST,
+            )
+        )
+    return found
+
+
+def can_add_arm(campaign: Campaign) -> bool:
+    draft = posts.stored(campaign)
     is_broadcast = not (campaign.service or campaign.automation_id or draft[0][0].part.copy_of)
-    return {
-        "tab_rows": in_rows(tabs),
-        "part": shown,
-        "is_copy": bool(shown.copy_of),
-        "can_add_part": len(post) < Part.MOST,
-        "can_add_arm": is_broadcast and len(draft) < Part.MOST_ARMS,
-        "can_move": place.part > 0 and not post[place.part - 1].part.copy_of,
-        "can_remove": len(post) > 1 and not shown.copy_of,
-        "removable_arm": posts.arm_name(place.arm) if place.arm else "",
-    }
+    return is_broadcast and len(draft) < Part.MOST_ARMS
 
 
-def page_of(part: Part, view: str = "change") -> str:
-    return address(part.campaign, view, part=part.pk)
+def _editor_of(part: Part, **query: list[str]) -> str:
+    anchor = "" if part == part.campaign.first_part else f"#part-{part.pk}"
+    return address(part.campaign, "change", **query) + anchor
 
 
-def _editor_of(part: Part) -> str:
-    """The campaign's own address shows its first part."""
-    return address(part.campaign) if part == part.campaign.first_part else page_of(part)
-
-
-def follow(request: HttpRequest, campaign: Campaign, then: str) -> str:
+def follow(request: HttpRequest, campaign: Campaign, then: str, **query: list[str]) -> str:
     """Does what the button asked for, now that the page is saved. Returns where to go on."""
-    shown = shown_part(request, campaign)
-    if then.startswith("open:"):
-        by_button = {f"open:{part.pk}": part for part in campaign.parts.all()}
-        shown = by_button.get(then, campaign.first_part)
-    elif then in ("remove_part", "remove_arm"):
-        return page_of(shown, then)
-    elif then in _VERBS:
+    verb, _colon, pk = then.partition(":")
+    if not (part := _part_named(campaign, pk) if pk else shown_part(request, campaign)):
+        messages.error(request, _("That part has been removed from the campaign."))
+        return _editor_of(campaign.first_part, **query)
+    if verb in ("remove_part", "remove_arm"):
+        return address(campaign, verb, part=part.pk)
+    if verb in _VERBS:
         try:
-            shown = _VERBS[then](shown, actor_of(request))
+            part = _VERBS[verb](part, actor_of(request))
         except Refusal as problem:
             messages.error(request, str(problem))
-    return _editor_of(shown)
+    return _editor_of(part, **query)
 
 
 def remove(request: HttpRequest, campaign: Campaign, whole_arm: bool) -> Response:
-    draft, shown = posts.stored(campaign), shown_part(request, campaign)
+    ids = ids_in_query(request, "part")
+    shown = get_object_or_404(campaign.parts.all(), pk=ids[0]) if ids else campaign.first_part
+    draft = posts.stored(campaign)
     place = posts.place_of(draft, shown)
     is_removable = place.arm > 0 if whole_arm else len(draft[place.arm]) > 1
     if not is_removable:

@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 from django import forms
 from django.contrib import admin, messages
@@ -16,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import start_pages
 from broadcasts.admin.forms.schedules import ScheduleForm
+from broadcasts.admin.forms.timing import TimingForm
 from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import EditableAdmin
 from broadcasts.admin.frame.columns import badge
@@ -46,7 +47,7 @@ class ScheduleFilter(FilterForm):
 @admin.register(Schedule)
 class ScheduleAdmin(EditableAdmin):
     bot_path = "campaign__bot"
-    form = ScheduleForm
+    form = TimingForm
     filter_form = ScheduleFilter
     edit_template = "schedule"
     list_display = ["name", "rule", "state", "next_time", "bot"]
@@ -121,28 +122,32 @@ class ScheduleAdmin(EditableAdmin):
         quiet = past.filter(outcome=Occurrence.Outcome.EMPTY).order_by("-due_at")
         past = past.exclude(pk__in=quiet.values("pk")[1:])
         past = past.select_related("run").prefetch_related("run__children")
-        return _next_times(found) | {
+        return next_times(found) | {
             "state": self.state(schedule),
             **cards,
             "occurrences": past.order_by("-due_at")[:50],
             "unpublished": found.first and _has_draft(schedule.campaign),
         }
 
-    def store(self, request: HttpRequest, form: ScheduleForm) -> None:
-        versions.prepare(form.instance.campaign)
-        schedule, actor = form.instance, actor_of(request)
-        feed = schedules.choose_feed(form.cleaned_data["feed_address"], schedule.campaign)
-        if schedule.pk:
-            with transaction.atomic():
-                approvals.lock(schedule.campaign)
-                self.require_unchanged(request, schedule)
-                schedules.save(schedule, form.rule, actor, feed)
-        elif (twin := schedules.add_unless_present(schedule, form.rule, actor, feed)) != schedule:
-            words = _("The campaign already has this schedule for those times, so none was added.")
-            messages.warning(request, words)
-            schedule.pk = twin.pk  # so that the page that follows is that schedule's
-            return
+    def form_for(self, request: HttpRequest, obj: Any, **arguments: object) -> TimingForm:
+        form = TimingForm(instance=obj, actor=actor_of(request), **arguments)
+        if not obj.pk and "kind" in request.GET:  # on the way back from the confirmation
+            form.start_from(request.GET)
+        return form
+
+    def store(self, request: HttpRequest, form: TimingForm) -> str | None:
+        """A time is set only by the confirmation, which shows what will go out."""
+        schedule = form.instance
+        if not schedule.pk or form.changes_times():
+            which = {"schedule": schedule.pk} if schedule.pk else {"also": 1}
+            return address(schedule.campaign, "schedule", **which, **form.query())
+        versions.prepare(schedule.campaign)
+        with transaction.atomic():
+            approvals.lock(schedule.campaign)
+            self.require_unchanged(request, schedule)
+            schedules.save(schedule, form.rule, actor_of(request))
         messages.success(request, _("Saved."))
+        return None
 
     def remove(self, request: HttpRequest, schedule: Schedule) -> None:
         schedules.delete(schedule, actor_of(request))
@@ -154,11 +159,11 @@ class ScheduleAdmin(EditableAdmin):
         form = ScheduleForm(request.POST, instance=schedule, actor=actor_of(request))
         context: dict[str, object] = {"form": form}
         if schedule.pk and not form.changes_times():
-            context |= _next_times(_outlook_of(self.get_queryset(request).get(pk=schedule.pk)))
+            context |= next_times(_outlook_of(self.get_queryset(request).get(pk=schedule.pk)))
         elif form.is_valid():
             feed_address = form.cleaned_data["feed_address"]
             edited = outlook.of_edit(schedule, form.rule, form.version, clock.now(), feed_address)
-            context |= _next_times(edited)
+            context |= next_times(edited)
         return render(request, "telecast/parts/schedule_preview.html", context)
 
     @page(_VIEW, of_object=False)
@@ -211,7 +216,7 @@ def _read_outlooks(rows: Iterable[Schedule]) -> None:
         cast(_WithOutlook, found.schedule).outlook = found
 
 
-def _next_times(found: Outlook) -> dict[str, object]:
+def next_times(found: Outlook) -> dict[str, object]:
     times: list[Entry] = []
     entries = found.entries()
     for entry in entries:

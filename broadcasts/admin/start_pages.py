@@ -1,6 +1,7 @@
 """The confirmation pages that start a run: a broadcast or a recall."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from django.contrib import messages
 from django.db import transaction
@@ -11,14 +12,15 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin import corrections, next_steps, previews
 from broadcasts.admin.forms.campaigns import StartForm
-from broadcasts.admin.frame.pages import Response, actor_of, confirm, posted
-from broadcasts.campaigns import amendments, runs, send_checks
+from broadcasts.admin.frame.pages import Response, actor_of, confirm, ids_in_query, posted
+from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import amendments, plans, runs, send_checks
 from broadcasts.composing import digests, versions
-from broadcasts.models import Campaign, Delivery, Run, Version
+from broadcasts.models import Campaign, Delivery, Run, Schedule, Version
 from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import outlook
+from broadcasts.scheduling import firing, occurrences, outlook, schedules
 from broadcasts.team import approvals, audience_wording
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -35,36 +37,65 @@ class Proposal:
     version: Version | None = None
     problem: str = ""
     lacks_approval: bool = False
+    replaced_id: int | None = None  # of the schedule in whose place it goes now
     details: dict[str, object] = field(default_factory=dict)
 
-    def describe(self) -> None:
+    def describe(self, later: outlook.Outlook | None = None, data: Json | None = None) -> None:
+        """`later` is the schedule that would send it. Without one it goes now."""
         try:
             if version := self.version:
-                warnings = send_checks.check(version)
+                if later and later.first:
+                    warnings = _check_for_later(version, later.first.starts_at, data)
+                    expected = forecast.of(version, later.first.starts_at, _wall_time(later))
+                else:
+                    warnings, expected = send_checks.check(version), forecast.of(version)
                 self.details = {
-                    "forecast": (expected := forecast.of(version)),
+                    "forecast": expected,
                     "warnings": warnings + expected.warnings,
                     "previews": previews.of_version(version),
                     "audience": audience_wording.brief(version.audience),
-                    "last_run": _last_run(self.campaign),
-                    "scheduled": outlook.next_sendings(self.campaign, clock.now()),
+                    "last_run": None if data else _last_run(self.campaign),
+                    "scheduled": [
+                        entry
+                        for entry in outlook.next_sendings(self.campaign, clock.now())
+                        if entry.schedule.pk != (later.schedule.pk if later else self.replaced_id)
+                    ],
                 }
         except Refusal as problem:
             self.problem = str(problem)
 
 
+def _check_for_later(version: Version, start: datetime, data: Json | None) -> list[str]:
+    """The audience may be another by then, so what is wrong with today's only warns."""
+    send_checks.check_start(version, start, data)
+    try:
+        return send_checks.check(version, data)
+    except Refusal as problem:
+        return [str(problem)]
+
+
+def _wall_time(later: outlook.Outlook) -> str:
+    if later.schedule.local_time and later.first and later.rule:
+        return occurrences.wall_time(later.first.due_at, later.rule)
+    return ""
+
+
 def send(request: HttpRequest, campaigns: list[Campaign], published: bool = False) -> Response:
     actor = actor_of(request)
-    proposals = [_propose(campaign, published, actor) for campaign in campaigns]
-    digest = digests.digest([p.version and p.version.digest for p in proposals])
+    proposals = [propose(campaign, published, actor) for campaign in campaigns]
+    replaced = _replaced(request, campaigns[0])
+    proposals[0].replaced_id = replaced.schedule.pk if replaced else None
+    digest = digests.digest([[p.version and p.version.digest, p.replaced_id] for p in proposals])
     lacks_approval = any(proposal.lacks_approval for proposal in proposals)
-    form = _start_form(request, digest, lacks_approval)
+    form = start_form(request, digest, lacks_approval)
 
     @transaction.atomic
     def perform() -> Response:
         keys = [form.key(campaign.pk) for campaign in campaigns]
         if not (started := list(Run.objects.filter(key__in=keys))):
-            _require_unchanged(form, digest)
+            require_unchanged(form, digest)
+            if replaced:
+                _unschedule(replaced.schedule, actor)
             started = [_start(p, key, form, actor) for p, key in zip(proposals, keys, strict=True)]
         return redirect(address(started[0] if len(started) == 1 else Run))
 
@@ -76,6 +107,7 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
         is_blocked = lacks_approval and not actor.may("broadcasts.bypass_approval")
         return {
             "proposals": proposals,
+            "replaced": replaced and replaced.first,
             "blocked": is_blocked or any(proposal.problem for proposal in proposals),
             "no_worker": workers.none_running(),
         }
@@ -85,7 +117,7 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
 
 
 def recall(request: HttpRequest, run: Run) -> Response:
-    form = _start_form(request)
+    form = start_form(request)
 
     def perform() -> Response:
         child, is_new = amendments.recall(run, form.key(f"recall:{run.pk}"), actor_of(request))
@@ -100,6 +132,21 @@ def recall(request: HttpRequest, run: Run) -> Response:
     return confirm(request, run, perform, form, "recall", context, title=_("Recall"))
 
 
+def _replaced(request: HttpRequest, campaign: Campaign) -> outlook.Outlook | None:
+    """The one-off schedule whose time was changed to now."""
+    ids = ids_in_query(request, "instead")
+    found = outlook.in_use(campaign, clock.now()) if ids else []
+    return next((f for f in found if f.schedule.pk in ids and f.rule and f.rule.at), None)
+
+
+def _unschedule(schedule: Schedule, actor: Actor) -> None:
+    approvals.lock(schedule.campaign)
+    locked = firing.lock(schedule.pk)
+    if not locked or locked.next_due_at != schedule.next_due_at:
+        raise Refusal(_("Its schedule has just sent it, or has been changed. Look at it again."))
+    schedules.delete(schedule, actor)
+
+
 def _last_run(campaign: Campaign) -> Run | None:
     """The latest that anyone got, or may still get."""
     sends = campaign.runs.broadcasts().filter(parent=None)
@@ -112,7 +159,7 @@ def _takes_long_to_count(campaigns: list[Campaign]) -> bool:
     return everyone[MOST_COUNTED_AT_ONCE:].exists()
 
 
-def _propose(campaign: Campaign, published: bool, actor: Actor) -> Proposal:
+def propose(campaign: Campaign, published: bool, actor: Actor) -> Proposal:
     try:
         version = (published and campaign.published) or versions.draft(campaign)
     except Refusal as problem:
@@ -126,15 +173,16 @@ def _start(proposal: Proposal, key: str, form: StartForm, actor: Actor) -> Run:
     if not proposal.version:
         raise Refusal(proposal.problem)
     reason = form.cleaned_data["bypass_reason"]
+    plans.fulfil(proposal.campaign)
     return runs.start_run(proposal.version, key, actor, bypass_reason=reason)[0]
 
 
-def _start_form(request: HttpRequest, digest: str = "", lacks_approval: bool = False) -> StartForm:
+def start_form(request: HttpRequest, digest: str = "", lacks_approval: bool = False) -> StartForm:
     offers_bypass = lacks_approval and request.user.has_perm("broadcasts.bypass_approval")
     return StartForm(initial={"digest": digest}, offers_bypass=offers_bypass, **posted(request))
 
 
-def _require_unchanged(form: StartForm, digest: str) -> None:
+def require_unchanged(form: StartForm, digest: str) -> None:
     if form.cleaned_data["digest"] != digest:
         form.data = form.data.dict() | {"digest": digest}  # type: ignore[attr-defined]
         raise Refusal(_("The campaign was edited meanwhile. Read it again before you send it."))

@@ -1,4 +1,4 @@
-"""What sending a version now would do, for the confirmation page."""
+"""What sending a version would do, for the confirmation page."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -47,8 +47,8 @@ class Forecast:
         return self.recipients >= _CAP_SAMPLE
 
 
-def of(version: Version) -> Forecast:
-    run, message = runs.unsaved(version, clock.now()), Message.of(version)
+def of(version: Version, later: datetime | None = None, local_time: str = "") -> Forecast:
+    run, message = runs.unsaved(version, later or clock.now(), local_time), Message.of(version)
     recipients = selection.recipients(run.bot_id, version.audience)
     people = simulation.people_by_zone(recipients)
     capped = _capped(run, recipients, people)
@@ -65,7 +65,7 @@ def of(version: Version) -> Forecast:
         capped=capped.total(),
         expiring=expected.expiring,
         expires_at=run.expires_at,
-        sharing_with=_sending_before(expected.end, run.bot),
+        sharing_with=[] if later else _sending_before(expected.end, run.bot),
     )
     forecast.groups, forecast.channels = selection.groups_and_channels(recipients)
     if run.paid:

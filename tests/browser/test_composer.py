@@ -30,7 +30,7 @@ def test_languages_readers_and_the_audience(open_as, bot):
     tags[250].subscribers.set(bot.subscribers.filter(chat_id__in=[1, 4]))
     campaign, page = make_campaign(bot, "Hello {{ first_name }}"), open_as(make_staff("Editor"))
     page.goto(address(campaign))
-    shown, audience = page.locator("#preview"), page.locator("#audience .tc-note")
+    shown, audience = page.locator("#preview"), page.locator(".tc-audience")
     expect(audience).to_have_text("Everyone 5 recipients")
 
     press(page, "German (2)")
@@ -44,6 +44,7 @@ def test_languages_readers_and_the_audience(open_as, bot):
     assert not campaign.first_part.translations.exists()
 
     page.get_by_label("As seen by").fill("Chen")
+    page.click("#audience summary")
     page.get_by_label("Search: Tags").fill("250")
     page.keyboard.press("Enter")
     expect(audience).to_have_text("tag 250 2 recipients")
@@ -76,6 +77,7 @@ def test_files_a_long_post_and_buttons_that_save(open_as, bot):
     files = [(f"{colour}.png", list(photo(colour, (8, 8)))) for colour in ("red", "blue")]
     page.dispatch_event(".tc-rich", "drop", {"dataTransfer": page.evaluate_handle(DROPPED, files)})
     expect(names).to_have_text(["sample.png", "red.png", "blue.png"])
+    names.nth(1).evaluate("name => name.scrollIntoView({ block: 'center' })")
     names.last.drag_to(names.first)
     page.get_by_label("Move up").last.click()
     order = ["blue.png", "red.png", "sample.png"]
@@ -112,6 +114,7 @@ def test_boxes_for_example_data_follow_the_text(open_as, bot):
     press(page, "+ Add a button")
     page.fill("[name=buttons-0-label]", "Copy")
     page.fill("[name=buttons-0-value]", "{{ data.order }}")
+    page.click("[data-unfold]")
     page.select_option("[name=buttons-0-kind]", label="Copy a code")
     page.select_option("[name=buttons-0-style]", label="Green")
     press(page, "Save and send me a test")

@@ -162,6 +162,8 @@ def test_a_campaign_and_its_files_survive_an_error_a_login_and_a_reload(open_as,
     page.get_by_role("button", name="Add a button").click()
     page.fill("[name=buttons-0-label]", "Order")
     page.fill("[name=buttons-0-value]", "https://example.org")
+    page.click("#more > summary")
+    page.fill("[name=expires_after_hours]", "0")
     page.set_input_files(
         "#new-files",
         {"name": "loaf.png", "mimeType": "image/png", "buffer": photo()},
@@ -173,7 +175,7 @@ def test_a_campaign_and_its_files_survive_an_error_a_login_and_a_reload(open_as,
         expect(page.locator("#preview")).to_contain_text(re.compile("Fresh bread.*Order", re.S))
 
     submit(page)
-    expect(page.get_by_text("This field is required")).to_be_visible()
+    expect(page.get_by_text("greater than or equal to 1")).to_be_visible()
     expect_all_of_it()
 
     page.reload(wait_until="commit")
@@ -181,6 +183,8 @@ def test_a_campaign_and_its_files_survive_an_error_a_login_and_a_reload(open_as,
     expect_all_of_it()
 
     page.fill("[name=name]", "Bakery")
+    page.locator("#more").evaluate("more => more.open = true")
+    page.fill("[name=expires_after_hours]", "")
     page.context.clear_cookies()
     submit(page)
     log_in(page)

@@ -18,12 +18,13 @@ def test_a_sender_schedules_a_digest_and_sends_what_waits(install, bot, open_as)
     with site() as blog:
         blog.posts = [post(1)]
         page.goto(f"http://127.0.0.1:{port}{address(make_campaign(bot, DIGEST))}")
-        page.get_by_role("button", name="Schedule…").click()
-        page.wait_for_url("**/schedule/add/*")  # and for its scripts
-        page.get_by_label("When").select_option("monthly")
+        page.get_by_label("Later").check()
+        page.select_option("[name=kind]", "monthly")
         page.get_by_label("RSS, Atom").fill(f" {blog.url} ")
         expect(page.locator("#feed-preview .tc-bubble")).to_have_text("Post 1")
-        page.get_by_role("button", name="Save").dblclick()
+        page.get_by_role("button", name="Save and schedule…").dblclick()
+        page.get_by_role("button", name="Schedule it").dblclick()
+        page.get_by_role("link", name="Open the schedule").click()
         page.get_by_role("link", name="The feed's items").click()
 
         blog.posts += [post(2), post(3)]
@@ -40,6 +41,7 @@ def test_a_sender_schedules_a_digest_and_sends_what_waits(install, bot, open_as)
 def test_a_sender_writes_against_the_body_that_a_hook_got(bot, open_as):
     page, campaign = open_as(make_staff("Sender")), make_campaign(bot, "From {{ data.name }}")
     page.goto(address(campaign))
+    page.click("#more > summary")
     page.get_by_role("button", name="Add a hook…").click()
     page.get_by_role("button", name="Make its address").dblclick()
     url = page.locator("#hook-address").inner_text()
@@ -47,8 +49,8 @@ def test_a_sender_writes_against_the_body_that_a_hook_got(bot, open_as):
 
     assert httpx.post(url, json={"name": "Ada"}, trust_env=False).status_code == 422
     expect(page.locator("#fields")).to_have_text("{{ data.name }}")
-    page.get_by_role("link", name="Publish…").click()
-    page.get_by_role("button", name="Publish").click()
+    page.get_by_role("link", name="Use this message…").click()
+    page.get_by_role("button", name="Use this message").click()
     page.get_by_role("link", name="Open the campaign").click()
     expect(page.locator(".tc-bubble")).to_have_text("From Ada")
     assert httpx.post(url, json={"name": "Ada"}, trust_env=False).status_code == 201

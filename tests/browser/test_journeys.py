@@ -115,12 +115,13 @@ def test_an_edited_schedule_delivers_at_the_new_time_only(open_as, bot, install)
     expect(page.locator("#times li")).to_have_count(5)
     page.select_option("[name=kind]", "once")
     wait_for(PeriodicTask.objects.filter(total_run_count__gt=0).exists)
-    old = clock.now().replace(microsecond=0) + timedelta(seconds=10)
+    old = clock.now().replace(microsecond=0) + timedelta(seconds=15)
     new = old + timedelta(seconds=4)
     for moment in (old, new):
         page.locator("[name=at]").evaluate("(e, v) => e.value = v", f"{moment:%Y-%m-%dT%H:%M:%S}")
-        with page.expect_navigation():
-            press(page, "Save")
+        for button in ("Save", "Schedule it"):
+            with page.expect_navigation():
+                press(page, button)
 
     settled(wait_for(Run.objects.first))
 

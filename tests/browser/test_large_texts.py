@@ -29,6 +29,7 @@ def test_a_huge_paste_stays_in_the_editor_with_its_error(open_as, bot):
     expect(page.locator("#preview")).to_contain_text("far longer than Telegram allows")
     assert page.input_value("[name=text]") == "Hello" + huge
     page.fill("[name=text]", "Shorter")
+    page.click("#audience summary")
     page.get_by_label("<vip>").first.check()
     page.get_by_role("button", name="Add a translation").click()
     expect(page.locator(".tc-part [data-insert]")).to_contain_text("city")

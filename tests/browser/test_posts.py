@@ -13,11 +13,11 @@ pytestmark = [pytest.mark.any_database, pytest.mark.usefixtures("worker")]
 
 def press(page, name):
     with page.expect_navigation():
-        page.get_by_role("button", name=name).dblclick()
+        page.get_by_role("button", name=name).last.dblclick()
 
 
 def write(page, text):
-    page.locator(".tc-rich").fill(text)
+    page.locator(".tc-rich").last.fill(text)
     expect(page.locator(".tc-bubble").filter(has_text=text[:20])).to_be_visible()
 
 
@@ -32,12 +32,12 @@ def test_a_long_text_is_split_sent_and_its_photo_replaced(open_as):
     campaign = make_campaign(bot, f"{first}\n\n{second}")
     attach(campaign, photo())
     page.goto(address(campaign))
-    expect(page.locator("#post-tabs")).to_have_count(0)
+    expect(page.locator("[data-message]")).to_have_count(1)
     press(page, "Split it at a paragraph")
     press(page, "Another part")
     write(page, "Three")
     press(page, "Send this part earlier")
-    expect(page.locator("#post-tabs [aria-current]")).to_have_text("Part 2")
+    expect(page.get_by_role("group", name="Part 2")).to_contain_text("Three")
     expect(page.locator("[data-edited]")).to_be_in_viewport()
     check(page)
 
@@ -59,10 +59,10 @@ def test_an_ab_test_with_a_goal_is_written_sent_and_picked(open_as):
     page.goto(address(Campaign, "add", bot=bot.pk))
     page.fill("[name=name]", "Sale")
     write(page, "Ten percent off")
-    page.get_by_text("Add a part or an A/B test…").click()
-    press(page, "An arm to test")
+    press(page, "A variant to test")
     write(page, "Free delivery")
     page.get_by_label("Share of the audience").fill("50")
+    page.click("#more > summary")
     page.get_by_text("Add a goal or UTM parameters…").click()
     page.fill("[name=goal_event]", "purchase")
     check(page)

@@ -13,11 +13,11 @@ def test_a_double_click_back_and_reload_each_make_one_thing(open_as, bot):
     page.goto(address(Schedule, "add", campaign=make_campaign(bot).pk))
     page.select_option("[name=kind]", "interval")
     page.get_by_role("button", name="Save").dblclick()
+    page.get_by_role("button", name="Schedule it").dblclick()
     page.wait_for_url("**/change/")
 
     page.go_back()
-    expect(page.locator("[name=every]")).to_be_visible()
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Schedule it").click()
 
     expect(page.get_by_text("nothing was done again")).to_be_visible()
     assert page.url.endswith(address(Schedule.objects.get()))

@@ -18,6 +18,11 @@ def hidden_inputs(response):
     return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', response.text))
 
 
+def confirmed(client, response):
+    """Presses the button of the confirmation that a response leads to."""
+    return client.post(response.url, hidden_inputs(client.get(response.url)))
+
+
 def campaign_form(text, **fields):
     parts = ("translations", "attachments", "buttons")
     counts = {f"{part}-{count}_FORMS": 0 for part in parts for count in ("TOTAL", "INITIAL")}

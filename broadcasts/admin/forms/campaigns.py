@@ -1,5 +1,4 @@
 from datetime import datetime
-from functools import cached_property
 from typing import Any, cast
 from uuid import uuid4
 
@@ -8,13 +7,16 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.html import strip_tags
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.admin import post_tabs
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.goals import GoalForm
 from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.admin.forms.part_rows import FaithfulForm
 from broadcasts.admin.forms.parts import PartForm
+from broadcasts.admin.frame import form_values
 from broadcasts.admin.frame.forms import (
     DateTimeInput,
     EditForm,
@@ -23,12 +25,14 @@ from broadcasts.admin.frame.forms import (
     as_validation_error,
 )
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import campaigns
 from broadcasts.composing import data as given_data
 from broadcasts.composing import examples, posts, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.models import Campaign, Part
 from subscribers import segments, selection, values
 from subscribers.audiences import Audience
+from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
 
 _RULES = ["urgent", "paid", "expires_at", "expires_after_hours"]
@@ -45,10 +49,17 @@ class _FractionField(forms.FloatField):
         return super().to_python(value) if number is None else number
 
 
-class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
-    """The campaign's settings, and one of its parts."""
+def _first_words(text: str) -> str:
+    try:
+        return campaigns.name_from(text) if text else str(_("Untitled"))
+    except Refusal:  # a draft may have a fault
+        return " ".join(strip_tags(text[:200]).split())[:60] or str(_("Untitled"))
 
-    layout = [(_("Options"), [*Campaign.OPTIONS, "service"]), (_("Timing"), _RULES)]
+
+class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
+    """The campaign's settings and all of its parts. `part` is the one that is being written."""
+
+    layout = [(_("Options"), [*Campaign.OPTIONS, *_RULES, "service"])]
 
     class Meta:
         model = Campaign
@@ -62,7 +73,12 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
 
     def __init__(self, data: Any = None, files: Any = None, *, part: Part, **kwargs: Any) -> None:
         super().__init__(data, files, **kwargs)
-        self.campaign, self.part = self.instance, PartForm(data, files, instance=part)
+        self.campaign, self._draft = self.instance, posts.stored(self.instance)
+        self._placed = self._make_part_forms(data, files)
+        self.part = next(
+            (each for each in self.part_forms if each.instance.pk == part.pk), self.part_forms[0]
+        )
+        self._make_name_optional()
         bot = self.instance.bot
         self._offer_test()
         self.fields["expires_at"].label = _("Expires at (%s)") % timezone.get_current_timezone()
@@ -71,17 +87,59 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         self.fields["example_data"].show_hidden_initial = False
         self._rule_out_options(bot)
 
-    @cached_property
-    def _draft(self) -> posts.Draft:
-        return posts.stored(self.instance)
+    def _make_part_forms(self, data: Any, files: Any) -> dict[Place, PartForm]:
+        """A part that a post does not mention stays as it is stored."""
+        made = {}
+        for place, written in posts.by_place(self._draft).items():
+            prefix = f"part{written.part.pk}" if any(place) else None
+            if data is None or not prefix or f"{prefix}-buttons-TOTAL_FORMS" in data:
+                made[place] = PartForm(data, files, instance=written.part, prefix=prefix)
+        return made
+
+    def _make_name_optional(self) -> None:
+        """A name that came from the first words is shown as none, so that it follows them."""
+        name = self.fields["name"]
+        name.required, name.help_text = False, ""
+        name.widget.attrs["placeholder"] = _("Optional: the first words")
+        if self.instance.name == _first_words(self.part_forms[0].instance.text):
+            self.initial["name"] = ""
+
+    @property
+    def placed(self) -> dict[Place, PartForm]:
+        return self._placed
+
+    @property
+    def part_forms(self) -> list[PartForm]:
+        return list(self._placed.values())
 
     @property
     def place(self) -> Place:
         return posts.place_of(self._draft, self.part.instance)
 
+    def part_sections(self) -> list[post_tabs.Section]:
+        return post_tabs.sections(self._placed)
+
+    def options(self) -> list[forms.BoundField]:
+        """The rare options, without those that cannot apply."""
+        return [field for field in self.sections()[0][1] if not field.field.disabled]
+
+    def options_set(self) -> list[str]:
+        """In words, for the line that stands for them while they are folded away."""
+        words = [] if self["link_preview"].value() else [str(_("No link preview"))]
+        for field in [*self.options(), self["goal_event"], self["utm_campaign"]]:
+            if (value := field.value()) and field.name != "link_preview":
+                typed = " ".join(form_values.shown(field))
+                words.append(str(field.label) if value is True else f"{field.label}: {typed}")
+        return words
+
+    @property
+    def has_option_errors(self) -> bool:
+        return not {*self.layout[0][1], *GoalForm.FIELDS, "utm_campaign"}.isdisjoint(self.errors)
+
     def compose(self, check_length: bool = True) -> Message:
         draft = [list(post) for post in self._draft]
-        draft[self.place.arm][self.place.part] = self.part.written()
+        for place, part in self._placed.items():
+            draft[place.arm][place.part] = part.written()
         message = versions.compose_all(self.instance, draft, check_length)
         if check_length and message.arms:
             versions.test_of(self.instance, message)
@@ -149,6 +207,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
             campaign.refresh_from_db(fields=Campaign.STATE, from_queryset=locked)
         else:
             campaign.created_by = self.actor.user
+        campaign.name = campaign.name or _first_words(self.part_forms[0].instance.text)
         super().save()
         for part in self.part_forms:
             part.save()

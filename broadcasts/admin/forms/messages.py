@@ -23,6 +23,10 @@ class MessageForm(forms.BaseForm):
         return [self.part]
 
     @property
+    def placed(self) -> dict[Place, PartForm]:
+        return {self.place: self.part}
+
+    @property
     def place(self) -> Place:
         """The place of the part that the form shows."""
         raise NotImplementedError

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.editor import Editor, MessageField, tidied
@@ -66,9 +67,13 @@ class TranslationForm(RowForm):
 class ButtonForm(RowForm):
     MOST = 500
 
+    # Given once the page's lines have been arranged. What is stored is the order of their ids.
+    position = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
     class Meta:
         model = Button
         fields = ["label", "value", "kind", "tag", "style", "row", "language"]
+        widgets = {"row": forms.HiddenInput}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -83,13 +88,29 @@ class ButtonForm(RowForm):
             "data-asking-hint": _("The label, if empty"),
         }
 
+    def has_changed(self) -> bool:
+        """A new line that was only arranged is still empty."""
+        is_new = self.empty_permitted and not self.instance.pk
+        return bool(set(self.changed_data) - ({"row", "position"} if is_new else set()))
+
     def clean_tag(self) -> str:
         """The page hides it for the other kinds."""
         return self.cleaned_data["tag"] if self["kind"].value() in Button.ASKING else ""
 
 
+def uploads_of(bot: Bot) -> QuerySet[Attachment]:
+    return Attachment.objects.filter(part__campaign__bot=bot, part__campaign__built_in=False)
+
+
 class AttachmentForm(RowForm):
     MOST = 20
+
+    earlier = forms.ModelChoiceField(
+        Attachment.objects.none(),
+        required=False,
+        widget=forms.HiddenInput,
+        error_messages={"invalid_choice": _("That upload has been deleted: add the file again.")},
+    )
 
     class Meta:
         model = Attachment
@@ -100,6 +121,16 @@ class AttachmentForm(RowForm):
         super().__init__(*args, **kwargs)
         kind: Any = self.fields["kind"]
         kind.choices = [("", _("Choose for me")), *Attachment.Kind.choices]
+        earlier: Any = self.fields["earlier"]
+        earlier.queryset = uploads_of(self.bot)
+        self.fields["file"].required = not self["earlier"].value()
+
+    @property
+    def shown(self) -> Attachment | None:
+        """The stored file that the row stands for."""
+        return (
+            self.instance if self.instance.pk else getattr(self, "cleaned_data", {}).get("earlier")
+        )
 
     def clean_position(self) -> int:
         position = self.cleaned_data["position"]
@@ -108,7 +139,12 @@ class AttachmentForm(RowForm):
     def clean(self) -> None:
         super().clean()
         data, attachment = self.cleaned_data, self.instance
-        if not (file := data.get("file")) or not {"file", "kind"} & set(self.changed_data):
+        if earlier := data.get("earlier"):
+            data["file"] = earlier.file
+            attachment.file_name, attachment.sha256 = earlier.file_name, earlier.sha256
+        if not (file := data.get("file")) or not {"file", "kind", "earlier"} & set(
+            self.changed_data
+        ):
             return
         if isinstance(file, UploadedFile):
             attachment.file_name, attachment.sha256 = file.name, media.digest(file)

@@ -18,7 +18,7 @@ from broadcasts.admin.forms.part_rows import (
 )
 from broadcasts.composing import media, posts, versions
 from broadcasts.composing.texts import check_size
-from broadcasts.models import Attachment, Part, Translation
+from broadcasts.models import Attachment, Button, Part, Translation
 from subscribers import languages
 from subscribers.errors import Refusal
 
@@ -125,9 +125,9 @@ class PartForm(FaithfulForm):
             for typed in self.texts()
             if typed.language
         ]
-        rows = self._rows("buttons")
-        buttons = [row.instance for row in rows if row.is_valid() and row.cleaned_data]
-        return posts.Written(self.instance, translations, self.attachments(), buttons)
+        return posts.Written(
+            self.instance, translations, self.attachments(), self._arranged_buttons()
+        )
 
     def save(self, commit: bool = True) -> Part:
         """Saving leaves the part's place alone, which someone may have changed meanwhile."""
@@ -137,8 +137,23 @@ class PartForm(FaithfulForm):
             for row in formset:
                 row.instance.part = part
             cast(forms.BaseModelFormSet, formset).save()
+        self._store_order_of_buttons()
         versions.make_tags(part.campaign.bot, part.buttons.all())
         return part
+
+    def _arranged_buttons(self) -> list[Button]:
+        rows = [row for row in self._rows("buttons") if row.is_valid() and row.cleaned_data]
+        places = {row: row.cleaned_data["position"] for row in rows}
+        rows.sort(key=lambda row: (places[row] is None, places[row] or 0))
+        return [row.instance for row in rows]
+
+    def _store_order_of_buttons(self) -> None:
+        """Within a row they go by id, so those that were rearranged are stored anew."""
+        wanted = sorted(self._arranged_buttons(), key=lambda button: button.row)
+        if wanted != sorted(wanted, key=lambda button: (button.row, button.pk)):
+            for button in wanted:
+                button.delete()
+                button.save()
 
     def _rows(self, name: str) -> list[RowForm]:
         return [row for row in self.formsets.get(name, ()) if not row.is_removed]

@@ -213,8 +213,7 @@ class EditableAdmin(ScopedAdmin):
         form = self.form_for(request, obj, **posted(request))
 
         def perform() -> Response:
-            self.store(request, form)
-            return redirect(self.after_saving(request, obj))
+            return redirect(self.store(request, form) or self.after_saving(request, obj))
 
         context |= {"may_edit": may_edit, "tools": allowed(request, tools), "title": title}
         return confirm(request, obj, perform, form, self.edit_template, **context)
@@ -228,13 +227,15 @@ class EditableAdmin(ScopedAdmin):
     def context(self, request: HttpRequest, obj: Any) -> dict[str, object]:
         return {}
 
-    def store(self, request: HttpRequest, form: Any) -> None:
+    def store(self, request: HttpRequest, form: Any) -> str | None:
+        """An admin that must ask before it stores returns the address of its question."""
         with transaction.atomic():
             before = edits.begin(form.instance)
             self.require_unchanged(request, form.instance)
             form.save()
             edits.record(form.instance, before, actor_of(request))
         messages.success(request, _("Saved."))
+        return None
 
     def require_unchanged(self, request: HttpRequest, obj: Model) -> None:
         """Call this under a lock that every save takes, so that of two at once only one wins."""

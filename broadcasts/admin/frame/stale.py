@@ -100,7 +100,7 @@ def _merge_fields(
     stored: forms.BaseForm, seen: dict[str, Fingerprint], found: Comparison, row_name: str = ""
 ) -> None:
     for bound in form_values.comparable(stored):
-        before = seen.get(bound.name)
+        before = seen.get(_key(bound))
         now, typed = form_values.shown(bound), form_values.typed(bound, found.data)
         if before == _fingerprint(bound, now) or typed == now:
             continue
@@ -157,7 +157,7 @@ def _is_worth_keeping(formset: Formset, prefix: str, seen: _SeenRow, found: Comp
     if row.is_multipart() or found.data.get(f"{prefix}-DELETE"):
         return False
     return any(
-        seen.fields.get(bound.name) != _fingerprint(bound, form_values.typed(bound, found.data))
+        seen.fields.get(_key(bound)) != _fingerprint(bound, form_values.typed(bound, found.data))
         for bound in form_values.comparable(row)
     )
 
@@ -185,9 +185,15 @@ def _change(bound: forms.BoundField, old: Values, new: Values, row_name: str) ->
     return Change(label, form_values.in_words(bound, old), form_values.in_words(bound, new))
 
 
+def _key(bound: forms.BoundField) -> str:
+    """A row's prefix changes with its place, but that of a part tells it from the others."""
+    is_in_row = re.search(r"-[0-9]+$", bound.form.prefix or "")
+    return bound.name if is_in_row else bound.html_name
+
+
 def _fingerprints(form: forms.BaseForm) -> dict[str, Fingerprint]:
     return {
-        bound.name: _fingerprint(bound, form_values.shown(bound))
+        _key(bound): _fingerprint(bound, form_values.shown(bound))
         for bound in form_values.comparable(form)
     }
 

@@ -1,6 +1,7 @@
 // Turns each .tc-editor's text area into a rich-text editor. The text area stays the form's field,
 // with Telegram's HTML. It is rewritten only by an edit, so a text that is left alone stays as it is.
 import { clipboardProps } from "./editor/clipboard.js";
+import { pickEmoji } from "./editor/emoji.js";
 import { chipView, typedLiquid } from "./editor/fields.js";
 import { FORMATS, keys } from "./editor/formats.js";
 import { history, keymap, model, state as states, view as views } from "./editor/library.js";
@@ -50,7 +51,12 @@ class Editor {
       button.addEventListener("click", () => this.format(button.dataset.format));
     }
     this.sourceButton.addEventListener("click", () => this.toggleSource());
-    this.menu.addEventListener("change", () => this.insert());
+    this.menu.addEventListener("change", () => {
+      this.insert(this.menu.value);
+      this.menu.value = "";
+    });
+    const focus = () => (area.hidden ? this.view : area).focus();
+    box.querySelector("[data-emoji]").addEventListener("click", () => pickEmoji(box, (sign) => this.insert(sign), focus));
     box.querySelector("[data-lost] button").addEventListener("click", () => this.showLost(new Set()));
     box.addEventListener("paste", (event) => this.pasteHugeText(event), { capture: true });
     this.view.dom.addEventListener("focus", () => closePanels(box));
@@ -115,10 +121,8 @@ class Editor {
     return true;
   }
 
-  insert() {
+  insert(liquid) {
     const { area, view } = this;
-    const liquid = this.menu.value;
-    this.menu.value = "";
     if (area.hidden) {
       const { storedMarks, selection, tr } = view.state;
       const nodes = inlineNodes(liquid, storedMarks ?? selection.$from.marks());
@@ -195,4 +199,7 @@ function enhance(root) {
 }
 
 enhance(document);
+document.querySelector("[data-new] .tc-rich")?.focus({ preventScroll: true });
+// The part that the address names is ready to be typed in, once the browser has gone to it.
+addEventListener("load", () => document.querySelector("[data-message]:target .tc-rich")?.focus({ preventScroll: true }));
 document.addEventListener("telecast:added", ({ target }) => enhance(target));

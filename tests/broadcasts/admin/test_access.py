@@ -19,7 +19,7 @@ RULES = {
     "Viewer": """
         bot: changelist change; subscriber: changelist change changes growth; tag: changelist change
         segment: changelist change preview; signuplink: changelist change
-        campaign: changelist change preview tidy photo direct hook
+        campaign: changelist change preview tidy photo direct hook emoji uploads
         schedule: changelist change preview agenda feed
         run: changelist change answers test compare; delivery: changelist change
         automation: changelist change; enrolment: changelist change
@@ -35,7 +35,7 @@ RULES = {
         automation: add delete settings switch_on switch_off enrol; enrolment: take_out
         automation: write_step add_step change_wait move_step remove_step
         conversation: close reopen assign
-        campaign: add_hook replace_hook delete_hook
+        campaign: schedule add_hook replace_hook delete_hook
         schedule: feed_preview read_feed decide_items send_items
         run: pause resume retry cancel correct preview recall pick_winner request_approval""",
     "Manager": """
@@ -86,6 +86,7 @@ OPENED |= {("subscriber", name): 302 for name in ("accept", "decline", "lift_ban
 OPENED["enrolment", "change"] = 302  # to the person's page
 OPENED |= {("run", name): 302 for name in ("test", "pick_winner")}  # it has no A/B test
 OPENED |= {("campaign", name): 302 for name in ("remove_part", "remove_arm")}
+OPENED["campaign", "schedule"] = 302  # no time is named
 OPENED["conversation", "download"] = 404  # no file is named
 HOSTILE = "<img src=x onerror=alert(1)>"
 

@@ -132,7 +132,6 @@ def test_a_file_from_the_api_goes_after_those_that_were_put_in_order(bot):
     ("then", "leads_to"),
     [
         ("send", "/send/"),
-        ("schedule", "/schedule/add/"),
         ("publish", "/publish/"),
         ("duplicate", "/duplicate/"),
         ("archive", "/change/"),
@@ -161,7 +160,7 @@ def test_a_draft_that_cannot_go_on_stays_on_its_page_and_says_why(bot, admin):
 
 @pytest.mark.any_database
 def test_only_what_can_work_is_offered(bot, login):
-    sender, sending = login(make_staff("Sender")), {"Send…", "Save and send…", "Schedule…"}
+    sender, sending = login(make_staff("Sender")), {"Save and send…"}
     campaign, urgent = make_campaign(bot), make_campaign(bot, urgent=True)
     assert sending <= buttons_on(sender.get(address(campaign)))
     assert not sending & buttons_on(sender.get(address(make_campaign(bot, archived=True))))
@@ -172,7 +171,7 @@ def test_only_what_can_work_is_offered(bot, login):
     for page in (address(urgent), confirmation, address(urgent, "publish")):
         answer = sender.get(page, follow=True)
         assert "you do not have the right to send" in answer.text
-        assert not {*sending, "Send now", "Publish…", "Archive"} & buttons_on(answer)
+        assert not {*sending, "Send now", "Use these changes…", "Archive"} & buttons_on(answer)
     sender.post(confirmation, as_shown(sender.get(confirmation)))
     assert not Run.objects.exists()
 

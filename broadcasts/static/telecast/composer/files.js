@@ -1,11 +1,11 @@
 // A message's files: chosen, dropped or pasted several at a time, and put in order.
-import { addRow, announce, form, input, rows } from "./rows.js";
+import { addRow, announce, form, formsetIn, input, rows, scopeOf, written } from "./rows.js";
 
-const formset = form.querySelector("[data-formset=attachments]");
+const formsets = [...form.querySelectorAll("[data-formset$=attachments]")];
 const objectAddresses = new WeakMap();
 
-export const hasOwnFiles = Boolean(formset);
-export const attachedFiles = () => rows("attachments").map(fileOf).filter((file) => file.name);
+export const hasOwnFiles = formsets.length > 0;
+export const attachedFiles = (scope) => rows("attachments", scope).map(fileOf).filter((file) => file.name);
 
 function fileOf(row) {
   const chosen = input(row, "file")?.files[0];
@@ -22,8 +22,8 @@ export function pictureOf({ name, photo }) {
 }
 
 // A new row shows its input only while it has no file, as when a browser could not keep it.
-function draw() {
-  const all = rows("attachments");
+function draw(formset) {
+  const all = rows("attachments", scopeOf(formset));
   for (const row of all) {
     const file = fileOf(row);
     const shown = row.querySelector("[data-shown]");
@@ -37,12 +37,19 @@ function draw() {
   }
 }
 
-function renumber() {
-  rows("attachments").forEach((row, place) => (input(row, "position").value = place));
+function renumber(formset) {
+  rows("attachments", scopeOf(formset)).forEach((row, place) => (input(row, "position").value = place));
   announce();
 }
 
-function addFiles(files) {
+export function addEarlierUpload(formset, { upload, kind, fileName, photo }) {
+  const row = addRow(formset);
+  [input(row, "earlier").value, input(row, "kind").value] = [upload, kind];
+  Object.assign(row.dataset, { fileName }, photo && { photo });
+  renumber(formset);
+}
+
+function addFiles(formset, files) {
   let row;
   for (const file of files) {
     const transfer = new DataTransfer();
@@ -51,7 +58,7 @@ function addFiles(files) {
     input(row, "file").files = transfer.files;
   }
   if (!row) return;
-  renumber();
+  renumber(formset);
   input(row, "file").dispatchEvent(new Event("change", { bubbles: true }));
 }
 
@@ -59,31 +66,38 @@ function move(row, other) {
   if (!other || other === row) return;
   const isBelow = row.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING;
   other[isBelow ? "after" : "before"](row);
-  renumber();
+  renumber(row.parentElement);
 }
 
-function takeFiles(chooser) {
-  const isOpen = () => !chooser.matches(":disabled") && !formset.closest("[hidden]");
-  const hasFiles = ({ dataTransfer }) => dataTransfer.types.includes("Files");
+function offerChooser(formset) {
+  const chooser = formset.querySelector("[data-chooser]");
   formset.querySelector("[data-choose]").addEventListener("click", () => chooser.click());
   chooser.addEventListener("change", () => {
-    addFiles([...chooser.files]);
+    addFiles(formset, [...chooser.files]);
     chooser.value = "";
   });
+}
+
+// Files go to the part that they were dropped on, or else to the one that is being written.
+function takeFiles() {
+  const formsetFor = ({ target }) => formsetIn(target.closest?.("[data-message]") ?? written, "attachments");
+  const isOpen = (formset) => !formset.closest("[hidden], fieldset:disabled");
+  const hasFiles = ({ dataTransfer }) => dataTransfer.types.includes("Files");
+  const mark = (formset) => formsets.forEach((each) => scopeOf(each).classList.toggle("is-over", each === formset));
 
   // Without these, the browser would leave the page to show a dropped file.
   let leaving;
   document.addEventListener("dragover", (event) => {
     if (!hasFiles(event)) return;
     event.preventDefault();
-    formset.classList.add("is-over");
+    mark(formsetFor(event));
     clearTimeout(leaving);
-    leaving = setTimeout(() => formset.classList.remove("is-over"), 300);
+    leaving = setTimeout(() => mark(null), 300);
   });
   function take(event, files) {
     event.preventDefault();
     event.stopPropagation();
-    if (isOpen()) addFiles([...files]);
+    if (isOpen(formsetFor(event))) addFiles(formsetFor(event), [...files]);
   }
   document.addEventListener("drop", (event) => hasFiles(event) && take(event, event.dataTransfer.files), { capture: true });
   // Word also puts a picture of the copied text on the clipboard.
@@ -91,11 +105,11 @@ function takeFiles(chooser) {
   form.addEventListener("paste", (event) => isOnlyFiles(event.clipboardData) && take(event, event.clipboardData.files), { capture: true });
 }
 
-function allowOrdering() {
+function allowOrdering(formset) {
   let dragged = null;
   formset.addEventListener("click", ({ target }) => {
     if (!target.matches("[data-move]")) return;
-    const [all, row] = [rows("attachments"), target.closest(".tc-part")];
+    const [all, row] = [rows("attachments", scopeOf(formset)), target.closest(".tc-part")];
     move(row, all[all.indexOf(row) + Number(target.dataset.move)]);
     target.focus();
   });
@@ -111,12 +125,13 @@ function allowOrdering() {
   formset.addEventListener("dragend", () => (dragged = null));
 }
 
-if (formset) {
+for (const formset of formsets) {
   // A form that comes back with an error lists its rows as they were made.
   const position = (row) => Number(input(row, "position").value);
-  formset.querySelector(":scope > template").before(...rows("attachments").sort((a, b) => position(a) - position(b)));
-  takeFiles(formset.querySelector("#new-files"));
-  allowOrdering();
-  form.addEventListener("input", ({ target }) => (target === form || formset.contains(target)) && draw());
-  draw();
+  formset.querySelector(":scope > template").before(...rows("attachments", scopeOf(formset)).sort((a, b) => position(a) - position(b)));
+  offerChooser(formset);
+  allowOrdering(formset);
+  form.addEventListener("input", ({ target }) => (target === form || formset.contains(target)) && draw(formset));
+  draw(formset);
 }
+if (hasOwnFiles) takeFiles();

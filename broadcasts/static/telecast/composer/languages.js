@@ -1,5 +1,5 @@
 // Buttons and the preview offer only the languages that the message has.
-import { form, input, rows } from "./rows.js";
+import { form, input, rows, scopeOf } from "./rows.js";
 
 export const previewed = document.querySelector("[name=variant]");
 
@@ -16,10 +16,10 @@ function offer(select, languages, chosen) {
 
 function offerLanguages() {
   const chosenIn = (select) => (select.value ? [[select.value, select.selectedOptions[0].text]] : []);
-  const languages = rows("translations").flatMap((row) => chosenIn(input(row, "language")));
-  offer(previewed, languages, []);
+  const languagesIn = (scope) => rows("translations", scope).flatMap((row) => chosenIn(input(row, "language")));
+  offer(previewed, languagesIn(form), []);
   // A button keeps a language whose translation is gone, so that it does not go to the wrong people.
-  for (const select of rows("buttons").map((row) => input(row, "language"))) offer(select, languages, chosenIn(select));
+  for (const select of rows("buttons").map((row) => input(row, "language"))) offer(select, languagesIn(scopeOf(select)), chosenIn(select));
 }
 
 form.addEventListener("input", offerLanguages);

@@ -2,17 +2,17 @@
 import { showExamples } from "./examples.js";
 import { attachedFiles, hasOwnFiles, pictureOf } from "./files.js";
 import { previewed } from "./languages.js";
-import { form, input } from "./rows.js";
+import { form, formsetIn, input, scopes, written } from "./rows.js";
 
 const preview = document.querySelector("#preview");
 const reader = document.querySelector("[name=reader]");
-const COUNTED = /^((excluded_)?(tags|segments)|translations-\d+-(language|DELETE))$/;
+const COUNTED = /^((excluded_)?(tags|segments)|(\w+-)?translations-\d+-(language|DELETE))$/;
 const requests = {};
-let timer, counted;
+let timer, counted, shownPart;
 
 // Not FormData: that leaves out the disabled fields of a form that is only viewed.
 function formFields() {
-  const isPosted = (field) => field.name && field.type !== "file" && (field.type !== "checkbox" || field.checked);
+  const isPosted = (field) => field.name && !["file", "submit"].includes(field.type) && (!["checkbox", "radio"].includes(field.type) || field.checked);
   return [...form.elements].filter(isPosted).map(({ name, value }) => [name, value]);
 }
 
@@ -46,15 +46,22 @@ async function count(fields) {
   else if (counted === wanted) counted = null;
 }
 
+function describeFiles(scope) {
+  const prefix = formsetIn(scope, "attachments").dataset.formset.replace(/attachments$/, "");
+  return attachedFiles(scope).flatMap(({ name, kind }) => [[`${prefix}file_name`, name], [`${prefix}file_kind`, kind]]);
+}
+
+const viewed = () => [["reader", reader.value], ["variant", previewed.value], ["part", written.dataset.message ?? ""]];
+
 async function show(fields) {
-  const files = attachedFiles();
-  const described = files.flatMap(({ name, kind }) => [["file_name", name], ["file_kind", kind]]);
-  const templates = await ask("show", [...fields, ...described, ["reader", reader.value], ["variant", previewed.value]]);
+  shownPart = written;
+  const templates = await ask("show", [...fields, ...(hasOwnFiles ? scopes.flatMap(describeFiles) : []), ...viewed()]);
   if (!templates) return;
   fill("[data-slot]:not([data-slot^='count:'])", templates);
   showExamples(templates[0].dataset.shape);
   if (reader.value.trim()) previewed.value = templates[0].dataset.variant;
-  if (hasOwnFiles) preview.querySelector("[data-edited] .tc-media")?.replaceChildren(...files.map(pictureOf));
+  const post = hasOwnFiles ? scopes.filter(({ dataset }) => dataset.arm === written.dataset.arm) : [];
+  post.forEach((scope, n) => preview.querySelectorAll(".tc-media")[n]?.replaceChildren(...attachedFiles(scope).map(pictureOf)));
   scrollToEditedPart();
 }
 
@@ -88,7 +95,8 @@ function refreshSoon() {
 
 // The preview follows the text that is being written, unless it was asked to show one person.
 function follow({ target }) {
-  const row = target.closest("[data-formset=translations] > .tc-part");
+  if (written !== shownPart) refreshSoon();
+  const row = target.closest("[data-formset$=translations] > .tc-part");
   if (reader.value.trim() || !(row || target.closest(".tc-editor"))) return;
   const language = row && !row.hidden ? input(row, "language").value : "";
   if (language === previewed.value) return;
@@ -99,7 +107,7 @@ function follow({ target }) {
 // A test is the message that the preview shows.
 function nameReader({ submitter }) {
   if (submitter?.name !== "_test") return;
-  for (const { name, value } of [reader, previewed]) {
+  for (const [name, value] of viewed()) {
     form.querySelector(`[name=${name}]`)?.remove();
     form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
   }

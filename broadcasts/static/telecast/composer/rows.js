@@ -1,6 +1,12 @@
 // Adds and removes the rows of Django's formsets.
 export const form = document.querySelector("#edit");
-export const rows = (name) => [...form.querySelectorAll(`[data-formset=${name}] > .tc-part:not([hidden])`)];
+// Each part of a post has formsets of its own. A page with one message need not mark it.
+export const scopeOf = (element) => element.closest("[data-message]") ?? form;
+export const scopes = form.querySelector("[data-message]") ? [...form.querySelectorAll("[data-message]")] : [form];
+export const formsetIn = (scope, name) => scope.querySelector(`[data-formset$=${name}]`);
+export const rows = (name, scope = form) => [...scope.querySelectorAll(`[data-formset$=${name}] > .tc-part:not([hidden])`)];
+export let written = scopes[0];
+form.addEventListener("focusin", ({ target }) => (written = target.closest("[data-message]") ?? written));
 export const input = (row, name) => row.querySelector(`[name="${row.dataset.prefix}-${name}"]`);
 export const announce = (element = form) => element.dispatchEvent(new Event("input", { bubbles: true }));
 

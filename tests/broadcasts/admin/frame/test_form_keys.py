@@ -14,7 +14,7 @@ from subscribers import clock
 from subscribers.models import BulkChange, Import, Segment, SignUpLink, Subscriber, Tag
 from tests.harness.at_once import at_once
 from tests.harness.data import make_campaign, make_staff
-from tests.harness.forms import campaign_form, hidden_inputs
+from tests.harness.forms import campaign_form, confirmed, hidden_inputs
 
 SEGMENT = {
     "name": "Germans",
@@ -30,7 +30,7 @@ def test_every_form_that_creates_does_so_once(bot, login):
     clients = [login(user) for _ in range(3)]
     chosen = {"ids": bot.subscribers.first().pk}
     forms = [
-        (Schedule, address(Schedule, "add"), DAILY | {"campaign": campaign.pk}),
+        (Schedule, address(campaign, "schedule", also=1, **DAILY), {}),
         (Segment, address(Segment, "add"), SEGMENT),
         (Tag, address(Tag, "add"), {"name": "vip"}),
         (SignUpLink, address(SignUpLink, "add"), {"code": "poster"}),
@@ -83,11 +83,13 @@ def test_an_edit_can_be_saved_again_and_a_deletion_repeated(bot, admin):
 @pytest.mark.any_database
 def test_two_tabs_make_one_schedule_but_other_days_make_another(bot, admin):
     page, form = address(Schedule, "add"), DAILY | {"campaign": make_campaign(bot).pk}
-    assert len({admin.post(page, form | {"form_key": key}).url for key in "ab"}) == 1
+    asked = [admin.post(page, form | {"form_key": key}) for key in "ab"]
+    assert len({confirmed(admin, each).url for each in asked}) == 1
 
     # Its next five times are those of the daily schedule.
     left_out = (clock.now() - timedelta(days=1)).strftime("%w")
-    admin.post(page, form | {"kind": "weekly", "weekdays": sorted(set("0123456") - {left_out})})
+    weekly = {"kind": "weekly", "weekdays": sorted(set("0123456") - {left_out})}
+    confirmed(admin, admin.post(page, form | weekly))
     assert Schedule.objects.count() == 2
 
 
@@ -126,7 +128,7 @@ class TestTestSend:
 
         page = press().text
 
-        assert "may have arrived" in page and "not sent" not in page
+        assert "may have arrived" in page and "was not sent" not in page
 
     def test_after_a_crash_it_is_not_repeated_unasked(self, bot, press, monkeypatch):
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

@@ -23,7 +23,7 @@ from tests.harness.api import caller, refusal
 from tests.harness.by_hand import Hand, drained
 from tests.harness.data import fresh, make_campaign, make_staff, settled
 from tests.harness.feeds import DIGEST, YEARLY, make_due, occur, post, titles
-from tests.harness.forms import campaign_form
+from tests.harness.forms import campaign_form, confirmed
 from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
 from tests.harness.processes import wait_for
 
@@ -187,7 +187,7 @@ def test_the_approver_is_told_and_a_new_address_voids_the_approval(bot, blog, pl
     admin.force_login(first.user)
     admin.post(address(schedule), form | {"feed_address": blog.url})
     assert Approval.objects.get().state == "approved"
-    admin.post(address(schedule), form | {"feed_address": blog.url + "2"})
+    confirmed(admin, admin.post(address(schedule), form | {"feed_address": blog.url + "2"}))
     assert Approval.objects.get().state == "void"
     blog.posts.append(post(6))
     assert occur(schedule) == "refused"

@@ -1,0 +1,51 @@
+"""A schedule's form whose values travel to the confirmation in a query."""
+
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.http import QueryDict
+from django.utils import timezone
+
+from broadcasts.admin.forms.schedules import ScheduleForm
+from broadcasts.admin.frame import form_values
+from subscribers import zones
+
+Query = dict[str, form_values.Values]
+
+
+class TimingForm(ScheduleForm):
+    def start_at(self, moment: datetime) -> None:
+        """An hour that the planner's clocks show twice is given in UTC, where it is one time."""
+        own = timezone.localtime(moment)
+        zone = "UTC" if own.fold else timezone.get_current_timezone_name()
+        wall = moment.astimezone(ZoneInfo(zone)).replace(tzinfo=None)
+        self.initial.update(at=wall, zone=zone)
+
+    def start_from(self, typed: QueryDict) -> None:
+        """Shows what was typed, without judging it."""
+        for bound in self.rule_fields():
+            if bound.name in typed or bound.widget_type.startswith("checkbox"):
+                given = bound.field.widget.value_from_datadict(typed, {}, bound.name)
+                self.initial[bound.name] = given
+
+    def rule_fields(self) -> list[forms.BoundField]:
+        """Fresh ones, because those that a form hands out remember their first value."""
+        fields = self.fields.items()
+        return [field.get_bound_field(self, name) for name, field in fields if name != "campaign"]
+
+    def query(self) -> Query:
+        values = {bound.name: form_values.shown(bound) for bound in self.rule_fields()}
+        return {name: given for name, given in values.items() if given}
+
+    def moment(self) -> datetime | None:
+        """The one time that it names, if it is the same for everyone."""
+        values = {name: given[0] for name, given in self.query().items()}
+        zone = zones.find(values.get("zone", ""))
+        if values.get("kind") != "once" or "local_time" in values or not zone:
+            return None
+        try:
+            wall = self.fields["at"].to_python(values.get("at"))
+        except forms.ValidationError:
+            return None
+        return wall and wall.replace(tzinfo=wall.tzinfo or ZoneInfo(zone)).astimezone(UTC)
