@@ -28,6 +28,7 @@ TOGETHER = [
     ),
     ("sources.alertmanager", "postgres"),
     *((f"clock.{name}", db) for name in ("back", "forward") for db in ("sqlite", "postgres")),
+    *((f"moves.{name}", db) for name in ("race", "clock_steps") for db in ("sqlite", "postgres")),
     ("relay.aiogram", "sqlite"),
     ("installs.rabbitmq", "rabbitmq"),
     *((f"installs.{name}", "sqlite") for name in ("redis_tls", "rabbitmq_tls", "compose")),

@@ -20,7 +20,12 @@ def _settable_clock(offset):
     return {"LD_PRELOAD": str(library), "CLOCK_OFFSET": str(offset)}
 
 
-def _step(install, seconds):
+def set_offset(offset, seconds):
+    with offset.open("r+b") as file:
+        file.write(struct.pack("l", seconds))
+
+
+def start_on_settable_clock(install):
     offset = (install.database.folder if install.database else install.home) / "offset"
     clock = _settable_clock(offset)
     if install.database:
@@ -30,10 +35,14 @@ def _step(install, seconds):
         connection.close()
     install.worker(**clock)
     install.beat(**clock)
+    return offset, clock
+
+
+def _step(install, seconds):
+    offset, clock = start_on_settable_clock(install)
     bot, run = under_way(900)
 
-    with offset.open("r+b") as file:
-        file.write(struct.pack("l", seconds))
+    set_offset(offset, seconds)
     yield at_most("sending again within", seconds_until_sending(bot, time.monotonic()), 10, " s")
     yield promise(bot, run)
     yield at_most("unknown", unknown(run), 0)
