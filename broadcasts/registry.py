@@ -37,6 +37,7 @@ NAMES = (
     "experiments",
     "feeds",
     "hooks",
+    "newsletters",
     "questions",
     "webhooks",
 )

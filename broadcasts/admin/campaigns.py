@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.admin import (
     campaign_states,
     composer,
+    issue_confirmation,
     pickers,
     post_tabs,
     previews,
@@ -42,7 +43,9 @@ from broadcasts.composing import versions
 from broadcasts.models import Automation, Campaign, Schedule
 from broadcasts.reporting import trend
 from broadcasts.runtime.admin_urls import address
+from broadcasts.scheduling import issues
 from broadcasts.team import approvals, audience_wording
+from subscribers import clock
 from subscribers.errors import Refusal
 
 _VIEW, _ADD = "broadcasts.view_campaign", "broadcasts.add_campaign"
@@ -119,6 +122,9 @@ class CampaignAdmin(EditableAdmin):
                 yield Tool(_("Send…"), address(Campaign, "send", ids=campaign.pk), _SEND, True)
             if steps.can_schedule and not when_section.schedules_of(campaign):
                 yield Tool(_("Schedule…"), address(Schedule, "add", campaign=campaign.pk), _PLAN)
+        if issue := issues.waiting_as(campaign, clock.now()):
+            right = "broadcasts.change_schedule" if issue.is_ready else _CHANGE
+            yield Tool(_("Take out of its slot"), address(campaign, "take_out"), right, posts=True)
         if direct_pages.concerns(campaign):
             to_one = address(campaign, "direct")
             yield Tool(_("Direct messages"), to_one, _REPORTS, campaign.service, then="direct")
@@ -126,7 +132,7 @@ class CampaignAdmin(EditableAdmin):
         archive = address(campaign, "archive", archived=int(not campaign.archived))
         if campaign.archived:
             yield Tool(_("Take out of the archive"), archive, _CHANGE, posts=True, then="unarchive")
-        elif not campaign.schedules.exclude(next_due_at=None).exists():
+        elif not issue and not campaign.schedules.exclude(next_due_at=None).exists():
             yield Tool(_("Archive"), archive, _CHANGE, posts=True, then="archive")
 
     def context(self, request: HttpRequest, campaign: Campaign) -> dict[str, object]:
@@ -278,6 +284,8 @@ class CampaignAdmin(EditableAdmin):
 
     @page(_SEND)
     def publish(self, request: HttpRequest, campaign: Campaign) -> Response:
+        if issue := issues.waiting_as(campaign, clock.now()):
+            return issue_confirmation.page(request, campaign, issue)
         version = versions.draft(campaign)
         if missing_right := why_not_by(version, actor_of(request)):
             raise Refusal(missing_right)

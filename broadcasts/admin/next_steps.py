@@ -8,7 +8,7 @@ from broadcasts.campaigns import send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Schedule, Version
-from broadcasts.scheduling import schedules
+from broadcasts.scheduling import issues, outlook, schedules
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -30,7 +30,12 @@ class NextSteps:
         # Read at once, because validating the page's form overwrites the campaign.
         self.missing_right = why_not_by(campaign, actor) if actor.may(_SEND) else ""
         self._is_service = campaign.service
+        self.issue = issues.waiting_as(campaign, clock.now())
         self._campaign, self._actor = campaign, actor
+
+    @cached_property
+    def slot(self) -> outlook.Entry | None:
+        return outlook.of_issue(self.issue, clock.now())[1] if self.issue else None
 
     @cached_property
     def approval(self) -> Approval | None:
@@ -56,7 +61,7 @@ class NextSteps:
     @property
     def can_send(self) -> bool:
         is_blocked = self.lacks_approval and not self._actor.may("broadcasts.bypass_approval")
-        return self._is_sendable and not is_blocked and not self._is_service
+        return self._is_sendable and not (is_blocked or self._is_service or self.issue)
 
     @property
     def can_publish(self) -> bool:
@@ -66,7 +71,7 @@ class NextSteps:
     def can_schedule(self) -> bool:
         if not self._actor.may("broadcasts.add_schedule") or self._campaign.archived:
             return False
-        if self._is_service:
+        if self._is_service or self.issue:
             return False
         if self._scheduled:
             return send_checks.may_send_such(self._scheduled, self._actor)

@@ -107,7 +107,8 @@ class ScheduleAdmin(EditableAdmin):
             skip = address(schedule, "skip", due=due.astimezone(UTC).isoformat())
             yield Tool(_("Skip the next one"), skip, _CHANGE, posts=True)
         yield from additions.tools(schedule)
-        if not schedule.feed_id and may_send and not found.obstacle(found.now):
+        has_own_text = not (schedule.feed_id or schedule.needs_new_text)
+        if has_own_text and may_send and not found.obstacle(found.now):
             yield Tool(_("Send now…"), address(schedule, "send"), _SEND)
         yield Tool(_("Open the campaign"), address(schedule.campaign), "broadcasts.view_campaign")
 
@@ -126,7 +127,9 @@ class ScheduleAdmin(EditableAdmin):
             "state": self.state(schedule),
             **cards,
             "occurrences": past.order_by("-due_at")[:50],
-            "unpublished": found.first and _has_draft(schedule.campaign),
+            "unpublished": found.first
+            and not schedule.needs_new_text
+            and _has_draft(schedule.campaign),
         }
 
     def form_for(self, request: HttpRequest, obj: Any, **arguments: object) -> TimingForm:
@@ -185,12 +188,12 @@ class ScheduleAdmin(EditableAdmin):
 
     @page(_CHANGE, post_only=True)
     def skip(self, request: HttpRequest, schedule: Schedule) -> Response:
-        schedules.skip(schedule, _due_in_query(request), actor_of(request))
+        schedules.skip(schedule, due_in_query(request), actor_of(request))
         return redirect(address(schedule))
 
     @page(_CHANGE, post_only=True)
     def unskip(self, request: HttpRequest, schedule: Schedule) -> Response:
-        schedules.unskip(schedule, _due_in_query(request), actor_of(request))
+        schedules.unskip(schedule, due_in_query(request), actor_of(request))
         return redirect(
             address(Schedule, "agenda") if "agenda" in request.GET else address(schedule)
         )
@@ -233,7 +236,7 @@ def next_times(found: Outlook) -> dict[str, object]:
     return {"outlook": found, "times": times, "is_last": is_last, "is_empty": is_empty}
 
 
-def _due_in_query(request: HttpRequest) -> datetime:
+def due_in_query(request: HttpRequest) -> datetime:
     try:
         return datetime.fromisoformat(request.GET.get("due", "")).astimezone(UTC)
     except (ValueError, OverflowError):

@@ -49,12 +49,13 @@ class Proposal:
                     expected = forecast.of(version, later.first.starts_at, _wall_time(later))
                 else:
                     warnings, expected = send_checks.check(version), forecast.of(version)
+                has_new_text = data or (later and later.schedule.needs_new_text)
                 self.details = {
                     "forecast": expected,
                     "warnings": warnings + expected.warnings,
                     "previews": previews.of_version(version),
                     "audience": audience_wording.brief(version.audience),
-                    "last_run": None if data else _last_run(self.campaign),
+                    "last_run": None if has_new_text else _last_run(self.campaign),
                     "scheduled": [
                         entry
                         for entry in outlook.next_sendings(self.campaign, clock.now())

@@ -119,6 +119,7 @@ class ScheduleIn(Input):
     lateness_minutes: int = Field(60, ge=1, le=60 * 24 * 365)
     most_runs: int | None = Field(None, ge=1, le=10**6)
     feed: FeedAddress = Field("", description="An RSS, Atom or JSON feed, whose new items it sends")
+    needs_new_text: bool = Field(False, description="Each time sends the issue written for it")
 
 
 class ScheduleOut(Schema):

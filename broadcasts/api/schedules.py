@@ -29,7 +29,7 @@ from subscribers.schema_types import Id
 router = Router("schedules", tags=["Schedules"])
 _VIEW, _CHANGE = "broadcasts.view_schedule", "broadcasts.change_schedule"
 _ONE = "/schedules/{schedule_id}"
-_OPTIONS = ("local_time", "lateness_minutes", "most_runs")
+_OPTIONS = ("local_time", "lateness_minutes", "most_runs", "needs_new_text")
 
 State = Literal["active", "paused", "ended"]
 _STATES = {
@@ -52,6 +52,7 @@ class ScheduleDetail(ScheduleOut):
     local_time: bool
     lateness_minutes: int
     most_runs: int | None
+    needs_new_text: bool
     feed: str = Field("", description="The address of its RSS, Atom or JSON feed")
 
 
@@ -74,6 +75,7 @@ class ScheduleUpdate(Input):
     local_time: bool | None = None
     lateness_minutes: int | None = Field(None, ge=1, le=60 * 24 * 365)
     most_runs: int | None = Field(None, ge=1, le=10**6, description="Null takes the limit away")
+    needs_new_text: bool | None = None
     feed: FeedAddress | None = Field(None, description="An empty text takes the feed away")
 
     def rule_for(self, schedule: Schedule) -> Rule:

@@ -10,11 +10,11 @@ from broadcasts.botapi import limits
 from broadcasts.campaigns import parts, runs, send_checks
 from broadcasts.composing import feed_data, markup, posts, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import Attachment, AuditEntry, Campaign, Run, Version
+from broadcasts.models import Attachment, AuditEntry, Campaign, Issue, Run, Version
 from broadcasts.sending import correction_edits, lifecycle
 from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
-from subscribers import tags
+from subscribers import clock, tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 from subscribers.phrases import gettext as _
@@ -135,6 +135,9 @@ def set_archived(campaign: Campaign, archived: bool, actor: Actor) -> None:
     actor.require("broadcasts.change_campaign", campaign.bot)
     if archived and campaign.schedules.exclude(next_due_at=None).exists():
         raise Refusal(_("“%s” has an active schedule: pause or delete that first.") % campaign)
+    ready = Issue.objects.filter(campaign=campaign, campaign__published__isnull=False)
+    if archived and ready.filter(due_at__gt=clock.now()).exists():
+        raise Refusal(_("It is scheduled as an issue: take it out of its slot first."))
     if archived and (step := campaign.steps.filter(removed=False).first()):
         words = _("The automation “%s” sends it: remove that step first.")
         raise Refusal(words % step.automation)

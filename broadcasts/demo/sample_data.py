@@ -18,6 +18,7 @@ from broadcasts.demo import (
     sample_drafts,
     sample_history,
     sample_inbox,
+    sample_newsletter,
     sample_sources,
     sample_staff,
 )
@@ -81,6 +82,7 @@ def create() -> None:
     sample_automations.add(bot, now)
     sample_audience.add(bot, now)
     sample_sources.add(bot, now)
+    sample_newsletter.add(bot)
 
 
 def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:

@@ -326,6 +326,12 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
     ]
 
 
+def of_issue(issue: Issue, now: datetime) -> tuple[Outlook, Entry | None]:
+    """Its schedule's outlook and its slot, unless the schedule ends before that."""
+    (found,) = of([issue.schedule], now)
+    return found, found.entry_at(issue.due_at)
+
+
 def in_use(campaign: Campaign, now: datetime) -> list[Outlook]:
     """The campaign's schedules, active or paused, that have not ended."""
     rows = beat_rows.with_rows(campaign.schedules.exclude(next_due_at=None, paused=False))

@@ -116,13 +116,13 @@ class ScheduleForm(EditForm):
     )
 
     layout = [
-        ("", ["campaign", "kind", *_OF_A_KIND, "zone", "local_time"]),
+        ("", ["campaign", "kind", *_OF_A_KIND, "needs_new_text", "zone", "local_time"]),
         (_("Optional limits"), [*_BOUNDS, "lateness_minutes"]),
     ]
 
     class Meta:
         model = Schedule
-        fields = ["campaign", "local_time", "lateness_minutes", "most_runs"]
+        fields = ["campaign", "local_time", "lateness_minutes", "most_runs", "needs_new_text"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -139,7 +139,7 @@ class ScheduleForm(EditForm):
         if schedule.campaign_id and schedule.campaign.bot.time_zone != self.initial["zone"]:
             words = _("The bot's time zone is %s.")
             self.fields["zone"].help_text = words % schedule.campaign.bot.time_zone
-        for name in _OF_A_KIND + _BOUNDS:
+        for name in [*_OF_A_KIND, *_BOUNDS, "needs_new_text"]:
             kinds = [kind for kind in _KINDS if name in _fields_of(kind)]
             self.fields[name].widget.attrs["data-kinds"] = " ".join(kinds)
 
@@ -153,10 +153,11 @@ class ScheduleForm(EditForm):
             return
         if data["kind"] == "once":
             data["most_runs"] = self.instance.most_runs = None
+            data["needs_new_text"] = False
         self.rule = _rule(data)
         campaign, now = data["campaign"], clock.now()
         trial = Schedule(pk=self.instance.pk, campaign=campaign, local_time=data["local_time"])
-        trial.most_runs = data["most_runs"]
+        trial.most_runs, trial.needs_new_text = data["most_runs"], data["needs_new_text"]
         with as_validation_error():
             schedules.check(trial, self.rule, now)
             if not self.instance.paused:
@@ -184,8 +185,9 @@ class ScheduleForm(EditForm):
 
 def _fields_of(kind: str) -> list[str]:
     """An interval's first day and time are its start."""
-    bounds = {"once": [], "interval": ["end", "most_runs"]}.get(kind, _BOUNDS)
-    return [*_KINDS[kind][1], *bounds] if kind in _KINDS else []
+    bounds = ["end", "most_runs"] if kind == "interval" else _BOUNDS
+    repeating = [] if kind == "once" else [*bounds, "needs_new_text"]
+    return [*_KINDS[kind][1], *repeating] if kind in _KINDS else []
 
 
 def _rule(data: dict[str, Any]) -> Rule:

@@ -26,7 +26,7 @@ RULES = {
         conversation: changelist change download
         approval: changelist change file""",
     "Editor": """
-        automation: try_it
+        automation: try_it; schedule: write_issue; campaign: take_out
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
         signuplink: add delete revoke; campaign: add delete duplicate archive request_approval
         campaign: remove_part remove_arm""",
@@ -87,6 +87,7 @@ OPENED["enrolment", "change"] = 302  # to the person's page
 OPENED |= {("run", name): 302 for name in ("test", "pick_winner")}  # it has no A/B test
 OPENED |= {("campaign", name): 302 for name in ("remove_part", "remove_arm")}
 OPENED["campaign", "schedule"] = 302  # no time is named
+OPENED |= {("schedule", "write_issue"): 405, ("campaign", "take_out"): 405}
 OPENED["conversation", "download"] = 404  # no file is named
 HOSTILE = "<img src=x onerror=alert(1)>"
 

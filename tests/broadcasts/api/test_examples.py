@@ -40,6 +40,15 @@ def reopen(state):
     return lambda: Run.objects.broadcasts().update(state=state, ended_at=None)
 
 
+def make_newsletter():
+    Schedule.objects.update(needs_new_text=True, feed=None)
+
+
+def make_issue():
+    schedule = Schedule.objects.get()
+    schedule.issues.create(campaign=schedule.campaign, due_at=schedule.next_due_at)
+
+
 # What must be so for a route to make sense.
 BEFORE = {
     "POST /bots/{bot}/subscribers/{chat_id}/decline": lambda: Subscriber.objects.update(
@@ -49,6 +58,8 @@ BEFORE = {
     "POST /runs/{run_id}/request-approval": require_approval,
     "POST /bots/{bot}/updates": lambda: Bot.objects.update(updates="relay"),
     "POST /webhooks/{webhook_id}/retry": lambda: Webhook.objects.update(active=True),
+    "POST /schedules/{schedule_id}/issues": make_newsletter,
+    "DELETE /campaigns/{campaign_id}/slot": make_issue,
     "POST /runs/{run_id}/pause": reopen("sending"),
     "POST /runs/{run_id}/cancel": reopen("sending"),
     "POST /runs/{run_id}/resume": reopen("paused"),

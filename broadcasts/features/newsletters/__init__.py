@@ -1,0 +1,1 @@
+"""Schedules that need a new text each time: their slots, issues and reminders."""
