@@ -8,12 +8,12 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import composer, post_tabs
+from broadcasts.admin import composer
 from broadcasts.admin.forms.corrections import CorrectionForm
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, posted
 from broadcasts.campaigns import amendments, send_checks
 from broadcasts.composing import digests, liquid_syntax, markup, posts, versions
-from broadcasts.composing.message import Message, Place
+from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Delivery, Run, Version
 from broadcasts.reporting.summary import Summary
 from broadcasts.runtime.admin_urls import address
@@ -37,7 +37,6 @@ def correct(request: HttpRequest, run: Run) -> Response:
     form = CorrectionForm(
         run=run,
         start=start,
-        place=_place(request, start),
         initial={"digest": digest},
         offers_bypass=needs_approval and actor.may("broadcasts.bypass_approval"),
         **posted(request),
@@ -53,10 +52,11 @@ def correct(request: HttpRequest, run: Run) -> Response:
         if Message.of(version) == Message.of(run.version):
             raise Refusal(_("Nothing has been changed yet."))
         amendments.check_correction(run, version)
-        form.part.store_files()
+        for part in form.sent_parts.values():
+            part.store_files()
         if "_request" in request.POST:
             amendments.request_approval(run, actor, version)
-            return redirect(address(run, "correct", **_in_query(form.place)))
+            return redirect(address(run, "correct"))
         reason = form.cleaned_data["bypass_reason"]
         return redirect(address(amendments.correct(run, version, key, actor, reason)[0]))
 
@@ -69,7 +69,6 @@ def correct(request: HttpRequest, run: Run) -> Response:
             "is_as_sent": start == sent,
             "offers_draft": draft not in (None, sent, start),
             "can_change_files": sent.files and not amendments.has_reached_anyone(run),
-            "tab_rows": _tabs(request, run, start, form.place),
             "lacks_approval": approvals.is_missing(to_approve),
             **reach(run),
         }
@@ -80,7 +79,7 @@ def correct(request: HttpRequest, run: Run) -> Response:
 
 def preview(request: HttpRequest, run: Run) -> Response:
     start, _asked = _start(request, run)
-    form = CorrectionForm(request.POST, run=run, start=start, place=_place(request, start))
+    form = CorrectionForm(request.POST, run=run, start=start, is_preview=True)
     form.is_valid()
     if "count" in request.GET:
         return composer.count(request, form)
@@ -107,24 +106,6 @@ def _start(request: HttpRequest, run: Run) -> tuple[Message, Approval | None]:
     return Message.of(run.version), None
 
 
-def _place(request: HttpRequest, start: Message) -> Place:
-    wanted, editable = post_tabs.place_in_query(request), amendments.editable_places(start)
-    return wanted if wanted in editable or not editable else editable[0]
-
-
-def _in_query(place: Place) -> dict[str, int]:
-    return {name: number for name, number in place._asdict().items() if number}
-
-
-def _tabs(request: HttpRequest, run: Run, start: Message, shown: Place) -> list[post_tabs.Row]:
-    source = {"from": request.GET["from"]} if "from" in request.GET else {}
-    tabs = {
-        place: post_tabs.Tab(address(run, "correct", **_in_query(place), **source), place == shown)
-        for place in amendments.editable_places(start)
-    }
-    return post_tabs.in_rows(tabs)
-
-
 def _draft(run: Run) -> Version | None:
     try:
         return versions.draft(run.campaign)
@@ -141,13 +122,12 @@ def _from_draft(run: Run) -> Message | None:
         return wanted
     if sent.by_place.keys() != wanted.by_place.keys():
         return None
+    taken = {}
     for place in amendments.editable_places(sent):
         old, new = sent.by_place[place], wanted.by_place[place]
         files = new.media if len(new.media) == len(old.media) else old.media
-        sent = posts.with_one_replaced(
-            sent, place, replace(old, variants=new.variants, media=files)
-        )
-    return sent
+        taken[place] = replace(old, variants=new.variants, media=files)
+    return posts.with_replaced(sent, taken)
 
 
 def _version(run: Run, message: Message) -> Version:

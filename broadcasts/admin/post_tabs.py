@@ -25,31 +25,6 @@ _VERBS = {
 
 
 @dataclass
-class Tab:
-    address: str
-    is_shown: bool
-
-
-@dataclass
-class Row:
-    name: str
-    tabs: dict[str, Tab]  # by label
-
-
-def in_rows(tabs: dict[Place, Tab]) -> list[Row]:
-    """A row of parts for each arm, or one row if there are only parts or only arms."""
-    if len(tabs) < 2:
-        return []
-    if not any(place.part for place in tabs):
-        return [Row("", {posts.arm_name(place.arm): tab for place, tab in tabs.items()})]
-    arms = sorted({place.arm for place in tabs})
-    rows = {arm: Row(posts.arm_name(arm) if arms != [0] else "", {}) for arm in arms}
-    for place, tab in tabs.items():
-        rows[place.arm].tabs[_("Part %d") % (place.part + 1)] = tab
-    return list(rows.values())
-
-
-@dataclass
 class Section:
     """What parts/part_section.html needs."""
 

@@ -96,7 +96,8 @@ def _of_one(
         item
         | {
             "address": address(campaign, "photo", key=item["key"]),
-            "is_picture": FILE_KINDS[item["kind"]].is_picture,
+            # One that is not uploaded yet has no hash.
+            "is_picture": FILE_KINDS[item["kind"]].is_picture and not item["key"].endswith(":"),
         }
         for item in (message.media if campaign.pk else [])
     ]

@@ -1,6 +1,6 @@
 """Sorts a draft's rows into its messages, and joins checked messages into one for a version."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -80,10 +80,13 @@ def joined(posts: Sequence[Sequence[Message]]) -> Message:
     return replace(firsts[0], arms=firsts[1:])
 
 
-def with_one_replaced(whole: Message, place: Place, message: Message) -> Message:
+def with_replaced(whole: Message, new: Mapping[Place, Message]) -> Message:
+    if len(whole.by_place) == 1:
+        return new.get(Place(), whole)
     posts = [list(map(as_written, post)) for post in whole.posts]
-    posts[place.arm][place.part] = message
-    return joined(posts) if len(whole.by_place) > 1 else message
+    for place, message in new.items():
+        posts[place.arm][place.part] = message
+    return joined(posts)
 
 
 def as_written(message: Message) -> Message:

@@ -105,7 +105,7 @@ def compose_all(campaign: Campaign, draft: posts.Draft, check_length: bool = Tru
     checker = TextChecker(campaign.bot)
     made: list[list[Message]] = [[] for _post in draft]
     for place, each in written.items():
-        with _naming_place(posts.name(place, draft)):
+        with naming_place(posts.name(place, draft)):
             options = _options(campaign, draft[place.arm], place.part)
             message = _compose_one(each, options, checker, check_length)
             letter = posts.letter(place.arm) if len(draft) > 1 else ""
@@ -197,7 +197,7 @@ def test_of(campaign: Campaign, message: Message) -> AbTest:
     if campaign.test_by == Campaign.Measure.GOAL and not campaign.goal_event:
         raise Refusal(_("To find the winner by its goal, give the campaign a goal."))
     for arm, post in enumerate(message.posts):
-        with _naming_place(posts.arm_name(arm)):
+        with naming_place(posts.arm_name(arm)):
             if campaign.test_by == Campaign.Measure.CLICKS and not any(map(links.will_track, post)):
                 raise Refusal(_("To win by clicks it needs a link, and “count clicks” on."))
             has_question = any(part.every_choice for part in post)
@@ -231,11 +231,11 @@ def _check_texts(message: Message) -> None:
 
 
 def _naming(language: str) -> AbstractContextManager[None]:
-    return _naming_place(languages.name(language) if language else "")
+    return naming_place(languages.name(language) if language else "")
 
 
 @contextmanager
-def _naming_place(name: str) -> Iterator[None]:
+def naming_place(name: str) -> Iterator[None]:
     try:
         yield
     except Refusal as problem:

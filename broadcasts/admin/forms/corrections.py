@@ -1,7 +1,7 @@
-"""The form of a correction. It holds one of a run's messages, and leaves the campaign alone."""
+"""The form of a correction. It holds a run's messages, and leaves the campaign alone."""
 
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from django import forms
 from django.core.files import File
@@ -15,9 +15,11 @@ from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.admin.forms.part_rows import ButtonForm, TranslationForm
 from broadcasts.admin.forms.parts import PartForm
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import amendments
 from broadcasts.composing import buttons, data_truncation, media, posts, utm, versions
 from broadcasts.composing.message import MediaFile, Message, Place
 from broadcasts.models import Attachment, Campaign, Delivery, Part, Run
+from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
@@ -30,13 +32,30 @@ class SentPartForm(PartForm):
         fields = ["text"]
         field_classes = {"text": MessageField}
 
-    def __init__(self, *args: Any, campaign: Campaign, start: Message, **kwargs: Any) -> None:
-        self.start = start
+    def __init__(
+        self, *args: Any, campaign: Campaign, start: Message, is_preview: bool, **kwargs: Any
+    ) -> None:
+        self.start, self._is_preview = start, is_preview
+        campaign = copy(campaign)
+        campaign.utm_campaign = ""
+        for name in Campaign.OPTIONS:
+            setattr(campaign, name, getattr(start, name))
         part = Part(campaign=campaign, text=start.variants[""]["text"], copy_of=start.copy_of)
         super().__init__(*args, instance=part, **kwargs)
         for item, file in enumerate(self.start.media):
-            label = _("Replace “%s” with") % file["name"]
-            self.fields[f"file_{item}"] = forms.FileField(label=label, required=False)
+            is_document = file["kind"] == Attachment.Kind.DOCUMENT
+            self.fields[f"file_{item}"] = forms.FileField(
+                label=_("Replace “%s” with") % file["name"],
+                required=False,
+                widget=forms.FileInput({"data-replaces": item, "data-as-document": is_document}),
+            )
+
+    def compose(self, check_length: bool) -> Message:
+        """A message that nobody has touched stays exactly as it is, so it needs no edit."""
+        if not (self.has_changed() or any(map(self._announced, self.file_fields()))):
+            return self.start
+        own = versions.compose_all(self.instance.campaign, [[self.written()]], check_length)
+        return utm.applied(own, self.start.utm)
 
     def file_fields(self) -> list[forms.BoundField]:
         return [self[f"file_{item}"] for item in range(len(self.start.media))]
@@ -64,20 +83,24 @@ class SentPartForm(PartForm):
 
         formsets = {"translations": formset("translations", TranslationForm, self._translations())}
         if self.start.kind.takes_buttons:
-            formsets["buttons"] = formset("buttons", ButtonForm, self._buttons())
+            formsets["buttons"] = formset("buttons", ButtonForm, self._button_rows())
         return formsets
 
     def attachments(self) -> list[Attachment]:
         return [
-            _attachment(file, self.cleaned_data.get(bound.name))
+            _attachment(file, self.cleaned_data.get(bound.name), self._announced(bound))
             for file, bound in zip(self.start.media, self.file_fields(), strict=True)
         ]
+
+    def _announced(self, bound: forms.BoundField) -> str:
+        """A preview is given a new file's name, and not its content."""
+        return cast(str, self.data.get(f"{bound.html_name}_name", "")) if self._is_preview else ""
 
     def _translations(self) -> list[dict[str, object]]:
         variants = self.start.variants.items()
         return [{"language": code, "text": variant["text"]} for code, variant in variants if code]
 
-    def _buttons(self) -> list[dict[str, object]]:
+    def _button_rows(self) -> list[dict[str, object]]:
         """A translation that has the main message's buttons gets none of its own."""
         main = self.start.variants[""]["buttons"]
         return [
@@ -88,10 +111,18 @@ class SentPartForm(PartForm):
         ]
 
 
-class CorrectionForm(MessageForm, StartForm):
-    """A form for one message of `start`, which keeps its options and all the other messages."""
+class Section(NamedTuple):
+    """One message on the page. It has no form if Telegram cannot edit it."""
 
-    part: SentPartForm
+    place: Place
+    key: str  # by which the preview names it
+    name: str
+    message: Message
+    form: SentPartForm | None
+
+
+class CorrectionForm(MessageForm, StartForm):
+    """A form for all messages of `start`, which keep their options."""
 
     def __init__(
         self,
@@ -100,28 +131,48 @@ class CorrectionForm(MessageForm, StartForm):
         *,
         run: Run,
         start: Message,
-        place: Place,
+        is_preview: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(data, files, **kwargs)
-        self.run, self._whole, self._place = run, start, place
-        shown = start.by_place[place]
-        if len(start.by_place) > 1:
-            shown = posts.as_written(shown)
-        self.campaign = copy(run.campaign)
-        self.campaign.utm_campaign = ""
-        for name in Campaign.OPTIONS:
-            setattr(self.campaign, name, getattr(shown, name))
-        self.part = SentPartForm(data, files, campaign=self.campaign, start=shown)
+        self.run, self.campaign, self._start = run, run.campaign, start
+        self.sent_parts: dict[Place, SentPartForm] = {}
+        for place in amendments.editable_places(start):
+            message = start.by_place[place]
+            self.sent_parts[place] = SentPartForm(
+                data,
+                files,
+                campaign=run.campaign,
+                start=posts.as_written(message) if len(start.by_place) > 1 else message,
+                is_preview=is_preview,
+                prefix=f"part{_key(place)}" if self.sent_parts else None,
+            )
+        if not self.sent_parts:
+            raise Refusal(phrases.of(start.kind.why_uneditable))
+        asked = [place for place in self.sent_parts if _key(place) == self.data.get("part")]
+        self._place = asked[0] if asked else min(self.sent_parts)
+        self.part = self.sent_parts[self._place]
 
     @property
     def place(self) -> Place:
         return self._place
 
+    @property
+    def placed(self) -> dict[Place, PartForm]:
+        return {**self.sent_parts}
+
+    def part_sections(self) -> list[Section]:
+        return [
+            Section(place, _key(place), self._name(place), message, self.sent_parts.get(place))
+            for place, message in self._start.by_place.items()
+        ]
+
     def compose(self, check_length: bool = True) -> Message:
-        own = versions.compose_all(self.campaign, [[self.part.written()]], check_length)
-        own = utm.applied(own, self.part.start.utm)
-        return posts.with_one_replaced(self._whole, self._place, own)
+        composed = {}
+        for place, part in self.sent_parts.items():
+            with versions.naming_place(self._name(place)):
+                composed[place] = part.compose(check_length)
+        return posts.with_replaced(self._start, composed)
 
     def example_for(self, message: Message) -> Json:
         return data_truncation.to_fit(message, self.run.data) or super().example_for(message)
@@ -130,13 +181,22 @@ class CorrectionForm(MessageForm, StartForm):
         reached = [Delivery.State.SENT, *Delivery.OPEN]
         return Subscriber.objects.filter(deliveries__run=self.run, deliveries__state__in=reached)
 
+    def _name(self, place: Place) -> str:
+        return posts.name(place, self._start.posts)
 
-def _attachment(sent: MediaFile, upload: File | None) -> Attachment:
+
+def _key(place: Place) -> str:
+    return f"{place.arm}_{place.part}"
+
+
+def _attachment(sent: MediaFile, upload: File | None, announced_name: str) -> Attachment:
     kind, name = sent["kind"], sent["name"]
     sha256, path = sent["key"].partition(":")[2], sent["path"]
     if upload:
         name, sha256 = str(upload.name), media.digest(upload)
         path = f"media/{sha256}"  # so that submitting it again asks for the same correction
-        if kind != Attachment.Kind.DOCUMENT:  # which can hold anything
-            kind = media.guess_kind(name)
+    elif announced_name:
+        name, sha256 = announced_name, ""
+    if (upload or announced_name) and kind != Attachment.Kind.DOCUMENT:  # which can hold anything
+        kind = media.guess_kind(name)
     return Attachment(kind=kind, sha256=sha256, file=path, file_name=name)

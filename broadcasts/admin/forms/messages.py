@@ -13,29 +13,29 @@ from subscribers.models import Subscriber
 
 
 class MessageForm(forms.BaseForm):
-    """A page's own fields. The message that it shows has a form of its own, `part`."""
+    """A page's own fields. Each message has a form of its own, and `part` is being written."""
 
     campaign: Campaign
     part: PartForm
 
     @property
     def part_forms(self) -> list[PartForm]:
-        return [self.part]
+        return list(self.placed.values())
 
     @property
     def placed(self) -> dict[Place, PartForm]:
-        return {self.place: self.part}
+        raise NotImplementedError
 
     @property
     def place(self) -> Place:
-        """The place of the part that the form shows."""
+        """The place of `part`."""
         raise NotImplementedError
 
     def recipients(self) -> QuerySet[Subscriber]:
         raise NotImplementedError
 
     def compose(self, check_length: bool = True) -> Message:
-        """The whole message, with the parts that the page does not show."""
+        """The whole message, as it is typed."""
         raise NotImplementedError
 
     def example_for(self, message: Message) -> Json:

@@ -12,8 +12,12 @@ function fileOf(row) {
   const kind = input(row, "kind").value;
   const mayBePhoto = ["", "photo", "animation"].includes(kind);
   if (!chosen) return { name: row.dataset.fileName, kind, photo: mayBePhoto && row.dataset.photo };
-  if (!objectAddresses.has(chosen)) objectAddresses.set(chosen, URL.createObjectURL(chosen));
-  return { name: chosen.name, kind, photo: mayBePhoto && chosen.type.startsWith("image/") && objectAddresses.get(chosen) };
+  return { ...chosenFile(chosen, mayBePhoto), kind };
+}
+
+export function chosenFile(file, mayBePhoto) {
+  if (!objectAddresses.has(file)) objectAddresses.set(file, URL.createObjectURL(file));
+  return { name: file.name, photo: mayBePhoto && file.type.startsWith("image/") && objectAddresses.get(file) };
 }
 
 export function pictureOf({ name, photo }) {

@@ -2,6 +2,7 @@
 import { showExamples } from "./examples.js";
 import { attachedFiles, hasOwnFiles, pictureOf } from "./files.js";
 import { previewed } from "./languages.js";
+import { describeReplacements, showReplacements } from "./replacements.js";
 import { form, formsetIn, input, scopes, written } from "./rows.js";
 
 const preview = document.querySelector("#preview");
@@ -55,13 +56,14 @@ const viewed = () => [["reader", reader.value], ["variant", previewed.value], ["
 
 async function show(fields) {
   shownPart = written;
-  const templates = await ask("show", [...fields, ...(hasOwnFiles ? scopes.flatMap(describeFiles) : []), ...viewed()]);
+  const templates = await ask("show", [...fields, ...(hasOwnFiles ? scopes.flatMap(describeFiles) : describeReplacements()), ...viewed()]);
   if (!templates) return;
   fill("[data-slot]:not([data-slot^='count:'])", templates);
   showExamples(templates[0].dataset.shape);
   if (reader.value.trim()) previewed.value = templates[0].dataset.variant;
   const post = hasOwnFiles ? scopes.filter(({ dataset }) => dataset.arm === written.dataset.arm) : [];
   post.forEach((scope, n) => preview.querySelectorAll(".tc-media")[n]?.replaceChildren(...attachedFiles(scope).map(pictureOf)));
+  showReplacements(preview);
   scrollToEditedPart();
 }
 
