@@ -17,6 +17,7 @@ CASES = [
         for name in ("first_step", "million_waiting", "due_at_once", "birthdays")
     ),
     ("answers.taps", "postgres"),
+    ("calendar.month", "postgres"),
     ("inbox.pages", "postgres"),
     ("million.million", "postgres"),
     ("million.search", "postgres"),

@@ -71,6 +71,7 @@ class MenuEntry(NamedTuple):
     inner_list: type[Model] | None = None  # which is reached from this one, and has no entry
     is_shown: Callable[[HttpRequest], bool] | None = None  # besides the right to view it
     counter: Callable[[HttpRequest], str] | None = None
+    pages: tuple[str, ...] = ()  # if it leads to the first of these of the model's, not to its list
 
 
 # The variables of the core's templates that list cards.

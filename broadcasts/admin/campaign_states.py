@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Max, Q, Sum
+from django.db.models import Max, Q, Sum, TextChoices
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from broadcasts.campaigns import unused_changes
 from broadcasts.models import Approval, Campaign, Run, Schedule
 from broadcasts.reporting import run_status
 from broadcasts.reporting.summary import Summary
@@ -14,6 +16,18 @@ from broadcasts.scheduling.outlook import Outlook
 from subscribers import clock
 
 Badge = tuple[str, str]  # its kind and its words
+
+
+class Stage(TextChoices):
+    """The groups of states by which the list is filtered."""
+
+    DRAFT = "draft", gettext_lazy("Draft")
+    PLANNED = "planned", gettext_lazy("Planned")
+    WAITING = "waiting", gettext_lazy("Waiting for approval")
+    SCHEDULED = "scheduled", gettext_lazy("Scheduled")
+    SENDING = "sending", gettext_lazy("Sending")
+    SENT = "sent", gettext_lazy("Sent")
+    DIRECT = "direct", gettext_lazy("Sent by a program")
 
 
 @dataclass
@@ -30,15 +44,29 @@ class State:
 
     @property
     def badge(self) -> Badge:
+        if self.campaign.archived and self.stage != Stage.SENDING:
+            return "archived", _("Archived")
+        return self._standing()[1]
+
+    @property
+    def stage(self) -> Stage:
+        return self._standing()[0]
+
+    def _standing(self) -> tuple[Stage, Badge]:
         """What is going on comes first, then what is to come, and then what is over."""
         if going := next((run for run in self.runs if not run.ended_at), None):
-            return run_status.of(going)[:2]
-        if self.campaign.archived:
-            return "archived", _("Archived")
+            return Stage.SENDING, run_status.of(going)[:2]
         if self.approval and self.approval.state == Approval.State.WAITING:
-            return "waiting", _("Waiting for approval")
-        to_come = self._of_direct_messages() or self._of_schedules() or self._of_decision()
-        return to_come or self._of_last_run()
+            return Stage.WAITING, ("waiting", _("Waiting for approval"))
+        if badge := self._of_direct_messages():
+            return Stage.DIRECT, badge
+        if badge := self._of_schedules():
+            return Stage.SCHEDULED, badge
+        if self.campaign.planned_at:
+            return Stage.PLANNED, self._of_decision() or ("draft", _("Planned"))
+        if badge := self._of_decision():
+            return Stage.DRAFT, badge
+        return Stage.SENT if self.last_run else Stage.DRAFT, self._of_last_run()
 
     def _of_direct_messages(self) -> Badge | None:
         if self.campaign.direct_paused:
@@ -94,6 +122,19 @@ def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
     for approval in needed.select_related("version"):
         states[approval.version.campaign_id].approval = approval
     return states
+
+
+def with_unused_changes(states: dict[int, State]) -> set[int]:
+    """The ids of those whose draft differs from what something is still going to send."""
+    in_use = {pk for pk, state in states.items() if state.schedules or state.direct}
+    otherwise = Q(hook__isnull=False) | Q(steps__removed=False) | Q(service=True)
+    in_use.update(Campaign.objects.filter(otherwise, pk__in=states).values_list("pk", flat=True))
+    return unused_changes.among(in_use)
+
+
+def author(campaign: Campaign) -> str:
+    user = campaign.created_by
+    return (user.get_full_name() or user.get_username()) if user else ""
 
 
 def result(run: Run) -> str:

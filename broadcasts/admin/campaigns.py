@@ -4,12 +4,14 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.files.storage import default_storage
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import (
+    campaign_list,
     campaign_states,
     composer,
     issue_confirmation,
@@ -21,7 +23,7 @@ from broadcasts.admin import (
     when_section,
 )
 from broadcasts.admin import direct as direct_pages
-from broadcasts.admin.forms.campaigns import CampaignFilter, CampaignForm, DuplicateForm
+from broadcasts.admin.forms.campaigns import CampaignForm, DuplicateForm
 from broadcasts.admin.forms.part_rows import uploads_of
 from broadcasts.admin.frame import additions, columns
 from broadcasts.admin.frame.base import EditableAdmin, list_action
@@ -57,43 +59,53 @@ _CHANGE, _SEND = "broadcasts.change_campaign", "broadcasts.send_campaign"
 @admin.register(Campaign)
 class CampaignAdmin(EditableAdmin):
     form = CampaignForm
-    filter_form = CampaignFilter
+    filter_form = campaign_list.CampaignFilter
     edit_template = "campaign"
-    list_display = ["name", "state", "last_result", "last_sent", "bot", "updated_at"]
-    list_select_related = ["bot"]
+    list_display = ["name", "state", "date", "last_result", "author", "bot"]
+    list_select_related = ["bot", "created_by"]
     ordering = ["-updated_at"]
     actions = ["send_selected", "archive_selected"]
     add_label = _("Write a campaign")
     when_empty = _("A campaign is a message and whom it is for. Write your first one.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Campaign]:
-        return super().get_queryset(request).annotate(last_sent=Max("runs__started_at"))
+        return campaign_list.with_dates(super().get_queryset(request))
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listed = super().get_changelist_instance(request)
         states = campaign_states.of(list(listed.result_list))
+        changed = campaign_states.with_unused_changes(states)
         for campaign in listed.result_list:
+            campaign.has_unused_changes = campaign.pk in changed
             campaign.standing = states[campaign.pk]
         return listed
 
     def get_list_display(self, request: HttpRequest) -> list[str]:
         hidden = [] if request.user.has_perm("broadcasts.view_run") else ["last_result"]
+        hidden += [] if actor_of(request).bots().count() > 1 else ["bot"]
         return [column for column in self.list_display if column not in hidden]
 
     @admin.display(description=_("State"))
     def state(self, campaign: Any) -> str:
-        return columns.badge(*campaign.standing.badge)
+        badge = columns.badge(*campaign.standing.badge)
+        if campaign.has_unused_changes:
+            return format_html("{} {}", badge, columns.badge("warning", _("Unused changes")))
+        return badge
 
-    @admin.display(description=_("Last result"))
+    @admin.display(description=_("Result"))
     def last_result(self, campaign: Any) -> str | None:
         if counts := campaign.standing.direct:
             return columns.link(address(campaign, "direct"), campaign_states.sent_of(*counts))
         run = campaign.standing.last_run
         return columns.link(address(run), campaign_states.result(run)) if run else None
 
-    @admin.display(description=_("Last sent"), ordering="last_sent")
-    def last_sent(self, campaign: Any) -> Any:
-        return campaign.last_sent
+    @admin.display(description=_("Date"), ordering="date")
+    def date(self, campaign: Any) -> Any:
+        return campaign.date
+
+    @admin.display(description=_("Author"))
+    def author(self, campaign: Campaign) -> str | None:
+        return campaign_states.author(campaign) or None
 
     @list_action(_("Send selected campaigns"), _SEND)
     def send_selected(self, request: HttpRequest, rows: QuerySet[Campaign]) -> Response:

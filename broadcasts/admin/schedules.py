@@ -1,6 +1,5 @@
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
-from itertools import groupby
+from datetime import UTC
 from typing import Any, Protocol, cast
 
 from django import forms
@@ -11,22 +10,23 @@ from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import start_pages
+from broadcasts.admin.calendar import entries, overview
+from broadcasts.admin.calendar.periods import Period
 from broadcasts.admin.forms.schedules import ScheduleForm
 from broadcasts.admin.forms.timing import TimingForm
 from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import EditableAdmin
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.forms import FilterForm
-from broadcasts.admin.frame.pages import Response, Tool, actor_of, ids_in_query, page, show
+from broadcasts.admin.frame.pages import Response, Tool, actor_of, ids_in_query, page
 from broadcasts.campaigns import send_checks
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import agenda, beat_rows, outlook, schedules
+from broadcasts.scheduling import beat_rows, outlook, schedules
 from broadcasts.scheduling.outlook import Entry, Outlook
 from broadcasts.team import approvals
 from subscribers import clock
@@ -35,7 +35,6 @@ from subscribers.selection import recipients
 
 _VIEW, _CHANGE = "broadcasts.view_schedule", "broadcasts.change_schedule"
 _SEND = "broadcasts.send_campaign"
-_SKIPPED = Occurrence.Outcome.SKIPPED
 _TIMES_SHOWN = 5
 
 
@@ -95,7 +94,7 @@ class ScheduleAdmin(EditableAdmin):
         return self.detail(request, Schedule(campaign=campaign) if campaign else Schedule())
 
     def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
-        yield Tool(_("Agenda"), address(Schedule, "agenda"), _VIEW)
+        yield Tool(_("Calendar"), address(Schedule, "calendar"), _VIEW)
 
     def tools(self, request: HttpRequest, schedule: Schedule) -> Iterator[Tool]:
         found = _outlook_of(schedule)
@@ -118,7 +117,7 @@ class ScheduleAdmin(EditableAdmin):
             return cards
         found = _outlook_of(schedule)
         # Skips that are still to come are among the next times, where they can be undone.
-        past = schedule.occurrences.exclude(outcome=_SKIPPED, due_at__gt=found.now)
+        past = schedule.occurrences.exclude(outcome__in=Occurrence.BY_STAFF, due_at__gt=found.now)
         # Of the many times at which a feed had nothing, the last says that it is being read.
         quiet = past.filter(outcome=Occurrence.Outcome.EMPTY).order_by("-due_at")
         past = past.exclude(pk__in=quiet.values("pk")[1:])
@@ -170,11 +169,21 @@ class ScheduleAdmin(EditableAdmin):
         return render(request, "telecast/parts/schedule_preview.html", context)
 
     @page(_VIEW, of_object=False)
+    def calendar(self, request: HttpRequest) -> Response:
+        return overview.page(request)
+
+    @page(_VIEW, of_object=False)
     def agenda(self, request: HttpRequest) -> Response:
-        entries = agenda.upcoming(self.get_queryset(request), with_skipped=True)
-        by_day = groupby(entries, lambda entry: timezone.localdate(entry.starts_at))
-        days = [(day, list(of_day)) for day, of_day in by_day]
-        return show(request, "agenda", Schedule, title=_("Agenda"), days=days)
+        """An address that staff may have bookmarked."""
+        return redirect(address(Schedule, "calendar", view="list"))
+
+    @page(_VIEW, of_object=False)
+    def entry(self, request: HttpRequest) -> Response:
+        return entries.page(request)
+
+    @page((_CHANGE, "broadcasts.change_campaign"), of_object=False, post_only=True)
+    def move(self, request: HttpRequest) -> Response:
+        return entries.move(request)
 
     @page(_CHANGE, post_only=True)
     def pause(self, request: HttpRequest, schedule: Schedule) -> Response:
@@ -188,15 +197,13 @@ class ScheduleAdmin(EditableAdmin):
 
     @page(_CHANGE, post_only=True)
     def skip(self, request: HttpRequest, schedule: Schedule) -> Response:
-        schedules.skip(schedule, due_in_query(request), actor_of(request))
-        return redirect(address(schedule))
+        schedules.skip(schedule, entries.time_in_query(request, "due"), actor_of(request))
+        return _after_skipping(request, schedule)
 
     @page(_CHANGE, post_only=True)
     def unskip(self, request: HttpRequest, schedule: Schedule) -> Response:
-        schedules.unskip(schedule, due_in_query(request), actor_of(request))
-        return redirect(
-            address(Schedule, "agenda") if "agenda" in request.GET else address(schedule)
-        )
+        schedules.unskip(schedule, entries.time_in_query(request, "due"), actor_of(request))
+        return _after_skipping(request, schedule)
 
     @page(_SEND)
     def send(self, request: HttpRequest, schedule: Schedule) -> Response:
@@ -221,8 +228,8 @@ def _read_outlooks(rows: Iterable[Schedule]) -> None:
 
 def next_times(found: Outlook) -> dict[str, object]:
     times: list[Entry] = []
-    entries = found.entries()
-    for entry in entries:
+    coming = found.entries()
+    for entry in coming:
         # Measuring reads the whole audience, so it is done only where people may have to wait.
         if entry.schedule.local_time or entry.schedule.campaign.bot.quiet_from is not None:
             found.measure(entry)
@@ -232,15 +239,12 @@ def next_times(found: Outlook) -> dict[str, object]:
     found.mark_shared(times)
     version = found.version
     is_empty = version and not recipients(version.campaign.bot_id, version.audience).exists()
-    is_last = next(entries, None) is None
+    is_last = next(coming, None) is None
     return {"outlook": found, "times": times, "is_last": is_last, "is_empty": is_empty}
 
 
-def due_in_query(request: HttpRequest) -> datetime:
-    try:
-        return datetime.fromisoformat(request.GET.get("due", "")).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise Refusal(_("That is not one of the schedule's times.")) from None
+def _after_skipping(request: HttpRequest, schedule: Schedule) -> Response:
+    return redirect(Period.of(request).address if "view" in request.GET else address(schedule))
 
 
 def _has_draft(campaign: Campaign) -> bool:

@@ -5,6 +5,7 @@ from broadcasts import registry
 from broadcasts.api import (
     admission,
     approvals,
+    calendar,
     campaigns,
     clicks,
     errors,
@@ -46,6 +47,7 @@ for _module in (
     campaigns,
     files,
     schedules,
+    calendar,
     runs,
     results,
     clicks,

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from django.db import transaction
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import idempotency
+from broadcasts.campaigns import idempotency, plans
 from broadcasts.campaigns.send_checks import check, expiry, require_right_to_send
 from broadcasts.composing import data as message_data
 from broadcasts.composing import data_truncation, digests, links, posts, versions
@@ -66,6 +66,8 @@ def start_run(
         run.plan_end = planning.last_subscriber_id(bot.pk)
         run.save()
         store_links(run)
+        if version.campaign.planned_at and actor.route not in (Route.SCHEDULE, Route.HOOK):
+            plans.fulfil(version.campaign)
         actor.audit(_Action.SEND, bot, run)
         return run
 

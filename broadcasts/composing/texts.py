@@ -14,7 +14,6 @@ from broadcasts.composing import (
 )
 from broadcasts.composing.message import Keyboard
 from broadcasts.composing.text_cache import cached_by_text
-from subscribers import attributes
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 from subscribers.phrases import gettext as _
@@ -40,7 +39,7 @@ class TextChecker:
     """Checks the texts of one message, which share an allowance for fields and conditions."""
 
     def __init__(self, bot: Bot) -> None:
-        self._known = [*personalisation.PROFILE, *attributes.names(bot)]
+        self._known = [*personalisation.PROFILE, *(each.name for each in bot.attributes.all())]
         self._code_size = 0
 
     def checked(self, written: str, limit: int | None) -> str:

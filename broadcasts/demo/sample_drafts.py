@@ -1,12 +1,14 @@
 """The demo's campaigns that wait for a newcomer to send them."""
 
 import io
+from datetime import timedelta
 
 from django.core.files.base import ContentFile
 from PIL import Image, ImageDraw
 
 from broadcasts.composing import media
 from broadcasts.models import Attachment, Button
+from subscribers import clock
 from subscribers.models import Bot
 
 _SALE = (
@@ -20,7 +22,10 @@ _EXCERPT = (
 
 
 def add(bot: Bot, shop: str) -> None:
-    poll = bot.campaigns.create_with_text("What shall we read next?", name="Sample: book club poll")
+    soon = clock.now().replace(minute=0, second=0, microsecond=0) + timedelta(days=3)
+    poll = bot.campaigns.create_with_text(
+        "What shall we read next?", name="Sample: book club poll", planned_at=soon
+    )
     for label in ("A novel", "Poems", "A biography"):
         poll.first_part.buttons.create(kind=Button.Kind.OPTION, label=label)
 

@@ -14,6 +14,7 @@ from subscribers import selection
 from subscribers.models import Bot, Route
 
 _State = Delivery.State
+MAY_HAVE_ARRIVED = Delivery.HAS_ARRIVED | Q(state__in=(_State.UNKNOWN, _State.SENDING))
 CAP_WINDOW = timedelta(days=7)
 _CAP_GRACE = timedelta(minutes=10)
 _SCHEDULES_GRACE = (
@@ -82,6 +83,11 @@ def caps(bot: Bot) -> list[tuple[int, timedelta]]:
     return [(most, window) for most, window in windows if most]
 
 
+def counts_for(window: timedelta, both_scheduled: bool) -> timedelta:
+    """How long a message counts against a cap with that window."""
+    return window - (_SCHEDULES_GRACE if both_scheduled else _CAP_GRACE)
+
+
 def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[set[int], set[int]]:
     """The people who have reached a cap, and those for whom it depends on a message in flight."""
     reached: set[int] = set()
@@ -90,7 +96,7 @@ def at_cap(run: Run, subscriber_ids: Collection[int], now: datetime) -> tuple[se
         return reached, undecided
     recent = Delivery.objects.filter(
         policy.COUNTS_FOR_CAP,
-        Delivery.HAS_ARRIVED | Q(state__in=(_State.UNKNOWN, _State.SENDING)),
+        MAY_HAVE_ARRIVED,
         subscriber__in=subscriber_ids,
         at__gt=now - CAP_WINDOW,
     )
@@ -111,14 +117,14 @@ def _within(
     deliveries: QuerySet[Delivery], window: timedelta, run: Run, now: datetime
 ) -> QuerySet[Delivery]:
     """The deliveries that count against a cap. Yesterday's must not stop a daily one today."""
-    within = deliveries.filter(at__gt=now - window + _CAP_GRACE)
+    within = deliveries.filter(at__gt=now - counts_for(window, both_scheduled=False))
     if run.route != Route.SCHEDULE:
         return within
     # A person's turn in a long run can differ by hours from one day to the next. So between
     # scheduled runs their starts decide, unless the earlier message was badly held up.
     return within.exclude(
         run__route=Route.SCHEDULE,
-        run__started_at__lte=run.started_at - window + _SCHEDULES_GRACE,
+        run__started_at__lte=run.started_at - counts_for(window, both_scheduled=True),
         at__lte=now - window / 2,
     )
 

@@ -1,7 +1,12 @@
 """Times as a person in Berlin reads them, for tests on a moved clock."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
+
+from broadcasts.scheduling import calendar, calendar_marks
+from broadcasts.team.actors import OPERATOR
+from subscribers import clock
+from subscribers.models import Bot
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -12,6 +17,14 @@ def berlin(text):
 
 def short(moment):
     return f"{moment.astimezone(BERLIN):%m-%d %H:%M}"
+
+
+def marked(days=62):
+    """The calendar's items from now on."""
+    now = clock.now()
+    found = calendar.between(Bot.objects.all(), now, now + timedelta(days=days), OPERATOR)
+    calendar_marks.add(found)
+    return found.items
 
 
 def history(schedule):

@@ -3,6 +3,7 @@
 from django.contrib import admin as django_admin
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import urlencode
 from django_celery_beat.models import ClockedSchedule, IntervalSchedule
 from django_celery_results.models import TaskResult
 
@@ -28,10 +29,13 @@ def addresses(rows):
         query = f"?bot={rows.bot.pk}&campaign={rows.campaign.pk}&run={rows.run.pk}&ids={row.pk}"
         if name.endswith(("_step", "_wait")):
             query += f"&step={rows.enrolment.step_id}"
+        if name == "entry":
+            row.refresh_from_db()
+            query += "&" + urlencode({"schedule": row.pk, "due": row.next_due_at.isoformat()})
         if name in ("photo", "file"):
             query += f"&key={versions.file_of(rows.campaign.first_part.attachments.get())['key']}"
         yield (model, name), path + query
-        if name in ("changelist", "agenda", "growth", "add"):
+        if name in ("changelist", "calendar", "growth", "add"):
             yield (model, name), path
 
 

@@ -21,7 +21,6 @@ from broadcasts.admin.frame.forms import (
     DateTimeInput,
     EditForm,
     Form,
-    NameFilter,
     as_validation_error,
 )
 from broadcasts.botapi.json_types import Json
@@ -212,13 +211,6 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         for part in self.part_forms:
             part.save()
         return campaign
-
-
-class CampaignFilter(NameFilter):
-    archived = forms.BooleanField(label=_("Archived"), required=False)
-
-    def narrow(self, rows: QuerySet[Campaign]) -> QuerySet[Campaign]:
-        return super().narrow(rows).filter(archived=self.cleaned_data["archived"], automation=None)
 
 
 class StartForm(Form):

@@ -37,6 +37,7 @@ Groups = dict[str, list[MenuEntry]]  # by heading
 def _groups(is_superuser: bool) -> Groups:
     groups: Groups = {
         _("Send"): [
+            MenuEntry(_("Calendar"), "calendar_month", Schedule, pages=("calendar", "entry")),
             MenuEntry(_("Campaigns"), "edit_square", Campaign),
             MenuEntry(_("Schedules"), "schedule", Schedule),
             MenuEntry(_("Approvals"), "approval", Approval),
@@ -73,7 +74,7 @@ def _groups(is_superuser: bool) -> Groups:
         ]
     for below, entry in registry.added().menu_entries:
         for group in groups.values():
-            if below in (models := [each.model for each in group]):
+            if below in (models := [None if each.pages else each.model for each in group]):
                 group.insert(models.index(below), entry)
     return groups
 
@@ -92,7 +93,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, object]]:
     # Each of these takes one line, so that the sidebar fits a laptop. Its pages are tabs.
     folded = {_("Set-up"): "settings", _("System"): "dns"}
     for heading, entries in _groups(user.is_superuser).items():
-        items = [_item(request, entry) for entry in entries if _is_shown(request, entry)]
+        items = [_item(request, entry, entries) for entry in entries if _is_shown(request, entry)]
         sections.append({"title": heading, "icon": folded.get(heading), "items": items})
     return sections
 
@@ -101,12 +102,15 @@ def environment(request: HttpRequest) -> list[str] | None:
     return [_("Demo: sample data"), "warning"] if settings.TELECAST_DEMO else None
 
 
-def _item(request: HttpRequest, entry: MenuEntry) -> dict[str, object]:
+def _item(request: HttpRequest, entry: MenuEntry, group: list[MenuEntry]) -> dict[str, object]:
     item: dict[str, object] = {
         "title": entry.title,
         "icon": entry.icon,
-        "link": address(entry.model),
+        "link": address(entry.model, *entry.pages[:1]),
     }
+    for other in group:
+        if request.path in [address(other.model, name) for name in other.pages]:
+            item["active"] = other is entry
     if entry.inner_list and request.path.startswith(address(entry.inner_list)):
         item["active"] = True
     if entry.counter:

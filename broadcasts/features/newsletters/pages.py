@@ -10,8 +10,8 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
+from broadcasts.admin.calendar.entries import time_in_query
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, page
-from broadcasts.admin.schedules import due_in_query
 from broadcasts.features.newsletters import reminders, slots
 from broadcasts.models import Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
@@ -21,7 +21,7 @@ from subscribers.models import Bot
 
 @page("broadcasts.add_campaign", post_only=True)
 def write_issue(request: HttpRequest, schedule: Schedule) -> Response:
-    issue, _is_new = slots.write(schedule, due_in_query(request), actor_of(request))
+    issue, _is_new = slots.write(schedule, time_in_query(request, "due"), actor_of(request))
     return redirect(address(issue.campaign))
 
 

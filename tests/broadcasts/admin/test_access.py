@@ -20,13 +20,13 @@ RULES = {
         bot: changelist change; subscriber: changelist change changes growth; tag: changelist change
         segment: changelist change preview; signuplink: changelist change
         campaign: changelist change preview tidy photo direct hook emoji uploads
-        schedule: changelist change preview agenda feed
+        schedule: changelist change preview agenda calendar entry feed
         run: changelist change answers test compare; delivery: changelist change
         automation: changelist change; enrolment: changelist change
         conversation: changelist change download
         approval: changelist change file""",
     "Editor": """
-        automation: try_it; schedule: write_issue; campaign: take_out
+        automation: try_it; schedule: move; schedule: write_issue; campaign: take_out
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
         signuplink: add delete revoke; campaign: add delete duplicate archive request_approval
         campaign: remove_part remove_arm""",
@@ -75,7 +75,7 @@ OPENED = {
         "conversation": "close reopen assign",
         "import": "start",
         "run": "pause resume retry preview request_approval",
-        "schedule": "preview pause resume skip unskip feed_preview read_feed decide_items",
+        "schedule": "move preview pause resume skip unskip feed_preview read_feed decide_items",
         "segment": "preview",
         "webhook": "test retry",
         "webhookcall": "retry",
@@ -83,6 +83,7 @@ OPENED = {
     for name in names.split()
 } | {("campaign", "delete"): 302, ("import", "undo"): 302}  # each is refused for this row
 OPENED |= {("subscriber", name): 302 for name in ("accept", "decline", "lift_ban")}  # nobody's case
+OPENED["schedule", "agenda"] = 302  # to the calendar
 OPENED["enrolment", "change"] = 302  # to the person's page
 OPENED |= {("run", name): 302 for name in ("test", "pick_winner")}  # it has no A/B test
 OPENED |= {("campaign", name): 302 for name in ("remove_part", "remove_arm")}

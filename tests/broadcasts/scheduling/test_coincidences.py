@@ -11,14 +11,14 @@ from django_celery_beat.models import IntervalSchedule
 from broadcasts.campaigns import runs
 from broadcasts.models import Run, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import agenda, firing, outlook, schedules
+from broadcasts.scheduling import firing, outlook, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
 from tests.harness.api import caller
 from tests.harness.at_once import at_once
-from tests.harness.calendars import BERLIN, berlin, history
+from tests.harness.calendars import BERLIN, berlin, history, marked
 from tests.harness.data import fresh
 
 NINE, DAILY, LOCAL = "2031-03-02 09:00", "0 9 * * *", {"local_time": True}
@@ -176,10 +176,9 @@ def test_pages_show_a_shared_time_once(plan, wake, admin):
     daily = plan(cron=DAILY)
     once = by_a_one_off(plan, daily)
 
-    entries = agenda.upcoming(Schedule.objects.all())[:2]
-    assert [(entry.due_at.day, entry.overlaps) for entry in entries] == [(2, []), (3, [])]
+    assert [(item.at.day, item.overlaps) for item in marked()[:2]] == [(2, None), (3, None)]
     assert len(outlook.next_sendings(daily.campaign, clock.now())) == 1
-    for page in (address(daily), address(once), address(Schedule, "agenda")):
+    for page in (address(daily), address(once), address(Schedule, "calendar", view="list")):
         assert admin.get(page).text.count("goes out only once") == 1
 
     schedules.skip(daily, berlin(NINE), OPERATOR)

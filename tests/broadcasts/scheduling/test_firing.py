@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.models import Delivery, Run, Schedule
-from broadcasts.scheduling import agenda, firing, schedules
+from broadcasts.scheduling import firing, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
-from tests.harness.calendars import BERLIN, berlin, history
+from tests.harness.calendars import BERLIN, berlin, history, marked
 from tests.harness.data import fresh, make_campaign, set_text
 
 
@@ -150,16 +150,7 @@ def test_a_rule_that_cannot_fire_is_refused(plan, rule, problem):
 def test_the_last_day_and_a_date_with_a_weekday(plan, cron, days):
     plan(cron=cron)
 
-    assert [f"{e.due_at:%m-%d}" for e in agenda.upcoming(Schedule.objects.all())[:2]] == days
-
-
-def test_the_agenda_warns_of_overlaps(plan):
-    first, second = plan(cron="0 9 * * *"), plan(cron="0 9 2 * *")
-
-    entries = agenda.upcoming(Schedule.objects.order_by("pk"))[:3]
-
-    assert [(e.recipients, len(e.overlaps)) for e in entries] == [(3, 1), (3, 1), (3, 0)]
-    assert {entry.schedule for entry in entries} == {first, second}
+    assert [f"{item.at:%m-%d}" for item in marked()[:2]] == days
 
 
 @settings(max_examples=25)

@@ -111,19 +111,6 @@ def test_a_skip_can_be_undone_until_its_time(plan, play, move_to):
     assert AuditEntry.objects.filter(detail__startswith="Undid the skip of 3 Mar").count() == 1
 
 
-def test_the_agenda_is_by_the_readers_day_and_keeps_what_is_skipped(bot, plan, viewer):
-    late = plan(ZoneInfo("UTC"), campaign=make_campaign(bot, name="Late"), cron="30 23 2 3 *")
-    once = plan(campaign=make_campaign(bot, name="Once"), at=berlin("2031-03-02 09:00"))
-    skip_next(once)
-
-    page = viewer(address(Schedule, "agenda"))
-
-    assert "Sunday, 2 Mar 2031 09:00 Once Skipped" in page
-    assert "Undo the skip Monday, 3 Mar 2031 00:30 Late" in page
-    schedules.set_paused(late, True, OPERATOR)
-    assert "Late" not in viewer(address(Schedule, "agenda"))
-
-
 @pytest.mark.any_database
 def test_local_time_shows_when_the_first_and_the_last_zone_get_it(bot, plan, wake, viewer):
     bot.subscribers.filter(chat_id=1).update(time_zone="Asia/Tokyo")
@@ -133,7 +120,7 @@ def test_local_time_shows_when_the_first_and_the_last_zone_get_it(bot, plan, wak
     for page in (address(schedule), address(Schedule), "/admin/"):
         assert "2 Mar 2031, 08:43 CET until about 22:43" in viewer(page)
     assert "(each recipient’s own time)" in viewer(address(Schedule))
-    assert "08:43 News" in viewer(address(Schedule, "agenda"))
+    assert "16:43 News" in viewer(address(Schedule, "calendar"))
 
     wake(schedule, fresh(schedule).next_start_at)
     dues = sorted(Delivery.objects.values_list("due_at", flat=True))
@@ -157,7 +144,7 @@ def test_a_schedule_that_cannot_send_says_so(bot, plan, wake, viewer, fields, sp
         model.objects.update(**changes)
 
     assert "Cannot send" in viewer(address(Schedule))
-    for page in (address(schedule), address(Schedule, "agenda"), "/admin/"):
+    for page in (address(schedule), address(Schedule, "calendar"), "/admin/"):
         assert words in viewer(page)
     wake(schedule, "2031-03-02 09:00")
     assert history(schedule) == ["03-02 09:00 refused"]

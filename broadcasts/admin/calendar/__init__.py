@@ -1,0 +1,1 @@
+"""The calendar's pages. `ScheduleAdmin` routes to them."""

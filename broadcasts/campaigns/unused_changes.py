@@ -1,0 +1,19 @@
+"""Finds the drafts that differ from what their campaigns will send."""
+
+from collections.abc import Collection
+
+from django.db.models import Prefetch
+
+from broadcasts.composing import posts, versions
+from broadcasts.models import Campaign, Part
+
+
+def among(campaign_ids: Collection[int]) -> set[int]:
+    """The ids of those that have some, in a few queries however many."""
+    parts = Prefetch("parts", Part.objects.prefetch_related(*posts.ROWS))
+    rows = (
+        Campaign.objects.filter(pk__in=campaign_ids, published__isnull=False)
+        .select_related("published")
+        .prefetch_related("bot__attributes", parts, *Campaign.AUDIENCE)
+    )
+    return {c.pk for c in rows if c.published and c.published.digest != versions.digest_of(c)}
