@@ -11,7 +11,7 @@ from broadcasts.admin.forms.editor import Editor, MessageField, tidied
 from broadcasts.admin.forms.languages import ChosenLanguageSelect, LanguageField
 from broadcasts.admin.frame.forms import as_validation_error
 from broadcasts.composing import media
-from broadcasts.models import Attachment, Button, Translation
+from broadcasts.models import Attachment, Button, Campaign, Translation
 from subscribers.models import Bot
 
 
@@ -99,7 +99,7 @@ class ButtonForm(RowForm):
 
 
 def uploads_of(bot: Bot) -> QuerySet[Attachment]:
-    return Attachment.objects.filter(part__campaign__bot=bot, part__campaign__built_in=False)
+    return Attachment.objects.filter(part__campaign__in=Campaign.objects.filter(bot=bot))
 
 
 class AttachmentForm(RowForm):
