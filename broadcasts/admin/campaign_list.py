@@ -8,6 +8,8 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.admin import campaign_states
 from broadcasts.admin.frame.forms import ANY, NameFilter
 from broadcasts.models import Campaign, Run, Schedule
+from broadcasts.scheduling import issues
+from subscribers import clock
 
 
 class CampaignFilter(NameFilter):
@@ -32,10 +34,12 @@ def with_dates(rows: QuerySet[Campaign]) -> QuerySet[Campaign]:
     """`date` is when each will go next, or is planned to, or else when it last went."""
     coming = Schedule.objects.filter(campaign=OuterRef("pk"), next_start_at__isnull=False)
     gone = Run.objects.filter(campaign=OuterRef("pk"), parent=None)
+    slot = issues.waiting(clock.now()).filter(campaign=OuterRef("pk"))
     return rows.annotate(
         date=Coalesce(
             Subquery(coming.order_by("next_start_at").values("next_start_at")[:1]),
             "planned_at",
+            Subquery(slot.values("due_at")),
             Subquery(gone.order_by("-started_at").values("started_at")[:1]),
         )
     )

@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from broadcasts.campaigns import unused_changes
-from broadcasts.models import Approval, Campaign, Run, Schedule
+from broadcasts.models import Approval, Campaign, Issue, Run, Schedule
 from broadcasts.reporting import run_status
 from broadcasts.reporting.summary import Summary
-from broadcasts.scheduling import beat_rows, outlook
+from broadcasts.scheduling import beat_rows, issues, outlook
 from broadcasts.scheduling.outlook import Outlook
 from subscribers import clock
 
@@ -35,6 +35,7 @@ class State:
     campaign: Campaign
     runs: list[Run] = field(default_factory=list)  # the open ones and the last, oldest first
     schedules: list[Outlook] = field(default_factory=list)
+    issue: Issue | None = None  # while it waits for its slot
     approval: Approval | None = None  # the latest
     direct: tuple[int, int] | None = None  # how many direct messages were sent, and of how many
 
@@ -62,7 +63,7 @@ class State:
             return Stage.DIRECT, badge
         if badge := self._of_schedules():
             return Stage.SCHEDULED, badge
-        if self.campaign.planned_at:
+        if self.campaign.planned_at or (self.issue and not self.last_run):
             return Stage.PLANNED, self._of_decision() or ("draft", _("Planned"))
         if badge := self._of_decision():
             return Stage.DRAFT, badge
@@ -77,6 +78,8 @@ class State:
 
     def _of_schedules(self) -> Badge | None:
         kinds = {found.state[0] for found in self.schedules}
+        if self.issue and self.issue.is_ready and not self.last_run:
+            kinds.add(_state_of_slot(self.issue))
         badges = {
             "failed": ("failed", _("Cannot send")),
             "active": ("working", _("Scheduled")),
@@ -116,6 +119,9 @@ def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
     for found in outlook.of(beat_rows.with_rows(in_use), clock.now()):
         states[found.schedule.campaign_id].schedules.append(found)
 
+    for issue in issues.waiting(clock.now()).filter(campaign__in=campaigns):
+        states[issue.campaign_id].issue = issue
+
     requests = Approval.objects.filter(version__campaign__in=campaigns, run=None)
     latest = requests.values("version__campaign").annotate(last=Max("pk")).values("last")
     needed = requests.filter(pk__in=latest, version__campaign__bot__requires_approval=True)
@@ -124,9 +130,17 @@ def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
     return states
 
 
+def _state_of_slot(issue: Issue) -> str:
+    """As the kind of a schedule's badge."""
+    _found, slot = outlook.of_issue(issue, clock.now())
+    if not slot or slot.is_skipped:
+        return "over"
+    return "paused" if slot.schedule.paused else "failed" if slot.obstacle else "active"
+
+
 def with_unused_changes(states: dict[int, State]) -> set[int]:
     """The ids of those whose draft differs from what something is still going to send."""
-    in_use = {pk for pk, state in states.items() if state.schedules or state.direct}
+    in_use = {pk for pk, state in states.items() if state.schedules or state.direct or state.issue}
     otherwise = Q(hook__isnull=False) | Q(steps__removed=False) | Q(service=True)
     in_use.update(Campaign.objects.filter(otherwise, pk__in=states).values_list("pk", flat=True))
     return unused_changes.among(in_use)

@@ -28,13 +28,14 @@ from broadcasts.monitoring import workers
 from broadcasts.reporting import confidentiality, run_status
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, outlook
-from broadcasts.scheduling.outlook import Outlook
+from broadcasts.scheduling.outlook import Entry, Outlook
 from broadcasts.team import descriptions
 from broadcasts.team.actors import Actor
 from subscribers import clock, phrases
 from subscribers.models import Bot, Import, Subscriber
 
 MOST = 5
+_SLOTS_SHOWN = 3
 _MOST_SCHEDULES_CHECKED = 200
 MISSES_SHOWN_FOR = timedelta(days=3)
 _REJECTIONS_SHOWN_FOR = timedelta(days=14)
@@ -79,8 +80,20 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
             *listed.filter(ended_at=None)[:MOST],
             *listed.exclude(ended_at=None).order_by("-started_at")[:MOST],
         ],
-        "upcoming": list(islice(filter(None, map(Outlook.first_to_send, outlooks)), MOST)),
+        "upcoming": _upcoming(outlooks),
     }
+
+
+def _upcoming(outlooks: list[Outlook]) -> list[Entry]:
+    """Each schedule's next time, and a few slots of a newsletter, so that they can be filled."""
+    entries = list(islice(filter(None, map(Outlook.first_to_send, outlooks)), MOST))
+    listed = {(entry.schedule, entry.due_at) for entry in entries}
+    for found in islice((each for each in outlooks if each.schedule.needs_new_text), MOST):
+        slots = islice((e for e in found.entries() if not e.is_skipped), _SLOTS_SHOWN)
+        entries += [
+            slot for slot in slots if slot.is_empty and (slot.schedule, slot.due_at) not in listed
+        ]
+    return sorted(entries, key=lambda entry: entry.starts_at)
 
 
 def _about_bots(bots: QuerySet[Bot]) -> Iterator[Tool]:

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Model, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
@@ -26,7 +26,7 @@ from broadcasts.campaigns import send_checks
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import beat_rows, outlook, schedules
+from broadcasts.scheduling import beat_rows, issues, outlook, schedules
 from broadcasts.scheduling.outlook import Entry, Outlook
 from broadcasts.team import approvals
 from subscribers import clock
@@ -150,6 +150,11 @@ class ScheduleAdmin(EditableAdmin):
             schedules.save(schedule, form.rule, actor_of(request))
         messages.success(request, _("Saved."))
         return None
+
+    def effect_of_deleting(self, schedule: Model) -> str:
+        if issues.waiting(clock.now()).filter(schedule=schedule.pk).exists():
+            return str(_("The issues that wait for its slots become ordinary drafts."))
+        return ""
 
     def remove(self, request: HttpRequest, schedule: Schedule) -> None:
         schedules.delete(schedule, actor_of(request))

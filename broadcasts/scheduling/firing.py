@@ -156,8 +156,13 @@ def runs_left(schedule: Schedule, started: int | None = None) -> int | None:
 
 
 def recipients_zones(schedule: Schedule) -> list[ZoneInfo]:
-    version = schedule.campaign.published
-    return timing.audience_zones(version) if schedule.local_time and version else []
+    """In local time, those of its campaign's audience and of its issues' audiences."""
+    if not schedule.local_time:
+        return []
+    waiting = issues.waiting(clock.now()).filter(schedule=schedule.pk)
+    campaigns = (schedule.campaign, *(issue.campaign for issue in waiting))
+    published = filter(None, (campaign.published for campaign in campaigns))
+    return [zone for version in published for zone in timing.audience_zones(version)]
 
 
 def start_of(due: datetime, rule: Rule, zones: list[ZoneInfo]) -> datetime:

@@ -261,7 +261,9 @@ class Outlook:
 
     def _times(self, rule: Rule, since: datetime | None) -> Iterator[tuple[datetime, datetime]]:
         schedule = self.schedule
-        zones = self.audiences.zones(self.version) if schedule.local_time and self.version else []
+        versions = [self.version, *(issue.campaign.published for issue in self.issues.values())]
+        local = filter(None, versions) if schedule.local_time else ()
+        zones = [zone for version in local for zone in self.audiences.zones(version)]
         after = max(self.now, since - INSTANT) if since else self.now
         ahead = firing.times_ahead(schedule, rule, zones, after, self.moved)
         if schedule.paused or not self.is_saved:

@@ -9,7 +9,7 @@ from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.features.newsletters import reminders, slots
 from broadcasts.maintenance import restored_backups
-from broadcasts.models import AuditEntry, Issue, Reply, Run, Schedule
+from broadcasts.models import AuditEntry, Campaign, Issue, Reply, Run, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing, moves, outlook, schedules
 from broadcasts.scheduling.rules import Rule
@@ -68,6 +68,21 @@ def test_an_issue_goes_once_whatever_else_sends_it(weekly, wake, plan):
     wake(weekly, FIRST)
 
     assert sent() == ["First"] and weekly.occurrences.get().run == run
+
+
+def test_in_local_time_an_issue_starts_for_its_own_audience(bot, plan, wake):
+    bot.subscribers.filter(chat_id=1).update(time_zone="Asia/Tokyo")
+    pattern = make_campaign(bot)
+    pattern.tags.add(bot.tags.create(name="nobody"))
+    options = {"needs_new_text": True, "local_time": True}
+    schedule = plan(campaign=pattern, cron="0 9 * * 1", options=options)
+    issue = write(schedule, FIRST, "For everyone", publish=False)
+    issue.tags.clear()
+    campaigns.publish(versions.draft(issue), OPERATOR)
+
+    assert short(outlook.in_use(pattern, clock.now())[0].first.starts_at) == "03-03 01:00"
+    wake(schedule, "2031-03-03 01:00")
+    assert sent() == ["For everyone"]
 
 
 def test_an_old_text_is_refused(weekly, wake):
@@ -214,3 +229,26 @@ def test_a_program_fills_a_slot(bot, plan, wake):
     assert [slot["state"] for slot in listed] == ["ready", "empty"]
     wake(Schedule.objects.get(), FIRST)
     assert sent() == ["First"]
+
+
+@pytest.mark.any_database
+def test_slots_show_on_the_calendar_the_home_page_and_the_list(bot, weekly, login, wake):
+    gone, ready = write(weekly, FIRST, "First words"), write(weekly, SECOND, "Second words")
+    wake(weekly, FIRST)
+    client = login(make_staff())
+
+    def entry(due):
+        page = address(Schedule, "entry", schedule=weekly.pk, due=due.isoformat())
+        return words_on(client.get(page))
+
+    month = words_on(client.get(address(Schedule, "calendar")))
+    assert "First words" in month and "Second words" in month and "Hello" not in month
+    assert "Empty" in month
+    assert "Second words" in entry(SECOND)
+    assert "Write this issue" in entry(THIRD) and "Hello" not in entry(THIRD)
+    assert words_on(client.get("/admin/")).count("Empty Write this issue") == 2
+    listed = words_on(client.get(address(Campaign, state="scheduled")))
+    assert ready.name in listed and gone.name not in listed
+    items = caller(bot)("GET ~/calendar?since=2031-03-01T00:00:00Z").json()["items"]
+    assert [item["campaign_id"] for item in items[:2]] == [gone.pk, ready.pk]
+    assert [bool(item["problem"]) for item in items[1:3]] == [False, True]
