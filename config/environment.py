@@ -147,6 +147,10 @@ def create_home() -> None:
         sys.exit(f"TELECAST_HOME ({home()}) cannot be used: {error.strerror}.")
 
 
+def existing_key(name: str, file_name: str) -> str:
+    return key(name, file_name) if os.environ.get(name) or (home() / file_name).exists() else ""
+
+
 def key(name: str, file_name: str) -> str:
     """A key from the environment, or else one that is generated once and kept in the home."""
     if given := os.environ.get(name):

@@ -2,6 +2,7 @@
 
 import sys
 from datetime import timedelta
+from functools import cache, partial
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from typing import Any
@@ -113,7 +114,9 @@ if _is_sqlite and Path(_broker_file).resolve() == Path(_database["NAME"]).resolv
 # Nothing is written before every setting has been accepted.
 env.create_home()
 SECRET_KEY = env.key("SECRET_KEY", "secret.key")
-TELECAST_SIGNING_KEY = env.key("TELECAST_SIGNING_KEY", "signing.key")
+# It is generated at its first use, since only the database can tell a new key from a lost one.
+TELECAST_SIGNING_KEY = env.existing_key("TELECAST_SIGNING_KEY", "signing.key")
+GENERATE_SIGNING_KEY = cache(partial(env.key, "TELECAST_SIGNING_KEY", "signing.key"))
 TELECAST_ENCRYPTION_KEYS = env.words(env.key("TELECAST_ENCRYPTION_KEYS", "encryption.key"))
 
 _options: dict[str, Any] = {"connect_timeout": 5}

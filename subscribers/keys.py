@@ -28,12 +28,16 @@ def decrypt(sealed: str) -> str:
         ) from None
 
 
+def signing_key() -> str:
+    return settings.TELECAST_SIGNING_KEY or settings.GENERATE_SIGNING_KEY()
+
+
 def keyed_hash(text: str) -> str:
-    return hmac.digest(settings.TELECAST_SIGNING_KEY.encode(), text.encode(), "sha256").hex()
+    return hmac.digest(signing_key().encode(), text.encode(), "sha256").hex()
 
 
 def signer(purpose: str) -> Signer:
-    return Signer(key=settings.TELECAST_SIGNING_KEY, salt=purpose, sep=".")
+    return Signer(key=signing_key(), salt=purpose, sep=".")
 
 
 def _cipher() -> MultiFernet:

@@ -14,6 +14,7 @@ from django.db import connection
 
 from broadcasts.maintenance import backup_mark
 from broadcasts.runtime import pooler, signing_key
+from subscribers import keys
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 from subscribers.phrases import gettext as _
@@ -30,12 +31,12 @@ def write(destination: Path) -> None:
         home.mkdir()
         # The database goes first, so that all the files that it names have been written.
         _snapshot(home)
-        keys = {
+        by_file = {
             "secret.key": settings.SECRET_KEY,
-            "signing.key": settings.TELECAST_SIGNING_KEY,
+            "signing.key": keys.signing_key(),
             "encryption.key": "\n".join(settings.TELECAST_ENCRYPTION_KEYS),
         }
-        for name, key in keys.items():
+        for name, key in by_file.items():
             (home / name).touch(0o600)
             (home / name).write_text(key)
         draft.touch(0o600)

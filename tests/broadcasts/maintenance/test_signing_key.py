@@ -41,10 +41,13 @@ def test_a_missing_key_is_refused_until_it_is_back(used, install, tmp_path):
     try:
         refusal = install.command("backup", tmp_path / "backup.tar.gz")
         doctor = install.command("doctor", "--only", "signing_key")
+        up = install.command("up", "--port", free_port())
+        assert not file.exists()
     finally:
         file.write_text(kept.read_text())
 
     assert refusal.returncode and str(file) in refusal.stderr
+    assert up.returncode and "The signing key is missing" in up.stderr
     assert doctor.stdout.startswith("PROBLEM  Signing key")
     assert install.command("staff", "list").returncode == 0
 
@@ -67,3 +70,14 @@ def test_a_new_key_is_accepted_on_request_and_telegram_is_told(used, settings, m
     call_command("staff", "list")
     assert asked["setWebhook"]["secret_token"] == bot.webhook_secret
     assert AuditEntry.objects.get().subject == "Signing key"
+
+
+def test_a_lost_key_is_replaced_only_on_request(used, install):
+    file = install.home / "signing.key"
+    kept = file.read_text()
+    file.unlink()
+    try:
+        assert install.command("accept_signing_key").returncode == 0
+        assert file.read_text() != kept and install.command("staff", "list").returncode == 0
+    finally:
+        file.write_text(kept)
