@@ -160,6 +160,8 @@ class Feature:
     views: Sequence[tuple[type[Model], Sequence[Callable[..., Response]]]] = ()
     # admin/forms/bots.py: what would stop, and why, if a bot's changed settings were saved.
     bot_change_checks: Sequence[Callable[[Bot], Iterable[tuple[Automation, str]]]] = ()
+    # admin/stopped_programs.py
+    stopped_programs: Sequence[Callable[[Collection[Bot]], Iterable[Tool]]] = ()
 
 
 @cache

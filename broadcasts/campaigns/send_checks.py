@@ -59,11 +59,15 @@ def check_sendable(version: Version, start: datetime) -> None:
         raise Refusal(_("The campaign is archived."))
     if bot.token_revoked:
         raise Refusal(_("Telegram no longer accepts the token of %s: replace it first.") % bot)
-    if version.rules["paid"] and not bot.paid:
-        raise Refusal(_("%s is not set up for paid broadcasts.") % bot)
+    check_paid(version)
     if (expires_at := expiry(version, start)) and expires_at <= start:
         raise Refusal(_("The campaign has expired."))
     versions.check_features(Message.of(version), bot)
+
+
+def check_paid(version: Version) -> None:
+    if version.rules["paid"] and not version.campaign.bot.paid:
+        raise Refusal(_("%s is not set up for paid broadcasts.") % version.campaign.bot)
 
 
 def check(version: Version, data: Json | None = None) -> list[str]:

@@ -5,6 +5,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import registry
+from broadcasts.admin import stopped_programs
 from broadcasts.admin.forms.editor import Editor
 from broadcasts.admin.frame.forms import EditForm, Form, TimeInput, ZoneField, as_validation_error
 from broadcasts.bot import telegram_setup
@@ -12,6 +13,7 @@ from broadcasts.botapi import limits
 from broadcasts.composing import versions
 from broadcasts.models import Schedule
 from broadcasts.team import approvals
+from subscribers.labels import Label
 from subscribers.models import Bot
 
 _ZONE_HELP = _(
@@ -120,22 +122,28 @@ class BotForm(EditForm):
         elif self.is_bound and self["requires_approval"].data:
             self._ask_about_schedules()
         if self.is_bound:
-            self._ask_about_automations()
+            changed = copy(self.instance)
+            changed.requires_approval = self["requires_approval"].value()
+            changed.paid = self["paid"].value()
+            self._ask_about_automations(changed)
+            self._ask_about_programs(changed)
 
-    def _ask_about_automations(self) -> None:
-        changed = copy(self.instance)
-        changed.requires_approval, changed.paid = (
-            self["requires_approval"].value(),
-            self["paid"].value(),
-        )
+    def _ask_about_programs(self, changed: Bot) -> None:
+        self.stopped_programs = stopped_programs.by_change(changed)
+        if self.stopped_programs:
+            self._ask("stops_programs", _("Save it, and refuse these programs' calls"))
+
+    def _ask_about_automations(self, changed: Bot) -> None:
         checks = registry.added().bot_change_checks
         self.stopped_automations = [found for check in checks for found in check(changed)]
         if self.stopped_automations:
-            self.fields["stops_automations"] = forms.BooleanField(
-                label=_("Save it, and let people wait in these automations"),
-                label_suffix="",
-                error_messages={"required": _("Nothing was saved. Tick this and save again.")},
-            )
+            self._ask("stops_automations", _("Save it, and let people wait in these automations"))
+
+    def _ask(self, name: str, label: Label) -> None:
+        unticked = _("Nothing was saved. Tick this and save again.")
+        self.fields[name] = forms.BooleanField(
+            label=label, label_suffix="", error_messages={"required": unticked}
+        )
 
     def _guard_switching_off(self) -> None:
         if not self.actor.may(approvals.SWITCH_OFF):
@@ -147,11 +155,8 @@ class BotForm(EditForm):
         schedules = Schedule.objects.filter(campaign__bot=self.instance).select_related("campaign")
         self.stopped_schedules = list(approvals.unapproved(schedules).order_by("pk"))
         if self.stopped_schedules:
-            self.fields["stops_schedules"] = forms.BooleanField(
-                label=_("Require approval, and stop these schedules until they have it"),
-                label_suffix="",
-                error_messages={"required": _("Nothing was saved. Tick this and save again.")},
-            )
+            label = _("Require approval, and stop these schedules until they have it")
+            self._ask("stops_schedules", label)
 
     def clean_joining(self) -> str:
         return self.cleaned_data["joining"] or self.instance.joining

@@ -14,6 +14,7 @@ FEATURE = Feature(
     approval_notes=[approval.notes],
     metrics=[metrics.gauges],
     notices=[pages.notices],
+    stopped_programs=[pages.stopped],
     tools=[(Campaign, pages.campaign_tools)],
     views=[(Campaign, [pages.hook, pages.add_hook, pages.replace_hook, pages.delete_hook])],
 )

@@ -1,7 +1,7 @@
 """The page of a campaign's hook: its address, its last body and its runs."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from django.contrib import messages
@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from broadcasts.admin import previews
+from broadcasts.admin import previews, stopped_programs
 from broadcasts.admin.frame import stale
 from broadcasts.admin.frame.forms import EditForm
 from broadcasts.admin.frame.pages import (
@@ -114,6 +114,14 @@ def delete_hook(request: HttpRequest, campaign: Campaign) -> Response:
         button=_("Delete"),
         back=address(campaign, "hook"),
     )
+
+
+def stopped(bots: Collection[Bot]) -> Iterator[Tool]:
+    hooked = Campaign.objects.filter(pk__in=Hook.objects.values("campaign"))
+    for campaign, problem in stopped_programs.among(hooked, bots):
+        names = {"name": campaign, "problem": problem}
+        words = _("The hook of “%(name)s” refuses every call. %(problem)s") % names
+        yield Tool(words, address(campaign, "hook"), hooks.VIEW)
 
 
 def notices(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
