@@ -15,7 +15,7 @@ from broadcasts.admin.frame.pages import Response, actor_of, confirm, page, post
 from broadcasts.composing import data_truncation
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval
-from broadcasts.reporting import forecast
+from broadcasts.reporting import forecast, held_runs
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, descriptions, review
 
@@ -68,14 +68,18 @@ class ApprovalAdmin(ScopedAdmin):
             data = data_truncation.to_fit(
                 Message.of(version), approval.run.data if approval.run else None
             )
+            continued = held_runs.continued_by(approval)
+            # Words that the draft does not have can only go on, and cannot be sent anew.
+            can_start = not approval.run and (approval.follows_draft or not continued)
             return {
+                "continued": continued,
                 "version": version,
                 "previews": previews.of_version(version, data=data),
                 "review": found,
                 **_sections(found.parts),
                 "files": Message.of(version).files,
                 **(corrections.reach(approval.run) if approval.run else {}),
-                "forecast": None if approval.run else forecast.of(version),
+                "forecast": forecast.of(version) if can_start else None,
                 "obstacle": obstacle,
                 "not_approvable": approvals.why_not_approvable(version),
                 "may_decide": may_decide and not obstacle,

@@ -29,7 +29,7 @@ from broadcasts.admin.frame.pages import (
 )
 from broadcasts.campaigns import amendments, runs, send_checks
 from broadcasts.composing.message import Message
-from broadcasts.models import Delivery, PauseReason, Run
+from broadcasts.models import Delivery, PauseReason, Reason, Run
 from broadcasts.reporting import confidentiality, run_status
 from broadcasts.reporting.report import Report
 from broadcasts.runtime.admin_urls import address
@@ -185,18 +185,14 @@ class RunAdmin(ScopedAdmin):
             messages.success(request, _("Deliveries to be tried again: %d") % count)
             return redirect(address(run))
 
-        unknown = run.deliveries.filter(state=Delivery.State.UNKNOWN).count()
         return confirm(
             request,
             run,
             perform,
             form,
             title=_("Resend unknown deliveries?"),
-            text=_("Unknown deliveries: %d.") % unknown,
-            warning=_(
-                "Telegram gave no answer for these, so many of them have probably arrived. "
-                "Those people will get the message twice."
-            ),
+            text=" ".join(_about_resending(run)),
+            warning=_("Each of them is sent the message again. Whoever has it gets it twice."),
             button=_("Resend, even if some get it twice"),
         )
 
@@ -234,24 +230,44 @@ def _retry(request: HttpRequest, run: Run, actor: Actor, reason: str = "") -> No
         messages.info(request, _("Run %d has no failed delivery that a retry can help.") % run.pk)
 
 
-def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
-    run, counts = report.run, report.summary.counts
-    # A rolling run may be held by the pause of its campaign or its automation.
-    waits = run.state == _State.PAUSED or (run.is_rolling and report.summary.open > 0)
-    if (waits or report.has_unsettled) and run_approvals.why_held(run):
-        yield Tool(_("Request approval"), address(run, "request_approval"), _CONTROL, posts=True)
-    if run.campaign.built_in:
-        if run.state == _State.PAUSED:
-            yield Tool(_("Resume"), address(run, "resume"), _CONTROL, primary=True, posts=True)
-    elif run.is_rolling:
-        yield Tool(_("All days"), address(run.campaign, "direct"), "broadcasts.view_run")
-    elif run.state == _State.SENDING:
-        yield Tool(_("Pause"), address(run, "pause"), _CONTROL, primary=True, posts=True)
+def _about_resending(run: Run) -> Iterator[str]:
+    unknown = run.deliveries.filter(state=Delivery.State.UNKNOWN)
+    restored = unknown.filter(reason=Reason.RESTORED).count()
+    if unanswered := unknown.count() - restored:
+        words = _("Deliveries with no answer from Telegram: %s. Many have probably arrived.")
+        yield words % f"{unanswered:,}"
+    if restored:
+        words = _(
+            "Deliveries that were still open when the backup was made: %s. If the sending went on "
+            "after that, some or all have arrived. If it did not, these people have not had it."
+        )
+        yield words % f"{restored:,}"
+    if run.state == _State.PAUSED:
+        yield str(_("The run is paused, so nothing is sent until you resume it."))
+
+
+def _ways_to_resume(report: Report) -> Iterator[Tool]:
+    run = report.run
+    if report.only_finishes:
+        yield Tool(_("Finish"), address(run, "resume"), _CONTROL, posts=True)
+        return
     if run.pause_reason == PauseReason.NOT_ELIGIBLE:
         free = address(run, "resume", free=1)
         yield Tool(_("Go on at the free rate"), free, _CONTROL, primary=True, posts=True)
-    if run.state == _State.PAUSED:
-        yield Tool(_("Resume"), address(run, "resume"), _CONTROL, primary=True, posts=True)
+    yield Tool(_("Resume"), address(run, "resume"), _CONTROL, primary=True, posts=True)
+
+
+def _tools(report: Report, actor: Actor) -> Iterator[Tool]:
+    run, counts = report.run, report.summary.counts
+    if report.clearance and report.clearance.can_request:
+        request = address(run, "request_approval")
+        yield Tool(_("Request approval"), request, _CONTROL, run.state == _State.PAUSED, posts=True)
+    if run.is_rolling and not run.campaign.built_in:
+        yield Tool(_("All days"), address(run.campaign, "direct"), "broadcasts.view_run")
+    elif run.state == _State.SENDING and not run.campaign.built_in:
+        yield Tool(_("Pause"), address(run, "pause"), _CONTROL, primary=True, posts=True)
+    if run.state == _State.PAUSED and not report.lacks_approval:
+        yield from _ways_to_resume(report)
     has_rest = report.summary.open > 0 or not run.is_rolling
     if has_rest and run.state in (_State.SENDING, _State.PAUSED):
         yield Tool(_("Cancel…"), address(Run, "cancel", ids=run.pk), _CONTROL)

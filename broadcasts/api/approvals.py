@@ -10,6 +10,7 @@ from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import amendments
 from broadcasts.models import Approval
+from broadcasts.reporting import held_runs
 from broadcasts.team import approvals, review, run_approvals
 from broadcasts.team.actors import MissingRight
 
@@ -43,11 +44,20 @@ class ChangeOut(Schema):
     new: str
 
 
+class RemainderOut(Schema):
+    run_id: int = Field(alias="run.pk")
+    sent: int
+    open: int
+    failed: int
+    unknown: int
+
+
 class ReviewOut(Schema):
     approval: ApprovalOut
     parts: dict[str, str] = Field(description="Each text, the audience and the options, in words")
     changes: list[ChangeOut] = Field(description="Since the last approval, or against the run")
     data_note: str = Field(description="Says so if a program, a hook or a feed gives some words")
+    continues: list[RemainderOut] = Field(description="Up to five runs that it lets go on")
 
 
 class Decision(Input):
@@ -85,6 +95,7 @@ def get_approval(request: Request, approval_id: int) -> Json:
         "parts": found.parts,
         "changes": found.changes,
         "data_note": found.data_note,
+        "continues": held_runs.continued_by(approval),
     }
 
 

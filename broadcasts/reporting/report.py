@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from broadcasts.models import Delivery, Link, Pace, Reason, Run
 from broadcasts.models.conversation import people_who_replied
 from broadcasts.monitoring import workers
-from broadcasts.reporting import chart, clicks, goals, run_status, timeline
+from broadcasts.reporting import chart, clicks, goals, held_runs, run_status, timeline
 from broadcasts.reporting.run_status import Standing
 from broadcasts.reporting.summary import Summary
-from broadcasts.sending import lifecycle
+from broadcasts.sending import lifecycle, requeuing
 from broadcasts.sending import pace as pacing
 
 _State = Delivery.State
@@ -60,6 +60,22 @@ class Report:
     def has_unsettled(self) -> bool:
         """Whether anyone is left for whom staff might want another try."""
         return bool(self.summary.counts[_State.FAILED] or self.summary.counts[_State.UNKNOWN])
+
+    @cached_property
+    def clearance(self) -> held_runs.Clearance | None:
+        return held_runs.clearance(self.run, self.summary)
+
+    @property
+    def lacks_approval(self) -> bool:
+        return self.clearance is not None and not self.clearance.is_given
+
+    @property
+    def only_finishes(self) -> bool:
+        """Whether it is paused with nobody left to send to."""
+        run = self.run
+        if run.state != Run.State.PAUSED or run.is_rolling or not run.planned:
+            return False
+        return not self.summary.open and not requeuing.has_work(run)
 
     @property
     def expires_while_waiting(self) -> bool:

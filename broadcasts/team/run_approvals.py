@@ -14,15 +14,28 @@ from subscribers.phrases import gettext as _
 
 def why_held(run: Run) -> str:
     """An approval that an edit of the draft has voided still counts for the run's own words."""
-    if not run.bot.requires_approval or run.kind == Run.Kind.RECALL:
-        return ""
-    run = run.parent or run
-    if run.passed_approval or run.campaign.built_in:
-        return ""
-    if approvals.of(_version(run)).filter(approvals.WAS_GIVEN).exists():
+    if not is_subject(run) or given(run):
         return ""
     words = _("%(bot)s requires approval, and run %(id)d has none. Request it on the run's page.")
-    return words % {"bot": run.bot, "id": run.pk}
+    if requests(run).filter(state=Approval.State.WAITING).exists():
+        words = _("%(bot)s requires approval, and the request for run %(id)d is still waiting.")
+    return words % {"bot": run.bot, "id": run.parent_id or run.pk}
+
+
+def is_subject(run: Run) -> bool:
+    """Whether the run needs an approval that it did not have when it began."""
+    if not run.bot.requires_approval or run.kind == Run.Kind.RECALL:
+        return False
+    return not ((run.parent or run).passed_approval or run.campaign.built_in)
+
+
+def requests(run: Run) -> QuerySet[Approval]:
+    """The requests for what the run says, newest first."""
+    return approvals.of(_version(run.parent or run))
+
+
+def given(run: Run) -> Approval | None:
+    return requests(run).filter(approvals.WAS_GIVEN).first()
 
 
 def enforce(run: Run) -> None:
