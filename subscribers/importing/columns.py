@@ -1,6 +1,7 @@
 """Guesses what each column of a file holds, from its heading and its first values."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
@@ -160,7 +161,7 @@ def guess(
         if may_be and _mostly(values[column], cells.is_username):
             roles.setdefault(column, Role.USERNAME)
         if column not in roles and column not in exported_attributes(header):
-            roles[column] = _consent_or_attribute(heading, set(values[column]))
+            roles[column] = _consent_or_attribute(heading, Counter(values[column]))
     return [roles.get(column, Role.ATTRIBUTE) for column in range(len(header))]
 
 
@@ -212,11 +213,12 @@ def _may_hold_chat_ids(header: Sequence[str], values: list[list[str]]) -> list[i
     ]
 
 
-def _consent_or_attribute(heading: str, distinct: set[str]) -> Role:
+def _consent_or_attribute(heading: str, distinct: Counter[str]) -> Role:
     """The role for a heading that only its values can show to be about consent."""
     letters = plain(heading[:100])
     if consent_signs.SUBSCRIBED_HEADING.fullmatch(letters):
-        is_consent = distinct and all(map(consent_signs.is_understood, distinct))
+        is_understood = consent_signs.are_mostly_understood(distinct)
+        is_consent = is_understood and not consent_signs.are_counts(distinct)
         return Role.SUBSCRIBED if is_consent else Role.ATTRIBUTE
     if consent_signs.STATE_HEADING.fullmatch(letters):
         is_status = consent_signs.are_mostly_statuses(distinct)

@@ -1,7 +1,7 @@
 """The signs, in a heading and in its values, that a column says who wants messages."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 
 from subscribers.importing import cells
 from subscribers.models import Status
@@ -46,6 +46,8 @@ _GONE = re.compile(
     rf"{_UNSUBSCRIBED.pattern}|stopped|blocked|do not contact|заблокирова\w+|已?(屏蔽|拉黑)",
     re.IGNORECASE,
 )
+# Enough to see that a column holds answers. What they mean is left to staff.
+_FOREIGN_ANSWER = re.compile("ja|nein|nee|nej|nei|oui|non|s[iíì]|sim|n[aã]o|tak|nie|так|ні|evet")
 
 
 def is_word_for_gone(cell: str) -> bool:
@@ -55,6 +57,24 @@ def is_word_for_gone(cell: str) -> bool:
 
 def is_understood(cell: str) -> bool:
     return cells.yes_or_no(cell) is not None or cells.status_in_words(cell) is not None
+
+
+def are_mostly_understood(rows: Mapping[str, int]) -> bool:
+    return _are_mostly(rows, is_understood)
+
+
+def are_mostly_answers(rows: Mapping[str, int]) -> bool:
+    return _are_mostly(rows, lambda key: is_understood(key) or bool(_FOREIGN_ANSWER.fullmatch(key)))
+
+
+def _are_mostly(rows: Mapping[str, int], test: Callable[[str], bool]) -> bool:
+    """Whether most distinct values pass, or most rows do. `rows` counts the rows of each value."""
+    passing = [count for cell, count in rows.items() if test(cell)]
+    return len(passing) > len(rows) / 2 or sum(passing) > sum(rows.values()) / 2
+
+
+def are_counts(distinct: Collection[str]) -> bool:
+    return all(map(str.isdecimal, distinct)) and not all(map(is_understood, distinct))
 
 
 def are_mostly_statuses(distinct: Collection[str]) -> bool:

@@ -65,7 +65,8 @@ OTHER = [
     ("Hand", "right", "left"),
     ("Days left", "14", "1"),
     ("Marketing spend", "250", "0"),
-    ("Newsletter", "weekly", "daily"),
+    ("Newsletter frequency", "weekly", "daily"),
+    ("Marketing channel", "ads", "search"),
 ]
 
 
@@ -94,6 +95,49 @@ def test_a_row_that_may_be_an_opt_out_waits_for_an_answer(db):
 
         said = load(bot := make_bot(), listed(*case), "--column", "2=attribute")
         assert (column(bot, "status"), said.warned) == ([ACTIVE, ACTIVE], ""), case
+
+
+@pytest.mark.parametrize(
+    ("case", "statuses"),
+    [
+        (("Newsletter", "✓", "✗", "later"), [ACTIVE, GONE]),
+        (("Newsletter", "yes", "no", "later", "later", "later"), [ACTIVE, GONE]),
+        (("Рассылка", "да", "да", "нет", "потом", "может быть"), [ACTIVE, ACTIVE, GONE]),
+        (("Newsletter", "✓", "✓", "", "later"), [ACTIVE, ACTIVE]),
+        (("Newsletter", "yes", "later"), [ACTIVE]),
+        (("Accepts SMS marketing", "yes", "no", "later"), [ACTIVE]),
+    ],
+)
+def test_an_odd_word_among_consents_is_asked_about(db, case, statuses):
+    said = load(bot := make_bot(), listed(*case))
+
+    assert column(bot, "status") == statuses and f"“{case[-1]}”" in said.warned
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("Newsletter", "ja", "nein"),
+        ("Marketing", "kyllä", "ei"),
+        ("Newsletter", "weekly", "daily"),
+        ("GDPR consent", "oui", "non"),
+        ("Abgemeldet", "nein", "ja"),
+    ],
+)
+def test_unknown_words_under_a_heading_of_consent_wait_for_an_answer(db, case):
+    heading, stays, leaves = case
+    answers = ["--value", f"{heading}:{stays}=active"]
+    said = load(bot := make_bot(), listed(*case), *answers)
+    assert column(bot, "status") == [ACTIVE] and f"“{leaves}”" in said.warned
+
+    said = load(bot, listed(*case), *answers, "--value", f"{heading}:{leaves}=unsubscribed")
+    assert (column(bot, "status"), said.warned) == ([ACTIVE, GONE], "")
+
+
+def test_counts_that_are_mostly_0_and_1_are_no_consent(db):
+    load(bot := make_bot(), listed("Notifications", "0", "1", "1", "7"))
+
+    assert column(bot, "status") == [ACTIVE] * 4
 
 
 def test_what_is_no_consent(db):

@@ -110,7 +110,9 @@ class Consents(ColumnReader):
         if key == EMPTY:
             # Where only a yes is ever written, an empty cell may be the no.
             yes_or_no = {
-                cells.yes_or_no(other, self._keys) for other in self._keys if other != EMPTY
+                cells.yes_or_no(other, self._keys)
+                for other in self._keys
+                if other != EMPTY and self._usual(other) is not Meaning.REJECTED
             }
             is_unsure = role is Role.SUBSCRIBED and yes_or_no == {True}
             return Meaning.REJECTED if is_unsure else Meaning.ACTIVE

@@ -1,9 +1,10 @@
 """A column that is only guessed to be an attribute, and may yet say who has left."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from subscribers.errors import Refusal
-from subscribers.importing import cells, consent_signs
+from subscribers.importing import cells, columns, consent_signs
 from subscribers.importing.batch import Record
 from subscribers.importing.choices import Meaning
 from subscribers.importing.readers.attributes import Attributes
@@ -43,18 +44,25 @@ class DoubtfulAttributes(Attributes):
         keys = self._few + self._gone
         are_statuses = len(keys) <= _FEW_WORDS and consent_signs.are_mostly_statuses(keys)
         are_amounts = any(key.isdecimal() and int(key) > 1 for key in keys)
+        unknown = {k for k in keys if not (k[-1].isdigit() or consent_signs.is_understood(k))}
+        asked = {*self._chosen, *(unknown if self._are_answers(keys) else ())}
         self._suspects = {
             key: rows
             for key, rows in keys.most_common()
-            if key in self._chosen
+            if key in asked
             or consent_signs.is_word_for_gone(key)
             or (are_statuses and consent_signs.is_status_of_gone(key))
             or (not (are_amounts and key.isdecimal()) and self._is_gone_by_heading(key))
         }
-        self._has_unknown_words = any(
-            not (key in self._suspects or key[-1].isdigit() or consent_signs.is_understood(key))
-            for key in keys
-        )
+        self._has_unknown_words = bool(unknown - self._suspects.keys())
+
+    def _are_answers(self, keys: Counter[str]) -> bool:
+        """Whether the values answer a question of consent, so that any unknown word may be a no."""
+        if not self._is_named_for_consent or len(keys) > _FEW_WORDS:
+            return False
+        heading = columns.plain(self.column.heading[:100])
+        is_only_of_consent = bool(consent_signs.SUBSCRIBED_HEADING.fullmatch(heading))
+        return is_only_of_consent or consent_signs.are_mostly_answers(keys)
 
     def _is_gone_by_heading(self, key: str) -> bool:
         is_yes = cells.yes_or_no(key, self._few)
