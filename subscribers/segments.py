@@ -25,6 +25,16 @@ MOST_CONDITIONS = 30
 MOST_AUDIENCE_CONDITIONS = 300
 MOST_VALUE_LENGTH = 4096
 
+_MOST_DAYS = 36499
+_TODAY = ("today", "сегодня", "今天")
+_WHAT_FITS = {
+    "text": _("Condition %(number)d needs one line of text, of up to %(length)s characters."),
+    "number": _("Condition %(number)d needs a number, such as 250 or 99.95."),
+    "days": _("Condition %(number)d needs a whole number of days from 1 to %(days)s."),
+    "date": _("Condition %(number)d needs a date from 1971 to 2999, such as 2025-03-31."),
+    "choice": _("Condition %(number)d needs one of the choices in each of its lists."),
+}
+
 Options = list[tuple[str, str]]
 
 
@@ -102,17 +112,26 @@ def clean(bot: Bot, conditions: object) -> list[Condition]:
         raise Refusal(wrong_count())
     cleaned = []
     for number, condition in enumerate(conditions, 1):
+        needs = "choice"
         try:
-            cleaned.append(_clean_condition(bot, condition))
+            needs = _operator(bot, condition).value
+            cleaned.append(_clean_condition(bot, condition, needs))
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise Refusal(_("Condition %d needs a value that fits it.") % number) from None
+            limits = {"length": f"{MOST_VALUE_LENGTH:,}", "days": f"{_MOST_DAYS:,}"}
+            raise Refusal(_WHAT_FITS[needs] % {"number": number, **limits}) from None
     return cleaned
 
 
-def _clean_condition(bot: Bot, given: Condition) -> Condition:
+def _operator(bot: Bot, given: Condition) -> Operator:
     """`given` is as it was posted, so it may lack a key or hold any type."""
     field = FIELDS[given["field"]]
-    needs = field.operators[given["operator"]].value
+    if field.names and given["name"] not in field.names(bot):
+        raise ValueError
+    return field.operators[given["operator"]]
+
+
+def _clean_condition(bot: Bot, given: Condition, needs: str) -> Condition:
+    field = FIELDS[given["field"]]
     value = "" if needs == "none" else str(given["value"]).strip()
     if needs == "number" and (number := values.number(value)) is not None:
         value = repr(number).removesuffix(".0")
@@ -120,14 +139,13 @@ def _clean_condition(bot: Bot, given: Condition) -> Condition:
         "none": lambda: True,
         "text": lambda: value and value.isprintable(),
         "number": lambda: abs(float(value)) < 1e30,
-        "days": lambda: 0 < int(value) < 36500,
+        "days": lambda: 0 < int(value) <= _MOST_DAYS,
         "date": lambda: 1970 < date.fromisoformat(value).year < 3000,
         "choice": lambda: value in dict(field.options(bot)),
     }[needs]()
     condition = Condition(field=given["field"], operator=given["operator"], value=value)
     if field.names:
         condition["name"] = given["name"]
-        fits = fits and given["name"] in field.names(bot)
     if not fits or len(value) > MOST_VALUE_LENGTH:
         raise ValueError
     if given["field"] == "event" and 0 < settings.TELECAST_EVENT_RETENTION_DAYS < int(value):
@@ -201,6 +219,20 @@ def _within(condition: Condition, direction: int) -> Q:
     return Q(Range(_day(condition), [end.isoformat() for end in ends]))
 
 
+def _is_today(condition: Condition) -> Q:
+    return value_queries.same(_text(condition), _today(condition).isoformat())
+
+
+def _is_same(condition: Condition) -> Q:
+    matches = value_queries.same(_text(condition), condition["value"])
+    means_today = values.folded(condition["value"]) in _TODAY
+    return matches | _is_today(condition) if means_today else matches
+
+
+def _joined_today(condition: Condition) -> Q:
+    return _joined(gte=datetime.combine(_today(condition), time(), _zone(condition)))
+
+
 def _has_anniversary(condition: Condition) -> Q:
     today = _today(condition)
     days = [f"{today:%m-%d}"]
@@ -236,6 +268,7 @@ FIELDS["source"] = Field(
 FIELDS["joined"] = Field(
     _("Joined"),
     {
+        "today": Operator(_("today"), _joined_today, "none"),
         "before": Operator(_("before"), lambda c: _joined(lt=_day_start(c)), "date"),
         "since": Operator(_("on or after"), lambda c: _joined(gte=_day_start(c)), "date"),
         "within": Operator(
@@ -249,7 +282,7 @@ FIELDS["joined"] = Field(
 FIELDS["attribute"] = Field(
     _("Attribute"),
     {
-        **_is_or_not(lambda c: value_queries.same(_text(c), c["value"])),
+        **_is_or_not(_is_same),
         "contains": Operator(_("contains"), lambda c: value_queries.contains(_text(c), c["value"])),
         "above": Operator(
             _("is more than"),
@@ -263,6 +296,7 @@ FIELDS["attribute"] = Field(
             "number",
             _number,
         ),
+        "today": Operator(_("is today"), _is_today, "none", _day),
         "before": Operator(
             _("is a date before"), lambda c: Q(LessThan(_day(c), _given_day(c))), "date", _day
         ),

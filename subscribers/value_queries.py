@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Case, Expression, F, FloatField, Func, Q, TextField, Value, When
 from django.db.models.expressions import Combinable
-from django.db.models.functions import Cast, Coalesce
+from django.db.models.functions import Cast, Coalesce, Substr
 from django.db.models.lookups import Contains, Exact, In, Regex
 from django.db.models.sql.compiler import SQLCompiler
 
@@ -57,6 +57,11 @@ def same(text: Expression, wanted: str) -> Q:
         quantity = _Reading(values.quantity, text, unless_code)
         # Never NULL, so that "is not" finds those whose text is no number.
         matches |= Q(Exact(Coalesce(quantity, Value(float("inf"))), amount))
+    if date := values.day(wanted):
+        on_day = Q(Exact(Coalesce(day(text), Value(""), output_field=TextField()), date))
+        if time := wanted[values.TIME_START :]:
+            on_day &= Q(In(Substr(text, values.TIME_START + 1), ["", time]))
+        matches |= on_day
     return matches
 
 

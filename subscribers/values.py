@@ -34,6 +34,7 @@ CODE = r"^0[0-9]|[0-9]{16}"
 
 _YEAR, _MONTH, _DAY = "([12][0-9]{3})", "(0[1-9]|1[0-2])", "(0[1-9]|[12][0-9]|3[01])"
 _TIME = "(?:[T ][0-9][-0-9:.+ Z]*)?"
+TIME_START = len("YYYY-MM-DD ")  # in either form
 # Each pattern, and how to write what it finds as YYYY-MM-DD.
 DAY_FORMS = (
     (f"^{_YEAR}-{_MONTH}-{_DAY}{_TIME}$", r"\1-\2-\3"),
@@ -89,6 +90,10 @@ def spellings(text: str) -> tuple[str, ...]:
 def same(first: str, second: str) -> bool:
     if folded(first) in spellings(second):
         return True
+    if day(first) and day(first) == day(second):
+        # A date without a time is the whole day.
+        times = first[TIME_START:], second[TIME_START:]
+        return not all(times) or times[0] == times[1]
     return quantity(first) is not None and quantity(first) == quantity(second)
 
 

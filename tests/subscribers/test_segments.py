@@ -72,3 +72,18 @@ def test_a_condition_cannot_name_another_bots_tag(bot):
 
     with pytest.raises(Refusal, match="Condition 1"):
         rule(bot, ("tag", "has", foreign.pk))
+
+
+def test_a_refusal_says_what_fits(bot):
+    cases = {
+        ("attribute", "within", 0): "a whole number of days from 1 to 36,499",
+        ("joined", "earlier", "a week"): "a whole number of days",
+        ("attribute", "above", "many"): "a number, such as",
+        ("attribute", "before", ""): "a date",
+        ("source", "is", " "): "one line of text",
+        ("tag", "has", ""): "one of the choices",
+        ("tag", "above", 1): "one of the choices",
+    }
+    for condition, words in cases.items():
+        with pytest.raises(Refusal, match=f"Condition 2 needs {words}"):
+            rule(bot, ("language", "is", "de"), condition)

@@ -25,6 +25,9 @@ CASES = [
     ("is", "==", "007", ["007"], ["7"]),
     ("is", "==", "null", ["NULL"], ["true"]),
     ("is", "==", "12345678901234567891", ["12345678901234567891"], ["12345678901234567892"]),
+    ("is", "==", "2027-01-02", ["02.01.2027", "2027-01-02 10:00"], ["01.02.2027", "soon"]),
+    ("is", "==", "02.01.2027 10:00", ["2027-01-02T10:00", "2027-01-02"], ["02.01.2027 11:00"]),
+    ("is_not", "!=", "02.01.2027", ["2027-02-01", "soon"], ["2027-01-02"]),
     ("is_not", "!=", "5", ["6", "five"], ["5", "5,0"]),
     ("contains", "contains", "ÉC_", ["une éc_ole"], ["école"]),
     ("above", ">", "100", ["250,5", "1 200", "250.5", "3,400.50", "3.400,50"], ["12,5", "90", "x"]),
@@ -97,6 +100,22 @@ def test_days_around_today(db):
     assert held_in(bot, segments=[rule(bot, "within", 3)]) == days[1:3]
     assert held_in(bot, segments=[rule(bot, "within_next", 3)]) == days[2:4]
     assert held_in(bot, segments=[rule(bot, "anniversary")]) == [days[2], birthday]
+
+
+@time_machine.travel("2027-01-01 20:00 +0000")
+def test_today_is_the_bots_day(db):
+    days = ["2027-01-02", "02.01.2027 09:00", "2027-01-01", "2026-01-02", "Today"]
+    bot = bot_holding(days)
+    type(bot).objects.update(time_zone="Asia/Tokyo")
+    bot.subscribers.update(joined_at="2027-01-01 14:59Z")
+    bot.subscribers.filter(chat_id=3).update(joined_at="2027-01-01 15:00Z")
+    joined = segments.clean(bot, [{"field": "joined", "operator": "today"}])
+
+    assert held_in(bot, segments=[rule(bot, "today")]) == days[:2]
+    assert held_in(bot, excluded_segments=[rule(bot, "today")]) == days[2:]
+    assert held_in(bot, segments=[rule(bot, "is", "today")]) == [*days[:2], "Today"]
+    assert held_in(bot, segments=[rule(bot, "is_not", "今天")]) == days[2:]
+    assert held_in(bot, segments=[{"match": "all", "conditions": joined}]) == [days[2]]
 
 
 @pytest.mark.any_database
