@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.files.storage import default_storage
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
@@ -51,7 +51,8 @@ class CampaignAdmin(EditableAdmin):
     when_empty = _("A campaign is a message and whom it is for. Write your first one.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Campaign]:
-        return super().get_queryset(request).annotate(last_sent=Max("runs__started_at"))
+        last_sent = Max("runs__started_at", filter=Q(runs__parent=None))
+        return super().get_queryset(request).annotate(last_sent=last_sent)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listed = super().get_changelist_instance(request)
