@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from broadcasts import registry
 from broadcasts.admin import admission
 from broadcasts.admin.frame.pages import Tool, actor_of, allowed, user_of
+from broadcasts.campaigns import amendments
 from broadcasts.campaigns.send_checks import may_send_such
 from broadcasts.models import (
     Approval,
@@ -109,11 +110,12 @@ def _about_runs(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
 
 
 def _about_amendments(runs: QuerySet[Run], now: datetime) -> Iterator[Tool]:
-    """A notice stays until a retry or a later amendment has mended it, or it grows old."""
+    """A notice stays while a retry could help, until a later amendment, or until it grows old."""
     later = Run.objects.filter(parent=OuterRef("parent"), pk__gt=OuterRef("pk"))
     lately = runs.filter(state=Run.State.FINISHED, ended_at__gt=now - MISSES_SHOWN_FOR)
     for run in lately.filter(~Exists(later), parent__isnull=False).select_related("parent"):
-        if run.parent and (remains := run_status.what_remains(run, run.parent)):
+        remains = run.parent and run_status.what_remains(run, run.parent)
+        if remains and amendments.can_be_mended(run):
             yield Tool(f"{run}: {remains}", address(run), "broadcasts.view_run")
 
 

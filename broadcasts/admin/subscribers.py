@@ -6,6 +6,7 @@ from django.contrib import admin, messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect, render
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import admission, bulk, previews
@@ -16,6 +17,7 @@ from broadcasts.admin.frame.base import EditableAdmin, list_action
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page, posted
 from broadcasts.bot.admission_decisions import ADMIT, BAN, ban, count
+from broadcasts.campaigns import amendments
 from broadcasts.maintenance import person_erasure
 from broadcasts.reporting import confidentiality, growth
 from broadcasts.runtime.admin_urls import address
@@ -137,6 +139,12 @@ class SubscriberAdmin(EditableAdmin):
             "No import can bring them back, only their own /start. "
             "Files that were uploaded for this bot's imports are deleted too."
         )
+        if pending := ", ".join(f"“{run}”" for run in amendments.pending_for(subscriber)):
+            unreached = _(
+                "A recall or correction has not reached their chat yet: %s. If you erase them "
+                "first, the old message stays there for good. Let it finish, or retry it."
+            )
+            warning = format_lazy("{} {}", unreached % pending, warning)
         words = {"title": _("Erase %s?") % subscriber, "warning": warning, "button": _("Erase")}
         if is_banned:
             words["text"] = _("The ban stays. To lift it later, you will need their chat id.")

@@ -1,6 +1,6 @@
 """Corrections and recalls: child runs over the people whom a run has reached."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from django.db import transaction
@@ -20,7 +20,7 @@ from broadcasts.models import (
     Run,
     Version,
 )
-from broadcasts.sending import correction_edits, lifecycle, pace
+from broadcasts.sending import chunks, correction_edits, lifecycle, pace, requeuing
 from broadcasts.team import approvals, changes, descriptions
 from broadcasts.team.actors import Actor
 from subscribers import clock, phrases, selection
@@ -230,6 +230,24 @@ def check_recall(run: Run) -> None:
     _check_parent(run)
     if run.ended_at and clock.now() - run.ended_at > limits.RECALL_WINDOW:
         raise Refusal(_("Telegram lets a bot delete its messages for only 48 hours."))
+
+
+def can_be_mended(amendment: Run) -> bool:
+    return not runs.why_not_again(amendment) and requeuing.to_retry(amendment).exists()
+
+
+def pending_for(subscriber: Subscriber) -> Iterator[Run]:
+    """The corrections and recalls that have yet to reach their chat, by themselves or a retry."""
+    theirs = Delivery.objects.filter(subscriber=subscriber)
+    children = Run.objects.filter(parent__in=theirs.values("run"))
+    for child in children.exclude(state=Run.State.CANCELLED).order_by("pk"):
+        originals = theirs.filter(run=child.parent_id, pk__gt=child.plan_cursor)
+        is_coming = theirs.filter(run=child, state__in=Delivery.OPEN).exists() or (
+            not child.planned and chunks.to_amend(child, originals, clock.now())[0].exists()
+        )
+        to_retry = requeuing.to_retry(child).filter(subscriber=subscriber)
+        if is_coming or (to_retry.exists() and not runs.why_not_again(child)):
+            yield child
 
 
 def _check_parent(run: Run) -> None:

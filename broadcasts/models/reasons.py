@@ -53,6 +53,7 @@ class Reason(models.TextChoices):
 
 
 UNCLEAR = (Reason.NO_RESPONSE, Reason.WORKER_LOST, Reason.RESTORED)  # those of the state `unknown`
+NOTHING_THERE = (Reason.MESSAGE_GONE, Reason.DEACTIVATED)  # for a correction or recall to change
 
 _MAY_HAVE_ARRIVED = _("It may have arrived. Resend only if twice is better than never.")
 _GOES_BY_ITSELF = _("It goes out by itself.")
@@ -67,6 +68,9 @@ _ADVICE = {
     Reason.THROTTLED: _("The chat gets too many messages, or is in slow mode. Retry later."),
     Reason.BAD_VALUES: _(
         "Open one to see what is wrong. Mend their details or correct the message, then retry."
+    ),
+    Reason.MESSAGE_FIXED: _(
+        "In a group or channel, let the bot edit and delete messages. Then retry: it does no harm."
     ),
     Reason.CAPPED: _("Raise the bot's cap, or mark such campaigns as urgent."),
     Reason.SERVICE_LIMIT: _(

@@ -8,12 +8,12 @@ from django.db.models.lookups import Exact, GreaterThan
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Delivery, Reason, Run
+from broadcasts.models.reasons import NOTHING_THERE
 from broadcasts.sending import arms, progress
 from subscribers import clock
 
 # A busy chat is put off for a few seconds, and the state must not flicker with that.
 _SHORTEST_WAIT = timedelta(seconds=10)
-_NOTHING_THERE = (Reason.MESSAGE_GONE, Reason.DEACTIVATED)
 
 
 class Standing(NamedTuple):
@@ -67,7 +67,7 @@ def why_nobody(run: Run) -> str:
 def chats_left(amendment: Run, original: Run) -> int:
     """Where an ended correction or recall may have left the old message, also by not knowing it."""
     undone = (t for t in progress.totals(amendment) if t.state != Delivery.State.SENT)
-    return sum(t.deliveries for t in undone if t.reason not in _NOTHING_THERE) + _unknown(original)
+    return sum(t.deliveries for t in undone if t.reason not in NOTHING_THERE) + _unknown(original)
 
 
 def what_remains(amendment: Run, original: Run) -> str:

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
 from broadcasts.models import Delivery, Reason, Requeue, Run
+from broadcasts.models.reasons import NOTHING_THERE
 from broadcasts.runtime import queues
 from broadcasts.sending import lifecycle, pace, policy, senders
 from subscribers import batches, clock, prepared
@@ -39,6 +40,15 @@ def start(
 
 def has_failed_to_retry(run: Run, reason: str = "") -> bool:
     return _deliveries(Requeue(run=run, state=_State.FAILED, reason=reason)).exists()
+
+
+def to_retry(amendment: Run) -> QuerySet[Delivery]:
+    """The deliveries of a correction or recall that another try could get to their chats."""
+    failed, unknown = (
+        _deliveries(Requeue(run=amendment, state=state))
+        for state in (_State.FAILED, _State.UNKNOWN)
+    )
+    return (failed | unknown).exclude(chat_id=None)
 
 
 def has_work(run: Run) -> bool:
@@ -89,6 +99,8 @@ def _deliveries(requeue: Requeue) -> QuerySet[Delivery]:
     rows = requeue.run.deliveries.filter(state=requeue.state)
     if requeue.reason:
         rows = rows.filter(reason=requeue.reason)
+    if requeue.run.parent_id:
+        rows = rows.exclude(reason__in=NOTHING_THERE)
     if requeue.tried_by:
         rows = rows.filter(at__lte=requeue.tried_by)
     if requeue.state == _State.PENDING:

@@ -139,6 +139,57 @@ def test_what_remains_needs_attention(bot, hand, admin, kind, words, label):
     assert words not in admin.get("/admin/").text + admin.get(address(run)).text
 
 
+@pytest.mark.parametrize(
+    ("kind", "answer", "may_help"),
+    [
+        ("recall", "message can't be deleted", True),
+        ("correct", "message can't be edited", True),
+        ("correct", "message to edit not found", False),
+    ],
+)
+def test_the_advice_and_the_retry_button_agree(bot, hand, admin, kind, answer, may_help):
+    run = to_its_end(hand, send(bot))
+    fault = {"status": 400, "description": f"Bad Request: {answer}"}
+    bot.telegram.fail(chat_id=2, method="edit|delete", **fault)
+
+    report = admin.get(address(to_its_end(hand, amend(kind, run)))).text
+
+    assert ("Retry failed" in report, "nothing to do" in report) == (may_help, not may_help)
+
+
+@pytest.mark.parametrize("kind", ["recall", "correct"])
+@pytest.mark.parametrize("stage", ["unplanned", "pending", "failed"])
+def test_erasing_someone_whom_an_amendment_has_yet_to_reach(bot, hand, admin, kind, stage):
+    run, warning = to_its_end(hand, send(bot)), "has not reached their chat"
+    other, person = (bot.subscribers.get(chat_id=chat_id) for chat_id in (1, 3))
+    assert warning not in admin.get(address(person, "erase")).text
+    bot.telegram.fail(chat_id=3, method="edit|delete", **NO_RIGHTS)
+    child = amend(kind, run)
+    if stage == "pending":
+        planning.work_on(child.pk, seconds=60)
+    elif stage == "failed":
+        to_its_end(hand, child)
+        assert "may still" in admin.get("/admin/").text
+
+    assert warning in admin.get(address(person, "erase")).text
+    admin.post(address(person, "erase"))
+    to_its_end(hand, child)
+
+    assert "may still" not in admin.get("/admin/").text
+    assert "may still" in admin.get(address(run)).text
+    assert warning not in admin.get(address(other, "erase")).text
+
+
+@pytest.mark.parametrize("kind", ["recall", "correct"])
+def test_an_amendment_is_not_when_a_campaign_was_last_sent(bot, hand, admin, kind):
+    run = to_its_end(hand, send(bot))
+    amend(kind, run)
+
+    [listed] = admin.get(address(type(run.campaign))).context["cl"].result_list
+
+    assert listed.last_sent == run.started_at
+
+
 def test_a_test_that_stops_half_way_says_so(bot, login, monkeypatch):
     campaign, staff = written(bot, parts=following("Two", "Three")), make_staff()
     bot.staff_chats.create(user=staff, chat_id=1)
