@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from broadcasts import registry
-from broadcasts.admin import admission
+from broadcasts.admin import admission, stopped_programs
 from broadcasts.admin.frame.pages import Tool, actor_of, allowed, user_of
 from broadcasts.campaigns import amendments
 from broadcasts.campaigns.send_checks import may_send_such
@@ -57,6 +57,7 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
     outlooks = outlook.of(soonest[:_MOST_SCHEDULES_CHECKED], now)
     attention = [
         *_about_bots(bots),
+        *islice(stopped_programs.notices(bots), 2 * MOST),
         *_about_runs(runs, now),
         *islice(_about_amendments(runs, now), MOST),
         *_about_direct_messages(bots, actor_of(request)),
