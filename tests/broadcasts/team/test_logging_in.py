@@ -59,6 +59,7 @@ def test_a_code_and_a_recovery_code_each_work_once(ann):
 
 
 @pytest.mark.any_database
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["asked for it", "must set one up", "logged in before it"])
 def test_no_route_lets_a_password_alone_in(ann, settings, case, caplog):
     """Every route answers a superuser's password as it answers a stranger, or sends them away."""
