@@ -26,10 +26,11 @@ CHANGE = """(form, number) => {
   const fields = kinds.split(" ").flatMap((kind) => [...form.querySelectorAll(`${kind}:enabled`)]);
   const field = fields.find(isUsable);
   if (!field) return null;
+  const place = location.pathname.split("/").slice(3, 5).join("");  // so that names do not clash
   const isTick = field.matches("[type=radio], [type=checkbox]");
   if (isTick) field.checked = !field.checked;
   else if (field.matches("select")) field.selectedIndex = (field.selectedIndex + 1) % field.length;
-  else if (field.name === "name") field.value = location.pathname.split("/")[3] + number;
+  else if (field.name === "name") field.value = place + number;
   else field.value = field.matches(".vDateField") ? `2040-01-0${number}` : `2${number}`;
   for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true }));
   return { isTick, name: field.name, value: field.value };

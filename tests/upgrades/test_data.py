@@ -15,7 +15,7 @@ from broadcasts.team import approvals, roles
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.models import Bot
-from tests.harness.data import fresh, outcomes, settled
+from tests.harness.data import fresh, outcomes, settled, totals
 from tests.harness.telegram import Telegram
 from tests.upgrades import releases
 
@@ -56,6 +56,10 @@ def test_an_upgraded_install_goes_on_where_it_stopped(old, install, client, monk
     assert Click.objects.get().subscriber.chat_id == 2
     client.post(old.unsubscribe_link)
     assert not bot.subscribers.get(chat_id=2).subscribed
+
+    # An open run keeps its totals through the migration that adds its counter.
+    half_sent = Run.objects.get(pk=old.half_sent_run)
+    assert totals(half_sent) == Counter(half_sent.deliveries.values_list("state", flat=True))
 
     # The half-sent run finishes, with the photo from the old uploads.
     worker = install.worker(**old.keys)

@@ -2,7 +2,6 @@ from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
 import pytest
-from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.models import F
 
@@ -74,18 +73,6 @@ def test_the_first_chunk_is_planned_at_once_however_high_the_ids_begin(bot):
     bot.subscribers.update(id=F("id") + 10_000_000)
 
     assert totals(send(bot)) == {"pending": 3}
-
-
-@pytest.mark.any_database
-def test_an_open_run_keeps_its_totals_through_the_migration_that_adds_its_counter(
-    throwaway_db, bot
-):
-    run = send(bot)
-    call_command("migrate", "broadcasts", "0001", verbosity=0)
-
-    call_command("migrate", verbosity=0)
-
-    assert totals(run) == {"pending": 3}
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
