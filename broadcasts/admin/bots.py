@@ -10,7 +10,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
-from broadcasts.admin import admission
+from broadcasts.admin import admission, starting_points
 from broadcasts.admin.forms.bots import (
     BotForm,
     ChatIdForm,
@@ -44,6 +44,7 @@ from subscribers.models import Bot, SignUpLink
 
 _CHANGE = "subscribers.change_bot"
 _WRITE = "broadcasts.change_campaign"
+_READ = "broadcasts.view_campaign"
 _LINK_CHAT = (_WRITE, "broadcasts.change_conversation")  # for tests, and for the inbox's notices
 
 
@@ -73,6 +74,8 @@ class BotAdmin(EditableAdmin):
         yield Tool(_("Updates: %s") % bot.get_updates_display(), address(bot, "listen"), _CHANGE)
         if held := next(filter(request.user.has_perm, _LINK_CHAT), None):
             yield Tool(_("Link my chat"), address(bot, "link_chat"), held)
+        yield Tool(_("Defaults for new campaigns"), address(bot, "defaults"), _WRITE)
+        yield Tool(_("Templates"), address(bot, "templates"), _READ)
         yield Tool(_("Bans"), address(bot, "bans"), BAN)
         yield Tool(_("Replace the token"), address(bot, "token"), _CHANGE, bot.token_revoked)
 
@@ -140,6 +143,22 @@ class BotAdmin(EditableAdmin):
         )
         words = {"title": _("Updates"), "warning": warning, "button": _("Save")}
         return confirm(request, bot, perform, form, text=_webhook_in_words(bot), **words)
+
+    @page(_WRITE)
+    def defaults(self, request: HttpRequest, bot: Bot) -> Response:
+        return starting_points.edit_defaults(request, bot)
+
+    @page(_READ)
+    def templates(self, request: HttpRequest, bot: Bot) -> Response:
+        return starting_points.list_templates(request, bot)
+
+    @page("broadcasts.add_campaign", post_only=True)
+    def use_template(self, request: HttpRequest, bot: Bot) -> Response:
+        return starting_points.use_template(request, bot)
+
+    @page("broadcasts.delete_campaign")
+    def delete_template(self, request: HttpRequest, bot: Bot) -> Response:
+        return starting_points.delete_template(request, bot)
 
     @page(BAN)
     def bans(self, request: HttpRequest, bot: Bot) -> Response:

@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.core.files.storage import default_storage
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_list_or_404, get_object_or_404, redirect
@@ -20,6 +21,7 @@ from broadcasts.admin import (
     previews,
     schedule_confirmation,
     start_pages,
+    starting_points,
     when_section,
 )
 from broadcasts.admin import direct as direct_pages
@@ -40,7 +42,7 @@ from broadcasts.admin.frame.pages import (
 )
 from broadcasts.admin.next_steps import NextSteps, why_not_by
 from broadcasts.admin.when_section import When
-from broadcasts.campaigns import campaigns, direct, references
+from broadcasts.campaigns import campaigns, defaults, direct, references, templates
 from broadcasts.composing import versions
 from broadcasts.models import Automation, Campaign, Schedule
 from broadcasts.reporting import trend
@@ -49,6 +51,7 @@ from broadcasts.scheduling import issues
 from broadcasts.team import approvals, audience_wording
 from subscribers import clock
 from subscribers.errors import Refusal
+from subscribers.models import Bot
 
 _VIEW, _ADD = "broadcasts.view_campaign", "broadcasts.add_campaign"
 _REPORTS = "broadcasts.view_run"
@@ -141,6 +144,8 @@ class CampaignAdmin(EditableAdmin):
             to_one = address(campaign, "direct")
             yield Tool(_("Direct messages"), to_one, _REPORTS, campaign.service, then="direct")
         yield Tool(_("Duplicate"), address(campaign, "duplicate"), _ADD, then="duplicate")
+        keep = address(campaign, "keep_template")
+        yield Tool(_("Keep as a template"), keep, _ADD, then="keep_template")
         archive = address(campaign, "archive", archived=int(not campaign.archived))
         if campaign.archived:
             yield Tool(_("Take out of the archive"), archive, _CHANGE, posts=True, then="unarchive")
@@ -151,6 +156,7 @@ class CampaignAdmin(EditableAdmin):
         is_own = campaign.pk and not _automation_of(campaign)
         return {
             "bot": campaign.bot,
+            "offers_templates": not campaign.pk and templates.of(campaign.bot).exists(),
             "automation": _automation_of(campaign),
             "steps": NextSteps(campaign, actor_of(request)),
             "trend": trend.of(campaign) if campaign.pk else [],
@@ -162,13 +168,23 @@ class CampaignAdmin(EditableAdmin):
             **additions.cards(Schedule(campaign=campaign), "schedule_fields"),
         }
 
+    def add_for(self, request: HttpRequest, bot: Bot) -> Response:
+        return self.detail(request, defaults.new_campaign(bot))
+
     def form_for(self, request: HttpRequest, obj: Any, **arguments: object) -> forms.BaseForm:
         part = post_tabs.shown_part(request, obj)
-        return super().form_for(request, obj, part=part, **arguments)
+        form = self.form(instance=obj, actor=actor_of(request), part=part, **arguments)
+        if not form.is_bound:
+            starting_points.open_above_footer(form.part_forms[0]["text"], obj)
+        return form
 
     def store(self, request: HttpRequest, form: CampaignForm) -> None:
         campaign, then = form.instance, request.POST.get("_then")
-        if not (then and campaign.pk) or form.has_changed():
+        if not campaign.pk:
+            with transaction.atomic():
+                super().store(request, form)
+                defaults.credit_writers(campaign)
+        elif not then or form.has_changed():
             super().store(request, form)
         try:
             When(request, campaign).store_plan()
@@ -195,7 +211,7 @@ class CampaignAdmin(EditableAdmin):
             return f"{address(step.automation)}#step-{step.pk}"
         if then == "back" and (automation := _automation_of(campaign)):
             return address(automation)
-        if then in ("duplicate", "direct", "hook"):
+        if then in ("duplicate", "keep_template", "direct", "hook"):
             return address(campaign, then)
         # What was just saved may rule a step out, and the campaign's page then says why.
         steps, when = NextSteps(campaign, actor_of(request)), When(request, campaign)
@@ -272,6 +288,10 @@ class CampaignAdmin(EditableAdmin):
 
         words = {"title": _("Duplicate"), "button": _("Duplicate")}
         return confirm(request, campaign, perform, form, **words)
+
+    @page(_ADD)
+    def keep_template(self, request: HttpRequest, campaign: Campaign) -> Response:
+        return starting_points.keep_template(request, campaign)
 
     @page(_CHANGE, post_only=True)
     def archive(self, request: HttpRequest, campaign: Campaign) -> Response:

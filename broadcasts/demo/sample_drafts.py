@@ -6,8 +6,10 @@ from datetime import timedelta
 from django.core.files.base import ContentFile
 from PIL import Image, ImageDraw
 
+from broadcasts.campaigns import defaults, templates
 from broadcasts.composing import media
-from broadcasts.models import Attachment, Button
+from broadcasts.models import Attachment, Button, Campaign
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.models import Bot
 
@@ -52,6 +54,9 @@ def add(bot: Bot, shop: str) -> None:
     question = book.parts.create(position=2, text="Shall we put a copy aside for you?")
     for label, value in (("Yes, please", "yes"), ("No, thanks", "no")):
         question.buttons.create(kind=Button.Kind.ANSWER, label=label, value=value)
+
+    templates.keep(book, "Sample: a book and its excerpt", OPERATOR)
+    defaults.store(Campaign(bot=bot, goal_event="purchase", utm_campaign="news"), "", OPERATOR)
 
 
 def _cover() -> bytes:

@@ -43,7 +43,7 @@ def fields_in(form):
 class _Fields(HTMLParser):
     def __init__(self, form):
         super().__init__()
-        self.found, self._select, self._area = {}, None, None
+        self.found, self._select, self._area = {}, {}, None
         self.feed(re.sub(r"<template.*?</template>", "", form, flags=re.S))
 
     def handle_starttag(self, tag, attributes):
@@ -51,6 +51,8 @@ class _Fields(HTMLParser):
         name, kind = None if "disabled" in given else given.get("name"), given.get("type")
         if tag == "select":
             self._select = given
+        elif tag == "datalist":
+            self._select = {}
         elif tag == "option" and self._select.get("name"):
             name, value = self._select["name"], given.get("value") or ""
             if "multiple" in self._select:

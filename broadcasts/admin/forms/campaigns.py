@@ -3,7 +3,6 @@ from typing import Any, cast
 from uuid import uuid4
 
 from django import forms
-from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -24,7 +23,7 @@ from broadcasts.admin.frame.forms import (
     as_validation_error,
 )
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import campaigns
+from broadcasts.campaigns import campaigns, defaults
 from broadcasts.composing import data as given_data
 from broadcasts.composing import examples, posts, versions
 from broadcasts.composing.message import Message, Place
@@ -100,16 +99,16 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         name = self.fields["name"]
         name.required, name.help_text = False, ""
         name.widget.attrs["placeholder"] = _("Optional: the first words")
-        if self.instance.name == _first_words(self.part_forms[0].instance.text):
+        if self.instance.name == self._name_from_text():
             self.initial["name"] = ""
+
+    def _name_from_text(self) -> str:
+        text = self.part_forms[0].instance.text
+        return _first_words(text.removesuffix(defaults.footer_of(self.instance.bot)))
 
     @property
     def placed(self) -> dict[Place, PartForm]:
         return self._placed
-
-    @property
-    def part_forms(self) -> list[PartForm]:
-        return list(self._placed.values())
 
     @property
     def place(self) -> Place:
@@ -169,11 +168,8 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         return selection.recipients(self.instance.bot_id, audience)
 
     def _rule_out_options(self, bot: Bot) -> None:
-        if not settings.PUBLIC_URL:
-            self.rule_out("track_clicks", _("Counting clicks needs PUBLIC_URL set."))
-        if not (settings.PUBLIC_URL or bot.receives_updates):
-            reason = _("An unsubscribe button needs the bot's updates on, or PUBLIC_URL set.")
-            self.rule_out("unsubscribe_button", reason)
+        for name, reason in defaults.impossible(bot).items():
+            self.rule_out(name, reason)
         for rule in ("urgent", "paid", "service"):
             if not self.actor.may(f"broadcasts.send_{rule}"):
                 self.rule_out(rule, _("You do not have the permission for this."))
@@ -206,7 +202,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
             campaign.refresh_from_db(fields=Campaign.STATE, from_queryset=locked)
         else:
             campaign.created_by = self.actor.user
-        campaign.name = campaign.name or _first_words(self.part_forms[0].instance.text)
+        campaign.name = campaign.name or self._name_from_text()
         super().save()
         for part in self.part_forms:
             part.save()

@@ -86,7 +86,9 @@ class Editor {
         "Mod-k": () => this.format("link"),
       });
       const plugins = [history.history(), own, keys, typedLiquid];
-      this.view.updateState(states.EditorState.create({ doc, plugins, selection: states.Selection.atEnd(doc) }));
+      // An empty first line is there to be written on, above a footer.
+      const selection = this.area.value.startsWith("\n") ? states.Selection.atStart(doc) : states.Selection.atEnd(doc);
+      this.view.updateState(states.EditorState.create({ doc, plugins, selection }));
       this.drawn = this.area.value;
     }
     this.showSource(!doc);

@@ -17,7 +17,8 @@ ROLES = ["Viewer", "Editor", "Sender", "Manager", "superuser"]
 # The least role that may open each route. A route that is missing here fails the first test.
 RULES = {
     "Viewer": """
-        bot: changelist change; subscriber: changelist change changes growth; tag: changelist change
+        bot: changelist change templates
+        subscriber: changelist change changes growth; tag: changelist change
         segment: changelist change preview; signuplink: changelist change
         campaign: changelist change preview tidy photo direct hook emoji uploads
         schedule: changelist change preview agenda calendar entry feed
@@ -27,6 +28,7 @@ RULES = {
         approval: changelist change file""",
     "Editor": """
         automation: try_it; schedule: move; schedule: write_issue; campaign: take_out
+        bot: defaults use_template delete_template; campaign: keep_template
         bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
         signuplink: add delete revoke; campaign: add delete duplicate archive request_approval
         campaign: remove_part remove_arm""",
@@ -72,6 +74,7 @@ OPENED = {
     for model, names in {
         "campaign": "preview tidy archive request_approval pause_direct add_hook",
         "automation": "switch_off write_step move_step try_it",
+        "bot": "use_template",
         "conversation": "close reopen assign",
         "import": "start",
         "run": "pause resume retry preview request_approval",
@@ -90,6 +93,7 @@ OPENED |= {("campaign", name): 302 for name in ("remove_part", "remove_arm")}
 OPENED["campaign", "schedule"] = 302  # no time is named
 OPENED |= {("schedule", "write_issue"): 405, ("campaign", "take_out"): 405}
 OPENED["conversation", "download"] = 404  # no file is named
+OPENED["bot", "delete_template"] = 404  # none is named
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 

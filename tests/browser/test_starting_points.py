@@ -1,0 +1,36 @@
+import pytest
+from playwright.sync_api import expect
+
+from broadcasts.models import Campaign
+from broadcasts.runtime.admin_urls import address
+from tests.browser.test_everyone_can_use_it import DESK, faults
+from tests.harness.data import make_bot, make_staff
+
+pytestmark = pytest.mark.any_database
+
+
+def press(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).dblclick()
+
+
+def test_a_post_is_written_above_the_footer_and_kept_as_a_template(open_as):
+    bot, page = make_bot(people=1), open_as(make_staff())
+    page.goto(address(bot, "defaults"))
+    page.locator(".tc-rich").fill("你的书店")
+    press(page, "Save")
+
+    page.goto(address(Campaign, "add", bot=bot.pk))
+    expect(page.locator(".tc-rich")).to_be_focused()
+    page.keyboard.type("Sale")
+    press(page, "Save")
+    press(page, "Keep as a template")
+    press(page, "Keep it")
+    page.goto(address(Campaign, "add", bot=bot.pk))
+    page.get_by_role("link", name="Start from a template").click()
+    assert faults(page) == []
+    page.set_viewport_size(DESK)
+    press(page, "Start from it")
+
+    assert [each.first_part.text for each in bot.campaigns.all()] == ["Sale\n\n你的书店"] * 2
+    assert {each.name for each in bot.campaigns.all()} == {"Sale"}
