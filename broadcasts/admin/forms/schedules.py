@@ -183,6 +183,12 @@ class ScheduleForm(EditForm):
         return False
 
 
+def planning_zone(moment: datetime) -> ZoneInfo:
+    """The planner's, but UTC for an hour that their clocks show twice, so that it is one time."""
+    is_repeated = timezone.localtime(moment).fold
+    return ZoneInfo("UTC" if is_repeated else timezone.get_current_timezone_name())
+
+
 def _fields_of(kind: str) -> list[str]:
     """An interval's first day and time are its start."""
     bounds = ["end", "most_runs"] if kind == "interval" else _BOUNDS
@@ -219,7 +225,7 @@ def _stored(schedule: Schedule) -> dict[str, Any]:
     except Refusal:
         return {}
     if rule.at and not schedule.local_time:  # one moment is the same in any zone
-        rule = replace(rule, zone=ZoneInfo(timezone.get_current_timezone_name()))
+        rule = replace(rule, zone=planning_zone(rule.at))
     fields: dict[str, Any] = {"zone": rule.zone.key, "cron": rule.cron}
     for name in ("at", "start", "end"):
         if moment := getattr(rule, name):

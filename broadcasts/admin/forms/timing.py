@@ -5,9 +5,8 @@ from zoneinfo import ZoneInfo
 
 from django import forms
 from django.http import QueryDict
-from django.utils import timezone
 
-from broadcasts.admin.forms.schedules import ScheduleForm
+from broadcasts.admin.forms.schedules import ScheduleForm, planning_zone
 from broadcasts.admin.frame import form_values
 from subscribers import zones
 
@@ -16,11 +15,8 @@ Query = dict[str, form_values.Values]
 
 class TimingForm(ScheduleForm):
     def start_at(self, moment: datetime) -> None:
-        """An hour that the planner's clocks show twice is given in UTC, where it is one time."""
-        own = timezone.localtime(moment)
-        zone = "UTC" if own.fold else timezone.get_current_timezone_name()
-        wall = moment.astimezone(ZoneInfo(zone)).replace(tzinfo=None)
-        self.initial.update(at=wall, zone=zone)
+        zone = planning_zone(moment)
+        self.initial.update(at=moment.astimezone(zone).replace(tzinfo=None), zone=zone.key)
 
     def start_from(self, typed: QueryDict) -> None:
         """Shows what was typed, without judging it."""

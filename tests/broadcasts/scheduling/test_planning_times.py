@@ -102,3 +102,12 @@ def test_the_form_is_in_the_planners_zone_with_the_bots_beside_it(bot, plan, pla
         assert '<option value="Europe/Berlin" selected' in page.text
     assert 'value="2031-03-02T09:00"' in page.text
     assert "09:00 CET 2 Mar 2031, 17:00 JST for the bot" in words_on(page)
+
+
+@pytest.mark.any_database
+def test_a_time_in_an_hour_that_comes_twice_is_offered_in_utc(plan, planner):
+    second = berlin("2031-10-26 02:30") + timedelta(hours=1)
+
+    page = planner.get(address(plan(at=second))).text
+
+    assert 'value="2031-10-26T01:30"' in page and '<option value="UTC" selected' in page
