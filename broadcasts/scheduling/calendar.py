@@ -33,7 +33,7 @@ class State(StrEnum):
 
 @dataclass(slots=True)
 class Item:
-    """One sending. `calendar_marks` fills in the last four."""
+    """One sending. `calendar_marks` fills in the last three."""
 
     at: datetime  # of a schedule, when it is due
     state: State
@@ -45,7 +45,6 @@ class Item:
     overlaps: Campaign | None = None
     capped: int = 0
     has_nobody: bool = False
-    has_unused_changes: bool = False
 
     @property
     def problem(self) -> str:
@@ -56,7 +55,7 @@ class Item:
 
     @property
     def needs_attention(self) -> bool:
-        marks = (self.overlaps, self.capped, self.has_nobody, self.has_unused_changes)
+        marks = (self.overlaps, self.capped, self.has_nobody)
         return bool(self.problem or any(marks))
 
 

@@ -5,7 +5,6 @@ from datetime import datetime, time, timedelta
 
 from django.db.models import QuerySet
 
-from broadcasts.campaigns import unused_changes
 from broadcasts.reporting.cap_forecast import CapForecast
 from broadcasts.scheduling import firing
 from broadcasts.scheduling.calendar import Calendar, Item, State
@@ -24,20 +23,14 @@ def lead(bots: QuerySet[Bot]) -> timedelta:
 
 def add(calendar: Calendar) -> None:
     scheduled = [item for item in calendar.items if item.state == State.SCHEDULED]
-    changed = unused_changes.among({item.campaign_id for item in scheduled})
     by_bot: dict[int, list[_Coming]] = defaultdict(list)
     for item in scheduled:
-        item.has_unused_changes = item.campaign_id in changed and not _is_empty(item)
         if (entry := item.entry) and not item.problem:
             found = calendar.outlooks[entry.schedule.pk]
             by_bot[entry.schedule.campaign.bot_id].append((item, entry, found))
     for coming in by_bot.values():
         _mark_overlaps(coming)
         _mark_capped(coming)
-
-
-def _is_empty(item: Item) -> bool:
-    return item.entry is not None and item.entry.is_empty
 
 
 def _mark_overlaps(coming: list[_Coming]) -> None:

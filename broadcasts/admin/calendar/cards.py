@@ -13,7 +13,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from broadcasts.admin import campaign_states
-from broadcasts.campaigns import send_checks
+from broadcasts.campaigns import send_checks, unused_changes
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Occurrence, Part, Run, Schedule, Version
 from broadcasts.reporting import run_status
@@ -35,6 +35,7 @@ class Card:
     run: Run | None = None
     approval: Approval | None = None  # which is waiting
     may_move: bool = False
+    has_unused_changes: bool = False
 
     @property
     def wall_time(self) -> datetime:
@@ -98,7 +99,7 @@ class Card:
             found.append(_("Its time has passed, and nobody confirmed it."))
         if item.has_nobody:
             found.append(_("Nobody is in its audience today. It sends nothing while that is so."))
-        if item.has_unused_changes:
+        if self.has_unused_changes:
             found.append(_("The draft has changes that will not go out."))
         if item.overlaps:
             found.append(_("Overlaps with %(others)s on the same bot.") % {"others": item.overlaps})
@@ -118,6 +119,7 @@ def of(items: Sequence[Item], actor: Actor) -> list[Card]:
         version__campaign__in=campaigns, state=Approval.State.WAITING, run=None
     )
     approvals = {row.version.campaign_id: row for row in waiting.select_related("version")}
+    changed = unused_changes.among({item.campaign_id for item in items if _has_text_to_send(item)})
     cards, now = [], clock.now()
     for item in items:
         if not (campaign := campaigns.get(item.campaign_id)):  # it was deleted meanwhile
@@ -131,6 +133,7 @@ def of(items: Sequence[Item], actor: Actor) -> list[Card]:
             text = ""  # the schedule's own campaign is only a pattern
         card = Card(item, campaign, first_words(text), now, run, approvals.get(campaign.pk))
         card.may_move = _may_move(item, campaign, actor)
+        card.has_unused_changes = campaign.pk in changed and _has_text_to_send(item)
         cards.append(card)
     return cards
 
@@ -149,6 +152,10 @@ def first_words(text: str) -> str:
 
 def text_of(version: Version) -> str:
     return Message.of(version).variants[""]["text"]
+
+
+def _has_text_to_send(item: Item) -> bool:
+    return item.state == State.SCHEDULED and not (item.entry and item.entry.is_empty)
 
 
 def _may_move(item: Item, campaign: Campaign, actor: Actor) -> bool:
