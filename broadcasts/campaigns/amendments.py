@@ -195,7 +195,7 @@ def check_replaceable(run: Run, new: Message) -> None:
     """Telegram can edit the messages in a chat, but cannot add one between them."""
     old, is_out = Message.of(run.version), has_reached_anyone(run)
     if len(old.posts) != len(new.posts):
-        raise Refusal(_("A correction cannot add or remove an arm of a test."))
+        raise Refusal(_("A correction cannot add or remove a variant of a test."))
     if old.by_place.keys() != new.by_place.keys() and (is_out or _has_unknown(run)):
         raise Refusal(_("A correction cannot add or remove a part. For that, recall it."))
     if is_out and not correction_edits.has_same_shape(old, new):

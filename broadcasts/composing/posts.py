@@ -56,7 +56,7 @@ def letter(arm: int) -> str:
 
 
 def arm_name(arm: int) -> str:
-    return _("Arm %s") % letter(arm)
+    return _("Variant %s") % letter(arm)
 
 
 def name(place: Place, posts: Sequence[Sequence[object]]) -> str:
@@ -69,7 +69,7 @@ def name(place: Place, posts: Sequence[Sequence[object]]) -> str:
 
 def check_counts(posts: Sequence[Sequence[object]]) -> None:
     if len(posts) > Part.MOST_ARMS:
-        raise Refusal(_("A test compares at most %d arms.") % Part.MOST_ARMS)
+        raise Refusal(_("A test compares at most %d variants.") % Part.MOST_ARMS)
     if any(len(post) > Part.MOST for post in posts):
         raise Refusal(_("A post has at most %d parts.") % Part.MOST)
 

@@ -78,7 +78,7 @@ def test_an_ab_test_with_a_goal_is_written_sent_and_picked(open_as):
     page.locator("#arm-1").get_by_role("link", name="Pick it…").click()
     press(page, "Send it to the rest")
     run = settled(Run.objects.get())
-    expect(page.locator("#test-state")).to_contain_text("Staff picked “Arm B”")
+    expect(page.locator("#test-state")).to_contain_text("Staff picked “Variant B”")
     got_a = run.deliveries.filter(arm=0).count()
     assert sorted(bot.telegram.texts().values()) == (
         ["Free delivery"] * (40 - got_a) + ["Ten percent off"] * got_a

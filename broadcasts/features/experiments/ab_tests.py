@@ -64,10 +64,10 @@ class Result:
                 "It has no counted link, question or goal, so only the losses can be compared."
             )
         if better:
-            words = _("%s did better than arm A, by more than chance explains.")
+            words = _("%s did better than variant A, by more than chance explains.")
             return words % posts.arm_name(better[0])
         if worse:
-            words = _("No arm did clearly better than arm A. Clearly worse: %s.")
+            words = _("No variant did clearly better than variant A. Clearly worse: %s.")
             return words % ", ".join(map(posts.arm_name, worse))
         return _("The differences could be chance.")
 

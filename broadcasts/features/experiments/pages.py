@@ -36,7 +36,7 @@ def test(request: HttpRequest, run: Run) -> Response:
 def pick_winner(request: HttpRequest, run: Run) -> Response:
     result, arm = _result(run), post_tabs.place_in_query(request).arm
     if arm >= len(result.arms):
-        raise Refusal(_("The test has no such arm."))
+        raise Refusal(_("The test has no such variant."))
     name = posts.arm_name(arm)
 
     def perform() -> Response:
@@ -50,7 +50,7 @@ def pick_winner(request: HttpRequest, run: Run) -> Response:
         perform,
         title=_("Send “%s” to the rest?") % name,
         text=result.in_words,
-        warning=_("Everyone who has had no arm yet gets this one. This cannot be undone."),
+        warning=_("Everyone who has had no variant yet gets this one. This cannot be undone."),
         button=_("Send it to the rest"),
     )
 
