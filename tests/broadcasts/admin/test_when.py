@@ -1,13 +1,14 @@
 """The "When" of a campaign's page, and the confirmation that every time goes through."""
 
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import pytest
-import time_machine
 
 from broadcasts.models import Approval, Campaign, Run, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing
+from subscribers import clock
 from subscribers.models import Bot
 from tests.harness.data import fresh, make_bot, make_campaign, make_staff, set_text
 from tests.harness.forms import confirmed, hidden_inputs, words_on
@@ -91,7 +92,7 @@ def test_now_takes_the_place_of_a_single_time(admin, scheduled):
 def test_a_post_that_went_while_it_was_being_moved_is_asked_about_again(admin, scheduled, typed):
     page = Tab(admin, address(scheduled)).save(**typed, _send="").url
     form = hidden_inputs(admin.get(page))
-    with time_machine.travel(TEN + timedelta(seconds=1)):
+    with patch.object(clock, "now", return_value=TEN + timedelta(seconds=1)):
         firing.fire(Schedule.objects.get().pk)
 
     assert "will get it twice" in words_on(admin.post(page, form))
@@ -106,7 +107,7 @@ def test_a_further_time_says_that_people_get_it_again(admin, scheduled):
 
 
 def test_an_ended_one_off_shows_and_sends_the_present_text(admin, scheduled):
-    with time_machine.travel(TEN + timedelta(seconds=1)):
+    with patch.object(clock, "now", return_value=TEN + timedelta(seconds=1)):
         firing.fire(Schedule.objects.get().pk)
     set_text(scheduled, "Newer")
 
