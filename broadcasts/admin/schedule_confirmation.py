@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin import schedules as schedule_pages
 from broadcasts.admin import start_pages, when_section
-from broadcasts.admin.forms.timing import TimingForm
+from broadcasts.admin.forms.timing import TimingForm, values_in
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, ids_in_query
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.campaigns import campaigns, plans
@@ -31,7 +31,7 @@ def page(request: HttpRequest, campaign: Campaign) -> Response:
     schedule = _schedule_meant(request, campaign)
     standing = _standing(schedule)
     earlier = outlook.of([schedule], now)[0].first if schedule.pk else None
-    typed = request.GET.copy()
+    typed = values_in(request)
     typed["campaign"] = str(campaign.pk)
     timing = TimingForm(typed, instance=schedule, actor=actor)
     back = _way_back(request, schedule, timing)

@@ -16,7 +16,7 @@ from broadcasts.admin import start_pages
 from broadcasts.admin.calendar import entries, overview
 from broadcasts.admin.calendar.periods import Period
 from broadcasts.admin.forms.schedules import ScheduleForm
-from broadcasts.admin.forms.timing import TimingForm
+from broadcasts.admin.forms.timing import TimingForm, values_in
 from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import EditableAdmin
 from broadcasts.admin.frame.columns import badge
@@ -134,7 +134,7 @@ class ScheduleAdmin(EditableAdmin):
     def form_for(self, request: HttpRequest, obj: Any, **arguments: object) -> TimingForm:
         form = TimingForm(instance=obj, actor=actor_of(request), **arguments)
         if not obj.pk and "kind" in request.GET:  # on the way back from the confirmation
-            form.start_from(request.GET)
+            form.start_from(values_in(request))
         return form
 
     def store(self, request: HttpRequest, form: TimingForm) -> str | None:

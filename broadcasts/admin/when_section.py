@@ -8,7 +8,7 @@ from django import forms
 from django.http import HttpRequest, QueryDict
 from django.utils import timezone
 
-from broadcasts.admin.forms.timing import Query, TimingForm
+from broadcasts.admin.forms.timing import Query, TimingForm, values_in
 from broadcasts.admin.frame.pages import actor_of
 from broadcasts.campaigns import plans
 from broadcasts.composing import digests
@@ -45,7 +45,7 @@ class When:
             self.form.start_at(campaign.planned_at)
         # By this, a page that was opened earlier leaves alone a time that has been moved since.
         self.seen = request.POST.get("when_seen") or self._fingerprint()
-        typed = request.POST or request.GET
+        typed = request.POST or values_in(request)
         self.is_given = "when" in typed and self.is_editable
         if self.is_given:
             self._take(typed)
@@ -101,7 +101,7 @@ class When:
             self.form.start_from(typed)
 
     def _fingerprint(self) -> str:
-        return digests.digest(self.is_later and self.form.query())
+        return digests.digest(self.is_later and self.form.values())
 
 
 def _time_in(text: str) -> datetime | None:

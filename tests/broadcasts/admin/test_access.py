@@ -122,6 +122,7 @@ def test_every_route_has_a_rule():
 
 
 @pytest.mark.any_database
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ROLES)
 def test_each_role_opens_its_own_routes_and_no_get_writes(furnish, login, role):
     client = login(make_staff(None if role == "superuser" else role))

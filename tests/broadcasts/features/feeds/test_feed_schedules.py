@@ -1,5 +1,6 @@
 from datetime import timedelta
 from importlib import import_module
+from urllib.parse import unquote
 
 import pytest
 from django.apps import apps
@@ -187,7 +188,9 @@ def test_the_approver_is_told_and_a_new_address_voids_the_approval(bot, blog, pl
     admin.force_login(first.user)
     admin.post(address(schedule), form | {"feed_address": blog.url})
     assert Approval.objects.get().state == "approved"
-    confirmed(admin, admin.post(address(schedule), form | {"feed_address": blog.url + "2"}))
+    onward = admin.post(address(schedule), form | {"feed_address": blog.url + "2"})
+    assert blog.url not in unquote(onward.url), "a proxy would log its secret"
+    confirmed(admin, onward)
     assert Approval.objects.get().state == "void"
     blog.posts.append(post(6))
     assert occur(schedule) == "refused"
