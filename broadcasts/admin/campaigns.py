@@ -44,10 +44,10 @@ from broadcasts.admin.next_steps import NextSteps, why_not_by
 from broadcasts.admin.when_section import When
 from broadcasts.campaigns import campaigns, defaults, direct, references, templates
 from broadcasts.composing import versions
-from broadcasts.models import Automation, Campaign, Schedule
+from broadcasts.models import Automation, Campaign, Run, Schedule
 from broadcasts.reporting import trend
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import issues
+from broadcasts.scheduling import issues, outlook
 from broadcasts.team import approvals, audience_wording
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -216,6 +216,9 @@ class CampaignAdmin(EditableAdmin):
         # What was just saved may rule a step out, and the campaign's page then says why.
         steps, when = NextSteps(campaign, actor_of(request)), When(request, campaign)
         only_saves = not then and "_test" not in request.POST
+        if (then == "send" or only_saves) and (run := when.sent_meanwhile()):
+            messages.warning(request, _already_sent(request, run))
+            return post_tabs.follow(request, campaign, "")
         if then == "send" or (only_saves and when.schedule and when.is_changed):
             is_later = when.is_later and when.is_given
             can_schedule = when.may_schedule and bool(when.schedule or steps.can_schedule)
@@ -338,10 +341,22 @@ class CampaignAdmin(EditableAdmin):
             "previews": previews.of_version(version),
             "audience": audience_wording.brief_of(version),
             "sends_directly": direct_pages.concerns(campaign),
+            "next_sending": next(iter(outlook.next_sendings(campaign, clock.now())), None),
             "is_step": campaign.steps.filter(removed=False).exists(),
         }
         title = _("Use these changes?") if campaign.published else _("Use this message?")
         return confirm(request, campaign, perform, None, "publish", title=title, **context)
+
+
+def _already_sent(request: HttpRequest, run: Run) -> str:
+    words = _(
+        "This post has already been sent, so your edits are only in the draft. "
+        "To change what people got, press “Correct…” on its report."
+    )
+    if not request.user.has_perm(_REPORTS):
+        return str(words)
+    link = '{} <a class="tc-link" href="{}">{}</a>'
+    return format_html(link, words, address(run), _("Open the report"))
 
 
 def _has_time(campaign: Campaign) -> bool:

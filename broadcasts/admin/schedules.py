@@ -202,7 +202,10 @@ class ScheduleAdmin(EditableAdmin):
 
     @page(_CHANGE, post_only=True)
     def skip(self, request: HttpRequest, schedule: Schedule) -> Response:
-        schedules.skip(schedule, entries.time_in_query(request, "due"), actor_of(request))
+        due = entries.time_in_query(request, "due")
+        schedules.skip(schedule, due, actor_of(request))
+        if "view" in request.GET:
+            entries.report_skip(request, schedule, due)
         return _after_skipping(request, schedule)
 
     @page(_CHANGE, post_only=True)

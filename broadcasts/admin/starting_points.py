@@ -81,7 +81,9 @@ def keep_template(request: HttpRequest, campaign: Campaign) -> Response:
 
 
 def use_template(request: HttpRequest, bot: Bot) -> Response:
-    return redirect(address(templates.start_from(_chosen(request, bot), actor_of(request))))
+    campaign = templates.start_from(_chosen(request, bot), actor_of(request))
+    day = {"at": at} if (at := request.GET.get("at")) else {}
+    return redirect(address(campaign, "change", **day))
 
 
 def delete_template(request: HttpRequest, bot: Bot) -> Response:

@@ -12,7 +12,7 @@ from broadcasts.admin.forms.timing import Query, TimingForm, values_in
 from broadcasts.admin.frame.pages import actor_of
 from broadcasts.campaigns import plans
 from broadcasts.composing import digests
-from broadcasts.models import Campaign, Schedule
+from broadcasts.models import Campaign, Run, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import outlook
 from subscribers import clock
@@ -37,12 +37,8 @@ class When:
         verb = "change" if self.schedule else "add"
         self.may_schedule = self._actor.may(f"broadcasts.{verb}_schedule")
         self.is_editable = self.may_schedule or not self.schedule
-        self.form = TimingForm(
-            instance=self.schedule or Schedule(campaign=campaign), actor=self._actor
-        )
-        self.is_later = bool(self.schedule or campaign.planned_at)
-        if campaign.planned_at and not self.schedule:
-            self.form.start_at(campaign.planned_at)
+        self.form = self._stored_form()
+        self.is_later = self._has_time = bool(self.schedule or campaign.planned_at)
         # By this, a page that was opened earlier leaves alone a time that has been moved since.
         self.seen = request.POST.get("when_seen") or self._fingerprint()
         typed = request.POST or values_in(request)
@@ -56,6 +52,19 @@ class When:
     @property
     def is_changed(self) -> bool:
         return self.is_given and self._fingerprint() != self.seen
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether the page shows another time than the one at which the campaign will go."""
+        return bool(self.schedule and not self.schedule.paused and self.is_changed)
+
+    def sent_meanwhile(self) -> Run | None:
+        """The run of a single post that went out while its page stood open."""
+        is_untouched = self.is_given and self.is_later and not self.is_changed
+        if self._has_time or not is_untouched or self.form.values().get("kind") != ["once"]:
+            return None
+        runs = self._campaign.runs
+        return runs.filter(parent=None).exclude(pk__in=runs.rolling()).order_by("pk").last()
 
     @cached_property
     def moment(self) -> datetime | None:
@@ -89,11 +98,19 @@ class When:
 
     def confirmation(self) -> str:
         if self.is_later and self.is_given:
-            return address(self._campaign, "schedule", **self.form.query())
+            form = self._stored_form() if self._has_time and not self.is_changed else self.form
+            return address(self._campaign, "schedule", **form.query())
         is_moved = self.is_given and self.main and self.main.rule and self.main.rule.at
         if is_moved and self.schedule and self._actor.may("broadcasts.delete_schedule"):
             return address(Campaign, "send", ids=self._campaign.pk, instead=self.schedule.pk)
         return address(Campaign, "send", ids=self._campaign.pk)
+
+    def _stored_form(self) -> TimingForm:
+        campaign = self._campaign
+        form = TimingForm(instance=self.schedule or Schedule(campaign=campaign), actor=self._actor)
+        if campaign.planned_at and not self.schedule:
+            form.start_at(campaign.planned_at)
+        return form
 
     def _take(self, typed: QueryDict) -> None:
         self.is_later = typed["when"] == "later"

@@ -126,8 +126,24 @@ def add_unless_present(
         stored = beat_rows.read(other)
         if stored.zone == rule.zone and stored.next_times(now, _TIMES_COMPARED) == times:
             return other
+    replaced = _skipped_one_offs(campaign, now) if rule.at else []
     save(schedule, rule, actor, feed)
+    for old in replaced:  # or undoing its skip would send the post on both days
+        if old.feed_id == schedule.feed_id:
+            _remove(old, actor)
     return schedule
+
+
+def _skipped_one_offs(campaign: Campaign, now: datetime) -> list[Schedule]:
+    """Those whose skip can still be undone, if nothing else is going to send the campaign."""
+    if outlook.in_use(campaign, now):
+        return []
+    ended = beat_rows.with_rows(campaign.schedules.filter(next_due_at=None))
+    return [
+        found.schedule
+        for found in outlook.of(ended, now)
+        if found.rule and found.rule.at and any(entry.is_skipped for entry in found.entries())
+    ]
 
 
 @transaction.atomic
@@ -196,6 +212,10 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
 @transaction.atomic
 def delete(schedule: Schedule, actor: Actor) -> None:
     actor.require("broadcasts.delete_schedule", schedule.campaign.bot)
+    _remove(schedule, actor)
+
+
+def _remove(schedule: Schedule, actor: Actor) -> None:
     stored = _locked(schedule)
     detail = phrases.join("\n", [_("Deleted"), changes.listed(_describe(stored), Schedule)])
     actor.audit(_SCHEDULE, stored.campaign.bot, stored, detail)

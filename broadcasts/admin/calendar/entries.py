@@ -16,7 +16,7 @@ from broadcasts.admin import previews
 from broadcasts.admin.calendar import cards
 from broadcasts.admin.calendar.periods import Period
 from broadcasts.admin.frame.pages import Response, actor_of, ids_in_query, show
-from broadcasts.campaigns import plans
+from broadcasts.campaigns import plans, send_checks
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Schedule, Version
 from broadcasts.runtime.admin_urls import address
@@ -81,15 +81,32 @@ def move(request: HttpRequest) -> Response:
         return redirect(period.address)
     key = {"schedule": str(schedule.pk)} if schedule else {"campaign": str(campaign.pk)}
     back = urlencode({**key, "due": to.isoformat(), "to": old.isoformat()})
-    is_local = schedule and schedule.local_time
-    shown = beat_rows.read(schedule).show(to, local_time=True) if schedule and is_local else ""
     context = {
         "campaign": campaign,
-        "time": shown or descriptions.value(to),
+        "time": _shown_time(schedule, to),
         "undo": "" if is_undoing else f"{address(Schedule, 'move')}?{back}&{period.query}",
     }
     messages.success(request, mark_safe(render_to_string("telecast/calendar/moved.html", context)))
     return redirect(period.address)
+
+
+def report_skip(request: HttpRequest, schedule: Schedule, due: datetime) -> None:
+    published = schedule.campaign.published
+    may_undo = published and send_checks.may_send_such(published, actor_of(request))
+    undo = f"{address(schedule, 'unskip', due=due.isoformat())}&{Period.of(request).query}"
+    context = {
+        "campaign": schedule.campaign,
+        "time": _shown_time(schedule, due),
+        "is_skipped": True,
+        "undo": undo if may_undo else "",
+    }
+    messages.success(request, mark_safe(render_to_string("telecast/calendar/moved.html", context)))
+
+
+def _shown_time(schedule: Schedule | None, at: datetime) -> str:
+    if schedule and schedule.local_time:
+        return beat_rows.read(schedule).show(at, local_time=True)
+    return descriptions.value(at)
 
 
 def time_in_query(request: HttpRequest, name: str) -> datetime:

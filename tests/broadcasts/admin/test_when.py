@@ -1,13 +1,17 @@
 """The "When" of a campaign's page, and the confirmation that every time goes through."""
 
+import re
 from datetime import UTC, datetime, timedelta
+from html import unescape
 from unittest.mock import patch
 
 import pytest
 
+from broadcasts.campaigns import templates
 from broadcasts.models import Approval, Campaign, Run, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing
+from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.models import Bot
 from tests.harness.data import fresh, make_bot, make_campaign, make_staff, set_text
@@ -168,3 +172,63 @@ def test_the_day_is_kept_while_a_bot_is_chosen(bot, admin):
     make_bot()
     page = admin.get(address(Campaign, "add", at="2040-02-03")).text
     assert f"?at=2040-02-03&amp;bot={bot.pk}" in page
+
+
+def target(page, attribute, part):
+    return unescape(re.search(f'{attribute}="([^"]*{part}[^"]*)"', page.text)[1])
+
+
+def skip(client):
+    page = address(Schedule.objects.get(), "skip", due=TEN.isoformat(), view="month")
+    return client.post(page, follow=True)
+
+
+def test_a_skip_on_the_calendar_is_reported_and_can_be_undone(admin, scheduled):
+    page = skip(admin)
+    assert "will not go on" in page.text and times() == [None]
+    admin.post(target(page, "formaction", "unskip"))
+    assert times() == [TEN]
+
+
+@pytest.mark.parametrize("moment", [TEN, NOON])
+def test_a_new_time_takes_the_place_of_a_skipped_one(admin, scheduled, moment):
+    undo = target(skip(admin), "formaction", "unskip")
+    schedule_for(admin, scheduled, moment)
+    admin.post(undo)
+    assert times() == [moment]
+
+
+def test_an_old_tab_keeps_a_move(admin, scheduled):
+    older = Tab(admin, address(scheduled))
+    schedule_for(admin, scheduled, NOON)
+    confirmed(admin, older.save(text="Newer", _send=""))
+    assert (times(), text_to_send(scheduled)) == ([NOON], "Newer")
+
+
+@pytest.mark.parametrize("button", [{"_send": ""}, {}])
+def test_an_old_tab_says_that_the_post_has_been_sent(admin, scheduled, button):
+    older = Tab(admin, address(scheduled))
+    with patch.object(clock, "now", return_value=TEN + timedelta(seconds=1)):
+        firing.fire(Schedule.objects.get().pk)
+    page = admin.get(older.save(text="Newer", **button).url).text
+    assert "has already been sent" in page and f'href="{address(Run.objects.get())}"' in page
+
+
+@pytest.mark.parametrize("moment", [TEN, NOON])
+def test_going_back_from_a_move_says_that_the_old_time_stands(admin, scheduled, moment):
+    asked = admin.get(Tab(admin, address(scheduled)).save(**later(moment), _send="").url)
+    page = admin.get(target(asked, "href", "when=later")).text
+    assert ("Not confirmed yet. It still goes on" in page) == (moment == NOON)
+
+
+def test_the_question_about_changes_gives_the_next_time(admin, scheduled):
+    shown = words_on(admin.get(Tab(admin, address(scheduled)).save(text="Newer").url))
+    assert "If you confirm" in shown and re.search("Next .*10:00", shown)
+
+
+def test_the_day_is_kept_while_a_template_is_chosen(bot, admin):
+    templates.keep(make_campaign(bot), "Sale", OPERATOR)
+    page = admin.get(address(Campaign, "add", bot=bot.pk, at="2040-02-03"))
+    page = admin.get(target(page, "href", re.escape(address(bot, "templates"))))
+    started = admin.post(target(page, "action", "template="))
+    assert Tab(admin, started.url).fields["at"] == ["2040-02-03T09:00"]
