@@ -67,7 +67,7 @@ app.conf.update(
     worker_max_memory_per_child=300_000,
     worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_hijack_root_logger=False,
-    beat_scheduler="django_celery_beat.schedulers:DatabaseScheduler",
+    beat_scheduler="config.beat:Scheduler",
     beat_sync_every=1,
     beat_max_loop_interval=2,
     timezone=settings.TIME_ZONE,

@@ -28,7 +28,7 @@ from subscribers.errors import Refusal
 _SHARED_MODULES = (
     "broadcasts.tasks",
     "config.urls",
-    "django_celery_beat.schedulers",
+    "config.beat",
     "celery.bin.celery",
     "celery.apps.worker",
     "celery.concurrency.prefork",
