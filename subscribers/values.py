@@ -48,6 +48,10 @@ YES = ("true", "yes", "1", "истина", "да", "真", "是", *TICKS)
 NO = ("false", "no", "0", "ложь", "нет", "假", "否", *_CROSSES)
 
 _NUMBER_FORMS = [(re.compile(form.pattern), form) for form in NUMBER_FORMS]
+# As format strings, since `Match.expand` parses its template again at each call.
+_DAY_FORMS = [
+    (re.compile(form), re.sub(r"\\(\d)", r"{\1}", written)) for form, written in DAY_FORMS
+]
 _LAST_CASED_LETTER = 0x1E943
 
 
@@ -67,9 +71,9 @@ def quantity(text: str) -> float | None:
 
 def day(text: str) -> str | None:
     """The day as YYYY-MM-DD, which sorts as days do."""
-    for pattern, written in DAY_FORMS:
-        if found := re.fullmatch(pattern, text):
-            return found.expand(written)
+    for pattern, written in _DAY_FORMS:
+        if found := pattern.fullmatch(text):
+            return written.format(text, *found.groups())
     return None
 
 
@@ -90,7 +94,7 @@ def spellings(text: str) -> tuple[str, ...]:
 def same(first: str, second: str) -> bool:
     if folded(first) in spellings(second):
         return True
-    if day(first) and day(first) == day(second):
+    if (first_day := day(first)) and first_day == day(second):
         # A date without a time is the whole day.
         times = first[TIME_START:], second[TIME_START:]
         return not all(times) or times[0] == times[1]
