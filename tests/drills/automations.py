@@ -5,7 +5,7 @@ import signal
 import time
 from collections import Counter, defaultdict
 
-from broadcasts.models import Delivery, Enrolment, Poller
+from broadcasts.models import Delivery, Enrolment, Poller, Run
 from subscribers import clock
 from tests.drills.judge import at_most
 from tests.drills.services import restore_from
@@ -33,7 +33,11 @@ def join(bot, chat_ids, every=0.0):
 
 
 def each_step_once_in_order(bot, people, left=(), first=1):
-    wait_for(lambda: Enrolment.objects.exclude(ending="").count() >= people, 300, every=0.5)
+    paused = Run.objects.filter(state=Run.State.PAUSED).values_list("pause_reason", flat=True)
+    ended = Enrolment.objects.exclude(ending="")
+    wait_for(lambda: ended.count() >= people or paused.exists(), 300, every=0.5)
+    if paused:
+        return Finding(f"a step was paused because of: {list(paused)}", False)
     all_closed()
     got, ledger = defaultdict(list), defaultdict(dict)
     for sent in bot.telegram.received():

@@ -180,7 +180,9 @@ def test_many_segments(bot):
     ("conditions", "problem"),
     [
         pytest.param("[" * 50_000 + "]" * 50_000, "from 1 to 30 conditions", id="deep"),
-        pytest.param(json.dumps([CONDITION | {"value": "x" * 60_000}]), "fits it", id="long"),
+        pytest.param(
+            json.dumps([CONDITION | {"value": "x" * 60_000}]), "up to 4,096 characters", id="long"
+        ),
     ],
 )
 def test_a_segment_past_a_limit_is_refused_on_its_form(bot, admin, conditions, problem):

@@ -30,7 +30,7 @@ def lines():
                     for choice in action.choices or ():
                         yield f"command {command} {flag} {choice}"
     for variable in re.findall(
-        r'env\.(?:read|key)\(\s*"(\w+)"', Path("config/settings.py").read_text()
+        r'env\.(?:read|key|existing_key)\(\s*"(\w+)"', Path("config/settings.py").read_text()
     ):
         yield f"variable {variable}"
     import_module("broadcasts.tasks")

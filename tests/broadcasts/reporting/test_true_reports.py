@@ -187,7 +187,7 @@ def test_an_amendment_is_not_when_a_campaign_was_last_sent(bot, hand, admin, kin
 
     [listed] = admin.get(address(type(run.campaign))).context["cl"].result_list
 
-    assert listed.last_sent == run.started_at
+    assert listed.date == run.started_at
 
 
 def test_a_test_that_stops_half_way_says_so(bot, login, monkeypatch):
