@@ -25,7 +25,10 @@ CHANGE = """(form, number) => {
     "[type=text] textarea [type=number] select [type=radio]:not(:checked) [type=checkbox]";
   const fields = kinds.split(" ").flatMap((kind) => [...form.querySelectorAll(`${kind}:enabled`)]);
   // A schedule's times are stored by their confirmation, and only the rest by its own page.
-  const field = [...form.querySelectorAll("[name=lateness_minutes]"), ...fields].find(isUsable);
+  if (location.pathname.includes("/schedule/")) {
+    fields.unshift(...form.querySelectorAll("[name=lateness_minutes]"));
+  }
+  const field = fields.find(isUsable);
   if (!field) return null;
   const place = location.pathname.split("/").slice(3, 5).join("");  // so that names do not clash
   const isTick = field.matches("[type=radio], [type=checkbox]");
