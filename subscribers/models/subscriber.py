@@ -81,6 +81,10 @@ class Subscriber(models.Model):
         Bot, models.CASCADE, related_name="subscribers", db_index=False, verbose_name=_("bot")
     )
     chat_id = models.BigIntegerField(_("chat id"))
+    # Null and not empty, so that every lookup implies the condition of its index.
+    external_id = models.CharField(  # noqa: DJ001
+        _("external id"), max_length=TEXT_LENGTH, null=True, blank=True
+    )
     chat_type = models.CharField(
         _("chat type"), max_length=8, choices=ChatType, default=ChatType.PRIVATE
     )
@@ -123,6 +127,11 @@ class Subscriber(models.Model):
         verbose_name_plural = _("subscribers")
         constraints = [
             models.UniqueConstraint(fields=["bot", "chat_id"], name="one_per_chat"),
+            models.UniqueConstraint(
+                fields=["bot", "external_id"],
+                condition=Q(external_id__isnull=False),
+                name="one_per_external_id",
+            ),
             models.CheckConstraint(
                 condition=Q(admission="") | Q(subscribed=False), name="barred_not_subscribed"
             ),
