@@ -76,6 +76,7 @@ class MenuEntry(NamedTuple):
 
 # The variables of the core's templates that list cards.
 Slot = Literal[
+    "run_verdicts",  # above a run's figures
     "run_cards",
     "direct_cards",
     "direct_figures",

@@ -129,7 +129,7 @@ class RunAdmin(ScopedAdmin):
         }
         if request.headers.get("HX-Request"):
             return render(request, "telecast/parts/report.html", context)
-        context |= additions.cards(run, "run_cards")
+        context |= additions.cards(run, "run_verdicts", "run_cards")
         audience = audience_wording.brief_of(run.version)
         shown = previews.of_version(run.version, personalised=False, data=run.data)
         return show(request, "run", run, previews=shown, audience=audience, **context)
