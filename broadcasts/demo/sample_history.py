@@ -118,8 +118,11 @@ def _react(
     if link := run.links.first():
         # An exact share, so that the A/B test has its winner on whatever day the demo starts.
         clickers = dice.sample(readers, round(len(readers) * click_share))
+        # Most people click soon.
+        delays = (timedelta(hours=3 * (n / len(clickers)) ** 3) for n in range(len(clickers)))
         Click.objects.bulk_create(
-            Click(link=link, subscriber=person, count=dice.choice((1, 1, 2))) for person in clickers
+            Click(link=link, subscriber=person, count=dice.choice((1, 1, 2)), first_at=at)
+            for person, at in zip(clickers, (sent_at + delay for delay in delays), strict=True)
         )
     for person in readers:
         at = sent_at + timedelta(minutes=dice.randrange(1, 180))

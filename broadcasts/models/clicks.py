@@ -20,6 +20,7 @@ class Click(models.Model):
     # Once the person is forgotten, a number that their clicks in one run share.
     stand_in = models.BigIntegerField(null=True)
     count = models.PositiveIntegerField(default=0)
+    first_at = models.DateTimeField(null=True)  # None for clicks that were stored without a time
 
     class Meta:
         default_permissions = ()

@@ -5,6 +5,7 @@ from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from broadcasts.models import Click, Link, Run
+from subscribers import clock
 from subscribers.models import Subscriber
 
 
@@ -13,9 +14,11 @@ def record(link: Link, subscriber_id: int) -> None:
     if not Subscriber.objects.filter(pk=subscriber_id).exists():
         return
     if link.run.cleaned:  # so nobody can tell whether this person has been counted
-        click = link.clicks.first() or link.clicks.create()
+        click = link.clicks.first() or link.clicks.create(first_at=clock.now())
     else:
-        click, _new = Click.objects.get_or_create(link=link, subscriber_id=subscriber_id)
+        click, _new = link.clicks.get_or_create(
+            subscriber_id=subscriber_id, defaults={"first_at": clock.now()}
+        )
     Click.objects.filter(pk=click.pk).update(count=F("count") + 1)
 
 
