@@ -40,6 +40,7 @@ def every_table() -> dict[str, Emptied]:
 _TABLES = [
     # Subscribers, and whoever else writes to a bot.
     *tables(Emptied.ON_ERASURE, subscribers="Subscriber ConsentEvent Tagging"),
+    *tables(Emptied.ON_ERASURE, broadcasts="ControlDraw"),
     *tables(
         Emptied.ON_ERASURE | Emptied.DELETED_WHEN_OLD,
         subscribers="Event RejectedRow BulkChange",
@@ -48,7 +49,7 @@ _TABLES = [
     *tables(
         Emptied.ON_ERASURE | Emptied.BLANKED_WHEN_OLD,
         subscribers="Import",
-        broadcasts="Run DirectMessage Click GoalCredit",
+        broadcasts="Run DirectMessage Click GoalCredit ControlGoal",
     ),
     *tables(Emptied.ON_ERASURE | Emptied.WHEN_DONE, broadcasts="Reply Pace"),
     *tables(Emptied.ON_ERASURE | Emptied.BY_STAFF, broadcasts="Campaign Version StaffChat"),

@@ -2,6 +2,7 @@ from broadcasts.models.answers import Answer, EarlyVote, SentPoll
 from broadcasts.models.automation import Automation, Enrolment, Step
 from broadcasts.models.campaign import Attachment, Button, Campaign, Part, Translation
 from broadcasts.models.clicks import Click, Link
+from broadcasts.models.control import ControlDraw, ControlGoal
 from broadcasts.models.conversation import Conversation, Incoming, StaffReply
 from broadcasts.models.delivery import Delivery
 from broadcasts.models.direct import DirectMessage, ServiceTally
@@ -17,11 +18,11 @@ from broadcasts.models.operations import Heartbeat, TaskLease, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.requeue import Requeue
-from broadcasts.models.run import Run, RunTask
+from broadcasts.models.run import Holdout, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
 from broadcasts.models.team import Approval, AuditEntry, Author, BotLimit, RoleGrant, StaffChat
 from broadcasts.models.updates import Poller, Reply, Update
-from broadcasts.models.version import AbTest, Rules, UploadedFile, Version
+from broadcasts.models.version import AbTest, Control, Rules, UploadedFile, Version
 from broadcasts.models.webhooks import ConsentBatch, Topic, Webhook, WebhookCall
 
 __all__ = [
@@ -38,6 +39,9 @@ __all__ = [
     "Campaign",
     "Click",
     "ConsentBatch",
+    "Control",
+    "ControlDraw",
+    "ControlGoal",
     "Conversation",
     "Delivery",
     "DirectMessage",
@@ -49,6 +53,7 @@ __all__ = [
     "FormKey",
     "GoalCredit",
     "Heartbeat",
+    "Holdout",
     "Hook",
     "Incoming",
     "Issue",

@@ -208,6 +208,7 @@ class Enrolment(models.Model):
     due_at = models.DateTimeField(null=True)  # None while its message is on its way
     awaited = models.BigIntegerField(null=True)  # the id of that direct message
     is_prompt = models.BooleanField(default=False)  # they did something, and have not waited since
+    held_out = models.BooleanField(default=False, db_default=False)  # so its messages are skipped
 
     ending = models.CharField(max_length=12, choices=Ending, blank=True)
     ended_at = models.DateTimeField(_("ended"), null=True)

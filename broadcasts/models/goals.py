@@ -6,9 +6,10 @@ from subscribers.models import EventName, Subscriber
 
 
 class HasGoal(models.Model):
-    """No version holds a goal, since it changes nothing that is sent."""
+    """A version holds the goal only with a control group, since it changes nothing that is sent."""
 
     MOST_GOAL_DAYS = 90
+    MOST_CONTROL = 50
 
     goal_event = models.CharField(
         _("goal"),
@@ -23,6 +24,17 @@ class HasGoal(models.Model):
         default=7,
         db_default=7,
         validators=[MinValueValidator(1), MaxValueValidator(MOST_GOAL_DAYS)],
+    )
+    control = models.PositiveSmallIntegerField(
+        _("control group, in percent"),
+        default=0,
+        db_default=0,
+        blank=True,
+        validators=[MaxValueValidator(MOST_CONTROL)],
+        help_text=_(
+            "A random share gets nothing, so the report can tell what the message caused. "
+            "10 is usual. It needs a goal."
+        ),
     )
 
     class Meta:

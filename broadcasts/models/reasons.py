@@ -23,6 +23,7 @@ class Reason(models.TextChoices):
     CANCELLED = "cancelled", _("The run was cancelled")
     EXPIRED = "expired", _("The campaign expired first")
     CAPPED = "capped", _("They had reached the frequency cap")
+    CONTROL = "control", _("They are in the control group")
     MERGED = "merged", _("The group is in the run under its new id")
     ERASED = "erased", _("The subscriber was erased")
     BANNED = "banned", _("They are banned")
@@ -73,6 +74,7 @@ _ADVICE = {
         "In a group or channel, let the bot edit and delete messages. Then retry: it does no harm."
     ),
     Reason.CAPPED: _("Raise the bot's cap, or mark such campaigns as urgent."),
+    Reason.CONTROL: _("They were held out on purpose, to show what the message caused."),
     Reason.SERVICE_LIMIT: _(
         "If they are all receipts or codes, raise the limit on the bot's page."
     ),

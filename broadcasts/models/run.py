@@ -1,6 +1,6 @@
 from datetime import UTC
 from functools import cached_property
-from typing import Self
+from typing import Self, TypedDict
 
 from django.conf import settings
 from django.db import models
@@ -9,10 +9,18 @@ from django.db.models import Q
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.delivery import Delivery
 from broadcasts.models.reasons import PauseReason
-from broadcasts.models.version import AbTest, Version
+from broadcasts.models.version import AbTest, Control, Version
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route, StoredWork
 from subscribers.phrases import gettext_lazy as _
+
+
+class Holdout(TypedDict):
+    """How a run draws its control group."""
+
+    share: int  # in percent
+    seed: str
+    chats: int  # the groups and channels of its audience, which are in neither group
 
 
 class Runs(models.QuerySet["Run"]):
@@ -101,6 +109,7 @@ class Run(StoredWork):
     winner = models.SmallIntegerField(null=True)  # the arm that everyone else gets
     won_by = models.CharField(max_length=8, choices=WonBy, blank=True, default="", db_default="")
     arm_totals = models.JSONField(null=True)  # kept when its deliveries are cleaned up
+    holdout: "models.JSONField[Holdout | None, Holdout | None]" = models.JSONField(null=True)
     edits = models.JSONField(null=True)  # of a correction; read them with `editing.of`
 
     accepted_variants = models.JSONField(default=list)
@@ -132,6 +141,9 @@ class Run(StoredWork):
         indexes = [
             models.Index(fields=["bot"], condition=Q(ended_at=None), name="open_runs"),
             models.Index(fields=["id"], condition=Q(notice_due=True), name="runs_to_announce"),
+            models.Index(
+                fields=["bot", "ended_at"], condition=Q(holdout__isnull=False), name="held_out_runs"
+            ),
         ]
         permissions = [
             ("control_run", _("Can pause, resume, cancel and retry runs")),
@@ -157,6 +169,13 @@ class Run(StoredWork):
         if self.is_rolling or self.kind != self.Kind.SEND:
             return None
         return self.version.rules.get("test")
+
+    @property
+    def control(self) -> Control | None:
+        """Only a broadcast is compared with a control group. An automation has its own."""
+        if self.is_rolling or self.kind != self.Kind.SEND:
+            return None
+        return self.version.rules.get("control")
 
     @cached_property
     def has_parts(self) -> bool:

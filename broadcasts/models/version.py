@@ -12,6 +12,14 @@ class AbTest(TypedDict):
     by: str  # a `Campaign.Measure`, or empty if staff pick
 
 
+class Control(TypedDict):
+    """A control group, and the goal by which it is compared."""
+
+    share: int  # of the audience, in percent
+    event: str
+    days: int
+
+
 class Rules(TypedDict):
     """How a version is sent. A further key must be left out while it has its default."""
 
@@ -21,6 +29,7 @@ class Rules(TypedDict):
     expires_after_hours: int | None
     service: NotRequired[bool]
     test: NotRequired[AbTest]
+    control: NotRequired[Control]
 
 
 class Version(models.Model):

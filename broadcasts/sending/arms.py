@@ -2,19 +2,18 @@
 
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import BigIntegerField, Case, F, Q, QuerySet, Value, When
+from django.db.models import Case, Q, QuerySet, Value, When
 from django.db.models.expressions import Combinable
 from django.db.models.lookups import LessThan
 
-from broadcasts.composing import digests
 from broadcasts.composing.message import Message
 from broadcasts.models import AbTest, Delivery, Reason, Run
+from broadcasts.sending import draws
 from subscribers import batches, clock
 from subscribers.leases import Lease
 
 # When those who wait for the winner are due. They sort last, so no claim ever reads them.
 HELD_UNTIL = datetime(9000, 1, 1, tzinfo=UTC)
-_PRIME = 2**31 - 1  # so that a square fits in the database's 64 bits
 _State = Delivery.State
 
 
@@ -23,13 +22,19 @@ def columns(run: Run, test: AbTest, waits: dict[str, Combinable]) -> dict[str, C
     count, draw = len(Message.of(run.version).posts), _draw(run)
     if test["share"] == 100:
         return waits | {"arm": draw % count}
-    # A channel would count as one reader, however many it has, so it waits for the winner.
-    is_tested = Q(LessThan(draw / count % 100, test["share"]), chat_id__gt=0)
+    is_tested = in_share(run, test)
     return {
         "arm": Case(When(is_tested, then=draw % count)),
         "due_at": Case(When(is_tested, then=waits["due_at"]), default=Value(HELD_UNTIL)),
         "reason": Case(When(is_tested, then=waits["reason"]), default=Value(Reason.WINNER.value)),
     }
+
+
+def in_share(run: Run, test: AbTest) -> Q:
+    """The subscribers who are drawn for the test, and so do not wait for its winner."""
+    count = len(Message.of(run.version).posts)
+    # A channel would count as one reader, however many it has.
+    return Q(LessThan(_draw(run) / count % 100, test["share"]), chat_id__gt=0)
 
 
 def must_wait(run: Run, arm: int | None) -> bool:
@@ -72,12 +77,4 @@ def _held_ids(run: Run) -> "QuerySet[Delivery, int]":
 
 
 def _draw(run: Run) -> Combinable:
-    """A hash of run and subscriber that both databases can work out.
-
-    The square keeps ids that follow a pattern, such as every tenth, from all drawing alike.
-    """
-    seed = int(digests.digest([run.pk, run.key]), 16)
-    factor, first, second = (1 + (seed >> shift) % (_PRIME - 1) for shift in (0, 64, 128))
-    prime = Value(_PRIME, output_field=BigIntegerField())
-    mixed = (F("pk") % prime * factor + first) % prime
-    return (mixed * mixed + second) % prime
+    return draws.number(run.pk, run.key)

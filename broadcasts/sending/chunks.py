@@ -9,7 +9,7 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.expressions import Combinable
 
 from broadcasts.models import Delivery, Run
-from broadcasts.sending import arms, correction_edits, timing
+from broadcasts.sending import arms, control_groups, correction_edits, timing
 from subscribers import batches, selection
 from subscribers.models import Subscriber
 
@@ -60,6 +60,8 @@ def _columns(run: Run, zones: set[str], now: datetime) -> dict[str, Combinable]:
     waits = _waits_by_zone(run, zones, now)
     if test := run.test:
         waits = arms.columns(run, test, waits)
+    if run.holdout:
+        waits = control_groups.columns(run.holdout, waits, now)
     return {"subscriber_id": F("pk"), "chat_id": F("chat_id"), **waits}
 
 

@@ -1,0 +1,71 @@
+"""Who is held out of a run, and for how long they are compared with the rest."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Case, IntegerField, Q, QuerySet, Value, When
+from django.db.models.expressions import Combinable
+from django.db.models.lookups import LessThan
+
+from broadcasts.models import Campaign, Delivery, Holdout, Reason, Run
+from broadcasts.sending import draws
+from subscribers import selection
+
+
+def is_held_out(share: int, seed: str) -> Q:
+    """A condition on subscribers. Groups and channels never meet it."""
+    return Q(LessThan(draws.number("control", seed) % 100, share), chat_id__gt=0)
+
+
+def holdout_for(run: Run) -> Holdout | None:
+    """For a run that is about to start.
+
+    Whoever an earlier run of its campaign is still comparing stays held out, since the same seed
+    and at least the same share draw them again.
+    """
+    earlier = being_compared(run.campaign.runs.all(), run.started_at)
+    shares = [each.control["share"] for each in (run, *earlier) if each.control]
+    if not shares:
+        return None
+    audience = selection.recipients(run.bot_id, run.version.audience)
+    return {
+        "share": max(shares),
+        "seed": next((each.holdout["seed"] for each in earlier if each.holdout), run.key),
+        "chats": sum(selection.groups_and_channels(audience)),
+    }
+
+
+def columns(holdout: Holdout, usual: dict[str, Combinable], now: datetime) -> dict[str, Combinable]:
+    """Planning's columns, as expressions on subscribers. `usual` are those of everyone else."""
+    is_held = is_held_out(holdout["share"], holdout["seed"])
+    usual = {"state": Value(Delivery.State.PENDING.value), **usual}
+    held = {
+        "state": Value(Delivery.State.SKIPPED.value),
+        "reason": Value(Reason.CONTROL.value),
+        "due_at": Value(now),
+        "at": Value(now),
+    }
+    if "arm" in usual:
+        held["arm"] = Value(None, IntegerField())
+    return usual | {
+        name: Case(When(is_held, then=value), default=usual.get(name))
+        for name, value in held.items()
+    }
+
+
+def compared_until(run: Run) -> datetime | None:
+    """When the goal's window has closed for everyone. None while the run has not ended."""
+    if not (run.ended_at and run.control):
+        return None
+    return run.ended_at + timedelta(days=run.control["days"])
+
+
+def being_compared(runs: QuerySet[Run], at: datetime) -> list[Run]:
+    """Those whose window is open at that time, unless they ended without reaching anyone."""
+    longest = timedelta(days=Campaign.MOST_GOAL_DAYS)
+    is_recent = Q(ended_at=None) | Q(ended_at__gte=at - longest, sent__gt=0)
+    recent = runs.filter(is_recent, holdout__isnull=False).select_related("version")
+    return [
+        run
+        for run in recent.defer("timeline", "data").order_by("pk")
+        if run.control and at <= (compared_until(run) or at)
+    ]
