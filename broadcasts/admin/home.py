@@ -29,7 +29,8 @@ from broadcasts.monitoring import workers
 from broadcasts.reporting import confidentiality, run_status
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, outlook
-from broadcasts.scheduling.outlook import Entry, Outlook
+from broadcasts.scheduling.coming_times import Entry
+from broadcasts.scheduling.outlook import Outlook
 from broadcasts.team import descriptions
 from broadcasts.team.actors import Actor
 from subscribers import clock, phrases

@@ -9,6 +9,7 @@ from broadcasts.composing import feed_data, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Schedule, Version
 from broadcasts.scheduling import issues, outlook, schedules
+from broadcasts.scheduling.coming_times import Entry
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -34,7 +35,7 @@ class NextSteps:
         self._campaign, self._actor = campaign, actor
 
     @cached_property
-    def slot(self) -> outlook.Entry | None:
+    def slot(self) -> Entry | None:
         return outlook.of_issue(self.issue, clock.now())[1] if self.issue else None
 
     @cached_property

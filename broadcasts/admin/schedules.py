@@ -27,7 +27,8 @@ from broadcasts.composing import versions
 from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, issues, outlook, schedules
-from broadcasts.scheduling.outlook import Entry, Outlook
+from broadcasts.scheduling.coming_times import Entry
+from broadcasts.scheduling.outlook import Outlook
 from broadcasts.team import approvals
 from subscribers import clock
 from subscribers.errors import Refusal

@@ -12,7 +12,8 @@ from django.utils.translation import gettext as _
 
 from broadcasts.models import Campaign, Occurrence, Run, Schedule
 from broadcasts.scheduling import beat_rows, firing, outlook
-from broadcasts.scheduling.outlook import Entry, Outlook
+from broadcasts.scheduling.coming_times import Entry, each_run_once
+from broadcasts.scheduling.outlook import Outlook
 from broadcasts.team.actors import Actor
 from subscribers import clock
 from subscribers.models import Bot
@@ -82,7 +83,7 @@ def between(bots: QuerySet[Bot], since: datetime, until: datetime, actor: Actor)
         for each in outlook.of(beat_rows.with_rows(_with_times(schedules, now)), now):
             found.outlooks[each.schedule.pk] = each
             found.add(_coming(each, since, until), _MOST_PER_SCHEDULE)
-    kept = {id(e) for e in outlook.each_run_once(i.entry for i in found.items if i.entry)}
+    kept = {id(e) for e in each_run_once(i.entry for i in found.items if i.entry)}
     found.items = [item for item in found.items if id(item.entry) in kept]
     found.add(_recorded(schedules, since, until, now, actor.may("broadcasts.view_run")))
     if actor.may("broadcasts.view_run"):

@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 from broadcasts.reporting.cap_forecast import CapForecast
 from broadcasts.scheduling import firing
 from broadcasts.scheduling.calendar import Calendar, Item, State
-from broadcasts.scheduling.outlook import Entry, Outlook
+from broadcasts.scheduling.coming_times import Entry
+from broadcasts.scheduling.outlook import Outlook
 from broadcasts.sending import timing
 from subscribers.models import Bot
 

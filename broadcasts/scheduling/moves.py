@@ -12,7 +12,7 @@ from django.db import transaction
 from broadcasts.models import AuditEntry, Occurrence, Schedule
 from broadcasts.scheduling import beat_rows, firing, issues, outlook, schedules, siblings
 from broadcasts.scheduling.coincidences import Minute
-from broadcasts.scheduling.outlook import Entry
+from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.rules import INSTANT, Rule
 from broadcasts.team import descriptions
 from broadcasts.team.actors import Actor

@@ -10,6 +10,7 @@ from broadcasts.campaigns import campaigns, plans, send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.models import AuditEntry, Campaign, Feed, Occurrence, Schedule, Version
 from broadcasts.scheduling import beat_rows, firing, issues, outlook, siblings, skips
+from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.rules import INSTANT, Rule
 from broadcasts.sending import timing
 from broadcasts.team import approvals, changes, descriptions
@@ -175,7 +176,7 @@ def skip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, detail)
 
 
-def coming_time(schedule: Schedule, due: datetime) -> outlook.Entry:
+def coming_time(schedule: Schedule, due: datetime) -> Entry:
     """Refuses a time at which the schedule is not going to send, and says why."""
     (found,) = outlook.of([schedule], clock.now())
     if (entry := found.entry_at(due)) and not entry.is_skipped:

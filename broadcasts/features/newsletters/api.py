@@ -17,7 +17,7 @@ from broadcasts.api.schedules import find_schedule
 from broadcasts.features.newsletters import slots
 from broadcasts.models import Campaign
 from broadcasts.scheduling import outlook
-from broadcasts.scheduling.outlook import Entry
+from broadcasts.scheduling.coming_times import Entry
 from subscribers import clock
 
 router = Router("newsletters", tags=["Schedules"])
