@@ -91,6 +91,7 @@ class Checked(Schema):
     at_once: int = Field(0, description="With waiting, held, capped and expiring, everyone.")
     waiting: int
     held: int = Field(0, description="About so many wait for the winner of an A/B test.")
+    control: int = Field(description="About so many are held out as the control group")
     expiring: int = 0
     capped: int = Field(description="From 5,000 recipients on, an estimate from a sample.")
     groups: int = Field(0, description="Among the recipients")
@@ -188,6 +189,7 @@ def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = No
         "at_once": expected.at_once,
         "waiting": expected.waiting,
         "held": expected.held,
+        "control": expected.control,
         "expiring": expected.expiring,
         "capped": expected.capped,
         "groups": expected.groups,

@@ -17,6 +17,15 @@ from subscribers.schema_types import TagName
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
 ]
+ControlShare = Annotated[
+    int | None,
+    Field(
+        ge=0,
+        le=Campaign.MOST_CONTROL,
+        strict=True,
+        description="The percentage held out as a control group, with a goal. PUT keeps it if null",
+    ),
+]
 Language = Annotated[str, Field(max_length=20, pattern=languages.PATTERN)]
 
 
@@ -148,6 +157,7 @@ class Draft(Input):
     arms: list[ArmIn] = Field([], max_length=Part.MOST_ARMS - 1, description="Of an A/B test")
     test: AbTestIn | None = None
     goal: GoalIn | None = Field(None, description="PUT keeps it if null")
+    control: ControlShare = None
     utm_campaign: str | None = Field(
         None,
         max_length=100,

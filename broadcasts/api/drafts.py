@@ -24,10 +24,10 @@ from subscribers.rows import assign
 
 _Given = Draft | PartIn
 
-_KEPT_IF_ABSENT = {"name", "example_data", "utm_campaign", "expires_after_hours"}
+_KEPT_IF_ABSENT = {"name", "example_data", "utm_campaign", "expires_after_hours", "control"}
 _PLAIN_FIELDS = stored_drafts.PLAIN_FIELDS - _KEPT_IF_ABSENT
 # What null stands for in a change. In a whole draft, it keeps the stored value.
-_EMPTY = {"goal": {"event": ""}, "utm_campaign": "", "example_data": {}, "files": []}
+_EMPTY = {"goal": {"event": ""}, "utm_campaign": "", "example_data": {}, "files": [], "control": 0}
 _SAVED = {field.name for field in Campaign._meta.concrete_fields} - {"id", *Campaign.STATE}
 
 
@@ -58,6 +58,8 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     if message.arms:
         with blaming("test"):
             versions.test_of(campaign, message)
+    with blaming("control"):
+        versions.check_control(campaign.control, campaign.goal_event, campaign.service)
 
     with transaction.atomic():
         before = edits.begin(campaign)
@@ -106,6 +108,8 @@ def _set_aims(draft: Draft, campaign: Campaign) -> None:
         campaign.test_by = test.by.value if test.by else ""
     if draft.goal:
         draft.goal.give_to(campaign)
+    if draft.control is not None:
+        campaign.control = draft.control
     if draft.utm_campaign is not None:
         campaign.utm_campaign = draft.utm_campaign
 

@@ -20,7 +20,16 @@ from broadcasts.models import (
     Run,
     Version,
 )
-from broadcasts.sending import arms, feed_items, lifecycle, planning, requeuing, senders, timing
+from broadcasts.sending import (
+    arms,
+    control_groups,
+    feed_items,
+    lifecycle,
+    planning,
+    requeuing,
+    senders,
+    timing,
+)
 from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -64,6 +73,7 @@ def start_run(
         if actor.route != Route.HOOK:  # or its maker would be told of the end of every alert
             run.started_by = actor.user
         run.plan_end = planning.last_subscriber_id(bot.pk)
+        run.holdout = control_groups.holdout_for(run)
         run.save()
         store_links(run)
         if version.campaign.planned_at and actor.route not in (Route.SCHEDULE, Route.HOOK):

@@ -45,6 +45,10 @@ def draft(campaign: Campaign) -> Version:
         rules["service"] = True
     if message.arms:
         rules["test"] = test_of(campaign, message)
+    if campaign.control:
+        check_control(campaign.control, campaign.goal_event, campaign.service)
+        goal = campaign.goal_event
+        rules["control"] = {"share": campaign.control, "event": goal, "days": campaign.goal_days}
     segments.check_total([*audience.get("segments", []), *audience.get("excluded_segments", [])])
     parts = {"message": message.as_stored(), "audience": audience, "rules": rules}
     return Version(campaign=campaign, digest=digest([campaign.bot_id, parts]), **parts)
@@ -53,6 +57,13 @@ def draft(campaign: Campaign) -> Version:
 def check_service(has_audience: bool) -> None:
     if has_audience:
         raise Refusal(_("A service message has no audience: remove its tags and segments."))
+
+
+def check_control(share: int, goal_event: str, is_service: bool = False) -> None:
+    if share and is_service:
+        raise Refusal(_("A service message cannot have a control group."))
+    if share and not goal_event:
+        raise Refusal(_("A control group needs a goal to compare: add one, or set the group to 0."))
 
 
 def digest_of(campaign: Campaign) -> str:

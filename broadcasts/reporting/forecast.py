@@ -12,9 +12,9 @@ from broadcasts.botapi import limits
 from broadcasts.campaigns import runs
 from broadcasts.composing import audience_samples
 from broadcasts.composing.message import Message
-from broadcasts.models import Run, Version
+from broadcasts.models import Holdout, Run, Version
 from broadcasts.reporting import run_status, simulation
-from broadcasts.sending import lifecycle, pace, policy, timing
+from broadcasts.sending import control_groups, lifecycle, pace, policy, timing
 from subscribers import clock, selection
 from subscribers.models import Bot, Subscriber
 
@@ -24,7 +24,7 @@ _MOST_NAMED = 5
 
 @dataclass
 class Forecast:
-    """`at_once`, `waiting`, `held`, `capped` and `expiring` add up to `recipients`."""
+    """`at_once`, `waiting`, `held`, `control`, `capped` and `expiring` add up to `recipients`."""
 
     recipients: int
     duration: timedelta
@@ -41,6 +41,7 @@ class Forecast:
     groups: int = 0
     channels: int = 0
     held: int = 0  # for the winner of an A/B test
+    control: int = 0
 
     @property
     def is_capped_estimated(self) -> bool:
@@ -50,17 +51,19 @@ class Forecast:
 def of(version: Version, later: datetime | None = None, local_time: str = "") -> Forecast:
     run, message = runs.unsaved(version, later or clock.now(), local_time), Message.of(version)
     recipients = selection.recipients(run.bot_id, version.audience)
-    people = simulation.people_by_zone(recipients)
+    everyone = simulation.people_by_zone(recipients)
+    people = _without_control(everyone, control_groups.holdout_for(run))
     capped = _capped(run, recipients, people)
     # A zone stays in with nobody left, since the run waits for their turn before it skips them.
     expected = simulation.of(run, {zone: count - capped[zone] for zone, count in people.items()})
     forecast = Forecast(
-        sum(people.values()),
+        sum(everyone.values()),
         expected.end - run.started_at,
         audience_samples.warnings(message, recipients),
         at_once=expected.at_once,
         waiting=expected.waiting,
         held=expected.held,
+        control=sum(everyone.values()) - sum(people.values()),
         waiting_until=expected.waiting_until,
         capped=capped.total(),
         expiring=expected.expiring,
@@ -69,13 +72,25 @@ def of(version: Version, later: datetime | None = None, local_time: str = "") ->
     )
     forecast.groups, forecast.channels = selection.groups_and_channels(recipients)
     if run.paid:
-        messages = forecast.recipients * max(sum(m.size for m in post) for post in message.posts)
+        messages = sum(people.values()) * max(sum(m.size for m in post) for post in message.posts)
         forecast.most_stars = messages * limits.STARS_PER_MESSAGE
     for warn in registry.added().forecast_warnings:
         forecast.warnings += warn(version, forecast.at_once + forecast.waiting)
     if warning := pace.warning_about_rate(run.bot):
         forecast.warnings.append(warning)
     return forecast
+
+
+def _without_control(people: dict[str, int], holdout: Holdout | None) -> dict[str, int]:
+    """How many of each zone are left. Each takes its share of the rest, so none is rounded away."""
+    if not holdout:
+        return people
+    total, left = sum(people.values()), {}
+    to_hold = round((total - holdout["chats"]) * holdout["share"] / 100)
+    for zone, count in people.items():
+        held = round(to_hold * count / total)
+        left[zone], to_hold, total = count - held, to_hold - held, total - count
+    return left
 
 
 def _sending_before(end: datetime, bot: Bot) -> list[Run]:

@@ -40,6 +40,9 @@ def of_version(version: Version) -> Parts:
     parts["utm_campaign"] = message.utm.get("utm_campaign", "")
     if test := version.rules.get("test"):
         parts |= _test(test["share"], test["hours"], test["by"])
+    if control := version.rules.get("control"):
+        goal = {"goal_event": control["event"], "goal_days": str(control["days"])}
+        parts |= {"control": str(control["share"]), **goal}
     parts |= {name: value(version.rules.get(name)) for name in _RULES}
     if version.rules.get("service"):
         parts["audience"] = str(audience_wording.ANY_CHAT)
@@ -58,6 +61,7 @@ def of_campaign(campaign: Campaign) -> Parts:
     parts["utm_campaign"] = campaign.utm_campaign
     if campaign.goal_event:
         parts |= {"goal_event": campaign.goal_event, "goal_days": str(campaign.goal_days)}
+    parts["control"] = value(campaign.control or None)
     audience = versions.audience_of(campaign) if campaign.pk else {}
     if audience.pop("selection", None):
         parts["selection"] = str(audience_wording.SELECTED)

@@ -52,6 +52,7 @@ def make_full(bot):
         test_by="goal",
         goal_event="purchase",
         goal_days=3,
+        control=10,
     )
     rule = [{"field": "language", "operator": "is", "value": "de"}]
     for prefix in ("", "excluded_"):

@@ -132,7 +132,8 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
 
     @property
     def has_option_errors(self) -> bool:
-        return not {*self.layout[0][1], *GoalForm.FIELDS, "utm_campaign"}.isdisjoint(self.errors)
+        names = {*self.layout[0][1], *GoalForm.FIELDS, "utm_campaign", "control"}
+        return not names.isdisjoint(self.errors)
 
     def compose(self, check_length: bool = True) -> Message:
         draft = [list(post) for post in self._draft]

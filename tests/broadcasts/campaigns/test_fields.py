@@ -22,7 +22,7 @@ from tests.harness.full_campaigns import MODELS, contents, fields_of, make_sampl
 pytestmark = pytest.mark.any_database
 
 FIELDS = {name: field for model in MODELS for name, field in fields_of(model).items()}
-FOR_STAFF = {"Campaign.name", "Campaign.example_data", "Campaign.goal_days"}
+FOR_STAFF = {"Campaign.name", "Campaign.example_data"}
 # No sample is a copy of a post. Without their positions, the samples' rows keep their order.
 UNTRIED = {"Part.copy_of", "Part.position", "Attachment.position"}
 

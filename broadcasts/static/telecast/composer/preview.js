@@ -7,7 +7,7 @@ import { form, formsetIn, input, scopes, written } from "./rows.js";
 
 const preview = document.querySelector("#preview");
 const reader = document.querySelector("[name=reader]");
-const COUNTED = /^((excluded_)?(tags|segments)|(\w+-)?translations-\d+-(language|DELETE))$/;
+const COUNTED = /^((excluded_)?(tags|segments)|control|(\w+-)?translations-\d+-(language|DELETE))$/;
 const requests = {};
 let timer, counted, shownPart;
 
