@@ -5,7 +5,6 @@ from datetime import datetime
 
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
@@ -16,11 +15,11 @@ from broadcasts.admin.frame.pages import Response, actor_of, confirm, ids_in_que
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import amendments, plans, runs, send_checks
 from broadcasts.composing import digests, versions
-from broadcasts.models import Campaign, Delivery, Run, Schedule, Version
+from broadcasts.models import Campaign, Run, Schedule, Version
 from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import firing, occurrences, outlook, schedules
+from broadcasts.scheduling import earlier_runs, firing, occurrences, outlook, schedules
 from broadcasts.team import approvals, audience_wording
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -55,7 +54,7 @@ class Proposal:
                     "warnings": warnings + expected.warnings,
                     "previews": previews.of_version(version),
                     "audience": audience_wording.brief(version.audience),
-                    "last_run": None if has_new_text else _last_run(self.campaign),
+                    "last_run": None if has_new_text else earlier_runs.of(self.campaign).last(),
                     "scheduled": [
                         entry
                         for entry in outlook.next_sendings(self.campaign, clock.now())
@@ -86,7 +85,7 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
     proposals = [propose(campaign, published, actor) for campaign in campaigns]
     replaced = _replaced(request, campaigns[0])
     proposals[0].replaced_id = replaced.schedule.pk if replaced else None
-    digest = digests.digest([[p.version and p.version.digest, p.replaced_id] for p in proposals])
+    digest = _digest(proposals)
     lacks_approval = any(proposal.lacks_approval for proposal in proposals)
     form = start_form(request, digest, lacks_approval)
 
@@ -94,7 +93,9 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
     def perform() -> Response:
         keys = [form.key(campaign.pk) for campaign in campaigns]
         if not (started := list(Run.objects.filter(key__in=keys))):
-            require_unchanged(form, digest)
+            for campaign in campaigns:
+                approvals.lock(campaign)
+            require_unchanged(form, _digest(proposals))
             if replaced:
                 _unschedule(replaced.schedule, actor)
             started = [_start(p, key, form, actor) for p, key in zip(proposals, keys, strict=True)]
@@ -141,18 +142,18 @@ def _replaced(request: HttpRequest, campaign: Campaign) -> outlook.Outlook | Non
 
 
 def _unschedule(schedule: Schedule, actor: Actor) -> None:
-    approvals.lock(schedule.campaign)
     locked = firing.lock(schedule.pk)
     if not locked or locked.next_due_at != schedule.next_due_at:
         raise Refusal(_("Its schedule has just sent it, or has been changed. Look at it again."))
     schedules.delete(schedule, actor)
 
 
-def _last_run(campaign: Campaign) -> Run | None:
-    """The latest that anyone got, or may still get."""
-    sends = campaign.runs.broadcasts().filter(parent=None)
-    has_unknown = Exists(Delivery.objects.filter(run=OuterRef("pk"), state=Delivery.State.UNKNOWN))
-    return sends.filter(Q(sent__gt=0) | Q(ended_at=None) | has_unknown).order_by("pk").last()
+def _digest(proposals: list[Proposal]) -> str:
+    """It also changes when a schedule comes to life, of which the page must warn."""
+    live = Schedule.objects.filter(campaign__in=[p.campaign for p in proposals])
+    live_ids = list(live.exclude(next_due_at=None).order_by("pk").values_list("pk", flat=True))
+    shown = [[p.version and p.version.digest, p.replaced_id] for p in proposals]
+    return digests.digest([shown, live_ids])
 
 
 def _takes_long_to_count(campaigns: list[Campaign]) -> bool:

@@ -50,6 +50,7 @@ class Schedule(models.Model):
         help_text=_("You write an issue for each time. A time without one is skipped."),
     )
 
+    timed_at = models.DateTimeField(null=True, editable=False)  # when its rule was last chosen
     reminded_of = models.DateTimeField(null=True, editable=False)  # the due time of an empty slot
     paused = models.BooleanField(default=False, editable=False)
     problem = phrases.PhraseField(blank=True, editable=False)

@@ -9,7 +9,7 @@ from broadcasts import registry
 from broadcasts.campaigns import campaigns, plans, send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.models import AuditEntry, Campaign, Feed, Occurrence, Schedule, Version
-from broadcasts.scheduling import beat_rows, firing, issues, outlook, siblings, skips
+from broadcasts.scheduling import beat_rows, earlier_runs, firing, issues, outlook, siblings, skips
 from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.rules import INSTANT, Rule
 from broadcasts.sending import timing
@@ -96,6 +96,8 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None =
         schedule.created_by = actor.user
         schedule.save()
         plans.fulfil(campaign)
+    keeps_time = stored and before["when"] == rule.in_words()
+    schedule.timed_at = stored.timed_at if stored and keeps_time else now
     beat_rows.write(schedule, rule)
     schedule.save()
     _announce_change(campaign)
@@ -161,6 +163,7 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
     schedule.paused, schedule.periodic_task.enabled = paused, not paused
     schedule.periodic_task.save()
     firing.start_afresh(schedule, now)
+    earlier_runs.refuse_revival(schedule)
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, _("Paused") if paused else _("Resumed"))
 
 
@@ -206,6 +209,7 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
         _refuse_clash(schedule, now)
     if not schedule.next_due_at or due < schedule.next_due_at:
         firing.start_afresh(schedule, now)
+    earlier_runs.refuse_revival(schedule)
     detail = _("Undid the skip of %s") % descriptions.value(due)
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, detail)
 

@@ -1,0 +1,30 @@
+"""Finds the run whose people would get a campaign again."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from broadcasts.models import Campaign, Delivery, Run, Schedule
+from broadcasts.scheduling import beat_rows
+from broadcasts.team import descriptions
+from subscribers.errors import Refusal
+from subscribers.models import Route
+from subscribers.phrases import gettext as _
+
+
+def of(campaign: Campaign) -> QuerySet[Run]:
+    """Those that anyone got, or may still get, oldest first."""
+    sends = campaign.runs.broadcasts().filter(parent=None)
+    has_unknown = Exists(Delivery.objects.filter(run=OuterRef("pk"), state=Delivery.State.UNKNOWN))
+    return sends.filter(Q(sent__gt=0) | Q(ended_at=None) | has_unknown).order_by("pk")
+
+
+def refuse_revival(schedule: Schedule) -> None:
+    """A single time that was skipped or paused stays off, once the post has been sent by hand."""
+    if not schedule.next_due_at or schedule.feed_id or not beat_rows.read(schedule).at:
+        return
+    by_hand = of(schedule.campaign).exclude(route__in=(Route.SCHEDULE, Route.HOOK))
+    if run := by_hand.filter(started_at__gte=schedule.timed_at or schedule.created_at).last():
+        words = _(
+            "This post was sent on %s, so people would get it twice. "
+            "To send it again, give it a new time."
+        )
+        raise Refusal(words % descriptions.value(run.started_at))

@@ -1,0 +1,91 @@
+"""A post with one time goes once, unless someone is told that it will go again."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import permutations
+from unittest.mock import patch
+from zoneinfo import ZoneInfo
+
+import pytest
+from django.db import transaction
+
+from broadcasts.campaigns import runs
+from broadcasts.composing import versions
+from broadcasts.models import Campaign, Run, Schedule
+from broadcasts.runtime.admin_urls import address
+from broadcasts.scheduling import firing, moves, outlook, schedules
+from broadcasts.scheduling.rules import Rule
+from broadcasts.team.actors import OPERATOR
+from subscribers import clock
+from subscribers.errors import Refusal
+from tests.harness.data import fresh, make_campaign
+from tests.harness.forms import hidden_inputs, words_on
+
+pytestmark = pytest.mark.any_database
+TEN, NOON = (datetime(2040, 2, 3, hour, tzinfo=UTC) for hour in (10, 12))
+
+
+@pytest.fixture
+def single(bot):
+    schedule = Schedule(campaign=make_campaign(bot))
+    schedules.save(schedule, Rule(ZoneInfo("UTC"), at=TEN), OPERATOR)
+    return schedule
+
+
+def send_now(schedule):
+    runs.start_run(versions.draft(fresh(schedule.campaign)), "by hand", OPERATOR)
+
+
+def fire(schedule):
+    for moment in (TEN, NOON):
+        with patch.object(clock, "now", return_value=moment + timedelta(seconds=1)):
+            firing.fire(schedule.pk)
+
+
+STEPS = {
+    "skip": lambda schedule: schedules.skip(schedule, TEN, OPERATOR),
+    "unskip": lambda schedule: schedules.unskip(schedule, TEN, OPERATOR),
+    "pause": lambda schedule: schedules.set_paused(schedule, True, OPERATOR),
+    "resume": lambda schedule: schedules.set_paused(schedule, False, OPERATOR),
+    "move": lambda schedule: moves.move(schedule, TEN, NOON, OPERATOR),
+}
+
+
+@pytest.mark.parametrize("before", [["skip"], ["pause"], ["pause", "skip"]])
+def test_nothing_brings_back_a_time_that_was_off_when_the_post_was_sent(single, before):
+    for name in before:
+        STEPS[name](single)
+    assert not outlook.next_sendings(single.campaign, clock.now())  # so nobody is warned
+    send_now(single)
+
+    for order in permutations(["unskip", "resume", "move"]):
+        with transaction.atomic():
+            refusals = []
+            for name in ("pause", *order):
+                try:
+                    STEPS[name](single)
+                except Refusal as problem:
+                    refusals.append(str(problem))
+            fire(single)
+            assert Run.objects.count() == 1, order
+            assert any("would get it twice" in words for words in refusals)
+            transaction.set_rollback(True)
+
+
+def test_a_new_time_after_the_sending_can_be_paused_and_resumed(single):
+    STEPS["pause"](single)
+    send_now(single)
+    schedules.save(fresh(single), Rule(ZoneInfo("UTC"), at=NOON), OPERATOR)
+    STEPS["resume"](single)
+    assert fresh(single).next_due_at == NOON
+
+
+def test_a_confirmation_asks_again_if_the_skip_was_undone_meanwhile(admin, single):
+    STEPS["skip"](single)
+    page = address(Campaign, "send", ids=single.campaign_id)
+    form = hidden_inputs(admin.get(page))
+    STEPS["unskip"](single)
+
+    again = admin.post(page, form)
+    assert not Run.objects.exists() and "will go out again then" in words_on(again)
+    admin.post(page, hidden_inputs(again))
+    assert Run.objects.count() == 1
