@@ -8,6 +8,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from subscribers import phrases
 from subscribers.audiences import SegmentRule
 from subscribers.models.bot import Bot
 from subscribers.models.stamps import Stamp
@@ -66,13 +67,20 @@ class Tag(models.Model):
 class Attribute(models.Model):
     """A name in use among a bot's subscribers' attributes, listed so that nothing must scan."""
 
-    bot = models.ForeignKey(Bot, models.CASCADE, related_name="attributes")
-    name = models.CharField(max_length=100)
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="attributes", verbose_name=_("bot"))
+    name = models.CharField(_("name"), max_length=100)
+    # People type its values as answers, or once did, so a value does not prove who someone is.
+    has_typed_answers = models.BooleanField(default=False, db_default=False, editable=False)
+    problem = phrases.PhraseField(blank=True, editable=False)  # why its last renaming was given up
 
     class Meta:
-        default_permissions = ()
+        verbose_name = _("attribute")
+        verbose_name_plural = _("attributes")
         ordering = ["id"]
         constraints = [models.UniqueConstraint("bot", "name", name="one_attribute_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Segment(models.Model):

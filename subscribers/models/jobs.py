@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from subscribers import phrases
 from subscribers.audiences import Selection
 from subscribers.models.bot import Bot
-from subscribers.models.grouping import Tag
+from subscribers.models.grouping import Attribute, Tag
 from subscribers.models.work import StoredWork
 
 
@@ -116,3 +116,23 @@ class BulkChange(Job):
 
     def __str__(self) -> str:
         return phrases.of(self.Action(self.action).label)
+
+
+class AttributeChange(StoredWork):
+    """A pass over a bot's subscribers, which gives `name` the values of `source`, or clears it.
+
+    Nothing else may use that name meanwhile.
+    """
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="attribute_changes")
+    name = models.CharField(max_length=100)
+    source = models.OneToOneField(Attribute, models.SET_NULL, null=True, related_name="renaming")
+    cursor = models.BigIntegerField(default=0)
+    started_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    route = models.CharField(max_length=16)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint("bot", "name", name="one_change_per_name")]

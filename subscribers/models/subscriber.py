@@ -76,6 +76,7 @@ class Subscriber(models.Model):
     """One chat of one bot. Its status changes only through `consent` and `admission`."""
 
     TEXT_LENGTH = 255
+    NOTE_LENGTH = 5000
 
     bot = models.ForeignKey(
         Bot, models.CASCADE, related_name="subscribers", db_index=False, verbose_name=_("bot")
@@ -92,6 +93,8 @@ class Subscriber(models.Model):
     username = models.CharField(_("username"), max_length=TEXT_LENGTH, blank=True)
     first_name = models.CharField(_("first name"), max_length=TEXT_LENGTH, blank=True)
     last_name = models.CharField(_("last name"), max_length=TEXT_LENGTH, blank=True)
+    # Whether the name is not Telegram's. While it is None, `keeps_name` goes by how they joined.
+    has_given_name = models.BooleanField(null=True, editable=False)
     # Stored, because folding the case of a million names takes longer than searching them.
     searched_names = models.GeneratedField(
         expression=Lower(Concat("first_name", Value(" "), "last_name", Value(" "), "username")),
@@ -104,6 +107,14 @@ class Subscriber(models.Model):
     )
     source = models.CharField(_("source"), max_length=TEXT_LENGTH, blank=True)
     attributes = models.JSONField(_("attributes"), default=dict, blank=True)
+    note = models.TextField(
+        _("note"),
+        max_length=NOTE_LENGTH,
+        blank=True,
+        default="",
+        db_default="",
+        help_text=_("Only staff see it."),
+    )
     tags = models.ManyToManyField(
         Tag, through="Tagging", blank=True, related_name="subscribers", verbose_name=_("tags")
     )
@@ -159,6 +170,15 @@ class Subscriber(models.Model):
         self.changed_at = Stamp()
         super().save(*args, **kwargs)
         del self.changed_at  # so that it is read when it is wanted
+
+    @property
+    def keeps_name(self) -> bool:
+        """Whether staff, a list or an answer gave the name, so that Telegram's leaves it alone."""
+        if not (self.first_name or self.last_name):
+            return False
+        if self.has_given_name is None:
+            return self.joined_by in (Route.IMPORT, Route.API)
+        return self.has_given_name
 
     @property
     def status(self) -> Status:
