@@ -106,6 +106,7 @@ class CampaignList(EditableAdmin):
 def with_dates(rows: QuerySet[Campaign]) -> QuerySet[Campaign]:
     """`date` is when each will go next, or is planned to, or else when it last went."""
     coming = Schedule.objects.filter(campaign=OuterRef("pk"), next_start_at__isnull=False)
+    coming = coming.exclude(needs_new_text=True)  # whose times are those of its issues
     gone = Run.objects.filter(campaign=OuterRef("pk"), parent=None)
     slot = issues.waiting(clock.now()).filter(campaign=OuterRef("pk"))
     return rows.annotate(

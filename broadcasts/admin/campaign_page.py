@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest
+from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
@@ -26,6 +27,7 @@ from broadcasts.admin.frame.pages import (
     Tool,
     actor_of,
     allowed,
+    user_of,
 )
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.admin.when_section import When
@@ -83,6 +85,7 @@ class CampaignPage(EditableAdmin):
         is_own = campaign.pk and not automation_of(campaign)
         return {
             "bot": campaign.bot,
+            "offers_bots": not campaign.pk and actor_of(request).bots().count() > 1,
             "offers_templates": not campaign.pk and templates.of(campaign.bot).exists(),
             "automation": automation_of(campaign),
             "steps": NextSteps(campaign, actor_of(request)),
@@ -95,14 +98,22 @@ class CampaignPage(EditableAdmin):
             **additions.cards(Schedule(campaign=campaign), "schedule_fields"),
         }
 
+    def add(self, request: HttpRequest) -> Response:
+        """Of several bots, the one that this person last wrote for is chosen at first."""
+        bots = actor_of(request).bots()
+        if request.method == "GET" and "bot" not in request.GET and bots.count() > 1:
+            own = Campaign.objects.filter(bot__in=bots, created_by=user_of(request), built_in=False)
+            if last := own.order_by("pk").last():
+                return redirect(address(Campaign, "add", **request.GET.dict(), bot=last.bot_id))
+        return super().add(request)
+
     def add_for(self, request: HttpRequest, bot: Bot) -> Response:
         return self.detail(request, defaults.new_campaign(bot))
 
     def form_for(self, request: HttpRequest, obj: Any, **arguments: object) -> forms.BaseForm:
         part = post_tabs.shown_part(request, obj)
         form = self.form(instance=obj, actor=actor_of(request), part=part, **arguments)
-        if not form.is_bound:
-            starting_points.open_above_footer(form.part_forms[0]["text"], obj)
+        starting_points.offer_footer(form.part_forms[0]["text"], obj)
         return form
 
     def store(self, request: HttpRequest, form: CampaignForm) -> None:
@@ -130,6 +141,10 @@ class CampaignPage(EditableAdmin):
         except Refusal as problem:
             messages.error(request, str(problem))
 
+    def report_saving(self, request: HttpRequest, campaign: Campaign) -> None:
+        if not _sent_meanwhile(request, When(request, campaign)):  # which has its own words
+            super().report_saving(request, campaign)
+
     def after_saving(self, request: HttpRequest, campaign: Campaign) -> str:
         if "_test" in request.POST and not composer.own_chat(request, campaign):
             return address(campaign.bot, "link_chat", campaign=campaign.pk)
@@ -143,7 +158,7 @@ class CampaignPage(EditableAdmin):
         # What was just saved may rule a step out, and the campaign's page then says why.
         steps, when = NextSteps(campaign, actor_of(request)), When(request, campaign)
         only_saves = not then and "_test" not in request.POST
-        if (then == "send" or only_saves) and (run := when.sent_meanwhile()):
+        if run := _sent_meanwhile(request, when):
             messages.warning(request, _already_sent(request, run))
             return post_tabs.follow(request, campaign, "")
         if then == "send" or (only_saves and when.schedule and when.is_changed):
@@ -160,6 +175,11 @@ class CampaignPage(EditableAdmin):
 
     def check_deletable(self, campaign: Campaign) -> None:
         references.require_unused_campaign(campaign)
+
+
+def _sent_meanwhile(request: HttpRequest, when: When) -> Run | None:
+    has_other_aim = request.POST.get("_then") or "_test" in request.POST
+    return None if has_other_aim else when.sent_meanwhile()
 
 
 def _already_sent(request: HttpRequest, run: Run) -> str:

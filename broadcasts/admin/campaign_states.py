@@ -27,6 +27,7 @@ class Stage(TextChoices):
     SCHEDULED = "scheduled", gettext_lazy("Scheduled")
     SENDING = "sending", gettext_lazy("Sending")
     SENT = "sent", gettext_lazy("Sent")
+    PATTERN = "pattern", gettext_lazy("Pattern for a newsletter")
     DIRECT = "direct", gettext_lazy("Sent by a program")
 
 
@@ -63,6 +64,8 @@ class State:
             return Stage.DIRECT, badge
         if badge := self._of_schedules():
             return Stage.SCHEDULED, badge
+        if any(found.schedule.needs_new_text for found in self.schedules):
+            return Stage.PATTERN, ("draft", str(Stage.PATTERN.label))
         if self.campaign.planned_at or (self.issue and not self.last_run):
             return Stage.PLANNED, self._of_decision() or ("draft", _("Planned"))
         if badge := self._of_decision():
@@ -73,11 +76,11 @@ class State:
         if self.campaign.direct_paused:
             return "paused", _("Paused")
         if self.campaign.published_id and (self.direct or self.campaign.service):
-            return "active", _("Sent directly")
+            return "active", str(Stage.DIRECT.label)
         return None
 
     def _of_schedules(self) -> Badge | None:
-        kinds = {found.state[0] for found in self.schedules}
+        kinds = {found.state[0] for found in self.schedules if not found.schedule.needs_new_text}
         if self.issue and self.issue.is_ready and not self.last_run:
             kinds.add(_state_of_slot(self.issue))
         badges = {

@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
+from broadcasts import registry
 from broadcasts.admin import start_pages
 from broadcasts.admin.frame.pages import Response, actor_of, confirm
 from broadcasts.campaigns import campaigns
@@ -40,9 +41,23 @@ def page(request: HttpRequest, campaign: Campaign, issue: Issue) -> Response:
 
     def context() -> dict[str, object]:
         found.first = slot  # the time that is forecast
+        _check_text(proposal, issue.schedule.campaign)
         proposal.describe(found)
         is_blocked = proposal.lacks_approval or bool(proposal.problem)
         return {"proposals": [proposal], "blocked": is_blocked, "first": slot}
 
     title = _("Ready to schedule?")
     return confirm(request, campaign, perform, form, "newsletters/confirm", context, title=title)
+
+
+def _check_text(proposal: start_pages.Proposal, pattern: Campaign) -> None:
+    if not (version := proposal.version):
+        return
+    try:
+        for check in registry.added().publish_checks:
+            check(version)
+    except Refusal as problem:
+        proposal.problem = str(problem)
+    if pattern.first_part.text and proposal.campaign.first_part.text == pattern.first_part.text:
+        words = _("Its text is still that of the pattern, “%s”. Did you mean to write a new one?")
+        proposal.warnings.append(words % pattern)

@@ -37,6 +37,7 @@ class Proposal:
     problem: str = ""
     lacks_approval: bool = False
     replaced_id: int | None = None  # of the schedule in whose place it goes now
+    warnings: list[str] = field(default_factory=list)  # besides those that `describe` finds
     details: dict[str, object] = field(default_factory=dict)
 
     def describe(self, later: outlook.Outlook | None = None, data: Json | None = None) -> None:
@@ -51,7 +52,7 @@ class Proposal:
                 has_new_text = data or (later and later.schedule.needs_new_text)
                 self.details = {
                     "forecast": expected,
-                    "warnings": warnings + expected.warnings,
+                    "warnings": self.warnings + warnings + expected.warnings,
                     "previews": previews.of_version(version),
                     "audience": audience_wording.brief(version.audience),
                     "last_run": None if has_new_text else earlier_runs.of(self.campaign).last(),

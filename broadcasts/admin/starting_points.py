@@ -41,10 +41,12 @@ def edit_defaults(request: HttpRequest, bot: Bot) -> Response:
     return confirm(request, bot, perform, form, "defaults", title=title, may_edit=True)
 
 
-def open_above_footer(text: forms.BoundField, campaign: Campaign) -> None:
-    """Gives an unwritten campaign's box the footer, with an empty line to write on."""
-    footer = defaults.footer_of(campaign.bot)
-    if footer and (not campaign.pk or text.initial == footer):
+def offer_footer(text: forms.BoundField, campaign: Campaign) -> None:
+    """An unwritten campaign's box gets it under an empty line, and so do new translations."""
+    if not (footer := defaults.footer_of(campaign.bot)):
+        return
+    text.field.widget.attrs["data-footer"] = footer
+    if not text.form.is_bound and (not campaign.pk or text.initial == footer):
         text.initial = f"\n\n{footer}"
 
 

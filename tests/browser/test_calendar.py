@@ -37,3 +37,16 @@ def test_a_post_is_dragged_put_back_and_moved_by_keyboard(bot, open_as):
     page.keyboard.press("Enter")
     expect(entry_on("09")).to_contain_text("11:30")
     assert Schedule.objects.get().next_due_at == datetime(2040, 3, 9, 11, 30, tzinfo=ZONE)
+
+    def hour(day, label):
+        return page.locator(f'[data-date="2040-03-{day}"] [data-hour="{label}"]')
+
+    page.goto(address(Schedule, "calendar", view="week", date="2040-03-09"))
+    entry_on("09").drag_to(hour("07", "11:00"))
+    expect(hour("07", "11:00")).to_contain_text("11:30")
+    entry_on("07").drag_to(hour("07", "08:00"))
+    expect(hour("07", "08:00").locator(".tc-entry")).to_contain_text("08:00")
+    page.get_by_role("button", name="Undo").click()
+    expect(hour("07", "11:00")).to_contain_text("11:30")
+    hour("10", "16:00").click()
+    expect(page.locator("[name=at]")).to_have_value("2040-03-10T16:00")

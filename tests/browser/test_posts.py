@@ -33,7 +33,7 @@ def test_a_long_text_is_split_sent_and_its_photo_replaced(open_as):
     attach(campaign, photo())
     page.goto(address(campaign))
     expect(page.locator("[data-message]")).to_have_count(1)
-    press(page, "Split it at a paragraph")
+    press(page, "Split it into parts")
     press(page, "Another part")
     write(page, "Three")
     press(page, "Send this part earlier")

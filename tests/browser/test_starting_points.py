@@ -22,7 +22,12 @@ def test_a_post_is_written_above_the_footer_and_kept_as_a_template(open_as):
 
     page.goto(address(Campaign, "add", bot=bot.pk))
     expect(page.locator(".tc-rich")).to_be_focused()
+    box = page.locator(".tc-rich").bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] - 5)
     page.keyboard.type("Sale")
+    page.get_by_role("button", name="Add a translation").click()
+    expect(page.locator(".tc-rich").last).to_have_text("你的书店")
+    page.locator("[data-formset=translations] [data-remove]").click()
     press(page, "Save")
     press(page, "Keep as a template")
     press(page, "Keep it")

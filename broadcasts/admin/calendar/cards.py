@@ -95,7 +95,7 @@ class Card:
         item, found = self.item, []
         if item.problem:
             found.append(item.problem)
-        if self.is_planned and item.at <= self.now:
+        if is_overdue(item, self.now):
             found.append(_("Its time has passed, and nobody confirmed it."))
         if item.has_nobody:
             found.append(_("Nobody is in its audience today. It sends nothing while that is so."))
@@ -119,7 +119,7 @@ def of(items: Sequence[Item], actor: Actor) -> list[Card]:
         version__campaign__in=campaigns, state=Approval.State.WAITING, run=None
     )
     approvals = {row.version.campaign_id: row for row in waiting.select_related("version")}
-    changed = unused_changes.among({item.campaign_id for item in items if _has_text_to_send(item)})
+    changed = with_unused_changes(items)
     cards, now = [], clock.now()
     for item in items:
         if not (campaign := campaigns.get(item.campaign_id)):  # it was deleted meanwhile
@@ -133,9 +133,20 @@ def of(items: Sequence[Item], actor: Actor) -> list[Card]:
             text = ""  # the schedule's own campaign is only a pattern
         card = Card(item, campaign, first_words(text), now, run, approvals.get(campaign.pk))
         card.may_move = _may_move(item, campaign, actor)
-        card.has_unused_changes = campaign.pk in changed and _has_text_to_send(item)
+        card.has_unused_changes = id(item) in changed
         cards.append(card)
     return cards
+
+
+def with_unused_changes(items: Sequence[Item]) -> set[int]:
+    """The `id` of each item whose draft differs from what it will send."""
+    coming = list(filter(_has_text_to_send, items))
+    changed = unused_changes.among({item.campaign_id for item in coming})
+    return {id(item) for item in coming if item.campaign_id in changed}
+
+
+def is_overdue(item: Item, now: datetime) -> bool:
+    return item.state == State.PLANNED and item.at <= now
 
 
 def zone_of(item: Item) -> tzinfo:

@@ -1,7 +1,7 @@
 """The calendar's month, week and list."""
 
 from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import accumulate
 
 from django.http import HttpRequest
@@ -16,6 +16,7 @@ from broadcasts.models import Approval, Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import calendar, calendar_marks, firing
 from broadcasts.scheduling.calendar import Item
+from subscribers import clock
 
 _MOST_IN_A_DAY = {"month": 3, "week": 20, "list": 2000}
 _LISTED = 100  # after so many, a list ends with its day
@@ -23,20 +24,26 @@ _MOST_WAITING = 10
 
 
 @dataclass
+class Hour:
+    label: str
+    cards: list[Card]
+    is_past: bool
+    write_address: str
+
+
+@dataclass
 class Day:
     date: date
     items: list[Item] = field(default_factory=list)
     cards: list[Card] = field(default_factory=list)
+    hours: list[Hour] = field(default_factory=list)  # in a week
+    hides_warning: bool = False
     write_address: str = ""
     list_address: str = ""
 
     @property
-    def left_out(self) -> int:
-        return len(self.items) - len(self.cards)
-
-    @property
-    def hides_warning(self) -> bool:
-        return any(item.needs_attention for item in self.items[len(self.cards) :])
+    def left_out(self) -> list[Item]:
+        return self.items[len(self.cards) :]
 
 
 def page(request: HttpRequest) -> Response:
@@ -60,6 +67,9 @@ def page(request: HttpRequest) -> Response:
         day.list_address = replace(period, view="list", day=day.date).address
         if day.date >= today and actor.may("broadcasts.add_campaign"):
             day.write_address = _write_address(period, at=day.date.isoformat())
+        if period.view == "week":
+            day.hours = _hours_of(day, period)
+    _mark_hidden_warnings(days)
     return show(
         request,
         "calendar/calendar",
@@ -85,6 +95,33 @@ def _sorted_into(dates: list[date], items: list[Item]) -> list[Day]:
         if day := days.get(item.at.astimezone(cards.zone_of(item) if is_local else own).date()):
             day.items.append(item)
     return list(days.values())
+
+
+def _hours_of(day: Day, period: Period) -> list[Hour]:
+    hours, now = [], timezone.localtime(clock.now()).replace(tzinfo=None)
+    for number in range(24):
+        start = datetime.combine(day.date, time(number))
+        may_write = day.write_address and start > now
+        hours.append(
+            Hour(
+                f"{start:%H:%M}",
+                [card for card in day.cards if card.wall_time.hour == number],
+                is_past=start <= now,
+                write_address=_write_address(period, at=start.isoformat()) if may_write else "",
+            )
+        )
+    return hours
+
+
+def _mark_hidden_warnings(days: list[Day]) -> None:
+    now = clock.now()
+    for day in days:
+        day.hides_warning = any(i.needs_attention or cards.is_overdue(i, now) for i in day.left_out)
+    # Comparing drafts costs the most, so it is left to the days that have no mark yet.
+    unmarked = [day for day in days if not day.hides_warning]
+    changed = cards.with_unused_changes([item for day in unmarked for item in day.left_out])
+    for day in unmarked:
+        day.hides_warning = any(id(item) in changed for item in day.left_out)
 
 
 def _write_address(period: Period, **query: str) -> str:

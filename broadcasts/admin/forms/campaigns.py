@@ -102,6 +102,11 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         if self.instance.name == self._name_from_text():
             self.initial["name"] = ""
 
+    def _name_when_sent(self) -> str | None:
+        """Reports bear the name, so it stops following the text once there is one."""
+        sent = Campaign.objects.filter(pk=self.instance.pk, runs__isnull=False)
+        return sent.values_list("name", flat=True).first()
+
     def _name_from_text(self) -> str:
         text = self.part_forms[0].instance.text
         return _first_words(text.removesuffix(defaults.footer_of(self.instance.bot)))
@@ -205,7 +210,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
             campaign.refresh_from_db(fields=Campaign.STATE, from_queryset=locked)
         else:
             campaign.created_by = self.actor.user
-        campaign.name = campaign.name or self._name_from_text()
+        campaign.name = campaign.name or self._name_when_sent() or self._name_from_text()
         super().save()
         for part in self.part_forms:
             part.save()

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.admin.forms.editor import Editor, MessageField, tidied
 from broadcasts.admin.forms.languages import ChosenLanguageSelect, LanguageField
 from broadcasts.admin.frame.forms import as_validation_error
+from broadcasts.campaigns import defaults
 from broadcasts.composing import media
 from broadcasts.models import Attachment, Button, Campaign, Translation
 from subscribers.models import Bot
@@ -61,6 +62,8 @@ class TranslationForm(RowForm):
 
     def clean_text(self) -> str:
         text = self.cleaned_data["text"]
+        if not self.instance.pk and text and text == defaults.footer_of(self.bot):
+            return ""  # the page put it there, and nobody is to get it alone
         return tidied(text) if self.tidies and not self.is_removed else text
 
 

@@ -234,8 +234,11 @@ class EditableAdmin(ScopedAdmin):
             self.require_unchanged(request, form.instance)
             form.save()
             edits.record(form.instance, before, actor_of(request))
-        messages.success(request, _("Saved."))
+        self.report_saving(request, form.instance)
         return None
+
+    def report_saving(self, request: HttpRequest, obj: Any) -> None:
+        messages.success(request, _("Saved."))
 
     def require_unchanged(self, request: HttpRequest, obj: Model) -> None:
         """Call this under a lock that every save takes, so that of two at once only one wins."""

@@ -1,4 +1,4 @@
-// The calendar: an entry opens in a dialog, and moves to the day on which it is dropped.
+// The calendar: an entry opens in a dialog, and moves to the day or hour on which it is dropped.
 const calendar = document.querySelector("#calendar");
 const dialog = document.querySelector("#calendar-entry");
 const form = document.querySelector("#calendar-move");
@@ -30,9 +30,9 @@ dialog.addEventListener("click", (event) => {
 let dragged = null;
 const unmark = () => calendar.querySelector(".is-target")?.classList.remove("is-target");
 
-function dayUnder(event) {
-  const day = dragged && event.target.closest(".tc-date:not(.is-past)");
-  return day && !day.contains(dragged) ? day : null;
+function placeUnder(event) {
+  const place = dragged && event.target.closest(".tc-hour, .tc-date");
+  return place && !place.matches(".is-past") && !place.contains(dragged) ? place : null;
 }
 
 calendar.addEventListener("dragstart", ({ target }) => (dragged = target.closest?.(".tc-entry[draggable=true]")));
@@ -42,16 +42,19 @@ calendar.addEventListener("dragend", () => {
 });
 calendar.addEventListener("dragover", (event) => {
   unmark();
-  const day = dayUnder(event);
-  if (!day) return;
+  const place = placeUnder(event);
+  if (!place) return;
   event.preventDefault();
-  day.classList.add("is-target");
+  place.classList.add("is-target");
 });
 calendar.addEventListener("drop", (event) => {
-  const day = dayUnder(event);
-  if (!day) return;
+  const place = placeUnder(event);
+  if (!place) return;
   event.preventDefault();
   form.action = `${calendar.dataset.move}&${dragged.dataset.entry}`;
-  form.elements.to.value = `${day.dataset.date}T${dragged.dataset.time}`;
+  // A post keeps its minutes unless it is given another hour.
+  const { hour } = place.dataset;
+  const time = hour && hour !== dragged.closest(".tc-hour").dataset.hour ? hour : dragged.dataset.time;
+  form.elements.to.value = `${place.closest(".tc-date").dataset.date}T${time}`;
   form.requestSubmit();
 });

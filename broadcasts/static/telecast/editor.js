@@ -11,6 +11,7 @@ import { schema } from "./editor/schema.js";
 import { escape, write } from "./editor/writing.js";
 
 const MOST_RICH = 50_000; // characters; far more would make each key slow
+const NEAR = 24; // pixels
 
 class Editor {
   constructor(box) {
@@ -39,6 +40,7 @@ class Editor {
       scrollThreshold: 110,
       nodeViews: { field: chipView(labelOf, box.dataset.fallback) },
       dispatchTransaction: (transaction) => this.apply(transaction),
+      handleClick: (view, position, event) => this.startAboveFooter(event),
       handleClickOn: (view, position, node, at) => view.editable && this.openField(node, at),
       ...clipboardProps((lost) => this.showLost(lost)),
     });
@@ -104,6 +106,17 @@ class Editor {
     this.area.value = write(state.doc);
     this.drawn = this.area.value;
     this.announce();
+  }
+
+  // While nothing is written, a click in the free space after the footer means the empty first line.
+  startAboveFooter({ clientX, clientY }) {
+    const { doc, tr } = this.view.state;
+    const end = this.view.coordsAtPos(states.Selection.atEnd(doc).from);
+    const isAfter = clientY > end.bottom || (clientY > end.top && clientX > end.right + NEAR);
+    if (!isAfter || !this.area.value.startsWith("\n")) return false;
+    this.view.dispatch(tr.setSelection(states.Selection.atStart(doc)));
+    this.view.focus();
+    return true;
   }
 
   announce() {

@@ -17,8 +17,9 @@ from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
-from tests.harness.data import fresh, make_campaign
-from tests.harness.forms import hidden_inputs, words_on
+from tests.harness.data import fresh, make_bot, make_campaign
+from tests.harness.forms import confirmed, hidden_inputs, words_on
+from tests.harness.tab import Tab
 
 pytestmark = pytest.mark.any_database
 TEN, NOON = (datetime(2040, 2, 3, hour, tzinfo=UTC) for hour in (10, 12))
@@ -89,3 +90,36 @@ def test_a_confirmation_asks_again_if_the_skip_was_undone_meanwhile(admin, singl
     assert not Run.objects.exists() and "will go out again then" in words_on(again)
     admin.post(page, hidden_inputs(again))
     assert Run.objects.count() == 1
+
+
+def test_editing_a_post_that_has_gone_keeps_the_title_of_its_report(bot, admin):
+    asked = Tab(admin, address(Campaign, "add")).save(
+        text="First", when="later", at="2040-02-03T10:00", _send=""
+    )
+    older = Tab(admin, confirmed(admin, asked).url)
+    fire(Schedule.objects.get())
+
+    shown = admin.get(older.save(text="Second").url).text
+    assert "has already been sent" in shown and "Saved." not in shown
+    assert str(Run.objects.get()) == "First"
+
+
+def test_a_new_post_is_for_the_bot_that_its_writer_last_wrote_for(bot, admin):
+    other, page = make_bot(), address(Campaign, "add", at="2040-02-03")
+    assert "For which bot?" in admin.get(page).text
+    Tab(admin, address(Campaign, "add", bot=other.pk)).save(text="First")
+
+    opened = admin.get(page, follow=True)
+    assert opened.context["bot"] == other and opened.context["when"].is_later
+    assert 'href="?at=2040-02-03&amp;bot="' in opened.text
+    assert "For which bot?" in admin.get(f"{page}&bot=").text
+
+
+def test_a_full_day_marks_the_unused_changes_that_it_hides(bot, admin):
+    for hour in range(4):
+        schedule = Schedule(campaign=make_campaign(bot))
+        schedules.save(schedule, Rule(ZoneInfo("UTC"), at=TEN + timedelta(hours=hour)), OPERATOR)
+    month = address(Schedule, "calendar", date="2040-02-03")
+    assert "1 more</a>" in admin.get(month).text
+    schedule.campaign.parts.update(text="Newer")
+    assert "1 more ⚠" in words_on(admin.get(month))

@@ -24,5 +24,7 @@ function showPreview(wanted) {
 opener?.addEventListener("click", () => showPreview(true));
 closer.addEventListener("click", () => showPreview(false));
 pane.addEventListener("keydown", ({ key }) => key === "Escape" && pane.matches(".is-open") && showPreview(false));
+// It describes what is stored. From the first edit on, the preview says what is wrong.
+form.addEventListener("input", () => document.querySelector("[data-until-edited]")?.remove());
 form.addEventListener("input", fit);
 fit();

@@ -19,8 +19,17 @@ export function addRow(formset) {
   return row;
 }
 
+// A translation is a whole text, so it begins with the footer that its message ends in.
+function giveFooter(area) {
+  const footer = form.querySelector("[data-footer]")?.dataset.footer;
+  if (!footer || !scopeOf(area).querySelector(".tc-editor textarea").value.trimEnd().endsWith(footer)) return;
+  area.value = `\n\n${footer}`;
+  announce(area);
+}
+
 function add(button) {
   const row = addRow(button.closest("[data-formset]"));
+  if (input(row, "text")) giveFooter(input(row, "text"));
   const language = button.dataset.add;
   if (language) input(row, "language").value = language;
   announce();

@@ -252,3 +252,19 @@ def test_slots_show_on_the_calendar_the_home_page_and_the_list(bot, weekly, logi
     items = caller(bot)("GET ~/calendar?since=2031-03-01T00:00:00Z").json()["items"]
     assert [item["campaign_id"] for item in items[:2]] == [gone.pk, ready.pk]
     assert [bool(item["problem"]) for item in items[1:3]] == [False, True]
+
+
+@pytest.mark.any_database
+def test_an_old_text_is_pointed_out_before_the_button(weekly, login):
+    client, issue = login(make_staff()), slots.write(weekly, FIRST, OPERATOR)[0].campaign
+    shown = words_on(client.get(address(issue, "publish")))
+    assert "still that of the pattern" in shown and "Schedule it" in shown
+
+    write(weekly, SECOND, "Twice")
+    issue.parts.update(text="Twice")
+    shown = words_on(client.get(address(issue, "publish")))
+    assert "Each issue needs a new text" in shown and "Schedule it" not in shown
+
+    scheduled = client.get(address(Campaign, state="scheduled")).context["cl"].result_list
+    (pattern,) = client.get(address(Campaign, state="pattern")).context["cl"].result_list
+    assert len(scheduled) == 1 and (pattern, pattern.date) == (weekly.campaign, None)
