@@ -36,8 +36,9 @@ def insert(
     unique: Sequence[str] = (),
     overwrite: Sequence[str] = (),
     returning: str = "",
+    add: Sequence[str] = (),
 ) -> list[Any]:
-    """Insert rows keyed by column, skipping or overwriting those that clash on `unique`.
+    """Insert rows keyed by column, and skip, overwrite or add to those that clash on `unique`.
 
     They travel as one JSON parameter, because `bulk_create` is several times slower.
     """
@@ -52,9 +53,10 @@ def insert(
     else:
         source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
     on_conflict = "DO NOTHING"
-    if overwrite:
-        changes = ", ".join(f"{name} = excluded.{name}" for name in map(quote, overwrite))
-        on_conflict = f"({', '.join(map(quote, unique))}) DO UPDATE SET {changes}"
+    changes = [f"{name} = excluded.{name}" for name in map(quote, overwrite)]
+    changes += [f"{name} = {table}.{name} + excluded.{name}" for name in map(quote, add)]
+    if changes:
+        on_conflict = f"({', '.join(map(quote, unique))}) DO UPDATE SET {', '.join(changes)}"
     statement = f"INSERT INTO {table} ({columns}) {source} ON CONFLICT {on_conflict}"
     if returning:
         statement += f" RETURNING {returning}"

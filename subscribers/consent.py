@@ -1,6 +1,6 @@
 """Every change of a subscriber's consent, reachability or own settings, with its history."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -118,7 +118,11 @@ def subject_of(kind: ConsentEvent.Kind) -> str:
 
 
 def record_many(
-    ids: Sequence[int], kind: ConsentEvent.Kind, cause: Cause, changed: bool = True
+    ids: Sequence[int],
+    kind: ConsentEvent.Kind,
+    cause: Cause,
+    changed: bool = True,
+    newcomers: Container[int] = (),
 ) -> None:
     """The history of an opt-out or block that the caller stores on the subscribers itself."""
     event = {
@@ -131,7 +135,8 @@ def record_many(
         "changed": changed,
         "job_id": cause.import_id,
     }
-    batches.insert(ConsentEvent, [{"subscriber_id": pk, **event} for pk in ids])
+    rows = [{"subscriber_id": pk, "on_arrival": pk in newcomers, **event} for pk in ids]
+    batches.insert(ConsentEvent, rows)
     if changed:
         notify_listeners(Change(ids, kind, cause))
 

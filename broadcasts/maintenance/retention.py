@@ -39,7 +39,7 @@ def every_table() -> dict[str, Emptied]:
 
 _TABLES = [
     # Subscribers, and whoever else writes to a bot.
-    *tables(Emptied.ON_ERASURE, subscribers="Subscriber ConsentEvent Tagging"),
+    *tables(Emptied.ON_ERASURE, subscribers="Subscriber ConsentEvent Membership Tagging"),
     *tables(Emptied.ON_ERASURE, broadcasts="ControlDraw"),
     *tables(
         Emptied.ON_ERASURE | Emptied.DELETED_WHEN_OLD,
@@ -54,6 +54,7 @@ _TABLES = [
     *tables(Emptied.ON_ERASURE | Emptied.WHEN_DONE, broadcasts="Reply Pace"),
     *tables(Emptied.ON_ERASURE | Emptied.BY_STAFF, broadcasts="Campaign Version StaffChat"),
     *tables(Emptied.DELETED_WHEN_OLD, subscribers="ErasureNotice"),
+    *tables(Emptied.HOLDS_NOBODY, subscribers="DailyTotal", broadcasts="CountingProgress RunTotal"),
     # A keyed hash, which keeps an old file from bringing the person back.
     *tables(Emptied.NEVER, subscribers="Erasure"),
     # Staff.

@@ -21,6 +21,7 @@ from broadcasts.models.requeue import Requeue
 from broadcasts.models.run import Holdout, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
 from broadcasts.models.team import Approval, AuditEntry, Author, BotLimit, RoleGrant, StaffChat
+from broadcasts.models.totals import CountingProgress, RunTotal
 from broadcasts.models.updates import Poller, Reply, Update
 from broadcasts.models.version import AbTest, Control, Rules, UploadedFile, Version
 from broadcasts.models.webhooks import ConsentBatch, Topic, Webhook, WebhookCall
@@ -43,6 +44,7 @@ __all__ = [
     "ControlDraw",
     "ControlGoal",
     "Conversation",
+    "CountingProgress",
     "Delivery",
     "DirectMessage",
     "EarlyVote",
@@ -73,6 +75,7 @@ __all__ = [
     "Rules",
     "Run",
     "RunTask",
+    "RunTotal",
     "Schedule",
     "Sender",
     "SentPoll",

@@ -64,7 +64,8 @@ class Answer(FromUpdate):
         indexes = [
             models.Index(
                 fields=["group_id"], condition=Q(group_id__isnull=False), name="answers_in_groups"
-            )
+            ),
+            models.Index(fields=["run"], condition=Q(keys=""), name="retracted_answers"),
         ]
 
     def as_json(self) -> Json:

@@ -44,6 +44,8 @@ class StaffChat(models.Model):
     code_expires_at = models.DateTimeField(null=True)
     code_sent_to = models.BigIntegerField(null=True)
     wrong_codes = models.PositiveSmallIntegerField(default=0)
+    # The last Sunday that needs no more weekly summary. None for someone who wants none.
+    summarised_until = models.DateField(null=True)
 
     class Meta:
         default_permissions = ()

@@ -14,12 +14,13 @@ from broadcasts.reporting import run_status
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
-from subscribers import languages, phrases
+from subscribers import languages, money, phrases
 from subscribers.models import Route
 
 register = template.Library()
 register.filter("address", address)
 register.filter("language_in_words", languages.name)
+register.filter("money", money.in_words)
 register.filter("worded", phrases.worded)
 register.filter("standing", run_status.of)
 

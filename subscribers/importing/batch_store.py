@@ -75,8 +75,10 @@ def _store_the_rest(
     batches.insert(Subscriber, changed, unique=("bot_id", "chat_id"), overwrite=overwritten)
     joined = [ids[chat_id] for chat_id in comparison.joined]
     consent.notify_listeners(consent.Change(joined, consent.Kind.SUBSCRIBED, cause))
+    newcomers = {*joined, *(ids[row["chat_id"]] for row in comparison.new)}
     for (kind, is_change), chat_ids in comparison.events.items():
-        consent.record_many([ids[chat_id] for chat_id in chat_ids], kind, cause, is_change)
+        gone = [ids[chat_id] for chat_id in chat_ids]
+        consent.record_many(gone, kind, cause, is_change, newcomers)
     attributes.register(bot, (name for r in batch.records.values() for name in r.attributes))
     known = tags.ensure(bot, [name for _chat, name in comparison.taggings])
     written = [ids[row["chat_id"]] for row in (*comparison.new, *comparison.changed)]

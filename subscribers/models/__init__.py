@@ -13,23 +13,28 @@ from subscribers.models.subscriber import (
     Subscriber,
     Tagging,
 )
+from subscribers.models.totals import OTHER_SOURCE, DailyTotal, Leaving, Membership
 from subscribers.models.work import StoredWork
 
 __all__ = [
     "HAS_JOINED",
     "IS_BARRED",
+    "OTHER_SOURCE",
     "Admission",
     "Attribute",
     "Bot",
     "BulkChange",
     "ChatType",
     "ConsentEvent",
+    "DailyTotal",
     "Erasure",
     "ErasureNotice",
     "Event",
     "EventName",
     "Import",
     "Job",
+    "Leaving",
+    "Membership",
     "Reachability",
     "RejectedRow",
     "Route",

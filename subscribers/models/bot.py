@@ -5,7 +5,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from subscribers import clock, keys, phrases, zones
+from subscribers import clock, keys, money, phrases, zones
 
 
 def default_time_zone() -> str:
@@ -66,6 +66,18 @@ class Bot(models.Model):
         default=default_time_zone,
         validators=[zones.validate],
         help_text=_("Used for subscribers whose own zone is unknown."),
+    )
+    currency = models.CharField(
+        _("currency"),
+        max_length=3,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[money.validate_currency],
+        help_text=_(
+            "The code, such as EUR, in which your shop reports the values of goals. "
+            "Changing it converts nothing."
+        ),
     )
     quiet_from = models.TimeField(
         _("quiet from"),

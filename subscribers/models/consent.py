@@ -62,6 +62,8 @@ class ConsentEvent(models.Model):
     relayed_id = models.BigIntegerField(null=True)  # in its place, if another program gave it
     # An event that changed nothing still outranks earlier ones that arrive after it.
     changed = models.BooleanField(default=True)
+    # Whether the list that brought the person gave them as gone already, so that they never joined.
+    on_arrival = models.BooleanField(default=False, db_default=False)
     # The import that made this opt-out, or repeated another import's, until that is undone.
     job = models.ForeignKey(
         "Import", models.SET_NULL, null=True, related_name="events", db_index=False

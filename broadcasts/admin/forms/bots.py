@@ -75,6 +75,7 @@ class BotForm(EditForm):
         (_("Inbox"), _INBOX),
         (_("Speed"), ["rate", "paid"]),
         (_("Service messages"), ["service_per_day"]),
+        (_("Reports"), ["currency"]),
         (_("Team"), ["requires_approval"]),
     ]
 
@@ -92,6 +93,7 @@ class BotForm(EditForm):
             "paid",
             "service_per_day",
             "requires_approval",
+            "currency",
             *_INBOX,
         ]
         widgets = {
@@ -127,6 +129,9 @@ class BotForm(EditForm):
             changed.paid = self["paid"].value()
             self._ask_about_automations(changed)
             self._ask_about_programs(changed)
+
+    def clean_currency(self) -> str:
+        return self.cleaned_data["currency"].upper()
 
     def _ask_about_programs(self, changed: Bot) -> None:
         self.stopped_programs = stopped_programs.by_change(changed)
