@@ -34,6 +34,7 @@ NAMES = (
     "inbox",  # which must see a failed reply to a keyword before its automation moves on
     "automations",
     "channels",
+    "control",
     "experiments",
     "feeds",
     "hooks",

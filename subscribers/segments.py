@@ -53,6 +53,8 @@ class Field:
     operators: dict[str, Operator]
     options: Callable[[Bot], Options] = lambda bot: []
     names: Callable[[Bot], list[str]] | None = None  # if a condition must say which one it means
+    # The people whom a condition never puts in an audience, not even by excluding the others.
+    set_aside: Callable[[Condition], Q] = lambda condition: Q()
 
 
 FIELDS: dict[str, Field] = {}
@@ -61,8 +63,14 @@ FIELDS: dict[str, Field] = {}
 def query(rule: SegmentRule, bot_id: int) -> Q:
     """Days are those of the bot's time zone."""
     conditions: list[Condition] = [{**condition, "bot": bot_id} for condition in rule["conditions"]]
-    parts = [FIELDS[c["field"]].operators[c["operator"]].query(c) for c in conditions]
+    parts = [
+        FIELDS[c["field"]].operators[c["operator"]].query(c) & ~set_aside(c) for c in conditions
+    ]
     return reduce(and_ if rule["match"] == "all" else or_, parts) if parts else Q(pk=None)
+
+
+def set_aside(condition: Condition) -> Q:
+    return FIELDS[condition["field"]].set_aside(condition)
 
 
 class Incomparable(NamedTuple):

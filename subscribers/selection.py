@@ -5,7 +5,17 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import BooleanField, Count, ExpressionWrapper, F, Q, QuerySet, Value
+from django.db.models import (
+    BooleanField,
+    Count,
+    Exists,
+    ExpressionWrapper,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    Value,
+)
 from django.db.models.functions import Coalesce
 
 from subscribers import import_undo, segments, sign_up_links, tagging, value_queries
@@ -30,6 +40,8 @@ def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
         # A comparison with a missing number is NULL, and NOT NULL would drop the subscriber.
         matches = Coalesce(segments.query(rule, bot_id), Value(False), output_field=BooleanField())
         found = found.exclude(matches)
+        for condition in rule["conditions"]:
+            found = found.exclude(segments.set_aside(condition))
     return found.filter(_selection_query(audience.get("selection", {})))
 
 
@@ -109,4 +121,8 @@ def _selection_query(selection: Selection) -> Q:
     query = Q()
     for name, value in selection.items():
         query &= builders[name](value) if name in builders else Q(**{name: value})
+    # A run's control group is no part of those who missed it, so it must be asked for by name.
+    if (run_id := selection.get("deliveries__run")) and "deliveries__reason" not in selection:
+        held = Subscriber.objects.filter(deliveries__run=run_id, deliveries__reason="control")
+        query &= ~Q(Exists(held.filter(pk=OuterRef("pk"))))
     return query

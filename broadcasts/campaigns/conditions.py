@@ -4,7 +4,8 @@ from django.db.models import Count, Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import registry
-from broadcasts.models import Click, Delivery, Run
+from broadcasts.models import Click, ControlDraw, Delivery, Run
+from broadcasts.sending import control_groups
 from subscribers.audiences import Condition
 from subscribers.models import Bot
 from subscribers.segments import FIELDS, Field, Operator, Options
@@ -25,6 +26,7 @@ def register() -> None:
             **dict(registry.added().campaign_operators),
         },
         _campaigns,
+        set_aside=held_out,
     )
     FIELDS.update(registry.added().segment_fields)
 
@@ -50,6 +52,17 @@ def _has_delivery(condition: Condition, *states: str) -> Q:
 
 def received(condition: Condition) -> Q:
     return _has_delivery(condition, _State.SENT)
+
+
+def held_out(condition: Condition) -> Q:
+    """The control group of the campaign whose id starts the value, unless they got it later."""
+    campaign_id = condition["value"].partition(":")[0]
+    has_drawn = Exists(ControlDraw.objects.filter(automation=OuterRef("step__automation")))
+    runs = Run.objects.filter(Q(holdout__isnull=False) | Q(has_drawn), campaign=int(campaign_id))
+    if not runs.exists():
+        return Q()
+    is_held = Q(Exists(control_groups.members(runs).filter(subscriber=OuterRef("pk"))))
+    return is_held & ~received(condition | {"value": campaign_id})
 
 
 def _not_received(condition: Condition) -> Q:

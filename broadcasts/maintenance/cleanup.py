@@ -29,7 +29,7 @@ from broadcasts.models import (
 )
 from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting import clicks
-from broadcasts.sending import timing
+from broadcasts.sending import control_groups, timing
 from subscribers import batches, clock
 from subscribers.models import (
     BulkChange,
@@ -105,6 +105,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         expired = Run.objects.filter(ended_at__lt=now - keep, cleaned=False)
         open_children = Run.objects.filter(parent=OuterRef("pk"), ended_at=None)
         spared = Q(campaign__in=references.campaigns_in_segments()) | Q(Exists(open_children))
+        spared |= Q(pk__in=[run.pk for run in control_groups.being_compared(expired, now)])
         expired.exclude(spared).update(cleaned=True, data=None)
         yield _declined_strangers(now - keep)
         for logins in (AccessAttempt, AccessFailureLog, AccessLog):

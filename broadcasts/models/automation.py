@@ -38,7 +38,10 @@ class Automation(StoredWork, HasGoal):
         "date": ["attribute", "days", "yearly", "hour"],
         "event": ["event", "matched_field"],
     }
-    COMMON = ["name", "kind", "repeats", "ending_tag", "ending_event", "goal_event", "goal_days"]
+    COMMON = [
+        *("name", "kind", "repeats", "ending_tag", "ending_event"),
+        *("goal_event", "goal_days", "control"),
+    ]
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="automations", verbose_name=_("bot"))
     name = models.CharField(_("name"), max_length=150, help_text=_("Only staff see it."))

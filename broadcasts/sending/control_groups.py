@@ -1,5 +1,6 @@
 """Who is held out of a run, and for how long they are compared with the rest."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db.models import Case, IntegerField, Q, QuerySet, Value, When
@@ -50,6 +51,12 @@ def columns(holdout: Holdout, usual: dict[str, Combinable], now: datetime) -> di
         name: Case(When(is_held, then=value), default=usual.get(name))
         for name, value in held.items()
     }
+
+
+def members(runs: Iterable[Run]) -> QuerySet[Delivery, int]:
+    """The subscribers whom these runs have held out."""
+    held = Delivery.objects.filter(state=Delivery.State.SKIPPED, reason=Reason.CONTROL)
+    return held.filter(run__in=runs, subscriber__isnull=False).values_list("subscriber", flat=True)
 
 
 def compared_until(run: Run) -> datetime | None:

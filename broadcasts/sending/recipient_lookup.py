@@ -6,9 +6,9 @@ from typing import NamedTuple
 from django.db.models import Exists, OuterRef, Q
 
 from broadcasts.models import Reason, Run, Version
-from broadcasts.sending import policy
+from broadcasts.sending import control_groups, policy
 from broadcasts.sending.rolling_runs import Entry
-from subscribers import erasure, recipients, selection
+from subscribers import clock, erasure, recipients, selection
 from subscribers.errors import Refusal
 from subscribers.models import HAS_JOINED, ChatType, ConsentEvent, Subscriber
 from subscribers.phrases import gettext as _
@@ -46,6 +46,7 @@ class RecipientLookup:
         if version.audience:
             members = selection.recipients(bot.pk, version.audience).filter(pk__in=self._members)
             self._members = set(members.values_list("pk", flat=True))
+        self._held_out = self._find_held_out(version)
 
     def find(self, chat_id: int) -> Found:
         if chat_id in self._erased:
@@ -58,6 +59,8 @@ class RecipientLookup:
         has_never_joined = skip is Reason.UNSUBSCRIBED and chat_id not in self._opted_out
         if has_never_joined or (not skip and recipient.id not in self._members):
             skip = Reason.NOT_IN_AUDIENCE
+        if not skip and recipient.id in self._held_out:
+            skip = Reason.CONTROL
         return Found(chat_id, recipient, skip)
 
     def opted_out(self) -> set[int]:
@@ -82,6 +85,13 @@ class RecipientLookup:
         return Subscriber(
             bot=self._bot, chat_id=chat_id, chat_type=kind, subscribed=False, joined_by=""
         )
+
+    def _find_held_out(self, version: Version) -> set[int]:
+        """Those whom a broadcast of the same campaign is comparing."""
+        if "control" not in version.rules:
+            return set()
+        compared = control_groups.being_compared(version.campaign.runs.all(), clock.now())
+        return set(control_groups.members(compared).filter(subscriber__in=self._members))
 
     def _find_opted_out(self) -> set[int]:
         """Never having joined is no opt-out, unless the person has also said stop."""

@@ -46,7 +46,7 @@ class GoalForm(forms.ModelForm):
             return self.instance.control
         return self.cleaned_data["control"] or 0
 
-    def clean(self) -> dict[str, Any] | None:
+    def clean(self) -> None:
         given = self.cleaned_data
         if {"control", "goal_event"} <= given.keys():
             try:
@@ -55,4 +55,4 @@ class GoalForm(forms.ModelForm):
             except Refusal as problem:
                 has_box = self.add_prefix("control") in self.data
                 self.add_error("control" if has_box else "goal_event", str(problem))
-        return super().clean()
+        super().clean()

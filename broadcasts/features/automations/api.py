@@ -12,6 +12,9 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.features.automations import actions, dates, schemas
 from broadcasts.features.automations import figures as automation_figures
 from broadcasts.features.automations.schemas import AutomationIn
+from broadcasts.features.control import comparisons
+from broadcasts.features.control import schemas as control_schemas
+from broadcasts.features.control.schemas import ControlOut
 from broadcasts.models import Automation, Enrolment
 
 router = Router("automations", tags=["Automations"])
@@ -20,7 +23,6 @@ _ALL, _ONE = "/bots/{bot}/automations", "/automations/{automation_id}"
 
 
 class AutomationOut(Schema):
-    goal: GoalIn
     """It can be changed and sent back with PUT."""
 
     id: int
@@ -29,6 +31,8 @@ class AutomationOut(Schema):
     trigger: Json
     repeats: bool
     ending: Json
+    goal: GoalIn
+    control: int
     steps: list[Json]
 
 
@@ -51,6 +55,8 @@ class StepFigures(Schema):
 
 class AutomationReport(Schema):
     goals: list[GoalOut] = []
+    control: ControlOut | None
+    earlier_controls: list[ControlOut] = Field(description="From before its share or goal changed")
     entered: int
     inside: int
     finished: int
@@ -123,6 +129,8 @@ def report_on_automation(request: Request, automation_id: int) -> Json:
     whole = {name: getattr(report, name) for name in ("entered", "inside", "finished", "left")}
     whole["unreadable_dates"] = dates.unreadable(automation).people
     whole["goals"] = [tally.as_json() for tally in report.goals]
+    compared = list(map(control_schemas.as_json, comparisons.of_automation(automation)))
+    whole |= {"control": compared[0] if compared else None, "earlier_controls": compared[1:]}
     return whole | {"steps": list(map(_of_step, report.steps))}
 
 

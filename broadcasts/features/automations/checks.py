@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 
+from broadcasts.composing import versions
 from broadcasts.features.automations import keywords, step_kinds
 from broadcasts.models import Automation, Step
 from subscribers import event_names
@@ -35,6 +36,7 @@ def clean(automation: Automation) -> None:
     ends_on_its_tag = automation.tag and automation.tag == automation.ending_tag
     if ends_on_its_tag or (automation.event and automation.event == automation.ending_event):
         raise Refusal(_("What starts it cannot also end it."))
+    versions.check_control(automation.control, automation.goal_event)
     if not automation.pk and bot.automations.filter(deleted=False).count() >= MOST_AUTOMATIONS:
         raise Refusal(_("A bot can have %d automations.") % MOST_AUTOMATIONS)
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.features.automations import step_messages
+from broadcasts.features.automations import control_draws, step_messages
 from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Reason, Step
 from broadcasts.runtime import queues
@@ -82,10 +82,14 @@ def enrol_at(
     }
     rows = []
     entering = who_may_enter(automation, Subscriber.objects.filter(pk__in=starts))
-    for pk in entering.order_by("pk").values_list("pk", flat=True):
+    ids = list(entering.order_by("pk").values_list("pk", flat=True))
+    held = control_draws.held_out(workflow, {pk: starts[pk].at for pk in ids})
+    for pk in ids:
         occasion, at = starts[pk]
         times = {"started_at": at, "since": at, "due_at": at}
-        rows.append(common | times | {"subscriber_id": pk, "occasion": occasion})
+        rows.append(
+            common | times | {"subscriber_id": pk, "occasion": occasion, "held_out": pk in held}
+        )
     if added := len(batches.insert(Enrolment, rows, returning="id")):
         queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)
     return added

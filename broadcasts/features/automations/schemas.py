@@ -4,10 +4,11 @@ from django.db import transaction
 from pydantic import Field
 
 from broadcasts.api.access import find
-from broadcasts.api.draft_shapes import GoalIn
+from broadcasts.api.draft_shapes import ControlShare, GoalIn
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, Input, Line
 from broadcasts.botapi.json_types import Json
+from broadcasts.composing import versions
 from broadcasts.features.automations import actions, checks, step_kinds
 from broadcasts.features.automations.step_kinds import Hour
 from broadcasts.models import Automation, Step
@@ -66,6 +67,7 @@ class AutomationIn(Input):
     repeats: bool | None = Field(None, description="Unless given, true for keywords and events")
     ending: Ending = Ending()
     goal: GoalIn | None = Field(None, description="Null keeps it")
+    control: ControlShare = None
 
 
 @transaction.atomic
@@ -81,6 +83,10 @@ def store(draft: AutomationIn, automation: Automation, actor: Actor) -> Json:
     automation.ending_event, automation.matched_field = draft.ending.event, draft.ending.field
     if draft.goal:
         draft.goal.give_to(automation)
+    if draft.control is not None:
+        automation.control = draft.control
+    with blaming("control"):
+        versions.check_control(automation.control, automation.goal_event)
     if automation.pk and not draft.active:
         actions.switch_off(automation, actor)
     with blaming("trigger"):
@@ -114,6 +120,7 @@ def as_json(automation: Automation) -> Json:
             "field": automation.matched_field,
         },
         "goal": {"event": automation.goal_event, "days": automation.goal_days},
+        "control": automation.control,
         "steps": [
             {"id": step.pk} | step_kinds.of(step).as_json(step) for step in automation.live_steps
         ],

@@ -142,9 +142,8 @@ class Batch:
         new = {ids[entry.key]: entry for entry in entries if entry.key in ids}
         rolling_runs.append(run, new, self._now, is_awaited=True)
         if self._writes_off:
-            Delivery.objects.filter(IS_DIRECT, direct__in=new).update(
-                state=Delivery.State.UNKNOWN, reason=Reason.RESTORED, at=self._now
-            )
+            lost = Delivery.objects.filter(IS_DIRECT, direct__in=new).exclude(reason=Reason.CONTROL)
+            lost.update(state=Delivery.State.UNKNOWN, reason=Reason.RESTORED, at=self._now)
         else:
             transaction.on_commit(senders.wake, robust=True)
 
@@ -158,6 +157,8 @@ class Batch:
             expires_at = min(expires_at or latest, latest)
             if latest <= self._now:
                 skip = Reason.TOO_LATE
+        if enrolment.held_out:
+            skip = Reason.CONTROL
         key = step_messages.key_of(enrolment)
         return Entry(key, "", person.chat_id, enrolment.data or {}, person, skip, expires_at)
 

@@ -37,6 +37,8 @@ def rules(automation: Automation) -> list[str]:
         found.append(_("It ends on the event “%(event)s” with the same “%(field)s”.") % names)
     elif automation.ending_event:
         found.append(_("It ends on the event “%s”.") % automation.ending_event)
+    if automation.control:
+        found.append(_("A control group of %d%% gets none of its messages.") % automation.control)
     return found
 
 

@@ -25,6 +25,7 @@ from broadcasts.composing.message import Message
 from broadcasts.features.automations import actions, dates, scheduler, step_kinds, summaries
 from broadcasts.features.automations import figures as automation_figures
 from broadcasts.features.automations.actions import CHANGE
+from broadcasts.features.control import cards as control_cards
 from broadcasts.models import Automation, Delivery, Enrolment, Step
 from broadcasts.monitoring import workers
 from broadcasts.runtime.admin_urls import address
@@ -81,6 +82,7 @@ def page(request: HttpRequest, automation: Automation) -> Response:
         and address(Enrolment, automation=automation.pk),
         "goal_people": actor.may("broadcasts.view_delivery")
         and address(Delivery, automation=automation.pk),
+        "control_cards": control_cards.of_automation(automation),
         "warnings": list(_warnings(automation)),
         "no_worker": automation.active and workers.none_running(),
     }

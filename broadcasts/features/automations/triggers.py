@@ -114,7 +114,8 @@ def _note_delay(subscriber: Subscriber, written_at: datetime) -> None:
 
 
 def _reply_at_once(enrolments: QuerySet[Enrolment]) -> bool:
-    return any(map(_sends_at_once, enrolments.filter(is_prompt=True, automation__active=True)))
+    prompt = enrolments.filter(is_prompt=True, held_out=False, automation__active=True)
+    return any(map(_sends_at_once, prompt))
 
 
 def _sends_at_once(enrolment: Enrolment) -> bool:

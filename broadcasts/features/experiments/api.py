@@ -1,4 +1,4 @@
-"""A run's A/B test, and the goals that it reached."""
+"""A run's A/B test, its control group, and the goals that it reached."""
 
 from datetime import datetime
 
@@ -10,6 +10,7 @@ from broadcasts.api.fields import responses
 from broadcasts.api.results import GoalOut
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
+from broadcasts.features.control import comparisons, schemas
 from broadcasts.features.experiments import ab_tests
 from broadcasts.reporting import goals
 
@@ -43,11 +44,17 @@ class AbTestOut(Schema):
 class Results(Schema):
     test: AbTestOut | None
     goals: list[GoalOut]
+    control: schemas.ControlOut | None
 
 
 @router.get("/runs/{run_id}/results", response=responses(Results))
 def get_results(request: Request, run_id: int) -> Json:
-    """Its A/B test and its goal. Apart from the report, since it reads the whole run."""
+    """Its A/B test, goal and control group. Apart from the report, since it reads the whole run."""
     run = find_run(request, run_id, "broadcasts.view_run")
     test, reached = ab_tests.of(run), goals.of_run(run)
-    return {"test": test and test.as_json(), "goals": [tally.as_json() for tally in reached]}
+    compared = comparisons.of_run(run)
+    return {
+        "test": test and test.as_json(),
+        "goals": [tally.as_json() for tally in reached],
+        "control": compared and schemas.as_json(compared),
+    }

@@ -3,7 +3,7 @@
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.campaigns.conditions import received
+from broadcasts.campaigns.conditions import held_out, received
 from broadcasts.features.questions import answer_counts
 from broadcasts.models import Button, Version
 from subscribers.audiences import Condition
@@ -39,6 +39,7 @@ FIELD = Field(
         "is_not": Operator(_("is not"), lambda c: ~_answered(c), "choice"),
     },
     _choices,
+    set_aside=held_out,
 )
 CAMPAIGN_OPERATORS = {
     "answered": Operator(_("gave an answer to"), _answered, "choice"),

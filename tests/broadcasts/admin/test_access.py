@@ -22,7 +22,7 @@ RULES = {
         segment: changelist change preview; signuplink: changelist change
         campaign: changelist change preview tidy photo direct hook emoji uploads
         schedule: changelist change preview agenda calendar entry feed
-        run: changelist change answers test compare; delivery: changelist change
+        run: changelist change answers test control_group compare; delivery: changelist change
         automation: changelist change; enrolment: changelist change
         conversation: changelist change download
         approval: changelist change file""",
@@ -89,6 +89,7 @@ OPENED |= {("subscriber", name): 302 for name in ("accept", "decline", "lift_ban
 OPENED["schedule", "agenda"] = 302  # to the calendar
 OPENED["enrolment", "change"] = 302  # to the person's page
 OPENED |= {("run", name): 302 for name in ("test", "pick_winner")}  # it has no A/B test
+OPENED |= {("run", "control_group"): 302}  # and no control group
 OPENED |= {("campaign", name): 302 for name in ("remove_part", "remove_arm")}
 OPENED["campaign", "schedule"] = 302  # no time is named
 OPENED |= {("schedule", "write_issue"): 405, ("campaign", "take_out"): 405}
