@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from django.http import HttpRequest
 
     from broadcasts.admin.frame.pages import Response, Tool
+    from broadcasts.bot.connections import Connection
     from broadcasts.botapi.json_types import Json
     from broadcasts.maintenance.retention import Emptied, Folder
     from broadcasts.models import Automation, Campaign, Run, Schedule, Update, Version
@@ -115,6 +116,7 @@ class Feature:
     # maintenance/person_erasure.py
     redacted_columns: Sequence[Callable[[int], Iterable[Column]]] = ()  # given a bot's id
     erasure_steps: Sequence[Callable[[Subscriber, str], None]] = ()  # given the actor's route
+    id_erasure_steps: Sequence[Callable[[Bot, str], None]] = ()  # given an external id
     # maintenance/restored_backups.py, campaigns/references.py, rotate_key and monitoring/metrics.py
     restore_steps: Sequence[Callable[[], None]] = ()
     deletion_checks: Sequence[tuple[type[Model], Callable[[Any], None]]] = ()  # which refuse
@@ -131,6 +133,7 @@ class Feature:
 
     # Each hears of a change inside its transaction.
     consent_listeners: Sequence[Callable[[consent.Change], None]] = ()
+    connection_listeners: Sequence[Callable[[Connection], None]] = ()
     tag_listeners: Sequence[Callable[[Collection[tagging.Pair], tagging.Origin], None]] = ()
     detail_listeners: Sequence[Callable[[int, Collection[int]], None]] = ()
     zone_listeners: Sequence[Callable[[Bot], None]] = ()

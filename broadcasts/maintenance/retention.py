@@ -44,7 +44,7 @@ _TABLES = [
     *tables(
         Emptied.ON_ERASURE | Emptied.DELETED_WHEN_OLD,
         subscribers="Event RejectedRow BulkChange",
-        broadcasts="Delivery Update FormKey",
+        broadcasts="ConnectLink Delivery Update FormKey",
     ),
     *tables(
         Emptied.ON_ERASURE | Emptied.BLANKED_WHEN_OLD,

@@ -2,6 +2,7 @@ from broadcasts.models.answers import Answer, EarlyVote, SentPoll
 from broadcasts.models.automation import Automation, Enrolment, Step
 from broadcasts.models.campaign import Attachment, Button, Campaign, Part, Translation
 from broadcasts.models.clicks import Click, Link
+from broadcasts.models.connect_links import ConnectLink
 from broadcasts.models.control import ControlDraw, ControlGoal
 from broadcasts.models.conversation import Conversation, Incoming, StaffReply
 from broadcasts.models.delivery import Delivery
@@ -43,6 +44,7 @@ __all__ = [
     "Control",
     "ControlDraw",
     "ControlGoal",
+    "ConnectLink",
     "Conversation",
     "CountingProgress",
     "Delivery",

@@ -25,6 +25,7 @@ class DirectMessage(models.Model):
     request_hash = models.CharField(max_length=64)
     key = models.CharField(_("key"), max_length=255, blank=True)
     chat_id = models.BigIntegerField(null=True)
+    external_id = models.CharField(max_length=255, null=True)  # noqa: DJ001 (if the caller gave it)
     data = models.JSONField(null=True)
     asked_by = models.CharField(max_length=150, blank=True)
     created_at = models.DateTimeField()
@@ -33,7 +34,7 @@ class DirectMessage(models.Model):
     last_state = models.CharField(max_length=8, db_default="")
     last_reason = models.CharField(max_length=16, db_default="")
 
-    BLANK = {"key": "", "chat_id": None, "data": None}
+    BLANK = {"key": "", "chat_id": None, "external_id": None, "data": None}
 
     class Meta:
         verbose_name = _("direct message")
@@ -44,7 +45,12 @@ class DirectMessage(models.Model):
         indexes = [
             models.Index(
                 fields=["chat_id"], condition=Q(chat_id__isnull=False), name="messages_by_chat"
-            )
+            ),
+            models.Index(
+                fields=["external_id"],
+                condition=Q(external_id__isnull=False),
+                name="messages_by_external_id",
+            ),
         ]
 
     @staticmethod

@@ -29,6 +29,8 @@ class Reason(models.TextChoices):
     BANNED = "banned", _("They are banned")
     WAITING_TO_JOIN = "waiting_to_join", _("They are waiting to be accepted")
     NOT_IN_AUDIENCE = "not_in_audience", _("They are not in the campaign's audience")
+    NOT_CONNECTED = "not_connected", _("No chat has that external id")
+    MOVED = "moved", _("The external id left this chat before its turn")
     SERVICE_LIMIT = (
         "service_limit",
         _("The bot had reached its daily limit of service messages to unsubscribed people"),
@@ -73,6 +75,7 @@ _ADVICE = {
     Reason.MESSAGE_FIXED: _(
         "In a group or channel, let the bot edit and delete messages. Then retry: it does no harm."
     ),
+    Reason.NOT_CONNECTED: _("Reach them another way, and offer them a connect link."),
     Reason.CAPPED: _("Raise the bot's cap, or mark such campaigns as urgent."),
     Reason.CONTROL: _("They were held out on purpose, to show what the message caused."),
     Reason.SERVICE_LIMIT: _(

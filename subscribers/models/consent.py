@@ -45,6 +45,8 @@ class ConsentEvent(models.Model):
         BANNED = "banned", _("Was banned")
         UNBANNED = "unbanned", _("The ban was lifted")
         RETURNED = "returned", _("Came back by a sign-up link")
+        CONNECTED = "connected", _("Opened a connect link")
+        DISCONNECTED = "disconnected", _("Another chat took over the external id")
 
     # These say nothing of what the person wants, so an opt-out that arrives late still counts.
     _NO_CHOICE = (Kind.UNDONE, Kind.ACCEPTED, Kind.UNBANNED)
