@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from subscribers import phones
 from subscribers.mentions import BLANK, Mentions
 from subscribers.models import Subscriber
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _PHONE = re.compile(r"\+?(?:[ ()-]*\d){9,15}")
-# Without it or a plus, a long number may be one that many share, such as a shop's id.
-_PHONE_NAME = re.compile("phone|mobile|whatsapp|^tel$|телефон|电话|手机", re.IGNORECASE)
 
 
 class Redactor:
@@ -28,7 +27,8 @@ class Redactor:
             text = str(value).strip()
             if _EMAIL.fullmatch(text):
                 marks.append(_as_word(text))
-            elif _PHONE.fullmatch(text) and (text.startswith("+") or _PHONE_NAME.search(name)):
+            # Without a plus or such a name, many may share a long number, such as a shop's id.
+            elif _PHONE.fullmatch(text) and (text.startswith("+") or phones.NAME.search(name)):
                 marks.append(_as_phone(text))
         self._marks = re.compile("|".join(marks), re.IGNORECASE)
         self._words = re.compile("|".join([*marks, *map(_as_word, names)]), re.IGNORECASE)

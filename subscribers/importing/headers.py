@@ -1,7 +1,8 @@
 """Finds a list's headings, and lays several lists' columns side by side under one header."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from statistics import median_low
 
 from subscribers.importing import cells, columns
 from subscribers.importing.columns import Role
@@ -11,6 +12,9 @@ MOST_COLUMNS = 200
 _LINES_SEARCHED = 30
 _FOR_A_CHAT_ID = 100
 _RULE = re.compile(r"[-=:+ ]{3,}|```\w*|")  # as in Markdown, or a database's console
+_DIGIT = re.compile(r"\d")
+# A long number, a telephone's, an e-mail address or a username. A year can be a heading.
+_VALUE = re.compile(r"[-+(']*(\d[-. ()/]*){5,}|\S*@\S+")
 
 
 def find(top: list[Line]) -> tuple[int, list[str]]:
@@ -27,6 +31,38 @@ def find(top: list[Line]) -> tuple[int, list[str]]:
             before = [line for line in top[:position] if not is_rule(line[1])]
             return before[-1] if before and len(before[-1][1]) >= len(row) else (number - 1, [])
     return top[0][0] - 1, []
+
+
+def find_without_ids(top: list[Line], is_key: Callable[[str], bool]) -> tuple[int, list[str]]:
+    """As `find`, for a table that names people in any way. `is_key` knows such headings."""
+    rows = [(number, row) for number, row in top if not is_rule(row)]
+    width = median_low(len(row) for _number, row in rows) if rows else 0
+    for number, row in rows[:_LINES_SEARCHED]:
+        filled = list(filter(None, row))
+        if any(map(is_key, filled[:MOST_COLUMNS])) and len(filled) >= min(2, width):
+            # Unless it is a title's line, such as "Phone: 030 1234567".
+            if not any(map(_is_a_value, filled)):
+                return number, row
+        elif len(row) >= width and len(filled) > width / 2:
+            if width > 1 and not any(map(_is_a_value, filled)) and not _DIGIT.search(filled[0]):
+                return _surest_from(number, rows, is_key)
+            if width == 1 and _is_a_value(filled[0]):
+                break
+    return top[0][0] - 1, []
+
+
+def _surest_from(number: int, rows: list[Line], is_key: Callable[[str], bool]) -> Line:
+    """A wide title can seem a header. Then the real one follows, before any values do."""
+    for later, row in (line for line in rows[:_LINES_SEARCHED] if line[0] > number):
+        if any(map(_DIGIT.search, row)) or any(map(_is_a_value, row)):
+            break
+        if any(map(is_key, row[:MOST_COLUMNS])):
+            return later, row
+    return number, dict(rows)[number]
+
+
+def _is_a_value(cell: str) -> bool:
+    return _VALUE.fullmatch(cell[:100]) is not None
 
 
 def score(row: list[str]) -> int:

@@ -1,9 +1,9 @@
 """Opens a CSV, TSV, XLSX or bare list as one header and numbered rows of text."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO
 
 from subscribers.errors import Refusal
@@ -67,6 +67,48 @@ def read(file: IO[bytes], encoding: str = "", sheet_names: Sequence[str] = ()) -
     else:
         text, encoding = text_files.read(file, encoding)
         parts = [_Part(text)]
+    return _table(parts, encoding, sheets)
+
+
+def read_as_shown(
+    file: IO[bytes], is_key: Callable[[str], bool], encoding: str = "", sheet_name: str = ""
+) -> Table:
+    """One sheet, which need have no chat ids, with its numbers and dates as it shows them.
+
+    `is_key` tells the headings of columns that can name a person.
+    """
+    check_size(file.seek(0, io.SEEK_END))
+    find_header = partial(headers.find_without_ids, is_key=is_key)
+    if workbooks.is_one(file):
+        sheet = _one_sheet(workbooks.sheets(file), sheet_name, is_key)
+        return _table([_Part(sheet.lines_as_shown(file), find_header=find_header)], "", [])
+
+    def score(row: list[str]) -> int:
+        return headers.score(row) + sum(map(is_key, row[:MOST_COLUMNS])) * len(row[:MOST_COLUMNS])
+
+    text, encoding = text_files.read(file, encoding, score)
+    return _table([_Part(text, find_header=find_header)], encoding, [])
+
+
+def _one_sheet(sheets: list[Sheet], name: str, is_key: Callable[[str], bool]) -> Sheet:
+    """Sheets are never joined, since one may hold last month's values."""
+
+    def names_people(sheet: Sheet) -> bool:
+        top = lines.first(sheet.lines())
+        return any(map(is_key, headers.find_without_ids(top, is_key)[1][:MOST_COLUMNS]))
+
+    shown = [sheet for sheet in sheets if not sheet.is_hidden]
+    if name and not (shown := [each for each in shown if each.name.lower() == name.lower()]):
+        raise Refusal(_("The file has no sheet “%s” with anything on it.") % name)
+    if not (found := list(filter(names_people, shown)) or shown):
+        raise Refusal(_("The file is empty."))
+    if found[1:]:
+        words = _("The file has several sheets: %s. Name the one that you mean.")
+        raise Refusal(words % ", ".join(sheet.name for sheet in found))
+    return found[0]
+
+
+def _table(parts: list["_Part"], encoding: str, sheets: list[Sheet]) -> Table:
     if not any(part.top for part in parts):
         raise Refusal(_("The file is empty."))
 
@@ -80,13 +122,18 @@ def read(file: IO[bytes], encoding: str = "", sheet_names: Sequence[str] = ()) -
 class _Part:
     """A text file, or one sheet."""
 
-    def __init__(self, source: Lines, name: str = "") -> None:
+    def __init__(
+        self,
+        source: Lines,
+        name: str = "",
+        find_header: Callable[[list[Line]], Line] = headers.find,
+    ) -> None:
         self.lines, self.name = source, name
         self.top = lines.first(source())
         if _is_bare_list([row for _n, row in self.top]):
             self.lines = lambda: ((number, [cell]) for number, row in source() for cell in row)
             self.top = lines.first(self.lines())
-        self.header_line, self.headings = headers.find(self.top) if self.top else (0, [])
+        self.header_line, self.headings = find_header(self.top) if self.top else (0, [])
         self.sample = [row for number, row in self.top if number > self.header_line]
         if len(self.headings) > MOST_COLUMNS:
             raise _too_wide()

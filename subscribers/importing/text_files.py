@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO
 
@@ -33,7 +33,9 @@ _ENCODINGS = (
 )
 
 
-def read(file: IO[bytes], given_encoding: str) -> tuple[Lines, str]:
+def read(
+    file: IO[bytes], given_encoding: str, score: Callable[[list[str]], int] = headers.score
+) -> tuple[Lines, str]:
     """A file's lines, and its encoding if that is worth telling, as Unicode and ASCII are not."""
     file.seek(0)
     data = file.read()
@@ -43,13 +45,13 @@ def read(file: IO[bytes], given_encoding: str) -> tuple[Lines, str]:
     except (LookupError, ValueError):
         raise Refusal(_("“%s” is not an encoding, such as utf-8 or cp1251.") % encoding) from None
 
-    def fit(separator: str) -> tuple[int, int]:
+    def fit(separator: str) -> tuple[int, int, int]:
         rows = [[cell.strip('" ') for cell in line.split(separator)] for line in start]
         ids = sum(cells.is_long_number(cell) for row in rows for cell in row)
-        return max(map(headers.score, rows), default=0), ids
+        return max(map(score, rows), default=0), ids, sum(len(row) > 1 for row in rows)
 
     separator = max("\t;,|", key=fit)
-    if fit(separator) == (0, 0) and fit(" ")[1] > len(start):
+    if fit(separator)[:2] == (0, 0) and fit(" ")[1] > len(start):
         separator = " "  # several ids to a line
     is_certain = not given_encoding and (encoding.lower().startswith("utf") or data.isascii())
     return partial(_lines, file, encoding, separator), "" if is_certain else encoding

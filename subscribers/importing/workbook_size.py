@@ -31,8 +31,8 @@ def check(archive: zipfile.ZipFile, file_size: int) -> None:
     allowed = min(_BYTES_PER_BYTE * file_size, MOST_UNPACKED_MEGABYTES * 2**20 - _FREE_BYTES)
     if unpacked > _FREE_BYTES + allowed:
         raise Refusal(_("The spreadsheet is too large to open: save it as CSV."))
-    workbook = _Workbook(archive)
-    if not workbook.has(_WORKBOOK):
+    workbook = Workbook(archive)
+    if not workbook.is_xlsx:
         return
     text_sizes = workbook.shared_text_sizes()
     text_bytes = cells = gaps = 0
@@ -56,10 +56,11 @@ def check(archive: zipfile.ZipFile, file_size: int) -> None:
             )
 
 
-class _Workbook:
+class Workbook:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._parts = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
+        self.is_xlsx = self.has(_WORKBOOK)
 
     def has(self, path: str) -> bool:
         return path.lower() in self._parts
@@ -69,11 +70,12 @@ class _Workbook:
         path: str,
         start: Callable[[str, Attributes], None],
         text: Callable[[str], None] | None = None,
+        end: Callable[[str], None] | None = None,
     ) -> None:
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler, parser.CharacterDataHandler = start, text
-        parser.StartDoctypeDeclHandler = _refuse_doctype
+        parser.EndElementHandler, parser.StartDoctypeDeclHandler = end, _refuse_doctype
         with self._archive.open(self._parts[path.lower()]) as part:
             # Large pieces, because the parser reads a cut tag again from its beginning.
             while piece := part.read(2**20):
@@ -88,11 +90,18 @@ class _Workbook:
                 path = paths[sheet["id"]].removeprefix("/").removeprefix("xl/")
                 yield sheet["name"], f"xl/{path}"
 
+    def path_of(self, name: str) -> str:
+        return dict(self.visible_sheets())[name]
+
+    def counts_from_1904(self) -> bool:
+        settings = self._elements(_WORKBOOK, "workbookPr")
+        return any(each.get("date1904") in ("1", "true") for each in settings)
+
     def shared_text_sizes(self) -> list[int]:
         sizes: list[int] = []
 
         def start(tag: str, attributes: Attributes) -> None:
-            if _local(tag) == "si":
+            if local_name(tag) == "si":
                 sizes.append(0)
 
         def text(content: str) -> None:
@@ -107,8 +116,8 @@ class _Workbook:
         found = []
 
         def start(tag: str, attributes: Attributes) -> None:
-            if _local(tag) == wanted:
-                found.append({_local(name): value for name, value in attributes.items()})
+            if local_name(tag) == wanted:
+                found.append({local_name(name): value for name, value in attributes.items()})
 
         self.parse(path, start)
         return found
@@ -125,12 +134,11 @@ class _Sheet:
         self._is_shared = self._is_counted = False
 
     def start(self, tag: str, attributes: Attributes) -> None:
-        tag = _local(tag)
+        tag = local_name(tag)
         if tag == "c":
             self._is_shared, self._is_counted = attributes.get("t") == "s", False
             if place := attributes.get("r"):
-                letters = place.rstrip("0123456789")
-                self._row, self._column = int(place[len(letters) :]), _column_number(letters)
+                self._row, self._column = place_of(place)
             else:
                 self._column += 1
         elif tag == "row":
@@ -155,8 +163,14 @@ class _Sheet:
         return [xl_rowcol_to_cell(row - 1, column - 1) for row, column in places]
 
 
+def place_of(reference: str) -> tuple[int, int]:
+    """The row and column of a cell such as B7, from 1."""
+    letters = reference.rstrip("0123456789")
+    return int(reference[len(letters) :]), _column_number(letters)
+
+
 @lru_cache(64)
-def _local(name: str) -> str:
+def local_name(name: str) -> str:
     return name.rpartition(":")[2]
 
 

@@ -4,7 +4,9 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import IO
 from xml.parsers.expat import ExpatError
@@ -12,8 +14,8 @@ from xml.parsers.expat import ExpatError
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from subscribers.errors import Refusal
-from subscribers.importing import lines, workbook_size
-from subscribers.importing.lines import Line
+from subscribers.importing import cell_formats, lines, workbook_size
+from subscribers.importing.lines import Line, Lines
 from subscribers.phrases import gettext as _
 
 _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -26,6 +28,7 @@ _DAMAGE = (
     ExpatError,
     LookupError,
     ValueError,
+    OverflowError,
 )
 
 
@@ -48,6 +51,30 @@ class Sheet:
             if tidy := lines.tidy(list(map(str, whole))):
                 yield number, tidy
 
+    def lines_as_shown(self, file: IO[bytes]) -> Lines:
+        """Its lines, numbered as in the sheet, with each cell in its own format."""
+        with _refusing_damage():
+            shown = cell_formats.of_sheet(file, self.name)
+        first_column = self.content.start[1] if self.content.start else 0
+
+        def read() -> Iterator[Line]:
+            for number, row in enumerate(self.content.iter_rows()):
+                cells = [
+                    shown[number, column] if (number, column) in shown else _unformatted(cell)
+                    for column, cell in enumerate(row, first_column)
+                ]
+                if tidy := lines.tidy(cells):
+                    yield number + 1, tidy
+
+        return read
+
+
+def _unformatted(cell: object) -> str:
+    if isinstance(cell, float):
+        # A spreadsheet shows 15 digits, and so hides the noise in a sum such as 0.1 + 0.2.
+        return str(int(cell)) if cell.is_integer() else f"{Decimal(f'{cell:.15g}'):f}"
+    return str(cell).upper() if isinstance(cell, bool) else str(cell)
+
 
 def is_one(file: IO[bytes]) -> bool:
     file.seek(0)
@@ -57,7 +84,7 @@ def is_one(file: IO[bytes]) -> bool:
 def sheets(file: IO[bytes]) -> list[Sheet]:
     """The sheets that are not empty."""
     found, lines_before = [], 0
-    try:
+    with _refusing_damage():
         if zipfile.is_zipfile(file):
             workbook_size.check(zipfile.ZipFile(file), file.seek(0, io.SEEK_END))
         file.seek(0)
@@ -70,8 +97,14 @@ def sheets(file: IO[bytes]) -> list[Sheet]:
             if content.end and any(sheet.lines()):
                 found.append(sheet)
                 lines_before += content.end[0] + 1
+    return found
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
     except _DAMAGE:
         raise Refusal(
             _("The spreadsheet is damaged or has a password: save it again as XLSX or CSV.")
         ) from None
-    return found
