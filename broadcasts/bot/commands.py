@@ -16,11 +16,12 @@ from broadcasts.bot import (
     staff_commands,
     stop_words,
 )
+from broadcasts.botapi import notices
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
 from broadcasts.models import StaffChat, Update
 from broadcasts.sending import leavers
-from subscribers import admission, consent, erasure, languages
+from subscribers import activity, admission, consent, erasure, languages
 from subscribers.models import Admission, Bot, Reachability, Subscriber
 
 COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
@@ -30,6 +31,7 @@ def handle_message(update: Update, message: Json) -> None:
     written = COMMAND.fullmatch(message.get("text", "").strip())
     if not written or written[1].lower() not in keywords.OWN_COMMANDS:
         _listen(update, message)
+        _note_activity(update, message)
         return
     bot, command, argument = update.bot, written[1].lower(), written[3] or ""
     is_link_code = command == "start" and argument.startswith(StaffChat.CODE_PREFIX)
@@ -79,6 +81,13 @@ def _listen(update: Update, message: Json) -> None:
         has_reply = True
     for listener in registry.added().message_listeners:
         listener(update, message, subscriber, has_reply)
+
+
+def _note_activity(update: Update, message: Json) -> None:
+    """Also where the bot has no inbox. What one member writes says nothing of a group."""
+    if message["chat"]["type"] == "private" and not notices.is_one(message):
+        writer = update.bot.subscribers.filter(chat_id=message["chat"]["id"], admission="")
+        activity.note(writer, activity.Kind.MESSAGE, chats.cause_of(update, message).at)
 
 
 def tapped(update: Update, query: Json) -> None:

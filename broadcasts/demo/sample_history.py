@@ -12,7 +12,7 @@ from broadcasts.features.experiments import ab_tests
 from broadcasts.models import Answer, Campaign, Click, Delivery, Reason, Run
 from broadcasts.reporting import goals
 from broadcasts.sending import leavers, planning, progress
-from subscribers import batches, consent, keys, tagging
+from subscribers import activity, batches, consent, keys, tagging
 from subscribers.models import Reachability, Route, Status, Subscriber
 
 _State = Delivery.State
@@ -68,6 +68,8 @@ def add_answers(run: Run) -> None:
             guests.append((delivery.subscriber_id, coming.pk))
         answers.append(answer)
     Answer.objects.bulk_create(answers)
+    voters = run.bot.subscribers.filter(chat_id__in=[answer.voter for answer in answers])
+    activity.note(voters, activity.Kind.ANSWER, run.started_at)
     tagging.change(add=guests)
 
 
@@ -124,6 +126,8 @@ def _react(
             Click(link=link, subscriber=person, count=dice.choice((1, 1, 2)), first_at=at)
             for person, at in zip(clickers, (sent_at + delay for delay in delays), strict=True)
         )
+        active = run.bot.subscribers.filter(pk__in=[person.pk for person in clickers])
+        activity.note(active, activity.Kind.CLICK, sent_at)
     for person in readers:
         at = sent_at + timedelta(minutes=dice.randrange(1, 180))
         if run.campaign.goal_event and dice.random() < (0.25 if person in clickers else 0.01):

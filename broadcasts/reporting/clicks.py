@@ -5,19 +5,20 @@ from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from broadcasts.models import Click, Link, Run
-from subscribers import clock
+from subscribers import activity, clock
 from subscribers.models import Subscriber
 
 
 @transaction.atomic
 def record(link: Link, subscriber_id: int) -> None:
-    if not Subscriber.objects.filter(pk=subscriber_id).exists():
+    person, now = Subscriber.objects.filter(pk=subscriber_id), clock.now()
+    if not (activity.note(person, activity.Kind.CLICK, now) or person.exists()):
         return
     if link.run.cleaned:  # so nobody can tell whether this person has been counted
-        click = link.clicks.first() or link.clicks.create(first_at=clock.now())
+        click = link.clicks.first() or link.clicks.create(first_at=now)
     else:
         click, _new = link.clicks.get_or_create(
-            subscriber_id=subscriber_id, defaults={"first_at": clock.now()}
+            subscriber_id=subscriber_id, defaults={"first_at": now}
         )
     Click.objects.filter(pk=click.pk).update(count=F("count") + 1)
 

@@ -130,6 +130,11 @@ class Subscriber(models.Model):
     joined_by = models.CharField(max_length=16, choices=Route, default=Route.ADMIN, blank=True)
     # It has no index, which every import and every change would have to pay for.
     changed_at = models.DateTimeField(db_default=Stamp(), editable=False)
+    # Written only by `activity.note`. The last is the latest of the other three.
+    clicked_at = models.DateTimeField(_("last clicked"), null=True, editable=False)
+    answered_at = models.DateTimeField(_("last answered"), null=True, editable=False)
+    wrote_at = models.DateTimeField(_("last wrote"), null=True, editable=False)
+    active_at = models.DateTimeField(_("last active"), null=True, editable=False)
 
     objects = Subscribers.as_manager()
 
@@ -151,6 +156,10 @@ class Subscriber(models.Model):
             models.Index(fields=["bot", "id"], name="subscribers_in_order"),
             models.Index(fields=["source", "bot"], name="subscribers_by_source"),
             models.Index(fields=["bot", "admission"], condition=IS_BARRED, name="barred"),
+            # So that a run's first message waits for no search through the whole list.
+            models.Index(
+                fields=["bot", "active_at"], condition=Q(active_at__isnull=False), name="listeners"
+            ),
         ]
         permissions = [
             ("export_subscriber", _("Can export subscribers")),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from broadcasts.botapi import notices
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.inbox import message_files, plain_text
 from broadcasts.features.inbox.json_values import as_list, as_number, as_object, as_text, given
@@ -12,15 +13,6 @@ from broadcasts.features.inbox.plain_text import lines, place, values
 from broadcasts.models import Incoming
 
 _Kind = Incoming.Kind
-# Telegram's own notices in a private chat, which nobody wrote.
-_NOTICES = """
-    successful_payment refunded_payment gift unique_gift gift_upgrade_sent
-    web_app_data passport_data users_shared user_shared chat_shared connected_website
-    write_access_allowed managed_bot_created pinned_message message_auto_delete_timer_changed
-    chat_background_set proximity_alert_triggered checklist_tasks_done checklist_tasks_added
-    poll_option_added poll_option_deleted forum_topic_created forum_topic_edited forum_topic_closed
-    forum_topic_reopened paid_message_price_changed
-"""
 # What a message of any kind may have beside its content.
 _ENVELOPE = """
     message_id message_thread_id is_topic_message date edit_date chat from via_bot forward_origin
@@ -43,7 +35,7 @@ class Written(NamedTuple):
 
 def read(message: Json) -> Written | None:
     message = given(message)
-    if not message.keys().isdisjoint(_NOTICES.split()):
+    if notices.is_one(message):
         return None
     file = next(_files([message, message.get("rich_message")]), None)
     kind = file.kind if file else _kind(message)

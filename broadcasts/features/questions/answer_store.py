@@ -10,7 +10,7 @@ from broadcasts.composing.questions import Choice
 from broadcasts.features.questions import answer_tags
 from broadcasts.features.webhooks import outbox
 from broadcasts.models import Answer, Delivery, Topic, Update, Version
-from subscribers import admission, batches, erasure
+from subscribers import activity, admission, batches, erasure
 from subscribers.models import Bot, Subscriber
 
 _MAY_HAVE_ARRIVED = (Delivery.State.SENT, Delivery.State.SENDING, Delivery.State.UNKNOWN)
@@ -109,6 +109,9 @@ def record(bot: Bot, all_given: Sequence[Given]) -> list[Given]:
         now = [given for given in waiting if first[given.voter] is given]
         waiting = [given for given in waiting if first[given.voter] is not given]
         counted += _store(bot, now, subscriber_ids)
+    if counted:
+        people = listed.filter(chat_id__in={given.voter for given in counted})
+        activity.note(people, activity.Kind.ANSWER, max(g.update.received_at for g in counted))
     return counted
 
 
