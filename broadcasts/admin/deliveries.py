@@ -68,7 +68,7 @@ class DeliveryFilter(FilterForm):
     state = forms.ChoiceField(
         label=_("State"),
         required=False,
-        choices=[*ANY, *Delivery.State.choices, (_OPEN, _("Still open"))],
+        choices=[*ANY, *Delivery.State.choices, (_OPEN, _("Waiting"))],
     )
     reason = forms.ChoiceField(label=_("Reason"), required=False, choices=ANY + Reason.choices)
     link = forms.ModelChoiceField(Link.objects.all(), required=False, widget=forms.HiddenInput)

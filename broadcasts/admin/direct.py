@@ -64,7 +64,7 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
         body if names else {"chat_id": body["chat_id"]}, ensure_ascii=False
     )
     site = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
-    title = _("Direct messages")
+    title = _("Sent by a program")
     return show(request, "direct", campaign, title=title, steps=steps, site=site, **context)
 
 
@@ -79,7 +79,7 @@ def _obstacle(campaign: Campaign) -> str:
 def _figures(found: Report) -> list[tuple[str, str, int]]:
     closed = [state for state in Delivery.State if state not in Delivery.OPEN]
     figures = [(state.value, str(state.label), found.counts[state]) for state in closed]
-    return [*figures, ("open", _("Still open"), found.open)]
+    return [*figures, ("open", _("Waiting"), found.open)]
 
 
 def _tools(found: Report) -> Iterator[Tool]:

@@ -91,7 +91,7 @@ def _about_resending(run: Run) -> Iterator[str]:
         yield words % f"{unanswered:,}"
     if restored:
         words = _(
-            "Deliveries that were still open when the backup was made: %s. If the sending went on "
+            "Deliveries that were waiting when the backup was made: %s. If the sending went on "
             "after that, some or all have arrived. If it did not, these people have not had it."
         )
         yield words % f"{restored:,}"

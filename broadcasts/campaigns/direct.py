@@ -133,7 +133,7 @@ def set_paused(campaign: Campaign, paused: bool, actor: Actor) -> None:
         transaction.on_commit(senders.wake)
     if has_changed:
         action = _Action.PAUSE if paused else _Action.RESUME
-        actor.audit(action, campaign.bot, campaign, _("Direct messages"))
+        actor.audit(action, campaign.bot, campaign, _("Sent by a program"))
 
 
 class _Batch:

@@ -142,7 +142,7 @@ def store_links(run: Run) -> None:
 def pause(run: Run, actor: Actor) -> None:
     run = _lock_open(run, actor)
     if run.is_rolling:
-        raise Refusal(_("Direct messages are paused on their campaign, and not day by day."))
+        raise Refusal(_("A program's messages are paused on their campaign, and not day by day."))
     if run.state == Run.State.SENDING:
         lifecycle.pause(run, PauseReason.STAFF)
         actor.audit(_Action.PAUSE, run.bot, run)

@@ -59,7 +59,7 @@ def require_for_texts(templates: Iterable[str], data: Json | None = None) -> Non
     gaps = _gaps(templates, data or {})
     if gaps.missing and not data:
         words = _(
-            "The message needs %s, which only a program, a hook or a feed can give. "
+            "The message needs %s, which only a program, an incoming webhook or a feed can give. "
             "To send it in another way, remove each such field or give it a default."
         )
         raise Refusal(words % listed(gaps.missing))

@@ -139,7 +139,7 @@ class Campaign(HasGoal):
         default=20,
         db_default=20,
         validators=[MinValueValidator(1), MaxValueValidator(100)],
-        help_text=_("For all arms together. With 100, everyone is in the test."),
+        help_text=_("For all variants together. With 100, everyone is in the test."),
     )
     test_hours = models.FloatField(
         _("hours until the winner goes to the rest"),
@@ -194,7 +194,7 @@ class Campaign(HasGoal):
             ("send_campaign", _("Can send campaigns")),
             ("send_urgent", _("Can send urgent campaigns")),
             ("send_paid", _("Can send paid campaigns")),
-            ("send_direct", _("Can send direct messages")),
+            ("send_direct", _("Can send messages by a program")),
             ("send_service", _("Can send service messages")),
             ("approve_campaign", _("Can approve campaigns")),
             ("bypass_approval", _("Can send without approval in an emergency")),

@@ -32,7 +32,7 @@ class Hook(models.Model):
     problem = phrases.PhraseField(blank=True, editable=False)  # why the last call was refused
 
     class Meta:
-        verbose_name = _("hook")
+        verbose_name = _("incoming webhook")
         default_permissions = ("view", "change")
 
     def __str__(self) -> str:

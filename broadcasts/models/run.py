@@ -156,7 +156,7 @@ class Run(StoredWork):
         name = self.campaign.name
         if self.is_rolling:
             day = self.started_at.astimezone(UTC).date()
-            return _("%(name)s: direct messages of %(day)s") % {"name": name, "day": day}
+            return _("%(name)s: sent by a program on %(day)s") % {"name": name, "day": day}
         return name if self.kind == self.Kind.SEND else f"{self.get_kind_display()}: {name}"
 
     @property

@@ -122,7 +122,7 @@ class AuditEntry(models.Model):
         CORRECT = "correct", _("Corrected")
         RECALL = "recall", _("Recalled")
         WINNER = "winner", _("Picked the winner of a test")
-        PUBLISH = "publish", _("Published")
+        PUBLISH = "publish", _("Changes used")
         REQUEST = "request", _("Requested approval")
         APPROVE = "approve", _("Approved")
         REJECT = "reject", _("Rejected")

@@ -15,7 +15,7 @@ class Topic(models.TextChoices):
     """A group of events that a webhook can ask for."""
 
     RUNS = "runs", _("A run finishes, pauses or is cancelled")
-    MESSAGES = "messages", _("A direct message is sent, or is not")
+    MESSAGES = "messages", _("A program's message is sent, or is not")
     INCOMING = "incoming", _("Someone writes to the bot, or edits what they wrote")
     CONSENT = "consent", _("Someone subscribes, leaves, blocks the bot or changes topics")
     ANSWERS = "answers", _("Someone answers by a button or in a poll")
@@ -50,8 +50,8 @@ class Webhook(models.Model):
     with_operators = models.Manager()  # noqa: DJ012 (the first manager is the default)
 
     class Meta:
-        verbose_name = _("webhook")
-        verbose_name_plural = _("webhooks")
+        verbose_name = _("outgoing webhook")
+        verbose_name_plural = _("outgoing webhooks")
 
     def __str__(self) -> str:
         return urlsplit(self.url).netloc  # the rest of an address may be a secret

@@ -30,7 +30,7 @@ class Report:
         closed = (_State.SENT, _State.FAILED, _State.SKIPPED, _State.UNKNOWN)
         labels = self.run.delivery_labels
         rows = [(state.value, labels[state], summary.counts[state]) for state in closed]
-        rows.append(("open", _("Still open"), summary.open))
+        rows.append(("open", _("Waiting"), summary.open))
         return [{"state": state, "label": label, "count": count} for state, label, count in rows]
 
     @cached_property

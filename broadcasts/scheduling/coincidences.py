@@ -55,7 +55,7 @@ class Series:
     @classmethod
     def of(cls, schedule: Schedule) -> Self:
         if not (version := schedule.campaign.published):
-            raise Refusal(_("The campaign has no published version."))
+            raise Refusal(_("No message of the campaign is in use yet."))
         return cls(version, str(schedule.feed or ""))
 
     def key(self, minute: Minute) -> str:

@@ -115,7 +115,7 @@ class Outlook:
     def obstacle(self, start: datetime) -> str:
         """Why a run could not start then, as things stand."""
         if not self.version:
-            return _("The campaign has no published version.")
+            return _("No message of the campaign is in use yet.")
         expires_at = send_checks.expiry(self.version, start)
         if expires_at and self.now < expires_at <= start:
             return _("The campaign expires before that time, on %s.") % descriptions.value(
@@ -133,9 +133,7 @@ class Outlook:
         except Refusal as problem:
             return str(problem)
         if self.lacks_approval:
-            return _(
-                "It sends nothing until the campaign is approved and that version is published."
-            )
+            return _("It sends nothing until the campaign is approved and that version is in use.")
         return ""
 
     def version_at(self, entry: Entry) -> Version | None:

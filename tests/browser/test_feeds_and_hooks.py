@@ -42,7 +42,7 @@ def test_a_sender_writes_against_the_body_that_a_hook_got(bot, open_as):
     page, campaign = open_as(make_staff("Sender")), make_campaign(bot, "From {{ data.name }}")
     page.goto(address(campaign))
     page.click("#more > summary")
-    page.get_by_role("button", name="Add a hook…").click()
+    page.get_by_role("button", name="Add an incoming webhook…").click()
     page.get_by_role("button", name="Make its address").dblclick()
     url = page.locator("#hook-address").inner_text()
     page.get_by_role("link", name="I have copied it").click()

@@ -155,7 +155,7 @@ class CampaignStepForm(StepForm):
         self.fields["campaign"] = forms.ModelChoiceField(
             usable.filter(own).order_by("-updated_at"),
             label=_("Campaign"),
-            help_text=_("Its published version is sent, and only to those in its audience."),
+            help_text=_("Its message in use is sent, and only to those in its audience."),
         )
 
     def apply_to(self, step: Step) -> None:

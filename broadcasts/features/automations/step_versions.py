@@ -18,7 +18,7 @@ from subscribers.phrases import gettext as _
 def version_of(step: Step) -> Version:
     """Refuses if it cannot be sent now."""
     if not step.campaign or not step.campaign.published:
-        raise Refusal(_("Its message is not published yet."))
+        raise Refusal(_("Its message is not in use yet."))
     step.campaign.bot = step.automation.bot
     version = direct.check(step.campaign, step.campaign.published, clock.now())
     check_for_step(version, step.automation)

@@ -177,7 +177,9 @@ def _row(
     elif is_on or not goes_as_drafted:
         row.problem = figures.problem
     if campaign.direct_paused:
-        row.problem = _("The direct messages of “%s” are paused, and new ones wait.") % campaign
+        row.problem = (
+            _("The messages that programs send with “%s” are paused, and new ones wait.") % campaign
+        )
     is_current = next_steps.draft and published and next_steps.draft.digest == published.digest
     row.is_edited = not is_current and (is_on or not goes_as_drafted)
     row.can_publish = row.is_edited and next_steps.can_publish and not next_steps.problem

@@ -18,7 +18,7 @@ def note_hook(campaign: Campaign, actor: Actor) -> None:
     """`campaign` must be locked."""
     authors.note(campaign, [Change("", "", "hook", "hook")], actor)
     for approval in voided_by_hook(campaign):
-        approvals.void(approval, actor, _("It has a new hook."))
+        approvals.void(approval, actor, _("It has a new incoming webhook."))
 
 
 def voided_by_hook(campaign: Campaign) -> list[Approval]:
@@ -28,7 +28,9 @@ def voided_by_hook(campaign: Campaign) -> list[Approval]:
 
 
 def notes(campaign: Campaign) -> list[str]:
-    note = _("It has a hook: whoever knows that address can send it, with data of their own.")
+    note = _(
+        "It has an incoming webhook: whoever knows that address can send it, with their own data."
+    )
     return [note] if has_hook(campaign) else []
 
 

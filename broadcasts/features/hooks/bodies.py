@@ -54,7 +54,9 @@ def _bytes(request: HttpRequest) -> bytes:
     )
     body: bytes = (request.META["wsgi.input"] if is_chunked else request).read(MOST_BYTES + 1)
     if len(body) > MOST_BYTES:
-        raise TooLarge(_("A hook's body may have at most %d MB.") % (MOST_BYTES // 2**20))
+        raise TooLarge(
+            _("An incoming webhook's body may have at most %d MB.") % (MOST_BYTES // 2**20)
+        )
     return body
 
 

@@ -135,7 +135,7 @@ def _require_right(campaign: Campaign, actor: Actor) -> None:
 
 def _sender(hook: Hook) -> tuple[Version, Actor]:
     if not (version := hook.campaign.published):
-        raise Refusal(_("A hook sends its campaign's published version: publish it first."))
+        raise Refusal(_("No message of the campaign is in use yet."))
     version.campaign = hook.campaign
     with suppress(PermissionDenied):
         if hook.key and not hook.key.revoked_at:
@@ -155,7 +155,7 @@ def _count_call(hook: Hook, now: datetime) -> None:
     has_room = Q(called_at=None) | Q(called_at__lt=minute) | Q(calls__lt=CALLS_PER_MINUTE)
     calls = Case(When(called_at__gte=minute, then=F("calls") + 1), default=1)
     if not Hook.objects.filter(has_room, pk=hook.pk).update(calls=calls, called_at=now):
-        words = _("A hook takes %d calls a minute.") % CALLS_PER_MINUTE
+        words = _("An incoming webhook takes %d calls a minute.") % CALLS_PER_MINUTE
         raise Busy(words, minute + timedelta(minutes=1) - now)
 
 
@@ -191,7 +191,10 @@ def _start(hook: Hook, data: Json, given_key: str) -> tuple[Run, bool]:
 
 def _keep_to_daily_limit(hook: Hook, now: datetime) -> None:
     if runs_today(hook, now) >= hook.runs_per_day:
-        words = _("The hook has reached its limit of runs for today: %d.") % hook.runs_per_day
+        words = (
+            _("The incoming webhook has reached its limit of runs for today: %d.")
+            % hook.runs_per_day
+        )
         raise OverLimit(words, _midnight_before(now) + timedelta(days=1) - now)
 
 

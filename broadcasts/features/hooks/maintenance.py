@@ -21,4 +21,4 @@ def columns_with_data(bot_id: int) -> list[tuple[QuerySet[Model], str]]:
 
 def require_no_hook(campaign: Campaign) -> None:
     if approval.has_hook(campaign):
-        raise Refusal(_("It has a hook: delete that first."))
+        raise Refusal(_("It has an incoming webhook: delete that first."))

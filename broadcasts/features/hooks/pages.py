@@ -47,9 +47,11 @@ class HookForm(EditForm):
 
 def campaign_tools(campaign: Campaign) -> Iterator[Tool]:
     if _hook_of(campaign):
-        yield Tool(_("Hook"), address(campaign, "hook"), hooks.VIEW, then="hook")
+        yield Tool(_("Incoming webhook"), address(campaign, "hook"), hooks.VIEW, then="hook")
     elif not campaign.service and not campaign.archived:
-        yield Tool(_("Add a hook…"), address(campaign, "hook"), hooks.CHANGE, then="hook")
+        yield Tool(
+            _("Add an incoming webhook…"), address(campaign, "hook"), hooks.CHANGE, then="hook"
+        )
 
 
 @page(hooks.VIEW)
@@ -57,11 +59,13 @@ def hook(request: HttpRequest, campaign: Campaign) -> Response:
     actor = actor_of(request)
     if not (hook := _hook_of(campaign)):
         voids = campaign.bot.requires_approval and approval.voided_by_hook(campaign)
-        return show(request, "hooks/offer", campaign, title=_("Hook"), voids_approval=voids)
+        return show(
+            request, "hooks/offer", campaign, title=_("Incoming webhook"), voids_approval=voids
+        )
     may_edit = actor.may(hooks.CHANGE)
     if request.method == "POST" and not may_edit:
         raise PermissionDenied
-    context = _describe(request, hook) | {"may_edit": may_edit, "title": _("Hook")}
+    context = _describe(request, hook) | {"may_edit": may_edit, "title": _("Incoming webhook")}
     if may_edit:
         stale.compare(request, HookForm(instance=hook, actor=actor))
     form = HookForm(instance=hook, actor=actor, **posted(request))
@@ -77,7 +81,7 @@ def hook(request: HttpRequest, campaign: Campaign) -> Response:
 @page(hooks.CHANGE, post_only=True)
 def add_hook(request: HttpRequest, campaign: Campaign) -> Response:
     if _hook_of(campaign):  # from a second tab, which must not end the first one's address
-        messages.info(request, _("The campaign has a hook already."))
+        messages.info(request, _("The campaign has an incoming webhook already."))
         return redirect(address(campaign, "hook"))
     return _show_new_address(request, campaign)
 
@@ -89,7 +93,7 @@ def replace_hook(request: HttpRequest, campaign: Campaign) -> Response:
         request,
         campaign,
         lambda: _show_new_address(request, campaign),
-        title=_("Replace the hook's address"),
+        title=_("Replace the incoming webhook's address"),
         warning=_("The old address stops working at once. The new one has your rights."),
         button=_("Replace"),
         back=address(campaign, "hook"),
@@ -109,7 +113,7 @@ def delete_hook(request: HttpRequest, campaign: Campaign) -> Response:
         request,
         campaign,
         perform,
-        title=_("Delete the hook?"),
+        title=_("Delete the incoming webhook?"),
         warning=_("Its address stops working at once. Its runs and their reports stay."),
         button=_("Delete"),
         back=address(campaign, "hook"),
@@ -120,7 +124,7 @@ def stopped(bots: Collection[Bot]) -> Iterator[Tool]:
     hooked = Campaign.objects.filter(pk__in=Hook.objects.values("campaign"))
     for campaign, problem in stopped_programs.among(hooked, bots):
         names = {"name": campaign, "problem": problem}
-        words = _("The hook of “%(name)s” refuses every call. %(problem)s") % names
+        words = _("The incoming webhook of “%(name)s” refuses every call. %(problem)s") % names
         yield Tool(words, address(campaign, "hook"), hooks.VIEW)
 
 
@@ -129,7 +133,7 @@ def notices(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
     called = Hook.objects.filter(campaign__bot__in=bots, called_at__gt=since).defer("last_body")
     for hook in called.exclude(problem="").select_related("campaign"):
         names = {"name": hook, "problem": phrases.worded(hook.problem)}
-        words = _("The hook of “%(name)s” refused its last call. %(problem)s") % names
+        words = _("The incoming webhook of “%(name)s” refused its last call. %(problem)s") % names
         yield Tool(words, address(hook.campaign, "hook"), hooks.VIEW)
 
 

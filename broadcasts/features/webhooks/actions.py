@@ -41,7 +41,7 @@ def save(webhook: Webhook, actor: Actor) -> str:
         moved.update(failures=0, held_until=None)
         webhook.save(update_fields=["url", "topics", "active"])
     elif Webhook.objects.filter(bot=webhook.bot).count() >= MOST_PER_BOT:
-        raise Refusal(_("A bot can have at most %d webhooks.") % MOST_PER_BOT)
+        raise Refusal(_("A bot can have at most %d outgoing webhooks.") % MOST_PER_BOT)
     else:
         secret = _new_secret(webhook)
         webhook.save()

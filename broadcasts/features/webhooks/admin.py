@@ -49,7 +49,9 @@ class WebhookAdmin(EditableAdmin):
     list_display = ["host", "state", "bot"]
     list_select_related = ["bot"]
     ordering = ["pk"]
-    when_empty = _("A webhook tells another program, such as your shop, what happens here.")
+    when_empty = _(
+        "An outgoing webhook tells another program, such as your shop, what happens here."
+    )
 
     @admin.display(description=_("Address"))
     def host(self, webhook: Webhook) -> str:
@@ -95,7 +97,7 @@ class WebhookAdmin(EditableAdmin):
         def perform() -> Response:
             return _show_secret(request, webhook, actions.save(webhook, actor))
 
-        title = _("A new webhook for %s") % bot
+        title = _("A new outgoing webhook for %s") % bot
         return confirm(request, webhook, perform, form, title=title, button=_("Add"))
 
     def store(self, request: HttpRequest, form: Any) -> None:
@@ -143,5 +145,5 @@ def _show_secret(request: HttpRequest, webhook: Webhook, secret: str) -> Respons
 def notices(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
     active = Webhook.objects.filter(bot__in=bots, active=True)
     for webhook in active.filter(failures__gte=call_status.WORRYING_FAILURES):
-        words = _("The calls to the webhook %s keep failing.") % webhook
+        words = _("The calls to the outgoing webhook %s keep failing.") % webhook
         yield Tool(words, address(webhook), "broadcasts.view_webhook")

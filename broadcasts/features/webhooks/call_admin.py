@@ -49,7 +49,7 @@ class CallAdmin(ScopedAdmin):
     list_display = ["created_at", "event", "outcome", "answer", "attempts", "webhook"]
     list_select_related = ["webhook"]
     ordering = ["-pk"]
-    when_empty = _("The calls to your webhooks are listed here.")
+    when_empty = _("The calls to your outgoing webhooks are listed here.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[WebhookCall]:
         return super().get_queryset(request).filter(webhook__in=Webhook.objects.all())

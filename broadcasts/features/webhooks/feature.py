@@ -29,6 +29,6 @@ FEATURE = Feature(
     outcome_listeners=[run_events.announce_outcomes],
     awaits_outcomes=[run_events.wants_outcomes],
     metrics=[metrics.gauges],
-    menu_entries=[(Worker, MenuEntry(_("Webhooks"), "webhook", Webhook, WebhookCall))],
+    menu_entries=[(Worker, MenuEntry(_("Outgoing webhooks"), "webhook", Webhook, WebhookCall))],
     notices=[admin.notices],
 )

@@ -61,7 +61,7 @@ def test_the_approver_is_told_what_is_left_of_the_run(held, client, has_moved_on
     approval, left = run_approvals.request(run, OPERATOR), run.deliveries.count() - 1
 
     page = read(client, address(approval))
-    assert f"lets run {run.pk} go on" in page and f"<b>{left}</b>Still open" in page
+    assert f"lets run {run.pk} go on" in page and f"<b>{left}</b>Waiting" in page
     assert ("If it is also sent anew" in page) == ("Recipients" in page) == (not has_moved_on)
     assert caller(run.bot)(f"GET /approvals/{approval.pk}").json()["continues"] == [
         {"run_id": run.pk, "sent": 1, "open": left, "failed": 0, "unknown": 0}

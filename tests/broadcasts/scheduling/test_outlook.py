@@ -184,8 +184,8 @@ def test_a_paused_schedule_shows_no_times_but_says_that_its_text_is_stale(plan, 
     page = viewer(address(schedule))
 
     assert "It is paused" in page and "3 Mar 2031" not in page
-    assert "sends the earlier, published version" in page
-    assert "still send the published version" in viewer(address(schedule.campaign))
+    assert "sends the earlier version" in page
+    assert "still send the earlier version" in viewer(address(schedule.campaign))
     assert "2 Mar 2031" not in viewer("/admin/")
 
 

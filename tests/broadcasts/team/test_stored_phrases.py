@@ -76,7 +76,7 @@ def test_why_a_worker_could_not_fill_a_message_in(bot):
 
 
 def test_why_a_worker_skipped_a_schedule(admin, bot):
-    reason = "The campaign has no published version."
+    reason = "No message of the campaign is in use yet."
     schedule = Schedule.objects.create(campaign=make_campaign(bot))
     schedule.occurrences.create(due_at=datetime.now(UTC), outcome="refused", detail=_(reason))
 

@@ -166,7 +166,7 @@ def test_an_approval_must_know_of_the_hook(bot, admin):
     assert "requires approval" in post(path, alerts()).text
 
     asked = approvals.request(campaign, OPERATOR)
-    assert "It has a hook" in admin.get(address(asked)).text
+    assert "It has an incoming webhook" in admin.get(address(asked)).text
     approvals.decide(asked, approver, True, "")
     assert post(hooked(campaign), alerts()).status_code == 201
 
@@ -177,7 +177,7 @@ def test_the_page_shows_the_last_body_before_anything_is_published(bot, admin, s
     path = re.search(r"/hooks/[\w-]+", made)[0]
     assert "not JSON" in post(path, "a=1").text
     assert "every 3s" in admin.get(address(campaign, "hook")).text  # it still looks out for a body
-    assert "publish it first" in post(path, alerts(name="<b>db")).text
+    assert "is in use yet" in post(path, alerts(name="<b>db")).text
 
     page = admin.get(address(campaign, "hook")).text
     assert "{% for item in data.alerts %}\n  {{ item.name }}" in page
