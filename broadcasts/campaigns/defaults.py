@@ -6,7 +6,8 @@ They are stored as a hidden campaign whose text is the footer, so they have its 
 from django.conf import settings
 from django.db import transaction
 
-from broadcasts.composing import markup
+from broadcasts.botapi import limits
+from broadcasts.composing import markup, versions
 from broadcasts.models import Campaign
 from broadcasts.team import authors, edits
 from broadcasts.team.actors import Actor
@@ -37,13 +38,22 @@ def impossible(bot: Bot) -> dict[str, str]:
     return found
 
 
+def checked_footer(bot: Bot, typed: str) -> str:
+    """It must fit under a photo too."""
+    return typed and versions.checked_text(bot, typed, limits.CAPTION_LENGTH)
+
+
+def locked(bot: Bot) -> Campaign:
+    return Campaign.with_hidden.select_for_update(no_key=True).get_or_create(
+        bot=bot, kept_as=Campaign.Kept.DEFAULTS, defaults={"name": _("Defaults")}
+    )[0]
+
+
 @transaction.atomic
 def store(chosen: Campaign, footer: str, actor: Actor) -> None:
     """Takes `FIELDS` from `chosen`."""
     actor.require("broadcasts.change_campaign", chosen.bot)
-    kept, _is_new = Campaign.with_hidden.get_or_create(
-        bot=chosen.bot, kept_as=Campaign.Kept.DEFAULTS, defaults={"name": _("Defaults")}
-    )
+    kept = locked(chosen.bot)
     before = edits.begin(kept)
     for name in FIELDS:
         setattr(kept, name, getattr(chosen, name))

@@ -29,6 +29,7 @@ SCOPES = {
     "admit": (_("Accept, decline and ban people"), "admit_subscriber ban_subscriber"),
     "erase": (_("Erase subscribers"), "erase_subscriber"),
     "write": (_("Write campaigns"), "view_campaign add_campaign change_campaign"),
+    "templates": (_("Replace and delete templates"), "delete_campaign"),
     "send": (_("Send and schedule campaigns"), "send_campaign add_schedule"),
     "schedules": (
         _("Change, pause and delete schedules"),

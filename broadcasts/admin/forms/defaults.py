@@ -8,9 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.admin.forms.editor import Editor, MessageField
 from broadcasts.admin.forms.goals import GoalForm
 from broadcasts.admin.frame.forms import EditForm, Form, as_validation_error
-from broadcasts.botapi import limits
 from broadcasts.campaigns import defaults, templates
-from broadcasts.composing import versions
 from broadcasts.models import Campaign
 from subscribers.models import Bot
 
@@ -39,10 +37,8 @@ class DefaultsForm(GoalForm, EditForm):
             self.rule_out(name, reason)
 
     def clean_footer(self) -> str:
-        """It must fit under a photo too."""
         with as_validation_error():
-            typed = self.cleaned_data["footer"]
-            return typed and versions.checked_text(self.instance.bot, typed, limits.CAPTION_LENGTH)
+            return defaults.checked_footer(self.instance.bot, self.cleaned_data["footer"])
 
 
 class TemplateForm(Form):

@@ -16,7 +16,7 @@ from django.db import transaction
 from django.test import Client
 from ninja import Schema
 
-from broadcasts.campaigns import direct
+from broadcasts.campaigns import direct, templates
 from broadcasts.features.hooks import hooks
 from broadcasts.models import Approval, Campaign, Delivery, Part, Run, Schedule, Webhook
 from broadcasts.scheduling import schedules
@@ -107,6 +107,7 @@ def test_every_example_works(bot, worker):
         "run_id": run.pk,
         "schedule_id": schedule["id"],
         "approval_id": approval.pk,
+        "template_id": templates.keep(campaign, "Old", OPERATOR).pk,
         "tag_id": bot.tags.create(name="old").pk,
         "link_id": bot.links.create(code="old").pk,
     }
