@@ -32,6 +32,7 @@ def add(bot: Bot, now: datetime) -> None:
     _add(birthday, [_BIRTHDAY])
     basket = Automation(bot=bot, name="Sample: forgotten basket", kind=kinds.EVENT, event="basket")
     basket.ending_event = basket.goal_event = "purchase"
+    basket.control = 10
     _add(basket, [3600, _BASKET])
 
     newest = list(bot.subscribers.filter(Status.ACTIVE.condition).order_by("-joined_at")[:9])

@@ -15,6 +15,7 @@ from broadcasts.composing import versions
 from broadcasts.demo import (
     sample_audience,
     sample_automations,
+    sample_control,
     sample_drafts,
     sample_history,
     sample_inbox,
@@ -74,6 +75,7 @@ def create() -> None:
     events_topic = _add_audience(bot, dice, now)
     _add_newsletters(bot, dice, now)
     _add_invitation(events_topic, dice, now)
+    sample_control.add(bot, dice, now)
     sample_drafts.add(bot, _SHOP)
     # Switched off, because the demo calls nobody.
     webhook = Webhook(bot=bot, url=f"{_SHOP}/telecast", topics=Topic.values, active=False)

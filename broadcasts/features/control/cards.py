@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from django.template.defaultfilters import floatformat
 from django.utils.translation import gettext as _
 
 from broadcasts.features.control import comparisons
 from broadcasts.features.control.comparisons import Comparison
 from broadcasts.features.control.effects import Estimate, Group, Verdict
 from broadcasts.models import Automation, Run
+from subscribers import money
 
 _TONES = {Verdict.WORKED: "is-good", Verdict.HARMED: "is-bad"}
 
@@ -56,7 +56,7 @@ class ControlCard:
             yield words % _worded(value, lambda amount: self._money(round(amount, places)))
 
     def _money(self, amount: float) -> str:
-        return floatformat(amount, "-2g")
+        return money.in_words(amount, self.comparison.bot.currency)
 
 
 def percent(rate: float) -> str:
