@@ -115,7 +115,7 @@ def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Respon
     untranslated = [each for each in counts[""].most_common() if languages.is_known(each[0])]
     context = {
         "audience": audience,
-        "control": form.cleaned_data.get("control"),
+        "control": request.POST.get("control", "").lstrip("0"),  # also before there is a goal
         "total": sum(people.total() for people in counts.values()),
         "reach": [
             (typed.name, own[typed.language].total())

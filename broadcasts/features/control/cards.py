@@ -28,19 +28,16 @@ class ControlCard:
             Verdict.WORKED: _("Yes. It brought more people to the goal than chance explains."),
             Verdict.HARMED: _("No. Clearly fewer people reached the goal with it than without."),
             Verdict.UNCLEAR: _("It made no clear difference: the gap could be chance."),
-            Verdict.TOO_SMALL: _(
-                "The groups are too small to tell, for the number who have reached the goal."
-            ),
+            Verdict.TOO_SMALL: _("The groups are too small to tell, or too few reached the goal."),
         }[self.comparison.effect.verdict]
 
     @property
-    def rows(self) -> list[tuple[str, Group, str, str]]:
-        """Each group's name, figures, rate and value per person."""
+    def columns(self) -> list[tuple[Group, str, str]]:
+        """Each group, with its rate and its value per person."""
         effect = self.comparison.effect
-        named = (_("Drawn to get it"), effect.treated), (_("Control group"), effect.control)
         return [
-            (name, group, percent(group.rate), self._money(group.value / max(1, group.people)))
-            for name, group in named
+            (group, percent(group.rate), self._money(group.value / max(1, group.people)))
+            for group in (effect.treated, effect.control)
         ]
 
     def extras(self) -> Iterator[str]:
