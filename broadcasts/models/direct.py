@@ -37,8 +37,8 @@ class DirectMessage(models.Model):
     BLANK = {"key": "", "chat_id": None, "external_id": None, "data": None}
 
     class Meta:
-        verbose_name = _("direct message")
-        verbose_name_plural = _("direct messages")
+        verbose_name = _("message sent by a program")
+        verbose_name_plural = _("messages sent by a program")
         default_permissions = ()
         permissions = [("view_service", _("Can read the data and text of service messages"))]
         constraints = [models.UniqueConstraint(fields=["bot", "key_digest"], name="messaged_once")]

@@ -22,7 +22,7 @@ class Route(models.TextChoices):
     SCHEDULE = "schedule", _("Schedule")
     AUTOMATION = "automation", _("Automation")
     API = "api", _("HTTP API")
-    HOOK = "hook", _("Hook")
+    HOOK = "hook", _("Incoming webhook")
 
 
 class ConsentEvent(models.Model):
