@@ -18,6 +18,7 @@ CASES = [
     ),
     ("answers.taps", "postgres"),
     ("calendar.month", "postgres"),
+    ("overview.periods_of_a_million", "postgres"),
     ("inbox.pages", "postgres"),
     ("million.million", "postgres"),
     ("million.search", "postgres"),

@@ -15,6 +15,7 @@ from benchmarks.measuring import (
     seconds_for,
 )
 from broadcasts.campaigns import runs
+from broadcasts.features.overview import counting
 from broadcasts.models import Campaign, Delivery, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -33,6 +34,7 @@ def million(install, repeats):
     bot = history.large_bot()
     size = history.sql("SELECT pg_total_relation_size('broadcasts_delivery')")
     yield figure("disk per million deliveries", [size / history.RUNS / 1e6], "MB")
+    counting.catch_up()
     up, staff = install.up(), Staff(install)
     time.sleep(5)
     yield from _pages(staff, bot, repeats)
@@ -114,7 +116,7 @@ def _pages(staff, bot, repeats):
     forecast = partial(staff.get, confirmation, headers={"HX-Request": "true"})
     counts = {
         "segment count": partial(staff.post, address(Segment, "preview", bot=bot.pk), data=form),
-        "growth": partial(staff.get, address(Subscriber, "growth")),
+        "the home page's brief": partial(staff.get, address(Run, "overview_brief")),
         "the confirmation's figures": forecast,
     }
     for label, count in counts.items():

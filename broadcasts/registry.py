@@ -40,6 +40,7 @@ NAMES = (
     "feeds",
     "hooks",
     "newsletters",
+    "overview",
     "questions",
     "webhooks",
 )
@@ -78,6 +79,7 @@ class MenuEntry(NamedTuple):
 
 # The variables of the core's templates that list cards.
 Slot = Literal[
+    "home_cards",
     "run_verdicts",  # above a run's figures
     "run_cards",
     "direct_cards",

@@ -34,6 +34,7 @@ class Selection(TypedDict, total=False):
     source: str
     link: str  # a sign-up link's code
     named_by_import: int
+    counted: str  # a number of the overview, as `counted_people.Counted` writes it
     deliveries__run: int
     deliveries__state__in: list[str]
     deliveries__reason: str

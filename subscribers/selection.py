@@ -18,7 +18,7 @@ from django.db.models import (
 )
 from django.db.models.functions import Coalesce
 
-from subscribers import import_undo, segments, sign_up_links, tagging, value_queries
+from subscribers import counted_people, import_undo, segments, sign_up_links, tagging, value_queries
 from subscribers.audiences import Audience, Condition, SegmentRule, Selection
 from subscribers.models import ChatType, Status, Subscriber
 
@@ -116,6 +116,7 @@ def _selection_query(selection: Selection) -> Q:
         "language": segments.speaks,
         "segment": lambda rule: segments.query(rule, selection["bot"]),
         "link": sign_up_links.joined_by,
+        "counted": counted_people.query,
         "named_by_import": import_undo.named_by,
     }
     query = Q()

@@ -45,7 +45,8 @@ from subscribers.models import Bot, SignUpLink
 _CHANGE = "subscribers.change_bot"
 _WRITE = "broadcasts.change_campaign"
 _READ = "broadcasts.view_campaign"
-_LINK_CHAT = (_WRITE, "broadcasts.change_conversation")  # for tests, and for the inbox's notices
+# For tests, the inbox's notices and the weekly summary.
+_LINK_CHAT = (_WRITE, "broadcasts.change_conversation", "broadcasts.view_run")
 
 
 class BotFilter(FilterForm):

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts import registry
 from broadcasts.admin import admission, stopped_programs
+from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.pages import Tool, actor_of, allowed, user_of
 from broadcasts.campaigns import amendments
 from broadcasts.campaigns.send_checks import may_send_such
@@ -84,6 +85,7 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
             *listed.exclude(ended_at=None).order_by("-started_at")[:MOST],
         ],
         "upcoming": _upcoming(outlooks),
+        **additions.cards(None, "home_cards"),
     }
 
 

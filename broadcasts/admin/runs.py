@@ -1,6 +1,5 @@
 """The list of runs, and the routes to a run's pages."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from django import forms
@@ -11,13 +10,12 @@ from django.shortcuts import get_list_or_404, redirect
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import comparison, corrections, run_controls, run_report, start_pages
+from broadcasts.admin import corrections, run_controls, run_report, start_pages
 from broadcasts.admin.frame.base import ScopedAdmin, list_action
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.forms import ANY, FilterForm
 from broadcasts.admin.frame.pages import (
     Response,
-    Tool,
     actor_of,
     ids_in_query,
     page,
@@ -90,9 +88,6 @@ class RunAdmin(ScopedAdmin):
     def cancel_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> Response:
         return redirect(address(Run, "cancel", ids=",".join(str(run.pk) for run in rows)))
 
-    def list_tools(self, request: HttpRequest) -> Iterator[Tool]:
-        yield Tool(_("Compare campaigns"), address(Run, "compare"), "broadcasts.view_run")
-
     def detail(self, request: HttpRequest, run: Run) -> Response:
         return run_report.page(request, run)
 
@@ -133,10 +128,6 @@ class RunAdmin(ScopedAdmin):
     @page(CORRECT, post_only=True, only_reads=True)
     def preview(self, request: HttpRequest, run: Run) -> Response:
         return corrections.preview(request, run)
-
-    @page("broadcasts.view_run", of_object=False)
-    def compare(self, request: HttpRequest) -> Response:
-        return comparison.page(request)
 
     @page(RECALL)
     def recall(self, request: HttpRequest, run: Run) -> Response:

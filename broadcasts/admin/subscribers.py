@@ -19,7 +19,7 @@ from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page
 from broadcasts.bot.admission_decisions import ADMIT, BAN, ban, count
 from broadcasts.campaigns import amendments
 from broadcasts.maintenance import person_erasure
-from broadcasts.reporting import confidentiality, growth
+from broadcasts.reporting import confidentiality
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock, consent, languages
 from subscribers.labels import Label
@@ -195,11 +195,6 @@ class SubscriberAdmin(EditableAdmin):
         latest = list(jobs.select_related("tag").order_by("-pk")[:3])
         context = {"jobs": latest, "busy": any(job.busy for job in latest)}
         return render(request, "telecast/parts/bulk_changes.html", context)
-
-    @page(_VIEW, of_object=False)
-    def growth(self, request: HttpRequest) -> Response:
-        figures = growth.of(list(actor_of(request).bots()), clock.now())
-        return render(request, "telecast/parts/growth.html", {"audience": figures})
 
     def _decide(self, request: HttpRequest, decision: admission.Decision) -> Response:
         bot, selection = self.filters(request).of_one_bot()

@@ -1,5 +1,6 @@
 """Campaigns side by side, over the runs that started in a period."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -11,6 +12,16 @@ from broadcasts.reporting import clicks, goals
 from subscribers.models import Bot
 
 USUAL_PERIOD = timedelta(days=30)
+
+
+@dataclass
+class Responses:
+    """How many people responded to one run in each way, and the value of their goals."""
+
+    clicked: int = 0
+    answered: int = 0
+    goals: int = 0
+    value: Decimal = Decimal(0)
 
 
 @dataclass
@@ -38,20 +49,29 @@ def between(bots: QuerySet[Bot], since: datetime, until: datetime) -> list[Line]
     )
     lines = {each.pk: Line(each, each.sent, each.left, each.blocked) for each in totals}
     runs = runs.filter(campaign__in=list(lines))
+    by_run = responses(runs)
+    for run_id, campaign_id in runs.values_list("pk", "campaign"):
+        line, found = lines[campaign_id], by_run[run_id]
+        line.clicked += found.clicked
+        line.answered += found.answered
+        line.goals += found.goals
+        line.value += found.value
+    return sorted(lines.values(), key=lambda line: (-line.reached, line.campaign.pk))
 
-    clicked = Click.objects.filter(link__run__in=runs).values_list(
-        "link__run__campaign", "link__run"
-    )
-    for campaign_id, _run, people in clicked.annotate(people=clicks.count_people()):
-        lines[campaign_id].clicked += people
-    given = Answer.objects.filter(Answer.IS_STANDING, run__in=runs).values_list("run__campaign")
-    for campaign_id, people in given.annotate(Count("delivery", distinct=True)):
-        lines[campaign_id].answered = people
-    credits = GoalCredit.objects.filter(run__in=runs).values_list("run__campaign", "run")
+
+def responses(runs: QuerySet[Run]) -> defaultdict[int, Responses]:
+    """By the runs' ids."""
+    found: defaultdict[int, Responses] = defaultdict(Responses)
+    clicked = Click.objects.filter(link__run__in=runs).values_list("link__run")
+    for run_id, people in clicked.annotate(people=clicks.count_people()):
+        found[run_id].clicked = people
+    given = Answer.objects.filter(Answer.IS_STANDING, run__in=runs).values_list("run")
+    for run_id, people in given.annotate(Count("delivery", distinct=True)):
+        found[run_id].answered = people
+    credits = GoalCredit.objects.filter(run__in=runs).values_list("run")
     counted = credits.annotate(
         people=Count(goals.PERSON, distinct=True), total=Sum("value", default=0)
     )
-    for campaign_id, _run, people, value in counted:
-        lines[campaign_id].goals += people
-        lines[campaign_id].value += value
-    return sorted(lines.values(), key=lambda line: (-line.reached, line.campaign.pk))
+    for run_id, people, value in counted:
+        found[run_id].goals, found[run_id].value = people, value
+    return found

@@ -28,12 +28,14 @@ ADVANCE = "telecast.advance_automation"
 FIND_DATES = "telecast.find_dates"
 READ_FEED = "telecast.read_feed"
 CHECK_BOTS = "telecast.check_bots"
+COUNT_TOTALS = "telecast.count_totals"
 
 NAMES = ("fast", "send", "slow")
 ROUTES = {
     **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, CALL_WEBHOOK, FETCH_FILES, ADVANCE), "fast"),
     SEND: "send",
     **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES, READ_FEED), "slow"),
+    COUNT_TOTALS: "slow",
 }
 
 WAKE_UP_SECONDS = 10

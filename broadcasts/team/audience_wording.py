@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from broadcasts.models import Version
 from subscribers import languages, phrases, segments
 from subscribers.audiences import Audience, SegmentRule, Selection
+from subscribers.counted_people import Counted
 from subscribers.models import Bot, ChatType, Status, Tag
 from subscribers.phrases import gettext_lazy as _
 
@@ -92,7 +93,10 @@ def _filter(bot: Bot, selection: Selection, name: str, given: object) -> str:
         given = ChatType(selection["chat_type"]).label
     elif name == "language":
         given = languages.name(selection["language"])
+    elif name == "counted":
+        given = Counted.parse(selection["counted"]).in_words()
     labels = {
+        "counted": _("In the overview"),
         "search": _("Search"),
         "source": _("Source"),
         "link": _("Sign-up link"),

@@ -84,5 +84,5 @@ def test_an_ab_test_with_a_goal_is_written_sent_and_picked(open_as):
         ["Free delivery"] * (40 - got_a) + ["Ten percent off"] * got_a
     )
     assert bot.telegram.count() == 40
-    page.goto(address(Run, "compare"))
+    page.goto(address(Run, "overview"))
     check(page)

@@ -35,7 +35,7 @@ def addresses(rows):
         if name in ("photo", "file"):
             query += f"&key={versions.file_of(rows.campaign.first_part.attachments.get())['key']}"
         yield (model, name), path + query
-        if name in ("changelist", "calendar", "growth", "add"):
+        if name in ("changelist", "calendar", "overview", "add"):
             yield (model, name), path
 
 

@@ -5,7 +5,9 @@ from datetime import UTC, date, datetime
 import pytest
 from django.core.management import CommandError, call_command
 
-from broadcasts.reporting import growth
+from broadcasts.features.overview import figures
+from broadcasts.features.overview.periods import Period
+from broadcasts.models import Run
 from broadcasts.runtime.admin_urls import address
 from subscribers import attributes, clock, selection
 from subscribers.models import Bot, Segment, Subscriber
@@ -55,7 +57,7 @@ def test_segments_by_every_route(bot, admin, monkeypatch):
 @pytest.mark.any_database
 def test_the_pages_name_the_zone(bot, admin):
     assert "Asia/Tokyo" in words_on(admin.get(address(Segment, "add", bot=bot.pk)))
-    assert "Asia/Tokyo" in words_on(admin.get(address(Subscriber, "growth")))
+    assert "Asia/Tokyo" in words_on(admin.get(address(Run, "overview")))
     joined = words_on(admin.get(address(bot.subscribers.get(chat_id=2))))
     assert "Joined 1 Jan 2026, 05:00 JST" in joined and "Asia/Tokyo" in joined
 
@@ -64,7 +66,7 @@ def test_growth_counts_each_bots_own_days(bot):
     other = make_bot(people=1)
     other.subscribers.update(joined_at=NEW_YEAR_IN_TOKYO)
 
-    days = growth.of([bot, other], NEW_YEAR_IN_TOKYO).days
+    days = figures.of([bot, other], Period.of_days(30, date(2026, 1, 1))).days
 
     assert [(day.day, day.joined) for day in days[-2:]] == [
         (date(2025, 12, 31), 2),

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from broadcasts.reporting import growth
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import planning
 from subscribers import bulk, clock, consent
@@ -13,6 +12,7 @@ from tests.harness.api import json_caller
 from tests.harness.by_hand import drained, hear
 from tests.harness.data import fresh, make_campaign, outcomes, start
 from tests.harness.lists import column, load
+from tests.harness.overview import audience_of
 
 ANN, BO, CY = 7100000011, 7100000012, 7100000013
 
@@ -94,13 +94,13 @@ def test_writing_to_the_bot_is_neither_joining_nor_opting_out(bot):
     hear(bot, BO, "/stop")
     hear(bot, CY, "/settings")
     assert column(bot, "joined_at") == [""] * 3
-    assert not any(day.joined for day in growth.of([bot], clock.now()).days)
+    assert audience_of(bot).joined == 0
 
     load(bot, f"chat_id,status\n{CY},stopped")
     load(bot, f"{ANN}\n{BO}\n{CY}")
 
     assert column(bot, "status") == ["active", "unsubscribed", "unsubscribed"]
-    assert sum(day.joined for day in growth.of([bot], clock.now()).days) == 1
+    assert audience_of(bot).joined == 1
 
 
 def test_an_unsubscribed_group_returns_by_start_or_by_being_added_again(bot):

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 from django import forms
 from django.core import signing
@@ -20,6 +21,7 @@ from broadcasts.admin.frame.forms import (
 from broadcasts.models import Automation
 from subscribers import attributes, date_changes, id_lists, languages, selection, tagging, tags
 from subscribers.audiences import Selection
+from subscribers.counted_people import Counted
 from subscribers.errors import Refusal
 from subscribers.importing.batch import ATTRIBUTE_LENGTH
 from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
@@ -105,6 +107,7 @@ class SubscriberFilter(FilterForm):
     )
     source = forms.CharField(label=_("Source"), required=False)
     link = forms.CharField(label=_("Sign-up link"), required=False)
+    counted = forms.ChoiceField(label=_("In the overview"), required=False)
     ids = forms.RegexField(r"^\d{1,18}(,\d{1,18})*$", required=False, widget=forms.HiddenInput)
 
     searched = "name"
@@ -116,12 +119,22 @@ class SubscriberFilter(FilterForm):
             del self.fields["ids"]  # or filtering the list would send an empty one
         if "link" not in self.data:
             del self.fields["link"]  # only a link's page leads to this filter
+        self._offer_counted()
         bots = self.actor.bots()
         several = bots.count() > 1
         for name, model in (("tag", Tag), ("segment", Segment)):
             field: Any = self.fields[name]
             field.queryset = model.objects.filter(bot__in=bots).select_related("bot")
             field.label_from_instance = lambda row: f"{row} ({row.bot})" if several else str(row)
+
+    def _offer_counted(self) -> None:
+        """Only a number of the overview leads to this filter, and it offers only that one."""
+        given, field = self.data.get("counted"), cast(forms.ChoiceField, self.fields["counted"])
+        if not given:
+            del self.fields["counted"]
+            return
+        with suppress(ValueError):
+            field.choices = [(given, Counted.parse(given).in_words()), *ANY]
 
     def selection(self) -> Selection:
         chosen, found = self.chosen, Selection()
@@ -136,7 +149,7 @@ class SubscriberFilter(FilterForm):
             found["segment"], found["bot"] = chosen["segment"].rule, chosen["segment"].bot_id
         if "bot" in chosen:
             found["bot"] = chosen["bot"].pk
-        for name in ("status", "chat_type", "language", "source", "link"):
+        for name in ("status", "chat_type", "language", "source", "link", "counted"):
             if name in chosen:
                 found[name] = chosen[name]
         return found

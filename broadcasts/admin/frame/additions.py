@@ -8,7 +8,7 @@ from broadcasts import registry
 from broadcasts.admin.frame.pages import Response, Tool
 
 
-def cards(subject: Model, *slots: registry.Slot) -> dict[str, object]:
+def cards(subject: Model | None, *slots: registry.Slot) -> dict[str, object]:
     """A page's context: under each slot's name the templates to include, and what those need."""
     context: dict[str, object] = {}
     for slot in slots:

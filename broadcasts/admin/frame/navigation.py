@@ -36,9 +36,9 @@ Groups = dict[str, list[MenuEntry]]  # by heading
 
 def _groups(is_superuser: bool) -> Groups:
     groups: Groups = {
-        _("Send"): [
-            MenuEntry(_("Calendar"), "calendar_month", Schedule, pages=("calendar", "entry")),
+        _("Write and plan"): [
             MenuEntry(_("Campaigns"), "edit_square", Campaign),
+            MenuEntry(_("Calendar"), "calendar_month", Schedule, pages=("calendar", "entry")),
             MenuEntry(_("Schedules"), "schedule", Schedule),
             MenuEntry(_("Approvals"), "approval", Approval),
         ],

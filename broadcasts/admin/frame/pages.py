@@ -154,10 +154,13 @@ def confirm(
 
 
 def download(rows: Iterable[spreadsheets.Row], name: str, file_format: str) -> Response:
-    if file_format == "xlsx":
-        response = StreamingHttpResponse(spreadsheets.as_xlsx(rows), content_type=_XLSX)
-    else:
-        response = StreamingHttpResponse(_marked_csv(rows), content_type="text/csv; charset=utf-8")
+    content = spreadsheets.as_xlsx(rows) if file_format == "xlsx" else _marked_csv(rows)
+    return attachment(content, name, file_format)
+
+
+def attachment(content: Iterable[bytes] | Iterable[str], name: str, file_format: str) -> Response:
+    kind = _XLSX if file_format == "xlsx" else "text/csv; charset=utf-8"
+    response = StreamingHttpResponse(content, content_type=kind)
     disposition = content_disposition_header(True, f"{name}.{file_format}")
     response["Content-Disposition"] = disposition or ""
     return response

@@ -18,18 +18,19 @@ ROLES = ["Viewer", "Editor", "Sender", "Manager", "superuser"]
 RULES = {
     "Viewer": """
         bot: changelist change templates
-        subscriber: changelist change changes growth; tag: changelist change
+        subscriber: changelist change changes; tag: changelist change
         segment: changelist change preview; signuplink: changelist change
         campaign: changelist change preview tidy photo direct hook emoji uploads
         schedule: changelist change preview agenda calendar entry feed
-        run: changelist change answers test control_group compare; delivery: changelist change
+        run: changelist change answers test control_group; delivery: changelist change
+        run: overview overview_brief overview_export weekly; bot: link_chat confirm_chat
         automation: changelist change; enrolment: changelist change
         conversation: changelist change download
         approval: changelist change file""",
     "Editor": """
         automation: try_it; schedule: move; schedule: write_issue; campaign: take_out
         bot: defaults use_template delete_template; campaign: keep_template
-        bot: link_chat confirm_chat; subscriber: write; tag: add; segment: add delete
+        subscriber: write; tag: add; segment: add delete
         signuplink: add delete revoke; campaign: add delete duplicate archive request_approval
         campaign: remove_part remove_arm""",
     "Sender": """

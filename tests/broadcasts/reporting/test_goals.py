@@ -8,7 +8,7 @@ from broadcasts.campaigns import campaigns, events
 from broadcasts.composing import versions
 from broadcasts.features.automations import figures, scheduler
 from broadcasts.maintenance import person_erasure
-from broadcasts.models import Automation, Delivery, Run
+from broadcasts.models import Automation, Delivery
 from broadcasts.reporting import clicks, goals
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -58,11 +58,6 @@ def test_an_event_counts_for_one_campaign_and_outlives_its_person(settings, admi
         for line in compared
     ]
     assert figures == [["Older", 4, 1, 1, 10.5], ["Newer", 4, 0, 2, 12], ["Aimless", 4, 0, 0, 0]]
-    page = words_on(admin.get(address(Run, "compare", order="value")))
-    assert page.index("Newer") < page.index("Older") and "2 50.0% 12" in page
-    assert "No campaign" in words_on(
-        admin.get(address(Run, "compare", since="2020-01-01", until="2020-02-01"))
-    )
 
 
 def test_an_automations_goal_counts_across_its_steps(bot, admin):

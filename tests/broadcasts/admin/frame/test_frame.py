@@ -33,7 +33,7 @@ def test_breadcrumbs_use_the_sidebars_words(admin, furnish):
         marked = re.findall(r'aria-current="page">.*?</span>([^<]+)', page.text, re.S)
         assert trail[1:2] == marked and trail, path
     assert trails[address(type(rows.run))] == ["Results", "Runs and reports"]
-    assert ["Send", "Campaigns", "Sample"] in trails.values()
+    assert ["Write and plan", "Campaigns", "Sample"] in trails.values()
 
 
 @pytest.mark.slow

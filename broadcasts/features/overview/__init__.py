@@ -1,0 +1,1 @@
+"""How a period went: the audience, its sources, and what came of the messages."""

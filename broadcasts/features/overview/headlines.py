@@ -1,0 +1,41 @@
+"""A period's main figures in words, each beside that of the period before."""
+
+from typing import NamedTuple
+
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.utils.translation import gettext as _
+
+from broadcasts.features.overview.figures import Overview
+from broadcasts.features.overview.results import MEASURES, Share
+
+
+class Headline(NamedTuple):
+    label: str
+    figure: str
+    before: str
+
+
+def of(overview: Overview) -> list[Headline]:
+    """What was measured in neither period is left out."""
+    now, before = _figures(overview), _figures(overview.previous)
+    return [
+        Headline(label, now[label] or "–", before[label] or "–")
+        for label in now
+        if now[label] or before[label]
+    ]
+
+
+def _figures(overview: Overview) -> dict[str, str]:
+    people, totals = overview.audience, overview.totals
+    return {
+        _("Subscribers"): intcomma(people.at_end),
+        _("Joined"): intcomma(people.joined),
+        _("Left"): intcomma(people.left),
+        _("Reached"): intcomma(totals.reached),
+        **{str(MEASURES[name]): _share(totals.shares[name]) for name in ("clicked", "goals")},
+        _("Value"): totals.value_in_words,
+    }
+
+
+def _share(share: Share) -> str:
+    return "" if share.rate is None else f"{intcomma(share.count)} · {share.rate:.1%}"
