@@ -15,6 +15,7 @@ from broadcasts.features.overview import counting, periods
 from broadcasts.maintenance import person_erasure
 from broadcasts.models import Campaign, Click, Run
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team import audience_wording
 from broadcasts.team.actors import OPERATOR
 from subscribers import admission, batches, clock, consent, import_undo, selection
 from subscribers.importing import batch_store
@@ -82,10 +83,9 @@ def test_every_way_in_and_out_is_counted_once_and_opens_its_people(db, admin):
     assert [each.chat_id for each in people.context["cl"].result_list] == [2]
     writing = link.replace("?", "write/?")
     admin.post(writing, hidden_inputs(admin.get(writing)))
-    Campaign.objects.get().parts.update(text="Welcome back")
-    assert "Came back" in words_on(
-        admin.get(address(Campaign, "send", ids=Campaign.objects.get().pk))
-    )
+    audience = {"selection": Campaign.objects.get().selection}
+    assert [each.chat_id for each in selection.recipients(bot.pk, audience)] == [2]
+    assert "In the overview: Came back" in str(audience_wording.in_full(bot, audience))
     assert not admin.get(link.replace("returned", "%00")).context["cl"].result_list
 
 
