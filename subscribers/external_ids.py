@@ -3,11 +3,18 @@
 import unicodedata
 from collections.abc import Collection
 
+from django.db.models import Q
+
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
-from subscribers.phrases import gettext as _
+from subscribers.phrases import gettext_lazy as _
 
 LENGTH = Subscriber.TEXT_LENGTH
+NOT_CONNECTED = _("No chat has that external id")
+
+
+class Disagreement(Refusal):
+    """A chat id and an external id name different people."""
 
 
 def clean(text: str) -> str:
@@ -22,3 +29,49 @@ def chat_ids(bot_id: int, external_ids: Collection[str]) -> dict[str, int]:
     """The chat of each of these clean ids that has one."""
     holders = Subscriber.objects.filter(bot=bot_id, external_id__in=external_ids)
     return dict(holders.values_list("external_id", "chat_id"))  # type: ignore[arg-type]
+
+
+def taken() -> Disagreement:
+    return Disagreement(_("Another chat has that external id."))
+
+
+class Directory:
+    """Who has which external id, among some chats and some ids of one bot."""
+
+    def __init__(self, bot_id: int, chats: Collection[int], external_ids: Collection[str]) -> None:
+        self._chats: dict[str, int] = {}
+        if external_ids:
+            # Each half names the bot, so that each can use its index.
+            by_id = Q(bot=bot_id, external_id__in=external_ids)
+            found = Subscriber.objects.filter(by_id | Q(bot=bot_id, chat_id__in=chats))
+            pairs = found.values_list("external_id", "chat_id")
+            self._chats = {external_id: chat_id for external_id, chat_id in pairs if external_id}
+        self._connected = set(self._chats.values())
+
+    def resolve(self, chat_id: int | None, external_id: str | None) -> int | None:
+        """The chat that either or both name. None for an external id alone that has no chat."""
+        if external_id is None:
+            return chat_id
+        holder = self._chats.get(external_id)
+        if chat_id is None or chat_id == holder:
+            return holder
+        if holder is not None:
+            raise taken()
+        if chat_id in self._connected:
+            raise Disagreement(_("That chat has another external id."))
+        return chat_id
+
+    def has_chat(self, external_id: str) -> bool:
+        return external_id in self._chats
+
+    def note(self, chat_id: int, external_id: str) -> None:
+        """For a pair that is about to be stored."""
+        self._chats[external_id] = chat_id
+        self._connected.add(chat_id)
+
+
+def resolve(bot_id: int, chat_id: int | None, external_id: str | None) -> int | None:
+    directory = Directory(
+        bot_id, [chat_id] if chat_id else [], [external_id] if external_id else []
+    )
+    return directory.resolve(chat_id, external_id)

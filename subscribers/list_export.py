@@ -18,7 +18,9 @@ def rows(subscribers: QuerySet[Subscriber], bot_id: int) -> Iterator[Row]:
     # An id tells a person from a group, but neither a channel nor a topic.
     has_special = subscribers.filter(Q(chat_type=ChatType.CHANNEL) | Q(topic_id__isnull=False))
     extra = ("chat_type", "topic_id") if has_special.exists() else ()
-    yield [*FIRST_HEADINGS, *names, *extra, LAST_HEADING]
+    own = ["external_id"] if subscribers.filter(external_id__isnull=False).exists() else []
+    headings = [f"[{name}]" if name in own else name for name in names]
+    yield [*FIRST_HEADINGS, *headings, *extra, LAST_HEADING, *own]
     # In which an import reads a time without one.
     zone = ZoneInfo(Bot.objects.get(pk=bot_id).time_zone)
     for ids in batches.of_ids(subscribers):
@@ -37,4 +39,5 @@ def rows(subscribers: QuerySet[Subscriber], bot_id: int) -> Iterator[Row]:
                 row["joined_at"].astimezone(zone).replace(microsecond=0)
                 if row["joined_by"]
                 else None,
+                *([row["external_id"]] if own else []),
             ]

@@ -9,10 +9,12 @@ from subscribers.models import Subscriber
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _PHONE = re.compile(r"\+?(?:[ ()-]*\d){9,15}")
+# A short number or a plain word could as well be a quantity or a colour.
+_TELLING_ID = re.compile(r"\d{6,}|(?=.*[\d@])(?=.*[^\d.,]).{3,}|.{12,}")
 
 
 class Redactor:
-    """A person's marks are their id, username, full name, email addresses and phone numbers.
+    """A person's marks are their ids, username, full name, email addresses and phone numbers.
 
     A record is an item of a list, or else the whole data. One in which a value is a mark is about
     them, and is blanked whole. Elsewhere only the words that name them are.
@@ -23,6 +25,8 @@ class Redactor:
         names = [name for name in (subscriber.first_name, subscriber.last_name) if name.strip()]
         marks = [self._mentions.pattern]
         marks += [_as_word(" ".join(names))] if len(names) == 2 else []
+        if subscriber.external_id and _TELLING_ID.fullmatch(subscriber.external_id):
+            marks.append(_as_word(subscriber.external_id))
         for name, value in subscriber.attributes.items():
             text = str(value).strip()
             if _EMAIL.fullmatch(text):

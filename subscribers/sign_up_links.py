@@ -16,14 +16,18 @@ def use(link: SignUpLink, cause: consent.Cause, removed_at: datetime | None) -> 
     """
     if removed_at and (not link.created_at or link.created_at <= removed_at):
         return False
-    # An update that waited out an outage was still in time. A relayed date could be anything.
-    opened_at = cause.at if cause.relayed_id is None else clock.now()
-    if link.state_at(opened_at) != SignUpLink.State.OPEN:
+    at = opened_at(cause)
+    if link.state_at(at) != SignUpLink.State.OPEN:
         return False
     if not link.single_use:
         return True
     unused = SignUpLink.objects.filter(pk=link.pk, used_at=None, revoked_at=None)
-    return unused.update(used_at=opened_at) > 0
+    return unused.update(used_at=at) > 0
+
+
+def opened_at(cause: consent.Cause) -> datetime:
+    """An update that waited out an outage was still in time. A relayed date could be anything."""
+    return cause.at if cause.relayed_id is None else clock.now()
 
 
 def note_joining(link: SignUpLink, subscriber: Subscriber, cause: consent.Cause) -> None:

@@ -30,6 +30,7 @@ class ClickOut(Schema):
     link_id: int
     address: str = Field(alias="link.address")
     chat_id: int | None = Field(description="Null once they are erased, or the run cleaned up")
+    external_id: str | None = Field(None, alias="subscriber.external_id")
     clicks: int = Field(alias="count")
 
     @staticmethod

@@ -13,6 +13,7 @@ from broadcasts.botapi import limits
 from broadcasts.team import api_keys
 from broadcasts.team.actors import MakerLacksRight, MissingRight
 from subscribers.errors import KeyReused, Refusal
+from subscribers.external_ids import Disagreement
 
 PREFIX = "api/v1/"
 MOST_BODY_BYTES = 2_621_440
@@ -63,6 +64,7 @@ def install(api: NinjaAPI) -> None:
 
     handle(Problem, lambda problem: problem.response)
     handle(Refusal, lambda error: _response(422, [(None, str(error))]))
+    handle(Disagreement, lambda error: _response(409, [("external_id", str(error))]))
     handle(KeyReused, lambda error: _response(409, [("Idempotency-Key", str(error))]))
     handle(
         PermissionDenied, lambda error: _response(403, [(None, "The key lacks this permission.")])

@@ -4,10 +4,11 @@ from decimal import Decimal
 from ninja import Query, Schema, Status
 from pydantic import Field
 
-from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.access import Request, find_bot
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import BotName, Cursor, IdempotencyKey, Input, Line, responses
+from broadcasts.api.fields import BotName, IdempotencyKey, Line, responses
 from broadcasts.api.messages import Data
+from broadcasts.api.people import Named, PersonCursor, find_person
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import events
@@ -19,8 +20,7 @@ router = Router("events", tags=["Events"])
 _ALL = "/bots/{bot}/events"
 
 
-class EventIn(Input):
-    chat_id: int = Field(gt=-(2**53), lt=2**53, examples=[5012345671])
+class EventIn(Named):
     name: Line = Field(examples=["purchase"])
     data: Data = Field({}, examples=[{"order": "A-1042"}])
     value: Decimal | None = Field(None, description="Such as an amount", examples=[24.9])
@@ -29,6 +29,7 @@ class EventIn(Input):
 class EventOut(Schema):
     id: int
     chat_id: int = Field(alias="subscriber.chat_id")
+    external_id: str | None = Field(alias="subscriber.external_id")
     name: str
     data: Json
     value: float | None
@@ -40,8 +41,7 @@ class EventPage(Schema):
     next: int | None
 
 
-class EventCursor(Cursor):
-    chat_id: int | None = Field(None, gt=-(2**53), lt=2**53)
+class EventCursor(PersonCursor):
     name: Line | None = None
 
 
@@ -51,12 +51,15 @@ def record_event(
 ) -> Status[Event]:
     """Something that one of the bot's subscribers did."""
     owner = find_bot(request, bot, "subscribers.add_event")
-    subscriber = find(owner.subscribers.all(), "chat_id", chat_id=body.chat_id)
+    subscriber = find_person(owner, body.chat_id, body.external_id)
     with blaming("name"):
         event_names.tidy(body.name)
     with blaming("data"):
         message_data.clean(body.data)
-    event, is_new = events.record(subscriber, body.name, key, request.auth, body.data, body.value)
+    named_as = body.external_id if body.chat_id is None else None
+    event, is_new = events.record(
+        subscriber, body.name, key, request.auth, body.data, body.value, named_as
+    )
     return Status(201 if is_new else 200, event)
 
 
@@ -64,8 +67,8 @@ def record_event(
 def list_events(request: Request, bot: BotName, cursor: Query[EventCursor]) -> Json:
     owner = find_bot(request, bot, "subscribers.view_event")
     rows = Event.objects.filter(bot=owner).select_related("subscriber")
-    if cursor.chat_id is not None:
-        rows = rows.filter(subscriber__bot=owner, subscriber__chat_id=cursor.chat_id)
+    if (people := cursor.people(owner)) is not None:
+        rows = rows.filter(subscriber__in=people)
     if cursor.name is not None:
         with blaming("name"):
             rows = rows.filter(name=event_names.tidy(cursor.name))

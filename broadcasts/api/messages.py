@@ -5,8 +5,9 @@ from ninja import Schema, Status
 from pydantic import Field, SkipValidation
 
 from broadcasts.api.access import Request, find, find_campaign
-from broadcasts.api.errors import blaming
+from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import IdempotencyKey, Input, responses
+from broadcasts.api.people import NOBODY_NAMED, UncheckedId
 from broadcasts.api.routing import Router
 from broadcasts.api.runs import Counts, ReasonCount
 from broadcasts.botapi.json_types import Json
@@ -15,6 +16,7 @@ from broadcasts.composing import data as message_data
 from broadcasts.models import Campaign, Delivery, DirectMessage
 from broadcasts.reporting import direct as reporting
 from subscribers.errors import KeyReused, Refusal
+from subscribers.external_ids import Disagreement
 
 router = Router("messages", tags=["Direct messages"])
 _ALL = "/campaigns/{campaign_id}/messages"
@@ -24,8 +26,12 @@ Data = Annotated[SkipValidation[Json], Field(description="What `{{ data.… }}` 
 
 
 class MessageIn(Input):
-    chat_id: int = Field(examples=[5012345671])
+    chat_id: int | None = Field(None, examples=[5012345671])
+    external_id: UncheckedId | None = Field(None, description="In place of `chat_id`, or beside it")
     data: Data = Field({}, examples=[{"order": "A-1042"}])
+
+    def order(self, key: str) -> direct.Order:
+        return direct.Order(key, self.chat_id, self.data, self.external_id)
 
 
 class KeyedMessageIn(MessageIn):
@@ -45,6 +51,7 @@ class MessageOut(Schema):
     campaign_id: int
     run_id: int = Field(description="The day's run, which can be retried, corrected or recalled")
     chat_id: int | None
+    external_id: str | None
     created_at: datetime
     state: Delivery.State
     reason: str
@@ -82,27 +89,30 @@ class DirectReport(Counts):
 def send_message(
     request: Request, campaign_id: int, key: IdempotencyKey, body: MessageIn
 ) -> Status[Json]:
-    """Sends the campaign's published version to one chat."""
+    """Sends the campaign's published version to one chat.
+
+    If no chat has the external id, the message is `skipped` with the reason `not_connected`.
+    """
     campaign = _find(request, campaign_id)
+    if body.chat_id is None and body.external_id is None:
+        raise Problem(422, NOBODY_NAMED, "chat_id")
     with blaming("data"):
         message_data.clean(body.data)
-    message_id, is_new = direct.send(
-        campaign, direct.Order(key, body.chat_id, body.data), request.auth
-    )
+    message_id, is_new = direct.send(campaign, body.order(key), request.auth)
     return Status(201 if is_new else 200, reporting.as_json([message_id], request.auth)[message_id])
 
 
 @router.post(_ALL + "/batch", response=responses(BatchOut))
 def send_messages(request: Request, campaign_id: int, body: BatchIn) -> Json:
     """Up to 1,000. Each is taken or refused by itself, so read every result."""
-    orders = [direct.Order(given.key, given.chat_id, given.data) for given in body.messages]
+    orders = [given.order(given.key) for given in body.messages]
     results = direct.send_many(_find(request, campaign_id), orders, request.auth)
     ids = [result.message_id for result in results if isinstance(result, direct.Accepted)]
     taken = reporting.as_json(ids, request.auth)
     items: list[Json] = []
     for order, result in zip(orders, results, strict=True):
         if isinstance(result, Refusal):
-            status = 409 if isinstance(result, KeyReused) else 422
+            status = 409 if isinstance(result, KeyReused | Disagreement) else 422
             items.append({"key": order.key, "status": status, "error": str(result)})
         else:
             status = 201 if result.is_new else 200

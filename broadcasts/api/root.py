@@ -8,6 +8,7 @@ from broadcasts.api import (
     calendar,
     campaigns,
     clicks,
+    connect_links,
     errors,
     events,
     files,
@@ -43,6 +44,7 @@ errors.install(api)
 parameters.install(api)
 for _module in (
     subscribers,
+    connect_links,
     admission,
     tags_and_links,
     campaigns,

@@ -1,10 +1,11 @@
 from collections.abc import Callable
 from datetime import datetime
+from typing import Literal
 
 from ninja import Query, Schema, Status
 from pydantic import Field
 
-from broadcasts.api.access import Request, find, find_bot, find_run
+from broadcasts.api.access import Request, find_bot, find_run
 from broadcasts.api.draft_shapes import Moment
 from broadcasts.api.fields import (
     BotName,
@@ -16,6 +17,7 @@ from broadcasts.api.fields import (
     responses,
     run_key,
 )
+from broadcasts.api.people import ExternalId, find_person
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import amendments, runs
@@ -81,6 +83,7 @@ class RunCursor(Cursor):
 
 class DeliveryOut(Schema):
     chat_id: int | None
+    external_id: str | None = Field(None, alias="subscriber.external_id")
     state: Delivery.State
     reason: str
     detail: str
@@ -158,18 +161,25 @@ def get_report(request: Request, run_id: int) -> Json:
 def list_deliveries(request: Request, run_id: int, cursor: Query[DeliveryCursor]) -> Json:
     run = find_run(request, run_id, "broadcasts.view_delivery")
     run.require_deliveries()
-    page = cursor.page(run.deliveries.filter(**cursor.given(state="state")))
+    page = cursor.page(
+        run.deliveries.filter(**cursor.given(state="state")).prefetch_related("subscriber")
+    )
     for delivery in page["items"]:
         confidentiality.conceal(delivery, request.auth)
     return page
 
 
 @router.get(_ONE + "/recipients/{chat_id}", response=responses(Recipient))
-def get_recipient(request: Request, run_id: int, chat_id: int) -> dict[str, object]:
+def get_recipient(
+    request: Request,
+    run_id: int,
+    chat_id: int | Literal["-"],
+    external_id: ExternalId | None = None,
+) -> dict[str, object]:
     """Why one of the bot's subscribers did or did not get it, also if they were left out."""
     run = find_run(request, run_id, "broadcasts.view_delivery")
     request.auth.require("subscribers.view_subscriber", run.bot)
-    person = find(run.bot.subscribers.all(), "chat_id", chat_id=chat_id)
+    person = find_person(run.bot, chat_id, external_id)
     if not (delivery := run.deliveries.filter(subscriber=person).first()):
         return {"delivery": None, "explanation": absence.why(run, person)}
     confidentiality.conceal(delivery, request.auth)

@@ -12,18 +12,37 @@ from ninja import Status as HttpStatus
 from pydantic import AfterValidator, AwareDatetime, Field, StrictBool
 
 from broadcasts.api import drafts
-from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.access import Request, find_bot
 from broadcasts.api.errors import Problem, blaming
-from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, Line, Since, Tags, Zone, responses
+from broadcasts.api.fields import NO_NUL, BotName, Input, Line, Since, Tags, Zone, responses
+from broadcasts.api.people import (
+    NOBODY_NAMED,
+    ChatId,
+    ChatInPath,
+    ExternalId,
+    PersonCursor,
+    chat_of,
+    find_person,
+)
 from broadcasts.api.routing import Router
-from broadcasts.bot import join_requests
+from broadcasts.bot import connections, join_requests
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
 from broadcasts.maintenance import person_erasure
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
 from broadcasts.team import edits
-from subscribers import attributes, changed, consent, erasure, languages, segments, tagging, tags
+from subscribers import (
+    attributes,
+    changed,
+    consent,
+    erasure,
+    external_ids,
+    languages,
+    segments,
+    tagging,
+    tags,
+)
 from subscribers.importing import batch_store
 from subscribers.importing.batch import ATTRIBUTE_LENGTH, Batch, Record
 from subscribers.models import Admission, Bot, ChatType, Reachability, Route, Status, Subscriber
@@ -40,17 +59,22 @@ def _past(moment: datetime) -> datetime:
     return min(moment, timezone.now())
 
 
-ChatId = Annotated[int, Field(gt=-(2**53), lt=2**53)]
 Code = Annotated[str, Field(pattern=r"^[-a-zA-Z0-9_]{0,64}$")]
 JoinTime = Annotated[
     AwareDatetime, Field(gt=datetime(1970, 1, 1, tzinfo=UTC)), AfterValidator(_past)
 ]
 Value = Annotated[str, Field(max_length=ATTRIBUTE_LENGTH, pattern=NO_NUL)]
+Attributes = Annotated[dict[Line, Value | StrictBool | int | float], Field(max_length=200)]
 
 
-class Profile(Input):
-    """What is left out stays as it is. Tags are added, and a status never resubscribes."""
+def as_stored(given: Attributes) -> dict[str, str]:
+    return {
+        attributes.name_for(name): str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in given.items()
+    }
 
+
+class Details(Input):
     username: Line | None = None
     first_name: Line | None = Field(None, examples=["Sample"])
     last_name: Line | None = None
@@ -61,7 +85,7 @@ class Profile(Input):
     joined_at: JoinTime | None = None
     status: Literal["unsubscribed", "blocked", "unreachable"] | None = None
     tags: Tags = Field([], examples=[["vip"]])
-    attributes: dict[Line, Value | StrictBool | int | float] = Field({}, max_length=200)
+    attributes: Attributes = {}
 
     def record(self, position: int) -> Record:
         profile = self.dict(exclude={"status", "tags", "attributes", "chat_id"}, exclude_none=True)
@@ -69,16 +93,24 @@ class Profile(Input):
             profile["language"] = languages.code(self.language)
         if self.username:
             profile["username"] = self.username.removeprefix("@")
-        values = {
-            attributes.name_for(name): str(value).lower() if isinstance(value, bool) else str(value)
-            for name, value in self.attributes.items()
-        }
+        values = as_stored(self.attributes)
         statuses = {Status(self.status)} if self.status else set()
         return Record(position, statuses, profile, values, list(self.tags))
 
 
-class Row(Profile):
-    chat_id: ChatId
+class Profile(Details):
+    """What is left out stays as it is. Tags are added, and a status never resubscribes."""
+
+    external_id: Literal[""] | ExternalId | None = Field(
+        None, description="It replaces the one that they have. An empty one disconnects them"
+    )
+
+
+class Row(Details):
+    chat_id: ChatId | None = None
+    external_id: ExternalId | None = Field(
+        None, description="Alone it names a known chat. Beside `chat_id` it is given to that chat"
+    )
 
 
 class Rows(Input):
@@ -94,6 +126,7 @@ class TagChange(Input):
 
 class SubscriberOut(Schema):
     chat_id: int
+    external_id: str | None
     chat_type: str
     username: str
     first_name: str
@@ -127,7 +160,7 @@ class SubscriberPage(Schema):
     )
 
 
-class SubscriberCursor(Cursor):
+class SubscriberCursor(PersonCursor):
     status: Status | None = None
     tag: TagName | None = None
     segment: Line | None = Field(None, description="Its name")
@@ -137,6 +170,8 @@ class SubscriberCursor(Cursor):
 
     def matches(self, bot: Bot) -> Q:
         query = self.status.condition if self.status else Q()
+        if (people := self.people(bot)) is not None:
+            query &= Q(pk__in=people)
         if self.tag is not None:
             with blaming("tag"):
                 query &= segments.has_any_tag(tag.pk for tag in tags.find(bot, [self.tag]))
@@ -153,6 +188,7 @@ class Stored(Schema):
     updated: int
     unchanged: int
     erased: list[int] = Field(description="Chat ids that were left out, because they were erased")
+    not_connected: list[str] = Field(description="External ids left out, because they have no chat")
 
 
 @router.get(_ALL, response=responses(SubscriberPage))
@@ -170,40 +206,63 @@ def list_subscribers(request: Request, bot: BotName, cursor: Query[SubscriberCur
 @router.post(_ALL, response=responses(Stored))
 def store_subscribers(request: Request, bot: BotName, body: Rows) -> Json:
     """Creates or updates up to 1,000, by the rules of an import."""
-    owner, batch = find_bot(request, bot, _CHANGE), Batch()
-    for position, row in enumerate(body.subscribers):
-        _require_chat(row.chat_id, f"subscribers.{position}.chat_id")
-        batch.records.setdefault(row.chat_id, Record(position, set())).absorb(row.record(position))
+    owner, batch = find_bot(request, bot, _CHANGE), Batch(is_whole=True)
+    chat_ids = _chats_of(owner, body.subscribers)
+    for position, (row, chat_id) in enumerate(zip(body.subscribers, chat_ids, strict=True)):
+        if chat_id:
+            batch.records.setdefault(chat_id, Record(position, set())).absorb(row.record(position))
     counts = _store(request, owner, batch, tagging.Origin.LIST)
     stored = {name: counts[name] for name in ("new", "updated", "unchanged")}
     request.auth.audit(AuditEntry.Action.IMPORT, owner, owner, str(stored))
-    return stored | {"erased": [body.subscribers[row.line].chat_id for row in batch.rejections]}
+    unnamed = [row for row, chat_id in zip(body.subscribers, chat_ids, strict=True) if not chat_id]
+    return stored | {
+        "erased": [chat_ids[row.line] for row in batch.rejections],
+        "not_connected": [row.external_id for row in unnamed],
+    }
 
 
 @router.get(_ONE, response=responses(SubscriberOut))
-def get_subscriber(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
-    return _find(find_bot(request, bot, _VIEW), chat_id)
+def get_subscriber(
+    request: Request, bot: BotName, chat_id: ChatInPath, external_id: ExternalId | None = None
+) -> Subscriber:
+    return find_person(find_bot(request, bot, _VIEW), chat_id, external_id)
 
 
 @router.put(_ONE, response=responses(SubscriberOut, 200, 201))
 def store_subscriber(
-    request: Request, bot: BotName, chat_id: ChatId, body: Profile
+    request: Request,
+    bot: BotName,
+    chat_id: ChatInPath,
+    body: Profile,
+    external_id: ExternalId | None = None,
 ) -> HttpStatus[Subscriber]:
+    owner = find_bot(request, bot, _CHANGE)
+    chat_id = chat_of(owner, chat_id, external_id)
     _require_chat(chat_id, "chat_id")
-    owner, batch = find_bot(request, bot, _CHANGE), Batch({chat_id: body.record(0)})
-    with edits.of_subscriber(owner, chat_id, request.auth):
+    record = body.record(0)
+    record.profile.pop("external_id", None)
+    batch = Batch({chat_id: record})
+    with transaction.atomic(), edits.of_subscriber(owner, chat_id, request.auth):
         counts = _store(request, owner, batch, tagging.Origin.OTHER)
+        if body.external_id is not None and not batch.rejections:
+            connections.assign(find_person(owner, chat_id), body.external_id or None)
     if batch.rejections:
         raise Problem(409, batch.rejections[0].reason, "chat_id")
-    return HttpStatus(201 if counts["new"] else 200, _find(owner, chat_id))
+    return HttpStatus(201 if counts["new"] else 200, find_person(owner, chat_id))
 
 
 @router.post(_ONE + "/tags", response=responses(SubscriberOut))
 @transaction.atomic
-def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange) -> Subscriber:
+def change_tags(
+    request: Request,
+    bot: BotName,
+    chat_id: ChatInPath,
+    body: TagChange,
+    external_id: ExternalId | None = None,
+) -> Subscriber:
     """A topic that the person has left is not added. The answer lists the tags that they have."""
     owner = find_bot(request, bot, _CHANGE)
-    subscriber = _find(owner, chat_id)
+    subscriber = find_person(owner, chat_id, external_id)
     before = edits.begin(subscriber)
     known = tags.ensure(owner, body.add)
 
@@ -216,8 +275,10 @@ def change_tags(request: Request, bot: BotName, chat_id: ChatId, body: TagChange
 
 
 @router.post(_ONE + "/unsubscribe", response=responses(SubscriberOut))
-def unsubscribe(request: Request, bot: BotName, chat_id: ChatId) -> Subscriber:
-    subscriber = _find(find_bot(request, bot, _CHANGE), chat_id)
+def unsubscribe(
+    request: Request, bot: BotName, chat_id: ChatInPath, external_id: ExternalId | None = None
+) -> Subscriber:
+    subscriber = find_person(find_bot(request, bot, _CHANGE), chat_id, external_id)
     leavers.unsubscribe(subscriber, consent.Cause.now(Route.API))
     return subscriber
 
@@ -236,10 +297,11 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId, code: Code = ""
     if owner.owns_updates:
         raise Problem(409, "Telecast has this bot's updates, so it sees each /start itself.", "bot")
     if code == unsubscribe_button.START_CODE:  # sent while Telecast had the updates
-        subscriber = _find(owner, chat_id)
+        subscriber = find_person(owner, chat_id)
         if chat_id > 0:
             leavers.unsubscribe(subscriber, cause)
         return subscriber
+    connections.lock_chats(owner, chat_id, code)
     erased_at = erasure.erased_at(owner, chat_id)
     erasure.forget(owner, chat_id)
     kind = ChatType.PRIVATE if chat_id > 0 else ChatType.GROUP
@@ -261,14 +323,38 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId, code: Code = ""
 
 
 @router.delete(_ONE, response=responses(None, 204))
-def erase(request: Request, bot: BotName, chat_id: ChatId) -> HttpStatus[None]:
+def erase(
+    request: Request, bot: BotName, chat_id: ChatInPath, external_id: ExternalId | None = None
+) -> HttpStatus[None]:
+    """For an external id that has no chat, it erases the connect link and the skipped messages."""
     owner = find_bot(request, bot, "subscribers.erase_subscriber")
-    person_erasure.erase(_find(owner, chat_id), request.auth)
+    is_unconnected = chat_id == "-" and not external_ids.resolve(owner.pk, None, external_id)
+    if not (external_id and is_unconnected and person_erasure.forget_id(owner, external_id)):
+        person_erasure.erase(find_person(owner, chat_id, external_id), request.auth)
     return HttpStatus(204, None)
 
 
-def _find(bot: Bot, chat_id: int) -> Subscriber:
-    return find(bot.subscribers.all(), "chat_id", chat_id=chat_id)
+def _chats_of(bot: Bot, rows: list[Row]) -> list[int | None]:
+    """Each row's chat, if it has one. A row whose ids disagree refuses the whole call."""
+    directory = external_ids.Directory(
+        bot.pk,
+        [row.chat_id for row in rows if row.chat_id],
+        [row.external_id for row in rows if row.external_id],
+    )
+    chat_ids = []
+    for position, row in enumerate(rows):
+        field = f"subscribers.{position}"
+        if row.chat_id is not None:
+            _require_chat(row.chat_id, f"{field}.chat_id")
+        elif row.external_id is None:
+            raise Problem(422, NOBODY_NAMED, f"{field}.chat_id")
+        try:
+            chat_ids.append(chat_id := directory.resolve(row.chat_id, row.external_id))
+        except external_ids.Disagreement as problem:
+            raise Problem(409, str(problem), f"{field}.external_id") from None
+        if chat_id and row.external_id:
+            directory.note(chat_id, row.external_id)
+    return chat_ids
 
 
 def _require_chat(chat_id: int, field: str) -> None:

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import Count, QuerySet
 
-from broadcasts.bot import join_requests
+from broadcasts.bot import connections, join_requests
 from broadcasts.models import AuditEntry, Reply
 from broadcasts.team.actors import Actor
 from subscribers import admission, consent, erasure, sign_up_links
@@ -39,6 +39,7 @@ def accept(subscriber: Subscriber, actor: Actor) -> bool:
     if link:
         sign_up_links.note_joining(link, person, cause)
         sign_up_links.give_tags(link, person, cause)
+    connections.announce_tags(person)
     join_requests.greet_accepted(person, asked_at or cause.at, link)
     _audit(_Action.ACCEPT, person, actor)
     return True

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import registry
-from broadcasts.bot import chats, replies
+from broadcasts.bot import chats, connections, replies
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import personalisation
 from subscribers import admission, consent, erasure, languages, sign_up_links
@@ -49,14 +49,21 @@ def arrive(
         if consent.is_overtaken(subscriber, "subscribed", cause):
             return Arrival(Result.IGNORED)
         removed_at = erased_at or admission.removed_at(subscriber)
-    link = _follow(subscriber, code, cause, removed_at)
+    link, connect_link = None, None
+    if connections.is_code(code):
+        connect_link = connections.use(subscriber, code, cause, removed_at)
+        _say_if_connected(subscriber, code)
+    else:
+        link = _follow(subscriber, code, cause, removed_at)
 
-    if not is_free_to_join:
+    if not (is_free_to_join or (connect_link and connections.admits(connect_link))):
         by_invitation = (
             bot.joining == Bot.Joining.INVITATION and subscriber.chat_type == ChatType.PRIVATE
         )
         if not by_invitation or (subscriber.admission and not link):
             admission.ask(subscriber, cause, link)
+            if connect_link:
+                connections.give_tags(connect_link, subscriber)
             return Arrival(Result.WAITING)
         if not link:
             return Arrival(Result.UNINVITED)
@@ -65,11 +72,27 @@ def arrive(
     holds = consent.subscribe(subscriber, cause)
     if link:
         sign_up_links.give_tags(link, subscriber, cause)
+    if connect_link:
+        connections.give_tags(connect_link, subscriber)
     if not holds:
         return Arrival(Result.IGNORED)
     if link and not was_subscribed:
         sign_up_links.note_joining(link, subscriber, cause)
     return Arrival(Result.WAS_SUBSCRIBED if was_subscribed else Result.JOINED, link)
+
+
+def _say_if_connected(subscriber: Subscriber, code: str) -> None:
+    with languages.speaking(subscriber.language):
+        if subscriber.chat_type != ChatType.PRIVATE:
+            words = _("This link works only in a private chat. Please open it there.")
+        elif connections.has_used(subscriber, code):
+            words = _("This chat is connected to your account.")
+        else:
+            words = _(
+                "This link has expired, has been used or is incomplete, so it connected nothing. "
+                "Please get a new one where you got this one."
+            )
+    replies.say_unless_queued(subscriber.bot, subscriber.chat_id, words)
 
 
 def _follow(
@@ -91,6 +114,7 @@ def start(bot: Bot, message: Json, code: str, cause: consent.Cause) -> None:
     """A /start, by a person or in a group."""
     erased_at = erasure.erased_at(bot, message["chat"]["id"]) if bot.is_closed else None
     with transaction.atomic():
+        connections.lock_chats(bot, message["chat"]["id"], code)
         if not (subscriber := chats.meet(bot, message, cause, joins=True)):
             return
         subscriber.bot = bot

@@ -1,7 +1,7 @@
 """Direct messages: a campaign's published version for one chat, under a key, with its own data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ from broadcasts.sending import lifecycle, recipient_lookup, rolling_runs, sender
 from broadcasts.sending.rolling_runs import Entry
 from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import OPERATOR, Actor
-from subscribers import batches, clock, keys
+from subscribers import batches, clock, external_ids, keys
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -41,8 +41,9 @@ _Action = AuditEntry.Action
 @dataclass(frozen=True)
 class Order:
     key: str
-    chat_id: int
+    chat_id: int | None
     data: Json = field(default_factory=dict)
+    external_id: str | None = None  # in place of the chat id, or beside it
 
 
 class Accepted(NamedTuple):
@@ -136,6 +137,21 @@ def set_paused(campaign: Campaign, paused: bool, actor: Actor) -> None:
         actor.audit(action, campaign.bot, campaign, _("Sent by a program"))
 
 
+def _external_id(order: Order) -> str | None:
+    return None if order.external_id is None else external_ids.clean(order.external_id)
+
+
+def _addressee(order: Order) -> int | str:
+    """Whom the request names. A repeat is the same request, wherever the id has moved since."""
+    external_id = _external_id(order)
+    if order.chat_id is not None:
+        recipient_lookup.check_chat_id(order.chat_id)
+        return order.chat_id
+    if external_id is None:
+        raise Refusal(_("Give a chat id or an external id."))
+    return external_id
+
+
 class _Batch:
     def __init__(
         self, campaign: Campaign, version: Version | None, actor: Actor, is_asked_for: bool = False
@@ -162,12 +178,18 @@ class _Batch:
     def _hash(self, order: Order) -> str | Refusal:
         try:
             idempotency.check_key(order.key)
-            recipient_lookup.check_chat_id(order.chat_id)
-            request = [self._campaign.pk, order.chat_id, message_data.clean(order.data)]
+            request = [self._campaign.pk, _addressee(order), message_data.clean(order.data)]
         except Refusal as problem:
             return problem
         # Keyed, because it outlives the person's erasure.
         return keys.keyed_hash(digests.digest(request))
+
+    def _hash_by_chat_id(self, order: Order) -> str | Refusal | None:
+        """A program that has changed to external ids may repeat a call that it made by chat id."""
+        if order.chat_id is not None:
+            return None
+        chat_id = external_ids.resolve(self._campaign.bot_id, None, _external_id(order))
+        return self._hash(replace(order, chat_id=chat_id))
 
     def _look_up(self, wanted: list[str]) -> None:
         by_digest = {DirectMessage.digest_of(key): key for key in wanted}
@@ -181,7 +203,7 @@ class _Batch:
         if order.key not in self._stored:
             return self._refusals[order.key]
         pk, stored_hash = self._stored[order.key]
-        if stored_hash != request_hash:
+        if stored_hash != request_hash and stored_hash != self._hash_by_chat_id(order):
             return idempotency.key_reused(DirectMessage, pk)
         is_new = order.key in self._new_keys
         self._new_keys.discard(order.key)  # it may come again in the same batch
@@ -202,8 +224,9 @@ class _Batch:
     def _store(self, unseen: list[tuple[Order, str]]) -> None:
         now = clock.now()
         version = check(self._campaign, self._version, now)
+        unseen = self._resolved(unseen)
         lookup = recipient_lookup.RecipientLookup(
-            version, [order.chat_id for order, _hash in unseen]
+            version, [order.chat_id for order, _hash in unseen if order.chat_id]
         )
         entries = self._fit(version, lookup, unseen, send_checks.expiry(version, now))
         if not entries:
@@ -227,6 +250,26 @@ class _Batch:
         self._stored |= {entry.key: (pk, entry.request_hash) for pk, entry in new.items()}
         self._new_keys |= ids.keys()
 
+    def _resolved(self, unseen: list[tuple[Order, str]]) -> list[tuple[Order, str]]:
+        """Gives each order its chat, if it has one, and refuses those whose two ids disagree."""
+        named = [(order, _external_id(order), request_hash) for order, request_hash in unseen]
+        directory = external_ids.Directory(
+            self._campaign.bot_id,
+            [order.chat_id for order, given, _hash in named if order.chat_id and given],
+            [given for _order, given, _hash in named if given],
+        )
+        resolved = []
+        for order, given, request_hash in named:
+            try:
+                chat_id = directory.resolve(order.chat_id, given)
+            except Refusal as problem:
+                self._refusals[order.key] = problem
+                continue
+            # Beside a chat id, one that nobody has says nothing.
+            kept = None if given and chat_id and not directory.has_chat(given) else given
+            resolved.append((replace(order, chat_id=chat_id, external_id=kept), request_hash))
+        return resolved
+
     def _fit(
         self,
         version: Version,
@@ -245,9 +288,8 @@ class _Batch:
                 self._refusals[order.key] = problem
                 continue
             data = order.data or {}
-            entries.append(
-                Entry(order.key, request_hash, chat_id, data, recipient, skip, expires_at)
-            )
+            entry = Entry(order.key, request_hash, chat_id, data, recipient, skip, expires_at)
+            entries.append(entry._replace(external_id=order.external_id))
         return entries
 
     def _lock_tally(self, now: datetime) -> ServiceTally:

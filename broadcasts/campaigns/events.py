@@ -29,8 +29,12 @@ def record(
     actor: Actor,
     data: Json | None = None,
     value: Decimal | None = None,
+    external_id: str | None = None,
 ) -> tuple[Event, bool]:
-    """Returns the event and whether it is new: the same key and request give the same event."""
+    """Returns the event and whether it is new: the same key and request give the same event.
+
+    With `external_id`, a repeat is the same request even if that id has moved to another chat.
+    """
     bot = subscriber.bot
     actor.require("subscribers.add_event", bot)
     idempotency.check_key(key)
@@ -39,6 +43,9 @@ def record(
     event_names.register(bot, name)
     fields = {"subscriber": subscriber, "name": name, "data": data, "value": value}
     identity = {"bot": bot, "key_digest": keys.keyed_hash(key)}
+    # Unless the first call named their chat.
+    if external_id and not Event.objects.filter(**identity, request_hash=request_hash).exists():
+        request_hash = digests.digest([external_id, name, data, value])
 
     @transaction.atomic
     def create() -> Event:

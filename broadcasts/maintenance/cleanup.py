@@ -15,6 +15,7 @@ from broadcasts.campaigns import references
 from broadcasts.maintenance import uploads
 from broadcasts.models import (
     Click,
+    ConnectLink,
     Delivery,
     DirectMessage,
     FormKey,
@@ -84,6 +85,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
     yield FormKey.objects.filter(started_at__lt=old)
     yield Occurrence.objects.filter(outcome=Occurrence.Outcome.EMPTY, due_at__lt=old)
     yield LoginLink.objects.filter(expires_at__lt=old)
+    yield ConnectLink.objects.filter(expires_at__lt=old)
     yield WrongCode.objects.filter(at__lt=old)
     yield ErasureNotice.objects.filter(at__lt=now - ErasureNotice.KEPT_FOR)
     yield BulkChange.objects.filter(created_at__lt=old).exclude(state__in=Job.BUSY)

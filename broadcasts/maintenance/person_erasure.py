@@ -24,7 +24,7 @@ from broadcasts.sending import chat_limits, pace
 from broadcasts.team.actors import Actor
 from subscribers import erasure, selection
 from subscribers.mentions import Mentions
-from subscribers.models import BulkChange, Subscriber
+from subscribers.models import Bot, BulkChange, Subscriber
 from subscribers.redaction import Redactor
 
 # A search that finds more is for some common letters, and says nothing of one person.
@@ -52,12 +52,15 @@ def _erase(subscriber: Subscriber, data: list[_Column], actor: Actor) -> None:
     # Before their own row is locked, because a bulk change locks itself first and them second.
     _forget_searches(subscriber)
     # Waits for a chunk that is being planned with them, and keeps them out of the next.
-    if not Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first():
+    if not (locked := Subscriber.objects.select_for_update().filter(pk=subscriber.pk).first()):
         return  # another call has erased them meanwhile
+    subscriber.external_id = locked.external_id
     # While their deliveries still name them.
     for step in registry.added().erasure_steps:
         step(subscriber, actor.route)
     _forget_deliveries(subscriber)
+    if subscriber.external_id:
+        forget_id(bot, subscriber.external_id)
     clicks.anonymise(subscriber.clicks.all())
     Reply.objects.filter(bot=bot, chat_id=chat_id).delete()
     unhandled = Update.objects.filter(bot=bot, handled_at=None)
@@ -67,6 +70,16 @@ def _erase(subscriber: Subscriber, data: list[_Column], actor: Actor) -> None:
     bot.staff_chats.filter(code_sent_to=chat_id).update(code="", code_sent_to=None)
     actor.audit(AuditEntry.Action.ERASE, bot, f"#{subscriber.pk}")
     erasure.erase(subscriber)
+
+
+@transaction.atomic
+def forget_id(bot: Bot, external_id: str) -> bool:
+    """Removes what names an external id, whichever chat it has. Returns whether there was any."""
+    for step in registry.added().id_erasure_steps:
+        step(bot, external_id)
+    links = bot.connect_links.filter(external_id=external_id).delete()[0]
+    messages = DirectMessage.objects.filter(bot=bot, external_id=external_id)
+    return messages.update(external_id=None, key="") + links > 0
 
 
 def _data_about(subscriber: Subscriber) -> Iterator[_Column]:

@@ -8,6 +8,7 @@ from broadcasts.bot import updates
 from broadcasts.maintenance import backup_mark
 from broadcasts.models import (
     AuditEntry,
+    ConnectLink,
     Delivery,
     PauseReason,
     Poller,
@@ -30,6 +31,7 @@ def make_safe() -> int:
     """Returns how many runs it paused."""
     backup_mark.lock()
     _handle_waiting_updates()
+    ConnectLink.objects.all().delete()  # any may have been used or replaced since
     Sender.objects.all().delete()
     Reply.objects.all().delete()
     Poller.objects.all().delete()

@@ -30,6 +30,7 @@ def as_json(message_ids: Collection[int], reader: Actor | None = None) -> dict[i
         "pk",
         "key",
         "chat_id",
+        "external_id",
         "created_at",
         "last_state",
         "last_reason",
@@ -44,6 +45,7 @@ def as_json(message_ids: Collection[int], reader: Actor | None = None) -> dict[i
             "campaign_id": row["run__campaign"],
             "run_id": row["run"],
             "chat_id": row["chat_id"],
+            "external_id": row["external_id"],
             "created_at": row["created_at"].isoformat(),
             "state": row["last_state"],
             "reason": row["last_reason"],
@@ -53,8 +55,10 @@ def as_json(message_ids: Collection[int], reader: Actor | None = None) -> dict[i
         }
     deliveries = Delivery.objects.filter(IS_DIRECT, direct__in=message_ids)
     shown = ("state", "reason", "detail", "message_ids")
-    for message_id, run_id, at, *values in deliveries.values_list("direct", "run", "at", *shown):
+    rows = deliveries.values_list("direct", "run", "at", "subscriber__external_id", *shown)
+    for message_id, run_id, at, theirs, *values in rows:
         message = found[message_id]
+        message["external_id"] = message["external_id"] or theirs
         if run_id == message["run_id"]:  # and not a correction of it
             message.update(zip(shown, values, strict=True), at=at and at.isoformat())
     with_detail = [message for message in found.values() if message["detail"]]
@@ -70,8 +74,8 @@ def as_json(message_ids: Collection[int], reader: Actor | None = None) -> dict[i
 
 
 def named_by(text: str, bots: Collection[Bot]) -> Q:
-    """The deliveries of the message with this key, or of those to an unlisted chat of this id."""
-    wanted = Q(key_digest=DirectMessage.digest_of(text))
+    """The deliveries of the message with this key, or of those that were addressed to this id."""
+    wanted = Q(key_digest=DirectMessage.digest_of(text)) | Q(external_id=text)
     if text.removeprefix("-").isdecimal() and len(text) < 18:
         wanted |= Q(chat_id=int(text))
     messages = DirectMessage.objects.filter(wanted, bot__in=bots).order_by("-pk")

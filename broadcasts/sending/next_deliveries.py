@@ -155,14 +155,19 @@ class _Round:
         if not ids:
             return
         messages = DirectMessage.objects.filter(pk__in=ids)
-        for pk, data, expires_at in messages.values_list("pk", "data", "expires_at"):
+        addressed: dict[int, str] = {}
+        for pk, data, expires_at, external_id in messages.values_list(
+            "pk", "data", "expires_at", "external_id"
+        ):
             self._data[pk] = data or {}
+            if self._policy.is_new and external_id:
+                addressed[pk] = external_id
             if self._policy.is_new and expires_at and expires_at <= self._now:
                 self._unwanted[pk] = Reason.EXPIRED
+        people = {each.direct_id: each.subscriber_id for each in self._due if each.subscriber_id}
+        if addressed:
+            self._unwanted |= withdrawals.moved_among(addressed, people)
         if self._run.step_id:
-            people = {
-                each.direct_id: each.subscriber_id for each in self._due if each.subscriber_id
-            }
             self._unwanted |= withdrawals.among(self._run.step_id, people)
 
     def _reason_to_skip(self, delivery: Due, recipient: Recipient | None) -> Reason | None:

@@ -48,7 +48,10 @@ class RecipientLookup:
             self._members = set(members.values_list("pk", flat=True))
         self._held_out = self._find_held_out(version)
 
-    def find(self, chat_id: int) -> Found:
+    def find(self, chat_id: int | None) -> Found:
+        """None stands for an external id that has no chat."""
+        if chat_id is None:
+            return Found(None, None, Reason.NOT_CONNECTED)
         if chat_id in self._erased:
             return Found(None, None, Reason.ERASED)
         if not (recipient := self._listed.get(chat_id)):

@@ -24,11 +24,12 @@ class Closed(Exception):
 class Entry(NamedTuple):
     key: str
     request_hash: str
-    chat_id: int | None  # None for someone who was erased
+    chat_id: int | None  # None for someone who was erased, or is not connected
     data: Json
     recipient: Recipient | None
     skip: Reason | None = None
     expires_at: datetime | None = None
+    external_id: str | None = None
 
 
 def taking(version: Version, mode: Run.Mode, now: datetime, step: Step | None) -> Run | None:
@@ -69,8 +70,9 @@ def store_keys(run: Run, entries: Sequence[Entry], asked_by: str, now: datetime)
             "run_id": run.pk,
             "key_digest": digest,
             "request_hash": entry.request_hash,
-            "key": entry.key if entry.chat_id and not run.step_id else "",
+            "key": entry.key if (entry.chat_id or entry.external_id) and not run.step_id else "",
             "chat_id": entry.chat_id,
+            "external_id": entry.external_id,
             "data": entry.data if entry.recipient else None,
             "asked_by": asked_by,
             "created_at": now,

@@ -31,6 +31,7 @@ def _absorb(group: Subscriber, twin: Subscriber) -> None:
     _move_deliveries(group, twin)
     _merge_consent(group, twin)
     group.topic_id = twin.topic_id or group.topic_id
+    group.external_id = group.external_id or twin.external_id
     group.attributes = twin.attributes | group.attributes
     group.joined_by = group.joined_by or twin.joined_by
     twin.events.update(subscriber=group)

@@ -1,4 +1,4 @@
-"""Which of a step's pending messages are no longer wanted.
+"""Which pending direct messages are no longer wanted.
 
 Leaving skips a waiting message at once. But one that was in flight then can come back, as after a
 429. So can one that staff retry, or that a frozen worker turns out never to have sent.
@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from broadcasts.models import Automation, Delivery, DirectMessage, Enrolment, Reason, Step
-from subscribers.models import Event, Tagging
+from subscribers.models import Event, Subscriber, Tagging
 
 _NOT_LEFT = ("", Enrolment.Ending.FINISHED)
 
@@ -30,6 +30,16 @@ def among(step_id: int, people: Mapping[int, int]) -> dict[int, Reason]:
         elif later.filter(subscriber=people[message.pk], direct__gt=message.pk).exists():
             withdrawn[message.pk] = Reason.OVERTAKEN
     return withdrawn
+
+
+def moved_among(addressed: Mapping[int, str], people: Mapping[int, int]) -> dict[int, Reason]:
+    """Those whose chat has lost the external id by which they were addressed."""
+    held = dict(Subscriber.objects.filter(pk__in=people.values()).values_list("pk", "external_id"))
+    return {
+        pk: Reason.MOVED
+        for pk, external_id in addressed.items()
+        if held.get(people.get(pk, 0)) != external_id
+    }
 
 
 def _ended_among(automation: Automation, people: Mapping[int, int]) -> Iterator[int]:

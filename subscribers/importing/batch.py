@@ -20,6 +20,7 @@ class Record:
     tags: list[str] = field(default_factory=list)
     opted_out_at: datetime | None = None
     has_whole_name: bool = False  # its first name may hold the last name too
+    cells: list[str] = field(default_factory=list)  # if the comparison may yet reject it
 
     def absorb(self, later: "Record") -> None:
         self.statuses |= later.statuses
@@ -45,5 +46,6 @@ class Batch:
     counts: Counter[str] = field(default_factory=Counter)
     rows_read: int = 0
     rows_before: int = 0
+    is_whole: bool = False  # so ids that disagree refuse all of it, and not only their row
     # Filled in by the comparison: how many have each status afterwards.
     people: Counter[str] = field(default_factory=Counter)

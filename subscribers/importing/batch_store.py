@@ -3,7 +3,7 @@
 from collections import Counter
 from operator import itemgetter
 
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.utils.translation import gettext_lazy
 
 from subscribers import attributes, batches, consent, date_changes, tagging, tags
@@ -38,11 +38,11 @@ def store(
         with transaction.atomic():
             comparison = Comparison(bot, batch, label, cause, lock=True)
             ids = _add([row | {"bot_id": bot.pk} for row in comparison.new])
-            if len(ids) == len(comparison.new):
+            if len(ids) == len(comparison.new) and _change(bot, comparison.changed):
                 _store_the_rest(bot, batch, comparison, ids | comparison.ids, cause, origin)
                 return comparison.counts
-            # Someone has joined by another route since the comparison. To lock them now would
-            # break the order, so let go of everyone and compare again.
+            # Someone has joined, or got an external id, since the comparison. To lock them now
+            # would break the order, so let go of everyone and compare again.
             transaction.set_rollback(True)
 
 
@@ -62,6 +62,19 @@ def _add(rows: list[Row]) -> dict[int, int]:
     return dict(batches.insert(Subscriber, rows, returning="chat_id, id"))
 
 
+def _change(bot: Bot, rows: list[Row]) -> bool:
+    """Returns whether they could be stored. If not, the transaction is lost."""
+    changed = [row | {"bot_id": bot.pk} for row in rows]
+    overwritten = (*CHANGEABLE, "changed_at")  # which the rows leave to its default, the present
+    try:
+        batches.insert(Subscriber, changed, unique=("bot_id", "chat_id"), overwrite=overwritten)
+    except IntegrityError as error:
+        if "external_id" not in str(error):
+            raise
+        return False
+    return True
+
+
 def _store_the_rest(
     bot: Bot,
     batch: Batch,
@@ -70,9 +83,6 @@ def _store_the_rest(
     cause: consent.Cause,
     origin: Origin,
 ) -> None:
-    changed = [row | {"bot_id": bot.pk} for row in comparison.changed]
-    overwritten = (*CHANGEABLE, "changed_at")  # which the rows leave to its default, the present
-    batches.insert(Subscriber, changed, unique=("bot_id", "chat_id"), overwrite=overwritten)
     joined = [ids[chat_id] for chat_id in comparison.joined]
     consent.notify_listeners(consent.Change(joined, consent.Kind.SUBSCRIBED, cause))
     newcomers = {*joined, *(ids[row["chat_id"]] for row in comparison.new)}

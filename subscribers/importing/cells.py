@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from decimal import Decimal
 
-from subscribers import values
+from subscribers import external_ids, values
 from subscribers.errors import Refusal
 from subscribers.importing.dates import Dates
 from subscribers.models import Status
@@ -14,7 +14,12 @@ ONLY_A_USERNAME = _(
     "A bot cannot write to a username, only to a numeric chat id: export the list again with "
     "the ids, or send these people a sign-up link."
 )
+_ROUNDED = _(
+    "A spreadsheet has rounded the id to %s, and its last digits are lost: use "
+    "the original export, without saving it in a spreadsheet."
+)
 
+_DRESSED_NUMBER = re.compile(r'="(.+)"|([0-9]+)\.0')
 _WHOLE = re.compile(r"(-?\d{1,18})(?:[.,]0{1,2})?")
 _GROUPED = re.compile(r"-?\d{1,3}(?:([,. '\xa0\u202f])\d{3})(?:\1\d{3}){0,4}")
 _SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d{1,20})?e\+?\d{1,2}", re.IGNORECASE)
@@ -88,13 +93,7 @@ def chat_id(cell: str) -> int:
     elif _SCIENTIFIC.fullmatch(cell):
         exact = Decimal(cell.replace(",", "."))
         if exact.as_tuple().exponent != 0:
-            raise Refusal(
-                _(
-                    "A spreadsheet has rounded the id to %s, and its last digits are lost: use "
-                    "the original export, without saving it in a spreadsheet."
-                )
-                % cell
-            )
+            raise Refusal(_ROUNDED % cell)
         number = int(exact)
     elif not cell:
         raise Refusal(_("The chat id is missing."))
@@ -103,6 +102,15 @@ def chat_id(cell: str) -> int:
     if not 0 < abs(number) < 2**53:
         raise Refusal(_("“%s” is not a chat id, which is a number such as 5012345671.") % cell[:40])
     return number
+
+
+def external_id(cell: str) -> str:
+    """As it is written, but for what spreadsheets and their libraries do to a number."""
+    if dressed := _DRESSED_NUMBER.fullmatch(cell):
+        return external_ids.clean(dressed[1] or dressed[2])
+    if _SCIENTIFIC.fullmatch(cell) and "+" in cell:
+        raise Refusal(_ROUNDED % cell)
+    return external_ids.clean(cell)
 
 
 def is_set(cell: str) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from django.db import models
 
-from subscribers import list_export
+from subscribers import external_ids, list_export
 from subscribers.errors import Refusal
 from subscribers.importing import cells, chat_ids, consent_signs
 from subscribers.importing.dates import Dates
@@ -16,6 +16,7 @@ from subscribers.phrases import gettext_lazy as _
 
 class Role(models.TextChoices):
     CHAT_ID = "chat_id", _("Chat id")
+    EXTERNAL_ID = "external_id", _("External id")
     USERNAME = "username", _("Username")
     FIRST_NAME = "first_name", _("First name")
     LAST_NAME = "last_name", _("Last name")
@@ -90,6 +91,7 @@ _HEADINGS: list[tuple[Role, str]] = [
     (Role.MESSENGER, "(messenger|platform|channel|client)(type)?|messenger|network"),
     (Role.MESSENGER, "мессенджер|платформа|канал|平台|渠道"),
     (Role.CHAT_TYPE, "chattype|типчата"),
+    (Role.EXTERNAL_ID, f"(external|внешний|外部){_ID}"),
     (Role.TOPIC_ID, "topicid|messagethreadid"),
 ]
 # Later headings for a chat id, such as `id`, as often name another program's own numbers.
@@ -151,6 +153,9 @@ def guess(
         )
         if (id_column := next(candidates, None)) is not None:
             roles[id_column] = Role.CHAT_ID
+    if Role.EXTERNAL_ID not in roles.values():
+        # The last, because an export puts an attribute of that name before it.
+        roles |= dict.fromkeys(_of_external_ids(header, roles)[-1:], Role.EXTERNAL_ID)
     found = [(*known, n) for n, heading in enumerate(header) if (known := recognise(heading))]
     for _rank, role, column in sorted(found):
         is_free = role in REPEATABLE or role not in roles.values()
@@ -165,11 +170,20 @@ def guess(
     return [roles.get(column, Role.ATTRIBUTE) for column in range(len(header))]
 
 
+def known_external_ids(header: Sequence[str], sample: Sample, bot_id: int) -> dict[int, Role]:
+    """Other programs export chat ids as “external id”, so only the bot can tell its own apart."""
+    return {
+        column: Role.EXTERNAL_ID
+        for column in _of_external_ids(header, {})[-1:]
+        if external_ids.chat_ids(bot_id, _filled(sample, column))
+    }
+
+
 def check(roles: Sequence[Role], sample: Sample, header: Sequence[str] = ()) -> None:
     for role in set(roles) - REPEATABLE:
         if roles.count(role) > 1:
             raise Refusal(_("Only one column can be “%s”.") % role.label)
-    if Role.CHAT_ID in roles:
+    if Role.CHAT_ID in roles or Role.EXTERNAL_ID in roles:
         return
     for column, heading in enumerate(header):
         may_be_meant = not any(header) or role_of(heading) is Role.CHAT_ID
@@ -188,6 +202,10 @@ def name_of(column: int, heading: str) -> str:
     return heading or _("Column %d") % (column + 1)
 
 
+def _of_external_ids(header: Sequence[str], taken: Mapping[int, Role]) -> list[int]:
+    return [n for n, h in enumerate(header) if role_of(h) is Role.EXTERNAL_ID and n not in taken]
+
+
 def _may_hold_chat_ids(header: Sequence[str], values: list[list[str]]) -> list[int]:
     """Columns, from the surest."""
     ranked = sorted((known, n) for n, heading in enumerate(header) if (known := recognise(heading)))
@@ -196,7 +214,7 @@ def _may_hold_chat_ids(header: Sequence[str], values: list[list[str]]) -> list[i
     likely = [
         n
         for n, heading in enumerate(header)
-        if role_of(heading) in (None, Role.CHAT_ID, Role.MESSENGER)
+        if role_of(heading) in (None, Role.CHAT_ID, Role.EXTERNAL_ID, Role.MESSENGER)
         and not _NO_CHAT_ID.search(heading)
         and chat_ids.are_likely(values[n])
     ]

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
-from subscribers import clock, consent, erasure, import_undo, tagging
+from subscribers import clock, consent, erasure, external_ids, import_undo, phrases, tagging
 from subscribers.importing import whole_names
 from subscribers.importing.batch import Batch, Record, Rejection
 from subscribers.models import (
@@ -27,6 +27,7 @@ OVERRULED = "overruled"  # among a batch's people: given as gone, but they have 
 _TEXTS = ("username", "first_name", "last_name", "language", "time_zone", "source")
 CHANGEABLE = (
     *_TEXTS,
+    "external_id",
     "chat_type",
     "topic_id",
     "attributes",
@@ -74,6 +75,7 @@ class Comparison:
         self.counts = batch.counts.copy()
         self._batch, self._label, self._cause = batch, label, cause
         self._blank: Row = dict.fromkeys(_TEXTS, "") | {
+            "external_id": None,
             "topic_id": None,
             "attributes": {},
             "subscribed": True,
@@ -84,13 +86,14 @@ class Comparison:
 
         batch.people.clear()
         _reject_erased(bot, batch)
-        self.counts["rejected"] = len(batch.rejections)
         existing = bot.subscribers.filter(chat_id__in=list(batch.records))
         if lock:
             existing = existing.order_by("pk").select_for_update(no_key=True)
         rows = existing.values("pk", "chat_id", "admission", *CHANGEABLE)
         stored: dict[int, Row] = {row["chat_id"]: dict(row) for row in rows}
         self.ids = {chat_id: row.pop("pk") for chat_id, row in stored.items()}
+        _reject_disagreeing(bot, batch)  # once they are locked
+        self.counts["rejected"] = len(batch.rejections)
         self._history = History(list(self.ids.values()), cause.import_id)
         self._settled_tags = _settled_tags(bot, list(self.ids.values()))
         for chat_id, record in batch.records.items():
@@ -201,6 +204,31 @@ def _settled_tags(bot: Bot, ids: list[int]) -> set[tuple[int, str]]:
     held = Tagging.objects.filter(subscriber__in=ids).values_list("subscriber", "tag")
     pairs = [*held, *tagging.left_topics(ids)]
     return {(pk, names[tag_id].lower()) for pk, tag_id in pairs if tag_id in names}
+
+
+def _reject_disagreeing(bot: Bot, batch: Batch) -> None:
+    """A list never moves or replaces an external id, which a person may have connected."""
+    given = {
+        chat_id: str(record.profile["external_id"])
+        for chat_id, record in batch.records.items()
+        if "external_id" in record.profile
+    }
+    directory = external_ids.Directory(bot.pk, list(given), list(given.values()))
+    for chat_id, external_id in given.items():
+        try:
+            directory.resolve(chat_id, external_id)
+            directory.note(chat_id, external_id)
+        except external_ids.Disagreement as problem:
+            record = batch.records[chat_id]
+            if batch.is_whole:
+                raise
+            # An opt-out counts all the same, and so does a row that keeps it as an attribute.
+            if record.statuses or "external_id" in record.attributes:
+                del record.profile["external_id"]
+            else:
+                del batch.records[chat_id]
+                reason = phrases.join(" ", [problem])
+                batch.rejections.append(Rejection(record.line, reason, record.cells, chat_id))
 
 
 def _reject_erased(bot: Bot, batch: Batch) -> None:

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
-from subscribers import attributes, batches, phrases
+from subscribers import attributes, batches, external_ids, phrases
 from subscribers.errors import Refusal
-from subscribers.importing import columns, lines
+from subscribers.importing import cells, columns, lines
 from subscribers.importing.batch import Batch, Record, Rejection
 from subscribers.importing.choices import Choices
 from subscribers.importing.columns import Role
@@ -20,7 +20,7 @@ from subscribers.importing.readers.attributes import Attributes
 from subscribers.importing.readers.base import Column, ColumnReader, Finding
 from subscribers.importing.readers.consent import Consents
 from subscribers.importing.readers.doubtful import DoubtfulAttributes
-from subscribers.importing.readers.ids import ChatIds, Messengers
+from subscribers.importing.readers.ids import ChatIds, ExternalIds, Messengers
 from subscribers.importing.repeats import Repeats
 from subscribers.importing.tables import Table
 from subscribers.models import Bot
@@ -28,6 +28,7 @@ from subscribers.phrases import gettext as _
 
 _READERS: dict[Role, Callable[[Column], ColumnReader]] = {
     Role.CHAT_ID: ChatIds,
+    Role.EXTERNAL_ID: ExternalIds,
     Role.MESSENGER: Messengers,
     Role.USERNAME: profile.Usernames,
     Role.TOPIC_ID: profile.Topics,
@@ -54,7 +55,8 @@ class Reader:
         columns.check(roles, table.sample, table.header)
         self._table, self._bot = table, bot
         self._readers = list(_readers(table, roles, choices or Choices(), bot))
-        self._ids = next(reader for reader in self._readers if isinstance(reader, ChatIds))
+        self._ids = next((r for r in self._readers if isinstance(r, ChatIds)), None)
+        self._external = next((r for r in self._readers if isinstance(r, ExternalIds)), None)
         self._messengers = [reader for reader in self._readers if isinstance(reader, Messengers)]
         self._steps = [(reader.empties, reader.read) for reader in self._readers]
         self._repeats = Repeats()
@@ -74,7 +76,11 @@ class Reader:
         total, rows = 0, self._table.rows()
         while some := lines.first(rows, _SURVEYED_AT_ONCE):
             padded = [(line, self._padded(row)) for line, row in some]
-            self._repeats.survey([row[self._ids.column.number] for _line, row in padded], total)
+            chat_cells = self._chat_cells(padded)
+            self._repeats.survey(chat_cells, total)
+            if self._external:
+                own_cells = (row[self._external.column.number] for _line, row in padded)
+                self._external.survey_pairs(zip(own_cells, chat_cells, strict=True))
             total, self._last_line = total + len(some), some[-1][0]
             self._survey_rows(padded, names)
             keep_alive()
@@ -91,9 +97,9 @@ class Reader:
     def count_rows(self) -> int:
         """Refuses a file of which no row can be used."""
         total, first_problem = self.survey(), ""
-        for line, row in self._table.rows():
+        for line, row, chat_cell in self._rows():
             batch = Batch()
-            self._add(batch, line, row)
+            self._add(batch, line, row, chat_cell)
             if batch.records:
                 return total
             if batch.rejections and not first_problem:
@@ -108,10 +114,45 @@ class Reader:
         for batch in self._repeats.merged(self._unmerged_batches(already_read)):
             yield batch if batch.rows_read > already_read else Batch(rows_read=already_read)
 
+    def records(self) -> Iterator[tuple[list[str], Record | Refusal]]:
+        """Each row with what it says, for a file whose people need not have chats."""
+        self.survey()
+        for line, row in self._table.rows():
+            try:
+                yield row, self._read(line, self._padded(row))
+            except Refusal as problem:
+                yield row, problem
+
+    def _rows(self) -> Iterator[tuple[int, list[str], str]]:
+        """Each row with its line before it, and its cell of chat ids after it."""
+        rows = self._table.rows()
+        while some := lines.first(rows, _SURVEYED_AT_ONCE):
+            for (line, row), chat_cell in zip(some, self._chat_cells(some), strict=True):
+                yield line, row, chat_cell
+
+    def _chat_cells(self, some: list[Line]) -> list[str]:
+        """A row without a chat id gets that of the chat which has its external id, if one does."""
+        given = [_cell(self._ids, row) for _line, row in some]
+        if not (self._external and self._bot) or all(given):
+            return given
+        own = [self._external.id_in(_cell(self._external, row)) for _line, row in some]
+        holders = external_ids.chat_ids(self._bot.pk, own)
+        return [cell or str(holders.get(each, "")) for cell, each in zip(given, own, strict=True)]
+
+    def _chat_id(self, row: list[str], chat_cell: str) -> int:
+        if self._ids and (_cell(self._ids, row) or not _cell(self._external, row)):
+            return self._ids.chat_id(chat_cell)
+        if chat_cell:
+            return int(chat_cell)
+        if not (cell := _cell(self._external, row)):
+            raise Refusal(_("The external id is missing."))
+        words = _("No chat has the external id “%s”: give its chat id, or send a connect link.")
+        raise Refusal(words % cells.external_id(cell)[:40])
+
     def _unmerged_batches(self, already_read: int) -> Iterator[Batch]:
         batch, size, position, weight = Batch(), batches.size(), 0, 0
-        for position, (line, row) in enumerate(self._table.rows(), 1):
-            self._add(batch, line, row)
+        for position, (line, row, chat_cell) in enumerate(self._rows(), 1):
+            self._add(batch, line, row, chat_cell)
             weight += lines.weight(row)
             if position % size == 0 or position == already_read or weight > lines.MOST_WEIGHT:
                 batch.rows_read = position
@@ -135,7 +176,7 @@ class Reader:
             if each not in self._messengers:
                 each.survey(column_cells)
 
-    def _add(self, batch: Batch, line: int, given: list[str]) -> None:
+    def _add(self, batch: Batch, line: int, given: list[str], chat_cell: str) -> None:
         row, chat_id = self._padded(given), None
         if self._messengers and any(r.is_other(row[r.column.number]) for r in self._messengers):
             batch.counts["skipped"] += 1
@@ -143,12 +184,14 @@ class Reader:
         try:
             if line == self._last_line and _TOTAL.fullmatch(row[0]):
                 raise Refusal(_("This is the row of totals."))
-            chat_id = self._ids.chat_id(row[self._ids.column.number])
+            chat_id = self._chat_id(row, chat_cell)
             record = self._read(line, row)
         except Refusal as problem:
             reason = phrases.join(" ", filter(None, [problem, self._table.place_of(line)]))
             batch.rejections.append(Rejection(line, reason, given, chat_id))
             return
+        if self._external:
+            record.cells = given
         if chat_id in batch.records:
             batch.counts["repeated"] += 1
             batch.records[chat_id].absorb(record)
@@ -172,6 +215,14 @@ class Reader:
 
     def _padded(self, row: list[str]) -> list[str]:
         return row + [""] * (len(self._readers) - len(row))
+
+
+def _cell(reader: ColumnReader | None, row: list[str]) -> str:
+    """Empty if there is no such column, or the cell says that it is."""
+    if reader and reader.column.number < len(row):
+        cell = row[reader.column.number]
+        return "" if cell in reader.empties else cell
+    return ""
 
 
 def _readers(

@@ -62,7 +62,8 @@ class UploadForm(EditForm):
             table = tables.read(file.file)
         job = self.instance
         job.file_name, job.started_by = file.name, self.actor.user
-        job.roles = columns.guess(table.header, table.sample)
+        own_ids = columns.known_external_ids(table.header, table.sample, job.bot_id)
+        job.roles = columns.guess(table.header, table.sample, own_ids)
         for name, value in findings.of_table(table).items():
             setattr(job, name, value)
         return file

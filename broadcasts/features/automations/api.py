@@ -6,6 +6,7 @@ from pydantic import Field
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.draft_shapes import GoalIn
 from broadcasts.api.fields import BotName, Cursor, Input, Line, responses
+from broadcasts.api.people import Named, PersonCursor, find_person
 from broadcasts.api.results import GoalOut
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
@@ -68,6 +69,7 @@ class AutomationReport(Schema):
 class EnrolmentOut(Schema):
     id: int
     chat_id: int = Field(alias="subscriber.chat_id")
+    external_id: str | None = Field(alias="subscriber.external_id")
     step_id: int
     started_at: datetime
     due_at: datetime | None
@@ -80,16 +82,16 @@ class EnrolmentPage(Schema):
     next: int | None
 
 
-class EnrolmentCursor(Cursor):
-    chat_id: int | None = Field(None, gt=-(2**53), lt=2**53)
+class EnrolmentCursor(PersonCursor):
+    pass
+
+
+class PersonToTakeOut(Named):
+    pass
 
 
 class SegmentToEnrol(Input):
     segment: Line = Field(description="Its name", examples=["Regulars"])
-
-
-class PersonToTakeOut(Input):
-    chat_id: int = Field(gt=-(2**53), lt=2**53, examples=[5012345671])
 
 
 @router.post(_ALL, response=responses(AutomationOut, 201))
@@ -138,8 +140,8 @@ def report_on_automation(request: Request, automation_id: int) -> Json:
 def list_enrolments(request: Request, automation_id: int, cursor: Query[EnrolmentCursor]) -> Json:
     automation = _find(request, automation_id, "broadcasts.view_enrolment")
     rows = Enrolment.objects.filter(step__in=automation.steps.all()).select_related("subscriber")
-    if cursor.chat_id is not None:
-        rows = rows.filter(subscriber__bot=automation.bot_id, subscriber__chat_id=cursor.chat_id)
+    if (people := cursor.people(automation.bot)) is not None:
+        rows = rows.filter(subscriber__in=people)
     return cursor.page(rows)
 
 
@@ -156,7 +158,7 @@ def enrol_segment(request: Request, automation_id: int, body: SegmentToEnrol) ->
 def take_out(request: Request, automation_id: int, body: PersonToTakeOut) -> Status[None]:
     """It also succeeds if they are not in it."""
     automation = _find(request, automation_id, actions.CHANGE)
-    person = find(automation.bot.subscribers.all(), "chat_id", chat_id=body.chat_id)
+    person = find_person(automation.bot, body.chat_id, body.external_id)
     for enrolment in person.enrolments.filter(Enrolment.IS_OPEN, automation=automation):
         actions.take_out(enrolment, request.auth)
     return Status(204, None)

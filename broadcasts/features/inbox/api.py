@@ -9,7 +9,8 @@ from pydantic import Field
 
 from broadcasts.api.access import Request, find, find_bot
 from broadcasts.api.errors import Problem
-from broadcasts.api.fields import BotName, Cursor, responses
+from broadcasts.api.fields import BotName, responses
+from broadcasts.api.people import PersonCursor
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.inbox import message_store
@@ -27,6 +28,7 @@ class IncomingFile(Schema):
 class IncomingOut(Schema):
     id: int
     chat_id: int
+    external_id: str | None
     message_id: int | None = Field(description="Telegram's, within the chat")
     kind: Incoming.Kind
     text: str = Field(description="Or the caption, after any edits")
@@ -41,8 +43,8 @@ class IncomingPage(Schema):
     next: int | None
 
 
-class IncomingCursor(Cursor):
-    chat_id: int | None = Field(None, gt=-(2**53), lt=2**53)
+class IncomingCursor(PersonCursor):
+    pass
 
 
 @router.get("/bots/{bot}/incoming", response=responses(IncomingPage))
@@ -50,11 +52,14 @@ def list_incoming(request: Request, bot: BotName, cursor: Query[IncomingCursor])
     """The messages of private chats, as the inbox keeps them."""
     owner = find_bot(request, bot, VIEW)
     rows = Incoming.objects.filter(bot=owner).select_related("conversation__subscriber")
-    if cursor.chat_id is not None:
-        rows = rows.filter(conversation__subscriber__bot=owner)
-        rows = rows.filter(conversation__subscriber__chat_id=cursor.chat_id)
+    if (people := cursor.people(owner)) is not None:
+        rows = rows.filter(conversation__subscriber__in=people)
     page = cursor.page(rows)
-    return page | {"items": list(map(message_store.described, page["items"]))}
+    items = [
+        message_store.described(row) | {"external_id": row.conversation.subscriber.external_id}
+        for row in page["items"]
+    ]
+    return page | {"items": items}
 
 
 @router.get("/incoming/{incoming_id}/file", response=responses(None))

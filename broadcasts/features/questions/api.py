@@ -20,6 +20,7 @@ class AnswerOut(Schema):
     delivery_id: int
     question: str = Field(description="`buttons` or `poll`")
     chat_id: int | None = Field(description="Of the person. Null once they have been erased")
+    external_id: str | None
     group_id: int | None = Field(description="Of the group or channel in which they answered")
     value: str
     values: list[str] = Field(description="Several where a poll allows that")
@@ -43,7 +44,11 @@ def list_answers(request: Request, run_id: int, cursor: Query[Cursor]) -> Json:
     """Each person's current answer."""
     run = find_run(request, run_id, "broadcasts.view_delivery")
     page = cursor.page(reported.given([run.parent_id or run.pk]))
-    return page | {"items": [answer.as_json() for answer in page["items"]]}
+    items = [
+        answer.as_json() | {"external_id": person and person.external_id}
+        for answer, person in reported.with_people(run.bot_id, page["items"])
+    ]
+    return page | {"items": items}
 
 
 @router.get("/runs/{run_id}/answers/totals", response=responses(list[TotalOut]))

@@ -154,6 +154,7 @@ def _hold(webhook: Webhook, until: datetime) -> None:
 
 def _filled_in(calls: list[WebhookCall]) -> list[WebhookCall]:
     topics = Prefetch("subscriber__tags", Tag.objects.filter(public=True))
+    prefetch_related_objects(calls, "subscriber")
     prefetch_related_objects([c for c in calls if c.topic == Topic.CONSENT], topics)
     ready = []
     for call in calls:
@@ -174,6 +175,8 @@ def _body(call: WebhookCall) -> Json:
     if call.topic == Topic.CONSENT and (person := call.subscriber or _returned(call)):
         topics = sorted(tag.name for tag in person.tags.all() if tag.public)
         now = {"chat_id": person.chat_id, "status": person.status, "topics": topics}
+    if call.subscriber and call.event not in (consent_events.CONNECTED, consent_events.MOVED):
+        now["external_id"] = call.subscriber.external_id
     return body | call.body | now
 
 

@@ -5,6 +5,7 @@ from uuid import NAMESPACE_OID, uuid5
 
 from django.db import transaction
 
+from broadcasts.bot.connections import Connection
 from broadcasts.botapi.json_types import Json
 from broadcasts.features.webhooks import outbox
 from broadcasts.models import ConsentBatch, Topic, Webhook
@@ -25,14 +26,28 @@ EVENTS = {
     consent.Kind.UNBANNED: "subscriber.unbanned",
 }
 ERASED = "subscriber.erased"
+CONNECTED, MOVED = "subscriber.connected", "subscriber.moved"
 _UNPACKED_AT_ONCE = 100
 
 
 def announce_erasure(subscriber: Subscriber, route: str) -> None:
     """The call belongs to no subscriber, or it would be deleted along with them."""
-    person = {"chat_id": subscriber.chat_id, "status": "erased", "topics": []}
+    ids = {"chat_id": subscriber.chat_id, "external_id": subscriber.external_id}
+    person = ids | {"status": "erased", "topics": []}
     news = outbox.News(ERASED, _body(clock.now(), route) | person)
     outbox.announce(subscriber.bot_id, Topic.CONSENT, [news])
+
+
+def announce_connection(connection: Connection) -> None:
+    person = connection.subscriber
+    body = _body(connection.cause.at, connection.cause.route) | {
+        "external_id": person.external_id,
+        "previous_chat_id": connection.previous_chat_id,
+        "previous_external_id": connection.previous_external_id,
+    }
+    events = [CONNECTED, MOVED] if connection.previous_chat_id else [CONNECTED]
+    news = [outbox.News(event, body, person.pk) for event in events]
+    outbox.announce(person.bot_id, Topic.CONSENT, news)
 
 
 def announce(change: consent.Change) -> None:

@@ -56,6 +56,8 @@ class Command(base.Command):
             with ExitStack() as held:
                 table = background.open_table(held.enter_context(open(file, "rb")), choices)
                 chosen = import_options.chosen_roles(table, options["column"])
+                if Role.EXTERNAL_ID not in chosen.values():
+                    chosen = columns.known_external_ids(table.header, table.sample, bot.pk) | chosen
                 roles = columns.guess(table.header, table.sample, chosen)
                 choices.attributes = [n for n, role in chosen.items() if role is Role.ATTRIBUTE]
                 columns.check(roles, table.sample, table.header)

@@ -18,14 +18,22 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("campaign", help="its id or its name")
-        parser.add_argument("chat_id", type=int)
+        parser.add_argument("chat_id", type=int, nargs="?")
+        parser.add_argument("--external-id", metavar="ID", help="in place of the chat id")
         parser.add_argument("--data", default="{}", metavar="JSON")
         parser.add_argument("--key", help="repeating a command with the same key sends nothing")
 
     def handle(
-        self, campaign: str, chat_id: int, data: str, key: str | None, **rest: object
+        self,
+        campaign: str,
+        chat_id: int | None,
+        external_id: str | None,
+        data: str,
+        key: str | None,
+        **rest: object,
     ) -> None:
-        order = direct.Order(str(uuid4()) if key is None else key, chat_id, _parsed(data))
+        key = str(uuid4()) if key is None else key
+        order = direct.Order(key, chat_id, _parsed(data), external_id)
         message_id = direct.send(_find(campaign), order, OPERATOR).message_id
         self.stdout.write(str(message_id))
         outcome = reporting.as_json([message_id])[message_id]

@@ -36,7 +36,7 @@ def test_subscribers_are_kept_by_the_rules_of_consent(call):
     rows = [{"chat_id": n, "language": "pt_BR"} for n in (1, 50, 51, 51)]
     stored = call("POST ~/subscribers", {"subscribers": rows}).json()
 
-    assert stored == {"new": 1, "updated": 1, "unchanged": 0, "erased": [1]}
+    assert stored == {"new": 1, "updated": 1, "unchanged": 0, "erased": [1], "not_connected": []}
     kept = call("GET ~/subscribers/50").json()
     assert (kept["status"], kept["first_name"], kept["language"]) == (
         "unsubscribed",
