@@ -39,3 +39,8 @@ def test_a_post_is_written_above_the_footer_and_kept_as_a_template(open_as):
 
     assert [each.first_part.text for each in bot.campaigns.all()] == ["Sale\n\n你的书店"] * 2
     assert {each.name for each in bot.campaigns.all()} == {"Sale"}
+
+    press(page, "+ Another part")
+    expect(page.get_by_text("This draft cannot be sent yet.")).to_be_visible()
+    page.locator(".tc-rich").last.fill("More")
+    expect(page.get_by_text("The message is empty")).to_have_count(0)

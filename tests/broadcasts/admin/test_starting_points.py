@@ -15,6 +15,7 @@ from tests.harness.approving import require_approval, staff
 from tests.harness.data import fresh, make_bot, make_campaign, set_text
 from tests.harness.files import attach, photo
 from tests.harness.forms import as_shown, words_on
+from tests.harness.tab import Tab
 
 CHOSEN = {
     "footer": "<i>Your bookshop</i>",
@@ -134,3 +135,13 @@ def test_a_template_belongs_to_its_bot(bot, admin):
     template = templates.keep(make_campaign(bot), "Weekly", OPERATOR)
 
     assert admin.post(address(make_bot(), "use_template", template=template.pk)).status_code == 404
+
+
+@pytest.mark.any_database
+def test_a_translation_that_is_only_the_footer_is_not_sent(bot, admin):
+    submit(admin, address(bot, "defaults"), footer=CHOSEN["footer"])
+    tab = Tab(admin, address(Campaign, "add", bot=bot.pk))
+    tab.add_row("translations", language="de", text=tab.fields["text"])
+    tab.save(text=f"Sale\n\n{CHOSEN['footer']}")
+    with pytest.raises(Refusal, match="empty"):
+        versions.draft(Campaign.objects.get())
