@@ -63,7 +63,7 @@ class TranslationForm(RowForm):
     def clean_text(self) -> str:
         text = self.cleaned_data["text"]
         if not self.instance.pk and text and text == defaults.footer_of(self.bot):
-            return ""  # the page put it there, and nobody is to get it alone
+            raise forms.ValidationError(_("Write the translation above the footer, or remove it."))
         return tidied(text) if self.tidies and not self.is_removed else text
 
 

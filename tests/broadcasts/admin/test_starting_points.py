@@ -138,10 +138,9 @@ def test_a_template_belongs_to_its_bot(bot, admin):
 
 
 @pytest.mark.any_database
-def test_a_translation_that_is_only_the_footer_is_not_sent(bot, admin):
+def test_a_translation_that_is_only_the_footer_is_refused(bot, admin):
     submit(admin, address(bot, "defaults"), footer=CHOSEN["footer"])
     tab = Tab(admin, address(Campaign, "add", bot=bot.pk))
     tab.add_row("translations", language="de", text=tab.fields["text"])
-    tab.save(text=f"Sale\n\n{CHOSEN['footer']}")
-    with pytest.raises(Refusal, match="empty"):
-        versions.draft(Campaign.objects.get())
+    assert "Write the translation above the footer" in tab.save(text="Sale").text
+    assert not Campaign.objects.exists()
