@@ -140,7 +140,9 @@ def _about_direct_messages(bots: QuerySet[Bot], reader: Actor) -> Iterator[Tool]
     for campaign in Campaign.objects.filter(bot__in=bots, direct_paused=True, archived=False)[
         :MOST
     ]:
-        words = _("The direct messages of “%s” are paused, and new ones wait.") % campaign
+        words = (
+            _("The messages that programs send with “%s” are paused, and new ones wait.") % campaign
+        )
         yield Tool(words, address(campaign, "direct"), "broadcasts.view_run")
     own = Delivery.objects.filter(run=OuterRef("pk"), state=Delivery.State.FAILED)
     invalid = own.filter(reason=Reason.BAD_VALUES).order_by("due_at").values("detail")[:1]

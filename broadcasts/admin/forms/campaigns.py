@@ -155,8 +155,6 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
     def _offer_test(self) -> None:
         if self.instance.pk and self.instance.parts.filter(arm__gt=0).exists():
             measure = cast(forms.ChoiceField, self.fields["test_by"])
-            share_help = _("For all variants together. With 100, everyone is in the test.")
-            self.fields["test_share"].help_text = share_help
             measure.label = _("Winner")
             measure.choices = [("", _("Picked by staff")), *Campaign.Measure.choices]
             measure.help_text = _("If nobody picks, or the difference could be chance, A wins.")
