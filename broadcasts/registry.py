@@ -39,6 +39,7 @@ NAMES = (
     "experiments",
     "feeds",
     "hooks",
+    "lists",
     "newsletters",
     "overview",
     "questions",

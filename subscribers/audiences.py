@@ -52,3 +52,4 @@ class Audience(TypedDict, total=False):
     excluded_tags: list[int]
     excluded_segments: list[SegmentRule]
     selection: Selection
+    list: int  # the id of a list of recipients, or 0 while that has yet to be uploaded

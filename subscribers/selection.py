@@ -32,6 +32,8 @@ def selected(selection: Selection) -> QuerySet[Subscriber]:
 def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
     """The active subscribers in an audience, each once."""
     found = Subscriber.objects.filter(Status.ACTIVE.condition, bot=bot_id)
+    if "list" in audience:
+        found = found.filter(list_rows__recipient_list=audience["list"], list_rows__group="ready")
     if included := _any_of(bot_id, audience.get("tags"), audience.get("segments")):
         found = found.filter(included)
     if audience.get("excluded_tags"):

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import nh3
@@ -12,8 +13,11 @@ from broadcasts.composing import data as given_data
 from broadcasts.composing import examples, markup, message_rendering, posts, readers
 from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Message
-from broadcasts.models import Campaign, Delivery, Version
+from broadcasts.lists import checks as list_checks
+from broadcasts.lists import exports
+from broadcasts.models import Campaign, Delivery, ListRow, RecipientList, Version
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team.actors import Actor
 from subscribers import languages, selection
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
@@ -39,6 +43,7 @@ class Preview:
     following: list["Preview"] = field(default_factory=list)  # the rest of its post
     arm_name: str = ""
     is_edited: bool = False  # on this page
+    row_step: "RowStep | None" = None  # for those who may read its list's rows, in its place
 
     @property
     def post(self) -> list["Preview"]:
@@ -47,6 +52,55 @@ class Preview:
     @property
     def language_name(self) -> str:
         return languages.name(self.language)
+
+
+class RowStep:
+    """A version as one row of its list fills it in. Rows count from 1, and wrap around."""
+
+    def __init__(self, version: Version, position: int = 1) -> None:
+        self._version, self._asked = version, position
+
+    @cached_property
+    def _lines(self) -> list[int]:
+        account = list_checks.account_of(self._version)
+        return exports.lines_in(account) if account else []
+
+    @property
+    def total(self) -> int:
+        return len(self._lines)
+
+    @property
+    def position(self) -> int:
+        return (self._asked - 1) % (self.total or 1) + 1
+
+    @property
+    def before(self) -> int:
+        return self.position - 1 or self.total
+
+    @property
+    def address(self) -> str:
+        return address(self._version.campaign, "list_preview", **naming_list(self._version))
+
+    @cached_property
+    def entry(self) -> exports.Entry | None:
+        account, line = list_checks.account_of(self._version), self._lines[self.position - 1 :][:1]
+        return next(exports.entries(account, line), None) if account else None
+
+    @property
+    def previews(self) -> list[Preview]:
+        if not (entry := self.entry):
+            return []
+        message, shown = Message.of(self._version), []
+        for arm in range(len(message.posts)):
+            preview = of(message.arm(arm), self._version.campaign, entry.person, data=entry.data)
+            preview.arm_name = posts.arm_name(arm) if message.arms else ""
+            shown.append(preview)
+        return shown
+
+
+def naming_list(version: Version) -> dict[str, int]:
+    """The query by which a page finds the version and its list. A draft has no id."""
+    return {"list": version.audience["list"]} | ({"version": version.pk} if version.pk else {})
 
 
 def of(
@@ -62,16 +116,28 @@ def of(
     return first
 
 
-def of_delivery(delivery: Delivery, message: Message, reader: Subscriber | None) -> Preview:
+def of_delivery(
+    delivery: Delivery, message: Message, reader: Subscriber | None, actor: Actor | None = None
+) -> Preview:
     """A preview of a delivery's post, as far as it has gone or may have."""
     run = delivery.run
     arm = run.arm_for(delivery.arm)
-    preview = of(message.arm(arm), run.campaign, reader, delivery.variant, run.data)
+    listed = list_checks.list_of(run.version)
+    data = _own_row(listed, reader, actor) if listed else run.data
+    preview = of(message.arm(arm), run.campaign, reader, delivery.variant, data)
     preview.arm_name = posts.arm_name(arm) if message.arms else ""
     if not run.parent_id and delivery.state != Delivery.State.SENT:
         is_in_doubt = delivery.state in (Delivery.State.UNKNOWN, Delivery.State.SENDING)
         del preview.following[delivery.part if is_in_doubt else max(0, delivery.part - 1) :]
     return preview
+
+
+def _own_row(listed: RecipientList, person: Subscriber | None, actor: Actor | None) -> Json:
+    """Whoever may not read rows sees the headings in their place."""
+    row = None
+    if person and actor and actor.may(RecipientList.READ_ROWS):
+        row = listed.rows.filter(subscriber=person, group=ListRow.Group.READY).first()
+    return dict(row.data if row else listed.placeholders)
 
 
 def _of_one(
@@ -135,6 +201,8 @@ def of_version(
     """
     message, campaign = Message.of(version), version.campaign
     recipients = selection.recipients(campaign.bot_id, version.audience)
+    if listed := list_checks.list_of(version):
+        data, personalised = dict(listed.placeholders), False
     example = data or examples.if_needed(message, campaign)
     shown = []
     for variant in message.variants:
@@ -148,6 +216,8 @@ def of_version(
             if not personalised:
                 _drop_problems(preview)
             shown.append(preview)
+    if listed and listed.totals is None:
+        shown[0].row_step = RowStep(version)
     return shown
 
 

@@ -10,6 +10,7 @@ from broadcasts.botapi import limits
 from broadcasts.campaigns import runs, send_checks
 from broadcasts.composing import audience_samples, data, data_truncation, digests, posts, versions
 from broadcasts.composing.message import Message, Place
+from broadcasts.lists import checks as list_checks
 from broadcasts.models import (
     Approval,
     AuditEntry,
@@ -180,7 +181,9 @@ def check_correction(run: Run, version: Version) -> None:
     if old == new:
         raise Refusal(_("The campaign still says what this run sent: edit it first."))
     check_replaceable(run, new)
-    if run.data:
+    if "list" in run.version.audience:
+        list_checks.require_correctable(run, new)
+    elif run.data:
         fitted = data_truncation.to_fit(new, run.data)
         data.require_for_broadcast(new, fitted)
         some = run.deliveries.order_by("pk").values("subscriber")[:_MOST_CHECKED]

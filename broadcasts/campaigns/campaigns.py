@@ -69,9 +69,13 @@ def send_or_discard(
         return runs.start_run(version, key, actor, bypass_reason=bypass_reason, request=request)
     finally:
         if not campaign.runs.exists():
-            with transaction.atomic():
-                edits.record_deletion(campaign, actor)
-                campaign.delete()
+            discard(campaign, actor)
+
+
+@transaction.atomic
+def discard(campaign: Campaign, actor: Actor) -> None:
+    edits.record_deletion(campaign, actor)
+    campaign.delete()
 
 
 def _as_first_asked(run: Run, bot: Bot, text: str, tag_names: Sequence[str], paid: bool) -> object:
@@ -105,6 +109,9 @@ def publish(version: Version, actor: Actor, before_approval: bool = False) -> No
         approvals.enforce(version, actor)
     for schedule in campaign.schedules.exclude(next_due_at=None, paused=False):
         send_checks.check_for_many(version, feed_data.EXAMPLE if schedule.feed_id else None)
+    if "list" in version.audience:
+        send_checks.check_one_time(campaign)
+        send_checks.check_no_list(is_sent_by_others(campaign))
     for check in registry.added().publish_checks:
         check(version)
     campaign.published = versions.store(version)
@@ -112,6 +119,13 @@ def publish(version: Version, actor: Actor, before_approval: bool = False) -> No
     campaign.steps.update(is_draft=False)
     _give_to_waiting_steps(campaign, campaign.published)
     actor.audit(AuditEntry.Action.PUBLISH, campaign.bot, campaign)
+
+
+def is_sent_by_others(campaign: Campaign) -> bool:
+    """Whether a program or an automation sends its published version."""
+    return campaign.runs.rolling().exists() or any(
+        sends(campaign) for sends in registry.added().sends_campaign
+    )
 
 
 def _give_to_waiting_steps(campaign: Campaign, version: Version) -> None:
@@ -164,6 +178,7 @@ def duplicate(
         setattr(copy, name, getattr(Campaign(), name))
     copy.pk, copy.bot, copy.created_by = None, bot, actor.user
     copy.name = (_("Copy of %s") % original.name)[:200]
+    copy.goes_to_list = original.goes_to_list
     if bot != original.bot:
         copy.selection = {}
     for name, value in changed.items():

@@ -12,6 +12,7 @@ from broadcasts.campaigns.send_checks import check, expiry, require_right_to_sen
 from broadcasts.composing import data as message_data
 from broadcasts.composing import data_truncation, digests, links, posts, versions
 from broadcasts.composing.message import Message
+from broadcasts.lists import checks as list_checks
 from broadcasts.models import (
     AuditEntry,
     Delivery,
@@ -76,6 +77,8 @@ def start_run(
         run.holdout = control_groups.holdout_for(run)
         run.save()
         store_links(run)
+        if account := list_checks.account_of(version):
+            list_checks.use_up(account, run)
         if version.campaign.planned_at and actor.route not in (Route.SCHEDULE, Route.HOOK):
             plans.fulfil(version.campaign)
         actor.audit(_Action.SEND, bot, run)

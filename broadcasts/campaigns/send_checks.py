@@ -6,7 +6,8 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import audience_samples, versions
 from broadcasts.composing import data as message_data
 from broadcasts.composing.message import Message
-from broadcasts.models import Campaign, Run, Version
+from broadcasts.lists import checks as list_checks
+from broadcasts.models import Campaign, Run, Schedule, Version
 from broadcasts.team.actors import Actor
 from subscribers import clock, selection
 from subscribers.errors import Refusal
@@ -41,19 +42,47 @@ def check_not_service(is_service: bool) -> None:
         raise Refusal(_("A service message goes to one person at a time, and only by a program."))
 
 
+def check_no_list(has_list: bool) -> None:
+    if has_list:
+        raise Refusal(_("A list is sent once, so no program, feed or automation can send it."))
+
+
+def check_one_time(
+    campaign: Campaign, changed: Schedule | None = None, repeats: bool = False
+) -> None:
+    """Refuses schedules that would send a list twice. `changed` is about to be saved."""
+    live = campaign.schedules.exclude(next_due_at=None, paused=False)
+    others = live.exclude(pk=changed.pk) if changed else live
+    is_twice = others.count() + bool(changed) > 1
+    if repeats or is_twice or others.filter(periodic_task__clocked=None).exists():
+        raise Refusal(
+            _("A list is sent once, so its campaign cannot repeat or have a second time.")
+        )
+
+
 def check_for_many(version: Version, data: Json | None = None) -> None:
     """Refuses what can only be sent directly, or only with other data."""
     check_not_service(version.rules.get("service", False))
-    message_data.require_for_broadcast(Message.of(version), message_data.clean(data))
+    if "list" in version.audience:
+        check_no_list(bool(data))
+        list_checks.require_usable(version)
+    else:
+        message_data.require_for_broadcast(Message.of(version), message_data.clean(data))
 
 
 def check_start(version: Version, start: datetime, data: Json | None = None) -> None:
     """Refuses a run that could not start then, whoever is in its audience."""
     check_for_many(version, data)
-    check_sendable(version, start)
+    _check_standing(version, start)
 
 
 def check_sendable(version: Version, start: datetime) -> None:
+    """For a version that a program or an automation sends, whenever it likes."""
+    check_no_list("list" in version.audience)
+    _check_standing(version, start)
+
+
+def _check_standing(version: Version, start: datetime) -> None:
     bot = version.campaign.bot
     if version.campaign.archived:
         raise Refusal(_("The campaign is archived."))
@@ -74,6 +103,10 @@ def check(version: Version, data: Json | None = None) -> list[str]:
     """Refuses what cannot be sent now. Returns warnings about what can."""
     check_start(version, clock.now(), data)
     bot, message = version.campaign.bot, Message.of(version)
+    if account := list_checks.account_of(version, afresh=True):
+        list_checks.require_anyone(account)
+        own = list_checks.data_by_person(account, audience_samples.sample_of(account.recipients))
+        return audience_samples.check(message, account.recipients, bot, own_data=own)
     recipients = selection.recipients(bot.pk, version.audience)
     if not recipients.exists():
         raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)

@@ -1,7 +1,7 @@
 """Tries a version on its audience before a run."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from django.db.models import Count, Q, QuerySet
 from django.utils.translation import ngettext
@@ -27,28 +27,37 @@ SAMPLE_SIZE = 200
 _MOST_STEPS = 20 * render_budget.MOST_STEPS
 
 
+def sample_of(recipients: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
+    return recipients.order_by("pk")[:SAMPLE_SIZE]
+
+
 def check(
     message: Message,
     recipients: QuerySet[Subscriber],
     bot: Bot | None = None,
     data: Json | None = None,
+    own_data: Mapping[int, Json] | None = None,
 ) -> list[str]:
-    """Warnings about a sample. Refuses a message that none of the sample could get."""
+    """Warnings about a sample. Refuses a message that none of the sample could get.
+
+    `own_data` is by subscriber, and takes the place of `data`.
+    """
     tracked, meter = links.will_track(message), render_budget.Meter()
     used = {v: _among(message.templates_in(v), personalisation.variables) for v in message.variants}
     # People with the same values get the same text, so it is tried once for them all.
     verdicts: dict[tuple[object, ...], Refusal | None] = {}
     problems, tried = [], 0
-    for subscriber in recipients.order_by("pk")[:SAMPLE_SIZE]:
+    for subscriber in sample_of(recipients):
         variant = message.variant_for(subscriber.language)
         values = personalisation.values_of(subscriber)
-        case = (variant, *(repr(values.get(name)) for name in used[variant]))
+        given = own_data.get(subscriber.pk) if own_data else data
+        case = (variant, id(given), *(repr(values.get(name)) for name in used[variant]))
         if case not in verdicts:
             try:
                 bot = bot or subscriber.bot
                 for each in message.each():
                     filled = message_rendering.fill(
-                        each, variant, subscriber, bot, data, meter=meter
+                        each, variant, subscriber, bot, given, meter=meter
                     )
                     links.check_as_sent(filled.text, tracked)
                 verdicts[case] = None

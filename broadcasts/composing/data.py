@@ -75,6 +75,12 @@ def missing(message: Message, variant: str, data: Json) -> list[str]:
     return _gaps(message.templates_in(variant), data).missing
 
 
+def missing_of_whole(message: Message, variant: str, data: Json) -> list[str]:
+    """Also counts a missing address, as `require_whole` does."""
+    gaps = _gaps(message.templates_in(variant), data)
+    return gaps.missing + gaps.addresses
+
+
 def names(message: Message) -> list[required_data.Name]:
     """All that the message reads from its data, in any language, needed or not."""
     found = (name for text in _all_templates(message) for name in personalisation.data_names(text))

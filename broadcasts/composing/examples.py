@@ -28,9 +28,11 @@ def filled_with(text: str, shape: Shape) -> object:
 
 
 def real(message: Message, campaign: Campaign) -> Json:
-    """The campaign's feed's newest items or its hook's last body, which beat anything made up."""
+    """Its list's headings, feed's newest items or hook's last body, which beat made-up data."""
     if not campaign.pk:
         return {}
+    if listed := campaign.recipient_list:
+        return dict(listed.placeholders)
     if feed := campaign.feeds.exclude(newest=[]).order_by("pk").last():
         return feed_data.of_newest(feed, message)
     hooks = Hook.objects.filter(campaign=campaign)

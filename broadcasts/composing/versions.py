@@ -47,6 +47,8 @@ def draft(campaign: Campaign) -> Version:
         rules["test"] = test_of(campaign, message)
     if campaign.control:
         check_control(campaign.control, campaign.goal_event, campaign.service)
+        if campaign.goes_to_list:
+            raise Refusal(_("A campaign that goes to a list cannot have a control group."))
         goal = campaign.goal_event
         rules["control"] = {"share": campaign.control, "event": goal, "days": campaign.goal_days}
     segments.check_total([*audience.get("segments", []), *audience.get("excluded_segments", [])])
@@ -89,7 +91,11 @@ def store(version: Version) -> Version:
 
 def audience_of(campaign: Campaign) -> Audience:
     chosen = {name: getattr(campaign, name).all() for name in Campaign.AUDIENCE}
-    return audience_from(campaign.selection, **chosen)
+    return audience_from(campaign.selection, **chosen) | list_of(campaign)
+
+
+def list_of(campaign: Campaign) -> Audience:
+    return {"list": campaign.recipient_list_id or 0} if campaign.goes_to_list else {}
 
 
 def audience_from(

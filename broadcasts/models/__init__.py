@@ -14,6 +14,7 @@ from broadcasts.models.goals import GoalCredit
 from broadcasts.models.hooks import Hook
 from broadcasts.models.issue import Issue
 from broadcasts.models.keys import ApiKey
+from broadcasts.models.lists import ListRow, RecipientList
 from broadcasts.models.logins import LoginLink, PrintedPassword, WrongCode
 from broadcasts.models.operations import Heartbeat, TaskLease, Worker
 from broadcasts.models.pace import Pace, Sender
@@ -63,6 +64,7 @@ __all__ = [
     "Issue",
     "KeyFingerprint",
     "Link",
+    "ListRow",
     "LoginLink",
     "Occurrence",
     "Pace",
@@ -71,6 +73,7 @@ __all__ = [
     "Poller",
     "PrintedPassword",
     "Reason",
+    "RecipientList",
     "Reply",
     "Requeue",
     "RoleGrant",

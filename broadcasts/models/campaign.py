@@ -59,6 +59,8 @@ class Campaign(HasGoal):
         "archived",
         "created_by",
         "planned_at",
+        "goes_to_list",
+        "recipient_list",
     ]
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="campaigns", verbose_name=_("bot"))
@@ -78,6 +80,11 @@ class Campaign(HasGoal):
     )
     selection: "models.JSONField[Selection, Selection]" = models.JSONField(
         default=dict, editable=False
+    )
+    # A copy has no list, but must not go to everyone in its place.
+    goes_to_list = models.BooleanField(default=False, db_default=False, editable=False)
+    recipient_list = models.ForeignKey(
+        "RecipientList", models.SET_NULL, null=True, editable=False, related_name="+"
     )
 
     silent = models.BooleanField(_("without sound"), default=False)

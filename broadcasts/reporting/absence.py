@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from broadcasts.models import Delivery, Run
+from broadcasts.models import Delivery, ListRow, Run
 from broadcasts.team import descriptions
 from subscribers import selection, tagging
 from subscribers.audiences import Audience
@@ -31,6 +31,13 @@ def why(run: Run, person: Subscriber) -> str:
         return _("It cannot be known any more: the rows of this old run have been cleaned up.")
     if not run.planned and person.pk > run.plan_cursor:
         return _("The run is still listing its recipients, and has not come to them yet.")
+    if list_id := run.version.audience.get("list"):
+        rows = person.list_rows.filter(recipient_list=list_id).order_by("line")
+        if not (row := rows.first()):
+            return _("No row of the list named them, and them alone.")
+        if row.group != ListRow.Group.READY:
+            words = _("Line %(line)d is not sent: %(reason)s.")
+            return words % {"line": row.line, "reason": row.get_group_display()}
     outside = _("They were not in the audience when the run started.")
     if reason := _had_left_topic(run, person, run.started_at):
         return f"{outside} {reason}"

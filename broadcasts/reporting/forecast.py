@@ -12,6 +12,8 @@ from broadcasts.botapi import limits
 from broadcasts.campaigns import runs
 from broadcasts.composing import audience_samples
 from broadcasts.composing.message import Message
+from broadcasts.lists import checks as list_checks
+from broadcasts.lists.accounting import Account
 from broadcasts.models import Holdout, Run, Version
 from broadcasts.reporting import run_status, simulation
 from broadcasts.sending import control_groups, lifecycle, pace, policy, timing
@@ -42,6 +44,7 @@ class Forecast:
     channels: int = 0
     held: int = 0  # for the winner of an A/B test
     control: int = 0
+    account: Account | None = None  # of its list
 
     @property
     def is_capped_estimated(self) -> bool:
@@ -50,7 +53,7 @@ class Forecast:
 
 def of(version: Version, later: datetime | None = None, local_time: str = "") -> Forecast:
     run, message = runs.unsaved(version, later or clock.now(), local_time), Message.of(version)
-    recipients = selection.recipients(run.bot_id, version.audience)
+    recipients = list_checks.recipients(version)
     everyone = simulation.people_by_zone(recipients)
     people = _without_control(everyone, control_groups.holdout_for(run))
     capped = _capped(run, recipients, people)
@@ -74,6 +77,9 @@ def of(version: Version, later: datetime | None = None, local_time: str = "") ->
     if run.paid:
         messages = sum(people.values()) * max(sum(m.size for m in post) for post in message.posts)
         forecast.most_stars = messages * limits.STARS_PER_MESSAGE
+    if account := list_checks.account_of(version):
+        forecast.account = account
+        forecast.warnings += list_checks.warnings(account.listed, message)
     for warn in registry.added().forecast_warnings:
         forecast.warnings += warn(version, forecast.at_once + forecast.waiting)
     if warning := pace.warning_about_rate(run.bot):

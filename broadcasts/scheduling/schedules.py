@@ -41,8 +41,14 @@ def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
     if issue := issues.waiting_as(schedule.campaign, now):
         words = _("It is an issue of “%s”, and goes out at its slot. Move that, or take it out.")
         raise Refusal(words % issue.schedule)
+    kept = kept_version(schedule, now)
+    if "list" in (kept.audience if kept else versions.list_of(schedule.campaign)):
+        # The same time again is no second one.
+        times = {"periodic_task__clocked__clocked_time": rule.at}
+        same = rule.at and not schedule.pk and schedule.campaign.schedules.filter(**times).first()
+        send_checks.check_one_time(schedule.campaign, same or schedule, repeats=not rule.at)
     if rule.at and schedule.local_time:
-        version = kept_version(schedule, now) or versions.draft(schedule.campaign)
+        version = kept or versions.draft(schedule.campaign)
         if firing.start_of(rule.at, rule, timing.audience_zones(version)) <= now:
             raise Refusal(_("That time has already passed for some recipients."))
 
@@ -50,7 +56,7 @@ def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
 def kept_version(schedule: Schedule, now: datetime) -> Version | None:
     """The published version, unless saving this schedule would publish the draft."""
     campaign = schedule.campaign
-    if schedule.pk or outlook.in_use(campaign, now) or _is_sent_otherwise(campaign):
+    if schedule.pk or outlook.in_use(campaign, now) or campaigns.is_sent_by_others(campaign):
         return campaign.published
     return None
 
@@ -269,9 +275,3 @@ def _locked(schedule: Schedule) -> Schedule:
     if not (locked := firing.lock(schedule.pk)):
         raise Refusal(_("The schedule has been deleted."))
     return locked
-
-
-def _is_sent_otherwise(campaign: Campaign) -> bool:
-    return campaign.runs.rolling().exists() or any(
-        sends(campaign) for sends in registry.added().sends_campaign
-    )

@@ -23,6 +23,8 @@ def holdout_for(run: Run) -> Holdout | None:
     Whoever an earlier run of its campaign is still comparing stays held out, since the same seed
     and at least the same share draw them again.
     """
+    if "list" in run.version.audience:
+        return None
     earlier = being_compared(run.campaign.runs.all(), run.started_at)
     shares = [each.control["share"] for each in (run, *earlier) if each.control]
     if not shares:

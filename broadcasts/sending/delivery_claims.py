@@ -176,6 +176,7 @@ class Claim:
             is_probe=bool(self._pace.probe),
             throttles=delivery.throttles or 0,
             data=data,
+            is_direct=bool(delivery.direct_id),
         )
 
     def _mark_as_sending(self, run: Run, batch: list[Outgoing]) -> None:

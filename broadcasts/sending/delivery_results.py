@@ -181,7 +181,7 @@ class Recording:
         else:
             self._continued[outgoing.delivery_id] = _all_message_ids(result)
             self.continuing_runs.add(run.pk)
-        if outgoing.data is not None and result.shown_text:
+        if outgoing.is_direct and result.shown_text:
             self._texts[outgoing.delivery_id] = result.shown_text
         if result.poll_id and content.message.poll:
             poll = SentPoll(run=run, delivery_id=outgoing.delivery_id, poll_id=result.poll_id)

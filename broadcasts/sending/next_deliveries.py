@@ -11,7 +11,16 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Pace, Reason, Run
 from broadcasts.models.delivery import IS_MID_POST
-from broadcasts.sending import arms, chat_limits, policy, run_order, skipping, timing, withdrawals
+from broadcasts.sending import (
+    arms,
+    chat_limits,
+    list_data,
+    policy,
+    run_order,
+    skipping,
+    timing,
+    withdrawals,
+)
 from broadcasts.sending.traffic import Traffic
 from subscribers import prepared, recipients, selection
 from subscribers.recipients import Recipient
@@ -40,7 +49,7 @@ class Due(NamedTuple):
 class Chosen(NamedTuple):
     delivery: Due
     recipient: Recipient | None
-    data: Json | None = None  # of a direct message
+    data: Json | None = None  # of a direct message, or of their row in a list
 
 
 def next_deliveries(
@@ -116,6 +125,7 @@ class _Round:
         self._data: dict[int, Json | None] = {}
         self._unwanted: dict[int, Reason] = {}  # by direct message
         self._read_direct_messages()
+        self._listed = list_data.of(run, people)
         self._seen_by_chat: Counter[int] = Counter()
         self._chosen_chats: set[int] = set()
 
@@ -142,7 +152,9 @@ class _Round:
                 waits[timing.Earliest(until, "")].append(delivery.pk)
             else:
                 self._chosen_chats.add(delivery.chat_id or 0)
-                chosen.append(Chosen(delivery, recipient, self._data.get(delivery.direct_id)))
+                own = self._listed.get(delivery.subscriber_id or 0)
+                data = own.data if own else self._data.get(delivery.direct_id)
+                chosen.append(Chosen(delivery, recipient, data))
 
         for reason, ids in skips.items():
             skipping.skip(Delivery.objects.filter(pk__in=ids), reason, self._now)
@@ -183,6 +195,8 @@ class _Round:
             return reason
         if recipient.id in self._left_topic:
             return Reason.LEFT_TOPIC
+        if own := self._listed.get(recipient.id):
+            return own.skip
         return self._unwanted.get(delivery.direct_id)
 
     def _long_wait(self, delivery: Due, recipient: Recipient | None) -> timing.Earliest | None:

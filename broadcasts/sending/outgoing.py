@@ -76,7 +76,8 @@ class Outgoing:
     is_probe: bool = False
     throttles: int = 0  # the 429s that it has earned before
     reply: Reply | None = None
-    data: Json | None = None  # a direct message's or a test's own, in place of the run's
+    data: Json | None = None  # the recipient's own, in place of the run's
+    is_direct: bool = False  # so the ledger keeps its text
 
 
 @dataclass(slots=True)

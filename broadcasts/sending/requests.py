@@ -131,7 +131,7 @@ def _build(
 def _shown_text(outgoing: Outgoing, filled: message_rendering.Filled) -> str:
     """All that a direct message says in the chat once this request is accepted."""
     content = outgoing.content
-    if outgoing.data is None or len(content.post) < 2:
+    if not outgoing.is_direct or len(content.post) < 2:
         return filled.shown_text
     sizes = list(accumulate(each.size for each in content.post))
     count = max(content.place.part + 1, bisect(sizes, len(outgoing.message_ids or [])))

@@ -30,6 +30,7 @@ SCOPES = {
     "erase": (_("Erase subscribers"), "erase_subscriber"),
     "write": (_("Write campaigns"), "view_campaign add_campaign change_campaign"),
     "templates": (_("Replace and delete templates"), "delete_campaign"),
+    "lists": (_("Read the rows of lists"), "view_listrow"),
     "send": (_("Send and schedule campaigns"), "send_campaign add_schedule"),
     "schedules": (
         _("Change, pause and delete schedules"),

@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 
-from broadcasts.models import Version
+from broadcasts.models import RecipientList, Version
 from subscribers import languages, phrases, segments
 from subscribers.audiences import Audience, SegmentRule, Selection
 from subscribers.counted_people import Counted
@@ -12,6 +12,7 @@ from subscribers.phrases import gettext_lazy as _
 ANY_CHAT = _("Any chat that a program names, even one that has unsubscribed")
 SELECTED = _("Selected subscribers")
 _EVERYONE = _("All active subscribers")
+_NO_LIST_YET = _("A list that has yet to be uploaded")
 
 _Groups = tuple[QuerySet[Tag], list[SegmentRule]]
 
@@ -24,6 +25,10 @@ def brief(audience: Audience, everyone: str = "") -> str:
     words = included or everyone or str(_EVERYONE)
     if audience.get("selection"):
         words = f"{SELECTED}: {included}" if included else str(SELECTED)
+    if "list" in audience:
+        listed = RecipientList.objects.filter(pk=audience["list"]).first()
+        named = _("The list %s") % listed if listed else str(_NO_LIST_YET)
+        words = f"{named}: {words}" if included or audience.get("selection") else named
     if excluded:
         words = _("%(included)s, except %(excluded)s") % {"included": words, "excluded": excluded}
     return words
@@ -41,7 +46,8 @@ def in_full(bot: Bot, audience: Audience) -> dict[str, str]:
     selection = audience.get("selection", {})
     filters = (_filter(bot, selection, name, given) for name, given in selection.items())
     return {
-        "audience": included or str(_EVERYONE),
+        "list": _list(audience["list"]) if "list" in audience else "",
+        "audience": included or ("" if "list" in audience else str(_EVERYONE)),
         "selection": phrases.join("\n", filter(None, filters)),
         "excluded": excluded,
     }
@@ -70,6 +76,21 @@ def _included_and_excluded(audience: Audience) -> tuple[_Groups, _Groups]:
         (Tag.objects.filter(pk__in=tags), audience.get("segments", [])),
         (Tag.objects.filter(pk__in=excluded_tags), audience.get("excluded_segments", [])),
     )
+
+
+def _list(pk: int) -> str:
+    """With its number and hash, or another file of that name would look the same."""
+    if not (listed := RecipientList.objects.filter(pk=pk).first()):
+        return str(_NO_LIST_YET)
+    words = _("%(name)s (list %(id)d, %(mark)s). Rows: %(rows)d. Column “%(column)s”: %(match)s.")
+    return words % {
+        "name": listed,
+        "id": pk,
+        "mark": listed.sha256[:8],
+        "rows": listed.size,
+        "column": listed.key_heading,
+        "match": listed.matched_with,
+    }
 
 
 def _tag(tag: object) -> str:

@@ -149,6 +149,7 @@ def label(name: str, model: type[Model] = Campaign) -> str:
         "poll": _("Poll"),
         "files": _("Files"),
         "audience": _("Audience"),
+        "list": _("List"),
         "excluded": _("Except"),
         "selection": _("Only among"),
         "expires_after_hours": _("Expires after (hours)"),

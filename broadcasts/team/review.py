@@ -31,6 +31,8 @@ def of(approval: Approval) -> Review:
         earlier = last.version if last else None
     changed = changes.between(descriptions.of_version(earlier), parts, Campaign) if earlier else []
     notes = [_data_note(Message.of(approval.version))]
+    if "list" in approval.version.audience:
+        notes = [_("The approval covers this very list. Another file needs a new one.")]
     if not approval.run:
         for notes_on in registry.added().approval_notes:
             notes += notes_on(approval.version.campaign)

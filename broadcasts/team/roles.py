@@ -17,6 +17,7 @@ _ROLES = {
     gettext_noop("Editor"): """
         add_campaign change_campaign delete_campaign add_tag change_tag add_segment
         change_segment delete_segment add_signuplink change_signuplink delete_signuplink
+        view_listrow
     """,
     gettext_noop("Sender"): """
         send_campaign control_run correct_run recall_run add_schedule change_schedule

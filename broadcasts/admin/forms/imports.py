@@ -16,7 +16,7 @@ from subscribers.importing.columns import Role
 from subscribers.importing.readers.base import Word
 from subscribers.models import Import
 
-_ENCODINGS = [
+ENCODINGS = [
     ("utf-8", "Unicode"),
     ("cp1252", _("Western European")),
     ("cp1250", _("Central European")),
@@ -121,7 +121,7 @@ class MappingForm(Form):
             )
             self.fields["encoding"] = forms.ChoiceField(
                 label=_("Encoding"),
-                choices=guessed + [(code, f"{name} ({code})") for code, name in _ENCODINGS],
+                choices=guessed + [(code, f"{name} ({code})") for code, name in ENCODINGS],
                 required=False,
                 help_text=_(
                     "The file is not Unicode. If the values below look wrong, choose another."

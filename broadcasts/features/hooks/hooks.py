@@ -53,7 +53,9 @@ def new_secret(campaign: Campaign, actor: Actor) -> str:
     campaign = approvals.lock(campaign)
     _require_right(campaign, actor)
     send_checks.check_not_service(campaign.service)
+    send_checks.check_no_list(campaign.goes_to_list)
     if campaign.published:
+        send_checks.check_no_list("list" in campaign.published.audience)
         send_checks.check_not_service(campaign.published.rules.get("service", False))
     secret = f"hook_{secrets.token_urlsafe(32)}"
     fields = {"digest": ApiKey.digest_of(secret), "user": actor.user, "key": actor.key}

@@ -20,7 +20,7 @@ RULES = {
         bot: changelist change templates
         subscriber: changelist change changes; tag: changelist change
         segment: changelist change preview; signuplink: changelist change
-        campaign: changelist change preview tidy photo direct hook emoji uploads
+        campaign: changelist change preview tidy photo direct hook emoji uploads list_rows
         schedule: changelist change preview agenda calendar entry feed
         run: changelist change answers test control_group; delivery: changelist change
         run: overview overview_brief overview_export weekly; bot: link_chat confirm_chat
@@ -32,7 +32,7 @@ RULES = {
         bot: defaults use_template delete_template; campaign: keep_template
         subscriber: write; tag: add; segment: add delete
         signuplink: add delete revoke; campaign: add delete duplicate archive request_approval
-        campaign: remove_part remove_arm""",
+        campaign: remove_part remove_arm upload_list remove_list list_preview export_list""",
     "Sender": """
         campaign: send publish pause_direct; schedule: add delete pause resume skip unskip send
         automation: add delete settings switch_on switch_off enrol; enrolment: take_out
@@ -92,6 +92,10 @@ OPENED["enrolment", "change"] = 302  # to the person's page
 OPENED |= {("run", name): 302 for name in ("test", "pick_winner")}  # it has no A/B test
 OPENED |= {("run", "control_group"): 302}  # and no control group
 OPENED |= {("campaign", name): 302 for name in ("remove_part", "remove_arm")}
+# It has no list, and can take none, since it repeats.
+OPENED |= {
+    ("campaign", n): 302 for n in ("upload_list", "list_rows", "list_preview", "export_list")
+}
 OPENED["campaign", "schedule"] = 302  # no time is named
 OPENED |= {("schedule", "write_issue"): 405, ("campaign", "take_out"): 405}
 OPENED["conversation", "download"] = 404  # no file is named

@@ -1,0 +1,186 @@
+"""Gives a campaign its list, or takes it away."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from typing import IO
+
+from django.db import transaction
+
+from broadcasts.campaigns import campaigns, runs, send_checks
+from broadcasts.composing import versions
+from broadcasts.lists import accounting, matching, reading
+from broadcasts.lists.reading import Row, Sheet, Wishes
+from broadcasts.models import Campaign, ListRow, RecipientList, Run
+from broadcasts.team import edits
+from broadcasts.team.actors import Actor
+from subscribers import batches, clock, erasure
+from subscribers.errors import Refusal
+from subscribers.models import Bot
+from subscribers.phrases import gettext as _
+
+CHANGE, READ = "broadcasts.change_campaign", RecipientList.READ_ROWS
+
+
+def upload(
+    campaign: Campaign,
+    file: IO[bytes],
+    file_name: str,
+    wishes: Wishes,
+    actor: Actor,
+    may_ask_later: bool = False,
+) -> RecipientList:
+    """With `may_ask_later`, it also takes a file that does not show which column names people."""
+    actor.require(CHANGE, campaign.bot)
+    check_possible(campaign)
+    sheet = reading.read(file, file_name, campaign.bot, wishes)
+    return _attach(campaign, sheet, wishes, actor, may_ask_later)
+
+
+def match_anew(listed: RecipientList, wishes: Wishes, actor: Actor) -> RecipientList:
+    """The result is another list, so that no approval of this one covers it."""
+    actor.require(CHANGE, listed.campaign.bot)
+    if listed.run_id or listed.totals is not None or listed.campaign.recipient_list != listed:
+        raise Refusal(_("That list has been sent or replaced."))
+    stored = listed.rows.order_by("line").values_list("line", "data", "group")
+    rows = [Row(line, data, group == ListRow.Group.MALFORMED) for line, data, group in stored]
+    sheet = Sheet(listed.file_name, listed.sha256, listed.columns, rows, listed.size - len(rows))
+    return _attach(listed.campaign, sheet, wishes, actor, may_ask_later=False)
+
+
+def remove(campaign: Campaign, actor: Actor) -> None:
+    """The campaign then goes to its tags and segments, or to everyone."""
+    actor.require(CHANGE, campaign.bot)
+    _set(campaign, None, actor)
+
+
+def check_possible(campaign: Campaign) -> None:
+    send_checks.check_not_service(campaign.service)
+    if campaign.automation_id or campaigns.is_sent_by_others(campaign):
+        raise Refusal(
+            _("A program or an automation sends this campaign. Duplicate it to send to a list.")
+        )
+    send_checks.check_one_time(campaign)
+
+
+def send_text(
+    bot: Bot,
+    text: str,
+    file: IO[bytes],
+    file_name: str,
+    wishes: Wishes,
+    key: str,
+    actor: Actor,
+    tag_names: Sequence[str] = (),
+    paid: bool = False,
+    bypass_reason: str = "",
+) -> Run:
+    actor.require("broadcasts.send_campaign", bot)
+    request = [bot.pk, text, reading.digest_of(file), astuple(wishes), sorted(tag_names), paid]
+    if key.isprintable() and (earlier := runs.find_by_key(key, request)):
+        return earlier
+    campaign = draft_of_text(bot, text, file, file_name, wishes, actor, tag_names, paid)
+    return campaigns.send_or_discard(campaign, key, actor, bypass_reason, request)[0]
+
+
+def draft_of_text(
+    bot: Bot,
+    text: str,
+    file: IO[bytes],
+    file_name: str,
+    wishes: Wishes,
+    actor: Actor,
+    tag_names: Sequence[str] = (),
+    paid: bool = False,
+) -> Campaign:
+    with transaction.atomic():
+        campaign = campaigns.from_text(bot, text, actor, tag_names, paid=paid)
+    try:
+        upload(campaign, file, file_name, wishes, actor)
+    except Refusal:
+        campaigns.discard(campaign, actor)
+        raise
+    return campaign
+
+
+def _attach(
+    campaign: Campaign, sheet: Sheet, wishes: Wishes, actor: Actor, may_ask_later: bool
+) -> RecipientList:
+    key = reading.key_of(sheet, campaign.bot, wishes)
+    listed = RecipientList(
+        campaign=campaign,
+        file_name=sheet.file_name,
+        sha256=sheet.sha256,
+        size=len(sheet.rows) + sheet.erased,
+        columns=sheet.columns,
+        key_column=key.column,
+        match=key.match,
+        attribute=key.attribute,
+        created_at=clock.now(),
+    )
+    try:
+        matching.check(listed)
+    except Refusal as problem:
+        if not may_ask_later and key.match:
+            raise
+        if not may_ask_later:
+            words = _("%(problem)s Give “column” and “match”. The columns are: %(known)s.")
+            raise Refusal(
+                words % {"problem": problem, "known": reading.headings_of(sheet)}
+            ) from None
+        listed.key_column, listed.match, listed.attribute = "", "", None
+    rows = _without_erased(listed, sheet.rows)
+    if (present := campaign.recipient_list) and _is_repeat(present, listed, rows):
+        return present
+    verdicts = accounting.judge(listed, rows, {}, None)
+    listed.save()
+    # No version can name the list yet, so no transaction need hold up the senders.
+    for start in range(0, len(rows), batches.size()):
+        if start:
+            batches.let_others_write()
+        some = rows[start : start + batches.size()]
+        batches.insert(ListRow, [_stored(listed, row, verdicts[row.line]) for row in some])
+    _set(campaign, listed, actor)
+    return listed
+
+
+def _is_repeat(present: RecipientList, new: RecipientList, rows: list[Row]) -> bool:
+    """The same upload again keeps the list, and with it the approval."""
+    names = ("sha256", "columns", "key_column", "match", "attribute_id", "run_id", "totals")
+    if any(getattr(present, name) != getattr(new, name) for name in names):
+        return False
+    stored = present.rows.order_by("line").values_list("data", flat=True)
+    return list(stored) == [row.data for row in rows]  # it may be another sheet of the file
+
+
+def _without_erased(listed: RecipientList, rows: list[Row]) -> list[Row]:
+    """An old file must not bring back anything of someone who was erased."""
+    if listed.match != RecipientList.Match.CHAT_ID:
+        return rows
+    ids = [int(matching.key_of(listed, row.data.get(listed.key_column, "")) or 0) for row in rows]
+    erased: set[int] = set()
+    for start in range(0, len(ids), batches.size()):
+        erased |= erasure.erased_among(listed.campaign.bot, ids[start : start + batches.size()])
+    return [row for row, chat_id in zip(rows, ids, strict=True) if chat_id not in erased]
+
+
+def _stored(listed: RecipientList, row: Row, verdict: accounting.Verdict) -> dict[str, object]:
+    return {
+        "recipient_list_id": listed.pk,
+        "line": row.line,
+        "key": matching.key_of(listed, row.data.get(listed.key_column, ""))[: ListRow.KEY_LENGTH],
+        "data": row.data,
+        "subscriber_id": verdict.subscriber_id,
+        "group": verdict.group,
+    }
+
+
+def _set(campaign: Campaign, listed: RecipientList | None, actor: Actor) -> None:
+    versions.prepare(campaign)
+    with transaction.atomic():
+        before = edits.begin(campaign)
+        campaign.recipient_list, campaign.goes_to_list = listed, listed is not None
+        campaign.save(update_fields=["recipient_list", "goes_to_list", "updated_at"])
+        if listed:  # everyone on it is meant to get it
+            Campaign.objects.filter(pk=campaign.pk).update(control=0)
+            campaign.control = 0
+        edits.record(campaign, before, actor)

@@ -1,0 +1,1 @@
+"""The pages, routes and clean-up of lists. `broadcasts.lists` holds what sending needs."""

@@ -1,0 +1,68 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.admin.forms.imports import ENCODINGS
+from broadcasts.admin.frame.forms import Form
+from broadcasts.lists.reading import Wishes
+from broadcasts.models import RecipientList
+from subscribers.importing import tables
+
+_Match = RecipientList.Match
+
+
+class UploadForm(Form):
+    file = forms.FileField(
+        label=_("Spreadsheet"),
+        help_text=_(
+            "CSV or XLSX, with a row for each person. One column must hold their chat id, "
+            "external id, username, or an attribute such as a phone number."
+        ),
+    )
+    sheet = forms.CharField(
+        label=_("Sheet"), required=False, help_text=_("Its name, if the file has several.")
+    )
+    encoding = forms.ChoiceField(
+        label=_("Encoding"),
+        required=False,
+        choices=lambda: [
+            ("", _("Decide from the file")),
+            *((code, f"{name} ({code})") for code, name in ENCODINGS),
+        ],
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["file"].widget.attrs |= {
+            "data-most-bytes": tables.MOST_MEGABYTES * 2**20,
+            "data-too-large": tables.too_large(),
+        }
+
+    def wishes(self) -> Wishes:
+        return Wishes(sheet=self.cleaned_data["sheet"], encoding=self.cleaned_data["encoding"])
+
+
+class MatchForm(Form):
+    def __init__(self, *args: Any, listed: RecipientList, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        own = (_Match.CHAT_ID, _Match.EXTERNAL_ID, _Match.USERNAME)
+        attributes = listed.campaign.bot.attributes.all()
+        typed = [each.name for each in attributes if each.has_typed_answers]
+        ways = [(way.value, way.label) for way in own]
+        ways += [(each.name, each.name) for each in attributes if not each.has_typed_answers]
+        words = _("Not on offer, because people have typed them in answers: %s.")
+        self.fields["column"] = forms.ChoiceField(
+            label=_("The column"),
+            choices=[("", "—"), *listed.headings.items()],
+            initial=listed.key_column,
+        )
+        self.fields["match"] = forms.ChoiceField(
+            label=_("Is matched with"),
+            choices=[("", "—"), *ways],
+            initial=listed.attribute.name if listed.attribute else listed.match,
+            help_text=words % ", ".join(typed) if typed else "",
+        )
+
+    def wishes(self) -> Wishes:
+        return Wishes(self.cleaned_data["column"], self.cleaned_data["match"])

@@ -1,0 +1,77 @@
+"""What the clean-up and erasure mean for lists. A list keeps its totals when its rows go."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+
+from broadcasts.lists import accounting, matching
+from broadcasts.models import ListRow, RecipientList, Schedule
+from subscribers.models import Subscriber
+from subscribers.redaction import Redactor
+
+# Rows are stored before their campaign refers to them.
+_GRACE = timedelta(hours=1)
+
+
+def clear_replaced(now: datetime) -> Iterator[QuerySet[Model]]:
+    unsent = RecipientList.objects.filter(
+        run=None, totals__isnull=True, created_at__lt=now - _GRACE
+    )
+    for listed in unsent.select_related("campaign__published"):
+        if listed.campaign.recipient_list_id != listed.pk and not _is_scheduled(listed):
+            _keep_totals(listed)
+    yield from _cleared_rows()
+
+
+def clear_old(before: datetime) -> Iterator[QuerySet[Model]]:
+    """A list that was sent goes with its run's deliveries."""
+    is_old = Q(run__cleaned=True) | Q(run=None, created_at__lt=before)
+    for listed in RecipientList.objects.filter(is_old, totals__isnull=True):
+        if listed.run_id or not _is_scheduled(listed):
+            _keep_totals(listed)
+    yield from _cleared_rows()
+
+
+def erase(person: Subscriber, _route: str) -> None:
+    """Also takes the rows that name them but have no person, as before they had joined."""
+    ListRow.objects.filter(subscriber=person).delete()
+    lists = RecipientList.objects.filter(campaign__bot=person.bot_id, totals__isnull=True)
+    for listed in lists.select_related("attribute"):
+        own = matching.value_of(listed, person)
+        if not listed.match:
+            _erase_mentions(listed, person)
+        elif key := matching.key_of(listed, own):
+            alike = listed.rows.filter(key=key[: ListRow.KEY_LENGTH])
+            for row in alike.filter(subscriber=None) if listed.run_id else alike:
+                if matching.is_same(listed, row.data[listed.key_column], own):
+                    row.delete()
+
+
+def _erase_mentions(listed: RecipientList, person: Subscriber) -> None:
+    """Nobody has said yet which column names people, so any may."""
+    redactor = Redactor(person)
+    for pk, data in list(listed.rows.values_list("pk", "data")):
+        if person.external_id in data.values() or any(map(redactor.is_mark, data.values())):
+            listed.rows.filter(pk=pk).delete()
+
+
+def _is_scheduled(listed: RecipientList) -> bool:
+    campaign = listed.campaign
+    if not campaign.published or campaign.published.audience.get("list") != listed.pk:
+        return False
+    coming = Schedule.objects.exclude(next_due_at=None, paused=False)
+    return coming.filter(Q(campaign=campaign) | Q(issues__campaign=campaign)).exists()
+
+
+def _keep_totals(listed: RecipientList) -> None:
+    totals = {
+        figure.group: figure.rows for figure in accounting.stored_figures(listed) if figure.rows
+    }
+    RecipientList.objects.filter(pk=listed.pk, run=listed.run_id).update(totals=totals)
+
+
+def _cleared_rows() -> Iterator[QuerySet[Model]]:
+    has_rows = Exists(ListRow.objects.filter(recipient_list=OuterRef("pk")))
+    for listed in RecipientList.objects.filter(has_rows, totals__isnull=False):
+        yield listed.rows.all()

@@ -1,0 +1,1 @@
+"""Lists: reads a spreadsheet of recipients, matches its rows, and accounts for each."""
