@@ -42,7 +42,6 @@ ARRIVES = {
     "docs/api.md": "The sale starts today",
     "docs/answers.md": "What would you like?",
     "docs/automations.md": "Hello",
-    "docs/how-to/order-updates.md": "Your order 1042 has been shipped.",
     "docs/how-to/team-alerts.md": "The disk of db1 is 95% full",
     "docs/personalising.md": "2 × Green tea, €4.50",
 }
@@ -59,11 +58,8 @@ def what_the_reader_has(page):
     person = {"first_name": "Sample", "attributes": {"points": "120"}}
     caller(bot)(f"PUT /bots/your_bot/subscribers/{CHAT_ID}", person)
     text, *_others = manual.blocks(page, "liquid") or ["Hello"]
-    is_service = page.endswith("order-updates.md")
-    campaign = Campaign.objects.create_with_text(
-        text, pk=7, bot=bot, name="Sample", service=is_service
-    )
-    hook = "" if is_service else hooks.new_secret(campaign, actor)
+    campaign = Campaign.objects.create_with_text(text, pk=7, bot=bot, name="Sample")
+    hook = hooks.new_secret(campaign, actor)
     campaigns.publish(versions.draft(campaign), actor)
     key = api_keys.create("Shop", [bot], list(api_keys.SCOPES), actor)[1]
     return bot, {"KEY": key, "HOOK_SECRET": hook}

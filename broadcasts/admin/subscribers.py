@@ -9,11 +9,11 @@ from django.shortcuts import redirect, render
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import admission, bulk, previews
+from broadcasts.admin import admission, bulk, connect_links, previews
 from broadcasts.admin.forms.admission import EraseForm
 from broadcasts.admin.forms.subscribers import SubscriberFilter, SubscriberForm
 from broadcasts.admin.frame import additions
-from broadcasts.admin.frame.base import EditableAdmin, list_action
+from broadcasts.admin.frame.base import EditableAdmin, for_one_bot, list_action
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page, posted
 from broadcasts.bot.admission_decisions import ADMIT, BAN, ban, count
@@ -27,7 +27,7 @@ from subscribers.models import Admission, BulkChange, Import, Job, Subscriber
 
 _VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
 _EXPORT, _ERASE = "subscribers.export_subscriber", "subscribers.erase_subscriber"
-_WRITE = "broadcasts.add_campaign"
+_WRITE, _CONNECT = "broadcasts.add_campaign", "subscribers.add_subscriber"
 
 
 def _leads_to(name: str, label: Label, permission: str) -> Any:
@@ -97,6 +97,7 @@ class SubscriberAdmin(EditableAdmin):
         if request.GET.get("status") != Admission.WAITING:
             yield from admission.reminders(actor_of(request))
         yield Tool(_("Import"), address(Import, "add"), "subscribers.add_import")
+        yield Tool(_("Connect links"), address(Subscriber, "connect"), _CONNECT)
         yield Tool(_("Export"), address(Subscriber, "export", **request.GET.dict()), _EXPORT)
 
     def tools(self, request: HttpRequest, subscriber: Subscriber) -> Iterator[Tool]:
@@ -183,6 +184,10 @@ class SubscriberAdmin(EditableAdmin):
     @page(_CHANGE, of_object=False)
     def unsubscribe(self, request: HttpRequest) -> Response:
         return bulk.unsubscribe(request, *self.filters(request).of_one_bot())
+
+    @page(_CONNECT, of_object=False)
+    def connect(self, request: HttpRequest) -> Response:
+        return for_one_bot(request, Subscriber, lambda bot: connect_links.make(request, bot))
 
     @page(_EXPORT, of_object=False)
     def export(self, request: HttpRequest) -> Response:

@@ -18,8 +18,18 @@ from broadcasts.admin.frame.forms import (
     ZoneField,
     as_validation_error,
 )
+from broadcasts.bot import connections
 from broadcasts.models import Automation
-from subscribers import attributes, date_changes, id_lists, languages, selection, tagging, tags
+from subscribers import (
+    attributes,
+    date_changes,
+    external_ids,
+    id_lists,
+    languages,
+    selection,
+    tagging,
+    tags,
+)
 from subscribers.audiences import Selection
 from subscribers.counted_people import Counted
 from subscribers.errors import Refusal
@@ -35,7 +45,8 @@ class SubscriberForm(EditForm):
 
     class Meta:
         model = Subscriber
-        fields = [*_PROFILE, "tags"]
+        fields = [*_PROFILE, "external_id", "tags"]
+        help_texts = {"external_id": _("Your own id for them, such as a customer number.")}
         widgets = {"tags": Checkboxes}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -57,7 +68,7 @@ class SubscriberForm(EditForm):
                 max_length=ATTRIBUTE_LENGTH,
                 widget=forms.Textarea({"rows": 3}) if "\n" in value else None,
             )
-        self.layout = [("", [*_PROFILE, "tags"])]
+        self.layout = [("", [*_PROFILE, "external_id", "tags"])]
         if self._attributes:
             self.layout.append((_("Attributes"), list(self._attributes)))
 
@@ -71,6 +82,16 @@ class SubscriberForm(EditForm):
                 )
         return chosen
 
+    def clean_external_id(self) -> str | None:
+        if not (given := self.cleaned_data["external_id"]):
+            return None
+        with as_validation_error():
+            external_id = external_ids.clean(given)
+            others = self.instance.bot.subscribers.exclude(pk=self.instance.pk)
+            if others.filter(external_id=external_id).exists():
+                raise external_ids.taken()
+        return external_id
+
     def clean_language(self) -> str:
         return languages.code(self.cleaned_data["language"])
 
@@ -80,6 +101,8 @@ class SubscriberForm(EditForm):
         subscriber.attributes = {name: data[f] for f, name in self._attributes.items() if data[f]}
         # Never the consent columns: the subscriber may have said /stop meanwhile.
         subscriber.save(update_fields=[*_PROFILE, "attributes"])
+        if "external_id" in self.changed_data:
+            connections.assign(subscriber, data["external_id"])
         had, chosen = set(self.initial["tags"]), set(data["tags"])
         tagging.change(
             add=[(subscriber.pk, tag.pk) for tag in chosen - had],

@@ -34,6 +34,7 @@ class CallFilter(FilterForm):
     subscriber__chat_id = forms.IntegerField(
         label=_("Chat id"), required=False, min_value=-(2**53), max_value=2**53
     )
+    subscriber__external_id = forms.CharField(label=_("External id"), required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -1,0 +1,85 @@
+import csv
+import io
+import re
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from broadcasts.models import ConnectLink
+from broadcasts.runtime.admin_urls import address
+from subscribers.models import Subscriber
+from tests.harness.by_hand import hear
+from tests.harness.lists import workbook
+
+pytestmark = pytest.mark.any_database
+
+CLASS = [
+    ["Class 5b"],
+    ["Name", "Student no", "Phone number", "Form"],
+    ["Ann", "S-1", "+49 30 1234567", "5b"],
+    ["Bo", "S-2", "", "5b"],
+    ["Ann again", "S-1"],
+    ["=Cy", "", "", "5b"],
+]
+
+
+def make(admin, content=None, **fields):
+    form = {"result": "csv", "days": 30, "keeps_columns": "on", "form_key": "one", **fields}
+    if content:
+        form["file"] = SimpleUploadedFile("class", content)
+    return admin.post(address(Subscriber, "connect"), form)
+
+
+@pytest.mark.parametrize("is_workbook", [True, False])
+def test_a_sheet_comes_back_with_a_link_or_a_reason_in_each_row(bot, admin, is_workbook):
+    bot.subscribers.filter(chat_id=1).update(external_id="S-2")
+    content = "\n".join(map(";".join, CLASS)).encode()
+    if is_workbook:
+        content = workbook(Pupils=CLASS[:-1] + [["-Cy", "", "", "5b"]])
+
+    response = make(admin, content, tag="parents")
+
+    returned = response.getvalue()
+    rows = list(csv.DictReader(io.StringIO(returned.decode("utf-8-sig"))))
+    assert [(bool(row["connect_link"]), row["no_link_because"]) for row in rows] == [
+        (True, ""),
+        (False, "They are connected already."),
+        (False, "An earlier row has this external id."),
+        (False, "The external id is missing."),
+    ]
+    assert rows[3]["Name"].startswith("'")
+    # Printing them from the same form leaves the links of the file as they are.
+    assert rows[0]["connect_link"] in make(admin, returned, tag="parents", result="print").text
+    hear(bot, 50, "/start " + rows[0]["connect_link"].partition("=")[2])
+    person = bot.subscribers.get(external_id="S-1")
+    assert person.attributes == {"name": "Ann", "phone_number": "+49 30 1234567", "form": "5b"}
+    assert [tag.name for tag in person.tags.all()] == ["parents"]
+
+
+def test_one_person_gets_a_code_that_a_repeat_does_not_revive(bot, admin):
+    (code,) = re.findall(r"start=([\w-]+)", make(admin, external_id="<b>").text)
+    hear(bot, 2, f"/start {code}")
+
+    assert "<b>" not in make(admin, external_id="<b>").text.partition("tc-qr-cards")[2]
+    hear(bot, 3, f"/start {code}")
+    assert bot.subscribers.get(external_id="<b>").chat_id == 2
+
+
+def test_it_asks_which_column_holds_the_ids(bot, admin):
+    content = b"Order id,Customer id\nA1,C1\n"
+    assert "“Order id”, “Customer id”" in make(admin, content).text
+    assert "Either enter" in make(admin).text
+    assert not ConnectLink.objects.exists()
+
+    make(admin, content, heading="customer ID")
+    assert ConnectLink.objects.get().external_id == "C1"
+
+
+def test_staff_give_an_id_on_a_persons_page_but_take_nobodys(bot, admin):
+    first, second, _third = bot.subscribers.order_by("pk")
+
+    admin.post(address(first), {"external_id": " c-1 "})
+    refused = admin.post(address(second), {"external_id": "c-1"})
+
+    assert "Another chat has that external id." in refused.text
+    assert bot.subscribers.get(external_id="c-1") == first
