@@ -10,7 +10,8 @@ class Condition(TypedDict):
     field: str  # a key of `segments.FIELDS`
     operator: str
     value: str
-    name: NotRequired[str]  # of an attribute or an event
+    name: NotRequired[str]  # of an attribute, an event or a kind of activity
+    count: NotRequired[str]  # of messages
     bot: NotRequired[int]  # only while it becomes a query
 
 

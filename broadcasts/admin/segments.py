@@ -15,7 +15,8 @@ from broadcasts.models import Approval
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, edits
 from subscribers import languages, segments, selection
-from subscribers.models import Segment, Status, Subscriber
+from subscribers.models import Bot, Segment, Status, Subscriber
+from subscribers.segments import ready
 
 _VIEW_SUBSCRIBERS = "subscribers.view_subscriber"
 _SAMPLE_SIZE = 8
@@ -30,6 +31,12 @@ class SegmentAdmin(EditableAdmin):
     list_select_related = ["bot"]
     when_empty = _("A segment is a saved rule, such as “speaks German and joined this month”.")
 
+    def add_for(self, request: HttpRequest, bot: Bot) -> Response:
+        segment = Segment(bot=bot)
+        if chosen := ready.SEGMENTS.get(request.GET.get("ready", "")):
+            segment.name, segment.conditions = str(chosen.name), chosen.conditions
+        return self.detail(request, segment)
+
     def tools(self, request: HttpRequest, segment: Segment) -> Iterator[Tool]:
         yield Tool(_("Show subscribers"), _members(segment), _VIEW_SUBSCRIBERS)
 
@@ -38,9 +45,9 @@ class SegmentAdmin(EditableAdmin):
             name: {
                 "label": field.label,
                 "options": field.options(segment.bot),
-                "names": field.names(segment.bot) if field.names else None,
+                "names": _names(field, segment.bot),
                 "operators": {
-                    key: {"label": operator.label, "value": operator.value}
+                    key: {"label": operator.label, "value": operator.value, "unit": operator.unit}
                     for key, operator in field.operators.items()
                 },
             }
@@ -50,6 +57,11 @@ class SegmentAdmin(EditableAdmin):
         # A bot without attributes or events is not offered conditions on them.
         offered = {name: field for name, field in fields.items() if field["names"] != []}
         context: dict[str, object] = {"choices": {"fields": offered}}
+        if not segment.pk:
+            context["ready"] = [
+                (each, address(Segment, "add", bot=segment.bot_id, ready=key))
+                for key, each in ready.SEGMENTS.items()
+            ]
         if segment.pk and segment.bot.requires_approval:
             standing = Approval.objects.filter(state__in=approvals.STANDING, run=None)
             users = edits.campaigns_using(segment)
@@ -72,8 +84,15 @@ class SegmentAdmin(EditableAdmin):
                 "count": members.count(),
                 "sample": members.order_by("pk")[:_SAMPLE_SIZE],
                 "incomparable": segments.incomparable(form.instance.conditions, everyone),
+                "warnings": segments.warnings(bot, form.instance.conditions),
             }
         return render(request, "telecast/parts/segment_preview.html", context)
+
+
+def _names(field: segments.Field, bot: Bot) -> segments.Options | None:
+    if not field.names:
+        return None
+    return [(name, str(field.name_labels.get(name, name))) for name in field.names(bot)]
 
 
 def _language_options(segment: Segment) -> segments.Options:

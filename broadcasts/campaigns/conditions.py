@@ -1,9 +1,12 @@
 """The segment conditions that read the ledger."""
 
-from django.db.models import Count, Exists, OuterRef, Q
+from functools import partial
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts import registry
+from broadcasts.campaigns import recent_runs
 from broadcasts.models import Click, ControlDraw, Delivery, Run
 from broadcasts.sending import control_groups
 from subscribers.audiences import Condition
@@ -15,14 +18,22 @@ _State = Delivery.State
 
 
 def register() -> None:
+    FIELDS["activity"] = recent_runs.with_warnings(FIELDS["activity"])
+    FIELDS[recent_runs.FIELD] = recent_runs.MESSAGES_SENT
+    on_clicks = partial(Operator, value="choice", warning=_warn_of_uncounted_runs)
     FIELDS[FIELD] = Field(
         _("Earlier campaign"),
         {
             "received": Operator(_("was sent"), received, "choice"),
             "not_received": Operator(_("was not sent"), _not_received, "choice"),
             "missed": Operator(_("was meant to get, but missed"), _missed, "choice"),
-            "clicked": Operator(_("clicked a link in"), _clicked, "choice"),
-            "not_clicked": Operator(_("clicked no link in"), lambda c: ~_clicked(c), "choice"),
+            "clicked": on_clicks(_("clicked a link in"), _clicked),
+            "received_not_clicked": on_clicks(
+                _("was sent, but did not click a link in"), _received_not_clicked
+            ),
+            "not_clicked": on_clicks(
+                _("was not sent, or clicked no link in"), lambda c: ~_clicked(c)
+            ),
             **dict(registry.added().campaign_operators),
         },
         _campaigns,
@@ -45,8 +56,7 @@ def _campaigns(bot: Bot) -> Options:
 
 
 def _has_delivery(condition: Condition, *states: str) -> Q:
-    runs = Run.objects.filter(campaign=int(condition["value"]), kind=Run.Kind.SEND)
-    deliveries = Delivery.objects.filter(run__in=runs, state__in=states)
+    deliveries = Delivery.objects.filter(run__in=_runs_of(condition), state__in=states)
     return Q(Exists(deliveries.filter(subscriber=OuterRef("pk"))))
 
 
@@ -77,3 +87,25 @@ def _missed(condition: Condition) -> Q:
 def _clicked(condition: Condition) -> Q:
     clicks = Click.objects.filter(link__run__campaign=int(condition["value"]))
     return Q(Exists(clicks.filter(subscriber=OuterRef("pk"))))
+
+
+def _received_not_clicked(condition: Condition) -> Q:
+    """Of a run that counted no clicks, nobody can be said not to have clicked."""
+    counting = _runs_of(condition).filter(recent_runs.COUNTS_CLICKS)
+    sent = Delivery.objects.filter(run__in=counting, state=_State.SENT)
+    return Q(Exists(sent.filter(subscriber=OuterRef("pk")))) & ~_clicked(condition)
+
+
+def _runs_of(condition: Condition) -> QuerySet[Run]:
+    return Run.objects.filter(campaign=int(condition["value"]), kind=Run.Kind.SEND)
+
+
+def _warn_of_uncounted_runs(bot: Bot, condition: Condition) -> str:
+    runs = _runs_of(condition)
+    if not (uncounted := runs.exclude(recent_runs.COUNTS_CLICKS).first()):
+        return ""
+    if runs.filter(recent_runs.COUNTS_CLICKS).exists():
+        words = _("Clicks were not counted in some runs of “%s”, so who clicked there is unknown.")
+    else:
+        words = _("Clicks were not counted in “%s”, so who clicked is unknown.")
+    return words % uncounted.campaign

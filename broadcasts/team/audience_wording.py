@@ -62,7 +62,10 @@ def rule(bot: Bot, segment: SegmentRule) -> str:
         field, given = segments.FIELDS[condition["field"]], condition.get("value", "")
         if words:
             words.append(_("and") if segment["match"] == "all" else _("or"))
-        words += condition.get("name") or field.label, field.operators[condition["operator"]].label
+        name, operator = condition.get("name", ""), field.operators[condition["operator"]]
+        words += field.name_labels.get(name, name) or field.label, operator.label
+        if operator.unit:
+            words += condition["count"], operator.unit
         if condition["field"] == "language":
             given = languages.name(given)
         if given:

@@ -18,10 +18,14 @@ function fill(row, condition) {
   condition.field = offer(part("field"), labelled(fields), condition.field);
   const field = fields[condition.field];
   condition.operator = offer(part("operator"), labelled(field.operators), condition.operator);
-  const named = offer(part("name"), (field.names ?? []).map((name) => [name, name]), condition.name);
+  const named = offer(part("name"), field.names ?? [], condition.name);
   condition.name = field.names ? named : undefined;
   const needs = condition.field === "language" ? "choice" : field.operators[condition.operator].value;
   if (needs === "choice") condition.value = offer(part("choice"), field.options, condition.value);
+  const { unit } = field.operators[condition.operator];
+  condition.count = unit ? (condition.count ?? "3") : undefined;
+  Object.assign(part("count"), { hidden: !unit, value: condition.count ?? "" });
+  Object.assign(part("unit"), { hidden: !unit, textContent: unit });
   part("name").hidden = !field.names;
   part("choice").hidden = needs !== "choice";
   Object.assign(part("value"), { hidden: !INPUT_TYPES[needs], type: INPUT_TYPES[needs] ?? "text" });
