@@ -70,6 +70,7 @@ class BotOut(Schema):
     requires_approval: bool
     joining: Bot.Joining
     token_revoked: bool
+    currency: str
 
 
 @api.get("/bots", response=responses(list[BotOut]), tags=["Bots"])

@@ -1,9 +1,10 @@
-"""The demo's invented bookshop, with a month of history. Every name in it is marked as a sample."""
+"""The demo's invented bookshop, with months of history. Every name in it is marked as a sample."""
 
 import random
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from operator import itemgetter
 from zoneinfo import ZoneInfo
 
 import httpx
@@ -19,6 +20,7 @@ from broadcasts.demo import (
     sample_drafts,
     sample_history,
     sample_inbox,
+    sample_months,
     sample_newsletter,
     sample_sources,
     sample_staff,
@@ -33,12 +35,11 @@ from subscribers import attributes, clock, keys, tagging
 from subscribers.models import Bot, ConsentEvent, Route, Status, Subscriber, Tag
 
 _BOT_ID = 100
-_PEOPLE = 400
+_PEOPLE = 480
 _TWENTY_YEARS = 7305  # in days
 _FIRST_CHAT_ID = 7_000_000_000
 _NAMES = "Ada Bo Chen Dara Emeka Farah Goran Hana Ines Jonas Kira Luis Mei Nils Olga Priya Rui Sana"
 _PLACES = [("en", "Europe/London"), ("en", ""), ("de", "Europe/Berlin"), ("zh-hans", "")]
-_SOURCES = ["website"] * 4 + ["shop-poster"] * 3 + ["newsletter"] * 2 + [""]
 _SHOP = "https://books.example.org"
 _GREETING = 'Hello {{ first_name | default: "reader" }}'
 _WEEKLY = (
@@ -70,6 +71,7 @@ def create() -> None:
         name="Sample bookshop",
         encrypted_token=keys.encrypt(f"{_BOT_ID}:sample"),
         updates=Bot.Updates.POLL,
+        currency="EUR",
     )
     sample_staff.create(bot)
     events_topic = _add_audience(bot, dice, now)
@@ -88,7 +90,7 @@ def create() -> None:
 
 
 def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:
-    """Four weekly ones, and an A/B test before the last."""
+    """The weekly ones, single posts among them, and an A/B test before the last."""
     selling = partial(bot.campaigns.create_with_text, track_clicks=True, goal_event="purchase")
     weekly = selling(_WEEKLY, name="Sample: new this week")
     gifts = selling(_GIFT_CARDS[0], name="Sample: gift cards", test_share=60)
@@ -100,11 +102,19 @@ def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:
     schedule = Schedule(campaign=weekly)
     rule = Rule(ZoneInfo(settings.TIME_ZONE), cron="0 9 * * 4")
     schedules.save(schedule, rule, OPERATOR)
-    for week, due in enumerate(rule.next_times(now - timedelta(days=31), 4), 1):
-        if week == 4:
-            sample_history.add_run(gifts, due - timedelta(days=1), Route.ADMIN, dice)
-        run = sample_history.add_run(weekly, due, Route.SCHEDULE, dice)
-        schedule.occurrences.create(due_at=due, outcome=Occurrence.Outcome.STARTED, run=run)
+    weeks = sample_months.WEEKS
+    dues = rule.next_times(now - timedelta(weeks=weeks, days=3), weeks)
+    posts = [*((due, weekly) for due in dues), (dues[-1] - timedelta(days=1), gifts)]
+    for days, name, text in sample_months.POSTS:
+        post = selling(text, name=f"Sample: {name}")
+        post.first_part.buttons.create(label="Read more", value=f"{_SHOP}/news")
+        posts.append((now.replace(hour=15, minute=30) - timedelta(days=days), post))
+    for start, campaign in sorted(posts, key=itemgetter(0)):
+        if campaign != weekly:
+            sample_history.add_run(campaign, start, Route.ADMIN, dice)
+            continue
+        run = sample_history.add_run(weekly, start, Route.SCHEDULE, dice)
+        schedule.occurrences.create(due_at=start, outcome=Occurrence.Outcome.STARTED, run=run)
 
 
 def _add_invitation(topic: Tag, dice: random.Random, now: datetime) -> None:
@@ -167,14 +177,15 @@ def introduce_to_simulator() -> None:
 def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:
     topics = [bot.tags.create(name=name, public=True) for name in ("Events", "Offers")]
     bot.links.create(code="shop-poster").tags.add(topics[0])
+    for code in sample_months.LINKS:
+        bot.links.create(code=code)
     attributes.register(bot, ["books_bought", "birthday"])
     regular = {"field": "attribute", "name": "books_bought", "operator": "above", "value": "5"}
     bot.segments.create(name="Sample: regulars", conditions=[regular])
     birthday = {"field": "attribute", "name": "birthday", "operator": "anniversary", "value": ""}
     bot.segments.create(name="Sample: birthday today", conditions=[birthday])
-    ages = sorted((dice.triangular(0, 90, 10) for _ in range(_PEOPLE)), reverse=True)
     people = []
-    for number, days in enumerate(ages, 1):
+    for number, (joined_at, source) in enumerate(sample_months.arrivals(_PEOPLE, dice, now), 1):
         language, zone = dice.choice(_PLACES)
         person = Subscriber(
             bot=bot,
@@ -184,12 +195,12 @@ def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:
             username=f"sample_{number}",
             language=language,
             time_zone=zone,
-            source=dice.choice(_SOURCES),
+            source=source,
             attributes={
                 "books_bought": str(dice.randrange(12)),
                 "birthday": str(now.date() - timedelta(days=_TWENTY_YEARS + number * 31)),
             },
-            joined_at=now - timedelta(days=days),
+            joined_at=joined_at,
             joined_by=Route.BOT,
         )
         people.append(person)
@@ -199,6 +210,7 @@ def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:
         joined(subscriber=person, kind=ConsentEvent.Kind.SUBSCRIBED, at=person.joined_at)
         for person in people
     )
+    sample_months.add_early_leavers(people, dice, now)
     pairs = [(person.pk, topic.pk) for person in people for topic in topics]
     tagging.change(add=[pair for pair in pairs if dice.random() < 0.5])
     return topics[0]

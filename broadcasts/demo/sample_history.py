@@ -81,10 +81,10 @@ def _send(run: Run, people: list[Subscriber], start: datetime, dice: random.Rand
         at, luck = start + timedelta(seconds=position / _RATE), dice.random()
         arm = position % 2 if is_test else None
         state, reason, detail = _State.SENT, "", ""
-        if luck < 0.008:
+        if luck < 0.004:
             state, reason, detail = _State.FAILED, Reason.BLOCKED, _BLOCKED
             leavers.lose(person, Reachability.BLOCKED, consent.Cause(Route.DELIVERY, at))
-        elif luck < 0.011:
+        elif luck < 0.006:
             state, reason = _State.UNKNOWN, Reason.NO_RESPONSE
         else:
             readers[run.arm_for(arm)].append(person)
@@ -130,9 +130,9 @@ def _react(
         activity.note(active, activity.Kind.CLICK, sent_at)
     for person in readers:
         at = sent_at + timedelta(minutes=dice.randrange(1, 180))
-        if run.campaign.goal_event and dice.random() < (0.25 if person in clickers else 0.01):
+        if run.campaign.goal_event and dice.random() < (0.1 if person in clickers else 0.002):
             _buy(person, run, at, Decimal(dice.randrange(16, 90)) / 2)
-        elif dice.random() < 0.005:
+        elif dice.random() < 0.003:
             leavers.unsubscribe(person, consent.Cause(Route.BOT, at))
 
 

@@ -4,18 +4,18 @@ Counting someone again changes nothing, so it is enough never to overlook anyone
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
-from django.db.models import Q
+from django.db.models import Model, Q, QuerySet
 
 from broadcasts.features.overview import movements
 from broadcasts.features.overview.movements import Change, Movement, Person
 from broadcasts.models import Click, GoalCredit
-from subscribers import batches, clock
+from subscribers import batches, clock, prepared
 from subscribers.models import (
     OTHER_SOURCE,
     Bot,
@@ -28,6 +28,9 @@ from subscribers.models import (
 )
 
 STAY = timedelta(days=30)
+
+_Row = tuple[Any, ...]
+_Shape = TypeVar("_Shape")
 
 
 class Span(NamedTuple):
@@ -60,11 +63,9 @@ class Recount:
 
     def __init__(self, ids: Collection[int], are_erased: bool = False) -> None:
         self._now, self._are_erased = clock.now(), are_erased
-        people = [
-            Person(*row)
-            for row in Subscriber.objects.filter(pk__in=ids).values_list(*Person._fields)
-        ]
-        histories, stored = _histories(ids), _stored(ids)
+        people = [Person(*row) for row in _people(ids)]
+        histories = _by_person(_changes(ids), Change)
+        stored = _by_person(_memberships(ids, min(ids), max(ids)), Span)
         moved = {person: movements.of(person, histories[person.pk]) for person in people}
         self._zones = {
             pk: ZoneInfo(name) for pk, name in Bot.objects.values_list("pk", "time_zone")
@@ -73,10 +74,8 @@ class Recount:
             {person.source for person in people}
             | {movement.link for found in moved.values() for movement in found}
         )
-        self._clickers, self._buyers = (
-            set(rows.filter(subscriber__in=ids).values_list("subscriber", flat=True).distinct())
-            for rows in (Click.objects, GoalCredit.objects)
-        )
+        self._clickers = set(_named_in(ids, model=Click))
+        self._buyers = set(_named_in(ids, model=GoalCredit))
 
         self._changed: dict[int, list[Span]] = {}
         self._differences: dict[tuple[int, str, date], Counter[str]] = defaultdict(Counter)
@@ -86,9 +85,10 @@ class Recount:
                 self._changed[person.pk] = new
                 self._add(person, old, -1)
                 self._add(person, new, 1)
+        self._outdated = [pk for pk in self._changed if stored[pk]]
 
     def store(self) -> None:
-        Membership.objects.filter(subscriber__in=list(self._changed)).delete()
+        Membership.objects.filter(subscriber__in=self._outdated).delete()
         rows = [
             {"subscriber_id": pk, **span._asdict()}
             | {"joined_on": str(span.joined_on), "left_on": span.left_on and str(span.left_on)}
@@ -133,23 +133,40 @@ class Recount:
                 self._differences[person.bot_id, span.source, day][name] += sign
 
 
-def _histories(ids: Collection[int]) -> dict[int, list[Change]]:
+@prepared.select
+def _people(ids: Collection[int]) -> QuerySet[Subscriber, _Row]:
+    return Subscriber.objects.filter(pk__in=ids).values_list(*Person._fields)
+
+
+@prepared.select
+def _changes(ids: Collection[int]) -> QuerySet[ConsentEvent, _Row]:
     # Accepting someone who was declined changes no admission, but subscribes them.
     has_effect = Q(changed=True) | Q(kind=ConsentEvent.Kind.ACCEPTED)
     events = ConsentEvent.objects.filter(
         has_effect, subscriber__in=ids, subject__in=movements.SUBJECTS
     )
-    found = defaultdict(list)
-    for pk, *columns in events.order_by("pk").values_list("subscriber", *Change._fields):
-        found[pk].append(Change(*columns))
-    return found
+    return events.order_by("pk").values_list("subscriber", *Change._fields)
 
 
-def _stored(ids: Collection[int]) -> dict[int, list[Span]]:
-    rows = Membership.objects.filter(subscriber__in=ids).order_by("pk")
+@prepared.select
+def _memberships(ids: Collection[int], first: int, last: int) -> QuerySet[Membership, _Row]:
+    """The range keeps PostgreSQL to the index while the table grows faster than its statistics."""
+    rows = Membership.objects.filter(
+        subscriber__in=ids, subscriber__gte=first, subscriber__lte=last
+    )
+    return rows.order_by("pk").values_list("subscriber", *Span._fields)
+
+
+@prepared.select
+def _named_in(ids: Collection[int], *, model: type[Model]) -> QuerySet[Model, int]:
+    rows = model._default_manager.filter(subscriber__in=ids)
+    return rows.values_list("subscriber", flat=True).distinct()
+
+
+def _by_person(rows: list[_Row], shape: Callable[..., _Shape]) -> dict[int, list[_Shape]]:
     found = defaultdict(list)
-    for pk, *columns in rows.values_list("subscriber", *Span._fields):
-        found[pk].append(Span(*columns))
+    for pk, *columns in rows:
+        found[pk].append(shape(*columns))
     return found
 
 
