@@ -25,11 +25,12 @@ def warnings(version: Version, _first: int) -> Iterator[str]:
         yield from _about_size(control, audience.filter(chat_id__gt=0), now)
     for run in control_groups.being_compared(version.campaign.bot.runs.all(), now):
         is_own = run.campaign_id == version.campaign_id
+        keeps_out = is_own and "list" not in version.audience
         if not is_own and _texts(run.version).isdisjoint(_texts(version)):
             continue
         if count := audience.filter(pk__in=control_groups.members([run])).count():
             names = {"run": run.pk, "name": run.campaign.name, "number": f"{count:,}"}
-            yield (_kept_out(count) if is_own else _spoiled(count)) % names
+            yield (_kept_out(count) if keeps_out else _spoiled(count)) % names
 
 
 def _about_size(control: Control, people: QuerySet[Subscriber], now: datetime) -> Iterator[str]:
@@ -66,8 +67,8 @@ def _kept_out(count: int) -> str:
 def _spoiled(count: int) -> str:
     return ngettext(
         "This sends the text of “%(name)s” to %(number)s person of its control group, which spoils "
-        "the comparison of run %(run)d. Send that campaign again instead: it keeps them out.",
+        "the comparison of run %(run)d.",
         "This sends the text of “%(name)s” to %(number)s people of its control group, which spoils "
-        "the comparison of run %(run)d. Send that campaign again instead: it keeps them out.",
+        "the comparison of run %(run)d.",
         count,
     )
