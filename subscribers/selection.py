@@ -81,9 +81,12 @@ def left_by_choice(bot_id: int, audience: Audience, ids: Collection[int]) -> set
 
 
 def search(text: str, prefix: str = "") -> Q:
-    """Every word must be part of a name or username, or be the chat id."""
-    query = Q()
-    for word in text[:_MOST_SEARCHED].replace("\0", "").split()[:5]:
+    """Every word must be part of a name or username, or be the chat id.
+
+    Or else the whole text is the external id.
+    """
+    query, text = Q(), text[:_MOST_SEARCHED].replace("\0", "").strip()
+    for word in text.split()[:5]:
         names, wanted = f"{prefix}searched_names", word.removeprefix("@")
         if wanted.isascii():
             matches = Q(**{f"{names}__contains": wanted.lower()})
@@ -94,7 +97,7 @@ def search(text: str, prefix: str = "") -> Q:
             # A long number is no name, and an id alone is found without reading every row.
             matches = by_id if len(word) > 5 else matches | by_id
         query &= matches
-    return query
+    return query and (query | Q(**{f"{prefix}external_id": text}))
 
 
 def _any_of(bot_id: int, tag_ids: list[int] | None, rules: list[SegmentRule] | None) -> Q:

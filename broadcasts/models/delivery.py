@@ -109,6 +109,8 @@ class Delivery(models.Model):
         ]
 
     def __str__(self) -> str:
+        if self.reason == Reason.NOT_CONNECTED:
+            return self.direct.external_id or str(_("Erased subscriber"))
         return str(self.subscriber or self.chat_id or _("Erased subscriber"))
 
     @property

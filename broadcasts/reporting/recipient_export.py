@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from broadcasts.composing import posts
 from broadcasts.models import Click, Delivery, DirectMessage, Reason, Run
@@ -25,11 +25,18 @@ def recipient_rows(
     runs = Run.objects.filter(pk__in=deliveries.values("run")).order_by("pk")
     has_keys = any(run.is_rolling for run in runs)
     has_posts = any(run.has_parts or run.test for run in runs)
-    yield (*_HEADER, *(["key"] if has_keys else []), *(_OF_POSTS if has_posts else []))
+    has_id = Q(subscriber__external_id__isnull=False) | Q(reason=Reason.NOT_CONNECTED)
+    has_ids = deliveries.filter(has_id).exists()
+    yield (
+        *_HEADER,
+        *(["key"] if has_keys else []),
+        *(_OF_POSTS if has_posts else []),
+        *(["external_id"] if has_ids else []),
+    )
     for run in runs:
         for ids in batches.of_ids(deliveries.filter(run=run)):
             batch = Delivery.objects.filter(pk__in=ids)
-            yield from _rows(run, batch, zone, reader, has_keys, has_posts)
+            yield from _rows(run, batch, zone, reader, has_keys, has_posts, has_ids)
 
 
 def _rows(
@@ -39,12 +46,15 @@ def _rows(
     reader: Actor,
     has_keys: bool,
     has_posts: bool,
+    has_ids: bool,
 ) -> Iterator[Row]:
     people = batch.values("subscriber")
     deleted = run.deleted().filter(subscriber__in=people).values_list("subscriber", "direct", "at")
     recalled = {(person, direct_id): at for person, direct_id, at in deleted}
     messages = DirectMessage.objects.filter(pk__in=batch.values("direct"))
     keys = dict(messages.values_list("pk", "key")) if has_keys else {}
+    addressed = dict(messages.values_list("pk", "external_id")) if has_keys and has_ids else {}
+    theirs = dict(batch.values_list("subscriber", "subscriber__external_id")) if has_ids else {}
     clicks: dict[int | None, dict[str, int]] = defaultdict(dict)
     found = Click.objects.filter(link__run=run, subscriber__in=people).order_by("link")
     for person, link, count in found.values_list("subscriber", "link__address", "count"):
@@ -82,4 +92,5 @@ def _rows(
             " ".join(clicks[person]),
             *([keys.get(direct_id)] if has_keys else []),
             *(of_post if has_posts else []),
+            *([addressed.get(direct_id) or theirs.get(person)] if has_ids else []),
         ]

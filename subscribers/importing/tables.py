@@ -63,7 +63,7 @@ def read(file: IO[bytes], encoding: str = "", sheet_names: Sequence[str] = ()) -
     sheets: list[Sheet] = []
     if workbooks.is_one(file):
         sheets, encoding = workbooks.sheets(file), ""
-        parts = _choose([_Part(sheet.lines, sheet.name) for sheet in sheets], sheets, sheet_names)
+        parts = _choose([_part_of(sheet, file) for sheet in sheets], sheets, sheet_names)
     else:
         text, encoding = text_files.read(file, encoding)
         parts = [_Part(text)]
@@ -88,6 +88,16 @@ def read_as_shown(
 
     text, encoding = text_files.read(file, encoding, score)
     return _table([_Part(text, find_header=find_header)], encoding, [])
+
+
+def _part_of(sheet: Sheet, file: IO[bytes]) -> "_Part":
+    """An external id that the sheet shows as 00420 is another than 420."""
+    part = _Part(sheet.lines, sheet.name)
+    for column, heading in enumerate(part.headings):
+        has_numbers = any(cell.isdecimal() for row in part.sample for cell in row[column:][:1])
+        if has_numbers and columns.role_of(heading) is Role.EXTERNAL_ID:
+            return _Part(sheet.lines_with_zeros(file, column), sheet.name)
+    return part
 
 
 def _one_sheet(sheets: list[Sheet], name: str, is_key: Callable[[str], bool]) -> Sheet:

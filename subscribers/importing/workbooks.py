@@ -51,6 +51,21 @@ class Sheet:
             if tidy := lines.tidy(list(map(str, whole))):
                 yield number, tidy
 
+    def lines_with_zeros(self, file: IO[bytes], column: int) -> Lines:
+        """Its lines, with the leading zeros that a format gives the numbers of one column."""
+        with _refusing_damage():
+            shown = cell_formats.of_sheet(file, self.name)
+        place = column + (self.content.start[1] if self.content.start else 0)
+
+        def read() -> Iterator[Line]:
+            for number, row in self.lines():
+                digits = shown.get((number - self.lines_before - 1, place), "")
+                if digits.isdecimal() and row[column].isdecimal():
+                    row[column] = digits
+                yield number, row
+
+        return read
+
     def lines_as_shown(self, file: IO[bytes]) -> Lines:
         """Its lines, numbered as in the sheet, with each cell in its own format."""
         with _refusing_damage():

@@ -1,4 +1,7 @@
+import io
+
 import pytest
+import xlsxwriter
 
 from subscribers import attributes, selection
 from tests.harness.data import make_bot
@@ -20,7 +23,9 @@ def test_a_list_gives_ids_and_names_people_by_them(bot):
     load(bot, f'chat_id,External ID\n{ANN},00042\n{BO},8800123.0\n{CY},"=""007"""\n{DEE},\n')
     assert ids(bot) == {ANN: "00042", BO: "8800123", CY: "007", DEE: None}
     assert column(bot, "external_id") == ["00042", "8800123", "007", ""]
-    assert [person.chat_id for person in bot.subscribers.filter(selection.search(str(BO)))] == [BO]
+    assert [person.chat_id for person in bot.subscribers.filter(selection.search(" 8800123"))] == [
+        BO
+    ]
 
     # These numbers could be chat ids, but the bot knows one of them.
     output = load(bot, "external_id,plan\n8800123,gold\n8800124,none\n8800123,silver\n")
@@ -51,3 +56,17 @@ def test_an_attribute_of_that_name_goes_on_being_filled(bot):
     rows = list(exported(bot).values())
     text = "\n".join(",".join(row) for row in [rows[0].keys(), *(r.values() for r in rows)])
     assert "3 unchanged" in load(bot, text).said
+
+
+@pytest.mark.any_database
+def test_zeros_that_a_cells_format_shows_belong_to_the_id(bot):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("B2", ["chat_id", "external_id"])
+        sheet.write_row("B3", [ANN, 420], book.add_format({"num_format": "00000"}))
+        sheet.write_row("B4", [BO, 4200], book.add_format({"num_format": "#,##0"}))
+
+    load(bot, content.getvalue())
+
+    assert ids(bot) == {ANN: "00420", BO: "4200"}

@@ -43,7 +43,7 @@ RULES = {
         run: pause resume retry cancel correct preview recall pick_winner request_approval""",
     "Manager": """
         bot: add token listen bans; subscriber: add erase tag untag unsubscribe export; tag: delete
-        subscriber: accept decline ban lift_ban
+        subscriber: accept decline ban lift_ban connect
         import: changelist add change mapping start rejected undo; delivery: tag export
         run: resend export_answers
         auditentry: changelist change; webhook: changelist add change delete test retry secret

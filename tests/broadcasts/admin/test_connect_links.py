@@ -5,10 +5,14 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from broadcasts.models import ConnectLink
+from broadcasts.campaigns import direct
+from broadcasts.models import ConnectLink, Delivery
+from broadcasts.reporting.recipient_export import recipient_rows
 from broadcasts.runtime.admin_urls import address
+from broadcasts.team.actors import OPERATOR
 from subscribers.models import Subscriber
 from tests.harness.by_hand import hear
+from tests.harness.direct import published
 from tests.harness.lists import workbook
 
 pytestmark = pytest.mark.any_database
@@ -83,3 +87,15 @@ def test_staff_give_an_id_on_a_persons_page_but_take_nobodys(bot, admin):
 
     assert "Another chat has that external id." in refused.text
     assert bot.subscribers.get(external_id="c-1") == first
+    assert list(admin.get(address(Subscriber, q="c-1")).context["cl"].result_list) == [first]
+
+
+def test_a_message_that_found_no_chat_is_listed_under_its_id(bot, admin):
+    campaign = published(bot, "Hello")
+    direct.send(campaign, direct.Order("key", None, external_id="customer-9"), OPERATOR)
+
+    (found,) = admin.get(address(Delivery, q="customer-9")).context["cl"].result_list
+    header, row = recipient_rows(Delivery.objects.all())
+
+    assert str(found) == row[header.index("external_id")] == "customer-9"
+    assert "No chat has that external id" in admin.get(address(found)).text

@@ -69,6 +69,7 @@ def test_what_voids_a_link(bot):
     replaced, latest = link(call), link(call)
     assert DEAD in opened(bot, 1, replaced)
     assert DEAD in opened(make_bot(updates="poll"), 1, latest)
+    assert "abgelaufen" in opened(bot, 9, replaced, **{"from": {"id": 9, "language_code": "de"}})
 
     ConnectLink.objects.update(expires_at=clock.now() - timedelta(minutes=1))
     assert DEAD in opened(bot, 1, latest)
