@@ -1,12 +1,14 @@
 """A subscriber as the sender needs them. At 1,000 a second, building models costs too much."""
 
+from collections import defaultdict
 from collections.abc import Collection
+from itertools import starmap
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 
 from subscribers import prepared
-from subscribers.models import Subscriber
+from subscribers.models import Subscriber, Tagging
 
 
 class Recipient(NamedTuple):
@@ -23,22 +25,39 @@ class Recipient(NamedTuple):
     subscribed: bool
     reachability: str
     admission: str = ""
+    tag_names: frozenset[str] = frozenset()  # no column: only a message that tests them reads them
+
+
+_COLUMNS = Recipient._fields[:-1]
 
 
 def by_id(ids: Collection[int]) -> dict[int, Recipient]:
-    return {recipient.id: recipient for recipient in map(Recipient._make, _rows(ids))}
+    return {recipient.id: recipient for recipient in starmap(Recipient, _rows(ids))}
 
 
 @prepared.select
 def _rows(ids: Collection[int]) -> QuerySet[Subscriber, tuple[object, ...]]:
-    return Subscriber.objects.filter(pk__in=ids).values_list(*Recipient._fields)
+    return Subscriber.objects.filter(pk__in=ids).values_list(*_COLUMNS)
 
 
 def by_chat_id(bot_id: int, chat_ids: Collection[int]) -> dict[int, Recipient]:
     rows = Subscriber.objects.filter(bot=bot_id, chat_id__in=chat_ids)
-    found = map(Recipient._make, rows.values_list(*Recipient._fields))
+    found = starmap(Recipient, rows.values_list(*_COLUMNS))
     return {recipient.chat_id: recipient for recipient in found}
 
 
 def zones_by_id(ids: Collection[int]) -> dict[int, str]:
     return dict(Subscriber.objects.filter(pk__in=ids).values_list("pk", "time_zone"))
+
+
+def tag_names_by_id(ids: Collection[int]) -> dict[int, frozenset[str]]:
+    """As `Subscriber.tag_names`, for each of these."""
+    found = defaultdict(list)
+    for subscriber_id, name in _taggings(ids):
+        found[subscriber_id].append(name.lower())
+    return {pk: frozenset(found[pk]) for pk in ids}
+
+
+@prepared.select
+def _taggings(ids: Collection[int]) -> QuerySet[Tagging, tuple[int, str]]:
+    return Tagging.objects.filter(subscriber__in=ids).values_list("subscriber", "tag__name")

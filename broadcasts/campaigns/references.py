@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from django.db.models import Model, Q
 
 from broadcasts import registry
-from broadcasts.campaigns import conditions
+from broadcasts.campaigns import conditions, recent_runs, tested_tags
 from broadcasts.models import Button, Campaign, Run
 from subscribers import selection
 from subscribers.audiences import Audience, Condition
@@ -17,7 +17,7 @@ from subscribers.phrases import gettext as _
 def require_unused_tag(tag: Tag) -> None:
     users = [str(c) for c in Campaign.with_hidden.filter(Q(tags=tag) | Q(excluded_tags=tag))[:1]]
     users += [name for name, c in _conditions() if (c["field"], c["value"]) == ("tag", str(tag.pk))]
-    users += _giving(tag)
+    users += _giving(tag) + tested_tags.users_of(tag)
     for name, audience in _audiences():
         ids = [*audience.get("tags", []), *audience.get("excluded_tags", [])]
         if tag.pk in (*ids, audience.get("selection", {}).get("tag")):
@@ -27,8 +27,8 @@ def require_unused_tag(tag: Tag) -> None:
 
 
 def require_free_name(tag: Tag) -> None:
-    """Checks a tag before it is renamed, because an answer knows its tag by name."""
-    refuse_if_any(_giving(tag))
+    """Checks a tag before it is renamed, because answers and messages know it by name."""
+    refuse_if_any(_giving(tag) + tested_tags.users_of(tag))
 
 
 def _giving(tag: Tag) -> list[str]:
@@ -63,6 +63,12 @@ def require_no_condition(field: str, campaign: Campaign) -> None:
 
 def campaigns_in_segments() -> set[int]:
     return {int(c["value"]) for _name, c in _conditions() if c["field"] == conditions.FIELD}
+
+
+def days_counted_in_segments() -> int:
+    """How far back any segment counts the messages that people were sent."""
+    counted = (int(c["value"]) for _name, c in _conditions() if c["field"] == recent_runs.FIELD)
+    return max(counted, default=0)
 
 
 def refuse_if_any(users: Iterable[object]) -> None:

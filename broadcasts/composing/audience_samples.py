@@ -15,6 +15,7 @@ from broadcasts.composing import (
     posts,
     readers,
     render_budget,
+    tag_conditions,
 )
 from broadcasts.composing.message import Message, variant_among
 from subscribers import languages, segments
@@ -47,11 +48,14 @@ def check(
     # People with the same values get the same text, so it is tried once for them all.
     verdicts: dict[tuple[object, ...], Refusal | None] = {}
     problems, tried = [], 0
+    if message.tests_tags:
+        recipients = recipients.prefetch_related("tags")
     for subscriber in sample_of(recipients):
         variant = message.variant_for(subscriber.language)
         values = personalisation.values_of(subscriber)
         given = own_data.get(subscriber.pk) if own_data else data
-        case = (variant, id(given), *(repr(values.get(name)) for name in used[variant]))
+        held = subscriber.tag_names if message.tests_tags else None
+        case = (variant, id(given), held, *(repr(values.get(name)) for name in used[variant]))
         if case not in verdicts:
             try:
                 bot = bot or subscriber.bot
@@ -72,7 +76,23 @@ def check(
         raise Refusal(_("With the recipients' values filled in: %s") % problems[0])
     counts = {"count": len(problems), "sample": tried, "problem": problems and problems[0]}
     warning = _("It will fail for %(count)d of the first %(sample)d recipients: %(problem)s")
-    return [warning % counts] if problems else []
+    return [warning % counts] if problems else _about_every_tag(message, data)
+
+
+def _about_every_tag(message: Message, data: Json | None) -> list[str]:
+    """The sample may have nobody who follows many topics."""
+    if not message.tests_tags:
+        return []
+    reader = tag_conditions.with_every_tag(Subscriber(chat_id=0))
+    values = personalisation.values_of(reader, Bot(), data)
+    try:
+        for each in message.each():
+            for variant in each.variants.values():
+                if text := personalisation.render(variant["text"], values):
+                    personalisation.check_length(text, each.length_limit)
+    except Refusal as problem:
+        return [_("It will fail for anyone who has all the tags that it tests: %s") % problem]
+    return []
 
 
 def warnings(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:

@@ -11,7 +11,7 @@ from liquid.builtin.expressions import Path, logical
 from liquid.builtin.tags.case_tag import CaseNode, MultiExpressionBlockNode
 from liquid.expression import Expression
 
-from broadcasts.composing import lookups
+from broadcasts.composing import lookups, tag_conditions
 from subscribers import values
 
 _SUMS = ("plus", "minus", "times", "divided_by", "round", "floor", "ceil", "abs")
@@ -74,6 +74,8 @@ class _Flag(_Replacing):
 class _Comparison(_Replacing):
     def evaluate(self, context: RenderContext) -> object:
         sides = [side.evaluate(context) for side in self._written.children()]
+        if isinstance(sides[0], tag_conditions.Held):
+            return sides[0].include(sides[1])
         left, right = map(_text, sides)
         if any(isinstance(side, list | dict) and side for side in sides):
             if isinstance(self._written, logical.ContainsExpression):

@@ -18,6 +18,7 @@ from broadcasts.composing import (
     message_rendering,
     personalisation,
     render_budget,
+    tag_conditions,
 )
 from broadcasts.composing.message import Message
 from broadcasts.composing.message_kinds import PICTURE
@@ -102,12 +103,14 @@ def most_that(holds: Callable[[int], bool], least: int, most: int) -> int | None
 
 
 def _stand_ins(message: Message) -> Iterator[Subscriber]:
-    """Someone of whom nothing is known, and someone with a long value in every field."""
+    """Someone of whom nothing is known, and someone with every tag and only long values."""
     yield Subscriber(chat_id=0)
     texts = (text for variant in message.templates.values() for text in variant)
-    if used := {name for text in texts for name in personalisation.variables(text)}:
+    used = {name for text in texts for name in personalisation.variables(text)}
+    if used or message.tests_tags:
         names = dict.fromkeys(("first_name", "last_name", "username", "source"), _LONGEST_NAME)
-        yield Subscriber(chat_id=2**52, attributes=dict.fromkeys(used, _LONGEST_NAME), **names)
+        longest = Subscriber(chat_id=2**52, attributes=dict.fromkeys(used, _LONGEST_NAME), **names)
+        yield tag_conditions.with_every_tag(longest)
 
 
 def _check_size(message: Message, variant: str, reader: Subscriber, data: Json) -> None:

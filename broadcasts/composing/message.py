@@ -181,6 +181,10 @@ class Message:
     def reads_data(self) -> bool:
         return any(map(personalisation.data_names, self.templates_in(*self.variants)))
 
+    @cached_property
+    def tests_tags(self) -> bool:
+        return any(map(personalisation.tests_tags, self.templates_in(*self.variants)))
+
     def templates_in(self, *variants: str) -> list[str]:
         """The templates of every part and arm."""
         found = (t for each in self.each() for name in variants for t in each.templates[name])

@@ -21,6 +21,7 @@ from broadcasts.composing import (
     markup,
     render_budget,
     required_data,
+    tag_conditions,
 )
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.text_cache import cached_by_text
@@ -80,10 +81,11 @@ lookups.add_filters(_liquid)
 class _Compiled:
     template: BoundTemplate
     needs: required_data.Needs
+    tests_tags: bool
 
     @cached_property
     def variables(self) -> set[str]:
-        return set(self.template.global_variables()) - {lookups.DATA}
+        return set(self.template.global_variables()) - {lookups.DATA, tag_conditions.TAGS}
 
 
 def values_of(
@@ -92,6 +94,7 @@ def values_of(
     profile = {name: getattr(subscriber, name) for name in PROFILE}
     # In Liquid an empty text is true, so a missing value must be absent.
     values = {name: value for name, value in (subscriber.attributes | profile).items() if value}
+    values[tag_conditions.TAGS] = tag_conditions.Held(subscriber)
     if bot:
         zone = subscriber.time_zone or bot.time_zone
         values[format_filters.READER] = format_filters.Reader(subscriber.language, zone)
@@ -114,6 +117,11 @@ def render(normal_html: str, values: Values, meter: render_budget.Meter | None =
 
 def variables(normal_html: str) -> set[str]:
     return set(_compile(normal_html).variables) if has_liquid(normal_html) else set()
+
+
+def tests_tags(normal_html: str) -> bool:
+    may_test = tag_conditions.WORD in normal_html and has_liquid(normal_html)
+    return may_test and _compile(normal_html).tests_tags
 
 
 def data_names(normal_html: str) -> list[required_data.Name]:
@@ -205,9 +213,10 @@ def _compile(normal_html: str) -> _Compiled:
     except LiquidError as error:
         raise Refusal(_("A field or condition is not understood: %s.") % _describe(error)) from None
     lookups.prepare(template)
+    has_tag_conditions = tag_conditions.prepare(template)
     comparisons.prepare(template, never_flags=PROFILE)
     render_budget.prepare(template)
-    return _Compiled(template, required_data.Needs(template))
+    return _Compiled(template, required_data.Needs(template), has_tag_conditions)
 
 
 def _describe(error: Exception) -> str:

@@ -9,7 +9,7 @@ from django.db.models import F, Max, QuerySet
 from django.db.models.functions import Length
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import liquid_syntax, lookups, markup, personalisation
+from broadcasts.composing import liquid_syntax, lookups, markup, personalisation, tag_conditions
 from subscribers import value_queries
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
@@ -50,7 +50,8 @@ def among(people: QuerySet[Subscriber], texts: Iterable[str], example: Json) -> 
     }
     longest = people.aggregate(**{f"n{n}": Max(Length(c)) for n, c in enumerate(columns.values())})
     values = {name: "x" * (longest[f"n{n}"] or 1) for n, name in enumerate(columns)}
-    return Room({**values, lookups.DATA: example})
+    every_tag = tag_conditions.Held(tag_conditions.with_every_tag(Subscriber()))
+    return Room({**values, lookups.DATA: example, tag_conditions.TAGS: every_tag})
 
 
 def _filled(template: str, values: personalisation.Values) -> int:

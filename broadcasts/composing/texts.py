@@ -11,9 +11,11 @@ from broadcasts.composing import (
     markup,
     personalisation,
     render_budget,
+    tag_conditions,
 )
 from broadcasts.composing.message import Keyboard
 from broadcasts.composing.text_cache import cached_by_text
+from subscribers import tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 from subscribers.phrases import gettext as _
@@ -40,6 +42,7 @@ class TextChecker:
 
     def __init__(self, bot: Bot) -> None:
         self._known = [*personalisation.PROFILE, *(each.name for each in bot.attributes.all())]
+        self._bot = bot
         self._code_size = 0
 
     def checked(self, written: str, limit: int | None) -> str:
@@ -62,6 +65,11 @@ class TextChecker:
                 _("A message's fields and conditions may have %d characters, in all its languages.")
                 % liquid_syntax.MOST_CODE
             )
+        if tag_conditions.WORD in personalisation.variables(text):
+            words = _("A message cannot show tags. It can only test for one, like %s.")
+            raise Refusal(words % tag_conditions.EXAMPLE)
+        if personalisation.tests_tags(text):
+            tags.find(self._bot, sorted(tag_conditions.names_in(text)))
         if unknown := personalisation.variables(text).difference(self._known):
             known = self._known[:_FIELDS_NAMED] + (["…"] if self._known[_FIELDS_NAMED:] else [])
             raise Refusal(

@@ -26,6 +26,7 @@ class Contents:
             self._link_ids = dict(_links(run.parent_id or run.pk))
         self._by_arm = [self._of_arm(arm) for arm in range(len(self._whole.posts))]
         self.all = [content for contents in self._by_arm for content in contents]
+        self.tests_tags = self._whole.tests_tags
         self.is_one_message = len(self._whole.by_place) == len(self.all) == 1
 
     def of(self, arm: int | None, cursor: int) -> Content:

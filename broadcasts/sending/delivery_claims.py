@@ -18,7 +18,7 @@ from broadcasts.sending.next_deliveries import Chosen
 from broadcasts.sending.outgoing import Content, Outgoing
 from broadcasts.sending.policy import Priority
 from broadcasts.sending.traffic import Traffic
-from subscribers import clock, prepared
+from subscribers import clock, prepared, recipients
 
 _State = Delivery.State
 
@@ -124,7 +124,7 @@ class Claim:
             run, self._pace, self._traffic, wanted, self._first_due[run], self._now, continuing
         )
         contents, batch = self._contents(run), list[Outgoing]()
-        for one in chosen:
+        for one in _with_tags(chosen) if contents.tests_tags else chosen:
             content = contents.of(one.delivery.arm, one.delivery.part)
             if not contents.is_one_message and self._must_wait(run, content, batch, within_half):
                 self._run_dry.add(run)  # so that nobody else starts their post meanwhile
@@ -204,6 +204,16 @@ def _mark(
     if is_first:
         columns.update(version=version_id, variant=variant)
     return Delivery.objects.filter(pk__in=ids), columns
+
+
+def _with_tags(chosen: list[Chosen]) -> list[Chosen]:
+    names = recipients.tag_names_by_id([one.recipient.id for one in chosen if one.recipient])
+    return [
+        one._replace(recipient=one.recipient._replace(tag_names=names[one.recipient.id]))
+        if one.recipient
+        else one
+        for one in chosen
+    ]
 
 
 def _has_continuations(run: Run) -> bool:

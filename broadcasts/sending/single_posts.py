@@ -35,6 +35,7 @@ def send(
     A post stops at the first part that is not accepted. The refusal says how far it got.
     """
     stand_in = copy(like)
+    stand_in.tag_names = like.tag_names  # which the thread that sends could not read
     stand_in.pk = stand_in.topic_id = None
     post = message.posts[0]
     for part, each in enumerate(post):

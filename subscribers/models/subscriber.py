@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any
 
 from django.db import models, transaction
@@ -188,6 +189,11 @@ class Subscriber(models.Model):
         if self.has_given_name is None:
             return self.joined_by in (Route.IMPORT, Route.API)
         return self.has_given_name
+
+    @cached_property
+    def tag_names(self) -> frozenset[str]:
+        """In lower case, for a message's conditions."""
+        return frozenset(tag.name.lower() for tag in self.tags.all()) if self.pk else frozenset()
 
     @property
     def status(self) -> Status:

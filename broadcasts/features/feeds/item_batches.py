@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import runs
-from broadcasts.composing import data_truncation, feed_data, message_rendering
+from broadcasts.composing import data_truncation, feed_data, message_rendering, tag_conditions
 from broadcasts.composing.message import Message
 from broadcasts.features.feeds import feed_reader
 from broadcasts.models import Feed, FeedItem, Run, Version
@@ -71,10 +71,11 @@ def _can_be_sent(message: Message, feed: Feed, item: FeedItem) -> bool:
     """Whatever its length, which can be cut. An item may lack all that a message shows."""
     brief = item.data | {"title": item.data["title"][:20], "summary": item.data["summary"][:20]}
     data = feed_data.of(feed.about, [brief])
+    reader = tag_conditions.with_every_tag(Subscriber(chat_id=0))
     try:
         for part in message.each():
             for variant in part.variants:
-                message_rendering.fill(part, variant, Subscriber(chat_id=0), Bot(), data)
+                message_rendering.fill(part, variant, reader, Bot(), data)
     except Refusal:
         return False
     return True
