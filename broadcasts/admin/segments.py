@@ -74,8 +74,8 @@ class SegmentAdmin(EditableAdmin):
     @page(_VIEW_SUBSCRIBERS, of_object=False, post_only=True, only_reads=True)
     def preview(self, request: HttpRequest) -> Response:
         bot = bot_in_query(request)
-        data = request.POST.dict() | {"name": "-"}
-        form = SegmentForm(data, instance=Segment(bot=bot), actor=actor_of(request))
+        form = SegmentForm(request.POST, instance=Segment(bot=bot), actor=actor_of(request))
+        del form.fields["name"]
         context: dict[str, object] = {"form": form}
         if form.is_valid():
             members = selection.recipients(bot.pk, {"segments": [form.instance.rule]})

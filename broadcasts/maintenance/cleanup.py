@@ -108,6 +108,7 @@ def _obsolete(now: datetime) -> Iterator[QuerySet[Model]]:
         open_children = Run.objects.filter(parent=OuterRef("pk"), ended_at=None)
         spared = Q(campaign__in=references.campaigns_in_segments()) | Q(Exists(open_children))
         spared |= Q(pk__in=[run.pk for run in control_groups.being_compared(expired, now)])
+        spared |= Q(ended_at__gte=now - timedelta(days=references.days_counted_in_segments()))
         expired.exclude(spared).update(cleaned=True, data=None)
         yield _declined_strangers(now - keep)
         for logins in (AccessAttempt, AccessFailureLog, AccessLog):

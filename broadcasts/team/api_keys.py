@@ -26,6 +26,10 @@ SCOPES = {
         "view_tag add_tag change_tag delete_tag "
         "view_signuplink add_signuplink change_signuplink delete_signuplink",
     ),
+    "segments": (
+        _("Read, count and manage segments"),
+        "view_segment add_segment change_segment delete_segment",
+    ),
     "admit": (_("Accept, decline and ban people"), "admit_subscriber ban_subscriber"),
     "erase": (_("Erase subscribers"), "erase_subscriber"),
     "write": (_("Write campaigns"), "view_campaign add_campaign change_campaign"),

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.frame.forms import DateTimeInput, EditForm, as_validation_error
-from broadcasts.campaigns import tags_and_links
+from broadcasts.campaigns import saved_segments, tags_and_links
 from broadcasts.team import audience_wording
-from subscribers import languages, segments
+from subscribers import segments
 from subscribers.audiences import Condition
 from subscribers.errors import Refusal
 from subscribers.models import Segment, SignUpLink, Tag
@@ -105,13 +105,14 @@ class SegmentForm(EditForm):
         super().__init__(*args, **kwargs)
         self.fields["conditions"].required = False
 
+    def clean_name(self) -> str:
+        with as_validation_error():
+            saved_segments.check_name(self.instance, self.cleaned_data["name"])
+        return self.cleaned_data["name"]
+
     def clean_conditions(self) -> list[Condition]:
         with as_validation_error():
-            conditions = segments.clean(self.instance.bot, self.cleaned_data["conditions"])
-            stored = segments.languages_in(self.instance.conditions)
-            for language in segments.languages_in(conditions) - stored:
-                languages.check(language)
-        return conditions
+            return saved_segments.clean_conditions(self.instance, self.cleaned_data["conditions"])
 
     def conditions_in_words(self, written: str) -> str:
         bot = self.instance.bot

@@ -88,7 +88,7 @@ def test_every_example_works(bot, worker):
     add_people(bot, [5012345671])  # whom the examples name
     message = direct.send(campaign, direct.Order("k", 2, {}), maker)
     webhook = bot.webhooks.create(url="http://127.0.0.1/unused", topics=["consent"], active=False)
-    bot.segments.create(
+    segment = bot.segments.create(
         name="Regulars", conditions=[{"field": "source", "operator": "is", "value": "x"}]
     )
     now, path = clock.now(), default_storage.save("inbox/example", ContentFile(b"words"))
@@ -109,6 +109,7 @@ def test_every_example_works(bot, worker):
         "approval_id": approval.pk,
         "template_id": templates.keep(campaign, "Old", OPERATOR).pk,
         "tag_id": bot.tags.create(name="old").pk,
+        "segment_id": segment.pk,
         "link_id": bot.links.create(code="old").pk,
     }
     tried, failed = 0, {}
