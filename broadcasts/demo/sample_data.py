@@ -11,6 +11,7 @@ import httpx
 from django.conf import settings
 from django.db import transaction
 
+from broadcasts.bot import connections
 from broadcasts.campaigns import campaigns, direct, events
 from broadcasts.composing import versions
 from broadcasts.demo import (
@@ -155,6 +156,7 @@ def _add_orders(bot: Bot) -> None:
             "order": f"A-{number}",
             "books": ["A Sample Novel", "Sample Poems"][: 1 + number % 2],
         }
+        connections.assign(customer, f"customer-{number - 1000}")
         events.record(customer, "purchase", f"order-{number}", OPERATOR, data, Decimal("12.5"))
         direct.send(receipt, direct.Order(f"order-{number}", customer.chat_id, data), OPERATOR)
 
