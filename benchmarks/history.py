@@ -61,9 +61,8 @@ def _add_finished_run(bot):
         "INSERT INTO broadcasts_delivery "
         "(run_id, subscriber_id, chat_id, due_at, state, at, attempts, message_ids) "
         "SELECT %s, id, chat_id, now(), 'sent', now(), 1, '[1]' FROM subscribers_subscriber "
-        "WHERE id > %s",
+        "ON CONFLICT DO NOTHING",
         run.pk,
-        run.plan_cursor,
     )
     Run.objects.filter(pk=run.pk).update(planned=True, recipients=PEOPLE, sent=PEOPLE)
     lifecycle.end_if_done(fresh(run))

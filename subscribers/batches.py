@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Model, QuerySet
 from django.db.models.expressions import RawSQL
@@ -68,7 +69,10 @@ def insert(
 def insert_from(model: type[Model], rows: QuerySet[Model], **columns: Any) -> int:
     """Insert a row of these expressions for each of `rows`, unless it clashes. Returns how many."""
     quote = connection.ops.quote_name
-    select, values = rows.values_list(*columns.values()).query.sql_with_params()
+    try:
+        select, values = rows.values_list(*columns.values()).query.sql_with_params()
+    except EmptyResultSet:  # Django writes no SQL for a condition that nothing can meet
+        return 0
     target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor:
         cursor.execute(f"INSERT INTO {target} {select} ON CONFLICT DO NOTHING", values)

@@ -34,7 +34,7 @@ def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
     found = Subscriber.objects.filter(Status.ACTIVE.condition, bot=bot_id)
     if "list" in audience:
         found = found.filter(list_rows__recipient_list=audience["list"], list_rows__group="ready")
-    if included := _any_of(bot_id, audience.get("tags"), audience.get("segments")):
+    if included := any_of(bot_id, audience.get("tags"), audience.get("segments")):
         found = found.filter(included)
     if audience.get("excluded_tags"):
         found = found.exclude(segments.has_any_tag(audience["excluded_tags"]))
@@ -100,7 +100,7 @@ def search(text: str, prefix: str = "") -> Q:
     return query and (query | Q(**{f"{prefix}external_id": text}))
 
 
-def _any_of(bot_id: int, tag_ids: list[int] | None, rules: list[SegmentRule] | None) -> Q:
+def any_of(bot_id: int, tag_ids: list[int] | None, rules: list[SegmentRule] | None) -> Q:
     # Each keeps its brackets, because SQLite refuses a chain of 1,000 ORs.
     parts = [
         Q(ExpressionWrapper(segments.query(rule, bot_id), BooleanField())) for rule in rules or []

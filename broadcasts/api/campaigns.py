@@ -96,6 +96,9 @@ class Checked(Schema):
     capped: int = Field(description="From 5,000 recipients on, an estimate from a sample.")
     groups: int = Field(0, description="Among the recipients")
     channels: int = Field(0, description="Among the recipients")
+    first: int = Field(0, description="How many go first, if the draft says who does")
+    first_by: datetime | None = Field(None, description="Null if it expires before they have it")
+    everyone_by: datetime | None = Field(None, description="Null if it expires sooner")
     most_stars: float
     needs_approval: bool
     warnings: list[str]
@@ -194,6 +197,9 @@ def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = No
         "capped": expected.capped,
         "groups": expected.groups,
         "channels": expected.channels,
+        "first": expected.first,
+        "first_by": expected.first_by,
+        "everyone_by": expected.everyone_by,
         "most_stars": expected.most_stars,
         "seconds": expected.duration.total_seconds(),
         "needs_approval": approvals.is_missing(version),

@@ -133,6 +133,8 @@ class Draft(Input):
     excluded_tags: AudienceTags = []
     segments: list[Line] = Field([], max_length=100)
     excluded_segments: list[Line] = Field([], max_length=100)
+    first_tags: AudienceTags = Field([], description="Those of the audience who go first")
+    first_segments: list[Line] = Field([], max_length=100)
     selection: bool | None = Field(
         None, description="Whether it is only for people selected in the admin. Null keeps it"
     )

@@ -45,7 +45,9 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     _set_selection(draft, campaign)
     if draft.service:
         with blaming("service"):
-            versions.check_service(any(audience.values()) or bool(campaign.selection))
+            versions.check_service(
+                any(map(audience.get, Campaign.AUDIENCE)) or bool(campaign.selection)
+            )
     assign(campaign, draft.dict(include=_PLAIN_FIELDS))
     if "expires_after_hours" in draft.model_fields_set:
         campaign.expires_after_hours = draft.expires_after_hours
@@ -220,11 +222,11 @@ def _options(poll: PollIn) -> list[Button]:
 
 def _audience(draft: Draft, bot: Bot) -> dict[str, list[Tag] | list[Segment]]:
     audience: dict[str, list[Tag] | list[Segment]] = {}
-    for field in ("tags", "excluded_tags"):
+    for field in ("tags", "excluded_tags", "first_tags"):
         with blaming(field):
             audience[field] = tags.find(bot, getattr(draft, field))
     rules = []
-    for field in ("segments", "excluded_segments"):
+    for field in ("segments", "excluded_segments", "first_segments"):
         audience[field] = found = find_segments(bot, getattr(draft, field), field)
         rules += [segment.rule for segment in found]
         with blaming(field):

@@ -24,7 +24,7 @@ PLAIN_FIELDS = {f.name for f in Campaign._meta.fields} & set(Draft.model_fields)
 def read(campaign: Campaign) -> Json:
     first, *arms = map(_arm, posts.stored(campaign))
     fields = dict(first) | {name: getattr(campaign, name) for name in PLAIN_FIELDS}
-    for name in Campaign.AUDIENCE:
+    for name in Campaign.TAGS_AND_SEGMENTS:
         fields[name] = [row.name for row in getattr(campaign, name).all()]
     test = AbTestIn.model_construct(
         share=campaign.test_share, hours=campaign.test_hours, by=_measure(campaign)

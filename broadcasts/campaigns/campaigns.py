@@ -190,7 +190,7 @@ def duplicate(
         parts.store_copy(written, copy, written.part.arm)
 
     missing = [_("the selected subscribers")] if original.selection != copy.selection else []
-    for field in Campaign.AUDIENCE:
+    for field in Campaign.TAGS_AND_SEGMENTS:
         for chosen in getattr(original, field).all():
             same = type(chosen).objects.filter(bot=bot, name=chosen.name)
             if namesake := chosen if bot == original.bot else same.first():

@@ -6,7 +6,7 @@ from django.db.models import Model, Q
 
 from broadcasts import registry
 from broadcasts.campaigns import conditions, recent_runs, tested_tags
-from broadcasts.models import Button, Campaign, Run
+from broadcasts.models import Button, Campaign, Run, Version
 from subscribers import selection
 from subscribers.audiences import Audience, Condition
 from subscribers.errors import Refusal
@@ -15,7 +15,8 @@ from subscribers.phrases import gettext as _
 
 
 def require_unused_tag(tag: Tag) -> None:
-    users = [str(c) for c in Campaign.with_hidden.filter(Q(tags=tag) | Q(excluded_tags=tag))[:1]]
+    is_chosen = Q(tags=tag) | Q(excluded_tags=tag) | Q(first_tags=tag)
+    users = [str(campaign) for campaign in Campaign.with_hidden.filter(is_chosen)[:1]]
     users += [name for name, c in _conditions() if (c["field"], c["value"]) == ("tag", str(tag.pk))]
     users += _giving(tag) + tested_tags.users_of(tag)
     for name, audience in _audiences():
@@ -42,7 +43,9 @@ def require_unused_link(link: SignUpLink) -> None:
 
 
 def require_unused_segment(segment: Segment) -> None:
-    users = Campaign.with_hidden.filter(Q(segments=segment) | Q(excluded_segments=segment))
+    users = Campaign.with_hidden.filter(
+        Q(segments=segment) | Q(excluded_segments=segment) | Q(first_segments=segment)
+    )
     refuse_if_any([str(campaign) for campaign in users[:1]])
 
 
@@ -85,8 +88,11 @@ def _ask_features(row: Model) -> None:
 def _audiences() -> Iterator[tuple[str, Audience]]:
     """The audiences that may yet be evaluated."""
     live = Campaign.objects.filter(archived=False)
-    yield from live.exclude(published=None).values_list("name", "published__audience")
-    yield from Run.objects.filter(planned=False).values_list("campaign__name", "version__audience")
+    unplanned = Run.objects.filter(planned=False).values("version")
+    frozen = Version.objects.filter(Q(pk__in=live.values("published")) | Q(pk__in=unplanned))
+    for name, audience, rules in frozen.values_list("campaign__name", "audience", "rules"):
+        yield name, audience
+        yield name, rules.get("first", {})
     for name, selected in live.exclude(selection={}).values_list("name", "selection"):
         yield name, {"selection": selected}
 

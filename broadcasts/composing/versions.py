@@ -51,7 +51,10 @@ def draft(campaign: Campaign) -> Version:
             raise Refusal(_("A campaign that goes to a list cannot have a control group."))
         goal = campaign.goal_event
         rules["control"] = {"share": campaign.control, "event": goal, "days": campaign.goal_days}
-    segments.check_total([*audience.get("segments", []), *audience.get("excluded_segments", [])])
+    if first := first_of(campaign):
+        rules["first"] = first
+    used = [*audience.get("segments", []), *audience.get("excluded_segments", [])]
+    segments.check_total([*used, *first.get("segments", [])])
     parts = {"message": message.as_stored(), "audience": audience, "rules": rules}
     return Version(campaign=campaign, digest=digest([campaign.bot_id, parts]), **parts)
 
@@ -96,6 +99,10 @@ def audience_of(campaign: Campaign) -> Audience:
 
 def list_of(campaign: Campaign) -> Audience:
     return {"list": campaign.recipient_list_id or 0} if campaign.goes_to_list else {}
+
+
+def first_of(campaign: Campaign) -> Audience:
+    return audience_from({}, campaign.first_tags.all(), campaign.first_segments.all())
 
 
 def audience_from(

@@ -41,6 +41,7 @@ class Campaign(HasGoal):
 
     LEAST_TEST_HOURS, MOST_TEST_HOURS = 0.001, 720
     AUDIENCE = ["tags", "segments", "excluded_tags", "excluded_segments"]
+    TAGS_AND_SEGMENTS = [*AUDIENCE, "first_tags", "first_segments"]
     OPTIONS = [
         "silent",
         "protected",
@@ -77,6 +78,12 @@ class Campaign(HasGoal):
     )
     excluded_segments = models.ManyToManyField(
         Segment, blank=True, related_name="+", verbose_name=_("except segments")
+    )
+    first_tags = models.ManyToManyField(
+        Tag, blank=True, related_name="+", verbose_name=_("tags that go first")
+    )
+    first_segments = models.ManyToManyField(
+        Segment, blank=True, related_name="+", verbose_name=_("segments that go first")
     )
     selection: "models.JSONField[Selection, Selection]" = models.JSONField(
         default=dict, editable=False

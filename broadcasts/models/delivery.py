@@ -1,8 +1,10 @@
 from datetime import datetime
+from enum import IntEnum
 from functools import cached_property
 
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.functions import Abs
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.direct import DirectMessage
@@ -15,7 +17,19 @@ from subscribers.models import Subscriber
 # The condition of an index, which a query must repeat to use it.
 IS_DIRECT = Q(direct__gt=0)
 IS_MID_POST = Q(part__gt=0, state="pending")
+IS_RANKED = Q(rank__isnull=False, state="pending")
+# A run's id, in a form that only the index of ranks can find. See `PagingIndex` for the reason.
+RUN_OF_RANKED = Abs("run", output_field=models.BigIntegerField())
 IS_UNREPORTED = Q(reported_state__gt="") & ~Q(reported_state=F("state"))
+
+
+class Rank(IntEnum):
+    """The order within a run. Each is also a pass of planning."""
+
+    GROUPS = 1
+    FIRST = 2  # those whom staff put first
+    ACTIVE = 3
+    REST = 4
 
 
 class Delivery(models.Model):
@@ -83,6 +97,7 @@ class Delivery(models.Model):
     arm = models.SmallIntegerField(null=True)  # None outside an A/B test's share
     # The part that is next, or at which it ended, from 0. In a correction it counts the edits.
     part = models.SmallIntegerField(default=0, db_default=0)
+    rank = models.SmallIntegerField(null=True)  # a `Rank`, or None among the rest
 
     class Meta:
         verbose_name = _("delivery")
@@ -105,6 +120,9 @@ class Delivery(models.Model):
             models.Index(fields=["id"], condition=IS_UNREPORTED, name="untold_outcomes"),
             models.Index(
                 fields=["run", "state", "due_at", "id"], condition=IS_MID_POST, name="open_posts"
+            ),
+            models.Index(
+                F("rank"), RUN_OF_RANKED, F("due_at"), F("id"), condition=IS_RANKED, name="by_rank"
             ),
         ]
 

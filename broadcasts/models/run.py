@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 
 from broadcasts.models.campaign import Campaign
-from broadcasts.models.delivery import Delivery
+from broadcasts.models.delivery import Delivery, Rank
 from broadcasts.models.reasons import PauseReason
 from broadcasts.models.version import AbTest, Control, Version
 from subscribers.errors import Refusal
@@ -102,7 +102,9 @@ class Run(StoredWork):
     notice_due = models.BooleanField(default=False)
 
     planned = models.BooleanField(default=False)
-    plan_cursor = models.BigIntegerField(default=0)
+    plan_pass = models.SmallIntegerField(default=Rank.GROUPS.value, db_default=Rank.GROUPS.value)
+    plan_start = models.BigIntegerField(default=0, db_default=0)  # each pass begins after this id
+    plan_cursor = models.BigIntegerField(default=0)  # how far this pass has come
     plan_end = models.BigIntegerField(default=0)  # so that later joiners do not prolong it
 
     test_ends_at = models.DateTimeField(null=True)  # set once an A/B test's share has been sent

@@ -29,6 +29,7 @@ class Rules(TypedDict):
     expires_after_hours: int | None
     service: NotRequired[bool]
     test: NotRequired[AbTest]
+    first: NotRequired[Audience]  # the tags and segments that go first
     control: NotRequired[Control]
 
 

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Delivery, ListRow, Run
+from broadcasts.sending import passes
 from broadcasts.team import descriptions
 from subscribers import selection, tagging
 from subscribers.audiences import Audience
@@ -29,7 +30,7 @@ def why(run: Run, person: Subscriber) -> str:
         return reason
     if run.cleaned:
         return _("It cannot be known any more: the rows of this old run have been cleaned up.")
-    if not run.planned and person.pk > run.plan_cursor:
+    if passes.may_yet_plan(run, person.pk):
         return _("The run is still listing its recipients, and has not come to them yet.")
     if list_id := run.version.audience.get("list"):
         rows = person.list_rows.filter(recipient_list=list_id).order_by("line")
@@ -103,8 +104,10 @@ def _had_left_topic(run: Run, person: Subscriber, moment: datetime) -> str:
 
 
 def _listed_by(run: Run, person: Subscriber) -> datetime:
-    """When the run had passed them, at the latest. It lists by id, and nothing is due earlier."""
-    following = run.deliveries.filter(subscriber__gt=person.pk).order_by("subscriber_id")
+    """When the run had passed them, at the latest. Its last pass goes by id."""
+    last_id = run.plan_start if person.pk <= run.plan_start else run.plan_end
+    following = run.deliveries.filter(rank=None, subscriber__gt=person.pk, subscriber__lte=last_id)
+    following = following.order_by("subscriber_id")
     bounds = [run.ended_at, following.values_list("due_at", flat=True).first()]
     return min([run.started_at + _LONGEST_LISTING, *filter(None, bounds)])
 

@@ -1,11 +1,14 @@
 """What sending a version would do, for the confirmation page."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from django.db.models import F, QuerySet
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from broadcasts import registry
 from broadcasts.botapi import limits
@@ -15,9 +18,10 @@ from broadcasts.composing.message import Message
 from broadcasts.lists import checks as list_checks
 from broadcasts.lists.accounting import Account
 from broadcasts.models import Holdout, Run, Version
+from broadcasts.models.delivery import Rank
 from broadcasts.reporting import run_status, simulation
-from broadcasts.sending import control_groups, lifecycle, pace, policy, timing
-from subscribers import clock, selection
+from broadcasts.sending import control_groups, lifecycle, pace, passes, policy, timing
+from subscribers import clock, segments, selection
 from subscribers.models import Bot, Subscriber
 
 _CAP_SAMPLE = 5000
@@ -44,6 +48,11 @@ class Forecast:
     channels: int = 0
     held: int = 0  # for the winner of an A/B test
     control: int = 0
+    # Those whom staff put first, with the groups and channels that go before them.
+    first: int = 0
+    # By when they will have it, and everyone. None if it expires sooner, or reaches none of them.
+    first_by: datetime | None = None
+    everyone_by: datetime | None = None
     account: Account | None = None  # of its list
 
     @property
@@ -58,7 +67,9 @@ def of(version: Version, later: datetime | None = None, local_time: str = "") ->
     people = _without_control(everyone, control_groups.holdout_for(run))
     capped = _capped(run, recipients, people)
     # A zone stays in with nobody left, since the run waits for their turn before it skips them.
-    expected = simulation.of(run, {zone: count - capped[zone] for zone, count in people.items()})
+    to_send = {zone: count - capped[zone] for zone, count in people.items()}
+    first = simulation.people_by_zone(_going_first(run, recipients))
+    expected = simulation.of(run, to_send, first)
     forecast = Forecast(
         sum(everyone.values()),
         expected.end - run.started_at,
@@ -74,6 +85,11 @@ def of(version: Version, later: datetime | None = None, local_time: str = "") ->
         sharing_with=[] if later else _sending_before(expected.end, run.bot),
     )
     forecast.groups, forecast.channels = selection.groups_and_channels(recipients)
+    forecast.first = sum(first.values())
+    forecast.first_by = None if expected.first_expiring else expected.first_end
+    forecast.everyone_by = expected.end if any(to_send.values()) and not expected.expiring else None
+    forecast.warnings += _about_expiry(expected)
+    forecast.warnings += segments.warnings(run.bot, selection.conditions_in(version.audience))
     if run.paid:
         messages = sum(people.values()) * max(sum(m.size for m in post) for post in message.posts)
         forecast.most_stars = messages * limits.STARS_PER_MESSAGE
@@ -85,6 +101,26 @@ def of(version: Version, later: datetime | None = None, local_time: str = "") ->
     if warning := pace.warning_about_rate(run.bot):
         forecast.warnings.append(warning)
     return forecast
+
+
+def _going_first(run: Run, recipients: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
+    if "first" not in run.version.rules:
+        return recipients.none()
+    return recipients.filter(passes.condition(run, Rank.GROUPS) | passes.condition(run, Rank.FIRST))
+
+
+def _about_expiry(expected: simulation.Course) -> Iterator[str]:
+    if count := expected.first_expiring:
+        yield _("It expires before %s of those who go first have it.") % f"{count:,}"
+    if count := expected.expiring:
+        yield (
+            ngettext(
+                "It expires before everyone has it: about %s recipient will miss it.",
+                "It expires before everyone has it: about %s recipients will miss it.",
+                count,
+            )
+            % f"{count:,}"
+        )
 
 
 def _without_control(people: dict[str, int], holdout: Holdout | None) -> dict[str, int]:

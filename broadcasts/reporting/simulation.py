@@ -28,6 +28,8 @@ class Course:
     expiring: int = 0
     busy: list[tuple[datetime, datetime]] = field(default_factory=list)
     held: int = 0  # for the winner of an A/B test
+    first_end: datetime | None = None  # when the last of those who go first has it
+    first_expiring: int = 0
 
     def overlaps(self, other: "Course") -> bool:
         return any(
@@ -47,32 +49,47 @@ def people_by_zone(recipients: QuerySet[Subscriber]) -> dict[str, int]:
     return dict(recipients.values_list("time_zone").annotate(Count("pk")).order_by())
 
 
-def of(run: Run, people: Mapping[str, int]) -> Course:
-    """`run` need not be stored. `people` says how many each zone has."""
-    course, test = Course(end=run.started_at), run.test
+def of(run: Run, people: Mapping[str, int], first: Mapping[str, int] | None = None) -> Course:
+    """`run` need not be stored. `people` says how many each zone has, and `first` how many of
+    those go first."""
+    course, test, first = Course(end=run.started_at), run.test, first or {}
     if not test or test["share"] == 100:
-        _play(run, people, course)
+        _play(run, people, first, course)
         return course
-    tested = {zone: round(count * test["share"] / 100) for zone, count in people.items()}
-    _play(run, tested, course)
+    tested, first_tested = (
+        {zone: round(count * test["share"] / 100) for zone, count in counts.items()}
+        for counts in (people, first)
+    )
+    _play(run, tested, first_tested, course)
     rest = Course(end=course.end + timedelta(hours=test["hours"]))
-    _play(run, {zone: count - tested[zone] for zone, count in people.items()}, rest)
+    _play(run, _without(people, tested), _without(first, first_tested), rest)
     course.end, course.held = rest.end, rest.at_once + rest.waiting
     course.expiring += rest.expiring
+    course.first_end = rest.first_end or course.first_end
+    course.first_expiring += rest.first_expiring
     course.busy += rest.busy
     return course
 
 
-def _play(run: Run, people: Mapping[str, int], course: Course) -> None:
+def _without(people: Mapping[str, int], some: Mapping[str, int]) -> dict[str, int]:
+    return {zone: max(0, count - some.get(zone, 0)) for zone, count in people.items()}
+
+
+def _play(run: Run, people: Mapping[str, int], first: Mapping[str, int], course: Course) -> None:
     per_second = pace.recipients_per_second(run.bot, Message.of(run.version), run.paid)
     # When a zone is due, how many are left in it, and whether they have had to wait.
-    queue = sorted((run.started_at, zone, count, False) for zone, count in people.items())
-    while queue:
+    others = _without(people, first)
+    behind = sorted((run.started_at, zone, count, False) for zone, count in others.items())
+    ahead = sorted((run.started_at, z, n, False) for z, n in _without(people, others).items() if n)
+    while ahead or behind:
+        is_first = bool(ahead) and (not behind or ahead[0][0] <= max(course.end, behind[0][0]))
+        queue = ahead if is_first else behind
         due, zone, count, has_waited = heapq.heappop(queue)
         course.end = max(course.end, due)
         if run.expires_at and lifecycle.is_expired(run, course.end):
             course.end = max(run.started_at, run.expires_at)
             course.expiring += count
+            course.first_expiring += count if is_first else 0
             continue
         earliest = timing.earliest(run, zone, course.end)
         if earliest.reason:
@@ -83,8 +100,12 @@ def _play(run: Run, people: Mapping[str, int], course: Course) -> None:
         seconds: float = _SECONDS_PER_TURN
         if run.expires_at:
             seconds = min(seconds, (run.expires_at - course.end).total_seconds())
+        if ahead and not is_first:
+            seconds = min(seconds, (ahead[0][0] - course.end).total_seconds())
         sent = min(count, math.ceil(seconds * per_second))
         course.spend(timedelta(seconds=sent / per_second))
+        if is_first:
+            course.first_end = course.end
         if has_waited:
             course.waiting += sent
         else:

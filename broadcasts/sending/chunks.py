@@ -9,8 +9,9 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.db.models.expressions import Combinable
 
 from broadcasts.models import Delivery, Run
-from broadcasts.sending import arms, control_groups, correction_edits, timing
-from subscribers import batches, selection
+from broadcasts.models.delivery import Rank
+from broadcasts.sending import arms, control_groups, correction_edits, passes, timing
+from subscribers import batches
 from subscribers.models import Subscriber
 
 # Bounds the time that one step may spend looking for the members of a sparse audience.
@@ -22,47 +23,69 @@ _MOST_GROUPS_FIRST = 10_000
 class Chunk:
     rows: QuerySet[Subscriber] | QuerySet[Delivery]
     columns: Mapping[str, Combinable]  # of a delivery, each as an expression on those rows
-    end: int  # the id at which the next chunk's search goes on
+    end: int  # the cursor from which the next chunk's search goes on
     is_last: bool
+    next_pass: Rank = Rank.REST  # in which it does so
 
 
-def of_audience(run: Run, now: datetime) -> Chunk:
+def of_audience(run: Run, now: datetime) -> list[Chunk]:
+    """One step's chunks. It goes on into the next pass while it has room."""
+    chunks, rank, cursor, room = [], Rank(run.plan_pass), run.plan_cursor, batches.size()
+    if rank is Rank.GROUPS:
+        run.plan_start = passes.starting_point(run)
+        chunks += _of_groups(run, now)
+        rank, cursor = passes.following(run, rank), 0
+    while True:
+        stretch = passes.stretch(run, cursor)
+        members = passes.audience(run).filter(passes.condition(run, rank))
+        zones_by_id, end = _look_ahead(run, rank, members, stretch, room)
+        rows = members.filter(pk__gt=stretch.after, pk__lte=max(zones_by_id, default=0))
+        columns = _columns(run, rank, set(zones_by_id.values()), now)
+        cursor, room = cursor + end - stretch.after, room - len(zones_by_id)
+        is_last = cursor >= run.plan_end and rank is Rank.REST
+        if cursor >= run.plan_end and not is_last:
+            rank, cursor = passes.following(run, rank), 0
+        ends_step = is_last or not room or end < stretch.last
+        if zones_by_id or ends_step:
+            chunks.append(Chunk(rows.order_by("pk"), columns, cursor, is_last, rank))
+        if ends_step:
+            return chunks
+
+
+def _look_ahead(
+    run: Run, rank: Rank, members: QuerySet[Subscriber], stretch: passes.Stretch, most: int
+) -> tuple[dict[int, str], int]:
+    """The zones of the next members by id, and the id up to which there are no others."""
     # Other bots' subscribers can leave wide gaps between this one's ids.
-    following = run.bot.subscribers.filter(pk__gt=run.plan_cursor).order_by("pk")
-    start = following.values_list("pk", flat=True).first() or run.plan_end
-    end = min(run.plan_end, start + _IDS_PER_STEP)
-    rest = selection.recipients(run.bot_id, run.version.audience).filter(pk__gt=run.plan_cursor)
-    ahead = rest.filter(pk__lte=end).order_by("pk").values_list("pk", "time_zone")
-    zones_by_id = dict(ahead[: batches.size()])
-    last_found = max(zones_by_id, default=run.plan_cursor)
-    if len(zones_by_id) == batches.size():
-        end = last_found
-    rows = rest.filter(pk__lte=last_found).order_by("pk")
-    columns = _columns(run, set(zones_by_id.values()), now)
-    return Chunk(rows, columns, end, is_last=end >= run.plan_end)
+    candidates = run.bot.subscribers.filter(passes.indexed_condition(run, rank))
+    following = candidates.filter(pk__gt=stretch.after, pk__lte=stretch.last).order_by("pk")
+    if not (start := following.values_list("pk", flat=True).first()):
+        return {}, stretch.last
+    end = min(stretch.last, start + _IDS_PER_STEP)
+    ahead = members.filter(pk__gte=start, pk__lte=end).order_by("pk")
+    zones_by_id = dict(ahead.values_list("pk", "time_zone")[:most])
+    return zones_by_id, max(zones_by_id) if len(zones_by_id) == most else end
 
 
-def of_groups(run: Run, now: datetime) -> list[Chunk]:
-    """Groups and channels are planned first, and so sent first: each stands for many readers.
-
-    The chunk that would have had one then leaves it out, by the ledger's key.
-    """
-    audience = selection.recipients(run.bot_id, run.version.audience)
-    groups = audience.filter(chat_id__lt=0, pk__lte=run.plan_end).order_by("chat_id")
+def _of_groups(run: Run, now: datetime) -> list[Chunk]:
+    """Groups and channels go first, because each stands for many readers."""
+    groups = passes.audience(run).filter(passes.condition(run, Rank.GROUPS), pk__lte=run.plan_end)
+    groups = groups.order_by("chat_id")
     found = dict(groups.values_list("chat_id", "time_zone")[:_MOST_GROUPS_FIRST])
     if not found:
         return []
     rows = groups.filter(chat_id__lte=max(found))
-    return [Chunk(rows, _columns(run, set(found.values()), now), run.plan_cursor, is_last=False)]
+    return [Chunk(rows, _columns(run, Rank.GROUPS, set(found.values()), now), 0, is_last=False)]
 
 
-def _columns(run: Run, zones: set[str], now: datetime) -> dict[str, Combinable]:
+def _columns(run: Run, rank: Rank, zones: set[str], now: datetime) -> dict[str, Combinable]:
     waits = _waits_by_zone(run, zones, now)
     if test := run.test:
         waits = arms.columns(run, test, waits)
     if run.holdout:
         waits = control_groups.columns(run.holdout, waits, now)
-    return {"subscriber_id": F("pk"), "chat_id": F("chat_id"), **waits}
+    ranked = {} if rank is Rank.REST else {"rank": Value(rank.value)}
+    return {"subscriber_id": F("pk"), "chat_id": F("chat_id"), **ranked, **waits}
 
 
 def _waits_by_zone(run: Run, zones: set[str], now: datetime) -> dict[str, Combinable]:

@@ -68,6 +68,7 @@ class _Change(NamedTuple):
     due_at: datetime | None = None
     counts_as_attempt: bool = True
     throttles: int | None = None
+    keeps_rank: bool = True  # or else it no longer holds up those of lower ranks
 
 
 class Recording:
@@ -165,7 +166,7 @@ class Recording:
             to_the_back = _Change(
                 _State.PENDING, due_at=self._now, counts_as_attempt=False, throttles=throttles
             )
-            self._change(result, to_the_back)
+            self._change(result, to_the_back._replace(keeps_rank=not result.outgoing.throttles))
         elif outcome.verdict is Verdict.NEVER_LEFT:
             self._put_back(result, outcome, seconds=random.uniform(0.5, 1.5))
         elif outcome.verdict is Verdict.UNKNOWN:
@@ -223,7 +224,7 @@ class Recording:
             self._put_back(result, outcome)
             lifecycle.pause(run, PauseReason.NOT_ELIGIBLE, outcome.description)
         elif verdict is Verdict.CANNOT_SEND:
-            self._put_back(result, outcome)
+            self._put_back(result, outcome, keeps_rank=False)
             lifecycle.pause(run, PauseReason.REFUSED, outcome.description)
         elif verdict is Verdict.FILE_REFUSED and outgoing.content.file_ids:
             self._put_back(result, outcome)
@@ -234,7 +235,7 @@ class Recording:
         elif verdict is Verdict.CONTENT_REJECTED and _blames_values(run, outgoing):
             self._fail(run, result, Reason.BAD_VALUES, outcome.description)
         elif verdict in (Verdict.CONTENT_REJECTED, Verdict.TOO_LARGE, Verdict.FILE_REFUSED):
-            self._put_back(result, outcome)
+            self._put_back(result, outcome, keeps_rank=False)
             if outgoing.content.version_id == run.version_id:
                 lifecycle.pause(run, PauseReason.CONTENT, outcome.description)
         elif verdict is not Verdict.REFUSED and verdict.value in Reason.values:
@@ -258,7 +259,7 @@ class Recording:
     def _put_back_refused(self, run: Run) -> None:
         if len(run.refused_ids) >= _MOST_EQUAL_REFUSALS:
             refused = Delivery.objects.filter(pk__in=run.refused_ids, state=_State.FAILED)
-            refused.update(state=_State.PENDING, reason="", due_at=self._now)
+            refused.update(state=_State.PENDING, reason="", due_at=self._now, rank=None)
 
     def _fail(self, run: Run, result: Result, reason: Reason, detail: str) -> None:
         self._change(result, _Change(_State.FAILED, reason, detail))
@@ -267,10 +268,13 @@ class Recording:
         if run.failure_streak >= _MOST_FAILURES:
             lifecycle.pause(run, PauseReason.FAILURES, detail)
 
-    def _put_back(self, result: Result, outcome: Outcome, seconds: float = 0) -> None:
+    def _put_back(
+        self, result: Result, outcome: Outcome, seconds: float = 0, keeps_rank: bool = True
+    ) -> None:
         # At the back of the queue, so that a resumed run tries someone else first.
         due_at = self._now + timedelta(seconds=seconds)
-        self._change(result, _Change(_State.PENDING, detail=outcome.description, due_at=due_at))
+        change = _Change(_State.PENDING, detail=outcome.description, due_at=due_at)
+        self._change(result, change._replace(keeps_rank=keeps_rank))
 
     def _change(self, result: Result, change: _Change) -> None:
         self._changes[change].append(result.outgoing.delivery_id)
@@ -291,6 +295,8 @@ class Recording:
                 columns["due_at"] = change.due_at
             if change.throttles:
                 columns["throttles"] = change.throttles
+            if not change.keeps_rank:
+                columns["rank"] = None
             if not change.counts_as_attempt:
                 columns["attempts"] = F("attempts") - 1
             Delivery.objects.filter(pk__in=ids).update(claim=None, **columns)

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Pace, Reason, Run
-from broadcasts.models.delivery import IS_MID_POST
+from broadcasts.models.delivery import IS_MID_POST, IS_RANKED, RUN_OF_RANKED, Rank
 from broadcasts.sending import (
     arms,
     chat_limits,
@@ -70,8 +70,7 @@ def next_deliveries(
     passed_over = 0
     while True:
         # Each round looks further, since many of the last were passed over.
-        rows = _lock_due(run.pk, first_due, now, most=wanted + passed_over, continuing=continuing)
-        due = [Due._make(row) for row in rows]
+        due = _lock_next(run, first_due, now, wanted + passed_over, continuing)
         if run.winner is not None and run.test:
             due = _take_out_of_test(due)
         chosen = _Round(run, pace, traffic, due, now).pass_over_unfit() if due else []
@@ -79,6 +78,31 @@ def next_deliveries(
         has_enough = len(chosen) >= min(wanted, len(due))
         if has_enough or passed_over > _MOST_PASSED_OVER or traffic.is_held_up(run):
             return chosen[:wanted]
+
+
+def _lock_next(
+    run: Run, first_due: datetime, now: datetime, most: int, continuing: bool
+) -> list[Due]:
+    """Those with a rank come first as soon as they are due, however long the rest have been."""
+    rows = []
+    if not (continuing or run.is_rolling or run.parent_id):
+        rows += _lock_ranked(run.pk, first_due, now, most=most)
+    if len(rows) < most:
+        rows += _lock_due(run.pk, first_due, now, most=most, continuing=continuing)
+    return list({due.pk: due for due in map(Due._make, rows)}.values())[:most]
+
+
+@prepared.select
+def _lock_ranked(
+    run_id: int, first_due: datetime, now: datetime, *, most: int
+) -> QuerySet[Delivery, tuple[object, ...]]:
+    # Naming each rank lets the search jump over those of it who are not due.
+    ranks = [rank.value for rank in Rank if rank is not Rank.REST]
+    ranked = Delivery.objects.alias(of_run=RUN_OF_RANKED).filter(
+        IS_RANKED, rank__in=ranks, of_run=run_id, due_at__gte=first_due, due_at__lte=now
+    )
+    rows = ranked.select_for_update(skip_locked=True).order_by("rank", "due_at", "pk")
+    return rows.values_list(*Due._fields)[:most]
 
 
 @prepared.select

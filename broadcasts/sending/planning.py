@@ -12,6 +12,7 @@ from broadcasts.runtime import queues
 from broadcasts.sending import arms, chunks, requeuing, senders, skipping
 from subscribers import batches, clock, selection
 from subscribers.leases import Lease, leased
+from subscribers.rows import assign
 
 LEASE_SECONDS = 5
 _SLICE_SECONDS = 1
@@ -77,12 +78,17 @@ def _waits_for_requests_in_flight(run: Run) -> bool:
 
 def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
     now = clock.now()
-    chunk = chunks.of_parent(run, now) if run.parent_id else chunks.of_audience(run, now)
-    ahead = [] if run.parent_id or run.plan_cursor else chunks.of_groups(run, now)
+    step = [chunks.of_parent(run, now)] if run.parent_id else chunks.of_audience(run, now)
+    progress = {
+        "plan_start": run.plan_start,
+        "plan_pass": step[-1].next_pass.value,
+        "plan_cursor": step[-1].end,
+        "planned": step[-1].is_last,
+    }
     with transaction.atomic():
         added = sum(
             batches.insert_from(Delivery, each.rows, run_id=Value(run.pk), **each.columns)
-            for each in (*ahead, chunk)
+            for each in step
         )
         if connection.vendor == "postgresql":
             # Foreign keys are otherwise checked at the commit, which is slow. By then the step
@@ -93,7 +99,5 @@ def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
                 # a claim of any of its rows makes it durable before that row is sent.
                 cursor.execute("SET LOCAL synchronous_commit = off")
         with lease.step():
-            Run.objects.filter(pk=run.pk).update(
-                plan_cursor=chunk.end, planned=chunk.is_last, recipients=F("recipients") + added
-            )
-    run.plan_cursor, run.planned = chunk.end, chunk.is_last
+            Run.objects.filter(pk=run.pk).update(**progress, recipients=F("recipients") + added)
+    assign(run, progress)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from broadcasts.models import Delivery, Run
-from broadcasts.sending import chat_limits
+from broadcasts.sending import chat_limits, passes
 from subscribers import prepared
 
 _State = Delivery.State
@@ -28,9 +28,8 @@ def behind_until(run: Run, subscriber_ids: Collection[int], now: datetime) -> di
     for subscriber_id, due_at in _due_in([each.pk for each in earlier], subscriber_ids, now):
         ahead[subscriber_id].append(due_at)
     until = {pk: _next_look(times, now) for pk, times in ahead.items()}
-    unplanned = [each for each in earlier if not each.planned]
     for pk in subscriber_ids:
-        if any(each.plan_cursor < pk <= each.plan_end for each in unplanned):
+        if any(passes.may_yet_plan(each, pk) for each in earlier):
             until.setdefault(pk, now)
     return until
 
@@ -51,7 +50,7 @@ def _earlier_runs(campaign_id: int, run_id: int, now: datetime, by: datetime) ->
         .exclude(expires_at__lte=now)
         .alias(next_due=Subquery(pending.values("due_at")[:1]))
         .filter(Q(planned=False) | Q(next_due__lte=by))
-        .only("planned", "plan_cursor", "plan_end")
+        .only("planned", "plan_pass", "plan_start", "plan_cursor", "plan_end")
     )
 
 

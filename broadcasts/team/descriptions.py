@@ -18,6 +18,8 @@ from broadcasts.composing.message import MediaFile, Message, Place
 from broadcasts.models import Attachment, Button, Campaign, Part, Topic, Version, Webhook
 from broadcasts.team import audience_wording
 from subscribers import keys, languages, phrases
+from subscribers.audiences import Audience
+from subscribers.models import Bot
 from subscribers.phrases import gettext as _
 
 Parts = dict[str, str]
@@ -33,6 +35,7 @@ def of_version(version: Version) -> Parts:
         written = posts.as_written(each) if len(message.by_place) > 1 else each
         parts |= _placed(_of_frozen(written), place)
     parts |= audience_wording.in_full(version.campaign.bot, version.audience)
+    parts |= _first(version.campaign.bot, version.rules.get("first", {}))
     for name in Campaign.OPTIONS:
         # A post's parts differ in these, and only its last has the button.
         sources = list(message.each()) if name == "unsubscribe_button" else [message]
@@ -66,8 +69,13 @@ def of_campaign(campaign: Campaign) -> Parts:
     if audience.pop("selection", None):
         parts["selection"] = str(audience_wording.SELECTED)
     parts = audience_wording.in_full(campaign.bot, audience) | parts
+    parts |= _first(campaign.bot, versions.first_of(campaign) if campaign.pk else {})
     parts |= {name: value(getattr(campaign, name)) for name in Campaign.OPTIONS + _RULES}
     return {name: text for name, text in parts.items() if text}
+
+
+def _first(bot: Bot, first: Audience) -> Parts:
+    return {"first": audience_wording.in_full(bot, first)["audience"]} if first else {}
 
 
 def _of_frozen(message: Message) -> Parts:
@@ -151,6 +159,7 @@ def label(name: str, model: type[Model] = Campaign) -> str:
         "audience": _("Audience"),
         "list": _("List"),
         "excluded": _("Except"),
+        "first": _("Who goes first"),
         "selection": _("Only among"),
         "expires_after_hours": _("Expires after (hours)"),
         "test_by": _("Winner"),

@@ -83,7 +83,9 @@ def record_deletion(row: Model, actor: Actor) -> None:
 
 
 def campaigns_using(segment: Segment) -> QuerySet[Campaign]:
-    users = Campaign.objects.filter(Q(segments=segment) | Q(excluded_segments=segment))
+    users = Campaign.objects.filter(
+        Q(segments=segment) | Q(excluded_segments=segment) | Q(first_segments=segment)
+    )
     return Campaign.objects.filter(pk__in=users.values("pk")).order_by("pk")
 
 

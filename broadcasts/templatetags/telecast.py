@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import uuid4
 
 from django import template
@@ -55,3 +55,9 @@ def queues_without_worker() -> str:
 @register.filter
 def percent_of(count: int, total: int) -> str:
     return f"{count / total:.1%}"
+
+
+@register.filter
+def next_minute(moment: datetime) -> datetime:
+    """Pages show no seconds, and a time by which something is done must not lose them."""
+    return moment + timedelta(minutes=1, microseconds=-1)

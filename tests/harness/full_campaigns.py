@@ -56,7 +56,7 @@ def make_full(bot):
         control=10,
     )
     rule = [{"field": "language", "operator": "is", "value": "de"}]
-    for prefix in ("", "excluded_"):
+    for prefix in ("", "excluded_", "first_"):
         getattr(campaign, f"{prefix}tags").add(bot.tags.create(name=f"{prefix}vip"))
         segment = bot.segments.create(name=f"{prefix}German", conditions=rule)
         getattr(campaign, f"{prefix}segments").add(segment)

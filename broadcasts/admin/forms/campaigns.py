@@ -64,7 +64,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         exclude = ["bot"]
         field_classes = {"test_hours": _FractionField}
         widgets = {
-            **dict.fromkeys(Campaign.AUDIENCE, Checkboxes),
+            **dict.fromkeys(Campaign.TAGS_AND_SEGMENTS, Checkboxes),
             "expires_at": DateTimeInput,
             "example_data": forms.HiddenInput,
         }
@@ -80,7 +80,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         bot = self.instance.bot
         self._offer_test()
         self.fields["expires_at"].label = _("Expires at (%s)") % timezone.get_current_timezone()
-        for name in Campaign.AUDIENCE:
+        for name in Campaign.TAGS_AND_SEGMENTS:
             self.offer(name, (bot.tags if name.endswith("tags") else bot.segments).all())
         self.fields["example_data"].show_hidden_initial = False
         self._rule_out_options(bot)
