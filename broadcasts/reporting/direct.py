@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
 from django.db.models import Q, Sum
+from django.utils.formats import date_format
+from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Campaign, Click, Delivery, DirectMessage, Reason, Run
 from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting import advice, clicks, confidentiality
+from broadcasts.reporting.charts import Chart, Colour, Series
 from broadcasts.reporting.summary import Group, count_open
 from broadcasts.sending import progress
 from broadcasts.team.actors import Actor
@@ -22,6 +25,12 @@ from subscribers.models import Bot
 _State = Delivery.State
 _DAYS_SHOWN = 60
 _MOST_FOUND = 1000
+_COLOURS: dict[Delivery.State, Colour] = {
+    _State.SENT: "green",
+    _State.FAILED: "red",
+    _State.SKIPPED: "amber",
+    _State.UNKNOWN: "violet",
+}
 
 
 def as_json(message_ids: Collection[int], reader: Actor | None = None) -> dict[int, Json]:
@@ -148,9 +157,21 @@ class Report:
             day.counts.update(progress.by_state(totals))
         return list(days.values())[:_DAYS_SHOWN]
 
-    @property
-    def busiest(self) -> int:
-        return max((day.total for day in self.days), default=0)
+    @cached_property
+    def chart(self) -> Chart | None:
+        """None while there is only one day."""
+        if len(self.days) < 2:
+            return None
+        counts, last = {day.day: day.counts for day in self.days}, max(d.day for d in self.days)
+        length = min(_DAYS_SHOWN, (last - min(counts)).days + 1)
+        days = [last - timedelta(days=ago) for ago in reversed(range(length))]
+        series = [
+            Series(
+                str(state.label), [counts.get(d, Counter())[state] for d in days], colour, "bars"
+            )
+            for state, colour in _COLOURS.items()
+        ]
+        return Chart(_("Day by day"), _("Day (UTC)"), list(map(date_format, days)), series)
 
     @property
     def stopped(self) -> list[Run]:

@@ -33,8 +33,8 @@ function dataset(series, index) {
   };
 }
 
-function configuration({ labels, series }) {
-  const text = { color: colour("faint"), font: { family: getComputedStyle(document.body).fontFamily } };
+function configuration({ labels, series }, family) {
+  const text = { color: colour("faint"), font: { family } };
   const axis = (position) => ({
     position,
     display: "auto",
@@ -65,6 +65,8 @@ function configuration({ labels, series }) {
           labels: { ...text, usePointStyle: true, boxHeight: 7, sort: inGivenOrder },
         },
         tooltip: {
+          titleFont: text.font,
+          bodyFont: text.font,
           padding: 10,
           boxPadding: 4,
           usePointStyle: true,
@@ -94,8 +96,18 @@ class ChartElement extends HTMLElement {
   #draw() {
     this.#chart?.destroy();
     const given = JSON.parse(this.querySelector("script").textContent);
-    this.#chart = new Chart(this.querySelector("canvas"), configuration(given));
+    this.#chart = new Chart(this.querySelector("canvas"), configuration(given, getComputedStyle(this).fontFamily));
   }
 }
 
+// What the reader has unfolded stays so when a live report replaces it.
+const nameOf = (details) => details.id || details.closest("tc-chart")?.querySelector("canvas").ariaLabel;
+const folds = () => [...document.querySelectorAll("tc-chart details, details.tc-folded")];
+const unfolded = new Set();
+document.addEventListener("toggle", ({ target }) => unfolded[target.open ? "add" : "delete"](nameOf(target)), true);
+document.addEventListener("htmx:afterSwap", () => {
+  for (const details of folds()) details.open ||= unfolded.has(nameOf(details));
+});
+
+await document.fonts.ready; // a canvas keeps the font that it was drawn with
 customElements.define("tc-chart", ChartElement);
