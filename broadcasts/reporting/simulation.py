@@ -30,6 +30,11 @@ class Course:
     held: int = 0  # for the winner of an A/B test
     first_end: datetime | None = None  # when the last of those who go first has it
     first_expiring: int = 0
+    per_second: float = 0
+
+    def sent_by(self, moment: datetime) -> int:
+        spans = (min(end, moment) - start for start, end in self.busy if start < moment)
+        return round(sum(spans, timedelta()).total_seconds() * self.per_second)
 
     def overlaps(self, other: "Course") -> bool:
         return any(
@@ -75,8 +80,26 @@ def _without(people: Mapping[str, int], some: Mapping[str, int]) -> dict[str, in
     return {zone: max(0, count - some.get(zone, 0)) for zone, count in people.items()}
 
 
+def of_rest(
+    run: Run,
+    start: datetime,
+    people: Mapping[str, int],
+    held: Mapping[str, int],
+    per_second: float | None,
+) -> Course:
+    """Plays an open run on from `start`. Those who are `held` wait for its test's winner."""
+    course = Course(end=start, per_second=per_second or 0)
+    _play(run, people, {}, course)
+    if held and run.test:
+        decided = run.test_ends_at or course.end + timedelta(hours=run.test["hours"])
+        course.end = max(course.end, decided)
+        _play(run, held, {}, course)
+    return course
+
+
 def _play(run: Run, people: Mapping[str, int], first: Mapping[str, int], course: Course) -> None:
-    per_second = pace.recipients_per_second(run.bot, Message.of(run.version), run.paid)
+    most = pace.recipients_per_second(run.bot, Message.of(run.version), run.paid)
+    per_second = course.per_second = min(most, course.per_second or most)
     # When a zone is due, how many are left in it, and whether they have had to wait.
     others = _without(people, first)
     behind = sorted((run.started_at, zone, count, False) for zone, count in others.items())
