@@ -18,7 +18,7 @@ from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing
 from broadcasts.team import approvals
 from subscribers import admission, clock, selection
-from subscribers.models import Bot
+from subscribers.models import Bot, Status
 from tests.harness import api, automations, logins, posts, site_map, webhooks
 from tests.harness.by_hand import Hand
 from tests.harness.data import fresh, make_staff, outcomes
@@ -42,6 +42,7 @@ def test_an_upgraded_install_goes_on_where_it_stopped(
     bot.telegram.configure(limit=0, latency=0)
     check_rows(old, call)
     check_pages()
+    check_overview(bot, call)
     check_secrets(old, bot, call)
     offset += timedelta(hours=2)
     check_webhook_calls(old, bot, server, settings)
@@ -54,6 +55,14 @@ def test_an_upgraded_install_goes_on_where_it_stopped(
     offset += schedule.next_due_at - clock.now()
     firing.fire(schedule.pk)
     assert set(outcomes(schedule.occurrences.get(outcome="started").run)) == {1, 2, 3, 4, 5}
+
+
+def check_overview(bot, call):
+    found = call("GET ~/overview?since=2000-01-01").json()
+    active = bot.subscribers.filter(Status.ACTIVE.condition, chat_type="private").count()
+    assert found["audience"]["at_end"] == active > 0
+    compared = call("GET ~/comparison?since=2000-01-01T00:00:00Z").json()
+    assert found["totals"]["clicked"] == sum(line["clicked"] for line in compared) > 0
 
 
 def as_far_as_known(now, then):

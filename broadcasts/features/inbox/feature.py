@@ -10,7 +10,7 @@ from broadcasts.features.inbox import (
     staff_notices,
 )
 from broadcasts.maintenance.retention import Emptied, Folder, tables
-from broadcasts.models import Conversation, Incoming, Run, StaffReply
+from broadcasts.models import Conversation, Delivery, Incoming, StaffReply
 from broadcasts.registry import Card, Feature, MenuEntry, UpdateHandler
 from subscribers.models import Subscriber
 
@@ -31,7 +31,7 @@ FEATURE = Feature(
     metrics=[metrics.gauges],
     menu_entries=[
         (
-            Run,
+            Delivery,
             MenuEntry(
                 _("Inbox"),
                 "inbox",

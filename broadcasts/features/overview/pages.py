@@ -4,10 +4,12 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.admin.frame import stale
 from broadcasts.admin.frame.forms import FilterForm, Form, as_validation_error
 from broadcasts.admin.frame.pages import (
     Response,
@@ -31,14 +33,14 @@ from broadcasts.features.overview import (
 )
 from broadcasts.models import Run
 from broadcasts.runtime.admin_urls import address
-from subscribers.errors import Refusal
+from subscribers.labels import Label
 from subscribers.models import Bot
 
 _VIEW = "broadcasts.view_run"
 _WAIT_SECONDS = 3  # after which a page says that it is counting, and asks again
 
 
-def _day(label: Any) -> forms.DateField:
+def _day(label: Label) -> forms.DateField:
     widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
     return forms.DateField(label=label, required=False, widget=widget)
 
@@ -105,7 +107,7 @@ def overview_export(request: HttpRequest) -> Response:
         return redirect(back)
     try:
         found = figures.of(form.bots, form.period)
-    except Refusal:
+    except figures.StillCounting:
         return redirect(back)  # which says that it is counting
     name = f"overview-{form.period.since}-{form.period.until}"
     return attachment([workbook.of(found)], name, "xlsx")
@@ -119,15 +121,20 @@ class WeeklyForm(Form):
         widget=forms.CheckboxSelectMultiple,
     )
 
+    def __init__(self, linked: QuerySet[Bot], **arguments: Any) -> None:
+        super().__init__(**arguments)
+        field: Any = self.fields["bots"]
+        field.queryset = linked
+
 
 @page(_VIEW, of_object=False)
 def weekly(request: HttpRequest) -> Response:
     user, bots = user_of(request), actor_of(request).bots()
     chats = user.chats.exclude(chat_id=None)
-    wanted = chats.exclude(summarised_until=None).values_list("bot", flat=True)
-    form = WeeklyForm(initial={"bots": list(wanted)}, **posted(request))
-    field: Any = form.fields["bots"]
-    field.queryset = bots.filter(pk__in=chats.values("bot"))
+    linked = bots.filter(pk__in=chats.values("bot"))
+    stored = {"bots": list(chats.exclude(summarised_until=None).values_list("bot", flat=True))}
+    stale.compare(request, WeeklyForm(linked, initial=stored))
+    form = WeeklyForm(linked, initial=stored, **posted(request))
 
     def perform() -> Response:
         weekly_summary.choose(user, form.cleaned_data["bots"])
@@ -137,7 +144,7 @@ def weekly(request: HttpRequest) -> Response:
     context = {
         "title": _("Weekly summary"),
         "back": address(Run, "overview"),
-        "has_chat": field.queryset.exists(),
-        "unlinked": bots.exclude(pk__in=chats.values("bot")),
+        "has_chat": linked.exists(),
+        "unlinked": bots.exclude(pk__in=linked),
     }
     return confirm(request, Run, perform, form, "overview/weekly", **context)

@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.features.overview.periods import Period
-from broadcasts.models import Link, Run
+from broadcasts.models import Button, Link, Run
 from subscribers import money
 from subscribers.models import Bot
 
@@ -97,9 +97,10 @@ def lines(bots: Sequence[Bot], period: Period) -> list[Line]:
         name=Coalesce("step__automation__name", "campaign__name"),
     )
     has_goal = Q(campaign__goal_event__gt="") | Q(step__automation__goal_event__gt="")
+    asking = Button.objects.filter(part__campaign=OuterRef("campaign"), kind__in=Button.ASKING)
     measured = {
         "clicked": Q(Exists(Link.objects.filter(run=OuterRef("pk")))),
-        "answered": Q(responses__answered__gt=0),
+        "answered": Q(Exists(asking)) | Q(responses__answered__gt=0),
         "goals": has_goal | Q(responses__goals__gt=0),
     }
     paths = {name: f"responses__{name}" if name in measured else name for name in MEASURES}

@@ -49,7 +49,6 @@ class Heading(NamedTuple):
     label: Label
     address: str  # which sorts by it, or turns the order round
     direction: str  # as `aria-sort`, if the table is sorted by it
-    spoken: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,14 +88,13 @@ class Tables:
                 numbers[2] = Number(None)
             yield source, numbers
 
-    def headings(self) -> Iterator[Heading]:
-        yield self._heading("name", _("Name"))
-        yield self._heading("day", _("Day"))
-        yield self._heading("reached", _("Reached"))
+    def headings(self) -> Iterator[list[Heading]]:
+        """A column of counts has a second heading, for their rates."""
+        for name, title in (("name", _("Name")), ("day", _("Day")), ("reached", _("Reached"))):
+            yield [self._heading(name, title)]
         for name, label in MEASURES.items():
-            yield self._heading(name, label)
-            yield self._heading(f"{name}_rate", "%")._replace(spoken=f"{label}, %")
-        yield self._heading("value", _("Value"))
+            yield [self._heading(name, label), self._heading(f"{name}_rate", "%")]
+        yield [self._heading("value", _("Value"))]
 
     def lines(self) -> list[tuple[Line, str]]:
         key, is_falling = ORDERS[self.order.removeprefix("-")], self.order.startswith("-")

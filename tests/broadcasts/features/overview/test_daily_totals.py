@@ -4,10 +4,12 @@ import random
 import re
 from datetime import timedelta
 from html import unescape
+from importlib import import_module
 from threading import Event, Thread
 from unittest.mock import patch
 
 import pytest
+from django.apps import apps
 from django.db import connection, transaction
 
 from broadcasts.bot import admission_decisions
@@ -20,7 +22,7 @@ from broadcasts.team.actors import OPERATOR
 from subscribers import admission, batches, clock, consent, import_undo, selection
 from subscribers.importing import batch_store
 from subscribers.importing.batch import Batch, Record
-from subscribers.models import Bot, DailyTotal, Import, Reachability, Route, Status
+from subscribers.models import Bot, ConsentEvent, DailyTotal, Import, Reachability, Route, Status
 from tests.harness.api import caller
 from tests.harness.by_hand import hear
 from tests.harness.data import add_people, make_bot, send
@@ -105,6 +107,20 @@ def test_lists_count_by_their_join_dates_and_never_those_who_arrive_gone(db):
         import_undo.undo(job.pk, ids, ids, consent.Cause.now(Route.ADMIN))
     load(bot, f"chat_id,joined_at\n4,{old}")
     assert figures(bot) == {"at_start": 2, "new": 1, "returned": 2, "removed": 2, "at_end": 3}
+
+
+def test_the_upgrade_tells_who_arrived_gone_from_who_was_removed(db):
+    bot = make_bot()
+    old = periods.today_of([bot]) - 100 * DAY
+    load(bot, f"chat_id,status,joined_at\n1,active,{old}\n2,unsubscribed,{old}")
+    send(bot).deliveries.update(state="sent", at=clock.now())
+    load(bot, "chat_id,status\n1,unsubscribed")
+    ConsentEvent.objects.update(on_arrival=False)
+
+    migration = import_module("broadcasts.migrations.0049_overview_totals")
+    migration.mark_those_who_arrived_gone(apps, None)
+
+    assert figures(bot) == {"at_start": 1, "removed": 1}
 
 
 @pytest.mark.any_database
