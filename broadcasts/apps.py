@@ -12,7 +12,7 @@ class BroadcastsConfig(AppConfig):
         from broadcasts.campaigns import conditions, events
         from broadcasts.maintenance import uploads
         from broadcasts.reporting import goals
-        from subscribers import consent, date_changes, tagging
+        from subscribers import attribute_values, consent, date_changes, tagging
 
         registry.modules("admin")
         conditions.register()
@@ -21,5 +21,5 @@ class BroadcastsConfig(AppConfig):
         added = registry.added()
         consent.listeners.update(added.consent_listeners)
         tagging.listeners.update(added.tag_listeners)
-        date_changes.listeners.update(added.detail_listeners)
+        date_changes.listeners.update([attribute_values.keep_copies, *added.detail_listeners])
         events.listeners.update(added.event_listeners)

@@ -24,11 +24,12 @@ if TYPE_CHECKING:
     from broadcasts.scheduling.schedules import FeedChoice
     from subscribers import consent, segments, tagging
     from subscribers.labels import Label
-    from subscribers.models import Bot, Event, SignUpLink, Subscriber
+    from subscribers.models import Attribute, Bot, Event, SignUpLink, Subscriber
 
     Column = tuple[QuerySet[Model], str]
     ToDelete = Iterable[QuerySet[Model]] | None
     Responder = Callable[[Subscriber, datetime], bool]
+    AnswerTaker = Callable[[Subscriber, Json, datetime], bool]  # whether the message was one
 
 # They take their turns in this order, wherever several add to one entry of the table.
 NAMES = (
@@ -132,6 +133,8 @@ class Feature:
     # bot/join_requests.py and commands.py. A `bool` that is returned says that a reply follows.
     greeters: Sequence[Callable[[Subscriber, datetime, bool, SignUpLink | None], bool]] = ()
     responders: Sequence[Callable[[Bot, str], Responder | None]] = ()
+    answer_takers: Sequence[Callable[[Bot, int], AnswerTaker | None]] = ()  # given a chat's id
+    menu_commands: Sequence[Callable[[Bot], Iterable[tuple[str, str]]]] = ()  # with descriptions
     message_listeners: Sequence[Callable[[Update, Json, Subscriber, bool], None]] = ()
 
     # Each hears of a change inside its transaction.
@@ -147,6 +150,9 @@ class Feature:
 
     # campaigns/ and team/
     sends_campaign: Sequence[Callable[[Campaign], bool]] = ()  # that is, its published version
+    attribute_users: Sequence[Callable[[Attribute], Iterable[Model]]] = ()
+    # Before it is renamed, with the new name, or deleted, with none.
+    attribute_listeners: Sequence[Callable[[Attribute, str], None]] = ()
     publish_checks: Sequence[Callable[[Version], None]] = ()  # which refuse
     approval_notes: Sequence[Callable[[Campaign], Iterable[str]]] = ()
     # scheduling/

@@ -6,6 +6,7 @@ from django.db import InterfaceError, OperationalError
 from broadcasts import registry
 from broadcasts.bot import telegram_setup, updates
 from broadcasts.botapi.json_types import Json
+from broadcasts.campaigns import attribute_changes
 from broadcasts.maintenance import cleanup, long_tasks, nightly
 from broadcasts.maintenance import sweep as sweeping
 from broadcasts.models import Heartbeat
@@ -75,6 +76,12 @@ def import_subscribers(job_id: int) -> None:
 def change_subscribers(job_id: int) -> None:
     with long_tasks.in_good_time() as should_stop:
         bulk.work_on(job_id, should_stop)
+
+
+@shared_task(name=queues.ATTRIBUTE_CHANGE, **long_tasks.LIMITS)
+def change_attribute(change_id: int) -> None:
+    with long_tasks.in_good_time() as should_stop:
+        attribute_changes.work_on(change_id, should_stop)
 
 
 @shared_task(name=queues.CHECK_BOTS)

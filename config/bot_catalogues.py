@@ -16,7 +16,11 @@ SOURCES = (
     "broadcasts/bot/menu.py",
     "broadcasts/bot/preferences.py",
     "broadcasts/bot/stop_words.py",
+    "broadcasts/composing/answer_keyboards.py",
     "broadcasts/composing/left_out.py",
+    "broadcasts/features/automations/answer_readers.py",
+    "broadcasts/features/automations/answers.py",
+    "broadcasts/features/automations/open_questions.py",
     "templates/telecast/unsubscribe.html",
 )
 

@@ -1,4 +1,4 @@
-"""Tells whoever keeps time by a subscriber's dates or zone that those may have changed."""
+"""Tells whoever goes by a subscriber's attributes, dates or zone that those may have changed."""
 
 from collections.abc import Callable, Collection
 

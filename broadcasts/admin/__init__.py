@@ -1,6 +1,7 @@
 from broadcasts.admin import (  # noqa: F401  Each registers its pages.
     api_keys,
     approvals,
+    attributes,
     audit,
     bots,
     campaigns,

@@ -5,6 +5,7 @@ from broadcasts import registry
 from broadcasts.api import (
     admission,
     approvals,
+    attributes,
     calendar,
     campaigns,
     clicks,
@@ -47,6 +48,7 @@ for _module in (
     subscribers,
     connect_links,
     admission,
+    attributes,
     tags_and_links,
     segments,
     campaigns,

@@ -104,6 +104,9 @@ class Profile(Details):
     external_id: Literal[""] | ExternalId | None = Field(
         None, description="It replaces the one that they have. An empty one disconnects them"
     )
+    note: str | None = Field(
+        None, max_length=Subscriber.NOTE_LENGTH, pattern=NO_NUL, description="For staff"
+    )
 
 
 class Row(Details):
@@ -137,6 +140,7 @@ class SubscriberOut(Schema):
     status: Status
     tags: list[str]
     attributes: dict[str, str]
+    note: str
     joined_at: datetime = Field(description="Or when they first wrote, if they have not joined")
     has_joined: bool
 
@@ -241,9 +245,12 @@ def store_subscriber(
     _require_chat(chat_id, "chat_id")
     record = body.record(0)
     record.profile.pop("external_id", None)
+    record.profile.pop("note", None)
     batch = Batch({chat_id: record})
     with transaction.atomic(), edits.of_subscriber(owner, chat_id, request.auth):
         counts = _store(request, owner, batch, tagging.Origin.OTHER)
+        if body.note is not None:
+            owner.subscribers.filter(chat_id=chat_id).exclude(note=body.note).update(note=body.note)
         if body.external_id is not None and not batch.rejections:
             connections.assign(find_person(owner, chat_id), body.external_id or None)
     if batch.rejections:

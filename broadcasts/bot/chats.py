@@ -41,13 +41,13 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
             return None
         erasure.forget(bot, chat["id"])
     kind = {"private": ChatType.PRIVATE, "channel": ChatType.CHANNEL}.get(chat["type"])
-    profile = {
+    profile: dict[str, object] = {
         "chat_type": kind or ChatType.GROUP,
         "first_name": _cut(chat.get("first_name") or chat.get("title", "")),
         "last_name": _cut(chat.get("last_name", "")),
         "username": _cut(chat.get("username", "")),
     }
-    first = {"subscribed": False, "joined_at": cause.at, "joined_by": ""}
+    first = {"subscribed": False, "joined_at": cause.at, "joined_by": "", "has_given_name": False}
     spoken = ""
     if kind == ChatType.PRIVATE:
         spoken = languages.code(_cut(event.get("from", {}).get("language_code") or ""))
@@ -56,6 +56,11 @@ def meet(bot: Bot, event: Json, cause: consent.Cause, joins: bool) -> Subscriber
             bot=bot, chat_id=chat["id"], defaults=profile | first | {"language": spoken}
         )
     profile["language"] = subscriber.language or spoken
+    if subscriber.keeps_name:
+        profile["first_name"] = subscriber.first_name or profile["first_name"]
+        profile["last_name"] = subscriber.last_name
+    elif profile["first_name"] != subscriber.first_name:
+        profile["has_given_name"] = False
     if changed := [name for name, value in profile.items() if getattr(subscriber, name) != value]:
         assign(subscriber, profile)
         subscriber.save(update_fields=changed)

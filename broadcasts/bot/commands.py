@@ -18,7 +18,7 @@ from broadcasts.bot import (
 )
 from broadcasts.botapi import notices
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import unsubscribe_button
+from broadcasts.composing import answer_keyboards, markup, unsubscribe_button
 from broadcasts.models import StaffChat, Update
 from broadcasts.sending import leavers
 from subscribers import activity, admission, consent, erasure, languages
@@ -62,15 +62,21 @@ def handle_message(update: Update, message: Json) -> None:
 def _listen(update: Update, message: Json) -> None:
     """Handles a message that is none of the bot's own commands."""
     bot, text = update.bot, message.get("text", "")
-    responders = [found for find in registry.added().responders if (found := find(bot, text))]
+    responders = [each for find in registry.added().responders if (each := find(bot, text))]
     says_stop = stop_words.asks_to_stop(bot, text)
-    if not (responders or says_stop or bot.has_inbox):
+    takers = []
+    if not (responders or says_stop or notices.is_one(message)):
+        found = (find(bot, message["chat"]["id"]) for find in registry.added().answer_takers)
+        takers = list(filter(None, found))
+    if not (responders or says_stop or takers or bot.has_inbox):
         return
     cause = chats.cause_of(update, message)
     if not (subscriber := chats.meet_insider(bot, message, cause)):
         return
     if subscriber.reachability != Reachability.REACHABLE:
         consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
+    if any(take(subscriber, message, cause.at) for take in takers):
+        return
     has_reply = update.is_relayed and text.startswith("/")
     for respond in responders:
         has_reply |= respond(subscriber, cause.at)
@@ -114,7 +120,10 @@ def _stop(subscriber: Subscriber, cause: consent.Cause) -> None:
     """A stop is stored for a listed outsider too, since it must hold if they are let in later."""
     consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
     if leavers.unsubscribe(subscriber, cause) and subscriber.admission != Admission.BANNED:
-        replies.say(subscriber.bot, subscriber.chat_id, _unsubscribed(subscriber.language))
+        # A question may have left a keyboard. Where updates are relayed, it may be the program's.
+        removal = answer_keyboards.REMOVAL if subscriber.bot.owns_updates else None
+        words = _unsubscribed(subscriber.language)
+        replies.say(subscriber.bot, subscriber.chat_id, words, markup=removal)
 
 
 def _unsubscribed(language: str) -> str:
@@ -141,5 +150,5 @@ def _help(bot: Bot, message: Json) -> None:
         return
     chosen = known.language if known else ""
     with languages.speaking(chosen or message.get("from", {}).get("language_code") or ""):
-        lines = [f"/{name} – {words}" for name, words in menu.COMMANDS.items()]
+        lines = [f"/{name} – {markup.escape(words)}" for name, words in menu.commands(bot).items()]
         replies.say(bot, chat_id, "\n".join(lines))

@@ -11,7 +11,15 @@ from broadcasts.models import ConnectLink, Delivery, Reason, Run
 from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.sending import skipping
 from broadcasts.team.actors import Actor
-from subscribers import clock, consent, date_changes, external_ids, sign_up_links, tagging
+from subscribers import (
+    attributes,
+    clock,
+    consent,
+    date_changes,
+    external_ids,
+    sign_up_links,
+    tagging,
+)
 from subscribers.models import Bot, ChatType, Route, Subscriber
 
 
@@ -112,6 +120,7 @@ def _with_code(bot: Bot, code: str) -> QuerySet[ConnectLink]:
 
 def _give_attributes(link: ConnectLink, subscriber: Subscriber) -> None:
     if link.attributes:
+        attributes.hold_names(subscriber.bot)
         names = subscriber.bot.attributes.filter(pk__in=link.attributes).values_list("pk", "name")
         subscriber.attributes |= {name: link.attributes[str(pk)] for pk, name in names}
         subscriber.save(update_fields=["attributes"])

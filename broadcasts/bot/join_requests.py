@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from broadcasts import registry
-from broadcasts.bot import chats, connections, replies
+from broadcasts.bot import chats, connections, preferences, replies
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import personalisation
 from subscribers import admission, consent, erasure, languages, sign_up_links
@@ -184,13 +184,11 @@ def _greet_group(group: Subscriber) -> None:
 def _welcome(subscriber: Subscriber) -> None:
     bot = subscriber.bot
     with languages.speaking(subscriber.language):
-        standard = _(
-            "You are subscribed. Send /settings to choose what you get, or /stop to leave."
-        )
         try:
             own = personalisation.render(
                 bot.welcome_text, personalisation.values_of(subscriber, bot)
             )
         except Refusal:
             own = ""
-    replies.say(bot, subscriber.chat_id, own or standard)
+        text, buttons = (own, []) if own else preferences.welcome(subscriber)
+    replies.say(bot, subscriber.chat_id, text, buttons)

@@ -36,12 +36,20 @@ _COMMON_ZONES = (
     "UTC",
 )
 _MOST_CHOICES = 60
+_IN_WELCOME = "welcome:"
 
 Menu = tuple[str, list[list[Json]]]
 
 
 def show(subscriber: Subscriber) -> None:
     replies.say(subscriber.bot, subscriber.chat_id, *_overview(subscriber))
+
+
+def welcome(subscriber: Subscriber) -> Menu:
+    """For a bot that has no welcome of its own."""
+    if rows := _topic_rows(subscriber, _IN_WELCOME):
+        return _("You are subscribed. Tap the topics that interest you. Send /stop to leave."), rows
+    return _("You are subscribed. Send /settings to choose what you get, or /stop to leave."), []
 
 
 def type_time_zone(subscriber: Subscriber, typed: str, cause: consent.Cause) -> None:
@@ -55,7 +63,8 @@ def choose(
     subscriber: Subscriber, choice: str, message_id: int | None, cause: consent.Cause
 ) -> None:
     """Anyone can forge a button's data, so each value is checked against what is on offer."""
-    subject, _colon, value = choice.partition(":")
+    is_welcome = choice.startswith(_IN_WELCOME) and subscriber.subscribed
+    subject, _colon, value = choice.removeprefix(_IN_WELCOME).partition(":")
     if subject == "language" and value in _languages(subscriber):
         consent.choose_language(subscriber, value, cause)
     elif subject == "zone" and (zone := zones.find(value)):
@@ -66,7 +75,8 @@ def choose(
                 consent.choose_topic(subscriber, topic, subject == "follow", cause)
     with languages.speaking(subscriber.language):
         menus = {"languages": lambda: _language_menu(subscriber), "zones": _zone_menu}
-        text, buttons = menus[subject]() if subject in menus else _overview(subscriber)
+        usual = welcome if is_welcome else _overview
+        text, buttons = menus[subject]() if subject in menus else usual(subscriber)
     replies.say(subscriber.bot, subscriber.chat_id, text, buttons, replacing=message_id)
 
 
@@ -81,12 +91,16 @@ def _overview(subscriber: Subscriber) -> Menu:
     }
     if not subscriber.subscribed:
         text += "\n" + _("You are unsubscribed. Send /start to return.")
-    followed = set(subscriber.tags.all())
-    rows = [[_button(_("Language"), "languages"), _button(_("Time zone"), "zones")]]
+    first = [_button(_("Language"), "languages"), _button(_("Time zone"), "zones")]
+    return text, [first, *_topic_rows(subscriber)]
+
+
+def _topic_rows(subscriber: Subscriber, prefix: str = "") -> list[list[Json]]:
+    followed, rows = set(subscriber.tags.all()), []
     for topic in subscriber.bot.tags.filter(public=True)[:_MOST_CHOICES]:
         mark, verb = ("✅", "leave") if topic in followed else ("⬜", "follow")
-        rows.append([_button(f"{mark} {topic.name}", f"{verb}:{topic.pk}")])
-    return text, rows
+        rows.append([_button(f"{mark} {topic.name}", f"{prefix}{verb}:{topic.pk}")])
+    return rows
 
 
 def _languages(subscriber: Subscriber) -> list[str]:

@@ -53,22 +53,29 @@ def queue_all(bot: Bot, method: str, calls: Iterable[tuple[int, Json]]) -> None:
 
 
 def say(
-    bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None, replacing: int | None = None
+    bot: Bot,
+    chat_id: int,
+    html: str,
+    buttons: Keyboard | None = None,
+    replacing: int | None = None,
+    markup: Json | None = None,
 ) -> None:
-    """`replacing` is the id of a message, which is then edited."""
+    """`replacing` is the id of a message, which is then edited. `markup` is any keyboard."""
     params: Json = {"text": html, "parse_mode": "HTML"}
-    if buttons:
-        params["reply_markup"] = {"inline_keyboard": buttons}
+    if buttons or markup:
+        params["reply_markup"] = markup or {"inline_keyboard": buttons}
     if replacing:
         queue(bot, chat_id, "editMessageText", message_id=replacing, **params)
     else:
         queue(bot, chat_id, "sendMessage", **params)
 
 
-def say_unless_queued(bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None) -> None:
+def say_unless_queued(
+    bot: Bot, chat_id: int, html: str, buttons: Keyboard | None = None, markup: Json | None = None
+) -> None:
     """Queues one such reply at a time, or a flood of them would use up the bot's rate."""
     if not Reply.objects.filter(bot=bot, chat_id=chat_id, params__text=html).exists():
-        say(bot, chat_id, html, buttons)
+        say(bot, chat_id, html, buttons, markup=markup)
 
 
 def wake_overlooked(now: datetime) -> None:

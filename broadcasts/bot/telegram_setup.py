@@ -135,16 +135,19 @@ def switch_updates(bot: Bot, mode: str, actor: Actor) -> None:
 def keep_menu(bot: Bot) -> None:
     """A bot has Telecast's menu only while Telecast runs it. `look_after_all` tries again."""
     wanted = menu.MARK if bot.owns_updates else ""
-    if bot.menu == wanted:
+    row = Bot.objects.filter(pk=bot.pk)
+    if (before := row.values_list("menu", flat=True).first()) == wanted:
         return
     try:
-        for method, params in menu.calls(bot.owns_updates):
+        for method, params in menu.calls(bot):
             ask(bot.token, method, **params)
     except Refusal as problem:
         logger.warning("The command menu of %s is not yet up to date: %s", bot, problem)
         return
-    bot.menu = wanted
-    Bot.objects.filter(pk=bot.pk).update(menu=wanted)
+    if row.filter(menu=before).update(menu=wanted):
+        bot.menu = wanted
+    else:  # its commands changed meanwhile, and these may have been the last to arrive
+        menu.renew(bot)
 
 
 def give_back_update_kinds(bot: Bot) -> None:

@@ -86,7 +86,7 @@ _TABLES = [
             SolarSchedule
         """,
         django_celery_results="ChordCounter GroupResult",
-        subscribers="Attribute Bot EventName Segment SignUpLink Tag",
+        subscribers="Attribute AttributeChange Bot EventName Segment SignUpLink Tag",
         broadcasts="""
             ApiKey Attachment Button Heartbeat Issue KeyFingerprint Link Occurrence Part Poller
             Requeue RoleGrant RunTask Schedule Sender ServiceTally TaskLease Translation

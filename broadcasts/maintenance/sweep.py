@@ -6,6 +6,7 @@ from django.db import transaction
 
 from broadcasts import registry
 from broadcasts.bot import replies, telegram_setup, updates
+from broadcasts.campaigns import attribute_changes
 from broadcasts.maintenance import clock_steps
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import direct_outcomes, notices, timeline
@@ -27,6 +28,7 @@ def sweep() -> None:
         _tend_runs,
         firing.look_at_all,
         _wake_jobs,
+        attribute_changes.wake_overlooked,
         updates.wake_overlooked,
         telegram_setup.wake_when_due,
         *registry.added().sweep_steps,

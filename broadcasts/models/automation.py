@@ -1,4 +1,5 @@
-from typing import TypedDict
+from datetime import datetime, timedelta
+from typing import NamedTuple, TypedDict
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -20,6 +21,12 @@ class SegmentToEnrol(TypedDict):
     last: int  # the newest subscriber when staff asked
 
 
+class LeftQuestion(NamedTuple):
+    subscriber_id: int
+    step_id: int
+    awaited: int | None  # its message, unless that is known to have arrived
+
+
 class Automation(StoredWork, HasGoal):
     """A trigger and a straight list of steps. Its lease covers all work on many people at once."""
 
@@ -34,7 +41,7 @@ class Automation(StoredWork, HasGoal):
     TRIGGERS = {
         "joined": ["link"],
         "tag": ["tag"],
-        "keyword": ["keywords"],
+        "keyword": ["keywords", "menu"],
         "date": ["attribute", "days", "yearly", "hour"],
         "event": ["event", "matched_field"],
     }
@@ -63,6 +70,14 @@ class Automation(StoredWork, HasGoal):
         Tag, models.RESTRICT, null=True, blank=True, related_name="+", verbose_name=_("tag")
     )
     keywords = models.JSONField(_("keywords"), default=list, blank=True)
+    menu = models.CharField(
+        _("description in the bot's menu"),
+        max_length=100,
+        blank=True,
+        default="",
+        db_default="",
+        help_text=_("Fill it in to list its first command, such as /prices, there and in /help."),
+    )
     event = models.CharField(_("event"), max_length=EventName.LENGTH, blank=True)
     attribute = models.CharField(_("date"), max_length=100, blank=True)  # empty for the join date
     days = models.SmallIntegerField(
@@ -131,6 +146,16 @@ class Step(models.Model):
         WAIT = "wait", _("Wait")
         ADD_TAG = "add_tag", _("Add a tag")
         REMOVE_TAG = "remove_tag", _("Remove a tag")
+        ASK = "ask", _("Ask for a detail")
+
+    class Expect(models.TextChoices):
+        TEXT = "text", _("Text")
+        NUMBER = "number", _("A number")
+        DATE = "date", _("A date")
+        EMAIL = "email", _("An email address")
+        PHONE = "phone", _("Their phone number, by Telegram's button")
+
+    NAMES = ("first_name", "last_name")  # which can hold an answer, besides the attributes
 
     automation = models.ForeignKey(Automation, models.CASCADE, related_name="steps")
     position = models.PositiveSmallIntegerField(default=0)
@@ -141,9 +166,12 @@ class Step(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     campaign = models.ForeignKey(Campaign, models.SET_NULL, null=True, related_name="steps")
     tag = models.ForeignKey(Tag, models.SET_NULL, null=True, related_name="+")
-    seconds = models.PositiveIntegerField(default=0)
+    seconds = models.PositiveIntegerField(default=0)  # of a wait, or for an answer
     until_hour = models.PositiveSmallIntegerField(null=True, validators=_HOUR)
     weekdays = models.JSONField(default=list)  # Monday is 0, and none means any
+    expect = models.CharField(max_length=8, choices=Expect, default="", db_default="")
+    store = models.CharField(max_length=100, default="", db_default="")
+    answered = models.PositiveIntegerField(default=0, db_default=0)
 
     # Its message could not be sent, so those who are at it are not looked at.
     is_held = models.BooleanField(default=False)
@@ -163,6 +191,9 @@ class Step(models.Model):
     @property
     def is_passed_over(self) -> bool:
         return self.removed or self.is_draft
+
+    def closes_at(self, asked_at: datetime) -> datetime:
+        return asked_at + timedelta(seconds=self.seconds)
 
 
 class Enrolment(models.Model):
@@ -210,6 +241,8 @@ class Enrolment(models.Model):
     since = models.DateTimeField()  # from when a wait counts, or when another step fell due
     due_at = models.DateTimeField(null=True)  # None while its message is on its way
     awaited = models.BigIntegerField(null=True)  # the id of that direct message
+    # Set while its question is open or, with `awaited`, on its way.
+    asked_at = models.DateTimeField(null=True)
     is_prompt = models.BooleanField(default=False)  # they did something, and have not waited since
     held_out = models.BooleanField(default=False, db_default=False)  # so its messages are skipped
 
@@ -217,6 +250,8 @@ class Enrolment(models.Model):
     ended_at = models.DateTimeField(_("ended"), null=True)
 
     IS_OPEN = Q(ending="")
+
+    left_question: LeftQuestion | None = None  # in memory, until the enrolment is stored
 
     class Meta:
         verbose_name = _("enrolment")
@@ -241,3 +276,8 @@ class Enrolment(models.Model):
 
     def __str__(self) -> str:
         return str(self.subscriber)
+
+    def leave_question(self) -> None:
+        if self.asked_at:
+            self.left_question = LeftQuestion(self.subscriber_id, self.step_id, self.awaited)
+            self.asked_at = None

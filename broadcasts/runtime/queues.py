@@ -21,6 +21,7 @@ FIRE = "telecast.fire_schedule"
 UPDATE = "telecast.handle_update"
 IMPORT = "telecast.import_subscribers"
 BULK_CHANGE = "telecast.change_subscribers"
+ATTRIBUTE_CHANGE = "telecast.change_attribute"
 CLEAN_UP = "telecast.clean_up"
 CALL_WEBHOOK = "telecast.call_webhook"
 FETCH_FILES = "telecast.fetch_files"
@@ -34,6 +35,7 @@ NAMES = ("fast", "send", "slow")
 ROUTES = {
     **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, CALL_WEBHOOK, FETCH_FILES, ADVANCE), "fast"),
     SEND: "send",
+    ATTRIBUTE_CHANGE: "slow",
     **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES, READ_FEED), "slow"),
     COUNT_TOTALS: "slow",
 }

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from django.db.models import QuerySet
 
+from broadcasts.composing.answer_keyboards import Asking
 from broadcasts.composing.message import Message, Place
-from broadcasts.models import Link, Run
+from broadcasts.models import Link, Run, Step
 from broadcasts.sending import correction_edits, file_ids
 from broadcasts.sending.outgoing import Content
 from subscribers import prepared
@@ -16,6 +17,11 @@ def _links(run_id: int) -> QuerySet[Link, tuple[str, int]]:
     return Link.objects.filter(run=run_id).values_list("address", "pk")
 
 
+@prepared.select
+def _asking(step_id: int) -> QuerySet[Step, tuple[int, str]]:
+    return Step.objects.filter(pk=step_id, kind=Step.Kind.ASK).values_list("pk", "expect")
+
+
 class Contents:
     def __init__(self, run: Run) -> None:
         self._run, self._whole = run, Message.of(run.version)
@@ -24,6 +30,8 @@ class Contents:
         self._link_ids: dict[str, int] = {}
         if self._whole.track_clicks:
             self._link_ids = dict(_links(run.parent_id or run.pk))
+        step_id = (run.parent or run).step_id
+        self._asking = next((Asking(*row) for row in _asking(step_id)), None) if step_id else None
         self._by_arm = [self._of_arm(arm) for arm in range(len(self._whole.posts))]
         self.all = [content for contents in self._by_arm for content in contents]
         self.tests_tags = self._whole.tests_tags
@@ -46,6 +54,7 @@ class Contents:
     def _content(self, place: Place, edit: correction_edits.Edit | None = None) -> Content:
         run, message = self._run, self._whole.by_place[place]
         uploaded = [key for key in message.upload_keys if key in self._file_ids]
+        asks = self._asking and self._asking.part_in(self._whole.posts[place.arm]) == place.part
         return Content(
             run.bot,
             run.bot.token,
@@ -60,5 +69,6 @@ class Contents:
             data=run.data,
             place=place,
             post=self._whole.posts[place.arm],
+            asking=self._asking if asks else None,
             edit=edit or correction_edits.Edit(),
         )

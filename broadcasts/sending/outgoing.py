@@ -8,6 +8,7 @@ from functools import cached_property
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome
+from broadcasts.composing.answer_keyboards import Asking
 from broadcasts.composing.message import Message, Place
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Reply, Run
@@ -34,6 +35,7 @@ class Content:
     place: Place = field(default_factory=Place)
     post: list[Message] = field(default_factory=list)  # of which `message` is a part
     edit: Edit = field(default_factory=Edit)  # what a correction does to it
+    asking: Asking | None = None  # if it carries the buttons of an ask step
     is_last: bool = True  # of the requests that one recipient needs
 
     @cached_property
@@ -77,6 +79,11 @@ class Outgoing:
     throttles: int = 0  # the 429s that it has earned before
     reply: Reply | None = None
     data: Json | None = None  # the recipient's own, in place of the run's
+
+    @property
+    def language(self) -> str:
+        return self.subscriber.language if self.subscriber else ""
+
     is_direct: bool = False  # so the ledger keeps its text
 
 

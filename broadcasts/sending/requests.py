@@ -107,6 +107,8 @@ def _build(
 ) -> Call:
     content, text = outgoing.content, filled.text
     buttons = questions.addressed(filled.buttons, outgoing.delivery_id, content.place.part)
+    if content.asking:
+        buttons = content.asking.with_skip(outgoing.language, buttons)
     picture = content.message.kind.picture_params(outgoing.data or content.data)
     if content.kind == Run.Kind.CORRECT:
         ids = outgoing.message_ids or []
@@ -120,6 +122,8 @@ def _build(
         return method, params | {"message_id": message_id}
 
     method, params = content.message.kind.send_call(text, buttons, files, shapes, outgoing.variant)
+    if content.asking and content.asking.wants_phone:
+        params["reply_markup"] = content.asking.markup(outgoing.language)
     thread = outgoing.subscriber and outgoing.subscriber.topic_id
     if thread and thread != _GENERAL_THREAD:
         params["message_thread_id"] = thread

@@ -24,10 +24,11 @@ def among(step_id: int, people: Mapping[int, int]) -> dict[int, Reason]:
     withdrawn = dict.fromkeys(_ended_among(step.automation, people), Reason.LEFT_SERIES)
     for message in DirectMessage.objects.filter(pk__in=others).only("created_at"):
         own = theirs.filter(subscriber=people[message.pk], automation=step.automation)
+        newer = later.filter(subscriber=people[message.pk], direct__gt=message.pk)
         enrolment = own.filter(started_at__lte=message.created_at).order_by("pk").last()
         if not enrolment or enrolment.ending not in _NOT_LEFT:
             withdrawn[message.pk] = Reason.LEFT_SERIES
-        elif later.filter(subscriber=people[message.pk], direct__gt=message.pk).exists():
+        elif step.kind == Step.Kind.ASK or newer.exists():  # a closed question is not asked
             withdrawn[message.pk] = Reason.OVERTAKEN
     return withdrawn
 

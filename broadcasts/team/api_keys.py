@@ -30,6 +30,10 @@ SCOPES = {
         _("Read, count and manage segments"),
         "view_segment add_segment change_segment delete_segment",
     ),
+    "attributes": (
+        _("List, add, rename and delete attributes"),
+        "view_attribute add_attribute change_attribute delete_attribute",
+    ),
     "admit": (_("Accept, decline and ban people"), "admit_subscriber ban_subscriber"),
     "erase": (_("Erase subscribers"), "erase_subscriber"),
     "write": (_("Write campaigns"), "view_campaign add_campaign change_campaign"),

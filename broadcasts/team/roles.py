@@ -12,11 +12,12 @@ _ROLES = {
     gettext_noop("Viewer"): """
         view_bot view_subscriber view_tag view_segment view_signuplink view_campaign
         view_schedule view_run view_delivery view_approval view_event view_automation view_enrolment
-        view_conversation view_hook
+        view_conversation view_hook view_attribute
     """,
     gettext_noop("Editor"): """
         add_campaign change_campaign delete_campaign add_tag change_tag add_segment
         change_segment delete_segment add_signuplink change_signuplink delete_signuplink
+        add_attribute
         view_listrow
     """,
     gettext_noop("Sender"): """
@@ -29,7 +30,7 @@ _ROLES = {
         view_import add_import delete_tag send_urgent send_paid resend_unknown approve_campaign
         view_auditentry undo_import send_service add_event admit_subscriber ban_subscriber
         view_webhook add_webhook change_webhook delete_webhook view_webhookcall relay_update
-        view_service
+        change_attribute delete_attribute view_service
     """,
 }
 _APART = {gettext_noop("Support"): "view_conversation change_conversation"}

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
@@ -40,7 +41,14 @@ _NO_DATE = Readings(None, None)
 
 
 class Dates:
-    def __init__(self, chosen_order: str = "", takes_numbers: bool = False) -> None:
+    def __init__(
+        self,
+        chosen_order: str = "",
+        takes_numbers: bool = False,
+        month_of: Callable[[str], int | None] | None = None,
+    ) -> None:
+        """`month_of` finds the month in a date that names it in words."""
+        self._month_of = month_of or _month_of
         self._chosen_order, self._takes_numbers = chosen_order, takes_numbers
         self._only_possible: Counter[str] = Counter()
         self._ambiguous = ""  # an example
@@ -119,7 +127,7 @@ class Dates:
             # With other numbers in it, the same wording serves a whole month of any year.
             wording = f"{found[1]}15{found[3]}2021{found[5]}"
             if wording not in self._months and len(self._months) < _MOST_WORDINGS:
-                self._months[wording] = _month_of(wording)
+                self._months[wording] = self._month_of(wording)
             if month := self._months.get(wording):
                 day = _day(found[4], str(month), found[2])
                 return Readings(day, day)

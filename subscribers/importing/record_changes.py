@@ -28,6 +28,7 @@ _TEXTS = ("username", "first_name", "last_name", "language", "time_zone", "sourc
 CHANGEABLE = (
     *_TEXTS,
     "external_id",
+    "has_given_name",
     "chat_type",
     "topic_id",
     "attributes",
@@ -76,6 +77,7 @@ class Comparison:
         self._batch, self._label, self._cause = batch, label, cause
         self._blank: Row = dict.fromkeys(_TEXTS, "") | {
             "external_id": None,
+            "has_given_name": False,
             "topic_id": None,
             "attributes": {},
             "subscribed": True,
@@ -114,6 +116,8 @@ class Comparison:
                 after["first_name"], after["last_name"], before["first_name"]
             )
             after["last_name"] = record.profile.get("last_name", last_name)
+        if after["first_name"] != before["first_name"] or after["last_name"] != before["last_name"]:
+            after["has_given_name"] = True
         if record.statuses:
             after |= self._status_changes(pk, record)
             self._note_events(chat_id, record, before, after)

@@ -2,7 +2,7 @@ from subscribers.models.bot import Bot
 from subscribers.models.consent import ConsentEvent, Erasure, ErasureNotice, Route
 from subscribers.models.events import Event, EventName
 from subscribers.models.grouping import Attribute, Segment, SignUpLink, Tag
-from subscribers.models.jobs import BulkChange, Import, Job, RejectedRow
+from subscribers.models.jobs import AttributeChange, BulkChange, Import, Job, RejectedRow
 from subscribers.models.subscriber import (
     HAS_JOINED,
     IS_BARRED,
@@ -22,6 +22,7 @@ __all__ = [
     "OTHER_SOURCE",
     "Admission",
     "Attribute",
+    "AttributeChange",
     "Bot",
     "BulkChange",
     "ChatType",

@@ -1,6 +1,7 @@
 """Makes automations, and lets time pass for those who are in them."""
 
 from datetime import timedelta
+from typing import NamedTuple
 from unittest.mock import patch
 
 from django.db.models import F
@@ -15,10 +16,20 @@ from tests.harness.direct import send_all
 DAY = 86400
 
 
+class Question(NamedTuple):
+    text: str
+    expect: str = "text"
+    store: str = "detail"
+    seconds: int = DAY
+
+
 def step(owner, given):
-    """Seconds to wait, `+tag`, `-tag`, a text to send, or a step itself."""
+    """Seconds to wait, `+tag`, `-tag`, a text to send, a `Question`, or a step itself."""
     if isinstance(given, Step):
         return given
+    if isinstance(given, Question):
+        asking = Step(kind="ask", expect=given.expect, store=given.store, seconds=given.seconds)
+        return actions.write_message(owner, OPERATOR, given.text, asking)
     if isinstance(given, int):
         return Step(kind="wait", seconds=given)
     if given[0] in "+-":
@@ -63,7 +74,8 @@ def go_on(hand):
 
 def age(**span):
     """As if everyone had entered that much earlier."""
-    earlier = {name: F(name) - timedelta(**span) for name in ("since", "due_at", "started_at")}
+    names = ("since", "due_at", "started_at", "asked_at")
+    earlier = {name: F(name) - timedelta(**span) for name in names}
     Enrolment.objects.update(**earlier)
 
 

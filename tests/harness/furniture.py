@@ -62,6 +62,7 @@ def furnished(mark, bot=None):
     )
     job.rejected_rows.create(line=1, reason=mark, cells=[mark])
     rows = [bot, subscriber, tag, segment, campaign, run, schedule, job]
+    rows += [bot.attributes.create(name=f"{mark}{number}")]
     rows += [series, subscriber.enrolments.get()]
     rows += [run.deliveries.last(), approvals.request(campaign, actor)]
     rows += [bot.links.create(code=f"code{number}"), AuditEntry.objects.last()]

@@ -48,6 +48,9 @@ class Telegram:
         """What the bot has written there."""
         return [m for m in self._call(f"/chats/{chat_id}")["messages"] if not m.get("incoming")]
 
+    def keyboard(self, chat_id):
+        return [key for row in self._call(f"/chats/{chat_id}")["keyboard"] for key in row]
+
     def act(self, chat_id, **action):
         return self._call(f"/chats/{chat_id}", action)
 

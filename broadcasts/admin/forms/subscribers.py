@@ -45,9 +45,9 @@ class SubscriberForm(EditForm):
 
     class Meta:
         model = Subscriber
-        fields = [*_PROFILE, "external_id", "tags"]
+        fields = [*_PROFILE, "external_id", "tags", "note"]
         help_texts = {"external_id": _("Your own id for them, such as a customer number.")}
-        widgets = {"tags": Checkboxes}
+        widgets = {"tags": Checkboxes, "note": forms.Textarea({"rows": 3})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -68,7 +68,7 @@ class SubscriberForm(EditForm):
                 max_length=ATTRIBUTE_LENGTH,
                 widget=forms.Textarea({"rows": 3}) if "\n" in value else None,
             )
-        self.layout = [("", [*_PROFILE, "external_id", "tags"])]
+        self.layout = [("", [*_PROFILE, "external_id", "tags", "note"])]
         if self._attributes:
             self.layout.append((_("Attributes"), list(self._attributes)))
 
@@ -99,8 +99,13 @@ class SubscriberForm(EditForm):
     def save(self, commit: bool = True) -> Subscriber:
         subscriber, data = self.instance, self.cleaned_data
         subscriber.attributes = {name: data[f] for f, name in self._attributes.items() if data[f]}
+        attributes.register(subscriber.bot, subscriber.attributes)
+        written = [*_PROFILE, "attributes", "note"]
+        if {"first_name", "last_name"}.intersection(self.changed_data):
+            subscriber.has_given_name = True
+            written.append("has_given_name")
         # Never the consent columns: the subscriber may have said /stop meanwhile.
-        subscriber.save(update_fields=[*_PROFILE, "attributes"])
+        subscriber.save(update_fields=written)
         if "external_id" in self.changed_data:
             connections.assign(subscriber, data["external_id"])
         had, chosen = set(self.initial["tags"]), set(data["tags"])

@@ -29,7 +29,7 @@ from broadcasts.models import (
 )
 from broadcasts.registry import MenuEntry
 from broadcasts.runtime.admin_urls import address
-from subscribers.models import Bot, Import, Segment, SignUpLink, Subscriber, Tag
+from subscribers.models import Attribute, Bot, Import, Segment, SignUpLink, Subscriber, Tag
 
 Groups = dict[str, list[MenuEntry]]  # by heading
 
@@ -49,6 +49,7 @@ def _groups(is_superuser: bool) -> Groups:
         _("Audience"): [
             MenuEntry(_("Subscribers"), "group", Subscriber),
             MenuEntry(_("Tags"), "sell", Tag),
+            MenuEntry(_("Attributes"), "contact_page", Attribute),
             MenuEntry(_("Segments"), "filter_alt", Segment),
             MenuEntry(_("Sign-up links"), "qr_code", SignUpLink),
             MenuEntry(_("Imports"), "upload_file", Import),

@@ -11,7 +11,7 @@ from PIL import Image
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator import markup
 from broadcasts.botapi.simulator.errors import ApiError
-from broadcasts.botapi.simulator.world import SimulatedBot
+from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
 _MEGABYTE = 1024 * 1024
 
@@ -68,6 +68,19 @@ def buttons(params: Json) -> list[list[Json]]:
         room = min(12, 300 - sum(map(len, kept)))
         kept.append([button for button in row if button.get("text")][:room])
     return list(filter(None, kept))
+
+
+def keyboard(params: Json, chat: Chat) -> list[list[Json]] | None:
+    """The rows of a reply keyboard. They are empty if the message takes it away."""
+    given = structured(params.get("reply_markup")) or {}
+    if "keyboard" not in given:
+        return [] if given.get("remove_keyboard") else None
+    rows = [
+        [{"text": key} if isinstance(key, str) else key for key in r] for r in given["keyboard"]
+    ]
+    if chat.type != "private" and any(key.get("request_contact") for row in rows for key in row):
+        raise ApiError(400, "phone number can be requested in private chats only")
+    return rows
 
 
 def file(bot: SimulatedBot, kind: str, given: Any, params: Json | None = None) -> Json:

@@ -100,7 +100,8 @@ async def chats(request: web.Request) -> web.Response:
 @routes.get(_BOT + r"/chats/{chat:-?\d+}")
 async def one_chat(request: web.Request) -> web.Response:
     chat = _bot(request).chat(request.match_info["chat"])
-    return web.json_response({"id": chat.id, "state": chat.state, "messages": chat.messages})
+    shown = {"state": chat.state, "messages": chat.messages, "keyboard": chat.keyboard}
+    return web.json_response({"id": chat.id, **shown})
 
 
 @routes.post(_BOT + r"/chats/{chat:-?\d+}")

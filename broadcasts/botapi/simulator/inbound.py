@@ -47,6 +47,10 @@ def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
     if new_id := action.get("migrate_to"):
         chat.migrated_to = new_id
         return push(bot, {"message": common | {"message_id": 0, "migrate_to_chat_id": new_id}})
+    if contact := action.get("contact"):
+        own = {"phone_number": contact, "first_name": person["first_name"], "user_id": person_id}
+        shared = contact if isinstance(contact, dict) else own
+        action = action | {"text": f"☎ {shared.get('phone_number')}", "other": {"contact": shared}}
 
     return _write(bot, chat, action, common)
 

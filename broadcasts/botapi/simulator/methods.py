@@ -38,6 +38,8 @@ def _deliver(bot: SimulatedBot, params: Json, chat: Chat, messages: list[Json]) 
     if thread == _GENERAL_THREAD or (thread and not chat.is_forum):
         raise ApiError(400, "message thread not found")
     options = {name: content.structured(params[name]) for name in _OPTIONS if name in params}
+    if (keyboard := content.keyboard(params, chat)) is not None:
+        chat.keyboard = options["keyboard"] = keyboard
     for message in messages:
         bot.received.append(chat.add(message | options | {"paid": paid}))
     return [as_message(bot, chat, message) for message in chat.messages[-len(messages) :]]
@@ -101,6 +103,8 @@ def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
     chat.refuse_if_closed()
     if not (message := chat.find(params.get("message_id"))):
         raise ApiError(400, "message to edit not found")
+    if "keyboard" in message:
+        raise ApiError(400, "message can't be edited")
     if "poll" in message or ("file" in message) != (key == "caption"):
         raise ApiError(400, f"there is no {key} in the message to edit")
     if all(message[name] == changes[name] for name in ("text", "entities", "buttons")):

@@ -31,6 +31,7 @@ class Chat:
     is_forum: bool = False
     migrated_to: int = 0
     messages: list[Json] = field(default_factory=list)
+    keyboard: list[list[Json]] = field(default_factory=list)  # in place of the letters
     _allowance: Allowance | None = None
     membership: str = "left"  # the bot's own
 

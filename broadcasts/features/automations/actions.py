@@ -7,12 +7,14 @@ from itertools import chain
 from django.db import transaction
 from django.db.models import QuerySet
 
+from broadcasts.bot import menu
 from broadcasts.campaigns import campaigns, send_checks
 from broadcasts.composing import data, versions
 from broadcasts.composing.message import Message
 from broadcasts.features.automations import (
     checks,
     enrolment_store,
+    keywords,
     step_kinds,
     step_versions,
     summaries,
@@ -45,8 +47,10 @@ def editing(automation: Automation, actor: Actor) -> Iterator[Automation]:
         row = Automation.objects.filter(pk=automation.pk, deleted=False)
         if not (stored := row.first()):
             raise Refusal(_("It has been deleted."))
-        before = summaries.describe(stored)
+        before, commands = summaries.describe(stored), keywords.menu_commands(stored.bot)
         yield stored
+        if keywords.menu_commands(stored.bot) != commands:
+            menu.renew(stored.bot)
         checks.refuse_loops(stored)
         if (edited := row.first()) and (after := summaries.describe(edited)) != before:
             actor.audit(_AUTOMATE, stored.bot, edited, str(Change(_("Edited"), before, after)))
@@ -79,9 +83,11 @@ def set_steps(automation: Automation, wanted: list[Step], actor: Actor) -> None:
     for position, step in enumerate(wanted, 1):
         step.automation, step.position, step.removed = automation, position, False
         old, settings = stored.get(step.pk), step_kinds.of(step).settings
-        if step.campaign and (not old or old.removed):
-            _admit(step, step.campaign, actor)
-        if old and any(getattr(old, name) != getattr(step, name) for name in settings):
+        is_edited = old and any(getattr(old, name) != getattr(step, name) for name in settings)
+        step_kinds.of(step).prepare(step, automation.bot)
+        if step.campaign and (not old or old.removed or is_edited):
+            _admit(step, step.campaign, actor, is_new=not old or old.removed)
+        if is_edited:
             step.review_cursor = 0
             step.save(update_fields=["position", "removed", "review_cursor", *settings])
         else:
@@ -114,8 +120,10 @@ def reuse_ids(automation: Automation, steps: list[Step]) -> None:
                 step.pk, step._state.adding = old.pk, False
 
 
-def write_message(automation: Automation, actor: Actor, text: str = "") -> Step:
-    """A step with a campaign of its own, which is not listed among the others."""
+def write_message(
+    automation: Automation, actor: Actor, text: str = "", step: Step | None = None
+) -> Step:
+    """Gives the step, or a new one that sends, a campaign that is not listed among the others."""
     actor.require("broadcasts.add_campaign", automation.bot)
     number = automation.own_campaigns.count() + 1
     campaign = automation.own_campaigns.create_with_text(
@@ -125,7 +133,9 @@ def write_message(automation: Automation, actor: Actor, text: str = "") -> Step:
         created_by=actor.user,
     )
     edits.record(campaign, {}, actor)
-    return Step(kind=Step.Kind.SEND, campaign=campaign, is_draft=automation.active)
+    step = step or Step(kind=Step.Kind.SEND)
+    step.campaign, step.is_draft = campaign, automation.active
+    return step
 
 
 def switch_on(automation: Automation, actor: Actor) -> None:
@@ -222,7 +232,8 @@ def _change_settings(stored: Automation, new: Automation, actor: Actor) -> None:
         _require_right_to_send(stored, actor)
     for step in stored.live_steps:
         if step.campaign and step.campaign.published:
-            step_versions.check_for_step(step.campaign.published, new)
+            step.automation = new
+            step_versions.check_for_step(step.campaign.published, step)
     dated = Automation.TRIGGERS[Automation.Kind.DATE]
     if stored.kind != new.kind or any(
         getattr(stored, name) != getattr(new, name) for name in dated
@@ -242,14 +253,18 @@ def _require_right_to_send(automation: Automation, actor: Actor) -> None:
             send_checks.require_right_to_send(step.campaign.published, actor)
 
 
-def _admit(step: Step, campaign: Campaign, actor: Actor) -> None:
+def _admit(step: Step, campaign: Campaign, actor: Actor, is_new: bool) -> None:
     if campaign.service:
         raise Refusal(_("A service message cannot be a step of an automation."))
     if campaign.archived:
         raise Refusal(_("The campaign is archived."))
     # One that is written in place is published from its editor.
-    if step.automation.active and (campaign.published or not campaign.automation_id):
+    if not step.automation.active or (campaign.automation_id and not campaign.published):
+        return
+    if is_new:
         _make_ready(step, actor)
+    elif campaign.published:
+        step_versions.check_for_step(campaign.published, step)
 
 
 def _make_ready(step: Step, actor: Actor) -> None:

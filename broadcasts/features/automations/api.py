@@ -52,6 +52,7 @@ class StepFigures(Schema):
     skipped: int
     unknown: int
     clicked: int
+    answered: int = Field(description="How many answers an ask step has stored")
 
 
 class AutomationReport(Schema):
@@ -167,7 +168,8 @@ def take_out(request: Request, automation_id: int, body: PersonToTakeOut) -> Sta
 def _of_step(figures: automation_figures.Figures) -> Json:
     own = {name: getattr(figures, name) for name in ("problem", "waiting", "left", "clicked")}
     states = ("sent", "failed", "skipped", "unknown")
-    return own | {"id": figures.step.pk} | {state: figures.deliveries[state] for state in states}
+    own |= {"id": figures.step.pk, "answered": figures.step.answered}
+    return own | {state: figures.deliveries[state] for state in states}
 
 
 def _find(request: Request, automation_id: int, permission: str) -> Automation:

@@ -27,6 +27,9 @@ def clean(automation: Automation) -> None:
         raise Refusal(_("Choose the tag that starts it."))
     if kind == _Kind.KEYWORD:
         automation.keywords = keywords.clean(automation.keywords, bot.username)
+    if menu := " ".join(automation.menu.split()):
+        keywords.check_menu(automation)
+    automation.menu = menu
     if kind == _Kind.EVENT:
         automation.event = event_names.tidy(automation.event)
     if automation.ending_event:

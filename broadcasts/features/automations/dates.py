@@ -99,6 +99,8 @@ def enrol_coming(
 
 def read(automation: Automation, ids: Collection[int]) -> dict[int, Person]:
     found: dict[int, Person] = {}
+    if automation.attribute:  # which may have been renamed since the caller read it
+        automation.refresh_from_db(fields=["attribute"])
     rows = Subscriber.objects.filter(pk__in=ids)
     for pk, zone_name, attributes, joined_at, joined_by in rows.values_list(
         "pk", "time_zone", "attributes", "joined_at", "joined_by"

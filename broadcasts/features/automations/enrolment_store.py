@@ -1,7 +1,7 @@
 """Starts and ends enrolments. The caller has their subscribers locked."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,9 +9,10 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.features.automations import control_draws, step_messages
+from broadcasts.features.automations import control_draws, open_questions, step_messages
 from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Reason, Step
+from broadcasts.models.automation import LeftQuestion
 from broadcasts.runtime import queues
 from subscribers import batches, clock, segments
 from subscribers.models import Status, Subscriber
@@ -19,7 +20,7 @@ from subscribers.models import Status, Subscriber
 _STORED = [field.attname for field in Enrolment._meta.fields]
 _CHANGING = (
     *("step_id", "occasion", "data", "ahead", "newest_step", "since"),
-    *("due_at", "awaited", "is_prompt", "ending", "ended_at"),
+    *("due_at", "awaited", "asked_at", "is_prompt", "ending", "ended_at"),
 )
 _REASONS = {
     Enrolment.Ending.UNSUBSCRIBED: Reason.UNSUBSCRIBED,
@@ -95,16 +96,19 @@ def enrol_at(
     return added
 
 
-def end(enrolments: QuerySet[Enrolment], ending: Enrolment.Ending) -> int:
+def end(enrolments: QuerySet[Enrolment], ending: Enrolment.Ending, may_write: bool = True) -> int:
     """A message of theirs that still waits, such as for quiet hours, is not sent."""
     found = dict(enrolments.filter(Enrolment.IS_OPEN).values_list("pk", "awaited"))
     if not found:
         return 0
     step_messages.withdraw(found.values(), _REASONS.get(ending, Reason.LEFT_SERIES))
+    asking = Enrolment.objects.filter(pk__in=found, asked_at__isnull=False)
+    left = [LeftQuestion(*row) for row in asking.values_list(*LeftQuestion._fields)]
     _pass_completed_steps(found)
     Enrolment.objects.filter(Enrolment.IS_OPEN, pk__in=found).update(
-        ending=ending, ended_at=clock.now(), due_at=None, awaited=None, data=None
+        ending=ending, ended_at=clock.now(), due_at=None, awaited=None, asked_at=None, data=None
     )
+    open_questions.tidy_after(left, may_write)
     return len(found)
 
 
@@ -139,17 +143,22 @@ def _pass_completed_steps(awaited: Mapping[int, int | None]) -> None:
     """Whoever has just had a step's message leaves after that step. `awaited` is by enrolment."""
     completed, now = step_messages.completed_among(awaited.values()), clock.now()
     ids = [pk for pk, message_id in awaited.items() if message_id in completed]
-    enrolments = list(Enrolment.objects.filter(pk__in=ids).prefetch_related("automation__steps"))
+    past = Enrolment.objects.filter(pk__in=ids, asked_at=None)  # a question is not over by arriving
+    enrolments = list(past.prefetch_related("automation__steps"))
     for enrolment in enrolments:
         enrolment.since = now
         Workflow(enrolment.automation).advance(enrolment, now)
     store(enrolments)
 
 
-def store(enrolments: Iterable[Enrolment]) -> None:
+def store(enrolments: Collection[Enrolment]) -> None:
     """Writes enrolments in one statement, however much they differ."""
     rows = [{name: getattr(enrolment, name) for name in _STORED} for enrolment in enrolments]
     batches.insert(Enrolment, rows, unique=["id"], overwrite=_CHANGING)
+    staying = [each for each in enrolments if each.ending not in _REASONS]
+    open_questions.tidy_after(each.left_question for each in staying if each.left_question)
+    for enrolment in enrolments:
+        enrolment.left_question = None
 
 
 def people_inside(automations: list[Automation]) -> Counter[int]:

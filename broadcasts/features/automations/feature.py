@@ -1,8 +1,10 @@
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.features.automations import (
+    answers,
     enrolment_admin,
     enrolment_store,
+    keywords,
     maintenance,
     metrics,
     notices,
@@ -13,7 +15,7 @@ from broadcasts.features.automations import (
 )
 from broadcasts.maintenance.retention import Emptied, tables
 from broadcasts.models import Approval, Automation, Campaign, Enrolment
-from broadcasts.registry import Card, Feature, MenuEntry
+from broadcasts.registry import Card, Feature, MenuEntry, UpdateHandler
 from subscribers.models import SignUpLink, Tag
 
 FEATURE = Feature(
@@ -35,6 +37,11 @@ FEATURE = Feature(
     ],
     greeters=[triggers.pressed_start],
     responders=[triggers.responder],
+    answer_takers=[answers.taker],
+    update_handlers=[UpdateHandler("callback_query", answers.skip_tapped, answers.is_skip_tap)],
+    menu_commands=[keywords.menu_commands],
+    attribute_users=[maintenance.using_attribute],
+    attribute_listeners=[maintenance.follow_attribute],
     consent_listeners=[triggers.consent_changed],
     tag_listeners=[triggers.tags_gained],
     detail_listeners=[triggers.details_changed],

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.goals import GoalForm
 from broadcasts.admin.forms.subscribers import TagNameForm
-from broadcasts.admin.frame.forms import EditForm, Form
+from broadcasts.admin.frame.forms import EditForm, Form, as_validation_error
 from broadcasts.features.automations import waits
 from broadcasts.models import Automation, Step
 from subscribers import attributes, tags
@@ -54,7 +54,16 @@ class AutomationForm(GoalForm, EditForm):
         ("", ["name"]),
         (
             _("How it starts"),
-            ["kind", "link", "tag", "keywords", "event", *Automation.TRIGGERS["date"], "repeats"],
+            [
+                "kind",
+                "link",
+                "tag",
+                "keywords",
+                "menu",
+                "event",
+                *Automation.TRIGGERS["date"],
+                "repeats",
+            ],
         ),
         (_("How it ends"), ["ending_tag", "ending_event", "matched_field"]),
     ]
@@ -127,14 +136,53 @@ class WaitForm(StepForm):
     def __init__(self, step: Step, **kwargs: Any) -> None:
         super().__init__(step, **kwargs)
         if step.pk:
-            unit = next(seconds for seconds, _label in _UNITS if not step.seconds % seconds)
             hours = {"until_hour": step.until_hour, "weekdays": step.weekdays}
-            self.initial = {"amount": step.seconds // unit, "unit": unit, **hours}
+            self.initial = {**_in_units(step.seconds), **hours}
 
     def apply_to(self, step: Step) -> None:
         data = self.cleaned_data
         step.seconds, step.until_hour = data["amount"] * data["unit"], data["until_hour"]
         step.weekdays = sorted(data["weekdays"])
+
+
+class AskForm(StepForm):
+    expect = forms.ChoiceField(label=_("Ask for"), choices=Step.Expect.choices)
+    store = forms.CharField(
+        label=_("Store the answer in"),
+        max_length=attributes.NAME_LENGTH,
+        widget=forms.TextInput({"list": "suggestions"}),
+        help_text=_("An attribute, which is made if it is new, or first_name or last_name."),
+    )
+    amount = forms.IntegerField(
+        label=_("Without an answer, go on after"), min_value=1, max_value=waits.MOST_SECONDS
+    )
+    unit = forms.TypedChoiceField(label=_("Unit"), choices=_UNITS, coerce=int)
+
+    def __init__(self, step: Step, **kwargs: Any) -> None:
+        super().__init__(step, **kwargs)
+        self.suggestions = [*attributes.names(self.automation.bot), *Step.NAMES]
+        self.initial = {**_in_units(step.seconds or waits.FOR_AN_ANSWER)}
+        if step.pk:
+            self.initial |= {"expect": step.expect, "store": step.store}
+
+    def clean_store(self) -> str:
+        with as_validation_error():
+            return place_for_answer(self.cleaned_data["store"])
+
+    def apply_to(self, step: Step) -> None:
+        data = self.cleaned_data
+        step.expect, step.store = data["expect"], data["store"]
+        step.seconds = data["amount"] * data["unit"]
+
+
+def place_for_answer(written: str) -> str:
+    name = "_".join(written.lower().split())
+    return name if name in Step.NAMES else attributes.checked_name(written)
+
+
+def _in_units(seconds: int) -> dict[str, int]:
+    unit = next(length for length, _label in _UNITS if not seconds % length)
+    return {"amount": seconds // unit, "unit": unit}
 
 
 class TagStepForm(StepForm, TagNameForm):

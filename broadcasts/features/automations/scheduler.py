@@ -7,7 +7,13 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from broadcasts.features.automations import dates, enrolment_store, step_messages, step_versions
+from broadcasts.features.automations import (
+    dates,
+    enrolment_store,
+    open_questions,
+    step_messages,
+    step_versions,
+)
 from broadcasts.features.automations.step_batches import Batch
 from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Poller, Reason, Step, Update
@@ -89,14 +95,17 @@ def write_off_due() -> None:
         now, workflow = clock.now(), Workflow(automation)
         if automation.kind == Automation.Kind.DATE and automation.active:
             dates.enrol_all(automation, now, should_stop=lambda: False)
-        awaiting = automation.enrolments.filter(Enrolment.IS_OPEN, awaited__isnull=False)
+        # A question may have been answered since, and the steps after it taken.
+        is_awaiting = Q(awaited__isnull=False) | Q(asked_at__isnull=False)
+        awaiting = automation.enrolments.filter(Enrolment.IS_OPEN, is_awaiting)
         for step in workflow.steps.values():
             for ids in batches.of_ids(awaiting.filter(step=step)):
                 enrolments = list(Enrolment.objects.filter(pk__in=ids))
                 for enrolment in enrolments:
-                    enrolment.due_at = enrolment.since
+                    enrolment.due_at, enrolment.asked_at = enrolment.since, None
                     workflow.advance(enrolment, now)
                 enrolment_store.store(enrolments)
+                open_questions.wake_waiting([each.subscriber_id for each in enrolments])
     # Until nothing is left, since a tag step can start another automation.
     while sum(
         Batch(workflow, step, is_prompt, writes_off=True).take()

@@ -21,7 +21,7 @@ from subscribers.schema_types import Id, TagName
 _SETTINGS = {
     "joined": {"link": "link"},
     "tag": {"tag": "tag"},
-    "keyword": {"keywords": "keywords"},
+    "keyword": {"keywords": "keywords", "menu": "menu"},
     "date": {name: name for name in Automation.TRIGGERS["date"]},
     "event": {"name": "event"},
 }
@@ -32,6 +32,12 @@ class Trigger(Input):
     link: Line | None = Field(None, description="joined: only by the sign-up link of this code")
     tag: TagName | None = Field(None, description="tag: it is made if need be")
     keywords: list[Line] = Field([], max_length=100, description="keyword")
+    menu: str = Field(
+        "",
+        max_length=100,
+        pattern=NO_NUL,
+        description="keyword: with this description, its first /command is in the bot's menu",
+    )
     name: Line = Field("", description="event")
     attribute: Line = Field("", description="date: without it, the day on which they joined")
     days: int = Field(0, ge=-3650, le=3650, description="date: after it, or before if negative")

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import prefetch_related_objects
 
 from broadcasts.campaigns import direct, send_checks
 from broadcasts.features.automations import (
     dates,
     enrolment_store,
+    open_questions,
     step_kinds,
     step_messages,
     step_versions,
@@ -106,7 +108,8 @@ class Batch:
         else:
             self._settle(enrolment)
             is_here = enrolment.step_id == self._step.pk and not enrolment.ending
-            return is_here and not step_kinds.of(self._step).delays and enrolment.since <= self._now
+            stays = step_kinds.of(self._step).delays or enrolment.asked_at
+            return is_here and not stays and enrolment.since <= self._now
         return False
 
     def _settle(self, enrolment: Enrolment) -> None:
@@ -123,7 +126,24 @@ class Batch:
             self._advance(enrolment)
         enrolment_store.store(self._enrolments)
 
-    def send(self, ready: list[Enrolment]) -> None:
+    def ask(self, ready: list[Enrolment]) -> None:
+        """Sends the question to those whose turn it is. A group or a channel is not asked."""
+        held_back, asked = open_questions.held_back(ready, self._now), []
+        for enrolment in ready:
+            if self._people[enrolment.subscriber_id].chat_id < 0:
+                self._advance(enrolment)
+            elif enrolment.pk in held_back:
+                enrolment.due_at = held_back[enrolment.pk]
+            else:
+                asked.append(enrolment)
+        if not asked:
+            enrolment_store.store(self._enrolments)
+            return
+        if self._step.expect == Step.Expect.PHONE:
+            open_questions.call_off_notices([each.subscriber_id for each in asked])
+        self.send(asked, asks=True)
+
+    def send(self, ready: list[Enrolment], asks: bool = False) -> None:
         """Stores the step's message for each, and the batch. They advance when it is closed."""
         version = self._version
         assert version, "only a kind that sends has one"
@@ -136,6 +156,7 @@ class Batch:
         for enrolment, entry in zip(ready, entries, strict=True):
             if entry.key in ids and entry.skip is not Reason.TOO_LATE and not self._writes_off:
                 enrolment.awaited, enrolment.due_at = ids[entry.key], None
+                enrolment.asked_at = self._now if asks else None
             else:  # later steps keep the times that they would have had
                 self._advance(enrolment)
         enrolment_store.store(self._enrolments)
@@ -164,7 +185,7 @@ class Batch:
 
 
 def advance_after(closed: Sequence[Outcome]) -> None:
-    """Moves on whoever waited for these messages."""
+    """Moves on whoever waited for these messages, or opens their question."""
     message_ids = {row.direct_id for row in closed}
     subscriber_ids = {row.subscriber_id for row in closed if row.subscriber_id}
     by_automation = defaultdict(list)
@@ -176,6 +197,7 @@ def advance_after(closed: Sequence[Outcome]) -> None:
     now, zones = clock.now(), recipients.zones_by_id(subscriber_ids)
     for automation in Automation.objects.filter(pk__in=by_automation).select_related("bot"):
         workflow, enrolments = Workflow(automation), by_automation[automation.pk]
+        arrivals = step_messages.arrival_times(each.awaited for each in enrolments if each.asked_at)
         for enrolment in enrolments:
             zone = workflow.zone(zones[enrolment.subscriber_id])
             if is_late(enrolment.since, now):
@@ -185,8 +207,23 @@ def advance_after(closed: Sequence[Outcome]) -> None:
             is_dated = automation.kind == Automation.Kind.DATE
             if not is_dated or now < waits.end_of_day(enrolment.since, zone):
                 enrolment.since = now
-            workflow.advance(enrolment, now)
+            if enrolment.awaited in arrivals:
+                enrolment.asked_at, enrolment.awaited = arrivals[enrolment.awaited], None
+            else:
+                workflow.advance(enrolment, now)
             workflow.settle(enrolment, zone, now)
         enrolment_store.store(enrolments)
+        close_other_questions([each for each in enrolments if each.asked_at], now)
         if any(enrolment.due_at and enrolment.due_at <= now for enrolment in enrolments):
             queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)
+
+
+def close_other_questions(latest: list[Enrolment], now: datetime) -> None:
+    """These people's earlier questions go on unanswered, since these have taken their place."""
+    others = open_questions.of([each.subscriber_id for each in latest]).filter(awaited=None)
+    closed = list(others.exclude(pk__in=[each.pk for each in latest]))
+    prefetch_related_objects(closed, "automation__steps")
+    for enrolment in closed:
+        enrolment.since = enrolment.due_at = now
+        Workflow(enrolment.automation).advance(enrolment, now)
+    enrolment_store.store(closed)

@@ -7,9 +7,11 @@ from django.utils.dates import WEEKDAYS
 from pydantic import BaseModel, Field
 
 from broadcasts.botapi.json_types import Json
+from broadcasts.composing.answer_keyboards import Asking
+from broadcasts.composing.message import Message
 from broadcasts.features.automations import forms, waits
-from broadcasts.models import Campaign, Enrolment, Step
-from subscribers import phrases, tagging, tags
+from broadcasts.models import Campaign, Enrolment, Step, Version
+from subscribers import attributes, phrases, tagging, tags
 from subscribers.errors import Refusal
 from subscribers.labels import Label
 from subscribers.models import Bot
@@ -30,12 +32,19 @@ class StepKind:
     settings: ClassVar[tuple[str, ...]] = ()  # the fields of a stored step that may be edited
     sends: ClassVar[bool] = False  # its campaign's published version
     delays: ClassVar[bool] = False  # people stay at it until `waits.end`
+    writes_message: ClassVar[bool] = False  # its page adds it with an empty campaign of its own
 
     class Schema(BaseModel):
         """A step's fields in a request. The first one names the kind in errors."""
 
     def check(self, step: Step) -> None:
         """Refuses settings that cannot work."""
+
+    def check_version(self, step: Step, version: Version) -> None:
+        """Refuses a message that it could not send."""
+
+    def prepare(self, step: Step, bot: Bot) -> None:
+        """Makes what it needs, when it is stored."""
 
     def summary(self, step: Step) -> str:
         raise NotImplementedError
@@ -155,11 +164,7 @@ class Send(StepKind):
         return {"send": step.campaign_id}
 
     def from_json(self, given: Schema, bot: Bot) -> Step | None:
-        if not given.send:
-            return None
-        if not (campaign := bot.campaigns.filter(pk=given.send).first()):
-            raise Refusal(f"{bot} has no such campaign.")
-        return Step(kind=self.name, campaign=campaign)
+        return Step(kind=self.name, campaign=_campaign(bot, given.send)) if given.send else None
 
     def take(self, step: Step, batch: "Batch", ready: list[Enrolment]) -> None:
         batch.send(ready)
@@ -171,7 +176,83 @@ class Send(StepKind):
         return _("sent")
 
 
-ALL: dict[str, StepKind] = {kind.name: kind for kind in (Wait(), AddTag(), RemoveTag(), Send())}
+class Ask(StepKind):
+    name, button, form = Step.Kind.ASK, Step.Kind.ASK.label, forms.AskForm
+    settings = ("expect", "store", "seconds")
+    sends = writes_message = True
+
+    class Schema(BaseModel):
+        ask: Id | None = Field(None, description="The id of the campaign that is the question")
+        expect: Step.Expect | None = None
+        store: str = Field(
+            "",
+            max_length=attributes.NAME_LENGTH,
+            description="An attribute, which is made if need be, `first_name` or `last_name`",
+        )
+        timeout_seconds: int = Field(
+            waits.FOR_AN_ANSWER, ge=1, le=waits.MOST_SECONDS, description="Then they go on"
+        )
+
+    def check(self, step: Step) -> None:
+        if not 0 < step.seconds <= waits.MOST_SECONDS:
+            raise Refusal(_("The time for an answer can be from a second to five years."))
+        if step.store in Step.NAMES and step.expect != Step.Expect.TEXT:
+            raise Refusal(_("Only text can be stored as a name."))
+
+    def check_version(self, step: Step, version: Version) -> None:
+        if not step.automation.bot.receives_updates:
+            raise Refusal(_("Asking needs the bot's updates on, or the relay."))
+        asking = Asking(step.pk, step.expect)
+        if asking.wants_phone and asking.part_in(Message.of(version).posts[0]) is None:
+            raise Refusal(
+                _(
+                    "Telegram's button for a phone number needs a message that is no album, and "
+                    "has no other buttons, not even the one to unsubscribe."
+                )
+            )
+
+    def prepare(self, step: Step, bot: Bot) -> None:
+        if step.store not in Step.NAMES:
+            attributes.register(bot, [step.store])
+            if step.expect != Step.Expect.PHONE:
+                bot.attributes.filter(name=step.store).update(has_typed_answers=True)
+
+    def summary(self, step: Step) -> str:
+        words = _("Ask “%(question)s”, store the answer in “%(store)s”, and wait up to %(time)s")
+        time = waits.in_words(step.seconds)
+        said = words % {"question": step.campaign or "–", "store": step.store, "time": time}
+        return phrases.fill("%s (%s)", said, Step.Expect(step.expect).label)
+
+    def as_json(self, step: Step) -> Json:
+        answer = {"expect": step.expect, "store": step.store, "timeout_seconds": step.seconds}
+        return {"ask": step.campaign_id, **answer}
+
+    def from_json(self, given: Schema, bot: Bot) -> Step | None:
+        if not (given.ask or given.expect or given.store):
+            return None
+        if not (given.ask and given.expect and given.store):
+            raise Refusal("A step that asks needs `ask`, `expect` and `store`.")
+        return Step(
+            kind=self.name,
+            campaign=_campaign(bot, given.ask),
+            expect=given.expect.value,
+            store=forms.place_for_answer(given.store),
+            seconds=given.timeout_seconds,
+        )
+
+    def take(self, step: Step, batch: "Batch", ready: list[Enrolment]) -> None:
+        batch.ask(ready)
+
+    def try_out(self, step: Step, send: Callable[[Campaign], None]) -> str:
+        if not step.campaign:
+            return super().try_out(step, send)
+        send(step.campaign)
+        return _("sent, but a trial takes no answer")
+
+
+ALL: dict[str, StepKind] = {
+    kind.name: kind for kind in (Wait(), Ask(), AddTag(), RemoveTag(), Send())
+}
 
 
 def named(name: str) -> StepKind:
@@ -182,3 +263,9 @@ def named(name: str) -> StepKind:
 
 def of(step: Step) -> StepKind:
     return named(step.kind)
+
+
+def _campaign(bot: Bot, pk: int) -> Campaign:
+    if not (campaign := bot.campaigns.filter(pk=pk).first()):
+        raise Refusal(f"{bot} has no such campaign.")
+    return campaign

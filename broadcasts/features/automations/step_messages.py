@@ -1,14 +1,14 @@
 """A step's message that has not gone out follows its enrolment. Lock the subscriber first."""
 
 from collections.abc import Collection, Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import F, QuerySet
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Enrolment, Reason
 from broadcasts.models.delivery import IS_DIRECT
-from broadcasts.sending import skipping
+from broadcasts.sending import skipping, timing
 from subscribers import clock
 
 _State = Delivery.State
@@ -28,6 +28,12 @@ def completed_among(awaited: Iterable[int | None]) -> set[int]:
     """The messages that are closed, and after which their person goes on."""
     closed = _deliveries(awaited).exclude(state__in=Delivery.OPEN)
     return set(closed.exclude(reason__in=Delivery.LEAVING).values_list("direct", flat=True))
+
+
+def arrival_times(awaited: Iterable[int | None]) -> dict[int | None, datetime]:
+    """When each went out, for the messages that may be in their chat."""
+    arrived = _deliveries(awaited).filter(timing.MAY_HAVE_ARRIVED).values_list("direct", "at")
+    return {pk: at for pk, at in arrived if at}
 
 
 def replace_data(enrolment: Enrolment, data: Json) -> None:

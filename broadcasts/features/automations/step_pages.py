@@ -29,12 +29,17 @@ def add(request: HttpRequest, automation: Automation) -> Response:
     def perform() -> Response:
         with actions.editing(automation, actor) as stored:
             form.apply_to(step)
+            if kind.writes_message:
+                actions.write_message(stored, actor, step=step)
             steps = _with(request, stored, step)
             actions.reuse_ids(stored, steps)
             actions.set_steps(stored, steps, actor)
+        if kind.writes_message and step.campaign:
+            return redirect(address(step.campaign))
         return _back_to(automation, step)
 
-    words = {"title": kind.name.label, "button": _("Add the step"), "suggestions": form.suggestions}
+    button = _("Go on to the question") if kind.writes_message else _("Add the step")
+    words = {"title": kind.name.label, "button": button, "suggestions": form.suggestions}
     return confirm(request, automation, perform, form, **words)
 
 
@@ -59,9 +64,8 @@ def change(request: HttpRequest, automation: Automation) -> Response:
             "People who are waiting here: %s. Their wait is worked out again from when it began, "
             "and those who have waited long enough go on at once."
         ) % intcomma(count)
-    return confirm(
-        request, automation, perform, form, title=kind.name.label, warning=text, button=_("Save")
-    )
+    words = {"title": kind.name.label, "warning": text, "suggestions": form.suggestions}
+    return confirm(request, automation, perform, form, button=_("Save"), **words)
 
 
 def move(request: HttpRequest, automation: Automation) -> Response:

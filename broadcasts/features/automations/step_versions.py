@@ -21,7 +21,7 @@ def version_of(step: Step) -> Version:
         raise Refusal(_("Its message is not in use yet."))
     step.campaign.bot = step.automation.bot
     version = direct.check(step.campaign, step.campaign.published, clock.now())
-    check_for_step(version, step.automation)
+    check_for_step(version, step)
     return version
 
 
@@ -52,16 +52,17 @@ def stopped_by(changed: Bot) -> Iterator[tuple[Automation, str]]:
                 yield step.automation, problem
 
 
-def check_for_step(version: Version, automation: Automation) -> None:
+def check_for_step(version: Version, step: Step) -> None:
     if version.rules.get("service"):
         raise Refusal(_("A service message cannot be a step of an automation."))
-    if automation.kind != Automation.Kind.EVENT:  # only an event brings data
+    step_kinds.of(step).check_version(step, version)
+    if step.automation.kind != Automation.Kind.EVENT:  # only an event brings data
         data.require_for_broadcast(Message.of(version))
 
 
 def check_for_its_steps(version: Version) -> None:
     for step in version.campaign.steps.filter(removed=False):
-        check_for_step(version, step.automation)
+        check_for_step(version, step)
 
 
 def is_in_a_step(campaign: Campaign) -> bool:

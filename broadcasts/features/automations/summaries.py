@@ -1,6 +1,6 @@
 """An automation and its steps in staff's words, for its page, the API and the audit log."""
 
-from broadcasts.features.automations import step_kinds, waits
+from broadcasts.features.automations import keywords, step_kinds, waits
 from broadcasts.models import Automation, Step
 from subscribers import phrases
 from subscribers.phrases import gettext as _
@@ -28,6 +28,9 @@ def rules(automation: Automation) -> list[str]:
         found.append(_("A person can go through it again."))
     elif automation.kind != _Kind.DATE:
         found.append(_("A person goes through it only once."))
+    if automation.menu:
+        names = {"command": keywords.command_of(automation), "words": automation.menu}
+        found.append(_("The bot's menu lists /%(command)s as “%(words)s”.") % names)
     if automation.link:
         found.append(_("Its messages take the place of the welcome for any way of joining."))
     if automation.ending_tag:

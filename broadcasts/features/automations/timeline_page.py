@@ -147,7 +147,8 @@ def _warnings(automation: Automation) -> Iterator[str]:
         )
     if automation.active and scheduler.is_catching_up(bot):
         yield _("Steps wait until the bot has read its updates, so that a /stop is not missed.")
-    delays = (step_kinds.of(step).delays for step in automation.steps.filter(removed=False))
+    steps = automation.steps.filter(removed=False)
+    delays = (step_kinds.of(step).delays or step.kind == Step.Kind.ASK for step in steps)
     if automation.kind == Automation.Kind.KEYWORD and any(delays):
         yield _("Someone who writes the keyword again during a wait gets no second answer.")
     if automation.enrolling is not None:
@@ -207,4 +208,6 @@ def _numbers(figures: automation_figures.Figures, actor: Actor) -> list[tuple[st
         if figures.answered and (run := figures.step.runs.order_by("pk").last()):
             chart = address(run, "answers", all=1) if actor.may("broadcasts.view_run") else ""
             numbers.append((_("Answers"), figures.answered, chart))
+    if figures.step.kind == Step.Kind.ASK:
+        numbers.append((_("Answered"), figures.step.answered, ""))
     return [*numbers, (_("Left here"), figures.left, people(state="left"))]

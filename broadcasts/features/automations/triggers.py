@@ -11,6 +11,7 @@ from broadcasts.bot import keywords
 from broadcasts.features.automations import (
     dates,
     enrolment_store,
+    open_questions,
     step_batches,
     step_kinds,
     step_messages,
@@ -136,7 +137,8 @@ def _sends_at_once(enrolment: Enrolment) -> bool:
 
 def consent_changed(change: consent.Change) -> None:
     if ending := _ENDINGS.get(change.kind):
-        enrolment_store.end(_theirs(change.ids), ending)
+        enrolment_store.end(_theirs(change.ids), ending, may_write=False)
+        open_questions.call_off_notices(change.ids)
     elif change.kind == consent.Kind.TOPIC_OFF:
         enrolment_store.end(
             _theirs(change.ids).filter(automation__tag__name=change.detail), _Ending.TOPIC

@@ -8,6 +8,7 @@ from django.utils.translation import ngettext
 from broadcasts.models import Step
 
 MOST_SECONDS = 5 * 366 * 86400
+FOR_AN_ANSWER = 86400
 _DAY = timedelta(days=1)
 
 

@@ -35,6 +35,7 @@ class Workflow:
     def advance(self, enrolment: Enrolment, now: datetime) -> None:
         # Those that are passed over now stay behind, even if they come back into use.
         remaining = list(dropwhile(lambda step: step.is_passed_over, self.remaining(enrolment)))
+        enrolment.leave_question()
         enrolment.awaited = None
         if not remaining:
             end(enrolment, Enrolment.Ending.FINISHED, now)
@@ -48,12 +49,15 @@ class Workflow:
         """Takes an enrolment past removed steps and finished waits, and sets its due time."""
         while not enrolment.ending:
             step = self.steps[enrolment.step_id]
-            if not step.is_passed_over and not step_kinds.of(step).delays:
+            if not (step.is_passed_over or step_kinds.of(step).delays or enrolment.asked_at):
                 enrolment.due_at = enrolment.since
                 return
             if not step.is_passed_over:
                 enrolment.is_prompt = False
-                over_at = waits.end(step, enrolment.since, zone)
+                if enrolment.asked_at:
+                    over_at = step.closes_at(enrolment.asked_at)
+                else:
+                    over_at = waits.end(step, enrolment.since, zone)
                 # After a date, what is late is skipped instead.
                 if keeps_hours and self.automation.kind != Automation.Kind.DATE:
                     over_at = _not_badly_late(step, over_at, zone, now)
@@ -65,6 +69,7 @@ class Workflow:
 
 
 def end(enrolment: Enrolment, ending: Enrolment.Ending, now: datetime) -> None:
+    enrolment.leave_question()
     enrolment.ending, enrolment.ended_at = ending.value, now
     enrolment.due_at = enrolment.awaited = enrolment.data = None
 

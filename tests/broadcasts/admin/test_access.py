@@ -24,10 +24,12 @@ RULES = {
         schedule: changelist change preview agenda calendar entry feed
         run: changelist change answers test control_group; delivery: changelist change
         run: overview overview_brief overview_export weekly; bot: link_chat confirm_chat
+        attribute: changelist change
         automation: changelist change; enrolment: changelist change
         conversation: changelist change download
         approval: changelist change file""",
     "Editor": """
+        attribute: add
         automation: try_it; schedule: move; schedule: write_issue; campaign: take_out
         bot: defaults use_template delete_template; campaign: keep_template
         subscriber: write; tag: add; segment: add delete
@@ -43,6 +45,7 @@ RULES = {
         run: pause resume retry cancel correct preview recall pick_winner request_approval""",
     "Manager": """
         bot: add token listen bans; subscriber: add erase tag untag unsubscribe export; tag: delete
+        attribute: delete
         subscriber: accept decline ban lift_ban connect
         import: changelist add change mapping start rejected undo; delivery: tag export
         run: resend export_answers

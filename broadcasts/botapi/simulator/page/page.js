@@ -108,7 +108,9 @@ async function refresh() {
     )));
   });
   if (!chat) return;
-  await whenChanged("messages", `${botPath()}/chats/${chat.id}`, ({ state, messages }) => {
+  await whenChanged("messages", `${botPath()}/chats/${chat.id}`, ({ state, messages, keyboard }) => {
+    $("keyboard").replaceChildren(...keyboard.flat().map(({ text, request_contact }) =>
+      make("button", { onclick: () => act(request_contact ? { contact: "12025550100" } : { text }) }, text)));
     chat.state = state;
     $("block").textContent = state === "open" ? "Block the bot" : "Unblock the bot";
     $("messages").replaceChildren(...messages.filter((m) => !m.hidden).map((m) => bubble(m, messages.findLast((tap) => tap.on === m.message_id))));
