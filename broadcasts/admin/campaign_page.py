@@ -45,6 +45,7 @@ from subscribers.models import Bot
 _ADD, _CHANGE = "broadcasts.add_campaign", "broadcasts.change_campaign"
 _SEND, _PLAN = "broadcasts.send_campaign", "broadcasts.add_schedule"
 _REPORTS = "broadcasts.view_run"
+_OF_LISTS = ("upload_list", "list_rows", "remove_list")
 
 
 class CampaignPage(EditableAdmin):
@@ -153,7 +154,7 @@ class CampaignPage(EditableAdmin):
             return f"{address(step.automation)}#step-{step.pk}"
         if then == "back" and (automation := automation_of(campaign)):
             return address(automation)
-        if then in ("duplicate", "keep_template", "direct", "hook"):
+        if then in ("duplicate", "keep_template", "direct", "hook", *_OF_LISTS):
             return address(campaign, then)
         # What was just saved may rule a step out, and the campaign's page then says why.
         steps, when = NextSteps(campaign, actor_of(request)), When(request, campaign)

@@ -22,7 +22,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data, examples, markup, personalisation, posts, readers, versions
 from broadcasts.composing.message import Message, variant_among
 from broadcasts.composing.texts import TextChecker
-from broadcasts.models import Campaign, Translation
+from broadcasts.models import Campaign, RecipientList, Translation
 from broadcasts.sending import single_posts
 from broadcasts.team import audience_wording
 from subscribers import languages, selection
@@ -39,6 +39,7 @@ class View:
     reader: Subscriber | None
     variant: str
     note: str = ""
+    data: Json | None = None  # of a row of the campaign's list
 
     @property
     def person(self) -> Subscriber:
@@ -62,13 +63,18 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
     try:
         view = _view(request, form.campaign, _variants(form), form.recipients())
         message = form.compose(check_length=False)
-        example = form.example_for(message)
+        example = form.example_for(message) if view.data is None else view.data
         post = message.arm(form.place.arm)
         shown = previews.with_example(post, form.campaign, view.reader, view.variant, example)
         edited = shown.post[form.place.part]
         edited.is_edited = True
         if "example_data" in form.fields and examples.real(message, form.campaign):
             shape, hint = "{}", examples.what_is_lacking(message, view.variant, example)
+            if lacking := view.data is not None and data.missing(message, view.variant, example):
+                words = _(
+                    "This row has no value for %s, so it is not sent. A default would fill it."
+                )
+                hint = words % data.listed(lacking)
         elif "example_data" in form.fields:
             shape = json.dumps(examples.shape_of(data.names(message)))
             hint = str(form.errors.get("example_data", [""])[0])
@@ -146,9 +152,10 @@ def send_test(request: HttpRequest, campaign: Campaign) -> None:
         place = posts.place_of(posts.stored(campaign), post_tabs.shown_part(request, campaign))
         message = Message.of(versions.draft(campaign)).arm(place.arm)
         variant = message.variant_for(request.POST.get("variant", ""))
-        reader = chosen_reader(request, campaign)
-        reader = reader or Subscriber(chat_id=chat_id, language=variant)
-        example, language = examples.of(message, campaign), message.variant_for(reader.language)
+        view = chosen_view(request, campaign)
+        reader = view.reader or Subscriber(chat_id=chat_id, language=variant)
+        example = examples.of(message, campaign) if view.data is None else view.data
+        language = message.variant_for(reader.language)
         lacking = examples.what_to_add(message, language, example)
         if lacking and not examples.real(message, campaign):
             raise Refusal(lacking)
@@ -165,12 +172,12 @@ def own_chat(request: HttpRequest, campaign: Campaign) -> int | None:
     return staff_chats.chat_of(user, campaign.bot)
 
 
-def chosen_reader(request: HttpRequest, campaign: Campaign) -> Subscriber | None:
-    """The person whom the preview showed, now that the campaign is stored."""
+def chosen_view(request: HttpRequest, campaign: Campaign) -> View:
+    """What the preview showed, now that the campaign is stored."""
     codes = Translation.objects.filter(part__campaign=campaign).values_list("language", flat=True)
     variants = ["", *map(languages.code, codes)]
     recipients = selection.recipients(campaign.bot_id, versions.audience_of(campaign))
-    return _view(request, campaign, variants, recipients).reader
+    return _view(request, campaign, variants, recipients)
 
 
 def _view(
@@ -181,6 +188,8 @@ def _view(
 ) -> View:
     """A person who is asked for decides the language. Otherwise the language finds a person."""
     variant = variant_among(variants, request.POST.get("variant", ""))
+    if (listed := campaign.recipient_list) and request.user.has_perm(listed.READ_ROWS):
+        return _view_of_row(request, listed, variants, variant)
     if not request.user.has_perm("subscribers.view_subscriber"):
         return View(None, variant)
     if not (typed := request.POST.get("reader", "").strip()):
@@ -191,6 +200,25 @@ def _view(
     if outsider := campaign.bot.subscribers.filter(matches).order_by("pk").first():
         return View(None, variant, _("%s is not among the recipients.") % outsider)
     return View(None, variant, _("No subscriber has that name, username or id."))
+
+
+def _view_of_row(
+    request: HttpRequest, listed: RecipientList, variants: Collection[str], variant: str
+) -> View:
+    """The row of the person who is asked for, or else the one to which staff have stepped."""
+    rows = listed.rows.select_related("subscriber").order_by("line")
+    may_see = request.user.has_perm("subscribers.view_subscriber")
+    if typed := may_see and request.POST.get("reader", "").strip():
+        row = rows.filter(selection.search(typed, "subscriber__")).first()
+    else:
+        asked = request.POST.get("list_row", "")[:9]
+        row = rows[max(1, int(asked) if asked.isdecimal() else 1) - 1 :].first()
+    if not row:
+        return View(None, variant, _("The list has no such row."))
+    reader = row.subscriber if may_see else None
+    if reader and (typed or request.POST.get("is_stepping")):
+        variant = variant_among(variants, reader.language)
+    return View(reader, variant, data=dict(row.data))
 
 
 def _variants(form: MessageForm) -> list[str]:

@@ -41,7 +41,7 @@ from broadcasts.models import (
 )
 from broadcasts.reporting import absence, advice, confidentiality
 from broadcasts.reporting import direct as direct_messages
-from broadcasts.reporting.recipient_export import recipient_rows
+from broadcasts.reporting.recipient_export import recipient_rows, with_rest_of_list
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import audience_wording
 from subscribers import selection
@@ -254,7 +254,9 @@ class DeliveryAdmin(ScopedAdmin):
             context["sent_text"] = previews.as_html(delivery.latest_text)
         elif version and delivery.subscriber and run.kind != Run.Kind.RECALL:
             message, reader = Message.of(version), delivery.subscriber
-            context["previews"] = [previews.of_delivery(delivery, message, reader)]
+            context["previews"] = [
+                previews.of_delivery(delivery, message, reader, actor_of(request))
+            ]
         return show(request, "delivery", delivery, **context)
 
     @page(_TAG, of_object=False)
@@ -271,6 +273,8 @@ class DeliveryAdmin(ScopedAdmin):
             actor_of(request).audit(AuditEntry.Action.EXPORT, run.bot, run)
             chosen = filters.narrow(Delivery.objects.all())
             rows = recipient_rows(chosen, timezone.get_current_timezone(), actor_of(request))
+            if not filters.chosen.keys() - {"run", "bot"}:
+                rows = with_rest_of_list(rows, run, actor_of(request))
             return download(rows, f"run-{run.pk}", form.cleaned_data["file_format"])
 
         return confirm(request, run, perform, form, title=_("Export"), button=_("Download"))

@@ -79,7 +79,8 @@ class RowStep:
 
     @property
     def address(self) -> str:
-        return address(self._version.campaign, "list_preview", **naming_list(self._version))
+        naming = list_checks.naming(self._version)
+        return address(self._version.campaign, "list_preview", **naming)
 
     @cached_property
     def entry(self) -> exports.Entry | None:
@@ -96,11 +97,6 @@ class RowStep:
             preview.arm_name = posts.arm_name(arm) if message.arms else ""
             shown.append(preview)
         return shown
-
-
-def naming_list(version: Version) -> dict[str, int]:
-    """The query by which a page finds the version and its list. A draft has no id."""
-    return {"list": version.audience["list"]} | ({"version": version.pk} if version.pk else {})
 
 
 def of(

@@ -49,7 +49,8 @@ class Proposal:
                     expected = forecast.of(version, later.first.starts_at, _wall_time(later))
                 else:
                     warnings, expected = send_checks.check(version), forecast.of(version)
-                has_new_text = data or (later and later.schedule.needs_new_text)
+                is_new_to_them = data or "list" in version.audience
+                has_new_text = is_new_to_them or (later and later.schedule.needs_new_text)
                 self.details = {
                     "forecast": expected,
                     "warnings": self.warnings + warnings + expected.warnings,

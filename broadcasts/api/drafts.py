@@ -46,7 +46,9 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     if draft.service:
         with blaming("service"):
             versions.check_service(
-                any(map(audience.get, Campaign.AUDIENCE)) or bool(campaign.selection)
+                any(map(audience.get, Campaign.AUDIENCE))
+                or bool(campaign.selection)
+                or campaign.goes_to_list
             )
     assign(campaign, draft.dict(include=_PLAIN_FIELDS))
     if "expires_after_hours" in draft.model_fields_set:
@@ -61,7 +63,9 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
         with blaming("test"):
             versions.test_of(campaign, message)
     with blaming("control"):
-        versions.check_control(campaign.control, campaign.goal_event, campaign.service)
+        versions.check_control(
+            campaign.control, campaign.goal_event, campaign.service, campaign.goes_to_list
+        )
 
     with transaction.atomic():
         before = edits.begin(campaign)

@@ -1,12 +1,12 @@
 """Gives a campaign its list, or takes it away."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from typing import IO
 
 from django.db import transaction
 
-from broadcasts.campaigns import campaigns, runs, send_checks
+from broadcasts.campaigns import campaigns, idempotency, runs, send_checks
 from broadcasts.composing import versions
 from broadcasts.lists import accounting, matching, reading
 from broadcasts.lists.reading import Row, Sheet, Wishes
@@ -62,44 +62,36 @@ def check_possible(campaign: Campaign) -> None:
     send_checks.check_one_time(campaign)
 
 
-def send_text(
-    bot: Bot,
-    text: str,
-    file: IO[bytes],
-    file_name: str,
-    wishes: Wishes,
-    key: str,
-    actor: Actor,
-    tag_names: Sequence[str] = (),
-    paid: bool = False,
-    bypass_reason: str = "",
-) -> Run:
-    actor.require("broadcasts.send_campaign", bot)
-    request = [bot.pk, text, reading.digest_of(file), astuple(wishes), sorted(tag_names), paid]
-    if key.isprintable() and (earlier := runs.find_by_key(key, request)):
-        return earlier
-    campaign = draft_of_text(bot, text, file, file_name, wishes, actor, tag_names, paid)
-    return campaigns.send_or_discard(campaign, key, actor, bypass_reason, request)[0]
+@dataclass(frozen=True)
+class ListPost:
+    """A text and a file, from which a campaign is made only to be sent."""
 
+    bot: Bot
+    text: str
+    file: IO[bytes]
+    file_name: str
+    wishes: Wishes
+    tag_names: Sequence[str] = ()
+    paid: bool = False
 
-def draft_of_text(
-    bot: Bot,
-    text: str,
-    file: IO[bytes],
-    file_name: str,
-    wishes: Wishes,
-    actor: Actor,
-    tag_names: Sequence[str] = (),
-    paid: bool = False,
-) -> Campaign:
-    with transaction.atomic():
-        campaign = campaigns.from_text(bot, text, actor, tag_names, paid=paid)
-    try:
-        upload(campaign, file, file_name, wishes, actor)
-    except Refusal:
-        campaigns.discard(campaign, actor)
-        raise
-    return campaign
+    def send(self, key: str, actor: Actor, bypass_reason: str = "") -> Run:
+        actor.require("broadcasts.send_campaign", self.bot)
+        of_list = [reading.digest_of(self.file), *astuple(self.wishes)]
+        request = [self.bot.pk, self.text, of_list, sorted(self.tag_names), self.paid]
+        idempotency.check_key(key)
+        if earlier := runs.find_by_key(key, request):
+            return earlier
+        return campaigns.send_or_discard(self.draft(actor), key, actor, bypass_reason, request)[0]
+
+    def draft(self, actor: Actor) -> Campaign:
+        with transaction.atomic():
+            new = campaigns.from_text(self.bot, self.text, actor, self.tag_names, paid=self.paid)
+        try:
+            upload(new, self.file, self.file_name, self.wishes, actor)
+        except Refusal:
+            campaigns.discard(new, actor)
+            raise
+        return new
 
 
 def _attach(

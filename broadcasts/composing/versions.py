@@ -46,9 +46,9 @@ def draft(campaign: Campaign) -> Version:
     if message.arms:
         rules["test"] = test_of(campaign, message)
     if campaign.control:
-        check_control(campaign.control, campaign.goal_event, campaign.service)
-        if campaign.goes_to_list:
-            raise Refusal(_("A campaign that goes to a list cannot have a control group."))
+        check_control(
+            campaign.control, campaign.goal_event, campaign.service, campaign.goes_to_list
+        )
         goal = campaign.goal_event
         rules["control"] = {"share": campaign.control, "event": goal, "days": campaign.goal_days}
     if first := first_of(campaign):
@@ -64,7 +64,11 @@ def check_service(has_audience: bool) -> None:
         raise Refusal(_("A service message has no audience: remove its tags and segments."))
 
 
-def check_control(share: int, goal_event: str, is_service: bool = False) -> None:
+def check_control(
+    share: int, goal_event: str, is_service: bool = False, has_list: bool = False
+) -> None:
+    if share and has_list:
+        raise Refusal(_("A campaign that goes to a list cannot have a control group."))
     if share and is_service:
         raise Refusal(_("A service message cannot have a control group."))
     if share and not goal_event:

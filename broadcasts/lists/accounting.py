@@ -19,7 +19,7 @@ from broadcasts.composing import liquid_syntax
 from broadcasts.composing.message import Message
 from broadcasts.lists import matching
 from broadcasts.lists.reading import Row
-from broadcasts.models import ListRow, RecipientList
+from broadcasts.models import ListRow, RecipientList, Run
 from subscribers import batches, selection
 from subscribers.audiences import Audience
 from subscribers.models import Status, Subscriber
@@ -121,6 +121,12 @@ def stored_figures(listed: RecipientList) -> list[Figure]:
     if listed.totals is not None:
         return _figures(listed, Counter(listed.totals))
     return _figures(listed, Counter(dict(listed.rows.values_list("group").annotate(Count("pk")))))
+
+
+def figures_of(run: Run) -> list[Figure]:
+    """Empty unless the run has sent a list."""
+    listed = RecipientList.objects.filter(run=run).first()
+    return stored_figures(listed) if listed else []
 
 
 class Needs:

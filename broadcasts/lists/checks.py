@@ -25,6 +25,11 @@ def list_of(version: Version) -> RecipientList | None:
     return RecipientList.objects.select_related("campaign", "attribute").filter(pk=pk).first()
 
 
+def naming(version: Version) -> dict[str, int]:
+    """The query by which a page finds the version and its list. A draft has no id."""
+    return {"list": version.audience["list"]} | ({"version": version.pk} if version.pk else {})
+
+
 def account_of(version: Version, afresh: bool = False) -> Account | None:
     """It is kept on this instance of the version, so a page or a start works it out once."""
     if afresh or _ACCOUNT not in vars(version):

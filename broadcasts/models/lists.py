@@ -44,6 +44,11 @@ class RecipientList(models.Model):
         return self.file_name
 
     @property
+    def is_waiting(self) -> bool:
+        """Whether it has all that it needs, and has yet to be sent."""
+        return bool(self.match) and not self.run_id and self.totals is None
+
+    @property
     def headings(self) -> dict[str, str]:
         return {name: heading or name for name, heading in self.columns}
 

@@ -20,6 +20,7 @@ from broadcasts.lists.accounting import Account
 from broadcasts.models import Holdout, Run, Version
 from broadcasts.models.delivery import Rank
 from broadcasts.reporting import run_status, simulation
+from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import control_groups, lifecycle, pace, passes, policy, timing
 from subscribers import clock, segments, selection
 from subscribers.models import Bot, Subscriber
@@ -54,6 +55,7 @@ class Forecast:
     first_by: datetime | None = None
     everyone_by: datetime | None = None
     account: Account | None = None  # of its list
+    rows_address: str = ""
 
     @property
     def is_capped_estimated(self) -> bool:
@@ -95,6 +97,7 @@ def of(version: Version, later: datetime | None = None, local_time: str = "") ->
         forecast.most_stars = messages * limits.STARS_PER_MESSAGE
     if account := list_checks.account_of(version):
         forecast.account = account
+        forecast.rows_address = address(run.campaign, "list_rows", **list_checks.naming(version))
         forecast.warnings += list_checks.warnings(account.listed, message)
     for warn in registry.added().forecast_warnings:
         forecast.warnings += warn(version, forecast.at_once + forecast.waiting)

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from datetime import UTC, tzinfo
 
 from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
 
 from broadcasts.composing import posts
-from broadcasts.models import Click, Delivery, DirectMessage, Reason, Run
+from broadcasts.lists import checks as list_checks
+from broadcasts.models import Click, Delivery, DirectMessage, ListRow, Reason, Run
 from broadcasts.reporting import confidentiality
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import batches
-from subscribers.spreadsheets import Amount, Row
+from subscribers.spreadsheets import Amount, Cell, Row
 
 _OWN = ("chat_id", "state", "reason", "detail", "attempts")
 _THEIRS = ("username", "first_name", "last_name")
@@ -37,6 +39,29 @@ def recipient_rows(
         for ids in batches.of_ids(deliveries.filter(run=run)):
             batch = Delivery.objects.filter(pk__in=ids)
             yield from _rows(run, batch, zone, reader, has_keys, has_posts, has_ids)
+
+
+def with_rest_of_list(rows: Iterator[Row], run: Run, reader: Actor = OPERATOR) -> Iterator[Row]:
+    """Follows a run's recipients with the rows of its list that gave it none."""
+    if run.parent_id or not (listed := list_checks.list_of(run.version)):
+        yield from rows
+        return
+    header = [*next(rows), "list_line", "list_key"]
+    yield header
+    may_read = reader.may(listed.READ_ROWS)
+    columns = ("line", "group", "subscriber__chat_id", "data")
+    own = {}
+    rest: list[dict[object, Cell]] = []
+    for line, group, chat_id, data in listed.rows.order_by("line").values_list(*columns).iterator():
+        key = data.get(listed.key_column) if may_read else None
+        if group == ListRow.Group.READY:
+            own[chat_id] = Amount(line), key
+        else:
+            why = {"reason": group, "explanation": str(ListRow.Group(group).label)}
+            result = {"state": "not_sent", "result": _("Not sent"), "chat_id": chat_id}
+            rest.append({**result, **why, "list_line": Amount(line), "list_key": key})
+    yield from ([*row, *own.get(row[0], ())] for row in rows)
+    yield from ([cells.get(name) for name in header] for cells in rest)
 
 
 def _rows(

@@ -164,7 +164,8 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
 
     def audience(self) -> Audience:
         chosen = {name: self.cleaned_data.get(name, ()) for name in Campaign.AUDIENCE}
-        return versions.audience_from(self.instance.selection, **chosen)
+        listed = versions.list_of(self.instance)
+        return versions.audience_from(self.instance.selection, **chosen) | listed
 
     def recipients(self) -> QuerySet[Subscriber]:
         audience = self.audience()

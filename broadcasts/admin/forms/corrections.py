@@ -18,6 +18,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import amendments
 from broadcasts.composing import buttons, data_truncation, media, posts, utm, versions
 from broadcasts.composing.message import MediaFile, Message, Place
+from broadcasts.lists import checks as list_checks
 from broadcasts.models import Attachment, Campaign, Delivery, Part, Run
 from subscribers import phrases
 from subscribers.errors import Refusal
@@ -135,14 +136,15 @@ class CorrectionForm(MessageForm, StartForm):
         **kwargs: Any,
     ) -> None:
         super().__init__(data, files, **kwargs)
-        self.run, self.campaign, self._start = run, run.campaign, start
+        self.run, self.campaign, self._start = run, copy(run.campaign), start
+        self.campaign.recipient_list = list_checks.list_of(run.version)  # not the draft's
         self.sent_parts: dict[Place, SentPartForm] = {}
         for place in amendments.editable_places(start):
             message = start.by_place[place]
             self.sent_parts[place] = SentPartForm(
                 data,
                 files,
-                campaign=run.campaign,
+                campaign=self.campaign,
                 start=posts.as_written(message) if len(start.by_place) > 1 else message,
                 is_preview=is_preview,
                 prefix=f"part{_key(place)}" if self.sent_parts else None,

@@ -6,6 +6,7 @@ from django import forms
 from django.utils.translation import gettext as _
 
 from broadcasts.composing import markup
+from broadcasts.models import RecipientList
 from subscribers import attributes
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -20,13 +21,18 @@ class Editor(forms.Textarea):
         css = {"all": ["telecast/editor.css"]}
         js = [forms.Script("telecast/editor.js", type="module")]
 
-    def __init__(self, bot: Bot, lists_attributes: bool = True) -> None:
+    def __init__(
+        self, bot: Bot, lists_attributes: bool = True, listed: RecipientList | None = None
+    ) -> None:
         """Only a page's first editor need list attributes: editor.js copies its list."""
         limit = {"data-most-text-bytes": markup.MOST_BYTES, "data-too-long": markup.too_long()}
         super().__init__({"rows": 8, **limit})
         self._attributes = attributes.names(bot) if lists_attributes else []
+        self._columns = listed.headings if listed else {}
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, object]:
+        # One that a column shares its name with would bring an old value.
+        stored = [name for name in self._attributes if name not in self._columns]
         formats = [
             ("bold", "format_bold", _("Bold")),
             ("italic", "format_italic", _("Italic")),
@@ -40,10 +46,11 @@ class Editor(forms.Textarea):
             ("pre", "code_blocks", _("Block of code")),
         ]
         fields = [
+            *((f"data.{n}", label, "{{ data." + n + " }}") for n, label in self._columns.items()),
             ("first_name", _("First name"), '{{ first_name | default: "' + _("friend") + '" }}'),
             ("last_name", _("Last name"), "{{ last_name }}"),
             ("username", _("Username"), "{{ username }}"),
-            *((name, name, "{{ " + name + " }}") for name in self._attributes),
+            *((name, name, "{{ " + name + " }}") for name in stored),
             ("", _("Condition"), '{% if language == "de" %}Hallo{% else %}Hello{% endif %}'),
         ]
         words = {"formats": formats, "fields": fields, "fallback_words": _("or “%s”")}

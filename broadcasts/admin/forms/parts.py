@@ -52,7 +52,7 @@ class PartForm(FaithfulForm):
     def __init__(self, data: Any = None, files: Any = None, **kwargs: Any) -> None:
         super().__init__(data, files, label_suffix="", **kwargs)
         bot = self.instance.campaign.bot
-        self.fields["text"].widget = Editor(bot)
+        self.fields["text"].widget = Editor(bot, listed=self.instance.campaign.recipient_list)
         self.size_problem = _size_problem(data, self.add_prefix("")) if data else ""
         options = {"bot": bot, "tidies": not self.size_problem}
         self.formsets = self.make_formsets(data=data, files=files, form_kwargs=options)

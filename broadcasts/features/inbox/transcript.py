@@ -87,7 +87,7 @@ def fill_in(conversation: Conversation, lines: list[Line], reader: Actor) -> Non
         else:
             message = Message.of(versions[delivery.version_id or delivery.run.version_id])
             delivery.run.campaign.bot = conversation.bot
-            line.preview = previews.of_delivery(delivery, message, conversation.subscriber)
+            line.preview = previews.of_delivery(delivery, message, conversation.subscriber, reader)
 
 
 def _conceal_quotes(written: list[Incoming], reader: Actor) -> None:

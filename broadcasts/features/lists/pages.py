@@ -79,7 +79,7 @@ def list_rows(request: HttpRequest, campaign: Campaign) -> Response:
 
     def context() -> dict[str, object]:
         account, group = _account(listed, version), request.GET.get("group", "")
-        naming = previews.naming_list(version) if version else {"list": listed.pk}
+        naming = checks.naming(version) if version else {"list": listed.pk}
         shown = Paginator(exports.lines_in(account, group), _PER_PAGE).get_page(
             request.GET.get("page")
         )

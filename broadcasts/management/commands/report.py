@@ -4,10 +4,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from broadcasts.lists import accounting
 from broadcasts.management import base
 from broadcasts.models import Delivery
 from broadcasts.reporting import run_status
-from broadcasts.reporting.recipient_export import recipient_rows
+from broadcasts.reporting.recipient_export import recipient_rows, with_rest_of_list
 from broadcasts.reporting.summary import Summary
 from subscribers import spreadsheets
 
@@ -25,10 +26,13 @@ class Command(base.Command):
         run = base.find_run(id)
         if options["csv"]:
             run.require_deliveries()
-            for piece in spreadsheets.as_csv(recipient_rows(run.deliveries.all())):
+            rows = with_rest_of_list(recipient_rows(run.deliveries.all()), run)
+            for piece in spreadsheets.as_csv(rows):
                 self.stdout.write(piece, ending="")
         elif options["json"]:
-            self.stdout.write(json.dumps(Summary(run).as_json()))
+            groups = {figure.group: figure.rows for figure in accounting.figures_of(run)}
+            listed = {"list": groups} if groups else {}
+            self.stdout.write(json.dumps(Summary(run).as_json() | listed))
         else:
             self._describe(Summary(run))
 
@@ -45,3 +49,7 @@ class Command(base.Command):
             for group in summary.groups:
                 if group.state == state:
                     write(f"{group.count:>14,}  {group.reason.label}")
+        if figures := accounting.figures_of(run):
+            write(_("The rows of its list:"))
+        for figure in figures:
+            write(f"{figure.rows:>10,}  {figure.label}")

@@ -16,8 +16,9 @@ from django.db import transaction
 from django.test import Client
 from ninja import Schema
 
-from broadcasts.campaigns import direct, templates
+from broadcasts.campaigns import direct, recipient_lists, templates
 from broadcasts.features.hooks import hooks
+from broadcasts.lists.reading import Wishes
 from broadcasts.models import Approval, Campaign, Delivery, Part, Run, Schedule, Webhook
 from broadcasts.scheduling import schedules
 from broadcasts.team import api_keys, approvals
@@ -30,6 +31,10 @@ from tests.harness.automations import DAY, automation
 from tests.harness.data import add_people, make_campaign, make_staff, send, settled, start
 from tests.harness.files import photo
 from tests.harness.posts import written as written_with
+
+
+def sheet():
+    return SimpleUploadedFile("a.csv", b"chat_id\n1")
 
 
 def require_approval():
@@ -121,8 +126,13 @@ def test_every_example_works(bot, worker):
             if example.path.endswith("/winner"):
                 tested = start(written_with(bot, arms=[{"text": "Other words"}]))
                 address = example.path.format(run_id=tested.pk)
+            if "/list" in example.path:
+                listed = make_campaign(bot)
+                recipient_lists.upload(listed, sheet().file, "a.csv", Wishes(), OPERATOR)
+                address = example.path.format(campaign_id=listed.pk, run_id=start(listed).pk)
             if example.takes_file:
                 form = {"file": SimpleUploadedFile("a.png", photo()), "kind": ""}
+                form = {"file": sheet()} if "/list" in example.path else form
                 answer = Client().post(address, form, headers=headers)
             else:
                 body = "" if example.body is None else json.dumps(example.body)

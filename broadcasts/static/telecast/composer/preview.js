@@ -7,8 +7,10 @@ import { form, formsetIn, input, scopes, written } from "./rows.js";
 
 const preview = document.querySelector("#preview");
 const reader = document.querySelector("[name=reader]");
+const listRow = document.querySelector("[name=list_row]");
 const COUNTED = /^((excluded_)?(tags|segments)|control|(\w+-)?translations-\d+-(language|DELETE))$/;
 const requests = {};
+let isStepping = false; // through a list, whose person then decides the language
 let timer, counted, shownPart;
 
 // Not FormData: that leaves out the disabled fields of a form that is only viewed.
@@ -52,7 +54,8 @@ function describeFiles(scope) {
   return attachedFiles(scope).flatMap(({ name, kind }) => [[`${prefix}file_name`, name], [`${prefix}file_kind`, kind]]);
 }
 
-const viewed = () => [["reader", reader.value], ["variant", previewed.value], ["part", written.dataset.message ?? ""]];
+const viewedRow = () => (listRow ? [["list_row", listRow.value], ["is_stepping", isStepping ? "1" : ""]] : []);
+const viewed = () => [["reader", reader.value], ["variant", previewed.value], ["part", written.dataset.message ?? ""], ...viewedRow()];
 
 async function show(fields) {
   shownPart = written;
@@ -60,7 +63,7 @@ async function show(fields) {
   if (!templates) return;
   fill("[data-slot]:not([data-slot^='count:'])", templates);
   showExamples(templates[0].dataset.shape);
-  if (reader.value.trim()) previewed.value = templates[0].dataset.variant;
+  if (reader.value.trim() || isStepping) previewed.value = templates[0].dataset.variant;
   const post = hasOwnFiles ? scopes.filter(({ dataset }) => dataset.arm === written.dataset.arm) : [];
   post.forEach((scope, n) => preview.querySelectorAll(".tc-media")[n]?.replaceChildren(...attachedFiles(scope).map(pictureOf)));
   showReplacements(preview);
@@ -100,6 +103,7 @@ function follow({ target }) {
   if (written !== shownPart) refreshSoon();
   const row = target.closest("[data-formset$=translations] > .tc-part");
   if (reader.value.trim() || !(row || target.closest(".tc-editor"))) return;
+  isStepping = false;
   const language = row && !row.hidden ? input(row, "language").value : "";
   if (language === previewed.value) return;
   previewed.value = language;
@@ -117,6 +121,13 @@ function nameReader({ submitter }) {
 
 for (const name of ["focusin", "input"]) form.addEventListener(name, follow);
 form.addEventListener("submit", nameReader);
-previewed.addEventListener("input", () => (reader.value = ""));
+previewed.addEventListener("input", () => ([reader.value, isStepping] = ["", false]));
+listRow?.addEventListener("input", () => ([reader.value, isStepping] = ["", true]));
+for (const button of document.querySelectorAll(".tc-stepper [data-step]")) {
+  button.addEventListener("click", () => {
+    listRow.stepUp(button.dataset.step);
+    listRow.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+}
 document.addEventListener("input", refreshSoon);
 refresh();
