@@ -20,7 +20,7 @@ from django.db.models.functions import Coalesce
 
 from subscribers import counted_people, import_undo, segments, sign_up_links, tagging, value_queries
 from subscribers.audiences import Audience, Condition, SegmentRule, Selection
-from subscribers.models import ChatType, Status, Subscriber
+from subscribers.models import Bot, ChatType, Status, Subscriber
 
 _MOST_SEARCHED = 1000  # characters; SQLite refuses a very long pattern
 
@@ -97,7 +97,10 @@ def search(text: str, prefix: str = "") -> Q:
             # A long number is no name, and an id alone is found without reading every row.
             matches = by_id if len(word) > 5 else matches | by_id
         query &= matches
-    return query and (query | Q(**{f"{prefix}external_id": text}))
+    # Looked up apart, because as an alternative in the query it would use no index.
+    holders = Subscriber.objects.filter(bot__in=Bot.objects.all(), external_id=text)
+    ids = list(holders.values_list("pk", flat=True))
+    return query | Q(**{f"{prefix}pk__in": ids}) if ids else query
 
 
 def any_of(bot_id: int, tag_ids: list[int] | None, rules: list[SegmentRule] | None) -> Q:
