@@ -21,6 +21,11 @@ class SegmentRule(TypedDict):
     conditions: list[Condition]
 
 
+class FollowUp(TypedDict):
+    run: int
+    group: str  # a `RunGroup`
+
+
 class Selection(TypedDict, total=False):
     """The filters of a list. A key without a query in `selection.py` is a lookup of Django's."""
 
@@ -36,6 +41,7 @@ class Selection(TypedDict, total=False):
     link: str  # a sign-up link's code
     named_by_import: int
     counted: str  # a number of the overview, as `counted_people.Counted` writes it
+    follow_up: FollowUp
     deliveries__run: int
     deliveries__state__in: list[str]
     deliveries__reason: str

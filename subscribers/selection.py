@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import (
     BooleanField,
+    Case,
     Count,
     Exists,
     ExpressionWrapper,
@@ -15,14 +16,18 @@ from django.db.models import (
     Q,
     QuerySet,
     Value,
+    When,
 )
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Concat
 
 from subscribers import counted_people, import_undo, segments, sign_up_links, tagging, value_queries
 from subscribers.audiences import Audience, Condition, SegmentRule, Selection
 from subscribers.models import Bot, ChatType, Status, Subscriber
 
 _MOST_SEARCHED = 1000  # characters; SQLite refuses a very long pattern
+
+# The queries of those keys of a selection that read what has been sent.
+ADDED: dict[str, Callable[[Any], Q]] = {}
 
 
 def selected(selection: Selection) -> QuerySet[Subscriber]:
@@ -103,6 +108,21 @@ def search(text: str, prefix: str = "") -> Q:
     return query | Q(**{f"{prefix}pk__in": ids}) if ids else query
 
 
+def inexactness(text: str, prefix: str = "") -> Case:
+    """Sorts what `search` finds: that very id or username, that name, part of it, and the rest."""
+    wanted = " ".join(text[:_MOST_SEARCHED].replace("\0", "").split())
+    username, first, last = (F(prefix + name) for name in ("username", "first_name", "last_name"))
+    is_them = value_queries.same_letters(username, wanted.removeprefix("@"))
+    is_them |= Q(**{f"{prefix}external_id": wanted})
+    if wanted.removeprefix("-").isdecimal() and len(wanted) < 18:
+        is_them |= Q(**{f"{prefix}chat_id": int(wanted)})
+    # The space lets one comparison find those who have no last name too.
+    whole = Concat(first, Value(" "), last)
+    is_name = value_queries.same_letters(whole, wanted if " " in wanted else f"{wanted} ")
+    is_part = value_queries.same_letters(first, wanted) | value_queries.same_letters(last, wanted)
+    return Case(When(is_them, then=0), When(is_name, then=1), When(is_part, then=2), default=3)
+
+
 def any_of(bot_id: int, tag_ids: list[int] | None, rules: list[SegmentRule] | None) -> Q:
     # Each keeps its brackets, because SQLite refuses a chain of 1,000 ORs.
     parts = [
@@ -126,6 +146,7 @@ def _selection_query(selection: Selection) -> Q:
         "link": sign_up_links.joined_by,
         "counted": counted_people.query,
         "named_by_import": import_undo.named_by,
+        **ADDED,
     }
     query = Q()
     for name, value in selection.items():
