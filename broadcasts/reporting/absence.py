@@ -20,7 +20,16 @@ _LONGEST_LISTING = timedelta(minutes=10)
 def left_out(run: Run, search: str) -> QuerySet[Subscriber]:
     """The bot's subscribers who match the search and have no delivery in the run."""
     has_delivery = Exists(run.deliveries.filter(subscriber=OuterRef("pk")))
-    return run.bot.subscribers.filter(selection.search(search), ~has_delivery).order_by("pk")
+    found = run.bot.subscribers.filter(selection.search(search), ~has_delivery)
+    return found.order_by(selection.inexactness(search), "pk")
+
+
+def has_better_match(run: Run, search: str, than: Subscriber) -> bool:
+    """Whether someone in the run matches the search more exactly."""
+    ranked = run.bot.subscribers.annotate(inexactness=selection.inexactness(search))
+    own = ranked.values_list("inexactness", flat=True).get(pk=than.pk)
+    better = ranked.filter(selection.search(search), inexactness__lt=own)
+    return better.filter(deliveries__run=run).exists()
 
 
 def why(run: Run, person: Subscriber) -> str:
