@@ -9,13 +9,14 @@ class BroadcastsConfig(AppConfig):
     verbose_name = _("Broadcasts")
 
     def ready(self) -> None:
-        from broadcasts.campaigns import conditions, events
+        from broadcasts.campaigns import conditions, events, follow_ups
         from broadcasts.maintenance import uploads
         from broadcasts.reporting import goals
         from subscribers import attribute_values, consent, date_changes, tagging
 
         registry.modules("admin")
         conditions.register()
+        follow_ups.register()
         goals.register()
         uploads.register()
         added = registry.added()

@@ -89,9 +89,17 @@ def _check_standing(version: Version, start: datetime) -> None:
     if bot.token_revoked:
         raise Refusal(_("Telegram no longer accepts the token of %s: replace it first.") % bot)
     check_paid(version)
+    _check_follow_up(version)
     if (expires_at := expiry(version, start)) and expires_at <= start:
         raise Refusal(_("The campaign has expired."))
     versions.check_features(Message.of(version), bot)
+
+
+def _check_follow_up(version: Version) -> None:
+    given = version.audience.get("selection", {}).get("follow_up")
+    if given and Run.objects.filter(pk=given["run"], cleaned=True).exists():
+        words = _("It is for people of run %d, which has been cleaned up, so they are not known.")
+        raise Refusal(words % given["run"])
 
 
 def check_paid(version: Version) -> None:

@@ -2,9 +2,10 @@
 
 from django.db.models import QuerySet
 
-from broadcasts.models import RecipientList, Version
+from broadcasts.models import RecipientList, Run, Version
+from broadcasts.models.run_groups import RunGroup
 from subscribers import languages, phrases, segments
-from subscribers.audiences import Audience, SegmentRule, Selection
+from subscribers.audiences import Audience, FollowUp, SegmentRule, Selection
 from subscribers.counted_people import Counted
 from subscribers.models import Bot, ChatType, Status, Tag
 from subscribers.phrases import gettext_lazy as _
@@ -23,8 +24,9 @@ def brief(audience: Audience, everyone: str = "") -> str:
         for tags, rules in _included_and_excluded(audience)
     )
     words = included or everyone or str(_EVERYONE)
-    if audience.get("selection"):
-        words = f"{SELECTED}: {included}" if included else str(SELECTED)
+    if selection := audience.get("selection"):
+        among = _follow_up(selection["follow_up"]) if "follow_up" in selection else SELECTED
+        words = f"{among}: {included}" if included else str(among)
     if "list" in audience:
         listed = RecipientList.objects.filter(pk=audience["list"]).first()
         named = _("The list %s") % listed if listed else str(_NO_LIST_YET)
@@ -104,9 +106,20 @@ def _segment(bot: Bot, segment: SegmentRule) -> str:
     return phrases.fill("%s “%s”: %s", _("Segment"), segment["name"], rule(bot, segment))
 
 
+def _follow_up(given: FollowUp) -> str:
+    run = Run.objects.select_related("campaign").get(pk=given["run"])
+    words = _("%(group)s: “%(campaign)s”, run %(run)d")
+    if run.cleaned:
+        words = _("%(group)s: “%(campaign)s”, run %(run)d, whose rows have been cleaned up")
+    group = RunGroup(given["group"]).label
+    return words % {"group": group, "campaign": run.campaign.name, "run": run.pk}
+
+
 def _filter(bot: Bot, selection: Selection, name: str, given: object) -> str:
     if name == "ids":
         return _("Subscribers selected: %s.") % f"{len(selection['ids']):,}"
+    if name == "follow_up":
+        return _follow_up(selection["follow_up"])
     if name == "tag":
         return _tag(bot.tags.filter(pk=selection["tag"]).first() or given)
     if name == "segment":

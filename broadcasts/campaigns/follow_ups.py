@@ -1,0 +1,71 @@
+"""A draft for one group of a run's recipients. Who is in the group is decided when it is sent."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+
+from broadcasts.campaigns import campaigns, defaults
+from broadcasts.models import Campaign, Run
+from broadcasts.models.run_groups import RunGroup
+from broadcasts.team import edits
+from broadcasts.team.actors import Actor
+from subscribers import segments, selection, tagging
+from subscribers.audiences import FollowUp, Selection
+from subscribers.errors import Refusal
+from subscribers.models import ConsentEvent
+from subscribers.phrases import gettext as _
+
+_NAME_LENGTH = 200
+
+
+def register() -> None:
+    selection.ADDED["follow_up"] = _query
+
+
+def selection_of(run: Run, group: RunGroup) -> Selection:
+    return {"follow_up": {"run": run.pk, "group": group.value}}
+
+
+def check(run: Run) -> None:
+    if run.parent_id:
+        raise Refusal(_("Write to them from the report of the original run."))
+    run.require_deliveries()
+
+
+def can_copy(run: Run) -> bool:
+    """A message that is filled in from a program's or a feed's data would lack that data."""
+    return not (run.is_rolling or run.data or run.campaign.built_in)
+
+
+@transaction.atomic
+def create(run: Run, group: RunGroup, actor: Actor, copies: bool = False) -> Campaign:
+    check(run)
+    name = f"{group.label}: {run.campaign.name}"[:_NAME_LENGTH]
+    fields = {"name": name, "selection": selection_of(run, group)}
+    if not (copies and can_copy(run)):
+        return defaults.create_campaign(run.bot, actor, **fields)
+    copy, _missing = campaigns.duplicate(run.campaign, run.bot, actor, control=0, **fields)
+    before = edits.begin(copy)
+    for field in Campaign.AUDIENCE:  # or today's tags would narrow the group
+        getattr(copy, field).clear()
+    edits.record(copy, before, actor)
+    return copy
+
+
+def _query(given: FollowUp) -> Q:
+    run = Run.objects.select_related("campaign", "version").get(pk=given["run"])
+    if run.cleaned:  # its rows may be half gone
+        return Q(pk__in=[])
+    rows = run.deliveries.filter(RunGroup(given["group"]).condition(run))
+    return Q(Exists(rows.filter(subscriber=OuterRef("pk")))) & ~_has_left_its_topics(run)
+
+
+def _has_left_its_topics(run: Run) -> Q:
+    if not (wanted := selection.tags_wanted(run.version.audience)):
+        return Q()
+    leavings = ConsentEvent.objects.filter(
+        subscriber=OuterRef("pk"),
+        kind=ConsentEvent.Kind.TOPIC_OFF,
+        subject__in=[tagging.subject_of(tag_id) for tag_id in wanted],
+        at__gte=run.started_at,
+    )
+    return Q(Exists(leavings)) & ~segments.has_any_tag(wanted)
