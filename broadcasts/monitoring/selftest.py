@@ -166,7 +166,8 @@ class SelfTest:
         if makes_message or method.startswith(("edit", "pin")):
             time.sleep(PAUSE_SECONDS[self._chat_id < 0])
             time.sleep(single_posts.reserve(self._bot, 1))
-        params = params | {"chat_id": self._chat_id}
+        if method not in ("getMe", "getWebhookInfo"):
+            params = params | {"chat_id": self._chat_id}
         outcome = telegram_client.call_once(self._token, method, params)
         if outcome.verdict is Verdict.THROTTLED and outcome.retry_after <= _LONGEST_WAIT_SECONDS:
             time.sleep(outcome.retry_after)
