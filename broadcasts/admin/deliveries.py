@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -25,7 +25,7 @@ from broadcasts.admin.frame.pages import (
     posted,
     show,
 )
-from broadcasts.campaigns import runs
+from broadcasts.campaigns import follow_ups, runs
 from broadcasts.composing.message import Message
 from broadcasts.models import (
     AuditEntry,
@@ -39,6 +39,7 @@ from broadcasts.models import (
     Run,
     Step,
 )
+from broadcasts.models.run_groups import RunGroup
 from broadcasts.reporting import absence, advice, confidentiality
 from broadcasts.reporting import direct as direct_messages
 from broadcasts.reporting.recipient_export import recipient_rows, with_rest_of_list
@@ -61,6 +62,7 @@ class Lookup(NamedTuple):
     has_more: bool
     is_known: bool  # whether any of the bot's subscribers matches
     audience: str
+    is_folded: bool  # since someone in the run is a better match
 
 
 class DeliveryFilter(FilterForm):
@@ -85,6 +87,7 @@ class DeliveryFilter(FilterForm):
         Automation.objects.none(), required=False, widget=forms.HiddenInput
     )
     left = forms.ChoiceField(required=False, choices=_LEAVINGS, widget=forms.HiddenInput)
+    group = forms.ChoiceField(required=False, choices=RunGroup.choices, widget=forms.HiddenInput)
     searched = "subscriber"
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -138,6 +141,8 @@ class DeliveryFilter(FilterForm):
                 subscriber=OuterRef("subscriber"), link__run=OuterRef("run")
             )
             query &= Q(Exists(clicks))
+        if {"run", "group"} <= chosen.keys():
+            query &= RunGroup(chosen["group"]).condition(chosen["run"])
         if "bot" in chosen:
             query &= Q(run__bot=chosen["bot"])
         if "link" in chosen:
@@ -158,7 +163,13 @@ class DeliveryFilter(FilterForm):
         is_known = bool(people) or run.bot.subscribers.filter(selection.search(search)).exists()
         reasons = [(person, absence.why(run, person)) for person in people[:_MOST_LEFT_OUT]]
         audience = audience_wording.brief(run.version.audience)
-        return Lookup(reasons, len(people) > _MOST_LEFT_OUT, is_known, audience)
+        is_folded = bool(people) and absence.has_better_match(run, search, than=people[0])
+        return Lookup(reasons, len(people) > _MOST_LEFT_OUT, is_known, audience, is_folded)
+
+    @property
+    def group_label(self) -> str:
+        group = self.cleaned_data.get("group")
+        return RunGroup(group).label if group else ""
 
     def chosen_run(self) -> Run:
         if not (self.is_valid() and self.cleaned_data["run"]):
@@ -177,6 +188,8 @@ class DeliveryFilter(FilterForm):
                 found["goals__after_click"] = True
         if "link" in self.chosen:
             found["clicks__link"] = self.chosen["link"].pk
+        if "group" in self.chosen:
+            found |= follow_ups.selection_of(self.chosen_run(), RunGroup(self.chosen["group"]))
         return found | {"search": self.cleaned_data["q"]}
 
 
@@ -185,9 +198,8 @@ class DeliveryAdmin(ScopedAdmin):
     bot_path = "run__bot"
     filter_form = DeliveryFilter
     list_before_template = "telecast/parts/delivery_list_header.html"
-    list_display = ["recipient", "chat_id", "badge", "why", "at", "run"]
+    list_display = ["recipient", "username", "chat_id", "badge", "why", "at", "run"]
     list_select_related = ()
-    ordering = ["-pk"]
     sortable_by = ()
     when_empty = _("Each recipient of each run gets a row here. Send a campaign first.")
 
@@ -199,12 +211,21 @@ class DeliveryAdmin(ScopedAdmin):
             .prefetch_related("subscriber", "run__campaign", "run__children", "run__version")
         )
 
+    def get_ordering(self, request: HttpRequest) -> list[Case | str]:
+        search = request.GET.get("q", "").strip()
+        return [selection.inexactness(search, "subscriber__"), "-pk"] if search else ["-pk"]
+
     def get_paginator(self, request: HttpRequest, rows: Any, per_page: int, **kwargs: Any) -> Pages:
         return (Pages if request.GET.get("run") else FirstPages)(rows, per_page)
 
     @admin.display(description=_("Recipient"))
     def recipient(self, delivery: Delivery) -> str:
         return str(delivery)
+
+    @admin.display(description=_("Username"))
+    def username(self, delivery: Delivery) -> str | None:
+        person = delivery.subscriber
+        return f"@{person.username}" if person and person.username else None
 
     @admin.display(description=_("State"))
     def badge(self, delivery: Delivery) -> str:
@@ -239,6 +260,9 @@ class DeliveryAdmin(ScopedAdmin):
         ):
             retry = address(run, "retry", reason=reason)
             yield Tool(_("Retry these"), retry, "broadcasts.control_run", posts=True)
+        if chosen.keys() - {"bot"} == {"run", "group"} and not run.parent_id:
+            write = address(run, "follow_up", group=chosen["group"])
+            yield Tool(_("Write to them"), write, "broadcasts.add_campaign")
         yield Tool(_("Tag these"), address(Delivery, "tag", **query), _TAG)
         yield Tool(_("Export these"), address(Delivery, "export", **query), _EXPORT)
 

@@ -10,7 +10,7 @@ from django.shortcuts import get_list_or_404, redirect
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import corrections, run_controls, run_report, start_pages
+from broadcasts.admin import corrections, follow_ups, run_controls, run_report, start_pages
 from broadcasts.admin.frame.base import ScopedAdmin, list_action
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.forms import ANY, FilterForm
@@ -128,6 +128,10 @@ class RunAdmin(ScopedAdmin):
     @page(CORRECT, post_only=True, only_reads=True)
     def preview(self, request: HttpRequest, run: Run) -> Response:
         return corrections.preview(request, run)
+
+    @page("broadcasts.add_campaign")
+    def follow_up(self, request: HttpRequest, run: Run) -> Response:
+        return follow_ups.page(request, run)
 
     @page(RECALL)
     def recall(self, request: HttpRequest, run: Run) -> Response:

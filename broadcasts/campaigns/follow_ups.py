@@ -32,18 +32,20 @@ def check(run: Run) -> None:
 
 
 def can_copy(run: Run) -> bool:
-    """A message that is filled in from a program's or a feed's data would lack that data."""
-    return not (run.is_rolling or run.data or run.campaign.built_in)
+    """A message that is filled in from a program, a feed or a list would lack its data."""
+    campaign = run.campaign
+    return not (run.is_rolling or run.data or campaign.goes_to_list or campaign.built_in)
 
 
 @transaction.atomic
 def create(run: Run, group: RunGroup, actor: Actor, copies: bool = False) -> Campaign:
     check(run)
     name = f"{group.label}: {run.campaign.name}"[:_NAME_LENGTH]
-    fields = {"name": name, "selection": selection_of(run, group)}
+    fields: dict[str, object] = {"name": name, "selection": selection_of(run, group)}
     if not (copies and can_copy(run)):
         return defaults.create_campaign(run.bot, actor, **fields)
-    copy, _missing = campaigns.duplicate(run.campaign, run.bot, actor, control=0, **fields)
+    fields |= {"control": 0, "expires_at": None}
+    copy, _missing = campaigns.duplicate(run.campaign, run.bot, actor, **fields)
     before = edits.begin(copy)
     for field in Campaign.AUDIENCE:  # or today's tags would narrow the group
         getattr(copy, field).clear()

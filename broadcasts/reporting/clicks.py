@@ -32,9 +32,13 @@ def anonymise(clicks: QuerySet[Click]) -> None:
     clicks.update(subscriber=None)
 
 
-def count_people(path: str = "") -> Count:
+def person(path: str = "") -> Coalesce:
     """`path` leads from the rows of the query to their clicks."""
-    return Count(Coalesce(f"{path}subscriber_id", -F(f"{path}stand_in")), distinct=True)
+    return Coalesce(f"{path}subscriber_id", -F(f"{path}stand_in"))
+
+
+def count_people(path: str = "") -> Count:
+    return Count(person(path), distinct=True)
 
 
 def per_link(run: Run) -> QuerySet[Link]:

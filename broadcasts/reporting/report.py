@@ -1,15 +1,32 @@
 """Everything on a run's page, as of one moment."""
 
 from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from broadcasts.models import Delivery, Link, Pace, Reason, Run
-from broadcasts.models.conversation import people_who_replied
+from broadcasts.composing import links
+from broadcasts.composing.message import Message
+from broadcasts.models import Click, Delivery, Link, Pace, Run
+from broadcasts.models.run_groups import RunGroup
 from broadcasts.monitoring import workers
-from broadcasts.reporting import chart, clicks, goals, held_runs, run_status, timeline
+from broadcasts.reporting import (
+    clicks,
+    goals,
+    group_sizes,
+    held_runs,
+    large_runs,
+    outcome,
+    rates,
+    remainder,
+    run_charts,
+    run_status,
+    timeline,
+)
+from broadcasts.reporting.charts import Chart
 from broadcasts.reporting.run_status import Standing
+from broadcasts.reporting.simulation import Course
 from broadcasts.reporting.summary import Summary
 from broadcasts.sending import lifecycle, requeuing
 from broadcasts.sending import pace as pacing
@@ -34,19 +51,43 @@ class Report:
         return [{"state": state, "label": label, "count": count} for state, label, count in rows]
 
     @cached_property
-    def replied(self) -> int:
-        return people_who_replied([self.run])
+    def rates(self) -> list[rates.Rate]:
+        return rates.of(self.run, self.now)
+
+    @property
+    def has_usual(self) -> bool:
+        return any(rate.usual for rate in self.rates)
+
+    @property
+    def has_uncounted_links(self) -> bool:
+        message = Message.of(self.run.version)
+        return not message.track_clicks and bool(links.trackable(message))
+
+    @property
+    def outcome(self) -> str:
+        value = sum((tally.value for tally in self.goals), Decimal(0))
+        return outcome.in_words(self.summary, self.rates, value)
+
+    @cached_property
+    def groups(self) -> list[tuple[RunGroup, int]]:
+        if self.is_under_way:
+            return []
+        return group_sizes.of(self.summary, {rate.measure for rate in self.rates})
+
+    @property
+    def is_under_way(self) -> bool:
+        """A rolling run is open all day, but has no end to make progress towards."""
+        return not (self.run.ended_at or self.run.is_rolling)
+
+    @cached_property
+    def rest(self) -> Course | None:
+        if self.run.bot.token_revoked or (self.hold and self.hold.probe):
+            return None  # nobody knows when it goes on
+        return remainder.of(self.summary, self.now, self.hold.hold_until if self.hold else None)
 
     @property
     def time_left(self) -> timedelta | None:
-        waiting = [group for group in self.summary.groups if group.state == _State.PENDING]
-        due = self.summary.open - sum(group.count for group in waiting)
-        is_undecided = any(group.reason == Reason.WINNER for group in waiting)
-        if is_undecided or not (self.is_sending and self.run.planned and self.rate and due):
-            return None
-        waits = [group.last_due - self.now for group in waiting if group.last_due]
-        left = max([timedelta(seconds=due / self.rate), *waits])
-        return min(left, self.run.expires_at - self.now) if self.run.expires_at else left
+        return self.rest.end - self.now if self.rest else None
 
     @cached_property
     def standing(self) -> Standing:
@@ -112,13 +153,23 @@ class Report:
         return Summary(parent).counts[_State.UNKNOWN] if parent else 0
 
     @cached_property
-    def chart(self) -> chart.Chart:
-        return chart.of(self.run, self.now)
+    def sending_chart(self) -> Chart:
+        return run_charts.sending(self.run, self.now, self.rest)
+
+    @cached_property
+    def response_chart(self) -> Chart | None:
+        return None if self.run.parent_id else run_charts.responses(self.run)
+
+    @property
+    def has_untimed_clicks(self) -> bool:
+        return Click.objects.filter(link__run=self.run, first_at=None).exists()
 
     @cached_property
     def goals(self) -> list[goals.Tally]:
-        return goals.of_run(self.run)
+        run = self.run
+        return large_runs.cached(f"goals:{run.pk}", run.sent, lambda: goals.of_run(run))
 
     @cached_property
     def links(self) -> list[Link]:
-        return list(clicks.per_link(self.run))
+        run = self.run
+        return large_runs.cached(f"links:{run.pk}", run.sent, lambda: list(clicks.per_link(run)))

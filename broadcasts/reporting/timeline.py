@@ -50,6 +50,15 @@ def rate(run: Run, now: datetime) -> float:
     return (run.sent - since.sent) / max(1, (run.ended_at or now).timestamp() - since.at)
 
 
+def steady_rate(run: Run, now: datetime) -> float | None:
+    """The rate of an open run, if it has been sending all through the last seconds."""
+    oldest = now.timestamp() - 2 * _RATE_OVER_SECONDS
+    lately = [point for point in points_of(run) if point.at >= oldest]
+    if not lately or now.timestamp() - lately[0].at < _RATE_OVER_SECONDS:
+        return None
+    return rate(run, now) if all(point.activity == "sending" for point in lately) else None
+
+
 def _activity(run: Run, now: datetime) -> Activity:
     if run.state == Run.State.PAUSED:
         return "paused"

@@ -8,6 +8,6 @@ FEATURE = Feature(
     run_cleaners=[ab_tests.keep_totals],
     forecast_warnings=[forecasts.warnings],
     metrics=[metrics.gauges],
-    cards=[Card("run_cards", "experiments/run_card")],
+    cards=[Card("run_verdicts", "experiments/run_card")],
     views=[(Run, [pages.test, pages.pick_winner])],
 )

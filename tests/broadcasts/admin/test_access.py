@@ -34,6 +34,7 @@ RULES = {
         bot: defaults use_template delete_template; campaign: keep_template
         subscriber: write; tag: add; segment: add delete
         signuplink: add delete revoke; campaign: add delete duplicate archive request_approval
+        run: follow_up
         campaign: remove_part remove_arm upload_list remove_list list_preview export_list""",
     "Sender": """
         campaign: send publish pause_direct; schedule: add delete pause resume skip unskip send
@@ -99,6 +100,7 @@ OPENED |= {("campaign", name): 302 for name in ("remove_part", "remove_arm")}
 OPENED |= {
     ("campaign", n): 302 for n in ("upload_list", "list_rows", "list_preview", "export_list")
 }
+OPENED["run", "follow_up"] = 302  # no group is named
 OPENED["campaign", "schedule"] = 302  # no time is named
 OPENED |= {("schedule", "write_issue"): 405, ("campaign", "take_out"): 405}
 OPENED["conversation", "download"] = 404  # no file is named

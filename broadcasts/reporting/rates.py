@@ -1,0 +1,137 @@
+"""What a run's recipients did, as shares of those who were sent it, beside the usual shares."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from django.db.models import Count
+from django.utils.translation import gettext_lazy as _
+
+from broadcasts.composing.message import Message
+from broadcasts.models import Answer, Click, GoalCredit, Incoming, Link, Run, RunTotal
+from broadcasts.reporting import clicks, goals, large_runs
+
+Measure = Literal["clicked", "answered", "goal", "replied", "unsubscribed", "blocked"]
+
+_LABELS = {
+    "clicked": _("Clicked"),
+    "answered": _("Answered"),
+    "goal": _("Reached goal"),
+    "replied": _("Replied"),
+    "unsubscribed": _("Unsubscribed"),
+    "blocked": _("Blocked the bot"),
+}
+_LOSSES = ("unsubscribed", "blocked")
+_USUAL_RUNS = 10
+_STILL_RISING = timedelta(days=1)
+_BEYOND_CHANCE = 2  # standard errors
+_FEWEST_COMPARED = 10  # people; with fewer, the standard error misleads
+
+
+class Share(NamedTuple):
+    people: int
+    sent: int
+
+    @property
+    def percent(self) -> float:
+        # A group's members can answer, and an unknown delivery can be clicked.
+        return min(100, 100 * self.people / self.sent)
+
+
+@dataclass(frozen=True)
+class Rate:
+    measure: Measure
+    share: Share
+    usual: Share | None
+    is_still_rising: bool
+
+    @property
+    def label(self) -> str:
+        return str(_LABELS[self.measure])
+
+    @property
+    def direction(self) -> Literal["above", "below", ""]:
+        """Empty for a difference that could be chance, or that time may yet make up."""
+        own, usual = self.share, self.usual
+        if not usual or own.people + usual.people < _FEWEST_COMPARED:
+            return ""
+        pooled = min(1, (own.people + usual.people) / (own.sent + usual.sent))
+        error = 100 * math.sqrt(pooled * (1 - pooled) * (1 / own.sent + 1 / usual.sent))
+        difference = own.percent - usual.percent
+        if abs(difference) <= _BEYOND_CHANCE * error:
+            return ""
+        return "above" if difference > 0 else "" if self.is_still_rising else "below"
+
+    @property
+    def is_good(self) -> bool:
+        return (self.direction == "above") != (self.measure in _LOSSES)
+
+
+def of(run: Run, now: datetime) -> list[Rate]:
+    if run.parent_id or not run.sent:
+        return []
+    own = large_runs.cached(f"rates:{run.pk}", run.sent, lambda: _shares([run]))
+    earlier = _earlier_runs(run)
+    usual = _shares(earlier, list(RunTotal.objects.filter(run__in=earlier)))
+    is_rising = now - (run.ended_at or now) < _STILL_RISING
+    return [Rate(measure, share, usual.get(measure), is_rising) for measure, share in own.items()]
+
+
+def _earlier_runs(run: Run) -> list[Run]:
+    """A bot's broadcasts are compared with each other, and a campaign's days of direct messages."""
+    alike = run.campaign.runs.rolling() if run.is_rolling else run.bot.runs.broadcasts()
+    ended = alike.filter(parent=None, pk__lt=run.pk, sent__gt=0).exclude(ended_at=None)
+    latest = ended.select_related("bot", "campaign", "version").defer("timeline", "data")
+    return list(latest.order_by("-pk")[:_USUAL_RUNS])
+
+
+def _shares(runs: Sequence[Run], stored: Sequence[RunTotal] = ()) -> dict[Measure, Share]:
+    """Each measure is taken over those of the runs that count it."""
+    sent = {run.pk: run.sent for run in runs}
+    return {
+        measure: Share(sum(people.values()), sum(sent[pk] for pk in people))
+        for measure, people in _people_by_run(runs, stored).items()
+        if people
+    }
+
+
+def _people_by_run(
+    runs: Sequence[Run], stored: Sequence[RunTotal]
+) -> dict[Measure, dict[int, int]]:
+    """A run whose totals are `stored` is not counted again."""
+    rest = {run.pk for run in runs} - {total.run_id for total in stored}
+    clicked = Click.objects.filter(link__run__in=rest).values_list("link__run")
+    answered = Answer.objects.filter(Answer.IS_STANDING, run__in=rest).values_list("run")
+    credited = GoalCredit.objects.filter(run__in=rest).values_list("run")
+    replied = Incoming.objects.filter(run__in=runs).values_list("run")
+    may_drive_away = [run for run in runs if run.mode != Run.Mode.SERVICE]
+    return {
+        "clicked": _among(
+            Link.objects.filter(run__in=runs).values_list("run", flat=True),
+            *clicked.annotate(people=clicks.count_people()),
+            *((total.run_id, total.clicked) for total in stored),
+        ),
+        "answered": _among(
+            (run.pk for run in runs if Message.of(run.version).every_choice),
+            *answered.annotate(people=Count("delivery", distinct=True)),
+            *((total.run_id, total.answered) for total in stored),
+        ),
+        "goal": _among(
+            (run.pk for run in runs if run.campaign.goal_event),
+            *credited.annotate(people=Count(goals.PERSON, distinct=True)),
+            *((total.run_id, total.goals) for total in stored),
+        ),
+        "replied": _among(
+            (run.pk for run in runs if run.bot.has_inbox and run.bot.receives_updates),
+            *replied.annotate(people=Count("conversation", distinct=True)).order_by(),
+        ),
+        "unsubscribed": {run.pk: run.unsubscribes for run in may_drive_away},
+        "blocked": {run.pk: run.blocks for run in may_drive_away},
+    }
+
+
+def _among(measured: Iterable[int], *counts: tuple[int, int]) -> dict[int, int]:
+    """People by run, for the runs that measure it, and any others where someone did it."""
+    return dict.fromkeys(measured, 0) | {run_id: people for run_id, people in counts if people}
