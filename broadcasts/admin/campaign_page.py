@@ -84,13 +84,15 @@ class CampaignPage(EditableAdmin):
 
     def context(self, request: HttpRequest, campaign: Campaign) -> dict[str, object]:
         is_own = campaign.pk and not automation_of(campaign)
+        latest_runs = trend.of(campaign) if campaign.pk else []
         return {
             "bot": campaign.bot,
             "offers_bots": not campaign.pk and actor_of(request).bots().count() > 1,
             "offers_templates": not campaign.pk and templates.of(campaign.bot).exists(),
             "automation": automation_of(campaign),
             "steps": NextSteps(campaign, actor_of(request)),
-            "trend": trend.of(campaign) if campaign.pk else [],
+            "trend": latest_runs,
+            "trend_chart": trend.chart(latest_runs),
             "can_add_arm": post_tabs.can_add_arm(campaign),
             "has_uploads": uploads_of(campaign.bot).exists(),
             "has_audience": not campaign.service or bool(versions.audience_of(campaign)),
