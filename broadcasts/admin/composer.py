@@ -112,7 +112,7 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
 def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Response:
     """Apart from the preview, since it reads the whole audience, and typing does not change it."""
     try:
-        recipients = form.recipients()
+        recipients = form.counted()
         of_variants = cache(lambda *variants: readers.counts(variants, recipients))
         counts = of_variants(*_variants(form))
         of_parts = {part: of_variants(*part.variants()) for part in form.part_forms}

@@ -67,13 +67,14 @@ class Account:
 
 def of(listed: RecipientList, audience: Audience, message: Message | None) -> Account:
     """As things stand now. A list that has been sent keeps the groups that it had then."""
+    if listed.run_id:
+        fixed = listed.rows.values_list("line", "group", "subscriber")
+        return Account(listed, {line: Verdict(group, person) for line, group, person in fixed}, {})
     columns = ("pk", "line", "data", "group", "subscriber")
     stored, rows = {}, []
     for pk, line, data, group, person in listed.rows.order_by("line").values_list(*columns):
         stored[line] = pk, Verdict(group, person)
         rows.append(Row(line, data, group == Group.MALFORMED))
-    if listed.run_id:
-        return Account(listed, {line: verdict for line, (_pk, verdict) in stored.items()}, {})
     verdicts = judge(listed, rows, audience, message)
     changed = {pk: verdicts[line] for line, (pk, old) in stored.items() if verdicts[line] != old}
     return Account(listed, verdicts, changed)

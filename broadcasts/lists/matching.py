@@ -1,5 +1,6 @@
 """Finds the subscribers whom a list's cells name."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
@@ -39,7 +40,9 @@ def key_of(listed: RecipientList, text: str) -> str:
         return phones.ending(text)
     if listed.match == _Match.USERNAME:
         return cells.BEFORE_A_USERNAME.sub("", text.lower())
-    return text if listed.match == _Match.EXTERNAL_ID else values.folded(" ".join(text.split()))
+    if listed.match == _Match.EXTERNAL_ID:
+        return unicodedata.normalize("NFC", text)
+    return values.folded(" ".join(text.split()))
 
 
 def is_same(listed: RecipientList, cell: str, own: str) -> bool:

@@ -22,11 +22,12 @@ MOST_ROWS = 200_000
 
 _Match = RecipientList.Match
 _OWN_MATCHES = (_Match.CHAT_ID, _Match.EXTERNAL_ID, _Match.USERNAME)
+_NAMING_ROLES = (Role.CHAT_ID, Role.EXTERNAL_ID, Role.USERNAME)
 _EMAIL = re.compile("e_?mail|почта|邮箱")
-_EXTERNAL_ID = re.compile("external_?id")
 # A formula's error is no more a value than an empty cell is.
 _NO_VALUE = cells.NULLS | {"", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _SAMPLE = 200
+_LONGEST_KEY_HEADING = 40  # a longer cell is a title, or a whole line that was split wrongly
 
 
 class Row(NamedTuple):
@@ -74,9 +75,13 @@ def read(file: IO[bytes], file_name: str, bot: Bot, wishes: Wishes) -> Sheet:
     known = {*attributes.names(bot), *map(_name_for, filter(None, [wishes.column, wishes.match]))}
     table = tables.read_as_shown(file, partial(_is_key, known), wishes.encoding, wishes.sheet)
     names, rows = list(_names(table.header)), list[Row]()
+    key_headings = {
+        (n, heading) for n, heading in enumerate(table.header) if _is_key(known, heading)
+    }
     for line, given in table.rows():
-        if line in table.passed_over:
-            continue
+        if not key_headings.isdisjoint(enumerate(given)):
+            words = _("Line %d starts another list, with other headings. Upload one at a time.")
+            raise Refusal(words % line)
         data = {name: c for name, c in zip(names, given, strict=False) if c not in _NO_VALUE}
         if sum(map(len, given)) > message_data.MOST_CHARACTERS:
             words = _("Line %(line)d has more than %(most)d characters.")
@@ -136,7 +141,7 @@ def _proposals(sheet: Sheet, bot: Bot) -> Iterator[tuple[str, str]]:
     of_ids = [name for name in names if roles[name] is Role.CHAT_ID]
     sure = (name for name in of_ids if columns.surely_names_chat_ids(headings[name]))
     yield from ((name, _Match.CHAT_ID) for name in sure)
-    yield from ((name, _Match.EXTERNAL_ID) for name in names if _EXTERNAL_ID.fullmatch(name))
+    yield from ((name, _Match.EXTERNAL_ID) for name in names if roles[name] is Role.EXTERNAL_ID)
     for kind in (phones.NAME, _EMAIL):
         own = [each.name for each in bot.attributes.all() if kind.search(each.name)]
         for name in filter(kind.search, names):
@@ -149,13 +154,13 @@ def _proposals(sheet: Sheet, bot: Bot) -> Iterator[tuple[str, str]]:
 
 
 def _is_key(known: set[str], heading: str) -> bool:
-    if len(heading) > 40:  # a title, or a whole line that is split wrongly
+    if not 0 < len(heading) <= _LONGEST_KEY_HEADING:
         return False
     name = _name_for(heading)
-    if name in known or columns.role_of(heading) in (Role.CHAT_ID, Role.USERNAME):
+    if name in known or columns.role_of(heading) in _NAMING_ROLES:
         return True
     is_short = name.count("_") < 3 and not re.search(r"[\d,;|\t@]", heading)
-    return is_short and any(kind.search(name) for kind in (phones.NAME, _EMAIL, _EXTERNAL_ID))
+    return is_short and any(kind.search(name) for kind in (phones.NAME, _EMAIL))
 
 
 def _column(sheet: Sheet, wanted: str) -> str:

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, cast
 from uuid import uuid4
@@ -27,6 +28,7 @@ from broadcasts.campaigns import campaigns, defaults
 from broadcasts.composing import data as given_data
 from broadcasts.composing import examples, posts, versions
 from broadcasts.composing.message import Message, Place
+from broadcasts.lists import accounting
 from broadcasts.models import Campaign, Part
 from subscribers import segments, selection, values
 from subscribers.audiences import Audience
@@ -173,6 +175,17 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
             [*audience.get("segments", []), *audience.get("excluded_segments", [])]
         )
         return selection.recipients(self.instance.bot_id, audience)
+
+    def counted(self) -> QuerySet[Subscriber]:
+        recipients, listed = self.recipients(), self.instance.recipient_list
+        if not listed:
+            return recipients
+        if not listed.is_waiting:
+            return recipients.none()
+        message = None
+        with suppress(Refusal):  # the preview names the fault
+            message = self.compose(check_length=False)
+        return accounting.of(listed, self.audience(), message).recipients
 
     def _rule_out_options(self, bot: Bot) -> None:
         for name, reason in defaults.impossible(bot).items():

@@ -34,6 +34,10 @@ class MessageForm(forms.BaseForm):
     def recipients(self) -> QuerySet[Subscriber]:
         raise NotImplementedError
 
+    def counted(self) -> QuerySet[Subscriber]:
+        """The recipients, where finding them exactly costs too much for each preview."""
+        return self.recipients()
+
     def compose(self, check_length: bool = True) -> Message:
         """The whole message, as it is typed."""
         raise NotImplementedError

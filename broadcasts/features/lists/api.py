@@ -6,8 +6,8 @@ from typing import Annotated
 from ninja import File, Form, Query, Schema, Status, UploadedFile
 from pydantic import Field
 
-from broadcasts.api.access import Request, find, find_campaign, find_run
-from broadcasts.api.errors import blaming
+from broadcasts.api.access import Request, find_campaign, find_run
+from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, Cursor, responses
 from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
@@ -114,7 +114,9 @@ def list_rows_of_run(request: Request, run_id: int, cursor: Query[RowCursor]) ->
 
 
 def _of_campaign(campaign: Campaign) -> Account:
-    listed, message = find(campaign.lists.all(), "campaign_id", pk=campaign.recipient_list_id), None
+    if not (listed := campaign.recipient_list):
+        raise Problem(404, "The campaign has no list.", "campaign_id")
+    message = None
     with suppress(Refusal):
         message = Message.of(versions.draft(campaign))
     return accounting.of(listed, versions.audience_of(campaign), message)
@@ -122,7 +124,9 @@ def _of_campaign(campaign: Campaign) -> Account:
 
 def _of_run(request: Request, run_id: int, permission: str) -> Account:
     run = find_run(request, run_id, permission)
-    return accounting.of(find(RecipientList.objects.all(), "run_id", run=run), {}, None)
+    if not (listed := RecipientList.objects.filter(run=run).first()):
+        raise Problem(404, "The run has no list.", "run_id")
+    return accounting.of(listed, {}, None)
 
 
 def _describe(account: Account) -> Json:

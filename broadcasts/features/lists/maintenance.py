@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from broadcasts.lists import accounting, matching
-from broadcasts.models import ListRow, RecipientList, Schedule
-from subscribers.models import Subscriber
+from broadcasts.models import Campaign, ListRow, RecipientList, Schedule
+from subscribers.models import Attribute, Subscriber
 from subscribers.redaction import Redactor
 
 # Rows are stored before their campaign refers to them.
@@ -46,6 +46,12 @@ def erase(person: Subscriber, _route: str) -> None:
             for row in alike.filter(subscriber=None) if listed.run_id else alike:
                 if matching.is_same(listed, row.data[listed.key_column], own):
                     row.delete()
+
+
+def campaigns_matching(attribute: Attribute) -> QuerySet[Campaign]:
+    """Those whose list needs the attribute, and has yet to be sent."""
+    waiting = RecipientList.objects.filter(attribute=attribute, run=None, totals__isnull=True)
+    return Campaign.objects.filter(recipient_list__in=waiting)
 
 
 def _erase_mentions(listed: RecipientList, person: Subscriber) -> None:

@@ -7,7 +7,15 @@ from zoneinfo import ZoneInfo
 import pytest
 import time_machine
 
-from broadcasts.campaigns import amendments, campaigns, direct, recipient_lists, runs, templates
+from broadcasts.campaigns import (
+    amendments,
+    attribute_changes,
+    campaigns,
+    direct,
+    recipient_lists,
+    runs,
+    templates,
+)
 from broadcasts.composing import versions
 from broadcasts.lists import checks
 from broadcasts.lists.reading import Wishes
@@ -119,6 +127,10 @@ def test_ways_of_matching(bot):
     assert "Usernames change hands" in forecast.of(by_name).warnings[0]
     with pytest.raises(Refusal, match="The columns are: Pupil, Fee"):
         listed(bot, "Pupil,Fee\n007,5000000")
+    with pytest.raises(Refusal, match="Line 3 starts another list"):
+        listed(bot, "Email,Owed\na@x.org,5\nEmail,Refund\nb@x.org,6")
+    with pytest.raises(Refusal, match="uses it"):
+        attribute_changes.check_deletable(bot.attributes.get())
     named = listed(bot, "Pupil,Fee\n007,5", "Hi", column="Pupil", match="external_id")
     assert groups(named) == ["ready"]
 

@@ -40,7 +40,12 @@ def test_only_those_with_the_right_read_the_rows(bot, login):
     confirmation = manager.get(address(Campaign, "send", ids=campaign.pk)).text
     assert "Use SECRET-1" in confirmation and "Matches nobody" in confirmation
     assert "Use =SECRET-3&lt;b&gt;" in manager.get(address(campaign, "list_preview", row=3)).text
+    stepped = address(campaign, "list_preview", list=request.version.audience["list"], row=4)
+    assert "SECRET-9" in manager.get(f"{stepped}&version={request.version_id}").text
+    count = address(Campaign, "preview", campaign=campaign.pk, count="")
+    assert "2 recipients" in viewer.post(count, {"text": TEXT}).text
     run = drained(start(campaign))
+    assert "Use SECRET-1" in manager.post(address(run, "preview"), {"text": TEXT}).text
     pages = [address(request), address(run), address(run.deliveries.first())]
 
     for page in [*pages, address(campaign, "list_rows")]:
