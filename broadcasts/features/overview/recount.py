@@ -5,7 +5,7 @@ Counting someone again changes nothing, so it is enough never to overlook anyone
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
@@ -29,6 +29,7 @@ from subscribers.models import (
 
 STAY = timedelta(days=30)
 
+_EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 _Row = tuple[Any, ...]
 _Shape = TypeVar("_Shape")
 
@@ -106,7 +107,8 @@ class Recount:
 
     def _spans(self, person: Person, moved: list[Movement], old: Sequence[Span]) -> list[Span]:
         def day_of(moment: datetime) -> date:
-            return min(moment, self._now).astimezone(self._zones[person.bot_id]).date()
+            possible = max(_EARLIEST, min(moment, self._now))  # a relayed date can be anything
+            return possible.astimezone(self._zones[person.bot_id]).date()
 
         exits = moved[1::2]
         if self._are_erased and len(moved) % 2:

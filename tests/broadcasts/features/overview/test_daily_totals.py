@@ -2,7 +2,7 @@
 
 import random
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from html import unescape
 from importlib import import_module
 from threading import Event, Thread
@@ -196,6 +196,15 @@ def test_days_follow_a_change_of_the_bots_zone(db):
     bot.save()
 
     assert [day.day for day in overview_of(bot).days] == [evening.date() + DAY]
+
+
+@pytest.mark.any_database
+def test_impossible_dates_are_counted_too(db):
+    bot = make_bot(people=2, time_zone="America/Lima")
+    for chat_id, year in ((1, 1), (2, 9999)):
+        bot.subscribers.filter(chat_id=chat_id).update(joined_at=datetime(year, 1, 1, tzinfo=UTC))
+
+    assert figures(bot) == {"at_start": 1, "new": 1, "at_end": 2}
 
 
 def test_a_count_that_is_cut_short_or_overtaken_goes_on_and_shows_no_wrong_figure(db, admin):
