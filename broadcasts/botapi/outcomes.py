@@ -21,6 +21,7 @@ class Verdict(StrEnum):
     CHAT_NOT_FOUND = auto()
     NEVER_STARTED = auto()
     NO_RIGHTS = auto()
+    NO_VOICE = auto()
     MIGRATED = auto()
     FILE_REFUSED = auto()
     CONTENT_REJECTED = auto()
@@ -59,6 +60,7 @@ _DESCRIPTIONS = {
         r"|file must be non-empty|is too big|entit(y|ies)_|can't be mixed"
         r"|wrong http url|can't use the media|group send failed|unsupported extension"
         r"|protected content|photo_save_file_invalid|document_invalid|poll (question|data)"
+        r"|wrong video note|wrong quiz|quiz_|must be the same for all"
     ),
     Verdict.BLOCKED: r"blocked by the user|user_is_blocked",
     Verdict.KICKED: r"bot was kicked|bot is not a member|channel_private",
@@ -69,6 +71,7 @@ _DESCRIPTIONS = {
         r"not enough rights|need administrator rights|no write access|thread not found"
         r"|topic_closed|chat_(write|send_\w+)_forbidden|polls can't be sent to channel"
     ),
+    Verdict.NO_VOICE: r"voice_messages_forbidden|restricted receiving of (voice|video)",
     Verdict.FILE_REFUSED: r"(wrong|invalid) (remote )?file identifier|file_reference_|file of type",
     Verdict.NOT_ELIGIBLE: r"floodskip_not_allowed",
     Verdict.MESSAGE_GONE: r"message (to (edit|delete) )?not found|message_id_invalid",

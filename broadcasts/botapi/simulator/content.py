@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.simulator import markup
+from broadcasts.botapi.simulator import files, markup
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
@@ -83,8 +83,10 @@ def keyboard(params: Json, chat: Chat) -> list[list[Json]] | None:
     return rows
 
 
-def file(bot: SimulatedBot, kind: str, given: Any, params: Json | None = None) -> Json:
+def file(bot: SimulatedBot, kind: str, given: Any, params: Json) -> Json:
     """`given` is a `file_id`, or the name and bytes of an upload. An id keeps its first name."""
+    if isinstance(given, str) and given.startswith("attach://"):
+        given = params.get(given.removeprefix("attach://"), given)
     file_id = given if isinstance(given, str) else _upload(bot, kind, *given)
     if file_id not in bot.files:
         raise ApiError(400, "wrong file identifier/HTTP URL specified")
@@ -93,15 +95,12 @@ def file(bot: SimulatedBot, kind: str, given: Any, params: Json | None = None) -
         raise ApiError(400, f"can't use file of type {stored_kind.title()} as {kind.title()}")
     digest = hashlib.sha256(data).hexdigest()
     described = {"kind": kind, "file_id": file_id, "file_name": name, "sha256": digest}
-    for option in (
-        "width",
-        "height",
-        "duration",
-        "supports_streaming",
-        "disable_content_type_detection",
-    ):
-        if params and option in params:
-            described[option] = structured(params[option])
+    described |= {name: structured(params[name]) for name in files.OPTIONS if name in params}
+    if described.get("length", 0) > 640:
+        raise ApiError(400, "wrong video note length")
+    if kind == "video" and (cover := params.get("cover")):
+        uploads = {name: value for name, value in params.items() if isinstance(value, tuple)}
+        described["cover"] = file(bot, "photo", cover, uploads)
     return described
 
 
@@ -110,6 +109,7 @@ def _upload(bot: SimulatedBot, kind: str, name: str, data: bytes) -> str:
         raise ApiError(400, "file must be non-empty")
     if len(data) > (10 if kind == "photo" else 50) * _MEGABYTE:
         raise ApiError(413, "Request Entity Too Large")
+    files.check_format(kind, data)
     if kind == "photo":
         try:
             short, long = sorted(Image.open(io.BytesIO(data)).size)

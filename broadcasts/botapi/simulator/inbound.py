@@ -62,6 +62,8 @@ def _write(bot: SimulatedBot, chat: Chat, action: Json, common: Json) -> Json:
     kind, written = "message", {"incoming": True, "html": html, **asdict(parsed)}
     if "file" in action:
         written["file"] = downloads.take(bot, action["file"])
+    if poll := action.get("other", {}).get("poll"):
+        written["poll"] = poll
     if stored := chat.find(action.get("edit")):
         stored |= written | {"edits": stored.get("edits", 0) + 1}
         kind = "edited_message"

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.simulator import content, downloads, polls
+from broadcasts.botapi.simulator import content, downloads, files, polls
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
@@ -24,8 +24,7 @@ def as_message(bot: SimulatedBot, chat: Chat, message: Json) -> Json:
         del shown["text"]
         shown["poll"] = poll
     if file := message.get("file"):
-        described = {"file_id": file["file_id"], "file_unique_id": file["sha256"][:16]}
-        shown[file["kind"]] = [described] if file["kind"] == "photo" else described
+        shown[file["kind"]] = files.as_field(file)
     return shown
 
 
@@ -46,8 +45,11 @@ def _deliver(bot: SimulatedBot, params: Json, chat: Chat, messages: list[Json]) 
 
 
 def _send(kind: str | None, bot: SimulatedBot, params: Json) -> Json:
-    message = content.words(params, "caption" if kind else "text")
+    written = {} if kind in files.UNCAPTIONED else params
+    message = content.words(written, "caption" if kind else "text")
     chat = bot.recipient(params)
+    if chat.state == "no_voice" and kind in ("voice", "video_note"):
+        raise ApiError(400, "VOICE_MESSAGES_FORBIDDEN")
     content.check_length(message, is_caption=bool(kind))
     message["buttons"] = content.buttons(params)
     if kind:
@@ -68,17 +70,11 @@ def _send_album(bot: SimulatedBot, params: Json) -> list[Json]:
     chat = bot.recipient(params)
     if not 2 <= len(items) <= 10:
         raise ApiError(400, "too many messages to send as an album")
-    kinds = {item["type"] for item in items}
-    if "animation" in kinds or (len(kinds) > 1 and kinds != {"photo", "video"}):
-        raise ApiError(400, "document can't be mixed with other media types")
+    files.check_album(items, params)
     for item, message in zip(items, messages, strict=True):
         content.check_length(message, is_caption=True)
-        given = params.get(item["media"].removeprefix("attach://"), item["media"])
-        message |= {
-            "file": content.file(bot, item["type"], given, item),
-            "buttons": [],
-            "album": True,
-        }
+        file = content.file(bot, item["type"], item["media"], params | item)
+        message |= {"file": file, "buttons": [], "album": True}
     return _deliver(bot, params, chat, messages)
 
 
@@ -105,9 +101,25 @@ def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
         raise ApiError(400, "message to edit not found")
     if "keyboard" in message:
         raise ApiError(400, "message can't be edited")
-    if "poll" in message or ("file" in message) != (key == "caption"):
+    file = message.get("file", {})
+    if "poll" in message or file.get("kind") in files.UNCAPTIONED or bool(file) != (key != "text"):
         raise ApiError(400, f"there is no {key} in the message to edit")
-    if all(message[name] == changes[name] for name in ("text", "entities", "buttons")):
+    if file.get(files.ABOVE, False) != (is_above := params.get(files.ABOVE, False)):
+        changes["file"] = file | {files.ABOVE: is_above}
+    return _change(bot, chat, message, changes)
+
+
+def _edit_buttons(bot: SimulatedBot, params: Json) -> Json:
+    chat, buttons = bot.recipient(params), content.buttons(params)
+    bot.spend(1, paid=False)
+    chat.refuse_if_closed()
+    if not (message := chat.find(params.get("message_id"))):
+        raise ApiError(400, "message to edit not found")
+    return _change(bot, chat, message, {"buttons": buttons})
+
+
+def _change(bot: SimulatedBot, chat: Chat, message: Json, changes: Json) -> Json:
+    if all(message[name] == value for name, value in changes.items() if name != "html"):
         raise ApiError(400, "message is not modified: the new content and markup are the same")
     message |= changes | {"edits": message.get("edits", 0) + 1}
     return as_message(bot, chat, message)
@@ -124,12 +136,10 @@ def _edit_media(bot: SimulatedBot, params: Json) -> Json:
     if not (message := chat.find(params.get("message_id"))):
         raise ApiError(400, "message to edit not found")
     kinds = {item["type"], message.get("file", {}).get("kind")}
-    if "poll" in message or (
-        message.get("album") and kinds - {"photo", "video"} and kinds - {item["type"]}
-    ):
+    breaks_album = message.get("album") and kinds - {"photo", "video"} and kinds - {item["type"]}
+    if "poll" in message or breaks_album or kinds.intersection(files.UNREPLACEABLE):
         raise ApiError(400, "message can't be edited")
-    given = params.get(item["media"].removeprefix("attach://"), item["media"])
-    changes |= {"file": content.file(bot, item["type"], given, item)}
+    changes |= {"file": content.file(bot, item["type"], item["media"], params | item)}
     message |= changes | {"buttons": content.buttons(params), "edits": message.get("edits", 0) + 1}
     return as_message(bot, chat, message)
 
@@ -205,15 +215,13 @@ def _set_commands(bot: SimulatedBot, params: Json) -> bool:
 METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
     "getme": lambda bot, params: bot.user,
     "sendmessage": partial(_send, None),
-    **{
-        f"send{kind}": partial(_send, kind)
-        for kind in ("photo", "video", "animation", "audio", "document")
-    },
+    **{f"send{kind.replace('_', '')}": partial(_send, kind) for kind in files.KINDS},
     "sendmediagroup": _send_album,
     "sendpoll": _send_poll,
     "copymessage": _copy,
     "editmessagetext": partial(_edit, "text"),
     "editmessagecaption": partial(_edit, "caption"),
+    "editmessagereplymarkup": _edit_buttons,
     "editmessagemedia": _edit_media,
     "deletemessage": _delete,
     "deletemessages": _delete_several,

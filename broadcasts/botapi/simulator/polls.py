@@ -20,7 +20,7 @@ def made(params: Json, chat: Chat) -> Json:
         raise ApiError(400, "poll must have from 1 to 12 options of at most 100 characters")
     if chat.type == "channel" and not is_anonymous:
         raise ApiError(400, "non-anonymous polls can't be sent to channel chats")
-    return {
+    poll = {
         "id": str(secrets.randbits(62)),
         "question": question,
         "options": [{"text": option, "voter_count": 0} for option in options],
@@ -30,11 +30,23 @@ def made(params: Json, chat: Chat) -> Json:
         "type": "regular",
         "allows_multiple_answers": structured(params.get("allows_multiple_answers", False)),
     }
+    return poll | _quiz(params, len(options)) if params.get("type") == "quiz" else poll
+
+
+def _quiz(params: Json, options: int) -> Json:
+    right, explanation = structured(params.get("correct_option_ids")), params.get("explanation", "")
+    if not right or right != sorted(set(right) & set(range(options))):
+        raise ApiError(400, "wrong quiz correct_option_ids specified")
+    if len(explanation) > 200 or explanation.count("\n") > 2:
+        raise ApiError(400, "quiz explanation is too long")
+    return {"type": "quiz", "correct_option_ids": right, "explanation": explanation}
 
 
 def vote(message: Json, person: Json, option_ids: list[int]) -> list[Json]:
     """The updates that follow. No options retract the vote."""
     votes = message.setdefault("votes", {})
+    if message["poll"]["type"] == "quiz":  # whose first answer stands
+        option_ids = votes.get(str(person["id"])) or option_ids
     votes[str(person["id"])] = option_ids
     counts = Counter(option for chosen in votes.values() for option in set(chosen))
     options = [

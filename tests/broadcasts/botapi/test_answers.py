@@ -33,6 +33,10 @@ ANSWERS = {
         (400, "non-anonymous polls can't be sent to channel chats"),
         (400, ALBUM % "CHAT_SEND_PHOTOS_FORBIDDEN"),
     ],
+    "no_voice": [
+        (400, "VOICE_MESSAGES_FORBIDDEN"),
+        (400, "user restricted receiving of video note messages"),
+    ],
     "content_rejected": [
         (400, 'can\'t parse entities: Unsupported start tag "chat not found" at byte offset 0'),
         (400, "message text is empty"),

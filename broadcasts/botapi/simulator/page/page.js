@@ -48,9 +48,19 @@ function pollRows({ poll, votes = {}, message_id }) {
   return poll.options.map(({ text, voter_count }, n) => {
     const others = poll.allows_multiple_answers ? mine.filter((each) => each !== n) : [];
     const onclick = () => act({ vote: mine.includes(n) ? others : [...others, n], message_id });
-    const option = make("button", { onclick, ariaPressed: `${mine.includes(n)}` }, `${mine.includes(n) ? "●" : "○"} ${text} · ${voter_count}`);
+    const mark = mine.length && poll.correct_option_ids?.includes(n) ? "✓" : mine.includes(n) ? "●" : "○";
+    const option = make("button", { onclick, ariaPressed: `${mine.includes(n)}` }, `${mark} ${text} · ${voter_count}`);
     return make("div", { className: "row" }, option);
   });
+}
+
+function shownFile({ kind, file_id, file_name, cover, has_spoiler }) {
+  const [src, className] = [`${botPath()}/files/${file_id}`, has_spoiler ? `${kind} veiled` : kind];
+  if (kind === "photo" || (kind === "sticker" && /\.webp$/i.test(file_name))) return make("img", { src, className, alt: file_name });
+  if (kind === "voice") return make("audio", { src, controls: true, ariaLabel: file_name });
+  if (kind !== "video" && kind !== "video_note") return make("div", {}, `📎 ${file_name}`);
+  const poster = cover && { poster: `${botPath()}/files/${cover.file_id}` };
+  return make("video", { src, className, controls: true, ariaLabel: file_name, ...poster });
 }
 
 function bubble(message, lastTap) {
@@ -63,10 +73,11 @@ function bubble(message, lastTap) {
   body.lastChild.append(" ", message.incoming
     ? make("button", { onclick: () => writeAbout({ edit: message.message_id }, "Editing", message.text) }, "Edit")
     : make("button", { onclick: () => writeAbout({ reply_to: message.message_id }, "Replying") }, "Reply"));
-  if (file?.kind === "photo") body.prepend(make("img", { src: `${botPath()}/files/${file.file_id}`, alt: file.file_name }));
-  else if (file) body.prepend(make("div", {}, `📎 ${file.file_name}`));
+  if (file?.show_caption_above_media) body.lastChild.before(shownFile(file));
+  else if (file) body.prepend(shownFile(file));
   const rows = (message.buttons ?? []).map((row) => make("div", { className: "row" }, ...row.map((b) => button(message, b))));
   if (message.poll) rows.unshift(...pollRows(message));
+  if (message.votes && message.poll.explanation) rows.push(make("small", {}, `💡 ${message.poll.explanation}`));
   if (lastTap?.answer) rows.push(make("small", { role: "status" }, lastTap.answer));
   return make("article", { className: message.incoming ? "incoming" : "" }, body, ...rows);
 }
