@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from broadcasts.campaigns import campaigns, defaults
-from broadcasts.models import Campaign, Run
+from broadcasts.models import Campaign, Delivery, Run
 from broadcasts.models.run_groups import RunGroup
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
@@ -58,7 +58,20 @@ def _query(given: FollowUp) -> Q:
     if run.cleaned:  # its rows may be half gone
         return Q(pk__in=[])
     rows = run.deliveries.filter(RunGroup(given["group"]).condition(run))
-    return Q(Exists(rows.filter(subscriber=OuterRef("pk")))) & ~_has_left_its_topics(run)
+    found = Q(Exists(rows.filter(subscriber=OuterRef("pk")))) & ~_has_left_its_topics(run)
+    return found & ~_has_been_made_up_to(run) if given["group"] == RunGroup.MISSED else found
+
+
+def _has_been_made_up_to(run: Run) -> Q:
+    """So that two drafts for those who missed it reach nobody twice."""
+    follow_ups = run.bot.runs.filter(
+        kind=Run.Kind.SEND,
+        pk__gt=run.pk,
+        version__audience__selection__follow_up__run=run.pk,
+        version__audience__selection__follow_up__group=RunGroup.MISSED.value,
+    )
+    rows = Delivery.objects.filter(run__in=follow_ups, subscriber=OuterRef("pk"))
+    return Q(Exists(rows.exclude(state__in=(Delivery.State.FAILED, Delivery.State.SKIPPED))))
 
 
 def _has_left_its_topics(run: Run) -> Q:

@@ -48,7 +48,7 @@ class RunGroup(models.TextChoices):
         # What an erased person did cannot be known.
         found = Q(state=_State.SENT, subscriber__isnull=False) & ~_OPPOSITES[self].condition(run)
         if self == RunGroup.NO_GOAL:  # a buyer is a buyer, whichever message has the credit
-            events = Event.objects.filter(name=run.campaign.goal_event, at__gte=run.started_at)
+            events = Event.objects.filter(name=goal_of(run), at__gte=run.started_at)
             found &= ~_has_any(events)
         return found
 
@@ -58,6 +58,11 @@ _OPPOSITES = {
     RunGroup.NOT_ANSWERED: RunGroup.ANSWERED,
     RunGroup.NO_GOAL: RunGroup.GOAL,
 }
+
+
+def goal_of(run: Run) -> str:
+    """The name of the event at which it aims, or empty."""
+    return run.campaign.goal_event or (run.step.automation.goal_event if run.step else "")
 
 
 def _has_any(rows: QuerySet[Click] | QuerySet[GoalCredit] | QuerySet[Event]) -> Q:

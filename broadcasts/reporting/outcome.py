@@ -15,12 +15,16 @@ from subscribers import money
 
 def in_words(summary: Summary, rates: Sequence[Rate], value: Decimal) -> str:
     worth = money.in_words(value, summary.run.bot.currency) if value else ""
-    return " ".join([_reach(summary), *_responses(rates, worth)])
+    held_out = sum(group.count for group in summary.groups if group.reason == Reason.CONTROL)
+    sentences = [_reach(summary, summary.total - held_out), *_responses(rates, worth)]
+    if held_out:
+        words = ngettext("%(count)s more was held out.", "%(count)s more were held out.", held_out)
+        sentences.insert(1, words % {"count": intcomma(held_out)})
+    return " ".join(sentences)
 
 
-def _reach(summary: Summary) -> str:
+def _reach(summary: Summary, total: int) -> str:
     run, done = summary.run, summary.counts["sent"]
-    total = summary.total - sum(g.count for g in summary.groups if g.reason == Reason.CONTROL)
     if not (done or run.ended_at):
         is_new = not run.parent_id
         return _("Nothing has been sent yet.") if is_new else _("Nothing has been changed yet.")

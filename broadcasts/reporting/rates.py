@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.composing.message import Message
 from broadcasts.models import Answer, Click, GoalCredit, Incoming, Link, Run, RunTotal
+from broadcasts.models.run_groups import goal_of
 from broadcasts.reporting import clicks, goals, large_runs
 
 Measure = Literal["clicked", "answered", "goal", "replied", "unsubscribed", "blocked"]
@@ -72,9 +73,10 @@ class Rate:
 def of(run: Run, now: datetime) -> list[Rate]:
     if run.parent_id or not run.sent:
         return []
-    own = large_runs.cached(f"rates:{run.pk}", run.sent, lambda: _shares([run]))
+    goal = goal_of(run)
+    own = large_runs.cached(f"rates:{run.pk}", run.sent, lambda: _shares([run], goal))
     earlier = _earlier_runs(run)
-    usual = _shares(earlier, list(RunTotal.objects.filter(run__in=earlier)))
+    usual = _shares(earlier, goal, list(RunTotal.objects.filter(run__in=earlier)))
     is_rising = now - (run.ended_at or now) < _STILL_RISING
     return [Rate(measure, share, usual.get(measure), is_rising) for measure, share in own.items()]
 
@@ -83,16 +85,23 @@ def _earlier_runs(run: Run) -> list[Run]:
     """A bot's broadcasts are compared with each other, and a campaign's days of direct messages."""
     alike = run.campaign.runs.rolling() if run.is_rolling else run.bot.runs.broadcasts()
     ended = alike.filter(parent=None, pk__lt=run.pk, sent__gt=0).exclude(ended_at=None)
-    latest = ended.select_related("bot", "campaign", "version").defer("timeline", "data")
+    latest = ended.select_related("bot", "campaign", "version", "step__automation").defer(
+        "timeline", "data"
+    )
     return list(latest.order_by("-pk")[:_USUAL_RUNS])
 
 
-def _shares(runs: Sequence[Run], stored: Sequence[RunTotal] = ()) -> dict[Measure, Share]:
+def _shares(
+    runs: Sequence[Run], goal: str, stored: Sequence[RunTotal] = ()
+) -> dict[Measure, Share]:
     """Each measure is taken over those of the runs that count it."""
     sent = {run.pk: run.sent for run in runs}
+    by_measure = _people_by_run(runs, stored)
+    alike = {run.pk for run in runs if goal_of(run) == goal}  # sign-ups are no measure for sales
+    by_measure["goal"] = {pk: people for pk, people in by_measure["goal"].items() if pk in alike}
     return {
         measure: Share(sum(people.values()), sum(sent[pk] for pk in people))
-        for measure, people in _people_by_run(runs, stored).items()
+        for measure, people in by_measure.items()
         if people
     }
 
@@ -119,7 +128,7 @@ def _people_by_run(
             *((total.run_id, total.answered) for total in stored),
         ),
         "goal": _among(
-            (run.pk for run in runs if run.campaign.goal_event),
+            (run.pk for run in runs if goal_of(run)),
             *credited.annotate(people=Count(goals.PERSON, distinct=True)),
             *((total.run_id, total.goals) for total in stored),
         ),

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from broadcasts.campaigns import runs
@@ -5,11 +6,13 @@ from broadcasts.models import Campaign
 from broadcasts.reporting import clicks
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
+from tests.browser.test_everyone_can_use_it import faults
 from tests.harness.data import make_bot, make_staff, send
 
 DRAWN = "Chart.getChart(document.querySelector('#%s canvas'))?.data.datasets.length === %d"
 
 
+@pytest.mark.any_database
 def test_watch_a_run_and_write_to_those_who_did_not_click(open_as, worker):
     bot = make_bot(people=300, rate=5)
     run = send(bot, '<a href="https://example.org/">Shop</a>', track_clicks=True)
@@ -26,6 +29,8 @@ def test_watch_a_run_and_write_to_those_who_did_not_click(open_as, worker):
 
     runs.cancel(run, OPERATOR)
     page.locator("#group-missed").wait_for()
+    expect(page.locator("#run-state")).to_have_text("Cancelled")
+    assert faults(page) == []
     page.locator("#group-not_clicked").get_by_role("link", name="Write to them").click()
     page.get_by_role("button", name="Write the message").dblclick()
     expect(page.locator("[name=name]")).to_have_value("Did not click: News")

@@ -53,13 +53,14 @@ def test_it_opens_with_the_outcome_and_rates_beside_the_usual_ones(admin, login)
     bot = make_bot(people=41)
     ended(send(make_bot(people=3), LINKS, track_clicks=True), clicked=[1, 2, 3])
     ended(send(bot, LINKS, track_clicks=True), clicked=range(1, 5), failed__refused=41)
-    uncounted = ended(send(bot, LINKS))
-    run = ended(send(bot, LINKS, track_clicks=True), range(1, 21), skipped__control=41)
+    uncounted = ended(send(bot, LINKS, goal_event="signup"))
+    run = send(bot, LINKS, track_clicks=True, goal_event="purchase")
+    run = ended(run, range(1, 21), skipped__control=41)
 
     page = words_on(admin.get(address(run)))
 
-    assert "Sent to 40 of 40 recipients. 20 clicked." in page
-    assert "Clicked 50.0% 20 people ▲ usually 10.0%" in page
+    assert "Sent to 40 of 40 recipients. 1 more was held out. 20 clicked." in page
+    assert "Clicked 50.0% 20 people ▲ usually 10.0% Reached goal 0.0% 0 people Unsub" in page
     assert "20 Did not click" in page and "Missed it" not in page
     assert "Clicks were not counted." in words_on(admin.get(address(uncounted)))
     clean_up_after(days=400)
@@ -148,6 +149,8 @@ def test_each_group_opens_its_people_and_becomes_a_drafts_audience(admin):
     for group, chat_ids in expected.items():
         listed = admin.get(address(Delivery, run=run.pk, group=group)).context["cl"].result_list
         assert {row.chat_id for row in listed} == audience(follow_up(admin, run, group)) == chat_ids
+    ended(start(follow_up(admin, run, "missed", copies="on")), skipped__capped=6)
+    assert audience(follow_up(admin, run, "missed")) == {6}
 
 
 @pytest.mark.any_database
