@@ -19,6 +19,7 @@ CASES = [
     ("answers.taps", "postgres"),
     ("calendar.month", "postgres"),
     ("overview.periods_of_a_million", "postgres"),
+    *((f"activity.{name}", "postgres") for name in ("counts", "order")),
     ("inbox.pages", "postgres"),
     ("million.million", "postgres"),
     ("million.search", "postgres"),

@@ -48,7 +48,7 @@ def with_every_tag(stand_in: Subscriber) -> Subscriber:
 def prepare(template: BoundTemplate) -> bool:
     """Points each such condition at the reader's tags. Returns whether there is one."""
     nodes = list(lookups.nodes_in(template))
-    if any(WORD in node.block_scope() for node in nodes):
+    if any(name == WORD for node in nodes for name in node.block_scope()):
         return False  # it is the name of a loop's item
     found = [path for node in nodes for each in node.expressions() for path in _tested(each)]
     for path in found:

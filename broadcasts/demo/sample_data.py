@@ -34,6 +34,7 @@ from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR
 from subscribers import attributes, clock, keys, tagging
 from subscribers.models import Bot, ConsentEvent, Route, Status, Subscriber, Tag
+from subscribers.segments import ready
 
 _BOT_ID = 100
 _PEOPLE = 480
@@ -184,6 +185,8 @@ def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:
     attributes.register(bot, ["books_bought", "birthday"])
     regular = {"field": "attribute", "name": "books_bought", "operator": "above", "value": "5"}
     bot.segments.create(name="Sample: regulars", conditions=[regular])
+    for each in ready.SEGMENTS.values():
+        bot.segments.create(name=f"Sample: {each.name.lower()}", conditions=each.conditions)
     birthday = {"field": "attribute", "name": "birthday", "operator": "anniversary", "value": ""}
     bot.segments.create(name="Sample: birthday today", conditions=[birthday])
     people = []

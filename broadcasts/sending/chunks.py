@@ -17,6 +17,9 @@ from subscribers.models import Subscriber
 # Bounds the time that one step may spend looking for the members of a sparse audience.
 _IDS_PER_STEP = 100_000
 _MOST_GROUPS_FIRST = 10_000
+# A run's first message waits for its first step.
+_FIRST_STEP = 1000
+_IDS_WORTH_A_STEP = 10_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def of_audience(run: Run, now: datetime) -> list[Chunk]:
     if rank is Rank.GROUPS:
         run.plan_start = passes.starting_point(run)
         chunks += _of_groups(run, now)
-        rank, cursor = passes.following(run, rank), 0
+        rank, cursor, room = passes.following(run, rank), 0, min(room, _FIRST_STEP)
     while True:
         stretch = passes.stretch(run, cursor)
         members = passes.audience(run).filter(passes.condition(run, rank))
@@ -45,7 +48,8 @@ def of_audience(run: Run, now: datetime) -> list[Chunk]:
         is_last = cursor >= run.plan_end and rank is Rank.REST
         if cursor >= run.plan_end and not is_last:
             rank, cursor = passes.following(run, rank), 0
-        ends_step = is_last or not room or end < stretch.last
+        has_gone_far = end - min(zones_by_id, default=end) > _IDS_WORTH_A_STEP
+        ends_step = is_last or not room or end < stretch.last or has_gone_far
         if zones_by_id or ends_step:
             chunks.append(Chunk(rows.order_by("pk"), columns, cursor, is_last, rank))
         if ends_step:

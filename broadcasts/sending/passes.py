@@ -15,7 +15,7 @@ from subscribers.models import Subscriber
 
 # Steps of this size round a circle keep falling into its widest gaps.
 _GOLDEN_SECTION = (5**0.5 - 1) / 2
-_SAMPLE = 1000
+_SAMPLE = 500
 
 
 class Stretch(NamedTuple):

@@ -9,7 +9,7 @@ from broadcasts.composing import markup
 from broadcasts.models import RecipientList
 from subscribers import attributes
 from subscribers.errors import Refusal
-from subscribers.models import Bot
+from subscribers.models import Bot, Tag
 
 
 class Editor(forms.Textarea):
@@ -28,6 +28,9 @@ class Editor(forms.Textarea):
         limit = {"data-most-text-bytes": markup.MOST_BYTES, "data-too-long": markup.too_long()}
         super().__init__({"rows": 8, **limit})
         self._attributes = attributes.names(bot) if lists_attributes else []
+        # One example is enough, and a topic is the likeliest.
+        usable = bot.tags.exclude(name__regex='["{}<>]').order_by("-public", "name")
+        self._tags = usable[:1] if lists_attributes else []
         self._columns = listed.headings if listed else {}
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, object]:
@@ -52,9 +55,14 @@ class Editor(forms.Textarea):
             ("username", _("Username"), "{{ username }}"),
             *((name, name, "{{ " + name + " }}") for name in stored),
             ("", _("Condition"), '{% if language == "de" %}Hallo{% else %}Hello{% endif %}'),
+            *(("", _("Only for a tag"), _only_for(tag)) for tag in self._tags),
         ]
         words = {"formats": formats, "fields": fields, "fallback_words": _("or “%s”")}
         return super().get_context(name, value, attrs) | words
+
+
+def _only_for(tag: Tag) -> str:
+    return f'{{% if tags contains "{tag.name}" %}}{_("Your words")}{{% endif %}}'
 
 
 class MessageField(forms.CharField):

@@ -29,6 +29,7 @@ def planned(bot):
 @pytest.mark.postgresql_only
 def test_a_run_newer_than_the_statistics_is_not_read_whole():
     bot, cursor = make_bot(people=20_000), connection.cursor()
+    bot.subscribers.filter(chat_id__gt=15_000).update(active_at=clock.now())
     planned(bot)
     Delivery.objects.update(state="sent")
     Run.objects.update(state="finished", ended_at=clock.now())
