@@ -21,6 +21,7 @@ from broadcasts.demo import (
     sample_drafts,
     sample_history,
     sample_inbox,
+    sample_list,
     sample_months,
     sample_newsletter,
     sample_sources,
@@ -89,6 +90,7 @@ def create() -> None:
     sample_audience.add(bot, now)
     sample_sources.add(bot, now)
     sample_newsletter.add(bot)
+    sample_list.add(bot)
 
 
 def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from django.db import connection
-from django.db.models import BigIntegerField, Count, QuerySet
+from django.db.models import BigIntegerField, BooleanField, Count, F, Func, QuerySet, Value
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
@@ -173,7 +173,16 @@ def _figures(listed: RecipientList, counts: Counter[str]) -> list[Figure]:
 
 def _among(ids: Iterable[int]) -> QuerySet[Subscriber]:
     """The ids travel as one parameter, since a database takes only so many."""
-    each = "SELECT value FROM json_each(%s)"
-    if connection.vendor == "postgresql":
-        each = "SELECT unnest(translate(%s, '[]', '{}')::bigint[])"
-    return Subscriber.objects.filter(pk__in=RawSQL(each, [json.dumps(list(ids))]))
+    joined = ",".join(map(str, ids))
+    if connection.vendor == "sqlite":
+        each = RawSQL("SELECT value FROM json_each(%s)", [f"[{joined}]"])
+        return Subscriber.objects.filter(pk__in=each)
+    # As a subquery, PostgreSQL may go through all the ids again for each subscriber.
+    is_one = Func(
+        F("pk"),
+        Value(f"{{{joined}}}"),
+        output_field=BooleanField(),
+        template="%(expressions)s::bigint[])",
+        arg_joiner=" = ANY(",
+    )
+    return Subscriber.objects.filter(is_one)

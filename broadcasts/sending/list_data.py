@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import ListRow, Reason, RecipientList, Run
@@ -30,9 +30,9 @@ def of(run: Run, people: Collection[int]) -> dict[int, Own]:
 def _rows(
     list_id: int, people: Collection[int]
 ) -> QuerySet[ListRow, tuple[int, Json, str, str, str | None]]:
-    rows = ListRow.objects.filter(
-        recipient_list=list_id, subscriber__in=people, group=ListRow.Group.READY
-    )
+    # The sum keeps SQLite from the index by list, with which each tick would read every row.
+    theirs = ListRow.objects.alias(of_list=F("recipient_list") + 0).filter(subscriber__in=people)
+    rows = theirs.filter(of_list=list_id, group=ListRow.Group.READY)
     return rows.values_list(
         "subscriber", "data", "recipient_list__match", "key", "subscriber__external_id"
     )

@@ -17,6 +17,7 @@ from broadcasts.campaigns import (
     templates,
 )
 from broadcasts.composing import versions
+from broadcasts.demo import sample_list
 from broadcasts.lists import checks
 from broadcasts.lists.reading import Wishes
 from broadcasts.maintenance import person_erasure
@@ -249,3 +250,11 @@ def test_quiet_hours_apply_and_nobody_is_held_out(bot):
 
     with time_machine.travel(clock.now().replace(hour=6)):
         assert set(outcomes(start(campaign)).values()) == {"pending quiet_hours"}
+
+
+@pytest.mark.any_database
+def test_the_demos_list_shows_some_groups(bot):
+    add_people(bot, range(4, 9))
+    sample_list.add(bot)
+
+    assert set(groups(bot.campaigns.get())) == {"ready", "lacks_value", "no_match"}
