@@ -20,7 +20,7 @@ from broadcasts.models import Campaign, Delivery, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers import name_index
-from subscribers.models import Bot, BulkChange, Segment, Subscriber, Tagging
+from subscribers.models import AttributeChange, Bot, BulkChange, Segment, Subscriber, Tagging
 from tests.harness.data import fresh, make_campaign, send, settled
 from tests.harness.forms import hidden_inputs
 from tests.harness.processes import wait_for
@@ -84,6 +84,20 @@ def bulk(install, repeats):
         assert count(everyone(action, **form)) == history.PEOPLE
         yield figure(f"{action} a million", [time.monotonic() - began], "s")
         began = time.monotonic()
+
+
+def renaming(install, repeats):
+    bot = history.large_bot(runs=0)
+    bot.subscribers.update(attributes={"city": "Oslo"})
+    page = address(bot.attributes.get_or_create(name="city")[0])
+    install.up()
+    staff, began = Staff(install), time.monotonic()
+    form = hidden_inputs(staff.get(page)) | {"name": "town"}
+    seconds = seconds_for(lambda: staff.post(page, data=form))
+    yield figure("the request that renames an attribute", [1000 * seconds], "ms", most=2000)
+    wait_for(lambda: not AttributeChange.objects.exists(), 900, every=0.5)
+    assert bot.subscribers.filter(attributes={"town": "Oslo"}).count() == history.PEOPLE
+    yield figure("until a million values have moved", [time.monotonic() - began], "s")
 
 
 def _timed(label, most, request, repeats):

@@ -17,8 +17,6 @@ from subscribers.models import Attribute
 
 
 class AttributeForm(EditForm):
-    """The name is no field of the row here, because it changes only once the values have moved."""
-
     name = forms.CharField(
         label=_("Name"),
         max_length=attributes.NAME_LENGTH,
@@ -27,7 +25,7 @@ class AttributeForm(EditForm):
 
     class Meta:
         model = Attribute
-        fields: list[str] = []
+        fields = ["name"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

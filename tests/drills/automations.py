@@ -1,16 +1,16 @@
-"""People start a series of three messages, and things break while they are in it."""
+"""People start a series of three messages, of which the second asks, and things break while they are in it."""
 
 import random
 import signal
 import time
 from collections import Counter, defaultdict
 
-from broadcasts.models import Delivery, Enrolment, Poller, Run
+from broadcasts.models import Delivery, Enrolment, Incoming, Poller, Run
 from subscribers import clock
 from tests.drills.judge import at_most
 from tests.drills.services import restore_from
 from tests.drills.workers import FAULTY
-from tests.harness.automations import DAY, age, automation
+from tests.harness.automations import DAY, Question, age, automation
 from tests.harness.data import make_bot
 from tests.harness.direct import all_closed
 from tests.harness.processes import wait_for
@@ -22,7 +22,8 @@ TEXTS = ["Step 1", "Step 2", "Step 3"]
 
 def series(wait=6, updates="poll"):
     bot = make_bot(limit=30, rate=30, latency=0.05, updates=updates)
-    automation(bot, TEXTS[0], wait, TEXTS[1], "+halfway", min(wait, 20), TEXTS[2])
+    question = Question(TEXTS[1], "number", "answer", seconds=10)
+    automation(bot, TEXTS[0], wait, question, "+halfway", min(wait, 20), TEXTS[2])
     return bot
 
 
@@ -30,6 +31,25 @@ def join(bot, chat_ids, every=0.0):
     for chat_id in chat_ids:
         bot.telegram.act(chat_id, text="/start")
         time.sleep(every)
+
+
+def answer(bot, answered):
+    """Every other person who has just been asked writes their own number."""
+    for chat_id, text in bot.telegram.texts().items():
+        if text == TEXTS[1] and chat_id % 2 and chat_id not in answered:
+            bot.telegram.act(chat_id, text=str(chat_id))
+            answered.add(chat_id)
+
+
+def each_answer_kept_once(bot, answered):
+    """One that came after the question had closed is in the inbox."""
+    people = bot.subscribers.filter(attributes__has_key="answer")
+    stored = [(each.chat_id, each.attributes["answer"]) for each in people]
+    late = list(Incoming.objects.values_list("conversation__subscriber__chat_id", "text"))
+    return Finding(
+        f"of {len(answered)} answers, {len(stored)} stored and {len(late)} in the inbox",
+        bool(stored) and sorted(stored + late) == [(pk, str(pk)) for pk in sorted(answered)],
+    )
 
 
 def each_step_once_in_order(bot, people, left=(), first=1):
@@ -65,18 +85,20 @@ def kills(install, times=8):
     seeded, worker, poller = random.Random(5), install.worker(), install.poller()
     install.beat()
     bot = series()
-    sent = Delivery.objects.filter(state="sent")
+    sent, answered = Delivery.objects.filter(state="sent"), set()
     for number in range(times):
         enough = sent.count() + 20
         join(bot, range(40 * number + 1, 40 * number + 41), every=seeded.uniform(0.03, 0.15))
         # Three deaths in a row with nothing sent between them would pause the step.
         wait_for(lambda enough=enough: sent.count() >= enough, 60)
+        answer(bot, answered)
         worker.kill()
         worker = install.worker()
         if number % 3 == 1:
             poller.kill()
             poller = install.poller()
     yield each_step_once_in_order(bot, 40 * times)
+    yield each_answer_kept_once(bot, answered)
     yield at_most("unknown", Delivery.objects.filter(state="unknown").count(), 10 * times)
 
 

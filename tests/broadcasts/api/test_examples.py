@@ -114,6 +114,7 @@ def test_every_example_works(bot, worker):
         "approval_id": approval.pk,
         "template_id": templates.keep(campaign, "Old", OPERATOR).pk,
         "tag_id": bot.tags.create(name="old").pk,
+        "attribute_id": bot.attributes.create(name="old").pk,
         "segment_id": segment.pk,
         "link_id": bot.links.create(code="old").pk,
     }

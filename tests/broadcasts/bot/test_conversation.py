@@ -7,9 +7,10 @@ import pytest
 
 from broadcasts.bot import telegram_setup
 from broadcasts.maintenance import person_erasure
-from broadcasts.models import Poller, Update
+from broadcasts.models import Poller, Reply, Update
 from broadcasts.team.actors import OPERATOR
 from subscribers.models import SignUpLink, Tag
+from tests.harness.by_hand import hear
 from tests.harness.data import add_people, fresh, make_bot, outcomes, send, settled
 from tests.harness.processes import wait_for
 from tests.harness.telegram import direct
@@ -187,3 +188,20 @@ def test_the_bot_helps_and_has_its_menu_only_while_it_listens(listening):
 
     telegram_setup.switch_updates(bot, "off", OPERATOR)
     assert bot.telegram.counts()["commands"] == {}
+
+
+@pytest.mark.any_database
+def test_the_default_welcome_offers_the_topics(db):
+    bot = make_bot(updates="webhook")
+    topic = bot.tags.create(name="Offers", public=True)
+    bot.tags.create(name="Private")
+    hear(bot, 7, "/start")
+    welcome = Reply.objects.get().params
+    ((button,),) = welcome["reply_markup"]["inline_keyboard"]
+    tap = {"id": "1", "from": {"id": 7}, "data": button["callback_data"]}
+    hear(bot, 7, kind="callback_query", message={"message_id": 2}, **tap)
+
+    ticked = Reply.objects.get(method="editMessageText").params
+    assert (button["text"], bot.subscribers.get().tags.get()) == ("⬜ Offers", topic)
+    assert ticked["text"] == welcome["text"]
+    assert ticked["reply_markup"]["inline_keyboard"][0][0]["text"] == "✅ Offers"

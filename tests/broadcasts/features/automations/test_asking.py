@@ -133,6 +133,15 @@ def test_a_phone_is_only_the_senders_own_and_its_keyboard_goes(bot, hand, say):
     assert not any(map(bot.telegram.keyboard, (7, 8, 9, 10)))
 
 
+def test_closing_a_question_leaves_the_next_ones_keyboard(bot, hand, say):
+    automation(bot, PHONE, PHONE._replace(text="Once more?"))
+    say("/start")
+    age(days=1, seconds=1)
+    go_on(hand)
+    assert texts(bot, 7) == ["Your phone?", "Once more?"]
+    assert bot.telegram.keyboard(7)
+
+
 def test_a_person_has_one_question_at_a_time(bot, say):
     automation(bot, Question("A?", store="a"))
     automation(bot, Question("B?", store="b"), "After B")
