@@ -24,6 +24,7 @@ CASES = [
     ("million.million", "postgres"),
     ("million.search", "postgres"),
     ("million.bulk", "postgres"),
+    ("million.renaming", "postgres"),
 ]
 repeats = os.environ.get("REPEATS", "3")
 chosen = [c for c in CASES if not sys.argv[1:] or any(word in ":".join(c) for word in sys.argv[1:])]
