@@ -1,4 +1,4 @@
-"""People start a series of three messages, of which the second asks, and things break while they are in it."""
+"""People start a series of three messages, and things break in it. The second is a question."""
 
 import random
 import signal
@@ -39,6 +39,7 @@ def answer(bot, answered):
         if text == TEXTS[1] and chat_id % 2 and chat_id not in answered:
             bot.telegram.act(chat_id, text=str(chat_id))
             answered.add(chat_id)
+    return answered
 
 
 def each_answer_kept_once(bot, answered):
@@ -97,6 +98,7 @@ def kills(install, times=8):
         if number % 3 == 1:
             poller.kill()
             poller = install.poller()
+    wait_for(lambda: len(answer(bot, answered)) >= 10, 60, every=0.5)
     yield each_step_once_in_order(bot, 40 * times)
     yield each_answer_kept_once(bot, answered)
     yield at_most("unknown", Delivery.objects.filter(state="unknown").count(), 10 * times)
