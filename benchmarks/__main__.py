@@ -20,6 +20,7 @@ CASES = [
     ("calendar.month", "postgres"),
     ("overview.periods_of_a_million", "postgres"),
     *((f"activity.{name}", "postgres") for name in ("counts", "order")),
+    ("report.with_clicks", "postgres"),
     ("inbox.pages", "postgres"),
     ("million.million", "postgres"),
     ("million.search", "postgres"),
