@@ -120,7 +120,8 @@ class Feature:
     # maintenance/person_erasure.py
     redacted_columns: Sequence[Callable[[int], Iterable[Column]]] = ()  # given a bot's id
     erasure_steps: Sequence[Callable[[Subscriber, str], None]] = ()  # given the actor's route
-    id_erasure_steps: Sequence[Callable[[Bot, str], None]] = ()  # given an external id
+    # Given an external id. One may return whether it found anything.
+    id_erasure_steps: Sequence[Callable[[Bot, str], bool | None]] = ()
     # maintenance/restored_backups.py, campaigns/references.py, rotate_key and monitoring/metrics.py
     restore_steps: Sequence[Callable[[], None]] = ()
     deletion_checks: Sequence[tuple[type[Model], Callable[[Any], None]]] = ()  # which refuse

@@ -75,11 +75,10 @@ def _erase(subscriber: Subscriber, data: list[_Column], actor: Actor) -> None:
 @transaction.atomic
 def forget_id(bot: Bot, external_id: str) -> bool:
     """Removes what names an external id, whichever chat it has. Returns whether there was any."""
-    for step in registry.added().id_erasure_steps:
-        step(bot, external_id)
+    found = [step(bot, external_id) for step in registry.added().id_erasure_steps]
     links = bot.connect_links.filter(external_id=external_id).delete()[0]
     messages = DirectMessage.objects.filter(bot=bot, external_id=external_id)
-    return messages.update(external_id=None, key="") + links > 0
+    return messages.update(external_id=None, key="") + links > 0 or any(found)
 
 
 def _data_about(subscriber: Subscriber) -> Iterator[_Column]:

@@ -51,7 +51,7 @@ def with_rest_of_list(rows: Iterator[Row], run: Run, reader: Actor = OPERATOR) -
     may_read = reader.may(listed.READ_ROWS)
     columns = ("line", "group", "subscriber__chat_id", "data")
     own = {}
-    rest: list[dict[object, Cell]] = []
+    rest: list[dict[str, Cell]] = []
     for line, group, chat_id, data in listed.rows.order_by("line").values_list(*columns).iterator():
         key = data.get(listed.key_column) if may_read else None
         if group == ListRow.Group.READY:
@@ -61,7 +61,7 @@ def with_rest_of_list(rows: Iterator[Row], run: Run, reader: Actor = OPERATOR) -
             result = {"state": "not_sent", "result": _("Not sent"), "chat_id": chat_id}
             rest.append({**result, **why, "list_line": Amount(line), "list_key": key})
     yield from ([*row, *own.get(row[0], ())] for row in rows)
-    yield from ([cells.get(name) for name in header] for cells in rest)
+    yield from ([cells.get(str(name)) for name in header] for cells in rest)
 
 
 def _rows(

@@ -11,6 +11,7 @@ FEATURE = Feature(
         *tables(Emptied.HOLDS_NOBODY, broadcasts="RecipientList"),
     ],
     erasure_steps=[maintenance.erase],
+    id_erasure_steps=[maintenance.erase_id],
     attribute_users=[maintenance.campaigns_matching],
     cards=[Card("run_cards", "lists/run_card", pages.run_card)],
     views=[

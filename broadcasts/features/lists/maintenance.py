@@ -7,7 +7,7 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from broadcasts.lists import accounting, matching
 from broadcasts.models import Campaign, ListRow, RecipientList, Schedule
-from subscribers.models import Attribute, Subscriber
+from subscribers.models import Attribute, Bot, Subscriber
 from subscribers.redaction import Redactor
 
 # Rows are stored before their campaign refers to them.
@@ -46,6 +46,11 @@ def erase(person: Subscriber, _route: str) -> None:
             for row in alike.filter(subscriber=None) if listed.run_id else alike:
                 if matching.is_same(listed, row.data[listed.key_column], own):
                     row.delete()
+
+
+def erase_id(bot: Bot, external_id: str) -> bool:
+    by_id = RecipientList.objects.filter(campaign__bot=bot, match=RecipientList.Match.EXTERNAL_ID)
+    return ListRow.objects.filter(key=external_id, recipient_list__in=by_id).delete()[0] > 0
 
 
 def campaigns_matching(attribute: Attribute) -> QuerySet[Campaign]:

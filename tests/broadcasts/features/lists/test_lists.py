@@ -30,6 +30,7 @@ from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import attributes, clock
 from subscribers.errors import Refusal
 from subscribers.models import Route
+from tests.harness.api import caller
 from tests.harness.by_hand import drained
 from tests.harness.cleanup import clean_up_after
 from tests.harness.data import (
@@ -224,6 +225,13 @@ def test_an_approval_covers_that_very_file_and_outlives_an_erasure(bot):
     assert {figure.group: figure.rows for figure in figures} == {"ready": 1, "erased": 2}
     assert list(outcomes(start(campaign))) == [2]
     assert upload(campaign, sheet).rows.count() == 1
+
+
+def test_an_id_without_a_chat_is_erased_from_lists(bot):
+    listed(bot, "external_id,amount\nc1,1\nc2,2")
+
+    assert caller(bot)("DELETE ~/subscribers/-?external_id=c1").status_code == 204
+    assert [row.key for row in ListRow.objects.all()] == ["c2"]
 
 
 def test_rows_go_with_their_run_and_replaced_ones_at_once(bot):
