@@ -17,6 +17,8 @@ CASES = [
         for name in ("first_step", "million_waiting", "due_at_once", "birthdays")
     ),
     ("answers.taps", "postgres"),
+    ("lists.spreadsheet", "postgres"),
+    ("lists.spreadsheet", "sqlite"),
     ("calendar.month", "postgres"),
     ("overview.periods_of_a_million", "postgres"),
     *((f"activity.{name}", "postgres") for name in ("counts", "order")),

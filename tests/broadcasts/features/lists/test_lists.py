@@ -23,6 +23,7 @@ from broadcasts.lists.reading import Wishes
 from broadcasts.maintenance import person_erasure
 from broadcasts.models import ListRow, Run, Schedule
 from broadcasts.reporting import absence, forecast
+from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals
@@ -234,7 +235,7 @@ def test_an_id_without_a_chat_is_erased_from_lists(bot):
     assert [row.key for row in ListRow.objects.all()] == ["c2"]
 
 
-def test_rows_go_with_their_run_and_replaced_ones_at_once(bot):
+def test_rows_go_with_their_run_and_replaced_ones_at_once(bot, login):
     campaign = listed(bot, "chat_id,amount\n1,OLD")
     sent = upload(campaign, "chat_id,amount\n1,10\n9,90")
     Run.objects.filter(pk=start(campaign).pk).update(ended_at=clock.now())
@@ -247,6 +248,11 @@ def test_rows_go_with_their_run_and_replaced_ones_at_once(bot):
     assert not ListRow.objects.exists() and fresh(sent).totals == {"ready": 1, "no_match": 1}
     with pytest.raises(Refusal, match="cleaned up"):
         start(waiting)
+    admin = login(make_staff())
+    for page in (address(sent.run), address(campaign, "list_rows")):
+        assert "Matches nobody" in admin.get(page).text
+    admin.post(address(waiting, "remove_list"))
+    assert versions.draft(fresh(waiting)).audience == {}
 
 
 @pytest.mark.any_database
