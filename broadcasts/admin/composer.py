@@ -18,10 +18,12 @@ from broadcasts.admin.forms.parts import PartForm
 from broadcasts.admin.frame.pages import Response, actor_of, user_of
 from broadcasts.admin.when_section import When
 from broadcasts.bot import staff_chats
+from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data, examples, markup, personalisation, posts, readers, versions
+from broadcasts.composing.articles import ordinary
 from broadcasts.composing.message import Message, variant_among
-from broadcasts.composing.texts import TextChecker
+from broadcasts.composing.texts import TextChecker, normalise
 from broadcasts.models import Campaign, RecipientList, Translation
 from broadcasts.sending import single_posts
 from broadcasts.team import audience_wording
@@ -90,16 +92,19 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
             problem = ""  # it is no fault not to have begun
     except Refusal as refusal:
         problem = str(refusal)
-    lengths, too_long = [], []
+    lengths, too_long, for_article = [], [], []
     for place, part in form.placed.items():
-        files = list(map(versions.file_of, part.attachments()))
-        own = message.by_place[place] if message else Message({}, files, part.instance.copy_of)
+        own = message.by_place[place].kind if message else None
+        own = own or versions.kind_of(part.instance, part.attachments())
         for name, length in _lengths(part, view.person, example):
             lengths.append((name, length, own.length_limit))
-            if length > own.length_limit and own.kind.can_be_split:
+            if length > own.length_limit and own.can_be_split:
                 too_long.append(part.instance)
+                for_article += [part] if length > limits.TEXT_LENGTH else []
+        for_article += [part] if _has_article_markup(part) else []
     return {
         "to_split": too_long[0] if too_long and isinstance(form, CampaignForm) else None,
+        "for_article": for_article[0] if for_article else None,
         "preview": shown,
         "view": view,
         "problem": problem,
@@ -137,9 +142,16 @@ def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Respon
 
 
 def tidy(request: HttpRequest) -> Response:
-    """Normalises HTML that was typed by hand, since the editor can read only that form."""
+    """Normalises HTML that was typed by hand, since the editor can read only that form.
+
+    With `ordinary`, it turns an article's text into that of an ordinary post.
+    """
+    text, given = request.POST.get("text", ""), request.POST
     try:
-        return JsonResponse({"text": markup.normalise(request.POST.get("text", ""))})
+        text = (
+            ordinary.text_of(text) if "ordinary" in given else normalise(text, "article" in given)
+        )
+        return JsonResponse({"text": text})
     except Refusal as problem:
         return JsonResponse({"problem": str(problem)})
 
@@ -225,6 +237,18 @@ def _variants(form: MessageForm) -> list[str]:
     return list(dict.fromkeys(code for part in form.part_forms for code in part.variants()))
 
 
+def _has_article_markup(part: PartForm) -> bool:
+    def is_valid(text: str, article: bool) -> bool:
+        try:
+            normalise(text, article)
+        except Refusal:
+            return False
+        return True
+
+    texts = [] if part.is_article or part.size_problem else [each.text for each in part.texts()]
+    return any(not is_valid(text, False) and is_valid(text, True) for text in texts)
+
+
 def _lengths(part: PartForm, person: Subscriber, example: Json) -> Iterator[tuple[str, int]]:
     """The texts' lengths, by each editor's field name. A text with a fault has none."""
     if part.size_problem:
@@ -233,7 +257,9 @@ def _lengths(part: PartForm, person: Subscriber, example: Json) -> Iterator[tupl
     checker, values = TextChecker(bot), personalisation.values_of(person, bot, example)
     for typed in part.texts():
         try:
-            text = personalisation.render(checker.checked(typed.text, None), values)
+            text = personalisation.render(
+                checker.checked(typed.text, None, part.is_article), values
+            )
         except Refusal:
             continue
         yield typed.name, len(markup.plain_text(text))

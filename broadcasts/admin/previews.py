@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import nh3
-from django.utils.safestring import mark_safe
-
+from broadcasts.admin import message_html
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
 from broadcasts.composing import examples, markup, message_rendering, posts, readers
@@ -21,9 +19,6 @@ from broadcasts.team.actors import Actor
 from subscribers import languages, selection
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
-
-_SHOWN_TAGS = {"b", "i", "u", "s", "a", "code", "pre", "blockquote", "tg-spoiler"}
-_SHOWN_ATTRIBUTES = {"a": {"href"}, "blockquote": {"expandable"}}
 
 
 @dataclass
@@ -163,6 +158,9 @@ def _of_one(
         }
         for item in (message.media if campaign.pk else [])
     ]
+    pictures = {file["name"]: file["address"] for file in preview.files if file["is_picture"]}
+    if message.kind.has_files_in_text:
+        preview.files = []
     try:
         filled = message_rendering.fill(message, variant, reader, campaign.bot, data)
     except message_rendering.Unsendable as problem:
@@ -170,8 +168,8 @@ def _of_one(
     except Refusal as problem:
         preview.buttons, preview.problem = message.variants[variant]["buttons"], str(problem)
         return preview
-    cleaned = nh3.clean(filled.text, tags=_SHOWN_TAGS, attributes=_SHOWN_ATTRIBUTES)
-    preview.html, preview.length = mark_safe(cleaned), len(markup.plain_text(filled.text))
+    preview.html = message_html.of(filled.text, pictures)
+    preview.length = len(markup.plain_text(filled.text))
     preview.buttons = filled.buttons
     return preview
 
@@ -223,4 +221,4 @@ def _drop_problems(preview: Preview) -> None:
 
 
 def as_html(sent_text: str) -> str:
-    return mark_safe(nh3.clean(sent_text, tags=_SHOWN_TAGS, attributes=_SHOWN_ATTRIBUTES))
+    return message_html.of(sent_text)

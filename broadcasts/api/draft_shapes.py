@@ -67,6 +67,9 @@ Files = Annotated[
     list[FileIn] | None,
     Field(max_length=100, description="Null keeps those of the stored message in this place"),
 ]
+IsArticle = Annotated[
+    bool, Field(description="Its text may have headings, lists, tables, and its files by name")
+]
 AudienceTags = Annotated[list[TagName], Field(max_length=1000)]
 
 
@@ -76,6 +79,7 @@ class PartIn(Input):
     buttons: list[ButtonIn] = Field([], max_length=500)
     poll: PollIn | None = None
     files: Files = None
+    article: IsArticle = False
 
 
 class ArmIn(PartIn):
@@ -129,6 +133,7 @@ class Draft(Input):
     buttons: list[ButtonIn] = Field([], max_length=500)
     poll: PollIn | None = None
     files: Files = None
+    article: IsArticle = False
     tags: AudienceTags = []
     excluded_tags: AudienceTags = []
     segments: list[Line] = Field([], max_length=100)

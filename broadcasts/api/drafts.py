@@ -12,8 +12,8 @@ from broadcasts.api.errors import Problem, blaming, validated
 from broadcasts.botapi import limits
 from broadcasts.campaigns import campaigns
 from broadcasts.composing import buttons, data, posts, versions
-from broadcasts.composing.message import Place
-from broadcasts.composing.texts import TextChecker, check_size
+from broadcasts.composing.message import Message, Place
+from broadcasts.composing.texts import TextChecker, check_size, shortest
 from broadcasts.models import Attachment, Button, Campaign, Part, Translation
 from broadcasts.team import approvals, edits
 from broadcasts.team.actors import Actor
@@ -53,7 +53,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     assign(campaign, draft.dict(include=_PLAIN_FIELDS))
     if "expires_after_hours" in draft.model_fields_set:
         campaign.expires_after_hours = draft.expires_after_hours
-    campaign.name = draft.name or campaign.name or campaigns.name_from(draft.text)
+    campaign.name = draft.name or campaign.name or campaigns.name_from(draft.text, draft.article)
     if draft.example_data is not None:
         with blaming("example_data"):
             campaign.example_data = data.clean(draft.example_data)
@@ -140,6 +140,7 @@ def _written(given: list[dict[str, _Given]], stored: dict[Place, posts.Written])
             written = stored.get(Place(arm, position)) or posts.Written(Part())
             old, part = stored_drafts.message(written), written.part
             part.arm, part.position, part.text = arm, position, each.text
+            part.article = each.article
             texts = {languages.code(language): text for language, text in each.translations.items()}
             written.translations = [Translation(language=k, text=v) for k, v in texts.items()]
             if each.dict(include={"buttons", "poll"}) != old.dict(include={"buttons", "poll"}):
@@ -193,14 +194,19 @@ def _check_languages(given: list[dict[str, _Given]], stored: Iterable[posts.Writ
 def _check_texts(given: list[dict[str, _Given]], campaign: Campaign) -> None:
     texts = {}
     for path, each in (pair for post in given for pair in post.items()):
-        texts[f"{path}text"] = each.text
-        texts |= {f"{path}translations.{k}": v for k, v in each.translations.items()}
+        texts[f"{path}text"] = each.text, each.article
+        texts |= {
+            f"{path}translations.{k}": (v, each.article) for k, v in each.translations.items()
+        }
     with blaming("translations" if given[0][""].translations else "text"):
-        check_size(texts.values())
+        check_size(text for text, _article in texts.values())
     checker = TextChecker(campaign.bot)
-    for field, text in texts.items():
+    for field, (text, article) in texts.items():
         with blaming(field):
-            checker.checked(text, limits.TEXT_LENGTH if text or not campaign.pk else None)
+            limit = limits.TEXT_LENGTH if text or not campaign.pk else None
+            checked = checker.checked(text, limit, article)
+            if article:
+                Message({}, article=True).kind.check_shortest(shortest(checked) or "")
 
 
 def _buttons(given: _Given, path: str) -> list[Button]:

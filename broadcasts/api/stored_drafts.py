@@ -43,6 +43,7 @@ def message(written: posts.Written) -> PartIn:
     poll = PollIn.model_construct(options=_options(options), multiple=written.part.multiple_answers)
     return PartIn.model_construct(
         text=written.part.text,
+        article=written.part.article,
         translations={each.language: each.text for each in written.translations},
         buttons=[_button(each) for each in written.buttons if each.kind != Button.Kind.OPTION],
         poll=poll if options else None,

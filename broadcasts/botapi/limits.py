@@ -33,6 +33,12 @@ PHOTO_WIDTH_PLUS_HEIGHT = 10_000
 PHOTO_RATIO = 20
 ALBUM_ITEMS = 10
 
+ARTICLE_LENGTH = 32768
+ARTICLE_BLOCKS = 500  # with list items and table rows
+ARTICLE_LEVELS = 16
+ARTICLE_FILES = 50
+ARTICLE_COLUMNS = 20
+
 RECALL_WINDOW = timedelta(hours=48)
 
 
@@ -55,3 +61,8 @@ def is_link(address: str) -> bool:
         return False
     is_place = re.fullmatch(r"(\[[0-9a-f:.]+\]|[\w-]+(\.[\w-]+)+\.?)(:\d+)?", place.lower())
     return parts.scheme in ("http", "https") and bool(is_place)
+
+
+def is_article_link(address: str) -> bool:
+    """An article can also link to an e-mail address, a phone number or a place in itself."""
+    return bool(re.fullmatch(r"(mailto:|tel:|#)[^\s{}]+", address, re.IGNORECASE))

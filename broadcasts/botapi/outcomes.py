@@ -76,7 +76,7 @@ _DESCRIPTIONS = {
     Verdict.NOT_ELIGIBLE: r"floodskip_not_allowed",
     Verdict.MESSAGE_GONE: r"message (to (edit|delete) )?not found|message_id_invalid",
     Verdict.MESSAGE_FIXED: r"message can't be (edited|deleted)|no \w+ in the message",
-    Verdict.CANNOT_SEND: r"logged out|frozen_method_invalid|^not found$",
+    Verdict.CANNOT_SEND: r"logged out|frozen_method_invalid|^not found$|method not found",
 }
 _WRAPPED_THROTTLE = re.compile(r'"too many requests: retry after (\d+)"', re.IGNORECASE)
 _UNSTATED_WAIT_SECONDS = 5

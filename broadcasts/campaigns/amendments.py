@@ -69,7 +69,7 @@ def correct(
         parent.passed_approval = to_approve.campaign.bot.requires_approval
         parent.takes_until = None  # later direct messages are the published version again
         parent.save()
-        if parent.pause_reason == PauseReason.CONTENT:
+        if parent.pause_reason in (PauseReason.CONTENT, PauseReason.NO_ARTICLES):
             lifecycle.resume(parent)
         runs.store_links(parent)
         _void_requests(parent, actor, _("The run has been corrected."))

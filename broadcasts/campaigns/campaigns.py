@@ -10,6 +10,7 @@ from broadcasts.botapi import limits
 from broadcasts.campaigns import parts, runs, send_checks
 from broadcasts.composing import feed_data, markup, posts, versions
 from broadcasts.composing.message import Message
+from broadcasts.composing.texts import normalise
 from broadcasts.models import Attachment, AuditEntry, Campaign, Issue, Run, Version
 from broadcasts.sending import correction_edits, lifecycle
 from broadcasts.team import approvals, edits
@@ -20,8 +21,8 @@ from subscribers.models import Bot
 from subscribers.phrases import gettext as _
 
 
-def name_from(text: str) -> str:
-    words = " ".join(markup.plain_text(markup.normalise(text)).split())
+def name_from(text: str, article: bool = False) -> str:
+    words = " ".join(markup.plain_text(normalise(text, article)).split())
     return Truncator(words).chars(60) or _("A post from Telegram")
 
 

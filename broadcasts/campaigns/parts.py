@@ -67,6 +67,8 @@ def split(part: Part, actor: Actor) -> Part:
     """The part's files stay with its beginning, and its buttons go under its end."""
     with _editing(part, actor) as (draft, place):
         written, post = draft[place.arm][place.part], _parts(draft[place.arm])
+        if written.part.article:
+            raise Refusal(_("An article is not split. Turn it into an ordinary post first."))
         typed = {"": written.part.text} | {t.language: t.text for t in written.translations}
         texts = {language: markup.normalise(text) for language, text in typed.items()}
         limit = limits.CAPTION_LENGTH if written.attachments else limits.TEXT_LENGTH

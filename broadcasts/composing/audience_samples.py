@@ -63,7 +63,7 @@ def check(
                     filled = message_rendering.fill(
                         each, variant, subscriber, bot, given, meter=meter
                     )
-                    links.check_as_sent(filled.text, tracked)
+                    links.check_as_sent(each, filled.text, tracked)
                 verdicts[case] = None
             except Refusal as problem:
                 verdicts[case] = problem
@@ -89,7 +89,7 @@ def _about_every_tag(message: Message, data: Json | None) -> list[str]:
         for each in message.each():
             for variant in each.variants.values():
                 if text := personalisation.render(variant["text"], values):
-                    personalisation.check_length(text, each.length_limit)
+                    each.kind.check_size(text)
     except Refusal as problem:
         return [_("It will fail for anyone who has all the tags that it tests: %s") % problem]
     return []
@@ -99,7 +99,8 @@ def warnings(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
     """Warnings whose counts cover the whole audience."""
     found = [_lacking(name, count) for name, count in _missing_values(message, recipients).items()]
     variants = [variant for each in message.each() for variant in each.variants.values()]
-    if any(variant["text"].count("</") > limits.ENTITIES for variant in variants):
+    texts = (v["text"] for m in message.each() if m.kind.most_formats for v in m.variants.values())
+    if any(text.count("</") > limits.ENTITIES for text in texts):
         found.append(_("Telegram ignores formatting after the first 100 pieces of it."))
     has_app = any("web_app" in b for v in variants for row in v["buttons"] for b in row)
     if has_app and (groups := recipients.exclude(chat_type=ChatType.PRIVATE).count()):

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product, starmap
 
-from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
 from broadcasts.composing import (
@@ -120,10 +119,11 @@ def _check_size(message: Message, variant: str, reader: Subscriber, data: Json) 
     except message_rendering.Unsendable as problem:  # a gap or a bad link, which no cut should hide
         text = problem.filled.text
     if text:
-        personalisation.check_length(text + left_out.ROOM, message.length_limit)
-    if text.count("</") > limits.ENTITIES:  # Telegram would drop the last items' links
+        message.kind.check_size(text + left_out.ROOM)
+    most = message.kind.most_formats
+    if most and text.count("</") > most:  # Telegram would drop the last items' links
         raise Refusal
-    links.check_as_sent(text, links.will_track(message))
+    links.check_as_sent(message, text, links.will_track(message))
 
 
 def _only_read(data: Json, names: list[Name]) -> Json:

@@ -1,5 +1,6 @@
 """The data that a feed gives to a message, and how many items a message takes at once."""
 
+from html import escape
 from typing import TypedDict
 
 from broadcasts.botapi.json_types import Json
@@ -16,6 +17,7 @@ class Item(TypedDict):
     title: str
     link: str
     summary: str
+    content: str  # the whole item, and the only one that is HTML
     author: str
     date: str
     categories: list[str]
@@ -23,6 +25,8 @@ class Item(TypedDict):
 
 
 def of(about: Json, items: list[Item]) -> Json:
+    """An item that was stored without its content has its summary for that."""
+    items = [item | {"content": item.get("content", escape(item["summary"]))} for item in items]
     return {"feed": about, "items": items, "item": items[0]}
 
 
@@ -35,6 +39,7 @@ EXAMPLE = of(
             title="1",
             link=_LINK,
             summary="1",
+            content="1",
             author="1",
             date="2030-01-01",
             categories=["1"],

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from broadcasts.botapi import limits
@@ -16,19 +16,18 @@ LINK_TAG = re.compile(r'<a href="([^"]*)">')
 is_link = lru_cache(256)(limits.is_link)
 
 
-def check_count(rendered: str) -> None:
-    if (count := rendered.count('<a href="')) > limits.ENTITIES:
+def check_count(rendered: str, most: int | None = limits.ENTITIES) -> None:
+    if most and (count := rendered.count('<a href="')) > most:
         raise Refusal(
             _("It has %(count)d links, and Telegram keeps only %(most)d.")
-            % {"count": count, "most": limits.ENTITIES}
+            % {"count": count, "most": most}
         )
 
 
-def check_addresses(rendered: str) -> None:
+def check_addresses(rendered: str, opens: Callable[[str], bool]) -> None:
     """Telegram would send the words of a bad link, and silently drop the link."""
-    check_count(rendered)
     for address in _addresses(rendered):
-        if not is_link(address):
+        if not opens(address):
             problem = _("A link leads to “%s”, which is not a full address.")
             raise Refusal(problem % address[:100])
 

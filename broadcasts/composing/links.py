@@ -27,7 +27,7 @@ _CARRYING = "click with address"
 _WRITTEN_LINK = re.compile(rf'{PIECE}|<a href="((?:{PIECE}|[^"])*+)">')
 _MARK = re.compile(r"<\d+>")
 _MARKED_LINK = re.compile(rf"(?:<(\d+)>)?{link_limits.LINK_TAG.pattern}")
-_ANCHOR = re.compile(rf"{_MARKED_LINK.pattern}|<a>|</a>")
+_ANCHOR = re.compile(rf"{_MARKED_LINK.pattern}|<a>|<a name=[^<>]*>|</a>")
 _FIXED_HOST = re.compile(r"(?:https?://)?+[^/?#{]+[/?#]", re.IGNORECASE)
 
 
@@ -68,14 +68,14 @@ def unmarked(rendered: str) -> str:
     return _MARK.sub("", rendered)
 
 
-def without_unusable(rendered: str) -> str:
+def without_unusable(rendered: str, opens: Callable[[str], bool]) -> str:
     """Keeps only the words of each link that Telegram could not open. The text may be marked."""
     are_kept: list[bool] = []
 
     def replace(tag: re.Match[str]) -> str:
         if tag[0] == "</a>":
             return tag[0] if are_kept.pop() else ""
-        are_kept.append(tag[2] is None or link_limits.is_link(html.unescape(tag[2])))
+        are_kept.append(tag[2] is None or opens(html.unescape(tag[2])))
         return tag[0] if are_kept[-1] else ""
 
     return _ANCHOR.sub(replace, rendered)
@@ -86,6 +86,7 @@ class Detours(NamedTuple):
 
     link_ids: dict[str, int]
     subscriber_id: int
+    check_room: Callable[[str], None] = link_limits.check_length
 
     def in_text(self, text: str, marked_text: str, template: str) -> str:
         if marked_text != text:
@@ -100,10 +101,10 @@ class Detours(NamedTuple):
             longer = _MARKED_LINK.sub(replace, marked_text)
             # These detours are long, and the message matters more than its count of clicks.
             with suppress(Refusal):
-                link_limits.check_length(longer)
+                self.check_room(longer)
                 return longer
         text = _redirected(text, self.link_ids, lambda address: self._of(address, address))
-        link_limits.check_length(text)
+        self.check_room(text)
         return text
 
     def in_buttons(self, buttons: Keyboard, written: Keyboard) -> Keyboard:
@@ -148,13 +149,13 @@ def followed(token: str) -> Followed | None:
     return Followed(link_id, subscriber_id, b64_decode(carried.encode()).decode())
 
 
-def check_as_sent(rendered: str, tracked_addresses: Container[str]) -> None:
+def check_as_sent(message: Message, rendered: str, tracked_addresses: Container[str]) -> None:
     """Refuses a text whose links will be too long, once tracking has replaced these."""
     if not tracked_addresses:
-        link_limits.check_length(rendered)
+        message.kind.check_link_room(rendered)
         return
     stand_in = _click_address(*_LARGE_IDS)
-    link_limits.check_length(_redirected(rendered, tracked_addresses, lambda address: stand_in))
+    message.kind.check_link_room(_redirected(rendered, tracked_addresses, lambda _any: stand_in))
 
 
 def will_track(message: Message) -> set[str]:
@@ -174,7 +175,7 @@ def check_public_url() -> None:
 
 def _can_track(address: str) -> bool:
     """If a value could choose the host, the route would lead wherever its giver liked."""
-    if address.lower().startswith("tg:"):
+    if address.lower().startswith("tg:") or limits.is_article_link(address):
         return False
     return not has_liquid(address) or bool(_FIXED_HOST.match(address))
 

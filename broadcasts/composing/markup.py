@@ -29,10 +29,15 @@ _OPENING_BRACE = re.compile(r"\{(?=[{%]|$)")
 @cached_by_text()
 def normalise(source: str) -> str:
     """The result is its own normal form, and valid whichever way its conditions turn out."""
+    return Normaliser(readable(source)).run()
+
+
+def readable(source: str) -> str:
+    """The source with one kind of line break. Refuses what no message can hold."""
     check_size(source)
     if bad := re.search("[\0\ud800-\udfff]", source):
         raise _refusal(source, bad.start(), _("this is not a valid character"))
-    return _Normaliser(re.sub(r"\r\n?", "\n", source)).run()
+    return re.sub(r"\r\n?", "\n", source)
 
 
 def check_size(source: str) -> None:
@@ -62,7 +67,7 @@ def escape(text: str) -> str:
 
 
 def link_tag(address: str) -> str:
-    return f'<a href="{_escape_attribute(address)}">'
+    return f'<a href="{escape_attribute(address)}">'
 
 
 def personal_link_tag(address: str) -> str:
@@ -76,11 +81,11 @@ def personal_link_tag(address: str) -> str:
     could_be_link = any(limits.is_link(value.join(texts)) for value in ("x", "x.x"))
     if not (is_all_field or could_be_link):
         raise Refusal(_("the link needs a full address, such as https://example.org"))
-    parts[::2], parts[1::2] = map(_escape_attribute, texts), fields
+    parts[::2], parts[1::2] = map(escape_attribute, texts), fields
     return f'<a href="{"".join(parts)}">'
 
 
-def _escape_attribute(text: str) -> str:
+def escape_attribute(text: str) -> str:
     return escape(text).replace('"', "&quot;")
 
 
@@ -107,7 +112,7 @@ class _Open:
 
 
 @dataclass
-class _Normaliser:
+class Normaliser:
     source: str
     out: Output = field(default_factory=Output)
     breaks: int = 0

@@ -15,6 +15,7 @@ from broadcasts.composing import (
     questions,
     render_budget,
 )
+from broadcasts.composing.articles.kind import Article
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.media import FILE_KINDS, Album
 from broadcasts.composing.message_kinds import Copy, MessageKind, Poll, Text
@@ -84,6 +85,7 @@ class Message:
     unsubscribe_button: bool = False
     track_clicks: bool = False
     poll: questions.Poll | None = None
+    article: bool = False
     is_reply: bool = False  # from the inbox, and only then may its data name a stored file
     parts: list["Message"] = field(default_factory=list)  # which follow it
     arms: list["Message"] = field(default_factory=list)  # the other posts of an A/B test
@@ -106,6 +108,8 @@ class Message:
     @cached_property
     def kind(self) -> MessageKind:
         """The kind of this message alone, which follows from what it holds and is not stored."""
+        if self.article:
+            return Article(self)
         if len(self.media) > 1:
             return Album(self)
         if self.poll:
@@ -222,8 +226,9 @@ class Message:
     def check(self, variant: str, text: str) -> None:
         """Refuses a filled-in text that Telegram would refuse or spoil."""
         template = self.variants[variant]["text"]
-        personalisation.check_length(text, self.length_limit)
+        self.kind.check_size(text)
         self.kind.check_filled(text)
-        link_limits.check_addresses(text)
+        link_limits.check_count(text, self.kind.most_formats)
+        link_limits.check_addresses(text, self.kind.opens)
         # Tracking replaces these addresses, and then checks the length again.
-        link_limits.check_length(text, markup.addresses(template) if self.track_clicks else ())
+        self.kind.check_link_room(text, markup.addresses(template) if self.track_clicks else ())

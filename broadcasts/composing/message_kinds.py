@@ -6,13 +6,13 @@ Those with files are in `media`, and `Message.kind` picks among them all.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import markup, questions
+from broadcasts.composing import link_limits, markup, personalisation, questions
 from broadcasts.composing.videos import Shape
 from subscribers.errors import Refusal
 from subscribers.labels import Label
@@ -29,6 +29,8 @@ PICTURE = ("item", "image")  # where in its data a message finds the picture
 
 class MessageKind:
     length_limit: ClassVar[int] = limits.CAPTION_LENGTH
+    most_formats: ClassVar[int | None] = limits.ENTITIES  # links among them
+    has_files_in_text: ClassVar[bool] = False  # so each edit carries them all, and may change them
     takes_buttons: ClassVar[bool] = True
     can_be_split: ClassVar[bool] = True
     why_uneditable: ClassVar[Label] = ""
@@ -47,8 +49,34 @@ class MessageKind:
     def check_written(self, text: str) -> None:
         """Refuses one language's text, as staff wrote it."""
 
+    def check_shortest(self, text: str) -> None:
+        """Refuses one language's text, with the shortest values in its fields."""
+
     def check_filled(self, text: str) -> None:
         """Refuses one recipient's text."""
+
+    def check_complete(self) -> None:
+        """Refuses what may be lacking from a draft, but not from what is sent."""
+
+    def check_size(self, text: str) -> None:
+        """Refuses a filled-in text that is too long."""
+        personalisation.check_length(text, self.length_limit)
+
+    def check_link_room(self, text: str, uncounted: Iterable[str] = ()) -> None:
+        """Refuses a filled-in text that is too long with the addresses of its links."""
+        link_limits.check_length(text, uncounted)
+
+    def opens(self, address: str) -> bool:
+        """Whether its text can link there."""
+        return link_limits.is_link(address)
+
+    def with_files(self, text: str, data: Json | None) -> str:
+        """A filled-in text, with any files that are sent within it."""
+        return text
+
+    def file_holders(self, sent: list[Json], text: str) -> list[Json]:
+        """For each file that a request carried, the part of the response that describes it."""
+        return sent
 
     def check_replaces(self, old: Message, is_out: bool) -> None:
         """Refuses if a correction cannot turn an editable message into this one."""
@@ -79,7 +107,14 @@ class MessageKind:
         method, params = self._send(text, files, shapes, variant)
         return method, self._options | params | (self._keyboard(buttons) if buttons else {})
 
-    def edit_call(self, text: str, buttons: Keyboard, message_id: int) -> Call:
+    def edit_call(
+        self,
+        text: str,
+        buttons: Keyboard,
+        message_id: int,
+        files: Files = (),
+        shapes: Sequence[Shape] = (),
+    ) -> Call:
         method, params = self._edit(text)
         return method, {"message_id": message_id} | params | self._keyboard(buttons)
 

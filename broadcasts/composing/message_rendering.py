@@ -63,10 +63,11 @@ def fill(
         buttons = button_templates.filled(written, values, meter)
         # Staff are warned of a subscriber's bad values before sending, but never see the data.
         if data and message.reads_data:
-            marked = links.without_unusable(marked)
+            marked = links.without_unusable(marked, message.kind.opens)
             written, buttons = button_templates.without_unusable(written, buttons)
         if message.utm:
             marked, buttons = utm.in_text(marked, message.utm), utm.in_buttons(buttons, message.utm)
+    marked = message.kind.with_files(marked, data)
     text = links.unmarked(marked) if is_personal and link_ids else marked
 
     last_rows: Keyboard = []
@@ -85,6 +86,6 @@ def fill(
         raise Unsendable(str(problem), Filled(text, buttons + last_rows, text)) from None
     if not link_ids:
         return Filled(text, buttons + last_rows, text)
-    detours = links.Detours(link_ids, subscriber.id)
+    detours = links.Detours(link_ids, subscriber.id, message.kind.check_link_room)
     sent = detours.in_text(text, marked, template)
     return Filled(sent, detours.in_buttons(buttons, written) + last_rows, text)

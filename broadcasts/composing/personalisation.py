@@ -23,6 +23,7 @@ from broadcasts.composing import (
     required_data,
     tag_conditions,
 )
+from broadcasts.composing.articles import foreign_html
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.text_cache import cached_by_text
 from subscribers.errors import Refusal
@@ -46,6 +47,8 @@ _AFTER_HOST = re.compile(r"[/?#]")
 
 
 def _as_text(value: object) -> str:
+    if isinstance(value, foreign_html.Formatted):
+        return value
     return html.escape(lookups.printed(value), quote=False).replace('"', "&quot;")
 
 
@@ -72,6 +75,7 @@ _liquid.add_filter("as_text", _as_text)
 _liquid.add_filter(required_data.AS_ADDRESS, _as_address)
 _liquid.add_filter("in_address", _in_address)
 _liquid.add_filter("in_host", _in_host)
+_liquid.add_filter(foreign_html.FILTER, foreign_html.formatted)
 comparisons.add_filters(_liquid)
 format_filters.add_filters(_liquid)
 lookups.add_filters(_liquid)

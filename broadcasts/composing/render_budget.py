@@ -16,8 +16,7 @@ from liquid.output import LimitedStringIO
 from liquid.token import Token
 from liquid.undefined import UNDEFINED
 
-from broadcasts.botapi import limits
-from broadcasts.composing import excerpts, format_filters, lookups
+from broadcasts.composing import excerpts, format_filters, lookups, markup
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -43,7 +42,7 @@ def prepare(template: BoundTemplate) -> None:
 
 
 def render(template: BoundTemplate, values: Mapping[str, object], meter: Meter) -> str:
-    output = LimitedStringIO(limit=limits.RAW_TEXT_BYTES)
+    output = LimitedStringIO(limit=markup.MOST_BYTES)
     template.render_with_context(Context(template, values, meter), output)
     return output.getvalue()
 

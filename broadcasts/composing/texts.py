@@ -13,6 +13,7 @@ from broadcasts.composing import (
     render_budget,
     tag_conditions,
 )
+from broadcasts.composing.articles import normal_form
 from broadcasts.composing.message import Keyboard
 from broadcasts.composing.text_cache import cached_by_text
 from subscribers import tags
@@ -37,6 +38,10 @@ def check_size(texts: Iterable[str]) -> None:
         )
 
 
+def normalise(written: str, article: bool) -> str:
+    return normal_form.normalise(written) if article else markup.normalise(written)
+
+
 class TextChecker:
     """Checks the texts of one message, which share an allowance for fields and conditions."""
 
@@ -45,10 +50,11 @@ class TextChecker:
         self._bot = bot
         self._code_size = 0
 
-    def checked(self, written: str, limit: int | None) -> str:
-        text = markup.normalise(written)
+    def checked(self, written: str, limit: int | None, article: bool = False) -> str:
+        """The size of an article is left for its kind to check."""
+        text = normalise(written, article)
         self._check_fields(text)
-        if limit and (least := shortest(text)) is not None:
+        if limit and not article and (least := shortest(text)) is not None:
             personalisation.check_length(least or text, limit)
             link_limits.check_count(least)
         return text

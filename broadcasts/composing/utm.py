@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from urllib.parse import urlencode
 
+from broadcasts.botapi import limits
 from broadcasts.composing import link_limits, markup
 from broadcasts.composing.liquid_syntax import has_liquid
 from broadcasts.composing.message import Keyboard, Message, Variant
@@ -52,7 +53,7 @@ def in_buttons(rows: Keyboard, wanted: Parameters) -> Keyboard:
 
 def _added(address: str, wanted: Parameters) -> str:
     """What the address has already stays exactly as it was written."""
-    if has_liquid(address) or _TELEGRAMS_OWN.match(address):
+    if has_liquid(address) or _TELEGRAMS_OWN.match(address) or limits.is_article_link(address):
         return address
     start, hash_sign, fragment = address.partition("#")
     path, _mark, query = start.partition("?")

@@ -18,9 +18,10 @@ from broadcasts.composing import (
 )
 from broadcasts.composing.digests import digest
 from broadcasts.composing.message import MediaFile, Message, Variant
+from broadcasts.composing.message_kinds import MessageKind
 from broadcasts.composing.posts import Written
 from broadcasts.composing.texts import TextChecker, check_size, shortest
-from broadcasts.models import AbTest, Attachment, Button, Campaign, Rules, Version
+from broadcasts.models import AbTest, Attachment, Button, Campaign, Part, Rules, Version
 from subscribers import languages, phrases, segments, tags
 from subscribers.audiences import Audience, Selection
 from subscribers.errors import Refusal
@@ -33,6 +34,9 @@ MOST_BUTTON_CHARACTERS = 500_000
 def draft(campaign: Campaign) -> Version:
     """The campaign as it stands, checked but not stored."""
     message = compose_all(campaign, posts.stored(campaign))
+    for place, each in message.by_place.items():
+        with naming_place(posts.name(place, message.posts)):
+            each.kind.check_complete()
     rules: Rules = {
         "urgent": campaign.urgent,
         "paid": campaign.paid,
@@ -158,11 +162,16 @@ def _options(campaign: Campaign, post: list[Written], part: int) -> Json:
     options = {name: getattr(campaign, name) for name in Campaign.OPTIONS}
     if part:
         options |= {"silent": True, "pin": False, "item_picture": False}
-    kinds = (Message({}, list(map(file_of, each.attachments))).kind for each in post)
+    kinds = (kind_of(each.part, each.attachments) for each in post)
     with_room = [n for n, kind in enumerate(kinds) if kind.takes_buttons]
     if part != max(with_room, default=0):
         options["unsubscribe_button"] = False
     return options
+
+
+def kind_of(part: Part, attachments: Iterable[Attachment]) -> MessageKind:
+    """As far as it is known without the part's texts and buttons."""
+    return Message({}, list(map(file_of, attachments)), part.copy_of, article=part.article).kind
 
 
 def _compose_one(
@@ -180,13 +189,15 @@ def _compose_one(
     copy_of = written.part.copy_of
     poll = questions.poll_of(by_language, written.part.multiple_answers)
     message = Message({}, list(map(file_of, attachments)), copy_of, poll=poll, **options)
+    message = replace(message, article=written.part.article)
     message.kind.check_contents(has_buttons)
     main = questions.completed(by_language[""], [])
     variants: dict[str, Variant] = {}
     keyboards = {}
     for language, text in texts.items():
         with _naming(language):
-            text = checker.checked(text, message.length_limit if check_length else None)
+            limit = message.length_limit if check_length else None
+            text = checker.checked(text, limit, message.article)
             own = questions.completed(by_language.get(language, []), main)
             if own or not language:
                 keyboards[language] = buttons.keyboard(own)
@@ -255,7 +266,9 @@ def _check_texts(message: Message) -> None:
     for language, variant in message.variants.items():
         with _naming(language):
             message.kind.check_written(variant["text"])
-            links.check_as_sent(shortest(variant["text"]) or "", tracked)
+            least = shortest(variant["text"]) or ""
+            message.kind.check_shortest(least)
+            links.check_as_sent(message, least, tracked)
 
 
 def _naming(language: str) -> AbstractContextManager[None]:

@@ -70,7 +70,14 @@ def _blog(count: int, now: datetime) -> Fetched:
         date = (now - timedelta(days=len(_POSTS) - number)).isoformat()
         link = f"{_BLOG}/{number}"
         item = Item(
-            title=title, link=link, summary=summary, author="", date=date, categories=[], image=""
+            title=title,
+            link=link,
+            content=summary,
+            summary=summary,
+            author="",
+            date=date,
+            categories=[],
+            image="",
         )
         entries.append(Entry(link, item))
     return Fetched(Document({"title": "Sample bookshop blog", "link": _BLOG}, entries[::-1]), {})

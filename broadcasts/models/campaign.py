@@ -234,6 +234,7 @@ class Part(models.Model):
     arm = models.PositiveSmallIntegerField(default=0)  # 0 is the campaign's own post
     position = models.PositiveSmallIntegerField(default=0)
     text = models.TextField(_("message"), blank=True)
+    article = models.BooleanField(_("article"), default=False, db_default=False)
     multiple_answers = models.BooleanField(_("people may choose several options"), default=False)
     copy_of = models.JSONField(null=True, editable=False)  # a post's chat_id and message_id
 

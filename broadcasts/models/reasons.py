@@ -104,6 +104,13 @@ class PauseReason(models.TextChoices):
         "refused",
         _("Telegram keeps refusing, with this answer. Mend the cause and resume, or cancel."),
     )
+    NO_ARTICLES = (
+        "no_articles",
+        _(
+            "The Bot API server does not know the method that sends articles. Update it and "
+            "resume, or correct this run and turn the article into an ordinary post."
+        ),
+    )
     OUTAGE = (
         "outage",
         _("Twenty messages in succession got no clear answer. Resume when Telegram is back."),

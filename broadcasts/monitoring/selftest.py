@@ -30,6 +30,11 @@ _TEXT = (
     "</blockquote>"
 )
 _EDITED = "Telecast self-test: <b>edited</b>"
+_ARTICLE = (
+    f'<h1>Telecast self-test</h1>{_TEXT}<img src="sample.jpeg"><ol><li>One</li><li>Two</li></ol>'
+    "<table><tr><th>A</th><th>B</th></tr><tr><td>1</td><td>2</td></tr></table>"
+    "<details><summary>Folded</summary>Unfolded</details>"
+)
 _BUTTONS: Keyboard = [
     [
         {"text": "A link", "url": "https://example.org/"},
@@ -62,6 +67,7 @@ class SelfTest:
             self._try_photo()
             self._try_other_files()
             self._try_poll(is_channel=chat[0].get("type") == "channel")
+            self._try_article()
             self._try_refusals()
         finally:  # also after Ctrl-C
             self._delete()
@@ -122,6 +128,22 @@ class SelfTest:
         poll = Message({}, poll={"options": options, "translations": {}, "multiple": False})
         method, params = poll.kind.send_call("Telecast self-test", [])
         self._send(method, (method, params | {"is_anonymous": is_channel}), poll=None)
+
+    def _try_article(self) -> None:
+        file = MediaFile(kind="photo", key="", path="", name="sample.jpeg")
+        kind, name = Message({}, [file], silent=True, article=True).kind, "sendRichMessage"
+        call = kind.send_call(_ARTICLE, _BUTTONS, [_picture("JPEG")])
+        edited = _("editMessageText, of an article")
+        if not (sent := self._send(name, call, rich_message=None)):
+            self._skip(edited)
+        elif not (sizes := kind.file_holders(sent, _ARTICLE)[0].get("photo")):
+            self._report(
+                Finding(edited, _("The answer does not have the expected “%s”.") % "photo")
+            )
+        else:
+            text, files = f"{_ARTICLE}\n{_EDITED}", [sizes[-1]["file_id"]]
+            edit = kind.edit_call(text, _BUTTONS, sent[0]["message_id"], files)
+            self._try(edited, edit, rich_message=None)
 
     def _try_refusals(self) -> None:
         """Telecast acts on the wording of a refusal, so that must agree too."""

@@ -26,7 +26,7 @@ def needed(old: Message, new: Message, earlier: Iterable[Edit]) -> list[Edit]:
     for edit in [*earlier, *_between(old, new)]:
         message = new.by_place.get(Place(edit.arm, edit.part))
         if message and edit.item < message.size:
-            is_file = edit.replaces_file and bool(message.media)
+            is_file = edit.replaces_file and bool(_files_beside_text(message))
             replaces_file[edit[:3]] = is_file or replaces_file.get(edit[:3], False)
     return [Edit(*where, is_file) for where, is_file in sorted(replaces_file.items())]
 
@@ -35,9 +35,13 @@ def has_same_shape(old: Message, new: Message) -> bool:
     """Whether each message in a chat has its counterpart, with as many files."""
 
     def shape(whole: Message) -> dict[Place, int]:
-        return {place: len(message.media) for place, message in whole.by_place.items()}
+        return {place: len(_files_beside_text(each)) for place, each in whole.by_place.items()}
 
     return shape(old) == shape(new)
+
+
+def _files_beside_text(message: Message) -> list[str]:
+    return [] if message.kind.has_files_in_text else message.upload_keys
 
 
 def _between(old: Message, new: Message) -> Iterable[Edit]:
@@ -45,7 +49,7 @@ def _between(old: Message, new: Message) -> Iterable[Edit]:
         before = old.by_place.get(place)
         if not before or before == after:
             continue
-        keys = zip(before.upload_keys, after.upload_keys, strict=False)
+        keys = zip(_files_beside_text(before), _files_beside_text(after), strict=False)
         files = [item for item, (was, now) in enumerate(keys) if was != now]
         yield from (Edit(*place, item, True) for item in files)
         # A poll differs only in its stored languages, when another message gains a translation.

@@ -225,7 +225,9 @@ class Recording:
             lifecycle.pause(run, PauseReason.NOT_ELIGIBLE, outcome.description)
         elif verdict is Verdict.CANNOT_SEND:
             self._put_back(result, outcome, keeps_rank=False)
-            lifecycle.pause(run, PauseReason.REFUSED, outcome.description)
+            is_old = outgoing.content.message.article and "not found" in outcome.description.lower()
+            reason = PauseReason.NO_ARTICLES if is_old else PauseReason.REFUSED
+            lifecycle.pause(run, reason, outcome.description)
         elif verdict is Verdict.FILE_REFUSED and outgoing.content.file_ids:
             self._put_back(result, outcome)
             if file_ids.forget(outgoing.content):

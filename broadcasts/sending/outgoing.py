@@ -41,7 +41,8 @@ class Content:
     @cached_property
     def items(self) -> list[int]:
         """Which of the message's files the request carries."""
-        if self.kind == Run.Kind.SEND:
+        is_whole_edit = self.kind == Run.Kind.CORRECT and self.message.kind.has_files_in_text
+        if self.kind == Run.Kind.SEND or is_whole_edit:
             return list(range(len(self.message.media)))
         return [self.edit.item] if self.edit.replaces_file else []
 

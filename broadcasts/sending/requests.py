@@ -88,7 +88,8 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
         return result
     messages = _messages_in(outcome)
     if content.must_upload:
-        result.new_file_ids = _file_ids_in(messages, content)
+        holders = content.message.kind.file_holders(messages, filled.text)
+        result.new_file_ids = _file_ids_in(holders, content)
         keys = [content.message.upload_keys[item] for item in content.items]
         result.shapes = dict(zip(keys, shapes, strict=True))
     if content.kind == Run.Kind.SEND:
@@ -113,8 +114,10 @@ def _build(
     if content.kind == Run.Kind.CORRECT:
         ids = outgoing.message_ids or []
         message_id = ids[content.position] if content.position < len(ids) else 0
-        if not files:
-            method, params = content.message.kind.edit_call(text, buttons, message_id)
+        if not content.edit.replaces_file:
+            method, params = content.message.kind.edit_call(
+                text, buttons, message_id, files, shapes
+            )
             return method, params | picture
         method, params = content.message.kind.file_edit_call(
             content.edit.item, files[0], shapes[0], text, buttons

@@ -26,7 +26,7 @@ Parts = dict[str, str]
 
 _RULES = ["urgent", "paid", "service", "expires_at", "expires_after_hours"]
 _OPTION = Button.Kind.OPTION
-_CONTENT = ("text", "buttons", "files", "poll")
+_CONTENT = ("text", "buttons", "files", "poll", "article")
 
 
 def of_version(version: Version) -> Parts:
@@ -89,7 +89,8 @@ def _of_frozen(message: Message) -> Parts:
             rows.setdefault(language, []).extend(
                 Button(kind=_OPTION, label=each) for each in labels
             )
-    return _of_message(texts, rows, message.media, poll["multiple"] if poll else None)
+    parts = _of_message(texts, rows, message.media, poll["multiple"] if poll else None)
+    return parts | {"article": value(message.article or None)}
 
 
 def _of_written(written: posts.Written) -> Parts:
@@ -98,7 +99,8 @@ def _of_written(written: posts.Written) -> Parts:
     for button in written.buttons:
         rows[button.language].append(button)
     files = map(versions.file_of, written.attachments)
-    return _of_message(texts, rows, files, written.part.multiple_answers or None)
+    parts = _of_message(texts, rows, files, written.part.multiple_answers or None)
+    return parts | {"article": value(written.part.article or None)}
 
 
 def _of_message(

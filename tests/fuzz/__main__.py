@@ -13,8 +13,9 @@ import django
 django.setup()
 
 from broadcasts.composing import markup, personalisation  # noqa: E402
+from broadcasts.composing.articles import layout, normal_form  # noqa: E402
 from subscribers.errors import Refusal  # noqa: E402
-from tests.fuzz import properties, texts  # noqa: E402
+from tests.fuzz import articles, properties, texts  # noqa: E402
 
 MOST_SECONDS = 1
 
@@ -24,6 +25,10 @@ def the_largest_text_is_answered_in_time(dice):
     source, began = texts.repetitive(dice, markup.MOST_BYTES - 200), time.process_time()
     with suppress(Refusal):
         markup.plain_text(markup.normalise(source))
+    assert time.process_time() - began < MOST_SECONDS, source[:200]
+    source, began = articles.repetitive(dice, markup.MOST_BYTES - 200), time.process_time()
+    with suppress(Refusal):
+        layout.of(normal_form.normalise(source))
     assert time.process_time() - began < MOST_SECONDS, source[:200]
     source = texts.repetitive(dice, 20_000)
     began = time.process_time()

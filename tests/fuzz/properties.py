@@ -8,7 +8,7 @@ from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.composing import lookups, markup, personalisation, render_budget, required_data
 from broadcasts.composing.message import Message
 from subscribers.errors import Refusal
-from tests.fuzz import steps, tdlib, texts
+from tests.fuzz import articles, steps, tdlib, texts
 
 _LINKS = {"textEntityTypeTextUrl", "textEntityTypeMentionName"}
 
@@ -79,4 +79,7 @@ ALL = [
     tdlib_reads_what_passes_as_meant,
     tdlib_keeps_the_addresses_that_pass,
     tdlib_and_the_simulator_refuse_the_same,
+    articles.markup_takes_linear_steps_in_an_article,
+    articles.the_simulator_reads_an_article_as_meant,
+    articles.any_foreign_html_can_be_sent,
 ]

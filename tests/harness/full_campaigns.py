@@ -77,7 +77,7 @@ def make_full(bot):
     option(label="Montag", language="de")
     option(label="Freitag", language="de")
 
-    campaign.parts.create(arm=1, text="Other words")
+    campaign.parts.create(arm=1, text="<h1>Other words</h1>", article=True)
     album = campaign.parts.create(arm=1, position=1, text="Pictures")
     for position, colour in enumerate(["red", "blue"]):
         file = attach(campaign, photo(colour))

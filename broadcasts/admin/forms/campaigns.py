@@ -49,9 +49,9 @@ class _FractionField(forms.FloatField):
         return super().to_python(value) if number is None else number
 
 
-def _first_words(text: str) -> str:
+def _first_words(text: str, article: bool) -> str:
     try:
-        return campaigns.name_from(text) if text else str(_("Untitled"))
+        return campaigns.name_from(text, article) if text else str(_("Untitled"))
     except Refusal:  # a draft may have a fault
         return " ".join(strip_tags(text[:200]).split())[:60] or str(_("Untitled"))
 
@@ -110,8 +110,9 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         return sent.values_list("name", flat=True).first()
 
     def _name_from_text(self) -> str:
-        text = self.part_forms[0].instance.text
-        return _first_words(text.removesuffix(defaults.footer_of(self.instance.bot)))
+        first = self.part_forms[0].instance
+        text = first.text.removesuffix(defaults.footer_of(self.instance.bot))
+        return _first_words(text, first.article)
 
     @property
     def placed(self) -> dict[Place, PartForm]:

@@ -17,6 +17,7 @@ from broadcasts.admin.forms.parts import PartForm
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import amendments
 from broadcasts.composing import buttons, data_truncation, media, posts, utm, versions
+from broadcasts.composing.articles import tags
 from broadcasts.composing.message import MediaFile, Message, Place
 from broadcasts.lists import checks as list_checks
 from broadcasts.models import Attachment, Campaign, Delivery, Part, Run
@@ -30,7 +31,7 @@ class SentPartForm(PartForm):
 
     class Meta:
         model = Part
-        fields = ["text"]
+        fields = ["text", "article"]
         field_classes = {"text": MessageField}
 
     def __init__(
@@ -42,6 +43,7 @@ class SentPartForm(PartForm):
         for name in Campaign.OPTIONS:
             setattr(campaign, name, getattr(start, name))
         part = Part(campaign=campaign, text=start.variants[""]["text"], copy_of=start.copy_of)
+        part.article = start.article
         super().__init__(*args, instance=part, **kwargs)
         for item, file in enumerate(self.start.media):
             is_document = file["kind"] == Attachment.Kind.DOCUMENT
@@ -57,6 +59,19 @@ class SentPartForm(PartForm):
             return self.start
         own = versions.compose_all(self.instance.campaign, [[self.written()]], check_length)
         return utm.applied(own, self.start.utm)
+
+    def written(self) -> posts.Written:
+        """An article's text goes on naming a file that has been replaced."""
+        written = super().written()
+        names = {
+            sent["name"]: new.file_name
+            for sent, new in zip(self.start.media, written.attachments, strict=True)
+        }
+        written.part = copy(written.part)
+        written.part.text = tags.with_renamed_files(written.part.text, names)
+        for translation in written.translations:
+            translation.text = tags.with_renamed_files(translation.text, names)
+        return written
 
     def file_fields(self) -> list[forms.BoundField]:
         return [self[f"file_{item}"] for item in range(len(self.start.media))]

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from broadcasts.composing import markup
+from broadcasts.composing import markup, texts
 from broadcasts.models import RecipientList
 from subscribers import attributes
 from subscribers.errors import Refusal
@@ -48,6 +48,16 @@ class Editor(forms.Textarea):
             ("expandable", "unfold_more", _("Folded quote")),
             ("pre", "code_blocks", _("Block of code")),
         ]
+        of_article = [
+            ("title", "format_h1", _("Title")),
+            ("heading", "format_h2", _("Heading")),
+            ("subheading", "format_h3", _("Subheading")),
+            ("bullets", "format_list_bulleted", _("Bulleted list")),
+            ("numbers", "format_list_numbered", _("Numbered list")),
+            ("table", "table", _("Table")),
+            ("details", "expand_circle_down", _("Folded section")),
+            ("rule", "horizontal_rule", _("Divider")),
+        ]
         fields = [
             *((f"data.{n}", label, "{{ data." + n + " }}") for n, label in self._columns.items()),
             ("first_name", _("First name"), '{{ first_name | default: "' + _("friend") + '" }}'),
@@ -58,7 +68,7 @@ class Editor(forms.Textarea):
             *(("", _("Only for a tag"), _only_for(tag)) for tag in self._tags),
         ]
         words = {"formats": formats, "fields": fields, "fallback_words": _("or “%s”")}
-        return super().get_context(name, value, attrs) | words
+        return super().get_context(name, value, attrs) | words | {"article_formats": of_article}
 
 
 def _only_for(tag: Tag) -> str:
@@ -76,9 +86,9 @@ class MessageField(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n").strip(" \n\t")
 
 
-def tidied(text: str) -> str:
+def tidied(text: str, article: bool) -> str:
     """A faulty text is kept as a draft, so that nothing typed is lost. It cannot be sent."""
     try:
-        return markup.normalise(text)
+        return texts.normalise(text, article)
     except Refusal:
         return text

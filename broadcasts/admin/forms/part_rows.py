@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.admin.forms.editor import Editor, MessageField, tidied
 from broadcasts.admin.forms.languages import ChosenLanguageSelect, LanguageField
 from broadcasts.admin.frame.forms import as_validation_error
+from broadcasts.botapi import limits
 from broadcasts.campaigns import defaults
 from broadcasts.composing import media
 from broadcasts.models import Attachment, Button, Campaign, Translation
@@ -19,9 +20,11 @@ from subscribers.models import Bot
 class FaithfulForm(forms.ModelForm):
     """A text that nobody has changed stays as it is stored, even if a program wrote it untidily."""
 
+    is_article = False
+
     def get_initial_for_field(self, field: forms.Field, field_name: str) -> object:
         stored = super().get_initial_for_field(field, field_name)
-        return tidied(stored or "") if isinstance(field, MessageField) else stored
+        return tidied(stored or "", self.is_article) if isinstance(field, MessageField) else stored
 
     def clean(self) -> None:
         super().clean()
@@ -33,10 +36,12 @@ class FaithfulForm(forms.ModelForm):
 
 
 class RowForm(FaithfulForm):
-    def __init__(self, *args: Any, bot: Bot, tidies: bool = True, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, bot: Bot, tidies: bool = True, is_article: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
         self.label_suffix = ""
-        self.bot, self.tidies = bot, tidies
+        self.bot, self.tidies, self.is_article = bot, tidies, is_article
 
     @property
     def is_removed(self) -> bool:
@@ -64,7 +69,7 @@ class TranslationForm(RowForm):
         text = self.cleaned_data["text"]
         if not self.instance.pk and text and text == defaults.footer_of(self.bot):
             raise forms.ValidationError(_("Write the translation above the footer, or remove it."))
-        return tidied(text) if self.tidies and not self.is_removed else text
+        return tidied(text, self.is_article) if self.tidies and not self.is_removed else text
 
 
 class ButtonForm(RowForm):
@@ -106,7 +111,7 @@ def uploads_of(bot: Bot) -> QuerySet[Attachment]:
 
 
 class AttachmentForm(RowForm):
-    MOST = 20
+    MOST = limits.ARTICLE_FILES
 
     earlier = forms.ModelChoiceField(
         Attachment.objects.none(),

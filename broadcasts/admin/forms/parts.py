@@ -54,7 +54,8 @@ class PartForm(FaithfulForm):
         bot = self.instance.campaign.bot
         self.fields["text"].widget = Editor(bot, listed=self.instance.campaign.recipient_list)
         self.size_problem = _size_problem(data, self.add_prefix("")) if data else ""
-        options = {"bot": bot, "tidies": not self.size_problem}
+        self.is_article = bool(self["article"].value())
+        options = {"bot": bot, "tidies": not self.size_problem, "is_article": self.is_article}
         self.formsets = self.make_formsets(data=data, files=files, form_kwargs=options)
 
     def make_formsets(self, **arguments: Any) -> dict[str, forms.BaseFormSet]:
@@ -70,7 +71,7 @@ class PartForm(FaithfulForm):
     def clean_text(self) -> str:
         if self.size_problem:
             raise forms.ValidationError(self.size_problem)
-        return tidied(self.cleaned_data["text"])
+        return tidied(self.cleaned_data["text"], self.is_article)
 
     def clean(self) -> None:
         super().clean()

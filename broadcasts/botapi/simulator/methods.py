@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.simulator import content, downloads, files, polls
+from broadcasts.botapi.simulator import articles, content, downloads, files, polls
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
@@ -23,6 +23,9 @@ def as_message(bot: SimulatedBot, chat: Chat, message: Json) -> Json:
     if poll := message.get("poll"):
         del shown["text"]
         shown["poll"] = poll
+    if article := message.get("article"):
+        del shown["text"]
+        shown["rich_message"] = article
     if file := message.get("file"):
         shown[file["kind"]] = files.as_field(file)
     return shown
@@ -64,6 +67,12 @@ def _send_poll(bot: SimulatedBot, params: Json) -> Json:
     return _deliver(bot, params, chat, [message | {"html": "", "entities": []}])[0]
 
 
+def _send_article(bot: SimulatedBot, params: Json) -> Json:
+    chat = bot.recipient(params)
+    message = articles.made(bot, params) | {"buttons": content.buttons(params)}
+    return _deliver(bot, params, chat, [message])[0]
+
+
 def _send_album(bot: SimulatedBot, params: Json) -> list[Json]:
     items = content.structured(params.get("media")) or []
     messages = [content.words(item, "caption") for item in items]
@@ -91,9 +100,11 @@ def _copy(bot: SimulatedBot, params: Json) -> Json:
 
 
 def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
-    changes = content.words(params, key)
+    is_article = key == "text" and "rich_message" in params
+    changes = articles.made(bot, params) if is_article else content.words(params, key)
     chat = bot.recipient(params)
-    content.check_length(changes, is_caption=key == "caption")
+    if not is_article:
+        content.check_length(changes, is_caption=key == "caption")
     changes["buttons"] = content.buttons(params)
     bot.spend(1, paid=False)
     chat.refuse_if_closed()
@@ -106,6 +117,8 @@ def _edit(key: str, bot: SimulatedBot, params: Json) -> Json:
         raise ApiError(400, f"there is no {key} in the message to edit")
     if file.get(files.ABOVE, False) != (is_above := params.get(files.ABOVE, False)):
         changes["file"] = file | {files.ABOVE: is_above}
+    if "article" in message and not is_article:
+        changes |= {"article": None, "files": [], "links": []}
     return _change(bot, chat, message, changes)
 
 
@@ -119,7 +132,7 @@ def _edit_buttons(bot: SimulatedBot, params: Json) -> Json:
 
 
 def _change(bot: SimulatedBot, chat: Chat, message: Json, changes: Json) -> Json:
-    if all(message[name] == value for name, value in changes.items() if name != "html"):
+    if all(message.get(name) == value for name, value in changes.items() if name != "html"):
         raise ApiError(400, "message is not modified: the new content and markup are the same")
     message |= changes | {"edits": message.get("edits", 0) + 1}
     return as_message(bot, chat, message)
@@ -217,6 +230,7 @@ METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
     "sendmessage": partial(_send, None),
     **{f"send{kind.replace('_', '')}": partial(_send, kind) for kind in files.KINDS},
     "sendmediagroup": _send_album,
+    "sendrichmessage": _send_article,
     "sendpoll": _send_poll,
     "copymessage": _copy,
     "editmessagetext": partial(_edit, "text"),

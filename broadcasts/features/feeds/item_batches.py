@@ -69,7 +69,8 @@ def start(
 
 def _can_be_sent(message: Message, feed: Feed, item: FeedItem) -> bool:
     """Whatever its length, which can be cut. An item may lack all that a message shows."""
-    brief = item.data | {"title": item.data["title"][:20], "summary": item.data["summary"][:20]}
+    brief = item.data | {name: item.data[name][:20] for name in ("title", "summary")}
+    brief["content"] = item.data.get("content", brief["summary"]) and "…"
     data = feed_data.of(feed.about, [brief])
     reader = tag_conditions.with_every_tag(Subscriber(chat_id=0))
     try:

@@ -33,7 +33,8 @@ def of(document: Document) -> list[Marked]:
         found = strong | {mark for mark in _weak(entry) if uses[mark] == 1}
         kept = {mark for mark in found if _counts(mark, {kind for kind, *_values in strong})}
         # Sites move and resize pictures, so those say nothing.
-        whole = digests.digest([entry.id, {k: v for k, v in entry.item.items() if k != "image"}])
+        own = {k: v for k, v in entry.item.items() if k not in ("image", "content")}
+        whole = digests.digest([entry.id, own])
         marked.append(Marked(entry.item, {whole, *map(digests.digest, kept)}))
     return marked
 

@@ -1,5 +1,6 @@
-"""Turns a feed's document into plain values. None of its markup gets any further."""
+"""Turns a feed's document into plain values. Only an item's content keeps some markup."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -19,6 +20,7 @@ from subscribers.phrases import gettext as _
 MOST_ENTRIES = 2000
 TITLE_LENGTH = 300
 SUMMARY_LENGTH = 1000
+CONTENT_LENGTH = 32_000  # as much as a run's data can hold
 
 _LINK_LENGTH = 2000
 _MOST_CATEGORIES = 10
@@ -70,6 +72,7 @@ def _entry(post: Post, address: str, site: str, language: str) -> Entry:
         title=_first_text(post.titles, TITLE_LENGTH) or _line(summary, 100) or link,
         link=link or site,
         summary=summary,
+        content=_content(post, link or address),
         author=_line(post.author, 100),
         date=next(filter(None, (dates.read(date, language) for date in post.dates)), ""),
         categories=list(filter(None, categories)),
@@ -77,6 +80,20 @@ def _entry(post: Post, address: str, site: str, language: str) -> Entry:
         or _first_link(_inline_images(post), link or address),
     )
     return Entry(post.id, item)
+
+
+def _content(post: Post, base: str) -> str:
+    """The fullest of its texts, and HTML rather than the same words without it."""
+    found = [
+        html_text.whole(
+            text.value if text.is_html else html.escape(text.value).replace("\n", "<br>"),
+            lambda address: _first_link([address], base),
+        )
+        for text in post.texts
+        if text.value
+    ]
+    fullest = max(found, key=len, default="")
+    return fullest if len(fullest) <= CONTENT_LENGTH else fullest[: CONTENT_LENGTH - 1] + "…"
 
 
 def _inline_images(post: Post) -> Iterator[str]:

@@ -1,4 +1,5 @@
 // The page on which a message is written: its rows, its files and its live preview.
+import "./composer/articles.js";
 import "./composer/buttons.js";
 import "./composer/files.js";
 import "./composer/languages.js";

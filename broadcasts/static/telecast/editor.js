@@ -1,5 +1,6 @@
 // Turns each .tc-editor's text area into a rich-text editor. The text area stays the form's field,
 // with Telegram's HTML. It is rewritten only by an edit, so a text that is left alone stays as it is.
+import { articlePlugins, fileTag, fileView, insertFile, isInTable, withLastLine } from "./editor/article-formats.js";
 import { clipboardProps } from "./editor/clipboard.js";
 import { pickEmoji } from "./editor/emoji.js";
 import { chipView, typedLiquid } from "./editor/fields.js";
@@ -11,6 +12,7 @@ import { schema } from "./editor/schema.js";
 import { escape, write } from "./editor/writing.js";
 
 const MOST_RICH = 50_000; // characters; far more would make each key slow
+const MOST_RICH_ARTICLE = 100_000;
 const NEAR = 24; // pixels
 
 class Editor {
@@ -20,12 +22,19 @@ class Editor {
     this.menu = box.querySelector("[data-insert]");
     this.sourceButton = box.querySelector("[data-source]");
     this.buttons = [...box.querySelectorAll("[data-format]")];
+    this.scope = box.closest("[data-message]") ?? this.area.form;
+    this.articleSwitch = this.scope.querySelector("[data-article]");
+    this.offer = box.querySelector("[data-offer]");
     // Only the first editor of a page lists the fields, of which there can be hundreds.
     const first = document.querySelector(".tc-editor [data-insert]");
     if (first !== this.menu) this.menu.innerHTML = first.innerHTML;
     this.view = this.makeView();
     this.listen();
     this.redraw();
+  }
+
+  get isArticle() {
+    return Boolean(this.articleSwitch?.checked);
   }
 
   makeView() {
@@ -38,11 +47,11 @@ class Editor {
       editable: () => !area.matches(":disabled"),
       scrollMargin: 110, // the toolbar and the page's buttons lie over the text
       scrollThreshold: 110,
-      nodeViews: { field: chipView(labelOf, box.dataset.fallback) },
+      nodeViews: { field: chipView(labelOf, box.dataset.fallback), file: fileView },
       dispatchTransaction: (transaction) => this.apply(transaction),
       handleClick: (view, position, event) => this.startAboveFooter(event),
       handleClickOn: (view, position, node, at) => view.editable && this.openField(node, at),
-      ...clipboardProps((lost) => this.showLost(lost)),
+      ...clipboardProps((paste) => this.notePaste(paste), () => this.isArticle),
     });
   }
 
@@ -64,9 +73,13 @@ class Editor {
     this.view.dom.addEventListener("focus", () => closePanels(box));
     area.labels[0]?.addEventListener("click", () => area.hidden && this.view.focus());
     area.form.addEventListener("submit", (event) => this.holdBack(event), { capture: true });
+    this.offer.querySelector("button").addEventListener("click", () => this.pasteAsArticle());
+    this.articleSwitch?.addEventListener("change", () => this.followSwitch());
+    this.scope.addEventListener("focusin", ({ target }) => target.closest(".tc-editor") && (this.isWritten = box.contains(target)));
+    this.scope.addEventListener("telecast:file", ({ detail }) => this.placeFile(detail));
     // Others also write to the field: a script that restores a form, and the browser after Back.
     const follow = () => {
-      if (area.hidden && area.value !== this.drawn) this.redraw();
+      if (area.hidden && (area.value !== this.drawn || this.isArticle !== this.wasArticle)) this.redraw();
       this.checkSize();
     };
     area.addEventListener("input", follow);
@@ -78,20 +91,25 @@ class Editor {
   redraw() {
     let doc = null;
     try {
-      if (this.area.value.length <= MOST_RICH) doc = read(this.area.value);
+      if (this.area.value.length <= (this.isArticle ? MOST_RICH_ARTICLE : MOST_RICH)) doc = read(this.area.value, this.isArticle);
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
     }
+    this.wasArticle = this.isArticle;
+    this.box.querySelector("[data-article-toolbar]").hidden = !this.isArticle;
+    this.box.querySelector("[data-add-file]").hidden = !this.scope.querySelector("[data-choose]");
     if (doc) {
+      doc = withLastLine(states.EditorState.create({ doc }).tr)?.doc ?? doc;
       const own = keymap.keymap({
         Enter: ({ selection }) => this.openField(selection.node, selection.from),
         "Mod-k": () => this.format("link"),
       });
-      const plugins = [history.history(), own, keys, typedLiquid];
+      const plugins = [history.history(), own, ...articlePlugins, keys, typedLiquid];
       // An empty first line is there to be written on, above a footer.
       const selection = this.area.value.startsWith("\n") ? states.Selection.atStart(doc) : states.Selection.atEnd(doc);
       this.view.updateState(states.EditorState.create({ doc, plugins, selection }));
       this.drawn = this.area.value;
+      this.box.dispatchEvent(new Event("telecast:drawn", { bubbles: true }));
     }
     this.showSource(!doc);
     return Boolean(doc);
@@ -101,7 +119,10 @@ class Editor {
     const state = this.view.state.apply(transaction);
     this.view.updateState(state);
     for (const button of this.buttons) button.setAttribute("aria-pressed", FORMATS[button.dataset.format].isActive(state));
+    this.box.querySelector("[data-in-table]").hidden = !isInTable(state);
     if (!transaction.docChanged) return;
+    // The offer repeats the paste, so it holds only until the next edit.
+    this.offer.hidden = !(this.pasted && transaction.getMeta("uiEvent") === "paste");
     closePanels(this.box);
     this.area.value = write(state.doc);
     this.drawn = this.area.value;
@@ -125,7 +146,7 @@ class Editor {
 
   format(name) {
     this.view.focus();
-    if (name === "link") editLink(this.box, this.view);
+    if (name === "link") editLink(this.box, this.view, this.isArticle);
     else FORMATS[name].toggle(this.view.state, this.view.dispatch);
     return true;
   }
@@ -150,6 +171,35 @@ class Editor {
     }
   }
 
+  notePaste({ lost = new Set(), files = [], suitsArticle, foreign }) {
+    this.showLost(lost);
+    this.pasted = suitsArticle && this.articleSwitch && !this.isArticle ? { foreign, before: this.view.state } : null;
+    if (files.length) this.box.dispatchEvent(new CustomEvent("telecast:pasted-files", { bubbles: true, detail: files }));
+  }
+
+  pasteAsArticle() {
+    const { foreign, before } = this.pasted ?? {};
+    if (!before || this.isArticle) return;
+    this.articleSwitch.click();
+    this.view.updateState(before);
+    this.view.pasteHTML(foreign);
+    this.view.focus();
+  }
+
+  followSwitch() {
+    this.offer.hidden = true;
+    if (this.area.hidden) this.redraw();
+    else this.toggleSource();
+  }
+
+  // A file that is added to an article goes where the cursor last was.
+  placeFile({ name, type }) {
+    const isFirst = this.scope.querySelector(".tc-editor") === this.box;
+    if (!this.isArticle || !(this.isWritten ?? isFirst)) return;
+    if (this.area.hidden) this.view.dispatch(insertFile(this.view.state, fileTag(name, type)));
+    else this.insert(fileTag(name, type));
+  }
+
   showLost(lost) {
     const note = this.box.querySelector("[data-lost]");
     note.hidden = !lost.size;
@@ -171,6 +221,7 @@ class Editor {
     // People write HTML in many ways, and only the server knows them all.
     const typed = area.value;
     const body = new URLSearchParams({ text: typed, csrfmiddlewaretoken: area.form.elements.csrfmiddlewaretoken.value });
+    if (this.isArticle) body.set("article", "");
     const request = fetch(this.box.dataset.tidy, { method: "POST", body, redirect: "error" });
     const { text, problem } = await request.then((answer) => answer.json()).catch(() => ({}));
     if (area.value !== typed) return;

@@ -89,9 +89,10 @@ ANSWERS = {
         (400, "Logged out"),
         (400, "FROZEN_METHOD_INVALID"),
         (404, "Not Found"),
+        (404, "Not Found: method not found"),
         (421, "Misdirected Request"),
     ],
-    "refused": [(404, "Not Found: method not found"), (403, "something new")],
+    "refused": [(403, "something new")],
     "unknown": [(500, "Internal Server Error: restart"), (502, "Bad Gateway")],
 }
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.fuzz import properties
+from tests.fuzz import articles, properties
 
 pytestmark = pytest.mark.any_database
 
@@ -15,6 +15,9 @@ pytestmark = pytest.mark.any_database
         (properties.tdlib_reads_what_passes_as_meant, 500),
         (properties.tdlib_keeps_the_addresses_that_pass, 1000),
         (properties.tdlib_and_the_simulator_refuse_the_same, 500),
+        (articles.markup_takes_linear_steps_in_an_article, 100),
+        (articles.the_simulator_reads_an_article_as_meant, 400),
+        (articles.any_foreign_html_can_be_sent, 200),
     ],
 )
 def test_generated_texts(check, times):

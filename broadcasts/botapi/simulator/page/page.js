@@ -63,12 +63,24 @@ function shownFile({ kind, file_id, file_name, cover, has_spoiler }) {
   return make("video", { src, className, controls: true, ariaLabel: file_name, ...poster });
 }
 
+function block(shown) {
+  const { type, text, blocks = [], items, cells, summary, caption, photo, credit } = shown;
+  const inner = blocks.map(block);
+  if (items) return make("div", {}, ...items.map(({ label, blocks }) => make("div", { className: "item" }, label, make("div", {}, ...blocks.map(block)))));
+  if (cells) return make("table", {}, make("caption", {}, caption), ...cells.map((row) => make("tr", {}, ...row.map((cell) => make(cell.is_header ? "th" : "td", {}, cell.text)))));
+  if (type === "details") return make("details", {}, make("summary", {}, summary), ...inner);
+  if (photo && photo[0].file_id !== "fetched") inner.push(make("img", { src: `${botPath()}/files/${photo[0].file_id}`, alt: "" }));
+  else if (shown[type]) inner.push(`📎 ${type}`);
+  const name = { heading: `h${Math.min(shown.size + 1, 6)}`, divider: "hr", paragraph: "p", pre: "pre", blockquote: "blockquote" }[type] ?? "div";
+  return make(name, {}, text ?? "", ...inner, caption?.text ?? credit ?? "");
+}
+
 function bubble(message, lastTap) {
   if (message.deleted) return make("article", { className: "deleted" }, make("div", { className: "bubble" }, "Deleted"));
   const { file } = message;
   const notes = [message.pinned && "pinned", message.edits && "edited", message.disable_notification && "silent"];
   const time = new Date(message.at * 1000).toLocaleTimeString();
-  const body = make("div", { className: "bubble" }, ...formatted(message));
+  const body = make("div", { className: "bubble" }, ...(message.article?.blocks.map(block) ?? formatted(message)));
   body.append(make("small", {}, [...notes.filter(Boolean), time].join(" · ")));
   body.lastChild.append(" ", message.incoming
     ? make("button", { onclick: () => writeAbout({ edit: message.message_id }, "Editing", message.text) }, "Edit")

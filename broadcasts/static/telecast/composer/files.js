@@ -46,20 +46,34 @@ function renumber(formset) {
   announce();
 }
 
+// An article's text finds a file by its name, and a browser calls every pasted picture the same.
+function namedApart(file, scope) {
+  if (!scope.querySelector("[data-article]")?.checked) return file;
+  const taken = new Set([...scope.querySelectorAll(".tc-file")].map((row) => fileOf(row).name));
+  let { name } = file;
+  for (let n = 2; taken.has(name); n++) name = file.name.replace(/(\.\w+)?$/, `-${n}$1`);
+  return new File([file], name, { type: file.type });
+}
+
+const offerToText = (formset, name, type) => scopeOf(formset).dispatchEvent(new CustomEvent("telecast:file", { detail: { name, type } }));
+
 export function addEarlierUpload(formset, { upload, kind, fileName, photo }) {
   const row = addRow(formset);
   [input(row, "earlier").value, input(row, "kind").value] = [upload, kind];
   Object.assign(row.dataset, { fileName }, photo && { photo });
+  offerToText(formset, fileName, { photo: "image", animation: "video" }[kind] ?? kind);
   renumber(formset);
 }
 
-function addFiles(formset, files) {
+function addFiles(formset, files, arePlaced = false) {
   let row;
-  for (const file of files) {
+  for (const given of files) {
+    const file = namedApart(given, scopeOf(formset));
     const transfer = new DataTransfer();
     transfer.items.add(file);
     row = addRow(formset);
     input(row, "file").files = transfer.files;
+    if (!arePlaced) offerToText(formset, file.name, file.type.split("/")[0]);
   }
   if (!row) return;
   renumber(formset);
@@ -104,6 +118,7 @@ function takeFiles() {
     if (isOpen(formsetFor(event))) addFiles(formsetFor(event), [...files]);
   }
   document.addEventListener("drop", (event) => hasFiles(event) && take(event, event.dataTransfer.files), { capture: true });
+  form.addEventListener("telecast:pasted-files", (event) => addFiles(formsetFor(event), event.detail, true));
   // Word also puts a picture of the copied text on the clipboard.
   const isOnlyFiles = (data) => data.files.length && !data.getData("text/plain").trim();
   form.addEventListener("paste", (event) => isOnlyFiles(event.clipboardData) && take(event, event.clipboardData.files), { capture: true });

@@ -1,4 +1,5 @@
 // Asks the server what the form would send and to how many, and fills the page's slots with that.
+import { showPictures } from "./articles.js";
 import { showExamples } from "./examples.js";
 import { attachedFiles, hasOwnFiles, pictureOf } from "./files.js";
 import { previewed } from "./languages.js";
@@ -64,8 +65,11 @@ async function show(fields) {
   fill("[data-slot]:not([data-slot^='count:'])", templates);
   showExamples(templates[0].dataset.shape);
   if (reader.value.trim() || isStepping) previewed.value = templates[0].dataset.variant;
-  const post = hasOwnFiles ? scopes.filter(({ dataset }) => dataset.arm === written.dataset.arm) : [];
-  post.forEach((scope, n) => preview.querySelectorAll(".tc-media")[n]?.replaceChildren(...attachedFiles(scope).map(pictureOf)));
+  for (const [n, scope] of scopes.filter(({ dataset }) => dataset.arm === written.dataset.arm).entries()) {
+    const bubble = preview.querySelectorAll(".tc-bubble")[scope.dataset.part ?? n];
+    if (bubble && scope.querySelector("[data-article]")?.checked) showPictures(bubble, scope);
+    else if (hasOwnFiles) bubble?.querySelector(".tc-media").replaceChildren(...attachedFiles(scope).map(pictureOf));
+  }
   showReplacements(preview);
   scrollToEditedPart();
 }

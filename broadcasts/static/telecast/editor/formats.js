@@ -1,4 +1,5 @@
 // The toolbar's formats and the keys, as ProseMirror's commands.
+import { ARTICLE_FORMATS } from "./article-formats.js";
 import { commands, history, keymap, state as states, transform } from "./library.js";
 import { schema } from "./schema.js";
 
@@ -40,6 +41,7 @@ function wrap(tr, type, attrs) {
   tr.doc.nodesBetween(start, end, (node, at) => {
     if (at >= start && node.isBlock && !type.contentMatch.matchType(node.type)) unfit.unshift(at);
   });
+  if (unfit.some((at) => tr.doc.nodeAt(at).type.spec.tags)) return; // an article's block keeps its shape
   for (const at of unfit) {
     const $inside = tr.doc.resolve(at + 1);
     const whole = $inside.blockRange(tr.doc.resolve($inside.end()));
@@ -53,12 +55,14 @@ export const FORMATS = {
   quote: blockFormat(quote, { expandable: false }),
   expandable: blockFormat(quote, { expandable: true }),
   pre: blockFormat(pre),
+  ...ARTICLE_FORMATS,
 };
 
 // Bold and the like go on in the new line, and a link or a piece of code ends.
 function newLine(state, dispatch) {
   const marks = (state.storedMarks ?? state.selection.$from.marks()).filter(({ type }) => !["link", "code"].includes(type.name));
   const tr = state.tr.deleteSelection();
+  if (!tr.selection.$from.parent.isTextblock) return true;
   dispatch(tr.split(tr.selection.from, 1, [{ type: line }]).ensureMarks(marks).scrollIntoView());
   return true;
 }

@@ -7,5 +7,7 @@ export function isLink(address) {
   return protocol === "tg:" || (["http:", "https:"].includes(protocol) && /[.:]/.test(hostname));
 }
 
+export const isArticleLink = (address) => /^(mailto:|tel:)[^\s{}]+$/i.test(address);
+
 // People leave out the "https://". An e-mail address would then pass for a user at a host.
 export const completed = (typed) => (/^(\{\{|[a-z][a-z0-9+-]*:(?!\d)|[^/]*@)/i.test(typed) ? typed : `https://${typed}`);

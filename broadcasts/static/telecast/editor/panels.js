@@ -1,6 +1,6 @@
 // The small forms under the toolbar, which edit a link and a field's fallback.
 import { state as states } from "./library.js";
-import { completed, isLink } from "./links.js";
+import { completed, isArticleLink, isLink } from "./links.js";
 import { fieldOf, split, writeField } from "./liquid.js";
 import { decode } from "./reading.js";
 import { schema } from "./schema.js";
@@ -55,7 +55,7 @@ function linkAt({ selection: { from, to, $from } }) {
   return links.find((each) => each.from <= from && to <= each.to) ?? { address: "", from, to };
 }
 
-export function editLink(box, view) {
+export function editLink(box, view, isArticle) {
   const { address, from, to } = linkAt(view.state);
   const words = box.querySelector("[data-words]");
   [words.value, words.closest("label").hidden] = ["", from < to];
@@ -69,7 +69,7 @@ export function editLink(box, view) {
     return view.state.tr.insert(from, schema.text(words.value.trim() || typed, marks));
   }
   const value = split(address).map((part, n) => (n % 2 ? part : decode(part))).join("");
-  open(box, view, "link", { value, problemWith: (typed) => typed && !isLink(completed(typed)), apply, remove });
+  open(box, view, "link", { value, problemWith: (typed) => typed && !isLink(completed(typed)) && !(isArticle && isArticleLink(typed)), apply, remove });
 }
 
 export function editField(box, view, at) {

@@ -22,14 +22,13 @@ const PLAIN = "0123456789+-−=()n";
 const SMALL = { super: { mark: "^", letters: "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿ" }, sub: { mark: "_", letters: "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎ₙ" } };
 const ROMAN = { m: 1000, cm: 900, d: 500, cd: 400, c: 100, xc: 90, l: 50, xl: 40, x: 10, ix: 9, v: 5, iv: 4, i: 1 };
 const NUMBERINGS = { a: "lower-alpha", A: "upper-alpha", i: "lower-roman", I: "upper-roman" };
-const EMOJI = /^(?:\p{RGI_Emoji}|\p{Extended_Pictographic}\ufe0f?)+$/v;
+export const EMOJI = /^(?:\p{RGI_Emoji}|\p{Extended_Pictographic}\ufe0f?)+$/v;
 const MAY_PRECEDE_SPACE = /[^\s\p{Ps}\p{Pi}]$/u;
 const MAY_FOLLOW_SPACE = /^[^\s\p{Pe}\p{Pf}.,;:!?]/u;
 const INDENT = "   "; // as the server indents a list
 
 // Gives `html`, and in `lost` the names of the notes in editor.html that apply.
-export function convert(foreign, plain = "") {
-  const converter = new Converter();
+export function convert(foreign, plain = "", converter = new Converter()) {
   // A form's field named "style" would hide the form's own.
   const source = sealComments(foreign).replace(/<(\/?)form(?=[\s>])/gi, "<$1div");
   // A document that is only parsed runs no script and fetches no picture.
@@ -39,10 +38,13 @@ export function convert(foreign, plain = "") {
   restoreLines(page.body, plain.replaceAll("\r", ""));
   converter.children(page.body, { styles: {}, lists: [] });
   if (converter.colours.size > 1) converter.lost.add("colours");
-  return { html: converter.html, lost: converter.lost };
+  const { html, lost, files, suitsArticle } = converter;
+  return { html, lost, files, suitsArticle: suitsArticle || lost.has("tables") || lost.has("pictures") };
 }
 
-class Converter {
+export class Converter {
+  files = []; // pictures that came within the HTML
+  suitsArticle = false;
   html = "";
   lost = new Set();
   colours = new Set();
@@ -103,6 +105,7 @@ class Converter {
     if (name === "img") return this.picture(element, outer);
     if (element.classList.contains("EOP")) return; // the paragraph mark of Word on the web
     if (isEmptyParagraph(element)) return this.separate(element.closest("td, th") ? 0 : 2);
+    this.suitsArticle ||= HEADINGS.has(name) || name === "details";
     const context = contextIn(element, outer);
     const { before, after, spaceBefore, spaceAfter } = gapsAround(element, outer);
     this.separate(before);
@@ -162,7 +165,7 @@ class Converter {
 }
 
 // What an element hands down to the text inside it.
-function contextIn(element, outer) {
+export function contextIn(element, outer) {
   const { localName: name, style } = element;
   const context = { ...outer, styles: { ...outer.styles } };
   const { styles } = context;

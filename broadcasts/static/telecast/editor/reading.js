@@ -1,4 +1,5 @@
 // Reads Telegram's HTML, in the normal form that the server gives it, into the editor's document.
+import { articleType, isOfArticle } from "./article-schema.js";
 import { PIECE, fieldOf, split } from "./liquid.js";
 import { schema } from "./schema.js";
 
@@ -8,17 +9,18 @@ const ADDRESS = String.raw`(?:${PIECE}|[^"{]|\{(?![{%]))*`;
 const TOKEN = new RegExp(
   [
     `(?<piece>${PIECE})`,
-    String.raw`(?<whole>&#123;|<(?<name>tg-emoji|tg-time) [^<>]*>.*?</\k<name>>)`,
+    String.raw`(?<whole>&#123;|<a name="[^"<>]*"></a>|<(?<name>tg-emoji|tg-time) [^<>]*>.*?</\k<name>>)`,
+    String.raw`(?<leaf><hr>|<img src=[^<>]*>|<(?<file>video|audio|tg-document) src=[^<>]*></\k<file>>)`,
     `(?<opens><pre><code[^<>]*>(?=(?:(?!</code>).)*</code></pre>)|<a href="${ADDRESS}">|<[a-z][^<>]*>)`,
-    "(?<closes></[a-z-]+>)",
+    "(?<closes></[a-z1-6-]+>)",
   ].join("|"),
   "gs",
 );
-const STYLES = { "<b>": "bold", "<i>": "italic", "<u>": "underline", "<s>": "strike", "<tg-spoiler>": "spoiler" };
+const STYLES = { "<b>": "bold", "<i>": "italic", "<u>": "underline", "<s>": "strike", "<tg-spoiler>": "spoiler", "<mark>": "mark", "<sub>": "sub", "<sup>": "sup" };
 const CHARACTERS = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#123;": "{" };
 
 export const decode = (html) => html.replace(/&(?:amp|lt|gt|quot|#123);/g, (written) => CHARACTERS[written]);
-export const closingTags = (opening) => opening.match(/^<[a-z-]+|(?<=^<pre>)<code/g).reverse().map((tag) => `</${tag.slice(1)}>`);
+export const closingTags = (opening) => opening.match(/^<[a-z1-6-]+|(?<=^<pre>)<code/g).reverse().map((tag) => `</${tag.slice(1)}>`);
 
 // One line's text, with a chip for each field.
 export function inlineNodes(text, marks) {
@@ -35,7 +37,20 @@ function formatOf(tag, depth) {
   if ((match = /^<code(?: class="language-([^"]+)")?>$/.exec(tag))) return { mark: marks.code.create({ language: match[1] ?? "", depth }) };
   if ((match = /^<blockquote( expandable)?>$/.exec(tag))) return { type: nodes.quote, attrs: { expandable: Boolean(match[1]), depth } };
   if ((match = /^<pre>(<code[^<>]*>)?$/.exec(tag))) return { type: nodes.pre, attrs: { code: match[1] ?? "", depth } };
+  if ((match = articleType(schema, tag)) && !match.isLeaf) return { type: match, attrs: { opening: tag } };
   throw new Unreadable();
+}
+
+function made(type, attrs, children) {
+  const node = type.create(attrs, children);
+  if (!type.validContent(node.content)) throw new Unreadable();
+  return node;
+}
+
+export function needsArticle(fragment) {
+  let found = false;
+  fragment.descendants(({ type, marks }) => void (found ||= [type, ...marks.map((mark) => mark.type)].some(isOfArticle)));
+  return found;
 }
 
 class Reader {
@@ -81,10 +96,15 @@ class Reader {
     if (outer) this.open.push({ closing: outer, isBlock: true }, { closing: inner });
     else this.open.push({ closing: inner, mark, isBlock: !mark });
     if (mark) return;
-    if (!this.blocks.at(-1).type.contentMatch.matchType(type)) throw new Unreadable();
     if (this.line?.content.length) this.endLine();
     this.line ??= { attrs: { hasBreak: false }, content: [] };
     this.blocks.push({ type, attrs, children: [] });
+  }
+
+  addLeaf(opening) {
+    if (this.line?.content.length) this.endLine();
+    this.line = null;
+    this.blocks.at(-1).children.push(articleType(schema, opening).create({ opening }));
   }
 
   end(tag) {
@@ -93,19 +113,20 @@ class Reader {
     if (!ended.isBlock) return;
     this.endLine();
     const { type, attrs, children } = this.blocks.pop();
-    this.blocks.at(-1).children.push(type.create(attrs, children));
+    this.blocks.at(-1).children.push(made(type, attrs, children));
   }
 }
 
 // Throws Unreadable rather than lose anything.
-export function read(html) {
+export function read(html, isArticle) {
   const reader = new Reader();
   let position = 0;
   for (const token of html.matchAll(TOKEN)) {
-    const { piece, whole, opens, closes } = token.groups;
+    const { piece, whole, leaf, opens, closes } = token.groups;
     reader.addEscaped(html.slice(position, token.index));
     position = token.index + token[0].length;
     if (piece) reader.addText(piece);
+    else if (leaf) reader.addLeaf(leaf);
     else if (opens) reader.start(opens);
     else if (closes) reader.end(closes);
     else reader.add([schema.node("whole", { html: whole, text: decode(whole.replace(/<[^<>]*>/g, "")) }, null, reader.marks)]);
@@ -113,5 +134,7 @@ export function read(html) {
   reader.addEscaped(html.slice(position));
   if (reader.open.length) throw new Unreadable();
   reader.endLine();
-  return schema.node("doc", null, reader.blocks[0].children);
+  const doc = made(schema.nodes.doc, null, reader.blocks[0].children);
+  if (!isArticle && needsArticle(doc)) throw new Unreadable();
+  return doc;
 }

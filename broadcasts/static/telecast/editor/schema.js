@@ -2,6 +2,7 @@
 //
 // Each format has `tag`, which gives its opening tag in Telegram's HTML. Its `depth` is how deep it
 // was nested in the stored text, so that an edit in one place rewrites nothing in another.
+import { ARTICLE_STYLES, articleNodes } from "./article-schema.js";
 import { model } from "./library.js";
 
 const NEW_MARK = { default: 1000 };
@@ -15,8 +16,9 @@ const style = (name) => ({
 });
 
 const nodes = {
-  doc: { content: "(line | quote | pre)+" },
+  doc: { content: "block+" },
   line: {
+    group: "block",
     content: "inline*",
     // Both describe the line break before it. A quote can begin or end in the middle of a line,
     // where there is none. `carried` lists the tags that were open across it.
@@ -25,7 +27,8 @@ const nodes = {
     parseDOM: [{ tag: "div", preserveWhitespace: true }],
   },
   quote: {
-    content: "(line | pre)+",
+    group: "block",
+    content: "(line | pre | ofArticle | cite)+",
     defining: true,
     attrs: { expandable: { default: false }, depth: NEW_BLOCK },
     tag: ({ expandable }) => (expandable ? "<blockquote expandable>" : "<blockquote>"),
@@ -33,6 +36,7 @@ const nodes = {
     parseDOM: [{ tag: "blockquote", getAttrs: (element) => ({ expandable: element.hasAttribute("expandable") }) }],
   },
   pre: {
+    group: "block",
     content: "line+",
     defining: true,
     attrs: { code: { default: "" }, depth: NEW_BLOCK }, // `code` is the tag that names its language
@@ -40,6 +44,7 @@ const nodes = {
     toDOM: ({ attrs }) => ["pre", { "data-code": attrs.code }, 0],
     parseDOM: [{ tag: "pre", getAttrs: ({ dataset }) => ({ code: dataset.code ?? "" }) }],
   },
+  ...articleNodes,
   text: { group: "inline" },
   field: {
     group: "inline",
@@ -49,7 +54,7 @@ const nodes = {
     toDOM: ({ attrs }) => ["span", { "data-liquid": attrs.liquid }, attrs.liquid],
     parseDOM: [{ tag: "span[data-liquid]", getAttrs: ({ dataset }) => ({ liquid: dataset.liquid }) }],
   },
-  // Kept or deleted as a whole: a custom emoji, a time, or a brace that must not be read as Liquid.
+  // Kept or deleted as a whole: a custom emoji, a time, an anchor, or a brace that must not be read as Liquid.
   whole: {
     group: "inline",
     inline: true,
@@ -74,6 +79,7 @@ const marks = {
   underline: style("u"),
   strike: style("s"),
   spoiler: style("tg-spoiler"),
+  ...Object.fromEntries(ARTICLE_STYLES.map((name) => [name, style(name)])),
   code: {
     ...style("code"),
     attrs: { language: { default: "" }, depth: NEW_MARK },

@@ -7,6 +7,7 @@ import { closingTags } from "./reading.js";
 // Where two formats overlap, one must be closed and opened again. Readers would notice that of
 // these, and of the first the most.
 const KEPT_IN_ONE_PIECE = { quote: 4, pre: 3, link: 2, code: 1 };
+const ARTICLE_BLOCK = 5;
 
 export const escape = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
@@ -23,13 +24,14 @@ export function write(doc) {
 
 function tagOf(format) {
   const { type, attrs } = format;
-  return { opening: type.spec.tag(attrs), rank: KEPT_IN_ONE_PIECE[type.name] ?? 0, isBlock: Boolean(format.isBlock) };
+  return { opening: type.spec.tag(attrs), rank: type.spec.tags ? ARTICLE_BLOCK : (KEPT_IN_ONE_PIECE[type.name] ?? 0), isBlock: Boolean(format.isBlock) };
 }
 
 function runsOf(doc) {
   const runs = [];
   const markTags = new Map(); // equal marks share a tag, while two quotes in a row stay two
   let before = null; // the blocks around the previous line
+  let wasOfArticle = false;
 
   function shared(mark) {
     const tag = tagOf(mark);
@@ -37,17 +39,23 @@ function runsOf(doc) {
     return markTags.get(tag.opening);
   }
 
+  // A file or a rule counts as a line.
   function addLine(line, blocks) {
+    const isOfArticle = line.isLeaf || blocks.some(({ tag }) => tag.rank === ARTICLE_BLOCK);
     if (before) {
       const around = blocks.filter((block) => before.includes(block));
       const isAtEdge = around.length < Math.max(blocks.length, before.length);
       const tags = around.map(({ tag }) => tag);
-      if (line.attrs.hasBreak || !isAtEdge) runs.push({ html: "\n", tags, carried: line.attrs.carried });
+      if (isAtEdge ? isOfArticle || wasOfArticle : line.isLeaf) runs.push({ html: "\n", tags });
+      else if (line.attrs.hasBreak || !isAtEdge) runs.push({ html: "\n", tags, carried: line.attrs.carried });
     }
-    before = blocks;
+    [before, wasOfArticle] = [blocks, isOfArticle];
+    // An article's blocks nest as the document has them, and an empty cell keeps its place.
+    const outer = isOfArticle ? blocks.map(({ tag }) => ({ tag, depth: -Infinity })) : blocks;
+    if (isOfArticle && !line.childCount) runs.push({ html: line.attrs.opening ?? "", tags: blocks.map(({ tag }) => tag) });
     line.forEach((node) => {
-      const formats = [...blocks, ...node.marks.map((mark) => ({ tag: shared(mark), depth: mark.attrs.depth }))];
-      const tags = formats.sort((a, b) => a.depth - b.depth).map(({ tag }) => tag);
+      const formats = [...outer, ...node.marks.map((mark) => ({ tag: shared(mark), depth: mark.attrs.depth }))];
+      const tags = formats.sort((a, b) => a.depth - b.depth || 0).map(({ tag }) => tag);
       if (!node.isText) return runs.push({ html: node.attrs.liquid ?? node.attrs.html, tags });
       for (const [n, part] of split(node.text).entries()) {
         if (n % 2) runs.push({ html: part, tags, role: roleOf(part) });
@@ -58,7 +66,7 @@ function runsOf(doc) {
 
   function addBlock(block, blocks) {
     block.forEach((child) => {
-      if (child.isTextblock) addLine(child, blocks);
+      if (child.isTextblock || child.isLeaf) addLine(child, blocks);
       else addBlock(child, [...blocks, { tag: tagOf(child), depth: child.attrs.depth }]);
     });
   }

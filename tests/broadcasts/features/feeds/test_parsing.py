@@ -177,6 +177,9 @@ def test_json_feed():
             "title": "Tea <3",
             "link": "https://notes.example.org/12",
             "summary": "Doors open at 19:00.",
+            "content": (
+                '<p>Doors open at <b>19:00</b>.</p><img src="https://notes.example.org/tea.jpg">'
+            ),
             "author": "Ada Sample",
             "date": "2026-03-03T08:30:00+00:00",
             "categories": ["Events"],

@@ -1,0 +1,1 @@
+"""Articles: messages with headings, lists, tables and files in their text."""

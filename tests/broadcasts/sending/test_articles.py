@@ -1,0 +1,153 @@
+"""Articles, from a draft to the simulator's chats."""
+
+import pytest
+
+from broadcasts.campaigns import amendments
+from broadcasts.composing import versions
+from broadcasts.models import Campaign, PauseReason
+from broadcasts.runtime.admin_urls import address
+from broadcasts.team import descriptions
+from broadcasts.team.actors import OPERATOR
+from subscribers.errors import Refusal
+from tests.harness import direct
+from tests.harness.aiogram_models import checked_requests
+from tests.harness.api import caller, refusal
+from tests.harness.by_hand import Hand
+from tests.harness.data import add_people, fresh, make_bot, outcomes, set_text, settled, start
+from tests.harness.files import attach, photo
+from tests.harness.forms import as_shown, campaign_form
+from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
+
+pytestmark = pytest.mark.any_database
+
+TEXT = (
+    '<h1>For {{ first_name }}</h1><img src="https://example.org/top.png">'
+    '<p><a href="https://example.org/a">Read</a> or <a href="mailto:a@example.org">write</a></p>'
+    '<details><summary>More</summary><img src="red.png"></details><img src="blue.png">'
+)
+BUTTONS = [{"label": "Shop", "value": "https://example.org/"}]
+
+
+def with_photos(campaign, *colours):
+    for colour in colours:
+        file = attach(campaign, photo(colour))
+        file.file_name = f"{colour}.png"
+        file.save()
+    return campaign
+
+
+def names_in(message):
+    return [file["file_name"].rpartition("/")[2] for file in message["files"]]
+
+
+def test_a_worker_sends_it_in_each_language_and_uploads_each_file_once(worker):
+    bot = make_bot(people=3)
+    add_people(bot, [4], language="de")
+    draft = {"translations": {"de": "<h1>Hallo</h1>"}, "parts": following("After")}
+    campaign = written(bot, TEXT, article=True, buttons=BUTTONS, **draft)
+    with pytest.raises(Refusal, match="shows “red.png”, but has no such file"):
+        start(campaign)
+
+    run = settled(start(with_photos(campaign, "blue", "red")))
+
+    assert set(outcomes(run).values()) == {"sent"} and bot.telegram.counts()["uploads"] == 2
+    for chat_id in (1, 2, 3):
+        first, second = bot.telegram.chat(chat_id)
+        assert names_in(first) == ["top.png", "red.png", "blue.png"] and first["buttons"]
+        assert second["text"] == "After" and "article" not in second
+    assert names_in(bot.telegram.chat(4)[0]) == ["blue.png", "red.png"]
+
+
+@pytest.mark.slow  # aiogram takes seconds to import
+def test_aiogram_takes_the_requests_and_the_simulators_answer(db):
+    from aiogram.types import RichMessage
+
+    bot = make_bot(people=2)
+    campaign = written(bot, f"{TEXT}<table><tr><td>1</table><ul><li>A</ul><hr>", article=True)
+    hand = Hand(bot)
+    with checked_requests() as names:
+        run = as_far_as_it_goes(hand, start(with_photos(campaign, "red", "blue")))
+        set_text(campaign, "<h1>New</h1>")
+        as_far_as_it_goes(hand, amendments.correct_from_draft(run, "fix", OPERATOR)[0])
+
+    assert names == ["sendRichMessage"] * 2 + ["editMessageText"] * 2
+    RichMessage.model_validate(bot.telegram.chat(1)[0]["article"])
+
+
+def test_links_are_counted_and_a_correction_may_change_its_files(db, settings):
+    settings.PUBLIC_URL = "https://telecast.example.org"
+    bot = make_bot(people=2)
+    many = '<a href="https://example.org/a">a</a> ' * 150
+    campaign = written(bot, TEXT + many, article=True, track_clicks=True, utm_campaign="spring")
+    hand = Hand(bot)
+    run = as_far_as_it_goes(hand, start(with_photos(campaign, "red", "blue")))
+    counted, mail, *others = bot.telegram.chat(1)[0]["links"]
+    assert counted.startswith(f"{settings.PUBLIC_URL}/go/") and others == [counted] * 150
+    assert mail == "mailto:a@example.org" and run.links.count() == 1
+
+    campaign.first_part.attachments.filter(file_name="red.png").delete()
+    set_text(with_photos(campaign, "green"), '<img src="blue.png">New<img src="green.png">')
+    as_far_as_it_goes(hand, amendments.correct_from_draft(run, "fix", OPERATOR)[0])
+
+    for message in bot.telegram.received():
+        assert (message["text"], names_in(message)) == ("New", ["blue.png", "green.png"])
+    assert bot.telegram.counts()["uploads"] == 3
+    as_far_as_it_goes(hand, amendments.recall(fresh(run), "recall", OPERATOR)[0])
+    assert texts_in(bot, 1) == texts_in(bot, 2) == []
+
+
+def test_only_someone_whose_values_pass_a_limit_goes_without(db):
+    bot = make_bot(people=1)
+    add_people(bot, [2], first_name="x" * 60)
+    campaign = written(bot, "<h1>{{ first_name }}</h1>" + "y" * 32_750, article=True)
+
+    run = as_far_as_it_goes(Hand(bot), start(campaign))
+
+    assert outcomes(run) == {1: "sent", 2: "failed bad_values"}
+
+
+def test_a_server_without_the_method_pauses_the_run_until_it_is_an_ordinary_post(admin):
+    bot = make_bot(people=2)
+    bot.telegram.fail(method="sendRich", status=404, description="Not Found: method not found")
+    hand = Hand(bot)
+    run = as_far_as_it_goes(hand, start(written(bot, "<h1>Title</h1>", article=True)))
+    assert run.pause_reason == PauseReason.NO_ARTICLES
+    assert set(outcomes(run).values()) == {"pending"}
+
+    form = as_shown(admin.get(address(run, "correct")))
+    assert form.pop("article") == "on"
+    assert admin.post(address(run, "correct"), form).status_code == 302
+
+    assert set(outcomes(as_far_as_it_goes(hand, run)).values()) == {"sent"}
+    assert bot.telegram.chat(2)[0]["html"] == "<b>Title</b>"
+
+
+def test_a_program_writes_one_and_sends_it_to_one_person(admin):
+    bot = make_bot(people=1)
+    call, table = (
+        caller(bot),
+        "<table>{% for n in data.a %}<tr><td>{{ n }}</tr>{% endfor %}</table>",
+    )
+    assert refusal(call("POST ~/campaigns", {"text": table})) == (422, "text")
+    too_long = {"text": "A", "parts": [{"text": "x" * 32_769, "article": True}]}
+    assert refusal(call("POST ~/campaigns", too_long)) == (422, "parts.0.text")
+    campaign = direct.published(bot, table, article=True)
+    assert call(f"GET /campaigns/{campaign.pk}").json()["draft"]["article"] is True
+    assert descriptions.of_version(versions.draft(campaign))["article"] == "Yes"
+
+    direct.message(campaign, 1, a=["<b>", "two"])
+    direct.send_all(Hand(bot))
+
+    assert texts_in(bot, 1) == ["<b>\ntwo"]
+    assert "<td>&lt;b&gt;</td>" in admin.get(address(bot.subscribers.get())).text
+
+
+def test_it_is_offered_only_for_what_no_other_message_can_hold(admin, bot):
+    page = address(Campaign, "preview", bot=bot.pk)
+    offers = {"Hello": False, "<b>Open": False, "x" * 4097: True, "A<hr>B": True}
+
+    def is_offered(text, **fields):
+        return "Make it an article" in admin.post(page, campaign_form(text, **fields)).text
+
+    assert {text: is_offered(text) for text in offers} == offers
+    assert not is_offered("x" * 4097, article="on")
