@@ -139,7 +139,8 @@ def _unfinished(bot: Bot) -> QuerySet[Run]:
 
 
 def _is_in(version: Version, name: str) -> bool:
-    return name in _fields_of(version) or bool(conditions_on(name, version.audience))
+    groups = [version.audience, version.rules.get("first")]
+    return name in _fields_of(version) or bool(conditions_on(name, groups))
 
 
 def _fields_of(version: Version) -> set[str]:

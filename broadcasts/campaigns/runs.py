@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from django.db import transaction
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import attribute_uses, idempotency, plans
+from broadcasts.campaigns import attribute_uses, idempotency, plans, tested_tags
 from broadcasts.campaigns.send_checks import check, expiry, require_right_to_send
 from broadcasts.composing import data as message_data
 from broadcasts.composing import data_truncation, digests, links, posts, versions
@@ -229,7 +229,7 @@ def why_not_again(run: Run) -> str:
         return _("The deliveries of run %d have been cleaned up.") % run.pk
     if lifecycle.is_expired(run, clock.now()):
         return _("Run %d has expired.") % run.pk
-    if problem := attribute_uses.why_unsendable(run):
+    if problem := attribute_uses.why_unsendable(run) or tested_tags.why_unsendable(run):
         return problem
     return feed_items.why_not_again(run) or run_approvals.why_held(run)
 

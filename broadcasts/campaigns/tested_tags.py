@@ -8,6 +8,7 @@ from django.db.models.functions import Cast
 from broadcasts.composing import tag_conditions
 from broadcasts.composing.message import Message
 from broadcasts.models import Button, Campaign, Part, Run, Translation, Version
+from subscribers import tags
 from subscribers.models import Bot, Tag
 from subscribers.phrases import gettext as _
 
@@ -19,9 +20,20 @@ def users_of(tag: Tag) -> list[str]:
     return [user for user, text in _texts(tag.bot) if wanted in tag_conditions.names_in(text)]
 
 
+def why_unsendable(run: Run) -> str:
+    """A run that has ended stands in nothing's way, so its message may outlive a tag's name."""
+    message = Message.of(run.version)
+    if run.kind == Run.Kind.RECALL or not message.tests_tags:
+        return ""
+    named = set().union(*map(tag_conditions.names_in, message.templates_in(*message.variants)))
+    if gone := named.difference(tags.by_name(run.bot)):
+        return _("Its message uses “%s”, which has been renamed or deleted.") % min(gone)
+    return ""
+
+
 def _texts(bot: Bot) -> Iterator[tuple[str, str]]:
     """The texts that may yet be sent and may test a tag, each with its owner's name."""
-    yield _("Welcome message"), bot.welcome_text
+    yield _("The welcome text"), bot.welcome_text
     live = Campaign.with_hidden.filter(bot=bot, archived=False)
     parts = Part.objects.filter(campaign__in=live)
     yield from parts.filter(text__contains=_WORD).values_list("campaign__name", "text")

@@ -100,6 +100,15 @@ def test_what_is_frozen_stands_in_the_way_and_nothing_goes_out_with_a_gap(bot, c
         runs.retry(run, OPERATOR)
 
 
+def test_a_published_segment_that_goes_first_stands_in_the_way(bot, city):
+    rule = [{"field": "attribute", "name": "city", "operator": "is", "value": "Oslo"}]
+    campaign = make_campaign(bot, name="Sale")
+    campaign.first_segments.create(bot=bot, name="Locals", conditions=rule)
+    campaigns.publish(versions.draft(campaign), OPERATOR)
+    with pytest.raises(Refusal, match="“Sale” goes out with it"):
+        attribute_changes.rename(city, "town", OPERATOR)
+
+
 def test_on_a_long_list_the_name_in_force_always_has_every_value(bot, city, long_list):
     api = caller(bot)
     assert api(f"PATCH /attributes/{city.pk}", {"name": "town"}).json()["renaming_to"] == "town"

@@ -5,13 +5,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from broadcasts.admin import previews
-from broadcasts.campaigns import campaigns, send_checks, tags_and_links
+from broadcasts.campaigns import campaigns, runs, send_checks, tags_and_links
 from broadcasts.composing import data_truncation, versions
 from broadcasts.composing.message import Message
 from broadcasts.sending import single_posts
 from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
-from tests.harness.by_hand import Hand
+from tests.harness.by_hand import Hand, drained
 from tests.harness.data import fresh, make_bot, make_campaign, send, set_text, start
 from tests.harness.direct import send_all
 
@@ -99,5 +99,10 @@ def test_a_tag_keeps_its_name_while_a_draft_or_a_published_version_tests_it(bot)
     set_text(campaign, "Plain")
     is_kept()
     campaigns.publish(versions.draft(fresh(campaign)), OPERATOR)
+    run = start(sent := make_campaign(bot, DIGEST))
+    campaigns.set_archived(sent, True, OPERATOR)
+    is_kept()
+    drained(run)
     tags_and_links.delete_tag(tag, OPERATOR)
-    assert not bot.tags.filter(name="Sport").exists()
+    with pytest.raises(Refusal, match="“sport”, which has been renamed or deleted"):
+        runs.retry(run, OPERATOR)
