@@ -19,6 +19,7 @@ from subscribers.models import Bot
 from subscribers.phrases import gettext as _
 
 CHANGE, READ = "broadcasts.change_campaign", RecipientList.READ_ROWS
+_ROWS_AT_ONCE = 2000  # these are light, so they hold even SQLite's lock only for a moment
 
 
 def upload(
@@ -126,12 +127,12 @@ def _attach(
     verdicts = accounting.judge(listed, rows, {}, None)
     listed.save()
     # No version can name the list yet, so no transaction need hold up the senders.
-    for start in range(0, len(rows), batches.size()):
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
         if start:
             batches.let_others_write()
-        some = rows[start : start + batches.size()]
+        some = rows[start : start + _ROWS_AT_ONCE]
         batches.insert(ListRow, [_stored(listed, row, verdicts[row.line]) for row in some])
-    if connection.vendor == "postgresql" and len(rows) > batches.size():
+    if connection.vendor == "postgresql" and len(rows) > _ROWS_AT_ONCE:
         # Until it has seen the new rows, it takes the list for tiny, and reads all for each chunk.
         with connection.cursor() as cursor:
             cursor.execute(f"ANALYZE {ListRow._meta.db_table} (recipient_list_id, subscriber_id)")
