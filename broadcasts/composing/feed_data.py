@@ -1,7 +1,7 @@
 """The data that a feed gives to a message, and how many items a message takes at once."""
 
 from html import escape
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data, personalisation
@@ -17,7 +17,7 @@ class Item(TypedDict):
     title: str
     link: str
     summary: str
-    content: str  # the whole item, and the only one that is HTML
+    content: NotRequired[str]  # the whole item, and the only one that is HTML
     author: str
     date: str
     categories: list[str]
@@ -25,8 +25,6 @@ class Item(TypedDict):
 
 
 def of(about: Json, items: list[Item]) -> Json:
-    """An item that was stored without its content has its summary for that."""
-    items = [item | {"content": item.get("content", escape(item["summary"]))} for item in items]
     return {"feed": about, "items": items, "item": items[0]}
 
 
@@ -49,9 +47,20 @@ EXAMPLE = of(
 )
 
 
+def for_message(about: Json, items: list[Item], message: Message) -> Json:
+    """Unless it is read, the content is left out, since it would crowd the other fields out."""
+    is_read = any("content" in name for name in data.names(message))
+    copies = [item.copy() for item in items]
+    for item in copies:
+        content = item.pop("content", escape(item["summary"]))
+        if is_read:
+            item["content"] = content
+    return of(about, copies)
+
+
 def of_newest(feed: Feed, message: Message) -> Json:
     """A preview's data from the newest items, whether they have been sent or not."""
-    return of(feed.about, feed.newest[-items_at_once(message) :])
+    return for_message(feed.about, feed.newest[-items_at_once(message) :], message)
 
 
 def is_read_by(message: Message) -> bool:

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 
 from broadcasts.campaigns import defaults, templates
 from broadcasts.composing import media
+from broadcasts.demo import sample_article
 from broadcasts.models import Attachment, Button, Campaign
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
@@ -55,6 +56,7 @@ def add(bot: Bot, shop: str) -> None:
     for label, value in (("Yes, please", "yes"), ("No, thanks", "no")):
         question.buttons.create(kind=Button.Kind.ANSWER, label=label, value=value)
 
+    sample_article.add(bot, shop, _cover())
     templates.keep(book, "Sample: a book and its excerpt", OPERATOR)
     defaults.store(Campaign(bot=bot, goal_event="purchase", utm_campaign="news"), "", OPERATOR)
 

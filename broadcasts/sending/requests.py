@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 # Telegram may file an upload as another kind, such as a silent video as an animation.
 _OTHER_KINDS = ("animation", "video", "audio", "voice", "document")
+_ABOUT_CONTENT = (Verdict.CONTENT_REJECTED, Verdict.REFUSED)
 _ONLY_ANONYMOUS = "non-anonymous polls"  # in a channel's refusal
 _GENERAL_THREAD = 1  # Telegram refuses this id, and posts there when it is given none
 
@@ -79,6 +80,12 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
         return Result(outgoing, bad_values=type(error).__name__)
 
     outcome = await client.call(content.token, method, params | {"chat_id": outgoing.chat_id})
+    if outcome.verdict in _ABOUT_CONTENT and (
+        text := content.message.kind.without_refused(filled.text, outgoing.variant, outcome.description)
+    ):
+        filled = filled._replace(text=text)
+        method, params = _build(outgoing, filled, files, shapes)
+        outcome = await client.call(content.token, method, params | {"chat_id": outgoing.chat_id})
     if method == "sendPoll" and not outcome.accepted and _ONLY_ANONYMOUS in outcome.description:
         # Telegram is asked, because an imported channel cannot be told from a group by its id.
         anonymous = params | {"chat_id": outgoing.chat_id, "is_anonymous": True}

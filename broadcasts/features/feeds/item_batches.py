@@ -44,7 +44,7 @@ def next_of(feed: Feed, version: Version) -> Batch | None:
     chosen = list(islice(good, most)) or list(waiting)[:most]
 
     def data_of(count: int) -> Json:
-        return feed_data.of(feed.about, [item.data for item in chosen[:count]])
+        return feed_data.for_message(feed.about, [item.data for item in chosen[:count]], message)
 
     def has_room_for(count: int) -> bool:
         return data_truncation.fits(message, data_truncation.only_read(message, data_of(count)))

@@ -1,6 +1,6 @@
 // Turns each .tc-editor's text area into a rich-text editor. The text area stays the form's field,
 // with Telegram's HTML. It is rewritten only by an edit, so a text that is left alone stays as it is.
-import { articlePlugins, fileTag, fileView, insertFile, isInTable, withLastLine } from "./editor/article-formats.js";
+import { articlePlugins, fileTag, fileView, insertFile, isInTable, removeFile, withLastLine } from "./editor/article-formats.js";
 import { clipboardProps } from "./editor/clipboard.js";
 import { pickEmoji } from "./editor/emoji.js";
 import { chipView, typedLiquid } from "./editor/fields.js";
@@ -77,6 +77,7 @@ class Editor {
     this.articleSwitch?.addEventListener("change", () => this.followSwitch());
     this.scope.addEventListener("focusin", ({ target }) => target.closest(".tc-editor") && (this.isWritten = box.contains(target)));
     this.scope.addEventListener("telecast:file", ({ detail }) => this.placeFile(detail));
+    this.scope.addEventListener("telecast:file-removed", ({ detail }) => area.hidden && this.view.dispatch(removeFile(this.view.state, detail)));
     // Others also write to the field: a script that restores a form, and the browser after Back.
     const follow = () => {
       if (area.hidden && (area.value !== this.drawn || this.isArticle !== this.wasArticle)) this.redraw();

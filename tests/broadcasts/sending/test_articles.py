@@ -3,8 +3,9 @@
 import pytest
 
 from broadcasts.campaigns import amendments
-from broadcasts.composing import versions
-from broadcasts.models import Campaign, PauseReason
+from broadcasts.composing import feed_data, versions
+from broadcasts.composing.message import Message
+from broadcasts.models import Campaign, Conversation, PauseReason
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import descriptions
 from broadcasts.team.actors import OPERATOR
@@ -12,10 +13,11 @@ from subscribers.errors import Refusal
 from tests.harness import direct
 from tests.harness.aiogram_models import checked_requests
 from tests.harness.api import caller, refusal
-from tests.harness.by_hand import Hand
+from tests.harness.by_hand import Hand, hear
 from tests.harness.data import add_people, fresh, make_bot, outcomes, set_text, settled, start
 from tests.harness.files import attach, photo
 from tests.harness.forms import as_shown, campaign_form
+from tests.harness.processes import ROOT
 from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
 
 pytestmark = pytest.mark.any_database
@@ -64,6 +66,7 @@ def test_aiogram_takes_the_requests_and_the_simulators_answer(db):
 
     bot = make_bot(people=2)
     campaign = written(bot, f"{TEXT}<table><tr><td>1</table><ul><li>A</ul><hr>", article=True)
+    video = attach(campaign, (ROOT / "broadcasts/monitoring/samples/sample.mp4").read_bytes(), "video")
     hand = Hand(bot)
     with checked_requests() as names:
         run = as_far_as_it_goes(hand, start(with_photos(campaign, "red", "blue")))
@@ -72,6 +75,8 @@ def test_aiogram_takes_the_requests_and_the_simulators_answer(db):
 
     assert names == ["sendRichMessage"] * 2 + ["editMessageText"] * 2
     RichMessage.model_validate(bot.telegram.chat(1)[0]["article"])
+    assert video.file_name in names_in(bot.telegram.chat(2)[0])
+    assert bot.telegram.counts()["uploads"] == 3
 
 
 def test_links_are_counted_and_a_correction_may_change_its_files(db, settings):
@@ -122,8 +127,23 @@ def test_a_server_without_the_method_pauses_the_run_until_it_is_an_ordinary_post
     assert bot.telegram.chat(2)[0]["html"] == "<b>Title</b>"
 
 
+def test_a_feeds_item_is_cut_to_the_limits_and_goes_without_pictures_that_cannot_be_fetched(db):
+    bot, picture = make_bot(people=2), '<p>Words</p><img src="https://example.org/a.png">'
+    bot.telegram.fail(after=1, status=400, description="failed to get HTTP URL content")
+    campaign = written(bot, "{{ data.item.content | formatted }}", article=True)
+    item = feed_data.EXAMPLE["item"] | {"content": picture * 60}
+    plain = Message.of(versions.draft(written(bot, "{{ data.item.title }}")))
+    assert "content" not in feed_data.for_message({}, [item], plain)["item"]
+    data = feed_data.for_message({}, [item], Message.of(versions.draft(campaign)))
+
+    run = as_far_as_it_goes(Hand(bot), start(campaign, data=data))
+
+    assert set(outcomes(run).values()) == {"sent"}
+    assert [len(message["files"]) for message in bot.telegram.received()] == [50, 0]
+
+
 def test_a_program_writes_one_and_sends_it_to_one_person(admin):
-    bot = make_bot(people=1)
+    bot = make_bot(people=1, inbox=True)
     call, table = (
         caller(bot),
         "<table>{% for n in data.a %}<tr><td>{{ n }}</tr>{% endfor %}</table>",
@@ -139,7 +159,9 @@ def test_a_program_writes_one_and_sends_it_to_one_person(admin):
     direct.send_all(Hand(bot))
 
     assert texts_in(bot, 1) == ["<b>\ntwo"]
-    assert "<td>&lt;b&gt;</td>" in admin.get(address(bot.subscribers.get())).text
+    hear(bot, 1, "Thanks")
+    for page in (bot.subscribers.get(), Conversation.objects.get()):
+        assert "<td>&lt;b&gt;</td>" in admin.get(address(page)).text
 
 
 def test_it_is_offered_only_for_what_no_other_message_can_hold(admin, bot):

@@ -5,6 +5,7 @@ import { form, input, scopeOf, scopes } from "./rows.js";
 
 const switchIn = (scope) => scope.querySelector("[data-article]");
 const areasIn = (scope) => [...scope.querySelectorAll(".tc-editor textarea")].filter((area) => !area.closest(".tc-part[hidden]"));
+const nameOf = (row) => input(row, "file")?.files[0]?.name ?? row.dataset.fileName;
 const everPlaced = new WeakSet(); // rows of files
 const takenOut = new WeakSet();
 
@@ -22,7 +23,7 @@ function followText(scope) {
   const texts = areasIn(scope).map(({ value }) => value).join("");
   const placed = new Set([...new DOMParser().parseFromString(texts, "text/html").querySelectorAll("[src]")].map((each) => each.getAttribute("src")));
   for (const row of scope.querySelectorAll(".tc-file")) {
-    const isPlaced = placed.has(input(row, "file")?.files[0]?.name ?? row.dataset.fileName);
+    const isPlaced = placed.has(nameOf(row));
     if (isPlaced ? takenOut.delete(row) : everPlaced.has(row) && !row.hidden && takenOut.add(row)) row.hidden = input(row, "DELETE").checked = !isPlaced;
     if (isPlaced) everPlaced.add(row);
   }
@@ -65,6 +66,15 @@ form.addEventListener("click", ({ target, detail: clicks }) => {
   if (target.matches("[data-make-ordinary]") && confirm(target.dataset.question)) makeOrdinary(scopeOf(target));
   if (target.matches("[data-add-file]")) scopeOf(target).querySelector("[data-choose]").click();
 });
+// Before the row forgets its file.
+function takeOutOfText({ target }) {
+  const row = target.matches("[data-remove]") && target.closest(".tc-file");
+  if (!row) return;
+  scopeOf(row).dispatchEvent(new CustomEvent("telecast:file-removed", { detail: nameOf(row) }));
+  takenOut.delete(row);
+}
+
+form.addEventListener("click", takeOutOfText, { capture: true });
 form.addEventListener("input", fit);
 form.addEventListener("telecast:drawn", fit);
 fit();

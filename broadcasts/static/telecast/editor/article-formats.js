@@ -111,9 +111,18 @@ export function fileTag(source, type = "image") {
 
 export const insertFile = (state, tag) => insert(state, file.create({ opening: tag }));
 
+const sourceOf = ({ attrs }) => decode(/src="([^"]*)"/.exec(attrs.opening)?.[1] ?? "");
+
+export function removeFile({ doc, tr }, name) {
+  doc.descendants((node, at) => {
+    if (node.type === file && sourceOf(node) === name) tr.deleteRange(tr.mapping.map(at), tr.mapping.map(at + 1));
+  });
+  return tr;
+}
+
 // The page draws the picture, since only it knows the message's files. None is fetched from elsewhere.
-export function fileView({ attrs: { opening } }) {
-  const source = decode(/src="([^"]*)"/.exec(opening)?.[1] ?? "");
+export function fileView(node) {
+  const source = sourceOf(node);
   const dom = Object.assign(document.createElement("div"), { textContent: `${/^https?:/i.test(source) ? "🖼" : "📎"} ${source}` });
   dom.dataset.file = source;
   return { dom, ignoreMutation: ({ type }) => type !== "selection" };
