@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 # Telegram may file an upload as another kind, such as a silent video as an animation.
 _OTHER_KINDS = ("animation", "video", "audio", "voice", "document")
-_ABOUT_CONTENT = (Verdict.CONTENT_REJECTED, Verdict.REFUSED)
+_ABOUT_CONTENT = (Verdict.CONTENT_REJECTED, Verdict.FILE_REFUSED, Verdict.REFUSED)
 _ONLY_ANONYMOUS = "non-anonymous polls"  # in a channel's refusal
 _GENERAL_THREAD = 1  # Telegram refuses this id, and posts there when it is given none
 
@@ -81,7 +81,9 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
 
     outcome = await client.call(content.token, method, params | {"chat_id": outgoing.chat_id})
     if outcome.verdict in _ABOUT_CONTENT and (
-        text := content.message.kind.without_refused(filled.text, outgoing.variant, outcome.description)
+        text := content.message.kind.without_refused(
+            filled.text, outgoing.variant, outcome.description
+        )
     ):
         filled = filled._replace(text=text)
         method, params = _build(outgoing, filled, files, shapes)

@@ -80,3 +80,5 @@ def test_it_is_written_with_the_toolbar_and_opens_as_it_was_saved(open_as, bot):
     page.locator(".tc-rich h1").click()
     page.keyboard.type("!")
     assert page.input_value("[name=text]").replace("!", "").strip() == part.text
+    page.locator(".tc-file [data-remove]").click()
+    expect(page.locator(".tc-rich [data-file]")).to_have_count(0)

@@ -15,7 +15,7 @@ _ROW_GROUPS = {"thead", "tbody", "tfoot"}
 _ENDED_BY = {"li": {"li"}, "tr": {"tr"}, **dict.fromkeys(tags.CELLS, {"tr", *tags.CELLS})}
 _ENDED_BY["p"] = {"li", "tr", *tags.CELLS}
 # The spaces after it have gone, so it is escaped like any brace that ends a text.
-_LAST_BRACE = re.compile(r"(?<!\{)\{(?=\n?<|$)")
+_LAST_BRACE = re.compile(r"(?<!\{)\{(?=\n?<|\n\{[{%]|$)")
 _COUNT = "[1-9][0-9]{0,2}"
 _CELL = {"colspan": _COUNT, "rowspan": _COUNT, "align": "left|center|right"}
 # The values that each attribute may have. One whose pattern is empty is only present or absent.
@@ -123,6 +123,7 @@ class _Normaliser(markup.Normaliser):
         super()._end(name)
         if self.blocks and self.blocks[-1][1] >= len(self.open):
             self.blocks.pop()
+            self.breaks = 0  # a block stands apart by itself
 
 
 def _kept(name: str, attributes: dict[str, str]) -> list[str]:

@@ -17,8 +17,8 @@ from tests.harness.by_hand import Hand, hear
 from tests.harness.data import add_people, fresh, make_bot, outcomes, set_text, settled, start
 from tests.harness.files import attach, photo
 from tests.harness.forms import as_shown, campaign_form
-from tests.harness.processes import ROOT
 from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
+from tests.harness.processes import ROOT
 
 pytestmark = pytest.mark.any_database
 
@@ -66,7 +66,9 @@ def test_aiogram_takes_the_requests_and_the_simulators_answer(db):
 
     bot = make_bot(people=2)
     campaign = written(bot, f"{TEXT}<table><tr><td>1</table><ul><li>A</ul><hr>", article=True)
-    video = attach(campaign, (ROOT / "broadcasts/monitoring/samples/sample.mp4").read_bytes(), "video")
+    video = attach(
+        campaign, (ROOT / "broadcasts/monitoring/samples/sample.mp4").read_bytes(), "video"
+    )
     hand = Hand(bot)
     with checked_requests() as names:
         run = as_far_as_it_goes(hand, start(with_photos(campaign, "red", "blue")))
@@ -143,7 +145,7 @@ def test_a_feeds_item_is_cut_to_the_limits_and_goes_without_pictures_that_cannot
 
 
 def test_a_program_writes_one_and_sends_it_to_one_person(admin):
-    bot = make_bot(people=1, inbox=True)
+    bot = make_bot(people=1, has_inbox=True)
     call, table = (
         caller(bot),
         "<table>{% for n in data.a %}<tr><td>{{ n }}</tr>{% endfor %}</table>",
