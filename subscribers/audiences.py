@@ -36,6 +36,7 @@ class Selection(TypedDict, total=False):
     tag: int
     segment: SegmentRule  # which needs `bot`
     chat_type: str
+    chat_id__lt: int
     language: str
     source: str
     link: str  # a sign-up link's code
@@ -59,4 +60,10 @@ class Audience(TypedDict, total=False):
     excluded_tags: list[int]
     excluded_segments: list[SegmentRule]
     selection: Selection
+    chats: list[int]  # the subscriber ids of groups and channels that are chosen by name
+    without_people: bool
+    without_chats: bool  # other than those chosen
     list: int  # the id of a list of recipients, or 0 while that has yet to be uploaded
+
+
+PEOPLE: Audience = {"without_chats": True}  # all of them

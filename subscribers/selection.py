@@ -22,7 +22,7 @@ from django.db.models.functions import Coalesce, Concat
 
 from subscribers import counted_people, import_undo, segments, sign_up_links, tagging, value_queries
 from subscribers.audiences import Audience, Condition, SegmentRule, Selection
-from subscribers.models import Bot, ChatType, Status, Subscriber
+from subscribers.models import IS_CHAT, Bot, ChatType, Status, Subscriber
 
 _MOST_SEARCHED = 1000  # characters; SQLite refuses a very long pattern
 
@@ -36,25 +36,44 @@ def selected(selection: Selection) -> QuerySet[Subscriber]:
 
 def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
     """The active subscribers in an audience, each once."""
-    found = Subscriber.objects.filter(Status.ACTIVE.condition, bot=bot_id)
+    return meant(bot_id, audience).filter(Status.ACTIVE.condition)
+
+
+def meant(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
+    """Those whom an audience describes, whatever their status."""
+    found = Subscriber.objects.filter(bot=bot_id)
     if "list" in audience:
         found = found.filter(list_rows__recipient_list=audience["list"], list_rows__group="ready")
-    if included := any_of(bot_id, audience.get("tags"), audience.get("segments")):
-        found = found.filter(included)
+    wanted = _matching(bot_id, audience)
+    if chats := audience.get("chats"):
+        wanted = wanted and (wanted | Q(pk__in=chats))  # an empty one has them already
+    return found.filter(wanted)
+
+
+def _matching(bot_id: int, audience: Audience) -> Q:
+    if audience.get("without_people") and audience.get("without_chats"):
+        return Q(pk__in=[])
+    query = any_of(bot_id, audience.get("tags"), audience.get("segments"))
+    if audience.get("without_people"):
+        query &= IS_CHAT
+    if audience.get("without_chats"):
+        query &= ~IS_CHAT
     if audience.get("excluded_tags"):
-        found = found.exclude(segments.has_any_tag(audience["excluded_tags"]))
+        query &= ~segments.has_any_tag(audience["excluded_tags"])
     for rule in audience.get("excluded_segments", []):
         # A comparison with a missing number is NULL, and NOT NULL would drop the subscriber.
         matches = Coalesce(segments.query(rule, bot_id), Value(False), output_field=BooleanField())
-        found = found.exclude(matches)
+        query &= ~Q(matches)
         for condition in rule["conditions"]:
-            found = found.exclude(segments.set_aside(condition))
-    return found.filter(_selection_query(audience.get("selection", {})))
+            query &= ~segments.set_aside(condition)
+    chosen = audience.get("selection", {})
+    if chosen and "chats" in audience:  # as an alternative, its joins would repeat those chats
+        return query & Q(pk__in=selected(chosen))
+    return query & _selection_query(chosen)
 
 
 def groups_and_channels(among: QuerySet[Subscriber]) -> tuple[int, int]:
-    # Their ids are negative, and an index finds those without reading every person.
-    kinds = among.filter(chat_id__lt=0).values_list("chat_type").annotate(Count("pk"))
+    kinds = among.filter(IS_CHAT).values_list("chat_type").annotate(Count("pk"))
     counts = dict(kinds.order_by())
     return counts.get(ChatType.GROUP, 0), counts.get(ChatType.CHANNEL, 0)
 

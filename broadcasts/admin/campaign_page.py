@@ -27,6 +27,7 @@ from broadcasts.admin.frame.pages import (
     Tool,
     actor_of,
     allowed,
+    ids_in_query,
     user_of,
 )
 from broadcasts.admin.next_steps import NextSteps
@@ -115,6 +116,8 @@ class CampaignPage(EditableAdmin):
 
     def form_for(self, request: HttpRequest, obj: Any, **arguments: object) -> forms.BaseForm:
         part = post_tabs.shown_part(request, obj)
+        if not obj.pk and (chats := ids_in_query(request, "channel")):
+            arguments["initial"] = {"channels": chats, "only_channels": True}
         form = self.form(instance=obj, actor=actor_of(request), part=part, **arguments)
         starting_points.offer_footer(form.part_forms[0]["text"], obj)
         return form

@@ -51,7 +51,9 @@ class CampaignAdmin(CampaignList, CampaignPage):
         if ids := ids_in_query(request, "campaign"):
             campaign = get_object_or_404(self.get_queryset(request), pk=ids[0])
             return composer.preview(request, campaign)
-        return composer.preview(request, Campaign(bot=bot_in_query(request)))
+        return composer.preview(
+            request, Campaign(bot=bot_in_query(request), matching_channels=False)
+        )
 
     @page(_VIEW, of_object=False, post_only=True, only_reads=True)
     def tidy(self, request: HttpRequest) -> Response:

@@ -20,11 +20,21 @@ from broadcasts.admin.when_section import When
 from broadcasts.bot import staff_chats
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data, examples, markup, personalisation, posts, readers, versions
+from broadcasts.composing import (
+    channel_notes,
+    data,
+    examples,
+    markup,
+    personalisation,
+    posts,
+    readers,
+    versions,
+)
 from broadcasts.composing.articles import ordinary
 from broadcasts.composing.message import Message, variant_among
 from broadcasts.composing.texts import TextChecker, normalise
 from broadcasts.models import Campaign, RecipientList, Translation
+from broadcasts.reporting import channels
 from broadcasts.sending import single_posts
 from broadcasts.team import audience_wording
 from subscribers import languages, selection
@@ -53,7 +63,9 @@ def preview(request: HttpRequest, campaign: Campaign) -> Response:
     form = CampaignForm(request.POST, instance=campaign, actor=actor_of(request), part=part)
     form.is_valid()
     if "count" in request.GET:
-        return count(request, form, audience_wording.brief(form.audience(), _("Everyone")))
+        everyone = _("All subscribers") if form.offers_channels else _("Everyone")
+        words = audience_wording.brief(form.audience(), everyone, campaign.bot_id)
+        return count(request, form, words)
     settings = {"when": When(request, campaign), "bot": campaign.bot, "options": form.options_set()}
     return render(request, "telecast/parts/live_preview.html", describe(request, form) | settings)
 
@@ -61,10 +73,12 @@ def preview(request: HttpRequest, campaign: Campaign) -> Response:
 def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
     """What parts/live_preview.html needs, from a form that has been validated."""
     view, shown, message = View(None, ""), None, None
+    notes: list[str] = []
     example, shape, hint = form.campaign.example_data, "", ""
     try:
         view = _view(request, form.campaign, _variants(form), form.recipients())
         message = form.compose(check_length=False)
+        notes = channel_notes.about(message, form.recipients())
         example = form.example_for(message) if view.data is None else view.data
         post = message.arm(form.place.arm)
         shown = previews.with_example(post, form.campaign, view.reader, view.variant, example)
@@ -111,6 +125,7 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
         "lengths": lengths,
         "shape": shape,
         "hint": hint,
+        "channel_notes": notes,
     }
 
 
@@ -128,6 +143,7 @@ def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Respon
         "audience": audience,
         "control": request.POST.get("control", "").lstrip("0"),  # also before there is a goal
         "total": sum(people.total() for people in counts.values()),
+        "members": channels.members_of(recipients),
         "reach": [
             (typed.name, own[typed.language].total())
             for part, own in of_parts.items()

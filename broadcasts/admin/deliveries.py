@@ -162,7 +162,7 @@ class DeliveryFilter(FilterForm):
         people = list(absence.left_out(run, search)[: _MOST_LEFT_OUT + 1])
         is_known = bool(people) or run.bot.subscribers.filter(selection.search(search)).exists()
         reasons = [(person, absence.why(run, person)) for person in people[:_MOST_LEFT_OUT]]
-        audience = audience_wording.brief(run.version.audience)
+        audience = audience_wording.brief(run.version.audience, bot_id=run.bot_id)
         is_folded = bool(people) and absence.has_better_match(run, search, than=people[0])
         return Lookup(reasons, len(people) > _MOST_LEFT_OUT, is_known, audience, is_folded)
 

@@ -14,7 +14,7 @@ from broadcasts.models.run_groups import RunGroup
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import audience_wording
 from subscribers import selection
-from subscribers.audiences import Audience
+from subscribers.audiences import PEOPLE, Audience
 from subscribers.errors import Refusal
 
 
@@ -41,7 +41,7 @@ def page(request: HttpRequest, run: Run) -> Response:
             "%(group)s. Those of them who can be written to now: %(count)s. They are counted again "
             "when you send it, and whoever has left by then is left out."
         )
-        count = intcomma(selection.recipients(run.bot_id, audience).count())
+        count = intcomma(selection.recipients(run.bot_id, audience | PEOPLE).count())
         return {"text": words % {"group": audience_wording.brief(audience), "count": count}}
 
     words = {"title": _("Write to them"), "button": _("Write the message")}

@@ -15,6 +15,7 @@ from broadcasts.models import Approval
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, edits
 from subscribers import languages, segments, selection
+from subscribers.audiences import PEOPLE
 from subscribers.models import Bot, Segment, Status, Subscriber
 from subscribers.segments import ready
 
@@ -78,8 +79,8 @@ class SegmentAdmin(EditableAdmin):
         del form.fields["name"]
         context: dict[str, object] = {"form": form}
         if form.is_valid():
-            members = selection.recipients(bot.pk, {"segments": [form.instance.rule]})
-            everyone = selection.recipients(bot.pk, {})
+            members = selection.recipients(bot.pk, PEOPLE | {"segments": [form.instance.rule]})
+            everyone = selection.recipients(bot.pk, PEOPLE)
             context |= {
                 "count": members.count(),
                 "sample": members.order_by("pk")[:_SAMPLE_SIZE],
@@ -98,7 +99,7 @@ def _names(field: segments.Field, bot: Bot) -> segments.Options | None:
 def _language_options(segment: Segment) -> segments.Options:
     """Languages that people speak come first, each with how many the condition would match."""
     spoken: Counter[str] = Counter()
-    for code, people in languages.counts(selection.recipients(segment.bot_id, {})).items():
+    for code, people in languages.counts(selection.recipients(segment.bot_id, PEOPLE)).items():
         if languages.is_known(code):
             parts = code.split("-")
             spoken.update({"-".join(parts[: n + 1]): people for n in range(len(parts))})

@@ -55,7 +55,7 @@ class Proposal:
                     "forecast": expected,
                     "warnings": self.warnings + warnings + expected.warnings,
                     "previews": previews.of_version(version),
-                    "audience": audience_wording.brief(version.audience),
+                    "audience": audience_wording.brief_of(version),
                     "last_run": None if has_new_text else earlier_runs.of(self.campaign).last(),
                     "scheduled": [
                         entry

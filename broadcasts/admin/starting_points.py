@@ -54,7 +54,7 @@ def list_templates(request: HttpRequest, bot: Bot) -> Response:
     cards = [
         _Card(
             template,
-            audience_wording.brief(versions.audience_of(template)),
+            audience_wording.brief(versions.audience_of(template), bot_id=template.bot_id),
             [(previews.as_html(each.part.text), each) for each in posts.stored(template)[0]],
         )
         for template in templates.of(bot)

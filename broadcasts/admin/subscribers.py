@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -15,7 +15,7 @@ from broadcasts.admin.forms.subscribers import SubscriberFilter, SubscriberForm
 from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.base import EditableAdmin, for_one_bot, list_action
 from broadcasts.admin.frame.columns import badge
-from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page, posted
+from broadcasts.admin.frame.pages import Page, Response, Tool, actor_of, confirm, page, posted
 from broadcasts.bot.admission_decisions import ADMIT, BAN, ban, count
 from broadcasts.campaigns import amendments
 from broadcasts.maintenance import person_erasure
@@ -23,7 +23,7 @@ from broadcasts.reporting import confidentiality
 from broadcasts.runtime.admin_urls import address
 from subscribers import clock, consent, languages
 from subscribers.labels import Label
-from subscribers.models import Admission, BulkChange, Import, Job, Subscriber
+from subscribers.models import Admission, BulkChange, Channel, Import, Job, Subscriber
 
 _VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
 _EXPORT, _ERASE = "subscribers.export_subscriber", "subscribers.erase_subscriber"
@@ -69,6 +69,15 @@ class SubscriberAdmin(EditableAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Subscriber]:
         return super().get_queryset(request).prefetch_related("tags")
+
+    def routes(self) -> dict[str, tuple[Callable[..., Response], Page]]:
+        """People subscribe through the bot themselves, or are imported."""
+        return {name: route for name, route in super().routes().items() if name != "add"}
+
+    def detail(self, request: HttpRequest, subscriber: Subscriber) -> Response:
+        if subscriber.chat_id < 0:
+            return redirect(address(Channel(pk=subscriber.pk)))
+        return super().detail(request, subscriber)
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         actions = super().get_actions(request)

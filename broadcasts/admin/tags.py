@@ -3,7 +3,7 @@ from typing import Any
 
 import segno
 from django.contrib import admin, messages
-from django.db.models import Count, Model, QuerySet
+from django.db.models import Count, Model, Q, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
@@ -15,7 +15,7 @@ from broadcasts.admin.frame.forms import NameFilter
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, confirm, page
 from broadcasts.campaigns import references, tags_and_links
 from broadcasts.runtime.admin_urls import address
-from subscribers.models import SignUpLink, Subscriber, Tag
+from subscribers.models import IS_CHAT, SignUpLink, Subscriber, Tag
 
 _VIEW_SUBSCRIBERS = "subscribers.view_subscriber"
 _CHANGE_LINK = "subscribers.change_signuplink"
@@ -31,7 +31,9 @@ class TagAdmin(EditableAdmin):
     when_empty = _("A tag is a label that you give to subscribers, to write to just them.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return super().get_queryset(request).annotate(size=Count("tagging"))
+        chats = Subscriber.objects.filter(IS_CHAT, bot__in=actor_of(request).bots())
+        people = Count("tagging", filter=~Q(tagging__subscriber__in=chats))
+        return super().get_queryset(request).annotate(size=people)
 
     @admin.display(description=_("Subscribers"))
     def size(self, tag: Any) -> str:

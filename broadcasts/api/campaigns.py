@@ -96,6 +96,7 @@ class Checked(Schema):
     capped: int = Field(description="From 5,000 recipients on, an estimate from a sample.")
     groups: int = Field(0, description="Among the recipients")
     channels: int = Field(0, description="Among the recipients")
+    members: int = Field(0, description="Of those groups and channels")
     first: int = Field(0, description="How many go first, if the draft says who does")
     first_by: datetime | None = Field(None, description="Null if it expires before they have it")
     everyone_by: datetime | None = Field(None, description="Null if it expires sooner")
@@ -197,6 +198,7 @@ def check_campaign(request: Request, campaign_id: int, body: CheckIn | None = No
         "capped": expected.capped,
         "groups": expected.groups,
         "channels": expected.channels,
+        "members": expected.members,
         "first": expected.first,
         "first_by": expected.first_by,
         "everyone_by": expected.everyone_by,

@@ -14,6 +14,8 @@ from broadcasts.models import Automation, Button, Campaign, Part
 from subscribers import event_names, languages
 from subscribers.schema_types import TagName
 
+MATCHING = "matching"
+
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
 ]
@@ -140,6 +142,13 @@ class Draft(Input):
     excluded_segments: list[Line] = Field([], max_length=100)
     first_tags: AudienceTags = Field([], description="Those of the audience who go first")
     first_segments: list[Line] = Field([], max_length=100)
+    channels: list[int | Line] | None = Field(
+        None,
+        max_length=1000,
+        description="Groups and channels by chat id or @name. `matching` stands for all that the "
+        "tags and segments select, which a new campaign has. Null keeps them",
+    )
+    only_channels: bool | None = Field(None, description="No subscribers. Null keeps it")
     selection: bool | None = Field(
         None, description="Whether it is only for people selected in the admin. Null keeps it"
     )

@@ -6,7 +6,7 @@ from functools import partial
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from broadcasts.api import stored_drafts
+from broadcasts.api import draft_channels, stored_drafts
 from broadcasts.api.draft_shapes import AbTestIn, ArmIn, Draft, DraftChanges, FileIn, PartIn, PollIn
 from broadcasts.api.errors import Problem, blaming, validated
 from broadcasts.botapi import limits
@@ -25,6 +25,7 @@ from subscribers.rows import assign
 _Given = Draft | PartIn
 
 _KEPT_IF_ABSENT = {"name", "example_data", "utm_campaign", "expires_after_hours", "control"}
+_KEPT_IF_ABSENT |= {"only_channels"}
 _PLAIN_FIELDS = stored_drafts.PLAIN_FIELDS - _KEPT_IF_ABSENT
 # What null stands for in a change. In a whole draft, it keeps the stored value.
 _EMPTY = {"goal": {"event": ""}, "utm_campaign": "", "example_data": {}, "files": [], "control": 0}
@@ -43,12 +44,15 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
     written = _written(given, stored)
     audience = _audience(draft, bot)
     _set_selection(draft, campaign)
+    chats = draft_channels.assign(draft, campaign)
     if draft.service:
         with blaming("service"):
             versions.check_service(
                 any(map(audience.get, Campaign.AUDIENCE))
                 or bool(campaign.selection)
                 or campaign.goes_to_list
+                or campaign.only_channels
+                or bool(chats)
             )
     assign(campaign, draft.dict(include=_PLAIN_FIELDS))
     if "expires_after_hours" in draft.model_fields_set:
@@ -73,6 +77,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
         _store_rows(list(posts.by_place(written).values()), campaign, known_files)
         for field, rows in audience.items():
             getattr(campaign, field).set(rows)
+        campaign.channels.set(chats)
         edits.record(campaign, before, actor)
     return campaign
 

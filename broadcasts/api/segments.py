@@ -15,6 +15,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import references, saved_segments
 from broadcasts.team import edits
 from subscribers import segments, selection
+from subscribers.audiences import PEOPLE
 from subscribers.models import Bot, Segment
 
 router = Router("segments", tags=["Segments"])
@@ -59,7 +60,7 @@ class SegmentOut(Schema):
 
     @staticmethod
     def resolve_count(segment: Segment) -> int:
-        return selection.recipients(segment.bot_id, {"segments": [segment.rule]}).count()
+        return selection.recipients(segment.bot_id, PEOPLE | {"segments": [segment.rule]}).count()
 
     @staticmethod
     def resolve_warnings(segment: Segment) -> list[str]:

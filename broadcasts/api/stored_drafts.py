@@ -2,6 +2,7 @@
 
 from itertools import zip_longest
 
+from broadcasts.api import draft_channels
 from broadcasts.api.draft_shapes import (
     AbTestIn,
     ArmIn,
@@ -31,6 +32,7 @@ def read(campaign: Campaign) -> Json:
     )
     return Draft.model_construct(
         **fields,
+        channels=draft_channels.read(campaign),
         selection=bool(campaign.selection),
         arms=arms,
         test=test if arms else None,

@@ -25,8 +25,9 @@ from broadcasts.sending import chunks, correction_edits, lifecycle, pace, requeu
 from broadcasts.team import approvals, changes, descriptions
 from broadcasts.team.actors import Actor
 from subscribers import clock, phrases, selection
+from subscribers.audiences import PEOPLE
 from subscribers.errors import Refusal
-from subscribers.models import Status, Subscriber
+from subscribers.models import IS_CHAT, Status, Subscriber
 from subscribers.phrases import gettext as _
 
 _MOST_CHECKED = 200
@@ -156,6 +157,8 @@ def _covers(version: Version, run: Run) -> bool:
         return False
     if not version.audience:
         return True
+    if version.audience == PEOPLE:
+        return not run.bot.subscribers.filter(IS_CHAT, deliveries__run=run).exists()
     if version.audience != run.version.audience:
         return False
     # The same tag or segment can hold other people by now.

@@ -172,7 +172,7 @@ def photo_path(campaign: Campaign, key: str) -> str | None:
 def duplicate(
     original: Campaign, bot: Bot, actor: Actor, **changed: object
 ) -> tuple[Campaign, list[str]]:
-    """Returns the copy, and the names of tags and segments that the other bot does not have."""
+    """Returns the copy, and the names of what it chooses that the other bot does not have."""
     actor.require("broadcasts.add_campaign", bot)
     copy = Campaign.with_hidden.get(pk=original.pk)
     for name in Campaign.STATE:
@@ -198,5 +198,10 @@ def duplicate(
                 getattr(copy, field).add(namesake)
             else:
                 missing.append(chosen.name)
+    for chat in original.channels.all():
+        if same_chat := bot.subscribers.filter(chat_id=chat.chat_id).first():
+            copy.channels.add(same_chat)
+        else:
+            missing.append(str(chat))
     edits.record_copy(original, copy, actor)
     return copy, missing

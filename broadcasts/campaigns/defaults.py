@@ -66,7 +66,7 @@ def new_campaign(bot: Bot, **fields: object) -> Campaign:
     """A campaign that is not stored yet. Its text begins as `footer_of`."""
     kept, ruled_out = of(bot), impossible(bot)
     copied = {name: getattr(kept, name) for name in FIELDS if name not in ruled_out}
-    return Campaign(bot=bot, **copied | fields)
+    return Campaign(bot=bot, matching_channels=False, **copied | fields)
 
 
 def credit_writers(campaign: Campaign) -> None:

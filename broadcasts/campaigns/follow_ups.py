@@ -44,10 +44,10 @@ def create(run: Run, group: RunGroup, actor: Actor, copies: bool = False) -> Cam
     fields: dict[str, object] = {"name": name, "selection": selection_of(run, group)}
     if not (copies and can_copy(run)):
         return defaults.create_campaign(run.bot, actor, **fields)
-    fields |= {"control": 0, "expires_at": None}
+    fields |= {"control": 0, "expires_at": None, "only_channels": False, "matching_channels": False}
     copy, _missing = campaigns.duplicate(run.campaign, run.bot, actor, **fields)
     before = edits.begin(copy)
-    for field in Campaign.AUDIENCE:  # or today's tags would narrow the group
+    for field in [*Campaign.AUDIENCE, "channels"]:  # or today's tags would narrow the group
         getattr(copy, field).clear()
     edits.record(copy, before, actor)
     return copy

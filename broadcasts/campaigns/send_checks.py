@@ -116,6 +116,8 @@ def check(version: Version, data: Json | None = None) -> list[str]:
         own = list_checks.data_by_person(account, audience_samples.sample_of(account.recipients))
         return audience_samples.check(message, account.recipients, bot, own_data=own)
     recipients = selection.recipients(bot.pk, version.audience)
+    if version.audience.get("without_people") and not recipients.exists():
+        raise Refusal(_("It goes to no subscribers, nor to any chat in which %s may post.") % bot)
     if not recipients.exists():
         raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)
     return audience_samples.check(message, recipients, bot, data)

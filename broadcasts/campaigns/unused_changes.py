@@ -14,6 +14,6 @@ def among(campaign_ids: Collection[int]) -> set[int]:
     rows = (
         Campaign.objects.filter(pk__in=campaign_ids, published__isnull=False)
         .select_related("published")
-        .prefetch_related("bot__attributes", parts, *Campaign.TAGS_AND_SEGMENTS)
+        .prefetch_related("bot__attributes", parts, "channels", *Campaign.TAGS_AND_SEGMENTS)
     )
     return {c.pk for c in rows if c.published and c.published.digest != versions.digest_of(c)}

@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
+    channel_notes,
     links,
     message_rendering,
     personalisation,
@@ -20,7 +21,7 @@ from broadcasts.composing import (
 from broadcasts.composing.message import Message, variant_among
 from subscribers import languages, segments
 from subscribers.errors import Refusal
-from subscribers.models import Bot, ChatType, Subscriber
+from subscribers.models import Bot, Subscriber
 from subscribers.phrases import gettext as _
 
 SAMPLE_SIZE = 200
@@ -98,14 +99,10 @@ def _about_every_tag(message: Message, data: Json | None) -> list[str]:
 def warnings(message: Message, recipients: QuerySet[Subscriber]) -> list[str]:
     """Warnings whose counts cover the whole audience."""
     found = [_lacking(name, count) for name, count in _missing_values(message, recipients).items()]
-    variants = [variant for each in message.each() for variant in each.variants.values()]
     texts = (v["text"] for m in message.each() if m.kind.most_formats for v in m.variants.values())
     if any(text.count("</") > limits.ENTITIES for text in texts):
         found.append(_("Telegram ignores formatting after the first 100 pieces of it."))
-    has_app = any("web_app" in b for v in variants for row in v["buttons"] for b in row)
-    if has_app and (groups := recipients.exclude(chat_type=ChatType.PRIVATE).count()):
-        found.append(_("Groups and channels, which cannot show a Mini App button: %d.") % groups)
-    return found + list(_untranslated(message))
+    return found + channel_notes.about(message, recipients) + list(_untranslated(message))
 
 
 def _untranslated(whole: Message) -> Iterator[str]:

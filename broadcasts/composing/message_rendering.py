@@ -8,6 +8,7 @@ from typing import NamedTuple
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
     button_templates,
+    channel_notes,
     left_out,
     links,
     personalisation,
@@ -52,6 +53,9 @@ def fill(
     `link_ids` are the run's, by address. A test gives the `chat_id` that it really goes to.
     """
     template, written = message.variants[variant]["text"], message.variants[variant]["buttons"]
+    is_group = (chat_id or subscriber.chat_id) < 0
+    if is_group:
+        written = channel_notes.without_mini_apps(written)
     is_personal = bool(message.templates[variant])
     marked, buttons = template, written
     if is_personal:
@@ -72,7 +76,7 @@ def fill(
 
     last_rows: Keyboard = []
     # A group gets no such button, because one member's tap would unsubscribe all the others.
-    if message.unsubscribe_button and (chat_id or subscriber.chat_id) >= 0:
+    if message.unsubscribe_button and not is_group:
         who = subscriber.id or 0
         last_rows = [[unsubscribe_button.make(bot, who, subscriber.language)]]
 

@@ -25,7 +25,7 @@ from broadcasts.models import AbTest, Attachment, Button, Campaign, Part, Rules,
 from subscribers import languages, phrases, segments, tags
 from subscribers.audiences import Audience, Selection
 from subscribers.errors import Refusal
-from subscribers.models import Bot, Segment, Tag
+from subscribers.models import Bot, Segment, Subscriber, Tag
 from subscribers.phrases import gettext as _
 
 MOST_BUTTON_CHARACTERS = 500_000
@@ -59,8 +59,16 @@ def draft(campaign: Campaign) -> Version:
         rules["first"] = first
     used = [*audience.get("segments", []), *audience.get("excluded_segments", [])]
     segments.check_total([*used, *first.get("segments", [])])
-    parts = {"message": message.as_stored(), "audience": audience, "rules": rules}
-    return Version(campaign=campaign, digest=digest([campaign.bot_id, parts]), **parts)
+    version = Version(
+        campaign=campaign, message=message.as_stored(), audience=audience, rules=rules
+    )
+    version.digest = digest_for(version)
+    return version
+
+
+def digest_for(version: Version) -> str:
+    parts = {"message": version.message, "audience": version.audience, "rules": version.rules}
+    return digest([version.campaign.bot_id, parts])
 
 
 def check_service(has_audience: bool) -> None:
@@ -102,7 +110,18 @@ def store(version: Version) -> Version:
 
 def audience_of(campaign: Campaign) -> Audience:
     chosen = {name: getattr(campaign, name).all() for name in Campaign.AUDIENCE}
-    return audience_from(campaign.selection, **chosen) | list_of(campaign)
+    chats = channels_of(campaign, campaign.channels.all())
+    return audience_from(campaign.selection, **chosen) | chats | list_of(campaign)
+
+
+def channels_of(campaign: Campaign, chosen: Iterable[Subscriber]) -> Audience:
+    parts: Audience = {
+        "chats": sorted(chat.pk for chat in chosen),
+        "without_people": campaign.only_channels,
+        # A service message goes to whichever chat a program names.
+        "without_chats": not (campaign.matching_channels or campaign.service),
+    }
+    return _without_unused(parts)
 
 
 def list_of(campaign: Campaign) -> Audience:
@@ -127,6 +146,10 @@ def audience_from(
         "excluded_segments": [segment.rule for segment in excluded_segments],
         "selection": selection,
     }
+    return _without_unused(parts)
+
+
+def _without_unused(parts: Audience) -> Audience:
     return cast(Audience, {name: part for name, part in parts.items() if part})
 
 

@@ -17,6 +17,7 @@ from broadcasts.composing import versions
 from broadcasts.demo import (
     sample_audience,
     sample_automations,
+    sample_channels,
     sample_control,
     sample_drafts,
     sample_history,
@@ -91,6 +92,7 @@ def create() -> None:
     sample_sources.add(bot, now)
     sample_newsletter.add(bot)
     sample_list.add(bot)
+    sample_channels.add(bot, dice, now)
 
 
 def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:
@@ -176,7 +178,9 @@ def introduce_to_simulator() -> None:
         for subscriber in Subscriber.objects.filter(bot__telegram_id=_BOT_ID)
     }
     address = f"{settings.TELEGRAM_API_URL}/_sim/bots/{_BOT_ID}"
-    httpx.post(address, json={"chats": chats}, trust_env=False, timeout=30).raise_for_status()
+    httpx.post(
+        address, json={"chats": chats | sample_channels.IN_SIMULATOR}, trust_env=False, timeout=30
+    ).raise_for_status()
 
 
 def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:

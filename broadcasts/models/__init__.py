@@ -1,6 +1,7 @@
 from broadcasts.models.answers import Answer, EarlyVote, SentPoll
 from broadcasts.models.automation import Automation, Enrolment, Step
 from broadcasts.models.campaign import Attachment, Button, Campaign, Part, Translation
+from broadcasts.models.channels import ChannelCheck, MemberCount, RunReach
 from broadcasts.models.clicks import Click, Link
 from broadcasts.models.connect_links import ConnectLink
 from broadcasts.models.control import ControlDraw, ControlGoal
@@ -40,6 +41,7 @@ __all__ = [
     "BotLimit",
     "Button",
     "Campaign",
+    "ChannelCheck",
     "Click",
     "ConsentBatch",
     "Control",
@@ -66,6 +68,7 @@ __all__ = [
     "Link",
     "ListRow",
     "LoginLink",
+    "MemberCount",
     "Occurrence",
     "Pace",
     "Part",
@@ -79,6 +82,7 @@ __all__ = [
     "RoleGrant",
     "Rules",
     "Run",
+    "RunReach",
     "RunTask",
     "RunTotal",
     "Schedule",

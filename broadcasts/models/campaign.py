@@ -9,7 +9,7 @@ from broadcasts.models.goals import HasGoal
 from broadcasts.models.version import Version
 from subscribers import languages
 from subscribers.audiences import Selection
-from subscribers.models import Bot, Segment, Tag
+from subscribers.models import Bot, Segment, Subscriber, Tag
 
 _language_code = RegexValidator(languages.PATTERN, _("Enter a language code such as de or pt-br."))
 
@@ -42,6 +42,7 @@ class Campaign(HasGoal):
     LEAST_TEST_HOURS, MOST_TEST_HOURS = 0.001, 720
     AUDIENCE = ["tags", "segments", "excluded_tags", "excluded_segments"]
     TAGS_AND_SEGMENTS = [*AUDIENCE, "first_tags", "first_segments"]
+    CHANNELS = ["channels", "only_channels", "matching_channels"]
     OPTIONS = [
         "silent",
         "protected",
@@ -84,6 +85,23 @@ class Campaign(HasGoal):
     )
     first_segments = models.ManyToManyField(
         Segment, blank=True, related_name="+", verbose_name=_("segments that go first")
+    )
+    channels = models.ManyToManyField(
+        Subscriber,
+        blank=True,
+        related_name="+",
+        verbose_name=_("channels and groups"),
+        help_text=_("These get it whatever the tags and segments say."),
+    )
+    only_channels = models.BooleanField(
+        _("only channels and groups, and no subscribers"), default=False, db_default=False
+    )
+    # The admin starts a campaign without it.
+    matching_channels = models.BooleanField(
+        _("every channel and group that matches"),
+        default=True,
+        db_default=True,
+        help_text=_("Tags and segments select them as they do people, also those added later."),
     )
     selection: "models.JSONField[Selection, Selection]" = models.JSONField(
         default=dict, editable=False

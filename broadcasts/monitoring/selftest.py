@@ -64,6 +64,8 @@ class SelfTest:
             if not (chat and self._try_text()):
                 self._skip(_("all the others"))
                 return
+            if self._chat_id < 0:
+                self._try_membership()
             self._try_photo()
             self._try_other_files()
             self._try_poll(is_channel=chat[0].get("type") == "channel")
@@ -86,6 +88,13 @@ class SelfTest:
         copy = Message({}, copy_of={"chat_id": self._chat_id, "message_id": message_id})
         self._send("copyMessage", copy.kind.send_call("", []))
         return True
+
+    def _try_membership(self) -> None:
+        member = ("getChatMember", {"user_id": self._bot.telegram_id})
+        self._try("getChatMember", member, status=None)
+        count = self._call(("getChatMemberCount", {}))
+        problem = "" if isinstance(count.result, int) else _("The answer is not a number.")
+        self._report(Finding("getChatMemberCount", _difference(count) or problem))
 
     def _try_photo(self) -> None:
         message = _message("photo")

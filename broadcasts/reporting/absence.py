@@ -54,7 +54,16 @@ def why(run: Run, person: Subscriber) -> str:
     listed_by = _listed_by(run, person)
     if reason := _had_left(person, listed_by) or _had_left_topic(run, person, listed_by):
         return reason + " " + _("That was just after the start, and is the likely cause.")
-    if not run.version.audience:
+    audience = run.version.audience
+    if person.chat_id > 0 and audience.get("without_people"):
+        return _("The run was only for channels and groups.")
+    if (
+        person.chat_id < 0
+        and audience.get("without_chats")
+        and person.pk not in audience.get("chats", [])
+    ):
+        return _("This group or channel was not chosen.")
+    if audience.keys() <= {"chats", "without_chats"}:
         return _("It cannot be known: the run was for everyone, and their history shows no cause.")
     # Every other cause has been ruled out.
     return f"{outside} {_clue(run, person)}"

@@ -19,7 +19,7 @@ from broadcasts.lists import checks as list_checks
 from broadcasts.lists.accounting import Account
 from broadcasts.models import Holdout, Run, Version
 from broadcasts.models.delivery import Rank
-from broadcasts.reporting import run_status, simulation
+from broadcasts.reporting import channels, run_status, simulation
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import control_groups, lifecycle, pace, passes, policy, timing
 from subscribers import clock, segments, selection
@@ -47,6 +47,7 @@ class Forecast:
     # Among the recipients. Each stands for all who read there.
     groups: int = 0
     channels: int = 0
+    members: int = 0  # of both
     held: int = 0  # for the winner of an A/B test
     control: int = 0
     # Those whom staff put first, with the groups and channels that go before them.
@@ -56,6 +57,10 @@ class Forecast:
     everyone_by: datetime | None = None
     account: Account | None = None  # of its list
     rows_address: str = ""
+
+    @property
+    def subscribers(self) -> int:
+        return self.recipients - self.groups - self.channels
 
     @property
     def is_capped_estimated(self) -> bool:
@@ -87,6 +92,8 @@ def of(version: Version, later: datetime | None = None, local_time: str = "") ->
         sharing_with=[] if later else _sending_before(expected.end, run.bot),
     )
     forecast.groups, forecast.channels = selection.groups_and_channels(recipients)
+    forecast.members = channels.members_of(recipients)
+    forecast.warnings += channels.left_out(version, clock.now())
     forecast.first = sum(first.values())
     forecast.first_by = None if expected.first_expiring else expected.first_end
     forecast.everyone_by = expected.end if any(to_send.values()) and not expected.expiring else None

@@ -12,6 +12,7 @@ from broadcasts.models import Click, Delivery, Link, Pace, Run
 from broadcasts.models.run_groups import RunGroup
 from broadcasts.monitoring import workers
 from broadcasts.reporting import (
+    channels,
     clicks,
     goals,
     group_sizes,
@@ -32,6 +33,7 @@ from broadcasts.sending import lifecycle, requeuing
 from broadcasts.sending import pace as pacing
 
 _State = Delivery.State
+_MOST_CHANNEL_POSTS = 10
 
 
 class Report:
@@ -53,6 +55,21 @@ class Report:
     @cached_property
     def rates(self) -> list[rates.Rate]:
         return rates.of(self.run, self.now)
+
+    @cached_property
+    def reach(self) -> channels.Reach:
+        return channels.Reach() if self.run.parent_id else channels.reach_of(self.run)
+
+    @property
+    def subscribers_reached(self) -> int:
+        return max(0, self.summary.counts[_State.SENT] - self.reach.chats)
+
+    @cached_property
+    def channel_posts(self) -> list[channels.Post]:
+        if self.run.parent_id:
+            return []
+        rows = channels.deliveries_of([self.run], [self.run.bot_id]).order_by("pk")
+        return channels.posts(rows[:_MOST_CHANNEL_POSTS])
 
     @property
     def has_usual(self) -> bool:

@@ -29,6 +29,7 @@ ADVANCE = "telecast.advance_automation"
 FIND_DATES = "telecast.find_dates"
 READ_FEED = "telecast.read_feed"
 CHECK_BOTS = "telecast.check_bots"
+CHECK_CHANNELS = "telecast.check_channels"
 COUNT_TOTALS = "telecast.count_totals"
 
 NAMES = ("fast", "send", "slow")
@@ -38,6 +39,7 @@ ROUTES = {
     ATTRIBUTE_CHANGE: "slow",
     **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES, READ_FEED), "slow"),
     COUNT_TOTALS: "slow",
+    CHECK_CHANNELS: "slow",
 }
 
 WAKE_UP_SECONDS = 10

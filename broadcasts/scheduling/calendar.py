@@ -1,6 +1,6 @@
 """What went out in a period, what will, and what is planned. Coming times are `outlook`'s."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -34,7 +34,7 @@ class State(StrEnum):
 
 @dataclass(slots=True)
 class Item:
-    """One sending. `calendar_marks` fills in the last three."""
+    """One sending. `calendar_marks` fills in the last four."""
 
     at: datetime  # of a schedule, when it is due
     state: State
@@ -46,6 +46,7 @@ class Item:
     overlaps: Campaign | None = None
     capped: int = 0
     has_nobody: bool = False
+    left_out: Sequence[str] = ()  # warnings about groups and channels
 
     @property
     def problem(self) -> str:
@@ -56,7 +57,7 @@ class Item:
 
     @property
     def needs_attention(self) -> bool:
-        marks = (self.overlaps, self.capped, self.has_nobody)
+        marks = (self.overlaps, self.capped, self.has_nobody, self.left_out)
         return bool(self.problem or any(marks))
 
 

@@ -5,13 +5,14 @@ from datetime import datetime, time, timedelta
 
 from django.db.models import QuerySet
 
+from broadcasts.reporting import channels
 from broadcasts.reporting.cap_forecast import CapForecast
 from broadcasts.scheduling import firing
 from broadcasts.scheduling.calendar import Calendar, Item, State
 from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.outlook import Outlook
 from broadcasts.sending import timing
-from subscribers.models import Bot
+from subscribers.models import IS_CHAT, Bot
 
 _Coming = tuple[Item, Entry, Outlook]
 
@@ -32,6 +33,18 @@ def add(calendar: Calendar) -> None:
     for coming in by_bot.values():
         _mark_overlaps(coming)
         _mark_capped(coming)
+        _mark_left_out(coming)
+
+
+def _mark_left_out(coming: list[_Coming]) -> None:
+    if not coming[0][1].schedule.campaign.bot.subscribers.filter(IS_CHAT).exists():
+        return
+    warnings: dict[int, list[str]] = {}  # by version
+    for item, entry, found in coming:
+        if version := found.version_at(entry):
+            if version.pk not in warnings:
+                warnings[version.pk] = channels.left_out(version, found.now)
+            item.left_out = warnings[version.pk]
 
 
 def _mark_overlaps(coming: list[_Coming]) -> None:

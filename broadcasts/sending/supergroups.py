@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from broadcasts.models import Click, Delivery, WebhookCall
-from broadcasts.sending import pace
+from broadcasts.sending import chosen_chats, pace
 from subscribers import tagging
 from subscribers.models import Admission, Bot, Reachability, Subscriber
 
@@ -30,6 +30,7 @@ def _absorb(group: Subscriber, twin: Subscriber) -> None:
     """`twin` is the same group, already listed under its new id."""
     _move_deliveries(group, twin)
     _merge_consent(group, twin)
+    chosen_chats.move(twin, group)
     group.topic_id = twin.topic_id or group.topic_id
     group.external_id = group.external_id or twin.external_id
     group.attributes = twin.attributes | group.attributes

@@ -7,18 +7,44 @@ from broadcasts.models.run_groups import RunGroup
 from subscribers import languages, phrases, segments
 from subscribers.audiences import Audience, FollowUp, SegmentRule, Selection
 from subscribers.counted_people import Counted
-from subscribers.models import Bot, ChatType, Status, Tag
+from subscribers.models import IS_CHAT, Bot, ChatType, Status, Subscriber, Tag
 from subscribers.phrases import gettext_lazy as _
+from subscribers.selection import recipients
 
 ANY_CHAT = _("Any chat that a program names, even one that has unsubscribed")
 SELECTED = _("Selected subscribers")
 _EVERYONE = _("All active subscribers")
+_NOBODY = _("Nobody: no channel or group is chosen")
+_MATCHING = _("every channel and group that matches")
 _NO_LIST_YET = _("A list that has yet to be uploaded")
 
 _Groups = tuple[QuerySet[Tag], list[SegmentRule]]
 
 
-def brief(audience: Audience, everyone: str = "") -> str:
+def brief(audience: Audience, everyone: str = "", bot_id: int | None = None) -> str:
+    """With the bot, it also tells of groups and channels that match without being chosen."""
+    people, chats = _matching(audience, everyone), list(map(str, _chosen(audience)))
+    if bot_id and _has_unchosen(bot_id, audience):
+        chats.append(str(_MATCHING))
+    names = {"people": people, "chats": ", ".join(chats)}
+    if not audience.get("without_people"):
+        return _("%(people)s, and %(chats)s") % names if chats else people
+    if audience.get("without_chats"):
+        return _("Only %(chats)s") % names if chats else str(_NOBODY)
+    return _("Only %(chats)s") % {"chats": ", ".join(map(str, [*_chosen(audience), _MATCHING]))}
+
+
+def _chosen(audience: Audience) -> QuerySet[Subscriber]:
+    return Subscriber.objects.filter(pk__in=audience.get("chats", [])).order_by("pk")
+
+
+def _has_unchosen(bot_id: int, audience: Audience) -> bool:
+    if audience.get("without_chats") or "list" in audience:
+        return False
+    return recipients(bot_id, audience | {"chats": []}).filter(IS_CHAT).exists()
+
+
+def _matching(audience: Audience, everyone: str) -> str:
     included, excluded = (
         ", ".join([*map(str, tags), *(each["name"] for each in rules)])
         for tags, rules in _included_and_excluded(audience)
@@ -37,7 +63,11 @@ def brief(audience: Audience, everyone: str = "") -> str:
 
 
 def brief_of(version: Version) -> str:
-    return str(ANY_CHAT) if version.rules.get("service") else brief(version.audience)
+    return (
+        str(ANY_CHAT)
+        if version.rules.get("service")
+        else brief(version.audience, bot_id=version.campaign.bot_id)
+    )
 
 
 def in_full(bot: Bot, audience: Audience) -> dict[str, str]:
@@ -47,9 +77,16 @@ def in_full(bot: Bot, audience: Audience) -> dict[str, str]:
     )
     selection = audience.get("selection", {})
     filters = (_filter(bot, selection, name, given) for name, given in selection.items())
+    # By row and not by chat id, which changes when a group becomes a supergroup.
+    chats: list[object] = [f"{chat} (#{chat.pk})" for chat in _chosen(audience)]
+    if not audience.get("without_chats") and bot.subscribers.filter(IS_CHAT).exists():
+        chats.append(phrases.capfirst(_MATCHING))
     return {
+        "channels": phrases.join("\n", chats),
+        "only_channels": phrases.of(_("Yes")) if audience.get("without_people") else "",
         "list": _list(audience["list"]) if "list" in audience else "",
-        "audience": included or ("" if "list" in audience else str(_EVERYONE)),
+        "audience": included
+        or ("" if audience.keys() & {"list", "without_people"} else str(_EVERYONE)),
         "selection": phrases.join("\n", filter(None, filters)),
         "excluded": excluded,
     }

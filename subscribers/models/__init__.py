@@ -1,4 +1,5 @@
 from subscribers.models.bot import Bot
+from subscribers.models.channel import IS_CHAT, Channel
 from subscribers.models.consent import ConsentEvent, Erasure, ErasureNotice, Route
 from subscribers.models.events import Event, EventName
 from subscribers.models.grouping import Attribute, Segment, SignUpLink, Tag
@@ -19,12 +20,14 @@ from subscribers.models.work import StoredWork
 __all__ = [
     "HAS_JOINED",
     "IS_BARRED",
+    "IS_CHAT",
     "OTHER_SOURCE",
     "Admission",
     "Attribute",
     "AttributeChange",
     "Bot",
     "BulkChange",
+    "Channel",
     "ChatType",
     "ConsentEvent",
     "DailyTotal",

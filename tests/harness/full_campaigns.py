@@ -54,7 +54,10 @@ def make_full(bot):
         goal_event="purchase",
         goal_days=3,
         control=10,
+        only_channels=True,
+        matching_channels=False,
     )
+    campaign.channels.add(bot.subscribers.create(chat_id=-7, chat_type="group", first_name="Club"))
     rule = [{"field": "language", "operator": "is", "value": "de"}]
     for prefix in ("", "excluded_", "first_"):
         getattr(campaign, f"{prefix}tags").add(bot.tags.create(name=f"{prefix}vip"))

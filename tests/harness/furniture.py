@@ -14,7 +14,7 @@ from broadcasts.scheduling.rules import Rule
 from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import Actor
 from subscribers import attributes, clock
-from subscribers.models import Import, Route
+from subscribers.models import Channel, Import, Route
 from tests.harness.automations import DAY, automation
 from tests.harness.data import add_people, make_bot, make_campaign, make_staff, start
 from tests.harness.files import attach, photo
@@ -76,5 +76,10 @@ def furnished(mark, bot=None):
     talk = Conversation.objects.create(bot=bot, subscriber=subscriber, is_open=True, written_at=now)
     words = {"text": mark, "first_text": mark, "quoted": mark, "file_name": mark}
     talk.incoming.create(bot=bot, at=now, kind="document", file_state="failed", run=run, **words)
-    rows += [talk]
+    # Not in use, so that it is in no audience.
+    channel = Channel.objects.create(
+        bot=bot, chat_id=-number, chat_type="group", first_name=mark, subscribed=False
+    )
+    channel.member_counts.create(day=now.date(), members=5)
+    rows += [talk, channel]
     return SimpleNamespace(worker=bot, **{row._meta.model_name: row for row in rows})

@@ -97,6 +97,7 @@ class Card:
             found.append(item.problem)
         if is_overdue(item, self.now):
             found.append(_("Its time has passed, and nobody confirmed it."))
+        found += item.left_out
         if item.has_nobody:
             found.append(_("Nobody is in its audience today. It sends nothing while that is so."))
         if self.has_unused_changes:

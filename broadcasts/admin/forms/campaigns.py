@@ -11,6 +11,7 @@ from django.utils.html import strip_tags
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import post_tabs
+from broadcasts.admin.forms import channel_choice
 from broadcasts.admin.forms.checkboxes import Checkboxes
 from broadcasts.admin.forms.goals import GoalForm
 from broadcasts.admin.forms.messages import MessageForm
@@ -66,7 +67,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         exclude = ["bot"]
         field_classes = {"test_hours": _FractionField}
         widgets = {
-            **dict.fromkeys(Campaign.TAGS_AND_SEGMENTS, Checkboxes),
+            **dict.fromkeys([*Campaign.TAGS_AND_SEGMENTS, "channels"], Checkboxes),
             "expires_at": DateTimeInput,
             "example_data": forms.HiddenInput,
         }
@@ -84,6 +85,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         self.fields["expires_at"].label = _("Expires at (%s)") % timezone.get_current_timezone()
         for name in Campaign.TAGS_AND_SEGMENTS:
             self.offer(name, (bot.tags if name.endswith("tags") else bot.segments).all())
+        self.offers_channels = channel_choice.offer(self)
         self.fields["example_data"].show_hidden_initial = False
         self._rule_out_options(bot)
 
@@ -167,8 +169,9 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
 
     def audience(self) -> Audience:
         chosen = {name: self.cleaned_data.get(name, ()) for name in Campaign.AUDIENCE}
+        chats = versions.channels_of(self.instance, self.cleaned_data.get("channels", ()))
         listed = versions.list_of(self.instance)
-        return versions.audience_from(self.instance.selection, **chosen) | listed
+        return versions.audience_from(self.instance.selection, **chosen) | chats | listed
 
     def recipients(self) -> QuerySet[Subscriber]:
         audience = self.audience()

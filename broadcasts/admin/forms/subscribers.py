@@ -34,7 +34,7 @@ from subscribers.audiences import Selection
 from subscribers.counted_people import Counted
 from subscribers.errors import Refusal
 from subscribers.importing.batch import ATTRIBUTE_LENGTH
-from subscribers.models import Bot, ChatType, Segment, Status, Subscriber, Tag
+from subscribers.models import IS_CHAT, Admission, Bot, ChatType, Segment, Status, Subscriber, Tag
 
 _FEW_MATCHES = 1000
 _PROFILE = ["first_name", "last_name", "username", "language", "time_zone", "source"]
@@ -127,15 +127,13 @@ class SubscriberFilter(FilterForm):
     segment = forms.ModelChoiceField(
         Segment.objects.none(), label=_("Segment"), required=False, empty_label=_("Any")
     )
-    chat_type = forms.ChoiceField(
-        label=_("Chat type"), required=False, choices=ANY + ChatType.choices
-    )
     language = forms.CharField(
         label=_("Language"), required=False, widget=LanguageSelect(_("Any"), first=())
     )
     source = forms.CharField(label=_("Source"), required=False)
     link = forms.CharField(label=_("Sign-up link"), required=False)
     counted = forms.ChoiceField(label=_("In the overview"), required=False)
+    chats = forms.BooleanField(required=False, widget=forms.HiddenInput)  # for their export
     ids = forms.RegexField(r"^\d{1,18}(,\d{1,18})*$", required=False, widget=forms.HiddenInput)
 
     searched = "name"
@@ -145,6 +143,8 @@ class SubscriberFilter(FilterForm):
         self.fields["q"].widget.attrs["placeholder"] = _("Name, username or id")
         if "ids" not in self.data:
             del self.fields["ids"]  # or filtering the list would send an empty one
+        if "chats" not in self.data:
+            del self.fields["chats"]
         if "link" not in self.data:
             del self.fields["link"]  # only a link's page leads to this filter
         self._offer_counted()
@@ -177,10 +177,20 @@ class SubscriberFilter(FilterForm):
             found["segment"], found["bot"] = chosen["segment"].rule, chosen["segment"].bot_id
         if "bot" in chosen:
             found["bot"] = chosen["bot"].pk
-        for name in ("status", "chat_type", "language", "source", "link", "counted"):
+        for name in ("status", "language", "source", "link", "counted"):
             if name in chosen:
                 found[name] = chosen[name]
+        if "chats" in chosen:
+            found["chat_id__lt"] = 0
+        elif self._is_of_people():
+            found["chat_type"] = ChatType.PRIVATE.value
         return found
+
+    def _is_of_people(self) -> bool:
+        """Groups and channels have their own list, but ask to join and are banned in this one."""
+        if "ids" in self.fields or self.chosen.get("status") in Admission.values:
+            return False
+        return Subscriber.objects.filter(IS_CHAT, bot__in=self.actor.bots()).exists()
 
     def narrow(self, rows: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
         matching = selection.selected(self.selection())

@@ -120,6 +120,6 @@ def _item(request: HttpRequest, entry: MenuEntry, group: list[MenuEntry]) -> dic
 
 
 def _is_shown(request: HttpRequest, entry: MenuEntry) -> bool:
-    opts = entry.model._meta
+    opts = (entry.model._meta.concrete_model or entry.model)._meta
     may_view = request.user.has_perm(f"{opts.app_label}.view_{opts.model_name}")
     return may_view and (not entry.is_shown or entry.is_shown(request))

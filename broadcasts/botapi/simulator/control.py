@@ -27,6 +27,7 @@ _SETTINGS = {
     "received",
 }
 _CHAT_FIELDS = {"type", "state", "name", "username", "language", "is_forum", "migrated_to"}
+_CHAT_FIELDS |= {"members", "rights"}
 
 routes.static("/page", _PAGE)
 

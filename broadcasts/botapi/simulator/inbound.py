@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.simulator import downloads, markup, polls
+from broadcasts.botapi.simulator import downloads, markup, members, polls
 from broadcasts.botapi.simulator.content import structured
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.methods import as_message
@@ -39,10 +39,11 @@ def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
         return [push(bot, update) for update in updates][-1]
     if status := action.get("membership"):
         gone = "blocked" if chat.type == "private" else "kicked"
-        before = _member(bot, chat.membership)
+        before = members.described(bot, chat, chat.membership)
         chat.state = gone if status in ("kicked", "left") else "open"
-        chat.membership = status
-        change = {"old_chat_member": before, "new_chat_member": _member(bot, status)}
+        chat.membership, chat.rights = status, action.get("rights", {})
+        after = members.described(bot, chat, status)
+        change = {"old_chat_member": before, "new_chat_member": after}
         return push(bot, {"my_chat_member": common | change})
     if new_id := action.get("migrate_to"):
         chat.migrated_to = new_id
@@ -80,11 +81,6 @@ def _write(bot: SimulatedBot, chat: Chat, action: Json, common: Json) -> Json:
         stored["reply_to"] = replied["message_id"]
         message["reply_to_message"] = as_message(bot, chat, replied)
     return push(bot, {kind: message})
-
-
-def _member(bot: SimulatedBot, status: str) -> Json:
-    until = {"until_date": 0} if status == "kicked" else {}  # libraries insist on it
-    return {"user": bot.user, "status": status, "can_post_messages": True, **until}
 
 
 def push(bot: SimulatedBot, update: Json) -> Json:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.botapi.simulator import articles, content, downloads, files, polls
+from broadcasts.botapi.simulator import articles, content, downloads, files, members, polls
 from broadcasts.botapi.simulator.errors import ApiError
 from broadcasts.botapi.simulator.world import Chat, SimulatedBot
 
@@ -36,6 +36,7 @@ def _deliver(bot: SimulatedBot, params: Json, chat: Chat, messages: list[Json]) 
     bot.spend(len(messages), paid)
     chat.spend(len(messages), is_limited=bool(bot.limit))
     chat.refuse_if_closed(in_album=len(messages) > 1)
+    members.check_buttons(chat, messages[0]["buttons"])
     thread = int(params.get("message_thread_id", 0))
     if thread == _GENERAL_THREAD or (thread and not chat.is_forum):
         raise ApiError(400, "message thread not found")
@@ -184,6 +185,7 @@ def _pin(bot: SimulatedBot, params: Json) -> bool:
     bot.spend(1, paid=False)
     if not (message := chat.find(params.get("message_id"))):
         raise ApiError(400, "message to pin not found")
+    members.check_pinning(chat)
     message["pinned"] = True
     return True
 
@@ -194,25 +196,6 @@ def _answer_callback(bot: SimulatedBot, params: Json) -> bool:
     if tap := bot.taps.get(params.get("callback_query_id", "")):
         tap |= {"answer": params.get("text", ""), "answered_at": time.time()}
     return True
-
-
-def _get_chat(bot: SimulatedBot, params: Json) -> Json:
-    chat = bot.chat(params.get("chat_id"))
-    if chat.state != "no_rights":
-        chat.refuse_if_closed()
-    return chat.as_json() | {"permissions": {"can_send_messages": True}}
-
-
-def _get_chat_member(bot: SimulatedBot, params: Json) -> Json:
-    chat = bot.chat(params.get("chat_id"))
-    may_post = chat.state != "no_rights"
-    if may_post:
-        chat.refuse_if_closed()
-    if chat.type == "channel":
-        return {"user": bot.user, "status": "administrator", "can_post_messages": may_post}
-    if may_post:
-        return {"user": bot.user, "status": "member"}
-    return {"user": bot.user, "status": "restricted", "is_member": True, "can_send_messages": False}
 
 
 def _set_commands(bot: SimulatedBot, params: Json) -> bool:
@@ -241,8 +224,9 @@ METHODS: dict[str, Callable[[SimulatedBot, Json], Any]] = {
     "deletemessages": _delete_several,
     "pinchatmessage": _pin,
     "getfile": downloads.get_file,
-    "getchat": _get_chat,
-    "getchatmember": _get_chat_member,
+    "getchat": members.get_chat,
+    "getchatmember": members.get_member,
+    "getchatmembercount": members.get_count,
     "answercallbackquery": _answer_callback,
     "setmycommands": _set_commands,
     "deletemycommands": _set_commands,

@@ -34,6 +34,12 @@ class Chat:
     keyboard: list[list[Json]] = field(default_factory=list)  # in place of the letters
     _allowance: Allowance | None = None
     membership: str = "left"  # the bot's own
+    rights: dict[str, bool] = field(default_factory=dict)  # the bot's, as in a `ChatMember`
+    members: int = 2
+
+    @property
+    def may_post(self) -> bool:
+        return self.state != "no_rights" and self.rights.get("can_post_messages", True)
 
     def spend(self, cost: int = 1, is_limited: bool = True) -> None:
         """One message a second to a person, and twenty a minute to a group."""
@@ -74,6 +80,8 @@ class Chat:
             if in_album and code:
                 raise ApiError(400, f'failed to send message #1 with the error message "{code}"')
             raise ApiError(status, description)
+        if not self.may_post:
+            raise ApiError(400, "need administrator rights in the channel chat")
 
 
 @dataclass

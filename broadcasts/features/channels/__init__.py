@@ -1,1 +1,1 @@
-"""Groups and channels as subscribers."""
+"""Groups and channels: their pages, the bot's rights there, and their members."""

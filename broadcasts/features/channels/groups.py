@@ -1,25 +1,16 @@
-"""Groups and channels as subscribers."""
+"""Adds a group or channel, and stops posting there."""
 
 from django.db import transaction
 
 from broadcasts.bot import admission_decisions
 from broadcasts.bot.telegram_setup import ask
-from broadcasts.botapi.json_types import Json
+from broadcasts.features.channels import checks, rights
+from broadcasts.sending import leavers
 from broadcasts.team.actors import Actor
 from subscribers import admission, consent, erasure
 from subscribers.errors import Refusal
-from subscribers.models import Bot, ChatType, Reachability, Subscriber
+from subscribers.models import Bot, Reachability, Subscriber
 from subscribers.phrases import gettext as _
-
-
-def may_post(chat: Json, member: Json) -> bool:
-    if chat["type"] == "channel":
-        return bool(member.get("can_post_messages"))
-    if member["status"] == "restricted":
-        return bool(member.get("is_member") and member.get("can_send_messages"))
-    if member["status"] == "member":
-        return chat.get("permissions", {}).get("can_send_messages", True)
-    return member["status"] in ("administrator", "creator")
 
 
 def add(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscriber:
@@ -30,16 +21,11 @@ def add(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscribe
     if chat["type"] == "private":
         raise Refusal(_("That is a person. People subscribe through the bot, or are imported."))
     member = ask(bot.token, "getChatMember", chat_id=chat["id"], user_id=bot.telegram_id)
-    if not may_post(chat, member):
+    if not rights.may_post(chat, member):
         raise Refusal(_("%s may not post there: add it to the chat with that right.") % bot)
     if topic_id and not chat.get("is_forum"):
         raise Refusal(_("That chat has no topics."))
-    fields = {
-        "chat_type": ChatType.CHANNEL if chat["type"] == "channel" else ChatType.GROUP,
-        "first_name": chat.get("title", ""),
-        "username": chat.get("username", ""),
-        "topic_id": topic_id,
-    }
+    fields = rights.profile(chat) | {"topic_id": topic_id}
     with transaction.atomic():
         if admission.is_banned(bot, chat["id"]):
             raise Refusal(_("That chat is banned. Lift the ban first."))
@@ -53,6 +39,13 @@ def add(bot: Bot, address: str, topic_id: int | None, actor: Actor) -> Subscribe
             )
         elif subscriber.admission:
             admission_decisions.accept(subscriber, actor)
-        elif not subscriber.joined_by:
+        elif not subscriber.subscribed:
             consent.subscribe(subscriber, cause)
+    checks.check(subscriber)
     return subscriber
+
+
+@transaction.atomic
+def stop(chat: Subscriber, actor: Actor) -> None:
+    actor.require("subscribers.change_subscriber", chat.bot)
+    leavers.unsubscribe(chat, consent.Cause.now(actor.route, actor.user_id))

@@ -4,11 +4,12 @@ from broadcasts.bot import chats, commands, join_requests
 from broadcasts.bot.membership import OUT
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
-from broadcasts.features.channels import groups
+from broadcasts.features.channels import rights
 from broadcasts.models import Update
+from broadcasts.runtime import queues
 from broadcasts.sending import leavers, supergroups
 from subscribers import consent
-from subscribers.models import Bot, Reachability
+from subscribers.models import Bot
 
 
 def is_group_or_channel(content: Json) -> bool:
@@ -18,7 +19,7 @@ def is_group_or_channel(content: Json) -> bool:
 def membership_changed(update: Update, change: Json) -> None:
     member, cause = change["new_chat_member"], chats.cause_of(update, change)
     is_in = member["status"] not in OUT
-    can_post = is_in and groups.may_post(change["chat"], member)
+    can_post = rights.may_post(change["chat"], member)
     is_welcome = not chats.is_by_banned(update.bot, change)
     joins = can_post and is_welcome
     if not (subscriber := chats.meet(update.bot, change, cause, joins)):
@@ -28,10 +29,12 @@ def membership_changed(update: Update, change: Json) -> None:
     is_added = is_in and was_out and is_welcome
     if is_added or (joins and not chats.has_ever_joined(subscriber)):
         join_requests.arrive(subscriber, "", cause)
+    reachability = rights.note(subscriber, change["chat"], member, cause.at)
     if can_post:
-        consent.set_reachability(subscriber, Reachability.REACHABLE, cause)
+        consent.set_reachability(subscriber, reachability, cause)
+        queues.publish_on_commit(queues.CHECK_CHANNELS, subscriber_id=subscriber.pk)
     else:
-        leavers.lose(subscriber, Reachability.UNREACHABLE if is_in else Reachability.BLOCKED, cause)
+        leavers.lose(subscriber, reachability, cause)
 
 
 def handle_message(update: Update, message: Json) -> None:

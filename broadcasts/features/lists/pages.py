@@ -61,7 +61,9 @@ def remove_list(request: HttpRequest, campaign: Campaign) -> Response:
 
     audience = versions.audience_of(campaign)
     audience.pop("list", None)
-    warning = _("The campaign is then for: %s.") % audience_wording.brief(audience)
+    warning = _("The campaign is then for: %s.") % audience_wording.brief(
+        audience, bot_id=campaign.bot_id
+    )
     words = {"title": _("Send without a list?"), "button": _("Remove the list")}
     return confirm(request, campaign, perform, warning=warning, **words)
 

@@ -44,7 +44,8 @@ class SourceOut(Schema):
 
 
 class ResultsOut(Schema):
-    reached: int
+    reached: int = Field(description="People, without groups and channels")
+    members: int = Field(description="Of the groups and channels reached, for each post")
     clicked: int
     answered: int
     goals: int
@@ -65,10 +66,18 @@ class LineOut(ResultsOut):
     started_at: datetime
 
 
+class MembersOut(Schema):
+    chat_id: int
+    title: str
+    at_start: int | None = Field(description="Null if it had not been counted by then")
+    at_end: int | None
+
+
 class PeriodOut(Schema):
     since: date
     until: date
     audience: AudienceOut
+    channels: list[MembersOut]
     totals: ResultsOut
 
 
@@ -107,6 +116,15 @@ def _period(overview: figures.Overview) -> PeriodOut:
         since=overview.period.since,
         until=overview.period.until,
         audience=AudienceOut.from_orm(overview.audience),
+        channels=[
+            MembersOut(
+                chat_id=each.chat.chat_id,
+                title=str(each.chat),
+                at_start=each.at_start,
+                at_end=each.at_end,
+            )
+            for each in overview.channels
+        ],
         totals=_results(overview.totals),
     )
 
@@ -127,6 +145,7 @@ def _line(line: results.Line) -> LineOut:
 def _results(totals: results.Totals) -> ResultsOut:
     return ResultsOut(
         reached=totals.reached,
+        members=totals.members,
         value=float(sum(value.amount for value in totals.values)),  # of one bot
         rates={name: share.rate for name, share in totals.shares.items()},
         **{name: share.count for name, share in totals.shares.items()},

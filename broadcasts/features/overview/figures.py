@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from broadcasts.features.overview import audience, counting, periods, results
+from broadcasts.features.overview import audience, counting, members, periods, results
 from broadcasts.features.overview.periods import Period
 from subscribers.errors import Refusal
 from subscribers.models import Bot
@@ -36,6 +36,14 @@ class Overview:
     @cached_property
     def audience(self) -> audience.Audience:
         return audience.of(self.bots, self.period)
+
+    @cached_property
+    def channels(self) -> list[members.Members]:
+        return members.of(self.bots, self.period)
+
+    @property
+    def members_at_end(self) -> int:
+        return sum(each.at_end or 0 for each in self.channels)
 
     @cached_property
     def lines(self) -> list[results.Line]:

@@ -1,10 +1,11 @@
 """What came of the messages that went out in a period, up to today."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -14,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.features.overview.periods import Period
 from broadcasts.models import Button, Link, Run
+from broadcasts.reporting import channels
 from subscribers import money
 from subscribers.models import Bot
 
@@ -24,6 +26,8 @@ MEASURES = {
     "unsubscribes": _("Unsubscribed"),
     "blocks": _("Blocked"),
 }
+_LINE = ("broadcast", "automation", "own_campaign")  # what tells one from the others
+_line_of = itemgetter(*_LINE)
 
 
 class Kind(TextChoices):
@@ -66,6 +70,7 @@ class Line:
     reached: int
     shares: dict[str, Share]  # by the keys of `MEASURES`
     value: Decimal
+    members: int  # of the groups and channels that it went to, which `reached` leaves out
 
     @property
     def kind(self) -> Kind:
@@ -77,6 +82,7 @@ class Totals:
     reached: int
     shares: dict[str, Share]
     values: list[Value]  # one for each currency
+    members: int
 
     @property
     def value_in_words(self) -> str:
@@ -89,7 +95,8 @@ def lines(bots: Sequence[Bot], period: Period) -> list[Line]:
     for bot in bots:
         start, end = period.moments(bot.time_zone)
         in_period |= Q(bot=bot, started_at__gte=start, started_at__lt=end)
-    groups = Run.objects.filter(in_period, kind=Run.Kind.SEND).values(
+    runs = Run.objects.filter(in_period, kind=Run.Kind.SEND)
+    groups = runs.values(
         "bot",
         broadcast=Case(When(mode="", then="pk")),
         automation=F("step__automation"),
@@ -111,6 +118,13 @@ def lines(bots: Sequence[Bot], period: Period) -> list[Line]:
         **{f"{name}_count": Sum(path, default=0) for name, path in paths.items()},
         **{f"{name}_among": Sum("sent", filter=measured.get(name), default=0) for name in MEASURES},
     )
+    chats: Counter[tuple[object, ...]] = Counter()
+    members: Counter[tuple[object, ...]] = Counter()
+    if reach := channels.reach(runs, list(by_id)):
+        for row in groups.values("pk", *_LINE):
+            if found := reach.get(row["pk"]):
+                chats[_line_of(row)] += found.chats
+                members[_line_of(row)] += found.members
     return [
         Line(
             by_id[row["bot"]],
@@ -119,9 +133,10 @@ def lines(bots: Sequence[Bot], period: Period) -> list[Line]:
             row["own_campaign"],
             row["name"],
             row["first"].astimezone(ZoneInfo(by_id[row["bot"]].time_zone)),
-            row["reached"],
+            max(0, row["reached"] - chats[_line_of(row)]),
             _shares(row),
             row["value"],
+            members[_line_of(row)],
         )
         for row in rows.order_by("-first", "-broadcast")
     ]
@@ -139,7 +154,8 @@ def totals(found: Sequence[Line]) -> Totals:
         )
         for name in MEASURES
     }
-    return Totals(sum(line.reached for line in found), shares, _values(found))
+    members = sum(line.members for line in found)
+    return Totals(sum(line.reached for line in found), shares, _values(found), members)
 
 
 def _values(found: Sequence[Line]) -> list[Value]:

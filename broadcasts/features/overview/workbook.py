@@ -30,6 +30,8 @@ def of(overview: Overview) -> bytes:
         _add_sheet(book, _("Sources"), _sources(overview), is_sortable=True)
         _add_sheet(book, _("Runs and automations"), _lines(overview), is_sortable=True)
         _add_growth(book, overview, summary)
+        if overview.channels:
+            _add_sheet(book, _("Channels and groups"), _channels(overview), is_sortable=True)
     return file.getvalue()
 
 
@@ -40,9 +42,13 @@ def _summary(overview: Overview) -> Iterator[Row]:
     for name in ("at_start", "joined", "new", "returned", "left", *Leaving.values, "at_end"):
         label = f"{'    ' * (name in _PARTS)}{FIGURES[name]}"
         yield [label, *(each.audience.count(name) for each in both)]
+    if overview.channels:
+        yield [_("Members of channels and groups"), *(each.members_at_end for each in both)]
     yield []
     yield [_("Runs and automations")]
     yield [_("Reached"), *(each.totals.reached for each in both)]
+    if any(each.totals.members for each in both):
+        yield [_("Members reached"), *(each.totals.members for each in both)]
     for name, measure in MEASURES.items():
         cells = [_share(each.totals.shares[name]) for each in both]
         yield [str(measure), *(count for count, _rate in cells)]
@@ -76,14 +82,23 @@ def _sources(overview: Overview) -> Iterator[Row]:
         ]
 
 
+def _channels(overview: Overview) -> Iterator[Row]:
+    yield [_("Name"), _("Chat type"), str(FIGURES["at_start"]), str(FIGURES["at_end"])]
+    for each in overview.channels:
+        yield [str(each.chat), str(each.chat.get_chat_type_display()), each.at_start, each.at_end]
+
+
 def _lines(overview: Overview) -> Iterator[Row]:
+    has_members = bool(overview.totals.members)
     yield [
         *(_("Name"), _("Bot"), _("Kind"), _("Day"), _("Reached")),
+        *[_("Members reached")] * has_members,
         *(*_with_rates(MEASURES.values()), _("Value"), _("Currency")),
     ]
     for line in overview.lines:
         yield [
             *(line.name, str(line.bot), str(line.kind.label), line.started_at.date(), line.reached),
+            *[line.members] * has_members,
             *(cell for share in line.shares.values() for cell in _share(share)),
             *((line.value, line.bot.currency) if line.shares["goals"].among else ()),
         ]

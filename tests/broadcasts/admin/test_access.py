@@ -24,7 +24,7 @@ RULES = {
         schedule: changelist change preview agenda calendar entry feed
         run: changelist change answers test control_group; delivery: changelist change
         run: overview overview_brief overview_export weekly; bot: link_chat confirm_chat
-        attribute: changelist change
+        attribute: changelist change; channel: changelist change
         automation: changelist change; enrolment: changelist change
         conversation: changelist change download
         approval: changelist change file""",
@@ -34,7 +34,7 @@ RULES = {
         bot: defaults use_template delete_template; campaign: keep_template
         subscriber: write; tag: add; segment: add delete
         signuplink: add delete revoke; campaign: add delete duplicate archive request_approval
-        run: follow_up
+        run: follow_up; channel: check_now
         campaign: remove_part remove_arm upload_list remove_list list_preview export_list""",
     "Sender": """
         campaign: send publish pause_direct; schedule: add delete pause resume skip unskip send
@@ -45,8 +45,8 @@ RULES = {
         schedule: feed_preview read_feed decide_items send_items
         run: pause resume retry cancel correct preview recall pick_winner request_approval""",
     "Manager": """
-        bot: add token listen bans; subscriber: add erase tag untag unsubscribe export; tag: delete
-        attribute: delete
+        bot: add token listen bans; subscriber: erase tag untag unsubscribe export; tag: delete
+        attribute: delete; channel: add stop
         subscriber: accept decline ban lift_ban connect
         import: changelist add change mapping start rejected undo; delivery: tag export
         run: resend export_answers
@@ -80,6 +80,7 @@ OPENED = {
         "campaign": "preview tidy archive request_approval pause_direct add_hook",
         "automation": "switch_off write_step move_step try_it",
         "bot": "use_template",
+        "channel": "check_now",
         "conversation": "close reopen assign",
         "import": "start",
         "run": "pause resume retry preview request_approval",

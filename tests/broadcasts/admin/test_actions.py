@@ -12,7 +12,7 @@ from broadcasts.models import Approval, AuditEntry, Campaign, Delivery, Part, Ru
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers.errors import Refusal
-from subscribers.models import Bot, Import, Subscriber
+from subscribers.models import Bot, Channel, Import, Subscriber
 from tests.harness.data import (
     fresh,
     make_bot,
@@ -100,7 +100,7 @@ def test_switching_updates_on_shows_whose_they_are(bot, admin):
 def test_a_channel_is_added_only_where_the_bot_may_post(admin):
     bot, channel = make_bot(), {"type": "channel", "username": "sample_news", "state": "no_rights"}
     bot.telegram.configure(chats={-1009: channel})
-    page = address(Subscriber, "add")
+    page = address(Channel, "add")
     assert "may not post" in text_of(admin.post(page, {"chat": "@sample_news"}))
 
     bot.telegram.configure(chats={-1009: {"state": "open"}})
