@@ -104,7 +104,9 @@ def _members_reached(sendings: list[_Sending]) -> Iterator[int | None]:
     for chat, day, count in counts.values_list("chat", "day", "members"):
         history[chat].append((day, count))
     for chat_id, at, zone in sendings:
-        known = bisect_right(history[chat_id], at.astimezone(ZoneInfo(zone)).date(), key=itemgetter(0))
+        known = bisect_right(
+            history[chat_id], at.astimezone(ZoneInfo(zone)).date(), key=itemgetter(0)
+        )
         yield history[chat_id][known - 1][1] if known else None
 
 

@@ -87,7 +87,7 @@ class Report:
 
     @cached_property
     def groups(self) -> list[tuple[RunGroup, int]]:
-        if self.is_under_way:
+        if self.is_under_way or self.run.version.audience.get("without_people"):
             return []
         return group_sizes.of(self.summary, {rate.measure for rate in self.rates})
 

@@ -1,8 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from broadcasts.features.channels import groups
-from broadcasts.team.actors import OPERATOR
+from subscribers import clock
 from tests.browser.test_everyone_can_use_it import DESK, faults
 from tests.harness.data import make_bot, make_staff
 
@@ -11,8 +10,8 @@ pytestmark = pytest.mark.any_database
 
 def test_from_a_channels_page_to_a_post_for_it(open_as):
     bot = make_bot(people=3)
-    bot.telegram.configure(chats={-1009: {"type": "channel", "name": "Daily", "members": 5000}})
-    groups.add(bot, "-1009", None, OPERATOR)
+    daily = bot.subscribers.create(chat_id=-1009, chat_type="channel", first_name="Daily")
+    daily.member_counts.create(day=clock.now().date(), members=5000)
     page = open_as(make_staff(), viewport=DESK)
     page.goto("/admin/")
     page.get_by_role("link", name="Channels and groups").click()

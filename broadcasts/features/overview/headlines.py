@@ -32,7 +32,7 @@ def _figures(overview: Overview) -> dict[str, str]:
         _("Joined"): intcomma(people.joined),
         _("Left"): intcomma(people.left),
         _("Reached"): intcomma(totals.reached),
-        _("Members of channels and groups"): _if_any(overview.members_at_end),
+        _("Channel members"): _if_any(overview.members_at_end),
         _("Members reached"): _if_any(totals.members),
         **{str(MEASURES[name]): _share(totals.shares[name]) for name in ("clicked", "goals")},
         _("Value"): totals.value_in_words,
