@@ -13,10 +13,12 @@ from broadcasts.models import Campaign, Delivery, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
 from broadcasts.team.actors import OPERATOR
+from subscribers.models import Bot
 from tests.harness.api import caller, refusal
 from tests.harness.approving import api
 from tests.harness.by_hand import drained
-from tests.harness.data import fresh, make_campaign, make_staff, settled, start
+from tests.harness.data import fresh, make_campaign, make_staff, outcomes, send, settled, start
+from tests.harness.forms import campaign_form
 
 pytestmark = pytest.mark.any_database
 
@@ -126,3 +128,16 @@ def test_the_command_through_a_worker(bot, worker, tmp_path):
     path.write_bytes(SHEET + b"8,X")
     with pytest.raises(CommandError, match="different request"):
         command(*broadcast)
+
+
+def test_a_test_sends_the_row_that_is_shown_and_the_cap_applies(bot, login):
+    campaign, admin = make_campaign(bot, TEXT), login(staff := make_staff())
+    bot.staff_chats.create(user=staff, chat_id=900)
+    admin.post(address(campaign, "upload_list"), file())
+
+    admin.post(address(campaign), campaign_form(TEXT, _test="", list_row=4))
+    assert [(m["chat_id"], m["text"]) for m in bot.telegram.received()] == [(900, "Use SECRET-9")]
+
+    Bot.objects.update(cap_per_day=1)
+    drained(send(fresh(bot)))
+    assert set(outcomes(drained(start(campaign))).values()) == {"skipped capped"}
