@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from broadcasts.campaigns import campaigns, idempotency, runs, send_checks
 from broadcasts.composing import versions
 from broadcasts.lists import accounting, matching, reading
-from broadcasts.lists.reading import Row, Sheet, Wishes
+from broadcasts.lists.reading import Choices, Row, Sheet
 from broadcasts.models import Campaign, ListRow, RecipientList, Run
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
@@ -26,18 +26,18 @@ def upload(
     campaign: Campaign,
     file: IO[bytes],
     file_name: str,
-    wishes: Wishes,
+    choices: Choices,
     actor: Actor,
     may_ask_later: bool = False,
 ) -> RecipientList:
     """With `may_ask_later`, it also takes a file that does not show which column names people."""
     actor.require(CHANGE, campaign.bot)
     check_possible(campaign)
-    sheet = reading.read(file, file_name, campaign.bot, wishes)
-    return _attach(campaign, sheet, wishes, actor, may_ask_later)
+    sheet = reading.read(file, file_name, campaign.bot, choices)
+    return _attach(campaign, sheet, choices, actor, may_ask_later)
 
 
-def match_anew(listed: RecipientList, wishes: Wishes, actor: Actor) -> RecipientList:
+def match_anew(listed: RecipientList, choices: Choices, actor: Actor) -> RecipientList:
     """The result is another list, so that no approval of this one covers it."""
     actor.require(CHANGE, listed.campaign.bot)
     if listed.run_id or listed.totals is not None or listed.campaign.recipient_list != listed:
@@ -45,7 +45,7 @@ def match_anew(listed: RecipientList, wishes: Wishes, actor: Actor) -> Recipient
     stored = listed.rows.order_by("line").values_list("line", "data", "group")
     rows = [Row(line, data, group == ListRow.Group.MALFORMED) for line, data, group in stored]
     sheet = Sheet(listed.file_name, listed.sha256, listed.columns, rows, listed.size - len(rows))
-    return _attach(listed.campaign, sheet, wishes, actor, may_ask_later=False)
+    return _attach(listed.campaign, sheet, choices, actor, may_ask_later=False)
 
 
 def remove(campaign: Campaign, actor: Actor) -> None:
@@ -71,13 +71,13 @@ class ListPost:
     text: str
     file: IO[bytes]
     file_name: str
-    wishes: Wishes
+    choices: Choices
     tag_names: Sequence[str] = ()
     paid: bool = False
 
     def send(self, key: str, actor: Actor, bypass_reason: str = "") -> Run:
         actor.require("broadcasts.send_campaign", self.bot)
-        of_list = [reading.digest_of(self.file), *astuple(self.wishes)]
+        of_list = [reading.digest_of(self.file), *astuple(self.choices)]
         request = [self.bot.pk, self.text, of_list, sorted(self.tag_names), self.paid]
         idempotency.check_key(key)
         if earlier := runs.find_by_key(key, request):
@@ -88,7 +88,7 @@ class ListPost:
         with transaction.atomic():
             new = campaigns.from_text(self.bot, self.text, actor, self.tag_names, paid=self.paid)
         try:
-            upload(new, self.file, self.file_name, self.wishes, actor)
+            upload(new, self.file, self.file_name, self.choices, actor)
         except Refusal:
             campaigns.discard(new, actor)
             raise
@@ -96,9 +96,9 @@ class ListPost:
 
 
 def _attach(
-    campaign: Campaign, sheet: Sheet, wishes: Wishes, actor: Actor, may_ask_later: bool
+    campaign: Campaign, sheet: Sheet, choices: Choices, actor: Actor, may_ask_later: bool
 ) -> RecipientList:
-    key = reading.key_of(sheet, campaign.bot, wishes)
+    key = reading.key_of(sheet, campaign.bot, choices)
     listed = RecipientList(
         campaign=campaign,
         file_name=sheet.file_name,

@@ -3,7 +3,7 @@
 import io
 
 from broadcasts.campaigns import recipient_lists
-from broadcasts.lists.reading import Wishes
+from broadcasts.lists.reading import Choices
 from broadcasts.team.actors import OPERATOR
 from subscribers import selection, spreadsheets
 from subscribers.models import Bot
@@ -27,4 +27,4 @@ def add(bot: Bot) -> None:
         "".join(spreadsheets.as_csv([["Chat id", "Code", "Discount"], *rows])).encode()
     )
     campaign = bot.campaigns.create_with_text(_TEXT, name="Sample: personal coupons")
-    recipient_lists.upload(campaign, file, "sample-coupons.csv", Wishes(), OPERATOR)
+    recipient_lists.upload(campaign, file, "sample-coupons.csv", Choices(), OPERATOR)

@@ -50,7 +50,7 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Choices:
     """What staff say about a file. Whatever is empty is told from the file."""
 
     column: str = ""  # a heading, or its field's name
@@ -71,9 +71,9 @@ def digest_of(file: IO[bytes]) -> str:
     return hashlib.sha256(file.read()).hexdigest()
 
 
-def read(file: IO[bytes], file_name: str, bot: Bot, wishes: Wishes) -> Sheet:
-    known = {*attributes.names(bot), *map(_name_for, filter(None, [wishes.column, wishes.match]))}
-    table = tables.read_as_shown(file, partial(_is_key, known), wishes.encoding, wishes.sheet)
+def read(file: IO[bytes], file_name: str, bot: Bot, choices: Choices) -> Sheet:
+    known = {*attributes.names(bot), *map(_name_for, filter(None, [choices.column, choices.match]))}
+    table = tables.read_as_shown(file, partial(_is_key, known), choices.encoding, choices.sheet)
     names, rows = list(_names(table.header)), list[Row]()
     key_headings = {
         (n, heading) for n, heading in enumerate(table.header) if _is_key(known, heading)
@@ -97,10 +97,10 @@ def read(file: IO[bytes], file_name: str, bot: Bot, wishes: Wishes) -> Sheet:
     return Sheet(file_name[-255:], digest_of(file), named, rows)
 
 
-def key_of(sheet: Sheet, bot: Bot, wishes: Wishes) -> Key:
+def key_of(sheet: Sheet, bot: Bot, choices: Choices) -> Key:
     """Proposes only what a heading makes plain. It is empty if staff must choose."""
-    column = wishes.column and _column(sheet, wishes.column)
-    match = wishes.match
+    column = choices.column and _column(sheet, choices.column)
+    match = choices.match
     proposed = [
         (name, way)
         for name, way in _proposals(sheet, bot)

@@ -17,7 +17,7 @@ from broadcasts.composing import versions
 from broadcasts.composing.message import Message
 from broadcasts.lists import accounting, exports
 from broadcasts.lists.accounting import Account, Group
-from broadcasts.lists.reading import Wishes
+from broadcasts.lists.reading import Choices
 from broadcasts.models import Campaign, RecipientList
 from subscribers.errors import Refusal
 
@@ -80,8 +80,8 @@ def upload_list(
     campaign = find_campaign(request, campaign_id, CHANGE)
     recipient_lists.check_possible(campaign)
     with blaming("file"):
-        wishes = Wishes(column, match, sheet, encoding)
-        recipient_lists.upload(campaign, file.file, file.name or "", wishes, request.auth)  # type: ignore[arg-type]
+        choices = Choices(column, match, sheet, encoding)
+        recipient_lists.upload(campaign, file.file, file.name or "", choices, request.auth)  # type: ignore[arg-type]
     return _describe(_of_campaign(campaign))
 
 

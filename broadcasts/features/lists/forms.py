@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.imports import ENCODINGS
 from broadcasts.admin.frame.forms import Form
-from broadcasts.lists.reading import Wishes
+from broadcasts.lists.reading import Choices
 from broadcasts.models import RecipientList
 from subscribers.importing import tables
 
@@ -39,8 +39,8 @@ class UploadForm(Form):
             "data-too-large": tables.too_large(),
         }
 
-    def wishes(self) -> Wishes:
-        return Wishes(sheet=self.cleaned_data["sheet"], encoding=self.cleaned_data["encoding"])
+    def choices(self) -> Choices:
+        return Choices(sheet=self.cleaned_data["sheet"], encoding=self.cleaned_data["encoding"])
 
 
 class MatchForm(Form):
@@ -64,5 +64,5 @@ class MatchForm(Form):
             help_text=words % ", ".join(typed) if typed else "",
         )
 
-    def wishes(self) -> Wishes:
-        return Wishes(self.cleaned_data["column"], self.cleaned_data["match"])
+    def choices(self) -> Choices:
+        return Choices(self.cleaned_data["column"], self.cleaned_data["match"])

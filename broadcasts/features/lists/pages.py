@@ -44,7 +44,7 @@ def upload_list(request: HttpRequest, campaign: Campaign) -> Response:
 
     def perform() -> Response:
         file, actor = form.cleaned_data["file"], actor_of(request)
-        recipient_lists.upload(campaign, file.file, file.name, form.wishes(), actor, True)
+        recipient_lists.upload(campaign, file.file, file.name, form.choices(), actor, True)
         return redirect(address(campaign, "list_rows"))
 
     title = _("Send to a list")
@@ -75,7 +75,7 @@ def list_rows(request: HttpRequest, campaign: Campaign) -> Response:
     form = MatchForm(listed=listed, **posted(request))
 
     def perform() -> Response:
-        if recipient_lists.match_anew(listed, form.wishes(), actor_of(request)) != listed:
+        if recipient_lists.match_anew(listed, form.choices(), actor_of(request)) != listed:
             messages.success(request, _("The list has been matched anew."))
         return redirect(address(campaign, "list_rows"))
 

@@ -14,7 +14,7 @@ from broadcasts.campaigns.recipient_lists import ListPost
 from broadcasts.composing import versions
 from broadcasts.composing.message import Message
 from broadcasts.lists import accounting, checks, exports
-from broadcasts.lists.reading import Wishes
+from broadcasts.lists.reading import Choices
 from broadcasts.management import base
 from broadcasts.models import Run, Version
 from broadcasts.monitoring import workers
@@ -57,16 +57,16 @@ class Command(base.Command):
     def handle(self, text: str, key: str | None, **options: Any) -> None:
         bot, key = base.find_bot(options["bot"]), f"caller:{key or uuid4()}"
         tags, paid, reason = options["tags"], options["paid"], options["bypass_approval"]
-        wishes = Wishes(*(options[name] for name in ("column", "match", "sheet", "encoding")))
+        choices = Choices(*(options[name] for name in ("column", "match", "sheet", "encoding")))
         if options["list"]:
             post = ListPost(
-                bot, text, _open(options["list"]), options["list"].name, wishes, tags, paid
+                bot, text, _open(options["list"]), options["list"].name, choices, tags, paid
             )
             if options["dry_run"]:
                 return self._rehearse(post)
             run = post.send(key, OPERATOR, reason)
             self._tell(accounting.figures_of(run), run.version)
-        elif options["dry_run"] or wishes != Wishes():
+        elif options["dry_run"] or choices != Choices():
             raise CommandError(_("The options for a list need --list."))
         else:
             run = campaigns.send_text(bot, text, key, OPERATOR, tags, paid, reason)

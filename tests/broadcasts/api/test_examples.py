@@ -18,7 +18,7 @@ from ninja import Schema
 
 from broadcasts.campaigns import direct, recipient_lists, templates
 from broadcasts.features.hooks import hooks
-from broadcasts.lists.reading import Wishes
+from broadcasts.lists.reading import Choices
 from broadcasts.models import Approval, Campaign, Delivery, Part, Run, Schedule, Webhook
 from broadcasts.scheduling import schedules
 from broadcasts.team import api_keys, approvals
@@ -129,7 +129,7 @@ def test_every_example_works(bot, worker):
                 address = example.path.format(run_id=tested.pk)
             if "/list" in example.path:
                 listed = make_campaign(bot)
-                recipient_lists.upload(listed, sheet().file, "a.csv", Wishes(), OPERATOR)
+                recipient_lists.upload(listed, sheet().file, "a.csv", Choices(), OPERATOR)
                 address = example.path.format(campaign_id=listed.pk, run_id=start(listed).pk)
             if example.takes_file:
                 form = {"file": SimpleUploadedFile("a.png", photo()), "kind": ""}

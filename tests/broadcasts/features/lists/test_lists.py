@@ -19,7 +19,7 @@ from broadcasts.campaigns import (
 from broadcasts.composing import versions
 from broadcasts.demo import sample_list
 from broadcasts.lists import checks
-from broadcasts.lists.reading import Wishes
+from broadcasts.lists.reading import Choices
 from broadcasts.maintenance import person_erasure
 from broadcasts.models import ListRow, Run, Schedule
 from broadcasts.reporting import absence, forecast
@@ -48,14 +48,14 @@ BILL = "Pay {{ data.amount }}"
 UTC = ZoneInfo("UTC")
 
 
-def upload(campaign, text, actor=OPERATOR, **wishes):
+def upload(campaign, text, actor=OPERATOR, **choices):
     file = io.BytesIO(text.encode())
-    return recipient_lists.upload(campaign, file, "fees.csv", Wishes(**wishes), actor)
+    return recipient_lists.upload(campaign, file, "fees.csv", Choices(**choices), actor)
 
 
-def listed(bot, text="chat_id,Amount\n1,010\n2,20", message=BILL, **wishes):
+def listed(bot, text="chat_id,Amount\n1,010\n2,20", message=BILL, **choices):
     campaign = make_campaign(bot, message)
-    upload(campaign, text, **wishes)
+    upload(campaign, text, **choices)
     return campaign
 
 
