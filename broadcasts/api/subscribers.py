@@ -28,7 +28,7 @@ from broadcasts.api.routing import Router
 from broadcasts.bot import connections, join_requests
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
-from broadcasts.maintenance import person_erasure
+from broadcasts.maintenance import clock_steps, person_erasure
 from broadcasts.models import AuditEntry
 from broadcasts.sending import leavers
 from broadcasts.team import edits
@@ -199,6 +199,8 @@ class Stored(Schema):
 def list_subscribers(request: Request, bot: BotName, cursor: Query[SubscriberCursor]) -> Json:
     owner = find_bot(request, bot, _VIEW)
     for_copies: Json = {}
+    if cursor.changed_since:
+        cursor.changed_since = clock_steps.rewound(cursor.changed_since)
     # A later page's time would be too late for those who were passed before they changed.
     if cursor.changed_since and not cursor.after:
         for_copies["next_since"] = changed.settled_until()

@@ -20,6 +20,7 @@ from broadcasts.models import (
     Reason,
     Run,
     ServiceTally,
+    SpentKey,
     Step,
     Version,
 )
@@ -170,7 +171,9 @@ class _Batch:
                 firsts.setdefault(order.key, (order, request_hash))
         # A repeat gets its message, whatever has become of the campaign since.
         self._look_up(list(firsts))
-        if unseen := [first for key, first in firsts.items() if key not in self._stored]:
+        self._refuse_spent([key for key in firsts if key not in self._stored])
+        settled = self._stored.keys() | self._refusals.keys()
+        if unseen := [first for key, first in firsts.items() if key not in settled]:
             self._store_despite_races(unseen)
             self._look_up([order.key for order, _hash in unseen if order.key not in self._stored])
         return [self._result(*pair) for pair in zip(orders, hashes, strict=True)]
@@ -196,6 +199,13 @@ class _Batch:
         found = DirectMessage.objects.filter(bot=self._campaign.bot_id, key_digest__in=by_digest)
         for digest, pk, request_hash in found.values_list("key_digest", "pk", "request_hash"):
             self._stored[by_digest[digest]] = (pk, request_hash)
+
+    def _refuse_spent(self, new: list[str]) -> None:
+        if self._actor.route in SpentKey.ROUTES:
+            bot = self._campaign.bot.telegram_id
+            by_digest = {SpentKey.of_message(bot, DirectMessage.digest_of(key)): key for key in new}
+            for digest in SpentKey.objects.filter(pk__in=by_digest).values_list("pk", flat=True):
+                self._refusals[by_digest[digest]] = idempotency.key_spent()
 
     def _result(self, order: Order, request_hash: str | Refusal) -> Accepted | Refusal:
         if isinstance(request_hash, Refusal):

@@ -43,6 +43,10 @@ def find(with_key: QuerySet[Keyed], request_hash: str) -> Keyed | None:
     return row
 
 
+def key_spent() -> KeyReused:
+    return KeyReused(_("That key was used before a backup was restored, and sends nothing again."))
+
+
 def key_reused(model: type[Model], pk: int) -> KeyReused:
     words: dict[type[Model], str] = {
         Run: _("That key already started run %d, with a different request."),

@@ -19,6 +19,7 @@ from broadcasts.models import (
     Link,
     PauseReason,
     Run,
+    SpentKey,
     Version,
 )
 from broadcasts.sending import (
@@ -123,6 +124,8 @@ def once(
     request_hash = digests.digest(request)
 
     def start() -> Run:
+        if SpentKey.objects.filter(pk=SpentKey.of_run(key)).exists():
+            raise idempotency.key_spent()
         check()
         with transaction.atomic():
             new = create(request_hash)

@@ -5,7 +5,7 @@ Otherwise all of them would lie ahead for as long as the step, and nothing would
 
 import logging
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.apps import apps
 from django.db import transaction
@@ -13,7 +13,17 @@ from django.db.models import DateTimeField, F, Model, QuerySet
 from django_celery_beat.models import PeriodicTask, PeriodicTasks
 
 from broadcasts import registry
-from broadcasts.models import ApiKey, Heartbeat, Pace, Poller, Reply, Sender, Update, Worker
+from broadcasts.models import (
+    ApiKey,
+    ClockStep,
+    Heartbeat,
+    Pace,
+    Poller,
+    Reply,
+    Sender,
+    Update,
+    Worker,
+)
 from broadcasts.runtime import queues
 from broadcasts.sending import chat_limits, pace, senders, timing
 from subscribers import clock
@@ -23,6 +33,8 @@ logger = logging.getLogger(__name__)
 
 # Whoever holds one renews it in this time. If not, its work is done again, which is safe.
 _LEASE = timedelta(seconds=10)
+# The step came at some time since the last sweep, which a restart can put minutes back.
+_UNNOTICED = timedelta(minutes=10)
 
 
 def recover() -> None:
@@ -52,6 +64,18 @@ def recover() -> None:
         for bot in bots:
             timing.reconsider_waiting(bot)
         PeriodicTasks.update_changed()
+        ClockStep.objects.create(since=now - _UNNOTICED, until=swept_at + _UNNOTICED)
+
+
+def rewound(moment: datetime) -> datetime:
+    """The earliest stamp that a change can have, if it was made after the clock showed `moment`."""
+    recover()
+    if clock.is_ahead(moment):  # no sweep may have run, to measure the step by
+        moment = clock.now() - _UNNOTICED
+    for step in ClockStep.objects.order_by("pk"):
+        if step.since < moment <= step.until:
+            moment = step.since
+    return moment
 
 
 def _timers() -> Iterator[tuple[QuerySet[Model], str]]:

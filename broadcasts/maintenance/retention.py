@@ -90,7 +90,7 @@ _TABLES = [
         broadcasts="""
             ApiKey Attachment Button Heartbeat Issue KeyFingerprint Link Occurrence Part Poller
             Requeue RoleGrant RunTask Schedule Sender ServiceTally TaskLease Translation
-            UploadedFile Worker
+            UploadedFile Worker ClockStep SpentKey
         """,
     ),
 ]

@@ -17,12 +17,13 @@ from broadcasts.models.issue import Issue
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.lists import ListRow, RecipientList
 from broadcasts.models.logins import LoginLink, PrintedPassword, WrongCode
-from broadcasts.models.operations import Heartbeat, TaskLease, Worker
+from broadcasts.models.operations import ClockStep, Heartbeat, TaskLease, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.requeue import Requeue
 from broadcasts.models.run import Holdout, Run, RunTask
 from broadcasts.models.schedule import Occurrence, Schedule
+from broadcasts.models.spent_keys import SpentKey
 from broadcasts.models.team import Approval, AuditEntry, Author, BotLimit, RoleGrant, StaffChat
 from broadcasts.models.totals import CountingProgress, RunTotal
 from broadcasts.models.updates import Poller, Reply, Update
@@ -43,6 +44,7 @@ __all__ = [
     "Campaign",
     "ChannelCheck",
     "Click",
+    "ClockStep",
     "ConsentBatch",
     "Control",
     "ControlDraw",
@@ -89,6 +91,7 @@ __all__ = [
     "Sender",
     "SentPoll",
     "ServiceTally",
+    "SpentKey",
     "StaffChat",
     "StaffReply",
     "Step",

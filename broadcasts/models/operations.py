@@ -28,6 +28,16 @@ class TaskLease(StoredWork):
         default_permissions = ()
 
 
+class ClockStep(models.Model):
+    """A stretch of time that the clock may have shown twice, because it was set back."""
+
+    since = models.DateTimeField()
+    until = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+
 class Heartbeat(models.Model):
     """When something last happened, such as a sweep."""
 

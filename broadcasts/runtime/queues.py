@@ -23,6 +23,7 @@ IMPORT = "telecast.import_subscribers"
 BULK_CHANGE = "telecast.change_subscribers"
 ATTRIBUTE_CHANGE = "telecast.change_attribute"
 CLEAN_UP = "telecast.clean_up"
+BACK_UP = "telecast.back_up"
 CALL_WEBHOOK = "telecast.call_webhook"
 FETCH_FILES = "telecast.fetch_files"
 ADVANCE = "telecast.advance_automation"
@@ -36,6 +37,7 @@ NAMES = ("fast", "send", "slow")
 ROUTES = {
     **dict.fromkeys((SWEEP, PLAN, FIRE, UPDATE, CALL_WEBHOOK, FETCH_FILES, ADVANCE), "fast"),
     SEND: "send",
+    BACK_UP: "slow",
     ATTRIBUTE_CHANGE: "slow",
     **dict.fromkeys((IMPORT, BULK_CHANGE, CLEAN_UP, CHECK_BOTS, FIND_DATES, READ_FEED), "slow"),
     COUNT_TOTALS: "slow",

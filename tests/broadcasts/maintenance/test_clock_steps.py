@@ -14,6 +14,7 @@ from broadcasts.monitoring import workers
 from broadcasts.runtime import queues
 from broadcasts.sending import single_posts
 from subscribers import clock
+from tests.harness.api import caller
 from tests.harness.by_hand import Hand, drained, hear
 from tests.harness.data import fresh, make_bot, send, totals
 
@@ -113,3 +114,21 @@ def test_reports_from_before_the_step_do_not_pass_for_signs_of_life(under_way):
     assert workers.unattended_queues() == list(queues.NAMES)
     assert workers.beat_age() > workers.SILENT_SECONDS
     assert workers.none_running()
+
+
+@pytest.mark.parametrize("is_swept", [True, False])
+def test_a_copy_of_the_list_misses_no_change_after_the_step(bot, is_swept, monkeypatch):
+    def changes():
+        found = caller(bot)(f"GET ~/subscribers?changed_since={given:%Y-%m-%dT%H:%M:%S.%fZ}")
+        return [item["chat_id"] for item in found.json()["items"]]
+
+    bot.subscribers.update(changed_at=clock.now() - 24 * HOUR)
+    sweep.sweep()
+    given = clock.now() + HOUR
+    step_back()
+    bot.subscribers.filter(chat_id=2).update(first_name="New")
+    if is_swept:  # and the program asks only when the clock has caught up
+        sweep.sweep()
+        monkeypatch.setattr(clock, "now", lambda: given + MINUTE)
+
+    assert changes() == [2]
