@@ -258,7 +258,7 @@ def test_a_key_outlives_the_clean_up_and_its_data_does_not(bot):
     cleanup.clean_up(lambda: False)
 
     assert not Delivery.objects.exists()
-    assert DirectMessage.objects.values("key", "chat_id", "data").get() == DirectMessage.BLANK
+    assert DirectMessage.objects.values(*DirectMessage.BLANK).get() == DirectMessage.BLANK
     assert (message(campaign, 1, "order-7", order=7), outcome(sent)) == (sent, "sent")
     assert Report(campaign).counts["sent"] == 1
 
