@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from broadcasts.api.errors import blaming
-from broadcasts.api.fields import NO_NUL, Input, Line, Text
+from broadcasts.api.fields import NO_NUL, Input, Line
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import questions
+from broadcasts.composing import markup, questions
 from broadcasts.models import Automation, Button, Campaign, Part
 from subscribers import event_names, languages
 from subscribers.schema_types import TagName
@@ -28,6 +28,7 @@ ControlShare = Annotated[
         description="The percentage held out as a control group, with a goal. PUT keeps it if null",
     ),
 ]
+Text = Annotated[str, Field(max_length=markup.MOST_BYTES, pattern=NO_NUL)]
 Language = Annotated[str, Field(max_length=20, pattern=languages.PATTERN)]
 
 

@@ -106,7 +106,9 @@ def test_links_are_counted_and_a_correction_may_change_its_files(db, settings):
 def test_only_someone_whose_values_pass_a_limit_goes_without(db):
     bot = make_bot(people=1)
     add_people(bot, [2], first_name="x" * 60)
-    campaign = written(bot, "<h1>{{ first_name }}</h1>" + "y" * 32_750, article=True)
+    campaign = written(
+        bot, "<h1>{{ first_name }}</h1>" + "<b>y</b>" * 2000 + "y" * 30_750, article=True
+    )
 
     run = as_far_as_it_goes(Hand(bot), start(campaign))
 
