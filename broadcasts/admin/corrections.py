@@ -125,8 +125,10 @@ def _from_draft(run: Run) -> Message | None:
     taken = {}
     for place in amendments.editable_places(sent):
         old, new = sent.by_place[place], wanted.by_place[place]
-        files = new.media if len(new.media) == len(old.media) else old.media
-        taken[place] = replace(old, variants=new.variants, media=files)
+        shown = new if len(new.media) == len(old.media) else old
+        taken[place] = replace(
+            old, variants=new.variants, media=shown.media, caption_above=shown.caption_above
+        )
     return posts.with_replaced(sent, taken)
 
 

@@ -3,13 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
-from broadcasts.admin import message_html
+from broadcasts.admin import file_previews, message_html
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data as given_data
 from broadcasts.composing import examples, markup, message_rendering, posts, readers
-from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Message
 from broadcasts.lists import checks as list_checks
 from broadcasts.lists import exports
@@ -29,12 +27,14 @@ class Preview:
     length: int = 0
     limit: int = 0
     buttons: list[list[Json]] = field(default_factory=list)
-    files: list[dict[str, Any]] = field(default_factory=list)
+    files: list[file_previews.ShownFile] = field(default_factory=list)
+    caption_above: bool = False
     picture: str = ""  # the address of a feed item's
     placeholder: str = ""  # shown in place of the text
     problem: str = ""
     is_example: bool = False  # filled in with made-up data
     options: list[str] = field(default_factory=list)  # of a poll
+    explanation: str = ""  # of a quiz
     following: list["Preview"] = field(default_factory=list)  # the rest of its post
     arm_name: str = ""
     is_edited: bool = False  # on this page
@@ -149,16 +149,10 @@ def _of_one(
         message.kind.picture_in(data),
     )
     preview.options = message.kind.options_in(variant)
-    preview.files = [
-        item
-        | {
-            "address": address(campaign, "photo", key=item["key"]),
-            # One that is not uploaded yet has no hash.
-            "is_picture": FILE_KINDS[item["kind"]].is_picture and not item["key"].endswith(":"),
-        }
-        for item in (message.media if campaign.pk else [])
-    ]
-    pictures = {file["name"]: file["address"] for file in preview.files if file["is_picture"]}
+    preview.explanation = message.kind.explanation_in(variant)
+    preview.files = [file_previews.of(file, campaign) for file in message.media if campaign.pk]
+    preview.caption_above = message.caption_above
+    pictures = {file.name: file.address for file in preview.files if file.address}
     if message.kind.has_files_in_text:
         preview.files = []
     try:

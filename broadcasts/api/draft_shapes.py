@@ -49,6 +49,10 @@ class OptionIn(Input):
     value: str = Field("", max_length=questions.VALUE_LENGTH, pattern=NO_NUL)
     tag: TagName | None = None
     translations: dict[Language, Line] = Field({}, max_length=100)
+    correct: bool = Field(False, description="A poll with a right answer is a quiz")
+
+
+Explanation = Annotated[str, Field(max_length=limits.EXPLANATION_LENGTH, pattern=NO_NUL)]
 
 
 class PollIn(Input):
@@ -56,6 +60,8 @@ class PollIn(Input):
 
     options: list[OptionIn] = Field(min_length=2, max_length=limits.POLL_OPTIONS)
     multiple: bool = False
+    explanation: Explanation = Field("", description="Shown after a wrong answer to a quiz")
+    explanation_translations: dict[Language, Explanation] = Field({}, max_length=100)
 
 
 class FileIn(Input):
@@ -64,12 +70,15 @@ class FileIn(Input):
     file_name: Line
     kind: Line
     sha256: Line
+    spoiler: bool = False
+    cover: Line | None = Field(None, description="The hash of a cover that was uploaded too")
 
 
 Files = Annotated[
     list[FileIn] | None,
     Field(max_length=100, description="Null keeps those of the stored message in this place"),
 ]
+CaptionAbove = Annotated[bool, Field(description="Shows the text above its photos or videos")]
 IsArticle = Annotated[
     bool, Field(description="Its text may have headings, lists, tables, and its files by name")
 ]
@@ -82,6 +91,7 @@ class PartIn(Input):
     buttons: list[ButtonIn] = Field([], max_length=500)
     poll: PollIn | None = None
     files: Files = None
+    caption_above: CaptionAbove = False
     article: IsArticle = False
 
 
@@ -136,6 +146,7 @@ class Draft(Input):
     buttons: list[ButtonIn] = Field([], max_length=500)
     poll: PollIn | None = None
     files: Files = None
+    caption_above: CaptionAbove = False
     article: IsArticle = False
     tags: AudienceTags = []
     excluded_tags: AudienceTags = []

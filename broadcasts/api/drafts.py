@@ -11,7 +11,7 @@ from broadcasts.api.draft_shapes import AbTestIn, ArmIn, Draft, DraftChanges, Fi
 from broadcasts.api.errors import Problem, blaming, validated
 from broadcasts.botapi import limits
 from broadcasts.campaigns import campaigns
-from broadcasts.composing import buttons, data, posts, versions
+from broadcasts.composing import buttons, data, media, posts, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.composing.texts import TextChecker, check_size, shortest
 from broadcasts.models import Attachment, Button, Campaign, Part, Translation
@@ -148,6 +148,9 @@ def _written(given: list[dict[str, _Given]], stored: dict[Place, posts.Written])
             part.article = each.article
             texts = {languages.code(language): text for language, text in each.translations.items()}
             written.translations = [Translation(language=k, text=v) for k, v in texts.items()]
+            part.caption_above = each.caption_above
+            with blaming(f"{path}poll"):
+                _explain(written, each.poll)
             if each.dict(include={"buttons", "poll"}) != old.dict(include={"buttons", "poll"}):
                 written.buttons = _buttons(each, path)
                 part.multiple_answers = bool(each.poll and each.poll.multiple)
@@ -157,14 +160,41 @@ def _written(given: list[dict[str, _Given]], stored: dict[Place, posts.Written])
     return draft
 
 
+def _explain(written: posts.Written, poll: PollIn | None) -> None:
+    given = poll.explanation_translations if poll else {}
+    translated = {languages.code(language): text for language, text in given.items()}
+    written.part.explanation = poll.explanation if poll else ""
+    for row in written.translations:
+        row.explanation = translated.pop(row.language, "")
+    if translated:
+        words = _("There is an explanation for “%s”, but no such translation.")
+        raise Refusal(words % languages.name(min(translated)))
+    is_quiz = poll and any(option.correct for option in poll.options)
+    if any(written.explanations.values()) and not is_quiz:
+        raise Refusal(_("Only a quiz has an explanation: mark an option as “correct”."))
+
+
 def _attachments(files: list[FileIn], path: str, uploads: list[Attachment]) -> list[Attachment]:
     made = []
     for position, wanted in enumerate(files):
-        same = (row for row in uploads if stored_drafts.file(row).dict() == wanted.dict())
-        if not (found := next(same, None)):
-            words = "The campaign has no such file: upload it to its /files."
-            raise Problem(422, words, f"{path}files.{position}")
-        made.append(Attachment(file=found.file.name, position=position, **wanted.dict()))
+        with blaming(f"{path}files.{position}"):
+            made.append(_attachment(wanted, uploads))
+        made[-1].position = position
+    return made
+
+
+def _attachment(wanted: FileIn, uploads: list[Attachment]) -> Attachment:
+    same = [r for r in uploads if (r.file_name, r.sha256) == (wanted.file_name, wanted.sha256)]
+    covers = {row.cover_sha256 or None: row.cover for row in uploads}
+    if not same or wanted.kind not in media.FILE_KINDS or wanted.cover not in (None, *covers):
+        raise Refusal(_("The campaign has no such file: upload it to its /files."))
+    made = Attachment(file=same[0].file.name, **wanted.dict(exclude={"cover"}))
+    media.FILE_KINDS[made.kind].check_effects(made.spoiler, bool(wanted.cover))
+    if wanted.cover:
+        made.cover, made.cover_sha256 = covers[wanted.cover].name, wanted.cover
+    if all(row.kind != made.kind for row in same):
+        with made.file.open() as file:
+            media.check_file(file, made.kind)
     return made
 
 
@@ -230,7 +260,8 @@ def _options(poll: PollIn) -> list[Button]:
     option_of = partial(Button, kind=Button.Kind.OPTION)
     made = []
     for given in poll.options:
-        made.append(option_of(label=given.label, value=given.value, tag=given.tag or ""))
+        tag = given.tag or ""
+        made.append(option_of(label=given.label, value=given.value, tag=tag, correct=given.correct))
         made += [option_of(label=text, language=code) for code, text in given.translations.items()]
     return sorted(made, key=lambda option: option.language)
 

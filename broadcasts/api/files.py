@@ -1,8 +1,9 @@
 """A campaign's photos, videos and files."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 from ninja import File, Form, Schema, Status, UploadedFile
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
@@ -12,8 +13,9 @@ from broadcasts.api.fields import responses
 from broadcasts.api.routing import Router
 from broadcasts.composing import media, posts, versions
 from broadcasts.composing.message import Place
-from broadcasts.models import Attachment
+from broadcasts.models import Attachment, Part, Translation
 from broadcasts.team import edits
+from subscribers.errors import Refusal
 
 router = Router("files", tags=["Campaigns"])
 _CHANGE = "broadcasts.change_campaign"
@@ -21,10 +23,10 @@ _PATH = "/campaigns/{campaign_id}/files"
 
 # The API's page always sends this field, so it has an empty choice, which comes first.
 KindOrGuess = Annotated[
-    Attachment.Kind | None,
+    Attachment.Kind | Literal["auto"] | None,
     Field(default=None),
     BeforeValidator(lambda given: given or None),
-    WithJsonSchema({"type": "string", "enum": ["", *Attachment.Kind.values]}),
+    WithJsonSchema({"type": "string", "enum": ["", "auto", *Attachment.Kind.values]}),
 ]
 Number = Annotated[int, Field(default=0, ge=0, le=9)]
 
@@ -33,6 +35,12 @@ class FileOut(Schema):
     file_name: str
     kind: Attachment.Kind
     sha256: str
+    spoiler: bool
+    cover: str | None = Field(description="The hash of a video's cover")
+
+    @staticmethod
+    def resolve_cover(row: Attachment) -> str | None:
+        return row.cover_sha256 or None
 
 
 @router.post(_PATH, response=responses(list[FileOut]))
@@ -43,14 +51,23 @@ def add_file(
     kind: Form[KindOrGuess] = None,
     arm: Form[Number] = 0,
     part: Form[Number] = 0,
+    spoiler: Form[bool] = False,
+    cover: File[UploadedFile] = None,  # type: ignore[assignment]
+    clear_text: Form[bool] = False,
 ) -> list[Attachment]:
     """Answers with all the message's files. One that it already has is not added again.
 
-    `arm` and `part` count from 0, which is the campaign's first message.
+    `arm` and `part` count from 0, which is the campaign's first message. Without a `kind`,
+    the file's name decides among photo, video, animation, audio and document. `auto` also looks
+    inside it, for a voice note, a video note or a sticker. The last two cannot have text, which
+    `clear_text` takes out of the message.
     """
     campaign, name = find_campaign(request, campaign_id, _CHANGE), file.name or ""
     new = Attachment(file=file, file_name=name, sha256=media.digest(file))
-    new.kind = kind or media.guess_kind(name)
+    new.kind = kind if kind and kind != "auto" else media.guess_kind(name)
+    if cover:
+        with blaming("cover"):
+            media.check_cover(cover, file)
     versions.prepare(campaign)
     with transaction.atomic():
         before = edits.begin(campaign)  # its lock makes two calls with one file take turns
@@ -58,16 +75,36 @@ def add_file(
         if not (written := posts.by_place(draft).get(Place(arm, part))):
             raise Problem(422, "The campaign has no such part.", "part")
         present, new.part = written.attachments, written.part
-        if any(attachment.sha256 == new.sha256 for attachment in present):
-            return present
-        with blaming("file"):
-            media.check_file(file, new.kind)
-            written.attachments = [*present, new]
-            versions.compose_all(campaign, draft)
+        if clear_text:
+            _clear_text(written)
+        if kind == "auto" and not (present or written.part.article):
+            has_caption = bool(written.part.text or spoiler or cover)
+            new.kind = media.guess_from_content(file, name, has_caption)
         new.position = present[-1].position if present else 0  # its id then puts it last
-        new.save()
+        row = next((each for each in present if each.sha256 == new.sha256), new)
+        if row is not new and not (spoiler or cover or clear_text):
+            return present
+        row.spoiler |= spoiler
+        if cover:
+            row.cover, row.cover_sha256 = cover, media.digest(cover)
+        with blaming("file"):
+            if row is new:
+                media.check_file(file, new.kind)
+                present.append(new)
+            if written.part.text and not media.FILE_KINDS[row.kind].length_limit:
+                raise Refusal(_("This kind cannot have text: send clear_text=true to remove it."))
+            versions.compose_all(campaign, draft)
+        row.save()
         edits.record(campaign, before, request.auth)
-    return [*present, new]
+    return present
+
+
+def _clear_text(written: posts.Written) -> None:
+    """The translations stay, because they may have buttons."""
+    rows: list[Part | Translation] = [written.part, *written.translations]
+    for row in rows:
+        row.text = ""
+        row.save(update_fields=["text"])
 
 
 @router.delete(_PATH, response=responses(None, 204))

@@ -43,6 +43,9 @@ def read(campaign: Campaign) -> Json:
 def message(written: posts.Written) -> PartIn:
     options = [button for button in written.buttons if button.kind == Button.Kind.OPTION]
     poll = PollIn.model_construct(options=_options(options), multiple=written.part.multiple_answers)
+    if any(option.correct for option in options):
+        explained = {language: text for language, text in written.explanations.items() if text}
+        poll.explanation, poll.explanation_translations = explained.pop("", ""), explained
     return PartIn.model_construct(
         text=written.part.text,
         article=written.part.article,
@@ -50,11 +53,18 @@ def message(written: posts.Written) -> PartIn:
         buttons=[_button(each) for each in written.buttons if each.kind != Button.Kind.OPTION],
         poll=poll if options else None,
         files=list(map(file, written.attachments)),
+        caption_above=written.part.caption_above,
     )
 
 
 def file(row: Attachment) -> FileIn:
-    return FileIn.model_construct(file_name=row.file_name, kind=row.kind, sha256=row.sha256)
+    return FileIn.model_construct(
+        file_name=row.file_name,
+        kind=row.kind,
+        sha256=row.sha256,
+        spoiler=row.spoiler,
+        cover=row.cover_sha256 or None,
+    )
 
 
 def _arm(post: list[posts.Written]) -> ArmIn:
@@ -88,7 +98,11 @@ def _options(rows: list[Button]) -> list[OptionIn]:
         labels = {row.language: row.label for row in translated if row.language}
         options.append(
             OptionIn.model_construct(
-                label=main.label, value=main.value, tag=main.tag or None, translations=labels
+                label=main.label,
+                value=main.value,
+                tag=main.tag or None,
+                translations=labels,
+                correct=main.correct,
             )
         )
     return options

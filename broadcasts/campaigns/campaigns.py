@@ -9,7 +9,8 @@ from broadcasts import registry
 from broadcasts.botapi import limits
 from broadcasts.campaigns import parts, runs, send_checks
 from broadcasts.composing import feed_data, markup, posts, versions
-from broadcasts.composing.message import Message
+from broadcasts.composing.media import FILE_KINDS
+from broadcasts.composing.message import Message, with_covers
 from broadcasts.composing.texts import normalise
 from broadcasts.models import Attachment, AuditEntry, Campaign, Issue, Run, Version
 from broadcasts.sending import correction_edits, lifecycle
@@ -161,11 +162,13 @@ def set_archived(campaign: Campaign, archived: bool, actor: Actor) -> None:
 
 
 def photo_path(campaign: Campaign, key: str) -> str | None:
-    """Where a photo of the campaign, or of one of its versions, is stored."""
-    files = list(map(versions.file_of, Attachment.objects.filter(part__campaign=campaign)))
+    """Where a picture of the campaign, or of one of its versions, is stored."""
+    stored = Attachment.objects.filter(part__campaign=campaign)
+    files = with_covers(list(map(versions.file_of, stored)))
     for version in campaign.versions.only("message", "campaign"):
         files += Message.of(version).files
-    return next((f["path"] for f in files if f["key"] == key and f["kind"] == "photo"), None)
+    shown = (file for file in files if FILE_KINDS[file["kind"]].is_shown(file["name"]))
+    return next((file["path"] for file in shown if file["key"] == key), None)
 
 
 @transaction.atomic

@@ -1,9 +1,9 @@
 """A version's message. Its `kind` makes the Bot API calls that bring it to one chat."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self, TypedDict
+from typing import NamedTuple, NotRequired, Self, TypedDict
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
@@ -13,11 +13,13 @@ from broadcasts.composing import (
     markup,
     personalisation,
     questions,
+    quizzes,
     render_budget,
 )
+from broadcasts.composing.albums import Album
 from broadcasts.composing.articles.kind import Article
 from broadcasts.composing.liquid_syntax import has_liquid
-from broadcasts.composing.media import FILE_KINDS, Album
+from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message_kinds import Copy, MessageKind, Poll, Text
 from broadcasts.models import Version
 
@@ -50,6 +52,8 @@ class MediaFile(TypedDict):
     key: str  # the kind and a hash of the content
     path: str  # in the storage
     name: str
+    spoiler: NotRequired[bool]  # left out unless true
+    cover: NotRequired["MediaFile"]
 
 
 class Place(NamedTuple):
@@ -57,6 +61,10 @@ class Place(NamedTuple):
 
     arm: int = 0
     part: int = 0
+
+
+def with_covers(files: list[MediaFile]) -> list[MediaFile]:
+    return files + [file["cover"] for file in files if "cover" in file]
 
 
 def variant_among(variants: Collection[str], language: str) -> str:
@@ -90,6 +98,7 @@ class Message:
     parts: list["Message"] = field(default_factory=list)  # which follow it
     arms: list["Message"] = field(default_factory=list)  # the other posts of an A/B test
     utm: dict[str, str] = field(default_factory=dict)
+    caption_above: bool = False
 
     @classmethod
     def of(cls, version: Version) -> Self:
@@ -113,7 +122,7 @@ class Message:
         if len(self.media) > 1:
             return Album(self)
         if self.poll:
-            return Poll(self, self.poll)
+            return (quizzes.Quiz if quizzes.right_in(self.poll) else Poll)(self, self.poll)
         if self.copy_of:
             return Copy(self, self.copy_of)
         return FILE_KINDS[self.media[0]["kind"]](self) if self.media else Text(self)
@@ -144,7 +153,13 @@ class Message:
 
     @property
     def files(self) -> list[MediaFile]:
-        return [file for message in self.each() for file in message.media]
+        return with_covers([file for message in self.each() for file in message.media])
+
+    @property
+    def is_visual(self) -> bool:
+        """Whether its text is the caption of photos or videos."""
+        kinds = [] if self.article else [FILE_KINDS[file["kind"]] for file in self.media]
+        return bool(kinds) and all(kind.is_visual for kind in kinds)
 
     @property
     def size(self) -> int:
@@ -161,13 +176,15 @@ class Message:
         """The key under which a `file_id` is kept, for each of `media`.
 
         An id keeps the name of its first upload, so a renamed file needs an id of its own.
+        The id of a cover is kept with its video's.
         """
         keys = []
         for item in self.media:
             if FILE_KINDS[item["kind"]].is_picture:
                 keys.append(item["key"])
             else:
-                keys.append(digests.digest([item["key"], item["name"]]))
+                cover = [item["cover"]["key"]] if "cover" in item else []
+                keys.append(digests.digest([item["key"], item["name"], *cover]))
         return keys
 
     @cached_property
@@ -214,6 +231,10 @@ class Message:
 
     def variant_for(self, language: str) -> str:
         return variant_among(self.variants, language)
+
+    @staticmethod
+    def in_language(texts: Mapping[str, str], language: str) -> str:
+        return texts.get(variant_among(texts, language), "")
 
     def render(
         self, variant: str, values: personalisation.Values, meter: render_budget.Meter | None = None

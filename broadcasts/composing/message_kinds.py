@@ -1,6 +1,6 @@
 """The kinds of message without files. Each class is all that Telecast knows of its kind.
 
-Those with files are in `media`, and `Message.kind` picks among them all.
+Those with files are in `media` and `albums`, and `Message.kind` picks among them all.
 """
 
 from __future__ import annotations
@@ -33,6 +33,7 @@ class MessageKind:
     has_files_in_text: ClassVar[bool] = False  # so each edit carries them all, and may change them
     takes_buttons: ClassVar[bool] = True
     can_be_split: ClassVar[bool] = True
+    replaces_files: ClassVar[bool] = True  # in a correction
     why_uneditable: ClassVar[Label] = ""
     placeholder: ClassVar[Label] = ""  # what a preview shows in place of its text
 
@@ -88,6 +89,10 @@ class MessageKind:
     def options_in(self, variant: str) -> list[str]:
         """What a preview lists under its text."""
         return []
+
+    def explanation_in(self, variant: str) -> str:
+        """What a preview shows under the options."""
+        return ""
 
     def picture_in(self, data: Json | None) -> str:
         """The address of the picture that it shows above its text, if any."""
@@ -190,7 +195,7 @@ class Poll(MessageKind):
     def _send(self, text: str, files: Files, shapes: Sequence[Shape], variant: str) -> Call:
         return "sendPoll", {
             "question": markup.plain_text(text),
-            "options": [{"text": label} for label in self.options_in(variant)],
+            "options": [{"text": label} for label in questions.labels_in(self._poll, variant)],
             "allows_multiple_answers": self._poll["multiple"],
             "is_anonymous": False,
         }

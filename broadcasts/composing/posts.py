@@ -8,6 +8,7 @@ from django.db.models import prefetch_related_objects
 
 from broadcasts.composing.message import Message, Place, variant_among
 from broadcasts.models import Attachment, Button, Campaign, Part, Translation
+from subscribers import languages
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -27,6 +28,11 @@ class Written:
     @property
     def rows(self) -> list[Row]:
         return [*self.translations, *self.attachments, *self.buttons]
+
+    @property
+    def explanations(self) -> dict[str, str]:
+        translated = {languages.code(each.language): each.explanation for each in self.translations}
+        return {"": self.part.explanation} | translated
 
 
 Draft = list[list[Written]]  # a post for each arm
@@ -95,7 +101,8 @@ def with_replaced(whole: Message, new: Mapping[Place, Message]) -> Message:
 def as_written(message: Message) -> Message:
     """The message without the languages in which it only repeats its main text and buttons."""
     main = message.variants[""]
-    own = set(message.poll["translations"] if message.poll else ())
+    poll = message.poll
+    own = {*poll["translations"], *poll.get("explanations", ())} if poll else set()
     kept = {c: v for c, v in message.variants.items() if not c or c in own or v != main}
     return replace(message, variants=kept)
 

@@ -6,7 +6,7 @@ A choice is known by its value, which is the same in every language and outlasts
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
@@ -25,12 +25,20 @@ _Rows = list[list[Json]]
 _CALLBACK = re.compile(CALLBACK + r"([0-9]{1,18}):([0-9a-f]{12})")
 
 
+class Option(TypedDict):
+    label: str
+    value: str
+    tag: str
+    correct: NotRequired[bool]  # only in a quiz
+
+
 class Poll(TypedDict):
     """A poll's question is the message's text."""
 
-    options: list[dict[str, str]]  # each with a label, a value and a tag
+    options: list[Option]
     translations: dict[str, list[str]]  # the labels, by language
     multiple: bool
+    explanations: NotRequired[dict[str, str]]  # of a quiz, by language
 
 
 class Choice(NamedTuple):
@@ -38,6 +46,7 @@ class Choice(NamedTuple):
     label: str
     value: str
     tag: str
+    correct: bool | None = None  # unless it is in a quiz
 
     @property
     def is_vote(self) -> bool:
@@ -66,6 +75,12 @@ def choices(rows: _Rows, poll: Poll | None, part: int = 0) -> list[Choice]:
     buttons = (button for row in rows for button in row if "answer" in button)
     question = named(BUTTONS, part)
     return found + [Choice(question, b["text"], b["answer"], b.get("tag", "")) for b in buttons]
+
+
+def is_right(chosen: Iterable[Choice], offered: Iterable[Choice]) -> bool | None:
+    """Whether they are exactly the right ones among one question's choices. None outside a quiz."""
+    right = {choice for choice in offered if choice.correct}
+    return set(chosen) == right if right else None
 
 
 def addressed(rows: _Rows, delivery_id: int, part: int = 0) -> _Rows:
@@ -129,11 +144,14 @@ def poll_of(by_language: Mapping[str, Sequence[Button]], multiple: bool) -> Poll
         if len(translated) != len(main):
             words = _("The poll has %(main)d options, so it needs as many in %(language)s.")
             raise Refusal(words % {"main": len(main), "language": languages.name(language)})
-    stored = [
+    stored: list[Option] = [
         {"label": label, "value": button.value.strip() or label, "tag": tag_of(button)}
         for button, label in zip(main, _labels(main), strict=True)
     ]
     _check_distinct(option["value"] for option in stored)
+    if any(button.correct for button in main):
+        for option, button in zip(stored, main, strict=True):
+            option["correct"] = button.correct
     translations = {language: _labels(translated) for language, translated in options.items()}
     return {"options": stored, "translations": translations, "multiple": multiple}
 

@@ -14,6 +14,7 @@ from broadcasts.composing import (
     links,
     posts,
     questions,
+    quizzes,
     utm,
 )
 from broadcasts.composing.digests import digest
@@ -211,8 +212,10 @@ def _compose_one(
     has_buttons = bool(written.buttons) or options["unsubscribe_button"]
     copy_of = written.part.copy_of
     poll = questions.poll_of(by_language, written.part.multiple_answers)
+    poll = quizzes.explained(poll, written.explanations)
     message = Message({}, list(map(file_of, attachments)), copy_of, poll=poll, **options)
     message = replace(message, article=written.part.article)
+    message = replace(message, caption_above=written.part.caption_above and message.is_visual)
     message.kind.check_contents(has_buttons)
     main = questions.completed(by_language[""], [])
     variants: dict[str, Variant] = {}
@@ -231,7 +234,13 @@ def _compose_one(
 
 def file_of(item: Attachment) -> MediaFile:
     key = f"{item.kind}:{item.sha256}"
-    return {"kind": item.kind, "key": key, "path": str(item.file.name), "name": item.file_name}
+    file = MediaFile(kind=item.kind, key=key, path=str(item.file.name), name=item.file_name)
+    if item.spoiler:
+        file["spoiler"] = True
+    if item.cover_sha256:
+        cover = Attachment(kind="photo", sha256=item.cover_sha256, file=item.cover.name)
+        file["cover"] = file_of(cover) | {"name": "cover.jpg"}
+    return file
 
 
 def checked_text(bot: Bot, written: str, limit: int | None) -> str:

@@ -5,7 +5,10 @@ import math
 
 from pymediainfo import MediaInfo
 
-Shape = dict[str, int]  # width, height and duration, as far as they are known
+from broadcasts.botapi.client import Upload
+
+# What goes with a file: its width, height and duration as far as they are known, and its cover.
+Shape = dict[str, int | str | Upload]
 
 
 def shape_of(content: bytes) -> Shape:
@@ -17,7 +20,7 @@ def shape_of(content: bytes) -> Shape:
     # A phone stores an upright video on its side, with a note to turn it.
     if round(float(video.rotation or 0)) % 180 == 90:
         width, height = height, width
-    shape = {"width": width, "height": height}
+    shape: Shape = {"width": width, "height": height}
     if video.duration:
         shape["duration"] = math.ceil(float(video.duration) / 1000)
     return shape

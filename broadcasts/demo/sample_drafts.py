@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from broadcasts.campaigns import defaults, templates
 from broadcasts.composing import media
-from broadcasts.demo import sample_article
+from broadcasts.demo import sample_article, sample_kinds
 from broadcasts.models import Attachment, Button, Campaign
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
@@ -57,6 +57,7 @@ def add(bot: Bot, shop: str) -> None:
         question.buttons.create(kind=Button.Kind.ANSWER, label=label, value=value)
 
     sample_article.add(bot, shop, _cover())
+    sample_kinds.add(bot)
     templates.keep(book, "Sample: a book and its excerpt", OPERATOR)
     defaults.store(Campaign(bot=bot, goal_event="purchase", utm_campaign="news"), "", OPERATOR)
 

@@ -76,5 +76,6 @@ def _all_media() -> Iterable[str]:
 
 def _media(attachments: QuerySet[Attachment], versions: QuerySet[Version]) -> Iterable[str]:
     yield from attachments.values_list("file", flat=True)
+    yield from attachments.exclude(cover="").values_list("cover", flat=True)
     for message in versions.values_list("message", flat=True).iterator():
         yield from _MEDIA_PATH.findall(json.dumps(message))

@@ -50,6 +50,7 @@ class Answer(FromUpdate):
     name = models.CharField(max_length=255, blank=True)  # only there, as they may not be listed
     values = models.JSONField(default=list)  # none once a vote is retracted
     keys = models.TextField(blank=True)  # of those values, for counting and searching
+    is_right = models.BooleanField(null=True)  # only in a quiz
     tag_ids = models.JSONField(default=list)  # the tags that it gave
     tap_ids = models.JSONField(default=list)  # the latest, to recognise a replay
 
@@ -93,6 +94,7 @@ class SentPoll(FromUpdate):
     part = models.PositiveSmallIntegerField(default=0, db_default=0)
     voters = models.PositiveIntegerField(default=0, db_default=0)
     counts = models.JSONField(null=True)  # by the key of each option
+    right = models.PositiveIntegerField(null=True)  # of a quiz's voters, if the counts tell
 
     class Meta:
         default_permissions = ()

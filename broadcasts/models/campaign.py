@@ -254,6 +254,16 @@ class Part(models.Model):
     text = models.TextField(_("message"), blank=True)
     article = models.BooleanField(_("article"), default=False, db_default=False)
     multiple_answers = models.BooleanField(_("people may choose several options"), default=False)
+    explanation = models.TextField(
+        _("explanation"),
+        blank=True,
+        default="",
+        db_default="",
+        help_text=_("Shown after a wrong answer to the quiz."),
+    )
+    caption_above = models.BooleanField(
+        _("show the text above the photo or video"), default=False, db_default=False
+    )
     copy_of = models.JSONField(null=True, editable=False)  # a post's chat_id and message_id
 
     class Meta:
@@ -265,6 +275,7 @@ class Translation(models.Model):
     part = models.ForeignKey(Part, models.CASCADE, related_name="translations")
     language = models.CharField(_("language"), max_length=20, validators=[_language_code])
     text = models.TextField(_("message"))
+    explanation = models.TextField(_("explanation"), blank=True, default="", db_default="")
 
     class Meta:
         verbose_name = _("translation")
@@ -289,12 +300,18 @@ class Attachment(models.Model):
         ANIMATION = "animation", _("Animation")
         AUDIO = "audio", _("Audio")
         DOCUMENT = "document", _("Document")
+        VOICE = "voice", _("Voice note")
+        VIDEO_NOTE = "video_note", _("Video note")
+        STICKER = "sticker", _("Sticker")
 
     part = models.ForeignKey(Part, models.CASCADE, related_name="attachments")
     file = models.FileField(_("file"), upload_to=attachment_path)
     kind = models.CharField(_("send as"), max_length=10, choices=Kind, blank=True)
     file_name = models.CharField(max_length=255, editable=False)
     sha256 = models.CharField(max_length=64, editable=False)
+    spoiler = models.BooleanField(_("hide as a spoiler"), default=False, db_default=False)
+    cover = models.FileField(_("cover"), upload_to=attachment_path, blank=True)
+    cover_sha256 = models.CharField(max_length=64, editable=False, default="", db_default="")
     position = models.PositiveSmallIntegerField(_("position"), blank=True, default=0, db_default=0)
 
     class Meta:
@@ -331,6 +348,7 @@ class Button(models.Model):
     tag = models.CharField(
         _("gives the tag"), max_length=Tag.NAME_LENGTH, blank=True, default="", db_default=""
     )
+    correct = models.BooleanField(_("right answer"), default=False, db_default=False)  # in a quiz
     style = models.CharField(
         _("colour"), max_length=10, choices=Style, blank=True, db_default="", default=""
     )

@@ -11,6 +11,7 @@ class Reason(models.TextChoices):
     CHAT_NOT_FOUND = "chat_not_found", _("This bot does not know the chat")
     NEVER_STARTED = "never_started", _("They never started the bot")
     NO_RIGHTS = "no_rights", _("The bot may not post there")
+    NO_VOICE = "no_voice", _("Their privacy settings refuse voice and video notes")
     REFUSED = "refused", _("Telegram refused it")
     THROTTLED = "throttled", _("Telegram kept asking to wait before writing to this chat")
     BAD_VALUES = "bad_values", _("Their details, or the data, make the message invalid")
@@ -67,6 +68,7 @@ _ADVICE = {
     Reason.CHAT_NOT_FOUND: _("If there are many, the list probably belongs to another bot."),
     Reason.NEVER_STARTED: _("Send them a sign-up link: a bot cannot write first."),
     Reason.NO_RIGHTS: _("Let the bot post in the chat or topic, then retry."),
+    Reason.NO_VOICE: _("To reach them too, send the file as audio or as a video."),
     Reason.REFUSED: _("Read Telegram's answer, mend the cause, then retry."),
     Reason.THROTTLED: _("The chat gets too many messages, or is in slow mode. Retry later."),
     Reason.BAD_VALUES: _(

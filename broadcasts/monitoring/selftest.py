@@ -4,8 +4,7 @@ import asyncio
 import io
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from django.utils.translation import gettext as _
 from PIL import Image
@@ -13,8 +12,10 @@ from PIL import Image
 from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
-from broadcasts.composing import markup, videos
+from broadcasts.composing import markup, questions, videos
+from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Call, Keyboard, MediaFile, Message
+from broadcasts.monitoring import samples
 from broadcasts.runtime import telegram_client
 from broadcasts.sending import single_posts
 from subscribers.models import Bot
@@ -23,7 +24,6 @@ from subscribers.models import Bot
 PAUSE_SECONDS = {False: 1.1, True: 3.1}
 
 _LONGEST_WAIT_SECONDS = 60
-_SAMPLES = Path(__file__).with_name("samples")
 _TEXT = (
     "<b>Telecast self-test</b>: <i>italic</i>, <tg-spoiler>hidden</tg-spoiler>, <code>1 &lt; 2"
     '</code>, <a href="https://example.org/">a link</a> 🙂\n<blockquote>It is deleted in a minute.'
@@ -68,6 +68,8 @@ class SelfTest:
                 self._try_membership()
             self._try_photo()
             self._try_other_files()
+            self._try_notes()
+            self._try_effects()
             self._try_poll(is_channel=chat[0].get("type") == "channel")
             self._try_article()
             self._try_refusals()
@@ -114,12 +116,12 @@ class SelfTest:
         self._report(Finding("getFile", _difference(asyncio.run(self._download(file_id)))))
 
     def _try_other_files(self) -> None:
-        video = Upload("sample.mp4", (_SAMPLES / "sample.mp4").read_bytes())
+        video = Upload("sample.mp4", samples.read("sample.mp4"))
         shape = videos.shape_of(video.content)
         uploads = {
             "video": video,
             "animation": _picture("GIF"),
-            "audio": Upload("sample.mp3", (_SAMPLES / "sample.mp3").read_bytes()),
+            "audio": Upload("sample.mp3", samples.read("sample.mp3")),
             "document": Upload("sample.txt", b"Telecast self-test\n"),
         }
         for kind, upload in uploads.items():
@@ -132,11 +134,37 @@ class SelfTest:
             album.kind.send_call(_TEXT, [], [_picture("JPEG"), video], [{}, shape]),
         )
 
+    def _try_notes(self) -> None:
+        uploads = {
+            "voice": Upload("sample.ogg", samples.read("sample.ogg")),
+            "video_note": Upload("square.mp4", samples.read("square.mp4")),
+            "sticker": Upload("sample.webp", samples.sticker()),
+        }
+        for kind, upload in uploads.items():
+            message, shape = _message(kind), FILE_KINDS[kind].shape_of(upload.content)
+            call = message.kind.send_call("", [], [upload], [shape])
+            if sent := self._send(call[0], call, **{kind: None}):
+                edit = message.kind.edit_call("", _BUTTONS, sent[0]["message_id"])
+                self._try(f"{edit[0]} ({kind})", edit)
+
+    def _try_effects(self) -> None:
+        video = Upload("sample.mp4", samples.read("sample.mp4"))
+        message = replace(_message("video"), caption_above=True)
+        message.media[0]["spoiler"] = True
+        shape = videos.shape_of(video.content) | {"cover": _picture("JPEG")}
+        call = message.kind.send_call(_EDITED, [], [video], [shape])
+        name = _("sendVideo, with a spoiler, a cover and the caption above")
+        if sent := self._send(name, call, video=None):
+            problem = _("The answer does not have the expected “%s”.") % "cover"
+            self._report(Finding("cover", "" if sent[0]["video"].get("cover") else problem))
+
     def _try_poll(self, is_channel: bool) -> None:
-        options = [{"label": label, "value": label, "tag": ""} for label in ("Yes", "No")]
-        poll = Message({}, poll={"options": options, "translations": {}, "multiple": False})
-        method, params = poll.kind.send_call("Telecast self-test", [])
-        self._send(method, (method, params | {"is_anonymous": is_channel}), poll=None)
+        yes, no = (questions.Option(label=each, value=each, tag="") for each in ("Yes", "No"))
+        poll = questions.Poll(options=[yes, no], translations={}, multiple=False)
+        quiz = poll | {"options": [yes | {"correct": True}, no], "explanations": {"": "It is."}}
+        for name, asked in (("sendPoll", poll), (_("sendPoll, as a quiz"), quiz)):
+            method, params = Message({}, poll=asked).kind.send_call("Telecast self-test", [])
+            self._send(name, (method, params | {"is_anonymous": is_channel}), poll=None)
 
     def _try_article(self) -> None:
         file = MediaFile(kind="photo", key="", path="", name="sample.jpeg")

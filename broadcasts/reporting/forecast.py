@@ -21,7 +21,7 @@ from broadcasts.models import Holdout, Run, Version
 from broadcasts.models.delivery import Rank
 from broadcasts.reporting import channels, run_status, simulation
 from broadcasts.runtime.admin_urls import address
-from broadcasts.sending import control_groups, lifecycle, pace, passes, policy, timing
+from broadcasts.sending import control_groups, large_albums, lifecycle, pace, passes, policy, timing
 from subscribers import clock, segments, selection
 from subscribers.models import Bot, Subscriber
 
@@ -98,6 +98,7 @@ def of(version: Version, later: datetime | None = None, local_time: str = "") ->
     forecast.first_by = None if expected.first_expiring else expected.first_end
     forecast.everyone_by = expected.end if any(to_send.values()) and not expected.expiring else None
     forecast.warnings += _about_expiry(expected)
+    forecast.warnings += large_albums.warnings(run.bot, message)
     forecast.warnings += segments.warnings(run.bot, selection.conditions_in(version.audience))
     if run.paid:
         messages = sum(people.values()) * max(sum(m.size for m in post) for post in message.posts)

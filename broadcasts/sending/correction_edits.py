@@ -26,7 +26,11 @@ def needed(old: Message, new: Message, earlier: Iterable[Edit]) -> list[Edit]:
     for edit in [*earlier, *_between(old, new)]:
         message = new.by_place.get(Place(edit.arm, edit.part))
         if message and edit.item < message.size:
-            is_file = edit.replaces_file and bool(_files_beside_text(message))
+            is_file = (
+                edit.replaces_file
+                and message.kind.replaces_files
+                and bool(_files_beside_text(message))
+            )
             replaces_file[edit[:3]] = is_file or replaces_file.get(edit[:3], False)
     return [Edit(*where, is_file) for where, is_file in sorted(replaces_file.items())]
 
@@ -40,8 +44,10 @@ def has_same_shape(old: Message, new: Message) -> bool:
     return shape(old) == shape(new)
 
 
-def _files_beside_text(message: Message) -> list[str]:
-    return [] if message.kind.has_files_in_text else message.upload_keys
+def _files_beside_text(message: Message) -> list[tuple[str, bool]]:
+    spoilers = ("spoiler" in file for file in message.media)
+    files = list(zip(message.upload_keys, spoilers, strict=True))
+    return [] if message.kind.has_files_in_text else files
 
 
 def _between(old: Message, new: Message) -> Iterable[Edit]:
@@ -54,5 +60,8 @@ def _between(old: Message, new: Message) -> Iterable[Edit]:
         yield from (Edit(*place, item, True) for item in files)
         # A poll differs only in its stored languages, when another message gains a translation.
         is_editable = not after.kind.why_uneditable
-        if is_editable and (not files or before.variants != after.variants):
+        is_reworded = before.variants != after.variants
+        if is_editable and (
+            not files or is_reworded or before.caption_above != after.caption_above
+        ):
             yield Edit(*place)

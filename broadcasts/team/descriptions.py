@@ -26,7 +26,7 @@ Parts = dict[str, str]
 
 _RULES = ["urgent", "paid", "service", "expires_at", "expires_after_hours"]
 _OPTION = Button.Kind.OPTION
-_CONTENT = ("text", "buttons", "files", "poll", "article")
+_CONTENT = ("text", "buttons", "files", "poll", "article", "explanation")
 
 
 def of_version(version: Version) -> Parts:
@@ -90,6 +90,7 @@ def _of_frozen(message: Message) -> Parts:
                 Button(kind=_OPTION, label=each) for each in labels
             )
     parts = _of_message(texts, rows, message.media, poll["multiple"] if poll else None)
+    parts |= _further(poll.get("explanations", {}) if poll else {}, message.caption_above)
     return parts | {"article": value(message.article or None)}
 
 
@@ -100,7 +101,13 @@ def _of_written(written: posts.Written) -> Parts:
         rows[button.language].append(button)
     files = map(versions.file_of, written.attachments)
     parts = _of_message(texts, rows, files, written.part.multiple_answers or None)
+    parts |= _further(written.explanations, written.part.caption_above)
     return parts | {"article": value(written.part.article or None)}
+
+
+def _further(explanations: Mapping[str, str], caption_above: bool) -> Parts:
+    parts = {_name("explanation", language): text for language, text in explanations.items()}
+    return parts | {"caption_above": value(caption_above or None)}
 
 
 def _of_message(
@@ -197,13 +204,22 @@ def _button(button: Button) -> str:
     colour = phrases.fill(" (%s)", Button.Style(button.style).label) if button.style else ""
     tag = phrases.fill(" → %s “%s”", _("Tag"), button.tag) if button.tag else ""
     kind = Button.Kind(button.kind).label
-    return phrases.fill("[%s]%s %s: %s%s", button.label, colour, kind, button.value, tag)
+    words = phrases.fill("[%s]%s %s: %s%s", button.label, colour, kind, button.value, tag)
+    return phrases.fill("%s ✓ %s", words, _("Right answer")) if button.correct else words
 
 
 def _files(files: Iterable[MediaFile]) -> str:
     kinds, lines = dict(Attachment.Kind.choices), []
     for file in files:
         # With the start of the hash, or another file of the same name would look unchanged.
-        mark = file["key"].partition(":")[2][:8]
-        lines.append(phrases.fill("%s (%s %s)", file["name"], kinds.get(file["kind"], ""), mark))
+        words = [phrases.fill("%s (%s %s)", file["name"], kinds.get(file["kind"], ""), _mark(file))]
+        words += [_("Spoiler")] if "spoiler" in file else []
+        words += (
+            [phrases.fill("%s %s", _("Cover"), _mark(file["cover"]))] if "cover" in file else []
+        )
+        lines.append(phrases.join(" · ", words))
     return phrases.join("\n", lines)
+
+
+def _mark(file: MediaFile) -> str:
+    return file["key"].partition(":")[2][:8]

@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from functools import partial
 
+from django.core.files.base import ContentFile
+
 from broadcasts.composing import posts
 from broadcasts.models import Attachment, Button, Campaign, Part, Translation
 from tests.harness.data import make_campaign
@@ -73,19 +75,22 @@ def make_full(bot):
     attach(campaign, photo())
 
     poll = campaign.parts.create(position=1, text="Which days?", multiple_answers=True)
-    poll.translations.create(language="de", text="Welche Tage?")
+    campaign.parts.filter(pk=poll.pk).update(explanation="We open on Mondays.")
+    poll.translations.create(language="de", text="Welche Tage?", explanation="Nur montags.")
     option = partial(poll.buttons.create, kind="option")
-    option(label="Monday", value="mon", tag="early")
+    option(label="Monday", value="mon", tag="early", correct=True)
     option(label="Friday")
     option(label="Montag", language="de")
     option(label="Freitag", language="de")
 
     campaign.parts.create(arm=1, text="<h1>Other words</h1>", article=True)
-    album = campaign.parts.create(arm=1, position=1, text="Pictures")
+    album = campaign.parts.create(arm=1, position=1, text="Pictures", caption_above=True)
     for position, colour in enumerate(["red", "blue"]):
         file = attach(campaign, photo(colour))
         file.part, file.position = album, position
         file.save()
+    file.kind, file.spoiler, file.cover_sha256 = "video", True, "c" * 64
+    file.cover.save("cover", ContentFile(photo()))
     return campaign
 
 

@@ -31,7 +31,7 @@ class SentPartForm(PartForm):
 
     class Meta:
         model = Part
-        fields = ["text", "article"]
+        fields = ["text", "article", "caption_above"]
         field_classes = {"text": MessageField}
 
     def __init__(
@@ -44,7 +44,10 @@ class SentPartForm(PartForm):
             setattr(campaign, name, getattr(start, name))
         part = Part(campaign=campaign, text=start.variants[""]["text"], copy_of=start.copy_of)
         part.article = start.article
+        part.caption_above = start.caption_above
         super().__init__(*args, instance=part, **kwargs)
+        if not start.is_visual:
+            del self.fields["caption_above"]
         for item, file in enumerate(self.start.media):
             is_document = file["kind"] == Attachment.Kind.DOCUMENT
             self.fields[f"file_{item}"] = forms.FileField(
@@ -52,6 +55,24 @@ class SentPartForm(PartForm):
                 required=False,
                 widget=forms.FileInput({"data-replaces": item, "data-as-document": is_document}),
             )
+            if start.is_visual:
+                self.fields[f"spoiler_{item}"] = forms.BooleanField(
+                    label=_("Hide “%s” as a spoiler") % file["name"],
+                    required=False,
+                    initial="spoiler" in file,
+                )
+
+    def fix_files(self) -> None:
+        """For a kind whose file Telegram cannot replace."""
+        for bound in self.file_fields():
+            bound.field.disabled, bound.field.help_text = True, media.CANNOT_REPLACE
+
+    def takes_text(self) -> bool:
+        return bool(self.start.length_limit)
+
+    def effect_fields(self) -> list[forms.BoundField]:
+        spoilers = [bound for bound in self if bound.name.startswith("spoiler_")]
+        return [*spoilers, self["caption_above"]] if spoilers else []
 
     def compose(self, check_length: bool) -> Message:
         """A message that nobody has touched stays exactly as it is, so it needs no edit."""
@@ -103,10 +124,13 @@ class SentPartForm(PartForm):
         return formsets
 
     def attachments(self) -> list[Attachment]:
-        return [
+        made = [
             _attachment(file, self.cleaned_data.get(bound.name), self._announced(bound))
             for file, bound in zip(self.start.media, self.file_fields(), strict=True)
         ]
+        for item, attachment in enumerate(made):
+            attachment.spoiler = self.cleaned_data.get(f"spoiler_{item}", False)
+        return made
 
     def _announced(self, bound: forms.BoundField) -> str:
         """A preview is given a new file's name, and not its content."""
@@ -164,6 +188,8 @@ class CorrectionForm(MessageForm, StartForm):
                 is_preview=is_preview,
                 prefix=f"part{_key(place)}" if self.sent_parts else None,
             )
+            if not message.kind.replaces_files and amendments.has_reached_anyone(run):
+                self.sent_parts[place].fix_files()
         if not self.sent_parts:
             raise Refusal(phrases.of(start.kind.why_uneditable))
         asked = [place for place in self.sent_parts if _key(place) == self.data.get("part")]
@@ -214,6 +240,10 @@ def _attachment(sent: MediaFile, upload: File | None, announced_name: str) -> At
         path = f"media/{sha256}"  # so that submitting it again asks for the same correction
     elif announced_name:
         name, sha256 = announced_name, ""
-    if (upload or announced_name) and kind != Attachment.Kind.DOCUMENT:  # which can hold anything
+    # A document can hold anything, and a name does not tell a note or a sticker.
+    if (upload or announced_name) and media.FILE_KINDS[kind].media_types:
         kind = media.guess_kind(name)
-    return Attachment(kind=kind, sha256=sha256, file=path, file_name=name)
+    made = Attachment(kind=kind, sha256=sha256, file=path, file_name=name)
+    if (cover := sent.get("cover")) and media.FILE_KINDS[kind].takes_cover:
+        made.cover, made.cover_sha256 = cover["path"], cover["key"].partition(":")[2]
+    return made

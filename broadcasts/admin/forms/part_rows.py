@@ -3,18 +3,22 @@
 from typing import Any
 
 from django import forms
+from django.core.files import File
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from broadcasts.admin import file_previews
 from broadcasts.admin.forms.editor import Editor, MessageField, tidied
 from broadcasts.admin.forms.languages import ChosenLanguageSelect, LanguageField
 from broadcasts.admin.frame.forms import as_validation_error
 from broadcasts.botapi import limits
 from broadcasts.campaigns import defaults
-from broadcasts.composing import media
+from broadcasts.composing import media, versions
 from broadcasts.models import Attachment, Button, Campaign, Translation
 from subscribers.models import Bot
+
+EXPLANATION = forms.Textarea({"rows": 2, "dir": "auto"})
 
 
 class FaithfulForm(forms.ModelForm):
@@ -53,7 +57,8 @@ class TranslationForm(RowForm):
 
     class Meta:
         model = Translation
-        fields = ["language", "text"]
+        fields = ["language", "text", "explanation"]
+        widgets = {"explanation": EXPLANATION}
         field_classes = {"text": MessageField}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -80,7 +85,7 @@ class ButtonForm(RowForm):
 
     class Meta:
         model = Button
-        fields = ["label", "value", "kind", "tag", "style", "row", "language"]
+        fields = ["label", "value", "kind", "tag", "correct", "style", "row", "language"]
         widgets = {"row": forms.HiddenInput}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -105,6 +110,11 @@ class ButtonForm(RowForm):
         """The page hides it for the other kinds."""
         return self.cleaned_data["tag"] if self["kind"].value() in Button.ASKING else ""
 
+    def clean_correct(self) -> bool:
+        """A translation's options are right or wrong as the main ones are."""
+        is_main_option = self["kind"].value() == Button.Kind.OPTION and not self["language"].value()
+        return self.cleaned_data["correct"] and is_main_option
+
 
 def uploads_of(bot: Bot) -> QuerySet[Attachment]:
     return Attachment.objects.filter(part__campaign__in=Campaign.objects.filter(bot=bot))
@@ -120,10 +130,19 @@ class AttachmentForm(RowForm):
         error_messages={"invalid_choice": _("That upload has been deleted: add the file again.")},
     )
 
+    drop_cover = forms.BooleanField(label=_("Remove the cover"), required=False)
+
+    # What else its message holds, which the part's form fills in.
+    is_alone = has_caption = False
+
     class Meta:
         model = Attachment
-        fields = ["file", "kind", "position"]
-        widgets = {"file": forms.FileInput, "position": forms.HiddenInput}
+        fields = ["file", "kind", "position", "spoiler", "cover"]
+        widgets = {
+            "file": forms.FileInput,
+            "position": forms.HiddenInput,
+            "cover": forms.FileInput({"accept": "image/jpeg,image/png,image/webp"}),
+        }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -140,6 +159,13 @@ class AttachmentForm(RowForm):
             self.instance if self.instance.pk else getattr(self, "cleaned_data", {}).get("earlier")
         )
 
+    @property
+    def picture(self) -> str:
+        """The address of the picture that stands for the stored file, if there is one."""
+        if not (stored := self.shown) or not stored.kind:
+            return ""
+        return file_previews.of(versions.file_of(stored), stored.part.campaign).address
+
     def clean_position(self) -> int:
         position = self.cleaned_data["position"]
         return self.instance.position if position is None else position
@@ -150,12 +176,28 @@ class AttachmentForm(RowForm):
         if earlier := data.get("earlier"):
             data["file"] = earlier.file
             attachment.file_name, attachment.sha256 = earlier.file_name, earlier.sha256
-        if not (file := data.get("file")) or not {"file", "kind", "earlier"} & set(
-            self.changed_data
-        ):
+        if not (file := data.get("file")):
             return
+        with as_validation_error():
+            self._take_cover(file)
+            if {"file", "kind", "earlier"} & set(self.changed_data):
+                self._take_file(file)
+            if kind := media.FILE_KINDS.get(data.get("kind", "")):
+                kind.check_effects(data["spoiler"], bool(attachment.cover_sha256))
+
+    def _take_cover(self, video: File) -> None:
+        if isinstance(cover := self.cleaned_data.get("cover"), UploadedFile):
+            media.check_cover(cover, video)
+            self.instance.cover_sha256 = media.digest(cover)
+        elif self.cleaned_data["drop_cover"]:
+            self.cleaned_data["cover"], self.instance.cover_sha256 = False, ""
+
+    def _take_file(self, file: File) -> None:
+        data, attachment = self.cleaned_data, self.instance
         if isinstance(file, UploadedFile):
             attachment.file_name, attachment.sha256 = file.name, media.digest(file)
+        if not data.get("kind") and self.is_alone:
+            has_more = self.has_caption or data["spoiler"] or bool(attachment.cover_sha256)
+            data["kind"] = media.guess_from_content(file, attachment.file_name, has_more)
         data["kind"] = data.get("kind") or media.guess_kind(attachment.file_name)
-        with as_validation_error():
-            media.check_file(file, data["kind"])
+        media.check_file(file, data["kind"])

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.admin.forms.editor import Editor, MessageField, tidied
 from broadcasts.admin.forms.part_rows import (
+    EXPLANATION,
     AttachmentForm,
     ButtonForm,
     FaithfulForm,
@@ -48,6 +49,7 @@ class PartForm(FaithfulForm):
         model = Part
         exclude = ["campaign", "arm", "position"]
         field_classes = {"text": MessageField}
+        widgets = {"explanation": EXPLANATION}
 
     def __init__(self, data: Any = None, files: Any = None, **kwargs: Any) -> None:
         super().__init__(data, files, label_suffix="", **kwargs)
@@ -57,6 +59,12 @@ class PartForm(FaithfulForm):
         self.is_article = bool(self["article"].value())
         options = {"bot": bot, "tidies": not self.size_problem, "is_article": self.is_article}
         self.formsets = self.make_formsets(data=data, files=files, form_kwargs=options)
+        if self.is_bound:
+            for row in (rows := self._file_rows()):
+                row.is_alone, row.has_caption = (
+                    len(rows) == 1 and not self.is_article,
+                    bool(self["text"].data),
+                )
 
     def make_formsets(self, **arguments: Any) -> dict[str, forms.BaseFormSet]:
         return {
@@ -75,10 +83,17 @@ class PartForm(FaithfulForm):
 
     def clean(self) -> None:
         super().clean()
+        if not self.takes_text():  # so a translation is there only for its buttons
+            for row in self._rows("translations"):
+                row.fields["text"].required = False
         chosen = [typed.language for typed in self.texts()]
         if twice := next((each for each in chosen if each and chosen.count(each) > 1), None):
             words = _("There are two translations into %s: remove one.")
             raise forms.ValidationError(words % languages.name(twice))
+
+    def takes_text(self) -> bool:
+        kinds = (row.instance.kind for row in self._file_rows() if row.is_valid())
+        return all(media.FILE_KINDS[kind].length_limit for kind in kinds if kind)
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), *(each.is_valid() for each in self.formsets.values())])
@@ -122,8 +137,10 @@ class PartForm(FaithfulForm):
         if self.size_problem:
             raise Refusal(self.size_problem)
         translations = [
-            Translation(language=typed.language, text=typed.text)
-            for typed in self.texts()
+            Translation(
+                language=typed.language, text=typed.text, explanation=row.instance.explanation
+            )
+            for typed, row in zip(self.texts()[1:], self._rows("translations"), strict=True)
             if typed.language
         ]
         return posts.Written(
@@ -155,6 +172,9 @@ class PartForm(FaithfulForm):
             for button in wanted:
                 button.delete()
                 button.save()
+
+    def _file_rows(self) -> list[AttachmentForm]:
+        return cast(list[AttachmentForm], self._rows("attachments"))
 
     def _rows(self, name: str) -> list[RowForm]:
         return [row for row in self.formsets.get(name, ()) if not row.is_removed]

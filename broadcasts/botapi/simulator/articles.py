@@ -187,4 +187,4 @@ def _stored(bot: SimulatedBot, entry: Json, params: Json) -> Json:
         raise _fail("invalid media identifier")
     item = entry["media"]
     given = params.get(item["media"].removeprefix("attach://"), item["media"])
-    return content.file(bot, item["type"], given, item)
+    return content.file(bot, item["type"], given, params | item)

@@ -94,7 +94,7 @@ def file(bot: SimulatedBot, kind: str, given: Any, params: Json) -> Json:
     if stored_kind != kind:
         raise ApiError(400, f"can't use file of type {stored_kind.title()} as {kind.title()}")
     digest = hashlib.sha256(data).hexdigest()
-    described = {"kind": kind, "file_id": file_id, "file_name": name, "sha256": digest}
+    described: Json = {"kind": kind, "file_id": file_id, "file_name": name, "sha256": digest}
     described |= {name: structured(params[name]) for name in files.OPTIONS if name in params}
     if described.get("length", 0) > 640:
         raise ApiError(400, "wrong video note length")

@@ -14,7 +14,7 @@ from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import link_limits, markup
 from broadcasts.composing.articles import layout, tags
-from broadcasts.composing.media import FILE_KINDS
+from broadcasts.composing.media import details_of
 from broadcasts.composing.message_kinds import Files, MessageKind, Text
 from broadcasts.composing.videos import Shape
 from subscribers.errors import Refusal
@@ -140,7 +140,7 @@ class Article(MessageKind):
             if isinstance(file, Upload):
                 params[name], file = file, f"attach://{name}"
             shape = shapes[item] if shapes else {}
-            described = {"type": kind, "media": file, **FILE_KINDS[kind].hints, **shape}
+            described = {"type": kind, "media": file, **details_of(kind, item, shape, params)}
             article.setdefault("media", []).append({"id": name, "media": described})
         if _is_right_to_left(text):
             article["is_rtl"] = True
@@ -148,11 +148,13 @@ class Article(MessageKind):
 
     def _addressed(self, file: re.Match[str]) -> str:
         name, source = file["name"], html.unescape(file["source"])
+        is_spoiler = bool(file["spoiler"])
         if not tags.is_remote(source):
             item = self._items[source]
+            is_spoiler |= "spoiler" in self.message.media[item]
             name, word = _SHOWN_AS[self.message.media[item]["kind"]]
             source = f"tg://{word}?id=file{item}"
-        tag = tags.file_tag(name, source, bool(file["spoiler"]))
+        tag = tags.file_tag(name, source, is_spoiler)
         return f"{tag[:-1]}/>" if name == "img" else tag
 
     def _require_files(self, text: str) -> None:

@@ -8,7 +8,7 @@ from datetime import tzinfo
 from django.db.models import Count, Q, QuerySet
 
 from broadcasts.composing.message import Message
-from broadcasts.composing.questions import Choice
+from broadcasts.composing.questions import POLL, Choice, named
 from broadcasts.models import Answer, Run, SentPoll, Version
 from subscribers import batches
 from subscribers.models import Subscriber
@@ -28,6 +28,16 @@ class Tally:
     answers: int
     unnamed: int  # of those, the votes in channels
     bars: list[Bar]
+    right: int = 0
+    judged: int = 0  # the answers that are known to be right or wrong
+
+    @property
+    def is_quiz(self) -> bool:
+        return any(bar.choice.correct is not None for bar in self.bars) or bool(self.judged)
+
+    @property
+    def share_right(self) -> float | None:
+        return self.right / self.judged if self.judged else None
 
     @property
     def first_choice(self) -> Choice:
@@ -47,13 +57,18 @@ def tallies(run_ids: Collection[int]) -> list[Tally]:
     current = Run.objects.filter(pk__in=run_ids).values("version")
     choices = choices_of(Version.objects.filter(pk__in=current))
     counts, answers, unnamed = Counter[str](), Counter[str](), Counter[str]()
-    groups = given(run_ids).values_list("question", "keys").annotate(Count("pk")).order_by()
-    for question, keys, count in groups:
+    verdicts = Counter[tuple[str, bool | None]]()
+    groups = given(run_ids).values_list("question", "keys", "is_right")
+    for question, keys, is_right, count in groups.annotate(Count("pk")).order_by():
         answers[question] += count
+        verdicts[question, is_right] += count
         counts.update(dict.fromkeys(keys.split(), count))
     for poll in SentPoll.objects.filter(run__in=run_ids, voters__gt=0):
         counts.update(poll.counts)
         unnamed.update({choices[key].question: poll.voters for key in poll.counts or ()})
+        if poll.right is not None:
+            verdicts[named(POLL, poll.part), True] += poll.right
+            verdicts[named(POLL, poll.part), False] += poll.voters - poll.right
     for key in sorted(counts.keys() - choices.keys()):  # a correction took its button away
         if answer := given(run_ids, key).first():
             value = answer.values[answer.keys.split().index(key)]
@@ -65,6 +80,8 @@ def tallies(run_ids: Collection[int]) -> list[Tally]:
         tally = found.setdefault(
             name, Tally(name, answers[name] + unnamed[name], unnamed[name], [])
         )
+        tally.right = verdicts[name, True]
+        tally.judged = tally.right + verdicts[name, False]
         tally.bars.append(Bar(choice, counts[key], round(100 * counts[key] / (tally.answers or 1))))
     return list(found.values())
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from broadcasts.botapi.json_types import Json
+from broadcasts.composing import questions
 from broadcasts.composing.message import Message
 from broadcasts.composing.questions import Choice
 from broadcasts.features.questions import answer_tags
@@ -16,7 +17,7 @@ from subscribers.models import Bot, Subscriber
 _MAY_HAVE_ARRIVED = (Delivery.State.SENT, Delivery.State.SENDING, Delivery.State.UNKNOWN)
 _TAPS_REMEMBERED = 50
 _KEY = ("delivery_id", "question", "voter")
-_CHANGING = ("values", "keys", "tag_ids", "tap_ids", "update_id", "is_relayed", "at")
+_CHANGING = ("values", "keys", "is_right", "tag_ids", "tap_ids", "update_id", "is_relayed", "at")
 
 
 class Sent(NamedTuple):
@@ -154,6 +155,8 @@ def _take(answer: Answer, given: Given) -> bool:
     answer.follow(given.update)
     answer.values = [choice.value for choice in given.chosen]
     answer.keys = " ".join(choice.key for choice in given.chosen)
+    asked = (choice for choice in offered(given.delivery) if choice.question == given.question)
+    answer.is_right = questions.is_right(given.chosen, asked)
     return True
 
 

@@ -24,6 +24,7 @@ class AnswerOut(Schema):
     group_id: int | None = Field(description="Of the group or channel in which they answered")
     value: str
     values: list[str] = Field(description="Several where a poll allows that")
+    correct: bool | None = Field(description="Null outside a quiz")
     at: datetime
 
 
@@ -39,13 +40,22 @@ class TotalOut(Schema):
     count: int
 
 
+class QuizOut(Schema):
+    question: str
+    answers: int = Field(description="Those that are known to be right or wrong")
+    right: int
+    share: float | None = Field(description="Of right answers, from 0 to 1")
+    right_values: list[str]
+
+
 @router.get("/runs/{run_id}/answers", response=responses(AnswerPage))
 def list_answers(request: Request, run_id: int, cursor: Query[Cursor]) -> Json:
     """Each person's current answer."""
     run = find_run(request, run_id, "broadcasts.view_delivery")
     page = cursor.page(reported.given([run.parent_id or run.pk]))
     items = [
-        answer.as_json() | {"external_id": person and person.external_id}
+        answer.as_json()
+        | {"external_id": person and person.external_id, "correct": answer.is_right}
         for answer, person in reported.with_people(run.bot_id, page["items"])
     ]
     return page | {"items": items}
@@ -57,3 +67,20 @@ def total_answers(request: Request, run_id: int) -> list[Json]:
     run = find_run(request, run_id, "broadcasts.view_run")
     tallies = reported.tallies([run.parent_id or run.pk])
     return [bar.choice._asdict() | {"count": bar.count} for tally in tallies for bar in tally.bars]
+
+
+@router.get("/runs/{run_id}/answers/quizzes", response=responses(list[QuizOut]))
+def score_quizzes(request: Request, run_id: int) -> list[QuizOut]:
+    """An answer is right if it has all the right options, and no other."""
+    run = find_run(request, run_id, "broadcasts.view_run")
+    return [
+        QuizOut(
+            question=tally.question,
+            answers=tally.judged,
+            right=tally.right,
+            share=tally.share_right,
+            right_values=[bar.choice.value for bar in tally.bars if bar.choice.correct],
+        )
+        for tally in reported.tallies([run.parent_id or run.pk])
+        if tally.is_quiz
+    ]

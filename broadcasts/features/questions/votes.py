@@ -58,6 +58,10 @@ def _replace_counts(update: Update, poll: SentPoll, options: list[Choice], state
             option.key: max(0, int(counted["voter_count"])) for option, counted in counts
         }
         poll.voters = state["total_voter_count"]
+        right = [poll.counts.get(option.key, 0) for option in options if option.correct]
+        # Counts do not tell who chose which options together.
+        is_one_each = sum(poll.counts.values()) == poll.voters
+        poll.right = right[0] if len(right) == 1 and is_one_each else None
         poll.follow(update)
         poll.save()
 

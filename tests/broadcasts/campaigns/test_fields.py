@@ -81,11 +81,11 @@ def test_an_approver_is_shown_all_that_a_version_holds(samples):
     def shown(campaign):
         return descriptions.of_version(versions.draft(campaign))
 
-    assert overlooked_by(shown, samples) == FOR_STAFF | {"Attachment.file"}
+    assert overlooked_by(shown, samples) == FOR_STAFF | {"Attachment.file", "Attachment.cover"}
 
 
 def test_the_audit_log_has_a_line_for_every_field(samples):
-    unseen = {"Campaign.example_data", "Attachment.file"}  # a file is known by its digest
+    unseen = {"Campaign.example_data", "Attachment.file", "Attachment.cover"}  # known by digest
 
     assert overlooked_by(descriptions.of_campaign, samples) == unseen
 

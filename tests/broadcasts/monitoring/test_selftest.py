@@ -33,6 +33,9 @@ def test_it_tries_every_kind_on_one_chat_and_leaves_nothing_there(bot, chat_id, 
         "animation",
         "audio",
         "document",
+        "voice",
+        "video_note",
+        "sticker",
     }
     for mark in ("album", "poll", "edits", "pinned"):
         assert any(message.get(mark) for message in sent), mark

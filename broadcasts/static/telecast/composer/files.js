@@ -2,6 +2,7 @@
 import { addRow, announce, form, formsetIn, input, rows, scopeOf, written } from "./rows.js";
 
 const formsets = [...form.querySelectorAll("[data-formset$=attachments]")];
+const ICONS = { voice: "🎤", video_note: "🎥", sticker: "🏷️" };
 const objectAddresses = new WeakMap();
 
 export const hasOwnFiles = formsets.length > 0;
@@ -10,9 +11,12 @@ export const attachedFiles = (scope) => rows("attachments", scope).map(fileOf).f
 function fileOf(row) {
   const chosen = input(row, "file")?.files[0];
   const kind = input(row, "kind").value;
-  const mayBePhoto = ["", "photo", "animation"].includes(kind);
-  if (!chosen) return { name: row.dataset.fileName, kind, photo: mayBePhoto && row.dataset.photo };
-  return { ...chosenFile(chosen, mayBePhoto), kind };
+  const mayBePhoto = ["", "photo", "animation", "sticker"].includes(kind);
+  const file = chosen ? chosenFile(chosen, mayBePhoto) : { name: row.dataset.fileName, photo: mayBePhoto && row.dataset.photo };
+  const cover = input(row, "cover").files[0];
+  if (cover) file.photo = chosenFile(cover, true).photo;
+  else if (input(row, "drop_cover")) file.photo = !input(row, "drop_cover").checked && row.dataset.photo;
+  return { ...file, kind, spoiler: input(row, "spoiler").checked };
 }
 
 export function chosenFile(file, mayBePhoto) {
@@ -20,14 +24,28 @@ export function chosenFile(file, mayBePhoto) {
   return { name: file.name, photo: mayBePhoto && file.type.startsWith("image/") && objectAddresses.get(file) };
 }
 
-export function pictureOf({ name, photo }) {
-  if (photo) return Object.assign(document.createElement("img"), { src: photo, alt: name, draggable: false });
-  return Object.assign(document.createElement("span"), { textContent: `📎 ${name}` });
+export function pictureOf({ name, photo, kind = "", spoiler = false }) {
+  const made = document.createElement(photo ? "img" : "span");
+  Object.assign(made, photo ? { src: photo, alt: name, draggable: false } : { textContent: `${ICONS[kind] ?? "📎"} ${name}` });
+  made.dataset.kind = kind;
+  made.toggleAttribute("data-spoiler", spoiler);
+  return made;
+}
+
+// A choice that has been made stays in view, so that it can be undone when it does not fit.
+function offerEffects(row) {
+  const type = input(row, "file")?.files[0]?.type ?? "";
+  const kind = input(row, "kind").value || (type.startsWith("image/") ? "photo" : type.split("/")[0]);
+  const isVisual = ["photo", "video", "animation"].includes(kind);
+  row.querySelector("[data-field=spoiler]").hidden = !isVisual && !input(row, "spoiler").checked;
+  row.querySelector("[data-field=cover]").hidden = kind !== "video" && !input(row, "cover").value;
+  return isVisual;
 }
 
 // A new row shows its input only while it has no file, as when a browser could not keep it.
 function draw(formset) {
   const all = rows("attachments", scopeOf(formset));
+  formset.querySelector("[data-visual-only]").hidden = !all.length || all.map(offerEffects).includes(false);
   for (const row of all) {
     const file = fileOf(row);
     const shown = row.querySelector("[data-shown]");

@@ -4,14 +4,18 @@ import { addRow, announce, form, formsetIn, input, rows, scopeOf, scopes } from 
 const kindOf = (row) => input(row, "kind").value;
 const has = (scope, kind) => rows("buttons", scope).some((row) => kindOf(row) === kind);
 const asks = (kind) => kind === "answer" || kind === "option";
+const isMainOption = (row) => kindOf(row) === "option" && !input(row, "language").value;
+// It stays one while the tick is moved from one option to another.
+const quizzes = new WeakSet();
 
-function fit(row) {
+function fit(row, isQuiz) {
   const kind = kindOf(row);
   const value = input(row, "value");
   const label = value.labels[0];
   const hide = (name, hidden) => (input(row, name).closest(".tc-field").hidden = hidden);
   hide("tag", !asks(kind));
   hide("style", kind === "option");
+  hide("correct", !isQuiz || !isMainOption(row));
   label.dataset.usual ??= label.textContent;
   label.textContent = asks(kind) ? value.dataset.askingLabel : label.dataset.usual;
   value.placeholder = asks(kind) ? value.dataset.askingHint : kind === "url" ? "https://" : label.textContent;
@@ -19,7 +23,12 @@ function fit(row) {
 }
 
 function fitPart(scope) {
-  rows("buttons", scope).forEach(fit);
+  const options = rows("buttons", scope).filter(isMainOption);
+  if (options.some((row) => input(row, "correct").checked)) quizzes.add(scope);
+  if (!options.length) quizzes.delete(scope);
+  for (const row of rows("buttons", scope)) fit(row, quizzes.has(scope));
+  for (const field of scope.querySelectorAll("[data-field=explanation]")) field.hidden = !quizzes.has(scope);
+  scope.querySelector("[data-start-quiz]")?.toggleAttribute("hidden", quizzes.has(scope));
   const pollOnly = scope.querySelector("[data-poll-only]");
   if (pollOnly) pollOnly.hidden = !has(scope, "option");
   for (const button of scope.querySelectorAll("[data-ask]")) {
@@ -39,6 +48,15 @@ function ask(scope, kind) {
   input(added[0], "label").focus();
 }
 
+function startQuiz(scope) {
+  if (!rows("buttons", scope).some(isMainOption)) ask(scope, "option");
+  const first = rows("buttons", scope).find(isMainOption);
+  if (first) input(first, "correct").checked = true;
+  announce();
+  if (first) input(first, "label").focus();
+}
+
 form.addEventListener("click", ({ target, detail: clicks }) => clicks <= 1 && target.dataset.ask && ask(scopeOf(target), target.dataset.ask));
+form.addEventListener("click", ({ target }) => target.matches("[data-start-quiz]") && startQuiz(scopeOf(target)));
 form.addEventListener("input", fitAll);
 fitAll();

@@ -38,8 +38,7 @@ function add(button) {
 
 function remove(row) {
   row.hidden = input(row, "DELETE").checked = true;
-  const file = input(row, "file");
-  if (file) file.value = ""; // or it would still be uploaded
+  for (const file of row.querySelectorAll("[type=file]")) file.value = ""; // or it would still be uploaded
   row.parentElement.querySelector("[data-add], [data-choose]").focus();
   announce(input(row, "text") ?? form);
 }
