@@ -104,7 +104,7 @@ def tapped(update: Update, query: Json) -> None:
     replies.queue(bot, chat_id, "answerCallbackQuery", callback_query_id=query["id"])
     if owner != "telecast" or chats.tapped_in(query) != chat_id:
         return
-    if choice.startswith(("send:", "drop:")):
+    if choice.partition(":")[0] in staff_commands.VERBS:
         if not update.is_relayed and not admission.is_banned(bot, chat_id):
             staff_commands.decide(bot, query, choice)
     elif subscriber := bot.subscribers.filter(chat_id=chat_id).first():

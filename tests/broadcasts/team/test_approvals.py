@@ -200,6 +200,9 @@ def test_a_post_is_fixed_in_its_words_at_the_request_or_refused(bot):
         command = common | {"text": "/broadcast", "reply_to_message": common | post}
         staff_commands.propose(Update(bot=bot, update_id=1), command)
 
+    assert "with files in the admin" in Reply.objects.last().params["text"]
+    question = Reply.objects.get(params__text__startswith="Send this").params
+    choice = question["reply_markup"]["inline_keyboard"][0][0]["callback_data"].partition(":")[2]
+    staff_commands.decide(bot, {"from": {"id": 500}, "message": common}, choice)
     message = Approval.objects.get().version.message
     assert (message["copy_of"], message["variants"][""]["text"]) == (None, "A <b>post</b>")
-    assert "with files in the admin" in Reply.objects.last().params["text"]
