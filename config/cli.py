@@ -3,11 +3,14 @@
 import io
 import os
 import sys
+import tempfile
 from argparse import ArgumentParser
 
 from django.core.management import execute_from_command_line
 
-from config import VERSION, environment
+from config import VERSION, command_list, environment, installation
+
+_MAKE_A_HOME = ("up", "demo", "migrate", "restore")
 
 
 def main() -> None:
@@ -17,10 +20,50 @@ def main() -> None:
             # A terminal gets escapes for the letters that it lacks. A file or a pipe gets them all.
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
-    if sys.argv[1:] in (["--version"], ["version"]):
+    arguments = sys.argv[1:]
+    if arguments in (["--version"], ["version"]):
         return print(VERSION)  # Django would give its own
-    if sys.argv[1:2] == ["demo"]:
+    if arguments in ([], ["--help"], ["-h"], ["help"]):
+        return print(command_list.text())
+    if arguments[0] in ("setup", "help") or {"--help", "-h"} & set(arguments):
+        # Django cannot start without keys, which these have no use for.
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["TELECAST_HOME"] = scratch
+            return execute_from_command_line(["telecast", *arguments])
+    if not os.environ.get("TELECAST_HOME"):
+        _find_home(arguments[0])
+    if arguments[0] == "demo":
         parser = ArgumentParser("telecast demo", add_help=False)
         parser.add_argument("--port", type=int, default=8000)
-        environment.enter_demo(parser.parse_known_args(sys.argv[2:])[0].port)
-    execute_from_command_line(["telecast", *sys.argv[1:]])
+        environment.enter_demo(parser.parse_known_args(arguments[1:])[0].port)
+    execute_from_command_line(["telecast", *arguments])
+
+
+def _find_home(command: str) -> None:
+    if service := installation.own_service():
+        return _become_owner(service)
+    has_keys = os.environ.get("SECRET_KEY") and os.environ.get("TELECAST_ENCRYPTION_KEYS")
+    if installation.is_checkout() or has_keys or installation.is_home(installation.home()):
+        return
+    if command not in _MAKE_A_HOME:
+        sys.exit(
+            f"There is no Telecast in {installation.home()}, and no service runs this copy. Name "
+            "its home in TELECAST_HOME, or make one: “setup” does for a server, and “up” here."
+        )
+
+
+def _become_owner(service: installation.Service) -> None:
+    """A file that root left in the home would be closed to the service."""
+    import pwd  # which Windows lacks
+
+    if not os.path.isdir(service.home):
+        sys.exit(f"The service's home, {service.home}, is not there. Run “setup” to make it.")
+    owner = pwd.getpwuid(service.home.stat().st_uid)
+    if os.geteuid() == owner.pw_uid:
+        return
+    if os.geteuid():
+        sys.exit(f"{service.home} belongs to {owner.pw_name}. Use “{installation.command()} …”.")
+    os.initgroups(owner.pw_name, owner.pw_gid)
+    os.setgid(owner.pw_gid)
+    os.setuid(owner.pw_uid)
+    os.environ.update(HOME=owner.pw_dir, USER=owner.pw_name, LOGNAME=owner.pw_name)

@@ -12,18 +12,15 @@ from configparser import ConfigParser
 from contextlib import suppress
 from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import environ
 
+from config.installation import home
+
 T = TypeVar("T")
-
-
-def home() -> Path:
-    return Path(os.environ.get("TELECAST_HOME") or "data").expanduser().resolve()
 
 
 def load_dotenv() -> None:
@@ -58,6 +55,10 @@ def mail_addresses(text: str) -> list[str]:
     if not all("@" in word for word in words(text)):
         raise ValueError
     return words(text)
+
+
+def chat_ids(text: str) -> list[int]:
+    return [int(word) for word in words(text)]
 
 
 def networks(text: str) -> list[IPv4Network | IPv6Network]:
@@ -182,6 +183,7 @@ def enter_demo(port: int | None = None) -> None:
         TELECAST_WEBHOOK_URL="",
         TELECAST_ALERT_URL="",
         TELECAST_ALERT_EMAILS="",
+        TELECAST_ALERT_CHATS="",
         TELECAST_HEARTBEAT_URL="",
         TELECAST_REQUIRE_SECOND_FACTOR="",
         TELECAST_OIDC_ISSUER="",

@@ -8,14 +8,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from config import VERSION, broker_tls
+from config import VERSION, broker_tls, installation
 from config import environment as env
 from config.theme import UNFOLD  # noqa: F401
 
 env.load_dotenv()
 
 TELECAST_VERSION = VERSION
-TELECAST_HOME = env.home()
+TELECAST_HOME = installation.home()
+TELECAST_COMMAND = env.read("TELECAST_COMMAND", str, "text", installation.command())
+TELECAST_START_COMMAND = env.read(
+    "TELECAST_START_COMMAND", str, "text", installation.start_command()
+)
 TELECAST_DEMO = env.read("TELECAST_DEMO", env.flag, "true or false", False)
 DEBUG = env.read("DEBUG", env.flag, "true or false", False)
 TIME_ZONE = env.read("TIME_ZONE", env.time_zone, "a time zone such as Europe/Berlin", "UTC")
@@ -45,6 +49,10 @@ TELECAST_ALERT_URL = env.read("TELECAST_ALERT_URL", env.web_address, "an http(s)
 TELECAST_ALERT_EMAILS: list[str] = env.read(
     "TELECAST_ALERT_EMAILS", env.mail_addresses, "e-mail addresses", []
 )
+TELECAST_ALERT_CHATS: list[int] = env.read(
+    "TELECAST_ALERT_CHATS", env.chat_ids, "chat ids, such as 5012345671 or -1001234567890", []
+)
+TELECAST_ALERT_BOT = env.read("TELECAST_ALERT_BOT", str, "text", "")
 TELECAST_ALERT_AFTER_SECONDS = env.read("TELECAST_ALERT_AFTER_SECONDS", env.count, "a number", 60)
 TELECAST_HEARTBEAT_URL = env.read(
     "TELECAST_HEARTBEAT_URL", env.web_address, "an http(s) address", ""

@@ -5,6 +5,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.core.wsgi import get_wsgi_application
 
+from config import chunked_bodies
 from subscribers.errors import Refusal
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
@@ -25,4 +26,7 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     global _is_prepared
     if not _is_prepared and environ["PATH_INFO"] != "/healthz":
         _is_prepared = startup.prepare_if_reachable()
+    if not chunked_bodies.measure(environ):
+        start_response("413 Content Too Large", [])
+        return []
     return _django(environ, start_response)

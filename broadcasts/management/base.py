@@ -13,6 +13,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError
 from django.utils.translation import gettext as _
 
+from broadcasts.runtime import command_line
 from broadcasts.maintenance import startup
 from broadcasts.models import Run
 from broadcasts.runtime import migrating
@@ -73,7 +74,7 @@ def add_tag_option(parser: ArgumentParser, help: str) -> None:
 def find_bot(username: str | None) -> Bot:
     bots = list(Bot.objects.all())
     if not bots:
-        raise Refusal(_("There is no bot yet: add one with “telecast add_bot”."))
+        raise Refusal(_("There is no bot yet: add one with “%s”.") % command_line.of("add_bot"))
     known = ", ".join(map(str, bots))
     if username is None and len(bots) > 1:
         raise Refusal(_("There are several bots, so choose one with --bot: %s.") % known)

@@ -19,11 +19,13 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils.translation import gettext as _
 
+from broadcasts.runtime import command_line
 from broadcasts.monitoring import alerts
 from broadcasts.runtime import forks
 from broadcasts.team import passwords
 from subscribers.errors import Refusal
 
+_STARTING_SECONDS = 120
 # Loaded once here, and not by each program after it has been forked.
 _SHARED_MODULES = (
     "broadcasts.tasks",
@@ -69,13 +71,12 @@ def _web_server(address: str) -> list[str]:
 
 def prepare(port: int) -> None:
     if sys.platform == "win32":
-        raise Refusal(
-            _(
-                "On Windows, use WSL, or run “telecast migrate”, then side by side "
-                "“telecast runserver”, “celery -A config worker”, "
-                "“celery -A config beat” and “telecast poll”."
-            )
+        words = _(
+            "On Windows, use WSL, or run “%(migrate)s”, then side by side “%(runserver)s”, "
+            "“celery -A config worker”, “celery -A config beat” and “%(poll)s”."
         )
+        names = ("migrate", "runserver", "poll")
+        raise Refusal(words % {name: command_line.of(name) for name in names})
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except (OSError, OverflowError):
@@ -111,15 +112,27 @@ def running(wanted: dict[str, list[str]]) -> AbstractContextManager[BaseProcess]
 
 def wait_until_serving(manager: BaseProcess, port: int, path: str) -> bool:
     """Returns False if the stack was stopped first."""
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + _STARTING_SECONDS
     while manager.is_alive():
-        with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, 5)) as web:
-            web.request("GET", path)
-            if web.getresponse().status == HTTPStatus.OK:
-                return True
+        if _is_serving(port, path):
+            return True
         if time.monotonic() > deadline:
             raise Refusal(_("It did not start: read the logs in %s.") % settings.TELECAST_HOME)
         time.sleep(0.2)
+    return False
+
+
+def is_serving_soon(port: int, path: str) -> bool:
+    deadline = time.monotonic() + _STARTING_SECONDS
+    while not (is_serving := _is_serving(port, path)) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    return is_serving
+
+
+def _is_serving(port: int, path: str) -> bool:
+    with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, 5)) as web:
+        web.request("GET", path)
+        return web.getresponse().status == HTTPStatus.OK
     return False
 
 

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
+from broadcasts.runtime import command_line
 from broadcasts.bot import telegram_setup
 from broadcasts.models import PauseReason, Poller, Run
 from broadcasts.monitoring import broker, disk, workers
@@ -62,7 +63,8 @@ def storage() -> Iterator[Check]:
         )
         return
     yield Check("database", _("Database"), True)
-    yield Check("migrations", _("Migrations"), is_current, _("Run “telecast migrate”."))
+    cure = _("Run “%s”.") % command_line.of("migrate")
+    yield Check("migrations", _("Migrations"), is_current, cure)
 
 
 def _database_use() -> Iterator[Check]:
@@ -92,14 +94,16 @@ def _processes() -> Iterator[Check]:
     yield Check("broker", _("Broker"), True)
     missing = workers.unattended_queues()
     for queue in queues.NAMES:
-        cure = _("Start “telecast up”, or “celery -A config worker -Q %s”.") % queue
+        cure = _("Run “%(start)s”, or start a worker of your own with “-Q %(queue)s”.")
+        cure %= {"start": command_line.start(), "queue": queue}
         yield Check(
             f"worker:{queue}", _("A worker for the queue “%s”") % queue, queue not in missing, cure
         )
     is_short = max(backlog.values()) <= MOST_BACKLOG
     cure = _("Over %d tasks are waiting: add workers.") % MOST_BACKLOG
     yield Check("backlog", _("Backlog"), is_short, cure)
-    cure = _("Start “celery -A config beat”. Until then the workers stand in.")
+    cure = _("Run “%s”, or start your own beat. Until then the workers stand in.")
+    cure %= command_line.start()
     yield Check("beat", _("Beat"), workers.beat_age() < workers.SILENT_SECONDS, cure)
 
 
@@ -122,7 +126,9 @@ def _bot(bot: Bot, ask_telegram: bool) -> Iterator[Check]:
         yield Check(key, title, not bot.webhook_problem, bot.webhook_problem)
     elif bot.updates == Bot.Updates.POLL and not problem:
         is_polled = Poller.objects.filter(bot=bot, lease_until__gt=now).exists()
-        yield Check(key, title, is_polled, _("Start “telecast poll”."))
+        cure = _("Run “%(start)s”, or “%(poll)s” by itself.")
+        cure %= {"start": command_line.start(), "poll": command_line.of("poll")}
+        yield Check(key, title, is_polled, cure)
     elif bot.lost_updates_at:
         cure = _("Another program took the updates of %s, so polling was switched off.") % bot
         yield Check(key, title, False, cure)

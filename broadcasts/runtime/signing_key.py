@@ -5,6 +5,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connection
 
+from broadcasts.runtime import command_line
 from broadcasts.models import KeyFingerprint
 from subscribers import keys
 from subscribers.errors import Refusal
@@ -51,8 +52,8 @@ def _file() -> Path:
 
 def _cure() -> str:
     words = _(
-        "Put that key back into %s or TELECAST_SIGNING_KEY: every backup holds it. If it is lost "
-        "for good, run “telecast accept_signing_key”. The links in sent messages then stop "
+        "Put that key back into %(file)s or TELECAST_SIGNING_KEY: every backup holds it. If it is "
+        "lost for good, run “%(command)s”. The links in sent messages then stop "
         "working, and people who were erased are not recognised, even if they were banned."
     )
-    return words % _file()
+    return words % {"file": _file(), "command": command_line.of("accept_signing_key")}

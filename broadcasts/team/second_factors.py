@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy
 
+from broadcasts.runtime import command_line
 from broadcasts.models import AuditEntry
 from broadcasts.team import accounts, lockouts
 from broadcasts.team.actors import Actor
@@ -50,12 +51,11 @@ def decrypt(sealed: str) -> str:
     try:
         return keys.decrypt(sealed)
     except Refusal:
-        raise Refusal(
-            _(
-                "A second factor was stored under another encryption key: restore that key, or "
-                "run “telecast staff reset_second_factor”."
-            )
-        ) from None
+        words = _(
+            "A second factor was stored under another encryption key: restore that key, or "
+            "run “%s”."
+        )
+        raise Refusal(words % command_line.of("staff reset_second_factor")) from None
 
 
 def encrypt_again() -> None:

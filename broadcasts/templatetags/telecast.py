@@ -7,6 +7,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
+from broadcasts.runtime import command_line
 from broadcasts.campaigns import send_checks
 from broadcasts.models import Campaign, Version
 from broadcasts.monitoring import workers
@@ -23,6 +24,7 @@ register.filter("language_in_words", languages.name)
 register.filter("money", money.in_words)
 register.filter("worded", phrases.worded)
 register.filter("standing", run_status.of)
+register.simple_tag(command_line.of, name="command")
 
 
 @register.filter

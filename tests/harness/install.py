@@ -43,6 +43,7 @@ class Install:
             "TELEGRAM_PROXY_URL": "",
             "PUBLIC_URL": self.url,
             "TIME_ZONE": "UTC",
+            "TELECAST_COMMAND": "telecast",
             "TELECAST_LOW_DISK_MB": "16",
         }
         self._processes = []

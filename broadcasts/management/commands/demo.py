@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from broadcasts.runtime import command_line
 from broadcasts.demo import new_database, sample_data
 from broadcasts.management import base, stack
 from subscribers.errors import Refusal
@@ -19,7 +20,8 @@ class Command(base.Command):
 
     def handle(self, port: int, **options: Any) -> None:
         if not settings.TELECAST_DEMO:
-            raise Refusal(_("Start the demo with “telecast demo”, which gives it its own home."))
+            words = _("Start the demo with “%s”, which gives it its own home.")
+            raise Refusal(words % command_line.of("demo"))
         new_database.create()
         stack.prepare(port)
         sample_data.create()

@@ -35,11 +35,7 @@ class Command(base.Command):
                 )
             )
         if settings.CELERY_BROKER_URL.startswith("sqla+") or not find_spec("flower"):
-            raise Refusal(
-                _(
-                    "Flower needs Redis or RabbitMQ, and its package: run "
-                    "pip install '.[flower]' in Telecast's checkout."
-                )
-            )
+            words = _("Flower needs Redis or RabbitMQ, and its package: run “%s”.")
+            raise Refusal(words % f"{sys.executable} -m pip install flower")
         command = ["celery", "-A", "config", "flower", f"--address={address}", f"--port={port}"]
         os.execv(sys.executable, [sys.executable, "-m", *command])

@@ -25,7 +25,10 @@ class Command(base.Command):
     def handle(self, every: float, **options: Any) -> None:
         if not alerts.are_wanted():
             raise Refusal(
-                _("Set TELECAST_ALERT_EMAILS, TELECAST_ALERT_URL or TELECAST_HEARTBEAT_URL first.")
+                _(
+                    "Set TELECAST_ALERT_CHATS, TELECAST_ALERT_EMAILS, TELECAST_ALERT_URL or "
+                    "TELECAST_HEARTBEAT_URL first."
+                )
             )
         stop = base.stop_signal()
         while not stop.is_set():

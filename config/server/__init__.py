@@ -1,0 +1,1 @@
+"""What `telecast setup` writes and runs on a server."""
