@@ -1,4 +1,4 @@
-"""Gives the API a body that came without a length, as Caddy passes it on. Django would read none."""
+"""Gives the API a body that Caddy passed on without a length. Django would read none of it."""
 
 import tempfile
 from wsgiref.types import WSGIEnvironment

@@ -13,10 +13,9 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError
 from django.utils.translation import gettext as _
 
-from broadcasts.runtime import command_line
 from broadcasts.maintenance import startup
 from broadcasts.models import Run
-from broadcasts.runtime import migrating
+from broadcasts.runtime import command_line, migrating
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 

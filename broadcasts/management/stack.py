@@ -19,9 +19,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils.translation import gettext as _
 
-from broadcasts.runtime import command_line
 from broadcasts.monitoring import alerts
-from broadcasts.runtime import forks
+from broadcasts.runtime import command_line, forks
 from broadcasts.team import passwords
 from subscribers.errors import Refusal
 

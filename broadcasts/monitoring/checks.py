@@ -10,11 +10,10 @@ from django.db.models import QuerySet
 from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
-from broadcasts.runtime import command_line
 from broadcasts.bot import telegram_setup
 from broadcasts.models import PauseReason, Poller, Run
 from broadcasts.monitoring import broker, disk, workers
-from broadcasts.runtime import migrating, pooler, queues, signing_key
+from broadcasts.runtime import command_line, migrating, pooler, queues, signing_key
 from broadcasts.sending import senders
 from subscribers import clock
 from subscribers.errors import Refusal

@@ -2,6 +2,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
+from broadcasts.runtime import command_line
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -18,4 +19,5 @@ def is_behind() -> bool:
 
 def require_current() -> None:
     if is_behind():
-        raise Refusal(_("The database is from an older version: run “telecast migrate” first."))
+        words = _("The database is from an older version: run “%s” first.")
+        raise Refusal(words % command_line.of("migrate"))

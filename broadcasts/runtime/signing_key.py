@@ -5,8 +5,8 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connection
 
-from broadcasts.runtime import command_line
 from broadcasts.models import KeyFingerprint
+from broadcasts.runtime import command_line
 from subscribers import keys
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _

@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy
 
-from broadcasts.runtime import command_line
 from broadcasts.models import AuditEntry
+from broadcasts.runtime import command_line
 from broadcasts.team import accounts, lockouts
 from broadcasts.team.actors import Actor
 from subscribers import keys

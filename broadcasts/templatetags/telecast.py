@@ -7,12 +7,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from broadcasts.runtime import command_line
 from broadcasts.campaigns import send_checks
 from broadcasts.models import Campaign, Version
 from broadcasts.monitoring import workers
 from broadcasts.reporting import run_status
-from broadcasts.runtime import queues
+from broadcasts.runtime import command_line, queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
 from subscribers import languages, money, phrases

@@ -24,11 +24,13 @@ def require_possible(server: Server) -> None:
             raise Refusal(words % folder)
     if not shutil.which("systemctl"):
         raise Refusal(_("This machine has no systemd. Use Compose, or run “up” in another way."))
-    taken = {each.laddr[1] for each in psutil.net_connections() if each.status == "LISTEN"}  # type: ignore[misc]
+    taken = {each.laddr[1] for each in psutil.net_connections() if each.status == "LISTEN"}
     present = installation.service(server.root)
     # Caddy would publish whatever listens there.
     if server.port in taken and not (present and present.port == server.port):
-        raise Refusal(_("Port %d is taken or not allowed: choose another with --port.") % server.port)
+        raise Refusal(
+            _("Port %d is taken or not allowed: choose another with --port.") % server.port
+        )
     if server.has_caddy and not shutil.which("caddy"):
         if taken & {80, 443}:
             raise Refusal(_("Another web server is running. To use it, add --no-caddy."))
@@ -84,6 +86,8 @@ def _run(step: list[str]) -> None:
 
 def _staff(*arguments: str) -> subprocess.CompletedProcess[str]:
     """With none of this shell's settings, so that it sees what the service will."""
-    environment = {name: os.environ[name] for name in ("PATH", "TELECAST_ROOT") if name in os.environ}
+    environment = {
+        name: os.environ[name] for name in ("PATH", "TELECAST_ROOT") if name in os.environ
+    }
     command = [*installation.program(), "staff", *arguments]
     return subprocess.run(command, env=environment, cwd="/", capture_output=True, text=True)

@@ -117,7 +117,9 @@ def _settings(server: Server) -> File:
 def _shortcut(server: Server) -> Iterator[File]:
     path = server.path(installation.SHORTCUT)
     if not os.path.lexists(path):
-        yield File(path, None, f'#!/bin/sh\nexec {shlex.join(installation.program())} "$@"\n', 0o755)
+        yield File(
+            path, None, f'#!/bin/sh\nexec {shlex.join(installation.program())} "$@"\n', 0o755
+        )
 
 
 def _site(server: Server) -> File:

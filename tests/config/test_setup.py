@@ -3,12 +3,15 @@ import subprocess
 import sys
 
 import pytest
+from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
+from django.db import connection
 
 from config.server import activation, host_names
 from config.server.files import Server
+from subscribers import keys
 from subscribers.errors import Refusal
-from tests.harness.processes import ROOT, program
+from tests.harness.processes import program
 
 pytestmark = pytest.mark.any_database
 UNIT, SETTINGS = "etc/systemd/system/telecast.service", "var/lib/telecast/.env"
@@ -99,12 +102,14 @@ def test_only_a_host_name_is_taken():
 
 
 @pytest.mark.slow
-def test_starting_makes_the_user_and_one_invitation(setup, tmp_path, monkeypatch):
+def test_starting_makes_the_user_and_one_invitation(setup, tmp_path, monkeypatch, db, install):
     """The search path holds only stand-ins, which note how they were called."""
     setup("--host=news.example.org", "--yes")
     home, tools = tmp_path / "var/lib/telecast", tmp_path / "tools"
     with (home / ".env").open("a") as file:
-        file.write("TELEGRAM_API_URL=http://127.0.0.1:9\n")
+        file.write(f"TELEGRAM_API_URL={install.settings['TELEGRAM_API_URL']}\n")
+        file.write(f"DATABASE_URL=sqlite:///{connection.settings_dict['NAME']}\n")
+        file.write(f"TELECAST_SIGNING_KEY={keys.signing_key()}\n")
     tools.mkdir()
     for name in ("useradd", "chown", "apt-get", "systemctl"):
         (tools / name).write_text(f'#!/bin/sh\necho {name} "$1" >>{tmp_path}/calls\n')
@@ -119,5 +124,5 @@ def test_starting_makes_the_user_and_one_invitation(setup, tmp_path, monkeypatch
         *("useradd", "chown", "apt-get", "apt-get"),
         *["systemctl"] * 4,
     ]
-    assert (home / "telecast.sqlite3").exists()
+    assert User.objects.get(username="admin").is_superuser
     assert activation.activate(server) == ""

@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from broadcasts.runtime import command_line
 from broadcasts.demo import new_database, sample_data
 from broadcasts.management import base, stack
+from broadcasts.runtime import command_line
 from subscribers.errors import Refusal
 
 

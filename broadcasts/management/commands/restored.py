@@ -7,7 +7,7 @@ from broadcasts.management import base
 
 
 class Command(base.Command):
-    help = "Make a copy safe that “telecast backup” did not make. Run it before any worker."
+    help = "Make a copy safe that “backup” did not make. Run it before any worker."
 
     def prepare(self) -> None:
         """Preparing would make a marked copy safe a first time, and `handle` a second."""

@@ -68,6 +68,7 @@ class Command(base.Command):
         self.stdout.write("\n  ".join([heading, *lines]) + "\n\n")
 
     def _start(self, server: Server) -> None:
+        self.stdout.write(_("The files are written. The rest can take a few minutes."))
         invitation = activation.activate(server)
         if invitation:
             self.stdout.write(_("Choose the password of “admin” at this link:\n  %s") % invitation)

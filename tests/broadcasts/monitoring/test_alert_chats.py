@@ -73,7 +73,7 @@ def test_a_watcher_that_starts_without_database_broker_or_worker_still_tells(
 
 def test_the_test_alert_tries_every_channel_and_names_what_failed(bot, settings, capsys):
     second, token = make_bot(username="second_bot"), new_token()
-    second.telegram.fail(chat_id=72, status=400, description="Bad Request: chat not found")
+    second.telegram.fail(chat_id=72, status=400, description="chat not found")
     settings.TELECAST_ALERT_BOT = "@Second_bot"
     with receiver() as hook, pytest.raises(SystemExit):
         settings.TELECAST_ALERT_URL = hook.url
