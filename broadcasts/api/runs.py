@@ -22,7 +22,7 @@ from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import amendments, runs
 from broadcasts.models import Delivery, Run
-from broadcasts.reporting import absence, confidentiality, run_status
+from broadcasts.reporting import absence, channels, confidentiality, run_status
 from broadcasts.reporting.summary import Summary
 from broadcasts.team.actors import Actor
 from subscribers.schema_types import Id
@@ -62,6 +62,11 @@ class Report(Counts):
     waits_until: datetime | None = Field(None, description="Set while all who are left must wait")
     winner: int | None = Field(None, description="Of its A/B test")
     reasons: list[ReasonCount]
+
+
+class WholeReport(Report):
+    channels: int = Field(description="The groups and channels among those sent")
+    members: int = Field(description="Theirs, on that day")
 
 
 class ListedRun(Report):
@@ -152,9 +157,11 @@ def list_runs(request: Request, bot: BotName, cursor: Query[RunCursor]) -> Json:
     return page | {"items": items}
 
 
-@router.get(_ONE, response=responses(Report))
+@router.get(_ONE, response=responses(WholeReport))
 def get_report(request: Request, run_id: int) -> Json:
-    return _report(find_run(request, run_id, "broadcasts.view_run"))
+    run = find_run(request, run_id, "broadcasts.view_run")
+    reach = channels.reach_of(run)
+    return _report(run) | {"channels": reach.chats, "members": reach.members}
 
 
 @router.get(_ONE + "/deliveries", response=responses(DeliveryPage))

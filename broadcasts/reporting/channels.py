@@ -33,17 +33,13 @@ class Post(NamedTuple):
     def link(self) -> str:
         """A basic group's messages have no address."""
         delivery, chat = self.delivery, self.delivery.subscriber
-        if not (chat and delivery.message_ids) or delivery.recalled_at:
+        if not (chat and delivery.message_ids and delivery.message_ids[0]) or delivery.recalled_at:
             return ""
         # By the id to which it went: a supergroup numbers its messages anew.
         inner_id = -(delivery.chat_id or 0) - 10**12
         if inner_id <= 0:
             return ""
-        return f"https://t.me/{chat.username or f'c/{inner_id}'}/{_first(delivery.message_ids)}"
-
-
-def _first(message_ids: object) -> object:
-    return _first(message_ids[0]) if isinstance(message_ids, list) else message_ids
+        return f"https://t.me/{chat.username or f'c/{inner_id}'}/{delivery.message_ids[0]}"
 
 
 def members(until: date | None = None) -> Subquery:

@@ -71,7 +71,8 @@ class Rate:
 
 
 def of(run: Run, now: datetime) -> list[Rate]:
-    if run.parent_id or not run.sent:
+    # A channel is one recipient, so a share of channels alone would say nothing.
+    if run.parent_id or not run.sent or run.version.audience.get("without_people"):
         return []
     goal = goal_of(run)
     own = large_runs.cached(f"rates:{run.pk}", run.sent, lambda: _shares([run], goal))
@@ -85,6 +86,7 @@ def _earlier_runs(run: Run) -> list[Run]:
     """A bot's broadcasts are compared with each other, and a campaign's days of direct messages."""
     alike = run.campaign.runs.rolling() if run.is_rolling else run.bot.runs.broadcasts()
     ended = alike.filter(parent=None, pk__lt=run.pk, sent__gt=0).exclude(ended_at=None)
+    ended = ended.exclude(version__audience__has_key="without_people")
     latest = ended.select_related("bot", "campaign", "version", "step__automation").defer(
         "timeline", "data"
     )

@@ -31,6 +31,7 @@ from broadcasts.reporting.simulation import Course
 from broadcasts.reporting.summary import Summary
 from broadcasts.sending import lifecycle, requeuing
 from broadcasts.sending import pace as pacing
+from subscribers.models import Subscriber
 
 _State = Delivery.State
 _MOST_CHANNEL_POSTS = 10
@@ -70,6 +71,17 @@ class Report:
             return []
         rows = channels.deliveries_of([self.run], [self.run.bot_id]).order_by("pk")
         return channels.posts(rows[:_MOST_CHANNEL_POSTS])
+
+    @cached_property
+    def chats_left_out(self) -> list[Subscriber]:
+        """Chosen by name, but not active when the run listed its recipients."""
+        run = self.run
+        if run.parent_id or run.is_rolling or run.cleaned or not run.planned:
+            return []
+        if "list" in run.version.audience:  # which goes only to the chats that it names
+            return []
+        chosen = Subscriber.objects.filter(pk__in=run.version.audience.get("chats", []))
+        return list(chosen.exclude(deliveries__run=run)[:_MOST_CHANNEL_POSTS])
 
     @property
     def has_usual(self) -> bool:

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.any_database
 
 # Pages that others have replaced. No program depends on them.
 REPLACED = {"route /admin/broadcasts/run/compare/", "route /admin/subscribers/subscriber/growth/"}
+REPLACED |= {"route /admin/subscribers/subscriber/add/"}
 
 
 @pytest.mark.parametrize("release", [1, 2])

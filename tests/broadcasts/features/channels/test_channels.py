@@ -18,7 +18,7 @@ from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
-from broadcasts.sending import supergroups
+from broadcasts.sending import planning, supergroups
 from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import clock, selection
@@ -155,7 +155,7 @@ def test_a_group_stays_chosen_as_a_supergroup(db):
 
 
 def test_a_lost_right_needs_attention_before_the_post_is_due(admin):
-    bot, news, _insiders, _club = outlet()
+    bot, news, insiders, _club = outlet()
     campaign, now = only_to(bot, news), clock.now()
     rule = Rule(ZoneInfo("UTC"), at=now + timedelta(minutes=30))
     schedules.save(Schedule(campaign=campaign), rule, OPERATOR)
@@ -169,6 +169,9 @@ def test_a_lost_right_needs_attention_before_the_post_is_due(admin):
     for page in ("/admin/", calendar, address(Channel(pk=news.pk))):
         assert "may not post" in admin.get(page).text, page
     assert "Daily" in forecast.of(fresh(campaign).published).warnings[0]
+    run = start(only_to(bot, news, insiders))
+    planning.complete(run)
+    assert "“Daily” was chosen, but left out" in admin.get(address(run)).text
 
     bot.telegram.configure(chats={NEWS: {"rights": {}}})
     admin.post(address(Channel(pk=news.pk), "check_now"))
