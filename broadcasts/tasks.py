@@ -9,6 +9,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import attribute_changes
 from broadcasts.maintenance import cleanup, long_tasks, nightly
 from broadcasts.maintenance import sweep as sweeping
+from broadcasts.maintenance.backups import nightly as nightly_backup
 from broadcasts.models import Heartbeat
 from broadcasts.monitoring import workers
 from broadcasts.runtime import queues, shutdown
@@ -93,6 +94,11 @@ def check_bots() -> None:
 def clean_up() -> None:
     with long_tasks.in_good_time() as should_stop:
         cleanup.clean_up(should_stop)
+
+
+@shared_task(name=queues.BACK_UP, **long_tasks.LIMITS)
+def back_up() -> None:
+    nightly_backup.work()
 
 
 registry.modules("tasks")

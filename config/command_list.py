@@ -14,6 +14,7 @@ BY_PURPOSE = {
     },
     "Back up and recover": {
         "backup": "Write the database, the uploads and the keys to one archive",
+        "restore": "Put a backup in place of the database, the uploads and the keys",
         "restored": "Make a snapshot or a dump of your own safe to start from",
         "rotate_key": "Encrypt the stored secrets under a new key",
         "accept_signing_key": "Go on after the signing key was lost for good",

@@ -180,6 +180,7 @@ def enter_demo(port: int | None = None) -> None:
         PUBLIC_URL=f"http://127.0.0.1:{port}" if port else "",  # so that it can count clicks
         TELEGRAM_PROXY_URL="",
         TELECAST_STORAGE="",
+        TELECAST_BACKUP_DIR="",
         TELECAST_WEBHOOK_URL="",
         TELECAST_ALERT_URL="",
         TELECAST_ALERT_EMAILS="",

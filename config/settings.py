@@ -44,6 +44,11 @@ TELECAST_EVENT_RETENTION_DAYS = env.read(
     "TELECAST_EVENT_RETENTION_DAYS", env.count, "a number of days", 400
 )
 TELECAST_LOW_DISK_MB = env.read("TELECAST_LOW_DISK_MB", env.count, "a number of megabytes", 500)
+TELECAST_BACKUP_DIR = TELECAST_HOME / env.read(
+    "TELECAST_BACKUP_DIR", lambda text: Path(text).expanduser(), "a folder", Path("backups")
+)
+TELECAST_BACKUPS_KEPT = env.read("TELECAST_BACKUPS_KEPT", env.count, "a number", 7)
+TELECAST_BACKUP_DAYS = env.read("TELECAST_BACKUP_DAYS", env.count, "a number of days", 14)
 TELECAST_METRICS_TOKEN = env.read("TELECAST_METRICS_TOKEN", str, "text", "")
 TELECAST_ALERT_URL = env.read("TELECAST_ALERT_URL", env.web_address, "an http(s) address", "")
 TELECAST_ALERT_EMAILS: list[str] = env.read(
@@ -122,10 +127,11 @@ if _is_sqlite and Path(_broker_file).resolve() == Path(_database["NAME"]).resolv
 # Nothing is written before every setting has been accepted.
 env.create_home()
 SECRET_KEY = env.key("SECRET_KEY", "secret.key")
-# It is generated at its first use, since only the database can tell a new key from a lost one.
+# These are generated when first needed, since only the database can tell a new key from a lost one.
 TELECAST_SIGNING_KEY = env.existing_key("TELECAST_SIGNING_KEY", "signing.key")
 GENERATE_SIGNING_KEY = cache(partial(env.key, "TELECAST_SIGNING_KEY", "signing.key"))
-TELECAST_ENCRYPTION_KEYS = env.words(env.key("TELECAST_ENCRYPTION_KEYS", "encryption.key"))
+TELECAST_ENCRYPTION_KEYS = env.words(env.existing_key("TELECAST_ENCRYPTION_KEYS", "encryption.key"))
+GENERATE_ENCRYPTION_KEY = partial(env.key, "TELECAST_ENCRYPTION_KEYS", "encryption.key")
 
 _options: dict[str, Any] = {"connect_timeout": 5}
 if _is_sqlite:

@@ -41,6 +41,8 @@ def signer(purpose: str) -> Signer:
 
 
 def _cipher() -> MultiFernet:
+    if not settings.TELECAST_ENCRYPTION_KEYS:
+        raise Refusal(_("The encryption key is missing."))
     return MultiFernet(
         Fernet(base64.urlsafe_b64encode(hashlib.sha256(key.encode()).digest()))
         for key in settings.TELECAST_ENCRYPTION_KEYS

@@ -30,7 +30,7 @@ from subscribers import batches, clock
 def make_safe() -> int:
     """Returns how many runs it paused."""
     backup_mark.lock()
-    _handle_waiting_updates()
+    handle_waiting_updates()
     ConnectLink.objects.all().delete()  # any may have been used or replaced since
     Sender.objects.all().delete()
     Reply.objects.all().delete()
@@ -61,7 +61,7 @@ def make_safe() -> int:
     return paused
 
 
-def _handle_waiting_updates() -> None:
+def handle_waiting_updates() -> None:
     """An opt-out among them must count. What they would send is written off with the rest."""
     waiting = Update.objects.filter(handled_at=None, lapses=0)
     waiting.update(lease_token=None, lease_until=None)

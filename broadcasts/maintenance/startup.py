@@ -6,7 +6,7 @@ from django.db import Error as DatabaseError
 from django.db import connection, transaction
 
 from broadcasts.maintenance import backup_mark, restored_backups
-from broadcasts.runtime import migrating, signing_key
+from broadcasts.runtime import encryption_key, home_locks, migrating, signing_key
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -14,11 +14,12 @@ logger = logging.getLogger(__name__)
 
 
 def prepare() -> None:
-    """Refuses a wrong signing key, and makes a restored backup safe."""
+    """Refuses a wrong or missing key, and makes a restored backup safe."""
     is_copy = backup_mark.is_set()
     if is_copy and not backup_mark.is_loaded():
         raise Refusal(_("The backup has not been loaded whole: let pg_restore finish first."))
     signing_key.require_same()
+    encryption_key.require()
     if is_copy:
         migrating.require_current()
         with transaction.atomic():
@@ -30,7 +31,9 @@ def prepare() -> None:
 
 def prepare_if_reachable() -> bool:
     """Prepares a service, which must also start while the database is down."""
+    home_locks.use_until_exit()
     try:
+        migrating.refuse_newer()
         prepare()
     except DatabaseError:
         return False

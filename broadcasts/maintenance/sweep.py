@@ -8,6 +8,7 @@ from broadcasts import registry
 from broadcasts.bot import replies, telegram_setup, updates
 from broadcasts.campaigns import attribute_changes
 from broadcasts.maintenance import clock_steps
+from broadcasts.maintenance.backups import nightly as nightly_backup
 from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import direct_outcomes, notices, timeline
 from broadcasts.runtime import logs, queues
@@ -31,6 +32,7 @@ def sweep() -> None:
         attribute_changes.wake_overlooked,
         updates.wake_overlooked,
         telegram_setup.wake_when_due,
+        nightly_backup.wake_when_due,
         *registry.added().sweep_steps,
     )
     for step in steps:

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.maintenance import startup
 from broadcasts.models import Run
-from broadcasts.runtime import command_line, migrating
+from broadcasts.runtime import command_line, home_locks, migrating
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -23,6 +24,7 @@ from subscribers.models import Bot
 class Command(BaseCommand):
     requires_system_checks: list[str] = []
     needs_current_database = True
+    shares_home = True
 
     def get_version(self) -> str:
         return settings.TELECAST_VERSION
@@ -32,10 +34,11 @@ class Command(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
-            if self.needs_current_database:
-                _require_current_database()
-                self.prepare()
-            return super().execute(*args, **options)
+            with home_locks.using() if self.shares_home else nullcontext():
+                if self.needs_current_database:
+                    _require_current_database()
+                    self.prepare()
+                return super().execute(*args, **options)
         except Refusal as problem:
             raise CommandError(problem) from None
         except DatabaseError as error:

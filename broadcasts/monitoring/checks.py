@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 
 from broadcasts.bot import telegram_setup
 from broadcasts.models import PauseReason, Poller, Run
-from broadcasts.monitoring import broker, disk, workers
-from broadcasts.runtime import command_line, migrating, pooler, queues, signing_key
+from broadcasts.monitoring import backup_state, broker, disk, workers
+from broadcasts.runtime import command_line, encryption_key, migrating, pooler, queues, signing_key
 from broadcasts.sending import senders
 from subscribers import clock
 from subscribers.errors import Refusal
@@ -32,6 +32,7 @@ class Check:
     title: str
     passed: bool
     cure: str = ""
+    note: str = ""  # what there is to know even when it passes
 
 
 def run_all(bots: QuerySet[Bot], ask_telegram: bool = False) -> list[Check]:
@@ -42,6 +43,7 @@ def run_all(bots: QuerySet[Bot], ask_telegram: bool = False) -> list[Check]:
         for bot in bots.select_related("pace"):
             found += _bot(bot, ask_telegram)
         found += _runs(bots)
+        found.append(_backup())
     return [*found, _disk_space(), *_settings()]
 
 
@@ -53,7 +55,7 @@ def storage() -> Iterator[Check]:
         return
     yield Check("disk", _("Room to write"), True)
     try:
-        is_current = not migrating.is_behind()
+        is_current, newer = not migrating.is_behind(), migrating.newer_problem()
     except DatabaseError as error:
         connection.close()
         cause = str(error).strip().partition("\n")[0]
@@ -63,15 +65,22 @@ def storage() -> Iterator[Check]:
         return
     yield Check("database", _("Database"), True)
     cure = _("Run “%s”.") % command_line.of("migrate")
-    yield Check("migrations", _("Migrations"), is_current, cure)
+    yield Check("migrations", _("Migrations"), is_current and not newer, newer or cure)
 
 
 def _database_use() -> Iterator[Check]:
     problem = signing_key.problem()
     yield Check("signing_key", _("Signing key"), not problem, problem)
+    problem = encryption_key.problem()
+    yield Check("encryption_key", _("Encryption key"), not problem, problem)
     if connection.vendor == "postgresql":
         problem = pooler.problem()
         yield Check("sessions", _("Database sessions"), not problem, problem)
+
+
+def _backup() -> Check:
+    note, cure = backup_state.read()
+    return Check("backup", _("Backups"), not cure, cure and f"{note} {cure}", note)
 
 
 def _disk_space() -> Check:

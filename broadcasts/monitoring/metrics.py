@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from itertools import accumulate
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Count, Q, Sum
 from prometheus_client import generate_latest
@@ -17,7 +18,7 @@ from broadcasts import registry
 from broadcasts.botapi.outcomes import Verdict
 from broadcasts.models import GoalCredit, Heartbeat, Pace, Run, Worker
 from broadcasts.monitoring import broker, disk, workers
-from broadcasts.runtime import queues, worker_stats
+from broadcasts.runtime import backup_folder, queues, worker_stats
 from broadcasts.sending import pace as pacing
 from broadcasts.sending import reply_queue, senders
 from broadcasts.team import lockouts, second_factors
@@ -41,7 +42,7 @@ class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         alive = list(workers.alive())
         yield from (*_queues(alive), *_workers(alive), *_bots(), *_work(), *_per_person())
-        yield from (*_admission(), *_logins())
+        yield from (*_admission(), *_logins(), *_backups())
         for gauges in registry.added().metrics:
             yield from (_family(Gauge, *gauge) for gauge in gauges())
 
@@ -143,6 +144,18 @@ def _per_person() -> Iterator[Metric]:
     yield _family(Gauge, "events_last_hour", "Events that programs recorded", "bot", events)
     credited = GoalCredit.objects.values_list("run__bot__username").annotate(Count("pk")).order_by()
     yield _family(Counter, "goal_events", "Events that were credited to a message", "bot", credited)
+
+
+def _backups() -> Iterator[Metric]:
+    last = backup_folder.last_good()
+    figures = {
+        ("age_seconds", "Of the last good one"): last.age_seconds if last else float("inf"),
+        ("same_disk", "Whether it shares the data's disk"): bool(last and last.is_on_same_disk),
+        ("nightly", "Whether one is made each night"): bool(settings.TELECAST_BACKUPS_KEPT),
+        ("failing", "Whether the last nightly one failed"): bool(backup_folder.failure()),
+    }
+    for (name, text), figure in figures.items():
+        yield _family(Gauge, f"backup_{name}", text, "", [(figure,)])
 
 
 def _logins() -> Iterator[Metric]:

@@ -33,7 +33,11 @@ TOGETHER = [
     ("installs.rabbitmq", "rabbitmq"),
     *((f"installs.{name}", "sqlite") for name in ("redis_tls", "rabbitmq_tls", "compose")),
     *(("migrations.kills", backend) for backend in ("sqlite", "postgres")),
-    *(("upgrade.as_written", backend) for backend in ("sqlite", "postgres")),
+    *(
+        (f"upgrade.from_{release}", backend)
+        for release in ("first", "second", "third")
+        for backend in ("sqlite", "postgres")
+    ),
     *(("disk.full", backend) for backend in ("sqlite", "postgres")),
     *((f"services.{name}", "postgres") for name in ("redis", "postgres", "beat", "restore")),
     *((f"services.{name}", "postgres") for name in ("due_without_broker", "generated_requests")),

@@ -1,4 +1,4 @@
-"""The manual's upgrade of a small install, from the first release and in the middle of a run.
+"""The manual's upgrade of a small install, from each release and in the middle of a run.
 
 It needs the repository's history and a package index, and upgrades to what is committed.
 """
@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+from functools import partial
 
 import httpx
 import psycopg
@@ -19,7 +20,6 @@ from tests.harness.processes import ROOT, wait_for
 from tests.harness.table import Finding
 from tests.harness.telegram import Telegram
 
-FIRST_RELEASE = "084f378"
 PEOPLE = 900
 # There is no systemd here, and the drill has one user.
 STAND_INS = """
@@ -29,7 +29,9 @@ sudo() {
     if [ "$1" = systemctl ]; then "$@"; else env "$@"; fi
 }
 systemctl() {
-    if [ "$1" = start ]; then
+    if [ "$1" = restart ]; then
+        systemctl stop; systemctl start
+    elif [ "$1" = start ]; then
         TELECAST_HOME=/var/lib/telecast /opt/telecast/bin/telecast up --port $PORT >>up.log 2>&1 &
         echo $! >up.pid
     else
@@ -42,10 +44,10 @@ telecast() { TELECAST_HOME=/var/lib/telecast /opt/telecast/bin/telecast "$@"; }
 
 
 def steps_under(heading):
-    return manual.blocks("docs/operations.md", "sh", under=heading)[0]
+    return manual.blocks("docs/backups.md", "sh", under=heading)[0]
 
 
-def as_written(install):
+def as_written(release, install):
     checkout, home, program = (install.home / name for name in ("checkout", "state", "opt"))
     settings = {name: install.settings[name] for name in ("CELERY_BROKER_URL", "TELEGRAM_API_URL")}
     if install.database:
@@ -69,7 +71,7 @@ def as_written(install):
         return done.stdout.strip()
 
     subprocess.run(["git", "clone", "-q", ROOT, checkout], check=True)
-    shell(f"git reset -q --hard {FIRST_RELEASE}; {sys.executable} -m venv /opt/telecast")
+    shell(f"git reset -q --hard {release}; {sys.executable} -m venv /opt/telecast")
     shell("/opt/telecast/bin/pip install .")
     token = new_token()
     telegram = Telegram(int(token.partition(":")[0]))
@@ -86,6 +88,10 @@ def as_written(install):
         shell(steps_under("Upgrading"))
 
         at_restart, after = telegram.count(), shell("telecast --version")
+        wait_for(lambda: log.read_text().count("Logs:") == 2, 300)
+        steps = log.read_text().count("Upgrading the database, step")
+        backups = list(home.glob("backups/*before-upgrade*"))
+        yield Finding(f"{steps} steps after {len(backups)} backup", steps > 0 and len(backups) == 1)
         yield Finding(f"from {before} to {after}", before != after == VERSION)
         yield Finding(f"{at_restart} of {PEOPLE} were sent before it", at_restart < PEOPLE)
         shell(f"TELEGRAM_BOT_TOKEN={token} telecast add_bot --rate 30")
@@ -103,8 +109,22 @@ def as_written(install):
         report = shell("telecast doctor", check=False)
         problems = re.findall("PROBLEM.*", report)
         yield Finding(f"doctor: {problems or 'no problem'}", "ok" in report and not problems)
+
+        telegram.ask(5000001, text="/stop")
+        sent_before = telegram.count()
+        shell(steps_under("Restoring").replace("FILE", str(backups[0])))
+        wait_for(lambda: log.read_text().count("Logs:") == 3, 300)
+        state = json.loads(shell(f"telecast report {run_id} --json"))["state"]
+        (row,) = re.findall(".*5000001.*", shell("telecast export_subscribers"))
+        is_safe = (state, telegram.count()) == ("paused", sent_before) and "unsubscribed" in row
+        yield Finding("restoring that backup keeps a /stop, and sends nothing", is_safe)
     finally:
         shell("systemctl stop", check=False)
+
+
+from_first = partial(as_written, "084f378")
+from_second = partial(as_written, "4539c9e")
+from_third = partial(as_written, "15d36f7")
 
 
 def _logs_in(url, password):

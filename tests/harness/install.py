@@ -45,6 +45,7 @@ class Install:
             "TIME_ZONE": "UTC",
             "TELECAST_COMMAND": "telecast",
             "TELECAST_LOW_DISK_MB": "16",
+            "TELECAST_BACKUPS_KEPT": "0",
         }
         self._processes = []
 

@@ -27,5 +27,7 @@ class Command(base.Command):
         for check in found:
             words = _("ok       %(title)s") if check.passed else _("PROBLEM  %(title)s: %(cure)s")
             self.stdout.write(words % {"title": check.title, "cure": check.cure})
+            if check.passed and check.note:
+                self.stdout.write(f"         {check.note}")
         if not all(check.passed for check in found):
             sys.exit(1)

@@ -142,7 +142,7 @@ def test_the_mark_outlasts_a_failure_and_another_backup(run, archive, install, m
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
         broken.setattr(restored_backups.planning, "complete", lambda run: 1 / 0)
         call_command("report", run.pk)
-    call_command("backup", archive)
+    call_command("backup", archive, "--overwrite")
 
     call_command("report", run.pk)
 

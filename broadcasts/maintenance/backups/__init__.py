@@ -1,0 +1,1 @@
+"""Writing, keeping and restoring backups."""
