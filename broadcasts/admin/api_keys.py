@@ -5,6 +5,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.frame.base import EditableAdmin
@@ -23,15 +24,19 @@ from broadcasts.admin.frame.pages import (
 from broadcasts.models import ApiKey
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import api_keys
+from broadcasts.team.key_presets import PRESETS, Preset
 from subscribers.models import Bot
 
 _CHANGE = "broadcasts.change_apikey"
 
 
 class ApiKeyForm(EditForm):
-    scopes = forms.MultipleChoiceField(label=_("It may"), widget=forms.CheckboxSelectMultiple)
+    preset = forms.ChoiceField(label=_("It is for"), widget=forms.RadioSelect, required=False)
+    scopes = forms.MultipleChoiceField(
+        label=_("It may"), widget=forms.CheckboxSelectMultiple, required=False
+    )
 
-    field_order = ["name", "bots", "scopes"]
+    field_order = ["name", "bots", "preset", "scopes"]
 
     class Meta:
         model = ApiKey
@@ -41,13 +46,31 @@ class ApiKeyForm(EditForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.offer("bots", self.actor.bots())
-        scopes: Any = self.fields["scopes"]
-        scopes.choices = [(s, api_keys.SCOPES[s][0]) for s in api_keys.grantable(self.actor)]
+        grantable = api_keys.grantable(self.actor)
+        fields: Any = self.fields
+        fields["scopes"].choices = [(scope, api_keys.SCOPES[scope][0]) for scope in grantable]
+        fields["preset"].choices = [
+            (name, _with_rights(preset))
+            for name, preset in PRESETS.items()
+            if set(preset.scopes) <= set(grantable)
+        ] + [("custom", _("Something else: choose each right"))]
         self.fields["requests_per_minute"].required = False
+
+    def clean(self) -> None:
+        super().clean()
+        if preset := PRESETS.get(self.cleaned_data.pop("preset", "")):
+            self.cleaned_data["scopes"] = preset.scopes
+        elif not self.cleaned_data.get("scopes") and "preset" not in self.errors:
+            self.add_error("preset", _("Choose what the key is for, or at least one right."))
 
     def clean_requests_per_minute(self) -> int:
         given = self.cleaned_data["requests_per_minute"]
         return ApiKey.USUAL_LIMIT if given is None else given
+
+
+def _with_rights(preset: Preset) -> str:
+    rights = "; ".join(str(api_keys.SCOPES[scope][0]) for scope in preset.scopes)
+    return format_html("{}<small>{}</small>", preset.label, rights)
 
 
 class LimitForm(EditForm):

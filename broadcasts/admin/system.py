@@ -4,9 +4,10 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Field, Model
+from django.db.models import Field, Model, QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest
+from django.utils.translation import gettext_lazy
 from django_celery_beat import admin as beat_admin
 from django_celery_beat import models as beat
 from django_celery_results import admin as results_admin
@@ -14,15 +15,33 @@ from django_celery_results import models as results
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
+from broadcasts.admin.frame import navigation
 from broadcasts.admin.frame.forms import ZoneField, ZoneSelect
 from broadcasts.admin.frame.pages import actor_of
 from broadcasts.admin.frame.stock import ForSuperusers, StockAdmin
 from broadcasts.models import AuditEntry
+from broadcasts.runtime.admin_urls import address
+from broadcasts.scheduling import beat_rows
 from broadcasts.team import changes, descriptions
 from subscribers.phrases import gettext as _
 
 
-class _BeatAdmin(StockAdmin):
+class _Listed:
+    """The lists share one tab of the menu, so each links to the others."""
+
+    list_before_template = "telecast/parts/system_lists.html"
+
+    def lists(self) -> list[tuple[str, str]]:
+        return [(title, address(model)) for model, title in navigation.system_lists().items()]
+
+
+class _BeatAdmin(_Listed, StockAdmin):
+    list_display = ["rule"]
+
+    @admin.display(description=gettext_lazy("When"))
+    def rule(self, row: Model) -> str:
+        return beat_rows.in_words(row)
+
     def formfield_for_dbfield(
         self, db_field: Field, request: HttpRequest, **kwargs: object
     ) -> forms.Field | None:
@@ -57,6 +76,8 @@ class _PeriodicTaskForm(beat_admin.PeriodicTaskForm):
         super().__init__(*args, **kwargs)
         self.fields["task"].widget = UnfoldAdminTextInputWidget()
         self.fields["regtask"].widget = _TaskSelect()
+        for kind in self.fields.keys() & {"interval", "crontab", "clocked"}:
+            self.fields[kind].label_from_instance = beat_rows.in_words
 
 
 _RULE_ROWS = [beat.CrontabSchedule, beat.IntervalSchedule, beat.ClockedSchedule]
@@ -68,10 +89,14 @@ admin.site.register(_RULE_ROWS, _BeatAdmin)
 @admin.register(beat.PeriodicTask)
 class PeriodicTaskAdmin(beat_admin.PeriodicTaskAdmin, _BeatAdmin):
     form = _PeriodicTaskForm
+    list_display = ["name", "description", "rule", "enabled", "last_run_at"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[beat.PeriodicTask]:
+        return super().get_queryset(request).select_related("telecast_schedule")
 
 
 @admin.register(results.TaskResult)
-class TaskResultAdmin(results_admin.TaskResultAdmin, ForSuperusers, ModelAdmin):
+class TaskResultAdmin(_Listed, results_admin.TaskResultAdmin, ForSuperusers, ModelAdmin):
     def has_add_permission(self, request: Any, obj: Any = None) -> bool:
         return False
 

@@ -2,12 +2,14 @@
 
 import json
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TypeAlias
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.text import capfirst
 from django_celery_beat.models import (
     ClockedSchedule,
     CrontabSchedule,
@@ -39,11 +41,27 @@ def read(schedule: Schedule) -> Rule:
     if task.clocked:
         return Rule(zone, at=task.clocked.clocked_time)
     if task.crontab:
-        return Rule(task.crontab.timezone, cron=_cron(schedule, task.crontab), **bounds)
+        return Rule(task.crontab.timezone, cron=_cron(task.crontab, schedule.last_day), **bounds)
     if task.interval and (every := task.interval.schedule.run_every) >= timedelta(seconds=1):
         bounds["start"] = task.start_time or schedule.created_at
         return Rule(zone, every=every, in_days=task.interval.period == "days", **bounds)
     raise Refusal(_("Its periodic task has a kind of rule that Telecast cannot follow."))
+
+
+def in_words(row: PeriodicTask | _RuleRow) -> str:
+    """Of any row of beat's, also one that belongs to no schedule."""
+    try:
+        if schedule := getattr(row, "telecast_schedule", None):
+            return read(schedule).in_words(schedule.local_time)
+        if isinstance(row, PeriodicTask):
+            return in_words(rows[0]) if (rows := _rows(row)) else str(row.solar)
+        if isinstance(row, CrontabSchedule):
+            return Rule(row.timezone, cron=_cron(row)).in_words()
+        if isinstance(row, ClockedSchedule):
+            return Rule(timezone.get_current_timezone(), at=row.clocked_time).in_words()
+    except Refusal as problem:
+        return str(problem)
+    return capfirst(str(row))
 
 
 def fingerprint(schedule: Schedule) -> str:
@@ -98,13 +116,13 @@ def delete(schedule: Schedule) -> None:
         _drop_unused(rows)
 
 
-def _cron(schedule: Schedule, row: CrontabSchedule) -> str:
+def _cron(row: CrontabSchedule, last_day: bool = False) -> str:
     parts = [getattr(row, field).replace(" ", "") for field in _CRON_FIELDS]
     parts[1] = re.sub(r"^(\d+)-\1$", r"\1", parts[1])
-    if schedule.last_day and parts[2] == "28-31":
+    if last_day and parts[2] == "28-31":
         parts[2] = LAST_DAY
     try:
-        CronSim(" ".join(parts), schedule.created_at)
+        CronSim(" ".join(parts), datetime.now(UTC))
     except CronSimError as error:
         raise Refusal(_("The cron rule is invalid or never fires: %s.") % error) from None
     return " ".join(parts)

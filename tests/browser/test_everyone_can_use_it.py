@@ -103,7 +103,7 @@ def test_the_sidebar_fits_a_laptop_and_leads_to_every_list(open_as, bot):
         expect(lines.last).to_be_in_viewport(ratio=1)
         expect(page.locator("#account")).to_be_in_viewport(ratio=1)
 
-    for group, tab in [("Set-up", "Roles"), ("System", "Task results")]:
+    for group, tab in [("Set-up", "Roles"), ("Set-up", "System")]:
         lines.filter(has_text=group).click()
         page.get_by_role("navigation", name=group).get_by_role("link", name=tab).click()
         expect(page.locator("#breadcrumbs")).to_have_text(f"{group} {tab}")

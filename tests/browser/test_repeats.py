@@ -25,7 +25,7 @@ def test_a_double_click_back_and_reload_each_make_one_thing(open_as, bot):
     page.goto(address(ApiKey, "add"))
     page.fill("[name=name]", "Shop")
     page.check("[name=bots]")
-    page.check("[value=read]")
+    page.check("[value=reports]")
     page.get_by_role("button", name="Make a key").dblclick()
     expect(page.locator("#secret")).to_be_visible()
 

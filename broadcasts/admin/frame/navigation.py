@@ -65,19 +65,23 @@ def _groups(is_superuser: bool) -> Groups:
         groups[_("Set-up")] += [
             MenuEntry(_("Staff"), "badge", User),
             MenuEntry(_("Roles"), "shield_person", Group),
-        ]
-        groups[_("System")] = [
-            MenuEntry(_("Periodic tasks"), "timer", PeriodicTask),
-            MenuEntry(_("Crontabs"), "calendar_month", CrontabSchedule),
-            MenuEntry(_("Intervals"), "repeat", IntervalSchedule),
-            MenuEntry(_("Clocked times"), "alarm", ClockedSchedule),
-            MenuEntry(_("Task results"), "task", TaskResult),
+            MenuEntry(_("System"), "dns", PeriodicTask),
         ]
     for below, entry in registry.added().menu_entries:
         for group in groups.values():
             if below in (models := [None if each.pages else each.model for each in group]):
                 group.insert(models.index(below), entry)
     return groups
+
+
+def system_lists() -> dict[type[Model], str]:
+    return {
+        PeriodicTask: _("Periodic tasks"),
+        CrontabSchedule: _("Crontabs"),
+        IntervalSchedule: _("Intervals"),
+        ClockedSchedule: _("Clocked times"),
+        TaskResult: _("Task results"),
+    }
 
 
 def title_of(model: type[Model]) -> str:
@@ -91,8 +95,8 @@ def sidebar(request: HttpRequest) -> list[dict[str, object]]:
     home = reverse("admin:index")
     first = {"title": _("Home"), "icon": "home", "link": home, "active": request.path == home}
     sections: list[dict[str, object]] = [{"items": [first]}]
-    # Each of these takes one line, so that the sidebar fits a laptop. Its pages are tabs.
-    folded = {_("Set-up"): "settings", _("System"): "dns"}
+    # This takes one line, so that the sidebar fits a laptop. Its pages are tabs.
+    folded = {_("Set-up"): "settings"}
     for heading, entries in _groups(user.is_superuser).items():
         items = [_item(request, entry, entries) for entry in entries if _is_shown(request, entry)]
         sections.append({"title": heading, "icon": folded.get(heading), "items": items})
@@ -112,7 +116,8 @@ def _item(request: HttpRequest, entry: MenuEntry, group: list[MenuEntry]) -> dic
     for other in group:
         if request.path in [address(other.model, name) for name in other.pages]:
             item["active"] = other is entry
-    if entry.inner_list and request.path.startswith(address(entry.inner_list)):
+    inner = system_lists() if entry.model is PeriodicTask else filter(None, [entry.inner_list])
+    if request.path.startswith(tuple(map(address, inner))):
         item["active"] = True
     if entry.counter:
         item["open_count"] = entry.counter(request)

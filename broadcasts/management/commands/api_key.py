@@ -8,6 +8,7 @@ from broadcasts.management import base
 from broadcasts.models import ApiKey
 from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR, Actor
+from broadcasts.team.key_presets import PRESETS
 from subscribers.errors import Refusal
 from subscribers.models import Route
 
@@ -20,9 +21,15 @@ class Command(base.Command):
         add = verbs.add_parser("add", help="make a key and print it, this once")
         add.add_argument("name", help="the program that will use it")
         add.add_argument(
+            "--preset",
+            choices=list(PRESETS),
+            metavar="PRESET",
+            help="; ".join(f"{name}: {preset.label}" for name, preset in PRESETS.items()),
+        )
+        add.add_argument(
             "--may",
             action="append",
-            required=True,
+            default=[],
             choices=list(api_keys.SCOPES),
             metavar="RIGHT",
             help="; ".join(f"{name}: {label}" for name, (label, _p) in api_keys.SCOPES.items()),
@@ -52,12 +59,17 @@ class Command(base.Command):
     def _add(
         self,
         name: str,
+        preset: str | None,
         may: list[str],
         bot: list[str] | None,
         per_minute: int,
         user: str | None,
         **options: object,
     ) -> None:
+        if preset:
+            may = [*PRESETS[preset].scopes, *may]
+        if not may:
+            raise Refusal(_("Give its rights with --may, or a --preset: %s.") % ", ".join(PRESETS))
         if "approve" in may and not user:
             raise Refusal(_("A key approves in the name of its maker: name one with --user."))
         bots = list(map(base.find_bot, bot)) if bot else [base.find_bot(None)]

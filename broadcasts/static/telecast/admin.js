@@ -33,6 +33,20 @@ document.addEventListener("DOMContentLoaded", () => {
   if (kind) showFields();
 });
 
+// A Copy button names the element whose text it copies.
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  const source = document.getElementById(button.dataset.copy);
+  getSelection().selectAllChildren(source);
+  // A page without HTTPS has no clipboard, and can only copy what is selected.
+  if (navigator.clipboard) await navigator.clipboard.writeText(source.innerText);
+  else if (!document.execCommand("copy")) return;
+  button.dataset.label ??= button.textContent;
+  button.textContent = button.dataset.done;
+  setTimeout(() => (button.textContent = button.dataset.label), 2000);
+});
+
 // A login in another tab changes the token that forms must carry. The cookie has the current one.
 function renewTokens() {
   const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
