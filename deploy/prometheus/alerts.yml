@@ -38,6 +38,11 @@ groups:
         for: 5m
       - alert: TelecastDiskLow
         expr: telecast_disk_free_bytes < 500 * 2^20
+      - alert: TelecastBackupMissing
+        expr: >-
+          (telecast_backup_age_seconds > 26 * 3600 or telecast_backup_failing == 1)
+          and telecast_backup_nightly == 1
+        for: 15m
       - alert: TelecastRunPaused
         expr: telecast_open_runs{state="paused", reason!="staff"} > 0
       - alert: TelecastUnknownDeliveries

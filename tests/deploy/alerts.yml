@@ -31,6 +31,18 @@ tests:
       - {eval_time: 9m, alertname: TelecastUnreachable, exp_alerts: [exp_labels: {bot: cut}]}
       - {eval_time: 9m, alertname: TelecastUnknownDeliveries, exp_alerts: [exp_labels: {bot: busy}]}
 
+  - name: a backup is missed only where one is made each night
+    interval: 1m
+    input_series:
+      - {series: 'telecast_backup_age_seconds{instance="old"}', values: 100000x20}
+      - {series: 'telecast_backup_age_seconds{instance="fresh"}', values: 80000x20}
+      - {series: 'telecast_backup_age_seconds{instance="off"}', values: 100000x20}
+      - {series: 'telecast_backup_nightly{instance="old"}', values: 1x20}
+      - {series: 'telecast_backup_nightly{instance="fresh"}', values: 1x20}
+      - {series: 'telecast_backup_nightly{instance="off"}', values: 0x20}
+    alert_rule_test:
+      - {eval_time: 16m, alertname: TelecastBackupMissing, exp_alerts: [exp_labels: {instance: old}]}
+
   - name: the parts
     interval: 1m
     input_series:

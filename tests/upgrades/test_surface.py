@@ -20,7 +20,7 @@ REPLACED = {"route /admin/broadcasts/run/compare/", "route /admin/subscribers/su
 REPLACED |= {"route /admin/subscribers/subscriber/add/"}
 
 
-@pytest.mark.parametrize("release", [1, 2])
+@pytest.mark.parametrize("release", [1, 2, 3])
 def test_every_released_command_setting_task_and_route_is_there(release):
     released = Path(__file__).with_name(f"release-{release}-surface.txt").read_text().splitlines()
     kinds = {"command", "variable", "task", "route", "api", "field"}
