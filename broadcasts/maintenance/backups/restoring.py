@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import TypeVar
 
 from django.conf import settings
 from django.contrib.contenttypes.models import ContentType
@@ -31,14 +32,15 @@ from broadcasts.runtime import encryption_key, home_locks, migrating, pooler, si
 from broadcasts.runtime.backup_folder import Occasion
 from subscribers.errors import Refusal
 
+T = TypeVar("T")
 Say = Callable[[str], object]
 
 
 class _Since(BaseModel):
     """What the database that is replaced knows of the time since the backup."""
 
-    choices: Choices = Choices()
-    sending: Sending = Sending()
+    choices: Choices
+    sending: Sending
 
 
 def restore(path: Path, say: Say, backs_up: bool = True) -> None:
@@ -54,11 +56,11 @@ def restore(path: Path, say: Say, backs_up: bool = True) -> None:
         journal = home_locks.unfinished_restore()
         is_repeat = journal.exists()
         since = _Since.model_validate_json(journal.read_bytes()) if is_repeat else _read(home, say)
-        is_live = not is_repeat and since is not None
+        is_live = not is_repeat and _unless_damaged(making.has_data)
         before = _back_up(say) if is_live and backs_up else None
         was_marked = bool(before) and backup_mark.is_set()
 
-        _write(journal, (since or _Since()).model_dump_json())
+        _write(journal, since.model_dump_json())
         try:
             say(_("Loading the backup…"))
             _load(home, say)
@@ -69,7 +71,7 @@ def restore(path: Path, say: Say, backs_up: bool = True) -> None:
         try:
             _take_keys(home)
             _take_uploads(home)
-            _finish(since or _Since(), say)
+            _finish(since, say)
         except Exception:
             if before:
                 _go_back(before, scratch / "before", was_marked)
@@ -102,23 +104,30 @@ def _require_usable(path: Path, home: Path) -> None:
             raise Refusal(words % variable)
 
 
-def _read(home: Path, say: Say) -> _Since | None:
-    """None if there is no database that can be read."""
+def _read(home: Path, say: Say) -> _Since:
     written = (home / snapshots.of_this_install().file_name).stat().st_mtime
     begun = datetime.fromtimestamp(written, UTC) - timedelta(days=1)  # at the earliest
-    try:
-        if making.has_data():
-            return _Since(choices=later_choices.read(), sending=later_sending.read(begun))
-    except DatabaseError as error:
-        if not _is_damage(error):
-            raise
-    say(
-        _(
-            "There is no earlier database that can be read here, so opt-outs, bans and erasures "
-            "since the backup cannot be carried over."
+    choices = sending = None
+    if _unless_damaged(making.has_data):
+        choices = _unless_damaged(later_choices.read)
+        sending = _unless_damaged(lambda: later_sending.read(begun))
+    if not choices:
+        say(
+            _(
+                "There is no earlier database that can be read here, so opt-outs, bans and "
+                "erasures since the backup cannot be carried over."
+            )
         )
-    )
-    return None
+    return _Since(choices=choices or Choices(), sending=sending or Sending())
+
+
+def _unless_damaged(read: Callable[[], T]) -> T | None:
+    try:
+        return read()
+    except DatabaseError as error:
+        if _is_damage(error):
+            return None
+        raise
 
 
 def _is_damage(error: DatabaseError) -> bool:

@@ -17,7 +17,7 @@ from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR
 from subscribers import admission, clock, consent, erasure
 from subscribers.models import Reachability, Route
-from tests.harness import direct
+from tests.harness import direct, dumps
 from tests.harness.api import caller
 from tests.harness.by_hand import Hand
 from tests.harness.data import add_people, fresh, make_campaign, start, totals
@@ -156,6 +156,20 @@ def test_a_home_with_a_damaged_database_and_no_keys_gets_everything(bot, archive
         assert (home / name).read_text() == (install.home / name).read_text()
     report = install.command("report", run.pk, "--json", TELECAST_HOME=str(home)).stdout
     assert json.loads(report)["unknown"] == 3
+
+
+@pytest.mark.postgresql_only
+def test_another_machine_restores_into_an_empty_database_but_not_one_in_use(bot, archive, install):
+    run, there = start(make_campaign(bot)), {"TELECAST_HOME": str(archive.with_name("home"))}
+    call_command("backup", archive)
+    beat = install.beat()
+    assert "Stop all its processes" in install.command("restore", archive, **there).stderr
+    beat.kill()
+    dumps.drop_everything(install)
+
+    install.command("restore", archive, **there).check_returncode()
+
+    assert (fresh(run).state, totals(run)) == ("paused", {"unknown": 3})
 
 
 @pytest.mark.any_database
