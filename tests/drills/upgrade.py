@@ -132,4 +132,5 @@ def _logs_in(url, password):
         page = browser.get("/admin/login/?next=/admin/")
         form = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text))
         browser.post(page.url, data=form | {"username": "admin", "password": password})
-        return browser.get("/admin/").url.path == "/admin/"
+        # A password that 0.2.0 or later printed must be replaced after the login.
+        return browser.get("/admin/").url.path in ("/admin/", "/admin/login/new-password/")
