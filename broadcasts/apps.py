@@ -23,4 +23,4 @@ class BroadcastsConfig(AppConfig):
         consent.listeners.update(added.consent_listeners)
         tagging.listeners.update(added.tag_listeners)
         date_changes.listeners.update([attribute_values.keep_copies, *added.detail_listeners])
-        events.listeners.update(added.event_listeners)
+        events.listeners.extend(added.event_listeners)

@@ -144,7 +144,7 @@ class Feature:
     tag_listeners: Sequence[Callable[[Collection[tagging.Pair], tagging.Origin], None]] = ()
     detail_listeners: Sequence[Callable[[int, Collection[int]], None]] = ()
     zone_listeners: Sequence[Callable[[Bot], None]] = ()
-    event_listeners: Sequence[Callable[[Event], None]] = ()
+    event_listeners: Sequence[Callable[[Sequence[Event]], None]] = ()
     run_listeners: Sequence[Callable[[Run], None]] = ()  # when it is paused or ends
     outcome_listeners: Sequence[Callable[[Sequence[Outcome]], None]] = ()
     awaits_outcomes: Sequence[Callable[[int], bool]] = ()  # of a bot's new direct messages

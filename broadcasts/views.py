@@ -15,10 +15,9 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from broadcasts.bot import updates
 from broadcasts.composing import links
-from broadcasts.models import Link
 from broadcasts.reporting import clicks
 from broadcasts.sending import leavers
-from subscribers import admission, consent, languages
+from subscribers import consent, languages
 from subscribers.models import Bot, Route, Subscriber
 
 logger = logging.getLogger(__name__)
@@ -64,13 +63,13 @@ def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
 def follow_link(request: HttpRequest, token: str) -> HttpResponse:
     if not (followed := links.followed(token)):
         raise Http404
-    link = Link.objects.filter(pk=followed.link_id).first()
+    link = clicks.find_link(followed.link_id)
     if not (address := followed.address or (link and link.address)):
         raise Http404
     is_person = request.method == "GET" and "TelegramBot" not in request.headers.get(
         "User-Agent", ""
     )
-    if link and is_person and not admission.barred_among([followed.subscriber_id]):
+    if link and is_person:
         clicks.record(link, followed.subscriber_id)
     if not address.lower().startswith(("http://", "https://")):
         address = f"http://{address}"

@@ -1,11 +1,13 @@
 """When a person last clicked, answered or wrote. It is kept on them, to outlive clean-up."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from django.db.models import F, Q, QuerySet, Value
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce, Greatest
 
+from subscribers import prepared
 from subscribers.models import Subscriber
 
 RECENT = timedelta(days=30)
@@ -37,8 +39,26 @@ def note(people: QuerySet[Subscriber], kind: Kind, at: datetime) -> int:
 
     It is no change that a copy of the list must fetch, so it leaves `changed_at` alone.
     """
-    return people.exclude(since(at - _PRECISION, kind)).update(
-        **{_COLUMNS[kind]: at},
-        active_at=Greatest(Coalesce("active_at", Value(at)), Value(at)),
-        changed_at=F("changed_at"),
-    )
+    rows, columns = _change(people, kind, at, at - _PRECISION)
+    return rows.update(**columns)
+
+
+def note_by_id(ids: Collection[int], kind: Kind, at: datetime) -> None:
+    _note_by_id(ids, at, at - _PRECISION, kind=kind)
+
+
+@prepared.update
+def _note_by_id(
+    ids: Collection[int], at: datetime, lately: datetime, *, kind: Kind
+) -> prepared.Change:
+    return _change(Subscriber.objects.filter(pk__in=ids), kind, at, lately)
+
+
+def _change(
+    people: QuerySet[Subscriber], kind: Kind, at: datetime, lately: datetime
+) -> prepared.Change:
+    return people.exclude(since(lately, kind)), {
+        _COLUMNS[kind]: at,
+        "active_at": Greatest(Coalesce("active_at", at), at),
+        "changed_at": F("changed_at"),
+    }

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection
 
-from subscribers import batches
+from subscribers import attributes, batches
 from subscribers.models import AttributeChange, Subscriber
 
 
@@ -23,6 +23,6 @@ def apply(change: AttributeChange, ids: Collection[int]) -> None:
 
 def keep_copies(bot_id: int, ids: Collection[int]) -> None:
     """What is written while an attribute is being renamed goes to its new name too."""
-    copying = AttributeChange.objects.filter(bot=bot_id, source__isnull=False)
-    for change in copying.select_related("source"):
-        apply(change, ids)
+    for change in attributes.changes_under_way(bot_id):
+        if change.source_id:
+            apply(change, ids)

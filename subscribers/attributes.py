@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Collection, Iterable
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from subscribers import name_limits
+from subscribers import name_limits, prepared
 from subscribers.errors import Refusal
-from subscribers.models import Attribute, Bot
+from subscribers.models import Attribute, AttributeChange, Bot
 from subscribers.phrases import gettext as _
 
 NAME_LENGTH = 80
@@ -52,13 +53,23 @@ def new_name_of(attribute: Attribute) -> str:
 
 
 def names(bot: Bot) -> list[str]:
-    return list(bot.attributes.values_list("name", flat=True))
+    return _names(bot.pk)
+
+
+@prepared.select
+def _names(bot_id: int) -> QuerySet[Attribute, str]:
+    return Attribute.objects.filter(bot=bot_id).values_list("name", flat=True)
+
+
+@prepared.select
+def changes_under_way(bot_id: int) -> QuerySet[AttributeChange]:
+    return AttributeChange.objects.filter(bot=bot_id)
 
 
 def register(bot: Bot, used: Iterable[str]) -> None:
     """Call it in the transaction that stores the values: no renaming can then end in between."""
     wanted = dict.fromkeys(used)
-    if not wanted or (not bot.attribute_changes.exists() and wanted.keys() <= set(names(bot))):
+    if not wanted or (not changes_under_way(bot.pk) and wanted.keys() <= set(names(bot))):
         return
     with transaction.atomic():
         name_limits.lock(bot)
@@ -71,7 +82,7 @@ def register(bot: Bot, used: Iterable[str]) -> None:
 
 def hold_names(bot: Bot) -> None:
     """Keeps a renaming from ending during this transaction. Lock any subscribers first."""
-    if bot.attribute_changes.exists():
+    if changes_under_way(bot.pk):
         name_limits.lock(bot)
 
 

@@ -2,15 +2,19 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
+from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Model, QuerySet
 from django.db.models.expressions import RawSQL
+
+Item = TypeVar("Item")
 
 
 def size() -> int:
@@ -29,6 +33,18 @@ def of_ids(rows: QuerySet[Model], after: int = 0) -> Iterator[list[int]]:
     while ids := list(ordered.filter(pk__gt=after)[: size()]):
         yield ids
         after = ids[-1]
+
+
+def without_repeats(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    """Parts items into rounds: the first of each key, then the second of each, and so on."""
+    rounds: list[list[Item]] = []
+    seen: Counter[Hashable] = Counter()
+    for item in items:
+        if seen[own := key(item)] == len(rounds):
+            rounds.append([])
+        rounds[seen[own]].append(item)
+        seen[own] += 1
+    return rounds
 
 
 def insert(
@@ -87,6 +103,10 @@ def by_own_id(as_json: str, as_text: bool = False) -> RawSQL:
     return RawSQL(lookup, [as_json])
 
 
-@lru_cache(64)
-def _as_stored(moment: datetime) -> str:
+def _as_stored(value: datetime | Decimal) -> str:
+    return str(value) if isinstance(value, Decimal) else _stored_time(value)
+
+
+@lru_cache(1024)
+def _stored_time(moment: datetime) -> str:
     return str(connection.ops.adapt_datetimefield_value(moment))

@@ -21,6 +21,7 @@ class Cause:
     staff_id: int | None = None
     import_id: int | None = None
     relayed_id: int | None = None
+    is_one_by_one: bool = False  # each person came in a call of their own, and not in a list
 
     @classmethod
     def now(cls, route: Route, staff_id: int | None = None) -> "Cause":

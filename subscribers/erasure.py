@@ -1,12 +1,12 @@
 """Removes a subscriber. It remembers for good only a ban, and that no import may add them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
-from subscribers import clock, keys
+from subscribers import clock, keys, prepared
 from subscribers.importing import erased_people
 from subscribers.models import Admission, Bot, Erasure, ErasureNotice, Subscriber
 
@@ -33,11 +33,20 @@ def erased_since(bot: Bot, moment: datetime) -> list[int]:
 
 
 def erased_among(bot: Bot, chat_ids: Iterable[int]) -> set[int]:
-    if not Erasure.objects.exists():
+    if not _any():
         return set()
     by_digest = {_digest(bot, chat_id): chat_id for chat_id in chat_ids}
-    found = Erasure.objects.filter(digest__in=by_digest).values_list("digest", flat=True)
-    return {by_digest[digest] for digest in found}
+    return {by_digest[digest] for digest in _among(by_digest)}
+
+
+@prepared.select
+def _any() -> QuerySet[Erasure, str]:
+    return Erasure.objects.values_list("digest", flat=True)[:1]
+
+
+@prepared.select
+def _among(digests: Collection[str]) -> QuerySet[Erasure, str]:
+    return Erasure.objects.filter(digest__in=digests).values_list("digest", flat=True)
 
 
 def erased_at(bot: Bot, chat_id: int) -> datetime | None:

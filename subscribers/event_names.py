@@ -4,8 +4,9 @@ import re
 import unicodedata
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from subscribers import name_limits
+from subscribers import name_limits, prepared
 from subscribers.errors import Refusal
 from subscribers.models import Bot, EventName
 from subscribers.phrases import gettext as _
@@ -28,7 +29,7 @@ def of(bot: Bot) -> list[str]:
 
 
 def register(bot: Bot, name: str) -> None:
-    if bot.event_names.filter(name=name).exists():
+    if _known(bot.pk, name):
         return
     with transaction.atomic():
         name_limits.lock(bot)
@@ -38,3 +39,8 @@ def register(bot: Bot, name: str) -> None:
                 % {"most": MOST, "name": name}
             )
         bot.event_names.get_or_create(name=name)
+
+
+@prepared.select
+def _known(bot_id: int, name: str) -> QuerySet[EventName, int]:
+    return EventName.objects.filter(bot=bot_id, name=name).values_list("pk", flat=True)

@@ -3,8 +3,9 @@
 import unicodedata
 from collections.abc import Collection
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from subscribers import prepared
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 from subscribers.phrases import gettext_lazy as _
@@ -35,16 +36,22 @@ def taken() -> Disagreement:
     return Disagreement(_("Another chat has that external id."))
 
 
+@prepared.select
+def _pairs(
+    bot_id: int, chats: Collection[int], external_ids: Collection[str]
+) -> QuerySet[Subscriber, tuple[str | None, int]]:
+    # Each half names the bot, so that each can use its index.
+    named = Q(bot=bot_id, external_id__in=external_ids) | Q(bot=bot_id, chat_id__in=chats)
+    return Subscriber.objects.filter(named).values_list("external_id", "chat_id")
+
+
 class Directory:
     """Who has which external id, among some chats and some ids of one bot."""
 
     def __init__(self, bot_id: int, chats: Collection[int], external_ids: Collection[str]) -> None:
         self._chats: dict[str, int] = {}
         if external_ids:
-            # Each half names the bot, so that each can use its index.
-            by_id = Q(bot=bot_id, external_id__in=external_ids)
-            found = Subscriber.objects.filter(by_id | Q(bot=bot_id, chat_id__in=chats))
-            pairs = found.values_list("external_id", "chat_id")
+            pairs = _pairs(bot_id, chats, external_ids)
             self._chats = {external_id: chat_id for external_id, chat_id in pairs if external_id}
         self._connected = set(self._chats.values())
 

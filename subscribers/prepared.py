@@ -1,21 +1,22 @@
-"""Queries that a sender repeats many times a second. Each is put into SQL only once.
+"""Queries that are repeated many times a second. Each is put into SQL only once.
 
 Django takes several times longer to write a small query than the database takes to run it.
 A decorated function is ordinary Django code, but it is called with blanks for its positional
 arguments, so it must only hand those on to the query. Each is a value that is never None, or a
-collection of ids. Keyword arguments arrive as they are, and each combination gets its own SQL.
+collection of numbers or of texts. Keyword arguments arrive as they are, and each combination gets
+its own SQL.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Expression, Model, QuerySet, Value
-from django.db.models.sql import UpdateQuery
+from django.db.models import query as querysets
+from django.db.models.sql import Query, UpdateQuery
 from django.db.models.sql.compiler import SQLCompiler
 
 Arguments = ParamSpec("Arguments")
@@ -29,23 +30,17 @@ _MOST_KEPT = 200
 
 
 def select(build: Callable[Arguments, QuerySet[Table, Row]]) -> Callable[Arguments, list[Row]]:
-    known: dict[object, tuple[QuerySet[Table, Row], _Statement]] = {}
+    known: dict[object, _Select] = {}
 
     @wraps(build)
     def run(*values: Arguments.args, **fixed: Arguments.kwargs) -> list[Row]:
-        key = tuple(fixed.items())
-        if not (found := known.get(key)):
+        key = _shape_of(values, fixed)
+        if not (statement := known.get(key)):
             if len(known) >= _MOST_KEPT:
                 known.clear()
             rows = build(*_blanks_for(values), **fixed)  # type: ignore[arg-type]
-            found = known[key] = rows, _Statement.of(rows.query.get_compiler(DEFAULT_DB_ALIAS))
-        rows, statement = found[0].all(), found[1]
-        # Django still runs the SQL and reads its rows, through a compiler that has it ready.
-        compiler = copy(statement.compiler)
-        compiler.connection = connections[DEFAULT_DB_ALIAS]
-        compiler.as_sql = lambda *args, **kwargs: statement.filled(values)  # type: ignore[method-assign]
-        rows.query.get_compiler = lambda *args, **kwargs: compiler  # type: ignore[method-assign]
-        return list(rows)
+            statement = known[key] = _Select(rows)
+        return statement.fetch(values)
 
     return run
 
@@ -56,18 +51,32 @@ def update(build: Callable[Arguments, Change]) -> Callable[Arguments, int]:
 
     @wraps(build)
     def run(*values: Arguments.args, **fixed: Arguments.kwargs) -> int:
-        key = tuple(fixed.items())
+        key = _shape_of(values, fixed)
         if key not in known:
             rows, columns = build(*_blanks_for(values), **fixed)  # type: ignore[arg-type]
             query = rows.query.chain(UpdateQuery)
             assert isinstance(query, UpdateQuery)
             query.add_update_values(dict(columns))
-            known[key] = _Statement.of(query.get_compiler(DEFAULT_DB_ALIAS))
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            cursor.execute(*known[key].filled(values))
+            known[key] = _Statement(query)
+        if not known[key].sql:
+            return 0
+        connection = connections[DEFAULT_DB_ALIAS]
+        with connection.cursor() as cursor:
+            cursor.execute(*known[key].filled(values, connection))
             return cursor.rowcount
 
     return run
+
+
+def insert(row: Model) -> None:
+    """Writes a new row, which does not learn its id. It sends no signal."""
+    connection, meta = connections[DEFAULT_DB_ALIAS], row._meta
+    fields = [each for each in meta.fields if not each.primary_key]
+    columns = ", ".join(f'"{each.column}"' for each in fields)
+    values = [each.get_db_prep_save(each.pre_save(row, True), connection) for each in fields]
+    with connection.cursor() as cursor:
+        blanks = ", ".join(["%s"] * len(fields))
+        cursor.execute(f"INSERT INTO {meta.db_table} ({columns}) VALUES ({blanks})", values)
 
 
 def save(row: Model, names: Collection[str] = ()) -> None:
@@ -94,47 +103,92 @@ class _Blank(Expression):
         return "%s", (self,)  # type: ignore[return-value]
 
 
-class _BlankIds(Expression):
-    """Ids go into the SQL's text, because a parameter for each would cost more than the query."""
-
-    def __init__(self, position: int) -> None:
-        super().__init__(Value(0).output_field)
-        self.position = position
+class _BlankList(_Blank):
+    """Numbers go into the SQL's text, since a parameter for each would cost more than the query."""
 
     def as_sql(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> _Sql:
-        return f"<ids {self.position}>", ()
+        return f"<list {self.position}>", (self,)  # type: ignore[return-value]
 
 
-def _are_ids(value: object) -> bool:
-    return isinstance(value, Collection) and not isinstance(value, str)
+def _is_list(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)
 
 
-def _blanks_for(values: Sequence[object]) -> list[Expression]:
+def _shape_of(values: Sequence[object], fixed: Mapping[str, object]) -> tuple[object, ...]:
+    return *[not value and _is_list(value) for value in values], *fixed.items()
+
+
+def _blanks_for(values: Sequence[object]) -> list[object]:
+    """Django sees an empty collection, so that it can leave out a condition or the whole query."""
     return [
-        _BlankIds(position) if _are_ids(value) else _Blank(position, value)
+        (_BlankList(position, 0) if value else []) if _is_list(value) else _Blank(position, value)
         for position, value in enumerate(values)
     ]
 
 
-@dataclass(frozen=True)
 class _Statement:
-    compiler: SQLCompiler
-    sql: str
-    params: Sequence[str | int]
+    def __init__(self, query: Query) -> None:
+        self.compiler = query.get_compiler(DEFAULT_DB_ALIAS)
+        try:
+            self.sql, self._params = self.compiler.as_sql()
+        except EmptyResultSet:
+            self.sql, self._params = "", ()
 
-    @classmethod
-    def of(cls, compiler: SQLCompiler) -> "_Statement":
-        return cls(compiler, *compiler.as_sql())
-
-    def filled(self, values: Sequence[object]) -> _Sql:
-        connection, sql = connections[DEFAULT_DB_ALIAS], self.sql
-        for position, value in enumerate(values):
-            if isinstance(value, Collection) and _are_ids(value):
-                ids = ",".join(f"{pk:d}" for pk in value)
-                sql = sql.replace(f"<ids {position}>", ids or "NULL")
-        params = list(self.params)
-        for index, param in enumerate(params):
-            if isinstance(param, _Blank):
+    def filled(self, values: Sequence[Any], connection: BaseDatabaseWrapper) -> _Sql:
+        sql, params = self.sql, []
+        for param in self._params:
+            if not isinstance(param, _Blank):
+                params.append(param)
+            elif not isinstance(param, _BlankList):
                 value = values[param.position]
-                params[index] = param.output_field.get_db_prep_value(value, connection)
+                params.append(param.output_field.get_db_prep_value(value, connection))
+            elif isinstance(next(iter(given := values[param.position])), str):
+                sql = sql.replace(f"<list {param.position}>", ",".join(["%s"] * len(given)))
+                params += given
+            else:
+                sql = sql.replace(f"<list {param.position}>", ",".join(f"{n:d}" for n in given))
         return sql, tuple(params)
+
+
+class _Select(_Statement):
+    """Reads rows as a queryset does, with all that is the same for each call worked out once."""
+
+    def __init__(self, rows: QuerySet[Any, Any]) -> None:
+        super().__init__(rows.query)
+        columns = [column[0] for column in self.compiler.select]
+        self._converters = self.compiler.get_converters(columns)
+        readers: dict[type, Callable[[Sequence[object]], object]] = {
+            querysets.ValuesListIterable: tuple,
+            querysets.FlatValuesListIterable: lambda row: row[0],
+            querysets.ValuesIterable: lambda row: dict(zip(names, row, strict=True)),
+        }
+        names = list(rows.query.selected or ())
+        self._read = readers.get(rows._iterable_class) or self._model_reader()
+
+    def fetch(self, values: Sequence[object]) -> list[Any]:
+        if not self.sql:
+            return []
+        connection = connections[DEFAULT_DB_ALIAS]
+        with connection.cursor() as cursor:
+            cursor.execute(*self.filled(values, connection))
+            with connection.wrap_database_errors:
+                rows: Iterable[Sequence[object]] = cursor.cursor.fetchall()
+        if self._converters:
+            rows = self.compiler.apply_converters(rows, self._converters)
+        return list(map(self._read, rows))
+
+    def _model_reader(self) -> Callable[[Sequence[object]], Model]:
+        info, columns = self.compiler.klass_info, self.compiler.select
+        own = slice(info["select_fields"][0], info["select_fields"][-1] + 1)
+        names = [column[0].target.attname for column in columns[own]]
+        relations = querysets.get_related_populators(info, columns, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+
+        def read(row: Sequence[object]) -> Model:
+            found: Model = info["model"].from_db(DEFAULT_DB_ALIAS, names, row[own])
+            for relation in relations:
+                relation.populate(row, found)
+            for name, position in self.compiler.annotation_col_map.items():
+                setattr(found, name, row[position])
+            return found
+
+        return read

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 
-from subscribers import prepared
-from subscribers.models import Subscriber, Tagging
+from subscribers import prepared, tags
+from subscribers.models import Subscriber
 
 
 class Recipient(NamedTuple):
@@ -41,9 +41,15 @@ def _rows(ids: Collection[int]) -> QuerySet[Subscriber, tuple[object, ...]]:
 
 
 def by_chat_id(bot_id: int, chat_ids: Collection[int]) -> dict[int, Recipient]:
-    rows = Subscriber.objects.filter(bot=bot_id, chat_id__in=chat_ids)
-    found = starmap(Recipient, rows.values_list(*_COLUMNS))
+    found = starmap(Recipient, _rows_of_chats(bot_id, chat_ids))
     return {recipient.chat_id: recipient for recipient in found}
+
+
+@prepared.select
+def _rows_of_chats(
+    bot_id: int, chat_ids: Collection[int]
+) -> QuerySet[Subscriber, tuple[object, ...]]:
+    return Subscriber.objects.filter(bot=bot_id, chat_id__in=chat_ids).values_list(*_COLUMNS)
 
 
 def zones_by_id(ids: Collection[int]) -> dict[int, str]:
@@ -53,11 +59,6 @@ def zones_by_id(ids: Collection[int]) -> dict[int, str]:
 def tag_names_by_id(ids: Collection[int]) -> dict[int, frozenset[str]]:
     """As `Subscriber.tag_names`, for each of these."""
     found = defaultdict(list)
-    for subscriber_id, name in _taggings(ids):
+    for subscriber_id, name in tags.held_by(ids):
         found[subscriber_id].append(name.lower())
     return {pk: frozenset(found[pk]) for pk in ids}
-
-
-@prepared.select
-def _taggings(ids: Collection[int]) -> QuerySet[Tagging, tuple[int, str]]:
-    return Tagging.objects.filter(subscriber__in=ids).values_list("subscriber", "tag__name")

@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection
 from enum import Enum, auto
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from subscribers import batches
+from subscribers import batches, locks, prepared
 from subscribers.models import ConsentEvent, Subscriber, Tagging
 
 Pair = tuple[int, int]  # the ids of a subscriber and a tag
@@ -45,9 +46,7 @@ def change(
     if not add and not remove:
         return set()
     # Locked, or someone could leave the topic between the look at their history and the write.
-    people = Subscriber.objects.filter(pk__in={pk for pk, _tag in (*add, *remove)})
-    locked = people.order_by("pk").select_for_update(no_key=True)
-    present = set(locked.values_list("pk", flat=True))
+    present = set(locks.lock({pk for pk, _tag in (*add, *remove)}))
     kept_out = left_topics(present).intersection(add) if add else set()
     rows = [
         {"subscriber_id": subscriber_id, "tag_id": tag_id}
@@ -73,11 +72,15 @@ def change(
 
 def left_topics(subscriber_ids: Collection[int]) -> set[Pair]:
     """The topics that these people have left, and not followed again."""
-    kinds = (ConsentEvent.Kind.TOPIC_ON, ConsentEvent.Kind.TOPIC_OFF)
-    events = ConsentEvent.objects.filter(subscriber__in=subscriber_ids, kind__in=kinds)
     holding: dict[Pair, ConsentEvent] = {}
-    for event in events.order_by("pk"):
+    for event in _topic_choices(subscriber_ids):
         pair = (event.subscriber_id, int(event.subject.removeprefix(_SUBJECT)))
         if pair not in holding or not holding[pair].outranks(event.at, event.update_id):
             holding[pair] = event
     return {pair for pair, event in holding.items() if event.kind == ConsentEvent.Kind.TOPIC_OFF}
+
+
+@prepared.select
+def _topic_choices(ids: Collection[int]) -> QuerySet[ConsentEvent]:
+    kinds = (ConsentEvent.Kind.TOPIC_ON, ConsentEvent.Kind.TOPIC_OFF)
+    return ConsentEvent.objects.filter(subscriber__in=ids, kind__in=kinds).order_by("pk")

@@ -1,13 +1,14 @@
 """Finds and makes tags by name, whatever the letter case."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from subscribers import name_limits
+from subscribers import name_limits, prepared
 from subscribers.errors import Refusal
-from subscribers.models import Bot, Tag
+from subscribers.models import Bot, Subscriber, Tag, Tagging
 from subscribers.phrases import gettext as _
 
 _SEPARATOR = re.compile(f"[{Tag.SEPARATORS}]")
@@ -22,7 +23,34 @@ def split(text: str) -> list[str]:
 
 def by_name(bot: Bot) -> dict[str, Tag]:
     # SQLite's LOWER knows only ASCII, so names are compared here.
-    return {tag.name.lower(): tag for tag in bot.tags.all()}
+    return {tag.name.lower(): tag for tag in _of_bot(bot.pk)}
+
+
+@prepared.select
+def _of_bot(bot_id: int) -> QuerySet[Tag]:
+    return Tag.objects.filter(bot=bot_id)
+
+
+def people_with_tags(bot: Bot, chat_ids: Collection[int]) -> dict[int, Subscriber]:
+    """By chat id. Their `tag_list` needs no further query."""
+    people = {person.pk: person for person in _people(bot.pk, chat_ids)}
+    for person in people.values():
+        person.bot, person.tag_list = bot, []
+    for pk, name in held_by(people):
+        people[pk].tag_list.append(name)
+    return {person.chat_id: person for person in people.values()}
+
+
+@prepared.select
+def _people(bot_id: int, chat_ids: Collection[int]) -> QuerySet[Subscriber]:
+    return Subscriber.objects.filter(bot=bot_id, chat_id__in=chat_ids)
+
+
+@prepared.select
+def held_by(ids: Collection[int]) -> QuerySet[Tagging, tuple[int, str]]:
+    """Each subscriber's id with the name of each of their tags."""
+    held = Tagging.objects.filter(subscriber__in=ids).order_by("tag__name")
+    return held.values_list("subscriber", "tag__name")
 
 
 def find(bot: Bot, names: Iterable[str]) -> list[Tag]:

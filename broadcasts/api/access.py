@@ -1,23 +1,31 @@
 """Who is calling, whether they have called too often, and what they may see."""
 
-from typing import TypeVar
+from collections.abc import Callable, Collection, Hashable, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Func, Model, OuterRef, QuerySet, Subquery, TextField
-from django.db.models.functions import Now
+from django.db.models.functions import Lower, Now
 from django.db.models.sql.compiler import SQLCompiler
 from django.http import HttpRequest
+from django.utils.translation import get_language
 from ninja.security import HttpBearer
 
 from broadcasts.api import rate_limit
 from broadcasts.api.errors import Problem
 from broadcasts.models import ApiKey, Campaign, Run
+from broadcasts.runtime import group_commit
 from broadcasts.team.actors import Actor
+from subscribers import prepared
 from subscribers.models import Bot
 
 _NAMES: dict[str | None, str] = {"signuplink": "sign-up link"}
 
 Row = TypeVar("Row", bound=Model)
+Target = TypeVar("Target", bound=Hashable)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Request(HttpRequest):
@@ -40,18 +48,19 @@ def _joined(rows: QuerySet[Model], field: str) -> Subquery:
     return Subquery(rows.filter(apikey=OuterRef("pk")).values(joined=_Joined(field)))
 
 
-class KeyAuth(HttpBearer):
-    def __init__(self) -> None:
-        super().__init__()
-        # Every call pays for this, so one query brings the key, its rights, its bots and the time.
-        self._keys = ApiKey.objects.filter(revoked_at=None).annotate(
-            rights=_joined(ApiKey.permissions.through.objects.all(), "permission__codename"),
-            own_bots=_joined(ApiKey.bots.through.objects.all(), "bot"),
-            now=Now(),
-        )
+@prepared.select
+def _keys(digest: str) -> QuerySet[ApiKey, Any]:
+    """Every call pays for this, so one query brings the key, its rights, its bots and the time."""
+    return ApiKey.objects.filter(digest=digest, revoked_at=None).annotate(
+        rights=_joined(ApiKey.permissions.through.objects.all(), "permission__codename"),
+        own_bots=_joined(ApiKey.bots.through.objects.all(), "bot"),
+        now=Now(),
+    )
 
+
+class KeyAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
-        if not (key := self._keys.filter(digest=ApiKey.digest_of(token)).first()):
+        if not (key := next(iter(_keys(ApiKey.digest_of(token))), None)):
             return None
         key.codenames = set((key.rights or "").split())
         key.bot_ids = set(map(int, (key.own_bots or "").split()))
@@ -59,17 +68,39 @@ class KeyAuth(HttpBearer):
         return Actor.of_key(key)
 
 
+def together(
+    store: Callable[[Target, list[Item]], Sequence[Result | Exception]], target: Target, item: Item
+) -> Result:
+    """Stores a call's item with those of other calls for the same target, such as a bot."""
+    # A refusal is worded by whichever call does the storing.
+    return group_commit.run((store, target, get_language()), item, partial(store, target))
+
+
 def find(rows: QuerySet[Row], field: str, **identity: object) -> Row:
     if not (found := rows.filter(**identity).first()):
-        name = rows.model._meta.model_name
-        raise Problem(404, f"There is no such {_NAMES.get(name, name)}.", field)
+        raise not_found(rows.model, field)
     return found
 
 
+def not_found(model: type[Model], field: str) -> Problem:
+    name = model._meta.model_name
+    return Problem(404, f"There is no such {_NAMES.get(name, name)}.", field)
+
+
+def bot_ids(actor: Actor) -> set[int]:
+    return actor.key.bot_ids if actor.key else set()
+
+
 def find_bot(request: Request, username: str, permission: str) -> Bot:
-    bot = find(request.auth.bots(), "bot", username__iexact=username.removeprefix("@"))
-    request.auth.require(permission, bot)
-    return bot
+    if not (found := _named(bot_ids(request.auth), username.removeprefix("@").lower())):
+        raise not_found(Bot, "bot")
+    request.auth.require(permission, found[0])
+    return found[0]
+
+
+@prepared.select
+def _named(ids: Collection[int], username: str) -> QuerySet[Bot]:
+    return Bot.objects.alias(folded=Lower("username")).filter(pk__in=ids, folded=username)
 
 
 def find_campaign(request: Request, pk: int, permission: str) -> Campaign:

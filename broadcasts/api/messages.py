@@ -1,10 +1,12 @@
+from collections.abc import Collection
 from datetime import date, datetime
 from typing import Annotated
 
+from django.db.models import QuerySet
 from ninja import Schema, Status
 from pydantic import Field, SkipValidation
 
-from broadcasts.api.access import Request, find, find_campaign
+from broadcasts.api.access import Request, bot_ids, find, find_campaign, not_found, together
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import IdempotencyKey, Input, responses
 from broadcasts.api.people import NOBODY_NAMED, UncheckedId
@@ -15,6 +17,8 @@ from broadcasts.campaigns import direct
 from broadcasts.composing import data as message_data
 from broadcasts.models import Campaign, Delivery, DirectMessage
 from broadcasts.reporting import direct as reporting
+from broadcasts.team.actors import Actor
+from subscribers import prepared
 from subscribers.errors import KeyReused, Refusal
 from subscribers.external_ids import Disagreement
 
@@ -93,27 +97,47 @@ def send_message(
 
     If no chat has the external id, the message is `skipped` with the reason `not_connected`.
     """
-    campaign = _find(request, campaign_id)
     if body.chat_id is None and body.external_id is None:
         raise Problem(422, NOBODY_NAMED, "chat_id")
     with blaming("data"):
         message_data.clean(body.data)
-    message_id, is_new = direct.send(campaign, body.order(key), request.auth)
-    return Status(201 if is_new else 200, reporting.as_json([message_id], request.auth)[message_id])
+    return together(
+        _send_together, (campaign_id, request.auth.name), (body.order(key), request.auth)
+    )
+
+
+def _send_together(
+    target: tuple[int, str], calls: list[tuple[direct.Order, Actor]]
+) -> list[Status[Json] | Refusal]:
+    """The campaign is read after the last of these calls has begun, so none sees an old one."""
+    orders, actors = zip(*calls, strict=True)
+    campaign = _find(actors, target[0])
+    for actor in actors:
+        direct.require_right(campaign, actor, campaign.published)
+    results = direct.send_many(campaign, orders, actors[0])
+    ids = [result.message_id for result in results if isinstance(result, direct.Accepted)]
+    # Each of them may send this campaign, but one may be allowed to read less than another.
+    readers = {actor.key: actor for actor in actors}
+    taken = {key: reporting.as_json(ids, reader) for key, reader in readers.items()}
+    return [
+        result
+        if isinstance(result, Refusal)
+        else Status(201 if result.is_new else 200, taken[actor.key][result.message_id])
+        for result, actor in zip(results, actors, strict=True)
+    ]
 
 
 @router.post(_ALL + "/batch", response=responses(BatchOut))
 def send_messages(request: Request, campaign_id: int, body: BatchIn) -> Json:
     """Up to 1,000. Each is taken or refused by itself, so read every result."""
     orders = [given.order(given.key) for given in body.messages]
-    results = direct.send_many(_find(request, campaign_id), orders, request.auth)
+    results = direct.send_many(_find([request.auth], campaign_id), orders, request.auth)
     ids = [result.message_id for result in results if isinstance(result, direct.Accepted)]
     taken = reporting.as_json(ids, request.auth)
     items: list[Json] = []
     for order, result in zip(orders, results, strict=True):
         if isinstance(result, Refusal):
-            status = 409 if isinstance(result, KeyReused | Disagreement) else 422
-            items.append({"key": order.key, "status": status, "error": str(result)})
+            items.append({"key": order.key, "status": status_of(result), "error": str(result)})
         else:
             status = 201 if result.is_new else 200
             items.append(taken[result.message_id] | {"key": order.key, "status": status})
@@ -151,7 +175,18 @@ def _set_paused(request: Request, campaign_id: int, paused: bool) -> Json:
     return reporting.Report(campaign).as_json()
 
 
-def _find(request: Request, campaign_id: int) -> Campaign:
+def status_of(refusal: Refusal) -> int:
+    return 409 if isinstance(refusal, KeyReused | Disagreement) else 422
+
+
+def _find(callers: Collection[Actor], campaign_id: int) -> Campaign:
     """`direct` checks the rights, which depend on what is published."""
-    own = Campaign.objects.filter(bot__in=request.auth.bots()).select_related("bot", "published")
-    return find(own, "campaign_id", pk=campaign_id)
+    found = _with_version(campaign_id) if 0 < campaign_id < 2**63 else []
+    if not found or any(found[0].bot_id not in bot_ids(caller) for caller in callers):
+        raise not_found(Campaign, "campaign_id")
+    return found[0]
+
+
+@prepared.select
+def _with_version(pk: int) -> QuerySet[Campaign]:
+    return Campaign.objects.filter(pk=pk).select_related("bot", "published")

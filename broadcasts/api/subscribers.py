@@ -1,4 +1,3 @@
-from collections import Counter
 from datetime import UTC, datetime
 from functools import reduce
 from operator import or_
@@ -12,7 +11,7 @@ from ninja import Status as HttpStatus
 from pydantic import AfterValidator, AwareDatetime, Field, StrictBool
 
 from broadcasts.api import drafts
-from broadcasts.api.access import Request, find_bot
+from broadcasts.api.access import Request, find_bot, together
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, BotName, Input, Line, Since, Tags, Zone, responses
 from broadcasts.api.people import (
@@ -25,7 +24,7 @@ from broadcasts.api.people import (
     find_person,
 )
 from broadcasts.api.routing import Router
-from broadcasts.bot import connections, join_requests
+from broadcasts.bot import connections, join_requests, upserts
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import unsubscribe_button
 from broadcasts.maintenance import clock_steps, person_erasure
@@ -51,6 +50,7 @@ from subscribers.schema_types import TagName
 router = Router("subscribers", tags=["Subscribers"])
 MOST_AT_ONCE = 1000
 _VIEW, _CHANGE = "subscribers.view_subscriber", "subscribers.change_subscriber"
+_ADD = "subscribers.add_subscriber"
 _ALL = "/bots/{bot}/subscribers"
 _ONE = _ALL + "/{chat_id}"
 
@@ -150,7 +150,7 @@ class SubscriberOut(Schema):
 
     @staticmethod
     def resolve_tags(subscriber: Subscriber) -> list[str]:
-        return [tag.name for tag in subscriber.tags.all()]
+        return subscriber.tag_list
 
 
 class SubscriberPage(Schema):
@@ -217,7 +217,8 @@ def store_subscribers(request: Request, bot: BotName, body: Rows) -> Json:
     for position, (row, chat_id) in enumerate(zip(body.subscribers, chat_ids, strict=True)):
         if chat_id:
             batch.records.setdefault(chat_id, Record(position, set())).absorb(row.record(position))
-    counts = _store(request, owner, batch, tagging.Origin.LIST)
+    request.auth.require(_ADD, owner)
+    counts = batch_store.store(owner, batch, [], consent.Cause.now(Route.API))
     stored = {name: counts[name] for name in ("new", "updated", "unchanged")}
     request.auth.audit(AuditEntry.Action.IMPORT, owner, owner, str(stored))
     unnamed = [row for row, chat_id in zip(body.subscribers, chat_ids, strict=True) if not chat_id]
@@ -248,16 +249,13 @@ def store_subscriber(
     record = body.record(0)
     record.profile.pop("external_id", None)
     record.profile.pop("note", None)
-    batch = Batch({chat_id: record})
-    with transaction.atomic(), edits.of_subscriber(owner, chat_id, request.auth):
-        counts = _store(request, owner, batch, tagging.Origin.OTHER)
-        if body.note is not None:
-            owner.subscribers.filter(chat_id=chat_id).exclude(note=body.note).update(note=body.note)
-        if body.external_id is not None and not batch.rejections:
-            connections.assign(find_person(owner, chat_id), body.external_id or None)
-    if batch.rejections:
-        raise Problem(409, batch.rejections[0].reason, "chat_id")
-    return HttpStatus(201 if counts["new"] else 200, find_person(owner, chat_id))
+    request.auth.require(_ADD, owner)
+    upsert = upserts.Upsert(chat_id, record, request.auth, body.note, body.external_id)
+    try:
+        subscriber, is_new = together(upserts.store, owner, upsert)
+    except upserts.Erased as problem:
+        raise Problem(409, str(problem), "chat_id") from None
+    return HttpStatus(201 if is_new else 200, subscriber)
 
 
 @router.post(_ONE + "/tags", response=responses(SubscriberOut))
@@ -301,7 +299,7 @@ def relay_start(request: Request, bot: BotName, chat_id: ChatId, code: Code = ""
     audience their status may become `waiting`. Someone who is banned or uninvited gets 409.
     """
     _require_chat(chat_id, "chat_id")
-    owner = find_bot(request, bot, "subscribers.add_subscriber")
+    owner = find_bot(request, bot, _ADD)
     cause = consent.Cause.now(Route.API)
     if owner.owns_updates:
         raise Problem(409, "Telecast has this bot's updates, so it sees each /start itself.", "bot")
@@ -369,8 +367,3 @@ def _chats_of(bot: Bot, rows: list[Row]) -> list[int | None]:
 def _require_chat(chat_id: int, field: str) -> None:
     if not chat_id:
         raise Problem(422, "Zero is not a chat id.", field)
-
-
-def _store(request: Request, bot: Bot, batch: Batch, origin: tagging.Origin) -> Counter[str]:
-    request.auth.require("subscribers.add_subscriber", bot)
-    return batch_store.store(bot, batch, [], consent.Cause.now(Route.API), origin)

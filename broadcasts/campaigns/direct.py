@@ -1,11 +1,12 @@
 """Direct messages: a campaign's published version for one chat, under a key, with its own data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 
 from broadcasts import registry
 from broadcasts.botapi.json_types import Json
@@ -28,7 +29,7 @@ from broadcasts.sending import lifecycle, recipient_lookup, rolling_runs, sender
 from broadcasts.sending.rolling_runs import Entry
 from broadcasts.team import approvals, run_approvals
 from broadcasts.team.actors import OPERATOR, Actor
-from subscribers import batches, clock, external_ids, keys
+from subscribers import batches, clock, external_ids, keys, prepared
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -153,6 +154,24 @@ def _addressee(order: Order) -> int | str:
     return external_id
 
 
+@prepared.select
+def _by_keys(
+    bot_id: int, key_digests: Collection[str]
+) -> QuerySet[DirectMessage, tuple[str, int, str]]:
+    found = DirectMessage.objects.filter(bot=bot_id, key_digest__in=key_digests)
+    return found.values_list("key_digest", "pk", "request_hash")
+
+
+@prepared.select
+def _spent(digests: Collection[str]) -> QuerySet[SpentKey, str]:
+    return SpentKey.objects.filter(pk__in=digests).values_list("pk", flat=True)
+
+
+@prepared.select
+def _locked_tallies(bot_id: int) -> QuerySet[ServiceTally]:
+    return ServiceTally.objects.select_for_update().filter(bot=bot_id)
+
+
 class _Batch:
     def __init__(
         self, campaign: Campaign, version: Version | None, actor: Actor, is_asked_for: bool = False
@@ -196,15 +215,14 @@ class _Batch:
 
     def _look_up(self, wanted: list[str]) -> None:
         by_digest = {DirectMessage.digest_of(key): key for key in wanted}
-        found = DirectMessage.objects.filter(bot=self._campaign.bot_id, key_digest__in=by_digest)
-        for digest, pk, request_hash in found.values_list("key_digest", "pk", "request_hash"):
+        for digest, pk, request_hash in _by_keys(self._campaign.bot_id, by_digest):
             self._stored[by_digest[digest]] = (pk, request_hash)
 
     def _refuse_spent(self, new: list[str]) -> None:
         if self._actor.route in SpentKey.ROUTES:
             bot = self._campaign.bot.telegram_id
             by_digest = {SpentKey.of_message(bot, DirectMessage.digest_of(key)): key for key in new}
-            for digest in SpentKey.objects.filter(pk__in=by_digest).values_list("pk", flat=True):
+            for digest in _spent(by_digest):
                 self._refusals[by_digest[digest]] = idempotency.key_spent()
 
     def _result(self, order: Order, request_hash: str | Refusal) -> Accepted | Refusal:
@@ -304,9 +322,11 @@ class _Batch:
 
     def _lock_tally(self, now: datetime) -> ServiceTally:
         today = now.astimezone(UTC).date()
-        tally, _is_new = ServiceTally.objects.select_for_update().get_or_create(
-            bot_id=self._campaign.bot_id, defaults={"day": today}
-        )
+        while not (found := _locked_tallies(self._campaign.bot_id)):
+            ServiceTally.objects.get_or_create(
+                bot_id=self._campaign.bot_id, defaults={"day": today}
+            )
+        (tally,) = found
         if tally.day < today:
             tally.day, tally.taken = today, 0
         return tally

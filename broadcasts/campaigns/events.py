@@ -1,25 +1,55 @@
 """Records what a program says that a subscriber did."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
+from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import idempotency
 from broadcasts.composing import data as message_data
 from broadcasts.composing import digests
+from broadcasts.sending import recipient_lookup
 from broadcasts.team.actors import Actor
-from subscribers import clock, event_names, keys
+from subscribers import batches, clock, event_names, external_ids, keys, locks, prepared
 from subscribers.errors import Refusal
-from subscribers.models import Event, Subscriber
+from subscribers.models import Bot, Event, Subscriber
 from subscribers.phrases import gettext as _
 
-# Each hears of every new event, inside its transaction and with its subscriber locked.
-listeners: set[Callable[[Event], None]] = set()
+MOST_IN_BATCH = 1000
+RIGHT = "subscribers.add_event"
+
+# In turn, each hears of one bot's new events, inside their transaction and with their subscribers
+# locked. Each event is later than the one before it, and a person may have several.
+listeners: list[Callable[[Sequence[Event]], None]] = []
 
 _LARGEST_VALUE = 10**11
 _SMALLEST_STEP = Decimal("0.0001")
+_STORED = [field.attname for field in Event._meta.fields if not field.primary_key]
+
+
+class Occurrence(NamedTuple):
+    """An event as a program tells of it."""
+
+    key: str
+    name: str
+    chat_id: int | None
+    external_id: str | None = None  # in place of the chat id, or beside it
+    data: Json | None = None
+    value: Decimal | None = None
+
+
+class Recorded(NamedTuple):
+    event: Event
+    is_new: bool
+
+
+class UnknownPerson(Refusal):
+    """No subscriber has the chat id or the external id."""
 
 
 def record(
@@ -29,36 +59,139 @@ def record(
     actor: Actor,
     data: Json | None = None,
     value: Decimal | None = None,
-    external_id: str | None = None,
-) -> tuple[Event, bool]:
-    """Returns the event and whether it is new: the same key and request give the same event.
+) -> Recorded:
+    actor.require(RIGHT, subscriber.bot)
+    given = Occurrence(key, name, subscriber.chat_id, data=data, value=value)
+    (result,) = record_many(subscriber.bot, [given])
+    if isinstance(result, Refusal):
+        raise result
+    return result
 
-    With `external_id`, a repeat is the same request even if that id has moved to another chat.
-    """
-    bot = subscriber.bot
-    actor.require("subscribers.add_event", bot)
-    idempotency.check_key(key)
-    name, data, value = event_names.tidy(name), message_data.clean(data or {}), _rounded(value)
-    request_hash = digests.digest([subscriber.pk, name, data, value])
-    event_names.register(bot, name)
-    fields = {"subscriber": subscriber, "name": name, "data": data, "value": value}
-    identity = {"bot": bot, "key_digest": keys.keyed_hash(key)}
-    # Unless the first call named their chat.
-    if external_id and not Event.objects.filter(**identity, request_hash=request_hash).exists():
-        request_hash = digests.digest([external_id, name, data, value])
 
-    @transaction.atomic
-    def create() -> Event:
-        if not Subscriber.objects.select_for_update(no_key=True).filter(pk=subscriber.pk).first():
-            raise Refusal(_("The subscriber was erased"))
-        event = Event.objects.create(
-            at=clock.now(), request_hash=request_hash, **identity, **fields
-        )
-        for listener in listeners:
-            listener(event)
-        return event
+def record_many(bot: Bot, given: Sequence[Occurrence]) -> list[Recorded | Refusal]:
+    """For a caller who has `RIGHT`. The same key and request give the same event."""
+    results: list[Recorded | Refusal] = []
+    for start in range(0, len(given), size := batches.size()):
+        if start:
+            batches.let_others_write()
+        results += _record_batch(bot, given[start : start + size])
+    return results
 
-    return idempotency.once(Event.objects.filter(**identity), request_hash, create)
+
+@dataclass(slots=True)
+class _Candidate:
+    event: Event  # which has an id once it is stored
+    person: Subscriber
+
+    def is_same_request(self, stored: Event) -> bool:
+        """The first call may have named their chat, and the repeat their external id."""
+        by_chat = _request_hash(self.person.pk, self.event)
+        return stored.request_hash in (self.event.request_hash, by_chat)
+
+
+def _record_batch(bot: Bot, given: Sequence[Occurrence]) -> list[Recorded | Refusal]:
+    candidates = _with_names(bot, _candidates(bot, list(map(_cleaned, given))))
+    firsts: dict[str, Event] = {}
+    for each in candidates:
+        if isinstance(each, _Candidate):
+            firsts.setdefault(each.event.key_digest, each.event)
+    stored = {event.key_digest: event for event in _store(firsts.values())} if firsts else {}
+    stored |= {event.key_digest: event for event in _by_keys(bot.pk, firsts.keys() - stored.keys())}
+    return [each if isinstance(each, Refusal) else _result(each, stored) for each in candidates]
+
+
+def _cleaned(given: Occurrence) -> Occurrence | Refusal:
+    key, name, chat_id, external_id, data, value = given
+    try:
+        idempotency.check_key(key)
+        if external_id is not None:
+            external_id = external_ids.clean(external_id)
+        if chat_id is not None:
+            recipient_lookup.check_chat_id(chat_id)
+        elif external_id is None:
+            raise Refusal(_("Give a chat id or an external id."))
+        name, data, value = event_names.tidy(name), message_data.clean(data), _rounded(value)
+    except Refusal as problem:
+        return problem
+    return Occurrence(key, name, chat_id, external_id, data, value)
+
+
+def _candidates(bot: Bot, cleaned: list[Occurrence | Refusal]) -> list[_Candidate | Refusal]:
+    valid = [each for each in cleaned if isinstance(each, Occurrence)]
+    chat_ids = {each.chat_id for each in valid if each.chat_id}
+    named = {each.external_id for each in valid if each.external_id}
+    directory = external_ids.Directory(bot.pk, chat_ids, named)
+    chat_ids.update(filter(None, (directory.resolve(None, each) for each in named)))
+    people = {person.chat_id: person for person in _people(bot.pk, chat_ids)}
+
+    def candidate(given: Occurrence) -> _Candidate | Refusal:
+        try:
+            chat_id = directory.resolve(given.chat_id, given.external_id)
+        except Refusal as problem:
+            return problem
+        if chat_id is None:
+            return UnknownPerson(str(external_ids.NOT_CONNECTED))
+        if not (person := people.get(chat_id)):
+            return UnknownPerson(_("There is no such subscriber."))
+        event = Event(bot_id=bot.pk, subscriber=person, name=given.name, data=given.data)
+        event.value, event.key_digest = given.value, keys.keyed_hash(given.key)
+        # A repeat by external id is the same request, even if that id has moved to another chat.
+        event.request_hash = _request_hash(person.pk if given.chat_id else given.external_id, event)
+        return _Candidate(event, person)
+
+    return [each if isinstance(each, Refusal) else candidate(each) for each in cleaned]
+
+
+def _request_hash(whose: int | str | None, event: Event) -> str:
+    return digests.digest([whose, event.name, event.data, event.value])
+
+
+def _with_names(bot: Bot, candidates: list[_Candidate | Refusal]) -> list[_Candidate | Refusal]:
+    """Registers their names, and refuses those for whose name there is no room."""
+    refusals: dict[str, Refusal] = {}
+    for name in dict.fromkeys(c.event.name for c in candidates if isinstance(c, _Candidate)):
+        try:
+            event_names.register(bot, name)
+        except Refusal as problem:
+            refusals[name] = problem
+    return [refusals.get(c.event.name, c) if isinstance(c, _Candidate) else c for c in candidates]
+
+
+@transaction.atomic
+def _store(events: Collection[Event]) -> list[Event]:
+    """Returns those that it stored. A unique constraint on the key leaves out the repeats."""
+    present = set(locks.lock({event.subscriber_id for event in events}))
+    events, now = [event for event in events if event.subscriber_id in present], clock.now()
+    for place, event in enumerate(events):
+        event.at = now + timedelta(microseconds=place)
+    rows = [{name: getattr(event, name) for name in _STORED} for event in events]
+    ids = dict(batches.insert(Event, rows, returning="key_digest, id"))
+    for event in (new := [event for event in events if event.key_digest in ids]):
+        event.pk = ids[event.key_digest]
+    for listener in listeners if new else ():
+        listener(new)
+    return new
+
+
+def _result(candidate: _Candidate, stored: dict[str, Event]) -> Recorded | Refusal:
+    if not (event := stored.get(candidate.event.key_digest)):
+        return UnknownPerson(_("The subscriber was erased"))
+    if event is candidate.event:
+        return Recorded(event, True)
+    if candidate.is_same_request(event):
+        return Recorded(event, False)
+    return idempotency.key_reused(Event, event.pk)
+
+
+@prepared.select
+def _people(bot_id: int, chat_ids: Collection[int]) -> QuerySet[Subscriber]:
+    people = Subscriber.objects.filter(bot=bot_id, chat_id__in=chat_ids)
+    return people.only("chat_id", "external_id", "time_zone")
+
+
+@prepared.select
+def _by_keys(bot_id: int, key_digests: Collection[str]) -> QuerySet[Event]:
+    return Event.objects.filter(bot=bot_id, key_digest__in=key_digests)
 
 
 def _rounded(value: Decimal | None) -> Decimal | None:

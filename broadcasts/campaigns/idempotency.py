@@ -1,7 +1,6 @@
 """Idempotency keys: the same key and request give the same run, direct message or event."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from django.db import IntegrityError
 from django.db.models import Model, QuerySet
@@ -13,17 +12,13 @@ from subscribers.phrases import gettext as _
 
 KEY_LENGTH = 255
 
-Keyed = TypeVar("Keyed", Run, DirectMessage, Event)
-
 
 def check_key(key: str) -> None:
     if not (0 < len(key) <= KEY_LENGTH and key.isprintable()):
         raise Refusal(_("A key must have from 1 to %d printable characters.") % KEY_LENGTH)
 
 
-def once(
-    with_key: QuerySet[Keyed], request_hash: str, create: Callable[[], Keyed]
-) -> tuple[Keyed, bool]:
+def once(with_key: QuerySet[Run], request_hash: str, create: Callable[[], Run]) -> tuple[Run, bool]:
     """Returns the row and whether it is new. A unique constraint on the key settles a race."""
     if row := find(with_key, request_hash):
         return row, False
@@ -36,7 +31,7 @@ def once(
         raise
 
 
-def find(with_key: QuerySet[Keyed], request_hash: str) -> Keyed | None:
+def find(with_key: QuerySet[Run], request_hash: str) -> Run | None:
     row = with_key.first()
     if row and row.request_hash != request_hash:
         raise key_reused(with_key.model, row.pk)

@@ -54,5 +54,5 @@ def add(bot: Bot, dice: random.Random, now: datetime) -> None:
                 at=start + timedelta(hours=dice.triangular(0.1, 100, 1)),
                 key_digest=keys.keyed_hash(f"sample:{_GOAL}:{person.pk}"),
             )
-            goals.credit(order)
-            goal_records.record(order)
+            goals.credit([order])
+            goal_records.record([order])

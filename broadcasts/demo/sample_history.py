@@ -138,4 +138,5 @@ def _react(
 
 def _buy(person: Subscriber, run: Run, at: datetime, value: Decimal) -> None:
     key, name = keys.keyed_hash(f"sample:{run.pk}:{person.pk}"), run.campaign.goal_event
-    goals.credit(person.activity.create(bot=run.bot, name=name, value=value, at=at, key_digest=key))
+    order = person.activity.create(bot=run.bot, name=name, value=value, at=at, key_digest=key)
+    goals.credit([order])

@@ -1,26 +1,62 @@
 """Counts the clicks on tracked links, and goes on counting those whose person is forgotten."""
 
+from collections import Counter
+from collections.abc import Collection, Sequence
+
 from django.db import transaction
 from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from broadcasts.models import Click, Link, Run
-from subscribers import activity, clock
-from subscribers.models import Subscriber
+from broadcasts.runtime import group_commit, unsynced
+from subscribers import activity, batches, clock, prepared
+from subscribers.models import IS_BARRED, Subscriber
 
 
-@transaction.atomic
+def find_link(pk: int) -> Link | None:
+    return next(iter(_links(pk)), None)
+
+
 def record(link: Link, subscriber_id: int) -> None:
-    person, now = Subscriber.objects.filter(pk=subscriber_id), clock.now()
-    if not (activity.note(person, activity.Kind.CLICK, now) or person.exists()):
-        return
-    if link.run.cleaned:  # so nobody can tell whether this person has been counted
-        click = link.clicks.first() or link.clicks.create(first_at=now)
-    else:
-        click, _new = link.clicks.get_or_create(
-            subscriber_id=subscriber_id, defaults={"first_at": now}
-        )
-    Click.objects.filter(pk=click.pk).update(count=F("count") + 1)
+    """It is committed when this returns. Whoever is erased, waits or is banned is left out."""
+    group_commit.run(_store, (link.pk, subscriber_id), _store)
+
+
+def _store(clicks: Sequence[tuple[int, int]]) -> list[None]:
+    with unsynced.atomic():
+        people, now = _lock_admitted({pk for _link, pk in clicks}), clock.now()
+        activity.note_by_id(people, activity.Kind.CLICK, now)
+        is_cleaned = dict(_cleaned_by_link({link_id for link_id, _pk in clicks}))
+        rows = []
+        for (link_id, pk), count in sorted(Counter(clicks).items()):
+            if pk not in people or link_id not in is_cleaned:
+                continue
+            if is_cleaned[link_id]:  # so nobody can tell whether this person has been counted
+                own = Click.objects.filter(link=link_id)
+                first = own.first() or own.create(link_id=link_id, first_at=now)
+                own.filter(pk=first.pk).update(count=F("count") + count)
+            else:
+                rows.append(
+                    {"link_id": link_id, "subscriber_id": pk, "count": count, "first_at": now}
+                )
+        batches.insert(Click, rows, unique=["link_id", "subscriber_id"], add=["count"])
+    return [None] * len(clicks)
+
+
+@prepared.select
+def _links(pk: int) -> QuerySet[Link]:
+    return Link.objects.filter(pk=pk)
+
+
+@prepared.select
+def _cleaned_by_link(ids: Collection[int]) -> QuerySet[Link, tuple[int, bool]]:
+    return Link.objects.filter(pk__in=ids).values_list("pk", "run__cleaned")
+
+
+@prepared.select
+def _lock_admitted(ids: Collection[int]) -> QuerySet[Subscriber, int]:
+    people = Subscriber.objects.filter(~IS_BARRED, pk__in=ids).order_by("pk")
+    return people.select_for_update(no_key=True).values_list("pk", flat=True)
 
 
 @transaction.atomic

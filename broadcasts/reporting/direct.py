@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Q, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
@@ -19,12 +19,13 @@ from broadcasts.reporting.charts import Chart, Colour, Series
 from broadcasts.reporting.summary import Group, count_open
 from broadcasts.sending import progress
 from broadcasts.team.actors import Actor
-from subscribers import clock
+from subscribers import clock, prepared
 from subscribers.models import Bot
 
 _State = Delivery.State
 _DAYS_SHOWN = 60
 _MOST_FOUND = 1000
+_SHOWN = ("state", "reason", "detail", "message_ids")  # of a delivery
 _COLOURS: dict[Delivery.State, Colour] = {
     _State.SENT: "green",
     _State.FAILED: "red",
@@ -35,19 +36,8 @@ _COLOURS: dict[Delivery.State, Colour] = {
 
 def as_json(message_ids: Collection[int], reader: Actor | None = None) -> dict[int, Json]:
     """Each message by its id, as the API gives it to `reader`, and webhooks to anyone."""
-    own = (
-        "pk",
-        "key",
-        "chat_id",
-        "external_id",
-        "created_at",
-        "last_state",
-        "last_reason",
-        "run",
-        "run__campaign",
-    )
     found = {}
-    for row in DirectMessage.objects.filter(pk__in=message_ids).values(*own):
+    for row in _messages(message_ids):
         found[row["pk"]] = {
             "id": row["pk"],
             "key": row["key"],
@@ -62,15 +52,13 @@ def as_json(message_ids: Collection[int], reader: Actor | None = None) -> dict[i
             "at": None,
             "message_ids": None,
         }
-    deliveries = Delivery.objects.filter(IS_DIRECT, direct__in=message_ids)
-    shown = ("state", "reason", "detail", "message_ids")
-    rows = deliveries.values_list("direct", "run", "at", "subscriber__external_id", *shown)
-    for message_id, run_id, at, theirs, *values in rows:
+    for message_id, run_id, at, theirs, *values in _deliveries(message_ids):
         message = found[message_id]
         message["external_id"] = message["external_id"] or theirs
         if run_id == message["run_id"]:  # and not a correction of it
-            message.update(zip(shown, values, strict=True), at=at and at.isoformat())
-    with_detail = [message for message in found.values() if message["detail"]]
+            message.update(zip(_SHOWN, values, strict=True), at=at and at.isoformat())
+    if not (with_detail := [message for message in found.values() if message["detail"]]):
+        return found
     runs = Run.objects.select_related("version", "campaign").in_bulk(
         {message["run_id"] for message in with_detail}
     )
@@ -80,6 +68,18 @@ def as_json(message_ids: Collection[int], reader: Actor | None = None) -> dict[i
                 message["reason"], message["detail"]
             )
     return found
+
+
+@prepared.select
+def _messages(ids: Collection[int]) -> QuerySet[DirectMessage, Json]:
+    own = ("pk", "key", "chat_id", "external_id", "created_at", "last_state", "last_reason")
+    return DirectMessage.objects.filter(pk__in=ids).values(*own, "run", "run__campaign")
+
+
+@prepared.select
+def _deliveries(message_ids: Collection[int]) -> QuerySet[Delivery, tuple[Any, ...]]:
+    deliveries = Delivery.objects.filter(IS_DIRECT, direct__in=message_ids)
+    return deliveries.values_list("direct", "run", "at", "subscriber__external_id", *_SHOWN)
 
 
 def named_by(text: str, bots: Collection[Bot]) -> Q:

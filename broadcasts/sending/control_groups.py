@@ -9,7 +9,9 @@ from django.db.models.lookups import LessThan
 
 from broadcasts.models import Campaign, Delivery, Holdout, Reason, Run
 from broadcasts.sending import draws
-from subscribers import selection
+from subscribers import prepared, selection
+
+_LONGEST_WINDOW = timedelta(days=Campaign.MOST_GOAL_DAYS)
 
 
 def is_held_out(share: int, seed: str) -> Q:
@@ -70,11 +72,23 @@ def compared_until(run: Run) -> datetime | None:
 
 def being_compared(runs: QuerySet[Run], at: datetime) -> list[Run]:
     """Those whose window is open at that time, unless they ended without reaching anyone."""
-    longest = timedelta(days=Campaign.MOST_GOAL_DAYS)
-    is_recent = Q(ended_at=None) | Q(ended_at__gte=at - longest, sent__gt=0)
+    return _still_open(_recent(runs, at - _LONGEST_WINDOW), at)
+
+
+def being_compared_by(bot_id: int, at: datetime) -> list[Run]:
+    return _still_open(_recent_of(bot_id, at - _LONGEST_WINDOW), at)
+
+
+@prepared.select
+def _recent_of(bot_id: int, since: datetime) -> QuerySet[Run]:
+    return _recent(Run.objects.filter(bot=bot_id), since)
+
+
+def _recent(runs: QuerySet[Run], since: datetime) -> QuerySet[Run]:
+    is_recent = Q(ended_at=None) | Q(ended_at__gte=since, sent__gt=0)
     recent = runs.filter(is_recent, holdout__isnull=False).select_related("version")
-    return [
-        run
-        for run in recent.defer("timeline", "data").order_by("pk")
-        if run.control and at <= (compared_until(run) or at)
-    ]
+    return recent.defer("timeline", "data").order_by("pk")
+
+
+def _still_open(runs: Iterable[Run], at: datetime) -> list[Run]:
+    return [run for run in runs if run.control and at <= (compared_until(run) or at)]

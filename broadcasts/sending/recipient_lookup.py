@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from broadcasts.models import Reason, Run, Version
 from broadcasts.sending import control_groups, policy
 from broadcasts.sending.rolling_runs import Entry
-from subscribers import clock, erasure, recipients, selection
+from subscribers import clock, erasure, prepared, recipients, selection
 from subscribers.errors import Refusal
 from subscribers.models import HAS_JOINED, ChatType, ConsentEvent, Subscriber
 from subscribers.phrases import gettext as _
@@ -99,8 +99,13 @@ class RecipientLookup:
     def _find_opted_out(self) -> set[int]:
         """Never having joined is no opt-out, unless the person has also said stop."""
         ids = [recipient.id for recipient in self._listed.values() if not recipient.subscribed]
-        stops = ConsentEvent.objects.filter(
-            subscriber=OuterRef("pk"), kind=ConsentEvent.Kind.UNSUBSCRIBED
-        )
-        found = Subscriber.objects.filter(HAS_JOINED | Q(Exists(stops)), pk__in=ids)
-        return set(found.values_list("chat_id", flat=True))
+        return set(_chats_that_left(ids))
+
+
+@prepared.select
+def _chats_that_left(unsubscribed_ids: Collection[int]) -> QuerySet[Subscriber, int]:
+    stops = ConsentEvent.objects.filter(
+        subscriber=OuterRef("pk"), kind=ConsentEvent.Kind.UNSUBSCRIBED
+    )
+    found = Subscriber.objects.filter(HAS_JOINED | Q(Exists(stops)), pk__in=unsubscribed_ids)
+    return found.values_list("chat_id", flat=True)

@@ -11,7 +11,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Delivery, DirectMessage, Reason, Requeue, Run, Step, Version
 from broadcasts.sending import timing
-from subscribers import batches
+from subscribers import batches, prepared
 from subscribers.recipients import Recipient
 
 _State = Delivery.State
@@ -33,8 +33,19 @@ class Entry(NamedTuple):
 
 
 def taking(version: Version, mode: Run.Mode, now: datetime, step: Step | None) -> Run | None:
-    open_runs = Run.objects.filter(bot=version.campaign.bot_id, ended_at=None)
-    return open_runs.filter(version=version, mode=mode, step=step, takes_until__gt=now).first()
+    found = _taking(
+        version.campaign.bot_id, version.pk, now, mode=mode, step_id=step.pk if step else None
+    )
+    return found[0] if found else None
+
+
+@prepared.select
+def _taking(
+    bot_id: int, version_id: int, now: datetime, *, mode: Run.Mode, step_id: int | None
+) -> QuerySet[Run]:
+    open_runs = Run.objects.filter(bot=bot_id, ended_at=None, version=version_id)
+    taking = open_runs.filter(mode=mode, step=step_id, takes_until__gt=now)
+    return taking.defer("timeline").order_by("pk")[:1]
 
 
 def open_run(
@@ -109,9 +120,14 @@ def append(run: Run, entries: dict[int, Entry], now: datetime, is_awaited: bool)
     batches.insert(Delivery, rows)
     if connection.vendor == "postgresql":
         connection.check_constraints()  # now, and not while the sender waits for the run's row
-    still_taking = Run.objects.filter(pk=run.pk, takes_until__isnull=False)
-    if not still_taking.update(recipients=F("recipients") + len(rows)):
+    if not _grow(run.pk, len(rows)):
         raise Closed
+
+
+@prepared.update
+def _grow(run_id: int, by: int) -> prepared.Change:
+    still_taking = Run.objects.filter(pk=run_id, takes_until__isnull=False)
+    return still_taking, {"recipients": F("recipients") + by}
 
 
 def close_past_days(now: datetime) -> None:

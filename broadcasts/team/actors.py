@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 
 from broadcasts.models import ApiKey, AuditEntry, Campaign
 from broadcasts.team import roles
-from subscribers import phrases
+from subscribers import phrases, prepared
 from subscribers.models import Bot, Route
 from subscribers.phrases import gettext as _
 
@@ -107,7 +107,7 @@ class Actor:
             if isinstance(subject, Campaign) and subject.kept_as == Campaign.Kept.TEMPLATE:
                 kind = _("template")
             subject = phrases.fill("%s %s: %s", kind, subject.pk, name)
-        AuditEntry.objects.create(
+        entry = AuditEntry(
             who=self.name,
             route=self.route,
             action=action,
@@ -115,6 +115,7 @@ class Actor:
             subject=subject,
             detail=detail,
         )
+        prepared.insert(entry)
 
 
 OPERATOR = Actor(Route.COMMAND, is_system=True)

@@ -3,8 +3,7 @@
 Call `begin` before the row is changed and `record` after it, in one transaction.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import cast
 
 from django.db.models import Model, Q, QuerySet
@@ -33,11 +32,19 @@ def begin(row: Model) -> Parts:
 
 
 def record(row: Model, before: Parts, actor: Actor) -> None:
-    stored = type(row)._base_manager.get(pk=row.pk)
+    _record(type(row)._base_manager.get(pk=row.pk), before, actor)
+
+
+def record_between(old: Subscriber, new: Subscriber, actor: Actor) -> None:
+    """For a caller who has read the row before and after its change."""
+    _record(new, _describe(old), actor)
+
+
+def _record(stored: Model, before: Parts, actor: Actor) -> None:
     after = _describe(stored)
-    changed = changes.between(before, after, type(row))
+    changed = changes.between(before, after, type(stored))
     if not before:
-        actor.audit(_Action.ADD, _bot_of(stored), stored, changes.listed(after, type(row)))
+        actor.audit(_Action.ADD, _bot_of(stored), stored, changes.listed(after, type(stored)))
     elif changed and isinstance(stored, Subscriber):
         # The log outlives an erasure, so it keeps neither their name nor the values.
         fields = phrases.join(", ", [change.label for change in changed])
@@ -53,16 +60,6 @@ def record(row: Model, before: Parts, actor: Actor) -> None:
         _follow(stored, changed, actor)
     elif isinstance(stored, Segment) and changed:
         _follow_segment(stored, changed, actor)
-
-
-@contextmanager
-def of_subscriber(bot: Bot, chat_id: int, actor: Actor) -> Iterator[None]:
-    """Records what the block changes in a known subscriber. The block takes its own locks."""
-    same = bot.subscribers.filter(chat_id=chat_id)
-    before = _describe(known) if (known := same.first()) else {}
-    yield
-    if before and (subscriber := same.first()):
-        record(subscriber, before, actor)
 
 
 def record_copy(original: Campaign, copy: Campaign, actor: Actor) -> None:
@@ -120,6 +117,7 @@ def _describe(row: Model) -> Parts:
     }
     if isinstance(row, Subscriber):
         parts["attributes"] = str(sorted(row.attributes.items()))
+        return parts | {"tags": ", ".join(row.tag_list)}
     for relation in row._meta.many_to_many:
         parts[relation.name] = ", ".join(map(str, getattr(row, relation.name).all()))
     return parts

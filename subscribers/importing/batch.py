@@ -1,6 +1,7 @@
 """What is read from some rows of a list, ready to be compared and stored."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -49,3 +50,4 @@ class Batch:
     is_whole: bool = False  # so ids that disagree refuse all of it, and not only their row
     # Filled in by the comparison: how many have each status afterwards.
     people: Counter[str] = field(default_factory=Counter)
+    added: Collection[int] = ()  # once it is stored, the chat ids of those who were new

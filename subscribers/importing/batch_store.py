@@ -40,6 +40,7 @@ def store(
             ids = _add([row | {"bot_id": bot.pk} for row in comparison.new])
             if len(ids) == len(comparison.new) and _change(bot, comparison.changed):
                 _store_the_rest(bot, batch, comparison, ids | comparison.ids, cause, origin)
+                batch.added = ids.keys()
                 return comparison.counts
             # Someone has joined, or got an external id, since the comparison. To lock them now
             # would break the order, so let go of everyone and compare again.
@@ -90,7 +91,8 @@ def _store_the_rest(
         gone = [ids[chat_id] for chat_id in chat_ids]
         consent.record_many(gone, kind, cause, is_change, newcomers)
     attributes.register(bot, (name for r in batch.records.values() for name in r.attributes))
-    known = tags.ensure(bot, [name for _chat, name in comparison.taggings])
+    names = [name for _chat, name in comparison.taggings]
+    known = tags.ensure(bot, names) if names else {}
     written = [ids[row["chat_id"]] for row in (*comparison.new, *comparison.changed)]
     tagging.change(
         add=[(ids[chat_id], known[name.lower()].pk) for chat_id, name in comparison.taggings],

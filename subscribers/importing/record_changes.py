@@ -5,7 +5,18 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
-from subscribers import clock, consent, erasure, external_ids, import_undo, phrases, tagging
+from django.db.models import QuerySet
+
+from subscribers import (
+    consent,
+    erasure,
+    external_ids,
+    import_undo,
+    phrases,
+    prepared,
+    tagging,
+    tags,
+)
 from subscribers.importing import whole_names
 from subscribers.importing.batch import Batch, Record, Rejection
 from subscribers.models import (
@@ -15,7 +26,7 @@ from subscribers.models import (
     Reachability,
     Route,
     Status,
-    Tagging,
+    Subscriber,
 )
 from subscribers.phrases import gettext as _
 
@@ -42,15 +53,13 @@ CHANGEABLE = (
 class History:
     """What some subscribers' consent events say, by their ids."""
 
-    def __init__(self, ids: Collection[int], import_id: int | None) -> None:
+    def __init__(self, ids: Collection[int], import_id: int | None, now: datetime) -> None:
         self.own_choices: set[tuple[int, str]] = set()  # with each one's subject
         self.undoable: set[tuple[int, str]] = set()  # opt-outs and blocks by other imports
         self.started_at: dict[int, datetime] = {}
         self.opted_out: set[int] = set()
-        undoable_since = clock.now() - import_undo.POSSIBLE_FOR
-        events = ConsentEvent.objects.filter(subscriber__in=ids).order_by("at")
-        fields = ("subscriber", "subject", "kind", "route", "at", "changed", "job")
-        for pk, subject, kind, route, at, changed, job in events.values_list(*fields):
+        undoable_since = now - import_undo.POSSIBLE_FOR
+        for pk, subject, kind, route, at, changed, job in _events(ids):
             if route == Route.BOT:
                 self.own_choices.add((pk, subject))
             if kind in (_Kind.SUBSCRIBED, _Kind.ACCEPTED):
@@ -61,6 +70,20 @@ class History:
                 self.undoable.add((pk, subject))
             elif not job:  # it stands whichever import is undone
                 self.undoable.discard((pk, subject))
+
+
+@prepared.select
+def _events(ids: Collection[int]) -> QuerySet[ConsentEvent, tuple[Any, ...]]:
+    events = ConsentEvent.objects.filter(subscriber__in=ids).order_by("at")
+    return events.values_list("subscriber", "subject", "kind", "route", "at", "changed", "job")
+
+
+@prepared.select
+def _existing(bot_id: int, chat_ids: Collection[int], *, lock: bool) -> QuerySet[Subscriber, Row]:
+    existing = Subscriber.objects.filter(bot=bot_id, chat_id__in=chat_ids)
+    if lock:
+        existing = existing.order_by("pk").select_for_update(no_key=True)
+    return existing.values("pk", "chat_id", "admission", *CHANGEABLE)
 
 
 class Comparison:
@@ -88,16 +111,13 @@ class Comparison:
 
         batch.people.clear()
         _reject_erased(bot, batch)
-        existing = bot.subscribers.filter(chat_id__in=list(batch.records))
-        if lock:
-            existing = existing.order_by("pk").select_for_update(no_key=True)
-        rows = existing.values("pk", "chat_id", "admission", *CHANGEABLE)
-        stored: dict[int, Row] = {row["chat_id"]: dict(row) for row in rows}
+        stored = {row["chat_id"]: row for row in _existing(bot.pk, batch.records, lock=lock)}
         self.ids = {chat_id: row.pop("pk") for chat_id, row in stored.items()}
         _reject_disagreeing(bot, batch)  # once they are locked
         self.counts["rejected"] = len(batch.rejections)
-        self._history = History(list(self.ids.values()), cause.import_id)
-        self._settled_tags = _settled_tags(bot, list(self.ids.values()))
+        self._history = History(list(self.ids.values()), cause.import_id, cause.at)
+        has_tags = label or any(record.tags for record in batch.records.values())
+        self._settled_tags = _settled_tags(bot, list(self.ids.values()) if has_tags else [])
         for chat_id, record in batch.records.items():
             self.counts[self._compare(chat_id, record, stored.get(chat_id))] += 1
 
@@ -202,12 +222,11 @@ class Comparison:
 
 def _settled_tags(bot: Bot, ids: list[int]) -> set[tuple[int, str]]:
     """The lower-case names of the tags that they have, and of the topics that they left."""
-    if not ids:
-        return set()
-    names = dict(bot.tags.values_list("pk", "name"))
-    held = Tagging.objects.filter(subscriber__in=ids).values_list("subscriber", "tag")
-    pairs = [*held, *tagging.left_topics(ids)]
-    return {(pk, names[tag_id].lower()) for pk, tag_id in pairs if tag_id in names}
+    settled = tags.held_by(ids)
+    if left := tagging.left_topics(ids):
+        names = dict(bot.tags.values_list("pk", "name"))
+        settled += [(pk, names[tag_id]) for pk, tag_id in left if tag_id in names]
+    return {(pk, name.lower()) for pk, name in settled}
 
 
 def _reject_disagreeing(bot: Bot, batch: Batch) -> None:

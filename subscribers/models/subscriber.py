@@ -191,6 +191,11 @@ class Subscriber(models.Model):
         return self.has_given_name
 
     @cached_property
+    def tag_list(self) -> list[str]:
+        """The names, as they are written."""
+        return [tag.name for tag in self.tags.all()]
+
+    @cached_property
     def tag_names(self) -> frozenset[str]:
         """In lower case, for a message's conditions."""
         return frozenset(tag.name.lower() for tag in self.tags.all()) if self.pk else frozenset()

@@ -10,7 +10,7 @@ from subscribers.models import Subscriber
 from tests.harness.at_once import at_once
 from tests.harness.data import fresh, make_bot
 
-AWKWARD = "O'Neil 100% %s <ids 0> 李"
+AWKWARD = "O'Neil 100% %s <list 0> 李"
 
 
 def _joined(ids, since, name, *, subscribed=True):
@@ -70,8 +70,28 @@ def test_an_update_changes_only_its_rows_and_counts_them(bot):
 
 def test_only_numbers_are_written_into_the_sql(bot):
     with pytest.raises(ValueError, match="format code"):
-        prepared.update(_renamed)(["1) OR (1 = 1"], "Everyone")
+        prepared.update(_renamed)([1, "1) OR (1 = 1"], "Everyone")
     assert not bot.subscribers.filter(first_name="Everyone").exists()
+
+
+def test_texts_are_parameters_and_rows_come_in_each_shape(bot):
+    def named(names, others, bot_id, *, shape):
+        people = Subscriber.objects.filter(first_name__in=names, bot=bot_id).order_by("pk")
+        people = people.exclude(pk__in=others).annotate(since=F("joined_at"))
+        return {
+            "dicts": people.values("since", "bot", "attributes"),
+            "tuples": people.values_list("since", "subscribed"),
+            "flat": people.values_list("attributes", flat=True),
+        }[shape]
+
+    bot.subscribers.filter(chat_id=1).update(first_name=AWKWARD, attributes={"a": "b"})
+    ready, third = prepared.select(named), bot.subscribers.get(chat_id=3)
+
+    for shape in ("dicts", "tuples", "flat"):
+        for others, count in [([], 2), ([third.pk], 1)]:
+            values = [AWKWARD, "') OR ('' = '", third.first_name], others, bot.pk
+            found = ready(*values, shape=shape)
+            assert found == list(named(*values, shape=shape)) and len(found) == count
 
 
 def test_saving_writes_the_named_fields_of_one_row(bot):

@@ -14,7 +14,7 @@ from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Reason, Step
 from broadcasts.models.automation import LeftQuestion
 from broadcasts.runtime import queues
-from subscribers import batches, clock, segments
+from subscribers import batches, clock, locks, segments
 from subscribers.models import Status, Subscriber
 
 _STORED = [field.attname for field in Enrolment._meta.fields]
@@ -32,12 +32,11 @@ _ERASED = "erased"
 class Start(NamedTuple):
     occasion: str
     at: datetime
+    data: Json | None = None  # of the event that starts it
 
 
 def lock(ids: Collection[int], skip_locked: bool = False) -> list[int]:
-    people = Subscriber.objects.filter(pk__in=ids).order_by("pk")
-    locked = people.select_for_update(no_key=True, skip_locked=skip_locked)
-    return list(locked.values_list("pk", flat=True))
+    return locks.lock(ids, skip_locked=skip_locked)
 
 
 def who_may_enter(automation: Automation, among: QuerySet[Subscriber]) -> QuerySet[Subscriber]:
@@ -55,20 +54,13 @@ def _eligible(automation: Automation, among: QuerySet[Subscriber]) -> QuerySet[S
     return found
 
 
-def enrol(
-    automation: Automation, ids: Collection[int], is_prompt: bool = False, data: Json | None = None
-) -> int:
+def enrol(automation: Automation, ids: Collection[int], is_prompt: bool = False) -> int:
     """Starts their enrolments now. Returns how many were let in."""
     now = clock.now()
-    return enrol_at(automation, dict.fromkeys(ids, Start(now.isoformat(), now)), is_prompt, data)
+    return enrol_at(automation, dict.fromkeys(ids, Start(now.isoformat(), now)), is_prompt)
 
 
-def enrol_at(
-    automation: Automation,
-    starts: Mapping[int, Start],
-    is_prompt: bool = False,
-    data: Json | None = None,
-) -> int:
+def enrol_at(automation: Automation, starts: Mapping[int, Start], is_prompt: bool = False) -> int:
     """`starts` is by subscriber."""
     if not starts or not (workflow := Workflow(automation)).first:
         return 0
@@ -77,7 +69,6 @@ def enrol_at(
         "step_id": workflow.first.pk,
         "ahead": list(workflow.steps)[list(workflow.steps).index(workflow.first.pk) + 1 :],
         "newest_step": workflow.newest,
-        "data": data,
         "is_prompt": is_prompt,
         "ending": "",
     }
@@ -86,11 +77,10 @@ def enrol_at(
     ids = list(entering.order_by("pk").values_list("pk", flat=True))
     held = control_draws.held_out(workflow, {pk: starts[pk].at for pk in ids})
     for pk in ids:
-        occasion, at = starts[pk]
+        occasion, at, data = starts[pk]
         times = {"started_at": at, "since": at, "due_at": at}
-        rows.append(
-            common | times | {"subscriber_id": pk, "occasion": occasion, "held_out": pk in held}
-        )
+        own = {"subscriber_id": pk, "occasion": occasion, "data": data, "held_out": pk in held}
+        rows.append(common | times | own)
     if added := len(batches.insert(Enrolment, rows, returning="id")):
         queues.publish_on_commit(queues.ADVANCE, automation_id=automation.pk)
     return added

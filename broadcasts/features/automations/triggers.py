@@ -1,7 +1,7 @@
 """What starts and ends enrolments. Each acts in the transaction of its cause, so exactly once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -19,7 +19,7 @@ from broadcasts.features.automations import (
 )
 from broadcasts.features.automations.workflow import Workflow
 from broadcasts.models import Automation, Enrolment, Step
-from subscribers import clock, consent, selection, tagging
+from subscribers import batches, clock, consent, prepared, selection, tagging
 from subscribers.models import Bot, Event, SignUpLink, Subscriber
 from subscribers.tagging import Origin
 
@@ -147,8 +147,7 @@ def consent_changed(change: consent.Change) -> None:
 
 def tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
     ids_by_tag = _by_tag(pairs)
-    concerned = Automation.objects.filter(Q(tag__in=ids_by_tag) | Q(ending_tag__in=ids_by_tag))
-    for automation in concerned.order_by("pk"):
+    for automation in _concerning_tags(ids_by_tag):
         if ending := ids_by_tag.get(automation.ending_tag_id or 0):
             enrolment_store.end(_theirs(ending).filter(automation=automation), _Ending.TAG)
         starting = ids_by_tag.get(automation.tag_id or 0)
@@ -157,12 +156,27 @@ def tags_gained(pairs: Collection[tagging.Pair], origin: Origin) -> None:
             enrolment_store.enrol(automation, starting, is_prompt=origin is Origin.OWN)
 
 
+@prepared.select
+def _concerning_tags(ids: Collection[int]) -> QuerySet[Automation]:
+    return Automation.objects.filter(Q(tag__in=ids) | Q(ending_tag__in=ids)).order_by("pk")
+
+
+@prepared.select
+def _of_bot(bot_id: int) -> QuerySet[Automation]:
+    return Automation.objects.filter(bot=bot_id, deleted=False)
+
+
+@prepared.update
+def _review(ids: Collection[int], now: datetime) -> prepared.Change:
+    """Their time is then worked out anew."""
+    return _theirs(ids).filter(due_at__gt=now), {"due_at": now}
+
+
 def details_changed(bot_id: int, ids: Collection[int]) -> None:
-    automations = list(Automation.objects.filter(bot=bot_id, deleted=False).select_related("bot"))
-    if not automations:
+    if not (automations := _of_bot(bot_id)):
         return
     now = clock.now()
-    _theirs(ids).filter(due_at__gt=now).update(due_at=now)  # their time is then worked out anew
+    _review(ids, now)
     for automation in automations:
         if automation.kind != _Kind.DATE:
             continue
@@ -176,18 +190,44 @@ def zone_changed(bot: Bot) -> None:
     Step.objects.filter(automation__bot=bot).update(review_cursor=0)
 
 
-def event_recorded(event: Event) -> None:
-    concerned = Q(event=event.name) | Q(ending_event=event.name)
-    for automation in Automation.objects.filter(concerned, bot=event.bot_id, deleted=False):
-        own = _theirs([event.subscriber_id]).filter(automation=automation)
-        current = own.select_related("step").first()
+def events_recorded(events: Sequence[Event]) -> None:
+    for automation in _concerning_events(events[0].bot_id, {event.name for event in events}):
+        own = [each for each in events if each.name in (automation.event, automation.ending_event)]
+        for one_each in batches.without_repeats(own, lambda event: event.subscriber_id):
+            _follow(automation, {event.subscriber_id: event for event in one_each})
+
+
+@prepared.select
+def _concerning_events(bot_id: int, names: Collection[str]) -> QuerySet[Automation]:
+    concerned = Q(event__in=names) | Q(ending_event__in=names)
+    return Automation.objects.filter(concerned, bot=bot_id, deleted=False).order_by("pk")
+
+
+def _follow(automation: Automation, events: dict[int, Event]) -> None:
+    """`events` is by subscriber."""
+    inside = {each.subscriber_id: each for each in _inside(automation.pk, events)}
+    ended, renewed, starts = [], [], {}
+    for pk, event in events.items():
+        current = inside.get(pk)
         if automation.ending_event == event.name:
             if current and automation.events_agree(current.data or {}, event.data):
-                enrolment_store.end(own, _Ending.EVENT)
-        elif current and step_kinds.of(current.step).delays:
-            own.update(data=event.data, since=event.at, due_at=event.at)
+                ended.append(current.pk)
         elif current:
-            own.update(data=event.data)
-            step_messages.replace_data(current, event.data)
+            current.data = event.data
+            renewed.append(current)
+            if step_kinds.of(current.step).delays:
+                current.since = current.due_at = event.at
+            elif current.awaited:
+                step_messages.replace_data(current, event.data)
         elif automation.active:
-            enrolment_store.enrol(automation, [event.subscriber_id], data=event.data)
+            starts[pk] = enrolment_store.Start(event.at.isoformat(), event.at, event.data)
+    if ended:
+        enrolment_store.end(Enrolment.objects.filter(pk__in=ended), _Ending.EVENT)
+    if renewed:
+        enrolment_store.store(renewed)
+    enrolment_store.enrol_at(automation, starts)
+
+
+@prepared.select
+def _inside(automation_id: int, ids: Collection[int]) -> QuerySet[Enrolment]:
+    return _theirs(ids).filter(automation=automation_id).select_related("step")

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from broadcasts.bot import chats
 from broadcasts.features.automations import triggers
 from broadcasts.models import Answer, Update
-from subscribers import consent, tagging, tags
+from subscribers import consent, prepared, tagging, tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber, Tag, Tagging
 from subscribers.tagging import Pair
@@ -79,13 +79,19 @@ def _take_earlier(bot: Bot, moves: Sequence[Move]) -> tuple[set[Pair], set[Pair]
 
 def gained_anew(pairs: Collection[Pair], origin: tagging.Origin) -> None:
     """If an answer once gave one of these, it has been lost since, and is not that answer's."""
-    people = Subscriber.objects.filter(pk__in={pk for pk, _tag in pairs})
-    person = Subscriber.objects.filter(bot=OuterRef("run__bot"), chat_id=OuterRef("voter"))
-    theirs = Answer.objects.filter(voter__in=people.values("chat_id")).exclude(tag_ids=[])
     gained = set(pairs)
-    for pk, tag_ids, whose in theirs.values_list("pk", "tag_ids", Subquery(person.values("pk"))):
+    for pk, tag_ids, whose in _tagging_answers({pk for pk, _tag in pairs}):
         if (kept := [tag_id for tag_id in tag_ids if (whose, tag_id) not in gained]) != tag_ids:
             Answer.objects.filter(pk=pk).update(tag_ids=kept)
+
+
+@prepared.select
+def _tagging_answers(ids: Collection[int]) -> QuerySet[Answer, tuple[int, list[int], int]]:
+    """Those that have given tags in these subscribers' chats, each with its voter's id."""
+    chats = Subscriber.objects.filter(pk__in=ids).values("chat_id")
+    person = Subscriber.objects.filter(bot=OuterRef("run__bot"), chat_id=OuterRef("voter"))
+    theirs = Answer.objects.filter(voter__in=chats).exclude(tag_ids=[])
+    return theirs.values_list("pk", "tag_ids", Subquery(person.values("pk")))
 
 
 def _tags(bot: Bot, names: set[str]) -> dict[str, Tag]:

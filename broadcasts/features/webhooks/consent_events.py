@@ -54,13 +54,12 @@ def announce(change: consent.Change) -> None:
     if not (event := EVENTS.get(change.kind)):
         return
     ids, cause = list(change.ids), change.cause
-    their_bot = Subscriber.objects.filter(pk=ids[0]).values("bot")
-    webhook_ids = outbox.wanting(Topic.CONSENT, Webhook.objects.filter(bot__in=their_bot))
-    if len(ids) == 1:
+    webhook_ids = outbox.wanting_news_of(ids[0], Topic.CONSENT)
+    if len(ids) == 1 or cause.is_one_by_one:
         body = _body(cause.at, cause.route)
         if change.detail:
             body["link" if change.kind == consent.Kind.ASKED else "topic"] = change.detail
-        outbox.store(webhook_ids, Topic.CONSENT, [outbox.News(event, body, ids[0])])
+        outbox.store(webhook_ids, Topic.CONSENT, [outbox.News(event, body, pk) for pk in ids])
         return
     for webhook_id in webhook_ids:
         ConsentBatch.objects.create(

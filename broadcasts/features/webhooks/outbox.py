@@ -11,7 +11,8 @@ from django.db.models import QuerySet
 from broadcasts.botapi.json_types import Json
 from broadcasts.models import Topic, Webhook, WebhookCall
 from broadcasts.runtime import queues
-from subscribers import batches, clock
+from subscribers import batches, clock, prepared
+from subscribers.models import Subscriber
 
 # The caller stays for longer than this after its last call, so it finds what follows by itself.
 WAKE_EVERY_SECONDS = 1
@@ -31,17 +32,31 @@ class News:
 
 
 def is_wanted(bot_id: int, topic: Topic) -> bool:
-    return bool(wanting(topic, Webhook.objects.filter(bot=bot_id)))
+    return bool(wanting(bot_id, topic))
 
 
 def announce(bot_id: int, topic: Topic, news: Sequence[News]) -> None:
     if news:
-        store(wanting(topic, Webhook.objects.filter(bot=bot_id)), topic, news)
+        store(wanting(bot_id, topic), topic, news)
 
 
-def wanting(topic: Topic, webhooks: QuerySet[Webhook]) -> list[int]:
-    active = webhooks.filter(active=True).values_list("pk", "topics")
-    return [pk for pk, topics in active if topic in topics]
+def wanting(bot_id: int, topic: Topic) -> list[int]:
+    return [pk for pk, topics in _of_bot(bot_id) if topic in topics]
+
+
+def wanting_news_of(subscriber_id: int, topic: Topic) -> list[int]:
+    return [pk for pk, topics in _of_their_bot(subscriber_id) if topic in topics]
+
+
+@prepared.select
+def _of_bot(bot_id: int) -> QuerySet[Webhook, tuple[int, list[str]]]:
+    return Webhook.objects.filter(bot=bot_id, active=True).values_list("pk", "topics")
+
+
+@prepared.select
+def _of_their_bot(subscriber_id: int) -> QuerySet[Webhook, tuple[int, list[str]]]:
+    their_bot = Subscriber.objects.filter(pk=subscriber_id).values("bot")
+    return Webhook.objects.filter(bot__in=their_bot, active=True).values_list("pk", "topics")
 
 
 def store(

@@ -11,7 +11,7 @@ from broadcasts.reporting.direct_outcomes import Outcome
 
 
 def announce_run(run: Run) -> None:
-    webhook_ids = outbox.wanting(Topic.RUNS, Webhook.objects.filter(bot=run.bot_id))
+    webhook_ids = outbox.wanting(run.bot_id, Topic.RUNS)
     if settings.TELECAST_WEBHOOK_URL:
         webhook_ids.append(Webhook.with_operators.get_or_create(pk=Webhook.OPERATORS)[0].pk)
     outbox.store(webhook_ids, Topic.RUNS, [outbox.News(f"run.{run.state}", {}, run_id=run.pk)])
