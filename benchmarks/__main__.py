@@ -16,6 +16,11 @@ CASES = [
         (f"automations.{name}", "postgres")
         for name in ("first_step", "million_waiting", "due_at_once", "birthdays")
     ),
+    *(
+        (f"calls.{name}", backend)
+        for name in ("singles", "event_batches", "clicks")
+        for backend in ("postgres", "sqlite")
+    ),
     ("answers.taps", "postgres"),
     ("lists.spreadsheet", "postgres"),
     ("lists.spreadsheet", "sqlite"),
