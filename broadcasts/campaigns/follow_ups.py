@@ -4,8 +4,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from broadcasts.campaigns import campaigns, defaults
-from broadcasts.models import Campaign, Delivery, Run
+from broadcasts.models import Campaign, Run
 from broadcasts.models.run_groups import RunGroup
+from broadcasts.sending import make_ups
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
 from subscribers import segments, selection, tagging
@@ -59,19 +60,9 @@ def _query(given: FollowUp) -> Q:
         return Q(pk__in=[])
     rows = run.deliveries.filter(RunGroup(given["group"]).condition(run))
     found = Q(Exists(rows.filter(subscriber=OuterRef("pk")))) & ~_has_left_its_topics(run)
-    return found & ~_has_been_made_up_to(run) if given["group"] == RunGroup.MISSED else found
-
-
-def _has_been_made_up_to(run: Run) -> Q:
-    """So that two drafts for those who missed it reach nobody twice."""
-    follow_ups = run.bot.runs.filter(
-        kind=Run.Kind.SEND,
-        pk__gt=run.pk,
-        version__audience__selection__follow_up__run=run.pk,
-        version__audience__selection__follow_up__group=RunGroup.MISSED.value,
-    )
-    rows = Delivery.objects.filter(run__in=follow_ups, subscriber=OuterRef("pk"))
-    return Q(Exists(rows.exclude(state__in=(Delivery.State.FAILED, Delivery.State.SKIPPED))))
+    if given["group"] == RunGroup.MISSED:
+        found &= ~make_ups.has_it_from_another(run, "pk")
+    return found
 
 
 def _has_left_its_topics(run: Run) -> Q:

@@ -13,6 +13,7 @@ from subscribers.models import Event
 from subscribers.phrases import gettext_lazy as _
 
 _State = Delivery.State
+GOT_NOTHING = Q(state__in=(_State.FAILED, _State.SKIPPED), part=0)
 # Whoever is skipped for one of these was not meant to get the message.
 _NOT_MEANT = (Reason.CONTROL, Reason.LEFT_TOPIC, Reason.LEFT_SERIES, Reason.NOT_IN_AUDIENCE)
 
@@ -71,7 +72,7 @@ def _has_any(rows: QuerySet[Click] | QuerySet[GoalCredit] | QuerySet[Event]) -> 
 
 def _missed(run: Run) -> Q:
     """Leaves out whoever may have it, or its beginning, so that nobody gets it twice."""
-    found = Q(state__in=(_State.FAILED, _State.SKIPPED), part=0) & ~Q(reason__in=_NOT_MEANT)
+    found = GOT_NOTHING & ~Q(reason__in=_NOT_MEANT)
     if run.is_rolling:  # in which one person can have several deliveries
         others = run.deliveries.exclude(found)
         found &= ~Q(Exists(others.filter(subscriber=OuterRef("subscriber"))))

@@ -15,6 +15,7 @@ from broadcasts.sending import (
     arms,
     chat_limits,
     list_data,
+    make_ups,
     policy,
     run_order,
     skipping,
@@ -150,6 +151,7 @@ class _Round:
         self._unwanted: dict[int, Reason] = {}  # by direct message
         self._read_direct_messages()
         self._listed = list_data.of(run, people)
+        self._overtaken = make_ups.overtaken(run, people)
         self._seen_by_chat: Counter[int] = Counter()
         self._chosen_chats: set[int] = set()
 
@@ -219,6 +221,8 @@ class _Round:
             return reason
         if recipient.id in self._left_topic:
             return Reason.LEFT_TOPIC
+        if recipient.id in self._overtaken and not delivery.part:
+            return Reason.NOT_IN_AUDIENCE
         if own := self._listed.get(recipient.id):
             return own.skip
         return self._unwanted.get(delivery.direct_id)

@@ -16,6 +16,7 @@ from subscribers import clock, selection
 from subscribers.errors import Refusal
 from subscribers.models import Bot, ConsentEvent, Route
 from subscribers.tagging import change, subject_of
+from tests.harness.by_hand import Hand
 from tests.harness.cleanup import clean_up_after
 from tests.harness.data import fresh, make_bot, make_campaign, make_staff, send, settled, start
 from tests.harness.direct import message, published
@@ -190,6 +191,31 @@ def test_those_who_missed_it_get_it_once(bot, admin, worker):
     assert bot.telegram.count() == 3 and len(bot.telegram.chat(2)) >= 1
     page = words_on(admin.get(address(recall)))
     assert "Deleted from 2 of 2 chats." in page and "What next?" not in page
+
+
+def test_a_retry_leaves_out_whoever_a_follow_up_has_reached(bot, admin):
+    run = ended(send(bot), failed__refused=1, failed__no_rights=2, failed__throttled=3)
+    second = start(follow_up(admin, run, "missed", copies="on"))
+    assert not runs.can_retry(run)  # they are waiting for it
+    second = ended(second, failed__refused=2, failed__no_rights=3)
+    ended(start(follow_up(admin, second, "missed", copies="on")), failed__refused=3)
+
+    assert runs.retry(run, OPERATOR) == 1
+    assert run.deliveries.get(state="pending").chat_id == 3
+    assert runs.retry(second, OPERATOR) == 0
+    assert audience(follow_up(admin, second, "missed")) == set()
+    run.deliveries.filter(chat_id=1).update(state="unknown", reason="restored")
+    assert runs.resend_unknown(run, OPERATOR, clock.now()) == 0
+
+
+def test_a_follow_up_yields_to_a_retry_that_came_while_it_was_planned(bot, admin):
+    run = ended(send(bot), failed__refused=1)
+    second = start(follow_up(admin, run, "missed", copies="on"))
+    planning.complete(fresh(second))
+    run.deliveries.filter(chat_id=1).update(state="sent", reason="")
+
+    assert not Hand(bot).claim()
+    assert second.deliveries.values_list("state", "reason").get() == ("skipped", "not_in_audience")
 
 
 def test_whoever_got_another_direct_message_of_the_day_did_not_miss_it(bot, admin):
