@@ -3,7 +3,6 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from broadcasts.models import Campaign, Delivery, Run, Schedule
-from broadcasts.scheduling import beat_rows
 from broadcasts.team import descriptions
 from subscribers.errors import Refusal
 from subscribers.models import Route
@@ -18,13 +17,19 @@ def of(campaign: Campaign) -> QuerySet[Run]:
 
 
 def refuse_revival(schedule: Schedule) -> None:
+    if schedule.next_due_at and (problem := why_off(schedule)):
+        raise Refusal(problem)
+
+
+def why_off(schedule: Schedule) -> str:
     """A single time that was skipped or paused stays off, once the post has been sent by hand."""
-    if not schedule.next_due_at or schedule.feed_id or not beat_rows.read(schedule).at:
-        return
+    if schedule.feed_id or not (schedule.periodic_task and schedule.periodic_task.clocked_id):
+        return ""
     by_hand = of(schedule.campaign).exclude(route__in=(Route.SCHEDULE, Route.HOOK))
-    if run := by_hand.filter(started_at__gte=schedule.timed_at or schedule.created_at).last():
-        words = _(
-            "This post was sent on %s, so people would get it twice. "
-            "To send it again, give it a new time."
-        )
-        raise Refusal(words % descriptions.value(run.started_at))
+    if not (run := by_hand.filter(started_at__gte=schedule.timed_at or schedule.created_at).last()):
+        return ""
+    words = _(
+        "This post was sent on %s, so people would get it twice. "
+        "To send it again, give it a new time."
+    )
+    return words % descriptions.value(run.started_at)

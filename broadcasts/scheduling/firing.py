@@ -14,7 +14,7 @@ from django_celery_beat.models import PeriodicTasks
 from broadcasts import registry
 from broadcasts.models import AuditEntry, Campaign, Feed, Heartbeat, Occurrence, Schedule
 from broadcasts.runtime import logs, queues
-from broadcasts.scheduling import beat_rows, issues, occurrences, skips
+from broadcasts.scheduling import beat_rows, earlier_runs, issues, occurrences, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import timing
 from subscribers import clock
@@ -256,6 +256,11 @@ def _follow_edit(schedule: Schedule, now: datetime) -> None:
     if schedule.next_due_at and schedule.next_start_at and schedule.next_start_at <= now:
         _record_missed(schedule, [schedule.next_due_at])
     announce_start(schedule)
+    if schedule.fingerprint != beat_rows.fingerprint(schedule):
+        schedule.timed_at = now
+    elif schedule.paused and (task := schedule.periodic_task) and earlier_runs.why_off(schedule):
+        task.enabled = False
+        task.save()
     schedule.paused = beat_rows.is_paused(schedule)
     with suppress(Refusal):  # a rule that cannot be read becomes the schedule's problem below
         rule = beat_rows.read(schedule)

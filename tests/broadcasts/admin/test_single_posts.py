@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import transaction
+from django_celery_beat.models import ClockedSchedule, PeriodicTask
 
 from broadcasts.campaigns import runs
 from broadcasts.composing import versions
@@ -70,6 +71,20 @@ def test_nothing_brings_back_a_time_that_was_off_when_the_post_was_sent(single, 
             assert Run.objects.count() == 1, order
             assert any("would get it twice" in words for words in refusals)
             transaction.set_rollback(True)
+
+
+@pytest.mark.parametrize("time, sendings", [(TEN, 1), (NOON, 2)])
+def test_beats_own_tables_bring_it_back_only_with_a_new_time(single, time, sendings):
+    STEPS["pause"](single)
+    send_now(single)
+    ClockedSchedule.objects.update(clocked_time=time)
+    firing.fire(single.pk)
+    PeriodicTask.objects.filter(pk=single.periodic_task_id).update(enabled=True)
+    firing.fire(single.pk)
+
+    assert fresh(single).paused == (time == TEN) != fresh(single.periodic_task).enabled
+    fire(single)
+    assert Run.objects.count() == sendings
 
 
 def test_a_new_time_after_the_sending_can_be_paused_and_resumed(single):
