@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from itertools import count, islice, takewhile
 from zoneinfo import ZoneInfo
 
@@ -20,6 +20,8 @@ from subscribers.phrases import gettext as _
 LAST_DAY = "L"
 # The times after a moment less this include the moment itself.
 INSTANT = timedelta(microseconds=1)
+_DAY = timedelta(days=1)
+_TIME_OF_DAY = re.compile(r"(?P<minute>\d+) (?P<hour>\d+) \* \* [\d*,-]+")
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,7 @@ class Rule:
         if self.at:
             yield self.at.astimezone(UTC)
         elif self.cron:
-            yield from (
-                due.astimezone(UTC) for due in CronSim(self.cron, moment.astimezone(self.zone))
-            )
+            yield from _cron_times(self.cron, self.zone, moment)
         elif self.every and self.start:
             # Days are counted on the wall clock, so that 09:00 stays 09:00 when it changes.
             anchor = self.start.astimezone(self.zone if self.in_days else UTC)
@@ -113,13 +113,32 @@ class Rule:
         assert self.every and self.start
         if self.in_days:
             days = ngettext("Every %d day", "Every %d days", self.every.days) % self.every.days
-            time = f"{self.start.astimezone(self.zone):%H:%M}"
-            words = _("%(days)s at %(time)s") % {"days": days, "time": time}
+            hour = f"{self.start.astimezone(self.zone):%H:%M}"
+            words = _("%(days)s at %(time)s") % {"days": days, "time": hour}
             return words if local_time else phrases.fill("%s (%s)", words, self.zone.key)
         hours, rest = divmod(self.every, timedelta(hours=1))
         if rest:
             return _("Every %s") % self.every
         return ngettext("Every %d hour", "Every %d hours", hours) % hours
+
+
+def _cron_times(cron: str, zone: ZoneInfo, after: datetime) -> Iterator[datetime]:
+    """CronSim walks hour by hour, which is too slow for a calendar of many daily schedules.
+
+    So a time of day goes on in steps of 24 hours, until the clocks change.
+    """
+    times = CronSim(cron, after.astimezone(zone))
+    if not (plain := _TIME_OF_DAY.fullmatch(cron)):
+        yield from (due.astimezone(UTC) for due in times)
+        return
+    wanted = time(int(plain["hour"]), int(plain["minute"]))
+    while True:
+        yield (due := next(times).astimezone(UTC))
+        while (wall := (due + _DAY).astimezone(zone)).time() == wanted:
+            due += _DAY
+            if wall.isoweekday() in times.weekdays or wall.isoweekday() % 7 in times.weekdays:
+                yield due
+        times = CronSim(cron, due.astimezone(zone))
 
 
 def as_beat_reads(cron: str) -> list[str]:
