@@ -33,7 +33,15 @@ def handle_message(update: Update, message: Json) -> None:
         _listen(update, message)
         _note_activity(update, message)
         return
-    bot, command, argument = update.bot, written[1].lower(), written[3] or ""
+    # The /start by which someone joins is no activity, or every newcomer would be active.
+    is_known = update.bot.subscribers.filter(chat_id=message["chat"]["id"], admission="").exists()
+    _obey(update, message, written[1].lower(), written[3] or "")
+    if is_known:
+        _note_activity(update, message)
+
+
+def _obey(update: Update, message: Json, command: str, argument: str) -> None:
+    bot = update.bot
     is_link_code = command == "start" and argument.startswith(StaffChat.CODE_PREFIX)
     # Whoever relays could pose as staff, and their program has a /help of its own.
     if update.is_relayed and (is_link_code or command in ("broadcast", "help")):

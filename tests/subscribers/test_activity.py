@@ -33,13 +33,17 @@ def test_clicking_and_writing_are_noted_and_are_no_change_of_the_person(db):
     hear(bot, 1, "Hello", ago=timedelta(days=2))
     hear(bot, 2, "Hello", ago=timedelta(days=1))
     hear(bot, 2, "An earlier one, which comes late", ago=timedelta(days=3))
-    hear(bot, 3, "/help")
+    hear(bot, 3, "/help", ago=timedelta(days=4))
     hear(bot, 4, write_access_allowed={})
     hear(bot, -5, "One member of many")
 
-    assert days_ago(bot) == {1: [0, None, 2, 0], 2: [None, None, 1, 1]}
+    assert days_ago(bot) == {1: [0, None, 2, 0], 2: [None, None, 1, 1], 3: [None, None, 4, 4]}
     assert link.clicks.get().count == 2
     assert dict(bot.subscribers.values_list("chat_id", "changed_at")) == stamps
+
+    for chat_id in (4, 6):
+        hear(bot, chat_id, "/start")
+    assert set(days_ago(bot)) == {1, 2, 3, 4}  # joining is no activity
 
 
 def test_an_answer_is_noted_and_an_upgrade_fills_in_what_is_stored(db):
