@@ -207,6 +207,13 @@ def test_impossible_dates_are_counted_too(db):
     assert figures(bot) == {"at_start": 1, "new": 1, "at_end": 2}
 
 
+def test_the_route_answers_straight_after_an_import_of_thousands(db):
+    bot = make_bot(people=0)
+    load(bot, "chat_id\n" + "\n".join(map(str, range(1, 3001))))
+
+    assert caller(bot)("GET ~/overview").json()["audience"]["at_end"] == 3000
+
+
 def test_a_count_that_is_cut_short_or_overtaken_goes_on_and_shows_no_wrong_figure(db, admin):
     bot = make_bot(people=7)
     with patch.object(batches, "size", return_value=2):
