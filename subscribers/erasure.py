@@ -17,7 +17,7 @@ def erase(subscriber: Subscriber) -> None:
     bot = subscriber.bot
     was_banned = bot.subscribers.filter(pk=subscriber.pk, admission=Admission.BANNED).exists()
     Erasure.objects.update_or_create(
-        digest=_digest(bot, subscriber.chat_id),
+        digest=digest_of(bot, subscriber.chat_id),
         defaults={"at": clock.now(), "is_banned": was_banned},
     )
     ErasureNotice.objects.create(bot=bot, chat_id=subscriber.chat_id)
@@ -35,7 +35,7 @@ def erased_since(bot: Bot, moment: datetime) -> list[int]:
 def erased_among(bot: Bot, chat_ids: Iterable[int]) -> set[int]:
     if not _any():
         return set()
-    by_digest = {_digest(bot, chat_id): chat_id for chat_id in chat_ids}
+    by_digest = {digest_of(bot, chat_id): chat_id for chat_id in chat_ids}
     return {by_digest[digest] for digest in _among(by_digest)}
 
 
@@ -50,23 +50,23 @@ def _among(digests: Collection[str]) -> QuerySet[Erasure, str]:
 
 
 def erased_at(bot: Bot, chat_id: int) -> datetime | None:
-    return Erasure.objects.filter(pk=_digest(bot, chat_id)).values_list("at", flat=True).first()
+    return Erasure.objects.filter(pk=digest_of(bot, chat_id)).values_list("at", flat=True).first()
 
 
 def is_banned(bot: Bot, chat_id: int) -> bool:
-    return Erasure.objects.filter(pk=_digest(bot, chat_id), is_banned=True).exists()
+    return Erasure.objects.filter(pk=digest_of(bot, chat_id), is_banned=True).exists()
 
 
 def set_banned(bot: Bot, chat_id: int, banned: bool) -> bool:
     """Returns whether that is a change."""
-    row = Erasure.objects.filter(pk=_digest(bot, chat_id), is_banned=not banned)
+    row = Erasure.objects.filter(pk=digest_of(bot, chat_id), is_banned=not banned)
     return row.update(is_banned=banned) > 0
 
 
 def forget(bot: Bot, chat_id: int) -> None:
     """A ban is never forgotten in passing."""
-    Erasure.objects.filter(pk=_digest(bot, chat_id), is_banned=False).delete()
+    Erasure.objects.filter(pk=digest_of(bot, chat_id), is_banned=False).delete()
 
 
-def _digest(bot: Bot, chat_id: int) -> str:
+def digest_of(bot: Bot, chat_id: int) -> str:
     return keys.keyed_hash(f"erased:{bot.telegram_id}:{chat_id}")

@@ -193,7 +193,7 @@ def _erase(bot: Bot, choices: Choices, by_digest: dict[str, datetime]) -> int:
         return 0
     erased = 0
     for pk, chat_id in list(bot.subscribers.values_list("pk", "chat_id")):
-        if at := noticed.get(chat_id) or by_digest.get(erasure._digest(bot, chat_id)):
+        if at := noticed.get(chat_id) or by_digest.get(erasure.digest_of(bot, chat_id)):
             person = bot.subscribers.get(pk=pk)
             if not person.events.filter(kind=Kind.SUBSCRIBED, at__gte=at + _SECOND).exists():
                 person_erasure.erase(person, OPERATOR)
