@@ -23,6 +23,8 @@ _BUILT_IN = {
     **dict.fromkeys([5, 6, 37, 38, 41, 42], "#,##0"),
     **dict.fromkeys([7, 8, 39, 40, 43, 44], "#,##0.00"),
     **dict(enumerate(["mm:ss", "[h]:mm:ss"], 45)),
+    # East Asian ones. The same number is a time in one country, and a date in another.
+    **dict.fromkeys([*range(27, 37), *range(50, 59)], "[<1]h:mm;yyyy-mm-dd"),
 }
 # These would round a long number, such as a chat id, to 7.1E+09.
 _UNFORMATTED = re.compile(r"general|@|.*0E[-+]0.*|", re.IGNORECASE)
@@ -53,7 +55,12 @@ def _formatted(number: float, code: str, from_1904: bool) -> str:
 
     # The library would drop the dots of 31.12.2030.
     code = _DOT_IN_A_DATE.sub(lambda found: found[1] or r"\.", code)
-    return " ".join(format_value(number, code, from_1904).split())
+    shown = format_value(number, code, from_1904).strip()
+    # A format may mark a negative amount by its colour alone, which a message would lose.
+    if number < 0 and re.search("[1-9]", shown):
+        looks_positive = shown == format_value(-number, code, from_1904).strip()
+        shown = f"-{shown}" if looks_positive else shown
+    return " ".join(shown.split())
 
 
 def _of_xls(file: IO[bytes], name: str) -> Shown:

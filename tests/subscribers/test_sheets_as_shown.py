@@ -65,3 +65,27 @@ def test_telephone_numbers_as_people_write_them():
         "+8613812345678", "１３８１２３４５６７８"
     )
     assert same("(415) 555-0123", "+1 415 555 0123") and not phones.ending("4.91701E+11")
+
+
+def test_amounts_and_dates_in_the_formats_of_several_countries():
+    cells = [
+        (-5.5, "#,##0.00;[Red]#,##0.00", "-5.50"),  # a message has no red ink
+        (-5.5, '0.00 "€";[Red]0.00 "€";"-"', "-5.50 €"),
+        (-5.5, "0.00;[Red]\\-0.00", "-5.50"),
+        (-5.5, "0.00_);[Red](0.00)", "(5.50)"),
+        (-5.5, '0.00" owed";0.00" credit"', "5.50 credit"),
+        (2.675, '#,##0.00"р."', "2.68р."),
+        (42, '"S-"0000', "S-0042"),
+        (46402, 'yyyy"年"m"月"d"日"', "2027年1月15日"),
+        *((46402, built_in, "2027-01-15") for built_in in (14, 31, 56, 58)),
+        (0.75, 32, "18:00"),
+    ]
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["Email", "Value"])
+        for row, (value, code, _shown) in enumerate(cells, 1):
+            sheet.write(row, 0, "a@x.org")
+            sheet.write(row, 1, value, book.add_format({"num_format": code}))
+
+    assert [row[1] for row in read(file.getvalue())[1:]] == [cell[2] for cell in cells]
