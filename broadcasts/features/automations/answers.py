@@ -92,7 +92,7 @@ def _question_at(subscriber: Subscriber, at: datetime) -> Enrolment | None:
     latest = max(shown, key=shown.__getitem__)
     latest.asked_at = asked_at = shown[latest]
     is_open = asked_at - _LEEWAY <= at <= latest.step.closes_at(asked_at)
-    return latest if is_open else None
+    return latest if is_open and not step_messages.is_recalled(latest) else None
 
 
 def _says_skip(bot: Bot, text: str) -> bool:

@@ -36,6 +36,13 @@ def arrival_times(awaited: Iterable[int | None]) -> dict[int | None, datetime]:
     return {pk: at for pk, at in arrived if at}
 
 
+def is_recalled(enrolment: Enrolment) -> bool:
+    """Whether the present step's message has been deleted from their chat."""
+    digest = DirectMessage.digest_of(key_of(enrolment))
+    message = DirectMessage.objects.filter(bot=enrolment.automation.bot_id, key_digest=digest)
+    return any(each.recalled_at for each in _deliveries(message.values_list("pk", flat=True)))
+
+
 def replace_data(enrolment: Enrolment, data: Json) -> None:
     if _unsent(enrolment).select_for_update().exists():  # so that no sender claims it meanwhile
         DirectMessage.objects.filter(pk=enrolment.awaited or 0).update(data=data)

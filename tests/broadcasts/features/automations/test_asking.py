@@ -4,9 +4,11 @@ from datetime import timedelta
 
 import pytest
 
+from broadcasts.campaigns import amendments
 from broadcasts.features.automations import actions, answer_readers, scheduler
 from broadcasts.features.inbox import staff_replies
 from broadcasts.models import Conversation, Enrolment, Reply, Step
+from broadcasts.sending import planning
 from broadcasts.team.actors import OPERATOR
 from subscribers import languages
 from subscribers.errors import Refusal
@@ -258,3 +260,31 @@ def test_a_worker_asks_and_lists_its_command_in_the_menu(worker, poller):
     wait_for(lambda: menu() == ["start", "settings", "stop", "help"])
     with pytest.raises(Refusal, match="such as /prices"):
         automation(bot, "Hi", kind="keyword", keywords=["prices"], menu="Prices")
+
+
+@pytest.mark.any_database
+def test_a_recalled_question_takes_no_answer(bot, hand, say):
+    series = automation(bot, Question("Your city?", store="city"), "Bye")
+    say("/start")
+    planning.work_on(amendments.recall(series.live_steps[0].runs.get(), "key", OPERATOR)[0].pk)
+    send_all(hand)
+
+    hear(bot, 7, "When do you open?")
+
+    assert person(bot, 7).attributes == {} and Conversation.objects.get().is_open
+    age(days=2)
+    go_on(hand)
+    assert texts(bot, 7)[-1] == "Bye"
+
+
+@pytest.mark.any_database
+def test_the_control_group_is_not_asked(bot, hand):
+    automation(bot, PHONE, Question("Your city?"), control=50, goal_event="purchase")
+    hear(bot, 7, "/start")
+    Enrolment.objects.update(held_out=True)
+    go_on(hand)
+
+    hear(bot, 7, "Hello?")
+
+    assert endings() == ["finished"] and person(bot, 7).attributes == {}
+    assert not {"Your phone?", "Your city?", "This question is closed."} & set(texts(bot, 7))
