@@ -18,6 +18,7 @@ from broadcasts.models import Approval
 from broadcasts.reporting import forecast, held_runs
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, descriptions, review
+from subscribers import clock
 
 _CONDITION = re.compile(r"(\{%[^{}]*%\})")
 
@@ -71,6 +72,8 @@ class ApprovalAdmin(ScopedAdmin):
             continued = held_runs.continued_by(approval)
             # Words that the draft does not have can only go on, and cannot be sent anew.
             can_start = not approval.run and (approval.follows_draft or not continued)
+            planned = version.campaign.planned_at
+            later = planned if planned and planned > clock.now() else None
             return {
                 "continued": continued,
                 "version": version,
@@ -79,7 +82,7 @@ class ApprovalAdmin(ScopedAdmin):
                 **_sections(found.parts),
                 "files": Message.of(version).files,
                 **(corrections.reach(approval.run) if approval.run else {}),
-                "forecast": forecast.of(version) if can_start else None,
+                "forecast": forecast.of(version, later) if can_start else None,
                 "obstacle": obstacle,
                 "not_approvable": approvals.why_not_approvable(version),
                 "may_decide": may_decide and not obstacle,

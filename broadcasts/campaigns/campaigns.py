@@ -1,5 +1,6 @@
 """Makes, copies and publishes campaigns."""
 
+import re
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -8,7 +9,7 @@ from django.utils.text import Truncator
 from broadcasts import registry
 from broadcasts.botapi import limits
 from broadcasts.campaigns import parts, runs, send_checks
-from broadcasts.composing import feed_data, markup, posts, versions
+from broadcasts.composing import feed_data, liquid_syntax, markup, posts, versions
 from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Message, with_covers
 from broadcasts.composing.texts import normalise
@@ -23,8 +24,14 @@ from subscribers.phrases import gettext as _
 
 
 def name_from(text: str, article: bool = False) -> str:
-    words = " ".join(markup.plain_text(normalise(text, article)).split())
-    return Truncator(words).chars(60) or _("A post from Telegram")
+    words = re.sub(liquid_syntax.PIECE, _in_a_name, markup.plain_text(normalise(text, article)))
+    return Truncator(" ".join(words.split())).chars(60) or _("A post from Telegram")
+
+
+def _in_a_name(piece: re.Match[str]) -> str:
+    """A field reads as [amount], and a condition is left out."""
+    field = re.match(r"\{\{[-\s]*(?:data\.)?([\w.]+)", piece[0])
+    return f"[{field[1]}]" if field else " "
 
 
 def from_text(

@@ -34,6 +34,8 @@ def upload(
     actor.require(CHANGE, campaign.bot)
     check_possible(campaign)
     sheet = reading.read(file, file_name, campaign.bot, choices)
+    if not (choices.column or choices.match):
+        choices = _as_before(campaign.recipient_list, sheet)
     return _attach(campaign, sheet, choices, actor, may_ask_later)
 
 
@@ -93,6 +95,13 @@ class ListPost:
             campaigns.discard(new, actor)
             raise
         return new
+
+
+def _as_before(last: RecipientList | None, sheet: Sheet) -> Choices:
+    """A file with the heading that named the last list's people is matched in the same way."""
+    if not last or (last.key_column, last.key_heading) not in sheet.headings.items():
+        return Choices()
+    return Choices(last.key_column, last.way)
 
 
 def _attach(

@@ -13,6 +13,7 @@ from subscribers.phrases import gettext as _
 
 _Match = RecipientList.Match
 _IN_ATTRIBUTE = (_Match.ATTRIBUTE, _Match.PHONE)
+_SAMPLE = 200
 
 
 def check(listed: RecipientList) -> None:
@@ -67,6 +68,17 @@ def people(listed: RecipientList, texts: Collection[str]) -> dict[str, list[int]
         text: [pk for pk, value in found.get(key, ()) if is_same(listed, text, value)]
         for text, key in keys.items()
     }
+
+
+def column_of_external_ids(listed: RecipientList) -> str:
+    """The column that holds the most, if any does. Amounts can too, so staff must confirm it."""
+    sample = list(listed.rows.order_by("line").values_list("data", flat=True)[:_SAMPLE])
+    everyone = Subscriber.objects.filter(bot=listed.campaign.bot_id)
+    counts = {
+        name: everyone.filter(external_id__in={r[name] for r in sample if name in r}).count()
+        for name in listed.headings
+    }
+    return max(filter(counts.get, counts), key=counts.__getitem__, default="")
 
 
 def _candidates(listed: RecipientList, keys: set[str]) -> Iterator[tuple[int, str]]:

@@ -152,6 +152,17 @@ class Delivery(models.Model):
         edits = Delivery.objects.filter(IS_DIRECT, direct=self.direct_id).exclude(text="")
         return edits.latest("at", "pk").text
 
+    @cached_property
+    def latest_version_id(self) -> int:
+        """The version that is in the chat, after any corrections."""
+        own = self.version_id or self.run.version_id
+        corrections = [run for run in self.run.children.all() if run.kind == run.Kind.CORRECT]
+        if not corrections:
+            return own
+        theirs = Delivery.objects.filter(subscriber=self.subscriber_id, direct=self.direct_id)
+        edited = theirs.filter(run__in=corrections, state=self.State.SENT)
+        return max([own, *edited.values_list("run__version", flat=True)])
+
     @property
     def stopped_at(self) -> int | None:
         """The number of the message at which a post of several ended early, from 1."""

@@ -57,6 +57,13 @@ class RecipientList(models.Model):
         return self.headings.get(self.key_column, "")
 
     @property
+    def way(self) -> str:
+        """What it is matched with, as staff choose it. Empty if that attribute is gone."""
+        if self.match in (self.Match.ATTRIBUTE, self.Match.PHONE):
+            return self.attribute.name if self.attribute else ""
+        return self.match
+
+    @property
     def matched_with(self) -> str:
         return self.attribute.name if self.attribute else str(self.get_match_display())
 

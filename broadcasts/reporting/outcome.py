@@ -7,6 +7,7 @@ from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from broadcasts.lists import accounting
 from broadcasts.models import Reason, Run
 from broadcasts.reporting.rates import Rate
 from broadcasts.reporting.summary import Summary
@@ -20,6 +21,14 @@ def in_words(summary: Summary, rates: Sequence[Rate], value: Decimal) -> str:
     if held_out:
         words = ngettext("%(count)s more was held out.", "%(count)s more were held out.", held_out)
         sentences.insert(1, words % {"count": intcomma(held_out)})
+    figures = accounting.figures_of(summary.run) if "list" in summary.run.version.audience else []
+    if left_out := sum(each.rows for each in figures if each.group != accounting.Group.READY):
+        words = ngettext(
+            "%(count)s row of the list was left out.",
+            "%(count)s rows of the list were left out.",
+            left_out,
+        )
+        sentences.insert(1, words % {"count": intcomma(left_out)})
     return " ".join(sentences)
 
 

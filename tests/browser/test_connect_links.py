@@ -25,6 +25,10 @@ def test_a_class_gets_qr_codes_to_print(open_as):
     link = page.locator(".tc-qr-address").first.inner_text()
     hear(bot, 5, "/start " + link.partition("=")[2])
     assert bot.subscribers.get(chat_id=5).external_id == "0041"
+    page.evaluate("() => { window.print = () => { document.title = 'printing' } }")
+    page.get_by_role("button", name="Print").click()
+    expect(page).to_have_title("printing")
     page.emulate_media(media="print")
+    expect(page.get_by_text("press Start in Telegram").first).to_be_visible()
     expect(page.get_by_text("Rows without a link")).to_be_hidden()
     expect(page.get_by_text("韩梅梅 · 0042")).to_be_visible()

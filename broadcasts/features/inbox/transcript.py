@@ -39,7 +39,7 @@ class Line:
         """A value that differs whenever the line would look different."""
         if row := self.incoming:
             return [row.pk, str(row.edited_at), row.file_state, row.dropped_after]
-        return (sent := self.delivery) and [sent.pk, sent.state, sent.version_id, sent.part]
+        return (sent := self.delivery) and [sent.pk, sent.state, sent.latest_version_id, sent.part]
 
 
 def latest(conversation: Conversation, count: int) -> tuple[list[Line], bool]:
@@ -72,7 +72,7 @@ def fill_in(conversation: Conversation, lines: list[Line], reader: Actor) -> Non
     replies = [line.reply.direct_id for line in lines if line.reply]
     data = dict(DirectMessage.objects.filter(pk__in=replies).values_list("pk", "data"))
     versions = Version.objects.in_bulk(
-        {each.version_id or each.run.version_id for line in lines if (each := line.delivery)}
+        {each.latest_version_id for line in lines if (each := line.delivery)}
     )
     for line in lines:
         if not (delivery := line.delivery):
@@ -85,7 +85,7 @@ def fill_in(conversation: Conversation, lines: list[Line], reader: Actor) -> Non
         elif delivery.text:
             line.html = previews.as_html(delivery.latest_text)
         else:
-            message = Message.of(versions[delivery.version_id or delivery.run.version_id])
+            message = Message.of(versions[delivery.latest_version_id])
             delivery.run.campaign.bot = conversation.bot
             line.preview = previews.of_delivery(delivery, message, conversation.subscriber, reader)
 

@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.forms.imports import ENCODINGS
 from broadcasts.admin.frame.forms import Form
+from broadcasts.lists import matching
 from broadcasts.lists.reading import Choices
 from broadcasts.models import RecipientList
 from subscribers.importing import tables
@@ -52,15 +53,18 @@ class MatchForm(Form):
         ways = [(way.value, way.label) for way in own]
         ways += [(each.name, each.name) for each in attributes if not each.has_typed_answers]
         words = _("Not on offer, because people have typed them in answers: %s.")
+        column, way = listed.key_column, listed.way
+        if not column and (column := matching.column_of_external_ids(listed)):
+            way = _Match.EXTERNAL_ID
         self.fields["column"] = forms.ChoiceField(
             label=_("The column"),
             choices=[("", "—"), *listed.headings.items()],
-            initial=listed.key_column,
+            initial=column,
         )
         self.fields["match"] = forms.ChoiceField(
             label=_("Is matched with"),
             choices=[("", "—"), *ways],
-            initial=listed.attribute.name if listed.attribute else listed.match,
+            initial=way,
             help_text=words % ", ".join(typed) if typed else "",
         )
 

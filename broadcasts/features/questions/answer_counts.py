@@ -104,10 +104,13 @@ def with_people(bot_id: int, rows: Iterable[Answer]) -> list[tuple[Answer, Subsc
 
 def exported(bot_id: int, chosen: QuerySet[Answer], zone: tzinfo) -> Iterator[Row]:
     """A row for each option of a vote."""
-    yield ("chat_id", "username", "name", "question", "value", "group_id", "time")
+    has_own_ids = Subscriber.objects.filter(bot=bot_id, external_id__isnull=False).exists()
+    headings = ("chat_id", "username", "name", "question", "value", "group_id", "time")
+    yield [*headings, *(["external_id"] if has_own_ids else [])]
     for ids in batches.of_ids(chosen):
         for answer, person in with_people(bot_id, Answer.objects.filter(pk__in=ids).order_by("pk")):
             who = [answer.voter, person.username if person else "", str(person or answer.name)]
             at = answer.at and answer.at.astimezone(zone)
+            own = [person.external_id if person else None] if has_own_ids else []
             for value in answer.values:
-                yield [*who, answer.question, value, answer.group_id, at]
+                yield [*who, answer.question, value, answer.group_id, at, *own]

@@ -47,6 +47,10 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (button.textContent = button.dataset.label), 2000);
 });
 
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-print]")) print();
+});
+
 // A login in another tab changes the token that forms must carry. The cookie has the current one.
 function renewTokens() {
   const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];

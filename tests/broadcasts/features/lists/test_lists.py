@@ -18,10 +18,11 @@ from broadcasts.campaigns import (
 )
 from broadcasts.composing import versions
 from broadcasts.demo import sample_list
+from broadcasts.features.inbox import transcript
 from broadcasts.lists import checks
 from broadcasts.lists.reading import Choices
 from broadcasts.maintenance import person_erasure
-from broadcasts.models import ListRow, Run, Schedule
+from broadcasts.models import Conversation, ListRow, Run, Schedule
 from broadcasts.reporting import absence, forecast
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing, schedules
@@ -32,7 +33,7 @@ from subscribers import attributes, clock
 from subscribers.errors import Refusal
 from subscribers.models import Route
 from tests.harness.api import caller
-from tests.harness.by_hand import drained
+from tests.harness.by_hand import drained, hear
 from tests.harness.cleanup import clean_up_after
 from tests.harness.data import (
     add_people,
@@ -196,6 +197,10 @@ def test_corrections_retries_and_recalls_keep_each_persons_own_row(bot):
     drained(run)
 
     assert texts(bot) == {1: "Please pay 10", 2: "Please pay 20"}
+    hear(bot, 1, "How much?")
+    lines = transcript.latest(conversation := Conversation.objects.get(), 5)[0]
+    transcript.fill_in(conversation, lines, OPERATOR)
+    assert [line.preview.html for line in lines if line.preview] == ["Please pay 10"]
     assert drained(amendments.recall(fresh(run), "third", OPERATOR)[0]).sent == 2
 
 
@@ -264,6 +269,19 @@ def test_quiet_hours_apply_and_nobody_is_held_out(bot):
 
     with time_machine.travel(clock.now().replace(hour=6)):
         assert set(outcomes(start(campaign)).values()) == {"pending quiet_hours"}
+    campaign.control = 50
+    with pytest.raises(Refusal, match="cannot have a control group"):
+        versions.draft(campaign)
+
+
+@pytest.mark.any_database
+def test_the_next_file_is_matched_like_the_last(bot):
+    bot.subscribers.filter(chat_id=1).update(external_id="007")
+    campaign = listed(bot, "Pupil,Amount\n007,5", column="Pupil", match="external_id")
+
+    upload(campaign, "Amount,Username,Pupil\n6,@other,007")
+    assert groups(campaign) == ["ready"]
+    assert upload(campaign, "chat_id,Amount\n2,7").match == "chat_id"
 
 
 @pytest.mark.any_database

@@ -4,11 +4,13 @@ import csv
 import io
 import json
 import re
+from datetime import UTC, datetime
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
+from broadcasts.campaigns import campaigns
 from broadcasts.models import Campaign, Delivery, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
@@ -53,7 +55,8 @@ def test_only_those_with_the_right_read_the_rows(bot, login):
     for page in [*pages, address(campaign, "list_rows")]:
         assert "SECRET-1" in manager.get(page).text, page
         assert "SECRET" not in viewer.get(page).text, page
-    assert "Lacks a value" in viewer.get(address(run)).text
+    report = viewer.get(address(run)).text
+    assert "Lacks a value" in report and "2 rows of the list were left out." in report
     preview = address(Campaign, "preview", campaign=campaign.pk), {"text": TEXT, "list_row": 4}
     assert "Use SECRET-9" in manager.post(*preview).text
     assert "Use [Code]" in viewer.post(*preview).text
@@ -75,6 +78,8 @@ def test_staff_say_which_column_names_the_people(bot, admin):
     campaign, rows = make_campaign(bot, TEXT), b"Pupil,Email,Code\nS-1,a@x.org,7"
     page = admin.post(address(campaign, "upload_list"), file(rows), follow=True).text
     assert "Choose which column" in page and "typed them in answers: email" in page
+    assert re.findall(r'value="(\w+)" selected', page)[-2:] == ["pupil", "external_id"]
+    assert "Go on to the message" not in page and "Matches nobody" not in page
 
     for match in ("external_id", "email"):
         admin.post(address(campaign, "list_rows"), {"column": "pupil", "match": match})
@@ -141,3 +146,16 @@ def test_a_test_sends_the_row_that_is_shown_and_the_cap_applies(bot, login):
     Bot.objects.update(cap_per_day=1)
     drained(send(fresh(bot)))
     assert set(outcomes(drained(start(campaign))).values()) == {"skipped capped"}
+
+
+def test_the_approver_of_a_planned_list_is_told_what_holds_for_it(bot, admin):
+    campaign = campaigns.from_text(
+        bot, "{% if data.code %}Use {{ data.code | upcase }}{% endif %}", OPERATOR
+    )
+    admin.post(address(campaign, "upload_list"), file())
+    Campaign.objects.update(planned_at=datetime(2099, 3, 1, 12, tzinfo=UTC))
+
+    page = admin.get(address(approvals.request(fresh(campaign), OPERATOR))).text
+
+    assert "will have it by 1 Mar 2099" in page and "later sends" not in page
+    assert campaign.name == "Use [code]"

@@ -120,8 +120,10 @@ def test_only_each_persons_latest_true_tap_counts(admin):
     assert asking.selected("campaign", "not_answered", run.campaign_id) == {-(10**12) - 50}
     assert "Yes 2 67% No 1 33%" in words_on(admin.get(address(run)))
     export = address(run, "export_answers", choice=choice.partition(":")[2])
+    bot.subscribers.filter(chat_id=2).update(external_id="S-2")
     rows = b"".join(admin.post(export, {"file_format": "csv"}).streaming_content).splitlines()
     assert [row.split(b",")[0] for row in rows[1:]] == [b"2", b"77"]
+    assert [row.split(b",")[-1] for row in rows] == [b"external_id", b"S-2", b""]
     with pytest.raises(Refusal, match="uses it"):
         tags_and_links.check_name(bot.tags.get(name="coming"), "going")
 
