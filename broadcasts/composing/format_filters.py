@@ -112,9 +112,14 @@ def _money(value: object, currency: object = None, *, context: RenderContext) ->
         return _number(value, 2, context=context)
     if not re.fullmatch("[A-Za-z]{3}", code):
         return f"{_number(value, 2, context=context)}\xa0{code}"
-    locale = _locale(_reader(context).language)
+    return _price(str(amount), code.upper(), _reader(context).language)
+
+
+@lru_cache(1024)
+def _price(amount: str, code: str, language: str) -> str:
+    """Many readers see the same prices, and Babel takes long over each."""
     with localcontext(prec=100, rounding=ROUND_HALF_UP):
-        return numbers.format_currency(amount, code.upper(), locale=locale)
+        return numbers.format_currency(Decimal(amount), code, locale=_locale(language))
 
 
 def _check_format(form: str) -> None:

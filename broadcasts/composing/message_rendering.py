@@ -13,6 +13,7 @@ from broadcasts.composing import (
     links,
     personalisation,
     render_budget,
+    shared_loops,
     unsubscribe_button,
     utm,
 )
@@ -47,10 +48,12 @@ def fill(
     *,
     chat_id: int | None = None,
     meter: render_budget.Meter | None = None,
+    shared: shared_loops.Shared | None = None,
 ) -> Filled:
     """Fills in one message, without those that follow it.
 
     `link_ids` are the run's, by address. A test gives the `chat_id` that it really goes to.
+    Those who get the same `data` may have one `shared` between them.
     """
     template, written = message.variants[variant]["text"], message.variants[variant]["buttons"]
     is_group = (chat_id or subscriber.chat_id) < 0
@@ -60,6 +63,7 @@ def fill(
     marked, buttons = template, written
     if is_personal:
         values = personalisation.values_of(subscriber, bot, data)
+        values[shared_loops.SHARED] = shared
         marked = personalisation.render(
             links.marked(template) if link_ids else template, values, meter
         )
@@ -82,7 +86,7 @@ def fill(
 
     try:
         if is_personal and message.reads_data:
-            given_data.require(message.alone, variant, data or {})
+            _require_data(message, variant, data or {}, shared or shared_loops.Shared())
         if is_personal and written:
             button_templates.check(written, buttons)
         message.check(variant, text)
@@ -93,3 +97,9 @@ def fill(
     detours = links.Detours(link_ids, subscriber.id, message.kind.check_link_room)
     sent = detours.in_text(text, marked, template)
     return Filled(sent, detours.in_buttons(buttons, written) + last_rows, text)
+
+
+def _require_data(message: Message, variant: str, data: Json, shared: shared_loops.Shared) -> None:
+    if (templates := tuple(message.templates[variant])) not in shared.satisfied:
+        given_data.require(message.alone, variant, data)
+        shared.satisfied.add(templates)

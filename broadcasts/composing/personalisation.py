@@ -21,6 +21,7 @@ from broadcasts.composing import (
     markup,
     render_budget,
     required_data,
+    shared_loops,
     tag_conditions,
 )
 from broadcasts.composing.articles import foreign_html
@@ -71,6 +72,7 @@ class _Liquid(Environment):
 
 
 _liquid = _Liquid()
+_liquid.add_tag(shared_loops.ForTag)
 _liquid.add_filter("as_text", _as_text)
 _liquid.add_filter(required_data.AS_ADDRESS, _as_address)
 _liquid.add_filter("in_address", _in_address)
