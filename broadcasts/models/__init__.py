@@ -17,6 +17,7 @@ from broadcasts.models.issue import Issue
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.lists import ListRow, RecipientList
 from broadcasts.models.logins import LoginLink, PrintedPassword, WrongCode
+from broadcasts.models.losses import Loss
 from broadcasts.models.operations import ClockStep, Heartbeat, TaskLease, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
@@ -70,6 +71,7 @@ __all__ = [
     "Link",
     "ListRow",
     "LoginLink",
+    "Loss",
     "MemberCount",
     "Occurrence",
     "Pace",

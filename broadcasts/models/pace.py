@@ -35,9 +35,12 @@ class Pace(models.Model):
     turn = models.BigIntegerField(default=0)  # the run that was last served first
 
     rate_in_force = models.FloatField(default=0)
-    latency = models.FloatField(default=0.05)  # a moving average, in seconds
+    latency = models.FloatField(default=0.05)  # of the slower responses lately, in seconds
+    # These four belong to `sending.ceiling`.
     ceiling = models.FloatField(null=True)
     ceiling_at = models.DateTimeField(null=True)
+    stretch = models.BigIntegerField(default=0, db_default=0)
+    last_stretch = models.BigIntegerField(null=True)
     hold_until = models.DateTimeField(null=True)
     hold_detail = models.TextField(blank=True)
 

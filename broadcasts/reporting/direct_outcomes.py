@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import F
 
 from broadcasts import registry
-from broadcasts.models import Delivery
+from broadcasts.models import Delivery, Loss
 from broadcasts.models.delivery import IS_UNREPORTED
 from subscribers import batches
 from subscribers.models import Subscriber
@@ -33,6 +33,8 @@ class Outcome(NamedTuple):
 def report_due(now: datetime) -> None:
     deadline = time.monotonic() + _SLICE_SECONDS
     unreported = Delivery.objects.filter(IS_UNREPORTED).exclude(state=Delivery.State.SENDING)
+    # Whoever was found gone is marked first, or their automation would take its next step.
+    unreported = unreported.exclude(subscriber__in=Loss.objects.values("subscriber_id"))
     for ids in batches.of_ids(unreported):
         with transaction.atomic():
             locked = unreported.filter(pk__in=ids).select_for_update(skip_locked=True)

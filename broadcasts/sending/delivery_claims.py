@@ -172,6 +172,7 @@ class Claim:
             delivery_id=delivery.pk,
             message_ids=delivery.message_ids,
             send_at=self._watch.as_monotonic(slot),
+            cost=cost,
             may_be_late=may_be_late,
             is_probe=bool(self._pace.probe),
             throttles=delivery.throttles or 0,

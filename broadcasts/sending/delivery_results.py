@@ -5,11 +5,9 @@ import random
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
-from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Case, F, QuerySet, TextField, Value, When
 from django.db.models.functions import Coalesce
 
@@ -19,8 +17,8 @@ from broadcasts.sending import (
     chat_limits,
     file_ids,
     late_responses,
-    leavers,
     lifecycle,
+    losses,
     policy,
     reply_queue,
     responses,
@@ -28,8 +26,8 @@ from broadcasts.sending import (
 )
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Outgoing, Result
-from subscribers import batches, consent, prepared
-from subscribers.models import Reachability, Route, Subscriber
+from subscribers import batches, prepared
+from subscribers.models import Reachability
 
 _State = Delivery.State
 _MOST_FAILURES = 50
@@ -85,7 +83,7 @@ class Recording:
         self._polls: list[SentPoll] = []
         self._changes: dict[_Change, list[int]] = defaultdict(list)
         self._new_chat_ids: dict[int, int] = {}
-        self._gone: dict[int, Reachability] = {}  # by subscriber
+        self._gone: dict[tuple[int, int], Reachability] = {}  # by run and subscriber
 
     def write(self, results: list[Result]) -> None:
         of_replies = [result for result in results if result.outgoing.reply]
@@ -122,11 +120,7 @@ class Recording:
             self._put_back_refused(run)
         for run, delivery_ids in late.items():
             late_responses.catch_up(run, delivery_ids, self._now)
-        # After the commit, because an automation locks subscribers first and then their run.
-        cause = consent.Cause(Route.DELIVERY, self._now)
-        for subscriber_id, reachability in self._gone.items():
-            lose = partial(leavers.lose, Subscriber(pk=subscriber_id), reachability, cause)
-            transaction.on_commit(lose, robust=True)
+        losses.store(self._gone, self._now)
         for old_chat_id, new_chat_id in self._new_chat_ids.items():
             supergroups.migrate(self._pace.bot, old_chat_id, new_chat_id)
 
@@ -243,7 +237,7 @@ class Recording:
         elif verdict is not Verdict.REFUSED and verdict.value in Reason.values:
             self._fail(run, result, Reason(verdict.value), outcome.description)
             if verdict in _GONE and outgoing.subscriber:
-                self._gone[outgoing.subscriber.id] = _GONE[verdict]
+                self._gone[run.pk, outgoing.subscriber.id] = _GONE[verdict]
         else:
             self._note_unlisted_refusal(run, result, outcome.description)
             self._fail(run, result, Reason.REFUSED, outcome.description)

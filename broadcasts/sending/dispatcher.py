@@ -20,6 +20,9 @@ _LATEST_SECONDS = 0.05
 # Requests that are due within a step leave together, because waking up for each costs a third
 # as much again. That moves none by more than a small part of the lateness allowed above.
 _STEP_SECONDS = 0.02
+# A request is written a turn or more of the loop after its lateness was checked. If a turn filled
+# in all that is due, heavy messages would pass the check, wait for each other and leave in a bunch.
+_MOST_IN_A_TURN = 5
 
 
 class Dispatcher:
@@ -30,7 +33,8 @@ class Dispatcher:
         self.may_send_until = 0.0
         # Per bot, after a 429. The pace row learns of it only at the next tick.
         self._halted_until: dict[int, float] = {}
-        self._results: deque[Result] = deque()
+        self._due: deque[Outgoing] = deque()
+        self._results: deque[tuple[Result, float]] = deque()  # each with when it came
         self._tasks: set[asyncio.Task[None]] = set()
         self._ready = threading.Event()
         self._thread = threading.Thread(target=lambda: loops.run(self._serve()), daemon=True)
@@ -51,7 +55,9 @@ class Dispatcher:
     def collect(self) -> list[Result]:
         results = []
         while self._results:
-            results.append(self._results.popleft())
+            result, came_at = self._results.popleft()
+            result.age = time.monotonic() - came_at
+            results.append(result)
         return results
 
     async def _serve(self) -> None:
@@ -67,20 +73,25 @@ class Dispatcher:
         for outgoing in batch:
             by_step[round(outgoing.send_at / _STEP_SECONDS)].append(outgoing)
         for step, together in by_step.items():
-            self._loop.call_later(step * _STEP_SECONDS - time.monotonic(), self._start, together)
+            self._loop.call_later(step * _STEP_SECONDS - time.monotonic(), self._queue, together)
 
-    def _start(self, together: list[Outgoing]) -> None:
-        for outgoing in together:
-            task = self._loop.create_task(self._send_if_allowed(outgoing))
+    def _queue(self, together: list[Outgoing]) -> None:
+        if not self._due:
+            self._loop.call_soon(self._start_some)
+        self._due += together
+
+    def _start_some(self) -> None:
+        for _ in range(min(_MOST_IN_A_TURN, len(self._due))):
+            task = self._loop.create_task(self._send_if_allowed(self._due.popleft()))
             # The loop itself keeps only a weak reference to a task.
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
+        if self._due:
+            self._loop.call_soon(self._start_some)
 
     async def _send_if_allowed(self, outgoing: Outgoing) -> None:
-        if self._may_send(outgoing):
-            self._results.append(await self._send(outgoing))
-        else:
-            self._results.append(Result(outgoing))
+        result = await self._send(outgoing) if self._may_send(outgoing) else Result(outgoing)
+        self._results.append((result, time.monotonic()))
 
     def _may_send(self, outgoing: Outgoing) -> bool:
         now = time.monotonic()

@@ -1,6 +1,7 @@
 """Unsubscribes and blocks, credited to the run whose message came just before."""
 
-from datetime import timedelta
+from collections import defaultdict
+from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import transaction
@@ -36,21 +37,37 @@ def _is_active(subscriber: Subscriber) -> bool:
 
 
 def _credit(subscriber: Subscriber, leaving: Status, cause: consent.Cause) -> None:
-    recent = Delivery.objects.filter(
-        policy.MAY_DRIVE_AWAY,
-        subscriber=subscriber.pk,
-        state=Delivery.State.SENT,
-        at__gt=cause.at - _CREDITED_WITHIN,
-    )
-    if latest := recent.order_by("-at").first():
+    if last := last_deliveries({subscriber.pk: cause.at}):
         # After the commit, because the subscriber is locked now. A sender locks the run first and
         # the subscriber later, and the two would wait for each other.
-        transaction.on_commit(partial(_write_credit, latest, leaving), robust=True)
+        transaction.on_commit(partial(write_credits, last, leaving), robust=True)
+
+
+def last_deliveries(left_at: dict[int, datetime]) -> dict[int, list[int]]:
+    """By run, the deliveries after which these subscribers left."""
+    recent = Delivery.objects.filter(
+        policy.MAY_DRIVE_AWAY,
+        subscriber__in=left_at,
+        state=Delivery.State.SENT,
+        at__gt=min(left_at.values()) - _CREDITED_WITHIN,
+    )
+    rows = recent.order_by("at").values_list("subscriber", "at", "run", "pk")
+    last = {
+        person: (run_id, pk)
+        for person, at, run_id, pk in rows
+        if at and at > left_at[person] - _CREDITED_WITHIN
+    }
+    by_run = defaultdict(list)
+    for run_id, pk in last.values():
+        by_run[run_id].append(pk)
+    return by_run
 
 
 @transaction.atomic
-def _write_credit(delivery: Delivery, leaving: Status) -> None:
-    lifecycle.lock(delivery.run_id)
-    if Delivery.objects.filter(pk=delivery.pk, followed_by="").update(followed_by=leaving):
-        counter = "blocks" if leaving is Status.BLOCKED else "unsubscribes"
-        Run.objects.filter(pk=delivery.run_id).update(**{counter: F(counter) + 1})
+def write_credits(by_run: dict[int, list[int]], leaving: Status) -> None:
+    counter = "blocks" if leaving is Status.BLOCKED else "unsubscribes"
+    for run_id in sorted(by_run):
+        lifecycle.lock(run_id)
+    for run_id, ids in by_run.items():
+        if count := Delivery.objects.filter(pk__in=ids, followed_by="").update(followed_by=leaving):
+            Run.objects.filter(pk=run_id).update(**{counter: F(counter) + count})

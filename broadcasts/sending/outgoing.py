@@ -10,6 +10,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome
 from broadcasts.composing.answer_keyboards import Asking
 from broadcasts.composing.message import Message, Place
+from broadcasts.composing.shared_loops import Shared
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Reply, Run
 from broadcasts.sending.correction_edits import Edit
@@ -32,6 +33,7 @@ class Content:
     link_ids: dict[str, int] = field(default_factory=dict)  # by address, if clicks are counted
     shapes: dict[str, Shape] = field(default_factory=dict)  # under the same keys as `file_ids`
     data: Json | None = None  # the run's, which all its recipients share
+    shared: Shared = field(default_factory=Shared)  # of filling in that data
     place: Place = field(default_factory=Place)
     post: list[Message] = field(default_factory=list)  # of which `message` is a part
     edit: Edit = field(default_factory=Edit)  # what a correction does to it
@@ -75,6 +77,7 @@ class Outgoing:
     delivery_id: int = 0
     message_ids: list[int] | None = None  # to correct or recall, or of a post's earlier parts
     send_at: float = 0  # on the monotonic clock
+    cost: int = 1  # how much of the bot's rate it takes
     may_be_late: bool = False
     is_probe: bool = False
     throttles: int = 0  # the 429s that it has earned before
@@ -96,7 +99,8 @@ class Result:
     message_ids: list[int] = field(default_factory=list)
     new_file_ids: dict[str, str] = field(default_factory=dict)
     pin: Outcome | None = None
-    seconds: float = 0
+    seconds: float = 0  # that the request took
+    age: float = 0  # the seconds from its end until a tick took it up
     shapes: dict[str, Shape] = field(default_factory=dict)  # of the files with a new id
     shown_text: str = ""  # as it was filled in, but with no tracking
     poll_id: str = ""

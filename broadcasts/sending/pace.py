@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from broadcasts.botapi import limits
 from broadcasts.composing.message import Message
 from broadcasts.models import Pace
+from broadcasts.sending import ceiling
 from subscribers import clock, prepared
 from subscribers.models import Bot
 
@@ -18,9 +19,6 @@ logger = logging.getLogger(__name__)
 
 # Just under the limit, so that jitter does not put one message too many into a second.
 _MARGIN = 0.99
-_CEILING_AFTER_429 = 0.8
-_RECOVERY_SECONDS = 240
-_RAMP_SECONDS = 2
 _TROUBLE_BEFORE_HOLD = 5
 _LONGEST_BACKOFF_SECONDS = 30
 # From this rate on, a tick takes so long that its sends must be claimed well before they are due.
@@ -28,6 +26,7 @@ HIGH_RATE = 100
 _AHEAD_AT_HIGH_RATE_SECONDS = 0.35
 _OPEN_AT_HIGH_RATE_SECONDS = 0.5
 _TICK_JITTER_SECONDS = 0.1
+_LONGEST_LATENCY_SECONDS = 2  # at which a bot still reaches its rate
 _MOST_BOOKED = 100  # messages, as by the recall of a post of ten albums
 
 
@@ -67,14 +66,7 @@ def warning_about_rate(bot: Bot) -> str:
 
 
 def allowed_rate(pace: Pace, paid: bool, now: datetime) -> float:
-    rate = float(full_rate(pace.bot, paid))
-    if pace.ceiling is None or pace.ceiling_at is None:
-        return rate
-    recovered = max(0, (now - pace.ceiling_at).total_seconds() / _RECOVERY_SECONDS)
-    if recovered >= 1 or pace.ceiling >= rate:
-        return rate
-    # Slowly at first, in case the real limit is just above the ceiling, and then ever faster.
-    return pace.ceiling + (rate - pace.ceiling) * recovered**3
+    return min(float(full_rate(pace.bot, paid)), ceiling.at(pace, now))
 
 
 def is_held(pace: Pace, now: datetime) -> bool:
@@ -92,12 +84,24 @@ def hold(pace: Pace, seconds: float, detail: str, now: datetime) -> None:
     pace.hold_detail = detail
 
 
-def throttle(pace: Pace, retry_after: float, detail: str, now: datetime) -> None:
-    # The requests in flight all get a 429 together, and must lower the ceiling only once.
-    if not is_held(pace, now):
-        pace.ceiling = max(1, _CEILING_AFTER_429 * (pace.rate_in_force or limits.FREE_RATE))
+def throttle(
+    pace: Pace, retry_after: float, detail: str, now: datetime, seconds: float = 0
+) -> None:
+    """`seconds` is how long the request took."""
+    # The requests in flight all get a 429 together, and must count only once.
+    if _left_since_hold(pace, seconds, now):
+        ceiling.note_429(pace, retry_after, now)
     hold(pace, retry_after, detail, now)
-    pace.ceiling_at = pace.hold_until
+
+
+def note_passed(pace: Pace, cost: int, seconds: float, now: datetime) -> None:
+    """A request used up some of the rate, and got no 429."""
+    if _left_since_hold(pace, seconds, now):
+        pace.stretch += cost
+
+
+def _left_since_hold(pace: Pace, seconds: float, now: datetime) -> bool:
+    return not is_held(pace, now - timedelta(seconds=seconds))
 
 
 def note_trouble(pace: Pace, detail: str, now: datetime, was_probe: bool) -> None:
@@ -110,7 +114,9 @@ def note_trouble(pace: Pace, detail: str, now: datetime, was_probe: bool) -> Non
 
 
 def note_latency(pace: Pace, seconds: float) -> None:
-    pace.latency += (min(seconds, 1) - pace.latency) / 10
+    """It follows the slower responses, since those decide how many requests must be open."""
+    change = min(seconds, _LONGEST_LATENCY_SECONDS) - pace.latency
+    pace.latency += change / (2 if change > 0 else 10)
 
 
 def note_response(pace: Pace, was_probe: bool) -> None:
@@ -133,8 +139,7 @@ class Slots:
     ) -> None:
         """`lead` is the time until the claim is committed, and `period` until the next one."""
         self._pace = pace
-        pace.rate_in_force = allowed_rate(pace, any_paid, now)
-        rate = pace.rate_in_force * _share_after_hold(pace, now)
+        rate = pace.rate_in_force = allowed_rate(pace, any_paid, now)
         self.rate = rate * _MARGIN
         self._free_rate = min(rate, full_rate(pace.bot, paid=False)) * _MARGIN
 
@@ -157,7 +162,7 @@ class Slots:
             open_seconds = max(open_seconds, _OPEN_AT_HIGH_RATE_SECONDS)
         self._horizon = earliest + timedelta(seconds=ahead)
         # Slow responses would let unrecorded requests pile up, so their number is limited too.
-        needed = math.floor(self.rate * min(1, open_seconds))
+        needed = math.floor(self.rate * min(pace.latency + 1, open_seconds))
         self.most_open = min(limits.OPEN_REQUESTS, max(2, needed))
 
     def room(self, cost: int, paid: bool, pins: int = 0) -> int:
@@ -198,10 +203,3 @@ class Slots:
             return 0
         step = max(timedelta(seconds=1 / per_second), timedelta.resolution)
         return 1 + (self._horizon - first) // step
-
-
-def _share_after_hold(pace: Pace, now: datetime) -> float:
-    """A bot that was held goes on at half its rate, and rises to all of it."""
-    if not pace.hold_until:
-        return 1
-    return min(1, 0.5 + 0.5 * (now - pace.hold_until).total_seconds() / _RAMP_SECONDS)

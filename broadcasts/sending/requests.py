@@ -165,6 +165,7 @@ def _fill(outgoing: Outgoing, message: Message) -> message_rendering.Filled:
         outgoing.data or content.data,
         content.link_ids,
         chat_id=outgoing.chat_id,
+        shared=None if outgoing.data else content.shared,
     )
 
 

@@ -210,7 +210,8 @@ def migrate_beside_an_opt_out(bot):
 @case
 def opt_outs_beside_a_senders_record(bot):
     add_people(bot, range(4, 9))
-    sender, earlier = Hand(bot), send(bot)
+    sender = Hand(bot)
+    send(bot)
     for _ in range(2):
         sender.send()
     sender.let_time_pass()
@@ -224,7 +225,7 @@ def opt_outs_beside_a_senders_record(bot):
         *(partial(leavers.unsubscribe, one, cause) for one in people),
     ]
     assert not people.filter(subscribed=True).exists()
-    assert fresh(earlier).unsubscribes + earlier.blocks == 7
+    assert sum(run.unsubscribes + run.blocks for run in bot.runs.all()) == 7
 
 
 @case

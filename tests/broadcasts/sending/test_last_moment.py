@@ -1,5 +1,6 @@
 """What changes between a run's planning and a delivery's turn."""
 
+import asyncio
 import time
 from datetime import timedelta
 
@@ -8,8 +9,9 @@ import pytest
 from broadcasts.campaigns import amendments
 from broadcasts.maintenance import person_erasure
 from broadcasts.models import Run
-from broadcasts.sending import planning
+from broadcasts.sending import planning, requests
 from broadcasts.sending.dispatcher import Dispatcher
+from broadcasts.sending.outgoing import Content, Outgoing, Result
 from broadcasts.sending.send_task import SendTask
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
@@ -59,6 +61,26 @@ def test_what_was_claimed_before_a_429_is_not_sent_into_the_wait(bot):
             results += wait_for(dispatcher.collect)
 
     assert [result.outcome and result.outcome.verdict for result in results] == ["throttled", None]
+
+
+@pytest.mark.any_database
+def test_a_request_is_written_before_many_more_are_filled_in(bot, monkeypatch):
+    async def post(client, outgoing):
+        unwritten.append(outgoing)
+        crowds.append(len(unwritten))
+        await asyncio.sleep(0)
+        unwritten.remove(outgoing)
+        return Result(outgoing)
+
+    monkeypatch.setattr(requests, "post", post)
+    unwritten, crowds, content = [], [], Content(bot, "", None)
+
+    with Dispatcher() as dispatcher:
+        dispatcher.may_send_until = time.monotonic() + 600
+        dispatcher.take([Outgoing(content, n, may_be_late=True) for n in range(100)])
+        wait_for(lambda: len(crowds) == 100 and not unwritten)
+
+    assert max(crowds) <= 10
 
 
 def test_a_recall_waits_for_the_requests_in_flight(bot):

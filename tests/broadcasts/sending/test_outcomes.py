@@ -53,7 +53,7 @@ def test_429_holds_the_bot_and_counts_no_attempt(bot):
     assert bot.telegram.copies() == ONCE_EACH
     assert bot.telegram.received()[0]["at"] >= began + 1
     assert {d.attempts for d in run.deliveries.all()} == {1}
-    assert Pace.objects.get(bot=bot).ceiling == 0.8 * bot.rate
+    assert Pace.objects.get(bot=bot).ceiling is None, "one alone may be a stray"
 
 
 @pytest.mark.parametrize(

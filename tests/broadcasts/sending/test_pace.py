@@ -74,22 +74,28 @@ def test_free_messages_keep_to_the_free_rate_beside_a_paid_run(kinds):
             assert (second - first).total_seconds() >= 1 / rate
 
 
-@given(st.integers(1, 100_000), st.floats(0, 1), st.floats(0, 1))
-def test_at_most_a_seconds_worth_is_ever_open(rate, latency, period):
-    slots = pacing.Slots(Pace(bot=Bot(rate=rate), latency=latency), False, START, period=period)
+@given(st.integers(1, 100_000), st.floats(0, 60), st.floats(0, 10))
+def test_at_most_three_seconds_worth_is_ever_open(rate, seconds, period):
+    pace = Pace(bot=Bot(rate=rate))
+    for _ in range(10):
+        pacing.note_latency(pace, seconds)
 
-    assert 2 <= slots.most_open <= max(2, min(rate, limits.OPEN_REQUESTS))
+    slots = pacing.Slots(pace, False, START, period=period)
+
+    assert 2 <= slots.most_open <= max(2, min(3 * rate, limits.OPEN_REQUESTS))
 
 
-@given(st.integers(2, 1000), st.lists(st.integers(1, 60), min_size=1, max_size=5))
+@given(st.integers(3, 1000), st.lists(st.integers(1, 60), min_size=1, max_size=5))
 def test_429s_that_come_together_lower_the_ceiling_once_and_hold_for_the_longest(rate, waits):
-    pace = Pace(bot=Bot(rate=rate), rate_in_force=rate)
+    pace = Pace(bot=Bot(rate=rate), rate_in_force=rate, last_stretch=0)
 
     for wait in waits:
         pacing.throttle(pace, wait, "", START)
-
+        pace.rate_in_force = pace.ceiling
     assert pace.hold_until == at(max(waits))
-    assert pacing.allowed_rate(pace, False, pace.hold_until) == 0.8 * rate
+    pacing.throttle(pace, 1, "", at(61), seconds=61)
+
+    assert pace.ceiling == 0.4 * rate
 
 
 @given(rates, st.floats(1, 1000), st.floats(0, 10**9), st.floats(0, 10**9))
@@ -100,14 +106,6 @@ def test_the_rate_only_recovers_and_never_passes_the_bots(rate, ceiling, first, 
 
     assert min(rate, ceiling) <= earlier <= later <= rate
     assert pacing.allowed_rate(pace, False, at(5 * 60)) == rate
-
-
-def test_after_a_hold_it_starts_at_half_its_rate():
-    pace = Pace(bot=Bot(rate=100), hold_until=START)
-
-    found = [pacing.Slots(pace, False, at(seconds)).rate for seconds in (0, 1, 2, 60)]
-
-    assert found == pytest.approx([49.5, 74.25, 99, 99])
 
 
 def test_an_outage_holds_after_five_and_backs_off_to_half_a_minute():

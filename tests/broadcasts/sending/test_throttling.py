@@ -41,7 +41,7 @@ def test_a_chat_that_keeps_earning_429s_waits_and_fails_alone(chat_id):
     assert outcomes(run)[chat_id] == "failed throttled"
     assert totals(run) == {"sent": 30, "failed": 1}
     assert bot.telegram.counts()["429"] == 5
-    assert Pace.objects.get().ceiling == 0.8 * bot.rate, "only its first 429 counts for the bot"
+    assert Pace.objects.get().ceiling is None, "only its first 429 counts for the bot"
 
 
 @pytest.mark.parametrize(("people", "after"), [(1, 0), (3, 1)])
@@ -118,7 +118,7 @@ def test_a_chats_replies_go_one_at_a_time_in_order_and_wait_out_a_429(bot):
         sender.let_time_pass()
 
     assert [message["text"] for message in bot.telegram.chat(7)] == ["one", "two"]
-    assert Pace.objects.get().ceiling and not Reply.objects.exists()
+    assert Pace.objects.get().hold_detail and not Reply.objects.exists()
 
 
 def test_a_chat_that_floods_the_bot_holds_up_nobody_elses_reply(bot):
