@@ -6,6 +6,9 @@ from tests.harness.table import print_row, run_apart
 CASES = [
     *((f"rates.{name}", "postgres") for name in ("free", "paid", "unlimited", "ten_bots")),
     ("rates.paid", "sqlite"),
+    *((f"conditions.{name}", "postgres") for name in ("one_stray", "free_strays", "paid_strays")),
+    *((f"conditions.{name}", "postgres") for name in ("real_limit", "jitter", "slow_answers")),
+    *((f"conditions.{name}", "postgres") for name in ("heavy", "blocked")),
     ("crowding.many_runs", "sqlite"),
     ("crowding.thirty_bots", "postgres"),
     ("crowding.busy_api", "sqlite"),
