@@ -15,6 +15,8 @@ x-telecast: &telecast
   environment:
     DATABASE_URL: postgres://telecast:${POSTGRES_PASSWORD:?set it in .env}@postgres/telecast
     CELERY_BROKER_URL: ${CELERY_BROKER_URL:-redis://redis/0}
+    TELECAST_COMMAND: docker compose run --rm web telecast
+    TELECAST_START_COMMAND: docker compose up -d
   volumes: [home:/data]
   stop_grace_period: 40s
   depends_on:
@@ -64,6 +66,22 @@ services:
     healthcheck:
       <<: *checked
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/readyz')"]
+
+  caddy:
+    image: caddy:2
+    logging: *logging
+    profiles: [https]
+    restart: unless-stopped
+    environment:
+      PUBLIC_URL: ${PUBLIC_URL:-}
+      TELECAST_UPSTREAM: web:8000
+    # Caddy would take a last slash for the only path to serve.
+    command:
+      - sh
+      - -c
+      - ': $${PUBLIC_URL:?set it in .env}; TELECAST_SITE=$${PUBLIC_URL%/} exec caddy run --config /etc/caddy/Caddyfile'
+    ports: ["80:80", "443:443", "443:443/udp"]
+    volumes: [../config/server/telecast.caddy:/etc/caddy/Caddyfile:ro, caddy:/data]
 
   worker-fast:
     <<: *telecast
@@ -124,6 +142,7 @@ secrets:
   grafana_password: {environment: GRAFANA_PASSWORD}
 
 volumes:
+  caddy:
   home:
   postgres:
   prometheus:

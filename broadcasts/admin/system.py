@@ -80,6 +80,8 @@ class _PeriodicTaskForm(beat_admin.PeriodicTaskForm):
             self.fields[kind].label_from_instance = beat_rows.in_words
 
 
+# Headings and breadcrumbs show a row as its text, to which beat adds the rule as cron.
+beat.PeriodicTask.__str__ = lambda task: task.name
 _RULE_ROWS = [beat.CrontabSchedule, beat.IntervalSchedule, beat.ClockedSchedule]
 admin.site.unregister([beat.PeriodicTask, beat.SolarSchedule, *_RULE_ROWS])
 admin.site.unregister([results.TaskResult, results.GroupResult])
@@ -90,6 +92,11 @@ admin.site.register(_RULE_ROWS, _BeatAdmin)
 class PeriodicTaskAdmin(beat_admin.PeriodicTaskAdmin, _BeatAdmin):
     form = _PeriodicTaskForm
     list_display = ["name", "description", "rule", "enabled", "last_run_at"]
+
+    @admin.display(description=gettext_lazy("When"))
+    def crontab_translation(self, task: beat.PeriodicTask) -> str:
+        """Beat's own words take the hours "3-3" for a whole hour."""
+        return self.rule(task) if task.pk else ""
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[beat.PeriodicTask]:
         return super().get_queryset(request).select_related("telecast_schedule")

@@ -52,6 +52,14 @@ def preparations(server: Server) -> Iterator[list[str]]:
         home = f"--home-dir={server.home}"
         yield ["useradd", "--system", home, "--shell=/usr/sbin/nologin", server.user]
     yield ["chown", "--no-dereference", f"{server.user}:", f"{server.home}", f"{server.home}/.env"]
+    if server.backups:
+        yield [
+            "install",
+            "--directory",
+            f"--owner={server.user}",
+            "--mode=700",
+            f"{server.backups}",
+        ]
     if server.has_caddy and not shutil.which("caddy"):
         yield ["apt-get", "update"]
         # The package would ask whether to replace the Caddyfile.

@@ -1,4 +1,4 @@
-"""The files of a server. Of one that exists, only the line with the host name or port changes."""
+"""The files of a server. In one that exists, only the lines for a new answer change."""
 
 import difflib
 import os
@@ -29,6 +29,7 @@ class Server:
     host: str
     port: int
     has_caddy: bool
+    backups: Path | None = None
 
     @property
     def is_this_machine(self) -> bool:
@@ -84,6 +85,8 @@ def plan(server: Server) -> list[File]:
     files = [_unit(server), _settings(server), *_shortcut(server)]
     if server.has_caddy:
         files += [_site(server), _caddyfile(server)]
+    if server.backups:
+        files.append(_room_for_backups(server))
     for file in files:
         if file.new != file.old and file.path.is_symlink():
             words = _("%(path)s is a link, so make this change in it yourself:\n%(lines)s")
@@ -111,7 +114,19 @@ def _settings(server: Server) -> File:
         new = _with_line(new, line)
     elif not (given[1].startswith("https://") and urlsplit(given[1]).hostname == server.host):
         new = _PUBLIC_URL.sub(line, new)
+    if server.backups:
+        line = f"TELECAST_BACKUP_DIR={server.backups}"
+        new, count = re.subn(r"(?m)^(export )?TELECAST_BACKUP_DIR=.*", line, new)
+        new = new if count else _with_line(new, line)
     return File(path, old, new, 0o600)
+
+
+def _room_for_backups(server: Server) -> File:
+    """The unit lets the service write only to its home. The dash lets it start without the disk."""
+    path = server.path(installation.UNIT).with_suffix(".service.d") / "backups.conf"
+    old, line = _read(path), f"ReadWritePaths=-{server.backups}"
+    is_allowed = old and line in old.splitlines()
+    return File(path, old, old if old and is_allowed else _with_line(old or "[Service]", line))
 
 
 def _shortcut(server: Server) -> Iterator[File]:

@@ -91,6 +91,18 @@ def test_it_leaves_a_caddy_that_serves_the_name_already_as_it_was(setup, tmp_pat
     assert contents(tmp_path)[CADDYFILE] == before[CADDYFILE] and SITE not in contents(tmp_path)
 
 
+def test_the_service_may_write_to_the_folder_for_backups(setup, tmp_path):
+    for _again in range(2):
+        setup("--host=news.example.org", "--yes", "--backups=/mnt/disk/telecast")
+
+    written = contents(tmp_path)
+    assert written[f"{UNIT}.d/backups.conf"] == "[Service]\nReadWritePaths=-/mnt/disk/telecast\n"
+    assert written[SETTINGS].count("\nTELECAST_BACKUP_DIR=/mnt/disk/telecast\n") == 1
+    for folder, words in {"/etc": "holds other files", "disk": "whole path", "/": "whole"}.items():
+        with pytest.raises(CommandError, match=words):
+            setup("--yes", f"--backups={folder}")
+
+
 def test_only_a_host_name_is_taken():
     assert host_names.read(" Школа.РФ. ") == "xn--80atdl2c.xn--p1ai"
     for text in [

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import kombu
 from amqp.exceptions import AMQPError
@@ -93,6 +94,7 @@ def _tls(install, kind, template):
 def compose(install):
     """As far as it goes without an engine."""
     folder = shutil.copytree(ROOT / "deploy", install.home / "deploy")
+    shutil.copytree(ROOT / "config/server", install.home / "config/server")
     example = (folder / "example.env").read_text()
     (folder / ".env").write_text(example.replace("POSTGRES_PASSWORD=", "POSTGRES_PASSWORD=a1"))
     tool = [shutil.which("docker-compose")]
@@ -104,6 +106,8 @@ def compose(install):
     (built,) = [service for service in services if "build" in service]
     ours = [service for service in services if service["image"] == built["image"]]
     yield Finding(f"{len(ours)} services share the one image that is built", len(ours) == 9)
+    (caddy,) = [service for service in services if "https" in service.get("profiles", ())]
+    yield Finding("Caddy has its site", Path(caddy["volumes"][0]["source"]).is_file())
     rotated = [service for service in services if "max-size" in service["logging"]["options"]]
     yield Finding(f"{len(rotated)} logs rotate", len(rotated) == len(services))
     settings = built["environment"] | {"DATABASE_URL": "", "CELERY_BROKER_URL": ""}

@@ -14,7 +14,7 @@ class Command(base.Command):
     shares_home = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, help="an archive that “telecast backup” wrote")
+        parser.add_argument("file", type=Path, help="an archive that “backup” wrote")
         parser.add_argument(
             "--no-backup", action="store_true", help="do not back up the present state first"
         )

@@ -1,6 +1,8 @@
 import os
+import re
 import shlex
 from argparse import ArgumentParser
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,9 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", help="such as telecast.example.org; asked for if left out")
         parser.add_argument("--port", type=int, help="Telecast's own, on loopback; 8000 at first")
+        parser.add_argument(
+            "--backups", type=Path, metavar="FOLDER", help="a folder of their own, on another disk"
+        )
         parser.add_argument("--no-caddy", action="store_true", help="for a proxy of your own")
         parser.add_argument("--yes", action="store_true", help="do not ask before writing")
         parser.add_argument("--dry-run", action="store_true", help="only show what it would do")
@@ -37,6 +42,8 @@ class Command(base.Command):
             raise Refusal(_("Setting up needs root: run it with sudo."))
         try:
             server = _server(root, options["host"], options["port"], not options["no_caddy"], yes)
+            if folder := options["backups"]:
+                server = replace(server, backups=_for_backups(server, folder))
             if server.is_this_machine:
                 activation.require_possible(server)
             plan = files.plan(server)
@@ -93,6 +100,16 @@ def _server(root: Path, host: str | None, port: int | None, has_caddy: bool, yes
         host = present if yes and present else _ask(question) or present
     host = host_names.read(host)
     return Server(root, service.home, service.user, host, port or service.port, has_caddy)
+
+
+def _for_backups(server: Server, folder: Path) -> Path:
+    if not re.fullmatch(r"(/\w[\w.@+-]*)+", str(folder)):
+        raise Refusal(_("Give --backups a whole path without spaces, such as /mnt/disk/telecast."))
+    there = server.path(folder)
+    # The service's user is made its owner.
+    if there.exists() and any(there.iterdir()) and there.owner() != server.user:
+        raise Refusal(_("%s holds other files. Name a new folder inside it.") % folder)
+    return folder
 
 
 def _ask(question: str) -> str:
