@@ -1,6 +1,6 @@
 """Records what a program says that a subscriber did."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
@@ -90,14 +90,34 @@ class _Candidate:
 
 
 def _record_batch(bot: Bot, given: Sequence[Occurrence]) -> list[Recorded | Refusal]:
-    candidates = _with_names(bot, _candidates(bot, list(map(_cleaned, given))))
+    cleaned = list(map(_cleaned, given))
+    candidates = _with_names(bot, _candidates(bot, cleaned))
     firsts: dict[str, Event] = {}
     for each in candidates:
         if isinstance(each, _Candidate):
             firsts.setdefault(each.event.key_digest, each.event)
     stored = {event.key_digest: event for event in _store(firsts.values())} if firsts else {}
     stored |= {event.key_digest: event for event in _by_keys(bot.pk, firsts.keys() - stored.keys())}
-    return [each if isinstance(each, Refusal) else _result(each, stored) for each in candidates]
+    results = [c if isinstance(c, Refusal) else _result(c, stored) for c in candidates]
+    unknown = {
+        place: each
+        for place, each in enumerate(cleaned)
+        if isinstance(each, Occurrence) and isinstance(results[place], UnknownPerson)
+    }
+    for place, event in _repeated(bot, unknown):
+        results[place] = Recorded(event, False)
+    return results
+
+
+def _repeated(bot: Bot, unknown: dict[int, Occurrence]) -> Iterator[tuple[int, Event]]:
+    """The events that were stored while their external id still had a chat, by their place."""
+    key_digests = {place: keys.keyed_hash(each.key) for place, each in unknown.items()}
+    found = _by_keys(bot.pk, set(key_digests.values())) if unknown else ()
+    stored = {event.key_digest: event for event in found}
+    for place, each in unknown.items():
+        event = stored.get(key_digests[place])
+        if event and event.request_hash == _request_hash(each.external_id, each):
+            yield place, event
 
 
 def _cleaned(given: Occurrence) -> Occurrence | Refusal:
@@ -142,7 +162,7 @@ def _candidates(bot: Bot, cleaned: list[Occurrence | Refusal]) -> list[_Candidat
     return [each if isinstance(each, Refusal) else candidate(each) for each in cleaned]
 
 
-def _request_hash(whose: int | str | None, event: Event) -> str:
+def _request_hash(whose: int | str | None, event: Event | Occurrence) -> str:
     return digests.digest([whose, event.name, event.data, event.value])
 
 

@@ -55,12 +55,14 @@ def _formatted(number: float, code: str, from_1904: bool) -> str:
 
     # The library would drop the dots of 31.12.2030.
     code = _DOT_IN_A_DATE.sub(lambda found: found[1] or r"\.", code)
-    shown = format_value(number, code, from_1904).strip()
-    # A format may mark a negative amount by its colour alone, which a message would lose.
-    if number < 0 and re.search("[1-9]", shown):
-        looks_positive = shown == format_value(-number, code, from_1904).strip()
-        shown = f"-{shown}" if looks_positive else shown
-    return " ".join(shown.split())
+    shown = " ".join(format_value(number, code, from_1904).split())
+    return _with_sign(shown) if number < 0 else shown
+
+
+def _with_sign(negative: str) -> str:
+    """A format may mark a negative amount by its colour alone, which a message would lose."""
+    is_clear = re.search(r"[-−–(△▲]", negative) or not re.search("[1-9]", negative)
+    return negative if is_clear else f"-{negative}"
 
 
 def _of_xls(file: IO[bytes], name: str) -> Shown:
@@ -148,6 +150,7 @@ class _OdsSheet:
         self._row = self._column = 0
         self._rows = self._columns = 1  # how often the open row and cell are repeated
         self._open: list[str] = []
+        self._is_negative = False
         self._words: list[str] | None = None  # of the open cell, if it holds a number or a date
 
     def start(self, tag: str, attributes: Attributes) -> None:
@@ -160,6 +163,7 @@ class _OdsSheet:
             self._columns = int(attributes.get("table:number-columns-repeated", 1))
             is_number = attributes.get("office:value-type", "string") != "string"
             self._words = [] if self._is_ours and is_number else None
+            self._is_negative = attributes.get("office:value", "").startswith("-")
         elif tag == "s":
             self.text(" ")
 
@@ -173,6 +177,7 @@ class _OdsSheet:
             self._row += self._rows
         elif tag.endswith("table-cell"):
             if self._words and "E+" not in (shown := "".join(self._words)):
+                shown = _with_sign(shown) if self._is_negative else shown
                 for row in range(self._row, self._row + self._rows):
                     for column in range(self._column, self._column + self._columns):
                         self.shown[row, column] = shown

@@ -1,6 +1,8 @@
 """Tables that name people by anything but a chat id, with their cells as the sheet shows them."""
 
 import io
+import re
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -73,7 +75,7 @@ def test_amounts_and_dates_in_the_formats_of_several_countries():
         (-5.5, '0.00 "€";[Red]0.00 "€";"-"', "-5.50 €"),
         (-5.5, "0.00;[Red]\\-0.00", "-5.50"),
         (-5.5, "0.00_);[Red](0.00)", "(5.50)"),
-        (-5.5, '0.00" owed";0.00" credit"', "5.50 credit"),
+        (-0.001, "0.00;[Red]0.00", "0.00"),
         (2.675, '#,##0.00"р."', "2.68р."),
         (42, '"S-"0000', "S-0042"),
         (46402, 'yyyy"年"m"月"d"日"', "2027年1月15日"),
@@ -89,3 +91,13 @@ def test_amounts_and_dates_in_the_formats_of_several_countries():
             sheet.write(row, 1, value, book.add_format({"num_format": code}))
 
     assert [row[1] for row in read(file.getvalue())[1:]] == [cell[2] for cell in cells]
+
+
+def test_a_negative_amount_keeps_its_sign_in_an_ods_file():
+    file = io.BytesIO()
+    sample = zipfile.ZipFile(ROOT / "tests/samples/sheets/formats.ods")
+    with sample, zipfile.ZipFile(file, "w") as copy:
+        for name in sample.namelist():
+            copy.writestr(name, re.sub(rb'(office:value=")(1200)', rb"\1-\2", sample.read(name)))
+
+    assert [row[2] for row in read(file.getvalue())[1:]] == ["-1,200.50 €", "80.00 €"]

@@ -71,6 +71,8 @@ def test_events(bot):
     assert call("GET ~/events?external_id=ann").json()["items"][0]["external_id"] == "ann"
     assert call("GET ~/events?external_id=x").json()["items"] == []
     call("PUT ~/subscribers/1", {"external_id": ""})
+    assert call("POST ~/events", body, "a").json()["chat_id"] == 1
+    assert call("POST ~/events", body | {"value": 1}, "a").status_code == 404
     call("PUT ~/subscribers/3", {"external_id": "ann"})
     assert call("POST ~/events", body, "a").status_code == 200
 
