@@ -19,6 +19,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils.translation import gettext as _
 
+from broadcasts.maintenance import startup
 from broadcasts.monitoring import alerts
 from broadcasts.runtime import command_line, forks
 from broadcasts.team import passwords
@@ -93,6 +94,7 @@ def prepare(port: int) -> None:
     connection.close()
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as apart:
         apart.submit(call_command, "migrate", verbosity=0).result()
+    startup.prepare()  # takes up the keys that a first migration has made
 
 
 def new_login() -> str:
