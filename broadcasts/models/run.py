@@ -1,6 +1,7 @@
-from datetime import UTC
+from datetime import date
 from functools import cached_property
 from typing import Self, TypedDict
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db import models
@@ -41,7 +42,7 @@ class Run(StoredWork):
         RECALL = "recall", _("Recall")
 
     class Mode(models.TextChoices):
-        """The mode of a rolling run, which takes one version's direct messages for one UTC day."""
+        """The mode of a rolling run, which takes one version's direct messages for one day."""
 
         ORDINARY = "ordinary"
         SERVICE = "service"
@@ -157,9 +158,13 @@ class Run(StoredWork):
     def __str__(self) -> str:
         name = self.campaign.name
         if self.is_rolling:
-            day = self.started_at.astimezone(UTC).date()
-            return _("%(name)s: sent by a program on %(day)s") % {"name": name, "day": day}
+            return _("%(name)s: sent by a program on %(day)s") % {"name": name, "day": self.day}
         return name if self.kind == self.Kind.SEND else f"{self.get_kind_display()}: {name}"
+
+    @property
+    def day(self) -> date:
+        """On which it started, in the bot's zone."""
+        return self.started_at.astimezone(ZoneInfo(self.bot.time_zone)).date()
 
     @property
     def is_rolling(self) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -118,7 +118,7 @@ class Report:
 
     def __init__(self, campaign: Campaign) -> None:
         self.campaign = campaign
-        rolling = campaign.runs.rolling().defer("timeline").prefetch_related("children")
+        rolling = campaign.runs.rolling().defer("timeline").prefetch_related("children", "bot")
         self.runs = list(rolling.order_by("-pk"))
         self._totals = {run: progress.totals(run) for run in self.runs}
         every = [total for totals in self._totals.values() for total in totals]
@@ -152,7 +152,7 @@ class Report:
         """The latest on which there were any."""
         days: dict[date, Day] = {}
         for run, totals in self._totals.items():
-            day = days.setdefault(_day_of(run.started_at), Day(_day_of(run.started_at)))
+            day = days.setdefault(run.day, Day(run.day))
             day.runs.insert(0, run)
             day.counts.update(progress.by_state(totals))
         return list(days.values())[:_DAYS_SHOWN]
@@ -171,7 +171,7 @@ class Report:
             )
             for state, colour in _COLOURS.items()
         ]
-        return Chart(_("Day by day"), _("Day (UTC)"), list(map(date_format, days)), series)
+        return Chart(_("Day by day"), _("Day"), list(map(date_format, days)), series)
 
     @property
     def stopped(self) -> list[Run]:
@@ -212,7 +212,3 @@ class Report:
                 for day in self.days
             ],
         }
-
-
-def _day_of(moment: datetime) -> date:
-    return moment.astimezone(UTC).date()

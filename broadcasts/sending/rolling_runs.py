@@ -1,9 +1,10 @@
 """Appends direct messages to the run that takes their version's for the day."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from functools import cache, partial
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
@@ -52,8 +53,9 @@ def open_run(
     version: Version, mode: Run.Mode, route: str, now: datetime, step: Step | None
 ) -> tuple[Run, bool]:
     """Whoever opens one at the same time makes the same key, and so gets the same run."""
-    day = now.astimezone(UTC).date()
-    midnight = datetime.combine(day + timedelta(days=1), time(), UTC)
+    zone = ZoneInfo(version.campaign.bot.time_zone)
+    day = now.astimezone(zone).date()
+    midnight = datetime.combine(day + timedelta(days=1), time(), zone)
     prefix = f"direct:{version.pk}:{mode}:{step.pk if step else 0}:{day}:"
     closed = version.campaign.runs.filter(key__startswith=prefix, takes_until=None).count()
     fields = {

@@ -1,25 +1,29 @@
 """Runs and automations side by side, on the page, in the workbook and through the API."""
 
 import io
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from unittest.mock import patch
 from uuid import uuid4
 
 import pytest
+from django.db.models import F
 from python_calamine import CalamineWorkbook
 
 from broadcasts.campaigns import events
 from broadcasts.features.automations import enrolment_store
 from broadcasts.features.overview.periods import Period
 from broadcasts.models import Answer, Run
-from broadcasts.reporting import clicks
+from broadcasts.reporting import clicks, direct
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
+from subscribers import clock
 from tests.harness.api import caller, refusal
 from tests.harness.automations import automation, go_on
 from tests.harness.by_hand import Hand
 from tests.harness.cleanup import clean_up_after
 from tests.harness.data import fresh, make_bot, make_staff, start
+from tests.harness.direct import message, published
 from tests.harness.forms import as_shown, words_on
 from tests.harness.overview import overview_of
 from tests.harness.posts import as_far_as_it_goes, written
@@ -130,3 +134,16 @@ def test_periods(bot, admin):
     assert previous("2026-03-01", "2026-03-31") == ["2026-02-01", "2026-02-28"]
     assert previous("2026-01-01", "2026-03-31") == ["2025-10-01", "2025-12-31"]
     assert previous("2026-03-02", "2026-03-08") == ["2026-02-23", "2026-03-01"]
+
+
+def test_a_programs_messages_count_on_the_bots_day(db):
+    bot = make_bot(people=3, time_zone="Asia/Shanghai")
+    receipt, midnight = published(bot), datetime(2026, 11, 30, 16, tzinfo=UTC)
+    for chat_id, hours in ((1, -1), (2, 1), (3, 9)):
+        with patch.object(clock, "now", return_value=midnight + timedelta(hours=hours)):
+            message(receipt, chat_id, order="A")
+    Run.objects.update(sent=F("recipients"))
+
+    december = overview_of(bot, date(2026, 12, 1), date(2026, 12, 31))
+    assert (december.previous.totals.reached, december.totals.reached) == (1, 2)
+    assert [(day.day.day, day.total) for day in direct.Report(receipt).days] == [(1, 2), (30, 1)]
