@@ -208,7 +208,9 @@ class DeliveryAdmin(ScopedAdmin):
         return (
             super()
             .get_queryset(request)
-            .prefetch_related("subscriber", "run__campaign", "run__children", "run__version")
+            .prefetch_related(
+                "subscriber", "run__bot", "run__campaign", "run__children", "run__version"
+            )
         )
 
     def get_ordering(self, request: HttpRequest) -> list[Case | str]:

@@ -120,7 +120,9 @@ class SubscriberAdmin(EditableAdmin):
 
     def context(self, request: HttpRequest, subscriber: Subscriber) -> dict[str, object]:
         events = consent.history(subscriber)
-        deliveries = subscriber.deliveries.select_related("run__campaign").order_by("-pk")
+        deliveries = subscriber.deliveries.select_related("run__bot", "run__campaign").order_by(
+            "-pk"
+        )
         latest = list(deliveries.prefetch_related("run__children", "run__version")[:50])
         for delivery in latest:
             confidentiality.conceal(delivery, actor_of(request))

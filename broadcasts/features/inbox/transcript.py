@@ -51,7 +51,7 @@ def latest(conversation: Conversation, count: int) -> tuple[list[Line], bool]:
         is_shown, subscriber=conversation.subscriber_id, run__kind=Run.Kind.SEND
     )
     timed = sent.annotate(when=Coalesce("at", "due_at")).order_by("-when", "-pk")
-    related = ("run__campaign", "run__children", "run__version")
+    related = ("run__bot", "run__campaign", "run__children", "run__version")
     deliveries = list(timed.prefetch_related(*related)[: count + 1])
     found = conversation.replies.filter(direct__in=[each.direct_id for each in deliveries])
     replies = {reply.direct_id: reply for reply in found}
