@@ -142,6 +142,11 @@ def count(request: HttpRequest, form: MessageForm, audience: str = "") -> Respon
     context = {
         "audience": audience,
         "control": request.POST.get("control", "").lstrip("0"),  # also before there is a goal
+        "first": [
+            each
+            for name in ("first_tags", "first_segments")
+            for each in form.cleaned_data.get(name, ())
+        ],
         "total": sum(people.total() for people in counts.values()),
         "members": channels.members_of(recipients),
         "reach": [

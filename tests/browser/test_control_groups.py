@@ -11,10 +11,15 @@ pytestmark = pytest.mark.any_database
 
 def test_a_control_group_is_set_under_who_and_reported_first(open_as):
     bot, page = make_bot(people=40), open_as(make_staff())
+    bot.tags.create(name="VIP <贵宾>")
     page.goto(address(make_campaign(bot)))
-    page.locator("#audience summary").click()
+    summary = page.locator("#audience > summary")
+    summary.click()
+    page.get_by_text("Who goes first").click()
+    page.locator("[name=first_tags]").check()
+    expect(summary).to_contain_text("First: VIP <贵宾>")
     page.get_by_label("Control group, in percent").fill("25")
-    expect(page.locator("#audience summary")).to_contain_text("25% held out")
+    expect(summary).to_contain_text("25% held out")
 
     page.get_by_role("button", name="Save and send…").click()
     expect(page.locator("#audience")).to_contain_text("needs a goal")
@@ -26,5 +31,6 @@ def test_a_control_group_is_set_under_who_and_reported_first(open_as):
     with page.expect_navigation():
         page.locator("form .tc-button.is-primary").last.click()
     expect(page.locator("#control")).to_contain_text("too small to tell")
+    expect(page.locator("#control")).not_to_contain_text("likely range")
     assert Run.objects.get().holdout["share"] == 25
     assert faults(page) == []

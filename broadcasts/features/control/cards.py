@@ -40,7 +40,11 @@ class ControlCard:
             for group in (effect.treated, effect.control)
         ]
 
-    def extras(self) -> Iterator[str]:
+    @property
+    def extras(self) -> list[str]:
+        return list(self._extras())
+
+    def _extras(self) -> Iterator[str]:
         effect = self.comparison.effect
         if not (effect.extra_people and effect.treated.reached_goal + effect.control.reached_goal):
             return

@@ -9,7 +9,7 @@ import { form, formsetIn, input, scopes, written } from "./rows.js";
 const preview = document.querySelector("#preview");
 const reader = document.querySelector("[name=reader]");
 const listRow = document.querySelector("[name=list_row]");
-const COUNTED = /^((excluded_)?(tags|segments)|(\w+_)?channels|control|(\w+-)?translations-\d+-(language|DELETE))$/;
+const COUNTED = /^((excluded_|first_)?(tags|segments)|(\w+_)?channels|control|(\w+-)?translations-\d+-(language|DELETE))$/;
 const requests = {};
 let isStepping = false; // through a list, whose person then decides the language
 let timer, counted, shownPart;
