@@ -22,7 +22,8 @@ def in_words(summary: Summary, rates: Sequence[Rate], value: Decimal) -> str:
         words = ngettext("%(count)s more was held out.", "%(count)s more were held out.", held_out)
         sentences.insert(1, words % {"count": intcomma(held_out)})
     figures = accounting.figures_of(summary.run) if "list" in summary.run.version.audience else []
-    if left_out := sum(each.rows for each in figures if each.group != accounting.Group.READY):
+    may_be_sent = (accounting.Group.READY, accounting.Group.ERASED)
+    if left_out := sum(each.rows for each in figures if each.group not in may_be_sent):
         words = ngettext(
             "%(count)s row of the list was left out.",
             "%(count)s rows of the list were left out.",

@@ -11,6 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
 from broadcasts.campaigns import campaigns
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import Campaign, Delivery, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
@@ -70,6 +71,8 @@ def test_only_those_with_the_right_read_the_rows(bot, login):
         *(("3", "not_sent", "lacks_value"), ("5", "not_sent", "no_match")),
     ]
     assert exported(address(campaign, "export_list"))[2]["Code"] == "'=SECRET-3<b>"
+    person_erasure.erase(bot.subscribers.get(chat_id=1), OPERATOR)
+    assert "2 rows of the list were left out." in viewer.get(address(run)).text
 
 
 def test_staff_say_which_column_names_the_people(bot, admin):
