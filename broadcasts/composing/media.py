@@ -87,7 +87,6 @@ class SingleFile(WithFiles):
     is_picture: ClassVar[bool] = False  # so nobody sees its name
     is_visual: ClassVar[bool] = False  # so it can be a spoiler, and have its caption above
     takes_cover: ClassVar[bool] = False
-    has_shape: ClassVar[bool] = False
     icon: ClassVar[str] = "📎"
 
     @classmethod
@@ -152,7 +151,7 @@ class Photo(SingleFile):
 
 
 class _Moving(SingleFile):
-    is_visual = has_shape = True
+    is_visual = True
 
     @classmethod
     def shape_of(cls, content: bytes) -> Shape:

@@ -43,7 +43,13 @@ _GONE = {
     Verdict.NEVER_STARTED: Reachability.UNREACHABLE,
 }
 # These are about one person, so they say nothing of the list as a whole.
-_PERSONAL = {Reason.BLOCKED, Reason.KICKED, Reason.DEACTIVATED, Reason.MESSAGE_GONE}
+_PERSONAL = {
+    Reason.BLOCKED,
+    Reason.KICKED,
+    Reason.DEACTIVATED,
+    Reason.MESSAGE_GONE,
+    Reason.NO_VOICE,
+}
 _COUNTERS = (
     "accepted_variants",
     "failure_streak",

@@ -11,11 +11,12 @@ from django.core.files.storage import default_storage
 from broadcasts.botapi.client import Client, Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
-from broadcasts.composing import message_rendering, questions, videos
+from broadcasts.composing import message_rendering, questions
 from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Call, MediaFile, Message
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Run
+from broadcasts.sending import large_albums
 from broadcasts.sending.outgoing import Content, Outgoing, Result
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
@@ -92,6 +93,8 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
         # Telegram is asked, because an imported channel cannot be told from a group by its id.
         anonymous = params | {"chat_id": outgoing.chat_id, "is_anonymous": True}
         outcome = await client.call(content.token, method, anonymous)
+    if method == "sendMediaGroup" and outcome.verdict is Verdict.TOO_LARGE:
+        outcome = replace(outcome, description=f"{outcome.description}. {large_albums.advice()}")
     result = Result(outgoing, outcome, message_ids=ids, shown_text=shown_text)
     if not outcome.accepted:
         return result
@@ -100,7 +103,7 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
         holders = content.message.kind.file_holders(messages, filled.text)
         result.new_file_ids = _file_ids_in(holders, content)
         keys = [content.message.upload_keys[item] for item in content.items]
-        result.shapes = dict(zip(keys, shapes, strict=True))
+        result.shapes = dict(zip(keys, map(_with_cover_id, shapes, holders), strict=False))
     if content.kind == Run.Kind.SEND:
         result.message_ids = [sent["message_id"] for sent in messages if sent.get("message_id")]
         result.poll_id = next((sent["poll"]["id"] for sent in messages if "poll" in sent), "")
@@ -189,11 +192,21 @@ def _read(file: MediaFile) -> tuple[Upload, Shape]:
     try:
         with default_storage.open(file["path"]) as stored:
             content = stored.read()
-        shape = videos.shape_of(content) if FILE_KINDS[file["kind"]].has_shape else {}
+        shape = FILE_KINDS[file["kind"]].shape_of(content)
     except Exception as error:  # each storage has errors of its own
         cause = {"name": file["name"], "cause": getattr(error, "strerror", None) or error}
         raise _UnreadableFile(_("The file “%(name)s” cannot be read: %(cause)s.") % cause) from None
+    if "cover" in file:
+        shape["cover"] = _read(file["cover"])[0]
     return Upload(file["name"], content), shape
+
+
+def _with_cover_id(shape: Shape, sent: Json) -> Shape:
+    """The shape for further requests, in which an id takes the place of a cover's upload."""
+    kept: Shape = {name: value for name, value in shape.items() if not isinstance(value, Upload)}
+    if "cover" in shape and (sizes := sent.get("video", {}).get("cover")):
+        kept["cover"] = sizes[-1]["file_id"]
+    return kept
 
 
 async def _delete(client: Client, outgoing: Outgoing) -> Outcome:

@@ -10,9 +10,9 @@ from django.utils import formats, timezone
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
-from broadcasts.composing.message import Message
+from broadcasts.composing.message import MediaFile, Message
 from broadcasts.runtime import telegram_client
-from broadcasts.sending import file_ids, requests
+from broadcasts.sending import file_ids, large_albums, requests
 from broadcasts.sending import pace as pacing
 from broadcasts.sending.outgoing import Content, Outgoing, Result
 from subscribers import clock
@@ -42,6 +42,8 @@ def send(
         if part >= _AT_ONCE:
             time.sleep(1)
         try:
+            for file in large_albums.to_upload_first(bot, each):
+                _upload(bot, file, chat_id, stand_in)
             _require_accepted(_send_part(bot, each, chat_id, stand_in, data))
         except Refusal as problem:
             if not part:
@@ -49,6 +51,14 @@ def send(
             words = _("The test stopped after %(sent)d of its %(total)d messages. %(problem)s")
             figures = {"sent": part, "total": len(post), "problem": problem}
             raise MayHaveArrived(words % figures) from None
+
+
+def _upload(bot: Bot, file: MediaFile, chat_id: int, stand_in: Subscriber) -> None:
+    """Gets an id for the file, by a message that is deleted at once."""
+    alone = Message({"": {"text": "", "buttons": []}}, [file], silent=True)
+    _require_accepted(outcome := _send_part(bot, alone, chat_id, stand_in, None))
+    sent = {"chat_id": chat_id, "message_id": outcome.result["message_id"]}
+    telegram_client.call_once(bot.token, "deleteMessage", sent)
 
 
 def _require_accepted(outcome: Outcome) -> None:
