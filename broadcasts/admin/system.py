@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Field, Model, QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest
@@ -19,9 +19,9 @@ from broadcasts.admin.frame import navigation
 from broadcasts.admin.frame.forms import ZoneField, ZoneSelect
 from broadcasts.admin.frame.pages import actor_of
 from broadcasts.admin.frame.stock import ForSuperusers, StockAdmin
-from broadcasts.models import AuditEntry
+from broadcasts.models import AuditEntry, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import beat_rows
+from broadcasts.scheduling import beat_rows, earlier_runs, firing
 from broadcasts.team import changes, descriptions
 from subscribers.phrases import gettext as _
 
@@ -100,6 +100,15 @@ class PeriodicTaskAdmin(beat_admin.PeriodicTaskAdmin, _BeatAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[beat.PeriodicTask]:
         return super().get_queryset(request).select_related("telecast_schedule")
+
+    def message_user(self, request: HttpRequest, *args: Any, **kwargs: Any) -> None:
+        """Every way of enabling a task ends here, and `firing` switches some off again."""
+        super().message_user(request, *args, **kwargs)
+        for schedule in Schedule.objects.filter(paused=True, periodic_task__enabled=True):
+            firing.fire(schedule.pk)
+            schedule.refresh_from_db()
+            if schedule.paused:
+                messages.error(request, f"{schedule.campaign}: {earlier_runs.why_off(schedule)}")
 
 
 @admin.register(results.TaskResult)

@@ -87,6 +87,15 @@ def test_beats_own_tables_bring_it_back_only_with_a_new_time(single, time, sendi
     assert Run.objects.count() == sendings
 
 
+def test_beats_own_page_says_why_it_stays_off(admin, single):
+    STEPS["pause"](single)
+    send_now(single)
+    action = {"action": "enable_tasks", "_selected_action": single.periodic_task_id}
+    page = admin.post("/admin/django_celery_beat/periodictask/", action, follow=True)
+
+    assert "would get it twice" in page.text and not fresh(single.periodic_task).enabled
+
+
 def test_a_new_time_after_the_sending_can_be_paused_and_resumed(single):
     STEPS["pause"](single)
     send_now(single)
