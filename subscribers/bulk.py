@@ -3,13 +3,15 @@
 It covers those whom its confirmation counted, as long as they still match the selection.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from django.db import transaction
 from django.db.models import Q
 
 from subscribers import batches, consent, id_lists, import_undo, selection, tagging
-from subscribers.leases import leased
-from subscribers.models import BulkChange, Job, Route, Status, Subscriber, Tagging
+from subscribers.audiences import Selection
+from subscribers.leases import Lease, leased
+from subscribers.models import BulkChange, Job, Route, Status, Subscriber, Tag, Tagging
 
 LEASE_SECONDS = 30
 
@@ -21,7 +23,8 @@ def work_on(job_id: int, should_stop: Callable[[], bool]) -> None:
             return
         job = row.get()
         counted = set(id_lists.unpack(job.counted)) if job.counted else None
-        for matching in batches.of_ids(selection.selected(job.selection), after=job.cursor):
+        found = batches.of_ids(selection.selected(job.selection), after=job.cursor)
+        while matching := _next(found, lease):
             ids = matching if counted is None else sorted(counted.intersection(matching))
             with lease.step() as job:
                 done, kept_out = _apply(job, matching, ids)
@@ -32,7 +35,41 @@ def work_on(job_id: int, should_stop: Callable[[], bool]) -> None:
                 break
             batches.let_others_write()
         else:
-            row.update(state=Job.State.DONE, counted="")
+            with lease.step() as job:
+                row.update(state=Job.State.DONE, counted="")
+                if job.action == BulkChange.Action.DELETE_TAG and job.tag:
+                    _delete_with_holders(job.tag)
+
+
+@transaction.atomic(savepoint=False)
+def delete_tag(tag: Tag) -> BulkChange | None:
+    """Returns the job that must follow, if it has more holders than can lose it at once."""
+    if not tag.tagging_set.all()[batches.size() :].exists():
+        _delete_with_holders(tag)
+        return None
+    BulkChange.objects.filter(tag=tag).delete()
+    # No other name has a separator, so this frees the name and matches no message's condition.
+    tag.name, tag.deleted = f"{Tag.SEPARATORS}{tag.pk}", True
+    tag.save()
+    holders: Selection = {"bot": tag.bot_id, "tag": tag.pk}
+    return BulkChange.objects.create(
+        bot=tag.bot,
+        action=BulkChange.Action.DELETE_TAG,
+        selection=holders,
+        tag=tag,
+        state=Job.State.WORKING,
+    )
+
+
+def _delete_with_holders(tag: Tag) -> None:
+    Tag.with_deleted.select_for_update().filter(pk=tag.pk).first()  # so that nobody gains it now
+    tagging.change(remove=list(tag.tagging_set.values_list("subscriber", "tag")))
+    tag.delete()
+
+
+def _next(found: Iterator[list[int]], lease: Lease[BulkChange]) -> list[int]:
+    with lease.kept_alive():
+        return next(found, [])
 
 
 def _apply(job: BulkChange, matching: list[int], ids: list[int]) -> tuple[int, int]:
@@ -50,7 +87,7 @@ def _apply(job: BulkChange, matching: list[int], ids: list[int]) -> tuple[int, i
     assert job.tag_id
     held = Tagging.objects.filter(subscriber__in=ids, tag=job.tag_id)
     pairs, before = [(pk, job.tag_id) for pk in ids], held.count()
-    if job.action == BulkChange.Action.UNTAG:
+    if job.action in (BulkChange.Action.UNTAG, BulkChange.Action.DELETE_TAG):
         tagging.change(remove=pairs)
         return before, 0
     kept_out = tagging.change(add=pairs)

@@ -1,7 +1,7 @@
 """Who has changed since some time, for a program that keeps a copy of the list.
 
-Every write to a subscriber stamps the row, and so does `tagging.change`. A renamed tag has a stamp
-of its own, so that its holders need not all be written to.
+Every write to a subscriber stamps the row, and so does `tagging.change`. A renamed or deleted tag
+has a stamp of its own, so that its holders need not all be written to first.
 """
 
 from datetime import datetime
@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.db.models import Q
 
 from subscribers import clock, segments
-from subscribers.models import Bot
+from subscribers.models import Bot, Tag
 
 _OLDEST_TRANSACTION = """
     SELECT LEAST(statement_timestamp(), MIN(xact_start)) FROM pg_stat_activity
@@ -20,7 +20,8 @@ _OLDEST_TRANSACTION = """
 
 def since(bot: Bot, moment: datetime) -> Q:
     stamped = Q(changed_at__gte=moment)
-    if renamed := list(bot.tags.filter(renamed_at__gte=moment).values_list("pk", flat=True)):
+    tags = Tag.with_deleted.filter(bot=bot, renamed_at__gte=moment)
+    if renamed := list(tags.values_list("pk", flat=True)):
         return stamped | segments.has_any_tag(renamed)
     return stamped
 

@@ -1,9 +1,11 @@
-"""Writes any number of ids as one short text, by compressing the gaps between them."""
+"""Writes many ids as one short text, by compressing the gaps between them, or as SQL."""
 
 import zlib
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
+
+from django.db.models.expressions import RawSQL
 
 
 def pack(ids: Iterable[int]) -> str:
@@ -14,3 +16,8 @@ def pack(ids: Iterable[int]) -> str:
 def unpack(packed: str) -> list[int]:
     """The ids in rising order."""
     return list(accumulate(map(int, zlib.decompress(urlsafe_b64decode(packed)).split())))
+
+
+def as_sql(ids: Iterable[int]) -> RawSQL:
+    """For an `in` lookup. A parameter for each of a batch would cost more than the query."""
+    return RawSQL(",".join(f"{pk:d}" for pk in ids) or "NULL", ())

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from threading import Event, Thread
 from typing import Generic, TypeVar
 from uuid import uuid4
 
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, connection, transaction
 from django.db.models import F, QuerySet
 
 from subscribers import clock
@@ -42,6 +43,23 @@ class Lease(Generic[Work]):
     def renew(self) -> None:
         if not self.held.update(lease_until=clock.now() + self._term):
             raise LeaseLost
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """For a query that may outlast the term, and must not be taken for the task's death."""
+        is_over = Event()
+
+        def keep_renewing() -> None:
+            with suppress(LeaseLost, DatabaseError):
+                while not is_over.wait(self._term.total_seconds() / 4):
+                    self.renew()
+            connection.close()
+
+        Thread(target=keep_renewing, daemon=True).start()
+        try:
+            yield
+        finally:
+            is_over.set()
 
     @contextmanager
     def step(self) -> Iterator[Work]:

@@ -25,7 +25,8 @@ def rows(subscribers: QuerySet[Subscriber], bot_id: int) -> Iterator[Row]:
     zone = ZoneInfo(Bot.objects.get(pk=bot_id).time_zone)
     for ids in batches.of_ids(subscribers):
         tags = defaultdict(list)
-        taggings = Tagging.objects.filter(subscriber__in=ids).order_by("tag__name")
+        taggings = Tagging.objects.filter(subscriber__in=ids, tag__deleted=False)
+        taggings = taggings.order_by("tag__name")
         for subscriber_id, name in taggings.values_list("subscriber", "tag__name"):
             tags[subscriber_id].append(name)
         for row in Subscriber.objects.filter(pk__in=ids).order_by("pk").values():

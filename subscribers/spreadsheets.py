@@ -25,7 +25,7 @@ class Amount(int):
 
 
 def guarded(row: Row) -> Row:
-    return list(map(_as_text, row))
+    return [cell and _as_text(cell) for cell in row]
 
 
 def unguard(cell: str) -> str:
@@ -85,6 +85,6 @@ def _fill(workbook: xlsxwriter.Workbook, rows: Iterable[Row]) -> None:
 
 
 def _as_text(cell: Cell) -> str | int | None:
-    if isinstance(cell, datetime):
-        return cell.isoformat(timespec="seconds")
-    return f"'{cell}" if isinstance(cell, str) and _NEEDS_GUARD.match(cell) else cell
+    if isinstance(cell, str):
+        return f"'{cell}" if _NEEDS_GUARD.match(cell) else cell
+    return cell.isoformat(timespec="seconds") if isinstance(cell, datetime) else cell

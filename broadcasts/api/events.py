@@ -1,6 +1,7 @@
 from datetime import datetime
 from decimal import Decimal
 
+from django.db.models import Q
 from ninja import Query, Schema, Status
 from pydantic import BaseModel, Field
 
@@ -110,9 +111,10 @@ def record_events(request: Request, bot: BotName, body: EventBatchIn) -> Json:
 @router.get(_ALL, response=responses(EventPage))
 def list_events(request: Request, bot: BotName, cursor: Query[EventCursor]) -> Json:
     owner = find_bot(request, bot, "subscribers.view_event")
-    rows = Event.objects.filter(bot=owner).select_related("subscriber")
-    if (people := cursor.people(owner)) is not None:
-        rows = rows.filter(subscriber__in=people)
+    people = cursor.people(owner)
+    # One or the other, or a person's events might be sought among all of the bot's.
+    whose = Q(bot=owner) if people is None else Q(subscriber__in=people)
+    rows = Event.objects.filter(whose).select_related("subscriber")
     if cursor.name is not None:
         with blaming("name"):
             rows = rows.filter(name=event_names.tidy(cursor.name))

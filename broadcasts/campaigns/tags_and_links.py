@@ -8,17 +8,27 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Expression, Func, IntegerField, Model, OuterRef, QuerySet, Subquery
+from django.db.models import (
+    Exists,
+    Expression,
+    Func,
+    IntegerField,
+    Model,
+    OuterRef,
+    QuerySet,
+    Subquery,
+)
 from django.utils.translation import gettext_lazy
 
 from broadcasts.campaigns import references
 from broadcasts.composing import unsubscribe_button
 from broadcasts.models import AuditEntry, StaffChat
+from broadcasts.runtime import queues
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
-from subscribers import batches, clock, name_limits, sign_up_links, tagging, tags
+from subscribers import bulk, clock, name_limits, sign_up_links, tags
 from subscribers.errors import Refusal
-from subscribers.models import HAS_JOINED, SignUpLink, Subscriber, Tag
+from subscribers.models import HAS_JOINED, SignUpLink, Subscriber, Tag, Tagging
 from subscribers.phrases import gettext as _
 
 NO_TOPICS = gettext_lazy("A send-only bot has no /settings: switch its updates on.")
@@ -81,19 +91,15 @@ def revoke_link(link: SignUpLink, actor: Actor) -> None:
         actor.audit(AuditEntry.Action.REVOKE_LINK, link.bot, link)
 
 
+@transaction.atomic
 def delete_tag(tag: Tag, actor: Actor) -> None:
-    """A tag's holders lose it a batch at a time, because each of them is marked as changed."""
     actor.require("subscribers.delete_tag", tag.bot)
+    if not Tag.objects.select_for_update().filter(pk=tag.pk).first():
+        return
     references.require_unused_tag(tag)
-    for ids in batches.of_ids(tag.subscribers.all()):
-        tagging.change(remove=[(pk, tag.pk) for pk in ids])
-        batches.let_others_write()
-    with transaction.atomic():
-        Tag.objects.select_for_update().filter(pk=tag.pk).first()  # so that nobody gains it now
-        references.require_unused_tag(tag)
-        edits.record_deletion(tag, actor)
-        tagging.change(remove=list(tag.tagging_set.values_list("subscriber", "tag")))
-        tag.delete()
+    edits.record_deletion(tag, actor)
+    if job := bulk.delete_tag(tag):
+        queues.publish_on_commit(queues.BULK_CHANGE, job_id=job.pk)
 
 
 @transaction.atomic
@@ -102,6 +108,16 @@ def delete_link(link: SignUpLink, actor: Actor) -> None:
     references.require_unused_link(link)
     edits.record_deletion(link, actor)
     link.delete()
+
+
+def holders_besides(few: QuerySet[Subscriber]) -> Expression:
+    """A tag's size, as the difference of two counts that each read only an index."""
+    held = Tagging.objects.filter(tag=OuterRef("pk"))
+    theirs = few.filter(
+        Exists(Tagging.objects.filter(subscriber=OuterRef("pk"), tag=OuterRef(OuterRef("pk"))))
+    )
+    count = Func("pk", function="COUNT", output_field=IntegerField())
+    return Subquery(held.values(n=count)) - Subquery(theirs.values(n=count))
 
 
 def brought_by_link() -> Expression:

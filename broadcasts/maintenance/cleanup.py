@@ -12,7 +12,7 @@ from django_celery_results.models import TaskResult
 
 from broadcasts import registry
 from broadcasts.campaigns import references
-from broadcasts.maintenance import uploads
+from broadcasts.maintenance import statistics, uploads
 from broadcasts.models import (
     Click,
     ConnectLink,
@@ -47,6 +47,7 @@ _KEEP_BOOKKEEPING = timedelta(days=7)
 
 
 def clean_up(should_stop: Callable[[], bool]) -> None:
+    statistics.refresh()
     for rows in _obsolete(clock.now()):
         for ids in batches.of_ids(rows):
             batch = rows.model._default_manager.filter(pk__in=ids)

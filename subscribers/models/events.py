@@ -44,6 +44,8 @@ class Event(models.Model):
         indexes = [
             models.Index(fields=["subscriber", "name", "at"], name="events_by_person"),
             models.Index(fields=["at"], name="events_by_age"),
+            models.Index(fields=["bot", "id"], name="events_in_order"),
+            models.Index(fields=["bot", "name", "id"], name="events_by_name"),
         ]
 
     def data_in_words(self) -> str:

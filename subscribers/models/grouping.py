@@ -14,6 +14,11 @@ from subscribers.models.bot import Bot
 from subscribers.models.stamps import Stamp
 
 
+class Tags(models.Manager["Tag"]):
+    def get_queryset(self) -> models.QuerySet["Tag"]:
+        return super().get_queryset().filter(deleted=False)
+
+
 class Tag(models.Model):
     NAME_LENGTH = 100
     SEPARATORS = ",;|，；、\n"
@@ -36,6 +41,11 @@ class Tag(models.Model):
         help_text=_("Subscribers see it under /settings, and can follow or leave it."),
     )
     renamed_at = models.DateTimeField(null=True, editable=False)
+    # It is gone for all to see, and stays only until its holders have lost it.
+    deleted = models.BooleanField(default=False, db_default=False, editable=False)
+
+    objects = Tags()
+    with_deleted = models.Manager["Tag"]()
 
     class Meta:
         verbose_name = _("tag")

@@ -99,6 +99,7 @@ class BulkChange(Job):
         UNTAG = "untag", _("Remove a tag")
         UNSUBSCRIBE = "unsubscribe", _("Unsubscribe")
         UNDO_IMPORT = "undo_import", _("Undo an import's opt-outs")
+        DELETE_TAG = "delete_tag", _("Delete a tag")
 
     bot = models.ForeignKey(Bot, models.CASCADE, related_name="+")
     action = models.CharField(_("action"), max_length=12, choices=Action)
