@@ -20,6 +20,7 @@ from broadcasts.composing import digests, feed_data
 from broadcasts.models import Campaign, Schedule, Version
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, firing, outlook, schedules
+from broadcasts.sending import audience_reads
 from broadcasts.team import approvals
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -57,7 +58,8 @@ def page(request: HttpRequest, campaign: Campaign) -> Response:
         if not (version := proposal.version):
             raise Refusal(proposal.problem)
         feed = schedules.choose_feed(feed_address, campaign)
-        with transaction.atomic():
+        zoned = [version] if schedule.local_time else []
+        with audience_reads.ahead([], zoned), transaction.atomic():
             locked = approvals.lock(campaign)
             current = _schedule_meant(request, locked)
             if current.pk:

@@ -20,6 +20,7 @@ from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import earlier_runs, firing, occurrences, outlook, schedules
+from broadcasts.sending import audience_reads
 from broadcasts.team import approvals, audience_wording
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -91,6 +92,7 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
     lacks_approval = any(proposal.lacks_approval for proposal in proposals)
     form = start_form(request, digest, lacks_approval)
 
+    @audience_reads.ahead([proposal.version for proposal in proposals])
     @transaction.atomic
     def perform() -> Response:
         keys = [form.key(campaign.pk) for campaign in campaigns]

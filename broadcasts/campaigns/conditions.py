@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts import registry
 from broadcasts.campaigns import recent_runs
-from broadcasts.models import Click, ControlDraw, Delivery, Run
-from broadcasts.sending import control_groups
+from broadcasts.models import Click, ControlDraw, Delivery, Reason, Run
+from broadcasts.sending import ledger_lookups
 from subscribers.audiences import Condition
 from subscribers.models import Bot
 from subscribers.segments import FIELDS, Field, Operator, Options
@@ -56,8 +56,7 @@ def _campaigns(bot: Bot) -> Options:
 
 
 def _has_delivery(condition: Condition, *states: str) -> Q:
-    deliveries = Delivery.objects.filter(run__in=_runs_of(condition), state__in=states)
-    return Q(Exists(deliveries.filter(subscriber=OuterRef("pk"))))
+    return Q(Exists(ledger_lookups.theirs(_runs_of(condition)).filter(state__in=states)))
 
 
 def received(condition: Condition) -> Q:
@@ -71,8 +70,8 @@ def held_out(condition: Condition) -> Q:
     runs = Run.objects.filter(Q(holdout__isnull=False) | Q(has_drawn), campaign=int(campaign_id))
     if not runs.exists():
         return Q()
-    is_held = Q(Exists(control_groups.members(runs).filter(subscriber=OuterRef("pk"))))
-    return is_held & ~received(condition | {"value": campaign_id})
+    held = ledger_lookups.theirs(runs).filter(state=_State.SKIPPED, reason=Reason.CONTROL)
+    return Q(Exists(held)) & ~received(condition | {"value": campaign_id})
 
 
 def _not_received(condition: Condition) -> Q:
@@ -81,7 +80,8 @@ def _not_received(condition: Condition) -> Q:
 
 
 def _missed(condition: Condition) -> Q:
-    return _has_delivery(condition, _State.FAILED, _State.SKIPPED) & _not_received(condition)
+    # In this order, the first delivery settles it for most of a series' readers.
+    return _not_received(condition) & _has_delivery(condition, _State.FAILED, _State.SKIPPED)
 
 
 def _clicked(condition: Condition) -> Q:
@@ -92,8 +92,8 @@ def _clicked(condition: Condition) -> Q:
 def _received_not_clicked(condition: Condition) -> Q:
     """Of a run that counted no clicks, nobody can be said not to have clicked."""
     counting = _runs_of(condition).filter(recent_runs.COUNTS_CLICKS)
-    sent = Delivery.objects.filter(run__in=counting, state=_State.SENT)
-    return Q(Exists(sent.filter(subscriber=OuterRef("pk")))) & ~_clicked(condition)
+    sent = ledger_lookups.theirs(counting).filter(state=_State.SENT)
+    return Q(Exists(sent)) & ~_clicked(condition)
 
 
 def _runs_of(condition: Condition) -> QuerySet[Run]:

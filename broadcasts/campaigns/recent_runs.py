@@ -4,9 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from broadcasts.models import Delivery, Link, Run
+from broadcasts.sending import ledger_lookups
 from subscribers import activity
 from subscribers.audiences import Condition
 from subscribers.errors import Refusal
@@ -42,12 +43,8 @@ def _runs(bot_id: int, condition: Condition) -> QuerySet[Run]:
 
 
 def _at_least(condition: Condition) -> Q:
-    ids = list(_runs(condition["bot"], condition).values_list("pk", flat=True))
-    # The ledger's key jumps to the first run. The sum keeps it from looking up each of hundreds.
-    theirs = Delivery.objects.filter(subscriber=OuterRef("pk"), run__gte=min(ids, default=0))
-    counted = theirs.alias(of_run=F("run") + 0).filter(
-        Delivery.HAS_ARRIVED, of_run__in=ids, at__gte=days.ago(condition)
-    )
+    theirs = ledger_lookups.theirs(_runs(condition["bot"], condition))
+    counted = theirs.filter(Delivery.HAS_ARRIVED, at__gte=days.ago(condition))
     return Q(Exists(counted[int(condition["count"]) - 1 :]))
 
 

@@ -8,8 +8,9 @@ from broadcasts.composing import data as message_data
 from broadcasts.composing.message import Message
 from broadcasts.lists import checks as list_checks
 from broadcasts.models import Campaign, Run, Schedule, Version
+from broadcasts.sending import audience_reads
 from broadcasts.team.actors import Actor
-from subscribers import clock, selection
+from subscribers import clock
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -115,12 +116,12 @@ def check(version: Version, data: Json | None = None) -> list[str]:
         list_checks.require_anyone(account)
         own = list_checks.data_by_person(account, audience_samples.sample_of(account.recipients))
         return audience_samples.check(message, account.recipients, bot, own_data=own)
-    recipients = selection.recipients(bot.pk, version.audience)
-    if version.audience.get("without_people") and not recipients.exists():
+    sample = audience_reads.sample(version)
+    if version.audience.get("without_people") and not sample:
         raise Refusal(_("It goes to no subscribers, nor to any chat in which %s may post.") % bot)
-    if not recipients.exists():
+    if not sample:
         raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)
-    return audience_samples.check(message, recipients, bot, data)
+    return audience_samples.check(message, bot.subscribers.filter(pk__in=sample), bot, data)
 
 
 def expiry(version: Version, start: datetime) -> datetime | None:

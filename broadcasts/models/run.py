@@ -143,6 +143,9 @@ class Run(StoredWork):
         default_permissions = ("view",)
         indexes = [
             models.Index(fields=["bot"], condition=Q(ended_at=None), name="open_runs"),
+            models.Index(
+                fields=["bot", "id"], condition=Q(kind="send", mode=""), name="broadcasts_in_order"
+            ),
             models.Index(fields=["id"], condition=Q(notice_due=True), name="runs_to_announce"),
             models.Index(
                 fields=["bot", "ended_at"], condition=Q(holdout__isnull=False), name="held_out_runs"

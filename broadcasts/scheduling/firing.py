@@ -12,11 +12,11 @@ from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django_celery_beat.models import PeriodicTasks
 
 from broadcasts import registry
-from broadcasts.models import AuditEntry, Campaign, Feed, Heartbeat, Occurrence, Schedule
+from broadcasts.models import AuditEntry, Campaign, Feed, Heartbeat, Occurrence, Schedule, Version
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import beat_rows, earlier_runs, issues, occurrences, skips
 from broadcasts.scheduling.rules import Rule
-from broadcasts.sending import timing
+from broadcasts.sending import audience_reads, timing
 from subscribers import clock
 from subscribers.errors import Refusal
 
@@ -36,8 +36,18 @@ def lock(schedule_id: int) -> Schedule | None:
     return beat_rows.with_rows(Schedule.objects.all()).get(pk=schedule_id) if locked else None
 
 
-@transaction.atomic
 def fire(schedule_id: int) -> None:
+    seen = Schedule.objects.select_related("campaign__published").filter(pk=schedule_id).first()
+    if not seen:
+        return
+    versions, now = _versions_to_send(seen), clock.now()
+    is_due = seen.next_start_at and seen.next_start_at <= now and not seen.feed_id
+    with audience_reads.ahead(versions if is_due else [], versions if seen.local_time else []):
+        _fire(schedule_id)
+
+
+@transaction.atomic
+def _fire(schedule_id: int) -> None:
     if not (schedule := lock(schedule_id)):
         return
     now = clock.now()
@@ -159,10 +169,13 @@ def recipients_zones(schedule: Schedule) -> list[ZoneInfo]:
     """In local time, those of its campaign's audience and of its issues' audiences."""
     if not schedule.local_time:
         return []
+    return [zone for each in _versions_to_send(schedule) for zone in timing.audience_zones(each)]
+
+
+def _versions_to_send(schedule: Schedule) -> list[Version]:
     waiting = issues.waiting(clock.now()).filter(schedule=schedule.pk)
     campaigns = (schedule.campaign, *(issue.campaign for issue in waiting))
-    published = filter(None, (campaign.published for campaign in campaigns))
-    return [zone for version in published for zone in timing.audience_zones(version)]
+    return list(filter(None, (campaign.published for campaign in campaigns)))
 
 
 def start_of(due: datetime, rule: Rule, zones: list[ZoneInfo]) -> datetime:

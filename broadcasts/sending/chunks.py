@@ -1,7 +1,7 @@
 """Describes a run's next deliveries as a query, so that the database writes them itself."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,14 +11,14 @@ from django.db.models.expressions import Combinable
 from broadcasts.models import Delivery, Run
 from broadcasts.models.delivery import Rank
 from broadcasts.sending import arms, control_groups, correction_edits, passes, timing
-from subscribers import batches
+from subscribers import batches, id_lists
 from subscribers.models import Subscriber
 
 # Bounds the time that one step may spend looking for the members of a sparse audience.
 _IDS_PER_STEP = 100_000
 _MOST_GROUPS_FIRST = 10_000
 # A run's first message waits for its first step.
-_FIRST_STEP = 1000
+_FIRST_STEP = 500
 _IDS_WORTH_A_STEP = 10_000
 
 
@@ -34,15 +34,17 @@ class Chunk:
 def of_audience(run: Run, now: datetime) -> list[Chunk]:
     """One step's chunks. It goes on into the next pass while it has room."""
     chunks, rank, cursor, room = [], Rank(run.plan_pass), run.plan_cursor, batches.size()
+    audience = passes.audience(run)
     if rank is Rank.GROUPS:
-        run.plan_start = passes.starting_point(run)
-        chunks += _of_groups(run, now)
+        run.plan_start = passes.starting_point(run, audience)
+        chunks += _of_groups(run, audience, now)
         rank, cursor, room = passes.following(run, rank), 0, min(room, _FIRST_STEP)
+    if rank is Rank.ACTIVE and passes.is_far_ahead(run):
+        rank, cursor = Rank.REST, 0
     while True:
         stretch = passes.stretch(run, cursor)
-        members = passes.audience(run).filter(passes.condition(run, rank))
+        members = audience.filter(passes.condition(run, rank))
         zones_by_id, end = _look_ahead(run, rank, members, stretch, room)
-        rows = members.filter(pk__gt=stretch.after, pk__lte=max(zones_by_id, default=0))
         columns = _columns(run, rank, set(zones_by_id.values()), now)
         cursor, room = cursor + end - stretch.after, room - len(zones_by_id)
         is_last = cursor >= run.plan_end and rank is Rank.REST
@@ -51,7 +53,7 @@ def of_audience(run: Run, now: datetime) -> list[Chunk]:
         has_gone_far = end - min(zones_by_id, default=end) > _IDS_WORTH_A_STEP
         ends_step = is_last or not room or end < stretch.last or has_gone_far
         if zones_by_id or ends_step:
-            chunks.append(Chunk(rows.order_by("pk"), columns, cursor, is_last, rank))
+            chunks.append(Chunk(_rows(zones_by_id).order_by("pk"), columns, cursor, is_last, rank))
         if ends_step:
             return chunks
 
@@ -71,15 +73,19 @@ def _look_ahead(
     return zones_by_id, max(zones_by_id) if len(zones_by_id) == most else end
 
 
-def _of_groups(run: Run, now: datetime) -> list[Chunk]:
+def _of_groups(run: Run, audience: QuerySet[Subscriber], now: datetime) -> list[Chunk]:
     """Groups and channels go first, because each stands for many readers."""
-    groups = passes.audience(run).filter(passes.condition(run, Rank.GROUPS), pk__lte=run.plan_end)
-    groups = groups.order_by("chat_id")
-    found = dict(groups.values_list("chat_id", "time_zone")[:_MOST_GROUPS_FIRST])
+    groups = audience.filter(passes.condition(run, Rank.GROUPS), pk__lte=run.plan_end)
+    found = dict(groups.order_by("chat_id").values_list("pk", "time_zone")[:_MOST_GROUPS_FIRST])
     if not found:
         return []
-    rows = groups.filter(chat_id__lte=max(found))
-    return [Chunk(rows, _columns(run, Rank.GROUPS, set(found.values()), now), 0, is_last=False)]
+    columns = _columns(run, Rank.GROUPS, set(found.values()), now)
+    return [Chunk(_rows(found).order_by("chat_id"), columns, 0, is_last=False)]
+
+
+def _rows(ids: Iterable[int]) -> QuerySet[Subscriber]:
+    """By id, so that a costly audience is not searched again under the write lock."""
+    return Subscriber.objects.filter(pk__in=id_lists.as_sql(ids))
 
 
 def _columns(run: Run, rank: Rank, zones: set[str], now: datetime) -> dict[str, Combinable]:
@@ -88,8 +94,9 @@ def _columns(run: Run, rank: Rank, zones: set[str], now: datetime) -> dict[str, 
         waits = arms.columns(run, test, waits)
     if run.holdout:
         waits = control_groups.columns(run.holdout, waits, now)
-    ranked = {} if rank is Rank.REST else {"rank": Value(rank.value)}
-    return {"subscriber_id": F("pk"), "chat_id": F("chat_id"), **ranked, **waits}
+    if_active = Case(When(passes.condition(run, Rank.ACTIVE), then=Rank.ACTIVE.value))
+    ranked = if_active if rank is Rank.REST else Value(rank.value)
+    return {"subscriber_id": F("pk"), "chat_id": F("chat_id"), "rank": ranked, **waits}
 
 
 def _waits_by_zone(run: Run, zones: set[str], now: datetime) -> dict[str, Combinable]:

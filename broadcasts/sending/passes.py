@@ -2,6 +2,7 @@
 
 A pass goes once round the ids, from the run's starting point. The last takes the whole audience,
 so nobody is lost by changing between passes, and the ledger's key keeps anyone from coming twice.
+It ranks the active too, so their own pass can stop once it is far enough ahead of the sender.
 """
 
 from typing import NamedTuple
@@ -10,12 +11,14 @@ from django.db.models import Q, QuerySet
 
 from broadcasts.models import Run
 from broadcasts.models.delivery import Rank
-from subscribers import activity, selection
+from subscribers import activity, id_lists, selection
 from subscribers.models import Subscriber
 
 # Steps of this size round a circle keep falling into its widest gaps.
 _GOLDEN_SECTION = (5**0.5 - 1) / 2
 _SAMPLE = 500
+_IDS_PLANNED_PER_SECOND = 20_000  # on a slow machine
+_SECONDS_TO_SPARE = 2
 
 
 class Stretch(NamedTuple):
@@ -44,13 +47,19 @@ def condition(run: Run, rank: Rank) -> Q:
     return activity.since(run.started_at - activity.RECENT) if rank is Rank.ACTIVE else Q()
 
 
+def is_far_ahead(run: Run) -> bool:
+    """Whether those who are planned will keep the sender busy until the last pass is over."""
+    seconds = run.plan_end / _IDS_PLANNED_PER_SECOND + _SECONDS_TO_SPARE
+    return run.recipients - run.sent > run.bot.rate * seconds
+
+
 def indexed_condition(run: Run, rank: Rank) -> Q:
     """As much of `condition` as an index finds, so that a pass can jump to its next member."""
     has_segments = rank is Rank.FIRST and "segments" in run.version.rules["first"]
     return Q() if has_segments else condition(run, rank)
 
 
-def starting_point(run: Run) -> int:
+def starting_point(run: Run, members: QuerySet[Subscriber]) -> int:
     """The id after which its passes begin. It moves on with each of the bot's broadcasts."""
     earlier = Run.objects.broadcasts().filter(bot=run.bot_id, kind=Run.Kind.SEND, pk__lt=run.pk)
     if not (share := earlier.count() * _GOLDEN_SECTION % 1):
@@ -58,7 +67,8 @@ def starting_point(run: Run) -> int:
     # An audience can crowd into a few of the ids, so the share is taken of a sample of it.
     lowest = run.bot.subscribers.order_by("pk").values_list("pk", flat=True).first() or 0
     spaced = range(lowest, run.plan_end + 1, abs(run.plan_end - lowest) // _SAMPLE + 1)
-    found = sorted(audience(run).filter(pk__in=spaced).values_list("pk", flat=True)) or spaced
+    sample = members.filter(pk__in=id_lists.as_sql(spaced))
+    found = sorted(sample.values_list("pk", flat=True)) or spaced
     return found[int(share * len(found))] - 1 if found else 0
 
 

@@ -78,7 +78,8 @@ def _waits_for_requests_in_flight(run: Run) -> bool:
 
 def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
     now = clock.now()
-    step = [chunks.of_parent(run, now)] if run.parent_id else chunks.of_audience(run, now)
+    with lease.kept_alive():
+        step = [chunks.of_parent(run, now)] if run.parent_id else chunks.of_audience(run, now)
     progress = {
         "plan_start": run.plan_start,
         "plan_pass": step[-1].next_pass.value,

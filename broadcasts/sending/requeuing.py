@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from broadcasts.models import Delivery, Reason, Requeue, Run
 from broadcasts.models.reasons import NOTHING_THERE
@@ -109,5 +109,5 @@ def _deliveries(requeue: Requeue) -> QuerySet[Delivery]:
     elif not requeue.run.is_rolling:  # whose messages each have data that no follow-up carries
         rows = rows.exclude(make_ups.has_it_from_another(requeue.run))
     if requeue.state == _State.FAILED and (fit := policy.of(requeue.run).may_be_written_to):
-        rows = rows.filter(subscriber__in=Subscriber.objects.filter(fit))
+        rows = rows.filter(Exists(Subscriber.objects.filter(fit, pk=OuterRef("subscriber"))))
     return rows

@@ -9,8 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db.models import Q, QuerySet
 
 from broadcasts.models import Delivery, Reason, Run, Version
-from broadcasts.sending import policy, requeuing
-from subscribers import selection
+from broadcasts.sending import audience_reads, policy, requeuing
 from subscribers.models import Bot, Route
 
 _State = Delivery.State
@@ -41,9 +40,7 @@ def earliest(run: Run, zone_name: str, now: datetime) -> Earliest:
 
 
 def audience_zones(version: Version) -> list[ZoneInfo]:
-    bot = version.campaign.bot
-    people = selection.recipients(bot.pk, version.audience).order_by()
-    return zones_named(people.values_list("time_zone", flat=True).distinct(), bot)
+    return zones_named(audience_reads.zone_names(version), version.campaign.bot)
 
 
 def zones_named(names: Iterable[str], bot: Bot) -> list[ZoneInfo]:

@@ -170,7 +170,6 @@ def _review(step: Step) -> int:
     return len(people)
 
 
-@transaction.atomic
 def _enrol_some(automation: Automation) -> int:
     """The next of the segment that staff asked for. Returns 1 unless there was none."""
     if automation.enrolling is None or not automation.active:
@@ -182,10 +181,11 @@ def _enrol_some(automation: Automation) -> int:
     ids = list(ahead.values_list("pk", flat=True)[: batches.size()])
     if len(ids) == batches.size():
         end = ids[-1]
-    enrolment_store.enrol(automation, enrolment_store.lock(ids))
-    row = Automation.objects.filter(pk=automation.pk, enrolling_cursor=after)
-    if not row.update(enrolling_cursor=end):  # another task has taken this one's place
-        transaction.set_rollback(True)
-    elif end == last:
-        Automation.objects.filter(pk=automation.pk).update(enrolling=None)
+    with transaction.atomic():
+        enrolment_store.enrol(automation, enrolment_store.lock(ids))
+        row = Automation.objects.filter(pk=automation.pk, enrolling_cursor=after)
+        if not row.update(enrolling_cursor=end):  # another task has taken this one's place
+            transaction.set_rollback(True)
+        elif end == last:
+            Automation.objects.filter(pk=automation.pk).update(enrolling=None)
     return 1

@@ -9,6 +9,7 @@ from broadcasts.features.feeds import actions, feed_reader, item_batches
 from broadcasts.models import Feed, Occurrence, Run, Schedule, Version
 from broadcasts.runtime import queues
 from broadcasts.scheduling import beat_rows, firing, occurrences
+from broadcasts.sending import audience_reads
 from broadcasts.team.actors import SCHEDULER
 from subscribers import clock, leases
 from subscribers.errors import Refusal
@@ -52,7 +53,8 @@ def _settle(occurrence: Occurrence) -> None:
     # Before the lock, because it fills the message in many times.
     version = seen.campaign.published
     batch = item_batches.next_of(seen.feed, version) if version else None
-    with transaction.atomic():
+    sent, zoned = [version] if batch else [], [version] if seen.local_time else []
+    with audience_reads.ahead(sent, zoned), transaction.atomic():
         schedule = firing.lock(seen.pk)
         still_open = Occurrence.objects.filter(pk=occurrence.pk, outcome=_Outcome.READING)
         if not schedule or schedule.campaign.published != version or not still_open.exists():

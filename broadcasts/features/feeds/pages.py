@@ -30,6 +30,7 @@ from broadcasts.features.feeds import actions, feed_reader, item_batches, marks,
 from broadcasts.models import Campaign, Feed, FeedItem, Schedule, Version
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
+from broadcasts.sending import audience_reads
 from broadcasts.team import approvals
 from subscribers import phrases
 from subscribers.errors import Refusal
@@ -90,6 +91,7 @@ def send_items(request: HttpRequest, schedule: Schedule) -> Response:
     seen = f"{version.pk} {batch.item_ids}"
     form = SendItemsForm(initial={"items": seen}, **posted(request))
 
+    @audience_reads.ahead([version])
     def perform() -> Response:
         if form.cleaned_data["items"] != seen:
             form.data = form.data.dict() | {"items": seen}  # type: ignore[attr-defined]

@@ -19,6 +19,7 @@ from broadcasts.composing import data_truncation, digests
 from broadcasts.composing.message import Message
 from broadcasts.features.hooks import approval
 from broadcasts.models import ApiKey, AuditEntry, Campaign, Hook, Run, Version
+from broadcasts.sending import audience_reads
 from broadcasts.team import approvals, changes
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -180,7 +181,7 @@ def _start(hook: Hook, data: Json, given_key: str) -> tuple[Run, bool]:
         return run, False
     version, actor = _sender(hook)
     data = data_truncation.to_fit(Message.of(version), data)
-    with transaction.atomic():
+    with audience_reads.ahead([version]), transaction.atomic():
         # Calls take turns here, so that neither a repeat nor the limit can be raced.
         same_address = Hook.objects.filter(pk=hook.pk, digest=hook.digest)
         if not same_address.select_for_update(no_key=True).values_list("pk"):

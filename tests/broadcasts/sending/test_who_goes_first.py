@@ -7,6 +7,7 @@ from django.db import transaction
 
 from broadcasts.campaigns import references
 from broadcasts.models import Campaign, Run
+from broadcasts.models.delivery import Rank
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import arms, chunks, next_deliveries, pace, planning
 from broadcasts.sending.traffic import Traffic
@@ -94,6 +95,21 @@ def test_people_who_change_between_interrupted_steps_are_planned_once(bot, monke
 
     assert run.planned and run.plan_start and run.recipients == len(everyone)
     assert sorted(run.deliveries.values_list("chat_id", flat=True)) == everyone
+
+
+def test_the_last_pass_ranks_the_active_once_planning_is_far_ahead(bot, monkeypatch):
+    monkeypatch.setattr(batches, "size", lambda: 1)
+    bot.rate = 1
+    bot.save()
+    activity.note(people(bot, 1, 2, 3), activity.Kind.CLICK, clock.now())
+    run = send(bot)
+    while fresh(run).plan_pass < Rank.REST:
+        planning.work_on(run.pk, seconds=0)
+    assert run.recipients == 3
+
+    planning.complete(run)
+
+    assert in_line(fresh(run)) == [GROUP, 1, 2, 3, 8, 9, 12, 4, 5, 6, 7, 10, 11]
 
 
 def test_a_run_that_an_upgrade_found_half_planned_is_completed(bot):
