@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin import campaign_states
+from broadcasts.admin.campaign_states import Stage
 from broadcasts.admin.frame import columns
 from broadcasts.admin.frame.base import EditableAdmin, list_action
 from broadcasts.admin.frame.forms import ANY, NameFilter
@@ -25,9 +26,7 @@ from subscribers.errors import Refusal
 
 
 class CampaignFilter(NameFilter):
-    state = forms.ChoiceField(
-        label=_("State"), required=False, choices=[*ANY, *campaign_states.Stage.choices]
-    )
+    state = forms.ChoiceField(label=_("State"), required=False, choices=[*ANY, *Stage.choices])
     archived = forms.BooleanField(label=_("Archived"), required=False)
 
     @property
@@ -36,10 +35,8 @@ class CampaignFilter(NameFilter):
 
     def narrow(self, rows: QuerySet[Campaign]) -> QuerySet[Campaign]:
         rows = super().narrow(rows).filter(archived=self.cleaned_data["archived"], automation=None)
-        if not (stage := self.cleaned_data["state"]):
-            return rows
-        states = campaign_states.of(list(rows))
-        return rows.filter(pk__in=[pk for pk, state in states.items() if state.stage == stage])
+        stage = self.cleaned_data["state"]
+        return campaign_states.in_stage(rows, Stage(stage)) if stage else rows
 
 
 class CampaignList(EditableAdmin):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Max, Q, Sum, TextChoices
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum, TextChoices
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -118,7 +118,7 @@ def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
     for run in run_status.for_list(shown):
         states[run.campaign_id].runs.append(run)
 
-    in_use = Schedule.objects.filter(campaign__in=campaigns).exclude(next_due_at=None, paused=False)
+    in_use = _schedules_in_use().filter(campaign__in=campaigns)
     for found in outlook.of(beat_rows.with_rows(in_use), clock.now()):
         states[found.schedule.campaign_id].schedules.append(found)
 
@@ -131,6 +131,39 @@ def of(campaigns: Sequence[Campaign]) -> dict[int, State]:
     for approval in needed.select_related("version"):
         states[approval.version.campaign_id].approval = approval
     return states
+
+
+def in_stage(campaigns: QuerySet[Campaign], stage: Stage) -> QuerySet[Campaign]:
+    """Of thousands, nearly all are at rest, and those are sent or drafts by their runs alone."""
+    sends = Run.objects.broadcasts().filter(parent=None)
+    states = of(list(campaigns.filter(_may_have_plans())))
+    found = Q(pk__in=[pk for pk, state in states.items() if state.stage == stage])
+    if stage in (Stage.SENT, Stage.DRAFT):
+        was_sent = Q(Exists(sends.filter(campaign=OuterRef("pk"))))
+        found |= ~Q(pk__in=states) & (was_sent if stage == Stage.SENT else ~was_sent)
+    return campaigns.filter(found)
+
+
+def _may_have_plans() -> Q:
+    """Every campaign of which `State` could find more to say than its last run."""
+    later_runs = Run.objects.broadcasts().filter(
+        campaign=OuterRef("version__campaign"), parent=None, started_at__gt=OuterRef("requested_at")
+    )
+    requests = Approval.objects.filter(Q(state=Approval.State.WAITING) | ~Exists(later_runs))
+    return (
+        Q(planned_at__isnull=False)
+        | Q(direct_paused=True)
+        | Q(published__isnull=False, service=True)
+        | Q(Exists(Run.objects.rolling().filter(campaign=OuterRef("pk"))))
+        | Q(pk__in=Run.objects.filter(ended_at=None).values("campaign"))
+        | Q(pk__in=_schedules_in_use().values("campaign"))
+        | Q(pk__in=issues.waiting(clock.now()).values("campaign"))
+        | Q(pk__in=requests.values("version__campaign"))
+    )
+
+
+def _schedules_in_use() -> QuerySet[Schedule]:
+    return Schedule.objects.exclude(next_due_at=None, paused=False)
 
 
 def _state_of_slot(issue: Issue) -> str:

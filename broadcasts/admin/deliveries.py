@@ -250,7 +250,8 @@ class DeliveryAdmin(ScopedAdmin):
         if not (form.is_valid() and (run := form.cleaned_data["run"])):
             return
         yield Tool(_("Back to the report"), address(run), "broadcasts.view_run")
-        if run.cleaned or not form.narrow(Delivery.objects.all()).exists():
+        # In order, or PostgreSQL would read the ledger from its start until it met the run.
+        if run.cleaned or not form.narrow(Delivery.objects.all()).first():
             return
         chosen, reason = form.chosen, form.cleaned_data["reason"]
         # A retry takes a run's failed rows by their reason, and knows no other filter.

@@ -3,7 +3,7 @@ from typing import Any
 
 import segno
 from django.contrib import admin, messages
-from django.db.models import Count, Model, Q, QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
@@ -32,8 +32,7 @@ class TagAdmin(EditableAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         chats = Subscriber.objects.filter(IS_CHAT, bot__in=actor_of(request).bots())
-        people = Count("tagging", filter=~Q(tagging__subscriber__in=chats))
-        return super().get_queryset(request).annotate(size=people)
+        return super().get_queryset(request).annotate(size=tags_and_links.holders_besides(chats))
 
     @admin.display(description=_("Subscribers"))
     def size(self, tag: Any) -> str:

@@ -24,7 +24,8 @@ def of(summary: Summary, measures: Collection[Measure]) -> list[tuple[RunGroup, 
     offered = [group for name, pair in _GROUPS.items() if name in measures for group in pair]
 
     def count() -> list[tuple[RunGroup, int]]:
-        groups = [*offered, RunGroup.MISSED] if _could_make_up(run) else offered
+        has_missed = summary.counts[Delivery.State.SENT] < summary.total and _could_make_up(run)
+        groups = [*offered, RunGroup.MISSED] if has_missed else offered
         return [(group, run.deliveries.filter(group.condition(run)).count()) for group in groups]
 
     sizes = large_runs.cached(f"groups:{run.pk}:{run.reopenings}", summary.total, count)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.composing import posts
@@ -12,7 +12,7 @@ from broadcasts.lists import checks as list_checks
 from broadcasts.models import Click, Delivery, DirectMessage, ListRow, Reason, Run
 from broadcasts.reporting import confidentiality
 from broadcasts.team.actors import OPERATOR, Actor
-from subscribers import batches
+from subscribers import batches, id_lists
 from subscribers.spreadsheets import Amount, Cell, Row
 
 _OWN = ("chat_id", "state", "reason", "detail", "attempts")
@@ -37,7 +37,7 @@ def recipient_rows(
     )
     for run in runs:
         for ids in batches.of_ids(deliveries.filter(run=run)):
-            batch = Delivery.objects.filter(pk__in=ids)
+            batch = Delivery.objects.filter(pk__in=id_lists.as_sql(ids))
             yield from _rows(run, batch, zone, reader, has_keys, has_posts, has_ids)
 
 
@@ -73,7 +73,8 @@ def _rows(
     has_posts: bool,
     has_ids: bool,
 ) -> Iterator[Row]:
-    people = batch.values("subscriber")
+    people = id_lists.as_sql(filter(None, batch.values_list("subscriber", flat=True)))
+    links = dict(run.links.values_list("pk", "address"))
     deleted = run.deleted().filter(subscriber__in=people).values_list("subscriber", "direct", "at")
     recalled = {(person, direct_id): at for person, direct_id, at in deleted}
     messages = DirectMessage.objects.filter(pk__in=batch.values("direct"))
@@ -81,11 +82,14 @@ def _rows(
     addressed = dict(messages.values_list("pk", "external_id")) if has_keys and has_ids else {}
     theirs = dict(batch.values_list("subscriber", "subscriber__external_id")) if has_ids else {}
     clicks: dict[int | None, dict[str, int]] = defaultdict(dict)
-    found = Click.objects.filter(link__run=run, subscriber__in=people).order_by("link")
-    for person, link, count in found.values_list("subscriber", "link__address", "count"):
-        clicks[person][link] = count
+    # Found by person. Without the sum, a database may read all the run's clicks for each batch.
+    found = Click.objects.alias(of_link=F("link") + 0).filter(
+        subscriber__in=people, of_link__in=links
+    )
+    for person, link_id, count in sorted(found.values_list("subscriber", "link", "count")):
+        clicks[person][links[link_id]] = count
     labels, reasons = run.delivery_labels, {code: str(words) for code, words in Reason.choices}
-    counts_clicks, is_hidden = run.links.exists(), confidentiality.is_hidden(run, reader)
+    counts_clicks, is_hidden = bool(links), confidentiality.is_hidden(run, reader)
 
     columns = (
         "subscriber",
@@ -99,10 +103,7 @@ def _rows(
     for row in batch.order_by("pk").values_list(*columns):
         person, direct_id, at, arm, part, chat_id, state, reason, detail, attempts, *names = row
         recalled_at = recalled.get((person, direct_id))
-        has_post = run.test and (arm is not None or attempts or part)
-        accepted = part + 1 if state == Delivery.State.SENT else part
-        of_post = [posts.letter(run.arm_for(arm)) if has_post else None, Amount(accepted)]
-        yield [
+        cells: list[Cell] = [
             chat_id,
             state,
             reason,
@@ -115,7 +116,13 @@ def _rows(
             recalled_at and recalled_at.astimezone(zone),
             Amount(sum(clicks[person].values())) if counts_clicks else None,
             " ".join(clicks[person]),
-            *([keys.get(direct_id)] if has_keys else []),
-            *(of_post if has_posts else []),
-            *([addressed.get(direct_id) or theirs.get(person)] if has_ids else []),
         ]
+        if has_keys:
+            cells.append(keys.get(direct_id))
+        if has_posts:
+            has_post = run.test and (arm is not None or attempts or part)
+            accepted = part + 1 if state == Delivery.State.SENT else part
+            cells += posts.letter(run.arm_for(arm)) if has_post else None, Amount(accepted)
+        if has_ids:
+            cells.append(addressed.get(direct_id) or theirs.get(person))
+        yield cells

@@ -9,6 +9,7 @@ from broadcasts.api.access import Request, find_bot
 from broadcasts.api.errors import Problem
 from broadcasts.api.fields import BotName, responses
 from broadcasts.api.routing import Router
+from broadcasts.botapi.json_types import Json
 from broadcasts.features.overview import audience, figures, periods, results
 from subscribers.errors import Refusal
 from subscribers.models import OTHER_SOURCE
@@ -139,7 +140,10 @@ def _source(source: audience.Source) -> SourceOut:
 
 
 def _line(line: results.Line) -> LineOut:
-    return LineOut(**vars(line) | dict(_results(results.totals([line]))), kind=line.kind)
+    """A year can have thousands, so they are checked only once, with the whole response."""
+    own = {"value": float(line.value), "kind": line.kind}
+    fields: Json = vars(line) | _measured(line.shares) | own
+    return LineOut.model_construct(**fields)
 
 
 def _results(totals: results.Totals) -> ResultsOut:
@@ -147,6 +151,10 @@ def _results(totals: results.Totals) -> ResultsOut:
         reached=totals.reached,
         members=totals.members,
         value=float(sum(value.amount for value in totals.values)),  # of one bot
-        rates={name: share.rate for name, share in totals.shares.items()},
-        **{name: share.count for name, share in totals.shares.items()},
+        **_measured(totals.shares),
     )
+
+
+def _measured(shares: dict[str, results.Share]) -> Json:
+    rates = {name: share.rate for name, share in shares.items()}
+    return {"rates": rates, **{name: share.count for name, share in shares.items()}}

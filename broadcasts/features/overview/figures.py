@@ -18,12 +18,12 @@ class StillCounting(Refusal):
 
 
 class Overview:
-    def __init__(self, bots: Sequence[Bot], period: Period) -> None:
-        self.bots, self.period = bots, period
+    def __init__(self, bots: Sequence[Bot], period: Period, is_summed: bool = False) -> None:
+        self.bots, self.period, self._is_summed = bots, period, is_summed
 
     @cached_property
     def previous(self) -> "Overview":
-        return Overview(self.bots, self.period.previous)
+        return Overview(self.bots, self.period.previous, is_summed=True)
 
     @cached_property
     def sources(self) -> list[audience.Source]:
@@ -47,7 +47,7 @@ class Overview:
 
     @cached_property
     def lines(self) -> list[results.Line]:
-        return results.lines(self.bots, self.period)
+        return results.lines(self.bots, self.period, self._is_summed)
 
     @cached_property
     def totals(self) -> results.Totals:

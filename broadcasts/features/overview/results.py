@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import Case, Exists, F, Min, OuterRef, Q, Sum, TextChoices, When
+from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Sum, TextChoices, When
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
@@ -89,19 +89,21 @@ class Totals:
         return ", ".join(map(str, self.values))
 
 
-def lines(bots: Sequence[Bot], period: Period) -> list[Line]:
-    """The latest come first."""
+def lines(bots: Sequence[Bot], period: Period, is_summed: bool = False) -> list[Line]:
+    """The latest come first. Summed, each bot has one line, which serves only for `totals`."""
     in_period, by_id = Q(pk__in=[]), {bot.pk: bot for bot in bots}
     for bot in bots:
         start, end = period.moments(bot.time_zone)
         in_period |= Q(bot=bot, started_at__gte=start, started_at__lt=end)
     runs = Run.objects.filter(in_period, kind=Run.Kind.SEND)
-    groups = runs.values(
-        "bot",
-        broadcast=Case(When(mode="", then="pk")),
-        automation=F("step__automation"),
-        own_campaign=Case(When(step=None, then="campaign")),
-        name=Coalesce("step__automation__name", "campaign__name"),
+    telling_apart = {
+        "broadcast": Case(When(mode="", then="pk")),
+        "automation": F("step__automation"),
+        "own_campaign": Case(When(step=None, then="campaign")),
+        "name": Coalesce("step__automation__name", "campaign__name"),
+    }
+    groups: QuerySet[Any, dict[str, Any]] = runs.values(
+        "bot", **dict.fromkeys(telling_apart, F("bot")) if is_summed else telling_apart
     )
     has_goal = Q(campaign__goal_event__gt="") | Q(step__automation__goal_event__gt="")
     asking = Button.objects.filter(part__campaign=OuterRef("campaign"), kind__in=Button.ASKING)
