@@ -32,6 +32,7 @@ CASES = [
     *((f"activity.{name}", "postgres") for name in ("counts", "order")),
     ("report.with_clicks", "postgres"),
     ("inbox.pages", "postgres"),
+    *(("old_install.everything", backend) for backend in ("sqlite", "postgres")),
     ("million.million", "postgres"),
     ("million.search", "postgres"),
     ("million.bulk", "postgres"),

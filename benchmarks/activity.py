@@ -41,7 +41,7 @@ def counts(install, repeats, people=PEOPLE):
 
 
 def order(install, repeats, people=PEOPLE):
-    """With nobody ahead, planning takes one pass. Here 1% go first, and 30% next."""
+    """With nobody ahead, planning takes one pass. Here 1% go first, and 80% next."""
     bot = two_years.bot_with_history(people)
     vips = bot.tags.create(name="vip")
     sql(
@@ -65,7 +65,7 @@ def order(install, repeats, people=PEOPLE):
 
     plan([])  # which warms the caches
     plain = [plan([]) for _ in range(repeats)]
-    sql("UPDATE subscribers_subscriber SET active_at = now() WHERE chat_id % 10 IN (3, 5, 6)")
+    sql("UPDATE subscribers_subscriber SET active_at = now() WHERE chat_id % 5 <> 2")
     sql("CLUSTER subscribers_subscriber USING subscribers_in_order")
     ordered = [plan([vips]) for _ in range(repeats)]
     for label, times in (("in one pass", plain), ("in three", ordered)):

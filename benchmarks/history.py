@@ -1,9 +1,12 @@
 """A million subscribers with five million deliveries behind them, written by SQL."""
 
+from contextlib import contextmanager
+
 from django.db import connection
 from django.db.models import F
 
 from benchmarks.measuring import TEXT, bench_bot
+from broadcasts.maintenance import statistics
 from broadcasts.models import Run
 from broadcasts.sending import lifecycle
 from subscribers import name_index
@@ -17,6 +20,39 @@ def sql(statement, *values):
     with connection.cursor() as cursor:
         cursor.execute(statement, values or None)
         return cursor.fetchone()[0] if cursor.description else cursor.rowcount
+
+
+def days_ago(days):
+    """SQL for that time. `days` is SQL too."""
+    if connection.vendor == "sqlite":
+        return f"datetime(julianday('now') - ({days}))"
+    return f"(now() - interval '1 day' * ({days}))"
+
+
+@contextmanager
+def writing_in_bulk(most):
+    """Foreign keys go unchecked, and the table `numbers` counts its column `n` up to `most`."""
+    is_sqlite = connection.vendor == "sqlite"
+    if is_sqlite:
+        for setting in ("foreign_keys = OFF", "synchronous = OFF", "journal_mode = OFF"):
+            sql(f"PRAGMA {setting}")
+        sql("PRAGMA cache_size = -500000")
+    else:
+        sql("SET session_replication_role = replica")
+        sql("SET work_mem = '200MB'")
+        sql(f"DROP INDEX IF EXISTS {name_index.NAME}")  # which is quicker to build afterwards
+    sql("CREATE TEMPORARY TABLE numbers (n integer PRIMARY KEY)")
+    sql(
+        "INSERT INTO numbers WITH RECURSIVE counted (n) AS "
+        f"(SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < {most}) SELECT n FROM counted"
+    )
+    yield
+    connection.close()  # and with it those settings
+    if is_sqlite:
+        statistics.refresh()
+    else:
+        sql("VACUUM ANALYZE")
+        sql("CHECKPOINT")
 
 
 def large_bot(runs=RUNS):

@@ -1,4 +1,4 @@
-"""A bot with two years of history, written by SQL. It needs PostgreSQL.
+"""A bot with two years of history, written by SQL.
 
 People join evenly, by twenty links. A quarter leave, and some of those return. Each week's run
 reaches whoever had joined, and some of them click, answer and buy. Only the latest runs keep their
@@ -7,11 +7,11 @@ deliveries, as after a clean-up.
 
 from datetime import timedelta
 
-from benchmarks.history import PEOPLE, sql
+from benchmarks.history import PEOPLE, days_ago, sql, writing_in_bulk
 from benchmarks.measuring import TEXT, bench_bot
 from broadcasts.composing import versions
 from broadcasts.models import Run
-from subscribers import clock, name_index
+from subscribers import clock
 from tests.harness.data import make_campaign
 
 DAYS, LINKS = 730, 20
@@ -21,38 +21,35 @@ _REACHED = "FROM subscribers_subscriber WHERE joined_at < %s AND subscribed"
 
 
 def bot_with_history(people=PEOPLE, runs_with_deliveries=1):
+    """One campaign that goes to everyone each week. It needs PostgreSQL."""
     bot = bench_bot(0, 1000)
-    sql("SET session_replication_role = replica")  # skips checking millions of foreign keys
-    sql(f"DROP INDEX IF EXISTS {name_index.NAME}")  # nobody searches here
-    for number in range(LINKS):
-        bot.links.create(code=f"link{number}")
-    _add_people(bot, people)
-    campaign = make_campaign(bot, TEXT, goal_event="purchase")
-    version = versions.store(versions.draft(campaign))
-    for week in reversed(range(DAYS // 7)):
-        _add_run(version, week, people, has_deliveries=week < runs_with_deliveries)
-    sql("SET session_replication_role = DEFAULT")
-    sql("VACUUM ANALYZE")
-    sql("CHECKPOINT")
+    with writing_in_bulk(people):
+        add_people(bot, people)
+        campaign = make_campaign(bot, TEXT, goal_event="purchase")
+        version = versions.store(versions.draft(campaign))
+        for week in reversed(range(DAYS // 7)):
+            _add_run(version, week, people, has_deliveries=week < runs_with_deliveries)
     return bot
 
 
-def _add_people(bot, people):
+def add_people(bot, people):
+    for number in range(LINKS):
+        bot.links.create(code=f"link{number}")
+    age = f"{DAYS} * (1 - 1.0 * chat_id / {people})"
     sql(
         "INSERT INTO subscribers_subscriber (bot_id, chat_id, chat_type, first_name, last_name, "
         "username, language, time_zone, source, attributes, subscribed, reachability, joined_at, "
-        "joined_by) SELECT %s, n, 'private', 'Ada', '', 'user_' || n, 'en', '', "
-        "'link' || n %% 23, '{}', n %% 4 <> 0 OR n %% 20 = 0, 'reachable', "
-        "now() - interval '1 day' * %s * (1 - n::float / %s), 'bot' FROM generate_series(1, %s) n",
-        *(bot.pk, DAYS, people, people),
+        f"joined_by) SELECT {bot.pk}, chat_id, 'private', 'Ada', '', 'user_' || chat_id, 'en', '', "
+        "'link' || (chat_id % 23), '{}', chat_id % 4 <> 0 OR chat_id % 20 = 0, 'reachable', "
+        f"{days_ago(age)}, 'bot' FROM (SELECT n AS chat_id FROM numbers WHERE n <= {people}) chats"
     )
     for kind, every, days in (("subscribed", 1, 0), ("unsubscribed", 4, 1), ("subscribed", 20, 2)):
+        then = f"{age} - {days} * (1 + chat_id % 61)"
         sql(
             "INSERT INTO subscribers_consentevent (subscriber_id, subject, kind, detail, route, "
-            "changed, at) SELECT id, 'subscribed', %s, '', 'bot', true, "
-            "LEAST(now(), joined_at + interval '1 day' * %s * (1 + chat_id %% 61)) "
-            "FROM subscribers_subscriber WHERE chat_id %% %s = 0",
-            *(kind, days, every),
+            f"changed, at) SELECT id, 'subscribed', '{kind}', '', 'bot', true, "
+            f"{days_ago(f'CASE WHEN {then} > 0 THEN {then} ELSE 0 END')} "
+            f"FROM subscribers_subscriber WHERE chat_id % {every} = 0"
         )
 
 
