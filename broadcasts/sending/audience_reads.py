@@ -12,8 +12,8 @@ from typing import TypeVar, cast
 from django.db.models import QuerySet
 
 from broadcasts.composing import audience_samples, digests
+from broadcasts.lists import checks as list_checks
 from broadcasts.models import Version
-from subscribers import selection
 from subscribers.models import Subscriber
 
 Found = TypeVar("Found")
@@ -58,5 +58,5 @@ def _read(name: str, version: Version, find: Callable[[QuerySet[Subscriber]], Fo
     if known is None:
         known = {}
     if (key := digests.digest([name, bot_id, version.audience])) not in known:
-        known[key] = find(selection.recipients(bot_id, version.audience))
+        known[key] = find(list_checks.recipients(version))
     return cast(Found, known[key])

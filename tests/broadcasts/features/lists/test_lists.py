@@ -27,6 +27,7 @@ from broadcasts.reporting import absence, forecast
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing, schedules
 from broadcasts.scheduling.rules import Rule
+from broadcasts.sending import planning
 from broadcasts.team import approvals
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import attributes, clock
@@ -290,3 +291,19 @@ def test_the_demos_list_shows_some_groups(bot):
     sample_list.add(bot)
 
     assert set(groups(bot.campaigns.get())) == {"ready", "lacks_value", "no_match"}
+
+
+def test_a_list_in_local_time_reaches_each_at_their_own_hour(bot):
+    campaign = listed(bot, "chat_id,amount\n1,10\n9,90")
+    add_people(bot, [9], time_zone="Asia/Tokyo")  # after the upload
+    at = (clock.now() + timedelta(days=2)).replace(hour=12, minute=0, second=0, microsecond=0)
+    schedules.save(
+        schedule := Schedule(campaign=campaign, local_time=True), Rule(UTC, at=at), OPERATOR
+    )
+
+    with time_machine.travel(in_tokyo := at - timedelta(hours=9), tick=False):
+        firing.fire(schedule.pk)
+        run = Run.objects.get()
+        planning.work_on(run.pk)
+
+    assert dict(run.deliveries.values_list("chat_id", "due_at")) == {9: in_tokyo, 1: at}
