@@ -57,10 +57,12 @@ def _pages(staff, old, repeats):
 
 
 def _export(staff, old, people):
-    press = _button(staff, address(Delivery, "export", run=old.run_to_everyone.pk))
+    press = _button(
+        staff, address(Delivery, "export", run=old.run_to_everyone.pk), file_format="csv"
+    )
     began = time.monotonic()
     text = press().text
-    yield figure("exporting a run with clicks", [time.monotonic() - began], "s", most=5)
+    yield figure("exporting a run with clicks, as CSV", [time.monotonic() - began], "s", most=5)
     assert text.count("/offer/1") == people
 
 
@@ -84,10 +86,10 @@ def _tag(staff, old, other):
     yield figure("deleting a tag that everyone has", [1000 * seconds], "ms", most=500)
     assert not old.bot.tags.filter(pk=old.everyone.pk)
     before = holders.count()
-    yield figure("  another run meanwhile", [rate_during(other.telegram, 5)], "/s", least=29)
-    yield figure("  people lose it at", [(before - holders.count()) / 5], "/s", least=1000)
+    yield figure("  another run meanwhile", [rate_during(other.telegram, 10)], "/s", least=29)
+    yield figure("  people lose it at", [(before - holders.count()) / 10], "/s", least=1000)
 
 
-def _button(staff, page):
+def _button(staff, page, **chosen):
     form = fields_in(staff.get(page).text) | {"csrfmiddlewaretoken": staff.cookies["csrftoken"]}
-    return partial(staff.post, page, data=form)
+    return partial(staff.post, page, data=form | chosen)

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Sum, TextChoices, When
+from django.db.models import Case, Exists, F, Min, OuterRef, Q, Sum, TextChoices, When
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
@@ -102,7 +102,7 @@ def lines(bots: Sequence[Bot], period: Period, is_summed: bool = False) -> list[
         "own_campaign": Case(When(step=None, then="campaign")),
         "name": Coalesce("step__automation__name", "campaign__name"),
     }
-    groups: QuerySet[Any, dict[str, Any]] = runs.values(
+    groups: Any = runs.values(
         "bot", **dict.fromkeys(telling_apart, F("bot")) if is_summed else telling_apart
     )
     has_goal = Q(campaign__goal_event__gt="") | Q(step__automation__goal_event__gt="")
