@@ -2,8 +2,8 @@
 
 import pkgutil
 from collections.abc import Iterable
-from importlib import import_module
 
+from django.apps import apps
 from django.db import connection
 from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
@@ -27,16 +27,21 @@ def pending() -> list[Migration]:
 
 def is_behind() -> bool:
     """Whether the database lacks a migration that this code has."""
-    return bool(pending())
+    return bool(on_disk() - set(MigrationRecorder(connection).applied_migrations()))
+
+
+def on_disk() -> set[tuple[str, str]]:
+    """Every app's migrations. It goes by file names, so that it loads none."""
+    return {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in pkgutil.iter_modules([f"{app.path}/migrations"])
+    }
 
 
 def are_newer(applied: Iterable[tuple[str, str]]) -> bool:
-    """Whether this code lacks any of them. It goes by file names, so that it loads none."""
-    known = {
-        (app, module.name)
-        for app in _APPS
-        for module in pkgutil.iter_modules(import_module(f"{app}.migrations").__path__)
-    }
+    """Whether this code lacks any of them."""
+    known = on_disk()
     return any(app in _APPS and (app, name) not in known for app, name in applied)
 
 

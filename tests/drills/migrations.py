@@ -23,8 +23,12 @@ def kills(install):
         first_release = archive.extractfile("dump.sql").read().decode()
     # The later migrations are killed in the upgrade, where they have data to lose.
     later = _pending_in(install, first_release)
-    earlier = _pending_in(install, "") - later
-    for name, sql, wanted in (("a new install", "", earlier), ("an upgrade", first_release, later)):
+    _reset(install, "")
+    call_command("migrate", "contenttypes", verbosity=0)  # an empty database takes no migrations
+    begun = dumps.dump(install)
+    earlier = _pending_in(install, begun) - later
+    cases = (("a half-made install", begun, earlier), ("an upgrade", first_release, later))
+    for name, sql, wanted in cases:
         _reset(install, sql)
         call_command("migrate", verbosity=0)
         whole = _contents()

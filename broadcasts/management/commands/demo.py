@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from broadcasts.demo import new_database, sample_data
+from broadcasts.demo import sample_data
 from broadcasts.management import base, stack
 from broadcasts.runtime import command_line
 from subscribers.errors import Refusal
@@ -22,7 +22,6 @@ class Command(base.Command):
         if not settings.TELECAST_DEMO:
             words = _("Start the demo with “%s”, which gives it its own home.")
             raise Refusal(words % command_line.of("demo"))
-        new_database.create()
         stack.prepare(port)
         sample_data.create()
         simulator_port = urlsplit(settings.TELEGRAM_API_URL).port or 0

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from broadcasts.maintenance import backup_mark, startup, upgrading
 from broadcasts.maintenance.backups import making
 from broadcasts.management import base
-from broadcasts.runtime import interrupted_migrations, migrating
+from broadcasts.runtime import interrupted_migrations, migrating, new_database
 
 
 class Command(base.Command, migrate.Command):
@@ -36,7 +36,12 @@ class Command(base.Command, migrate.Command):
         with upgrading.in_turn():
             migrating.refuse_newer()
             interrupted_migrations.repair()
-            if making.has_data():
+            if migrating.is_empty() and not (options["app_label"] or options["fake"]):
+                new_database.create()
+                if options["verbosity"]:
+                    self.stdout.write(_("The database is made."))
+                options["verbosity"] = 0  # Django would say that it found nothing to apply
+            elif making.has_data():
                 self._steps = migrating.pending()
             if self._steps and self.shares_home and not options["no_backup"]:
                 upgrading.back_up_once(self._say)

@@ -1,18 +1,18 @@
-"""Makes an empty SQLite database's tables from the models, which is far quicker than migrating."""
+"""Makes an empty database's tables from the models, which is far quicker than migrating.
+
+A test compares the result with that of the migrations, rows included.
+"""
 
 from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
-from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from broadcasts.runtime import migrating
 
 
 def create() -> None:
-    """`migrate` must follow. It finds nothing to apply, and adds the roles and periodic tasks."""
-    if connection.vendor != "sqlite" or not migrating.is_empty():
-        return
+    """One transaction makes the tables and records the migrations, so a kill leaves neither."""
     recorder = MigrationRecorder(connection)
     recorder.ensure_schema()
     with connection.schema_editor() as editor:
@@ -20,6 +20,5 @@ def create() -> None:
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         call_command("createcachetable", verbosity=0)
-        for key, migration in MigrationLoader(None).disk_migrations.items():
-            for app, name in (key, *migration.replaces):
-                recorder.migration_qs.get_or_create(app=app, name=name)
+        for app, name in sorted(migrating.on_disk()):
+            recorder.record_applied(app, name)
