@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.contrib import admin
 
+import config.urls  # noqa: F401  It registers the features' lists.
 from broadcasts.admin.campaign_states import Stage
 from broadcasts.api.root import api
 from broadcasts.models import Campaign, Delivery, Run, Schedule

@@ -16,7 +16,7 @@ from broadcasts.runtime import queues, shutdown
 from broadcasts.scheduling import firing
 from broadcasts.sending import planning
 from broadcasts.sending.send_task import SendTask
-from subscribers import bulk
+from subscribers import bulk, extensions
 from subscribers.importing import background
 
 # Brief, because a delayed message survives crashes badly. The sweep makes any later attempt.
@@ -102,3 +102,4 @@ def back_up() -> None:
 
 
 registry.modules("tasks")
+extensions.load()

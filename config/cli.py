@@ -1,16 +1,32 @@
 """The `telecast` command, which is also `python manage.py`."""
 
+import gc
 import io
 import os
 import sys
 import tempfile
 from argparse import ArgumentParser
 
-from django.core.management import execute_from_command_line
+from django.core.management import BaseCommand, ManagementUtility
 
 from config import VERSION, command_list, environment, installation
 
 _MAKE_A_HOME = ("up", "demo", "migrate", "restore")
+
+
+class _Utility(ManagementUtility):
+    """Collects no garbage while it imports. That took a third of a start, and found little."""
+
+    def execute(self) -> None:
+        gc.disable()
+        super().execute()
+
+    def fetch_command(self, subcommand: str) -> BaseCommand:
+        try:
+            return super().fetch_command(subcommand)
+        finally:
+            gc.freeze()
+            gc.enable()
 
 
 def main() -> None:
@@ -29,14 +45,14 @@ def main() -> None:
         # Django cannot start without keys, which these have no use for.
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["TELECAST_HOME"] = scratch
-            return execute_from_command_line(["telecast", *arguments])
+            return _Utility(["telecast", *arguments]).execute()
     if not os.environ.get("TELECAST_HOME"):
         _find_home(arguments[0])
     if arguments[0] == "demo":
         parser = ArgumentParser("telecast demo", add_help=False)
         parser.add_argument("--port", type=int, default=8000)
         environment.enter_demo(parser.parse_known_args(arguments[1:])[0].port)
-    execute_from_command_line(["telecast", *arguments])
+    _Utility(["telecast", *arguments]).execute()
 
 
 def _find_home(command: str) -> None:

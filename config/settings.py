@@ -3,6 +3,7 @@
 import sys
 from datetime import timedelta
 from functools import cache, partial
+from importlib.util import find_spec
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from typing import Any
@@ -177,13 +178,12 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.contrib.humanize",
     "django.forms",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # urls.py loads the pages
     "allauth",
     "allauth.account",
     "allauth.mfa",
     "allauth.socialaccount",
     "axes",
-    "ninja",  # so that the API's docs page is served from here
     "django_celery_beat",
     "django_celery_results",
     "django_prose_editor",  # for its script, which bundles the editor's library
@@ -215,11 +215,13 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
 _package = Path(__file__).resolve().parent
+# For the API's docs page. As an installed app, every command would import it, and pydantic.
+_ninja = Path(getattr(find_spec("ninja"), "origin", "")).parent
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         # A wheel carries the templates inside this package; a checkout has them beside it.
-        "DIRS": [_package / "templates", _package.parent / "templates"],
+        "DIRS": [_package / "templates", _package.parent / "templates", _ninja / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -233,8 +235,11 @@ TEMPLATES = [
 FORM_RENDERER = "config.forms.Renderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [
-    (f"telecast/{folder.parent.name}", folder)
-    for folder in _package.parent.glob("broadcasts/features/*/static")
+    _ninja / "static",
+    *(
+        (f"telecast/{folder.parent.name}", folder)
+        for folder in _package.parent.glob("broadcasts/features/*/static")
+    ),
 ]
 WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
 MEDIA_ROOT = TELECAST_HOME / "uploads"

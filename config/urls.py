@@ -7,6 +7,10 @@ from broadcasts import registry, views
 from broadcasts.admin.frame import own_zone
 from broadcasts.api import errors, root
 from broadcasts.monitoring import views as monitoring
+from subscribers import extensions
+
+registry.modules("admin")
+extensions.load()
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from subscribers import batches, clock, date_changes, tagging
+from subscribers import batches, clock, date_changes, extensions, tagging
 from subscribers.models import Admission, ConsentEvent, Reachability, Route, Subscriber, Tag
 
 Kind = ConsentEvent.Kind
@@ -49,6 +49,7 @@ listeners: set[Callable[[Change], None]] = set()
 
 def notify_listeners(change: Change) -> None:
     if change.ids:
+        extensions.load()
         for listener in listeners:
             listener(change)
 

@@ -20,7 +20,15 @@ from django.db.models import (
 )
 from django.db.models.functions import Coalesce, Concat
 
-from subscribers import counted_people, import_undo, segments, sign_up_links, tagging, value_queries
+from subscribers import (
+    counted_people,
+    extensions,
+    import_undo,
+    segments,
+    sign_up_links,
+    tagging,
+    value_queries,
+)
 from subscribers.audiences import Audience, Condition, SegmentRule, Selection
 from subscribers.models import IS_CHAT, Bot, ChatType, Status, Subscriber
 
@@ -155,6 +163,7 @@ def any_of(bot_id: int, tag_ids: list[int] | None, rules: list[SegmentRule] | No
 def _selection_query(selection: Selection) -> Q:
     if unknown := selection.keys() - Selection.__annotations__:
         raise ValueError(f"A selection has no filter {min(unknown)!r}.")
+    extensions.load()
     builders: dict[str, Callable[[Any], Q]] = {
         "ids": lambda ids: Q(pk__in=ids),
         "search": search,

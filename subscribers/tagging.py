@@ -7,7 +7,7 @@ from enum import Enum, auto
 from django.db import transaction
 from django.db.models import QuerySet
 
-from subscribers import batches, locks, prepared
+from subscribers import batches, extensions, locks, prepared
 from subscribers.models import ConsentEvent, Subscriber, Tagging
 
 Pair = tuple[int, int]  # the ids of a subscriber and a tag
@@ -64,10 +64,15 @@ def change(
         held.delete()
     if unmarked := changed.difference(marked):
         Subscriber.objects.filter(pk__in=unmarked).mark_changed()
+    notify_listeners(gained, origin)
+    return kept_out
+
+
+def notify_listeners(gained: Collection[Pair], origin: Origin) -> None:
     if gained:
+        extensions.load()
         for listener in listeners:
             listener(gained, origin)
-    return kept_out
 
 
 def left_topics(subscriber_ids: Collection[int]) -> set[Pair]:

@@ -9,6 +9,7 @@ from django.utils import translation
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+import config.urls  # noqa: F401  It registers the admin's pages, which some tests list.
 from tests.harness import data, dumps
 from tests.harness.processes import MissingProgram
 from tests.harness.receiver import receiver

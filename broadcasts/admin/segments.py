@@ -52,7 +52,7 @@ class SegmentAdmin(EditableAdmin):
                     for key, operator in field.operators.items()
                 },
             }
-            for name, field in segments.FIELDS.items()
+            for name, field in segments.all_fields().items()
         }
         fields["language"]["options"] = _language_options(segment)
         # A bot without attributes or events is not offered conditions on them.

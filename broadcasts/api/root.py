@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from django.db.models import QuerySet
 from ninja import Schema, Swagger
 
@@ -30,6 +32,11 @@ from broadcasts.api.reference import Api
 from broadcasts.models import ApiKey
 from subscribers.models import Bot
 
+
+class _Docs(Swagger):
+    template_cdn = str(Path(Swagger.template_cdn).with_name("swagger.html"))  # served from here
+
+
 api = Api(
     title="Telecast",
     version="1",
@@ -40,7 +47,7 @@ api = Api(
         "A request may have 2.5 MB, files aside."
     ),
     auth=KeyAuth(),
-    docs=Swagger(settings={"validatorUrl": None}),  # the default is a service on another host
+    docs=_Docs(settings={"validatorUrl": None}),  # the default is a service on another host
 )
 errors.install(api)
 parameters.install(api)

@@ -139,8 +139,8 @@ def _store(request: Request, segment: Segment, body: SegmentIn | SegmentUpdate) 
 
 def _check_words(bot: Bot, condition: ConditionIn, path: str) -> None:
     """Names the choices, which a page shows in its lists."""
-    _require_among(segments.FIELDS, condition.field, f"{path}.field")
-    field = segments.FIELDS[condition.field]
+    _require_among(segments.all_fields(), condition.field, f"{path}.field")
+    field = segments.all_fields()[condition.field]
     _require_among(field.operators, condition.operator, f"{path}.operator")
     if field.names:
         _require_among(field.names(bot), condition.name, f"{path}.name")

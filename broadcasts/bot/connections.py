@@ -83,8 +83,7 @@ def announce_tags(accepted: Subscriber) -> None:
     theirs = ConnectLink.objects.filter(used_by=accepted)
     held = accepted.tags.filter(pk__in=[pk for link in theirs for pk in link.tag_ids])
     if pairs := [(accepted.pk, tag.pk) for tag in held]:
-        for listener in tagging.listeners:
-            listener(pairs, tagging.Origin.OWN)
+        tagging.notify_listeners(pairs, tagging.Origin.OWN)
         theirs.update(tag_ids=[])
 
 

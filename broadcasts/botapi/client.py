@@ -3,7 +3,6 @@
 import time
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +17,7 @@ from broadcasts.botapi.connectors import NotConnected, connector, has_connected
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict, classify
 from broadcasts.botapi.tokens import redact
+from broadcasts.botapi.uploads import Upload
 
 # Telegram may sit on a request for 8 s before it delivers it.
 REPLY_SECONDS = 30
@@ -30,12 +30,6 @@ _TOO_LARGE = Outcome(Verdict.TOO_LARGE, "file is too big")
 # The typed methods would read a string that names a local file as an upload, and spend
 # more time building Message objects than sending.
 warnings.filterwarnings("ignore", message=r"Please use 'Bot\.")
-
-
-@dataclass(frozen=True)
-class Upload:
-    name: str
-    content: bytes
 
 
 class Client:

@@ -15,7 +15,7 @@ from broadcasts.composing import data as message_data
 from broadcasts.composing import digests
 from broadcasts.sending import recipient_lookup
 from broadcasts.team.actors import Actor
-from subscribers import batches, clock, event_names, external_ids, keys, locks, prepared
+from subscribers import batches, clock, event_names, extensions, external_ids, keys, locks, prepared
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Event, Subscriber
 from subscribers.phrases import gettext as _
@@ -188,6 +188,7 @@ def _store(events: Collection[Event]) -> list[Event]:
     ids = dict(batches.insert(Event, rows, returning="key_digest, id"))
     for event in (new := [event for event in events if event.key_digest in ids]):
         event.pk = ids[event.key_digest]
+    extensions.load()
     for listener in listeners if new else ():
         listener(new)
     return new

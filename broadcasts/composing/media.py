@@ -12,8 +12,8 @@ from django.core.files import File
 from PIL import Image
 
 from broadcasts.botapi import limits
-from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
+from broadcasts.botapi.uploads import Upload
 from broadcasts.composing import file_formats, videos
 from broadcasts.composing.file_formats import Recording
 from broadcasts.composing.message_kinds import Files, MessageKind

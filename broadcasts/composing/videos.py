@@ -5,7 +5,7 @@ import math
 
 from pymediainfo import MediaInfo
 
-from broadcasts.botapi.client import Upload
+from broadcasts.botapi.uploads import Upload
 
 # What goes with a file: its width, height and duration as far as they are known, and its cover.
 Shape = dict[str, int | str | Upload]

@@ -5,7 +5,7 @@ import logging
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
 
-from broadcasts.maintenance import backup_mark, restored_backups
+from broadcasts.maintenance import backup_mark
 from broadcasts.runtime import encryption_key, home_locks, migrating, signing_key
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
@@ -21,6 +21,8 @@ def prepare() -> None:
     signing_key.require_same()
     encryption_key.require()
     if is_copy:
+        from broadcasts.maintenance import restored_backups  # which imports the whole engine
+
         migrating.require_current()
         with transaction.atomic():
             backup_mark.lock()

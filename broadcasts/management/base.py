@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 from broadcasts.maintenance import startup
 from broadcasts.models import Run
 from broadcasts.runtime import command_line, home_locks, migrating
+from subscribers import extensions
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 
@@ -25,6 +26,8 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
     needs_current_database = True
     shares_home = True
+    # Else the features are loaded when first needed, which may be inside a transaction.
+    preloads_features = True
 
     def get_version(self) -> str:
         return settings.TELECAST_VERSION
@@ -38,6 +41,8 @@ class Command(BaseCommand):
                 if self.needs_current_database:
                     _require_current_database()
                     self.prepare()
+                    if self.preloads_features:
+                        extensions.load()
                 return super().execute(*args, **options)
         except Refusal as problem:
             raise CommandError(problem) from None

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from django.utils.translation import gettext as _
 from PIL import Image
 
-from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
+from broadcasts.botapi.uploads import Upload
 from broadcasts.composing import markup, questions, videos
 from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Call, Keyboard, MediaFile, Message

@@ -95,10 +95,10 @@ def in_full(bot: Bot, audience: Audience) -> dict[str, str]:
 def rule(bot: Bot, segment: SegmentRule) -> str:
     """A segment's conditions, as its form words them."""
     fields = {condition["field"] for condition in segment["conditions"]}
-    options = {name: dict(segments.FIELDS[name].options(bot)) for name in fields}
+    options = {name: dict(segments.all_fields()[name].options(bot)) for name in fields}
     words: list[object] = []
     for condition in segment["conditions"]:
-        field, given = segments.FIELDS[condition["field"]], condition.get("value", "")
+        field, given = segments.all_fields()[condition["field"]], condition.get("value", "")
         if words:
             words.append(_("and") if segment["match"] == "all" else _("or"))
         name, operator = condition.get("name", ""), field.operators[condition["operator"]]

@@ -9,7 +9,7 @@ from subscribers.errors import Refusal
 from subscribers.models import Bot
 from subscribers.phrases import gettext_lazy as _
 from subscribers.segments.fields import Operator
-from subscribers.segments.rules import FIELDS
+from subscribers.segments.rules import all_fields
 
 MOST_CONDITIONS = 30
 MOST_AUDIENCE_CONDITIONS = 300
@@ -63,14 +63,14 @@ def clean(bot: Bot, conditions: object) -> list[Condition]:
 
 def _operator(bot: Bot, given: Condition) -> Operator:
     """`given` is as it was posted, so it may lack a key or hold any type."""
-    field = FIELDS[given["field"]]
+    field = all_fields()[given["field"]]
     if field.names and given["name"] not in field.names(bot):
         raise ValueError
     return field.operators[given["operator"]]
 
 
 def _clean_condition(bot: Bot, given: Condition, needs: str) -> Condition:
-    field = FIELDS[given["field"]]
+    field = all_fields()[given["field"]]
     value = "" if needs == "none" else str(given["value"]).strip()
     if needs == "number" and (number := values.number(value)) is not None:
         value = repr(number).removesuffix(".0")

@@ -6,6 +6,7 @@ from operator import and_, or_
 
 from django.db.models import Q
 
+from subscribers import extensions
 from subscribers.audiences import Condition, SegmentRule
 from subscribers.models import Bot
 from subscribers.segments import attribute_values, behaviour, profile
@@ -23,6 +24,12 @@ FIELDS: dict[str, Field] = {
 }
 
 
+def all_fields() -> dict[str, Field]:
+    """With those that read what has been sent, which `broadcasts` adds to `FIELDS`."""
+    extensions.load()
+    return FIELDS
+
+
 def query(rule: SegmentRule, bot_id: int) -> Q:
     """Days are those of the bot's time zone."""
     conditions: list[Condition] = [{**condition, "bot": bot_id} for condition in rule["conditions"]]
@@ -31,7 +38,7 @@ def query(rule: SegmentRule, bot_id: int) -> Q:
 
 
 def set_aside(condition: Condition) -> Q:
-    return FIELDS[condition["field"]].set_aside(condition)
+    return all_fields()[condition["field"]].set_aside(condition)
 
 
 def warnings(bot: Bot, conditions: Iterable[Condition]) -> list[str]:
@@ -41,4 +48,4 @@ def warnings(bot: Bot, conditions: Iterable[Condition]) -> list[str]:
 
 
 def _operator(condition: Condition) -> Operator:
-    return FIELDS[condition["field"]].operators[condition["operator"]]
+    return all_fields()[condition["field"]].operators[condition["operator"]]

@@ -15,6 +15,7 @@ from subscribers.models import Route
 
 class Command(base.Command):
     help = "Make, list, limit and revoke keys of the HTTP API."
+    preloads_features = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         verbs = parser.add_subparsers(dest="verb", required=True)

@@ -9,6 +9,7 @@ from subscribers import list_export, segments, spreadsheets, tags
 
 class Command(base.Command):
     help = "Print a bot's subscribers as CSV."
+    preloads_features = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         base.add_bot_option(parser)

@@ -15,6 +15,7 @@ from subscribers import spreadsheets
 
 class Command(base.Command):
     help = "Print a run's totals, or a row per recipient."
+    preloads_features = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("id")

@@ -15,6 +15,7 @@ from subscribers.errors import Refusal
 
 class Command(base.Command):
     help = "List and invite staff, and help someone who cannot log in."
+    preloads_features = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         verbs = parser.add_subparsers(dest="verb", required=True)

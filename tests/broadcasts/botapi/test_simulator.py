@@ -5,9 +5,9 @@ import asyncio
 import aiohttp
 import pytest
 
-from broadcasts.botapi.client import Upload
 from broadcasts.botapi.simulator import inbound
 from broadcasts.botapi.simulator.world import World
+from broadcasts.botapi.uploads import Upload
 from broadcasts.runtime import telegram_client
 from tests.harness.data import make_bot
 

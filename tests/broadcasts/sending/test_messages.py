@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from broadcasts.botapi.client import Upload
+from broadcasts.botapi.uploads import Upload
 from broadcasts.runtime import telegram_client
 from tests.harness.by_hand import Hand, drained
 from tests.harness.data import (

@@ -115,7 +115,7 @@ def test_only_each_persons_latest_true_tap_counts(admin):
     assert [(i["chat_id"], i["value"]) for i in items] == [(1, "no"), (2, "yes"), (77, "yes")]
     assert (asking.tags(2), bot.subscribers.count()) == ({"coming"}, 3)
     assert WebhookCall.objects.filter(event="answer.given").count() == 5
-    choice = segments.FIELDS["answer"].options(bot)[0][0]
+    choice = segments.all_fields()["answer"].options(bot)[0][0]
     assert asking.selected("answer", "is", choice) == {2}
     assert asking.selected("campaign", "not_answered", run.campaign_id) == {-(10**12) - 50}
     assert "Yes 2 67% No 1 33%" in words_on(admin.get(address(run)))
