@@ -14,6 +14,8 @@ CASES = [
     ("crowding.busy_api", "sqlite"),
     *((f"service.{name}", "postgres") for name in ("replies", "schedules", "importing", "idle")),
     ("service.idle", "sqlite"),
+    ("footprint.working", "sqlite"),
+    *(("footprint.starts", backend) for backend in ("sqlite", "postgres")),
     *((f"direct.{name}", "postgres") for name in ("latency", "batches", "queries")),
     *(
         (f"automations.{name}", "postgres")

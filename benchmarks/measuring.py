@@ -64,3 +64,8 @@ def cpu_seconds(processes):
 
 def largest_megabytes(processes):
     return max(each_of(processes, lambda process: process.memory_info().rss / 1e6), default=0)
+
+
+def total_megabytes(processes):
+    """Their PSS, in which what they share counts once."""
+    return sum(each_of(processes, lambda process: process.memory_full_info().pss / 1e6))

@@ -8,10 +8,10 @@ from benchmarks.measuring import (
     TEXT,
     bench_bot,
     cpu_seconds,
-    each_of,
     figure,
     largest_megabytes,
     seconds_for,
+    total_megabytes,
 )
 from broadcasts.bot import telegram_setup
 from broadcasts.models import Schedule
@@ -82,14 +82,16 @@ def importing(install, repeats):
     yield figure("a million rows", seconds, "s", most=120)
     yield figure("its memory", peaks, "MB", most=300)
     yield figure("a run meanwhile", rates, "/s", least=29)
-    checking, storing = zip(*(_from_the_admin(install, file) for _ in range(repeats)), strict=True)
+    checking, storing = zip(
+        *(import_from_the_admin(install, file, 1_000_000) for _ in range(repeats)), strict=True
+    )
     yield figure("from the admin, the upload and the dry run", checking, "s")
     yield figure("  the import", storing, "s")
     shares = [own / command for own, command in zip(storing, seconds, strict=True)]
     yield figure("  beside the command", shares, "times", most=1.5)
 
 
-def _from_the_admin(install, file):
+def import_from_the_admin(install, file, rows):
     def press(path, **files):
         form = fields_in(staff.get(path).text) | {"csrfmiddlewaretoken": staff.cookies["csrftoken"]}
         assert staff.post(path, data=form, files=files).is_redirect
@@ -105,7 +107,7 @@ def _from_the_admin(install, file):
     checking = time.monotonic() - began
     press(address(job, "start"))
     storing = seconds_for(lambda: wait_until(Job.State.DONE))
-    assert bot.subscribers.count() == 1_000_000
+    assert bot.subscribers.count() == rows
     return checking, storing
 
 
@@ -118,6 +120,6 @@ def idle(install, repeats):
         before = cpu_seconds(up.family())
         time.sleep(12)
         shares.append(100 * (cpu_seconds(up.family()) - before) / 12)
-        sizes.append(sum(each_of(up.family(), lambda p: p.memory_full_info().pss / 1e6)))
+        sizes.append(total_megabytes(up.family()))
     yield figure("CPU", shares, "% of a core", most=5)
-    yield figure("memory (PSS)", sizes, "MB", most=400 if install.backend == "sqlite" else 700)
+    yield figure("memory (PSS)", sizes, "MB", most=300 if install.backend == "sqlite" else 700)
