@@ -17,6 +17,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import connection
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from broadcasts.maintenance import startup
@@ -36,6 +37,7 @@ _SHARED_MODULES = (
     "celery.concurrency.prefork",
     "celery.worker.consumer",
     "config.results",
+    "cffi.cparser",  # by which Celery has a child stop with its parent
 )
 
 
@@ -88,6 +90,7 @@ def prepare(port: int) -> None:
         return
     for module in _SHARED_MODULES:
         import_module(module)
+    reverse("admin:index")  # the first call compiles every route
     if settings.CELERY_BROKER_URL.startswith("redis"):
         import_module("kombu.transport.redis")
     # In a process of its own, or every program would inherit the 25 MB that migrating leaves.
