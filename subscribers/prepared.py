@@ -1,4 +1,4 @@
-"""Queries that are repeated many times a second. Each is put into SQL only once.
+"""Queries that are repeated many times a second, or within one page. Each becomes SQL only once.
 
 Django takes several times longer to write a small query than the database takes to run it.
 A decorated function is ordinary Django code, but it is called with blanks for its positional
@@ -66,6 +66,24 @@ def update(build: Callable[Arguments, Change]) -> Callable[Arguments, int]:
             return cursor.rowcount
 
     return run
+
+
+def related(row: Model, name: str) -> list[Any]:
+    """What `row.<name>.all()` reads, unless a list has read it ahead."""
+    if name in getattr(row, "_prefetched_objects_cache", ()):
+        return list(getattr(row, name).all())
+    relation = row._meta.get_field(name)
+    found = _related(row.pk, relation=relation)
+    if relation.one_to_many:
+        for each in found:
+            setattr(each, relation.remote_field.name, row)
+    return found
+
+
+@select
+def _related(pk: int, *, relation: Any) -> QuerySet[Model]:
+    rows: QuerySet[Model] = relation.related_model._default_manager.all()
+    return rows.filter(**{relation.remote_field.name: pk})
 
 
 def insert(row: Model) -> None:

@@ -5,12 +5,14 @@ They are stored as a hidden campaign whose text is the footer, so they have its 
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from broadcasts.botapi import limits
 from broadcasts.composing import markup, versions
 from broadcasts.models import Campaign
 from broadcasts.team import authors, edits
 from broadcasts.team.actors import Actor
+from subscribers import prepared
 from subscribers.models import Bot
 from subscribers.phrases import gettext as _
 
@@ -19,8 +21,12 @@ FIELDS = ["track_clicks", "unsubscribe_button", "goal_event", "goal_days", "utm_
 
 def of(bot: Bot) -> Campaign:
     """Not yet stored, if nobody has set any."""
-    fields = {"bot": bot, "kept_as": Campaign.Kept.DEFAULTS}
-    return Campaign.with_hidden.filter(**fields).first() or Campaign(**fields)
+    return next(iter(_stored(bot.pk)), None) or Campaign(bot=bot, kept_as=Campaign.Kept.DEFAULTS)
+
+
+@prepared.select
+def _stored(bot_id: int) -> QuerySet[Campaign]:
+    return Campaign.with_hidden.filter(bot=bot_id, kept_as=Campaign.Kept.DEFAULTS)
 
 
 def footer_of(bot: Bot) -> str:

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from django.db.models import prefetch_related_objects
-
 from broadcasts.composing.message import Message, Place, variant_among
 from broadcasts.models import Attachment, Button, Campaign, Part, Translation
-from subscribers import languages
+from subscribers import languages, prepared
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -39,9 +37,8 @@ Draft = list[list[Written]]  # a post for each arm
 
 
 def stored(campaign: Campaign) -> Draft:
-    parts = list(campaign.parts.all()) if campaign.pk else []
-    prefetch_related_objects(parts, *ROWS)  # unless a list of campaigns has read them ahead
-    written = [Written(part, *(list(getattr(part, name).all()) for name in ROWS)) for part in parts]
+    parts = prepared.related(campaign, "parts") if campaign.pk else []
+    written = [Written(part, *(prepared.related(part, name) for name in ROWS)) for part in parts]
     by_arm = groupby(written or [Written(Part(campaign=campaign))], lambda each: each.part.arm)
     return [list(post) for _arm, post in by_arm]
 

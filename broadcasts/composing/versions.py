@@ -23,7 +23,7 @@ from broadcasts.composing.message_kinds import MessageKind
 from broadcasts.composing.posts import Written
 from broadcasts.composing.texts import TextChecker, check_size, shortest
 from broadcasts.models import AbTest, Attachment, Button, Campaign, Part, Rules, Version
-from subscribers import languages, phrases, segments, tags
+from subscribers import languages, phrases, prepared, segments, tags
 from subscribers.audiences import Audience, Selection
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Segment, Subscriber, Tag
@@ -110,8 +110,8 @@ def store(version: Version) -> Version:
 
 
 def audience_of(campaign: Campaign) -> Audience:
-    chosen = {name: getattr(campaign, name).all() for name in Campaign.AUDIENCE}
-    chats = channels_of(campaign, campaign.channels.all())
+    chosen = {name: prepared.related(campaign, name) for name in Campaign.AUDIENCE}
+    chats = channels_of(campaign, prepared.related(campaign, "channels"))
     return audience_from(campaign.selection, **chosen) | chats | list_of(campaign)
 
 
@@ -130,7 +130,8 @@ def list_of(campaign: Campaign) -> Audience:
 
 
 def first_of(campaign: Campaign) -> Audience:
-    return audience_from({}, campaign.first_tags.all(), campaign.first_segments.all())
+    chosen = (prepared.related(campaign, name) for name in ("first_tags", "first_segments"))
+    return audience_from({}, *chosen)
 
 
 def audience_from(

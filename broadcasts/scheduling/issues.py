@@ -1,6 +1,6 @@
 """Keeps each issue of a newsletter with its slot, which is one of its schedule's times."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from datetime import datetime
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -8,6 +8,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from broadcasts.models import AuditEntry, Campaign, Issue, Occurrence, Run, Schedule
 from broadcasts.team import descriptions
 from broadcasts.team.actors import SCHEDULER, Actor
+from subscribers import prepared
 from subscribers.phrases import gettext as _
 
 _SKIPPED = Occurrence.Outcome.SKIPPED
@@ -23,7 +24,17 @@ def waiting(now: datetime) -> QuerySet[Issue]:
 
 
 def waiting_as(campaign: Campaign, now: datetime) -> Issue | None:
-    return waiting(now).filter(campaign=campaign.pk).first() if campaign.pk else None
+    return next(iter(_waiting_as(campaign.pk, now)), None) if campaign.pk else None
+
+
+@prepared.select
+def _waiting_as(campaign_id: int, now: datetime) -> QuerySet[Issue]:
+    return waiting(now).filter(campaign=campaign_id)
+
+
+@prepared.select
+def waiting_for(schedule_ids: Collection[int], now: datetime) -> QuerySet[Issue]:
+    return waiting(now).filter(schedule__in=schedule_ids)
 
 
 def sendings(campaigns: Iterable[Campaign]) -> QuerySet[Run]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from broadcasts.campaigns import runs, send_checks
@@ -20,6 +20,7 @@ from broadcasts.scheduling.coming_times import Entry, each_run_once
 from broadcasts.scheduling.rules import INSTANT, Rule
 from broadcasts.sending import lifecycle
 from broadcasts.team import approvals, descriptions
+from subscribers import prepared
 from subscribers.errors import Refusal
 
 _Outcome = Occurrence.Outcome
@@ -217,27 +218,22 @@ class Outlook:
 def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
     """Outlooks in a few queries, however many. Read the schedules with `beat_rows.with_rows`."""
     schedules = list(schedules)
-    occurrences = Occurrence.objects.filter(schedule__in=schedules)
+    ids = [schedule.pk for schedule in schedules]
     recorded: dict[int, dict[datetime, str]] = defaultdict(dict)
     moved: dict[int, dict[datetime, datetime]] = defaultdict(dict)
-    recently = now - firing.WIDEST_ZONES
-    for row in occurrences.filter(Q(due_at__gt=recently) | Q(moved_to__gt=recently)):
+    for row in _recorded_since(ids, now - firing.WIDEST_ZONES):
         recorded[row.schedule_id][row.due_at] = row.outcome
         if row.moved_to:
             moved[row.schedule_id][row.moved_to] = row.due_at
-    counted = occurrences.filter(outcome=_Outcome.STARTED).values_list("schedule")
-    started = dict(counted.annotate(Count("pk")).order_by())
+    started = dict(_started(ids))
     paused_runs: dict[int, list[Run]] = defaultdict(list)
-    paused = Run.objects.filter(state=Run.State.PAUSED, ended_at=None)
-    for row in occurrences.filter(run__in=paused).select_related("run"):
+    for row in _with_paused_runs(ids):
         paused_runs[row.schedule_id] += filter(None, [row.run])
     written: dict[int, dict[datetime, Issue]] = defaultdict(dict)
-    for issue in issues.waiting(now).filter(
-        schedule__in=[s for s in schedules if s.needs_new_text]
-    ):
+    for issue in issues.waiting_for([s.pk for s in schedules if s.needs_new_text], now):
         written[issue.schedule_id][issue.due_at] = issue
     guarded = [row.pk for row in schedules if row.campaign.bot.requires_approval]
-    unapproved = set(approvals.unapproved(Schedule.objects.filter(pk__in=guarded)))
+    unapproved = set(_unapproved(guarded))
     audiences = Audiences()
     return [
         Outlook(
@@ -245,7 +241,7 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
             now,
             _rule_of(schedule),
             _published(schedule),
-            lacks_approval=schedule in unapproved,
+            lacks_approval=schedule.pk in unapproved,
             recorded=recorded[schedule.pk],
             started=started.get(schedule.pk, 0),
             audiences=audiences,
@@ -258,6 +254,28 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
     ]
 
 
+@prepared.select
+def _recorded_since(ids: list[int], since: datetime) -> QuerySet[Occurrence]:
+    return Occurrence.objects.filter(Q(due_at__gt=since) | Q(moved_to__gt=since), schedule__in=ids)
+
+
+@prepared.select
+def _started(ids: list[int]) -> QuerySet[Occurrence, tuple[int, int]]:
+    started = Occurrence.objects.filter(schedule__in=ids, outcome=_Outcome.STARTED)
+    return started.values_list("schedule").annotate(Count("pk")).order_by()
+
+
+@prepared.select
+def _with_paused_runs(ids: list[int]) -> QuerySet[Occurrence]:
+    paused = Run.objects.filter(state=Run.State.PAUSED, ended_at=None)
+    return Occurrence.objects.filter(schedule__in=ids, run__in=paused).select_related("run")
+
+
+@prepared.select
+def _unapproved(ids: list[int]) -> QuerySet[Schedule, int]:
+    return approvals.unapproved(Schedule.objects.filter(pk__in=ids)).values_list("pk", flat=True)
+
+
 def of_issue(issue: Issue, now: datetime) -> tuple[Outlook, Entry | None]:
     """Its schedule's outlook and its slot, unless the schedule ends before that."""
     (found,) = of([issue.schedule], now)
@@ -266,8 +284,13 @@ def of_issue(issue: Issue, now: datetime) -> tuple[Outlook, Entry | None]:
 
 def in_use(campaign: Campaign, now: datetime) -> list[Outlook]:
     """The campaign's schedules, active or paused, that have not ended."""
-    rows = beat_rows.with_rows(campaign.schedules.exclude(next_due_at=None, paused=False))
-    return [found for found in of(rows.order_by("next_start_at"), now) if found.first]
+    return [found for found in of(_active_or_paused(campaign.pk), now) if found.first]
+
+
+@prepared.select
+def _active_or_paused(campaign_id: int) -> QuerySet[Schedule]:
+    rows = Schedule.objects.filter(campaign=campaign_id).exclude(next_due_at=None, paused=False)
+    return beat_rows.with_rows(rows).order_by("next_start_at")
 
 
 def next_sendings(campaign: Campaign, now: datetime) -> list[Entry]:

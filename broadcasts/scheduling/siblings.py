@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice, takewhile
 
+from django.db.models import QuerySet
+
 from broadcasts.models import Schedule
 from broadcasts.scheduling import beat_rows, firing
 from broadcasts.scheduling.coincidences import Minute, Series
 from broadcasts.scheduling.rules import Rule
+from subscribers import prepared
 
 _LOOKED_AHEAD = timedelta(days=370)  # so that summer time is tried as well as winter time
 _MOST_COMPARED = 5000
@@ -43,11 +46,17 @@ def _active(
 ) -> Iterator[tuple[Schedule, Rule]]:
     if schedule.needs_new_text:  # it sends its issues, which no other schedule does
         return
-    rows = schedule.campaign.schedules.filter(local_time=local_time, needs_new_text=False)
-    rows = rows.exclude(next_due_at=None)
-    for other in beat_rows.with_rows(rows.exclude(pk=schedule.pk).exclude(periodic_task=None)):
-        if str(other.feed or "") == feed_address:
+    for other in _with_times(schedule.campaign.pk, local_time=local_time):
+        if other.pk != schedule.pk and str(other.feed or "") == feed_address:
             yield other, beat_rows.read(other)
+
+
+@prepared.select
+def _with_times(campaign_id: int, *, local_time: bool) -> QuerySet[Schedule]:
+    rows = Schedule.objects.filter(
+        campaign=campaign_id, local_time=local_time, needs_new_text=False
+    )
+    return beat_rows.with_rows(rows.exclude(next_due_at=None).exclude(periodic_task=None))
 
 
 def _minutes(schedule: Schedule, rule: Rule, since: datetime, now: datetime) -> set[Minute]:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -198,7 +199,20 @@ class EditableAdmin(ScopedAdmin):
         may_edit = request.user.has_perm(self.permission("change" if obj.pk else "add"))
         if request.method == "POST" and not may_edit:
             raise PermissionDenied
-        # From the stored state, which validating the form overwrites.
+        stored = copy(obj)  # validating the form overwrites `obj`
+        form = None
+        if obj.pk and may_edit:
+            stale.compare(request, form := self.form_for(request, obj))
+        if (typed := posted(request)) or form is None:
+            form = self.form_for(request, obj, **typed)
+
+        def perform() -> Response:
+            return redirect(self.store(request, form) or self.after_saving(request, obj))
+
+        context = partial(self._page_context, request, stored)
+        return confirm(request, obj, perform, form, self.edit_template, context, may_edit=may_edit)
+
+    def _page_context(self, request: HttpRequest, obj: Any) -> dict[str, object]:
         context = self.context(request, obj)
         tools = list(self.tools(request, obj)) if obj.pk else []
         if obj.pk and self.can_delete and request.user.has_perm(self.permission("delete")):
@@ -208,15 +222,7 @@ class EditableAdmin(ScopedAdmin):
             except Refusal as problem:
                 context["why_not_deleted"] = str(problem)
         title = str(obj) if obj.pk else _("New %s") % self.opts.verbose_name
-        if obj.pk and may_edit:
-            stale.compare(request, self.form_for(request, obj))
-        form = self.form_for(request, obj, **posted(request))
-
-        def perform() -> Response:
-            return redirect(self.store(request, form) or self.after_saving(request, obj))
-
-        context |= {"may_edit": may_edit, "tools": allowed(request, tools), "title": title}
-        return confirm(request, obj, perform, form, self.edit_template, **context)
+        return context | {"tools": allowed(request, tools), "title": title}
 
     def form_for(self, request: HttpRequest, obj: Model, **arguments: object) -> forms.BaseForm:
         return self.form(instance=obj, actor=actor_of(request), **arguments)
