@@ -72,7 +72,7 @@ def related(row: Model, name: str) -> list[Any]:
     """What `row.<name>.all()` reads, unless a list has read it ahead."""
     if name in getattr(row, "_prefetched_objects_cache", ()):
         return list(getattr(row, name).all())
-    relation = row._meta.get_field(name)
+    relation: Any = row._meta.get_field(name)
     found = _related(row.pk, relation=relation)
     if relation.one_to_many:
         for each in found:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -14,13 +16,20 @@ from django.db.models.sql.compiler import SQLCompiler
 from subscribers import values
 
 Sql = tuple[str, tuple[str | int, ...]]
+_Read = TypeVar("_Read", bound=str | float | None)
 
 
 def add_sqlite_functions(connection: BaseDatabaseWrapper, **kwargs: object) -> None:
     if connection.vendor == "sqlite":
         for function in (values.number, values.quantity, values.day, values.folded):
             name = f"telecast_{function.__name__}"
-            connection.connection.create_function(name, 1, function, deterministic=True)
+            of_column = partial(_unless_null, function)
+            connection.connection.create_function(name, 1, of_column, deterministic=True)
+
+
+def _unless_null(function: Callable[[str], _Read], text: str | None) -> _Read | None:
+    """A column is NULL where an outer join found no row."""
+    return None if text is None else function(text)
 
 
 def attribute(name: str) -> Expression:

@@ -10,6 +10,7 @@ from django.template import Template
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from broadcasts.features.overview import counting
 from tests.harness.data import make_staff
 from tests.harness.site_map import FOR_SUPERUSERS, addresses, own_routes
 
@@ -106,6 +107,7 @@ OPENED["campaign", "schedule"] = 302  # no time is named
 OPENED |= {("schedule", "write_issue"): 405, ("campaign", "take_out"): 405}
 OPENED["conversation", "download"] = 404  # no file is named
 OPENED["bot", "delete_template"] = 404  # none is named
+OWN_CHAT = {("bot", "link_chat"), ("run", "weekly")}  # all that a Viewer can change
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 
@@ -138,7 +140,9 @@ def test_every_route_has_a_rule():
 @pytest.mark.parametrize("role", ROLES)
 def test_each_role_opens_its_own_routes_and_no_get_writes(furnish, login, role):
     client = login(make_staff(None if role == "superuser" else role))
-    for route, address in [(("run", "change"), "/admin/"), *addresses(furnish(HOSTILE))]:
+    rows = furnish(HOSTILE)
+    counting.catch_up()  # as a worker does each minute; or the overview would store its totals
+    for route, address in [(("run", "change"), "/admin/"), *addresses(rows)]:
         is_allowed = ROLES.index(role) >= ROLES.index(LEAST_ROLE[route])
         for method in ("get", "post"):
             status, body, writes = visit(client, method, address)
@@ -146,8 +150,10 @@ def test_each_role_opens_its_own_routes_and_no_get_writes(furnish, login, role):
                 assert status == 403, address
             elif method == "get":
                 assert status == OPENED.get(route, 200), address
-            if method == "get" or not is_allowed or role == "Viewer":
+            if method == "get" or not is_allowed:
                 assert not writes, address
+            elif role == "Viewer":
+                assert all(route in OWN_CHAT and "_staffchat" in sql for sql in writes), address
             assert HOSTILE not in body or route == ("import", "rejected"), address
 
 
@@ -162,6 +168,7 @@ def test_a_visitor_is_sent_to_the_login(furnish):
 @pytest.mark.postgresql_only
 def test_another_bots_staff_see_and_change_nothing(furnish, login):
     theirs, own = furnish("SECRET"), furnish("plain")
+    counting.catch_up()
     further = ["view_apikey", "add_apikey", "change_apikey", "view_worker"]
     client = login(make_staff("Manager", bots=[own.bot], permissions=further))
     searches = [(None, "/admin/"), (None, "/admin/search/?s=SECRET&extended=1")]

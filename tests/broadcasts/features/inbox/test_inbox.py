@@ -88,7 +88,8 @@ def test_what_people_write_is_kept_once_shown_as_text_and_erased(db, login):
     for query, wanted in [({"q": "да"}, [asked]), ({"run": second.pk}, [sender])]:
         rows = staff.get(address(Conversation, **query)).context["rows"]
         assert [row for row, _last in rows] == wanted
-    assert login(make_staff("Viewer")).get(address(second)).context["report"].replied == 1
+    rates = login(make_staff("Viewer")).get(address(second)).context["report"].rates
+    assert [rate.share.people for rate in rates if rate.measure == "replied"] == [1]
     assert staff.get(address(Campaign)).status_code == 403
 
     link = address(sender, "download", message=items[1]["id"])

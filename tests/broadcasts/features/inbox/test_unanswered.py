@@ -108,9 +108,13 @@ def test_support_links_a_chat_from_the_inbox_and_gets_notices(talk, login):
 
     page = support.post(linking)
     hear(talk.bot, 900, f"/start {page.context['code']}")
+    for_summary = login(make_staff("Viewer")).post(linking)
+    hear(talk.bot, 901, f"/start {for_summary.context['code']}")
     staff_notices.send_due(clock.now())
 
     assert "People who have written" in Reply.objects.filter(chat_id=900).last().params["text"]
     assert support.get(page.context["back"]).status_code == 200
     assert login(make_staff("Support", bots=[make_bot()])).get(linking).status_code == 404
-    assert login(make_staff("Viewer")).get(linking).status_code == 403
+    assert login(make_staff(permissions=["view_bot"])).get(linking).status_code == 403
+    (linked,) = Reply.objects.filter(chat_id=901)
+    assert "People who have written" not in linked.params["text"]
