@@ -1,6 +1,6 @@
 """A campaign's photos, videos and files."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -23,10 +23,10 @@ _PATH = "/campaigns/{campaign_id}/files"
 
 # The API's page always sends this field, so it has an empty choice, which comes first.
 KindOrGuess = Annotated[
-    Attachment.Kind | Literal["auto"] | None,
+    Attachment.Kind | None,
     Field(default=None),
     BeforeValidator(lambda given: given or None),
-    WithJsonSchema({"type": "string", "enum": ["", "auto", *Attachment.Kind.values]}),
+    WithJsonSchema({"type": "string", "enum": ["", *Attachment.Kind.values]}),
 ]
 Number = Annotated[int, Field(default=0, ge=0, le=9)]
 
@@ -58,13 +58,11 @@ def add_file(
     """Answers with all the message's files. One that it already has is not added again.
 
     `arm` and `part` count from 0, which is the campaign's first message. Without a `kind`,
-    the file's name decides among photo, video, animation, audio and document. `auto` also looks
-    inside it, for a voice note, a video note or a sticker. The last two cannot have text, which
-    `clear_text` takes out of the message.
+    it is guessed from the file. A video note or a sticker cannot have text, which `clear_text`
+    takes out of the message.
     """
     campaign, name = find_campaign(request, campaign_id, _CHANGE), file.name or ""
     new = Attachment(file=file, file_name=name, sha256=media.digest(file))
-    new.kind = kind if kind and kind != "auto" else media.guess_kind(name)
     if cover:
         with blaming("cover"):
             media.check_cover(cover, file)
@@ -77,9 +75,7 @@ def add_file(
         present, new.part = written.attachments, written.part
         if clear_text:
             _clear_text(written)
-        if kind == "auto" and not (present or written.part.article):
-            has_caption = bool(written.part.text or spoiler or cover)
-            new.kind = media.guess_from_content(file, name, has_caption)
+        new.kind = kind or _guess(written, file, has_effects=bool(spoiler or cover))
         new.position = present[-1].position if present else 0  # its id then puts it last
         row = next((each for each in present if each.sha256 == new.sha256), new)
         if row is not new and not (spoiler or cover or clear_text):
@@ -90,6 +86,7 @@ def add_file(
         with blaming("file"):
             if row is new:
                 media.check_file(file, new.kind)
+                _make_room_beside(present)
                 present.append(new)
             if written.part.text and not media.FILE_KINDS[row.kind].length_limit:
                 raise Refusal(_("This kind cannot have text: send clear_text=true to remove it."))
@@ -97,6 +94,24 @@ def add_file(
         row.save()
         edits.record(campaign, before, request.auth)
     return present
+
+
+def _guess(written: posts.Written, file: UploadedFile, has_effects: bool) -> str:
+    """Never a kind that the message could not have, since a program cannot be asked."""
+    by_name = media.guess_kind(name := file.name or "")
+    if written.attachments or written.part.article or has_effects:
+        return by_name
+    has_text = bool(written.part.text) or any(row.text for row in written.translations)
+    kind = media.guess_from_content(file, name, has_text)
+    return by_name if has_text and not media.FILE_KINDS[kind].length_limit else kind
+
+
+def _make_room_beside(present: list[Attachment]) -> None:
+    """A recording that was taken for a voice note may turn out to be the first file of an album."""
+    for row in present:
+        if row.kind == Attachment.Kind.VOICE:
+            row.kind = media.guess_kind(row.file_name)
+            row.save(update_fields=["kind"])
 
 
 def _clear_text(written: posts.Written) -> None:

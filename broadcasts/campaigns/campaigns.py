@@ -22,9 +22,16 @@ from subscribers.errors import Refusal
 from subscribers.models import Bot
 from subscribers.phrases import gettext as _
 
+_HEADLINE = re.compile(r"(?:<img[^<>]*>\s*)*+<h[1-6]>(.+?)</h[1-6]>", re.DOTALL)
+
 
 def name_from(text: str, article: bool = False) -> str:
-    words = re.sub(liquid_syntax.PIECE, _in_a_name, markup.plain_text(normalise(text, article)))
+    """Its first words, or an article's headline."""
+    text = normalise(text, article)
+    headline = _HEADLINE.match(text)
+    words = re.sub(
+        liquid_syntax.PIECE, _in_a_name, markup.plain_text(headline[1] if headline else text)
+    )
     return Truncator(" ".join(words.split())).chars(60) or _("A post from Telegram")
 
 

@@ -118,6 +118,9 @@ def check(version: Version, data: Json | None = None) -> list[str]:
         return audience_samples.check(message, account.recipients, bot, own_data=own)
     sample = audience_reads.sample(version)
     if version.audience.get("without_people") and not sample:
+        if chosen := bot.subscribers.filter(pk__in=version.audience.get("chats", [])).first():
+            words = _("Nobody would get it, because the bot cannot post in “%s”.")
+            raise Refusal(words % chosen)
         raise Refusal(_("It goes to no subscribers, nor to any chat in which %s may post.") % bot)
     if not sample:
         raise Refusal(_("The audience is empty: no active subscriber of %s is in it.") % bot)

@@ -75,9 +75,9 @@ class MessageKind:
         """A filled-in text, with any files that are sent within it."""
         return text
 
-    def without_refused(self, text: str, variant: str, refusal: str) -> str:
-        """A text to try in place of one that Telegram has refused, if there is one."""
-        return ""
+    def without_data_pictures(self, text: str, variant: str) -> str:
+        """The text without the pictures that came with its data, such as a feed's."""
+        return text
 
     def file_holders(self, sent: list[Json], text: str) -> list[Json]:
         """For each file that a request carried, the part of the response that describes it."""

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.models import Delivery, MemberCount, Run, RunReach, Version
 from subscribers import selection
+from subscribers.audiences import Audience
 from subscribers.models import IS_CHAT, ChatType, ConsentEvent, Reachability, Status, Subscriber
 
 _LOSS_SHOWN_FOR = timedelta(days=30)
@@ -116,9 +117,13 @@ def lost_lately(now: datetime) -> Q:
 
 
 def left_out(version: Version, now: datetime) -> list[str]:
+    return left_out_of(version.campaign.bot_id, version.audience, now)
+
+
+def left_out_of(bot_id: int, audience: Audience, now: datetime) -> list[str]:
     """Warnings about the groups and channels that it is meant for, and will not reach."""
-    meant = selection.meant(version.campaign.bot_id, version.audience).filter(IS_CHAT)
-    is_chosen = Q(pk__in=version.audience.get("chats", []))
+    meant = selection.meant(bot_id, audience).filter(IS_CHAT)
+    is_chosen = Q(pk__in=audience.get("chats", []))
     missed = meant.filter((is_chosen & ~Status.ACTIVE.condition) | lost_lately(now))
     return [
         _("The bot may not post in “%s”, so it will be left out.") % chat

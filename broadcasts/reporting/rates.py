@@ -1,6 +1,7 @@
 """What a run's recipients did, as shares of those who were sent it, beside the usual shares."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,7 +13,8 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.composing.message import Message
 from broadcasts.models import Answer, Click, GoalCredit, Incoming, Link, Run, RunTotal
 from broadcasts.models.run_groups import goal_of
-from broadcasts.reporting import clicks, goals, large_runs
+from broadcasts.reporting import channels, clicks, goals, large_runs
+from subscribers.models import IS_CHAT, Subscriber
 
 Measure = Literal["clicked", "answered", "goal", "replied", "unsubscribed", "blocked"]
 
@@ -37,7 +39,7 @@ class Share(NamedTuple):
 
     @property
     def percent(self) -> float:
-        # A group's members can answer, and an unknown delivery can be clicked.
+        # An unknown delivery can be clicked.
         return min(100, 100 * self.people / self.sent)
 
 
@@ -71,7 +73,6 @@ class Rate:
 
 
 def of(run: Run, now: datetime) -> list[Rate]:
-    # A channel is one recipient, so a share of channels alone would say nothing.
     if run.parent_id or not run.sent or run.version.audience.get("without_people"):
         return []
     goal = goal_of(run)
@@ -97,15 +98,37 @@ def _shares(
     runs: Sequence[Run], goal: str, stored: Sequence[RunTotal] = ()
 ) -> dict[Measure, Share]:
     """Each measure is taken over those of the runs that count it."""
-    sent = {run.pk: run.sent for run in runs}
+    sent = Counter({run.pk: run.sent for run in runs})
     by_measure = _people_by_run(runs, stored)
+    _take_out_chats(runs, sent, by_measure)
     alike = {run.pk for run in runs if goal_of(run) == goal}  # sign-ups are no measure for sales
     by_measure["goal"] = {pk: people for pk, people in by_measure["goal"].items() if pk in alike}
     return {
         measure: Share(sum(people.values()), sum(sent[pk] for pk in people))
         for measure, people in by_measure.items()
-        if people
+        if any(sent[pk] for pk in people)
     }
+
+
+def _take_out_chats(
+    runs: Sequence[Run], sent: Counter[int], by_measure: dict[Measure, dict[int, int]]
+) -> None:
+    """A group or channel is one recipient with many readers, so it fits in no share of people."""
+    broadcasts = Run.objects.filter(pk__in=[run.pk for run in runs if not run.is_rolling])
+    bots = {run.bot_id for run in runs}
+    if not (reached := channels.reach(broadcasts, bots)):
+        return
+    sent.subtract({pk: reach.chats for pk, reach in reached.items()})
+    chats = Subscriber.objects.filter(IS_CHAT, bot__in=bots)
+    clicked = Click.objects.filter(link__run__in=reached, subscriber__in=chats)
+    answered = Answer.objects.filter(Answer.IS_STANDING, run__in=reached, group_id__isnull=False)
+    of_chats: dict[Measure, Iterable[tuple[int, int]]] = {
+        "clicked": clicked.values_list("link__run").annotate(n=clicks.count_people()),
+        "answered": answered.values_list("run").annotate(n=Count("delivery", distinct=True)),
+    }
+    for measure, counts in of_chats.items():
+        people = by_measure[measure]
+        people |= {pk: max(0, people.get(pk, 0) - count) for pk, count in counts}
 
 
 def _people_by_run(

@@ -196,7 +196,10 @@ class Report:
     @cached_property
     def goals(self) -> list[goals.Tally]:
         run = self.run
-        return large_runs.cached(f"goals:{run.pk}", run.sent, lambda: goals.of_run(run))
+        tallies = large_runs.cached(f"goals:{run.pk}", run.sent, lambda: goals.of_run(run))
+        # What a channel's members do is not known, so a zero would mislead.
+        is_for_chats = run.version.audience.get("without_people")
+        return [tally for tally in tallies if tally.people or not is_for_chats]
 
     @cached_property
     def links(self) -> list[Link]:

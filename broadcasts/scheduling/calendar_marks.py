@@ -3,8 +3,10 @@
 from collections import defaultdict
 from datetime import datetime, time, timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
+from broadcasts.composing import versions
+from broadcasts.models import Campaign
 from broadcasts.reporting import channels
 from broadcasts.reporting.cap_forecast import CapForecast
 from broadcasts.scheduling import firing
@@ -12,7 +14,8 @@ from broadcasts.scheduling.calendar import Calendar, Item, State
 from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.outlook import Outlook
 from broadcasts.sending import timing
-from subscribers.models import IS_CHAT, Bot
+from subscribers import clock
+from subscribers.models import IS_CHAT, Bot, Status, Subscriber
 
 _Coming = tuple[Item, Entry, Outlook]
 
@@ -34,6 +37,17 @@ def add(calendar: Calendar) -> None:
         _mark_overlaps(coming)
         _mark_capped(coming)
         _mark_left_out(coming)
+    _mark_planned([item for item in calendar.items if item.state == State.PLANNED])
+
+
+def _mark_planned(planned: list[Item]) -> None:
+    missing = Subscriber.objects.filter(IS_CHAT, ~Status.ACTIVE.condition, bot=OuterRef("bot"))
+    drafts = Campaign.objects.filter(Exists(missing)).in_bulk({i.campaign_id for i in planned})
+    for item in planned:
+        if draft := drafts.get(item.campaign_id):
+            item.left_out = channels.left_out_of(
+                draft.bot_id, versions.audience_of(draft), clock.now()
+            )
 
 
 def _mark_left_out(coming: list[_Coming]) -> None:

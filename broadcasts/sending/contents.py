@@ -71,4 +71,5 @@ class Contents:
             post=self._whole.posts[place.arm],
             asking=self._asking if asks else None,
             edit=edit or correction_edits.Edit(),
+            accepted=tuple(run.accepted_variants),
         )

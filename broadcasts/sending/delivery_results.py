@@ -25,7 +25,7 @@ from broadcasts.sending import (
     supergroups,
 )
 from broadcasts.sending import pace as pacing
-from broadcasts.sending.outgoing import Outgoing, Result
+from broadcasts.sending.outgoing import NO_PICTURES, Outgoing, Result
 from subscribers import batches, prepared
 from subscribers.models import Reachability
 
@@ -196,6 +196,9 @@ class Recording:
         is_current = content.version_id == run.version_id
         if is_current and content.mark(outgoing.variant) not in run.accepted_variants:
             run.accepted_variants.append(content.mark(outgoing.variant))
+            # Only a first message decides for the rest, since a later failure may be a passing one.
+            if result.lost_pictures and not outgoing.data:
+                run.accepted_variants.append(content.mark(NO_PICTURES))
         if content.items and not content.must_upload:
             run.reuploads = 0
         if content.paid:

@@ -3,6 +3,7 @@
 The thread that talks to Telegram never uses the database, so these hold all that it needs.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,6 +17,8 @@ from broadcasts.models import Reply, Run
 from broadcasts.sending.correction_edits import Edit
 from subscribers.models import Bot, Subscriber
 from subscribers.recipients import Recipient
+
+NO_PICTURES = "no pictures"  # marked like a variant, if a request was accepted only without them
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Content:
     edit: Edit = field(default_factory=Edit)  # what a correction does to it
     asking: Asking | None = None  # if it carries the buttons of an ask step
     is_last: bool = True  # of the requests that one recipient needs
+    accepted: Collection[str] = ()  # the run's marks
 
     @cached_property
     def items(self) -> list[int]:
@@ -51,6 +55,11 @@ class Content:
     @cached_property
     def must_upload(self) -> bool:
         return any(self.message.upload_keys[item] not in self.file_ids for item in self.items)
+
+    @property
+    def lacks_pictures(self) -> bool:
+        """Whether the run has found that Telegram cannot fetch those of its data."""
+        return self.mark(NO_PICTURES) in self.accepted
 
     @property
     def position(self) -> int:
@@ -104,6 +113,7 @@ class Result:
     shapes: dict[str, Shape] = field(default_factory=dict)  # of the files with a new id
     shown_text: str = ""  # as it was filled in, but with no tracking
     poll_id: str = ""
+    lost_pictures: bool = False  # it was accepted only without those of its data
 
     @property
     def outcomes(self) -> list[Outcome]:

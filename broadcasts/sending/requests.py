@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from bisect import bisect
 from dataclasses import replace
 from itertools import accumulate
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
 # Telegram may file an upload as another kind, such as a silent video as an animation.
 _OTHER_KINDS = ("animation", "video", "audio", "voice", "document")
 _ABOUT_CONTENT = (Verdict.CONTENT_REJECTED, Verdict.FILE_REFUSED, Verdict.REFUSED)
+_NOT_FETCHED = re.compile("http url|web ?page|image_process|photo_invalid|no_media", re.IGNORECASE)
 _ONLY_ANONYMOUS = "non-anonymous polls"  # in a channel's refusal
 _GENERAL_THREAD = 1  # Telegram refuses this id, and posts there when it is given none
 
@@ -70,6 +72,8 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
     try:
         files, shapes = await _files(content)
         filled = _fill(outgoing, content.message)
+        if content.lacks_pictures:
+            filled = _without_data_pictures(outgoing, filled)
         method, params = _build(outgoing, filled, files, shapes)
         shown_text = _shown_text(outgoing, filled)
     except _UnreadableFile as problem:
@@ -81,12 +85,10 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
         return Result(outgoing, bad_values=type(error).__name__)
 
     outcome = await client.call(content.token, method, params | {"chat_id": outgoing.chat_id})
-    if outcome.verdict in _ABOUT_CONTENT and (
-        text := content.message.kind.without_refused(
-            filled.text, outgoing.variant, outcome.description
-        )
-    ):
-        filled = filled._replace(text=text)
+    is_unfetched = outcome.verdict in _ABOUT_CONTENT and _NOT_FETCHED.search(outcome.description)
+    bare = _without_data_pictures(outgoing, filled) if is_unfetched else filled
+    if lost_pictures := bare != filled:
+        filled = bare
         method, params = _build(outgoing, filled, files, shapes)
         outcome = await client.call(content.token, method, params | {"chat_id": outgoing.chat_id})
     if method == "sendPoll" and not outcome.accepted and _ONLY_ANONYMOUS in outcome.description:
@@ -98,7 +100,7 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
     result = Result(outgoing, outcome, message_ids=ids, shown_text=shown_text)
     if not outcome.accepted:
         return result
-    messages = _messages_in(outcome)
+    messages, result.lost_pictures = _messages_in(outcome), lost_pictures
     if content.must_upload:
         holders = content.message.kind.file_holders(messages, filled.text)
         result.new_file_ids = _file_ids_in(holders, content)
@@ -110,6 +112,14 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
         if content.message.pin and result.message_ids:
             result.pin = await _pin(client, outgoing, result.message_ids[0])
     return result
+
+
+def _without_data_pictures(
+    outgoing: Outgoing, filled: message_rendering.Filled
+) -> message_rendering.Filled:
+    """A feed's picture that Telegram cannot fetch must not hold up the words."""
+    kind = outgoing.content.message.kind
+    return filled._replace(text=kind.without_data_pictures(filled.text, outgoing.variant))
 
 
 def _build(

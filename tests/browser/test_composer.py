@@ -45,7 +45,7 @@ def test_languages_readers_and_the_audience(open_as, bot):
 
     page.get_by_label("As seen by").fill("Chen")
     page.click("#audience summary")
-    page.get_by_label("Search: Tags").fill("250")
+    page.get_by_label("Search: Tags", exact=True).fill("250")
     page.keyboard.press("Enter")
     expect(audience).to_have_text("tag 250 2 recipients")
     expect(shown).to_contain_text("Chen is not among the recipients.")

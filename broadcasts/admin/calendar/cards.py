@@ -23,6 +23,7 @@ from broadcasts.team.actors import Actor
 from subscribers import clock
 
 _FIELD, _LIQUID_TAG = re.compile(r"\{\{[^{}]*\}\}"), re.compile(r"\{%[^%]*%\}")
+_BLOCK_TAG = re.compile(r"</?(?:h[1-6r]|p|br|li|t[dh]|summary|(?:fig)?caption|blockquote)\b[^<>]*>")
 _MOST_READ, _MOST_SHOWN = 2000, 120
 
 
@@ -159,6 +160,7 @@ def zone_of(item: Item) -> tzinfo:
 
 def first_words(text: str) -> str:
     text = _FIELD.sub("…", _LIQUID_TAG.sub("", text[:_MOST_READ]))
+    text = _BLOCK_TAG.sub(" ", text)
     return " ".join(html.unescape(strip_tags(text)).split())[:_MOST_SHOWN]
 
 

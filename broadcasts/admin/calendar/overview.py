@@ -15,7 +15,7 @@ from broadcasts.admin.frame.pages import Response, actor_of, show
 from broadcasts.models import Approval, Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import calendar, calendar_marks, firing
-from broadcasts.scheduling.calendar import Item
+from broadcasts.scheduling.calendar import Item, State
 from subscribers import clock
 
 _MOST_IN_A_DAY = {"month": 3, "week": 20, "list": 2000}
@@ -43,7 +43,12 @@ class Day:
 
     @property
     def left_out(self) -> list[Item]:
-        return self.items[len(self.cards) :]
+        shown = {id(card.item) for card in self.cards}
+        return [item for item in self.items if id(item) not in shown]
+
+    def foremost(self, most: int) -> list[Item]:
+        """What has gone out makes room for what is still to come."""
+        return sorted(self.items, key=lambda item: item.state == State.SENT)[:most]
 
 
 def page(request: HttpRequest) -> Response:
@@ -60,7 +65,7 @@ def page(request: HttpRequest) -> Response:
         days = days[: 1 + sum(total < _LISTED for total in totals)]
         later = replace(period, day=days[-1].date + timedelta(days=1))
         days = [day for day in days if day.items]
-    shown = [item for day in days for item in day.items[: _MOST_IN_A_DAY[period.view]]]
+    shown = [item for day in days for item in day.foremost(_MOST_IN_A_DAY[period.view])]
     by_item = {id(card.item): card for card in cards.of(shown, actor)}
     for day in days:
         day.cards = [by_item[id(item)] for item in day.items if id(item) in by_item]

@@ -114,6 +114,8 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
     def _name_from_text(self) -> str:
         first = self.part_forms[0].instance
         text = first.text.removesuffix(defaults.footer_of(self.instance.bot))
+        if not text and first.pk and (file := first.attachments.first()):
+            return file.file_name[:60]
         return _first_words(text, first.article)
 
     @property
@@ -226,10 +228,14 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
             campaign.refresh_from_db(fields=Campaign.STATE, from_queryset=locked)
         else:
             campaign.created_by = self.actor.user
-        campaign.name = campaign.name or self._name_when_sent() or self._name_from_text()
+        given = campaign.name or self._name_when_sent()
+        campaign.name = given or self._name_from_text()
         super().save()
         for part in self.part_forms:
             part.save()
+        if not given and (name := self._name_from_text()) != campaign.name:  # by its stored file
+            campaign.name = name
+            campaign.save(update_fields=["name"])
         return campaign
 
 

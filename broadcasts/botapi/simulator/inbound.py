@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlsplit
 
-import aiohttp
+import aiohttp.web
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.simulator import downloads, markup, members, polls
@@ -35,7 +35,9 @@ def act(bot: SimulatedBot, chat: Chat, action: Json) -> Json:
         bot.taps[query["id"]] = tap
         return push(bot, {"callback_query": query})
     if "vote" in action:
-        updates = polls.vote(chat.messages[action["message_id"] - 1], person, action["vote"])
+        if "poll" not in (asked := chat.messages[action["message_id"] - 1]):
+            raise aiohttp.web.HTTPBadRequest(text="That message is not a poll.")
+        updates = polls.vote(asked, person, action["vote"])
         return [push(bot, update) for update in updates][-1]
     if status := action.get("membership"):
         gone = "blocked" if chat.type == "private" else "kicked"

@@ -31,7 +31,6 @@ _SHOWN_AS = {
     "audio": ("audio", "audio"),
     "document": ("tg-document", "document"),
 }
-_NOT_FETCHED = re.compile("http url|web ?page|image_process|photo_invalid|no_media", re.IGNORECASE)
 
 
 class Article(MessageKind):
@@ -115,13 +114,10 @@ class Article(MessageKind):
         params = self._params(text, files, shapes) | self._keyboard(buttons)
         return "editMessageText", params | {"message_id": message_id}
 
-    def without_refused(self, text: str, variant: str, refusal: str) -> str:
-        """A picture that came with the data, such as a feed's, must not hold up the words."""
-        if not _NOT_FETCHED.search(refusal):
-            return ""
+    def without_data_pictures(self, text: str, variant: str) -> str:
         own = {*_sources(self.message.variants[variant]["text"]), *self._items}
         rest = tags.FILE.sub(lambda f: f[0] if html.unescape(f["source"]) in own else "", text)
-        return rest if rest != text else ""
+        return rest or text
 
     def file_holders(self, sent: list[Json], text: str) -> list[Json]:
         """Telegram describes the files in the order of the text, with those that it has fetched."""

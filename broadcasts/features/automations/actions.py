@@ -131,6 +131,7 @@ def write_message(
         bot=automation.bot,
         name=_("%(name)s, message %(number)d") % {"name": automation.name, "number": number},
         created_by=actor.user,
+        matching_channels=False,
     )
     edits.record(campaign, {}, actor)
     step = step or Step(kind=Step.Kind.SEND)

@@ -31,6 +31,7 @@ from broadcasts.monitoring import workers
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import audience_wording
 from broadcasts.team.actors import Actor
+from subscribers.audiences import PEOPLE
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 
@@ -168,7 +169,8 @@ def _row(
     version = next_steps.draft if goes_as_drafted else published
     if version:
         row.preview = previews.of(Message.of(version), campaign, None)
-        row.audience = audience_wording.brief(version.audience) if version.audience else ""
+        is_narrowed = version.audience not in ({}, PEOPLE)
+        row.audience = audience_wording.brief(version.audience) if is_narrowed else ""
     if goes_as_drafted and next_steps.problem:
         row.problem = next_steps.problem
     elif goes_as_drafted and next_steps.lacks_approval:

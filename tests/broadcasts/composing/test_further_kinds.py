@@ -14,6 +14,7 @@ from broadcasts.campaigns import amendments, campaigns, parts
 from broadcasts.composing import media, versions
 from broadcasts.composing.message import Message
 from broadcasts.maintenance import uploads
+from broadcasts.models import Campaign
 from broadcasts.monitoring import samples
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
@@ -34,7 +35,7 @@ from tests.harness.data import (
     start,
 )
 from tests.harness.files import attach, photo
-from tests.harness.forms import as_shown, words_on
+from tests.harness.forms import as_shown, campaign_form, words_on
 from tests.harness.posts import as_far_as_it_goes, following, hear_of, written
 
 any_database = pytest.mark.any_database
@@ -116,11 +117,18 @@ def test_a_file_that_cannot_be_its_kind_is_refused_with_what_it_would_need():
 
 
 @any_database
-def test_a_programs_upload_keeps_its_kind_unless_it_asks_for_a_guess(bot):
+def test_a_programs_upload_is_guessed_as_a_kind_that_its_message_can_have(bot):
     campaign = written(bot, parts=following("Two", "Three"))
 
-    assert upload(campaign, "sample.ogg").json()[0]["kind"] == "document"
-    assert upload(campaign, "sample.ogg", part=1, kind="auto").json()[0]["kind"] == "voice"
+    def kinds(name, **fields):
+        return [each["kind"] for each in upload(campaign, name, **fields).json()]
+
+    assert kinds("sample.ogg", kind="document") == ["document"]
+    assert kinds("sample.ogg", part=1) == ["voice"]
+    assert upload(campaign, "photo.png", part=1).status_code == 422
+    assert campaign.parts.get(position=1).attachments.get().kind == "voice"
+    assert kinds("vorbis.ogg", part=1) == ["document", "document"]
+    assert upload(written(bot), "sticker.tgs").json()[0]["kind"] == "document"
     assert "clear_text" in upload(campaign, "sticker.webp", part=2, kind="sticker").text
     assert refusal(upload(campaign, "voice.m4a", part=2, spoiler=True)) == (422, "file")
     assert refusal(upload(campaign, "sample.mp4", part=2, cover=file("long.mp4"))) == (422, "cover")
@@ -143,9 +151,9 @@ def post_of_every_kind(bot):
     later += [{"text": "Sky?", "poll": {"options": options, "explanation": "Look up."}}]
     campaign = written(bot, "Listen", parts=later)
     for part, name, fields in [
-        (0, "sample.ogg", {"kind": "auto"}),
-        (1, "square.mp4", {"kind": "auto", "clear_text": True}),
-        (2, "sticker.webp", {"kind": "sticker", "clear_text": True}),
+        (0, "sample.ogg", {}),
+        (1, "square.mp4", {"clear_text": True}),
+        (2, "sticker.webp", {"clear_text": True}),
         (3, "sample.mp4", {"spoiler": True, "cover": file("photo.png")}),
         (4, "wide.webp", {"spoiler": True}),
         (4, "long.mp4", {"cover": file("wide.webp")}),
@@ -227,6 +235,17 @@ def test_the_editor_guesses_and_a_stickers_text_moves_to_a_part_of_its_own(bot, 
     post = Message.of(versions.draft(campaign)).posts[0]
     assert [each.variants["de"]["text"] for each in post] == ["", "Hallo"]
     assert admin.post(address(campaign), as_shown(admin.get(address(campaign)))).status_code == 302
+
+
+@any_database
+def test_a_campaign_without_words_is_named_after_its_file_until_it_has_some(bot, admin):
+    row = {"attachments-TOTAL_FORMS": 1, "attachments-0-file": file("sample.ogg")}
+    admin.post(address(Campaign, "add"), campaign_form("", name="") | row)
+    campaign = bot.campaigns.get()
+    assert campaign.name == "sample.ogg"
+
+    admin.post(address(campaign), as_shown(admin.get(address(campaign))) | {"text": "Listen"})
+    assert fresh(campaign).name == "Listen"
 
 
 def test_a_quiz_is_translated_and_its_right_answers_are_counted(admin):

@@ -1,20 +1,35 @@
 """Articles, from a draft to the simulator's chats."""
 
+from datetime import timedelta
+
 import pytest
 
-from broadcasts.campaigns import amendments
+from broadcasts.campaigns import amendments, campaigns
 from broadcasts.composing import feed_data, versions
 from broadcasts.composing.message import Message
-from broadcasts.models import Campaign, Conversation, PauseReason
+from broadcasts.models import Approval, Campaign, Conversation, PauseReason, Schedule, Step
 from broadcasts.runtime.admin_urls import address
-from broadcasts.team import descriptions
-from broadcasts.team.actors import OPERATOR
+from broadcasts.sending import single_posts
+from broadcasts.team import approvals, descriptions
+from broadcasts.team.actors import OPERATOR, Actor
+from subscribers import clock
 from subscribers.errors import Refusal
+from subscribers.models import Route
 from tests.harness import direct
 from tests.harness.aiogram_models import checked_requests
 from tests.harness.api import caller, refusal
+from tests.harness.automations import automation, give, go_on
 from tests.harness.by_hand import Hand, hear
-from tests.harness.data import add_people, fresh, make_bot, outcomes, set_text, settled, start
+from tests.harness.data import (
+    add_people,
+    fresh,
+    make_bot,
+    make_staff,
+    outcomes,
+    set_text,
+    settled,
+    start,
+)
 from tests.harness.files import attach, photo
 from tests.harness.forms import as_shown, campaign_form
 from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
@@ -144,6 +159,45 @@ def test_a_feeds_item_is_cut_to_the_limits_and_goes_without_pictures_that_cannot
 
     assert set(outcomes(run).values()) == {"sent"}
     assert [len(message["files"]) for message in bot.telegram.received()] == [50, 0]
+
+
+def test_a_run_learns_from_its_first_message_that_a_picture_cannot_be_fetched(db):
+    bot = make_bot(people=3)
+    bot.telegram.fail(status=400, description="failed to get HTTP URL content", times=1)
+    campaign = written(bot, "{{ data.body | formatted }}", article=True)
+    data = {"body": '<p>Words</p><img src="https://example.org/a.png">'}
+
+    as_far_as_it_goes(Hand(bot), start(campaign, data=data))
+
+    assert [(m["text"], m["files"]) for m in bot.telegram.received()] == [("Words", [])] * 3
+
+
+def test_it_is_named_after_its_headline_and_goes_as_a_test_and_in_an_automation(db):
+    bot = make_bot(people=1)
+    campaign = with_photos(written(bot, TEXT, article=True), "red", "blue")
+    assert campaign.name == "For [first_name]"
+    single_posts.send(bot, Message.of(versions.draft(campaign)), 9, bot.subscribers.get())
+    campaigns.publish(versions.draft(campaign), OPERATOR)
+    tag = bot.tags.create(name="new")
+    automation(bot, Step(kind="send", campaign=campaign), kind="tag", tag=tag)
+
+    give(bot, tag, 1)
+    go_on(Hand(bot))
+
+    test, step = bot.telegram.received()
+    assert names_in(test) == names_in(step) == ["top.png", "red.png", "blue.png"]
+    assert bot.telegram.counts()["uploads"] == 2
+
+
+def test_an_approver_reads_it_whole_and_the_calendar_has_its_words(admin):
+    bot = make_bot(people=1, requires_approval=True)
+    campaign = written(bot, "<h1>Title</h1><table><tr><td>Cell</table>", article=True)
+    Campaign.objects.update(planned_at=clock.now() + timedelta(minutes=1))
+
+    approvals.request(campaign, Actor(Route.ADMIN, make_staff("Editor")))
+
+    assert "<td>Cell</td>" in admin.get(address(Approval.objects.get())).text
+    assert "Title Cell" in admin.get(address(Schedule, "calendar", view="list")).text
 
 
 def test_a_program_writes_one_and_sends_it_to_one_person(admin):

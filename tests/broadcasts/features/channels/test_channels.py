@@ -14,7 +14,7 @@ from broadcasts.features.overview import headlines, workbook
 from broadcasts.features.overview.figures import Overview
 from broadcasts.features.overview.periods import Period
 from broadcasts.models import Campaign, Schedule
-from broadcasts.reporting import forecast
+from broadcasts.reporting import forecast, rates
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
@@ -22,8 +22,11 @@ from broadcasts.sending import planning, supergroups
 from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR, Actor
 from subscribers import clock, selection
+from subscribers.errors import Refusal
 from subscribers.models import Channel, Route, Subscriber
-from tests.harness.by_hand import hear
+from tests.harness.aiogram_models import checked_requests
+from tests.harness.automations import automation, give, go_on
+from tests.harness.by_hand import Hand, hear
 from tests.harness.data import (
     add_people,
     fresh,
@@ -34,6 +37,7 @@ from tests.harness.data import (
     settled,
     start,
 )
+from tests.harness.posts import as_far_as_it_goes
 
 NEWS, INSIDERS, CLUB = -1_001_000_000_001, -1_001_000_000_002, -50
 CHATS = {
@@ -169,6 +173,8 @@ def test_a_lost_right_needs_attention_before_the_post_is_due(admin):
     for page in ("/admin/", calendar, address(Channel(pk=news.pk))):
         assert "may not post" in admin.get(page).text, page
     assert "Daily" in forecast.of(fresh(campaign).published).warnings[0]
+    with pytest.raises(Refusal, match="cannot post in “Daily”"):
+        start(campaign)
     run = start(only_to(bot, news, insiders))
     planning.complete(run)
     assert "“Daily” was chosen, but left out" in admin.get(address(run)).text
@@ -176,6 +182,55 @@ def test_a_lost_right_needs_attention_before_the_post_is_due(admin):
     bot.telegram.configure(chats={NEWS: {"rights": {}}})
     admin.post(address(Channel(pk=news.pk), "check_now"))
     assert reached(campaign) == {NEWS} and "may not post" not in admin.get("/admin/").text
+
+
+def test_the_month_marks_a_planned_post_and_shows_it_before_sent_ones(admin, time_machine):
+    time_machine.move_to(clock.now().replace(hour=12))
+    bot, news, *_others = outlet()
+    only_to(bot, news, planned_at=clock.now() + timedelta(hours=1))
+    for _each in range(3):
+        as_far_as_it_goes(Hand(bot), start(only_to(bot, news)))
+    bot.telegram.configure(chats={NEWS: {"rights": {"can_post_messages": False}}})
+
+    checks.check(news)
+
+    month = admin.get(address(Schedule, "calendar")).text
+    assert "may not post in “Daily”" in month and "1 more</a>" in month
+
+
+def test_rates_are_those_of_the_subscribers(admin):
+    bot, news, _insiders, club = outlet()
+    campaign = make_campaign(bot, matching_channels=False)
+    campaign.channels.set([news, club])
+    run = as_far_as_it_goes(Hand(bot), start(campaign))
+    link = run.links.create(address="https://example.org/")
+    for reader in (news, club, bot.subscribers.get(chat_id=1)):
+        link.clicks.create(subscriber=reader, count=1)
+
+    shares = {rate.measure: rate.share for rate in rates.of(fresh(run), clock.now())}
+
+    assert (shares["clicked"], shares["unsubscribed"]) == ((1, 2), (0, 2))
+    assert "Channels and groups are left out" in admin.get(address(run)).text
+
+
+@pytest.mark.any_database
+def test_an_automations_new_message_passes_a_tagged_channel_by(db):
+    bot = make_bot(people=1)
+    add_people(bot, [NEWS], chat_type="channel")
+    automation(bot, "Welcome", kind="tag", tag=(tag := bot.tags.create(name="new")))
+
+    give(bot, tag, 1, NEWS)
+    go_on(Hand(bot))
+
+    assert bot.telegram.texts() == {1: "Welcome"}
+
+
+@pytest.mark.slow  # aiogram takes seconds to import
+@pytest.mark.any_database
+def test_aiogram_takes_the_questions_about_a_chat(db):
+    with checked_requests() as names:
+        outlet()
+    assert {"getChat", "getChatMember", "getChatMemberCount"} <= set(names)
 
 
 @pytest.mark.any_database

@@ -47,6 +47,23 @@ def test_a_worker_sends_a_digest_in_each_language_and_reads_on_the_slow_queue(
     assert queues.ROUTES[queues.READ_FEED] == "slow"
 
 
+def test_an_item_goes_whole_as_an_article(bot, blog, plan, admin):
+    text = "<h1>{{ data.item.title }}</h1>{{ data.item.content | formatted }}"
+    schedule = plan(campaign=written(bot, text, article=True))
+    body = '<h2>Prices</h2><table><tr><td>5</td></tr></table><img src="/a.png"><script>x</script>'
+    blog.posts.append(post(5, description=body))
+
+    assert occur(schedule) == titles(5)
+    run = as_far_as_it_goes(Hand(bot), Run.objects.get())
+
+    (message,) = bot.telegram.chat(1)
+    assert message["html"] == (
+        "<h1>Post 5</h1><h2>Prices</h2><table><tr><td>5</td></tr></table>"
+        '<img src="https://blog.example.org/a.png"/>'
+    )
+    assert "<h2>Prices</h2>" in admin.get(address(run)).text
+
+
 def test_each_item_goes_once_through_failures_and_by_either_schedule(blog, plan, admin):
     morning = plan()
     evening = plan(campaign=morning.campaign, cron="0 18 1 7 *")
