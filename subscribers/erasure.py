@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
@@ -9,6 +10,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 from subscribers import clock, keys, prepared
 from subscribers.importing import erased_people
 from subscribers.models import Admission, Bot, Erasure, ErasureNotice, Subscriber
+
+# A chat id, or a text given to `remember`.
+Key = TypeVar("Key", int, str)
 
 
 @transaction.atomic
@@ -25,6 +29,11 @@ def erase(subscriber: Subscriber) -> None:
     subscriber.delete()
 
 
+def remember(bot: Bot, key: str) -> None:
+    """Keeps the hash of something besides a chat id by which a file names an erased person."""
+    Erasure.objects.update_or_create(digest=digest_of(bot, key), defaults={"at": clock.now()})
+
+
 def erased_since(bot: Bot, moment: datetime) -> list[int]:
     """The erased who have not come back, so a copy can apply this before or after changes."""
     notices = ErasureNotice.objects.filter(bot=bot, at__gte=moment).order_by("pk")
@@ -32,10 +41,10 @@ def erased_since(bot: Bot, moment: datetime) -> list[int]:
     return list(dict.fromkeys(gone.values_list("chat_id", flat=True)))
 
 
-def erased_among(bot: Bot, chat_ids: Iterable[int]) -> set[int]:
+def erased_among(bot: Bot, given: Iterable[Key]) -> set[Key]:
     if not _any():
         return set()
-    by_digest = {digest_of(bot, chat_id): chat_id for chat_id in chat_ids}
+    by_digest = {digest_of(bot, key): key for key in given}
     return {by_digest[digest] for digest in _among(by_digest)}
 
 
@@ -68,5 +77,5 @@ def forget(bot: Bot, chat_id: int) -> None:
     Erasure.objects.filter(pk=digest_of(bot, chat_id), is_banned=False).delete()
 
 
-def digest_of(bot: Bot, chat_id: int) -> str:
-    return keys.keyed_hash(f"erased:{bot.telegram_id}:{chat_id}")
+def digest_of(bot: Bot, key: int | str) -> str:
+    return keys.keyed_hash(f"erased:{bot.telegram_id}:{key}")

@@ -47,7 +47,10 @@ def match_anew(listed: RecipientList, choices: Choices, actor: Actor) -> Recipie
     stored = listed.rows.order_by("line").values_list("line", "data", "group")
     rows = [Row(line, data, group == ListRow.Group.MALFORMED) for line, data, group in stored]
     sheet = Sheet(listed.file_name, listed.sha256, listed.columns, rows, listed.size - len(rows))
-    return _attach(listed.campaign, sheet, choices, actor, may_ask_later=False)
+    new = _attach(listed.campaign, sheet, choices, actor, may_ask_later=False)
+    if not listed.match:  # so only now is it known which of its rows are of erased people
+        listed.rows.exclude(line__in=new.rows.values("line")).delete()
+    return new
 
 
 def remove(campaign: Campaign, actor: Actor) -> None:
@@ -160,13 +163,15 @@ def _is_repeat(present: RecipientList, new: RecipientList, rows: list[Row]) -> b
 
 def _without_erased(listed: RecipientList, rows: list[Row]) -> list[Row]:
     """An old file must not bring back anything of someone who was erased."""
-    if listed.match != RecipientList.Match.CHAT_ID:
-        return rows
-    ids = [int(matching.key_of(listed, row.data.get(listed.key_column, "")) or 0) for row in rows]
-    erased: set[int] = set()
-    for start in range(0, len(ids), batches.size()):
-        erased |= erasure.erased_among(listed.campaign.bot, ids[start : start + batches.size()])
-    return [row for row, chat_id in zip(rows, ids, strict=True) if chat_id not in erased]
+    cells = {row.data.get(listed.key_column, "") for row in rows}
+    keys = {cell: key for cell in cells if (key := matching.erasure_key(listed, cell))}
+    wanted, known = list(keys.values()), set[str]()
+    for start in range(0, len(wanted), batches.size()):
+        known |= erasure.erased_among(listed.campaign.bot, wanted[start : start + batches.size()])
+    erased = {cell for cell, key in keys.items() if key in known}
+    if erased and listed.match != RecipientList.Match.CHAT_ID:  # the rest can pass to others
+        erased = {cell for cell, people in matching.people(listed, erased).items() if not people}
+    return [row for row in rows if row.data.get(listed.key_column, "") not in erased]
 
 
 def _stored(listed: RecipientList, row: Row, verdict: accounting.Verdict) -> dict[str, object]:

@@ -46,6 +46,14 @@ def key_of(listed: RecipientList, text: str) -> str:
     return values.folded(" ".join(text.split()))
 
 
+def erasure_key(listed: RecipientList, text: str) -> str:
+    """What erasure remembers of a person whom this text names. Of a chat, that is its id."""
+    key = key_of(listed, text)
+    if not key or listed.match == _Match.CHAT_ID:
+        return key
+    return f"{listed.match}:{listed.attribute_id or ''}:{key}"
+
+
 def is_same(listed: RecipientList, cell: str, own: str) -> bool:
     """For two texts with the same key."""
     return listed.match != _Match.PHONE or phones.same(cell, own)

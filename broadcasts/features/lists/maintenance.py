@@ -7,9 +7,11 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from broadcasts.lists import accounting, matching
 from broadcasts.models import Campaign, ListRow, RecipientList, Schedule
+from subscribers import erasure
 from subscribers.models import Attribute, Bot, Subscriber
 from subscribers.redaction import Redactor
 
+_Match = RecipientList.Match
 # Rows are stored before their campaign refers to them.
 _GRACE = timedelta(hours=1)
 
@@ -46,10 +48,14 @@ def erase(person: Subscriber, _route: str) -> None:
             for row in alike.filter(subscriber=None) if listed.run_id else alike:
                 if matching.is_same(listed, row.data[listed.key_column], own):
                     row.delete()
+    _remember(person)
 
 
 def erase_id(bot: Bot, external_id: str) -> bool:
-    by_id = RecipientList.objects.filter(campaign__bot=bot, match=RecipientList.Match.EXTERNAL_ID)
+    erasure.remember(
+        bot, matching.erasure_key(RecipientList(match=_Match.EXTERNAL_ID), external_id)
+    )
+    by_id = RecipientList.objects.filter(campaign__bot=bot, match=_Match.EXTERNAL_ID)
     return ListRow.objects.filter(key=external_id, recipient_list__in=by_id).delete()[0] > 0
 
 
@@ -57,6 +63,15 @@ def campaigns_matching(attribute: Attribute) -> QuerySet[Campaign]:
     """Those whose list needs the attribute, and has yet to be sent."""
     waiting = RecipientList.objects.filter(attribute=attribute, run=None, totals__isnull=True)
     return Campaign.objects.filter(recipient_list__in=waiting)
+
+
+def _remember(person: Subscriber) -> None:
+    """So that none of the bot's lists stores their row again, when its file is next uploaded."""
+    lists = RecipientList.objects.filter(campaign__bot=person.bot_id).select_related("attribute")
+    others = lists.exclude(match__in=(_Match.CHAT_ID, _Match.EXTERNAL_ID))
+    for key in {matching.erasure_key(each, matching.value_of(each, person)) for each in others}:
+        if key:
+            erasure.remember(person.bot, key)
 
 
 def _erase_mentions(listed: RecipientList, person: Subscriber) -> None:
