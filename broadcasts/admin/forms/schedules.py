@@ -139,6 +139,9 @@ class ScheduleForm(EditForm):
         if schedule.campaign_id and schedule.campaign.bot.time_zone != self.initial["zone"]:
             words = _("The bot's time zone is %s.")
             self.fields["zone"].help_text = words % schedule.campaign.bot.time_zone
+        if schedule.campaign_id and schedule.campaign.goes_to_list:
+            # Only the widget's, so that a page opened before the upload gets the real refusal.
+            self.fields["kind"].widget.choices = [("once", _KINDS["once"][0])]
         for name in [*_OF_A_KIND, *_BOUNDS, "needs_new_text"]:
             kinds = [kind for kind in _KINDS if name in _fields_of(kind)]
             self.fields[name].widget.attrs["data-kinds"] = " ".join(kinds)

@@ -241,6 +241,41 @@ def test_an_id_without_a_chat_is_erased_from_lists(bot):
     assert [row.key for row in ListRow.objects.all()] == ["c2"]
 
 
+@pytest.mark.any_database
+@pytest.mark.parametrize(
+    ("match", "theirs", "other"),
+    [("external_id", "c1", "c9"), ("username", "@Anna", "@boris"), ("card", "K 1", "K 9")],
+)
+def test_an_old_sheet_brings_back_no_row_of_an_erased_person(bot, match, theirs, other):
+    attributes.register(bot, ["card"])
+    details = {"external_id": "c1", "username": "anna", "attributes": {"card": "k 1"}}
+    bot.subscribers.filter(chat_id=1).update(**details)
+    sheet, choices = f"who,amount\n{theirs},SECRET\n{other},9", {"column": "who", "match": match}
+    listed(bot, sheet, **choices)
+    person_erasure.erase(bot.subscribers.get(chat_id=1), OPERATOR)
+
+    assert groups(listed(bot, sheet, **choices)) == ["no_match"]
+    file, later = io.BytesIO(sheet.encode()), make_campaign(bot, BILL)
+    unmatched = recipient_lists.upload(later, file, "fees.csv", Choices(), OPERATOR, True)
+    recipient_lists.match_anew(unmatched, Choices(**choices), OPERATOR)
+    assert {row.data["amount"] for row in ListRow.objects.all()} == {"9"}
+
+    bot.subscribers.filter(chat_id=2).update(**details)  # it has passed to somebody else
+    assert groups(listed(bot, sheet, **choices)) == ["ready", "no_match"]
+
+
+@pytest.mark.any_database
+def test_a_list_is_offered_only_one_time(bot, login):
+    campaign, admin = listed(bot), login(make_staff())
+    assert 'value="daily"' in admin.get(address(make_campaign(bot))).text
+
+    page = admin.get(address(campaign)).text
+    assert 'value="once"' in page and 'value="daily"' not in page
+    once = Rule(UTC, at=clock.now() + timedelta(days=1))
+    schedules.save(Schedule(campaign=campaign), once, OPERATOR)
+    assert "Also send at" not in admin.get(address(campaign)).text
+
+
 def test_rows_go_with_their_run_and_replaced_ones_at_once(bot, login):
     campaign = listed(bot, "chat_id,amount\n1,OLD")
     sent = upload(campaign, "chat_id,amount\n1,10\n9,90")
