@@ -8,6 +8,7 @@ from broadcasts.admin.frame.pages import Tool
 from broadcasts.campaigns import amendments, runs, send_checks
 from broadcasts.composing.message import Message
 from broadcasts.models import Delivery, PauseReason, Run
+from broadcasts.reporting import retries
 from broadcasts.reporting.report import Report
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
@@ -33,9 +34,7 @@ def of(report: Report, actor: Actor) -> Iterator[Tool]:
     has_rest = report.summary.open > 0 or not run.is_rolling
     if has_rest and run.state in (_State.SENDING, _State.PAUSED):
         yield Tool(_("Cancel…"), address(Run, "cancel", ids=run.pk), CONTROL)
-    # A live report is asked for every second, and this check can read every failed row.
-    can_retry = runs.can_retry(run) if run.ended_at else not runs.why_not_again(run)
-    can_retry = can_retry and counts[Delivery.State.FAILED] > 0
+    can_retry = retries.could_help(run, report.summary) and not runs.why_not_again(run)
     can_resend = counts[Delivery.State.UNKNOWN] > 0 and not runs.why_not_again(run)
     if run.parent_id:  # whose retry also takes the unknown ones
         can_retry, can_resend = can_retry or can_resend, False

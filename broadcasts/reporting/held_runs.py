@@ -7,8 +7,9 @@ from typing import NamedTuple
 from django.db.models import F, Q
 
 from broadcasts.models import Approval, Delivery, Run
+from broadcasts.reporting import retries
 from broadcasts.reporting.summary import Summary
-from broadcasts.sending import lifecycle, requeuing
+from broadcasts.sending import lifecycle
 from broadcasts.team import approvals, run_approvals
 from subscribers import clock
 
@@ -72,8 +73,4 @@ def _could_go_on(run: Run, summary: Summary) -> bool:
         return True
     if run.cleaned or lifecycle.is_withdrawn(run) or lifecycle.is_expired(run, clock.now()):
         return False
-    if summary.counts[_State.UNKNOWN]:
-        return True
-    # A live report is asked for every second, and the last check can read every failed row.
-    has_failed = summary.counts[_State.FAILED] > 0
-    return has_failed and (not run.ended_at or requeuing.has_failed_to_retry(run))
+    return summary.counts[_State.UNKNOWN] > 0 or retries.could_help(run, summary)

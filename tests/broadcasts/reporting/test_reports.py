@@ -102,6 +102,16 @@ def test_an_unknown_delivery_is_not_said_to_have_reached_nobody(read):
 
 
 @pytest.mark.any_database
+@pytest.mark.parametrize(("state", "may_help"), [("blocked", False), ("no_rights", True)])
+def test_an_open_run_offers_a_retry_only_if_it_can_help(bot, read, state, may_help):
+    bot.telegram.configure(chats={2: {"state": state}})
+    run = drained(send(bot))
+    Run.objects.filter(pk=run.pk).update(state=Run.State.SENDING, ended_at=None)
+
+    assert ("Retry failed" in read(address(run))) == may_help
+
+
+@pytest.mark.any_database
 def test_only_the_controls_that_can_work_are_offered(bot, read, login):
     def offered(page, read=read):
         controls = ("Retry failed", "Retry these", "Export", "Correct…", "Recall…")
