@@ -45,7 +45,9 @@ class ApiKeyForm(EditForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.offer("bots", self.actor.bots())
+        self.offer("bots", bots := self.actor.bots())
+        if len(bots) == 1:
+            self.initial["bots"] = list(bots)
         grantable = api_keys.grantable(self.actor)
         fields: Any = self.fields
         fields["scopes"].choices = [(scope, api_keys.SCOPES[scope][0]) for scope in grantable]

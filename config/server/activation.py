@@ -5,6 +5,7 @@ import pwd
 import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,11 +19,14 @@ from subscribers.errors import Refusal
 
 def require_possible(server: Server) -> None:
     """Refuses before anything is written."""
-    for folder in Path(installation.program()[-1]).parents:
-        if not folder.stat().st_mode & 0o001:
-            words = _("The service could not enter %s. Install Telecast in /opt/telecast.")
-            raise Refusal(words % folder)
-    if not shutil.which("systemctl"):
+    if folder := _closed_folder(installation.program()[-1]):
+        words = _("The service could not enter %s. Install Telecast in /opt/telecast.")
+        raise Refusal(words % folder)
+    if folder := _closed_folder(os.path.realpath(sys.executable)):
+        words = _("The service could not reach Python in %s. Install again with /usr/bin/python3.")
+        raise Refusal(words % folder)
+    # A container or WSL can have systemctl, and no systemd that runs.
+    if not server.path(Path("/run/systemd/system")).is_dir():
         raise Refusal(_("This machine has no systemd. Use Compose, or run “up” in another way."))
     taken = {each.laddr[1] for each in psutil.net_connections() if each.status == "LISTEN"}
     present = installation.service(server.root)
@@ -85,6 +89,10 @@ def activate(server: Server) -> str:
     for step in starts(server):
         _run(step)
     return invitation.strip()
+
+
+def _closed_folder(file: str) -> Path | None:
+    return next((each for each in Path(file).parents if not each.stat().st_mode & 0o001), None)
 
 
 def _run(step: list[str]) -> None:

@@ -1,4 +1,5 @@
 import io
+import socket
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 from django.db import connection
 
+from config import installation
 from config.server import activation, host_names
 from config.server.files import Server
 from subscribers import keys
@@ -101,6 +103,25 @@ def test_the_service_may_write_to_the_folder_for_backups(setup, tmp_path):
     for folder, words in {"/etc": "holds other files", "disk": "whole path", "/": "whole"}.items():
         with pytest.raises(CommandError, match=words):
             setup("--yes", f"--backups={folder}")
+
+
+def test_a_machine_that_could_not_run_the_service_is_refused(tmp_path, monkeypatch):
+    def refusal(command="/bin/sh", python="/bin/sh"):
+        monkeypatch.setattr(installation, "program", lambda: [command])
+        monkeypatch.setattr(sys, "executable", python)
+        with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(Refusal) as refused:
+            port = taken.getsockname()[1]
+            activation.require_possible(
+                Server(tmp_path, tmp_path, "telecast", "a.org", port, False)
+            )
+        return str(refused.value)
+
+    (private := tmp_path / "private").mkdir(0o700)
+    assert f"could not enter {private}" in refusal(command=f"{private}/telecast")
+    assert f"could not reach Python in {private}" in refusal(python=f"{private}/python")
+    assert "no systemd" in refusal()
+    (tmp_path / "run/systemd/system").mkdir(parents=True)
+    assert "is taken" in refusal()
 
 
 def test_only_a_host_name_is_taken():

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.core.management import CommandError, call_command
 
@@ -36,3 +38,7 @@ def test_nobody_gets_a_preset_with_a_right_that_they_lack(bot, login):
 
     assert 'value="reports"' in page and 'value="orders"' not in page
     assert not ApiKey.objects.exists()
+
+
+def test_the_only_bot_is_ticked(bot, admin):
+    assert re.search(r'<input[^>]*name="bots"[^>]* checked', admin.get(ADD).text)
