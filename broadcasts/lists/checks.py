@@ -10,7 +10,7 @@ from broadcasts.composing import lookups, personalisation
 from broadcasts.composing.message import Message
 from broadcasts.lists import accounting, matching
 from broadcasts.lists.accounting import Account, Group
-from broadcasts.models import ListRow, RecipientList, Run, Version
+from broadcasts.models import ListRow, RecipientList, Run, SpentKey, Version
 from subscribers import phrases, selection
 from subscribers.errors import Refusal
 from subscribers.models import Subscriber
@@ -54,6 +54,9 @@ def require_usable(version: Version) -> RecipientList:
     if listed.run_id:
         words = _("The list “%(name)s” has been sent, in run %(id)d. Upload a new one.")
         raise Refusal(words % {"name": listed, "id": listed.run_id})
+    if SpentKey.objects.filter(pk=SpentKey.of_list(listed)).exists():
+        words = _("The list “%s” was sent before a backup was restored. Upload a new one.")
+        raise Refusal(words % listed)
     if listed.totals is not None:
         raise Refusal(
             _("The rows of the list “%s” have been cleaned up. Upload it again.") % listed

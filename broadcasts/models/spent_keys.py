@@ -1,12 +1,16 @@
 import hashlib
+from collections.abc import Iterable
 
 from django.db import models
 
+from broadcasts.models.automation import Automation, Step
+from broadcasts.models.lists import RecipientList
+from subscribers import keys
 from subscribers.models import Route
 
 
 class SpentKey(models.Model):
-    """A program's key that was used between a backup and its restore."""
+    """A program's key, a list or a person's step that was used between a backup and its restore."""
 
     ROUTES = (Route.API, Route.COMMAND, Route.HOOK)
 
@@ -15,6 +19,11 @@ class SpentKey(models.Model):
     class Meta:
         default_permissions = ()
 
+    @classmethod
+    def spend(cls, digests: Iterable[str]) -> None:
+        rows = [cls(digest=digest) for digest in digests]
+        cls.objects.bulk_create(rows, batch_size=500, ignore_conflicts=True)
+
     @staticmethod
     def of_run(key: str) -> str:
         return hashlib.sha256(key.encode()).hexdigest()
@@ -22,3 +31,14 @@ class SpentKey(models.Model):
     @staticmethod
     def of_message(telegram_id: int, key_digest: str) -> str:
         return f"{telegram_id}:{key_digest}"
+
+    @staticmethod
+    def of_list(listed: RecipientList) -> str:
+        return f"list:{listed.pk}:{listed.created_at.timestamp()}"
+
+    @staticmethod
+    def of_step(automation: Automation, step: Step, chat_id: int, occasion: str) -> str:
+        """It names no enrolment, because a restore loses those that began since."""
+        comes_again = automation.repeats or automation.kind == Automation.Kind.DATE
+        when = occasion if comes_again else ""
+        return keys.keyed_hash(f"step:{step.pk}:{step.campaign_id}:{chat_id}:{when}")

@@ -1,6 +1,7 @@
 """Which backups this install has. The files are the record, so one that is gone does not count."""
 
 import hashlib
+import os
 import tarfile
 import zlib
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from subscribers import clock
 
 LABEL = "backup.json"
 UNREADABLE = (OSError, EOFError, ValueError, tarfile.TarError, zlib.error)
+# An empty gzip member, which ends each archive. It shows at a glance that none of it is cut off.
+SEAL = bytes.fromhex("1f8b08000000000002ff03000000000000000000")
 _MOST_LABEL_BYTES = 4096
 
 
@@ -49,6 +52,15 @@ class Backup:
         return max(0, (timezone.now() - self.label.made_at).total_seconds())
 
     @property
+    def is_complete(self) -> bool:
+        try:
+            with self.path.open("rb") as file:
+                file.seek(-len(SEAL), os.SEEK_END)
+                return file.read() == SEAL
+        except OSError:
+            return False
+
+    @property
     def is_on_same_disk(self) -> bool:
         live = [settings.TELECAST_HOME]
         if connection.vendor == "sqlite":
@@ -72,7 +84,7 @@ def kept() -> list[Backup]:
 def last_good() -> Backup | None:
     """Also one that the operator had written elsewhere."""
     elsewhere = [Path(text)] if (text := _read(_last_written())) else []
-    known = [*kept(), *_own(elsewhere)]
+    known = [backup for backup in (*kept(), *_own(elsewhere)) if backup.is_complete]
     return max(known, key=lambda backup: backup.label.made_at, default=None)
 
 

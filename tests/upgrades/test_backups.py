@@ -48,7 +48,7 @@ def test_an_upgrade_makes_one_backup_which_can_be_restored(old, install, setting
     assert Run.objects.get(pk=old.half_sent_run).state == "paused"
 
 
-def test_the_first_releases_own_backup_is_restored_over_its_database(old, tmp_path):
+def test_the_first_releases_own_backup_is_restored_over_its_database(old, tmp_path, capsys):
     """That backup has no label and no mark."""
     database, archive = snapshots.of_this_install(), tmp_path / "old.tar.gz"
     with connection.cursor() as cursor:
@@ -62,5 +62,6 @@ def test_the_first_releases_own_backup_is_restored_over_its_database(old, tmp_pa
 
     call_command("restore", archive)
 
+    assert "since the backup" not in capsys.readouterr().out, "all of it could be read"
     assert Run.objects.get(pk=old.half_sent_run).state == "paused"
     assert Subscriber.objects.exists() and not Subscriber.objects.filter(subscribed=True)

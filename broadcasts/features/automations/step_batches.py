@@ -18,7 +18,7 @@ from broadcasts.features.automations import (
     waits,
 )
 from broadcasts.features.automations.workflow import Workflow, end
-from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, Step, Version
+from broadcasts.models import Automation, Delivery, Enrolment, Reason, Run, SpentKey, Step, Version
 from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting.direct_outcomes import Outcome
 from broadcasts.runtime import queues
@@ -152,7 +152,9 @@ class Batch:
         entries = [self._entry(enrolment, version, lookup) for enrolment in ready]
         mode = Run.Mode.PROMPT if self.is_prompt else Run.Mode.ORDINARY
         run = direct.run_for(version, mode, AUTOMATION, self._now, self._step)
-        ids = rolling_runs.store_keys(run, entries, self._automation.name, self._now)
+        had = self._had_before_restore(ready)
+        unsent = [entry for entry in entries if entry.chat_id not in had]
+        ids = rolling_runs.store_keys(run, unsent, self._automation.name, self._now)
         for enrolment, entry in zip(ready, entries, strict=True):
             if entry.key in ids and entry.skip is not Reason.TOO_LATE and not self._writes_off:
                 enrolment.awaited, enrolment.due_at = ids[entry.key], None
@@ -167,6 +169,16 @@ class Batch:
             lost.update(state=Delivery.State.UNKNOWN, reason=Reason.RESTORED, at=self._now)
         else:
             transaction.on_commit(senders.wake, robust=True)
+
+    def _had_before_restore(self, ready: list[Enrolment]) -> set[int]:
+        """The chats that got this step's message between a backup and its restore."""
+        chats = {}
+        for enrolment in ready:
+            chat_id = self._people[enrolment.subscriber_id].chat_id
+            chats[SpentKey.of_step(self._automation, self._step, chat_id, enrolment.occasion)] = (
+                chat_id
+            )
+        return {chats[key.pk] for key in SpentKey.objects.filter(pk__in=chats)}
 
     def _entry(
         self, enrolment: Enrolment, version: Version, lookup: recipient_lookup.RecipientLookup

@@ -12,7 +12,7 @@ from typing import IO
 from django.conf import settings
 
 from broadcasts.maintenance.backups import room, snapshots
-from broadcasts.runtime.backup_folder import LABEL, UNREADABLE, Label
+from broadcasts.runtime.backup_folder import LABEL, SEAL, UNREADABLE, Label
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -42,6 +42,7 @@ def write(destination: Path, label: Label) -> None:
                     archive.add(folder / name, name)
                 _add(archive, settings.MEDIA_ROOT, "uploads")
                 _add(archive, settings.TELECAST_HOME / ".env", ".env")
+            file.write(SEAL)
             file.flush()
             os.fsync(file.fileno())
         verify(draft)

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db import connection
-from django.db.models import Model, OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from pydantic import BaseModel
 
 from broadcasts.bot import admission_decisions
 from broadcasts.maintenance import person_erasure
+from broadcasts.maintenance.backups import any_version
 from broadcasts.team.actors import OPERATOR
 from subscribers import consent, erasure, tagging
 from subscribers.consent import Cause, Kind
@@ -69,17 +69,17 @@ def read() -> Choices:
         *_of(blocked, Kind.BLOCKED, "reachability"),
         *_left_topics(),
     ]
-    if "admission" in _columns(Subscriber):
+    if "admission" in any_version.fields(Subscriber):
         opt_outs += _of(gone.filter(admission=Admission.BANNED), Kind.BANNED, "subscribed")
     banned = set()
-    if "is_banned" in _columns(Erasure):
+    if "is_banned" in any_version.fields(Erasure):
         banned = set(Erasure.objects.filter(is_banned=True).values_list("pk", flat=True))
     erasures = [(pk, at, pk in banned) for pk, at in Erasure.objects.values_list("pk", "at")]
     notices = ErasureNotice.objects.values_list("bot__telegram_id", "chat_id", "at")
     return Choices(
         opt_outs=opt_outs,
         erasures=erasures,
-        notices=list(notices) if _columns(ErasureNotice) else [],
+        notices=list(notices) if any_version.fields(ErasureNotice) else [],
     )
 
 
@@ -117,14 +117,6 @@ def _left_topics() -> list[OptOut]:
     rows = events.order_by("pk").values_list(*chat, "kind", "subject", "route", "at")
     latest = {(each.bot, each.chat_id, each.subject): each for each in map(OptOut._make, rows)}
     return [each for each in latest.values() if each.kind == Kind.TOPIC_OFF]
-
-
-def _columns(model: type[Model]) -> set[str]:
-    look, table = connection.introspection, model._meta.db_table
-    if table not in look.table_names():
-        return set()
-    with connection.cursor() as cursor:
-        return {column.name for column in look.get_table_description(cursor, table)}
 
 
 def _apply_batch(bot: Bot, batch: list[OptOut]) -> Iterator[Kind]:

@@ -57,4 +57,4 @@ def _is_due() -> bool:
         return False
     night = (now - timedelta(hours=_HOUR)).replace(hour=_HOUR, minute=0, second=0, microsecond=0)
     nightly = (each for each in backup_folder.kept() if each.label.occasion == Occasion.NIGHTLY)
-    return not any(each.label.made_at >= night for each in nightly)
+    return not any(each.label.made_at >= night and each.is_complete for each in nightly)

@@ -25,15 +25,27 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from broadcasts.maintenance import backup_mark, restored_backups, upgrading
-from broadcasts.maintenance.backups import archives, later_choices, later_sending, making, snapshots
+from broadcasts.maintenance.backups import (
+    archives,
+    later_access,
+    later_choices,
+    later_deliveries,
+    later_sending,
+    making,
+    snapshots,
+)
+from broadcasts.maintenance.backups.later_access import Access
 from broadcasts.maintenance.backups.later_choices import Choices
+from broadcasts.maintenance.backups.later_deliveries import Deliveries
 from broadcasts.maintenance.backups.later_sending import Sending
 from broadcasts.runtime import encryption_key, home_locks, migrating, pooler, signing_key
-from broadcasts.runtime.backup_folder import Occasion
+from broadcasts.runtime.backup_folder import LABEL, Label, Occasion
 from subscribers.errors import Refusal
 
 T = TypeVar("T")
 Say = Callable[[str], object]
+
+_MARGIN = timedelta(hours=1)  # for long transactions, and for clocks that differ
 
 
 class _Since(BaseModel):
@@ -41,6 +53,8 @@ class _Since(BaseModel):
 
     choices: Choices
     sending: Sending
+    deliveries: Deliveries
+    access: Access
 
 
 def restore(path: Path, say: Say, backs_up: bool = True) -> None:
@@ -105,12 +119,13 @@ def _require_usable(path: Path, home: Path) -> None:
 
 
 def _read(home: Path, say: Say) -> _Since:
-    written = (home / snapshots.of_this_install().file_name).stat().st_mtime
-    begun = datetime.fromtimestamp(written, UTC) - timedelta(days=1)  # at the earliest
-    choices = sending = None
+    begun, ended = _made_between(home)
+    choices = sending = deliveries = access = None
     if _unless_damaged(making.has_data):
         choices = _unless_damaged(later_choices.read)
         sending = _unless_damaged(lambda: later_sending.read(begun))
+        deliveries = _unless_damaged(lambda: later_deliveries.read(begun, ended))
+        access = _unless_damaged(lambda: later_access.read(begun))
     if not choices:
         say(
             _(
@@ -118,7 +133,25 @@ def _read(home: Path, say: Say) -> _Since:
                 "erasures since the backup cannot be carried over."
             )
         )
-    return _Since(choices=choices or Choices(), sending=sending or Sending())
+    if not (sending and deliveries):
+        say(_("What has been sent since the backup is not known, so do not send it again."))
+    if not access:
+        say(_("Revoke again each key, link and account that you have revoked since the backup."))
+    return _Since(
+        choices=choices or Choices(),
+        sending=sending or Sending(),
+        deliveries=deliveries or Deliveries(),
+        access=access or Access(),
+    )
+
+
+def _made_between(home: Path) -> tuple[datetime, datetime]:
+    file = home / snapshots.of_this_install().file_name
+    written = datetime.fromtimestamp(file.stat().st_mtime, UTC)
+    begun = written - timedelta(days=1)  # an earlier version's backup has no label
+    if (home / LABEL).exists():
+        begun = Label.model_validate_json((home / LABEL).read_bytes()).made_at
+    return begun - _MARGIN, max(begun, written) + _MARGIN
 
 
 def _unless_damaged(read: Callable[[], T]) -> T | None:
@@ -216,11 +249,18 @@ def _finish(since: _Since, say: Say) -> None:
     signing_key.require_same()
     encryption_key.require()
     with transaction.atomic():
+        closed = later_access.apply(since.access)
         # A /start that was waiting in the backup came before whatever is carried over.
         restored_backups.handle_waiting_updates()
         carried = later_choices.apply(since.choices)
+        later_deliveries.spend_steps(since.deliveries)
         paused = restored_backups.make_safe()
+        sent = later_deliveries.record(since.deliveries)
         overtaken = later_sending.apply(since.sending)
+    for line in closed:
+        say(line)
+    if sent:
+        say(_("Deliveries that went out after the backup, and will not go again: %d") % sent)
     for schedule in overtaken:
         say(_("“%s” has been sent since the backup, so its schedule is paused.") % schedule)
     if any(carried):

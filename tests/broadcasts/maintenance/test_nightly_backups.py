@@ -85,6 +85,19 @@ def test_one_a_night_is_made_and_only_its_own_expire(folder, settings):
 
 
 @pytest.mark.any_database
+def test_one_that_is_cut_short_or_deleted_stops_counting_and_is_made_again(folder):
+    (first,) = nights(0)
+    with on_day(0, hour=13):
+        assert check().passed
+        first.write_bytes(first.read_bytes()[:-2000])
+        assert not check().passed
+        nightly.work()
+        assert check().passed
+        backup_folder.last_good().path.unlink()
+        assert not check().passed
+
+
+@pytest.mark.any_database
 def test_one_that_fails_leaves_nothing_and_is_reported(folder, monkeypatch):
     (good,) = nights(-20)
     usage = shutil.disk_usage(folder)

@@ -81,7 +81,7 @@ def test_what_people_chose_and_were_sent_since_the_backup_holds(bot, archive):
     assert statuses(bot) == left | {5: "active", 6: "active"} and not person(5).tags.exists()
     assert erasure.erased_among(bot, range(1, 10)) == {3, 8} and admission.is_banned(bot, 8)
     assert "opt-outs 4, bans 1, erasures 1" in said
-    assert (fresh(run).state, totals(run)) == ("paused", {"sent": 1, "unknown": 2})
+    assert (fresh(run).state, totals(run)) == ("paused", {"sent": 2, "unknown": 1})
     assert [call(*each).status_code for each in calls] == [409, 409]
     assert call(*calls[0][:2], "another").status_code == 201
     assert fresh(schedule).paused and file.storage.open(file.name).read() == photo()
