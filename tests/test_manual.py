@@ -38,12 +38,12 @@ CHAT_ID = 5012345671
 
 # What that chat must have got once a page's examples have run.
 ARRIVES = {
-    "docs/first-broadcast.md": "Hello Sample",
+    "docs/commands.md": "Hello Sample",
     "docs/api.md": "The sale starts today",
-    "docs/answers.md": "What would you like?",
-    "docs/automations.md": "Hello",
+    "docs/api-campaigns.md": "What would you like?",
+    "docs/direct-messages.md": "Hello",
     "docs/how-to/team-alerts.md": "The disk of db1 is 95% full",
-    "docs/personalising.md": "2 × Green tea, €4.50",
+    "docs/liquid.md": "2 × Green tea, €4.50",
 }
 
 
@@ -71,7 +71,7 @@ def what_the_reader_has(page):
 )
 def test_its_examples_work(page, install, worker, web, tmp_path):
     program("curl", "curl")
-    if page == "docs/first-broadcast.md":  # which starts with nothing
+    if page == "docs/commands.md":  # which starts with nothing
         token = new_token()
         telegram, variables = Telegram(token.partition(":")[0]), {"TOKEN": token}
     else:

@@ -1,6 +1,6 @@
 """Invented campaigns with a known effect, judged by the report's own function.
 
-`python -m tests.harness.control_trials` prints the table of docs/control-groups.md.
+`python -m tests.harness.control_trials` prints the table of docs/statistics.md.
 """
 
 import math
