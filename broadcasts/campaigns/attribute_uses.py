@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from broadcasts import registry
 from broadcasts.composing import field_names, personalisation
@@ -130,11 +130,8 @@ def why_unsendable(run: Run) -> str:
 def _unfinished(bot: Bot) -> QuerySet[Run]:
     """A rolling run stays open all day, and counts only while it has messages to send."""
     runs = bot.runs.filter(ended_at=None).exclude(kind=Run.Kind.RECALL)
-    idle = [
-        run.pk
-        for run in runs.rolling()
-        if not run.deliveries.filter(state__in=Delivery.OPEN).exists()
-    ]
+    waiting = Delivery.objects.filter(run=OuterRef("pk"), state__in=Delivery.OPEN)
+    idle = runs.rolling().filter(~Exists(waiting))
     return runs.filter(~Q(pk__in=idle)).select_related("version", "campaign")
 
 

@@ -51,11 +51,15 @@ def _mark_planned(planned: list[Item]) -> None:
 
 
 def _mark_left_out(coming: list[_Coming]) -> None:
-    if not coming[0][1].schedule.campaign.bot.subscribers.filter(IS_CHAT).exists():
+    _item, first, found = coming[0]
+    chats = first.schedule.campaign.bot.subscribers.filter(IS_CHAT)
+    if not (missing := set(chats.filter(~Status.ACTIVE.condition).values_list("pk", flat=True))):
         return
+    has_losses = chats.filter(channels.lost_lately(found.now)).exists()
     warnings: dict[int, list[str]] = {}  # by version
     for item, entry, found in coming:
-        if version := found.version_at(entry):
+        version = found.version_at(entry)
+        if version and (has_losses or missing.intersection(version.audience.get("chats", []))):
             if version.pk not in warnings:
                 warnings[version.pk] = channels.left_out(version, found.now)
             item.left_out = warnings[version.pk]

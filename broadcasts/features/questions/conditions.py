@@ -1,5 +1,7 @@
 """The segment conditions that read answers."""
 
+from collections import defaultdict
+
 from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
@@ -18,10 +20,13 @@ def _choices(bot: Bot) -> Options:
     )
     has_answers = Exists(answer_counts.standing().filter(run__campaign=OuterRef("pk")))
     asking = bot.campaigns.filter(Q(has_buttons) | Q(has_answers)).order_by("-pk")
+    versions: dict[int, list[Version]] = defaultdict(list)
+    for version in Version.objects.filter(campaign__in=asking):
+        versions[version.campaign_id].append(version)
     return [
         (f"{pk}:{key}", f"{name}: {choice.label}")
         for pk, name in asking.values_list("pk", "name")
-        for key, choice in answer_counts.choices_of(Version.objects.filter(campaign=pk)).items()
+        for key, choice in answer_counts.choices_of(versions[pk]).items()
     ]
 
 
