@@ -1,13 +1,16 @@
 from datetime import timedelta
+from io import BytesIO
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 from django.core.files.base import ContentFile
+from django.utils.html import escape
 
-from broadcasts.campaigns import direct, events
+from broadcasts.campaigns import connect_links, direct, events, recipient_lists
 from broadcasts.composing import feed_data
 from broadcasts.features.automations import enrolment_store
 from broadcasts.features.hooks import hooks
+from broadcasts.lists.reading import Choices
 from broadcasts.models import AuditEntry, Conversation, Hook, Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
@@ -15,14 +18,17 @@ from broadcasts.team import api_keys, approvals
 from broadcasts.team.actors import Actor
 from subscribers import attributes, clock
 from subscribers.models import Channel, Import, Route
-from tests.harness.automations import DAY, automation
+from tests.harness.automations import DAY, Question, automation
 from tests.harness.data import add_people, make_bot, make_campaign, make_staff, start
 from tests.harness.files import attach, photo
 
 
 def furnished(mark, bot=None):
-    """One row of every kind that has a page, each named with `mark`."""
-    bot = bot or make_bot(name=mark)
+    """One row of every kind that has a page, each named with `mark`.
+
+    `others` has further rows, each with the routes that it is to be walked on.
+    """
+    bot = bot or make_bot(name=mark, updates="poll")
     actor, number = Actor(Route.ADMIN, make_staff()), bot.subscribers.count() + 1
     attributes.register(bot, ["note"])
     add_people(bot, [number], first_name=mark, source=mark, attributes={"note": mark})
@@ -50,7 +56,7 @@ def furnished(mark, bot=None):
     Hook.objects.filter(campaign=campaign).update(last_body={"note": mark}, called_at=clock.now())
     direct.send(campaign, direct.Order(f"{mark}{number}", number, {"note": mark}), actor)
     events.record(subscriber, "purchase", f"{mark}{number}", actor, {"note": mark})
-    series = automation(bot, DAY, "Hi", name=mark)
+    series = automation(bot, DAY, "Hi", Question(escape(mark), store="note"), name=mark)
     enrolment_store.enrol(series, [subscriber.pk])
     job = Import.objects.create(
         bot=bot,
@@ -82,4 +88,29 @@ def furnished(mark, bot=None):
     )
     channel.member_counts.create(day=now.date(), members=5)
     rows += [talk, channel]
-    return SimpleNamespace(worker=bot, **{row._meta.model_name: row for row in rows})
+    connect_links.make(bot, [connect_links.Person(f"id{number}", {"note": mark})], 24, actor)
+    listed, sent_list = (_with_a_list(subscriber, mark, actor) for _ in range(2))
+    article = _article_and_quiz(bot, mark, control=50, goal_event="purchase")
+    others = {
+        listed: "change send upload_list remove_list list_rows list_preview export_list",
+        start(sent_list, actor): "change",
+        article: "change send",
+        start(article, actor): "change control_group",
+    }
+    return SimpleNamespace(worker=bot, others=others, **{row._meta.model_name: row for row in rows})
+
+
+def _with_a_list(subscriber, mark, actor):
+    campaign = make_campaign(subscriber.bot, "Pay {{ data.amount }}", name=mark)
+    sheet = f"chat_id,Amount\n{subscriber.chat_id},{mark}\n999999,{mark}"
+    recipient_lists.upload(campaign, BytesIO(sheet.encode()), f"{mark}.csv", Choices(), actor)
+    return campaign
+
+
+def _article_and_quiz(bot, mark, **fields):
+    text = f"<h1>{escape(mark)}</h1><table><tr><th>Day</th></tr><tr><td>Monday</td></tr></table>"
+    campaign = make_campaign(bot, text, name=mark, article=True, **fields)
+    quiz = campaign.parts.create(position=1, text="Which day?", explanation=escape(mark))
+    for label in (mark, "Friday"):
+        quiz.buttons.create(kind="option", label=label, correct=label == mark)
+    return campaign

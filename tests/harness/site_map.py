@@ -13,6 +13,8 @@ from tests.harness.data import make_staff
 from tests.harness.staff import Staff
 
 FOR_SUPERUSERS = ("auth", "django_celery_beat", "django_celery_results")
+# These refuse the usual campaign and run, which have no list and no control group.
+_OF_OTHERS = ("upload_list", "list_rows", "list_preview", "export_list", "control_group")
 
 
 def own_routes():
@@ -22,10 +24,14 @@ def own_routes():
                 yield model._meta.model_name, pattern.name.split("_", 2)[2], pattern
 
 
+def _path(pattern, row):
+    return reverse(f"admin:{pattern.name}", args=[row.pk] * len(pattern.pattern.converters))
+
+
 def addresses(rows):
     for model, name, pattern in own_routes():
         row = getattr(rows, model)
-        path = reverse(f"admin:{pattern.name}", args=[row.pk] * len(pattern.pattern.converters))
+        path = _path(pattern, row)
         query = f"?bot={rows.bot.pk}&campaign={rows.campaign.pk}&run={rows.run.pk}&ids={row.pk}"
         if name.endswith(("_step", "_wait")):
             query += f"&step={rows.enrolment.step_id}"
@@ -34,9 +40,13 @@ def addresses(rows):
             query += "&" + urlencode({"schedule": row.pk, "due": row.next_due_at.isoformat()})
         if name in ("photo", "file"):
             query += f"&key={versions.file_of(rows.campaign.first_part.attachments.get())['key']}"
-        yield (model, name), path + query
+        if name not in _OF_OTHERS:
+            yield (model, name), path + query
         if name in ("changelist", "calendar", "overview", "add"):
             yield (model, name), path
+        for other, names in rows.others.items():
+            if other._meta.model_name == model and name in names.split():
+                yield (model, name), f"{_path(pattern, other)}?ids={other.pk}"
 
 
 def stock_pages():
@@ -64,5 +74,5 @@ def whole_pages(install, rows):
         for path in ["/admin/", *(path for _route, path in addresses(rows)), *stock_pages()]:
             response = client.get(path)
             if response.status_code == 200 and b"<html" in response.content:
-                found[path.partition("?")[0]] = (path, response.text)
+                found[path.partition("?bot=")[0]] = (path, response.text)
     return dict(found.values())

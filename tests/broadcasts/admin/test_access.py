@@ -96,12 +96,7 @@ OPENED |= {("subscriber", name): 302 for name in ("accept", "decline", "lift_ban
 OPENED["schedule", "agenda"] = 302  # to the calendar
 OPENED["enrolment", "change"] = 302  # to the person's page
 OPENED |= {("run", name): 302 for name in ("test", "pick_winner")}  # it has no A/B test
-OPENED |= {("run", "control_group"): 302}  # and no control group
 OPENED |= {("campaign", name): 302 for name in ("remove_part", "remove_arm")}
-# It has no list, and can take none, since it repeats.
-OPENED |= {
-    ("campaign", n): 302 for n in ("upload_list", "list_rows", "list_preview", "export_list")
-}
 OPENED["run", "follow_up"] = 302  # no group is named
 OPENED["campaign", "schedule"] = 302  # no time is named
 OPENED |= {("schedule", "write_issue"): 405, ("campaign", "take_out"): 405}
@@ -203,6 +198,7 @@ def test_accounts_and_celerys_tables_are_for_superusers(login, admin):
 def test_queries_do_not_grow_with_the_rows(furnish, admin):
     def counts():
         found = {}
+        counting.catch_up()
         for _route, address in [(None, "/admin/"), *addresses(rows)]:
             with CaptureQueriesContext(connection) as queries:
                 admin.get(address)
