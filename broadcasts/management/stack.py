@@ -13,6 +13,7 @@ from http.client import HTTPConnection, HTTPException
 from importlib import import_module
 from multiprocessing.process import BaseProcess
 
+import psutil
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
@@ -53,6 +54,9 @@ def programs(port: int) -> dict[str, list[str]]:
         f"worker-{queue}": [*worker, "-Q", queue, "-c", str(size), "-n", f"{queue}@%h"]
         for queue, size in sizes.items()
     }
+    # Python keeps the memory that an import took, so a fresh fork takes that process's place.
+    kilobytes = psutil.Process().memory_info().rss // 1024
+    workers["worker-slow"] += ["--max-memory-per-child", str(kilobytes)]
     return {
         "web": _web_server(f"127.0.0.1:{port}"),
         **workers,
