@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from broadcasts.botapi import limits
-from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
+from broadcasts.botapi.uploads import Upload
 from broadcasts.composing import link_limits, markup, personalisation, questions
 from broadcasts.composing.videos import Shape
 from subscribers.errors import Refusal

@@ -9,9 +9,10 @@ from itertools import accumulate
 
 from django.core.files.storage import default_storage
 
-from broadcasts.botapi.client import Client, Upload
+from broadcasts.botapi.client import Client
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.outcomes import Outcome, Verdict
+from broadcasts.botapi.uploads import Upload
 from broadcasts.composing import message_rendering, questions
 from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Call, MediaFile, Message

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from broadcasts.botapi import limits
-from broadcasts.botapi.client import Upload
 from broadcasts.botapi.json_types import Json
+from broadcasts.botapi.uploads import Upload
 from broadcasts.composing import link_limits, markup
 from broadcasts.composing.articles import layout, tags
 from broadcasts.composing.media import details_of
