@@ -48,7 +48,7 @@ bench: .venv/.installed-dev
 # Needs gettext. The compiled files are committed, so that nothing else does.
 translations: export TELECAST_HOME := .venv/lint-home
 translations: .venv/.installed
-	$(BIN)/python manage.py makemessages -l zh_Hans --no-location --no-wrap --no-obsolete \
+	$(BIN)/python manage.py makemessages -l zh_Hans -l ru --no-location --no-wrap --no-obsolete \
 		-i tests -i benchmarks -i data
 	$(BIN)/python -m config.bot_catalogues
 	$(BIN)/python manage.py compilemessages -i .venv

@@ -1,10 +1,9 @@
 from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
-from django.views.i18n import set_language
 
 from broadcasts import registry, views
-from broadcasts.admin.frame import own_zone
+from broadcasts.admin.frame import own_language, own_zone
 from broadcasts.api import errors, root
 from broadcasts.monitoring import views as monitoring
 from subscribers import extensions
@@ -17,7 +16,7 @@ urlpatterns = [
     path("admin/time-zone/", admin.site.admin_view(own_zone.choose), name="own_zone"),
     path("admin/", include("broadcasts.admin.logins.urls")),
     path("admin/", admin.site.urls),
-    path("language/", set_language, name="set_language"),
+    path("language/", own_language.choose, name="set_language"),
     path(errors.PREFIX, root.api.urls),
     path("healthz", monitoring.healthz),
     path("readyz", monitoring.readyz),

@@ -19,7 +19,7 @@ from subscribers.phrases import gettext as _
 PATTERN = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$"
 
 # Besides the admin's languages. Their catalogues hold only what subscribers read.
-BOT_ONLY = ("ru", "es", "pt", "de", "fr", "ar", "fa", "tr", "id", "uk")
+BOT_ONLY = ("es", "pt", "de", "fr", "ar", "fa", "tr", "id", "uk")
 
 # Offered beside the plain languages, because people's apps tell these apart.
 _REGIONAL = ("en-gb", "en-us", "es-419", "pt-br", "pt-pt", "zh-hans", "zh-hant")
@@ -31,7 +31,7 @@ def code(text: str) -> str:
 
 
 def speaking(language: str) -> AbstractContextManager[None]:
-    """Translate into a subscriber's language, or the nearest that Telecast has."""
+    """Translate into a person's language, or the nearest that Telecast has."""
     if _base(language) in BOT_ONLY:
         return translation.override(_base(language))
     try:

@@ -12,7 +12,7 @@ from broadcasts.models import Translation
 from subscribers import clock, consent, languages, zones
 from subscribers.models import Subscriber
 
-_COMMON_LANGUAGES = ("en", "zh-hans", *languages.BOT_ONLY)
+_COMMON_LANGUAGES = ("en", "zh-hans", "ru", *languages.BOT_ONLY)
 _COMMON_ZONES = (
     "America/Los_Angeles",
     "America/Denver",

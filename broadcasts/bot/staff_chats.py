@@ -1,17 +1,19 @@
 """Links a staff member to their own chat with a bot, by a one-time link or a code sent there."""
 
 import secrets
+from contextlib import AbstractContextManager
 from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F
+from django.utils import translation
 
 from broadcasts.bot import replies, telegram_setup
 from broadcasts.composing import markup
 from broadcasts.models import StaffChat
 from broadcasts.team.actors import Actor
-from subscribers import clock, keys
+from subscribers import clock, keys, languages
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Route
 from subscribers.phrases import gettext as _
@@ -29,6 +31,16 @@ def actor_in(bot: Bot, chat_id: int) -> Actor | None:
     return Actor.of_user(Route.BOT, linked.user) if linked else None
 
 
+def note_language(user: User, language: str) -> None:
+    StaffChat.objects.filter(user=user).update(language=language)
+
+
+def speaking_in(bot: Bot, chat_id: int | None) -> AbstractContextManager[None]:
+    """Translate into the language of whoever has linked this chat."""
+    linked = bot.staff_chats.filter(chat_id=chat_id).first() if chat_id else None
+    return languages.speaking(linked.language if linked else "")
+
+
 def offer_code(user: User, bot: Bot) -> str:
     """What follows /start, to link the chat that sends it."""
     code = StaffChat.CODE_PREFIX + secrets.token_urlsafe(24)
@@ -41,9 +53,11 @@ def accept_link(bot: Bot, chat_id: int, code: str) -> None:
     if row := waiting.select_for_update().first():
         _link(row, chat_id)
         name = markup.escape(row.user.get_username())
-        replies.say(bot, chat_id, _("This chat is now linked to %s in Telecast.") % name)
+        with languages.speaking(row.language):
+            replies.say(bot, chat_id, _("This chat is now linked to %s in Telecast.") % name)
     else:
-        replies.say(bot, chat_id, _("This link has expired or was used. Make a new one."))
+        with speaking_in(bot, chat_id):
+            replies.say(bot, chat_id, _("This link has expired or was used. Make a new one."))
 
 
 def send_code(user: User, bot: Bot, chat_id: int) -> None:
@@ -72,6 +86,7 @@ def _expect(user: User, bot: Bot, code: str, sent_to: int | None) -> None:
         "code_expires_at": clock.now() + _VALID_FOR,
         "code_sent_to": sent_to,
         "wrong_codes": 0,
+        "language": translation.get_language(),
     }
     StaffChat.objects.update_or_create(user=user, bot=bot, defaults=pending)
 

@@ -47,14 +47,20 @@ class _Proposal(NamedTuple):
 
 def propose(update: Update, message: Json) -> None:
     bot, chat_id = update.bot, message["chat"]["id"]
-    try:
-        with transaction.atomic():
-            _preview(update, message, _staff_member(bot, chat_id))
-    except (Refusal, PermissionDenied) as problem:
-        replies.say(bot, chat_id, markup.escape(str(problem)))
+    with staff_chats.speaking_in(bot, chat_id):
+        try:
+            with transaction.atomic():
+                _preview(update, message, _staff_member(bot, chat_id))
+        except (Refusal, PermissionDenied) as problem:
+            replies.say(bot, chat_id, markup.escape(str(problem)))
 
 
 def decide(bot: Bot, query: Json, choice: str) -> None:
+    with staff_chats.speaking_in(bot, query["from"]["id"]):
+        _decide(bot, query, choice)
+
+
+def _decide(bot: Bot, query: Json, choice: str) -> None:
     chat_id = query["from"]["id"]
     verb, *numbers = choice.split(":")
     update_id, version_id, *topic_id = map(int, numbers)

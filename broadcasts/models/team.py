@@ -46,6 +46,8 @@ class StaffChat(models.Model):
     wrong_codes = models.PositiveSmallIntegerField(default=0)
     # The last Sunday that needs no more weekly summary. None for someone who wants none.
     summarised_until = models.DateField(null=True)
+    # That of their admin, when they last logged in, switched it or linked the chat.
+    language = models.CharField(max_length=20, blank=True, db_default="")
 
     class Meta:
         default_permissions = ()

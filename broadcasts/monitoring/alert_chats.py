@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi import tokens
 from broadcasts.botapi.outcomes import Verdict
+from broadcasts.models import StaffChat
 from broadcasts.runtime import telegram_client
 from subscribers import keys
 from subscribers.errors import Refusal
@@ -29,6 +30,7 @@ class _Sender:
     def __init__(self, path: Path) -> None:
         self._path, self.not_before = path, 0.0
         self.sealed = path.read_text() if path.exists() else ""
+        self.languages: dict[int | None, str] = {}
 
     def refresh(self) -> None:
         bots = Bot.objects.order_by("token_revoked", "pk")
@@ -52,6 +54,14 @@ def _sender() -> _Sender:
 def remember_bot() -> None:
     if settings.TELECAST_ALERT_CHATS and not tokens.looks_like_token(settings.TELECAST_ALERT_BOT):
         _sender().refresh()
+    linked = StaffChat.objects.filter(chat_id__in=settings.TELECAST_ALERT_CHATS)
+    with suppress(DatabaseError):
+        _sender().languages = dict(linked.values_list("chat_id", "language"))
+
+
+def language_of(chat_id: int) -> str:
+    """That of whoever has linked the chat, as it was when the database last answered."""
+    return _sender().languages.get(chat_id, "")
 
 
 def send(chat_id: int, text: str) -> None:

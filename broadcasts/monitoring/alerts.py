@@ -11,12 +11,13 @@ from pathlib import Path
 import httpx
 from django.conf import settings
 from django.core.mail import send_mail
-from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.monitoring import alert_chats
 from broadcasts.monitoring.checks import Check
+from subscribers import languages, phrases
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 logger = logging.getLogger(__name__)
 
@@ -46,8 +47,9 @@ def react(checks: list[Check]) -> None:
     over = {check.key for check in checks} if _BLINDING & failing.keys() else set(incidents)
     for key in (over & incidents.keys()) - failing.keys():
         incident = incidents[key]
+        title = next((check.title for check in checks if check.key == key), _(incident["title"]))
         for name in [name for name in channels if name in incident["told"]]:
-            _tell(name, Check(key, incident["title"], True), incident)
+            _tell(name, Check(key, title, True), incident)
         if not channels.keys() & incident["told"]:
             del incidents[key]
     _save()
@@ -91,7 +93,7 @@ def _tell(name: str, check: Check, incident: Json) -> None:
     incident["told"] = [each for each in before if each != name] + [name] * (not check.passed)
     _save()
     words = _("Telecast, well again: %s") if check.passed else _("Telecast, trouble: %s")
-    subject = words % " ".join(check.title.split())
+    subject = words % check.title
     if not _attempt(name, partial(_channels()[name], subject, check)):
         incident["told"] = before
         _save()
@@ -109,11 +111,13 @@ def _channels() -> dict[str, _Channel]:
 
 
 def _to_chat(chat_id: int, subject: str, check: Check) -> None:
-    alert_chats.send(chat_id, f"{subject}\n{check.cure}".strip())
+    with languages.speaking(alert_chats.language_of(chat_id)):
+        text = f"{phrases.worded(subject)}\n{phrases.worded(check.cure)}"
+    alert_chats.send(chat_id, text.strip())
 
 
 def _by_mail(subject: str, check: Check) -> None:
-    send_mail(subject, check.cure, None, settings.TELECAST_ALERT_EMAILS)
+    send_mail(" ".join(subject.split()), check.cure, None, settings.TELECAST_ALERT_EMAILS)
 
 
 def _to_webhook(subject: str, check: Check) -> None:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.utils.timesince import timesince
-from django.utils.translation import gettext as _
 
 from broadcasts.runtime import backup_folder, command_line
+from subscribers import phrases
+from subscribers.phrases import gettext as _
 
 _OVERDUE_SECONDS = 26 * 3600  # a day, the hour that clocks may go back, and time to write it
 
@@ -37,4 +38,4 @@ def read() -> State:
     elif not last or last.age_seconds > _OVERDUE_SECONDS:
         cure = _("Run “%s”, and see that the “slow” worker runs, which makes them.")
         cure %= command_line.of("backup")
-    return State(" ".join(notes), cure)
+    return State(phrases.join(" ", notes), cure)

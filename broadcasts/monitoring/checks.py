@@ -8,16 +8,16 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 from django.db.models import QuerySet
 from django.template.defaultfilters import filesizeformat
-from django.utils.translation import gettext as _
 
 from broadcasts.bot import telegram_setup
 from broadcasts.models import PauseReason, Poller, Run
 from broadcasts.monitoring import backup_state, broker, disk, workers
 from broadcasts.runtime import command_line, encryption_key, migrating, pooler, queues, signing_key
 from broadcasts.sending import senders
-from subscribers import clock
+from subscribers import clock, phrases
 from subscribers.errors import Refusal
 from subscribers.models import Bot
+from subscribers.phrases import gettext as _
 
 MOST_BACKLOG = 1500
 # The last is the name by which Prometheus calls the service inside Compose.
@@ -80,7 +80,7 @@ def _database_use() -> Iterator[Check]:
 
 def _backup() -> Check:
     note, cure = backup_state.read()
-    return Check("backup", _("Backups"), not cure, cure and f"{note} {cure}", note)
+    return Check("backup", _("Backups"), not cure, cure and phrases.join(" ", [note, cure]), note)
 
 
 def _disk_space() -> Check:
@@ -171,4 +171,4 @@ def _settings() -> Iterator[Check]:
         (len(settings.SECRET_KEY) < 32, _("Give SECRET_KEY at least 32 random characters.")),
     ]
     cures = [cure for applies, cure in faults if applies]
-    yield Check("settings", _("Safe settings"), not cures, " ".join(cures))
+    yield Check("settings", _("Safe settings"), not cures, phrases.join(" ", cures))

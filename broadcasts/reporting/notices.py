@@ -16,7 +16,8 @@ def send_due() -> None:
     due = Run.objects.filter(notice_due=True)
     for run in due.select_related("bot", "campaign", "started_by"):
         chat_id = run.started_by and staff_chats.chat_of(run.started_by, run.bot)
-        summary = _summary(run) if chat_id else ""
+        with staff_chats.speaking_in(run.bot, chat_id):
+            summary = _summary(run) if chat_id else ""
         with transaction.atomic():
             if due.filter(pk=run.pk).update(notice_due=False) and chat_id:
                 replies.say(run.bot, chat_id, summary)

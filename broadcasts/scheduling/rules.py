@@ -8,11 +8,11 @@ from itertools import count, islice, takewhile
 from zoneinfo import ZoneInfo
 
 from celery.schedules import ParseException, crontab
-from cron_descriptor import ExpressionDescriptor
 from cronsim import CronSim, CronSimError
-from django.utils import formats, translation
+from django.utils import formats
 from django.utils.translation import ngettext
 
+from broadcasts.scheduling import cron_words
 from subscribers import phrases
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
@@ -92,16 +92,7 @@ class Rule:
                 yield (anchor + step * self.every).astimezone(UTC)
 
     def _cron_in_words(self, whose_time: str) -> str:
-        explained = CronSim(self.cron, datetime.now(UTC)).explain()
-        if translation.get_language() == "zh-hans":
-            chinese = {"locale_code": "zh_CN", "use_24hour_time_format": True}
-            is_daily = self.cron.endswith(" * * *") and "*" not in self.cron.split()[1]
-            explained = ExpressionDescriptor(
-                self.cron, verbose=is_daily, **chinese
-            ).get_description()
-            # It leaves the names of days and months in English, and Django knows them.
-            explained = re.sub("[A-Z][a-z]+", lambda name: _(name[0]), explained)
-        words = f"{explained} ({whose_time})"
+        words = f"{cron_words.explain(self.cron)} ({whose_time})"
         _minute, _hour, day, _month, weekday = self.cron.split()
         if not day.startswith("*") and not weekday.startswith("*"):
             words += _("; a day that matches either its date or its weekday counts")

@@ -12,6 +12,7 @@ from broadcasts.composing import markup
 from broadcasts.features.inbox import staff_replies
 from broadcasts.models import Conversation
 from broadcasts.runtime.admin_urls import address
+from subscribers import languages
 from subscribers.models import Bot
 
 _BETWEEN_NOTICES = timedelta(minutes=5)
@@ -32,10 +33,15 @@ def send_due(now: datetime) -> None:
 
 
 def _notify(bot: Bot, count: int) -> None:
+    staff = staff_replies.staff_for(Bot.objects.filter(pk=bot.pk))
+    for chat in bot.staff_chats.filter(user__in=staff):
+        if chat.chat_id:
+            with languages.speaking(chat.language):
+                replies.say(bot, chat.chat_id, _text(bot, count))
+
+
+def _text(bot: Bot, count: int) -> str:
     lines = [_("People who have written to %(bot)s: %(count)d") % {"bot": bot, "count": count}]
     if settings.PUBLIC_URL:
         lines.append(settings.PUBLIC_URL + address(Conversation, bot=bot.pk))
-    staff = staff_replies.staff_for(Bot.objects.filter(pk=bot.pk))
-    for chat_id in bot.staff_chats.filter(user__in=staff).values_list("chat_id", flat=True):
-        if chat_id:
-            replies.say(bot, chat_id, markup.escape("\n".join(lines)))
+    return markup.escape("\n".join(lines))

@@ -15,6 +15,7 @@ from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing
 from broadcasts.team import descriptions
 from broadcasts.team.actors import Actor
+from subscribers import languages
 from subscribers.models import Route
 
 NOTICE = timedelta(days=3)  # so that Monday's is heard of on Friday
@@ -32,7 +33,7 @@ def send_due(now: datetime) -> None:
             schedule, due = firing.lock(schedule_id), _due(now).filter(pk=schedule_id)
             if schedule and schedule.next_start_at and due.update(reminded_of=F("next_due_at")):
                 with timezone.override(schedule.zone):
-                    _remind(schedule, in_words(schedule, schedule.next_start_at))
+                    _remind(schedule, schedule.next_start_at)
 
 
 def _due(now: datetime) -> QuerySet[Schedule]:
@@ -43,12 +44,12 @@ def _due(now: datetime) -> QuerySet[Schedule]:
     return near.filter(~Exists(ready)).exclude(reminded_of=F("next_due_at"))
 
 
-def _remind(schedule: Schedule, words: str) -> None:
+def _remind(schedule: Schedule, start: datetime) -> None:
     bot = schedule.campaign.bot
-    if settings.PUBLIC_URL:
-        words += f"\n{settings.PUBLIC_URL}{address(schedule)}"
+    link = f"\n{settings.PUBLIC_URL}{address(schedule)}" if settings.PUBLIC_URL else ""
     for chat in bot.staff_chats.filter(user__is_active=True, user__is_staff=True):
         actor = Actor.of_user(Route.BOT, chat.user)
         may_write = actor.may("broadcasts.add_campaign") and actor.bots().contains(bot)
         if chat.chat_id and may_write:
-            replies.say(bot, chat.chat_id, markup.escape(words))
+            with languages.speaking(chat.language):
+                replies.say(bot, chat.chat_id, markup.escape(in_words(schedule, start) + link))

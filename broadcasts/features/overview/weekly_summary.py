@@ -20,7 +20,7 @@ from broadcasts.models import Run, StaffChat
 from broadcasts.runtime import logs
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import Actor
-from subscribers import clock
+from subscribers import clock, languages
 from subscribers.models import Bot, Route
 
 _DUE_AFTER_MIDNIGHT = timedelta(hours=9)
@@ -39,7 +39,7 @@ def send_due(now: datetime) -> None:
     """Call it once the totals are counted. The week is noted in the transaction of its message."""
     for bot, due in _due(now):
         for chat in due.select_related("user"):
-            with logs.survived(f"The weekly summary of {bot}"):
+            with logs.survived(f"The weekly summary of {bot}"), languages.speaking(chat.language):
                 text = _text(bot, _sunday(bot, now)) if _may_see(chat.user, bot) else ""
                 with transaction.atomic():
                     is_first = due.filter(pk=chat.pk).update(summarised_until=_sunday(bot, now))

@@ -1,0 +1,4 @@
+DATETIME_FORMAT = "j E Y, H:i T"
+DATE_FORMAT = "j E Y"
+TIME_FORMAT = "H:i"
+MONTH_DAY_FORMAT = "j E"
