@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum, TextChoices
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -193,9 +194,9 @@ def result(run: Run) -> str:
     words = sent_of(run.sent, total)
     if not run.every_recall:
         return words
-    recalled = _("%(count)s recalled") % {"count": f"{run.recalled:,}"}
+    recalled = _("%(count)s recalled") % {"count": intcomma(run.recalled)}
     return f"{words} ({recalled})"
 
 
 def sent_of(sent: int, total: int) -> str:
-    return _("%(sent)s of %(total)s sent") % {"sent": f"{sent:,}", "total": f"{total:,}"}
+    return _("%(sent)s of %(total)s sent") % {"sent": intcomma(sent), "total": intcomma(total)}

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from django import forms
 from django.contrib import messages
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
@@ -88,12 +89,12 @@ def _about_resending(run: Run) -> Iterator[str]:
     restored = unknown.filter(reason=Reason.RESTORED).count()
     if unanswered := unknown.count() - restored:
         words = _("Deliveries with no answer from Telegram: %s. Many have probably arrived.")
-        yield words % f"{unanswered:,}"
+        yield words % intcomma(unanswered)
     if restored:
         words = _(
             "Deliveries that were waiting when the backup was made: %s. If the sending went on "
             "after that, some or all have arrived. If it did not, these people have not had it."
         )
-        yield words % f"{restored:,}"
+        yield words % intcomma(restored)
     if run.state == Run.State.PAUSED:
         yield _("The run is paused, so nothing is sent until you resume it.")

@@ -4,6 +4,7 @@ from functools import partial
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_list_or_404, redirect
@@ -62,7 +63,7 @@ class RunAdmin(ScopedAdmin):
     @admin.display(description=_("Sent"))
     def sent_count(self, run: Run) -> str:
         if run.parent_id:
-            return f"{run.delivery_labels[Delivery.State.SENT]}: {run.sent:,}"
+            return f"{run.delivery_labels[Delivery.State.SENT]}: {intcomma(run.sent)}"
         return render_to_string("telecast/parts/sent_count.html", {"run": run})
 
     @admin.display(description=_("Not sent or unknown"))
@@ -70,7 +71,7 @@ class RunAdmin(ScopedAdmin):
         if not run.ended_at:
             return None
         counts = progress.by_state(progress.totals(run))
-        return f"{counts.total() - counts[Delivery.State.SENT]:,}"
+        return intcomma(counts.total() - counts[Delivery.State.SENT])
 
     @list_action(_("Pause selected runs"), CONTROL)
     def pause_selected(self, request: HttpRequest, rows: QuerySet[Run]) -> None:

@@ -2,6 +2,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from django.contrib import admin
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.http import HttpRequest
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
@@ -105,7 +106,10 @@ def _language_options(segment: Segment) -> segments.Options:
             spoken.update({"-".join(parts[: n + 1]): people for n in range(len(parts))})
     others = languages.choices(also=segments.languages_in(segment.conditions))
     return [
-        *((code, f"{languages.name(code)} ({people:,})") for code, people in spoken.most_common()),
+        *(
+            (code, f"{languages.name(code)} ({intcomma(people)})")
+            for code, people in spoken.most_common()
+        ),
         *((code, name) for code, name in others if code not in spoken),
     ]
 

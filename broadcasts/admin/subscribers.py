@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.shortcuts import redirect, render
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from broadcasts.admin import admission, bulk, connect_links, previews
 from broadcasts.admin.forms.admission import EraseForm
@@ -86,7 +87,7 @@ class SubscriberAdmin(EditableAdmin):
             actions.pop("decline_selected", None)
         return actions
 
-    @admin.display(description=_("Name"))
+    @admin.display(description=pgettext_lazy("a person", "Name"))
     def name(self, subscriber: Subscriber) -> str:
         return str(subscriber)
 

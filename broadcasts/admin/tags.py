@@ -3,6 +3,7 @@ from typing import Any
 
 import segno
 from django.contrib import admin, messages
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect
@@ -36,7 +37,7 @@ class TagAdmin(EditableAdmin):
 
     @admin.display(description=_("Subscribers"))
     def size(self, tag: Any) -> str:
-        return link(address(Subscriber, tag=tag.pk), f"{tag.size:,}")
+        return link(address(Subscriber, tag=tag.pk), intcomma(tag.size))
 
     def tools(self, request: HttpRequest, tag: Tag) -> Iterator[Tool]:
         yield Tool(_("Show subscribers"), address(Subscriber, tag=tag.pk), _VIEW_SUBSCRIBERS)
@@ -78,7 +79,7 @@ class SignUpLinkAdmin(EditableAdmin):
 
     @admin.display(description=_("Subscribers brought"))
     def brought(self, row: Any) -> str:
-        return link(address(Subscriber, bot=row.bot_id, link=row.code), f"{row.brought:,}")
+        return link(address(Subscriber, bot=row.bot_id, link=row.code), intcomma(row.brought))
 
     def context(self, request: HttpRequest, row: SignUpLink) -> dict[str, object]:
         if not row.pk:

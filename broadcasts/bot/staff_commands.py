@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from django.conf import settings
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
@@ -111,7 +112,7 @@ def _question(proposal: _Proposal) -> _Reply:
     version, button = proposal.version, proposal.button
     warnings = send_checks.check(version)
     recipients = selection.recipients(proposal.campaign.bot_id, version.audience)
-    lines = [_("Send this? Recipients: %s.") % f"{recipients.count():,}"]
+    lines = [_("Send this? Recipients: %s.") % intcomma(recipients.count())]
     lines += [_("Topic: %s.") % topic for topic in proposal.campaign.tags.all()]
     groups, channels = selection.groups_and_channels(recipients)
     if groups or channels:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import IO, NamedTuple
 from zoneinfo import ZoneInfo
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.translation import gettext as _
 
 from broadcasts.campaigns.connect_links import Made, Person
@@ -58,7 +59,9 @@ def read(file: IO[bytes], bot: Bot, heading: str, sheet_name: str, keeps_columns
     """`heading` names the column of ids. With `keeps_columns`, links give the others too."""
     table = tables.read_as_shown(file, partial(_names_ids, heading), sheet_name=sheet_name)
     if next(islice(table.rows(), MOST_ROWS, None), None):
-        raise Refusal(_("The file has more than %s rows: split it into parts.") % f"{MOST_ROWS:,}")
+        raise Refusal(
+            _("The file has more than %s rows: split it into parts.") % intcomma(MOST_ROWS)
+        )
     chosen = {_id_column(table.header, heading): Role.EXTERNAL_ID}
     guessed = columns.guess(table.header, table.sample, chosen)
     roles = [_role(role, keeps_columns) for role in guessed]

@@ -6,6 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -219,5 +220,7 @@ def _rounded(value: Decimal | None) -> Decimal | None:
     if value is None:
         return None
     if not (value.is_finite() and abs(value) < _LARGEST_VALUE - 1):
-        raise Refusal(_("An event's value must be a number below %s.") % f"{_LARGEST_VALUE - 1:,}")
+        raise Refusal(
+            _("An event's value must be a number below %s.") % intcomma(_LARGEST_VALUE - 1)
+        )
     return value.quantize(_SMALLEST_STEP)

@@ -9,6 +9,8 @@ from functools import partial
 from itertools import count
 from typing import IO, NamedTuple
 
+from django.contrib.humanize.templatetags.humanize import intcomma
+
 from broadcasts.composing import data as message_data
 from broadcasts.models import RecipientList
 from subscribers import attributes, phones
@@ -90,7 +92,9 @@ def read(file: IO[bytes], file_name: str, bot: Bot, choices: Choices) -> Sheet:
         line = max(line, rows[-1].line + 1) if rows else line
         rows.append(Row(line, data, is_malformed=len(given) > len(names)))
         if len(rows) > MOST_ROWS:
-            raise Refusal(_("A list has at most %s rows: split it into parts.") % f"{MOST_ROWS:,}")
+            raise Refusal(
+                _("A list has at most %s rows: split it into parts.") % intcomma(MOST_ROWS)
+            )
     if not rows:
         raise Refusal(_("The file has headings, but no rows."))
     named = [[name, heading[:100]] for name, heading in zip(names, table.header, strict=True)]

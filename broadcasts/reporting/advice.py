@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from datetime import datetime
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 
@@ -37,7 +38,7 @@ def for_waiting(reason: Reason, count: int, skips: Counter[Reason]) -> str:
     words = _("Will be skipped: %(count)s. %(reason)s.")
     if count >= _SAMPLE:
         words = _("Will be skipped: about %(count)s. %(reason)s.")
-    parts = [words % {"count": f"{n:,}", "reason": why.label} for why, n in skips.most_common()]
+    parts = [words % {"count": intcomma(n), "reason": why.label} for why, n in skips.most_common()]
     if skips.total() < count:
         parts.append(_("The rest go out by themselves."))
     return " ".join(parts)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -122,7 +123,7 @@ def _going_first(run: Run, recipients: QuerySet[Subscriber]) -> QuerySet[Subscri
 
 def _about_expiry(expected: simulation.Course) -> Iterator[str]:
     if count := expected.first_expiring:
-        yield _("It expires before %s of those who go first have it.") % f"{count:,}"
+        yield _("It expires before %s of those who go first have it.") % intcomma(count)
     if count := expected.expiring:
         yield (
             ngettext(
@@ -130,7 +131,7 @@ def _about_expiry(expected: simulation.Course) -> Iterator[str]:
                 "It expires before everyone has it: about %s recipients will miss it.",
                 count,
             )
-            % f"{count:,}"
+            % intcomma(count)
         )
 
 

@@ -1,6 +1,7 @@
 """Tells whoever started a run, in Telegram, that it has ended or paused itself."""
 
 from django.conf import settings
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -28,7 +29,7 @@ def _summary(run: Run) -> str:
     lines = [
         f"{run}: {run_status.of(run).label}",
         run.get_pause_reason_display(),
-        ", ".join(f"{run.delivery_labels[state]}: {n:,}" for state, n in counts.items()),
+        ", ".join(f"{run.delivery_labels[state]}: {intcomma(n)}" for state, n in counts.items()),
     ]
     if settings.PUBLIC_URL:
         lines.append(settings.PUBLIC_URL + address(run))

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.lookups import Exact, GreaterThan
 from django.utils.translation import gettext as _
@@ -74,8 +75,8 @@ def what_remains(amendment: Run, original: Run) -> str:
     if not (amendment.ended_at and (count := chats_left(amendment, original))):
         return ""
     if amendment.kind == Run.Kind.RECALL:
-        return _("Chats that may still have the message: %s.") % f"{count:,}"
-    return _("Chats that may still show the earlier version: %s.") % f"{count:,}"
+        return _("Chats that may still have the message: %s.") % intcomma(count)
+    return _("Chats that may still show the earlier version: %s.") % intcomma(count)
 
 
 def waits_until(run: Run) -> datetime | None:

@@ -1,5 +1,6 @@
 """An audience in words: by its names for a page, and in full for approvers and the audit log."""
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.db.models import QuerySet
 
 from broadcasts.models import RecipientList, Run, Version
@@ -154,7 +155,7 @@ def _follow_up(given: FollowUp) -> str:
 
 def _filter(bot: Bot, selection: Selection, name: str, given: object) -> str:
     if name == "ids":
-        return _("Subscribers selected: %s.") % f"{len(selection['ids']):,}"
+        return _("Subscribers selected: %s.") % intcomma(len(selection["ids"]))
     if name == "follow_up":
         return _follow_up(selection["follow_up"])
     if name == "tag":

@@ -3,6 +3,7 @@ from uuid import uuid4
 
 from django import template
 from django.contrib.auth.models import User
+from django.template.defaultfilters import floatformat
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
@@ -55,7 +56,7 @@ def queues_without_worker() -> str:
 
 @register.filter
 def percent_of(count: int, total: int) -> str:
-    return f"{count / total:.1%}"
+    return f"{floatformat(100 * count / total, 1)}%"
 
 
 @register.filter

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TypedDict
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.translation import gettext as _
 
 from subscribers.importing import batch_store, columns
@@ -70,7 +71,7 @@ class Report:
         elif "rows" in self._job.findings and not self.encoding and not self.sheets:
             found.append(_("Encoding: %s.") % "Unicode")
         if "rows" in self._job.findings:
-            figures = {name: f"{self._job.findings[name]:,}" for name in ("rows", "headings")}
+            figures = {name: intcomma(self._job.findings[name]) for name in ("rows", "headings")}
             found.append(_("Rows: %(rows)s. Lines of titles and headings: %(headings)s.") % figures)
         return found
 
@@ -98,7 +99,7 @@ class Report:
                 "Given as gone, but kept active, because they have started the bot themselves and "
                 "the file has no later date: %s."
             )
-            found.append(words % f"{overruled:,}")
+            found.append(words % intcomma(overruled))
         return found
 
     def rows(self) -> list[tuple[Label, int]]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from datetime import date
 
+from django.contrib.humanize.templatetags.humanize import intcomma
+
 from subscribers import values
 from subscribers.audiences import Condition, SegmentRule
 from subscribers.errors import Refusal
@@ -56,7 +58,7 @@ def clean(bot: Bot, conditions: object) -> list[Condition]:
                 cleaned[-1]["count"] = _clean_count(condition)
         except (ValueError, KeyError, TypeError, AttributeError):
             most = {"length": MOST_VALUE_LENGTH, "days": _MOST_DAYS, "count": _MOST_COUNTED}
-            limits = {name: f"{limit:,}" for name, limit in most.items()}
+            limits = {name: intcomma(limit) for name, limit in most.items()}
             raise Refusal(_WHAT_FITS[needs] % {"number": number, **limits}) from None
     return cleaned
 

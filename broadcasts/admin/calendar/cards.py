@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils import timezone
 from django.utils.html import strip_tags
 from django.utils.http import urlencode
@@ -106,7 +107,7 @@ class Card:
         if item.overlaps:
             found.append(_("Overlaps with %(others)s on the same bot.") % {"others": item.overlaps})
         if item.capped:
-            found.append(_("People who will be at the cap: about %s.") % f"{item.capped:,}")
+            found.append(_("People who will be at the cap: about %s.") % intcomma(item.capped))
         return found
 
 

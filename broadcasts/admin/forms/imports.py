@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from django import forms
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
@@ -108,7 +109,7 @@ class MappingForm(Form):
                 name = f"meaning-{n}-{_digest(word.key)}"
                 self._words[name] = (n, word)
                 self.fields[name] = forms.ChoiceField(
-                    label=f"{word.label} ({word.rows:,})",
+                    label=f"{word.label} ({intcomma(word.rows)})",
                     choices=Meaning.choices,
                     initial=word.meaning,
                     required=False,
@@ -132,7 +133,8 @@ class MappingForm(Form):
             self.fields["sheets"] = forms.MultipleChoiceField(
                 label=_("Sheets to read"),
                 choices=[
-                    (sheet["name"], f"{sheet['name']} ({sheet['rows']:,})") for sheet in sheets
+                    (sheet["name"], f"{sheet['name']} ({intcomma(sheet['rows'])})")
+                    for sheet in sheets
                 ],
                 widget=Checkboxes,
                 required=False,

@@ -66,7 +66,7 @@ class AutomationAdmin(EditableAdmin):
     @admin.display(description=_("In it now"))
     def inside(self, automation: Any) -> str:
         people = address(Enrolment, automation=automation.pk, state="inside")
-        return columns.link(people, f"{automation.inside:,}")
+        return columns.link(people, intcomma(automation.inside))
 
     def add_for(self, request: HttpRequest, bot: Bot) -> Response:
         automation = Automation(bot=bot)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.template.defaultfilters import floatformat
 from django.utils.translation import gettext as _
 
 from broadcasts.features.control import comparisons
@@ -49,7 +51,7 @@ class ControlCard:
         if not (effect.extra_people and effect.treated.reached_goal + effect.control.reached_goal):
             return
         words = _("Extra people who reached the goal: about %(best)s, likely %(low)s to %(high)s.")
-        yield words % _worded(effect.extra_people, lambda people: f"{round(people):,}")
+        yield words % _worded(effect.extra_people, lambda people: intcomma(round(people)))
         if value := effect.extra_value:
             words = _("Extra value: about %(best)s, likely %(low)s to %(high)s.")
             # Cents would feign a precision that a wide range does not have.
@@ -61,7 +63,7 @@ class ControlCard:
 
 
 def percent(rate: float) -> str:
-    return f"{rate:.2%}" if 0 < rate < 0.01 else f"{rate:.1%}"
+    return f"{floatformat(100 * rate, 2 if 0 < rate < 0.01 else 1)}%"
 
 
 def of_run(run: Run) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.translation import gettext as _
 
 from broadcasts.composing import posts
@@ -43,7 +44,7 @@ def _about_size(arm_count: int, tested: int) -> Iterator[str]:
             "The test is too small to tell much. Each variant goes to about %(each)s people, and "
             "it takes %(needed)s to tell a rate of 10 in 100 from one of 15 in 100."
         )
-        yield words % {"each": f"{each:,}", "needed": f"{needed:,}"}
+        yield words % {"each": intcomma(each), "needed": intcomma(needed)}
 
 
 def _about_winner(test: AbTest) -> str:

@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from django.contrib.humanize.templatetags.humanize import intcomma
+from django.template.defaultfilters import floatformat
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from broadcasts.features.overview.figures import Overview
 from broadcasts.features.overview.results import MEASURES, Share
@@ -35,7 +37,7 @@ def _figures(overview: Overview) -> dict[str, str]:
         _("Channel members"): _if_any(overview.members_at_end),
         _("Members reached"): _if_any(totals.members),
         **{str(MEASURES[name]): _share(totals.shares[name]) for name in ("clicked", "goals")},
-        _("Value"): totals.value_in_words,
+        pgettext("money", "Value"): totals.value_in_words,
     }
 
 
@@ -44,4 +46,8 @@ def _if_any(count: int) -> str:
 
 
 def _share(share: Share) -> str:
-    return "" if share.rate is None else f"{intcomma(share.count)} · {share.rate:.1%}"
+    return (
+        ""
+        if share.rate is None
+        else f"{intcomma(share.count)} · {floatformat(100 * share.rate, 1)}%"
+    )

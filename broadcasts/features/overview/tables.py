@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from broadcasts.features.overview import periods
 from broadcasts.features.overview.audience import Source
@@ -94,7 +95,7 @@ class Tables:
             yield [self._heading(name, title)]
         for name, label in MEASURES.items():
             yield [self._heading(name, label), self._heading(f"{name}_rate", "%")]
-        yield [self._heading("value", _("Value"))]
+        yield [self._heading("value", pgettext("money", "Value"))]
 
     def lines(self) -> list[tuple[Line, str]]:
         key, is_falling = ORDERS[self.order.removeprefix("-")], self.order.startswith("-")

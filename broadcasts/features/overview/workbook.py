@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
@@ -93,7 +94,7 @@ def _lines(overview: Overview) -> Iterator[Row]:
     yield [
         *(_("Name"), _("Bot"), _("Kind"), _("Day"), _("Reached")),
         *[_("Members reached")] * has_members,
-        *(*_with_rates(MEASURES.values()), _("Value"), _("Currency")),
+        *(*_with_rates(MEASURES.values()), pgettext("money", "Value"), _("Currency")),
     ]
     for line in overview.lines:
         yield [

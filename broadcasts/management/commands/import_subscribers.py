@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
+from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils import translation
 from django.utils.translation import gettext as _
 from tqdm import tqdm
@@ -147,7 +148,7 @@ def _described(report: findings.Report) -> Iterator[str]:
         name = columns.name_of(number, column.heading)
         yield f"{name} → {column.stored_as} [{column.role}]  {' · '.join(column.samples)}".rstrip()
         for word in column.words:
-            yield f"    {word.label} ({word.rows:,}) → {word.meaning_label}"
+            yield f"    {word.label} ({intcomma(word.rows)}) → {word.meaning_label}"
         yield from (f"    {note}" for note in column.notes)
     if people := report.people():
         listed = ", ".join(f"{count} {str(label).lower()}" for label, count in people)

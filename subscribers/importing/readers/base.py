@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
+from django.contrib.humanize.templatetags.humanize import intcomma
+
 from subscribers.errors import Refusal
 from subscribers.importing import cells
 from subscribers.importing.batch import Record
@@ -126,7 +128,7 @@ class Tally(Counter[str]):
             self[cell if cell in self or len(self) < MOST_DISTINCT else "…"] += rows
 
     def listed(self) -> str:
-        named = [f"“{cell}” ({rows:,})" for cell, rows in self.most_common(_MOST_NAMED)]
+        named = [f"“{cell}” ({intcomma(rows)})" for cell, rows in self.most_common(_MOST_NAMED)]
         return ", ".join(named) + (", …" if len(self) > _MOST_NAMED else "")
 
 

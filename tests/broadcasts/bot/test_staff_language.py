@@ -48,7 +48,7 @@ def test_notices_and_replies_follow_each_persons_language(bot):
 
     Run.objects.update(started_by=chat.user, notice_due=True)
     notices.send_due()
-    assert f"отправка {run.pk}" in last_text()
+    assert "Отправляется" in last_text()
 
     hear(bot, 7, "/broadcast")
     assert last_text().startswith("Напишите /broadcast")
@@ -76,6 +76,7 @@ def test_notices_and_replies_follow_each_persons_language(bot):
 def test_alerts_to_a_linked_chat_follow_its_language(bot, settings, tmp_path):
     settings.TELECAST_HOME, settings.TELECAST_ALERT_AFTER_SECONDS = tmp_path, 0
     settings.TELECAST_ALERT_CHATS = [71, 72]
+    settings.PUBLIC_URL = "https://example.org"
     link(bot, 71)
 
     for settings.DEBUG in (True, False):
