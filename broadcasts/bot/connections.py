@@ -99,7 +99,7 @@ def admits(link: ConnectLink) -> bool:
         return True
     if link.made_by_key and link.made_by_key.revoked_at:
         return False
-    maker = Actor(Route.API, link.made_by, link.made_by_key)
+    maker = Actor.as_recorded(Route.API, link.made_by, link.made_by_key)
     return maker.may("subscribers.admit_subscriber") and link.bot in maker.bots()
 
 

@@ -139,7 +139,7 @@ def _start(change: AttributeChange) -> None:
 
 def _switch(change: AttributeChange) -> None:
     """Ends the copying. What is then cleared is the old name, or the new one if it cannot be."""
-    attribute, actor = change.source, Actor(Route(change.route), change.started_by)
+    attribute, actor = change.source, Actor.as_recorded(Route(change.route), change.started_by)
     assert attribute
     name_limits.lock(change.bot)
     try:

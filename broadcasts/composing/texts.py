@@ -16,7 +16,7 @@ from broadcasts.composing import (
 from broadcasts.composing.articles import normal_form
 from broadcasts.composing.message import Keyboard
 from broadcasts.composing.text_cache import cached_by_text
-from subscribers import tags
+from subscribers import prepared, tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot
 from subscribers.phrases import gettext as _
@@ -46,7 +46,8 @@ class TextChecker:
     """Checks the texts of one message, which share an allowance for fields and conditions."""
 
     def __init__(self, bot: Bot) -> None:
-        self._known = [*personalisation.PROFILE, *(each.name for each in bot.attributes.all())]
+        attributes = prepared.related(bot, "attributes")
+        self._known = [*personalisation.PROFILE, *(each.name for each in attributes)]
         self._bot = bot
         self._code_size = 0
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from broadcasts.botapi.json_types import Json
 from broadcasts.models.campaign import Campaign
 from broadcasts.models.goals import HasGoal
+from subscribers import prepared
 from subscribers.audiences import SegmentRule
 from subscribers.models import Bot, EventName, SignUpLink, StoredWork, Subscriber, Tag
 
@@ -132,7 +133,10 @@ class Automation(StoredWork, HasGoal):
 
     @property
     def live_steps(self) -> list["Step"]:
-        return list(self.steps.filter(removed=False).select_related("campaign__published", "tag"))
+        steps = _live_steps(self.pk)
+        for step in steps:
+            step.automation = self
+        return steps
 
     def events_agree(self, starting: Json, ending: Json) -> bool:
         """Data is compared as text, since one program may send 17 and another "17"."""
@@ -281,3 +285,9 @@ class Enrolment(models.Model):
         if self.asked_at:
             self.left_question = LeftQuestion(self.subscriber_id, self.step_id, self.awaited)
             self.asked_at = None
+
+
+@prepared.select
+def _live_steps(automation_id: int) -> models.QuerySet[Step]:
+    steps = Step.objects.filter(automation=automation_id, removed=False)
+    return steps.select_related("campaign__published", "tag")

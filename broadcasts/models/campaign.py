@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from broadcasts.models.goals import HasGoal
 from broadcasts.models.version import Version
-from subscribers import languages
+from subscribers import languages, prepared
 from subscribers.audiences import Selection
 from subscribers.models import Bot, Segment, Subscriber, Tag
 
@@ -239,7 +239,8 @@ class Campaign(HasGoal):
     @property
     def first_part(self) -> "Part":
         """The first part, which is not yet stored if the campaign is new."""
-        return (self.parts.first() if self.pk else None) or Part(campaign=self)
+        parts: list[Part] = prepared.related(self, "parts") if self.pk else []
+        return parts[0] if parts else Part(campaign=self)
 
 
 class Part(models.Model):

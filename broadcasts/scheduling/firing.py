@@ -17,7 +17,7 @@ from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import beat_rows, earlier_runs, issues, occurrences, skips
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import audience_reads, timing
-from subscribers import clock
+from subscribers import clock, prepared
 from subscribers.errors import Refusal
 
 _Outcome = Occurrence.Outcome
@@ -30,10 +30,25 @@ WIDEST_ZONES = timedelta(hours=26)  # from the first zone's 09:00 to the last on
 
 def lock(schedule_id: int) -> Schedule | None:
     """Locks a schedule and its campaign, so that schedules with a time in common take turns."""
-    list(Campaign.objects.select_for_update(no_key=True, of=["self"]).filter(schedules=schedule_id))
-    locked = Schedule.objects.select_for_update(of=["self"]).filter(pk=schedule_id)
+    _lock_campaign_of(schedule_id)
     # Read after locking, or the joined rows could be older than the lock.
-    return beat_rows.with_rows(Schedule.objects.all()).get(pk=schedule_id) if locked else None
+    return _with_rows(schedule_id)[0] if _locked(schedule_id) else None
+
+
+@prepared.select
+def _lock_campaign_of(schedule_id: int) -> QuerySet[Campaign]:
+    locking = Campaign.objects.select_for_update(no_key=True, of=["self"])
+    return locking.filter(schedules=schedule_id)
+
+
+@prepared.select
+def _locked(schedule_id: int) -> QuerySet[Schedule]:
+    return Schedule.objects.select_for_update(of=["self"]).filter(pk=schedule_id)
+
+
+@prepared.select
+def _with_rows(schedule_id: int) -> QuerySet[Schedule]:
+    return beat_rows.with_rows(Schedule.objects.filter(pk=schedule_id))
 
 
 def fire(schedule_id: int) -> None:
@@ -116,7 +131,7 @@ def start_afresh(schedule: Schedule, now: datetime) -> None:
 
 def carry_issues_over(schedule: Schedule, now: datetime) -> None:
     """Call it once the new rule is stored, and its skips and moves have been carried over."""
-    if waiting := list(issues.waiting(now).filter(schedule=schedule)):
+    if waiting := issues.waiting_for([schedule.pk], now):
         moved = moved_after(schedule, _earliest_due(schedule, now))
         rule, zones = beat_rows.read(schedule), recipients_zones(schedule)
         dues = (due for due, _start in times_ahead(schedule, rule, zones, now, moved))
@@ -173,7 +188,7 @@ def recipients_zones(schedule: Schedule) -> list[ZoneInfo]:
 
 
 def _versions_to_send(schedule: Schedule) -> list[Version]:
-    waiting = issues.waiting(clock.now()).filter(schedule=schedule.pk)
+    waiting = issues.waiting_for([schedule.pk] if schedule.pk else [], clock.now())
     campaigns = (schedule.campaign, *(issue.campaign for issue in waiting))
     return list(filter(None, (campaign.published for campaign in campaigns)))
 

@@ -51,6 +51,11 @@ class Actor:
             raise PermissionDenied(_("You do not have the permission for this."))
         return cls(route, key=key)
 
+    @classmethod
+    def as_recorded(cls, route: Route, user: User | None, key: ApiKey | None = None) -> Self:
+        """Whoever a stored row names, for work that goes on even if they have been deleted."""
+        return cls(route, user, key)
+
     @property
     def user_id(self) -> int | None:
         return self.user.pk if self.user else None

@@ -8,7 +8,7 @@ from broadcasts.composing.message import Message
 from broadcasts.models import Approval, AuditEntry, Campaign, Run, Schedule, Version
 from broadcasts.team import authors
 from broadcasts.team.actors import OPERATOR, Actor
-from subscribers import clock, phrases
+from subscribers import clock, phrases, prepared
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -173,10 +173,14 @@ def void(approval: Approval, actor: Actor, reason: str) -> None:
 
 def lock(campaign: Campaign) -> Campaign:
     """Locks and rereads a campaign. Edits, requests and decisions take turns on this lock."""
-    locked = Campaign.objects.select_for_update(no_key=True).filter(pk=campaign.pk)
-    if not (stored := locked.first()):
+    if not (stored := _locked(campaign.pk)):
         raise Refusal(_("It has been deleted."))
-    return stored
+    return stored[0]
+
+
+@prepared.select
+def _locked(campaign_id: int) -> QuerySet[Campaign]:
+    return Campaign.objects.select_for_update(no_key=True).filter(pk=campaign_id)
 
 
 def _close(rows: QuerySet[Approval], state: Approval.State, actor: Actor, comment: str) -> int:

@@ -26,6 +26,7 @@ _KEPT = (
     "auth_group",
     "telecast_live",
 )
+_installed = []  # the rows of beat's tables, as `periodic.install` last left them
 _NAMES = ("Ada", "Bo", "Chen", "Dara", "Emeka", "Farah", "Gus")
 
 
@@ -126,6 +127,10 @@ def empty_database(workers_are_running=False):
         Run.objects.filter(ended_at=None).update(state=Run.State.PAUSED)
         wait_for(lambda: not Sender.objects.filter(expires_at__gt=timezone.now()).exists())
     tables = [t for t in connection.introspection.table_names() if not t.startswith(_KEPT)]
+    of_beat = [table for table in tables if table.startswith("django_celery_beat")]
+    # Most tests leave beat's entries alone, and installing them takes longer than all the rest.
+    if is_installed := _rows_of(of_beat) == _installed:
+        tables = [table for table in tables if table not in of_beat]
     deletions = [f"DELETE FROM {table}" for table in tables]
 
     def emptied():
@@ -144,4 +149,11 @@ def empty_database(workers_are_running=False):
         return True
 
     wait_for(emptied)
-    periodic.install()
+    if not is_installed:
+        periodic.install()
+        _installed[:] = _rows_of(of_beat)
+
+
+def _rows_of(tables):
+    with connection.cursor() as cursor:
+        return [cursor.execute(f"SELECT * FROM {table}").fetchall() for table in tables]

@@ -1,5 +1,7 @@
 """A hook writes part of a message, so an approval that never knew of it is void."""
 
+from django.db.models import QuerySet
+
 from broadcasts.campaigns import send_checks
 from broadcasts.composing import data
 from broadcasts.composing.message import Message
@@ -7,11 +9,17 @@ from broadcasts.models import Approval, Campaign, Hook, Version
 from broadcasts.team import approvals, authors
 from broadcasts.team.actors import Actor
 from broadcasts.team.changes import Change
+from subscribers import prepared
 from subscribers.phrases import gettext as _
 
 
 def has_hook(campaign: Campaign) -> bool:
-    return Hook.objects.filter(campaign=campaign).exists()
+    return bool(_hook_ids(campaign.pk))
+
+
+@prepared.select
+def _hook_ids(campaign_id: int) -> QuerySet[Hook, int]:
+    return Hook.objects.filter(campaign=campaign_id).values_list("pk", flat=True)
 
 
 def note_hook(campaign: Campaign, actor: Actor) -> None:
