@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest -q --dist worksteal
 # Tests start Python many times, and each would compile Telecast again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test test-slow test-sqlite test-postgres lint drill fuzz bench translations
+.PHONY: demo run test test-slow test-sqlite test-postgres lint drill fuzz bench pictures translations
 
 demo: .venv/.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -44,6 +44,9 @@ fuzz: .venv/.installed-dev
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(CASES)
+
+pictures: .venv/.installed-dev
+	$(BIN)/python -m tests.pictures $(CASES)
 
 # Needs gettext. The compiled files are committed, so that nothing else does.
 translations: export TELECAST_HOME := .venv/lint-home

@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from broadcasts import registry, views
+from broadcasts.admin import manual
 from broadcasts.admin.frame import own_language, own_zone
 from broadcasts.api import errors, root
 from broadcasts.monitoring import views as monitoring
@@ -14,6 +15,8 @@ extensions.load()
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/time-zone/", admin.site.admin_view(own_zone.choose), name="own_zone"),
+    path("admin/manual/", RedirectView.as_view(url=manual.CONTENTS)),
+    path("admin/manual/<path:path>", admin.site.admin_view(manual.page), name="manual"),
     path("admin/", include("broadcasts.admin.logins.urls")),
     path("admin/", admin.site.urls),
     path("language/", own_language.choose, name="set_language"),

@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
+from broadcasts.admin.frame import help_links
 from broadcasts.campaigns import send_checks
 from broadcasts.models import Campaign, Version
 from broadcasts.monitoring import workers
@@ -20,6 +21,7 @@ from subscribers.models import Route
 
 register = template.Library()
 register.filter("address", address)
+register.filter("help_address", help_links.address)
 register.filter("language_in_words", languages.name)
 register.filter("money", money.in_words)
 register.filter("worded", phrases.worded)
