@@ -64,7 +64,7 @@ def test_notices_and_replies_follow_each_persons_language(bot):
 
     soon = clock.now() + timedelta(days=1)
     times = {"next_due_at": soon, "next_start_at": soon}
-    Schedule.objects.create(campaign=run.campaign, needs_new_text=True, **times)
+    Schedule.objects.create(campaign=run.campaign, needs_new_text=True, zone="UTC", **times)
     reminders.send_due(clock.now())
     assert "не готов выпуск" in last_text() and "has no issue ready" in last_text(8)
 
