@@ -16,7 +16,7 @@ from broadcasts.sending import progress
 def send_due() -> None:
     due = Run.objects.filter(notice_due=True)
     for run in due.select_related("bot", "campaign", "started_by"):
-        chat_id = run.started_by and staff_chats.chat_of(run.started_by, run.bot)
+        chat_id = staff_chats.chat_of(run.started_by, run.bot) if run.started_by else None
         with staff_chats.speaking_in(run.bot, chat_id):
             summary = _summary(run) if chat_id else ""
         with transaction.atomic():

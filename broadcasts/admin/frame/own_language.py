@@ -21,4 +21,4 @@ def choose(request: HttpRequest) -> HttpResponse:
 
 @receiver(user_logged_in)
 def _note_on_login(user: User, **_signal: object) -> None:
-    staff_chats.note_language(user, translation.get_language())
+    staff_chats.note_language(user, translation.get_language() or "")
