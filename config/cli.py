@@ -3,9 +3,11 @@
 import gc
 import io
 import os
+import shutil
 import sys
 import tempfile
 from argparse import ArgumentParser
+from pathlib import Path
 
 from django.core.management import BaseCommand, ManagementUtility
 
@@ -48,11 +50,27 @@ def main() -> None:
             return _Utility(["telecast", *arguments]).execute()
     if not os.environ.get("TELECAST_HOME"):
         _find_home(arguments[0])
+    home = installation.home()
+    is_new = not os.path.lexists(home)
     if arguments[0] == "demo":
         parser = ArgumentParser("telecast demo", add_help=False)
         parser.add_argument("--port", type=int, default=8000)
         environment.enter_demo(parser.parse_known_args(arguments[1:])[0].port)
-    _Utility(["telecast", *arguments]).execute()
+    try:
+        _Utility(["telecast", *arguments]).execute()
+    except SystemExit:
+        if is_new and not os.environ.get("TELECAST_HOME"):
+            _remove_if_unused(home)
+        raise
+
+
+def _remove_if_unused(home: Path) -> None:
+    """What a refused command left would pass for an install with the next one."""
+    if not home.is_dir():
+        return
+    others = (path for path in home.iterdir() if path.name != "secret.key")
+    if all(path.is_file() and not path.stat().st_size for path in others):
+        shutil.rmtree(home)
 
 
 def _find_home(command: str) -> None:

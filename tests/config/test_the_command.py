@@ -48,6 +48,21 @@ def test_with_no_home_a_command_makes_none(bare, monkeypatch):
     assert installation.command() == f"TELECAST_HOME={bare}/data {PROGRAM}"
 
 
+@pytest.mark.parametrize("written", ["secret.key", "telecast.sqlite3"])
+def test_a_refused_command_leaves_no_home_but_one_with_data(bare, monkeypatch, written):
+    def refuse(utility):
+        (bare / "data").mkdir()
+        (bare / "data" / written).write_text("content")
+        sys.exit(1)
+
+    monkeypatch.setattr(sys, "argv", ["telecast", "restore", "missing"])
+    monkeypatch.setattr(cli._Utility, "execute", refuse)
+    with pytest.raises(SystemExit):
+        cli.main()
+
+    assert (bare / "data").exists() == (written != "secret.key")
+
+
 def test_the_home_is_that_of_the_unit_which_runs_this_copy(bare, monkeypatch):
     unit = installation.under(bare, installation.UNIT)
     unit.parent.mkdir(parents=True)
