@@ -19,10 +19,10 @@ class SpentKey(models.Model):
     class Meta:
         default_permissions = ()
 
-    @classmethod
-    def spend(cls, digests: Iterable[str]) -> None:
-        rows = [cls(digest=digest) for digest in digests]
-        cls.objects.bulk_create(rows, batch_size=500, ignore_conflicts=True)
+    @staticmethod
+    def spend(digests: Iterable[str]) -> None:
+        rows = [SpentKey(digest=digest) for digest in digests]
+        SpentKey.objects.bulk_create(rows, batch_size=500, ignore_conflicts=True)
 
     @staticmethod
     def of_run(key: str) -> str:
