@@ -3,13 +3,15 @@ import os
 from ipaddress import ip_network
 
 import pytest
+import time_machine
 from celery import current_app
 from django.conf import settings as django_settings
-from django.utils import translation
+from django.utils import timezone, translation
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 import config.urls  # noqa: F401  It registers the admin's pages, which some tests list.
+from subscribers import clock
 from tests.harness import data, dumps
 from tests.harness.processes import MissingProgram
 from tests.harness.receiver import receiver
@@ -55,6 +57,17 @@ def pytest_runtest_makereport(item, call):
 def in_english():
     """A request by the test client leaves its language active."""
     translation.deactivate()
+
+
+@pytest.fixture(autouse=True)
+def movable_clock(monkeypatch):
+    """`time_machine` cannot move PostgreSQL's clock, so while it travels, this machine's counts."""
+    of_database = clock.now
+
+    def now():
+        return timezone.now() if time_machine.escape_hatch.is_travelling() else of_database()
+
+    monkeypatch.setattr(clock, "now", now)
 
 
 @pytest.fixture(scope="session")

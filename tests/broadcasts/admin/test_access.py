@@ -165,11 +165,11 @@ def test_another_bots_staff_see_and_change_nothing(furnish, login):
     theirs, own = furnish("SECRET"), furnish("plain")
     counting.catch_up()
     further = ["view_apikey", "add_apikey", "change_apikey", "view_worker"]
-    client = login(make_staff("Manager", bots=[own.bot], permissions=further))
+    client = login(user := make_staff("Manager", bots=[own.bot], permissions=further))
     searches = [(None, "/admin/"), (None, "/admin/search/?s=SECRET&extended=1")]
     lookup = "app_label=broadcasts&model_name=campaign&field_name=tags"
 
-    for _route, address in [
+    for route, address in [
         *addresses(theirs),
         *searches,
         (None, f"/admin/autocomplete/?{lookup}"),
@@ -179,7 +179,10 @@ def test_another_bots_staff_see_and_change_nothing(furnish, login):
             assert "SECRET" not in body.replace("s=SECRET", ""), address
             assert theirs.bot.username not in body, address
             # The theme's search keeps its own results in the cache.
-            assert all(":unfold_search_" in statement for statement in writes), address
+            allowed = ":unfold_search_"
+            if (route, method) == (("run", "weekly"), "post"):  # which names no bot
+                allowed = f'"broadcasts_staffchat"."user_id" = {user.pk}'
+            assert all(allowed in statement for statement in writes), address
 
 
 @pytest.mark.any_database

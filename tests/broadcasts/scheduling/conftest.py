@@ -1,4 +1,3 @@
-from datetime import UTC, datetime
 
 import pytest
 import time_machine
@@ -13,8 +12,7 @@ from tests.harness.data import make_campaign
 
 
 @pytest.fixture
-def move_to(monkeypatch):
-    monkeypatch.setattr(clock, "now", lambda: datetime.now(UTC))  # PostgreSQL's cannot be moved
+def move_to():
     with time_machine.travel(berlin("2031-03-01 12:00"), tick=False) as traveller:
         yield traveller.move_to
 
