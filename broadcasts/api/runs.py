@@ -69,7 +69,7 @@ class WholeReport(Report):
     members: int = Field(description="Theirs, on that day")
 
 
-class ListedRun(Report):
+class ListedRun(WholeReport):
     campaign_id: int
     parent_id: int | None = Field(description="The run that it corrects or recalls")
 
@@ -150,8 +150,10 @@ def list_runs(request: Request, bot: BotName, cursor: Query[RunCursor]) -> Json:
     owner = find_bot(request, bot, "broadcasts.view_run")
     rows = Run.objects.broadcasts().filter(bot=owner, **wanted)
     page = cursor.page(run_status.for_list(rows.select_related("bot", "campaign")))
+    reach = channels.reach(page["items"], [owner.pk])
     items = [
-        Summary(run).as_json() | {"campaign_id": run.campaign_id, "parent_id": run.parent_id}
+        _whole_report(run, reach.get(run.pk, channels.Reach()))
+        | {"campaign_id": run.campaign_id, "parent_id": run.parent_id}
         for run in page["items"]
     ]
     return page | {"items": items}
@@ -160,7 +162,10 @@ def list_runs(request: Request, bot: BotName, cursor: Query[RunCursor]) -> Json:
 @router.get(_ONE, response=responses(WholeReport))
 def get_report(request: Request, run_id: int) -> Json:
     run = find_run(request, run_id, "broadcasts.view_run")
-    reach = channels.reach_of(run)
+    return _whole_report(run, channels.reach_of(run))
+
+
+def _whole_report(run: Run, reach: channels.Reach) -> Json:
     return _report(run) | {"channels": reach.chats, "members": reach.members}
 
 
