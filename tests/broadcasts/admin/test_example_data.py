@@ -65,6 +65,7 @@ def test_a_broadcast_is_confirmed_without_the_example_and_refused_if_it_needs_da
     assert not Schedule.objects.exists() and not fresh(needing).published
 
 
+@pytest.mark.any_database
 def test_an_older_tab_does_not_silently_replace_the_example(bot, admin):
     campaign = make_campaign(bot, "Order {{ data.order }}")
     first, second = (as_shown(admin.get(address(campaign))) for _tab in range(2))

@@ -76,6 +76,7 @@ def test_a_faulty_footer_is_refused(bot, admin, footer, cause):
     assert cause in words_on(answer) and not defaults.of(bot).pk
 
 
+@pytest.mark.any_database
 def test_whoever_set_a_default_wrote_the_campaigns_that_keep_it(bot, login):
     former, signer, counter, writer = (staff() for _ in range(4))
     page = address(require_approval(bot), "defaults")

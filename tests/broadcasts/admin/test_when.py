@@ -65,6 +65,7 @@ def test_a_name_follows_the_first_words_until_one_is_given(bot, admin):
         assert Campaign.objects.get().name == name
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize("button", [{"_send": ""}, {}])
 def test_another_time_moves_the_post(admin, scheduled, button):
     asked = Tab(admin, address(scheduled)).save(**later(NOON), **button)
@@ -73,6 +74,7 @@ def test_another_time_moves_the_post(admin, scheduled, button):
     assert times() == [NOON]
 
 
+@pytest.mark.any_database
 def test_two_tabs_make_one_schedule(bot, admin):
     campaign = make_campaign(bot)
     pages = [Tab(admin, address(campaign)).save(**later(at), _send="").url for at in (TEN, NOON)]
@@ -85,6 +87,7 @@ def test_two_tabs_make_one_schedule(bot, admin):
     assert times() == [NOON]
 
 
+@pytest.mark.any_database
 def test_now_takes_the_place_of_a_single_time(admin, scheduled):
     asked = Tab(admin, address(scheduled)).save(when="now", _send="")
     assert "It goes now, and not on" in words_on(admin.get(asked.url))
@@ -92,6 +95,7 @@ def test_now_takes_the_place_of_a_single_time(admin, scheduled):
     assert (times(), Run.objects.count()) == ([], 1)
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize("typed", [{"when": "now"}, later(NOON)])
 def test_a_post_that_went_while_it_was_being_moved_is_asked_about_again(admin, scheduled, typed):
     page = Tab(admin, address(scheduled)).save(**typed, _send="").url
@@ -110,6 +114,7 @@ def test_a_further_time_says_that_people_get_it_again(admin, scheduled):
     assert times() == [TEN, NOON]
 
 
+@pytest.mark.any_database
 def test_an_ended_one_off_shows_and_sends_the_present_text(admin, scheduled):
     with patch.object(clock, "now", return_value=TEN + timedelta(seconds=1)):
         firing.fire(Schedule.objects.get().pk)
@@ -121,6 +126,7 @@ def test_an_ended_one_off_shows_and_sends_the_present_text(admin, scheduled):
     assert (times(), text_to_send(scheduled)) == ([NOON], "Newer")
 
 
+@pytest.mark.any_database
 def test_saving_a_scheduled_post_asks_whether_to_use_the_changes(admin, scheduled):
     asked = Tab(admin, address(scheduled)).save(text="Newer")
     assert "Use these changes Keep them as a draft" in words_on(admin.get(asked.url))
@@ -136,6 +142,7 @@ def test_a_move_can_use_or_leave_the_changes(admin, scheduled, query, text):
     assert (times(), text_to_send(scheduled)) == ([NOON], text)
 
 
+@pytest.mark.any_database
 def test_a_past_time_returns_to_the_page_with_what_was_typed(bot, admin):
     asked = Tab(admin, address(make_campaign(bot))).save(
         when="later", at="2020-01-01T10:00", _send=""
@@ -190,6 +197,7 @@ def test_a_skip_on_the_calendar_is_reported_and_can_be_undone(admin, scheduled):
     assert times() == [TEN]
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize("moment", [TEN, NOON])
 def test_a_new_time_takes_the_place_of_a_skipped_one(admin, scheduled, moment):
     undo = target(skip(admin), "formaction", "unskip")
@@ -198,6 +206,7 @@ def test_a_new_time_takes_the_place_of_a_skipped_one(admin, scheduled, moment):
     assert times() == [moment]
 
 
+@pytest.mark.any_database
 def test_an_old_tab_keeps_a_move(admin, scheduled):
     older = Tab(admin, address(scheduled))
     schedule_for(admin, scheduled, NOON)
@@ -214,6 +223,7 @@ def test_an_old_tab_says_that_the_post_has_been_sent(admin, scheduled, button):
     assert "has already been sent" in page and f'href="{address(Run.objects.get())}"' in page
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize("moment", [TEN, NOON])
 def test_going_back_from_a_move_says_that_the_old_time_stands(admin, scheduled, moment):
     asked = admin.get(Tab(admin, address(scheduled)).save(**later(moment), _send="").url)
@@ -226,6 +236,7 @@ def test_the_question_about_changes_gives_the_next_time(admin, scheduled):
     assert "If you confirm" in shown and re.search("Next .*10:00", shown)
 
 
+@pytest.mark.any_database
 def test_the_day_is_kept_while_a_template_is_chosen(bot, admin):
     templates.keep(make_campaign(bot), "Sale", OPERATOR)
     page = admin.get(address(Campaign, "add", bot=bot.pk, at="2040-02-03"))

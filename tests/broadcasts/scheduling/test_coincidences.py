@@ -75,6 +75,7 @@ def test_an_interval_of_seconds_keeps_each_of_its_times(plan, wake):
     assert Run.objects.count() == 2
 
 
+@pytest.mark.any_database
 def test_neither_moving_nor_deleting_and_adding_repeats_a_minute(plan, wake):
     first = plan(cron=DAILY)
     wake(first, NINE)

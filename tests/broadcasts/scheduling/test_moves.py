@@ -110,6 +110,7 @@ def test_a_moved_time_keeps_its_place_among_a_number_of_runs(plan, goes):
     assert goes(schedule, 5) == ["03-02 09:00", "03-09 12:00"]
 
 
+@pytest.mark.any_database
 def test_a_later_time_and_a_moved_one_can_be_skipped(plan, goes):
     schedule = plan(cron=DAILY)
     move(schedule, "03-04 09:00", "03-05 15:00")
@@ -119,6 +120,7 @@ def test_a_later_time_and_a_moved_one_can_be_skipped(plan, goes):
     assert goes(schedule, 3) == ["03-02 09:00", "03-05 09:00", "03-06 09:00"]
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize(
     ("rule", "expected"),
     [

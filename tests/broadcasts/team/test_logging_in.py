@@ -217,6 +217,7 @@ def test_a_lockout_is_seen_and_lifted(ann, admin, way, monkeypatch):
     assert is_inside(after_password(password=password, REMOTE_ADDR="10.1.2.3"))
 
 
+@pytest.mark.any_database
 def test_wrong_codes_lock_the_account_whatever_the_address(ann, admin):
     give_app(ann)
     for number in range(5):

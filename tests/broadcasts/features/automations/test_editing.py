@@ -115,6 +115,7 @@ def test_a_waiting_message_follows_an_edit_and_goes_with_its_step(bot, hand):
     assert gone.runs.get().deliveries.get().reason == "step_removed"
 
 
+@pytest.mark.any_database
 def test_a_step_that_is_put_back_stays_behind_whoever_passed_its_place(bot, hand):
     series = automation(bot, 60, "B", "C", DAY, "D")
     every = series.live_steps

@@ -3,6 +3,8 @@
 from datetime import time, timedelta
 from functools import partial
 
+import pytest
+
 from broadcasts.bot import updates
 from broadcasts.campaigns import campaigns, events
 from broadcasts.composing import versions
@@ -57,6 +59,7 @@ def test_what_starts_one_and_what_does_not(bot, hand):
     assert [text[:9] for text in texts(bot, 9)] == told
 
 
+@pytest.mark.any_database
 def test_a_links_own_welcome_takes_the_place_of_the_general_one(bot, hand):
     poster, flyer, paused = (bot.links.create(code=code) for code in ("poster", "flyer", "paused"))
     automation(bot, "Welcome")
@@ -73,6 +76,7 @@ def test_a_links_own_welcome_takes_the_place_of_the_general_one(bot, hand):
     assert bot.tags.get(name="new").subscribers.count() == 3
 
 
+@pytest.mark.any_database
 def test_only_a_step_before_any_wait_ignores_quiet_hours_and_leaving_withdraws_the_next(db):
     hour = clock.now().hour
     bot = make_bot(quiet_from=time(hour), quiet_until=time((hour + 2) % 24))
@@ -133,6 +137,7 @@ def test_every_way_of_leaving_ends_it(db):
     assert endings() == ["unsubscribed", "unreachable", "tag", "unsubscribed", "staff"]
 
 
+@pytest.mark.any_database
 def test_an_unknown_step_is_not_repeated_and_the_series_goes_on(bot, hand):
     series = automation(bot, "A", "B")
     bot.telegram.fail(times=1, status=502, deliver=True)
@@ -146,6 +151,7 @@ def test_an_unknown_step_is_not_repeated_and_the_series_goes_on(bot, hand):
     ]
 
 
+@pytest.mark.any_database
 def test_a_step_never_follows_a_later_one(bot, hand):
     automation(bot, "A", "B")
     hear(bot, 9, "/start")

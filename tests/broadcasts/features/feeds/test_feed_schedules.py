@@ -64,6 +64,7 @@ def test_an_item_goes_whole_as_an_article(bot, blog, plan, admin):
     assert "<h2>Prices</h2>" in admin.get(address(run)).text
 
 
+@pytest.mark.any_database
 def test_each_item_goes_once_through_failures_and_by_either_schedule(blog, plan, admin):
     morning = plan()
     evening = plan(campaign=morning.campaign, cron="0 18 1 7 *")

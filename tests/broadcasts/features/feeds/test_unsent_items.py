@@ -144,6 +144,7 @@ def test_a_digest_that_is_cancelled_in_time_gives_its_items_back(bot, digest):
     assert unsent(bot, digest) == {"Post 5": "waiting", "Post 6": "waiting"}
 
 
+@pytest.mark.any_database
 def test_a_retry_takes_the_items_again_unless_a_later_run_has_them(bot, digest):
     first = end_as(state="failed")
     assert runs.retry(first, OPERATOR) == 3

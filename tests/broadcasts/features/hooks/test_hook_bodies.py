@@ -38,6 +38,7 @@ def alert(number, status="firing"):
     }
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize(
     ("name", "expected"),
     [

@@ -92,6 +92,7 @@ def test_the_body_just_before_counts_once_for_some_minutes_and_a_key_for_ever(bo
     assert post(new_path + "/", alerts()).status_code == 201
 
 
+@pytest.mark.any_database
 def test_any_json_is_data(bot):
     path = hooked(published(bot, 'New: {{ data.items.first | default: data.value | default: "" }}'))
     deep = '{"a":' * 500 + '"\\u0000\\ud800"' + "}" * 500

@@ -47,6 +47,7 @@ def places():
     return [short(issue.due_at) for issue in Issue.objects.order_by("pk")]
 
 
+@pytest.mark.any_database
 def test_each_slot_sends_its_own_issue_or_is_skipped(weekly, wake):
     write(weekly, THIRD, "Third")
     write(weekly, FIRST, "First").parts.update(text="A later edit")
@@ -110,6 +111,7 @@ def test_an_issue_needs_approval_and_rights_of_its_own(weekly, wake):
     assert history(weekly) == ["03-03 09:00 refused"]
 
 
+@pytest.mark.any_database
 def test_an_issue_follows_its_slot(weekly, wake):
     write(weekly, FIRST, "Moved")
     write(weekly, SECOND, "Skipped")
@@ -160,6 +162,7 @@ def test_issues_follow_an_edit_in_beats_tables_and_outlive_the_schedule(weekly):
     assert AuditEntry.objects.filter(detail__startswith="Taken out of its slot").count() == 1
 
 
+@pytest.mark.any_database
 def test_a_restored_backup_sends_no_issue_whose_slot_has_passed(weekly, move_to, wake):
     write(weekly, FIRST, "Perhaps sent")
     write(weekly, SECOND, "Second")

@@ -43,6 +43,7 @@ def test_a_tag_from_elsewhere_stays(asking, is_topic):
     assert asking.tags(1) == asking.tags(2) == {"coming", "away"}
 
 
+@pytest.mark.any_database
 def test_a_tag_of_two_answers_goes_with_the_last(asking):
     other = asking.call("POST ~/campaigns", {"text": "And then?", "buttons": [YES, NO]})
     asking.send(start(Campaign.objects.get(pk=other.json()["id"])))
@@ -76,6 +77,7 @@ def test_the_series_of_an_answer_ends_with_it_and_goes_on_when_it_returns(asking
     assert texts(bot, 1)[1:] == texts(bot, 2)[1:] == ["A", "B", "C"]
 
 
+@pytest.mark.any_database
 def test_only_a_series_that_the_answer_started_ends(asking):
     bot, tag = asking.bot, coming(asking)
     automation(bot, DAY, "A", kind="tag", tag=tag)

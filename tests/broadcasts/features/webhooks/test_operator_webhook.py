@@ -31,6 +31,7 @@ def test_a_finished_run_is_announced_with_a_signature(bot, install):
     assert (news["event"], news["run"]["sent"]) == ("run.finished", 3)
 
 
+@pytest.mark.any_database
 def test_retries_wait_and_are_bounded(bot, settings, caplog):
     with receiver() as server:
         settings.TELECAST_WEBHOOK_URL, server.status = server.url, 500
