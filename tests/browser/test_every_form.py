@@ -35,6 +35,7 @@ CHANGE = """(form, number) => {
   if (isTick) field.checked = !field.checked;
   else if (field.matches("select")) field.selectedIndex = (field.selectedIndex + 1) % field.length;
   else if (field.name === "name") field.value = place + number;
+  else if (field.name === "currency") field.value = ["EUR", "USD"][number - 1];
   else field.value = field.matches(".vDateField") ? `2040-01-0${number}` : `2${number}`;
   for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true }));
   return { isTick, name: field.name, value: field.value };
