@@ -37,7 +37,7 @@ def test_the_page_sends_the_examples_that_are_tested(bot, open_as):
                 box.fill(str(value))
         if example.takes_file:
             file = {"name": "a.png", "mimeType": "image/png", "buffer": photo()}
-            block.locator("input[type=file]").set_input_files(file)
+            block.locator("[data-property-name=file] input[type=file]").set_input_files(file)
         with page.expect_response("**/api/v1/**") as sent:
             block.locator("button.execute").click()
 
