@@ -150,7 +150,7 @@ def list_runs(request: Request, bot: BotName, cursor: Query[RunCursor]) -> Json:
     owner = find_bot(request, bot, "broadcasts.view_run")
     rows = Run.objects.broadcasts().filter(bot=owner, **wanted)
     page = cursor.page(run_status.for_list(rows.select_related("bot", "campaign")))
-    reach = channels.reach(page["items"], [owner.pk])
+    reach = channels.reach(rows.filter(pk__in=[run.pk for run in page["items"]]), [owner.pk])
     items = [
         _whole_report(run, reach.get(run.pk, channels.Reach()))
         | {"campaign_id": run.campaign_id, "parent_id": run.parent_id}
@@ -166,7 +166,7 @@ def get_report(request: Request, run_id: int) -> Json:
 
 
 def _whole_report(run: Run, reach: channels.Reach) -> Json:
-    return _report(run) | {"channels": reach.chats, "members": reach.members}
+    return Summary(run).as_json() | {"channels": reach.chats, "members": reach.members}
 
 
 @router.get(_ONE + "/deliveries", response=responses(DeliveryPage))
