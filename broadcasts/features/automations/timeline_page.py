@@ -26,6 +26,7 @@ from broadcasts.features.automations import actions, dates, scheduler, step_kind
 from broadcasts.features.automations import figures as automation_figures
 from broadcasts.features.automations.actions import CHANGE
 from broadcasts.features.control import cards as control_cards
+from broadcasts.features.control import forecasts as control_forecasts
 from broadcasts.models import Automation, Delivery, Enrolment, Step
 from broadcasts.monitoring import workers
 from broadcasts.runtime.admin_urls import address
@@ -123,6 +124,7 @@ def switch_on(request: HttpRequest, automation: Automation) -> Response:
         "rules": summaries.rules(automation),
         "rows": [_row(each, None, None, actor_of(request)) for each in report.steps],
         "inside": report.inside and intcomma(report.inside),
+        "control_warnings": control_forecasts.of_automation(automation),
     }
     return confirm(request, automation, perform, None, "automations/switch_on", **context)
 

@@ -1,4 +1,4 @@
-"""What the confirmation says about control groups."""
+"""What confirmations say about control groups."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -8,11 +8,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from broadcasts.composing.message import Message
-from broadcasts.features.control import effects
+from broadcasts.features.control import comparisons, effects
 from broadcasts.features.control.cards import percent
-from broadcasts.models import Control, Version
+from broadcasts.models import Automation, Control, Version
 from broadcasts.sending import control_groups
 from subscribers import clock, selection
+from subscribers.audiences import PEOPLE
 from subscribers.models import Event, Subscriber
 
 _USUAL_RATE = 0.03  # for an audience with too few events of its own
@@ -33,20 +34,45 @@ def warnings(version: Version, _first: int) -> Iterator[str]:
             yield (_kept_out(count) if keeps_out else _spoiled(count)) % names
 
 
-def _about_size(control: Control, people: QuerySet[Subscriber], now: datetime) -> Iterator[str]:
-    """Judged by how many of these people reached the goal in as many days just now."""
-    since, share = now - timedelta(days=control["days"]), control["share"] / 100
+def of_automation(automation: Automation) -> Iterator[str]:
+    """Nobody knows how many will enter it, so this says how many must."""
+    if not automation.control:
+        return
+    present = comparisons.of_automation(automation)[0]
+    people, share = selection.recipients(automation.bot_id, PEOPLE), automation.control / 100
+    _total, rate = _size_and_rate(present.rule, people, clock.now())
+    if present.effect.control.people < (needed := effects.control_needed(rate, share)):
+        words = _(
+            "The control group will probably be too small to tell whether it works until about "
+            "%(entered)s people have entered. It takes that many to tell a rate of %(rate)s from "
+            "one of %(raised)s."
+        )
+        yield words % {"entered": f"{round(needed / share):,}", **_rates(rate)}
+
+
+def _size_and_rate(
+    control: Control, people: QuerySet[Subscriber], now: datetime
+) -> tuple[int, float]:
+    """The rate is judged by how many of these people reached the goal in as many days just now."""
+    since = now - timedelta(days=control["days"])
     events = Event.objects.filter(name=control["event"], at__gt=since)
     total, known = people.count(), people.filter(pk__in=events.values("subscriber")).count()
-    rate = known / total if _LEAST_KNOWN <= known < total else _USUAL_RATE
+    return total, known / total if _LEAST_KNOWN <= known < total else _USUAL_RATE
+
+
+def _rates(rate: float) -> dict[str, str]:
+    return {"rate": percent(rate), "raised": percent(effects.raised(rate))}
+
+
+def _about_size(control: Control, people: QuerySet[Subscriber], now: datetime) -> Iterator[str]:
+    (total, rate), share = _size_and_rate(control, people, now), control["share"] / 100
     if (held := round(total * share)) < (needed := effects.control_needed(rate, share)):
         words = _(
             "The control group is probably too small to tell whether the message worked. Its size "
             "is about %(held)s, and it takes %(needed)s people to tell a rate of %(rate)s from "
             "one of %(raised)s."
         )
-        rates = {"rate": percent(rate), "raised": percent(effects.raised(rate))}
-        yield words % {"held": f"{held:,}", "needed": f"{needed:,}", **rates}
+        yield words % {"held": f"{held:,}", "needed": f"{needed:,}", **_rates(rate)}
 
 
 def _texts(version: Version) -> set[str]:

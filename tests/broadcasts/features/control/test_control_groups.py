@@ -278,6 +278,18 @@ def test_an_automation_draws_once_for_each_person(admin):
 
 
 @pytest.mark.any_database
+@pytest.mark.any_database
+def test_switching_on_says_how_many_people_the_control_group_needs(admin):
+    bot, aims = make_bot(people=3), {"goal_event": "purchase", "active": False}
+
+    def asked(**settings):
+        series = automation(bot, "Hello", **aims, **settings)
+        return words_on(admin.get(address(series, "switch_on")))
+
+    assert "too small" not in asked()
+    assert "too small to tell whether it works until about 16,110 people" in asked(control=10)
+
+
 def test_an_automations_window_runs_from_entering_until_after_its_last_message():
     bot = make_bot(people=30)
     aims = {"goal_event": "purchase", "goal_days": 2, "control": 50}
