@@ -132,18 +132,32 @@ def _period(overview: figures.Overview) -> PeriodOut:
 
 def _source(source: audience.Source) -> SourceOut:
     return SourceOut(
-        **vars(source),
         source="other" if source.code == OTHER_SOURCE else source.code,
         is_link=source.code not in ("", OTHER_SOURCE),
         joined=source.new + source.returned,
+        new=source.new,
+        returned=source.returned,
+        old_enough=source.old_enough,
+        stayed=source.stayed,
+        clicked=source.clicked,
+        reached_goal=source.reached_goal,
     )
 
 
 def _line(line: results.Line) -> LineOut:
     """A year can have thousands, so they are checked only once, with the whole response."""
-    own = {"value": float(line.value), "kind": line.kind}
-    fields: Json = vars(line) | _measured(line.shares) | own
-    return LineOut.model_construct(**fields)
+    return LineOut.model_construct(
+        kind=line.kind,
+        run_id=line.run_id,
+        automation_id=line.automation_id,
+        campaign_id=line.campaign_id,
+        name=line.name,
+        started_at=line.started_at,
+        reached=line.reached,
+        members=line.members,
+        value=float(line.value),
+        **_measured(line.shares),
+    )
 
 
 def _results(totals: results.Totals) -> ResultsOut:

@@ -185,7 +185,17 @@ def _recount_runs(ids: list[int]) -> Callable[[], object]:
     """Reads at once, and returns what stores the result."""
     retracted = _retractions()  # first, so that one which comes meanwhile is noticed next time
     found = comparison.responses(Run.objects.filter(pk__in=ids))
-    rows = [RunTotal(run_id=pk, retracted=retracted.get(pk, 0), **vars(found[pk])) for pk in ids]
+    rows = [
+        RunTotal(
+            run_id=pk,
+            clicked=found[pk].clicked,
+            answered=found[pk].answered,
+            retracted=retracted.get(pk, 0),
+            goals=found[pk].goals,
+            value=found[pk].value,
+        )
+        for pk in ids
+    ]
     return partial(
         RunTotal.objects.bulk_create,
         rows,

@@ -61,7 +61,7 @@ class PeriodForm(FilterForm):
         if not self.errors:
             with as_validation_error():
                 self.period = periods.chosen(given["since"], given["until"], self.today)
-            self.data = {**self.data, **vars(self.period)}  # so that the boxes show the defaults
+            self.data = {**self.data, **self.period.query}  # so that the boxes show the defaults
 
 
 @page(_VIEW, of_object=False)
@@ -69,7 +69,7 @@ def overview(request: HttpRequest) -> Response:
     form, context = PeriodForm(request), dict[str, object]()
     tools = [Tool(_("Weekly summary"), address(Run, "weekly"), _VIEW)]
     if form.is_valid():
-        query, order = form.of_bot | vars(form.period), request.GET.get("order", "")
+        query, order = {**form.of_bot, **form.period.query}, request.GET.get("order", "")
         order = order if order.removeprefix("-") in tables.ORDERS else "-day"
         tools.append(Tool(_("Export"), address(Run, "overview_export", **query), _VIEW))
         context = _figures(form.bots, form.period)
@@ -77,7 +77,7 @@ def overview(request: HttpRequest) -> Response:
             lists_people = request.user.has_perm("subscribers.view_subscriber")
             context["tables"] = tables.Tables(found, query, order, lists_people)
     presets = [
-        (label, address(Run, "overview", **form.of_bot, **vars(period)), period)
+        (label, address(Run, "overview", **form.of_bot, **period.query), period)
         for label, period in periods.presets(form.today).items()
     ]
     context |= {"title": _("Overview"), "form": form, "presets": presets, "tools": tools}

@@ -32,6 +32,11 @@ class Period:
         return " – ".join(map(date_format, sorted({self.since, self.until})))
 
     @property
+    def query(self) -> dict[str, date]:
+        """As the overview's form and addresses name it."""
+        return {"since": self.since, "until": self.until}
+
+    @property
     def days(self) -> int:
         return (self.until - self.since).days + 1
 
