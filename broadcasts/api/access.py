@@ -18,11 +18,12 @@ from broadcasts.models import ApiKey, Campaign, Run
 from broadcasts.runtime import group_commit
 from broadcasts.team.actors import Actor
 from subscribers import prepared
-from subscribers.models import Bot
+from subscribers.models import Attribute, Bot, Segment, SignUpLink, Tag
 
 _NAMES: dict[str | None, str] = {"signuplink": "sign-up link"}
 
 Row = TypeVar("Row", bound=Model)
+OfBot = TypeVar("OfBot", bound=Attribute | Campaign | Run | Segment | SignUpLink | Tag)
 Target = TypeVar("Target", bound=Hashable)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -103,15 +104,18 @@ def _named(ids: Collection[int], username: str) -> QuerySet[Bot]:
     return Bot.objects.alias(folded=Lower("username")).filter(pk__in=ids, folded=username)
 
 
+def find_own(
+    request: Request, rows: QuerySet[OfBot], field: str, pk: int, permission: str
+) -> OfBot:
+    """Another bot's row is not found, whatever the key's rights."""
+    row = find(rows.filter(bot__in=request.auth.bots()).select_related("bot"), field, pk=pk)
+    request.auth.require(permission, row.bot)
+    return row
+
+
 def find_campaign(request: Request, pk: int, permission: str) -> Campaign:
-    theirs = Campaign.objects.filter(bot__in=request.auth.bots()).select_related("bot")
-    campaign = find(theirs, "campaign_id", pk=pk)
-    request.auth.require(permission, campaign.bot)
-    return campaign
+    return find_own(request, Campaign.objects.all(), "campaign_id", pk, permission)
 
 
 def find_run(request: Request, pk: int, permission: str) -> Run:
-    theirs = Run.objects.filter(bot__in=request.auth.bots()).select_related("bot")
-    run = find(theirs, "run_id", pk=pk)
-    request.auth.require(permission, run.bot)
-    return run
+    return find_own(request, Run.objects.all(), "run_id", pk, permission)

@@ -3,7 +3,7 @@
 from ninja import Query, Schema, Status
 from pydantic import Field
 
-from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.access import Request, find_bot, find_own
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, responses
 from broadcasts.api.routing import Router
@@ -77,6 +77,5 @@ def delete_attribute(request: Request, attribute_id: int) -> Status[None]:
 
 
 def _find(request: Request, pk: int, verb: str) -> Attribute:
-    attribute = find(Attribute.objects.filter(bot__in=request.auth.bots()), "attribute_id", pk=pk)
-    request.auth.require(f"subscribers.{verb}_attribute", attribute.bot)
-    return attribute
+    right = f"subscribers.{verb}_attribute"
+    return find_own(request, Attribute.objects.all(), "attribute_id", pk, right)

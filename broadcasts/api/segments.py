@@ -7,7 +7,7 @@ from django.db import transaction
 from ninja import Query, Schema, Status
 from pydantic import Field
 
-from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.access import Request, find_bot, find_own
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import NO_NUL, BotName, Cursor, Input, Line, Text, responses
 from broadcasts.api.routing import Router
@@ -111,9 +111,8 @@ def delete_segment(request: Request, segment_id: int) -> Status[None]:
 
 
 def _find(request: Request, pk: int, verb: str) -> Segment:
-    segment = find(Segment.objects.filter(bot__in=request.auth.bots()), "segment_id", pk=pk)
-    request.auth.require(f"subscribers.{verb}_segment", segment.bot)
-    return segment
+    right = f"subscribers.{verb}_segment"
+    return find_own(request, Segment.objects.all(), "segment_id", pk, right)
 
 
 @transaction.atomic

@@ -8,7 +8,7 @@ from django.db.models import Func, IntegerField, OuterRef, QuerySet, Subquery
 from ninja import Query, Schema, Status
 from pydantic import Field
 
-from broadcasts.api.access import Request, find, find_bot
+from broadcasts.api.access import Request, find, find_bot, find_own
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import BotName, Cursor, Input, Since, Tags, responses
 from broadcasts.api.routing import Router
@@ -163,9 +163,8 @@ def _sized(rows: QuerySet[Tag]) -> QuerySet[Tag]:
 
 
 def _find_tag(request: Request, pk: int, verb: str) -> Tag:
-    tag = find(Tag.objects.filter(bot__in=request.auth.bots()), "tag_id", pk=pk)
-    request.auth.require(f"subscribers.{verb}_tag", tag.bot)
-    return tag
+    right = f"subscribers.{verb}_tag"
+    return find_own(request, Tag.objects.all(), "tag_id", pk, right)
 
 
 def _store_tag(request: Request, tag: Tag, fields: Json) -> Tag:
@@ -187,9 +186,7 @@ def _links(request: Request) -> QuerySet[SignUpLink]:
 
 
 def _find_link(request: Request, pk: int, verb: str) -> SignUpLink:
-    link = find(_links(request), "link_id", pk=pk)
-    request.auth.require(f"subscribers.{verb}_signuplink", link.bot)
-    return link
+    return find_own(request, _links(request), "link_id", pk, f"subscribers.{verb}_signuplink")
 
 
 def _store_link(request: Request, link: SignUpLink, fields: Json) -> SignUpLink:
