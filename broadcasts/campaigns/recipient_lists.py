@@ -104,7 +104,7 @@ def _as_before(last: RecipientList | None, sheet: Sheet) -> Choices:
     """A file with the heading that named the last list's people is matched in the same way."""
     if not last or (last.key_column, last.key_heading) not in sheet.headings.items():
         return Choices()
-    return Choices(last.key_column, last.way)
+    return Choices(last.key_column, last.match_choice)
 
 
 def _attach(

@@ -57,7 +57,7 @@ class RecipientList(models.Model):
         return self.headings.get(self.key_column, "")
 
     @property
-    def way(self) -> str:
+    def match_choice(self) -> str:
         """What it is matched with, as staff choose it. Empty if that attribute is gone."""
         if self.match in (self.Match.ATTRIBUTE, self.Match.PHONE):
             return self.attribute.name if self.attribute else ""

@@ -10,19 +10,21 @@ from broadcasts.models import ListRow, Reason, RecipientList, Run
 from subscribers import prepared
 
 
-class Own(NamedTuple):
+class Listed(NamedTuple):
+    """What a list says of one recipient."""
+
     data: Json | None = None
     skip: Reason | None = None
 
 
-def of(run: Run, people: Collection[int]) -> dict[int, Own]:
+def of(run: Run, people: Collection[int]) -> dict[int, Listed]:
     """By subscriber. It is empty unless the run fills a message in from a list."""
     if not (list_id := run.version.audience.get("list")) or run.kind == Run.Kind.RECALL:
         return {}
-    found = dict.fromkeys(people, Own(skip=Reason.NOT_IN_AUDIENCE))
+    found = dict.fromkeys(people, Listed(skip=Reason.NOT_IN_AUDIENCE))
     for person, data, match, key, external_id in _rows(list_id, people):
         has_moved = match == RecipientList.Match.EXTERNAL_ID and key != external_id
-        found[person] = Own(data, Reason.MOVED if has_moved and not run.parent_id else None)
+        found[person] = Listed(data, Reason.MOVED if has_moved and not run.parent_id else None)
     return found
 
 

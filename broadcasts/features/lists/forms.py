@@ -50,12 +50,12 @@ class MatchForm(Form):
         own = (_Match.CHAT_ID, _Match.EXTERNAL_ID, _Match.USERNAME)
         attributes = listed.campaign.bot.attributes.all()
         typed = [each.name for each in attributes if each.has_typed_answers]
-        ways = [(way.value, way.label) for way in own]
-        ways += [(each.name, each.name) for each in attributes if not each.has_typed_answers]
+        matches = [(each.value, each.label) for each in own]
+        matches += [(each.name, each.name) for each in attributes if not each.has_typed_answers]
         words = _("Not on offer, because people have typed them in answers: %s.")
-        column, way = listed.key_column, listed.way
+        column, match = listed.key_column, listed.match_choice
         if not column and (column := matching.column_of_external_ids(listed)):
-            way = _Match.EXTERNAL_ID
+            match = _Match.EXTERNAL_ID
         self.fields["column"] = forms.ChoiceField(
             label=_("The column"),
             choices=[("", "—"), *listed.headings.items()],
@@ -63,8 +63,8 @@ class MatchForm(Form):
         )
         self.fields["match"] = forms.ChoiceField(
             label=_("Is matched with"),
-            choices=[("", "—"), *ways],
-            initial=way,
+            choices=[("", "—"), *matches],
+            initial=match,
             help_text=words % ", ".join(typed) if typed else "",
         )
 
