@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q
 from broadcasts.campaigns import campaigns, defaults
 from broadcasts.models import Campaign, Run
 from broadcasts.models.run_groups import RunGroup
-from broadcasts.sending import make_ups
+from broadcasts.sending import follow_up_repeats
 from broadcasts.team import edits
 from broadcasts.team.actors import Actor
 from subscribers import segments, selection, tagging
@@ -61,7 +61,7 @@ def _query(given: FollowUp) -> Q:
     rows = run.deliveries.filter(RunGroup(given["group"]).condition(run))
     found = Q(Exists(rows.filter(subscriber=OuterRef("pk")))) & ~_has_left_its_topics(run)
     if given["group"] == RunGroup.MISSED:
-        found &= ~make_ups.has_it_from_another(run, "pk")
+        found &= ~follow_up_repeats.has_it_from_another(run, "pk")
     return found
 
 

@@ -14,8 +14,8 @@ from broadcasts.models.delivery import IS_MID_POST, IS_RANKED, RUN_OF_RANKED, Ra
 from broadcasts.sending import (
     arms,
     chat_limits,
+    follow_up_repeats,
     list_data,
-    make_ups,
     policy,
     run_order,
     skipping,
@@ -151,7 +151,7 @@ class _Round:
         self._unwanted: dict[int, Reason] = {}  # by direct message
         self._read_direct_messages()
         self._listed = list_data.of(run, people)
-        self._overtaken = make_ups.overtaken(run, people)
+        self._reached_meanwhile = follow_up_repeats.reached_meanwhile(run, people)
         self._seen_by_chat: Counter[int] = Counter()
         self._chosen_chats: set[int] = set()
 
@@ -221,7 +221,7 @@ class _Round:
             return reason
         if recipient.id in self._left_topic:
             return Reason.LEFT_TOPIC
-        if recipient.id in self._overtaken and not delivery.part:
+        if recipient.id in self._reached_meanwhile and not delivery.part:
             return Reason.NOT_IN_AUDIENCE
         if own := self._listed.get(recipient.id):
             return own.skip

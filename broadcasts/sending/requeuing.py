@@ -8,7 +8,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from broadcasts.models import Delivery, Reason, Requeue, Run
 from broadcasts.models.reasons import NOTHING_THERE
 from broadcasts.runtime import queues
-from broadcasts.sending import lifecycle, make_ups, pace, policy, senders
+from broadcasts.sending import follow_up_repeats, lifecycle, pace, policy, senders
 from subscribers import batches, clock, prepared
 from subscribers.leases import Lease
 from subscribers.models import Subscriber
@@ -107,7 +107,7 @@ def _deliveries(requeue: Requeue) -> QuerySet[Delivery]:
         is_waiting = ~Q(reason="") | Q(due_at__gt=clock.now())
         rows = rows.filter(is_waiting).exclude(reason=Reason.WINNER)
     elif not requeue.run.is_rolling:  # whose messages each have data that no follow-up carries
-        rows = rows.exclude(make_ups.has_it_from_another(requeue.run))
+        rows = rows.exclude(follow_up_repeats.has_it_from_another(requeue.run))
     if requeue.state == _State.FAILED and (fit := policy.of(requeue.run).may_be_written_to):
         rows = rows.filter(Exists(Subscriber.objects.filter(fit, pk=OuterRef("subscriber"))))
     return rows

@@ -15,9 +15,9 @@ def has_it_from_another(run: Run, subscriber: str = "subscriber") -> Q:
     return Q(Exists(_arrivals(others).filter(subscriber=OuterRef(subscriber))))
 
 
-def overtaken(run: Run, people: list[int]) -> set[int]:
+def reached_meanwhile(run: Run, people: list[int]) -> set[int]:
     """Those of a follow-up's people whom a retry or another follow-up took while it was planned."""
-    if not _made_up_for(run):
+    if not _missed_run_id(run):
         return set()
     # A group or a channel can be chosen by name, whatever it has had.
     rows = _arrivals(_related(run)).filter(subscriber__in=people, chat_id__gt=0)
@@ -28,10 +28,11 @@ def _arrivals(run_ids: set[int]) -> QuerySet[Delivery]:
     return Delivery.objects.filter(run__in=run_ids).exclude(GOT_NOTHING)
 
 
-def _made_up_for(run: Run) -> int | None:
+def _missed_run_id(run: Run) -> int | None:
+    """If this run is a follow-up to those who missed another."""
     given = run.version.audience.get("selection", {}).get("follow_up")
-    is_make_up = given and given["group"] == RunGroup.MISSED and run.kind == Run.Kind.SEND
-    return given["run"] if given and is_make_up and not run.is_rolling else None
+    is_to_missed = given and given["group"] == RunGroup.MISSED and run.kind == Run.Kind.SEND
+    return given["run"] if given and is_to_missed and not run.is_rolling else None
 
 
 def _related(run: Run) -> set[int]:
@@ -39,7 +40,7 @@ def _related(run: Run) -> set[int]:
     if run.parent_id:
         return set()
     first, runs = run, Run.objects.select_related("version")
-    while (earlier := _made_up_for(first)) and (found := runs.filter(pk=earlier).first()):
+    while (earlier := _missed_run_id(first)) and (found := runs.filter(pk=earlier).first()):
         first = found
     later = Run.objects.broadcasts().filter(
         Q((f"{_FOLLOW_UP}__group", RunGroup.MISSED.value)),
@@ -48,7 +49,7 @@ def _related(run: Run) -> set[int]:
         pk__gt=first.pk,
     )
     ids = {first.pk}
-    for pk, made_up_for in later.order_by("pk").values_list("pk", f"{_FOLLOW_UP}__run"):
-        if made_up_for in ids:
+    for pk, missed_id in later.order_by("pk").values_list("pk", f"{_FOLLOW_UP}__run"):
+        if missed_id in ids:
             ids.add(pk)
     return ids - {run.pk}
