@@ -52,7 +52,7 @@ _TABLES = [
         broadcasts="Run DirectMessage Click GoalCredit ControlGoal",
     ),
     *tables(Emptied.ON_ERASURE | Emptied.WHEN_DONE, broadcasts="Reply Pace"),
-    *tables(Emptied.WHEN_DONE, broadcasts="Loss"),
+    *tables(Emptied.WHEN_DONE, broadcasts="Bounce"),
     *tables(Emptied.ON_ERASURE | Emptied.BY_STAFF, broadcasts="Campaign Version StaffChat"),
     *tables(Emptied.DELETED_WHEN_OLD, subscribers="ErasureNotice"),
     *tables(Emptied.HOLDS_NOBODY, subscribers="DailyTotal", broadcasts="CountingProgress RunTotal"),

@@ -13,7 +13,7 @@ from broadcasts.models import Heartbeat, PauseReason, Run
 from broadcasts.reporting import direct_outcomes, notices, timeline
 from broadcasts.runtime import logs, queues
 from broadcasts.scheduling import firing
-from broadcasts.sending import lifecycle, losses, planning, repeats, rolling_runs, senders
+from broadcasts.sending import bounces, lifecycle, planning, repeats, rolling_runs, senders
 from subscribers import clock, leases
 from subscribers.models import BulkChange, Import, Job
 from subscribers.phrases import gettext as _
@@ -25,7 +25,7 @@ def sweep() -> None:
     steps = (
         senders.end_lapsed,
         replies.wake_overlooked,  # and with them every bot that has deliveries due
-        losses.settle_due,
+        bounces.settle_due,
         direct_outcomes.report_due,
         _tend_runs,
         firing.look_at_all,

@@ -1,5 +1,6 @@
 from broadcasts.models.answers import Answer, EarlyVote, SentPoll
 from broadcasts.models.automation import Automation, Enrolment, Step
+from broadcasts.models.bounces import Bounce
 from broadcasts.models.campaign import Attachment, Button, Campaign, Part, Translation
 from broadcasts.models.channels import ChannelCheck, MemberCount, RunReach
 from broadcasts.models.clicks import Click, Link
@@ -17,7 +18,6 @@ from broadcasts.models.issue import Issue
 from broadcasts.models.keys import ApiKey
 from broadcasts.models.lists import ListRow, RecipientList
 from broadcasts.models.logins import LoginLink, PrintedPassword, WrongCode
-from broadcasts.models.losses import Loss
 from broadcasts.models.operations import ClockStep, Heartbeat, TaskLease, Worker
 from broadcasts.models.pace import Pace, Sender
 from broadcasts.models.reasons import PauseReason, Reason
@@ -41,6 +41,7 @@ __all__ = [
     "Author",
     "Automation",
     "BotLimit",
+    "Bounce",
     "Button",
     "Campaign",
     "ChannelCheck",
@@ -71,7 +72,6 @@ __all__ = [
     "Link",
     "ListRow",
     "LoginLink",
-    "Loss",
     "MemberCount",
     "Occurrence",
     "Pace",

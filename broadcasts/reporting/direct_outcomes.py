@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import F
 
 from broadcasts import registry
-from broadcasts.models import Delivery, Loss
+from broadcasts.models import Bounce, Delivery
 from broadcasts.models.delivery import IS_UNREPORTED
 from subscribers import batches
 from subscribers.models import Subscriber
@@ -34,7 +34,7 @@ def report_due(now: datetime) -> None:
     deadline = time.monotonic() + _SLICE_SECONDS
     unreported = Delivery.objects.filter(IS_UNREPORTED).exclude(state=Delivery.State.SENDING)
     # Whoever was found gone is marked first, or their automation would take its next step.
-    unreported = unreported.exclude(subscriber__in=Loss.objects.values("subscriber_id"))
+    unreported = unreported.exclude(subscriber__in=Bounce.objects.values("subscriber_id"))
     for ids in batches.of_ids(unreported):
         with transaction.atomic():
             locked = unreported.filter(pk__in=ids).select_for_update(skip_locked=True)

@@ -14,11 +14,11 @@ from django.db.models.functions import Coalesce
 from broadcasts.botapi.outcomes import Outcome, Verdict
 from broadcasts.models import Delivery, Pace, PauseReason, Reason, Run, SentPoll
 from broadcasts.sending import (
+    bounces,
     chat_limits,
     file_ids,
     late_responses,
     lifecycle,
-    losses,
     policy,
     reply_queue,
     responses,
@@ -126,7 +126,7 @@ class Recording:
             self._put_back_refused(run)
         for run, delivery_ids in late.items():
             late_responses.catch_up(run, delivery_ids, self._now)
-        losses.store(self._gone, self._now)
+        bounces.store(self._gone, self._now)
         for old_chat_id, new_chat_id in self._new_chat_ids.items():
             supergroups.migrate(self._pace.bot, old_chat_id, new_chat_id)
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from broadcasts import registry
-from broadcasts.models import Delivery, Loss, PauseReason, Run
+from broadcasts.models import Bounce, Delivery, PauseReason, Run
 from broadcasts.runtime import logs
 from broadcasts.sending import feed_items, progress
 from subscribers import clock, prepared
@@ -84,7 +84,7 @@ def end_if_done(run: Run) -> None:
         return
     if run.state == Run.State.PAUSED and not run.is_rolling:
         return
-    if Loss.objects.filter(run_id=run.pk).exists():  # so that whoever hears of the end sees them
+    if Bounce.objects.filter(run_id=run.pk).exists():  # so that whoever hears of the end sees them
         return
     # Counted before locking, because a million rows take too long to count under a lock.
     totals = progress.count_ledger(run)

@@ -10,7 +10,7 @@ from broadcasts.bot import updates
 from broadcasts.maintenance import sweep
 from broadcasts.models import Delivery, Pace, Reply, Run, Sender, Update
 from broadcasts.runtime import telegram_client
-from broadcasts.sending import losses, pace, planning, requests, senders
+from broadcasts.sending import bounces, pace, planning, requests, senders
 from broadcasts.sending.delivery_claims import Claim
 from broadcasts.sending.delivery_results import Recording
 from broadcasts.sending.send_task import SendTask
@@ -47,7 +47,7 @@ class Hand:
     def record(self, results):
         """And marks those who are gone, as the next sweep would."""
         self.record_only(results)
-        losses.settle_due(clock.now())
+        bounces.settle_due(clock.now())
 
     @transaction.atomic
     def record_only(self, results):

@@ -9,9 +9,9 @@ from django.test.utils import CaptureQueriesContext
 from broadcasts.features.automations import scheduler
 from broadcasts.features.webhooks import caller
 from broadcasts.maintenance import person_erasure, sweep
-from broadcasts.models import Delivery, Loss, Topic
+from broadcasts.models import Bounce, Delivery, Topic
 from broadcasts.reporting import direct_outcomes
-from broadcasts.sending import leavers, lifecycle, losses
+from broadcasts.sending import bounces, leavers, lifecycle
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock, consent
 from tests.harness.automations import automation, endings, give, go_on, person
@@ -50,9 +50,9 @@ def test_the_sweep_marks_credits_and_announces_them_in_a_few_queries(server):
     lifecycle.end_if_done(fresh(second))
     assert set(statuses(bot)) == {"active"} and not fresh(second).ended_at
 
-    Loss.objects.update(at=clock.now())  # as if one tick had found them all
+    Bounce.objects.update(at=clock.now())  # as if one tick had found them all
     with CaptureQueriesContext(connection) as queries:
-        losses.settle_due(clock.now())
+        bounces.settle_due(clock.now())
     hand.lapse()
     caller.work(stay_seconds=0)
 
@@ -66,7 +66,7 @@ def test_the_sweep_marks_credits_and_announces_them_in_a_few_queries(server):
         *((n, "subscriber.blocked") for n in range(2, 22)),
         (22, "subscriber.unreachable"),
     ]
-    assert not Loss.objects.exists()
+    assert not Bounce.objects.exists()
 
 
 def test_what_is_heard_of_them_meanwhile_holds():
@@ -78,11 +78,11 @@ def test_what_is_heard_of_them_meanwhile_holds():
     hear(bot, 4, "/start", ago=timedelta(minutes=1))
     hear(bot, 5, kind="my_chat_member", new_chat_member={"status": "kicked"})
     person_erasure.erase(person(bot, 6), OPERATOR)
-    losses.settle_due(clock.now())
+    bounces.settle_due(clock.now())
 
     assert statuses(bot) == ["active", "blocked", "active", "blocked", "blocked"]
     assert fresh(first).blocks == 3
-    assert not Loss.objects.exists()
+    assert not Bounce.objects.exists()
 
 
 def test_a_credit_outlives_a_sweep_that_dies_after_marking(monkeypatch):
@@ -90,7 +90,7 @@ def test_a_credit_outlives_a_sweep_that_dies_after_marking(monkeypatch):
     record_all(hand)
     with monkeypatch.context() as patch, pytest.raises(TypeError):
         patch.setattr(leavers, "write_credits", None)
-        losses.settle_due(clock.now())
+        bounces.settle_due(clock.now())
     assert (person(bot, 2).status, fresh(first).blocks) == ("blocked", 0)
 
     sweep.sweep()
@@ -108,7 +108,7 @@ def test_an_automation_hears_of_the_block_before_the_failure(bot):
 
     direct_outcomes.report_due(clock.now())
     assert Delivery.objects.get().reported_state != "failed"
-    losses.settle_due(clock.now())
+    bounces.settle_due(clock.now())
     go_on(hand)
 
     assert (endings(), list(person(bot, 1).tags.all())) == (["unreachable"], [tag])

@@ -3,8 +3,8 @@ from django.db import models
 from subscribers.models import Reachability
 
 
-class Loss(models.Model):
-    """A person whom a delivery found gone, until `sending.losses` has dealt with that.
+class Bounce(models.Model):
+    """A person whom a delivery found gone, until `sending.bounces` has dealt with that.
 
     It has no foreign keys, because checking them would lock the subscriber in a sender's tick.
     """
