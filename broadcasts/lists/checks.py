@@ -16,8 +16,6 @@ from subscribers.errors import Refusal
 from subscribers.models import Subscriber
 from subscribers.phrases import gettext as _
 
-_ACCOUNT = "_list_account"
-
 
 def list_of(version: Version) -> RecipientList | None:
     if not (pk := version.audience.get("list")):
@@ -31,12 +29,12 @@ def naming(version: Version) -> dict[str, int]:
 
 
 def account_of(version: Version, afresh: bool = False) -> Account | None:
-    """It is kept on this instance of the version, so a page or a start works it out once."""
-    if afresh or _ACCOUNT not in vars(version):
-        listed = list_of(version)
-        found = listed and accounting.of(listed, version.audience, Message.of(version))
-        vars(version)[_ACCOUNT] = found
-    account: Account | None = vars(version)[_ACCOUNT]
+    """The account is kept on this instance of the version, so a page works it out once."""
+    if not afresh and isinstance(version.list_account, Account):
+        return version.list_account
+    listed = list_of(version)
+    account = listed and accounting.of(listed, version.audience, Message.of(version))
+    version.list_account = account
     return account
 
 

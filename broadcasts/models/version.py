@@ -43,6 +43,8 @@ class Version(models.Model):
     digest = models.CharField(max_length=64)
     created_at = models.DateTimeField(auto_now_add=True)
 
+    list_account: object = None  # not stored: `lists.checks.account_of` keeps its result here
+
     class Meta:
         default_permissions = ()
 
