@@ -39,7 +39,7 @@ def test_links_anchors_and_pictures_work_from_the_contents_and_from_help(admin):
         assert not anchor or f' id="{anchor}">' in html[path], f"{path}#{anchor}"
     assert "<table" in html["docs/limits.md"]
     assert "{{ first_name" in html["docs/liquid.md"]
-    assert pages["docs/images/report.png"].getvalue().startswith(b"\x89PNG")
+    assert pages["docs/images/report.webp"].getvalue()[8:12] == b"WEBP"
 
 
 def test_it_is_for_all_staff_and_serves_nothing_else(db, login):

@@ -14,7 +14,7 @@ CONTENTS = "docs/README.md"
 # pyproject.toml and .dockerignore name these too.
 _FILES = (
     "docs/**/*.md",
-    "docs/images/*.png",
+    "docs/images/*.webp",
     "deploy/nginx.conf",
     "CHANGELOG.md",
     "CONTRIBUTING.md",
@@ -35,7 +35,7 @@ def page(request: HttpRequest, path: str) -> HttpResponseBase:
     if not (file := files().get(path)):
         raise Http404
     if file.suffix != ".md":
-        kind = "image/png" if file.suffix == ".png" else "text/plain; charset=utf-8"
+        kind = "image/webp" if file.suffix == ".webp" else "text/plain; charset=utf-8"
         return FileResponse(file.open("rb"), content_type=kind)
     heading, _newline, text = file.read_text("utf-8").partition("\n")
     context = {

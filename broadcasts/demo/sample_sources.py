@@ -33,8 +33,7 @@ _DIGEST = (
     "{% endfor %}"
 )
 _ALERT = (
-    '{% if data.status == "firing" %}🔥{% else %}✅{% endif %} '
-    "<b>{{ data.commonLabels.alertname }}</b>\n"
+    "<b>News from the tills: {{ data.commonLabels.alertname }}</b>\n"
     "{% for alert in data.alerts %}\n"
     "{{ alert.status | capitalize }}: {{ alert.annotations.summary }}\n{% endfor %}"
 )
