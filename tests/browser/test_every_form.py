@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from broadcasts.models import Campaign, FormKey
 from broadcasts.runtime.admin_urls import address
+from subscribers.models import Bot
 from tests.harness.data import fresh, make_staff
 from tests.harness.files import photo
 
@@ -132,7 +133,9 @@ def check_stale(page):
 def test_every_form_keeps_work_acts_once_and_overwrites_nothing(open_as, owner, forms, subtests):
     page, checked = open_as(owner), Counter()
     page.on("dialog", lambda dialog: dialog.accept())
-    for path in sorted(forms, key=lambda path: bool(re.search("/(delete|erase)/", path))):
+    owner.chats.create(bot=Bot.objects.get(), chat_id=77)  # which the weekly summary needs
+    # Those that take away what other forms need come last.
+    for path in sorted(forms, key=lambda path: bool(re.search("/(delete|erase|listen)/", path))):
         page.goto(path)
         if not (page.url.endswith(path) and page.locator(FORM).count()):
             continue  # an earlier form has ruled it out
