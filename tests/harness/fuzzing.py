@@ -21,6 +21,7 @@ def generated_requests(install, bot, *options):
         f"{install.url}/api/v1/openapi.json",
         "--seed=1",
         "--checks=not_a_server_error",
+        "--suppress-health-check=too_slow",  # or a busy machine would skip some routes
         f"--rate-limit={ApiKey.USUAL_LIMIT}/m",
         "-H",
         f"Authorization: Bearer {secret}",
