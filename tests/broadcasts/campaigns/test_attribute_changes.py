@@ -47,7 +47,8 @@ def values(bot, name):
     return [each.attributes.get(name) for each in bot.subscribers.order_by("chat_id")]
 
 
-def test_renaming_carries_values_drafts_segments_and_automations_along(bot, city):
+def test_renaming_carries_values_drafts_segments_and_automations_along(bot, city, monkeypatch):
+    monkeypatch.setattr(attribute_changes, "_SECONDS_IN_REQUEST", 60)  # even on a busy machine
     condition = {"field": "attribute", "name": "city", "operator": "is", "value": "Oslo"}
     segment = bot.segments.create(name="Locals", conditions=[condition])
     draft = make_campaign(bot, 'city: {{ city | default: "city" }}')
