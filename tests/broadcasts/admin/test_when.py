@@ -151,6 +151,7 @@ def test_a_past_time_returns_to_the_page_with_what_was_typed(bot, admin):
     assert "is in the past" in page and 'value="2020-01-01T10:00"' in page and not times()
 
 
+@pytest.mark.any_database
 def test_a_rule_survives_a_button_that_saves(bot, admin):
     tab = Tab(admin, address(make_campaign(bot)))
     page = tab.save(when="later", kind="weekly", weekdays=["1", "3"], _then="add_part").url
@@ -160,6 +161,7 @@ def test_a_rule_survives_a_button_that_saves(bot, admin):
     assert Schedule.objects.get().next_due_at.isoweekday() in (1, 3)
 
 
+@pytest.mark.any_database
 def test_an_editor_plans_and_the_approver_sees_it_and_a_sender_confirms(bot, admin, login):
     Bot.objects.update(requires_approval=True)
     campaign, editor = make_campaign(bot), login(make_staff("Editor"))
@@ -190,6 +192,7 @@ def skip(client):
     return client.post(page, follow=True)
 
 
+@pytest.mark.any_database
 def test_a_skip_on_the_calendar_is_reported_and_can_be_undone(admin, scheduled):
     page = skip(admin)
     assert "will not go on" in page.text and times() == [None]

@@ -228,6 +228,7 @@ def test_erasure_keeps_a_ban_and_a_links_use(db):
     ]
 
 
+@pytest.mark.any_database
 def test_nothing_new_is_sent_to_someone_who_waits_or_is_banned(db):
     bot = make_bot(people=2, updates="poll", joining="approval")
     hand, receipt = Hand(bot), published(bot, service=True)

@@ -162,6 +162,7 @@ def test_only_the_field_itself_is_renamed():
     assert field_names.renamed(written, "date", "day") == written.replace("date", "day")
 
 
+@pytest.mark.any_database
 def test_a_name_that_was_given_is_kept_and_any_other_follows_telegram(db, admin):
     api = caller(bot := make_bot(updates="relay"))
     for chat_id in (1, 2, 3):

@@ -64,6 +64,7 @@ def test_formatting_and_conditions_stay_whole_where_they_fit(bot, around):
     assert [part.text for part in campaign.parts.all()] == ["c" * 200, long]
 
 
+@pytest.mark.any_database
 def test_an_approval_covers_every_part_and_their_authors_cannot_give_it(bot):
     campaign = written(require_approval(bot), parts=following("Two"), arms=following("B"))
     approve(campaign)

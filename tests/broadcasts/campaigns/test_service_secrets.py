@@ -80,6 +80,7 @@ def test_only_a_key_for_service_messages_reads_a_refusal_that_quotes_one(bot, co
     assert (len(bodies), CODE in str(bodies)) == (2, False)
 
 
+@pytest.mark.any_database
 def test_a_correction_does_not_show_the_code_either(bot, codes, login):
     set_text(codes.campaign, "The code is {{ data.code }}")
     correction, _ = amendments.correct(codes.run, versions.draft(codes.campaign), "k", OPERATOR)

@@ -52,6 +52,7 @@ def test_the_verbs_and_schedule_need_no_worker(bot):
     assert Schedule.objects.get(pk=schedule_id).campaign.published
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

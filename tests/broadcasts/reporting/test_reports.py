@@ -76,6 +76,7 @@ def test_a_recall_shows_wherever_the_message_is_called_sent(bot, admin, read):
     assert Summary(fresh(run)).as_json()["recalled"] == 2
 
 
+@pytest.mark.any_database
 def test_a_run_that_reached_nobody_needs_attention_until_one_gets_through(bot, read):
     runs.cancel(send(bot, name="Stopped"), OPERATOR)
     bot.telegram.configure(chats={n: {"state": "no_rights"} for n in (1, 2, 3)})

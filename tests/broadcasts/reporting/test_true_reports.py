@@ -67,6 +67,7 @@ def test_those_whom_the_cap_will_skip_are_promised_nothing(bot, hand, admin):
     assert PROMISE not in admin.get(address(offer, "direct")).text
 
 
+@pytest.mark.any_database
 def test_nor_are_those_who_have_left_or_whose_turn_is_after_the_expiry(bot, admin):
     make_quiet(bot)
     late, timely = send(bot, expires_after_hours=1), send(bot)
@@ -84,6 +85,7 @@ def amend(kind, run):
     return amendments.correct(run, versions.draft(run.campaign), "key", OPERATOR)[0]
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize(("kind", "left"), [("recall", []), ("correct", ["Better"])])
 @pytest.mark.parametrize(
     "fault",
@@ -103,6 +105,7 @@ def test_an_amendment_tries_again_by_itself(bot, hand, admin, kind, left, fault)
     assert "may still" not in admin.get("/admin/").text + admin.get(address(run)).text
 
 
+@pytest.mark.any_database
 def test_it_also_does_after_a_worker_has_died(bot, hand):
     run = to_its_end(hand, send(bot))
     recall = amend("recall", run)
@@ -139,6 +142,7 @@ def test_what_remains_needs_attention(bot, hand, admin, kind, words, label):
     assert words not in admin.get("/admin/").text + admin.get(address(run)).text
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize(
     ("kind", "answer", "may_help"),
     [
@@ -180,6 +184,7 @@ def test_erasing_someone_whom_an_amendment_has_yet_to_reach(bot, hand, admin, ki
     assert warning not in admin.get(address(other, "erase")).text
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize("kind", ["recall", "correct"])
 def test_an_amendment_is_not_when_a_campaign_was_last_sent(bot, hand, admin, kind):
     run = to_its_end(hand, send(bot))
@@ -211,6 +216,7 @@ def test_a_test_that_stops_half_way_says_so(bot, login, monkeypatch):
     assert "The test was not sent. Telegram answered: Bad Request" in press()
 
 
+@pytest.mark.any_database
 def test_a_delivery_is_captioned_by_what_became_of_it(bot, hand, admin):
     bot.telegram.configure(faults=FAULTS)
     run = to_its_end(hand, send(bot))

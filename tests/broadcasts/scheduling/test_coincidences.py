@@ -45,6 +45,7 @@ def in_another_zone(plan, first):
     return plan(ZoneInfo("Asia/Tokyo"), campaign=first.campaign, cron="0 17 * * *")
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize("add", [by_editing, by_pausing, by_a_one_off, in_another_zone])
 def test_two_schedules_in_one_minute_share_a_run(plan, wake, add):
     first = plan(cron=DAILY)

@@ -82,6 +82,7 @@ def test_a_one_off_moves_in_beats_tables(plan, wake, goes):
     assert AuditEntry.objects.filter(detail__startswith="Moved from 2 Mar").count() == 1
 
 
+@pytest.mark.any_database
 @pytest.mark.parametrize("rule", [{"cron": DAILY}, {"at": at("03-02 09:00")}])
 def test_what_has_gone_says_that_it_would_go_again(plan, wake, rule):
     schedule = plan(**rule)

@@ -81,6 +81,7 @@ def test_an_answer_is_stored_and_the_next_step_uses_it(bot, say):
     assert bot.attributes.get(name="email").has_typed_answers
 
 
+@pytest.mark.any_database
 def test_only_a_message_after_the_question_is_its_answer_however_soon(bot, hand, say):
     series = automation(bot, Question("Your city?", store="city"), "In {{ city }}")
     hear(bot, 7, "/start")
@@ -110,6 +111,7 @@ def test_people_skip_or_go_on_after_the_time(bot, hand, say):
     assert person(bot, 7).attributes == {}
 
 
+@pytest.mark.any_database
 def test_a_phone_is_only_the_senders_own_and_its_keyboard_goes(bot, hand, say):
     automation(bot, PHONE)
     for chat_id in (7, 8, 9, 10):

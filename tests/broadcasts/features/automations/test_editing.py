@@ -55,6 +55,7 @@ def test_after_a_pause_people_go_on_one_step_at_a_time(bot, hand):
     assert Enrolment.objects.get().due_at > clock.now() + timedelta(hours=22)
 
 
+@pytest.mark.any_database
 def test_people_wait_at_a_step_that_cannot_be_sent(bot, hand, admin):
     series = automation(bot, 60, "A")
     hear(bot, 9, "/start")

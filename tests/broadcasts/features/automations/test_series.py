@@ -37,6 +37,7 @@ def test_a_newcomer_gets_a_series_through_real_processes(worker, poller):
     assert texts(bot, 7).count("Bonus") == 1
 
 
+@pytest.mark.any_database
 def test_what_starts_one_and_what_does_not(bot, hand):
     poster, vip = bot.links.create(code="poster"), bot.tags.create(name="vip")
     automation(bot, "Welcome")

@@ -62,6 +62,7 @@ def test_one_that_comes_back_after_its_purchase_is_not_sent(bot, hand, reminders
     assert texts(bot, 1) == []
 
 
+@pytest.mark.any_database
 def test_a_failed_last_step_is_not_retried_after_what_ends_the_series(bot, hand, reminders):
     for chat_id in (1, 2, 3):
         happens(bot, chat_id, "basket", 1)

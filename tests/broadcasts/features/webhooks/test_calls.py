@@ -72,6 +72,7 @@ def test_only_committed_and_wanted_news_is_told(bot, server):
     assert bodies(server) == [expected] == [call.body] and call.state == "accepted"
 
 
+@pytest.mark.any_database
 def test_attempts_are_bounded_shown_and_retried(bot, admin, server):
     webhook, server.status = subscribed_to(bot, server.url), 302
     outbox.announce(bot.pk, Topic.MESSAGES, [SENT])

@@ -36,6 +36,7 @@ def many(count):
     return "chat_id\n" + "\n".join(str(5_000_000_000 + n) for n in range(count))
 
 
+@pytest.mark.any_database
 def test_every_route_is_told_once(bot, webhook, server):
     api, people = json_caller(bot), {p.chat_id: p for p in bot.subscribers.all()}
     bot.links.create(code="offers").tags.add(bot.tags.create(name="offers", public=True))
