@@ -2,8 +2,10 @@
 
 import logging
 import re
+from datetime import timedelta
 
 import pytest
+import time_machine
 from django.contrib import admin as django_admin
 from django.db import connection, transaction
 from django.template import Template
@@ -11,6 +13,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from broadcasts.features.overview import counting
+from subscribers import clock
 from tests.harness.data import make_staff
 from tests.harness.site_map import FOR_SUPERUSERS, addresses, own_routes
 
@@ -199,6 +202,8 @@ def test_accounts_and_celerys_tables_are_for_superusers(login, admin):
 @pytest.mark.any_database
 @pytest.mark.slow
 def test_queries_do_not_grow_with_the_rows(furnish, admin):
+    # The checks ask more about runs that have waited a while, however long this test takes.
+    @time_machine.travel(clock.now() + timedelta(hours=1))
     def counts():
         found = {}
         counting.catch_up()
