@@ -48,8 +48,9 @@ def extracted(tmp_path_factory):
         shutil.copytree(ROOT / folder, root / folder)
     locales = [f"--locale={translation.to_locale(language)}" for language in LANGUAGES]
     extract = [sys.executable, "-m", "config", "makemessages", *locales, "--no-obsolete"]
-    home = {"TELECAST_HOME": str(tmp_path_factory.mktemp("home"))}
-    subprocess.run(extract, cwd=root, env=os.environ | home, check=True)
+    home = tmp_path_factory.mktemp("home")
+    own = {"TELECAST_HOME": str(home), "DJANGO_SETTINGS_MODULE": "config.settings"}
+    subprocess.run(extract, cwd=root, env=os.environ | own, check=True)
     return root
 
 

@@ -9,7 +9,7 @@ from broadcasts.campaigns import references
 from broadcasts.models import Campaign, Run
 from broadcasts.models.delivery import Rank
 from broadcasts.runtime.admin_urls import address
-from broadcasts.sending import arms, chunks, next_deliveries, pace, planning
+from broadcasts.sending import arms, chunks, next_deliveries, pace, passes, planning
 from broadcasts.sending.traffic import Traffic
 from subscribers import activity, batches, clock
 from subscribers.errors import Refusal
@@ -99,6 +99,8 @@ def test_people_who_change_between_interrupted_steps_are_planned_once(bot, monke
 
 def test_the_last_pass_ranks_the_active_once_planning_is_far_ahead(bot, monkeypatch):
     monkeypatch.setattr(batches, "size", lambda: 1)
+    # On PostgreSQL, ids go on from those of earlier tests, and must not lengthen the estimate.
+    monkeypatch.setattr(passes, "_IDS_PLANNED_PER_SECOND", 10**12)
     bot.rate = 1
     bot.save()
     activity.note(people(bot, 1, 2, 3), activity.Kind.CLICK, clock.now())
