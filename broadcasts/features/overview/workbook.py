@@ -53,7 +53,7 @@ def _summary(overview: Overview) -> Iterator[Row]:
     for name, measure in MEASURES.items():
         cells = [_share(each.totals.shares[name]) for each in both]
         yield [str(measure), *(count for count, _rate in cells)]
-        yield [f"    {_('Rate')}", *(rate for _count, rate in cells)]
+        yield ["    " + _("Rate"), *(rate for _count, rate in cells)]
     values = [_values(each.totals) for each in both]
     for label in values[0] | values[1]:
         yield [label, *(each.get(label, Decimal(0)) for each in values)]
