@@ -15,7 +15,7 @@ extensions.load()
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/time-zone/", admin.site.admin_view(own_zone.choose), name="own_zone"),
-    path("admin/manual/", RedirectView.as_view(url=manual.CONTENTS)),
+    path("admin/manual/", admin.site.admin_view(RedirectView.as_view(url=manual.CONTENTS))),
     path("admin/manual/<path:path>", admin.site.admin_view(manual.page), name="manual"),
     path("admin/", include("broadcasts.admin.logins.urls")),
     path("admin/", admin.site.urls),
