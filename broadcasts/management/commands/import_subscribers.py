@@ -15,7 +15,7 @@ from broadcasts.management import base, import_options
 from broadcasts.models import AuditEntry
 from broadcasts.runtime import cpu_priority
 from broadcasts.team.actors import OPERATOR
-from subscribers import spreadsheets, tags
+from subscribers import extensions, spreadsheets, tags
 from subscribers.errors import Refusal
 from subscribers.importing import background, batch_store, columns, findings
 from subscribers.importing.choices import Choices, Meaning
@@ -41,6 +41,7 @@ class Command(base.Command):
         import_options.add_to(parser)
 
     def run_from_argv(self, argv: list[str]) -> None:
+        extensions.load()  # first, or on a busy server the start alone could take minutes
         cpu_priority.lower()
         super().run_from_argv(argv)
 
