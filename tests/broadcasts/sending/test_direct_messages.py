@@ -5,6 +5,7 @@ from datetime import time, timedelta
 from functools import partial
 
 import pytest
+import time_machine
 from django.core.exceptions import PermissionDenied
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -299,10 +300,12 @@ def test_idle_rolling_runs_cost_a_tick_and_a_sweep_no_query(db):
 
     bot = make_bot(people=1)
     hand, busy = Hand(bot), [published(bot, service=True) for _ in range(5)]
-    queries()
-    alone = queries()
-    for _ in range(20):
-        message(published(bot, service=True), 1)
-    send_all(hand)
+    # A sweep takes some of its steps only now and then.
+    with time_machine.travel(clock.now(), tick=False):
+        queries()
+        alone = queries()
+        for _ in range(20):
+            message(published(bot, service=True), 1)
+        send_all(hand)
 
-    assert queries() <= alone
+        assert queries() <= alone

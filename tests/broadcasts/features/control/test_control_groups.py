@@ -7,7 +7,7 @@ import time_machine
 
 from broadcasts.campaigns import campaigns, direct, events, runs
 from broadcasts.composing import versions
-from broadcasts.features.automations import enrolment_store, scheduler, triggers
+from broadcasts.features.automations import actions, enrolment_store, scheduler, triggers
 from broadcasts.features.control import comparisons
 from broadcasts.maintenance import cleanup, person_erasure
 from broadcasts.models import Automation, Campaign, ControlGoal, Delivery, Run
@@ -246,7 +246,9 @@ def test_an_automation_draws_once_for_each_person(admin):
     bot = make_bot(people=30)
     add_people(bot, [-1, -2, -3, -4], chat_type="group")
     aims = {"goal_event": "purchase", "goal_days": 2, "control": 50, "repeats": True}
-    series, hand = automation(bot, "Hello", **aims), Hand(bot)
+    series, hand = automation(bot, "Hello", active=False, **aims), Hand(bot)
+    Campaign.with_hidden.filter(automation=series).update(matching_channels=True)
+    actions.switch_on(series, OPERATOR)
     everyone = list(bot.subscribers.values_list("pk", flat=True))
     for share in (50, 5):
         Automation.objects.update(control=share)
