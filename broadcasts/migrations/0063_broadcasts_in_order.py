@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("broadcasts", "0062_stretches_and_losses")]
+    dependencies = [("broadcasts", "0062_stretches_and_bounces")]
 
     operations = [
         migrations.AddIndex(
