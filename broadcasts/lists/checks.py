@@ -33,7 +33,7 @@ def account_of(version: Version, afresh: bool = False) -> Account | None:
     if not afresh and isinstance(version.list_account, Account):
         return version.list_account
     listed = list_of(version)
-    account = listed and accounting.of(listed, version.audience, Message.of(version))
+    account = accounting.of(listed, version.audience, Message.of(version)) if listed else None
     version.list_account = account
     return account
 
