@@ -12,6 +12,7 @@ from broadcasts.admin.calendar import cards, periods
 from broadcasts.admin.calendar.cards import Card
 from broadcasts.admin.calendar.periods import Period
 from broadcasts.admin.frame.pages import Response, actor_of, show
+from broadcasts.campaigns import unused_changes
 from broadcasts.models import Approval, Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import calendar, calendar_marks, firing
@@ -122,9 +123,11 @@ def _mark_hidden_warnings(days: list[Day]) -> None:
     now = clock.now()
     for day in days:
         day.hides_warning = any(i.needs_attention or cards.is_overdue(i, now) for i in day.left_out)
-    # Comparing drafts costs the most, so it is left to the days that have no mark yet.
+    # Comparing drafts costs the most, so it is left to edited ones, on days with no mark yet.
     unmarked = [day for day in days if not day.hides_warning]
-    changed = cards.with_unused_changes([item for day in unmarked for item in day.left_out])
+    hidden = [item for day in unmarked for item in day.left_out]
+    edited = unused_changes.edited_since_use({item.campaign_id for item in hidden})
+    changed = cards.with_unused_changes([item for item in hidden if item.campaign_id in edited])
     for day in unmarked:
         day.hides_warning = any(id(item) in changed for item in day.left_out)
 

@@ -18,6 +18,7 @@ from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.errors import Refusal
+from tests.harness.api import caller
 from tests.harness.data import fresh, make_bot, make_campaign
 from tests.harness.forms import confirmed, hidden_inputs, words_on
 from tests.harness.tab import Tab
@@ -145,5 +146,5 @@ def test_a_full_day_marks_the_unused_changes_that_it_hides(bot, admin):
         schedules.save(schedule, Rule(ZoneInfo("UTC"), at=TEN + timedelta(hours=hour)), OPERATOR)
     month = address(Schedule, "calendar", date="2040-02-03")
     assert "1 more</a>" in admin.get(month).text
-    schedule.campaign.parts.update(text="Newer")
+    caller(bot)(f"PATCH /campaigns/{schedule.campaign_id}", {"text": "Newer"})
     assert "1 more ⚠" in words_on(admin.get(month))
