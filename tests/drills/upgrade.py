@@ -114,10 +114,16 @@ def as_written(release, install):
         sent_before = telegram.count()
         shell(steps_under("Restoring").replace("FILE", str(backups[0])))
         wait_for(lambda: log.read_text().count("Logs:") == 3, 300)
-        state = json.loads(shell(f"telecast report {run_id} --json"))["state"]
+        restored = json.loads(shell(f"telecast report {run_id} --json"))
         (row,) = re.findall(".*5000001.*", shell("telecast export_subscribers"))
-        is_safe = (state, telegram.count()) == ("paused", sent_before) and "unsubscribed" in row
-        yield Finding("restoring that backup keeps a /stop, and sends nothing", is_safe)
+        yield Finding("restoring that backup keeps a /stop", "unsubscribed" in row)
+        again = telegram.count() - sent_before
+        yield Finding(f"{again} messages went out after it", not again)
+        # The backup was made in mid-run, and the restore carries over who got it afterwards.
+        state, sent = restored["state"], restored["sent"]
+        yield Finding(
+            f"the run is {state}, with {sent} sent", (state, sent) == ("finished", PEOPLE)
+        )
     finally:
         shell("systemctl stop", check=False)
 
