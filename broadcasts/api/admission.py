@@ -9,7 +9,7 @@ from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import BotName, responses
 from broadcasts.api.people import ChatInPath, ExternalId, chat_of, find_person
 from broadcasts.api.routing import Router
-from broadcasts.api.subscribers import SubscriberOut
+from broadcasts.api.subscriber_shapes import SubscriberOut
 from broadcasts.bot import admission_decisions
 from broadcasts.team.actors import Actor
 from subscribers.models import Subscriber

@@ -7,7 +7,7 @@ from broadcasts.api.access import Request, find_bot
 from broadcasts.api.fields import BotName, Input, Tags, responses
 from broadcasts.api.people import ExternalId
 from broadcasts.api.routing import Router
-from broadcasts.api.subscribers import Attributes, as_stored
+from broadcasts.api.subscriber_shapes import Attributes, as_stored
 from broadcasts.campaigns import connect_links
 
 router = Router("connect_links", tags=["Subscribers"])
