@@ -28,7 +28,7 @@ from broadcasts.admin.frame.pages import (
     page,
     posted,
 )
-from broadcasts.campaigns import campaigns, direct
+from broadcasts.campaigns import campaigns, direct_runs
 from broadcasts.models import Campaign
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
@@ -123,7 +123,7 @@ class CampaignAdmin(CampaignList, CampaignPage):
 
     @page("broadcasts.control_run", post_only=True)
     def pause_direct(self, request: HttpRequest, campaign: Campaign) -> Response:
-        direct.set_paused(campaign, ids_in_query(request, "paused") != [0], actor_of(request))
+        direct_runs.set_paused(campaign, ids_in_query(request, "paused") != [0], actor_of(request))
         return redirect(address(campaign, "direct"))
 
     @page(_SEND)

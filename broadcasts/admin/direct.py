@@ -12,7 +12,7 @@ from broadcasts.admin import previews
 from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.pages import Response, Tool, actor_of, allowed, show
 from broadcasts.admin.next_steps import NextSteps
-from broadcasts.campaigns import direct
+from broadcasts.campaigns import direct_runs
 from broadcasts.composing import data, examples
 from broadcasts.composing.message import Message
 from broadcasts.models import ApiKey, Campaign, Delivery
@@ -70,7 +70,7 @@ def report(request: HttpRequest, campaign: Campaign) -> Response:
 
 def _obstacle(campaign: Campaign) -> str:
     try:
-        direct.check(campaign, campaign.published, clock.now())
+        direct_runs.check(campaign, campaign.published, clock.now())
     except Refusal as problem:
         return str(problem)
     return ""

@@ -13,7 +13,7 @@ from broadcasts.api.people import NOBODY_NAMED, UncheckedId
 from broadcasts.api.routing import Router
 from broadcasts.api.runs import Counts, ReasonCount
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import direct
+from broadcasts.campaigns import direct, direct_batches, direct_runs
 from broadcasts.composing import data as message_data
 from broadcasts.models import Campaign, Delivery, DirectMessage
 from broadcasts.reporting import direct as reporting
@@ -34,8 +34,8 @@ class MessageIn(Input):
     external_id: UncheckedId | None = Field(None, description="In place of `chat_id`, or beside it")
     data: Data = Field({}, examples=[{"order": "A-1042"}])
 
-    def order(self, key: str) -> direct.Order:
-        return direct.Order(key, self.chat_id, self.data, self.external_id)
+    def order(self, key: str) -> direct_batches.Order:
+        return direct_batches.Order(key, self.chat_id, self.data, self.external_id)
 
 
 class KeyedMessageIn(MessageIn):
@@ -107,7 +107,7 @@ def send_message(
 
 
 def _send_together(
-    target: tuple[int, str], calls: list[tuple[direct.Order, Actor]]
+    target: tuple[int, str], calls: list[tuple[direct_batches.Order, Actor]]
 ) -> list[Status[Json] | Refusal]:
     """The campaign is read after the last of these calls has begun, so none sees an old one."""
     orders, actors = zip(*calls, strict=True)
@@ -115,7 +115,7 @@ def _send_together(
     for actor in actors:
         direct.require_right(campaign, actor, campaign.published)
     results = direct.send_many(campaign, orders, actors[0])
-    ids = [result.message_id for result in results if isinstance(result, direct.Accepted)]
+    ids = [result.message_id for result in results if isinstance(result, direct_batches.Accepted)]
     # Each of them may send this campaign, but one may be allowed to read less than another.
     readers = {actor.key: actor for actor in actors}
     taken = {key: reporting.as_json(ids, reader) for key, reader in readers.items()}
@@ -132,7 +132,7 @@ def send_messages(request: Request, campaign_id: int, body: BatchIn) -> Json:
     """Up to 1,000. Each is taken or refused by itself, so read every result."""
     orders = [given.order(given.key) for given in body.messages]
     results = direct.send_many(_find([request.auth], campaign_id), orders, request.auth)
-    ids = [result.message_id for result in results if isinstance(result, direct.Accepted)]
+    ids = [result.message_id for result in results if isinstance(result, direct_batches.Accepted)]
     taken = reporting.as_json(ids, request.auth)
     items: list[Json] = []
     for order, result in zip(orders, results, strict=True):
@@ -171,7 +171,7 @@ def resume_messages(request: Request, campaign_id: int) -> Json:
 
 def _set_paused(request: Request, campaign_id: int, paused: bool) -> Json:
     campaign = find_campaign(request, campaign_id, "broadcasts.control_run")
-    direct.set_paused(campaign, paused, request.auth)
+    direct_runs.set_paused(campaign, paused, request.auth)
     return reporting.Report(campaign).as_json()
 
 

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import transaction
 
 from broadcasts.bot import connections
-from broadcasts.campaigns import campaigns, direct, events
+from broadcasts.campaigns import campaigns, direct, direct_batches, events
 from broadcasts.composing import versions
 from broadcasts.demo import (
     sample_audience,
@@ -163,7 +163,9 @@ def _add_orders(bot: Bot) -> None:
         }
         connections.assign(customer, f"customer-{number - 1000}")
         events.record(customer, "purchase", f"order-{number}", OPERATOR, data, Decimal("12.5"))
-        direct.send(receipt, direct.Order(f"order-{number}", customer.chat_id, data), OPERATOR)
+        direct.send(
+            receipt, direct_batches.Order(f"order-{number}", customer.chat_id, data), OPERATOR
+        )
 
 
 def introduce_to_simulator() -> None:

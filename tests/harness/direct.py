@@ -2,7 +2,7 @@
 
 from uuid import uuid4
 
-from broadcasts.campaigns import campaigns, direct
+from broadcasts.campaigns import campaigns, direct, direct_batches
 from broadcasts.composing import versions
 from broadcasts.models import Delivery
 from broadcasts.reporting.direct import as_json
@@ -19,14 +19,16 @@ def published(bot, text="Order {{ data.order }}", tags=(), **fields):
 
 
 def message(campaign, chat_id, key=None, **data):
-    order = direct.Order(key or str(uuid4()), chat_id, data or {"order": 1})
+    order = direct_batches.Order(key or str(uuid4()), chat_id, data or {"order": 1})
     return direct.send(campaign, order, OPERATOR).message_id
 
 
 def many(campaign, chat_ids, prefix=""):
     """Each has its place in the list as `data.order`."""
     prefix = prefix or str(uuid4())
-    orders = [direct.Order(f"{prefix}-{n}", chat, {"order": n}) for n, chat in enumerate(chat_ids)]
+    orders = [
+        direct_batches.Order(f"{prefix}-{n}", chat, {"order": n}) for n, chat in enumerate(chat_ids)
+    ]
     results = []
     for start in range(0, len(orders), direct.MOST_IN_BATCH):
         results += direct.send_many(

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from django.core.files.base import ContentFile
 from django.utils.html import escape
 
-from broadcasts.campaigns import connect_links, direct, events, recipient_lists
+from broadcasts.campaigns import connect_links, direct, direct_batches, events, recipient_lists
 from broadcasts.composing import feed_data
 from broadcasts.features.automations import enrolment_store
 from broadcasts.features.hooks import hooks
@@ -54,7 +54,7 @@ def furnished(mark, bot=None):
         schedule.feed.items.create(state=state, data=item, found_at=clock.now())
     hooks.new_secret(campaign, actor)
     Hook.objects.filter(campaign=campaign).update(last_body={"note": mark}, called_at=clock.now())
-    direct.send(campaign, direct.Order(f"{mark}{number}", number, {"note": mark}), actor)
+    direct.send(campaign, direct_batches.Order(f"{mark}{number}", number, {"note": mark}), actor)
     events.record(subscriber, "purchase", f"{mark}{number}", actor, {"note": mark})
     series = automation(bot, DAY, "Hi", Question(escape(mark), store="note"), name=mark)
     enrolment_store.enrol(series, [subscriber.pk])

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import prefetch_related_objects
 
-from broadcasts.campaigns import direct, send_checks
+from broadcasts.campaigns import direct_runs, send_checks
 from broadcasts.features.automations import (
     dates,
     enrolment_store,
@@ -151,7 +151,7 @@ class Batch:
         lookup = recipient_lookup.RecipientLookup(version, [], people)
         entries = [self._entry(enrolment, version, lookup) for enrolment in ready]
         mode = Run.Mode.PROMPT if self.is_prompt else Run.Mode.ORDINARY
-        run = direct.run_for(version, mode, AUTOMATION, self._now, self._step)
+        run = direct_runs.run_for(version, mode, AUTOMATION, self._now, self._step)
         had = self._had_before_restore(ready)
         unsent = [entry for entry in entries if entry.chat_id not in had]
         ids = rolling_runs.store_keys(run, unsent, self._automation.name, self._now)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.db.models import QuerySet
 
-from broadcasts.campaigns import direct
+from broadcasts.campaigns import direct_runs
 from broadcasts.composing import data
 from broadcasts.composing.message import Message
 from broadcasts.features.automations import step_kinds
@@ -20,7 +20,7 @@ def version_of(step: Step) -> Version:
     if not step.campaign or not step.campaign.published:
         raise Refusal(_("Its message is not in use yet."))
     step.campaign.bot = step.automation.bot
-    version = direct.check(step.campaign, step.campaign.published, clock.now())
+    version = direct_runs.check(step.campaign, step.campaign.published, clock.now())
     check_for_step(version, step)
     return version
 

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 
 from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import direct
+from broadcasts.campaigns import direct, direct_batches
 from broadcasts.composing import digests, markup, media, personalisation
 from broadcasts.composing.message import MediaFile, Message
 from broadcasts.features.inbox import failed_replies, message_files
@@ -102,7 +102,7 @@ def _send(
         words = _("%s has answered meanwhile. Read that, and send yours again if it is needed.")
         raise RepliedMeanwhile(words % other.author)
     data: Json = {"text": text, "file": dict(file)} if file else {"text": text}
-    order = direct.Order(f"reply:{uuid4().hex}", subscriber.chat_id, data)
+    order = direct_batches.Order(f"reply:{uuid4().hex}", subscriber.chat_id, data)
     is_asked_for = now - conversation.written_at < _JUST_WROTE
     sent = StaffReply.objects.create(
         conversation=conversation,

@@ -5,7 +5,7 @@ from uuid import uuid4
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import direct
+from broadcasts.campaigns import direct, direct_batches
 from broadcasts.management import base
 from broadcasts.models import Campaign, Reason
 from broadcasts.reporting import direct as reporting
@@ -33,7 +33,7 @@ class Command(base.Command):
         **rest: object,
     ) -> None:
         key = str(uuid4()) if key is None else key
-        order = direct.Order(key, chat_id, _parsed(data), external_id)
+        order = direct_batches.Order(key, chat_id, _parsed(data), external_id)
         message_id = direct.send(_find(campaign), order, OPERATOR).message_id
         self.stdout.write(str(message_id))
         outcome = reporting.as_json([message_id])[message_id]

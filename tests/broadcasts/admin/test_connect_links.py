@@ -5,7 +5,7 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from broadcasts.campaigns import direct
+from broadcasts.campaigns import direct, direct_batches
 from broadcasts.models import ConnectLink, Delivery
 from broadcasts.reporting.recipient_export import recipient_rows
 from broadcasts.runtime.admin_urls import address
@@ -92,7 +92,7 @@ def test_staff_give_an_id_on_a_persons_page_but_take_nobodys(bot, admin):
 
 def test_a_message_that_found_no_chat_is_listed_under_its_id(bot, admin):
     campaign = published(bot, "Hello")
-    direct.send(campaign, direct.Order("key", None, external_id="customer-9"), OPERATOR)
+    direct.send(campaign, direct_batches.Order("key", None, external_id="customer-9"), OPERATOR)
 
     (found,) = admin.get(address(Delivery, q="customer-9")).context["cl"].result_list
     header, row = recipient_rows(Delivery.objects.all())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from broadcasts.campaigns import direct
+from broadcasts.campaigns import direct, direct_batches
 from broadcasts.features.hooks import hooks
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -21,7 +21,7 @@ def test_switching_approval_on_lists_them_first_and_then_at_home(bot, login):
         for name in ("Alerts", "Codes", "Receipts", "Agreed", "Unused")
     )
     hooks.new_secret(alert, staff())
-    direct.send(receipt, direct.Order("key", 1), OPERATOR)
+    direct.send(receipt, direct_batches.Order("key", 1), OPERATOR)
     approve(agreed)
     manager, form = login(make_staff("Manager")), BOT_FORM | {"requires_approval": "on"}
     stopped = ["hook of “Alerts” refuses", "cannot send “Codes”", "cannot send “Receipts”"]

@@ -16,7 +16,7 @@ from django.db import transaction
 from django.test import Client
 from ninja import Schema
 
-from broadcasts.campaigns import direct, recipient_lists, templates
+from broadcasts.campaigns import direct, direct_batches, recipient_lists, templates
 from broadcasts.features.hooks import hooks
 from broadcasts.lists.reading import Choices
 from broadcasts.models import Approval, Campaign, Delivery, Part, Run, Schedule, Webhook
@@ -91,7 +91,7 @@ def test_every_example_works(bot, worker):
     approval = approvals.request(make_campaign(Bot.objects.get()), OPERATOR)
     Bot.objects.update(requires_approval=False)
     add_people(bot, [5012345671])  # whom the examples name
-    message = direct.send(campaign, direct.Order("k", 2, {}), maker)
+    message = direct.send(campaign, direct_batches.Order("k", 2, {}), maker)
     webhook = bot.webhooks.create(url="http://127.0.0.1/unused", topics=["consent"], active=False)
     segment = bot.segments.create(
         name="Regulars", conditions=[{"field": "source", "operator": "is", "value": "x"}]

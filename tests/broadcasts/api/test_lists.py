@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from broadcasts.campaigns import campaigns, direct, runs
+from broadcasts.campaigns import campaigns, direct, direct_batches, runs
 from broadcasts.composing import versions
 from broadcasts.maintenance import person_erasure
 from broadcasts.models import AuditEntry, Run, Schedule
@@ -59,7 +59,7 @@ def test_campaigns_and_runs_are_listed_for_their_own_bot(bot, call):
     faulty = make_campaign(bot, "<b>unclosed", archived=True)
     runs.pause(first, OPERATOR)
     campaigns.publish(versions.draft(second.campaign), OPERATOR)
-    direct.send(second.campaign, direct.Order("in a rolling run", 1, {}), OPERATOR)
+    direct.send(second.campaign, direct_batches.Order("in a rolling run", 1, {}), OPERATOR)
     Run.objects.filter(pk=first.pk).update(started_at=clock.now() - timedelta(days=2))
     yesterday = (clock.now() - timedelta(days=1)).astimezone(UTC).strftime("%FT%TZ")
     cases = {

@@ -10,7 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from broadcasts.campaigns import amendments, campaigns, direct, runs
+from broadcasts.campaigns import amendments, campaigns, direct, direct_batches, direct_runs, runs
 from broadcasts.composing import versions
 from broadcasts.maintenance import cleanup, person_erasure, restored_backups, sweep
 from broadcasts.models import Delivery, DirectMessage, Pace, Run, Schedule
@@ -63,7 +63,7 @@ def test_a_worker_keeps_each_chats_messages_in_order_across_campaigns(worker):
 
 def test_a_key_gives_one_message_whatever_races_or_changes(bot):
     campaign, other = published(bot), published(bot)
-    forwards = [direct.Order(f"k{n}", 1 + n % 3, {"order": n}) for n in range(40)]
+    forwards = [direct_batches.Order(f"k{n}", 1 + n % 3, {"order": n}) for n in range(40)]
     batch = partial(direct.send_many, campaign, actor=OPERATOR)
 
     results = at_once(
@@ -129,7 +129,7 @@ def test_a_service_campaign_is_no_way_round_an_opt_out(bot):
             Schedule(campaign=receipt), Rule(clock.now().tzinfo, cron="0 9 * * *"), OPERATOR
         )
     with pytest.raises(PermissionDenied):
-        direct.send(receipt, direct.Order("k", 1), sender)
+        direct.send(receipt, direct_batches.Order("k", 1), sender)
     with pytest.raises(PermissionDenied):
         campaigns.publish(versions.draft(receipt), sender)
     receipt.tags.add(bot.tags.create(name="all"))
@@ -211,13 +211,13 @@ def test_bad_ids_and_bad_data_pause_nothing(db):
 def test_a_pause_belongs_to_the_campaign_and_expiry_to_each_message(bot):
     campaign, hand = published(bot, expires_after_hours=1), Hand(bot)
     old = message(campaign, 1)
-    direct.set_paused(campaign, True, OPERATOR)
+    direct_runs.set_paused(campaign, True, OPERATOR)
     DirectMessage.objects.update(expires_at=clock.now())
     Run.objects.update(takes_until=None)
     new = message(campaign, 2)
 
     assert hand.claim() == []
-    direct.set_paused(campaign, False, OPERATOR)
+    direct_runs.set_paused(campaign, False, OPERATOR)
     send_all(hand)
     sweep.sweep()
 

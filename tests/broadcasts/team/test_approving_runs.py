@@ -2,7 +2,7 @@
 
 import pytest
 
-from broadcasts.campaigns import amendments, campaigns, direct, runs
+from broadcasts.campaigns import amendments, campaigns, direct, direct_batches, direct_runs, runs
 from broadcasts.composing import versions
 from broadcasts.features.automations import actions
 from broadcasts.models import Approval, Run
@@ -97,16 +97,16 @@ def test_staff_ask_on_its_page_although_the_draft_has_moved_on(bot, login):
 @pytest.mark.any_database
 def test_direct_messages_that_wait_in_a_pause_need_it_too(bot):
     campaigns.publish(versions.draft(campaign := make_campaign(bot)), OPERATOR)
-    direct.set_paused(fresh(campaign), True, OPERATOR)
-    direct.send(campaign, direct.Order("key", 1, {}), OPERATOR)
+    direct_runs.set_paused(fresh(campaign), True, OPERATOR)
+    direct.send(campaign, direct_batches.Order("key", 1, {}), OPERATOR)
     require_approval(bot)
 
     with pytest.raises(Refusal, match="requires approval"):
-        direct.set_paused(fresh(campaign), False, OPERATOR)
+        direct_runs.set_paused(fresh(campaign), False, OPERATOR)
     assert fresh(campaign).direct_paused
 
     approve(campaign)
-    direct.set_paused(campaign, False, OPERATOR)
+    direct_runs.set_paused(campaign, False, OPERATOR)
     assert not fresh(campaign).direct_paused
 
 

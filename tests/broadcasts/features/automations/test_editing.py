@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from broadcasts.campaigns import campaigns, direct, references
+from broadcasts.campaigns import campaigns, direct_runs, references
 from broadcasts.composing import versions
 from broadcasts.features.automations import actions, scheduler
 from broadcasts.models import Enrolment
@@ -106,7 +106,7 @@ def test_a_waiting_message_follows_an_edit_and_goes_with_its_step(bot, hand):
     scheduler.work_on(series.pk)
     set_text(wrong.campaign, "Right")
     campaigns.publish(versions.draft(wrong.campaign), OPERATOR)
-    direct.set_paused(gone.campaign, True, OPERATOR)
+    direct_runs.set_paused(gone.campaign, True, OPERATOR)
     go_on(hand)
 
     set_steps(series, wrong, step(series, "Unpublished"), last)

@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 import time_machine
 
-from broadcasts.campaigns import campaigns, direct, events, runs
+from broadcasts.campaigns import campaigns, direct, direct_batches, events, runs
 from broadcasts.composing import versions
 from broadcasts.features.automations import actions, enrolment_store, scheduler, triggers
 from broadcasts.features.control import comparisons
@@ -227,7 +227,7 @@ def test_a_further_run_keeps_them_out_until_the_window_has_closed():
         assert groups(finished(planned(campaign)))[1] == held
 
         campaigns.publish(versions.draft(campaign), OPERATOR)
-        direct.send(fresh(campaign), direct.Order("key", held[0], {}), OPERATOR)
+        direct.send(fresh(campaign), direct_batches.Order("key", held[0], {}), OPERATOR)
         assert Delivery.objects.get(direct__gt=0).reason == "control"
         copy, _missing = campaigns.duplicate(campaign, bot, OPERATOR)
         assert f"to {len(held)} people of its" in forecast.of(versions.draft(copy)).warnings[-1]

@@ -12,6 +12,7 @@ from broadcasts.campaigns import (
     attribute_changes,
     campaigns,
     direct,
+    direct_batches,
     recipient_lists,
     runs,
     templates,
@@ -170,7 +171,7 @@ def test_a_list_is_used_once(bot):
     campaign = listed(bot, message="Hello")
     campaigns.publish(versions.draft(campaign), OPERATOR)
     with pytest.raises(Refusal, match="sent once"):
-        direct.send(campaign, direct.Order("key", 1), OPERATOR)
+        direct.send(campaign, direct_batches.Order("key", 1), OPERATOR)
     run = start(campaign)
     copy = campaigns.duplicate(campaign, bot, OPERATOR)[0]
     from_template = templates.start_from(templates.keep(campaign, "Fees", OPERATOR), OPERATOR)
