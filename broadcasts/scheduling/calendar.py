@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Campaign, Occurrence, Run, Schedule
-from broadcasts.scheduling import beat_rows, firing, outlook
+from broadcasts.scheduling import beat_rows, due_times, outlook
 from broadcasts.scheduling.coming_times import Entry, each_run_once
 from broadcasts.scheduling.outlook import Outlook
 from broadcasts.team.actors import Actor
@@ -80,7 +80,7 @@ def between(bots: QuerySet[Bot], since: datetime, until: datetime, actor: Actor)
     """From `since` to just before `until`, as far as the actor may see it."""
     found, now = Calendar(), clock.now()
     schedules = Schedule.objects.filter(campaign__bot__in=bots)
-    if until > now - firing.WIDEST_ZONES:
+    if until > now - due_times.WIDEST_ZONES:
         for each in outlook.of(beat_rows.with_rows(_with_times(schedules, now)), now):
             found.outlooks[each.schedule.pk] = each
             found.add(_coming(each, since, until), _MOST_PER_SCHEDULE)
@@ -97,7 +97,7 @@ def between(bots: QuerySet[Bot], since: datetime, until: datetime, actor: Actor)
 
 def _with_times(schedules: QuerySet[Schedule], now: datetime) -> QuerySet[Schedule]:
     skipped = Occurrence.objects.filter(
-        outcome=_Outcome.SKIPPED, due_at__gt=now - firing.WIDEST_ZONES
+        outcome=_Outcome.SKIPPED, due_at__gt=now - due_times.WIDEST_ZONES
     )
     # A schedule whose last time is skipped has no next one.
     has_times = Q(next_due_at__isnull=False) | Q(pk__in=skipped.values("schedule"))
@@ -106,7 +106,9 @@ def _with_times(schedules: QuerySet[Schedule], now: datetime) -> QuerySet[Schedu
 
 def _coming(found: Outlook, since: datetime, until: datetime) -> Iterator[Item]:
     schedule = found.schedule
-    entries = found.entries(since - (firing.WIDEST_ZONES if schedule.local_time else timedelta()))
+    entries = found.entries(
+        since - (due_times.WIDEST_ZONES if schedule.local_time else timedelta())
+    )
     for entry in takewhile(lambda entry: entry.due_at < until, entries):
         # A skip whose due time has passed is among the records, as is an issue sent by hand.
         is_recorded = entry.is_sent or (entry.is_skipped and entry.due_at <= found.now)

@@ -9,7 +9,7 @@ from broadcasts.composing import versions
 from broadcasts.models import Campaign
 from broadcasts.reporting import channels
 from broadcasts.reporting.cap_forecast import CapForecast
-from broadcasts.scheduling import firing
+from broadcasts.scheduling import due_times
 from broadcasts.scheduling.calendar import Calendar, Item, State
 from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.outlook import Outlook
@@ -23,7 +23,7 @@ _Coming = tuple[Item, Entry, Outlook]
 def lead(bots: QuerySet[Bot]) -> timedelta:
     """How long before a period its calendar must begin, since earlier runs bear on its marks."""
     windows = [window for bot in bots for _most, window in timing.caps(bot)]
-    return max([firing.WIDEST_ZONES, *windows])
+    return max([due_times.WIDEST_ZONES, *windows])
 
 
 def add(calendar: Calendar) -> None:

@@ -1,22 +1,18 @@
 """Starts each occurrence once, or records why not. Beat and the sweep only prompt a look."""
 
-import heapq
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from itertools import chain, groupby, islice, takewhile
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta
+from itertools import chain, islice, takewhile
 
 from django.db import transaction
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django_celery_beat.models import PeriodicTasks
 
 from broadcasts import registry
-from broadcasts.models import AuditEntry, Campaign, Feed, Heartbeat, Occurrence, Schedule, Version
+from broadcasts.models import AuditEntry, Campaign, Feed, Heartbeat, Occurrence, Schedule
 from broadcasts.runtime import logs, queues
-from broadcasts.scheduling import beat_rows, earlier_runs, issues, occurrences, skips
-from broadcasts.scheduling.rules import Rule
-from broadcasts.sending import audience_reads, timing
+from broadcasts.scheduling import beat_rows, due_times, earlier_runs, issues, occurrences, skips
+from broadcasts.sending import audience_reads
 from subscribers import clock, prepared
 from subscribers.errors import Refusal
 
@@ -25,7 +21,6 @@ _MOST_AT_ONCE = 1000
 _FIRED_BY_THE_SWEEP_ITSELF = 5
 _FULL_CHECK_SECONDS = 60
 _ZONES_KEPT_FOR = timedelta(minutes=5)
-WIDEST_ZONES = timedelta(hours=26)  # from the first zone's 09:00 to the last one's
 
 
 def lock(schedule_id: int) -> Schedule | None:
@@ -55,7 +50,7 @@ def fire(schedule_id: int) -> None:
     seen = Schedule.objects.select_related("campaign__published").filter(pk=schedule_id).first()
     if not seen:
         return
-    versions, now = _versions_to_send(seen), clock.now()
+    versions, now = due_times.versions_to_send(seen), clock.now()
     is_due = seen.next_start_at and seen.next_start_at <= now and not seen.feed_id
     with audience_reads.ahead(versions if is_due else [], versions if seen.local_time else []):
         _fire(schedule_id)
@@ -115,7 +110,7 @@ def advance(schedule: Schedule, after: datetime, starting_after: datetime | None
     schedule.next_due_at = schedule.next_start_at = None
     schedule.advanced_at = max(filter(None, (schedule.advanced_at, clock.now())))
     try:
-        for due, start in upcoming(schedule, after):
+        for due, start in due_times.upcoming(schedule, after):
             if starting_after is None or start > starting_after:
                 schedule.next_due_at, schedule.next_start_at = due, start
                 break
@@ -126,76 +121,21 @@ def advance(schedule: Schedule, after: datetime, starting_after: datetime | None
 
 def start_afresh(schedule: Schedule, now: datetime) -> None:
     """A changed schedule goes on with the first time whose start has not passed."""
-    advance(schedule, after=_earliest_due(schedule, now), starting_after=now)
+    advance(schedule, after=due_times.earliest_due(schedule, now), starting_after=now)
 
 
 def carry_issues_over(schedule: Schedule, now: datetime) -> None:
     """Call it once the new rule is stored, and its skips and moves have been carried over."""
     if waiting := issues.waiting_for([schedule.pk], now):
-        moved = moved_after(schedule, _earliest_due(schedule, now))
-        rule, zones = beat_rows.read(schedule), recipients_zones(schedule)
-        dues = (due for due, _start in times_ahead(schedule, rule, zones, now, moved))
-        issues.follow_rule(schedule, waiting, dues, recorded_after(schedule, now - WIDEST_ZONES))
-
-
-def times_ahead(
-    schedule: Schedule, rule: Rule, zones: list[ZoneInfo], now: datetime, moved: Iterable[datetime]
-) -> Iterator[tuple[datetime, datetime]]:
-    """The due and start times whose start has not passed, whether they are recorded or not."""
-    for due, start in _times(rule, zones, _earliest_due(schedule, now), moved):
-        if start > now:
-            yield due, start
-
-
-def upcoming(schedule: Schedule, after: datetime) -> Iterator[tuple[datetime, datetime]]:
-    """The due and start times that are not yet accounted for."""
-    rule = beat_rows.read(schedule)
-    if schedule.paused:
-        return iter(())
-    recorded = recorded_after(schedule, after)
-    zones = recipients_zones(schedule)
-    moved = moved_after(schedule, after) - recorded
-    if (left := runs_left(schedule)) is not None and left <= len(moved):
-        # Its last runs are kept for the times that were moved, or later ones would use them up.
-        return ((due, start_of(due, rule, zones)) for due in sorted(moved)[:left])
-    return ((due, start) for due, start in _times(rule, zones, after, moved) if due not in recorded)
-
-
-def moved_after(schedule: Schedule, moment: datetime) -> set[datetime]:
-    """The times that it has besides those of its rule, because occurrences were moved there."""
-    rows = schedule.occurrences.filter(moved_to__gt=moment)
-    return set(filter(None, rows.values_list("moved_to", flat=True)))
-
-
-def recorded_after(schedule: Schedule, moment: datetime) -> set[datetime]:
-    return set(schedule.occurrences.filter(due_at__gt=moment).values_list("due_at", flat=True))
-
-
-def runs_left(schedule: Schedule, started: int | None = None) -> int | None:
-    """`started` is how many runs it has started, if the caller has counted them."""
-    if not (most := beat_rows.most_runs(schedule)):
-        return None
-    if started is None:
-        started = schedule.occurrences.filter(outcome=_Outcome.STARTED).count()
-    return max(0, most - started)
-
-
-def recipients_zones(schedule: Schedule) -> list[ZoneInfo]:
-    """In local time, those of its campaign's audience and of its issues' audiences."""
-    if not schedule.local_time:
-        return []
-    return [zone for each in _versions_to_send(schedule) for zone in timing.audience_zones(each)]
-
-
-def _versions_to_send(schedule: Schedule) -> list[Version]:
-    waiting = issues.waiting_for([schedule.pk] if schedule.pk else [], clock.now())
-    campaigns = (schedule.campaign, *(issue.campaign for issue in waiting))
-    return list(filter(None, (campaign.published for campaign in campaigns)))
-
-
-def start_of(due: datetime, rule: Rule, zones: list[ZoneInfo]) -> datetime:
-    wall = due.astimezone(rule.zone)
-    return min((wall.replace(tzinfo=zone).astimezone(UTC) for zone in zones), default=due)
+        moved = due_times.moved_after(schedule, due_times.earliest_due(schedule, now))
+        rule, zones = beat_rows.read(schedule), due_times.recipients_zones(schedule)
+        dues = (due for due, _start in due_times.times_ahead(schedule, rule, zones, now, moved))
+        issues.follow_rule(
+            schedule,
+            waiting,
+            dues,
+            due_times.recorded_after(schedule, now - due_times.WIDEST_ZONES),
+        )
 
 
 def look_at_all(now: datetime) -> None:
@@ -216,38 +156,28 @@ def look_at_all(now: datetime) -> None:
             fire(schedule_id)
 
 
-def _times(
-    rule: Rule, zones: list[ZoneInfo], after: datetime, moved: Iterable[datetime]
-) -> Iterator[tuple[datetime, datetime]]:
-    dues = heapq.merge(rule.after(after), sorted(due for due in moved if due > after))
-    return ((due, start_of(due, rule, zones)) for due, _same in groupby(dues))
-
-
-def _earliest_due(schedule: Schedule, now: datetime) -> datetime:
-    """In local time a run starts after it is due, if all its people are west of the rule's zone."""
-    return now - WIDEST_ZONES if schedule.local_time else now
-
-
 def _paused_one_offs(now: datetime) -> QuerySet[Schedule]:
     """The schedules whose start may have passed, and has no record yet."""
     paused = Schedule.objects.filter(paused=True).annotate(
         at=F("periodic_task__clocked__clocked_time")
     )
     record = Occurrence.objects.filter(schedule=OuterRef("pk"), due_at=OuterRef("at"))
-    may_have_passed = Q(at__lte=now) | Q(local_time=True, at__lte=now + WIDEST_ZONES)
+    may_have_passed = Q(at__lte=now) | Q(local_time=True, at__lte=now + due_times.WIDEST_ZONES)
     return paused.filter(may_have_passed, ~Exists(record))
 
 
 def _with_old_zones(now: datetime) -> QuerySet[Schedule]:
     """The schedules in local time that someone new in their audience could make start soon."""
-    near = Schedule.objects.filter(local_time=True, next_due_at__lte=now + WIDEST_ZONES)
+    near = Schedule.objects.filter(local_time=True, next_due_at__lte=now + due_times.WIDEST_ZONES)
     return near.filter(advanced_at__lt=now - _ZONES_KEPT_FOR)
 
 
 def _follow_audience(schedule: Schedule, now: datetime) -> None:
     """Its zones change with its tags, its people and the version that is published."""
     if schedule.next_due_at and schedule.next_start_at and schedule.next_start_at > now:
-        start = start_of(schedule.next_due_at, beat_rows.read(schedule), recipients_zones(schedule))
+        start = due_times.start_of(
+            schedule.next_due_at, beat_rows.read(schedule), due_times.recipients_zones(schedule)
+        )
         schedule.next_start_at, schedule.advanced_at = max(start, now), now
         schedule.save(update_fields=["next_start_at", "advanced_at"])
 
@@ -257,7 +187,7 @@ def _record_paused(schedule: Schedule, now: datetime) -> None:
     if not (schedule.paused and schedule.periodic_task and schedule.periodic_task.clocked):
         return
     rule = beat_rows.read(schedule)
-    if rule.at and start_of(rule.at, rule, recipients_zones(schedule)) <= now:
+    if rule.at and due_times.start_of(rule.at, rule, due_times.recipients_zones(schedule)) <= now:
         schedule.occurrences.get_or_create(due_at=rule.at, defaults={"outcome": _Outcome.PAUSED})
         occurrences.share_with_misses(schedule, rule.at)
         schedule.advanced_at = now
@@ -301,7 +231,9 @@ def _follow_edit(schedule: Schedule, now: datetime) -> None:
 def _overdue(schedule: Schedule, now: datetime) -> list[tuple[datetime, datetime]]:
     if not schedule.next_due_at or not schedule.next_start_at or schedule.next_start_at > now:
         return []
-    later = takewhile(lambda times: times[1] <= now, upcoming(schedule, schedule.next_due_at))
+    later = takewhile(
+        lambda times: times[1] <= now, due_times.upcoming(schedule, schedule.next_due_at)
+    )
     return list(
         islice(chain([(schedule.next_due_at, schedule.next_start_at)], later), _MOST_AT_ONCE)
     )

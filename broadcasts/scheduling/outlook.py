@@ -1,4 +1,4 @@
-"""What a schedule will do next, for every page that says so. The times come from `firing`."""
+"""What a schedule will do next, for every page that says so, by the engine's own `due_times`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ from broadcasts.campaigns import runs, send_checks
 from broadcasts.composing import feed_data
 from broadcasts.models import Campaign, Issue, Occurrence, Run, Schedule, Version
 from broadcasts.reporting import simulation
-from broadcasts.scheduling import beat_rows, firing, issues, occurrences, siblings, skips
+from broadcasts.scheduling import beat_rows, due_times, issues, occurrences, siblings, skips
 from broadcasts.scheduling.audience_zones import Audiences
 from broadcasts.scheduling.coincidences import Minute
 from broadcasts.scheduling.coming_times import Entry, each_run_once
@@ -49,7 +49,7 @@ class Outlook:
         """
         if not (rule := self.rule):
             return
-        left = firing.runs_left(self.schedule, self.started)
+        left = due_times.runs_left(self.schedule, self.started)
         waiting = {due for due in self.moved if due > self.now and due not in self.recorded}
         # A number of runs is counted from now, however far off `since` is.
         for due, start in self._times(rule, since if left is None else None):
@@ -76,7 +76,9 @@ class Outlook:
 
     def entry_at(self, due: datetime) -> Entry | None:
         """To the second, since a time loses some of its digits on the way through JSON."""
-        for entry in self.entries(due - firing.WIDEST_ZONES if self.schedule.local_time else due):
+        for entry in self.entries(
+            due - due_times.WIDEST_ZONES if self.schedule.local_time else due
+        ):
             if entry.due_at >= due:
                 return entry if entry.due_at - due < timedelta(seconds=1) else None
         return None
@@ -196,7 +198,7 @@ class Outlook:
         local = filter(None, versions) if schedule.local_time else ()
         zones = [zone for version in local for zone in self.audiences.zones(version)]
         after = max(self.now, since - INSTANT) if since else self.now
-        ahead = firing.times_ahead(schedule, rule, zones, after, self.moved)
+        ahead = due_times.times_ahead(schedule, rule, zones, after, self.moved)
         if schedule.paused or not self.is_saved:
             yield from ahead
             return
@@ -208,9 +210,9 @@ class Outlook:
         if schedule.next_due_at and schedule.next_start_at:
             start = schedule.next_start_at
             if zones and start > self.now:  # the engine looks at the audience again before then
-                start = max(firing.start_of(schedule.next_due_at, rule, zones), self.now)
+                start = max(due_times.start_of(schedule.next_due_at, rule, zones), self.now)
             yield schedule.next_due_at, start
-            for due, start in firing.times_ahead(schedule, rule, zones, after, self.moved):
+            for due, start in due_times.times_ahead(schedule, rule, zones, after, self.moved):
                 if due > schedule.next_due_at:
                     yield due, start
 
@@ -221,7 +223,7 @@ def of(schedules: Iterable[Schedule], now: datetime) -> list[Outlook]:
     ids = [schedule.pk for schedule in schedules]
     recorded: dict[int, dict[datetime, str]] = defaultdict(dict)
     moved: dict[int, dict[datetime, datetime]] = defaultdict(dict)
-    for row in _recorded_since(ids, now - firing.WIDEST_ZONES):
+    for row in _recorded_since(ids, now - due_times.WIDEST_ZONES):
         recorded[row.schedule_id][row.due_at] = row.outcome
         if row.moved_to:
             moved[row.schedule_id][row.moved_to] = row.due_at

@@ -9,7 +9,16 @@ from broadcasts import registry
 from broadcasts.campaigns import campaigns, plans, send_checks
 from broadcasts.composing import feed_data, versions
 from broadcasts.models import AuditEntry, Campaign, Feed, Occurrence, Schedule, Version
-from broadcasts.scheduling import beat_rows, earlier_runs, firing, issues, outlook, siblings, skips
+from broadcasts.scheduling import (
+    beat_rows,
+    due_times,
+    earlier_runs,
+    firing,
+    issues,
+    outlook,
+    siblings,
+    skips,
+)
 from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.rules import INSTANT, Rule
 from broadcasts.sending import timing
@@ -49,7 +58,7 @@ def check(schedule: Schedule, rule: Rule, now: datetime) -> None:
         send_checks.check_one_time(schedule.campaign, same or schedule, repeats=not rule.at)
     if rule.at and schedule.local_time:
         version = kept or versions.draft(schedule.campaign)
-        if firing.start_of(rule.at, rule, timing.audience_zones(version)) <= now:
+        if due_times.start_of(rule.at, rule, timing.audience_zones(version)) <= now:
             raise Refusal(_("That time has already passed for some recipients."))
 
 
@@ -208,7 +217,10 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     skipped = schedule.occurrences.filter(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
     if not skipped.exists():
         raise Refusal(_("That time is not skipped."))
-    if firing.start_of(due, beat_rows.read(schedule), firing.recipients_zones(schedule)) <= now:
+    if (
+        due_times.start_of(due, beat_rows.read(schedule), due_times.recipients_zones(schedule))
+        <= now
+    ):
         raise Refusal(_("That time has passed, so its skip cannot be undone."))
     skipped.delete()
     if not schedule.paused:

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from django.db.models import QuerySet
 
 from broadcasts.models import Schedule
-from broadcasts.scheduling import beat_rows, firing
+from broadcasts.scheduling import beat_rows, due_times
 from broadcasts.scheduling.coincidences import Minute, Series
 from broadcasts.scheduling.rules import Rule
 from subscribers import prepared
@@ -61,12 +61,16 @@ def _with_times(campaign_id: int, *, local_time: bool) -> QuerySet[Schedule]:
 
 def _minutes(schedule: Schedule, rule: Rule, since: datetime, now: datetime) -> set[Minute]:
     """The minutes from about `since` on, without those skipped or past the number of runs."""
-    left = firing.runs_left(schedule) if schedule.pk else schedule.most_runs
+    left = due_times.runs_left(schedule) if schedule.pk else schedule.most_runs
     # A number of runs is counted from now, however far off `since` is.
-    start = now if left is not None else max(now, since - firing.WIDEST_ZONES)
-    recorded = firing.recorded_after(schedule, now - firing.WIDEST_ZONES) if schedule.pk else ()
-    moved = firing.moved_after(schedule, now - firing.WIDEST_ZONES) if schedule.pk else ()
-    times = firing.times_ahead(schedule, rule, firing.recipients_zones(schedule), start, moved)
+    start = now if left is not None else max(now, since - due_times.WIDEST_ZONES)
+    recorded = (
+        due_times.recorded_after(schedule, now - due_times.WIDEST_ZONES) if schedule.pk else ()
+    )
+    moved = due_times.moved_after(schedule, now - due_times.WIDEST_ZONES) if schedule.pk else ()
+    times = due_times.times_ahead(
+        schedule, rule, due_times.recipients_zones(schedule), start, moved
+    )
     dues = takewhile(lambda due: due < since + _LOOKED_AHEAD, (due for due, _start in times))
     most = _MOST_COMPARED if left is None else min(left, _MOST_COMPARED)
     coming = islice((due for due in dues if due not in recorded), most)

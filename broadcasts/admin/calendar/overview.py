@@ -15,7 +15,7 @@ from broadcasts.admin.frame.pages import Response, actor_of, show
 from broadcasts.campaigns import unused_changes
 from broadcasts.models import Approval, Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import calendar, calendar_marks, firing
+from broadcasts.scheduling import calendar, calendar_marks, due_times
 from broadcasts.scheduling.calendar import Item, State
 from subscribers import clock
 
@@ -57,7 +57,7 @@ def page(request: HttpRequest) -> Response:
     bots, dates = period.bots(request), period.days
     since, until = periods.start_of(dates[0]), periods.start_of(dates[-1] + timedelta(days=1))
     found = calendar.between(
-        bots, since - calendar_marks.lead(bots), until + firing.WIDEST_ZONES, actor
+        bots, since - calendar_marks.lead(bots), until + due_times.WIDEST_ZONES, actor
     )
     calendar_marks.add(found)
     days, later = _sorted_into(dates, found.items), period.later

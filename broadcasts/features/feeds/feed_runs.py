@@ -8,7 +8,7 @@ from django.db import transaction
 from broadcasts.features.feeds import actions, feed_reader, item_batches
 from broadcasts.models import Feed, Occurrence, Run, Schedule, Version
 from broadcasts.runtime import queues
-from broadcasts.scheduling import beat_rows, firing, occurrences
+from broadcasts.scheduling import beat_rows, due_times, firing, occurrences
 from broadcasts.sending import audience_reads
 from broadcasts.team.actors import SCHEDULER
 from subscribers import clock, leases
@@ -68,7 +68,7 @@ def _settle(occurrence: Occurrence) -> None:
             occurrence.outcome, occurrence.detail = _Outcome.REFUSED, str(problem)
         occurrence.save()
         occurrences.share_with_misses(schedule, occurrence.due_at)
-        if firing.runs_left(schedule) == 0:
+        if due_times.runs_left(schedule) == 0:
             firing.advance(schedule, after=occurrence.due_at)
 
 
@@ -83,8 +83,8 @@ def _start(
     def start_run(version: Version, key: str, local_time: str) -> Run:
         return item_batches.start(feed, batch, version, key, SCHEDULER, local_time)
 
-    zones, now = firing.recipients_zones(schedule), clock.now()
-    start = firing.start_of(occurrence.due_at, beat_rows.read(schedule), zones)
+    zones, now = due_times.recipients_zones(schedule), clock.now()
+    start = due_times.start_of(occurrence.due_at, beat_rows.read(schedule), zones)
     if schedule.paused:
         occurrence.outcome = _Outcome.PAUSED
     elif firing.is_late(schedule, start, now):
