@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from broadcasts.admin import composer
 from broadcasts.admin.forms.corrections import CorrectionForm
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, posted
-from broadcasts.campaigns import amendments, send_checks
+from broadcasts.campaigns import amendment_checks, amendments, send_checks
 from broadcasts.composing import digests, liquid_syntax, markup, posts, versions
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Delivery, Run, Version
@@ -30,7 +30,7 @@ def correct(request: HttpRequest, run: Run) -> Response:
         raise Refusal(
             _("This run is urgent or paid, so correcting it needs the right to send that.")
         )
-    amendments.check_correctable(run)
+    amendment_checks.check_correctable(run)
     start, asked = _start(request, run)
     digest = _digest(run, start)
     needs_approval = run.bot.requires_approval
@@ -51,7 +51,7 @@ def correct(request: HttpRequest, run: Run) -> Response:
         _require_unchanged(form, digest)
         if Message.of(version) == Message.of(run.version):
             raise Refusal(_("Nothing has been changed yet."))
-        amendments.check_correction(run, version)
+        amendment_checks.check_correction(run, version)
         for part in form.sent_parts.values():
             part.store_files()
         if "_request" in request.POST:
@@ -68,7 +68,7 @@ def correct(request: HttpRequest, run: Run) -> Response:
             "asked": asked,
             "is_as_sent": start == sent,
             "offers_draft": draft not in (None, sent, start),
-            "can_change_files": sent.files and not amendments.has_reached_anyone(run),
+            "can_change_files": sent.files and not amendment_checks.has_reached_anyone(run),
             "lacks_approval": approvals.is_missing(to_approve),
             **reach(run),
         }
@@ -118,12 +118,12 @@ def _from_draft(run: Run) -> Message | None:
     if not (draft := _draft(run)):
         return None
     sent, wanted = Message.of(run.version), Message.of(draft)
-    if not amendments.has_reached_anyone(run):
+    if not amendment_checks.has_reached_anyone(run):
         return wanted
     if sent.by_place.keys() != wanted.by_place.keys():
         return None
     taken = {}
-    for place in amendments.editable_places(sent):
+    for place in amendment_checks.editable_places(sent):
         old, new = sent.by_place[place], wanted.by_place[place]
         shown = new if len(new.media) == len(old.media) else old
         taken[place] = replace(

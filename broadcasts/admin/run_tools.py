@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 
 from broadcasts.admin.frame.pages import Tool
-from broadcasts.campaigns import amendments, runs, send_checks
+from broadcasts.campaigns import amendment_checks, runs, send_checks
 from broadcasts.composing.message import Message
 from broadcasts.models import Delivery, PauseReason, Run
 from broadcasts.reporting import retries
@@ -47,14 +47,14 @@ def of(report: Report, actor: Actor) -> Iterator[Tool]:
     if run.parent_id or run.cleaned or report.recall:
         return
     is_out = bool(run.sent) or not run.ended_at
-    is_out = is_out or (run.has_parts and amendments.has_reached_anyone(run))
+    is_out = is_out or (run.has_parts and amendment_checks.has_reached_anyone(run))
     # A correction also decides what a retry or a resend will say.
     has_readers = is_out or can_retry or can_resend
     message = Message.of(run.version)
     if (
         has_readers
         and send_checks.may_send_such(run, actor)
-        and amendments.editable_places(message)
+        and amendment_checks.editable_places(message)
     ):
         yield Tool(_("Correct…"), address(run, "correct"), CORRECT)
     if is_out and _can_recall(run):
@@ -63,7 +63,7 @@ def of(report: Report, actor: Actor) -> Iterator[Tool]:
 
 def _can_recall(run: Run) -> bool:
     try:
-        amendments.check_recall(run)
+        amendment_checks.check_recall(run)
     except Refusal:
         return False
     return True

@@ -13,7 +13,7 @@ from broadcasts.admin import corrections, next_steps, previews
 from broadcasts.admin.forms.campaigns import StartForm
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, ids_in_query, posted
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import amendments, plans, runs, send_checks
+from broadcasts.campaigns import amendment_checks, amendments, plans, runs, send_checks
 from broadcasts.composing import digests, versions
 from broadcasts.models import Campaign, Run, Schedule, Version
 from broadcasts.monitoring import workers
@@ -132,7 +132,7 @@ def recall(request: HttpRequest, run: Run) -> Response:
         return redirect(address(child))
 
     def context() -> dict[str, object]:
-        amendments.check_recall(run)
+        amendment_checks.check_recall(run)
         return corrections.reach(run)
 
     return confirm(request, run, perform, form, "recall", context, title=_("Recall"))

@@ -4,19 +4,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef
 
-from broadcasts.botapi import limits
-from broadcasts.campaigns import runs, send_checks
-from broadcasts.composing import audience_samples, data, data_truncation, digests, posts, versions
-from broadcasts.composing.message import Message, Place
-from broadcasts.lists import checks as list_checks
+from broadcasts.campaigns import amendment_checks, runs, send_checks
+from broadcasts.composing import data_truncation, digests, versions
+from broadcasts.composing.message import Message
 from broadcasts.models import (
     Approval,
     AuditEntry,
     Campaign,
     Delivery,
-    DirectMessage,
     PauseReason,
     Run,
     Version,
@@ -24,13 +21,11 @@ from broadcasts.models import (
 from broadcasts.sending import chunks, correction_edits, lifecycle, pace, requeuing
 from broadcasts.team import approvals, changes, descriptions
 from broadcasts.team.actors import Actor
-from subscribers import clock, phrases, selection
+from subscribers import clock, selection
 from subscribers.audiences import PEOPLE
 from subscribers.errors import Refusal
 from subscribers.models import IS_CHAT, Status, Subscriber
 from subscribers.phrases import gettext as _
-
-_MOST_CHECKED = 200
 
 
 def correct(
@@ -43,12 +38,12 @@ def correct(
     def check() -> None:
         nonlocal to_approve
         require_right_to_correct(run, actor)
-        check_correction(Run.objects.get(pk=run.pk), version)
+        amendment_checks.check_correction(Run.objects.get(pk=run.pk), version)
         # Chosen before the lock, because it can read the whole ledger.
         to_approve = version_to_approve(run, version)
 
     def create(request_hash: str) -> Run:
-        parent = _lock_family(run, partial(check_correction, version=version))
+        parent = _lock_family(run, partial(amendment_checks.check_correction, version=version))
         approvals.enforce(to_approve, actor, bypass_reason)
         before = descriptions.of_version(parent.version)
         last = parent.children.filter(kind=Run.Kind.CORRECT).order_by("pk").last()
@@ -103,13 +98,15 @@ def recall(run: Run, key: str, actor: Actor) -> tuple[Run, bool]:
     actor.require("broadcasts.recall_run", run.bot)
 
     def create(request_hash: str) -> Run:
-        parent = _lock_family(run, check_recall)
+        parent = _lock_family(run, amendment_checks.check_recall)
         if parent.state in (Run.State.SENDING, Run.State.PAUSED):
             runs.cut_short(parent)
         _void_requests(parent, actor, _("Run %d has been recalled.") % run.pk)
         return _child(parent, Run.Kind.RECALL, key, request_hash, actor)
 
-    return runs.once(key, [Run.Kind.RECALL, run.pk], partial(check_recall, run), create)
+    return runs.once(
+        key, [Run.Kind.RECALL, run.pk], partial(amendment_checks.check_recall, run), create
+    )
 
 
 def request_approval(run: Run, actor: Actor, version: Version | None = None) -> Approval:
@@ -120,7 +117,7 @@ def request_approval(run: Run, actor: Actor, version: Version | None = None) -> 
         campaign = approvals.lock(run.campaign)
         wanted = version or versions.draft(campaign)
         run = lifecycle.lock(run.pk)
-        check_correction(run, wanted)
+        amendment_checks.check_correction(run, wanted)
         approval = approvals.request_version(as_correction(run, wanted), actor, run, not version)
         earlier = run.approvals.filter(state=Approval.State.WAITING, follows_draft=False)
         for replaced in earlier.exclude(pk=approval.pk):
@@ -167,77 +164,6 @@ def _covers(version: Version, run: Run) -> bool:
     return not active.filter(~Exists(members.filter(pk=OuterRef("subscriber")))).exists()
 
 
-def check_correctable(run: Run) -> None:
-    _check_parent(run)
-    message = Message.of(run.version)
-    if not editable_places(message):
-        raise Refusal(phrases.of(message.kind.why_uneditable))
-
-
-def editable_places(message: Message) -> list[Place]:
-    return [place for place, each in message.by_place.items() if not each.kind.why_uneditable]
-
-
-def check_correction(run: Run, version: Version) -> None:
-    check_correctable(run)
-    old, new = Message.of(run.version), Message.of(version)
-    if old == new:
-        raise Refusal(_("The campaign still says what this run sent: edit it first."))
-    check_replaceable(run, new)
-    if "list" in run.version.audience:
-        list_checks.require_correctable(run, new)
-    elif run.data:
-        fitted = data_truncation.to_fit(new, run.data)
-        data.require_for_broadcast(new, fitted)
-        some = run.deliveries.order_by("pk").values("subscriber")[:_MOST_CHECKED]
-        audience_samples.check(new, Subscriber.objects.filter(pk__in=some), run.bot, fitted)
-    elif not data.is_needed(old):  # so its people may have had none
-        data.require_for_broadcast(new)
-    elif run.is_rolling and set(data.names(new)) - set(data.names(old)):
-        _check_against_data(run, new)
-
-
-def check_replaceable(run: Run, new: Message) -> None:
-    """Telegram can edit the messages in a chat, but cannot add one between them."""
-    old, is_out = Message.of(run.version), has_reached_anyone(run)
-    if len(old.posts) != len(new.posts):
-        raise Refusal(_("A correction cannot add or remove a variant of a test."))
-    if old.by_place.keys() != new.by_place.keys() and (is_out or _has_unknown(run)):
-        raise Refusal(_("A correction cannot add or remove a part. For that, recall it."))
-    if is_out and not correction_edits.has_same_shape(old, new):
-        raise Refusal(
-            _("A correction can replace a file, but not add or remove one. For that, recall it.")
-        )
-    for place, after in new.by_place.items():
-        before = old.by_place.get(place, after)
-        if not before.kind.why_uneditable:
-            after.kind.check_replaces(before, is_out)
-        elif posts.as_written(before) != posts.as_written(after):
-            raise Refusal(phrases.of(before.kind.why_uneditable))
-
-
-def _has_unknown(run: Run) -> bool:
-    return run.deliveries.filter(state=Delivery.State.UNKNOWN).exists()
-
-
-def _check_against_data(run: Run, new: Message) -> None:
-    """Checks a sample. A message beyond it whose data falls short fails by itself."""
-    ids = run.deliveries.exclude(state=Delivery.State.SKIPPED).values("direct")[:_MOST_CHECKED]
-    for message in DirectMessage.objects.filter(pk__in=ids, data__isnull=False):
-        for variant in new.variants:
-            data.require(new, variant, message.data or {})
-
-
-def has_reached_anyone(run: Run) -> bool:
-    return run.deliveries.filter(Delivery.HAS_ARRIVED | Q(state=Delivery.State.SENDING)).exists()
-
-
-def check_recall(run: Run) -> None:
-    _check_parent(run)
-    if run.ended_at and clock.now() - run.ended_at > limits.RECALL_WINDOW:
-        raise Refusal(_("Telegram lets a bot delete its messages for only 48 hours."))
-
-
 def can_be_mended(amendment: Run) -> bool:
     return not runs.why_not_again(amendment) and requeuing.to_retry(amendment).exists()
 
@@ -254,16 +180,6 @@ def pending_for(subscriber: Subscriber) -> Iterator[Run]:
         to_retry = requeuing.to_retry(child).filter(subscriber=subscriber)
         if is_coming or (to_retry.exists() and not runs.why_not_again(child)):
             yield child
-
-
-def _check_parent(run: Run) -> None:
-    if run.campaign.built_in:
-        raise Refusal(_("Replies from the inbox cannot be corrected or recalled."))
-    if run.parent_id:
-        raise Refusal(_("Correct or recall the original run, not its correction or recall."))
-    run.require_deliveries()
-    if run.recalls().exists():
-        raise Refusal(_("Run %d has been recalled.") % run.pk)
 
 
 def _lock_family(run: Run, check: Callable[[Run], None]) -> Run:

@@ -15,7 +15,7 @@ from broadcasts.admin.forms.messages import MessageForm
 from broadcasts.admin.forms.part_rows import ButtonForm, TranslationForm
 from broadcasts.admin.forms.parts import PartForm
 from broadcasts.botapi.json_types import Json
-from broadcasts.campaigns import amendments
+from broadcasts.campaigns import amendment_checks
 from broadcasts.composing import buttons, data_truncation, media, posts, utm, versions
 from broadcasts.composing.articles import tags
 from broadcasts.composing.message import MediaFile, Message, Place
@@ -178,7 +178,7 @@ class CorrectionForm(MessageForm, StartForm):
         self.run, self.campaign, self._start = run, copy(run.campaign), start
         self.campaign.recipient_list = list_checks.list_of(run.version)  # not the draft's
         self.sent_parts: dict[Place, SentPartForm] = {}
-        for place in amendments.editable_places(start):
+        for place in amendment_checks.editable_places(start):
             message = start.by_place[place]
             self.sent_parts[place] = SentPartForm(
                 data,
@@ -188,7 +188,7 @@ class CorrectionForm(MessageForm, StartForm):
                 is_preview=is_preview,
                 prefix=f"part{_key(place)}" if self.sent_parts else None,
             )
-            if not message.kind.replaces_files and amendments.has_reached_anyone(run):
+            if not message.kind.replaces_files and amendment_checks.has_reached_anyone(run):
                 self.sent_parts[place].fix_files()
         if not self.sent_parts:
             raise Refusal(phrases.of(start.kind.why_uneditable))

@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from broadcasts.bot import telegram_setup, updates
-from broadcasts.campaigns import amendments, tags_and_links
+from broadcasts.campaigns import amendment_checks, amendments, tags_and_links
 from broadcasts.composing import versions
 from broadcasts.features.questions import answer_counts
 from broadcasts.maintenance import person_erasure, sweep
@@ -175,7 +175,7 @@ def test_the_polls_of_all_chats_are_added_up(db):
     assert (asking.totals(run), asking.tags(1)) == ({"Tea": 1, "Coffee": 2}, set())
     assert answer_counts.tallies([run.pk])[0].answers == 3 and not EarlyVote.objects.exists()
     with pytest.raises(Refusal, match="only recalled"):
-        amendments.check_correctable(run)
+        amendment_checks.check_correctable(run)
 
 
 @pytest.mark.any_database
