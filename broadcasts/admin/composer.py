@@ -23,6 +23,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
     channel_notes,
     data,
+    draft_messages,
     examples,
     markup,
     personalisation,
@@ -109,7 +110,7 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
     lengths, too_long, for_article = [], [], []
     for place, part in form.placed.items():
         own = message.by_place[place].kind if message else None
-        own = own or versions.kind_of(part.instance, part.attachments())
+        own = own or draft_messages.kind_of(part.instance, part.attachments())
         for name, length in _lengths(part, view.person, example):
             lengths.append((name, length, own.length_limit))
             if length > own.length_limit and own.can_be_split:

@@ -11,7 +11,7 @@ from broadcasts.api.draft_shapes import AbTestIn, ArmIn, Draft, DraftChanges, Fi
 from broadcasts.api.errors import Problem, blaming, validated
 from broadcasts.botapi import limits
 from broadcasts.campaigns import campaigns
-from broadcasts.composing import buttons, data, media, posts, versions
+from broadcasts.composing import buttons, data, draft_messages, media, posts, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.composing.texts import TextChecker, check_size, shortest
 from broadcasts.models import Attachment, Button, Campaign, Part, Translation
@@ -62,7 +62,7 @@ def store(draft: Draft, campaign: Campaign, actor: Actor) -> Campaign:
         with blaming("example_data"):
             campaign.example_data = data.clean(draft.example_data)
     _set_aims(draft, campaign)
-    message = versions.compose_all(campaign, written)
+    message = draft_messages.compose_all(campaign, written)
     if message.arms:
         with blaming("test"):
             versions.test_of(campaign, message)

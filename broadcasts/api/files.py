@@ -11,7 +11,7 @@ from broadcasts.api.access import Request, find_campaign
 from broadcasts.api.errors import Problem, blaming
 from broadcasts.api.fields import responses
 from broadcasts.api.routing import Router
-from broadcasts.composing import media, posts, versions
+from broadcasts.composing import draft_messages, media, posts, versions
 from broadcasts.composing.message import Place
 from broadcasts.models import Attachment, Part, Translation
 from broadcasts.team import edits
@@ -90,7 +90,7 @@ def add_file(
                 present.append(new)
             if written.part.text and not media.FILE_KINDS[row.kind].length_limit:
                 raise Refusal(_("This kind cannot have text: send clear_text=true to remove it."))
-            versions.compose_all(campaign, draft)
+            draft_messages.compose_all(campaign, draft)
         row.save()
         edits.record(campaign, before, request.auth)
     return present

@@ -9,7 +9,7 @@ from django.utils.text import Truncator
 from broadcasts import registry
 from broadcasts.botapi import limits
 from broadcasts.campaigns import parts, runs, send_checks
-from broadcasts.composing import feed_data, liquid_syntax, markup, posts, versions
+from broadcasts.composing import draft_messages, feed_data, liquid_syntax, markup, posts, versions
 from broadcasts.composing.media import FILE_KINDS
 from broadcasts.composing.message import Message, with_covers
 from broadcasts.composing.texts import normalise
@@ -67,7 +67,7 @@ def send_text(
     if key.isprintable() and (earlier := Run.objects.filter(key=key).first()):
         runs.find_by_key(key, _as_first_asked(earlier, bot, text, tag_names, paid))
         return earlier
-    versions.checked_text(bot, text, limits.TEXT_LENGTH)
+    draft_messages.checked_text(bot, text, limits.TEXT_LENGTH)
     with transaction.atomic():
         campaign = from_text(bot, text, actor, tag_names, paid=paid)
     return send_or_discard(campaign, key, actor, bypass_reason)[0]
@@ -178,7 +178,7 @@ def set_archived(campaign: Campaign, archived: bool, actor: Actor) -> None:
 def photo_path(campaign: Campaign, key: str) -> str | None:
     """Where a picture of the campaign, or of one of its versions, is stored."""
     stored = Attachment.objects.filter(part__campaign=campaign)
-    files = with_covers(list(map(versions.file_of, stored)))
+    files = with_covers(list(map(draft_messages.file_of, stored)))
     for version in campaign.versions.only("message", "campaign"):
         files += Message.of(version).files
     shown = (file for file in files if FILE_KINDS[file["kind"]].is_shown(file["name"]))

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from broadcasts.botapi import limits
-from broadcasts.composing import markup, versions
+from broadcasts.composing import draft_messages, markup
 from broadcasts.models import Campaign
 from broadcasts.team import authors, edits
 from broadcasts.team.actors import Actor
@@ -46,7 +46,7 @@ def impossible(bot: Bot) -> dict[str, str]:
 
 def checked_footer(bot: Bot, typed: str) -> str:
     """It must fit under a photo too."""
-    return typed and versions.checked_text(bot, typed, limits.CAPTION_LENGTH)
+    return typed and draft_messages.checked_text(bot, typed, limits.CAPTION_LENGTH)
 
 
 def locked(bot: Bot) -> Campaign:

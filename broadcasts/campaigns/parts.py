@@ -7,7 +7,14 @@ from copy import copy
 from django.db import transaction
 
 from broadcasts.botapi import limits
-from broadcasts.composing import examples, markup, posts, text_room, text_splitter, versions
+from broadcasts.composing import (
+    draft_messages,
+    examples,
+    markup,
+    posts,
+    text_room,
+    text_splitter,
+)
 from broadcasts.composing.message import Message, Place
 from broadcasts.composing.posts import Written
 from broadcasts.models import Campaign, Part
@@ -71,7 +78,7 @@ def split(part: Part, actor: Actor) -> Part:
             raise Refusal(_("An article is not split. Turn it into an ordinary post first."))
         typed = {"": written.part.text} | {t.language: t.text for t in written.translations}
         texts = {language: markup.normalise(text) for language, text in typed.items()}
-        limit = versions.kind_of(written.part, written.attachments).length_limit
+        limit = draft_messages.kind_of(written.part, written.attachments).length_limit
         cut = text_splitter.split(texts, limit or limits.TEXT_LENGTH, _room(part.campaign, texts))
         if not limit:  # its file takes no text at all
             cut = {language: ["", *pieces] for language, pieces in cut.items()}

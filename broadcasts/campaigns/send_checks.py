@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import audience_samples, versions
+from broadcasts.composing import audience_samples, draft_messages
 from broadcasts.composing import data as message_data
 from broadcasts.composing.message import Message
 from broadcasts.lists import checks as list_checks
@@ -93,7 +93,7 @@ def _check_standing(version: Version, start: datetime) -> None:
     _check_follow_up(version)
     if (expires_at := expiry(version, start)) and expires_at <= start:
         raise Refusal(_("The campaign has expired."))
-    versions.check_features(Message.of(version), bot)
+    draft_messages.check_features(Message.of(version), bot)
 
 
 def _check_follow_up(version: Version) -> None:

@@ -13,7 +13,7 @@ from itertools import groupby
 from django.db.models import Model
 from django.utils import timezone
 
-from broadcasts.composing import buttons, posts, versions
+from broadcasts.composing import buttons, draft_messages, posts, versions
 from broadcasts.composing.message import MediaFile, Message, Place
 from broadcasts.models import Attachment, Button, Campaign, Part, Topic, Version, Webhook
 from broadcasts.team import audience_wording
@@ -99,7 +99,7 @@ def _of_written(written: posts.Written) -> Parts:
     rows: dict[str, list[Button]] = defaultdict(list)
     for button in written.buttons:
         rows[button.language].append(button)
-    files = map(versions.file_of, written.attachments)
+    files = map(draft_messages.file_of, written.attachments)
     parts = _of_message(texts, rows, files, written.part.multiple_answers or None)
     parts |= _further(written.explanations, written.part.caption_above)
     return parts | {"article": value(written.part.article or None)}

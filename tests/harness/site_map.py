@@ -7,7 +7,7 @@ from django.utils.http import urlencode
 from django_celery_beat.models import ClockedSchedule, IntervalSchedule
 from django_celery_results.models import TaskResult
 
-from broadcasts.composing import versions
+from broadcasts.composing import draft_messages
 from broadcasts.runtime.admin_urls import address
 from tests.harness.data import make_staff
 from tests.harness.staff import Staff
@@ -39,7 +39,9 @@ def addresses(rows):
             row.refresh_from_db()
             query += "&" + urlencode({"schedule": row.pk, "due": row.next_due_at.isoformat()})
         if name in ("photo", "file"):
-            query += f"&key={versions.file_of(rows.campaign.first_part.attachments.get())['key']}"
+            query += (
+                f"&key={draft_messages.file_of(rows.campaign.first_part.attachments.get())['key']}"
+            )
         if name not in _OF_OTHERS:
             yield (model, name), path + query
         if name in ("changelist", "calendar", "overview", "add"):

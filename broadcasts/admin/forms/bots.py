@@ -10,7 +10,7 @@ from broadcasts.admin.forms.editor import Editor
 from broadcasts.admin.frame.forms import EditForm, Form, TimeInput, ZoneField, as_validation_error
 from broadcasts.bot import telegram_setup
 from broadcasts.botapi import limits
-from broadcasts.composing import versions
+from broadcasts.composing import draft_messages
 from broadcasts.models import Schedule
 from broadcasts.team import approvals
 from subscribers.labels import Label
@@ -173,7 +173,7 @@ class BotForm(EditForm):
     def clean_welcome_text(self) -> str:
         text = self.cleaned_data["welcome_text"]
         with as_validation_error():
-            return text and versions.checked_text(self.instance, text, limits.TEXT_LENGTH)
+            return text and draft_messages.checked_text(self.instance, text, limits.TEXT_LENGTH)
 
     def clean_inbox_days(self) -> int:
         days = self.cleaned_data["inbox_days"]

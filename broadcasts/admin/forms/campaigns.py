@@ -27,7 +27,7 @@ from broadcasts.admin.frame.forms import (
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import campaigns, defaults
 from broadcasts.composing import data as given_data
-from broadcasts.composing import examples, posts, versions
+from broadcasts.composing import draft_messages, examples, posts, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.lists import accounting
 from broadcasts.models import Campaign, Part
@@ -151,7 +151,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         draft = [list(post) for post in self._draft]
         for place, part in self._placed.items():
             draft[place.arm][place.part] = part.written()
-        message = versions.compose_all(self.instance, draft, check_length)
+        message = draft_messages.compose_all(self.instance, draft, check_length)
         if check_length and message.arms:
             versions.test_of(self.instance, message)
         return message

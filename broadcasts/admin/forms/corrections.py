@@ -16,7 +16,14 @@ from broadcasts.admin.forms.part_rows import ButtonForm, TranslationForm
 from broadcasts.admin.forms.parts import PartForm
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import amendment_checks
-from broadcasts.composing import buttons, data_truncation, media, posts, utm, versions
+from broadcasts.composing import (
+    buttons,
+    data_truncation,
+    draft_messages,
+    media,
+    posts,
+    utm,
+)
 from broadcasts.composing.articles import tags
 from broadcasts.composing.message import MediaFile, Message, Place
 from broadcasts.lists import checks as list_checks
@@ -78,7 +85,7 @@ class SentPartForm(PartForm):
         """A message that nobody has touched stays exactly as it is, so it needs no edit."""
         if not (self.has_changed() or any(map(self._announced, self.file_fields()))):
             return self.start
-        own = versions.compose_all(self.instance.campaign, [[self.written()]], check_length)
+        own = draft_messages.compose_all(self.instance.campaign, [[self.written()]], check_length)
         return utm.applied(own, self.start.utm)
 
     def written(self) -> posts.Written:
@@ -213,7 +220,7 @@ class CorrectionForm(MessageForm, StartForm):
     def compose(self, check_length: bool = True) -> Message:
         composed = {}
         for place, part in self.sent_parts.items():
-            with versions.naming_place(self._name(place)):
+            with draft_messages.naming_place(self._name(place)):
                 composed[place] = part.compose(check_length)
         return posts.with_replaced(self._start, composed)
 

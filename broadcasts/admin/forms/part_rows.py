@@ -14,7 +14,7 @@ from broadcasts.admin.forms.languages import ChosenLanguageSelect, LanguageField
 from broadcasts.admin.frame.forms import as_validation_error
 from broadcasts.botapi import limits
 from broadcasts.campaigns import defaults
-from broadcasts.composing import media, versions
+from broadcasts.composing import draft_messages, media
 from broadcasts.models import Attachment, Button, Campaign, Translation
 from subscribers.models import Bot
 
@@ -164,7 +164,7 @@ class AttachmentForm(RowForm):
         """The address of the picture that stands for the stored file, if there is one."""
         if not (stored := self.shown) or not stored.kind:
             return ""
-        return file_previews.of(versions.file_of(stored), stored.part.campaign).address
+        return file_previews.of(draft_messages.file_of(stored), stored.part.campaign).address
 
     def clean_position(self) -> int:
         position = self.cleaned_data["position"]

@@ -3,7 +3,14 @@ import re
 import pytest
 
 from broadcasts.campaigns import send_checks
-from broadcasts.composing import data, markup, message_rendering, render_budget, versions
+from broadcasts.composing import (
+    data,
+    draft_messages,
+    markup,
+    message_rendering,
+    render_budget,
+    versions,
+)
 from broadcasts.composing.message import Message
 from subscribers import attributes
 from subscribers.errors import Refusal
@@ -252,7 +259,7 @@ def test_a_broadcast_is_refused_by_name_unless_its_data_is_optional(bot):
     with pytest.raises(Refusal, match="needs data.order, which only a program"):
         send_checks.check(needing)
     with pytest.raises(Refusal, match="needs data.order"):
-        versions.checked_text(bot, "Welcome {{ data.order }}", 4096)
+        draft_messages.checked_text(bot, "Welcome {{ data.order }}", 4096)
     assert (
         send_checks.check(versions.draft(make_campaign(bot, '{{ data.a | default: "Hi" }}'))) == []
     )

@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from broadcasts.bot import staff_commands
 from broadcasts.campaigns import campaigns
-from broadcasts.composing import versions
+from broadcasts.composing import draft_messages, versions
 from broadcasts.models import (
     Approval,
     AuditEntry,
@@ -100,7 +100,7 @@ def test_the_approver_sees_all_that_can_go_out(db, login):
         "also covers later sends",
     ):
         assert words in page
-    key = versions.file_of(campaign.first_part.attachments.get())["key"]
+    key = draft_messages.file_of(campaign.first_part.attachments.get())["key"]
     download = manager.get(address(approval, "file", key=key))
     assert download.getvalue() == campaign.first_part.attachments.get().file.read()
 
