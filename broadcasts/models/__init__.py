@@ -1,7 +1,7 @@
 from broadcasts.models.answers import Answer, EarlyVote, SentPoll
 from broadcasts.models.automation import Automation, Enrolment, Step
 from broadcasts.models.bounces import Bounce
-from broadcasts.models.campaign import Attachment, Button, Campaign, Part, Translation
+from broadcasts.models.campaign import Campaign
 from broadcasts.models.channels import ChannelCheck, MemberCount, RunReach
 from broadcasts.models.clicks import Click, Link
 from broadcasts.models.connect_links import ConnectLink
@@ -20,6 +20,7 @@ from broadcasts.models.lists import ListRow, RecipientList
 from broadcasts.models.logins import LoginLink, PrintedPassword, WrongCode
 from broadcasts.models.operations import ClockStep, Heartbeat, TaskLease, Worker
 from broadcasts.models.pace import Pace, Sender
+from broadcasts.models.part import Attachment, Button, Part, Translation
 from broadcasts.models.reasons import PauseReason, Reason
 from broadcasts.models.requeue import Requeue
 from broadcasts.models.run import Holdout, Run, RunTask
