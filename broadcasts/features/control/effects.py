@@ -6,8 +6,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-_Z = 1.96  # for 95% confidence
-_Z_OF_POWER = 0.84  # a real difference is found in four comparisons of five
+from broadcasts.reporting.confidence import Z_OF_POWER, Z, wilson_interval
+
 _LEAST_EXPECTED = 5  # people with the goal in the smaller group; fewer make any verdict unsafe
 RISE = 1.5  # groups are too small if they would often miss a rise of the rate by this factor
 
@@ -108,16 +108,13 @@ def control_needed(rate: float, share: float) -> int:
         return 0
     better = raised(rate)
     mean = share * rate + (1 - share) * better
-    sureness = (_Z + _Z_OF_POWER) ** 2
+    sureness = (Z + Z_OF_POWER) ** 2
     return math.ceil(sureness * mean * (1 - mean) / (1 - share) / (better - rate) ** 2)
 
 
 def _share(hits: float, people: int) -> Estimate:
-    """With Wilson's range, which holds even with few hits."""
-    share, weight = min(1, hits / people), _Z**2 / people
-    middle = (share + weight / 2) / (1 + weight)
-    reach = _Z * math.sqrt((share * (1 - share) + weight / 4) / people) / (1 + weight)
-    return Estimate(share, middle - reach, middle + reach)
+    share = min(1, hits / people)
+    return Estimate(share, *wilson_interval(share, people))
 
 
 def _mean_value(group: Group, pooled: float) -> Estimate:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_Z = 1.96  # for 95% confidence
+from broadcasts.reporting.confidence import Z_OF_POWER, Z, wilson_interval
+
 # By the number of arms. Comparing several with the first gives chance more tries, so the bar rises
 # until equal arms are still called different in only one test of twenty (Dunnett's values).
-_CRITICAL = {2: _Z, 3: 2.212, 4: 2.349}
-_Z_OF_POWER = 0.84  # a real difference is found in four tests of five
+_CRITICAL = {2: Z, 3: 2.212, 4: 2.349}
 
 
 class Rate(NamedTuple):
@@ -21,14 +21,10 @@ class Rate(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's, which stays between 0 and 1 even with few hits."""
         if not self.people:
             return 0, 1
-        weight = _Z**2 / self.people
-        middle = (self.share + weight / 2) / (1 + weight)
-        variance = (self.share * (1 - self.share) + weight / 4) / self.people
-        reach = _Z * math.sqrt(variance) / (1 + weight)
-        return max(0, middle - reach), min(1, middle + reach)
+        low, high = wilson_interval(self.share, self.people)
+        return max(0, low), min(1, high)
 
 
 class Verdict(NamedTuple):
@@ -53,7 +49,7 @@ def verdict(rates: Sequence[Rate]) -> Verdict:
 def people_needed(arms: int, one_rate: float, other_rate: float) -> int:
     """The people that each arm needs, to tell these two rates apart."""
     mean = (one_rate + other_rate) / 2
-    sureness = (_CRITICAL[arms] + _Z_OF_POWER) ** 2
+    sureness = (_CRITICAL[arms] + Z_OF_POWER) ** 2
     return math.ceil(sureness * 2 * mean * (1 - mean) / (one_rate - other_rate) ** 2)
 
 
