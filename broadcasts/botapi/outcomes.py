@@ -48,6 +48,12 @@ class Outcome:
     def accepted(self) -> bool:
         return self.verdict is Verdict.ACCEPTED
 
+    @property
+    def objects(self) -> list[Json]:
+        """The result as a list, which for an album it is already."""
+        results = self.result if isinstance(self.result, list) else [self.result]
+        return [result for result in results if isinstance(result, dict)]
+
 
 # Searched anywhere in the description, because an album wraps the real error in its own,
 # and then gives the backend's upper-case name for it.

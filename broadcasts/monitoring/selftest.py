@@ -204,7 +204,7 @@ class SelfTest:
     def _try(self, name: str, call: Call, **expected: str | None) -> list[Json]:
         """The response's messages, if it agrees. A field given as None need only be there."""
         outcome = self._call(call)
-        results = _objects_in(outcome)
+        results = outcome.objects
         problem = _difference(outcome)
         for field, value in expected.items():
             found = results[0].get(field) if results else None
@@ -232,9 +232,7 @@ class SelfTest:
             time.sleep(outcome.retry_after)
             outcome = telegram_client.call_once(self._token, method, params)
         if makes_message:
-            self._sent_ids += filter(
-                None, (each.get("message_id") for each in _objects_in(outcome))
-            )
+            self._sent_ids += filter(None, (each.get("message_id") for each in outcome.objects))
         return outcome
 
     async def _download(self, file_id: str) -> Outcome:
@@ -248,11 +246,6 @@ def _difference(outcome: Outcome, expected: Verdict = Verdict.ACCEPTED) -> str:
     verdicts = {"expected": expected, "got": outcome.verdict}
     difference = _("Expected %(expected)s, but got %(got)s.") % verdicts
     return f"{difference} {outcome.description}".strip()
-
-
-def _objects_in(outcome: Outcome) -> list[Json]:
-    results = outcome.result if isinstance(outcome.result, list) else [outcome.result]
-    return [result for result in results if isinstance(result, dict)]
 
 
 def _message(*kinds: str) -> Message:

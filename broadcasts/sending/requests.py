@@ -101,7 +101,7 @@ async def _send_or_edit(client: Client, outgoing: Outgoing) -> Result:
     result = Result(outgoing, outcome, message_ids=ids, shown_text=shown_text)
     if not outcome.accepted:
         return result
-    messages, result.lost_pictures = _messages_in(outcome), lost_pictures
+    messages, result.lost_pictures = outcome.objects, lost_pictures
     if content.must_upload:
         holders = content.message.kind.file_holders(messages, filled.text)
         result.new_file_ids = _file_ids_in(holders, content)
@@ -238,12 +238,6 @@ async def _delete(client: Client, outgoing: Outgoing) -> Outcome:
 async def _pin(client: Client, outgoing: Outgoing, message_id: int) -> Outcome:
     params = {"chat_id": outgoing.chat_id, "message_id": message_id, "disable_notification": True}
     return await client.call(outgoing.content.token, "pinChatMessage", params)
-
-
-def _messages_in(outcome: Outcome) -> list[Json]:
-    """The result for an album is a list, and for anything else one message."""
-    results = outcome.result if isinstance(outcome.result, list) else [outcome.result]
-    return [message for message in results if isinstance(message, dict)]
 
 
 def _file_ids_in(messages: list[Json], content: Content) -> dict[str, str]:
