@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable
 from enum import Flag, auto
 from typing import NamedTuple
 
-from broadcasts import registry
-
 
 class Emptied(Flag):
     HOLDS_NOBODY = 0
@@ -33,11 +31,8 @@ def tables(emptied: Emptied, **models_by_app: str) -> list[tuple[str, Emptied]]:
     return [(label, emptied) for label in labels]
 
 
-def every_table() -> dict[str, Emptied]:
-    return dict([*_TABLES, *registry.added().tables])
-
-
-_TABLES = [
+# The core's tables. Each feature declares its own, and a test fails for one that nobody does.
+TABLES = [
     # Subscribers, and whoever else writes to a bot.
     *tables(Emptied.ON_ERASURE, subscribers="Subscriber ConsentEvent Membership Tagging"),
     *tables(Emptied.ON_ERASURE, broadcasts="ControlDraw"),

@@ -25,7 +25,7 @@ from subscribers.errors import Refusal
 from subscribers.labels import Label
 from subscribers.models import IS_CHAT, Bot, Channel, Status, Subscriber
 
-_ADD, _CHANGE = "subscribers.add_subscriber", "subscribers.change_subscriber"
+_CHANGE = "subscribers.change_subscriber"
 _WRITE = "broadcasts.add_campaign"
 _MOST_POSTS = 50
 _STATES: dict[Status, Label] = {

@@ -7,8 +7,8 @@ from typing import Literal
 from ninja import Query, Schema, Status
 from pydantic import Field
 
-from broadcasts.api.access import Request
-from broadcasts.api.campaigns import CampaignOut, find_campaign
+from broadcasts.api.access import Request, find_campaign
+from broadcasts.api.campaigns import CampaignOut
 from broadcasts.api.draft_shapes import Moment
 from broadcasts.api.errors import blaming
 from broadcasts.api.fields import Input, responses

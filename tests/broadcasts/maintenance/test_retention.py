@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from broadcasts import registry
 from broadcasts.campaigns import campaigns, events
 from broadcasts.maintenance import person_erasure, retention, uploads
 from broadcasts.models import Click, GoalCredit, Link, Run
@@ -27,10 +28,14 @@ from tests.harness.processes import ROOT
 ADVICE = "Declare it in broadcasts/maintenance/retention.py, or in its feature's table"
 
 
+def every_table():
+    return dict([*retention.TABLES, *registry.added().tables])
+
+
 def test_every_table_is_declared():
     labels = {table._meta.label for table in apps.get_models()}
-    assert labels - retention.every_table().keys() == set(), ADVICE
-    assert all(map(apps.get_model, retention.every_table()))
+    assert labels - every_table().keys() == set(), ADVICE
+    assert all(map(apps.get_model, every_table()))
 
 
 def test_a_table_that_names_a_person_cannot_claim_to_hold_nobody():
@@ -39,7 +44,7 @@ def test_a_table_that_names_a_person_cannot_claim_to_hold_nobody():
         return any(f.related_model is Subscriber or "chat_id" in f.name for f in fields)
 
     for table in filter(names_a_person, apps.get_models()):
-        assert retention.every_table()[table._meta.label], table
+        assert every_table()[table._meta.label], table
 
 
 def test_every_folder_is_declared():
@@ -55,7 +60,7 @@ def test_what_is_declared_to_expire_does(db):
     apps.get_model("broadcasts.Delivery").objects.update(state="sent")
     expiring = [
         apps.get_model(label)
-        for label, emptied in retention.every_table().items()
+        for label, emptied in every_table().items()
         if retention.Emptied.DELETED_WHEN_OLD in emptied
     ]
     assert sum(table.objects.exists() for table in expiring) >= 6
