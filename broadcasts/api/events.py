@@ -121,8 +121,8 @@ def list_events(request: Request, bot: BotName, cursor: Query[EventCursor]) -> J
     return cursor.page(rows)
 
 
-def _occurrence(key: str, given: EventIn | KeyedEventIn) -> events.Occurrence:
-    return events.Occurrence(
+def _occurrence(key: str, given: EventIn | KeyedEventIn) -> events.NewEvent:
+    return events.NewEvent(
         key, given.name, given.chat_id, given.external_id, given.data, given.value
     )
 

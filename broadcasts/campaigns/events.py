@@ -33,7 +33,7 @@ _SMALLEST_STEP = Decimal("0.0001")
 _STORED = [field.attname for field in Event._meta.fields if not field.primary_key]
 
 
-class Occurrence(NamedTuple):
+class NewEvent(NamedTuple):
     """An event as a program tells of it."""
 
     key: str
@@ -62,14 +62,14 @@ def record(
     value: Decimal | None = None,
 ) -> Recorded:
     actor.require(RIGHT, subscriber.bot)
-    given = Occurrence(key, name, subscriber.chat_id, data=data, value=value)
+    given = NewEvent(key, name, subscriber.chat_id, data=data, value=value)
     (result,) = record_many(subscriber.bot, [given])
     if isinstance(result, Refusal):
         raise result
     return result
 
 
-def record_many(bot: Bot, given: Sequence[Occurrence]) -> list[Recorded | Refusal]:
+def record_many(bot: Bot, given: Sequence[NewEvent]) -> list[Recorded | Refusal]:
     """For a caller who has `RIGHT`. The same key and request give the same event."""
     results: list[Recorded | Refusal] = []
     for start in range(0, len(given), size := batches.size()):
@@ -90,7 +90,7 @@ class _Candidate:
         return stored.request_hash in (self.event.request_hash, by_chat)
 
 
-def _record_batch(bot: Bot, given: Sequence[Occurrence]) -> list[Recorded | Refusal]:
+def _record_batch(bot: Bot, given: Sequence[NewEvent]) -> list[Recorded | Refusal]:
     cleaned = list(map(_cleaned, given))
     candidates = _with_names(bot, _candidates(bot, cleaned))
     firsts: dict[str, Event] = {}
@@ -103,14 +103,14 @@ def _record_batch(bot: Bot, given: Sequence[Occurrence]) -> list[Recorded | Refu
     unknown = {
         place: each
         for place, each in enumerate(cleaned)
-        if isinstance(each, Occurrence) and isinstance(results[place], UnknownPerson)
+        if isinstance(each, NewEvent) and isinstance(results[place], UnknownPerson)
     }
     for place, event in _repeated(bot, unknown):
         results[place] = Recorded(event, False)
     return results
 
 
-def _repeated(bot: Bot, unknown: dict[int, Occurrence]) -> Iterator[tuple[int, Event]]:
+def _repeated(bot: Bot, unknown: dict[int, NewEvent]) -> Iterator[tuple[int, Event]]:
     """The events that were stored while their external id still had a chat, by their place."""
     key_digests = {place: keys.keyed_hash(each.key) for place, each in unknown.items()}
     found = _by_keys(bot.pk, set(key_digests.values())) if unknown else ()
@@ -121,7 +121,7 @@ def _repeated(bot: Bot, unknown: dict[int, Occurrence]) -> Iterator[tuple[int, E
             yield place, event
 
 
-def _cleaned(given: Occurrence) -> Occurrence | Refusal:
+def _cleaned(given: NewEvent) -> NewEvent | Refusal:
     key, name, chat_id, external_id, data, value = given
     try:
         idempotency.check_key(key)
@@ -134,18 +134,18 @@ def _cleaned(given: Occurrence) -> Occurrence | Refusal:
         name, data, value = event_names.tidy(name), message_data.clean(data), _rounded(value)
     except Refusal as problem:
         return problem
-    return Occurrence(key, name, chat_id, external_id, data, value)
+    return NewEvent(key, name, chat_id, external_id, data, value)
 
 
-def _candidates(bot: Bot, cleaned: list[Occurrence | Refusal]) -> list[_Candidate | Refusal]:
-    valid = [each for each in cleaned if isinstance(each, Occurrence)]
+def _candidates(bot: Bot, cleaned: list[NewEvent | Refusal]) -> list[_Candidate | Refusal]:
+    valid = [each for each in cleaned if isinstance(each, NewEvent)]
     chat_ids = {each.chat_id for each in valid if each.chat_id}
     named = {each.external_id for each in valid if each.external_id}
     directory = external_ids.Directory(bot.pk, chat_ids, named)
     chat_ids.update(filter(None, (directory.resolve(None, each) for each in named)))
     people = {person.chat_id: person for person in _people(bot.pk, chat_ids)}
 
-    def candidate(given: Occurrence) -> _Candidate | Refusal:
+    def candidate(given: NewEvent) -> _Candidate | Refusal:
         try:
             chat_id = directory.resolve(given.chat_id, given.external_id)
         except Refusal as problem:
@@ -163,7 +163,7 @@ def _candidates(bot: Bot, cleaned: list[Occurrence | Refusal]) -> list[_Candidat
     return [each if isinstance(each, Refusal) else candidate(each) for each in cleaned]
 
 
-def _request_hash(whose: int | str | None, event: Event | Occurrence) -> str:
+def _request_hash(whose: int | str | None, event: Event | NewEvent) -> str:
     return digests.digest([whose, event.name, event.data, event.value])
 
 

@@ -12,7 +12,7 @@ from pymediainfo import MediaInfo
 from broadcasts.botapi import limits
 
 
-class Recording(NamedTuple):
+class MediaFormat(NamedTuple):
     """Formats have MediaInfo's names. What a file lacks is empty."""
 
     container: str
@@ -23,7 +23,7 @@ class Recording(NamedTuple):
     seconds: float
 
     @classmethod
-    def of(cls, content: bytes) -> "Recording":
+    def of(cls, content: bytes) -> "MediaFormat":
         found = MediaInfo.parse(io.BytesIO(content))
         whole, video = found.general_tracks[0], next(iter(found.video_tracks), None)
         return cls(

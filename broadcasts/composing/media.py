@@ -15,7 +15,7 @@ from broadcasts.botapi import limits
 from broadcasts.botapi.json_types import Json
 from broadcasts.botapi.uploads import Upload
 from broadcasts.composing import file_formats, videos
-from broadcasts.composing.file_formats import Recording
+from broadcasts.composing.file_formats import MediaFormat
 from broadcasts.composing.message_kinds import Files, MessageKind
 from broadcasts.composing.videos import Shape
 from broadcasts.models import Attachment
@@ -190,16 +190,16 @@ class Voice(SingleFile):
 
     @classmethod
     def is_meant(cls, content: bytes, has_caption: bool) -> bool:
-        return Recording.of(content).is_opus
+        return MediaFormat.of(content).is_opus
 
     @classmethod
     def shape_of(cls, content: bytes) -> Shape:
-        return {"duration": math.ceil(Recording.of(content).seconds)}
+        return {"duration": math.ceil(MediaFormat.of(content).seconds)}
 
     @classmethod
     def check_file(cls, file: File) -> None:
         super().check_file(file)
-        if not Recording.of(_content(file)).is_voice:
+        if not MediaFormat.of(_content(file)).is_voice:
             raise Refusal(
                 _(
                     "A voice note must be Ogg with Opus, MP3 or M4A. Convert this file, or send it "
@@ -231,17 +231,17 @@ class VideoNote(_Uncaptioned):
 
     @classmethod
     def is_meant(cls, content: bytes, has_caption: bool) -> bool:
-        return not has_caption and Recording.of(content).is_video_note
+        return not has_caption and MediaFormat.of(content).is_video_note
 
     @classmethod
     def shape_of(cls, content: bytes) -> Shape:
-        found = Recording.of(content)
+        found = MediaFormat.of(content)
         return {"length": found.width, "duration": math.floor(found.seconds) or 1}
 
     @classmethod
     def check_file(cls, file: File) -> None:
         super().check_file(file)
-        if (found := Recording.of(_content(file))).is_video_note:
+        if (found := MediaFormat.of(_content(file))).is_video_note:
             return
         if found.container != "MPEG-4" or not found.picture:
             raise Refusal(_("A video note must be a square MPEG-4 video of up to a minute."))
@@ -266,7 +266,7 @@ class Sticker(_Uncaptioned):
         """A WebP picture with a caption is a photo, but the animated ones are nothing else."""
         if side := file_formats.webp_side(content):
             return side == limits.STICKER_SIDE and not has_caption
-        return file_formats.is_tgs(content) or Recording.of(content).is_video_sticker
+        return file_formats.is_tgs(content) or MediaFormat.of(content).is_video_sticker
 
     @classmethod
     def check_file(cls, file: File) -> None:

@@ -19,7 +19,7 @@ _LONGEST_HEADING = 100
 _EMPHASIS = re.compile(r"<(b|u)>.*?</\1>")
 
 
-class Rank(IntEnum):
+class Boundary(IntEnum):
     """The best comes first."""
 
     PARAGRAPH = auto()
@@ -39,7 +39,7 @@ class Gap(NamedTuple):
     end: int
     length: int  # the most that a reader sees before it
     certain: int  # how many characters before it every reader sees
-    rank: Rank = Rank.PARAGRAPH
+    boundary: Boundary = Boundary.PARAGRAPH
     open_tags: tuple[str, ...] = ()
 
 
@@ -57,10 +57,10 @@ def of(normal: str, room: Room) -> list[Gap]:
         is_whole = any(tag.startswith(("<tg-emoji", "<tg-time")) for tag in tags)
         if not is_whole and (is_space or _may_part(last, token[0])):
             spaces = token if is_space else ""
-            rank = _rank(last, spaces, tags)
+            boundary = _boundary(last, spaces, tags)
             if start in headings:
-                rank = Rank.AFTER_HEADING if "\n" in spaces else Rank.IN_HEADING
-            gaps.append(Gap(start, start + len(spaces), length, certain, rank, tags))
+                boundary = Boundary.AFTER_HEADING if "\n" in spaces else Boundary.IN_HEADING
+            gaps.append(Gap(start, start + len(spaces), length, certain, boundary, tags))
         length += room.of(token) if kind == "liquid" else len(token) if is_space else 1
         certain += not kind
         if not _is_closing(token[-1]):
@@ -90,16 +90,16 @@ def _may_part(last: str, following: str) -> bool:
     return not (is_attached or last in ("", " ", "\t", "\n", _JOINER))
 
 
-def _rank(last: str, spaces: str, tags: tuple[str, ...]) -> Rank:
+def _boundary(last: str, spaces: str, tags: tuple[str, ...]) -> Boundary:
     if "\n" in spaces:
         if tags:
-            return Rank.FORMATTED_LINE
-        return Rank.PARAGRAPH if spaces.count("\n") > 1 else Rank.LINE
+            return Boundary.FORMATTED_LINE
+        return Boundary.PARAGRAPH if spaces.count("\n") > 1 else Boundary.LINE
     if any(tag.startswith("<a ") for tag in tags):
-        return Rank.CHARACTER
+        return Boundary.CHARACTER
     if last in _WIDE_STOPS or (spaces and last in _FULL_STOPS):
-        return Rank.SENTENCE
-    return Rank.WORD if spaces or last in _WIDE_COMMAS else Rank.CHARACTER
+        return Boundary.SENTENCE
+    return Boundary.WORD if spaces or last in _WIDE_COMMAS else Boundary.CHARACTER
 
 
 def _headings(normal: str) -> set[int]:

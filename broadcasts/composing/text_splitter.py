@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from broadcasts.botapi import limits
 from broadcasts.composing import markup, text_gaps
-from broadcasts.composing.text_gaps import Gap, Rank
+from broadcasts.composing.text_gaps import Boundary, Gap
 from broadcasts.composing.text_room import Room
 from subscribers import languages
 from subscribers.errors import Refusal
@@ -22,7 +22,7 @@ def split(texts: Mapping[str, str], first_limit: int, room: Room) -> dict[str, l
     gaps = {language: text_gaps.of(text, room) for language, text in texts.items()}
     alike: dict[int, dict[str, list[Gap]]] = defaultdict(dict)  # by their number of paragraphs
     for language, own in gaps.items():
-        paragraphs = [own[0], *_usable(own, Rank.PARAGRAPH)]
+        paragraphs = [own[0], *_usable(own, Boundary.PARAGRAPH)]
         alike[len(paragraphs)][language] = paragraphs
     cuts: dict[str, Cuts] = {}
     for group in alike.values():
@@ -48,9 +48,11 @@ def _length(first: Gap, last: Gap) -> int:
     return last.length - first.length - (first.end - first.start)
 
 
-def _usable(gaps: Sequence[Gap], worst: Rank) -> list[Gap]:
+def _usable(gaps: Sequence[Gap], worst: Boundary) -> list[Gap]:
     """The gaps that have words on both sides, and the text's end."""
-    inner = (gap for gap in gaps[1:-1] if gap.rank <= worst and 0 < gap.certain < gaps[-1].certain)
+    inner = (
+        gap for gap in gaps[1:-1] if gap.boundary <= worst and 0 < gap.certain < gaps[-1].certain
+    )
     return [*inner, gaps[-1]]
 
 
@@ -71,15 +73,15 @@ def _at_same_paragraphs(gaps: Mapping[str, list[Gap]], first_limit: int) -> dict
 
 
 def _fewest(gaps: list[Gap], first_limit: int) -> Cuts:
-    cuts, by_rank = [gaps[0]], [_usable(gaps, rank) for rank in Rank]
+    cuts, by_boundary = [gaps[0]], [_usable(gaps, boundary) for boundary in Boundary]
     while cuts[-1] is not gaps[-1]:
-        cuts.append(_next_cut(by_rank, cuts[-1], first_limit))
+        cuts.append(_next_cut(by_boundary, cuts[-1], first_limit))
     return cuts
 
 
-def _next_cut(by_rank: list[list[Gap]], first: Gap, first_limit: int) -> Gap:
+def _next_cut(by_boundary: list[list[Gap]], first: Gap, first_limit: int) -> Gap:
     """A paragraph or a sentence that must be cut anyway begins in this piece."""
-    for gaps in by_rank:
+    for gaps in by_boundary:
         if fitting := [n for n, gap in enumerate(gaps) if _fits(first, gap, first_limit)]:
             cut, *following = gaps[fitting[-1] : fitting[-1] + 2]
             if not following or _length(cut, following[0]) <= limits.TEXT_LENGTH:
@@ -95,10 +97,10 @@ def _next_cut(by_rank: list[list[Gap]], first: Gap, first_limit: int) -> Gap:
 def _one_more(gaps: list[Gap], cuts: Cuts, language: str) -> Gap:
     """The best gap that is left, and of those the one that makes the most even pieces."""
     found = [
-        (gap.rank, -min(_length(first, gap), _length(gap, last)), gap)
+        (gap.boundary, -min(_length(first, gap), _length(gap, last)), gap)
         for first, last in pairwise(cuts)
         for gap in gaps
-        if first.certain < gap.certain < last.certain and gap.rank != Rank.CHARACTER
+        if first.certain < gap.certain < last.certain and gap.boundary != Boundary.CHARACTER
     ]
     if not found:
         name = languages.name(language) if language else _("The main message")

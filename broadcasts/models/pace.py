@@ -27,7 +27,7 @@ class Pace(models.Model):
 
     bot = models.OneToOneField(Bot, models.CASCADE, primary_key=True, related_name="pace")
     sender_token = models.UUIDField(null=True)
-    wants_help_until = models.DateTimeField(null=True)  # see `sending.helping`
+    wants_help_until = models.DateTimeField(null=True)  # see `sending.helper_tasks`
     helped_until = models.DateTimeField(null=True)
     next_send_at = models.DateTimeField(null=True)
     next_free_at = models.DateTimeField(null=True)

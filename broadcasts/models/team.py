@@ -102,7 +102,7 @@ class Author(models.Model):
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="authors")
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
-    part = models.CharField(max_length=40)  # as `team.describing` names it
+    part = models.CharField(max_length=40)  # as `team.descriptions` names it
     words = models.TextField(default="", db_default="")  # of a text: each line that they saved
     is_approved = models.BooleanField(default=False)
 

@@ -28,8 +28,8 @@ class CountingProgress(models.Model):
     """How far the totals are counted. Its one row belongs to `features/overview/counting.py`."""
 
     token = models.UUIDField(default=uuid4)  # which every write of totals replaces
-    counted = models.JSONField(null=True)  # the marks up to which everything is counted
-    target = models.JSONField(null=True)  # those of a pass that has begun
+    counted = models.JSONField(null=True)  # the checkpoint up to which everything is counted
+    target = models.JSONField(null=True)  # that of a pass that has begun
     subscriber_cursor = models.BigIntegerField(default=0)
     run_cursor = models.BigIntegerField(default=0)
 

@@ -24,7 +24,7 @@ class Unconfirmed(Refusal):
     """The message may have arrived, so it must not be sent again."""
 
 
-class _Sender:
+class _AlertBot:
     """The bot's encrypted token is also kept in a file, for a start while the database is down."""
 
     def __init__(self, path: Path) -> None:
@@ -44,10 +44,10 @@ class _Sender:
                 self._path.write_text(sealed)
 
 
-_sender_in = cache(_Sender)
+_sender_in = cache(_AlertBot)
 
 
-def _sender() -> _Sender:
+def _sender() -> _AlertBot:
     return _sender_in(settings.TELECAST_HOME / ".alert-bot")
 
 

@@ -21,14 +21,14 @@ def note(pace: Pace, result: Result, waiting_since: datetime, now: datetime) -> 
     if not outcome:
         return outgoing.throttles
     throttles, seconds = outgoing.throttles, result.seconds
-    answered_at = now - timedelta(seconds=result.age)
+    responded_at = now - timedelta(seconds=result.age)
     if not outcome.retry_after:
-        pacing.note_passed(pace, outgoing.cost, seconds, answered_at)
+        pacing.note_passed(pace, outgoing.cost, seconds, responded_at)
     if outcome.verdict is Verdict.THROTTLED and _is_chats_own(pace, outgoing, waiting_since):
         chat_limits.hold(pace, outgoing.chat_id, now + timedelta(seconds=outcome.retry_after))
         throttles += 1
     elif outcome.verdict is Verdict.THROTTLED:
-        pacing.throttle(pace, outcome.retry_after, outcome.description, answered_at, seconds)
+        pacing.throttle(pace, outcome.retry_after, outcome.description, responded_at, seconds)
         pace.throttled_chats = list({*pace.throttled_chats, outgoing.chat_id})[:2]
         throttles = max(1, throttles)
     elif outcome.retry_after:  # a slow 429, which says nothing about the rate
@@ -39,7 +39,7 @@ def note(pace: Pace, result: Result, waiting_since: datetime, now: datetime) -> 
         _note_revoked(pace, outgoing)
 
     if result.pin and result.pin.retry_after:
-        pacing.throttle(pace, result.pin.retry_after, result.pin.description, answered_at, seconds)
+        pacing.throttle(pace, result.pin.retry_after, result.pin.description, responded_at, seconds)
     return throttles
 
 

@@ -46,8 +46,8 @@ _GONE = re.compile(
     rf"{_UNSUBSCRIBED.pattern}|stopped|blocked|do not contact|заблокирова\w+|已?(屏蔽|拉黑)",
     re.IGNORECASE,
 )
-# Enough to see that a column holds answers. What they mean is left to staff.
-_FOREIGN_ANSWER = re.compile("ja|nein|nee|nej|nei|oui|non|s[iíì]|sim|n[aã]o|tak|nie|так|ні|evet")
+# Enough to see that a column says yes or no. Which is which is left to staff.
+_FOREIGN_YES_NO = re.compile("ja|nein|nee|nej|nei|oui|non|s[iíì]|sim|n[aã]o|tak|nie|так|ні|evet")
 
 
 def is_word_for_gone(cell: str) -> bool:
@@ -63,8 +63,8 @@ def are_mostly_understood(rows: Mapping[str, int]) -> bool:
     return _are_mostly(rows, is_understood)
 
 
-def are_mostly_answers(rows: Mapping[str, int]) -> bool:
-    return _are_mostly(rows, lambda key: is_understood(key) or bool(_FOREIGN_ANSWER.fullmatch(key)))
+def are_mostly_yes_or_no(rows: Mapping[str, int]) -> bool:
+    return _are_mostly(rows, lambda key: is_understood(key) or bool(_FOREIGN_YES_NO.fullmatch(key)))
 
 
 def _are_mostly(rows: Mapping[str, int], test: Callable[[str], bool]) -> bool:

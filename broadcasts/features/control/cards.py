@@ -25,7 +25,7 @@ class ControlCard:
         return _TONES.get(self.comparison.effect.verdict, "")
 
     @property
-    def answer(self) -> str:
+    def conclusion(self) -> str:
         return {
             Verdict.WORKED: _("Yes. It brought more people to the goal than chance explains."),
             Verdict.HARMED: _("No. Clearly fewer people reached the goal with it than without."),

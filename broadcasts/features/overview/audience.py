@@ -20,7 +20,7 @@ _LEFT = reduce(add, map(F, Leaving.values))
 
 
 @dataclass(frozen=True)
-class Audience:
+class Growth:
     """Someone counts each time that they join or leave."""
 
     at_start: int
@@ -68,13 +68,13 @@ class Day(NamedTuple):
     left: int
 
 
-def of(bots: Sequence[Bot], period: Period) -> Audience:
+def of(bots: Sequence[Bot], period: Period) -> Growth:
     earlier = DailyTotal.objects.filter(bot__in=bots, day__lt=period.since)
     at_start = earlier.aggregate(net=Sum(_JOINED - _LEFT, default=0))["net"]
     names = ("new", "returned", *Leaving.values)
     sums = _within(bots, period).aggregate(*(Sum(name) for name in names))
     counts = Counter({name: sums[f"{name}__sum"] or 0 for name in names})
-    return Audience(at_start, counts.pop("new"), counts.pop("returned"), dict(counts))
+    return Growth(at_start, counts.pop("new"), counts.pop("returned"), dict(counts))
 
 
 def days(bots: Sequence[Bot], period: Period) -> list[Day]:

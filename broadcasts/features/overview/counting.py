@@ -1,6 +1,6 @@
 """Keeps the totals up to date, at no cost to whatever changes the people and the runs.
 
-A pass looks for what has changed since the marks of the last one, and counts that afresh in
+A pass looks for what has changed since the last one's checkpoint, and counts that afresh in
 batches. A task makes a pass each minute, and whoever reads the totals makes one first.
 """
 
@@ -32,8 +32,8 @@ _GROWING: dict[str, type[Model]] = {
 }
 
 
-class Marks(TypedDict):
-    """Whatever lies before these had been committed when they were taken."""
+class Checkpoint(TypedDict):
+    """Whatever lies before a checkpoint had been committed when it was taken."""
 
     stamp: str  # of subscribers' changes
     ids: dict[str, int]  # by the keys of `_GROWING`
@@ -92,9 +92,9 @@ def count_erasure(subscriber: Subscriber, route: str) -> None:
 
 def _pass(progress: CountingProgress, patience: float) -> Iterator[None]:
     """Goes on with a pass that has begun, or makes a new one. It yields between two batches."""
-    counted: Marks | None = progress.counted
+    counted: Checkpoint | None = progress.counted
     has_begun = progress.target is not None
-    target: Marks = progress.target or _marks(counted, patience)
+    target: Checkpoint = progress.target or _checkpoint(counted, patience)
     people = sorted(
         pk for pk in _changed_people(counted, target) if pk > progress.subscriber_cursor
     )
@@ -123,7 +123,7 @@ def _write(progress: CountingProgress, store: Callable[[], object], **fields: ob
     store()
 
 
-def _marks(counted: Marks | None, patience: float) -> Marks:
+def _checkpoint(counted: Checkpoint | None, patience: float) -> Checkpoint:
     ids = {
         name: model._default_manager.aggregate(last=Max("pk", default=0))["last"]
         for name, model in _GROWING.items()
@@ -142,12 +142,12 @@ def _stamp() -> datetime:
     return Bot.objects.values_list(Stamp(), flat=True)[0]
 
 
-def _added(name: str, counted: Marks | None) -> QuerySet[Model]:
+def _added(name: str, counted: Checkpoint | None) -> QuerySet[Model]:
     last = counted["ids"].get(name, 0) if counted else 0
     return _GROWING[name]._default_manager.filter(pk__gt=last)
 
 
-def _changed_people(counted: Marks | None, target: Marks) -> set[int]:
+def _changed_people(counted: Checkpoint | None, target: Checkpoint) -> set[int]:
     everyone = Subscriber.objects.values_list("pk", flat=True)
     if not counted:
         return set(everyone)
@@ -167,7 +167,7 @@ def _changed_people(counted: Marks | None, target: Marks) -> set[int]:
     return set(filter(None, found))
 
 
-def _changed_runs(counted: Marks | None) -> set[int]:
+def _changed_runs(counted: Checkpoint | None) -> set[int]:
     stored = RunTotal.objects.filter(retracted__gt=0).values_list("run", "retracted")
     return {
         *_added("clicks", counted).values_list("link__run", flat=True).distinct(),

@@ -34,7 +34,7 @@ class Overview:
         return audience.days(self.bots, self.period)
 
     @cached_property
-    def audience(self) -> audience.Audience:
+    def audience(self) -> audience.Growth:
         return audience.of(self.bots, self.period)
 
     @cached_property

@@ -47,7 +47,7 @@ class CallAdmin(ScopedAdmin):
     bot_path = "webhook__bot"
     filter_form = CallFilter
     paginator = FirstPages
-    list_display = ["created_at", "event", "outcome", "answer", "attempts", "webhook"]
+    list_display = ["created_at", "event", "outcome", "last_response", "attempts", "webhook"]
     list_select_related = ["webhook"]
     ordering = ["-pk"]
     when_empty = _("The calls to your outgoing webhooks are listed here.")
@@ -60,7 +60,7 @@ class CallAdmin(ScopedAdmin):
         return state_of(call)
 
     @admin.display(description=_("Last answer"))
-    def answer(self, call: WebhookCall) -> str:
+    def last_response(self, call: WebhookCall) -> str:
         return call_status.in_words(call) or "–"
 
     def detail(self, request: HttpRequest, call: WebhookCall) -> Response:

@@ -45,7 +45,7 @@ class DoubtfulAttributes(Attributes):
         are_statuses = len(keys) <= _FEW_WORDS and consent_signs.are_mostly_statuses(keys)
         are_amounts = any(key.isdecimal() and int(key) > 1 for key in keys)
         unknown = {k for k in keys if not (k[-1].isdigit() or consent_signs.is_understood(k))}
-        asked = {*self._chosen, *(unknown if self._are_answers(keys) else ())}
+        asked = {*self._chosen, *(unknown if self._are_of_consent(keys) else ())}
         self._suspects = {
             key: rows
             for key, rows in keys.most_common()
@@ -56,13 +56,13 @@ class DoubtfulAttributes(Attributes):
         }
         self._has_unknown_words = bool(unknown - self._suspects.keys())
 
-    def _are_answers(self, keys: Counter[str]) -> bool:
+    def _are_of_consent(self, keys: Counter[str]) -> bool:
         """Whether the values answer a question of consent, so that any unknown word may be a no."""
         if not self._is_named_for_consent or len(keys) > _FEW_WORDS:
             return False
         heading = columns.plain(self.column.heading[:100])
         is_only_of_consent = bool(consent_signs.SUBSCRIBED_HEADING.fullmatch(heading))
-        return is_only_of_consent or consent_signs.are_mostly_answers(keys)
+        return is_only_of_consent or consent_signs.are_mostly_yes_or_no(keys)
 
     def _is_gone_by_heading(self, key: str) -> bool:
         is_yes = cells.yes_or_no(key, self._few)
