@@ -6,7 +6,7 @@ from functools import cached_property
 
 from broadcasts.admin import file_previews, message_html
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data as given_data
+from broadcasts.composing import data as message_data
 from broadcasts.composing import examples, markup, message_rendering, posts, readers
 from broadcasts.composing.message import Message
 from broadcasts.lists import checks as list_checks
@@ -175,7 +175,7 @@ def with_example(
     preview = of(message, campaign, subscriber, variant, example)
     preview.is_example = bool(example) and example == campaign.example_data and message.reads_data
     with suppress(Refusal):
-        if given_data.missing(message, preview.language, example):
+        if message_data.missing(message, preview.language, example):
             _drop_problems(preview)
     return preview
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import product, starmap
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data as given_data
+from broadcasts.composing import data as message_data
 from broadcasts.composing import (
     excerpts,
     left_out,
@@ -35,21 +35,23 @@ class _Lists:
     def __init__(self, message: Message) -> None:
         self.shown: dict[Name, int] = {}  # the most items from its start
         self.parts: dict[Name, set[lookups.Step]] = defaultdict(set)  # such as `size` or [0]
-        for name in given_data.names(message):
+        for name in message_data.names(message):
             general = for_any_item(name)
-            self.shown[general] = given_data.MOST_VALUES
+            self.shown[general] = message_data.MOST_VALUES
             if name[-1] != EACH:
                 self.parts[general] |= {"size", "last"}  # which a filter may ask for
             for n, step in enumerate(name):
                 if step == "size" or (step != EACH and is_item(step)):
                     self.parts[general[:n]].add(step)
-        self.shown |= {for_any_item(name): most for name, most in given_data.loops(message).items()}
+        self.shown |= {
+            for_any_item(name): most for name, most in message_data.loops(message).items()
+        }
 
 
 def fits(message: Message, data: Json) -> bool:
     """Whether the data is within its limits, and leaves every text within Telegram's."""
     try:
-        given_data.clean(data)
+        message_data.clean(data)
         for part in message.each():
             for variant, reader in product(part.variants, _stand_ins(part)):
                 _check_size(part, variant, reader, data)
@@ -63,7 +65,7 @@ def to_fit(message: Message, given: Json | None) -> Json:
 
     It goes no further than it must. What cannot be made to fit is left for the run's own check.
     """
-    data = given_data.tidied(given or {})
+    data = message_data.tidied(given or {})
     if not data or fits(message, data):
         return data
     data = only_read(message, data)
@@ -72,13 +74,13 @@ def to_fit(message: Message, given: Json | None) -> Json:
     with suppress(
         render_budget.TooCostly
     ):  # before the cut, which would hide a gap in a later item
-        given_data.require_for_broadcast(message, data)
+        message_data.require_for_broadcast(message, data)
     return _shortened(data, _Lists(message), lambda shorter: fits(message, shorter)) or data
 
 
 def only_read(message: Message, data: Json) -> Json:
     picture = [PICTURE] if message.item_picture else []
-    return _only_read(data, [*given_data.names(message), *picture, (left_out.KEY,)])
+    return _only_read(data, [*message_data.names(message), *picture, (left_out.KEY,)])
 
 
 def to_keep(given: Json) -> Json:
@@ -87,7 +89,7 @@ def to_keep(given: Json) -> Json:
     def is_clean(data: Json) -> bool:
         return fits(Message({}), data)
 
-    data = given_data.tidied(given)
+    data = message_data.tidied(given)
     if is_clean(data):
         return data
     shorter = _shortened(data, None, is_clean) or {}
@@ -157,9 +159,9 @@ def _read_part(value: object, names: list[Name]) -> object:
 
 def _shortened(data: Json, lists: _Lists | None, is_short: Callable[[Json], bool]) -> Json | None:
     """The shortened data. Without `lists`, every list is taken to be shown."""
-    longest = given_data.MOST_CHARACTERS
+    longest = message_data.MOST_CHARACTERS
     stages: list[tuple[Callable[[int], _Cut], int, int]] = [
-        (lambda n: _Cut(lists, n, longest), 1, given_data.MOST_VALUES),
+        (lambda n: _Cut(lists, n, longest), 1, message_data.MOST_VALUES),
         (lambda n: _Cut(lists, 1, n), _SHORTEST_TEXT, longest),
         (lambda n: _Cut(lists, 1, n, keeps_addresses=False), _SHORTEST_TEXT, longest),
     ]

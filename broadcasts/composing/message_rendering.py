@@ -17,7 +17,7 @@ from broadcasts.composing import (
     unsubscribe_button,
     utm,
 )
-from broadcasts.composing import data as given_data
+from broadcasts.composing import data as message_data
 from broadcasts.composing.message import Keyboard, Message
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
@@ -101,5 +101,5 @@ def fill(
 
 def _require_data(message: Message, variant: str, data: Json, shared: shared_loops.Shared) -> None:
     if (templates := tuple(message.templates[variant])) not in shared.satisfied:
-        given_data.require(message.alone, variant, data)
+        message_data.require(message.alone, variant, data)
         shared.satisfied.add(templates)
