@@ -30,7 +30,7 @@ def by_change(changed: Bot) -> list[Tool]:
 
 
 def among(campaigns: QuerySet[Campaign], bots: Collection[Bot]) -> Iterator[tuple[Campaign, str]]:
-    """Those whose published version the bot's settings refuse, and why."""
+    """The campaigns whose published version the bot's settings refuse, and why."""
     by_id, now = {bot.pk: bot for bot in bots}, clock.now()
     in_use = campaigns.filter(bot__in=by_id, archived=False).select_related("published")
     for campaign in in_use.order_by("pk"):

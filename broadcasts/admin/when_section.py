@@ -21,7 +21,7 @@ _USUAL_TIME = time(9)
 
 
 def schedules_of(campaign: Campaign) -> list[outlook.Outlook]:
-    """Those that have not ended. The oldest is the one that the campaign's page edits."""
+    """The schedules that have not ended. The oldest is the one that the campaign's page edits."""
     found = outlook.in_use(campaign, clock.now()) if campaign.pk else []
     return sorted(found, key=lambda each: each.schedule.pk)
 

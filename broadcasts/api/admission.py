@@ -33,7 +33,7 @@ def accept_request(
 def decline_request(
     request: Request, bot: BotName, chat_id: ChatInPath, external_id: ExternalId | None = None
 ) -> Subscriber:
-    """They can ask again. Someone who is neither waiting nor subscribed stays as they are."""
+    """A declined person can ask again. One who is neither waiting nor subscribed is left alone."""
     subscriber = _decide(request, bot, chat_id, external_id, admission_decisions.decline)
     if subscriber.subscribed:
         raise Problem(409, "They are subscribed already: unsubscribe or ban them.", "chat_id")
@@ -44,7 +44,7 @@ def decline_request(
 def ban(
     request: Request, bot: BotName, chat_id: ChatInPath, external_id: ExternalId | None = None
 ) -> Status[None]:
-    """It also works for a chat that was erased, or is not known."""
+    """A ban also works for a chat that was erased, or is not known."""
     return _set_ban(request, bot, chat_id, external_id, True)
 
 
@@ -52,7 +52,7 @@ def ban(
 def lift_ban(
     request: Request, bot: BotName, chat_id: ChatInPath, external_id: ExternalId | None = None
 ) -> Status[None]:
-    """It does not subscribe them. It also works for a chat that was erased."""
+    """Lifting a ban subscribes nobody. It also works for a chat that was erased."""
     return _set_ban(request, bot, chat_id, external_id, False)
 
 

@@ -71,7 +71,7 @@ def rename_attribute(request: Request, attribute_id: int, body: AttributeIn) -> 
 
 @router.delete(_ONE, response=responses(None, 204))
 def delete_attribute(request: Request, attribute_id: int) -> Status[None]:
-    """It is refused while something uses it. Everyone's value is cleared in the background."""
+    """An attribute in use cannot be deleted. Everyone's value is cleared in the background."""
     attribute_changes.delete(_find(request, attribute_id, "delete"), request.auth)
     return Status(204, None)
 

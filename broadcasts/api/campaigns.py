@@ -221,7 +221,7 @@ def request_approval(request: Request, campaign_id: int) -> Campaign:
 
 @router.post(_ONE + "/publish", response=responses(CampaignOut))
 def publish_campaign(request: Request, campaign_id: int) -> Campaign:
-    """Its schedules send what it says now."""
+    """The campaign's schedules then send what it says now."""
     campaign = find_campaign(request, campaign_id, _SEND)
     campaigns.publish(versions.draft(campaign), request.auth)
     return campaign

@@ -65,7 +65,7 @@ class PollIn(Input):
 
 
 class FileIn(Input):
-    """One that has been uploaded to this campaign, as its draft lists it."""
+    """A file that has been uploaded to this campaign, as its draft lists it."""
 
     file_name: Line
     kind: Line

@@ -122,7 +122,7 @@ def get_schedule(request: Request, schedule_id: int) -> Json:
 
 @router.patch(_ONE, response=responses(ScheduleDetail))
 def change_schedule(request: Request, schedule_id: int, body: ScheduleUpdate) -> Json:
-    """It goes on sending the published version, so the key must be allowed to send that."""
+    """A schedule keeps sending the published version, so the key must be allowed to send it."""
     campaign = find_schedule(request, schedule_id, _CHANGE).campaign
     versions.prepare(campaign)
     feed = None if body.feed is None else chosen_feed(body.feed, campaign)

@@ -101,7 +101,7 @@ def change_segment(request: Request, segment_id: int, body: SegmentUpdate) -> Se
 
 @router.delete(_ONE, response=responses(None, 204))
 def delete_segment(request: Request, segment_id: int) -> Status[None]:
-    """It is refused while a campaign uses the segment."""
+    """A segment cannot be deleted while a campaign uses it."""
     segment = _find(request, segment_id, "delete")
     with transaction.atomic():
         edits.record_deletion(segment, request.auth)

@@ -64,7 +64,7 @@ class SignUpLinkIn(Input):
 
 
 class SignUpLinkUpdate(Input):
-    """Its code cannot change, because it may be in print. What is left out stays as it is."""
+    """A link's code cannot change, because it may be in print. What is left out stays."""
 
     tags: Tags = Field([], examples=[[]])
     single_use: bool = False
@@ -115,7 +115,7 @@ def change_tag(request: Request, tag_id: int, body: TagUpdate) -> Tag:
 
 @router.delete(_TAG, response=responses(None, 204))
 def delete_tag(request: Request, tag_id: int) -> Status[None]:
-    """It is refused while a campaign or a segment uses the tag."""
+    """A tag cannot be deleted while a campaign or a segment uses it."""
     tags_and_links.delete_tag(_find_tag(request, tag_id, "delete"), request.auth)
     return Status(204, None)
 

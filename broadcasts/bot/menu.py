@@ -24,7 +24,7 @@ MARK = " ".join([*COMMANDS, *languages.BOT_ONLY])
 
 
 def commands(bot: Bot) -> dict[str, str]:
-    """Each one's description, in the present language. The bot's own follow /start."""
+    """Each command's description, in the present language. The bot's own follow /start."""
     first, *others = ((name, str(words)) for name, words in COMMANDS.items())
     own = [command for find in registry.added().menu_commands for command in find(bot)]
     return dict([first, *own, *others])

@@ -53,7 +53,7 @@ def store(bot: Bot, upserts: Sequence[Upsert]) -> list[Stored | Erased]:
 
 
 def _store_own_fields(person: Subscriber, upsert: Upsert) -> None:
-    """Those that no list can change."""
+    """Stores the fields that no list can change."""
     if upsert.note not in (None, person.note):
         person.note = upsert.note or ""
         person.save(update_fields=["note"])

@@ -45,7 +45,7 @@ def impossible(bot: Bot) -> dict[str, str]:
 
 
 def checked_footer(bot: Bot, typed: str) -> str:
-    """It must fit under a photo too."""
+    """A footer must fit under a photo too."""
     return typed and draft_messages.checked_text(bot, typed, limits.CAPTION_LENGTH)
 
 

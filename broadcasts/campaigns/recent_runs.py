@@ -37,7 +37,7 @@ def _warn_of_no_counting(bot: Bot, condition: Condition) -> str:
 
 
 def _runs(bot_id: int, condition: Condition) -> QuerySet[Run]:
-    """Those that may have sent something in its days, without receipts and staff's replies."""
+    """The runs that may have sent in the condition's days, without receipts and staff's replies."""
     runs = Run.objects.filter(bot=bot_id, kind=Run.Kind.SEND, campaign__built_in=False)
     return runs.exclude(mode=Run.Mode.SERVICE).exclude(ended_at__lt=days.ago(condition))
 

@@ -18,7 +18,7 @@ def of(bot: Bot) -> QuerySet[Campaign]:
 
 @transaction.atomic
 def keep(campaign: Campaign, name: str, actor: Actor, replaces: bool = False) -> Campaign:
-    """It leaves out what fits only one sending, and what can name a person."""
+    """A template leaves out what fits only one sending, and what can name a person."""
     bot, older = campaign.bot, of(campaign.bot).filter(name=name).first()
     if older and replaces:
         delete(older, actor)

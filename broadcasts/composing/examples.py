@@ -28,7 +28,7 @@ def filled_with(text: str, shape: Shape) -> object:
 
 
 def real(message: Message, campaign: Campaign) -> Json:
-    """Its list's headings, feed's newest items or hook's last body, which beat made-up data."""
+    """A campaign's list headings, newest feed items or last hook body, which beat made-up data."""
     if not campaign.pk:
         return {}
     if listed := campaign.recipient_list:

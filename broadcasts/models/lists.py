@@ -74,7 +74,7 @@ class RecipientList(models.Model):
 
 
 class ListRow(models.Model):
-    """Its person and group are those of the upload, until the run starts and fixes them."""
+    """A row's person and group are those of the upload, until the run starts and fixes them."""
 
     class Group(models.TextChoices):
         READY = "ready", _("Will get it")

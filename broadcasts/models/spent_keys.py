@@ -38,7 +38,7 @@ class SpentKey(models.Model):
 
     @staticmethod
     def of_step(automation: Automation, step: Step, chat_id: int, occasion: str) -> str:
-        """It names no enrolment, because a restore loses those that began since."""
+        """A step's key names no enrolment, because a restore loses those that began since."""
         comes_again = automation.repeats or automation.kind == Automation.Kind.DATE
         when = occasion if comes_again else ""
         return keys.keyed_hash(f"step:{step.pk}:{step.campaign_id}:{chat_id}:{when}")

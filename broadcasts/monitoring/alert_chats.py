@@ -60,7 +60,7 @@ def remember_bot() -> None:
 
 
 def language_of(chat_id: int) -> str:
-    """That of whoever has linked the chat, as it was when the database last answered."""
+    """The language of whoever has linked the chat, as of when the database last answered."""
     return _sender().languages.get(chat_id, "")
 
 

@@ -88,7 +88,7 @@ def _save() -> None:
 
 
 def _tell(name: str, check: Check, incident: Json) -> None:
-    """It is noted first, so that a watcher that is killed in mid-send does not repeat it."""
+    """An alert is noted first, so that a watcher killed in mid-send does not repeat it."""
     before = incident["told"]
     incident["told"] = [each for each in before if each != name] + [name] * (not check.passed)
     _save()

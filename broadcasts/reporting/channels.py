@@ -95,7 +95,7 @@ def _sending(delivery: Delivery) -> _Sending:
 
 
 def _members_reached(sendings: list[_Sending]) -> Iterator[int | None]:
-    """Each one's latest count up to its day."""
+    """The chat's latest count of members, up to each sending's day."""
     history: dict[int | None, list[tuple[date, int]]] = defaultdict(list)
     counts = MemberCount.objects.filter(chat__in={each.chat for each in sendings}).order_by("day")
     for chat, day, count in counts.values_list("chat", "day", "members"):

@@ -18,7 +18,7 @@ def find_link(pk: int) -> Link | None:
 
 
 def record(link: Link, subscriber_id: int) -> None:
-    """It is committed when this returns. Whoever is erased, waits or is banned is left out."""
+    """The click is committed on return. Whoever is erased, waits or is banned is left out."""
     group_commit.run(_store, (link.pk, subscriber_id), _store)
 
 

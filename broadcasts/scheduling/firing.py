@@ -173,7 +173,7 @@ def _with_old_zones(now: datetime) -> QuerySet[Schedule]:
 
 
 def _follow_audience(schedule: Schedule, now: datetime) -> None:
-    """Its zones change with its tags, its people and the version that is published."""
+    """An audience's zones change with its tags, its people and the version that is published."""
     if schedule.next_due_at and schedule.next_start_at and schedule.next_start_at > now:
         start = due_times.start_of(
             schedule.next_due_at, beat_rows.read(schedule), due_times.recipients_zones(schedule)

@@ -85,7 +85,7 @@ class Outlook:
 
     @property
     def again_that_day(self) -> Entry | None:
-        """Its next time, if that is on a day on which it has already gone out."""
+        """The schedule's next time, if that is on a day on which it has already gone out."""
         if not (self.rule and self.first):
             return None
         zone = self.rule.zone
@@ -279,7 +279,7 @@ def _unapproved(ids: list[int]) -> QuerySet[Schedule, int]:
 
 
 def of_issue(issue: Issue, now: datetime) -> tuple[Outlook, Entry | None]:
-    """Its schedule's outlook and its slot, unless the schedule ends before that."""
+    """The outlook of the issue's schedule, and its slot, unless the schedule ends before that."""
     (found,) = of([issue.schedule], now)
     return found, found.entry_at(issue.due_at)
 

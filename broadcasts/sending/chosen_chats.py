@@ -6,7 +6,7 @@ from subscribers.models import Subscriber
 
 
 def move(twin: Subscriber, group: Subscriber) -> None:
-    """Both are the same chat, so what was approved for one still holds."""
+    """The twin and the group are the same chat, so what was approved for one still holds."""
     for campaign in Campaign.with_hidden.filter(channels=twin):
         campaign.channels.add(group)
     naming = Version.objects.filter(campaign__bot=group.bot_id, audience__has_key="chats")

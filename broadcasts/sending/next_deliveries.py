@@ -84,7 +84,7 @@ def next_deliveries(
 def _lock_next(
     run: Run, first_due: datetime, now: datetime, most: int, continuing: bool
 ) -> list[Due]:
-    """Those with a rank come first as soon as they are due, however long the rest have been."""
+    """Ranked deliveries come first as soon as they are due, however long the rest have been."""
     rows = []
     if not (continuing or run.is_rolling or run.parent_id):
         rows += _lock_ranked(run.pk, first_due, now, most=most)

@@ -114,7 +114,7 @@ def note_trouble(pace: Pace, detail: str, now: datetime, was_probe: bool) -> Non
 
 
 def note_latency(pace: Pace, seconds: float) -> None:
-    """It follows the slower responses, since those decide how many requests must be open."""
+    """The latency follows the slower responses, which decide how many requests must be open."""
     change = min(seconds, _LONGEST_LATENCY_SECONDS) - pace.latency
     pace.latency += change / (2 if change > 0 else 10)
 

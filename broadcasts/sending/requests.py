@@ -54,7 +54,7 @@ async def post(client: Client, outgoing: Outgoing) -> Result:
 
 
 async def _send_staff_reply(client: Client, outgoing: Outgoing) -> Result:
-    """Its file is its own: it has no id to reuse, and its faults must not pause other replies."""
+    """A reply's file has no id to reuse, and its faults must not pause other replies."""
     content = outgoing.content
     if file := (outgoing.data or {}).get("file"):
         content = replace(content, message=replace(content.message, media=[file]))

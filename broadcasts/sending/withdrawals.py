@@ -34,7 +34,7 @@ def among(step_id: int, people: Mapping[int, int]) -> dict[int, Reason]:
 
 
 def moved_among(addressed: Mapping[int, str], people: Mapping[int, int]) -> dict[int, Reason]:
-    """Those whose chat has lost the external id by which they were addressed."""
+    """The messages whose chat has lost the external id by which they were addressed."""
     held = dict(Subscriber.objects.filter(pk__in=people.values()).values_list("pk", "external_id"))
     return {
         pk: Reason.MOVED

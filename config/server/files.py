@@ -153,7 +153,7 @@ def _site(server: Server) -> File:
 
 
 def _as_address(host: str) -> re.Pattern[str]:
-    """That name on the line that opens a site."""
+    """Matches the host's name on the line that opens a site."""
     return re.compile(rf"(?m)(?<![\w.@-]){re.escape(host)}(?![\w.-])(?=.*\{{\s*$)")
 
 

@@ -135,7 +135,7 @@ def _typed_time(request: HttpRequest, schedule: Schedule | None) -> datetime:
 def _find(
     request: HttpRequest, campaign: Campaign, schedule: Schedule | None, at: datetime
 ) -> tuple[calendar.Calendar, Item | None]:
-    """Its marks come from the items around it."""
+    """An item's marks come from the items around it."""
     bots = Bot.objects.filter(pk=campaign.bot_id)
     since, until = at - calendar_marks.lead(bots), at + _OVERLAPS_SOUGHT
     found = calendar.between(bots, since, until, actor_of(request))

@@ -24,7 +24,7 @@ _ALL, _ONE = "/bots/{bot}/automations", "/automations/{automation_id}"
 
 
 class AutomationOut(Schema):
-    """It can be changed and sent back with PUT."""
+    """An automation can be changed and sent back with PUT."""
 
     id: int
     name: str
@@ -157,7 +157,7 @@ def enrol_segment(request: Request, automation_id: int, body: SegmentToEnrol) ->
 
 @router.post(_ONE + "/take-out", response=responses(None, 204))
 def take_out(request: Request, automation_id: int, body: PersonToTakeOut) -> Status[None]:
-    """It also succeeds if they are not in it."""
+    """The call also succeeds if the person is not in the automation."""
     automation = _find(request, automation_id, actions.CHANGE)
     person = find_person(automation.bot, body.chat_id, body.external_id)
     for enrolment in person.enrolments.filter(Enrolment.IS_OPEN, automation=automation):

@@ -14,7 +14,7 @@ from subscribers.models import Subscriber
 
 
 def held_out(workflow: Workflow, starts: Mapping[int, datetime]) -> set[int]:
-    """Those of these locked subscribers who get none of its messages.
+    """The locked subscribers, among these, who get none of the automation's messages.
 
     Whoever has been drawn keeps their group, and also their first window: whether someone enters
     again can depend on the messages.

@@ -28,7 +28,7 @@ class AddForm(Form):
 
 
 class ChannelForm(SubscriberForm):
-    """Its title and its @name come from Telegram."""
+    """A chat's title and @name come from Telegram."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

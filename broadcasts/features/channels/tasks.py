@@ -8,7 +8,7 @@ from subscribers.models import Subscriber
 
 @shared_task(name=queues.CHECK_CHANNELS, **long_tasks.LIMITS)
 def check_channels(subscriber_id: int | None = None) -> None:
-    """One that has just changed, or else those that are due."""
+    """Checks a chat that has just changed, or else those that are due."""
     if subscriber_id:
         for chat in Subscriber.objects.filter(pk=subscriber_id):
             checks.check(chat)

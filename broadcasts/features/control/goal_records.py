@@ -17,7 +17,7 @@ from subscribers.models import Event, Subscriber
 
 
 def record(events: Sequence[Event]) -> None:
-    """It must come after the automations, which draw people as these events start them."""
+    """This listener must follow the automations', which draws people as these events start them."""
     by_name: dict[str, dict[int, list[Event]]] = defaultdict(lambda: defaultdict(list))
     for event in events:
         by_name[event.name][event.subscriber_id].append(event)
@@ -77,7 +77,7 @@ def _recipients(run_id: int, ids: Collection[int]) -> QuerySet[Delivery, tuple[i
 
 
 def _release_times(run: Run, ids: Collection[int]) -> dict[int, datetime]:
-    """It leaves out those who await the winner of an A/B test."""
+    """Each person's release time, without those who await the winner of an A/B test."""
     if not run.test:
         return dict.fromkeys(ids, run.started_at)
     tested = Subscriber.objects.filter(arms.in_share(run, run.test), pk__in=ids)

@@ -49,7 +49,7 @@ class Results(Schema):
 
 @router.get("/runs/{run_id}/results", response=responses(Results))
 def get_results(request: Request, run_id: int) -> Json:
-    """Its A/B test, goal and control group. Apart from the report, since it reads the whole run."""
+    """A run's A/B test, goal and control group. Unlike the report, this reads the whole run."""
     run = find_run(request, run_id, "broadcasts.view_run")
     test, reached = ab_tests.of(run), goals.of_run(run)
     compared = comparisons.of_run(run)

@@ -59,7 +59,7 @@ def read_feed(request: Request, schedule_id: int) -> Json:
 
 @router.get(_ONE + "/items", response=responses(ItemPage))
 def list_feed_items(request: Request, schedule_id: int, cursor: Query[Cursor]) -> Json:
-    """Those that are not yet sent, oldest first."""
+    """The items that are not yet sent, oldest first."""
     return cursor.page(_find(request, schedule_id, _VIEW).items.filter(state__in=FeedItem.UNSENT))
 
 

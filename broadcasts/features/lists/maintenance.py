@@ -60,13 +60,13 @@ def erase_id(bot: Bot, external_id: str) -> bool:
 
 
 def campaigns_matching(attribute: Attribute) -> QuerySet[Campaign]:
-    """Those whose list needs the attribute, and has yet to be sent."""
+    """The campaigns whose list needs the attribute, and has yet to be sent."""
     waiting = RecipientList.objects.filter(attribute=attribute, run=None, totals__isnull=True)
     return Campaign.objects.filter(recipient_list__in=waiting)
 
 
 def _remember(person: Subscriber) -> None:
-    """So that none of the bot's lists stores their row again, when its file is next uploaded."""
+    """Keeps the erased person's row out of the bot's lists, when a file is uploaded again."""
     lists = RecipientList.objects.filter(campaign__bot=person.bot_id).select_related("attribute")
     others = lists.exclude(match__in=(_Match.CHAT_ID, _Match.EXTERNAL_ID))
     for key in {matching.erasure_key(each, matching.value_of(each, person)) for each in others}:

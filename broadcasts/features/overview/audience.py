@@ -84,7 +84,7 @@ def days(bots: Sequence[Bot], period: Period) -> list[Day]:
 
 
 def sources(bots: Sequence[Bot], period: Period, today: date) -> list[Source]:
-    """Those that brought the most come first."""
+    """The sources that brought the most come first."""
     is_old, by_id = Q(day__lte=today - STAY), {bot.pk: bot for bot in bots}
     rows = _within(bots, period).values_list("bot", "source")
     sums = rows.annotate(

@@ -85,7 +85,7 @@ def count_before_cleanup(now: datetime) -> None:
 
 
 def count_erasure(subscriber: Subscriber, route: str) -> None:
-    """Their last count stays in the totals, while their memberships go with them."""
+    """An erased person's last count stays in the totals, while their memberships go with them."""
     CountingProgress.objects.update_or_create(pk=1, defaults={"token": uuid4()})
     Recount([subscriber.pk], are_erased=True).store()
 

@@ -59,7 +59,7 @@ class Overview:
 
 
 def of(bots: Sequence[Bot], period: Period, wait: float = 20) -> Overview:
-    """It holds everything that has happened until now, or is refused after `wait` seconds."""
+    """An overview holds all that has happened until now, or is refused after `wait` seconds."""
     if not counting.catch_up_within(wait):
         raise StillCounting
     return Overview(bots, period)

@@ -173,7 +173,7 @@ def _by_person(rows: list[_Row], shape: Callable[..., _Shape]) -> dict[int, list
 
 
 def _codes_of_links(among: set[str]) -> set[tuple[int, str]]:
-    """Each with its bot's id. A link that was deleted keeps its name in the totals."""
+    """Each link's code with its bot's id. A deleted link keeps its name in the totals."""
     links = SignUpLink.objects.filter(code__in=among).values_list("bot", "code")
     counted = DailyTotal.objects.filter(source__in=among).values_list("bot", "source")
     return {*links, *counted.distinct()}

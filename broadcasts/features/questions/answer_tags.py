@@ -87,7 +87,7 @@ def gained_anew(pairs: Collection[Pair], origin: tagging.Origin) -> None:
 
 @prepared.select
 def _tagging_answers(ids: Collection[int]) -> QuerySet[Answer, tuple[int, list[int], int]]:
-    """Those that have given tags in these subscribers' chats, each with its voter's id."""
+    """The answers that have given tags in these subscribers' chats, each with its voter's id."""
     chats = Subscriber.objects.filter(pk__in=ids).values("chat_id")
     person = Subscriber.objects.filter(bot=OuterRef("run__bot"), chat_id=OuterRef("voter"))
     theirs = Answer.objects.filter(voter__in=chats).exclude(tag_ids=[])

@@ -80,7 +80,7 @@ def present_keys() -> dict[str, str]:
 
 @contextmanager
 def scratch(folder: Path) -> Iterator[Path]:
-    """Its name is fixed, so that what a killed process left goes at the next try."""
+    """The folder's name is fixed, so that what a killed process left goes at the next try."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(0o700)
     try:
