@@ -66,7 +66,7 @@ def read(file: IO[bytes], encoding: str = "", sheet_names: Sequence[str] = ()) -
         parts = _choose([_part_of(sheet, file) for sheet in sheets], sheets, sheet_names)
     else:
         text, encoding = text_files.read(file, encoding)
-        parts = [_Section(text)]
+        parts = [_Part(text)]
     return _table(parts, encoding, sheets)
 
 
@@ -81,22 +81,22 @@ def read_as_shown(
     find_header = partial(headers.find_without_ids, is_key=is_key)
     if workbooks.is_one(file):
         sheet = _one_sheet(workbooks.sheets(file), sheet_name, is_key)
-        return _table([_Section(sheet.lines_as_shown(file), find_header=find_header)], "", [])
+        return _table([_Part(sheet.lines_as_shown(file), find_header=find_header)], "", [])
 
     def score(row: list[str]) -> int:
         return headers.score(row) + sum(map(is_key, row[:MOST_COLUMNS])) * len(row[:MOST_COLUMNS])
 
     text, encoding = text_files.read(file, encoding, score)
-    return _table([_Section(text, find_header=find_header)], encoding, [])
+    return _table([_Part(text, find_header=find_header)], encoding, [])
 
 
-def _part_of(sheet: Sheet, file: IO[bytes]) -> "_Section":
+def _part_of(sheet: Sheet, file: IO[bytes]) -> "_Part":
     """An external id that the sheet shows as 00420 is another than 420."""
-    part = _Section(sheet.lines, sheet.name)
+    part = _Part(sheet.lines, sheet.name)
     for column, heading in enumerate(part.headings):
         has_numbers = any(cell.isdecimal() for row in part.sample for cell in row[column:][:1])
         if has_numbers and columns.role_of(heading) is Role.EXTERNAL_ID:
-            return _Section(sheet.lines_with_zeros(file, column), sheet.name)
+            return _Part(sheet.lines_with_zeros(file, column), sheet.name)
     return part
 
 
@@ -118,7 +118,7 @@ def _one_sheet(sheets: list[Sheet], name: str, is_key: Callable[[str], bool]) ->
     return found[0]
 
 
-def _table(parts: list["_Section"], encoding: str, sheets: list[Sheet]) -> Table:
+def _table(parts: list["_Part"], encoding: str, sheets: list[Sheet]) -> Table:
     if not any(part.top for part in parts):
         raise Refusal(_("The file is empty."))
 
@@ -129,7 +129,7 @@ def _table(parts: list["_Section"], encoding: str, sheets: list[Sheet]) -> Table
     return Table(layout.header, sample, layout.rows, encoding, sheets, names, layout.passed_over)
 
 
-class _Section:
+class _Part:
     """A text file, or one sheet."""
 
     def __init__(
@@ -162,7 +162,7 @@ class _Section:
 class _Layout:
     """Puts the rows of all parts under one header, whatever order each has its columns in."""
 
-    def __init__(self, parts: list[_Section]) -> None:
+    def __init__(self, parts: list[_Part]) -> None:
         self._parts = sorted(parts, key=lambda part: not part.headings)
         self.header = list(self._parts[0].headings)
         self.passed_over: set[int] = set()
@@ -180,7 +180,7 @@ class _Layout:
         for part in self._parts:
             yield from self.rows_of(part)
 
-    def rows_of(self, part: _Section) -> Iterator[Line]:
+    def rows_of(self, part: _Part) -> Iterator[Line]:
         places, id_column = self._places_of(part), part.id_column or 0
         status_place = None
         if part.is_of_opt_outs:
@@ -213,7 +213,7 @@ class _Layout:
                 ]
             yield number, row
 
-    def _places_of(self, part: _Section) -> list[int]:
+    def _places_of(self, part: _Part) -> list[int]:
         """Where a part's columns go. The list is empty if they are in place."""
         first = self._parts[0]
         if part is first or first.id_column is None or part.id_column is None:
@@ -246,7 +246,7 @@ class _Layout:
         return moved + row[len(places) :]
 
 
-def _choose(parts: list[_Section], sheets: list[Sheet], names: Sequence[str]) -> list[_Section]:
+def _choose(parts: list[_Part], sheets: list[Sheet], names: Sequence[str]) -> list[_Part]:
     """The sheets that staff name, or else those that are shown and have chat ids."""
     if missing := set(names) - {sheet.name for sheet in sheets}:
         raise Refusal(_("The file has no sheet “%s” with anything on it.") % min(missing))

@@ -52,7 +52,7 @@ class Sheet:
                 yield number, tidy
 
     def lines_with_zeros(self, file: IO[bytes], column: int) -> Lines:
-        """The sheet's lines, with the leading zeros that a format gives the numbers of one column."""
+        """The sheet's lines, with the leading zeros that a format gives one column's numbers."""
         with _refusing_damage():
             shown = cell_formats.of_sheet(file, self.name)
         place = column + (self.content.start[1] if self.content.start else 0)
@@ -67,7 +67,7 @@ class Sheet:
         return read
 
     def lines_as_shown(self, file: IO[bytes]) -> Lines:
-        """The sheet's lines, with their own numbers, and with each cell in its own format."""
+        """The sheet's numbered lines, with each cell in its own format."""
         with _refusing_damage():
             shown = cell_formats.of_sheet(file, self.name)
         first_column = self.content.start[1] if self.content.start else 0
