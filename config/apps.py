@@ -1,7 +1,14 @@
 from django.apps import AppConfig, apps
+from django.contrib.admin.apps import SimpleAdminConfig
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
+
+
+class Admin(SimpleAdminConfig):
+    """It loads no pages, which is left to urls.py."""
+
+    default_site = "config.admin_site.Site"
 
 
 class Config(AppConfig):

@@ -169,7 +169,7 @@ if PUBLIC_URL.startswith("https://"):
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 INSTALLED_APPS = [
-    "unfold",
+    "unfold.apps.BasicAppConfig",
     "unfold.contrib.forms",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -178,7 +178,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.contrib.humanize",
     "django.forms",
-    "django.contrib.admin.apps.SimpleAdminConfig",  # urls.py loads the pages
+    "config.apps.Admin",
     "allauth",
     "allauth.account",
     "allauth.mfa",

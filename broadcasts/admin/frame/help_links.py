@@ -6,7 +6,6 @@ from django.urls import reverse
 # A key is a route's name, or its first words. The longest that fits decides.
 PLACES = {
     "index": "staff-guide.md#the-home-page",
-    "app_list": "staff-guide.md",
     "search": "staff-guide.md",
     "own_zone": "staff-guide.md#language-time-zone-and-keyboard",
     "manual": "README.md",
