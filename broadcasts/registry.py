@@ -173,7 +173,6 @@ class Feature:
     # admin/frame/additions.py. A view is marked with `page`, and its name is its route's.
     cards: Sequence[Card] = ()
     tools: Sequence[tuple[type[Model], Callable[[Any], Iterable[Tool]]]] = ()  # given a row
-    list_tools: Sequence[tuple[type[Model], Callable[[], Iterable[Tool]]]] = ()
     views: Sequence[tuple[type[Model], Sequence[Callable[..., Response]]]] = ()
     # admin/forms/bots.py: what would stop, and why, if a bot's changed settings were saved.
     bot_change_checks: Sequence[Callable[[Bot], Iterable[tuple[Automation, str]]]] = ()

@@ -25,11 +25,5 @@ def tools(row: Model) -> Iterator[Tool]:
             yield from tools_of(row)
 
 
-def list_tools(model: type[Model]) -> list[Tool]:
-    return [
-        tool for each, tools in registry.added().list_tools if each is model for tool in tools()
-    ]
-
-
 def views(model: type[Model]) -> list[Callable[..., Response]]:
     return [view for each, views in registry.added().views if each is model for view in views]

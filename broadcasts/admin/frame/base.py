@@ -74,7 +74,7 @@ class ScopedAdmin(ModelAdmin):
         return self.filter_form(request.GET, actor=actor_of(request), bot_path=self.bot_path)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        tools = allowed(request, [*self.list_tools(request), *additions.list_tools(self.model)])
+        tools = allowed(request, self.list_tools(request))
         context = {"tools": tools, "title": navigation.title_of(self.model)}
         return form_keys.press_once(request, partial(super().changelist_view, request, context))
 
