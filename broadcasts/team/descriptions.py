@@ -12,6 +12,7 @@ from itertools import groupby
 
 from django.db.models import Model
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from broadcasts.composing import buttons, draft_messages, posts, versions
 from broadcasts.composing.message import MediaFile, Message, Place
@@ -27,6 +28,20 @@ Parts = dict[str, str]
 _RULES = ["urgent", "paid", "service", "expires_at", "expires_after_hours"]
 _OPTION = Button.Kind.OPTION
 _CONTENT = ("text", "buttons", "files", "poll", "article", "explanation")
+_LABELS = {
+    "buttons": gettext_noop("Buttons"),
+    "poll": gettext_noop("Poll"),
+    "files": gettext_noop("Files"),
+    "audience": gettext_noop("Audience"),
+    "list": gettext_noop("List"),
+    "excluded": gettext_noop("Except"),
+    "first": gettext_noop("Who goes first"),
+    "selection": gettext_noop("Only among"),
+    "expires_after_hours": gettext_noop("Expires after (hours)"),
+    "test_by": gettext_noop("Winner"),
+    "when": gettext_noop("When"),
+    "zone": gettext_noop("Time zone"),
+}
 
 
 def of_version(version: Version) -> Parts:
@@ -160,21 +175,12 @@ def label(name: str, model: type[Model] = Campaign) -> str:
     field, _colon, language = name.partition(":")
     if model is Campaign and not hasattr(Campaign, field):
         model = Part
-    words = {
-        "text": _("Text") if place else "",
-        "buttons": _("Buttons"),
-        "poll": _("Poll"),
-        "files": _("Files"),
-        "audience": _("Audience"),
-        "list": _("List"),
-        "excluded": _("Except"),
-        "first": _("Who goes first"),
-        "selection": _("Only among"),
-        "expires_after_hours": _("Expires after (hours)"),
-        "test_by": _("Winner"),
-        "when": _("When"),
-        "zone": _("Time zone"),
-    }.get(field) or phrases.capfirst(getattr(model._meta.get_field(field), "verbose_name", field))
+    if field in _LABELS:
+        words = _(_LABELS[field])
+    elif field == "text" and place:
+        words = _("Text")
+    else:
+        words = phrases.capfirst(getattr(model._meta.get_field(field), "verbose_name", field))
     if language:
         words = phrases.fill("%s (%s)", words, languages.name(language))
     arm, part = map(int, (place or "0.0").split("."))

@@ -3,7 +3,7 @@
 Call `begin` before the row is changed and `record` after it, in one transaction.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import cast
 
 from django.db.models import Model, Q, QuerySet
@@ -32,16 +32,17 @@ def begin(row: Model) -> Parts:
 
 
 def record(row: Model, before: Parts, actor: Actor) -> None:
-    _record(type(row)._base_manager.get(pk=row.pk), before, actor)
+    stored = type(row)._base_manager.get(pk=row.pk)
+    _record(stored, before, _describe(stored), actor)
 
 
 def record_between(old: Subscriber, new: Subscriber, actor: Actor) -> None:
     """For a caller who has read the row before and after its change."""
-    _record(new, _describe(old), actor)
+    same = {name for name, value in vars(old).items() if vars(new).get(name) == value}
+    _record(new, _describe(old, same), _describe(new, same), actor)
 
 
-def _record(stored: Model, before: Parts, actor: Actor) -> None:
-    after = _describe(stored)
+def _record(stored: Model, before: Parts, after: Parts, actor: Actor) -> None:
     changed = changes.between(before, after, type(stored))
     if not before:
         actor.audit(_Action.ADD, _bot_of(stored), stored, changes.listed(after, type(stored)))
@@ -103,7 +104,7 @@ def _bot_of(row: Model) -> Bot | None:
     return row if isinstance(row, Bot) else cast(Bot | None, getattr(row, "bot", None))
 
 
-def _describe(row: Model) -> Parts:
+def _describe(row: Model, left_out: Container[str] = ()) -> Parts:
     if isinstance(row, Campaign):
         return descriptions.of_campaign(row)
     if isinstance(row, Segment):
@@ -114,6 +115,7 @@ def _describe(row: Model) -> Parts:
         field.name: descriptions.value(getattr(row, field.name))
         for field in row._meta.fields
         if field.editable and not field.primary_key and not field.is_relation
+        if field.name not in left_out
     }
     if isinstance(row, Subscriber):
         parts["attributes"] = str(sorted(row.attributes.items()))
