@@ -181,7 +181,7 @@ class Batch:
             if tally and opted_out:
                 self._keep_to_limit(new, opted_out, tally)
             rolling_runs.append(run, new, now, is_awaited)
-            transaction.on_commit(senders.wake, robust=True)
+            transaction.on_commit(lambda: senders.wake_for(run.bot_id, now), robust=True)
         self._stored |= {entry.key: (pk, entry.request_hash) for pk, entry in new.items()}
         self._new_keys |= ids.keys()
 

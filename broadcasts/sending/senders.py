@@ -106,6 +106,18 @@ def wake() -> None:
         with_room.update(is_called=True)
 
 
+def wake_for(bot_id: int, now: datetime) -> None:
+    """For new work of one bot. It is cheaper than `wake` while the bot has a task."""
+    if not _attended(bot_id, now):
+        wake()
+
+
+@prepared.select
+def _attended(bot_id: int, now: datetime) -> QuerySet[Pace, int]:
+    attended = Pace.objects.filter(bot=bot_id, sender_token__in=_active(now).values("pk"))
+    return attended.values_list("pk", flat=True)
+
+
 @transaction.atomic
 def adopt(sender: Sender, bot_id: int) -> bool:
     row = pace.lock(bot_id)

@@ -15,6 +15,7 @@ from broadcasts.composing import versions
 from broadcasts.maintenance import cleanup, person_erasure, restored_backups, sweep
 from broadcasts.models import Delivery, DirectMessage, Pace, Run, Schedule
 from broadcasts.reporting.direct import Report
+from broadcasts.runtime import queues
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import leavers, supergroups
@@ -59,6 +60,19 @@ def test_a_worker_keeps_each_chats_messages_in_order_across_campaigns(worker):
     assert bot.telegram.counts()["throttled"] == 0
     assert Run.objects.count() == 2
     assert Delivery.objects.filter(chat_id=3).latest("pk").text == "Order 5"
+
+
+def test_a_message_starts_a_task_only_if_its_bot_has_none_that_stays(bot, monkeypatch):
+    campaign, woken = published(bot), []
+    monkeypatch.setattr(queues, "publish", woken.append)
+    hand = Hand(bot)
+    message(campaign, 1)
+    assert queues.SEND not in woken
+
+    hand.sender.retiring = True
+    hand.sender.save()
+    message(campaign, 2)
+    assert queues.SEND in woken
 
 
 def test_a_key_gives_one_message_whatever_races_or_changes(bot):
