@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from subscribers.errors import Refusal
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 _django = get_wsgi_application()
+gc.set_threshold(20_000)  # by default, collections come during every few requests
 
 from broadcasts.maintenance import startup  # noqa: E402  It needs the models.
 

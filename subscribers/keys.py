@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import hmac
+from functools import lru_cache
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
@@ -37,7 +38,12 @@ def keyed_hash(text: str) -> str:
 
 
 def signer(purpose: str) -> Signer:
-    return Signer(key=signing_key(), salt=purpose, sep=".")
+    return _signer(signing_key(), purpose)
+
+
+@lru_cache
+def _signer(key: str, purpose: str) -> Signer:
+    return Signer(key=key, salt=purpose, sep=".")
 
 
 def _cipher() -> MultiFernet:
