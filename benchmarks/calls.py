@@ -63,7 +63,7 @@ def _purchase(number):
     return {"chat_id": chat_id, "name": "purchase", "value": 24.9, "data": {"order": number}}
 
 
-def singles(install, repeats, seconds=10):
+def singles(install, repeats, seconds=5):
     scene = _Scene(install)
     of_bot = f"bots/{scene.bot.username}"
     # On a bot of its own, since these would take half of the run's rate for minutes.
@@ -95,7 +95,7 @@ def singles(install, repeats, seconds=10):
         yield figure("  the run meanwhile", rates, "/s", least=27)
 
 
-def event_batches(install, repeats, seconds=10, size=1000):
+def event_batches(install, repeats, seconds=5, size=1000):
     scene, made = _Scene(install), count()
 
     def batch():
@@ -113,7 +113,7 @@ def event_batches(install, repeats, seconds=10, size=1000):
     yield figure("  the run meanwhile", rates, "/s", least=27)
 
 
-def clicks(install, repeats, seconds=10):
+def clicks(install, repeats, seconds=5):
     scene = _Scene(install)
     people = list(scene.bot.subscribers.values_list("pk", flat=True))
 
