@@ -27,7 +27,7 @@ def holdout_for(run: Run) -> Holdout | None:
     """
     if "list" in run.version.audience:
         return None
-    earlier = being_compared(run.campaign.runs.all(), run.started_at)
+    earlier = being_compared_in(run.campaign_id, run.started_at)
     shares = [each.control["share"] for each in (run, *earlier) if each.control]
     if not shares:
         return None
@@ -77,6 +77,15 @@ def being_compared(runs: QuerySet[Run], at: datetime) -> list[Run]:
 
 def being_compared_by(bot_id: int, at: datetime) -> list[Run]:
     return _still_open(_recent_of(bot_id, at - _LONGEST_WINDOW), at)
+
+
+def being_compared_in(campaign_id: int, at: datetime) -> list[Run]:
+    return _still_open(_recent_in(campaign_id, at - _LONGEST_WINDOW), at)
+
+
+@prepared.select
+def _recent_in(campaign_id: int, since: datetime) -> QuerySet[Run]:
+    return _recent(Run.objects.filter(campaign=campaign_id), since)
 
 
 @prepared.select

@@ -90,10 +90,11 @@ class RecipientLookup:
         )
 
     def _find_held_out(self, version: Version) -> set[int]:
-        """Those whom a broadcast of the same campaign is comparing."""
-        if "control" not in version.rules:
+        """Those whom a broadcast of the same campaign is comparing, whatever its share is now."""
+        if self._is_service:
             return set()
-        compared = control_groups.being_compared(version.campaign.runs.all(), clock.now())
+        if not (compared := control_groups.being_compared_in(version.campaign_id, clock.now())):
+            return set()
         return set(control_groups.members(compared).filter(subscriber__in=self._members))
 
     def _find_opted_out(self) -> set[int]:

@@ -235,6 +235,12 @@ def test_a_further_run_keeps_them_out_until_the_window_has_closed():
         Campaign.objects.update(control=0)
         expected = forecast.of(versions.draft(fresh(campaign)))
         assert expected.control == 30 and "stay held out" in expected.warnings[-1]
+        for is_service, reason in ((False, "control"), (True, "")):
+            Campaign.objects.update(service=is_service)
+            campaigns.publish(versions.draft(fresh(campaign)), OPERATOR)
+            sent = direct.send(fresh(campaign), direct.Order(f"{is_service}", held[0]), OPERATOR)
+            assert Delivery.objects.get(direct=sent.message_id).reason == reason
+        Campaign.objects.update(service=False)
         traveller.shift(timedelta(days=1.5))
         plain = finished(planned(campaign))
         assert groups(plain)[1] == held and comparisons.of_run(plain) is None
