@@ -11,7 +11,9 @@ from django.contrib.humanize.templatetags.humanize import intcomma
 from django.utils.translation import gettext as _
 
 from broadcasts.campaigns.connect_links import Made, Person
-from subscribers import external_ids, spreadsheets
+from broadcasts.lists import matching
+from broadcasts.models import RecipientList
+from subscribers import batches, erasure, external_ids, spreadsheets
 from subscribers.errors import Refusal
 from subscribers.importing import columns, tables
 from subscribers.importing.batch import Record
@@ -73,6 +75,7 @@ def read(file: IO[bytes], bot: Bot, heading: str, sheet_name: str, keeps_columns
     found = list(reader.records())
     given = {_id_of(record) for _cells, record in found}
     connected = external_ids.chat_ids(bot.pk, given)
+    erased = _erased_among(bot, given)
     rows, seen = [], set[str]()
     for given_cells, record in found:
         cells = (given_cells + [""] * width)[:width]
@@ -83,12 +86,27 @@ def read(file: IO[bytes], bot: Bot, heading: str, sheet_name: str, keeps_columns
             rows.append(Row(cells, name, None, _("The external id is missing.")))
         elif external_id in connected:
             rows.append(Row(cells, name, None, _("They are connected already.")))
+        elif external_id in erased:
+            words = _("The person with this id was erased. If they return, enter the id by itself.")
+            rows.append(Row(cells, name, None, words))
         elif external_id in seen:
             rows.append(Row(cells, name, None, _("An earlier row has this external id.")))
         else:
             seen.add(external_id)
             rows.append(Row(cells, name, Person(external_id, record.attributes, record.tags)))
     return Sheet(table.header[:width], rows)
+
+
+def _erased_among(bot: Bot, given: set[str]) -> set[str]:
+    """An old file must not bring back anything of someone who was erased."""
+    by_id = RecipientList(match=RecipientList.Match.EXTERNAL_ID)
+    ids = {matching.erasure_key(by_id, each): each for each in given}
+    keys, size = list(ids), batches.size()
+    return {
+        ids[key]
+        for start in range(0, len(keys), size)
+        for key in erasure.erased_among(bot, keys[start : start + size])
+    }
 
 
 def _id_of(record: Record | Refusal) -> str:

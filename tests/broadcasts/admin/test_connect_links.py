@@ -6,6 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from broadcasts.campaigns import direct, direct_batches
+from broadcasts.maintenance import person_erasure
 from broadcasts.models import ConnectLink, Delivery
 from broadcasts.reporting.recipient_export import recipient_rows
 from broadcasts.runtime.admin_urls import address
@@ -58,6 +59,17 @@ def test_a_sheet_comes_back_with_a_link_or_a_reason_in_each_row(bot, admin, is_w
     person = bot.subscribers.get(external_id="S-1")
     assert person.attributes == {"name": "Ann", "phone_number": "+49 30 1234567", "form": "5b"}
     assert [tag.name for tag in person.tags.all()] == ["parents"]
+
+
+def test_an_old_sheet_stores_nothing_of_someone_who_was_erased(bot, admin):
+    content = b"Customer id,City\nC1,Ulm\nC2,Bonn\nC3,Kiel\n"
+    bot.subscribers.filter(chat_id=1).update(external_id="C1")
+    person_erasure.erase(bot.subscribers.get(chat_id=1), OPERATOR)
+    person_erasure.forget_id(bot, "C2")
+
+    assert make(admin, content).getvalue().decode().count("was erased") == 2
+    assert ConnectLink.objects.get().external_id == "C3"
+    assert "start=" in make(admin, external_id="C1").text
 
 
 def test_one_person_gets_a_code_that_a_repeat_does_not_revive(bot, admin):
