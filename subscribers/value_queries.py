@@ -17,11 +17,12 @@ from subscribers import values
 
 Sql = tuple[str, tuple[str | int, ...]]
 _Read = TypeVar("_Read", bound=str | float | None)
+_OF_NUMBERS = (values.number, values.amount, values.quantity)
 
 
 def add_sqlite_functions(connection: BaseDatabaseWrapper, **kwargs: object) -> None:
     if connection.vendor == "sqlite":
-        for function in (values.number, values.quantity, values.day, values.folded):
+        for function in (*_OF_NUMBERS, values.day, values.folded):
             name = f"telecast_{function.__name__}"
             of_column = partial(_unless_null, function)
             connection.connection.create_function(name, 1, of_column, deterministic=True)
@@ -39,14 +40,23 @@ def attribute(name: str) -> Expression:
 
 def number(text: Expression) -> Expression:
     """NULL where the text is no number."""
+    return _Reading(values.number, text, _as_float(text, values.NUMBER_FORMS))
+
+
+def amount(text: Expression) -> Expression:
+    """NULL where the text is neither a number nor a price."""
+    return _Reading(values.amount, text, _as_float(text, values.AMOUNT_FORMS))
+
+
+def _as_float(text: Expression, known: tuple[values.NumberForm, ...]) -> Expression:
     forms = []
-    for form in values.NUMBER_FORMS:
+    for form in known:
         plain = text
         if form.group_marks or form.decimal_mark != ".":
             plain = _translated(text, form.decimal_mark + form.group_marks, ".")
         # Tested first, because PostgreSQL fails the whole query on one text that it cannot cast.
         forms.append(When(Regex(text, form.pattern), then=Cast(plain, FloatField())))
-    return _Reading(values.number, text, Case(*forms))
+    return Case(*forms)
 
 
 def day(text: Expression) -> Expression:
@@ -61,11 +71,11 @@ def day(text: Expression) -> Expression:
 def same(text: Expression, wanted: str) -> Q:
     spellings = values.spellings(wanted)
     matches = Q(In(_folded(text, "".join(spellings)), spellings))
-    if (amount := values.quantity(wanted)) is not None:
+    if (how_many := values.quantity(wanted)) is not None:
         unless_code = Case(When(~Q(Regex(text, values.CODE)), then=number(text)))
         quantity = _Reading(values.quantity, text, unless_code)
         # Never NULL, so that "is not" finds those whose text is no number.
-        matches |= Q(Exact(Coalesce(quantity, Value(float("inf"))), amount))
+        matches |= Q(Exact(Coalesce(quantity, Value(float("inf"))), how_many))
     if date := values.day(wanted):
         on_day = Q(Exact(Coalesce(day(text), Value(""), output_field=TextField()), date))
         if time := wanted[values.TIME_START :]:
@@ -117,7 +127,7 @@ class _Reading(Func):
     def __init__(
         self, function: Callable[[str], object], text: Combinable, in_sql: Expression
     ) -> None:
-        is_number = function in (values.number, values.quantity)
+        is_number = function in _OF_NUMBERS
         super().__init__(text, in_sql, output_field=FloatField() if is_number else TextField())
         self._name = f"telecast_{function.__name__}"
 

@@ -29,6 +29,19 @@ NUMBER_FORMS = (
     NumberForm(r"^[-+]?[0-9]{1,30},[0-9]{1,30}$", "", ","),
     _grouped("." + _SPACES, ","),
 )
+_CURRENCY_SIGNS = "€$£¥￥₽₴₺₹元"
+
+
+def _priced(group_marks: str, decimal_mark: str) -> NumberForm:
+    """A price has at most two decimals, so `1.200 €` is twelve hundred."""
+    whole = f"(?:[0-9]{{1,30}}|[1-9][0-9]{{0,2}}(?:[{group_marks}][0-9]{{3}}){{1,9}})"
+    digits = f"{whole}(?:[{decimal_mark}][0-9]{{1,2}})?"
+    sign, space = f"[{_CURRENCY_SIGNS}]", f"[{_SPACES}]?"
+    pattern = f"^[-+]?(?:{sign}{space}{digits}|{digits}{space}{sign})$"
+    return NumberForm(pattern, group_marks + _CURRENCY_SIGNS, decimal_mark)
+
+
+AMOUNT_FORMS = (*NUMBER_FORMS, _priced("," + _SPACES, "."), _priced("." + _SPACES, ","))
 # Equal only as text: 007 is not 7, and a float would round an order's long number.
 CODE = r"^0[0-9]|[0-9]{16}"
 
@@ -48,6 +61,7 @@ YES = ("true", "yes", "1", "истина", "да", "真", "是", *TICKS)
 NO = ("false", "no", "0", "ложь", "нет", "假", "否", *_CROSSES)
 
 _NUMBER_FORMS = [(re.compile(form.pattern), form) for form in NUMBER_FORMS]
+_AMOUNT_FORMS = [(re.compile(form.pattern), form) for form in AMOUNT_FORMS]
 # As format strings, since `Match.expand` parses its template again at each call.
 _DAY_FORMS = [
     (re.compile(form), re.sub(r"\\(\d)", r"{\1}", written)) for form, written in DAY_FORMS
@@ -56,7 +70,16 @@ _LAST_CASED_LETTER = 0x1E943
 
 
 def number(text: str) -> float | None:
-    for pattern, form in _NUMBER_FORMS:
+    return _read(text, _NUMBER_FORMS)
+
+
+def amount(text: str) -> float | None:
+    """A number or a price, for telling more from less and for sums."""
+    return _read(text, _AMOUNT_FORMS)
+
+
+def _read(text: str, forms: list[tuple[re.Pattern[str], NumberForm]]) -> float | None:
+    for pattern, form in forms:
         if pattern.fullmatch(text):
             for mark in form.group_marks:
                 text = text.replace(mark, "")

@@ -120,7 +120,7 @@ def _is_among(wanted: str | None, items: object) -> bool:
 
 def _order(left: str, right: str) -> int | None:
     """The order of two values. There is none if only one of them is a number, or a day."""
-    first, second = values.number(left), values.number(right)
+    first, second = values.amount(left), values.amount(right)
     if first is not None and second is not None:
         return (first > second) - (first < second)
     if first is not None or second is not None:
@@ -142,7 +142,7 @@ def _plain_number(value: object) -> object:
     """Liquid reads 250.5 and 1200 by itself, and would take 250,5 and 1 200 for zero."""
     if not isinstance(value, str) or value.lstrip("-+").replace(".", "", 1).isdecimal():
         return value
-    number = values.number(value)
+    number = values.amount(value)
     if number is None:
         return value
     return int(number) if number.is_integer() else number

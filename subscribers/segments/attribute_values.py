@@ -51,7 +51,7 @@ def _text(condition: Condition) -> Expression:
 
 
 def _number(condition: Condition) -> Expression:
-    return value_queries.number(_text(condition))
+    return value_queries.amount(_text(condition))
 
 
 def _day(condition: Condition) -> Expression:

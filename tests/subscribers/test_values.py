@@ -31,6 +31,8 @@ CASES = [
     ("is_not", "!=", "5", ["6", "five"], ["5", "5,0"]),
     ("contains", "contains", "ÉC_", ["une éc_ole"], ["école"]),
     ("above", ">", "100", ["250,5", "1 200", "250.5", "3,400.50", "3.400,50"], ["12,5", "90", "x"]),
+    ("above", ">", "100", ["137,50\xa0€", "1.200 €", "$1,200.5", "200元"], ["£9", "-$200", "€"]),
+    ("is", "==", "5 €", ["5 €"], ["5 $", "5"]),
     ("below", "<", "0.5", ["0,125", "-1\xa0200"], ["1,200", "1,2,3", "2020-01-01"]),
     ("before", "<", "2024-03-05", ["2024-03-04 23:59:00", "31.12.2023"], ["05.03.2024", "1", "?"]),
     ("after", ">", "2024-03-05", ["2024-03-06T00:00:00Z", "01.01.2025"], ["2024-03-05", "soon"]),
@@ -71,16 +73,17 @@ def test_segments_and_messages_agree(db):
 
 def test_the_database_reads_generated_texts_as_python_does(db):
     dice = random.Random(1)
-    pieces = ["1", "0", "12", "200", "2024", "03", ",", ".", " ", "\xa0", "'", "-", "\n", "٣"]
+    pieces = ["1", "0", "12", "200", "2024", "03", ",", ".", " ", "\xa0", "'", "-", "\n", "٣", "€"]
     texts = {"".join(dice.choices(pieces, k=dice.randint(1, 5))) for _ in range(600)}
-    texts |= {"2024-03-12", "12.03.2024 10:00", "2024-13-01", "1.200.200,12"}
+    texts |= {"2024-03-12", "12.03.2024 10:00", "2024-13-01", "1.200.200,12", "-€ 1 200,5"}
     text = value_queries.attribute("v")
 
     people = bot_holding(texts).subscribers
-    read = people.values_list(text, value_queries.number(text), value_queries.day(text))
+    names = ("number", "amount", "day")
+    read = people.values_list(text, *(getattr(value_queries, name)(text) for name in names))
 
-    assert set(read) == {(text, values.number(text), values.day(text)) for text in texts}
-    assert sum(number is not None for _text, number, _day in read) > 50
+    assert set(read) == {(t, *(getattr(values, name)(t) for name in names)) for t in texts}
+    assert sum(number is not None for _text, number, _amount, _day in read) > 40
 
 
 @pytest.mark.parametrize("name", ["город", "积分"])
