@@ -219,6 +219,14 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         is_untouched = stored and given == stored.replace(second=0, microsecond=0)
         return stored if is_untouched else given
 
+    def clean(self) -> None:
+        """With the bot's default goal, a receipt would take the credit for its own purchase."""
+        given, before = self.cleaned_data, self.instance
+        becomes_service = given.get("service") and not before.service
+        if becomes_service and given.get("goal_event") == defaults.of(before.bot).goal_event:
+            given["goal_event"] = ""
+        super().clean()
+
     @transaction.atomic
     def save(self, commit: bool = True) -> Campaign:
         campaign = self.instance

@@ -59,6 +59,18 @@ def test_defaults_are_copied_into_new_drafts_of_the_admin_alone(bot, admin):
 
 
 @pytest.mark.any_database
+def test_a_receipt_does_not_take_the_default_goals_credit_unless_asked(bot, admin):
+    submit(admin, address(bot, "defaults"), **CHOSEN)
+    submit(admin, address(Campaign, "add", bot=bot.pk), text="Paid", service="on")
+    receipt = Campaign.objects.get(service=True)
+    assert receipt.goal_event == ""
+
+    submit(admin, address(receipt), goal_event="purchase")
+    submit(admin, address(receipt), text="Please pay")
+    assert (fresh(receipt).goal_event, fresh(receipt).first_part.text) == ("purchase", "Please pay")
+
+
+@pytest.mark.any_database
 def test_a_default_that_has_become_impossible_is_left_out(bot, admin, settings):
     submit(admin, address(bot, "defaults"), **CHOSEN)
     settings.PUBLIC_URL = ""
