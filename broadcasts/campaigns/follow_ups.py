@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from broadcasts.campaigns import campaigns, defaults
+from broadcasts.composing import posts
 from broadcasts.models import Campaign, Run
 from broadcasts.models.run_groups import RunGroup
 from broadcasts.sending import follow_up_repeats
@@ -50,8 +51,18 @@ def create(run: Run, group: RunGroup, actor: Actor, copies: bool = False) -> Cam
     before = edits.begin(copy)
     for field in [*Campaign.AUDIENCE, "channels"]:  # or today's tags would narrow the group
         getattr(copy, field).clear()
+    if run.winner is not None:
+        _keep_only(copy, run.winner)
     edits.record(copy, before, actor)
     return copy
+
+
+def _keep_only(copy: Campaign, arm: int) -> None:
+    """The test has been decided, so the follow-up does not hold it again."""
+    post = posts.stored(copy)[arm : arm + 1]
+    if kept := [written.part.pk for each in post for written in each]:
+        copy.parts.exclude(pk__in=kept).delete()
+        copy.parts.update(arm=0)
 
 
 def _query(given: FollowUp) -> Q:

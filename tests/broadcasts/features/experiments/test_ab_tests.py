@@ -4,12 +4,13 @@ from datetime import timedelta
 
 import pytest
 
-from broadcasts.campaigns import amendments, runs
+from broadcasts.campaigns import amendments, follow_ups, runs
 from broadcasts.composing import versions
 from broadcasts.features.experiments import ab_tests, significance
 from broadcasts.features.experiments.significance import Rate
 from broadcasts.maintenance import cleanup, sweep
 from broadcasts.models import AuditEntry, Run
+from broadcasts.models.run_groups import RunGroup
 from broadcasts.reporting import clicks, forecast, run_status
 from broadcasts.runtime.admin_urls import address
 from broadcasts.sending import planning, timing
@@ -55,6 +56,17 @@ def test_the_draw_is_even_whatever_the_ids_and_differs_between_runs(db):
     assert all(15 < every_tenth[arm] < 105 for arm in (0, 1, 2))
     assert sum(arm is not None and arm == drawn[1][chat] for chat, arm in drawn[0].items()) < 400
     assert drawn[0][-5] is None
+
+
+@pytest.mark.any_database
+def test_a_follow_up_copies_only_the_winner(bot):
+    run = start(with_arms(bot, "BC"))
+    runs.pick_winner(run, 1, OPERATOR)
+
+    copy = follow_ups.create(fresh(run), RunGroup.MISSED, OPERATOR, copies=True)
+
+    assert list(copy.parts.values_list("arm", "text")) == [(0, "B")]
+    assert "test" not in versions.draft(copy).rules
 
 
 def test_the_rest_wait_for_the_winner_and_nobody_gets_two_arms(worker):
