@@ -13,7 +13,7 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "orders": Preset(_("A shop’s order updates"), ["audience", "message", "service"]),
+    "orders": Preset(_("A shop’s order updates"), ["audience", "message", "service", "events"]),
     "subscribers": Preset(_("Keeping subscribers in step with a CRM"), ["audience", "tags"]),
     "publishing": Preset(_("Publishing from a website"), ["read", "write", "send"]),
     "events": Preset(_("Events for automations and goals"), ["events"]),

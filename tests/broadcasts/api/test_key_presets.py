@@ -23,8 +23,10 @@ def test_a_preset_gives_just_its_rights_by_page_and_by_command(bot, admin):
         admin.post(ADD, {"name": name, "bots": bot.pk, "preset": name, "scopes": "erase"})
         assert rights(name) == {str(api_keys.SCOPES[scope][0]) for scope in preset.scopes}
 
-    call_command("api_key", "add", "Shop", "--preset=orders", "--may=events")
-    assert rights("Shop") == rights("orders") | rights("events")
+    call_command("api_key", "add", "Shop", "--preset=orders", "--may=read")
+    assert rights("Shop") == rights("orders") | rights("reports") and rights("events") < rights(
+        "orders"
+    )
     with pytest.raises(CommandError, match="--preset: orders"):
         call_command("api_key", "add", "Nothing")
     unsaid = admin.post(ADD, {"name": "Nothing", "bots": bot.pk, "preset": "custom"})
