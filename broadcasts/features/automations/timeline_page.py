@@ -22,7 +22,14 @@ from broadcasts.admin.frame.pages import (
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.composing import digests, versions
 from broadcasts.composing.message import Message
-from broadcasts.features.automations import actions, dates, scheduler, step_kinds, summaries
+from broadcasts.features.automations import (
+    actions,
+    dates,
+    scheduler,
+    step_kinds,
+    summaries,
+    triggers,
+)
 from broadcasts.features.automations import figures as automation_figures
 from broadcasts.features.automations.actions import CHANGE
 from broadcasts.features.control import cards as control_cards
@@ -124,6 +131,7 @@ def switch_on(request: HttpRequest, automation: Automation) -> Response:
         "rules": summaries.rules(automation),
         "rows": [_row(each, None, None, actor_of(request)) for each in report.steps],
         "inside": report.inside and intcomma(report.inside),
+        "also_greeting": triggers.also_greeting(automation),
         "control_warnings": control_forecasts.of_automation(automation),
     }
     return confirm(request, automation, perform, None, "automations/switch_on", **context)

@@ -103,6 +103,14 @@ def _started_by_arrival(
     return general + own
 
 
+def also_greeting(automation: Automation) -> list[Automation]:
+    """The other welcomes that are on for the same people."""
+    if automation.kind != _Kind.JOINED or not _has_message(automation):
+        return []
+    alike = Automation.objects.filter(bot=automation.bot_id, kind=_Kind.JOINED, active=True)
+    return list(filter(_has_message, alike.filter(link=automation.link).exclude(pk=automation.pk)))
+
+
 def _has_message(automation: Automation) -> bool:
     steps = automation.steps.all()
     return any(step_kinds.of(step).sends and not step.is_passed_over for step in steps)
