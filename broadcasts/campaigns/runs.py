@@ -10,7 +10,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import attribute_uses, idempotency, plans, tested_tags
 from broadcasts.campaigns.send_checks import check, expiry, require_right_to_send
 from broadcasts.composing import data as message_data
-from broadcasts.composing import data_truncation, digests, links, posts, versions
+from broadcasts.composing import data_truncation, digests, feed_links, links, posts, versions
 from broadcasts.composing.message import Message
 from broadcasts.lists import checks as list_checks
 from broadcasts.models import (
@@ -140,7 +140,11 @@ def store_links(run: Run) -> None:
     message = Message.of(run.version)
     if message.track_clicks:
         known = set(run.links.values_list("address", flat=True))
-        new = [address for address in links.trackable(message) if address not in known]
+        found = links.trackable(message)
+        # Other data may come from anyone, who could make the counting route lead anywhere.
+        if run.data and run.feed_items.exists():
+            found += feed_links.trackable(message, run.data)
+        new = [address for address in dict.fromkeys(found) if address not in known]
         Link.objects.bulk_create(Link(run=run, address=address) for address in new)
 
 

@@ -49,7 +49,7 @@ def trackable(message: Message) -> list[str]:
         found += markup.addresses(variant["text"])
         found += _personal_addresses(variant["text"])
         found += [button["url"] for row in variant["buttons"] for button in row if "url" in button]
-    return [address for address in dict.fromkeys(found) if _can_track(address)]
+    return [address for address in dict.fromkeys(found) if can_track(address)]
 
 
 @cached_by_text()
@@ -89,21 +89,19 @@ class Detours(NamedTuple):
     check_room: Callable[[str], None] = link_limits.check_length
 
     def in_text(self, text: str, marked_text: str, template: str) -> str:
-        if marked_text != text:
-            written = _personal_addresses(template)
+        written = _personal_addresses(template)
 
-            def replace(tag: re.Match[str]) -> str:
-                address = html.unescape(tag[2])
-                return markup.link_tag(
-                    self._of(address, written[int(tag[1])] if tag[1] else address)
-                )
+        def replace(tag: re.Match[str]) -> str:
+            address = html.unescape(tag[2])
+            return markup.link_tag(self._of(address, written[int(tag[1])] if tag[1] else address))
 
-            longer = _MARKED_LINK.sub(replace, marked_text)
-            # These detours are long, and the message matters more than its count of clicks.
-            with suppress(Refusal):
-                self.check_room(longer)
-                return longer
-        text = _redirected(text, self.link_ids, lambda address: self._of(address, address))
+        longer = _MARKED_LINK.sub(replace, marked_text)
+        # Only the fixed links are sure of room, and the message matters more than its clicks.
+        with suppress(Refusal):
+            self.check_room(longer)
+            return longer
+        fixed = self.link_ids.keys() & markup.addresses(template)
+        text = _redirected(text, fixed, lambda address: self._of(address, address))
         self.check_room(text)
         return text
 
@@ -119,6 +117,8 @@ class Detours(NamedTuple):
         ]
 
     def _of(self, address: str, written: str) -> str:
+        if written not in self.link_ids:
+            written = address  # which the run knows, if its feed gave it
         if written not in self.link_ids:
             return address
         if not has_liquid(written):
@@ -173,7 +173,7 @@ def check_public_url() -> None:
         )
 
 
-def _can_track(address: str) -> bool:
+def can_track(address: str) -> bool:
     """If a value could choose the host, the route would lead wherever its giver liked."""
     if address.lower().startswith("tg:") or limits.is_article_link(address):
         return False
@@ -183,6 +183,10 @@ def _can_track(address: str) -> bool:
 @cached_by_text()
 def _personal_addresses(template: str) -> list[str]:
     return [html.unescape(each) for each in _WRITTEN_LINK.findall(template) if has_liquid(each)]
+
+
+def is_detour(address: str) -> bool:
+    return address.startswith(f"{settings.PUBLIC_URL}/go/")
 
 
 def _click_address(link_id: int, subscriber_id: int) -> str:

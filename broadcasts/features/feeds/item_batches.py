@@ -64,6 +64,7 @@ def start(
         raise Outdated()
     run, _is_new = runs.start_run(version, key, actor, local_time=local_time, data=batch.data)
     run.feed_items.add(*batch.item_ids)
+    runs.store_links(run)
     return run
 
 
