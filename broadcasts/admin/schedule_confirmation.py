@@ -10,13 +10,13 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
+from broadcasts.admin import previews, start_pages, when_section
 from broadcasts.admin import schedules as schedule_pages
-from broadcasts.admin import start_pages, when_section
 from broadcasts.admin.forms.timing import TimingForm, values_in
 from broadcasts.admin.frame.pages import Response, actor_of, confirm, ids_in_query
 from broadcasts.admin.next_steps import NextSteps
 from broadcasts.campaigns import campaigns, plans
-from broadcasts.composing import digests, feed_data
+from broadcasts.composing import digests, examples, feed_data
 from broadcasts.models import Campaign, Schedule, Version
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import beat_rows, firing, outlook, schedules
@@ -81,6 +81,8 @@ def page(request: HttpRequest, campaign: Campaign) -> Response:
         first = found.first
         if first:
             proposal.describe(found, feed_data.EXAMPLE if feed_address else None)
+        if proposal.details and feed_address:
+            _show_feed(proposal, feed_address)
         other = request.GET.copy()
         other["version"] = "published" if not keeps else "draft"
         has_changes = bool(in_use and (not steps.draft or steps.draft.digest != in_use.digest))
@@ -96,6 +98,21 @@ def page(request: HttpRequest, campaign: Campaign) -> Response:
 
     title = _("Ready to schedule?")
     return confirm(request, campaign, perform, form, "send", context, title=title, back=back)
+
+
+def _show_feed(proposal: start_pages.Proposal, feed_address: str) -> None:
+    """A feed that the campaign has already is in its previews anyway."""
+    try:
+        feed = schedules.choose_feed(feed_address, proposal.campaign).unsaved_feed()
+        if proposal.version and feed and feed.newest:
+            newest = examples.of_feed(feed, proposal.version)
+            proposal.details["previews"] = shown = previews.of_version(
+                proposal.version, data=newest
+            )
+            for preview in shown:
+                preview.is_example = True
+    except Refusal as problem:
+        proposal.problem = str(problem)
 
 
 def _store(

@@ -23,15 +23,18 @@ from subscribers.models import Bot
 from subscribers.phrases import gettext as _
 
 _HEADLINE = re.compile(r"(?:<img[^<>]*>\s*)*+<h[1-6]>(.+?)</h[1-6]>", re.DOTALL)
+_LOOP = re.compile(r"\{%[-\s]*for\s")
 
 
 def name_from(text: str, article: bool = False) -> str:
-    """Its first words, or an article's headline."""
+    """Its first words, up to a loop, or an article's headline."""
     text = normalise(text, article)
     headline = _HEADLINE.match(text)
-    words = re.sub(
-        liquid_syntax.PIECE, _in_a_name, markup.plain_text(headline[1] if headline else text)
+    plain = markup.plain_text(headline[1] if headline else text)
+    before_loop, whole = (
+        re.sub(liquid_syntax.PIECE, _in_a_name, each) for each in (_LOOP.split(plain)[0], plain)
     )
+    words = before_loop.strip() or whole
     return Truncator(" ".join(words.split())).chars(60) or _("A post from Telegram")
 
 

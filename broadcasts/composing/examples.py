@@ -9,7 +9,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import data, data_truncation, feed_data, lookups
 from broadcasts.composing.message import Message
 from broadcasts.composing.required_data import EACH, Name, is_item
-from broadcasts.models import Campaign, Hook
+from broadcasts.models import Campaign, Feed, Hook, Version
 from subscribers.errors import Refusal
 
 # An object's parts by name, a list's item under EACH, and nothing in a text or a number.
@@ -37,6 +37,11 @@ def real(message: Message, campaign: Campaign) -> Json:
         return feed_data.of_newest(feed, message)
     hooks = Hook.objects.filter(campaign=campaign)
     return hooks.values_list("last_body", flat=True).first() or {}
+
+
+def of_feed(feed: Feed, version: Version) -> Json:
+    message = Message.of(version)
+    return data_truncation.to_fit(message, feed_data.of_newest(feed, message))
 
 
 def of(message: Message, campaign: Campaign) -> Json:

@@ -38,6 +38,8 @@ class FeedChoice(Protocol):
 
     def feed_for(self, campaign: Campaign, actor: Actor) -> Feed | None: ...
 
+    def unsaved_feed(self) -> Feed | None: ...
+
 
 def choose_feed(address: str, campaign: Campaign | None = None) -> FeedChoice:
     """Refuses an address that gives no feed. It uses the network, so hold no lock."""

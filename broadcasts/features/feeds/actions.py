@@ -8,7 +8,7 @@ from functools import partial
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from broadcasts.features.feeds import approval, downloads, feed_reader
+from broadcasts.features.feeds import approval, downloads, feed_reader, marks
 from broadcasts.models import AuditEntry, Campaign, Feed, FeedItem, Schedule
 from broadcasts.team.actors import Actor
 from subscribers import clock
@@ -38,6 +38,13 @@ class Choice:
             feed_reader.store(feed, self.fetched)
         approval.note_feed(campaign, feed.address, actor)
         return feed
+
+    def unsaved_feed(self) -> Feed | None:
+        """A new feed with its newest items, for a preview."""
+        if not self.fetched:
+            return None
+        listed = marks.of(document := self.fetched.document)
+        return Feed(about=document.about, newest=feed_reader.newest(listed), size=len(listed))
 
 
 def choose(address: str, campaign: Campaign | None = None) -> Choice:

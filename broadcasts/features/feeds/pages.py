@@ -24,9 +24,9 @@ from broadcasts.admin.frame.pages import (
     show,
 )
 from broadcasts.campaigns import send_checks
-from broadcasts.composing import data, data_truncation, feed_data, versions
+from broadcasts.composing import data, data_truncation, examples, versions
 from broadcasts.composing.message import Message
-from broadcasts.features.feeds import actions, feed_reader, item_batches, marks, parser
+from broadcasts.features.feeds import actions, feed_reader, item_batches, parser
 from broadcasts.models import Campaign, Feed, FeedItem, Schedule, Version
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
@@ -58,7 +58,7 @@ def feed(request: HttpRequest, schedule: Schedule) -> Response:
         if send_checks.may_send_such(version, actor_of(request)):
             tools.append(Tool(_("Send now…"), address(schedule, "send_items"), _SEND))
     elif version and feed.newest:
-        context["previews"] = previews.of_version(version, data=_newest(feed, version))
+        context["previews"] = previews.of_version(version, data=examples.of_feed(feed, version))
     tools.append(Tool(_("Open the schedule"), address(schedule), _VIEW))
     context["tools"] = allowed(request, tools)
     return show(request, "feeds/feed", schedule, title=_("The feed's items"), **context)
@@ -146,12 +146,7 @@ def _tried(typed: str, campaign: Campaign | None) -> dict[str, object]:
     if "\0" in typed:
         raise Refusal(_("Give a whole address, such as https://example.org/news."))
     known = campaign.feeds.filter(address=typed).first() if campaign else None
-    feed = known or Feed()
-    if not known and (fetched := actions.choose(typed).fetched):
-        listed = marks.of(fetched.document)
-        feed = Feed(
-            about=fetched.document.about, newest=feed_reader.newest(listed), size=len(listed)
-        )
+    feed = known or actions.choose(typed).unsaved_feed() or Feed()
     context: dict[str, object] = {"feed": feed}
     if campaign:
         version = versions.draft(campaign)
@@ -159,13 +154,8 @@ def _tried(typed: str, campaign: Campaign | None) -> dict[str, object]:
         if not data.names(Message.of(version)):
             context["sample_text"] = _SAMPLE_TEXT
         elif feed.newest:
-            context["previews"] = previews.of_version(version, data=_newest(feed, version))
+            context["previews"] = previews.of_version(version, data=examples.of_feed(feed, version))
     return context
-
-
-def _newest(feed: Feed, version: Version) -> dict[str, object]:
-    message = Message.of(version)
-    return data_truncation.to_fit(message, feed_data.of_newest(feed, message))
 
 
 def _previews(version: Version, batch: item_batches.Batch) -> list[previews.Preview]:

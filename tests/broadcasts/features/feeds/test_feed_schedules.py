@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 from importlib import import_module
 from urllib.parse import unquote
@@ -12,7 +13,7 @@ from broadcasts.composing import data_truncation
 from broadcasts.composing.message import Message
 from broadcasts.features.feeds import actions, feed_reader
 from broadcasts.maintenance import cleanup, restored_backups
-from broadcasts.models import Approval, Feed, FeedItem, Run, Schedule, StaffChat
+from broadcasts.models import Approval, Campaign, Feed, FeedItem, Run, Schedule, StaffChat
 from broadcasts.runtime import queues
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals
@@ -27,6 +28,7 @@ from tests.harness.feeds import DIGEST, YEARLY, make_due, occur, post, titles
 from tests.harness.forms import campaign_form, confirmed
 from tests.harness.posts import as_far_as_it_goes, following, texts_in, written
 from tests.harness.processes import wait_for
+from tests.harness.tab import Tab
 
 SINGLE, EVERYONE = "{{ data.item.title }}", {"share": 100, "hours": 1}
 
@@ -62,6 +64,38 @@ def test_an_item_goes_whole_as_an_article(bot, blog, plan, admin):
         '<img src="https://blog.example.org/a.png"/>'
     )
     assert "<h2>Prices</h2>" in admin.get(address(run)).text
+
+
+@pytest.mark.parametrize("article", [False, True])
+def test_clicks_on_the_links_of_items_are_counted(bot, blog, plan, client, settings, article):
+    settings.PUBLIC_URL = "https://telecast.example.org"
+    text = "{{ data.item.content | formatted }}" if article else DIGEST
+    campaign = written(bot, text, article=article)
+    campaign.first_part.buttons.create(label="Site", value="{{ data.feed.link }}")
+    campaign.track_clicks, campaign.utm_campaign = True, "news"
+    campaign.save()
+    schedule = plan(campaign=campaign)
+    blog.posts.append(post(5, description='<p>See <a href="/inner?a=1&amp;b=2">this</a></p>'))
+    occur(schedule)
+    run = as_far_as_it_goes(Hand(bot), Run.objects.get())
+
+    (message,) = bot.telegram.chat(1)
+    (detour,) = re.findall('href="https://telecast.example.org(.*?)"', message["html"])
+    target = client.get(detour)["Location"]
+    path = "inner?a=1&b=2&" if article else "posts/5?"
+    assert target.startswith(f"https://blog.example.org/{path}utm_campaign=news")
+    assert run.links.get(clicks__count=1).address == target
+    assert run.links.count() == 2 and "/go/" in message["buttons"][0][0]["url"]
+
+
+@pytest.mark.any_database
+def test_a_digest_is_named_and_confirmed_as_its_readers_will_see_it(bot, blog, admin):
+    blog.posts = [post(1)]
+    when = {"when": "later", "kind": "daily", "time": "09:00", "feed_address": blog.url}
+    asked = Tab(admin, address(Campaign, "add")).save(text=f"Today{DIGEST}", _send="", **when)
+
+    assert ">Post 1</a>" in admin.get(asked.url).text
+    assert Campaign.objects.get().name == "Today" and not Feed.objects.exists()
 
 
 @pytest.mark.any_database
