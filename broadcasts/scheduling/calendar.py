@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from broadcasts.models import Campaign, Occurrence, Run, Schedule
-from broadcasts.scheduling import beat_rows, due_times, outlook
+from broadcasts.scheduling import beat_rows, due_times, issues, outlook
 from broadcasts.scheduling.coming_times import Entry, each_run_once
 from broadcasts.scheduling.outlook import Outlook
 from broadcasts.team.actors import Actor
@@ -55,10 +55,14 @@ class Item:
             return _("It is skipped unless an issue is ready by then.")
         return self.entry.obstacle if self.entry else ""
 
-    @property
-    def needs_attention(self) -> bool:
+    def warning(self, now: datetime) -> str:
+        """Its problem, unless that is only an issue which nobody need have written yet."""
+        is_early = self.entry and self.entry.is_empty and self.entry.starts_at > now + issues.NOTICE
+        return "" if is_early else self.problem
+
+    def needs_attention(self, now: datetime) -> bool:
         marks = (self.overlaps, self.capped, self.has_nobody, self.left_out)
-        return bool(self.problem or any(marks))
+        return bool(self.warning(now) or any(marks))
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Keeps each issue of a newsletter with its slot, which is one of its schedule's times."""
 
 from collections.abc import Collection, Container, Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
@@ -10,6 +10,8 @@ from broadcasts.team import descriptions
 from broadcasts.team.actors import SCHEDULER, Actor
 from subscribers import prepared
 from subscribers.phrases import gettext as _
+
+NOTICE = timedelta(days=3)  # of an empty slot, so that Monday's is heard of on Friday
 
 _SKIPPED = Occurrence.Outcome.SKIPPED
 

@@ -95,8 +95,8 @@ class Card:
     @property
     def warnings(self) -> list[str]:
         item, found = self.item, []
-        if item.problem:
-            found.append(item.problem)
+        if warning := item.warning(self.now):
+            found.append(warning)
         if is_overdue(item, self.now):
             found.append(_("Its time has passed, and nobody confirmed it."))
         found += item.left_out

@@ -122,7 +122,9 @@ def _hours_of(day: Day, period: Period) -> list[Hour]:
 def _mark_hidden_warnings(days: list[Day]) -> None:
     now = clock.now()
     for day in days:
-        day.hides_warning = any(i.needs_attention or cards.is_overdue(i, now) for i in day.left_out)
+        day.hides_warning = any(
+            item.needs_attention(now) or cards.is_overdue(item, now) for item in day.left_out
+        )
     # Comparing drafts costs the most, so it is left to edited ones, on days with no mark yet.
     unmarked = [day for day in days if not day.hides_warning]
     hidden = [item for day in unmarked for item in day.left_out]

@@ -15,7 +15,7 @@ from broadcasts.admin.frame.pages import Response, Tool, actor_of, page
 from broadcasts.features.newsletters import reminders, slots
 from broadcasts.models import Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import beat_rows, outlook
+from broadcasts.scheduling import beat_rows, issues, outlook
 from subscribers.models import Bot
 
 
@@ -33,7 +33,7 @@ def take_out(request: HttpRequest, campaign: Campaign) -> Response:
 
 
 def notices(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
-    soon = now + reminders.NOTICE
+    soon = now + issues.NOTICE
     near = Schedule.objects.filter(campaign__bot__in=bots, needs_new_text=True)
     near = near.filter(next_start_at__lte=soon).order_by("next_start_at")
     for found in outlook.of(beat_rows.with_rows(near), now):

@@ -1,6 +1,6 @@
 """Tells staff of a slot that is near and still empty, on the home page and in their chats."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
@@ -12,13 +12,11 @@ from broadcasts.bot import replies
 from broadcasts.composing import markup
 from broadcasts.models import Issue, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import firing
+from broadcasts.scheduling import firing, issues
 from broadcasts.team import descriptions
 from broadcasts.team.actors import Actor
 from subscribers import languages
 from subscribers.models import Route
-
-NOTICE = timedelta(days=3)  # so that Monday's is heard of on Friday
 
 
 def in_words(schedule: Schedule, start: datetime) -> str:
@@ -40,7 +38,8 @@ def _due(now: datetime) -> QuerySet[Schedule]:
     ready = Issue.objects.filter(
         schedule=OuterRef("pk"), due_at=OuterRef("next_due_at"), campaign__published__isnull=False
     )
-    near = Schedule.objects.filter(needs_new_text=True, next_start_at__range=(now, now + NOTICE))
+    soon = now + issues.NOTICE
+    near = Schedule.objects.filter(needs_new_text=True, next_start_at__range=(now, soon))
     return near.filter(~Exists(ready)).exclude(reminded_of=F("next_due_at"))
 
 

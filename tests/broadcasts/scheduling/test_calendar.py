@@ -183,6 +183,7 @@ def test_an_empty_slot_offers_to_write_its_issue(bot, plan, as_role):
 
     words = words_on(client.get(page()))
     assert "Empty slot" in words and "A pattern" not in words
+    assert words.count("Empty slot") > words.count("It is skipped unless") == 1  # the near one
     entry = client.get(page("entry", schedule=schedule.pk, due=due)).text
     client.post(html.unescape(re.search('action="([^"]*write-issue.*?)"', entry)[1]))
     schedule.issues.get().campaign.parts.update(text="This week")
