@@ -26,7 +26,7 @@ Yes, and we wrap it as a present if you ask.</details>"""
 
 
 def add(bot: Bot, shop: str, picture: bytes) -> None:
-    guide = bot.campaigns.create(name="Sample: reading guide")
+    guide = bot.campaigns.create(name="Reading guide")
     part, file = guide.parts.create(text=_TEXT, article=True), ContentFile(picture, "novel.png")
     part.attachments.create(
         file=file, file_name="novel.png", kind=Attachment.Kind.PHOTO, sha256=media.digest(file)

@@ -25,18 +25,18 @@ _BIRTHDAY = f"Happy birthday, {_NAME}! 🎂 A coffee is waiting for you at the t
 
 def add(bot: Bot, now: datetime) -> None:
     kinds = Automation.Kind
-    _add(Automation(bot=bot, name="Sample: welcome series"), _WELCOME)
-    hours = Automation(bot=bot, name="Sample: opening hours", kind=kinds.KEYWORD, repeats=True)
+    _add(Automation(bot=bot, name="Welcome series"), _WELCOME)
+    hours = Automation(bot=bot, name="Opening hours", kind=kinds.KEYWORD, repeats=True)
     hours.keywords, hours.menu = ["/hours", "open"], "Our opening hours"
     _add(hours, [_HOURS])
-    asking = Automation(bot=bot, name="Sample: ask for a birthday", kind=kinds.KEYWORD)
+    asking = Automation(bot=bot, name="Ask for a birthday", kind=kinds.KEYWORD)
     asking.keywords, asking.menu, asking.repeats = ["/birthday"], "Tell us your birthday", True
     question = Step(kind=Step.Kind.ASK, expect=Step.Expect.DATE, store="birthday", seconds=3600)
     _add(asking, [("When is your birthday?", question), _NOTED])
-    birthday = Automation(bot=bot, name="Sample: birthday", kind=kinds.DATE, repeats=True)
+    birthday = Automation(bot=bot, name="Birthday", kind=kinds.DATE, repeats=True)
     birthday.attribute, birthday.yearly = "birthday", True
     _add(birthday, [_BIRTHDAY])
-    basket = Automation(bot=bot, name="Sample: forgotten basket", kind=kinds.EVENT, event="basket")
+    basket = Automation(bot=bot, name="Forgotten basket", kind=kinds.EVENT, event="basket")
     basket.ending_event = basket.goal_event = "purchase"
     basket.control = 10
     _add(basket, [3600, _BASKET])

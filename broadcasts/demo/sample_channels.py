@@ -25,7 +25,7 @@ def add(bot: Bot, dice: random.Random, now: datetime) -> None:
     """Call it last, since the other samples' history is of people alone."""
     bot.campaigns.filter(versions=None, automation=None).update(matching_channels=False)
     post = bot.campaigns.create_with_text(
-        _TEXT, name="Sample: late opening", only_channels=True, matching_channels=False
+        _TEXT, name="Late opening", only_channels=True, matching_channels=False
     )
     for chat_id, members in _MEMBERS.items():
         chat = bot.subscribers.create(

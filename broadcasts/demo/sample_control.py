@@ -21,7 +21,7 @@ _ONE_BUYER_IN = {Delivery.State.SENT: 6, Delivery.State.SKIPPED: 20}
 def add(bot: Bot, dice: random.Random, now: datetime) -> None:
     event_names.register(bot, _GOAL)
     campaign = bot.campaigns.create_with_text(
-        _TEXT, name="Sample: signed copies", goal_event=_GOAL, control=30
+        _TEXT, name="Signed copies", goal_event=_GOAL, control=30
     )
     start = now - timedelta(days=9)
     run = runs.unsaved(versions.store(versions.draft(campaign)), start)

@@ -1,4 +1,4 @@
-"""The demo's invented bookshop, with months of history. Every name in it is marked as a sample."""
+"""The demo's invented bookshop, with months of history. Each page marks it as sample data."""
 
 import random
 from datetime import datetime, timedelta
@@ -80,6 +80,7 @@ def create() -> None:
     sample_staff.create(bot)
     events_topic = _add_audience(bot, dice, now)
     _add_newsletters(bot, dice, now)
+    sample_newsletter.add(bot, _SHOP, dice, now)
     _add_invitation(events_topic, dice, now)
     sample_control.add(bot, dice, now)
     sample_drafts.add(bot, _SHOP)
@@ -90,7 +91,6 @@ def create() -> None:
     sample_automations.add(bot, now)
     sample_audience.add(bot, now)
     sample_sources.add(bot, now)
-    sample_newsletter.add(bot)
     sample_list.add(bot)
     sample_channels.add(bot, dice, now)
 
@@ -98,8 +98,8 @@ def create() -> None:
 def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:
     """The weekly ones, single posts among them, and an A/B test before the last."""
     selling = partial(bot.campaigns.create_with_text, track_clicks=True, goal_event="purchase")
-    weekly = selling(_WEEKLY, name="Sample: new this week")
-    gifts = selling(_GIFT_CARDS[0], name="Sample: gift cards", test_share=60)
+    weekly = selling(_WEEKLY, name="New this week")
+    gifts = selling(_GIFT_CARDS[0], name="Gift cards", test_share=60)
     gifts.test_by = Campaign.Measure.CLICKS
     gifts.save()
     for part in (gifts.first_part, gifts.parts.create(arm=1, text=_GIFT_CARDS[1])):
@@ -109,10 +109,10 @@ def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:
     rule = Rule(ZoneInfo(settings.TIME_ZONE), cron="0 9 * * 4")
     schedules.save(schedule, rule, OPERATOR)
     weeks = sample_months.WEEKS
-    dues = rule.next_times(now - timedelta(weeks=weeks, days=3), weeks)
+    dues = rule.next_times(now - timedelta(weeks=weeks) - sample_history.REACTING, weeks)
     posts = [*((due, weekly) for due in dues), (dues[-1] - timedelta(days=1), gifts)]
     for days, name, text in sample_months.POSTS:
-        post = selling(text, name=f"Sample: {name}")
+        post = selling(text, name=name)
         post.first_part.buttons.create(label="Read more", value=f"{_SHOP}/news")
         posts.append((now.replace(hour=15, minute=30) - timedelta(days=days), post))
     for start, campaign in sorted(posts, key=itemgetter(0)):
@@ -124,7 +124,7 @@ def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:
 
 
 def _add_invitation(topic: Tag, dice: random.Random, now: datetime) -> None:
-    evening = topic.bot.campaigns.create_with_text(_EVENING, name="Sample: poetry evening")
+    evening = topic.bot.campaigns.create_with_text(_EVENING, name="Poetry evening")
     evening.first_part.buttons.create(label="Reserve a seat", value=f"{_SHOP}/poetry")
     evening.tags.add(topic)
     answer = partial(evening.first_part.buttons.create, kind=Button.Kind.ANSWER, row=2)
@@ -140,10 +140,10 @@ def _add_invitation(topic: Tag, dice: random.Random, now: datetime) -> None:
 
 def _add_orders(bot: Bot) -> None:
     """Adds orders as the shop's program would. The receipts go out once the demo is running."""
-    api_keys.create("Sample: the web shop", [bot], ["service", "events"], OPERATOR)
+    api_keys.create("The web shop", [bot], ["service", "events"], OPERATOR)
     example = {"order": "A-1000", "books": ["A Sample Novel", "Sample Poems"]}
     receipt = bot.campaigns.create_with_text(
-        _RECEIPT, name="Sample: order confirmation", service=True, example_data=example
+        _RECEIPT, name="Order confirmation", service=True, example_data=example
     )
     receipt.first_part.buttons.create(
         label="Copy the order number", kind="copy_text", value="{{ data.order }}"
@@ -192,11 +192,11 @@ def _add_audience(bot: Bot, dice: random.Random, now: datetime) -> Tag:
         bot.links.create(code=code)
     attributes.register(bot, ["books_bought", "birthday"])
     regular = {"field": "attribute", "name": "books_bought", "operator": "above", "value": "5"}
-    bot.segments.create(name="Sample: regulars", conditions=[regular])
+    bot.segments.create(name="Regulars", conditions=[regular])
     for each in ready.SEGMENTS.values():
-        bot.segments.create(name=f"Sample: {each.name.lower()}", conditions=each.conditions)
+        bot.segments.create(name=str(each.name), conditions=each.conditions)
     birthday = {"field": "attribute", "name": "birthday", "operator": "anniversary", "value": ""}
-    bot.segments.create(name="Sample: birthday today", conditions=[birthday])
+    bot.segments.create(name="Birthday today", conditions=[birthday])
     people = []
     for number, (joined_at, source) in enumerate(sample_months.arrivals(_PEOPLE, dice, now), 1):
         language, zone = dice.choice(_PLACES)

@@ -27,14 +27,12 @@ _EXCERPT = (
 def add(bot: Bot, shop: str) -> None:
     soon = clock.now().replace(minute=0, second=0, microsecond=0) + timedelta(days=3)
     poll = bot.campaigns.create_with_text(
-        "What shall we read next?", name="Sample: book club poll", planned_at=soon
+        "What shall we read next?", name="Book club poll", planned_at=soon
     )
     for label in ("A novel", "Poems", "A biography"):
         poll.first_part.buttons.create(kind=Button.Kind.OPTION, label=label)
 
-    sale = bot.campaigns.create_with_text(
-        _SALE, name="Sample: winter sale", unsubscribe_button=True
-    )
+    sale = bot.campaigns.create_with_text(_SALE, name="Winter sale", unsubscribe_button=True)
     sale.first_part.translations.create(
         language="de", text="<b>Heute beginnt der Winterschlussverkauf</b> ❄️"
     )
@@ -42,7 +40,7 @@ def add(bot: Bot, shop: str) -> None:
 
     book = bot.campaigns.create_with_text(
         "<b>Our book of the month</b> is <i>A Sample Novel</i>.",
-        name="Sample: book of the month",
+        name="Book of the month",
         track_clicks=True,
         goal_event="purchase",
     )
@@ -58,7 +56,7 @@ def add(bot: Bot, shop: str) -> None:
 
     sample_article.add(bot, shop, _cover())
     sample_kinds.add(bot)
-    templates.keep(book, "Sample: a book and its excerpt", OPERATOR)
+    templates.keep(book, "A book and its excerpt", OPERATOR)
     defaults.store(Campaign(bot=bot, goal_event="purchase", utm_campaign="news"), "", OPERATOR)
 
 

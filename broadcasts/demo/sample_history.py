@@ -15,6 +15,8 @@ from broadcasts.sending import leavers, planning, progress
 from subscribers import activity, batches, consent, keys, tagging
 from subscribers.models import Reachability, Route, Status, Subscriber
 
+REACTING = timedelta(hours=4)  # how long readers go on clicking and buying after a run
+
 _State = Delivery.State
 _RATE = 29.6
 _CLICK_SHARES_BY_ARM = (0.11, 0.24)

@@ -11,13 +11,13 @@ _Kind = Attachment.Kind
 
 
 def add(bot: Bot) -> None:
-    quiz = bot.campaigns.create_with_text("Who wrote “Emma”?", name="Sample: Friday quiz")
+    quiz = bot.campaigns.create_with_text("Who wrote “Emma”?", name="Friday quiz")
     quiz.parts.update(explanation="Jane Austen published it in 1815.")
     for label in ("Charlotte Brontë", "Jane Austen", "George Eliot"):
         is_right = label == "Jane Austen"
         quiz.first_part.buttons.create(kind=Button.Kind.OPTION, label=label, correct=is_right)
 
-    greeting = bot.campaigns.create_with_text("", name="Sample: a greeting from the shop")
+    greeting = bot.campaigns.create_with_text("", name="A greeting from the shop")
     _attach(greeting.first_part, _Kind.STICKER, "smile.webp", samples.sticker())
     note = greeting.parts.create(position=1)
     _attach(note, _Kind.VIDEO_NOTE, "hello.mp4", samples.read("square.mp4"))

@@ -26,5 +26,5 @@ def add(bot: Bot) -> None:
     file = io.BytesIO(
         "".join(spreadsheets.as_csv([["Chat id", "Code", "Discount"], *rows])).encode()
     )
-    campaign = bot.campaigns.create_with_text(_TEXT, name="Sample: personal coupons")
+    campaign = bot.campaigns.create_with_text(_TEXT, name="Personal coupons")
     recipient_lists.upload(campaign, file, "sample-coupons.csv", Choices(), OPERATOR)

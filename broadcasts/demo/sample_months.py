@@ -13,23 +13,23 @@ _DAYS = 7 * WEEKS + 30
 _USUAL_SOURCES = ["website"] * 4 + ["shop-poster"] * 3 + ["newsletter"] * 2 + ["", "a-blog"]
 _FAIR_DAYS_AGO, _FAIR_VISITORS = 52, 50
 # The fair brought many people, of whom few stayed.
-_EARLY_LEAVERS = {"book-fair": 0.4, "website": 0.08, "shop-poster": 0.04}
+_EARLY_LEAVERS = {"book-fair": 0.4, "Website": 0.08, "Shop-poster": 0.04}
 
 # Each with how many days ago it went out.
 POSTS = (
-    (122, "we open on Sundays", "<b>We open on Sundays</b>\n\nFrom 11:00 to 16:00, with coffee."),
-    (101, "children’s hour", "<b>Children’s hour</b> 🧸\n\nWe read aloud each Saturday at 10:00."),
-    (80, "second-hand week", "<b>Second-hand week</b>\n\nBring three books, and take one home."),
+    (122, "We open on Sundays", "<b>We open on Sundays</b>\n\nFrom 11:00 to 16:00, with coffee."),
+    (101, "Children’s hour", "<b>Children’s hour</b> 🧸\n\nWe read aloud each Saturday at 10:00."),
+    (80, "Second-hand week", "<b>Second-hand week</b>\n\nBring three books, and take one home."),
     (
         57,
-        "meet us at the fair",
+        "Meet us at the fair",
         "<b>Meet us at the book fair</b>\n\nWe are in hall 2, by the café.",
     ),
-    (43, "staff picks", "<b>What we are reading</b> 📖\n\nFive of us chose one book each."),
-    (26, "free delivery", "<b>Free delivery until Sunday</b> 📦\n\nOn every order, however small."),
+    (43, "Staff picks", "<b>What we are reading</b> 📖\n\nFive of us chose one book each."),
+    (26, "Free delivery", "<b>Free delivery until Sunday</b> 📦\n\nOn every order, however small."),
     (
         15,
-        "new calendars",
+        "New calendars",
         "<b>The new calendars are in</b>\n\nWith maps, with birds, or with cats.",
     ),
 )

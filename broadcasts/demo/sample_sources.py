@@ -53,7 +53,7 @@ def add(bot: Bot, now: datetime) -> None:
 
 def _add_digest(bot: Bot, now: datetime) -> None:
     """Paused, so that its invented address is never read. *Send now* sends what waits."""
-    digest = bot.campaigns.create_with_text(_DIGEST, name="Sample: blog digest", link_preview=False)
+    digest = bot.campaigns.create_with_text(_DIGEST, name="Blog digest", link_preview=False)
     schedule, rule = (
         Schedule(campaign=digest),
         Rule(ZoneInfo(settings.TIME_ZONE), cron="0 18 * * 5"),
@@ -86,7 +86,7 @@ def _add_alerts(bot: Bot) -> None:
     team = bot.tags.create(name="Shop team")
     newest = bot.subscribers.filter(Status.ACTIVE.condition).order_by("-pk")[:3]
     tagging.change(add=[(member.pk, team.pk) for member in newest])
-    alerts = bot.campaigns.create_with_text(_ALERT, name="Sample: alerts for the team")
+    alerts = bot.campaigns.create_with_text(_ALERT, name="Alerts for the team")
     alerts.tags.add(team)
     campaigns.publish(versions.draft(alerts), OPERATOR)
     # A hook has somebody's rights. This account has no password, so nobody can log in with it.
