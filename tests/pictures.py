@@ -20,11 +20,14 @@ from tests.harness.processes import ROOT, free_port
 FOLDER = ROOT / "docs/images"
 # The links that lead to each picture from the home page, and what to wait for there.
 PICTURES = {
-    "editor": (["Campaigns", "Sample: book of the month"], "#preview img"),
+    "editor": (["Campaigns", "Book of the month"], "#preview img"),
     "calendar": (["Calendar"], "h2"),
     "overview": (["Overview"], "canvas"),
-    "report": (["Runs and reports", "Sample: new this week"], "canvas"),
-    "automation": (["Automations", "Sample: welcome series"], "h2"),
+    "report": (["Runs and reports", "New this week"], "canvas"),
+    "automation": (["Automations", "Welcome series"], "h2"),
+    "newsletter": (["The Monday letter"], "text=Write this issue"),
+    "article": (["Campaigns", "Reading guide"], "#preview figure"),
+    "feed": (["Schedules", "Blog digest", "The feed's items"], "h2"),
 }
 
 
