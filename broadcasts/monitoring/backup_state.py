@@ -1,5 +1,6 @@
 """What the checks say of the last good backup."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from django.conf import settings
@@ -30,6 +31,8 @@ def read() -> State:
                     "TELECAST_BACKUP_DIR to a folder on another disk."
                 )
             )
+    damaged = takewhile(lambda backup: backup.was_found_damaged, backup_folder.known())
+    notes += [_("%s is damaged.") % backup.path for backup in damaged]
     cure = ""
     if not settings.TELECAST_BACKUPS_KEPT:
         notes.append(_("Nightly backups are switched off."))

@@ -12,7 +12,15 @@ from django.template.defaultfilters import filesizeformat
 from broadcasts.bot import telegram_setup
 from broadcasts.models import PauseReason, Poller, Run
 from broadcasts.monitoring import backup_state, broker, disk, workers
-from broadcasts.runtime import command_line, encryption_key, migrating, pooler, queues, signing_key
+from broadcasts.runtime import (
+    backup_folder,
+    command_line,
+    encryption_key,
+    migrating,
+    pooler,
+    queues,
+    signing_key,
+)
 from broadcasts.sending import senders
 from subscribers import clock, phrases
 from subscribers.errors import Refusal
@@ -35,7 +43,9 @@ class Check:
     note: str = ""  # what there is to know even when it passes
 
 
-def run_all(bots: QuerySet[Bot], ask_telegram: bool = False) -> list[Check]:
+def run_all(
+    bots: QuerySet[Bot], ask_telegram: bool = False, read_backup: bool = False
+) -> list[Check]:
     found = list(storage())
     if all(check.passed for check in found):
         found += _database_use()
@@ -43,6 +53,8 @@ def run_all(bots: QuerySet[Bot], ask_telegram: bool = False) -> list[Check]:
         for bot in bots.select_related("pace"):
             found += _bot(bot, ask_telegram)
         found += _runs(bots)
+        if read_backup:
+            backup_folder.examine()
         found.append(_backup())
     return [*found, _disk_space(), *_settings()]
 

@@ -1,5 +1,6 @@
 """Which backups this install has. The files are the record, so one that is gone does not count."""
 
+import gzip
 import hashlib
 import os
 import tarfile
@@ -7,6 +8,7 @@ import zlib
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from itertools import takewhile
 from pathlib import Path
 
 from django.conf import settings
@@ -52,13 +54,32 @@ class Backup:
         return max(0, (timezone.now() - self.label.made_at).total_seconds())
 
     @property
-    def is_complete(self) -> bool:
+    def is_good(self) -> bool:
+        """As far as is known without reading it all, which `examine` does."""
         try:
             with self.path.open("rb") as file:
                 file.seek(-len(SEAL), os.SEEK_END)
-                return file.read() == SEAL
+                return file.read() == SEAL and not self.was_found_damaged
         except OSError:
             return False
+
+    @property
+    def was_found_damaged(self) -> bool:
+        return self.identity in _read(_damage_note()).splitlines()
+
+    @property
+    def identity(self) -> str:
+        """A path alone may come to hold another backup."""
+        return f"{self.label.made_at.isoformat()} {self.path}"
+
+    def is_whole(self) -> bool:
+        try:
+            with gzip.open(self.path) as stream:
+                while stream.read(2**20):  # the checksum is at the very end
+                    pass
+        except UNREADABLE:
+            return False
+        return True
 
     @property
     def is_on_same_disk(self) -> bool:
@@ -81,11 +102,23 @@ def kept() -> list[Backup]:
     return [backup for backup in own if backup.label.name == backup.path.name]
 
 
-def last_good() -> Backup | None:
-    """Also one that the operator had written elsewhere."""
+def known() -> list[Backup]:
+    """Also the last one that the operator had written elsewhere. Newest first."""
     elsewhere = [Path(text)] if (text := _read(_last_written())) else []
-    known = [backup for backup in (*kept(), *_own(elsewhere)) if backup.is_complete]
-    return max(known, key=lambda backup: backup.label.made_at, default=None)
+    found = {backup.path.resolve(): backup for backup in (*_own(elsewhere), *kept())}
+    return sorted(found.values(), key=lambda backup: backup.label.made_at, reverse=True)
+
+
+def last_good() -> Backup | None:
+    return next((backup for backup in known() if backup.is_good), None)
+
+
+def examine() -> None:
+    """Reads backups from the newest until one is whole, and notes those that are not."""
+    damaged = takewhile(lambda backup: not backup.is_whole(), known())
+    note = "\n".join(backup.identity for backup in damaged)
+    if note != _read(_damage_note()):
+        _damage_note().write_text(note, "utf-8")
 
 
 def note_written(path: Path) -> None:
@@ -99,6 +132,10 @@ def failure_note() -> Path:
 
 def failure() -> str:
     return _read(failure_note())
+
+
+def _damage_note() -> Path:
+    return settings.TELECAST_HOME / ".damaged-backups"
 
 
 def _last_written() -> Path:

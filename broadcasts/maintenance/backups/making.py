@@ -49,7 +49,8 @@ def as_file(path: Path, may_overwrite: bool) -> None:
 def expire() -> None:
     with home_locks.in_turn("backup"):
         if expired():
-            _delete_expired(next(filter(_is_whole, _paths(backup_folder.kept())), None))
+            whole = (backup.path for backup in backup_folder.kept() if backup.is_whole())
+            _delete_expired(next(whole, None))
 
 
 def expired() -> list[Backup]:
@@ -98,18 +99,6 @@ def _write(path: Path, occasion: Occasion, name: str) -> None:
 
 
 def _delete_expired(good: Path | None) -> None:
-    for path in _paths(expired()):
-        if good and path.name != good.name:
-            path.unlink(missing_ok=True)
-
-
-def _paths(backups: list[Backup]) -> list[Path]:
-    return [backup.path for backup in backups]
-
-
-def _is_whole(path: Path) -> bool:
-    try:
-        archives.verify(path)
-    except Refusal:
-        return False
-    return True
+    for backup in expired():
+        if good and backup.path.name != good.name:
+            backup.path.unlink(missing_ok=True)

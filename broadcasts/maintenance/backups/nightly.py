@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 _HOUR = 4  # after the clean-up
 _LOOK_EVERY_SECONDS = 30
 _RETRY_SECONDS = 3600
+_EXAMINE_EVERY_SECONDS = 6 * 3600
 
 
 def wake_when_due(now: datetime) -> None:
@@ -33,6 +34,10 @@ def work() -> None:
             Heartbeat.beat("backup_expiry")
             with logs.survived("Deleting expired backups"):
                 making.expire()
+        if Heartbeat.age("backup_damage") > _EXAMINE_EVERY_SECONDS:
+            Heartbeat.beat("backup_damage")
+            with logs.survived("Reading the last backup"):
+                backup_folder.examine()
         if _is_due():
             _make()
 
@@ -57,4 +62,4 @@ def _is_due() -> bool:
         return False
     night = (now - timedelta(hours=_HOUR)).replace(hour=_HOUR, minute=0, second=0, microsecond=0)
     nightly = (each for each in backup_folder.kept() if each.label.occasion == Occasion.NIGHTLY)
-    return not any(each.label.made_at >= night and each.is_complete for each in nightly)
+    return not any(each.label.made_at >= night and each.is_good for each in nightly)

@@ -18,7 +18,9 @@ class Command(base.Command):
         parser.add_argument("--only", metavar="CHECK", help="such as beat or worker:send")
 
     def handle(self, only: str | None, **options: Any) -> None:
-        found = checks.run_all(Bot.objects.all(), ask_telegram=not only)
+        found = checks.run_all(
+            Bot.objects.all(), ask_telegram=not only, read_backup=only in (None, "backup")
+        )
         keys = [check.key for check in found]
         if only and only not in keys and all(check.passed for check in found):
             raise Refusal(_("The checks are: %s.") % ", ".join(keys))

@@ -21,6 +21,7 @@ from tests.harness.processes import wait_for
 def folder(bot, settings, tmp_path):
     settings.TELECAST_BACKUP_DIR, settings.TELECAST_BACKUPS_KEPT = tmp_path / "backups", 2
     notes = [backup_folder.failure_note(), settings.TELECAST_HOME / ".last-backup"]
+    notes.append(settings.TELECAST_HOME / ".damaged-backups")
     notes[1].unlink(missing_ok=True)
     yield settings.TELECAST_BACKUP_DIR
     for note in notes:
@@ -95,6 +96,25 @@ def test_one_that_is_cut_short_or_deleted_stops_counting_and_is_made_again(folde
         assert check().passed
         backup_folder.last_good().path.unlink()
         assert not check().passed
+
+
+@pytest.mark.any_database
+def test_one_that_is_damaged_in_the_middle_stops_counting_and_is_made_again(folder, capsys):
+    (first,) = nights(0)
+    whole = first.read_bytes()
+    damaged = whole[:-3000] + bytes(16) + whole[-2984:]
+    with on_day(0, hour=13):
+        first.write_bytes(damaged)
+        with pytest.raises(SystemExit):
+            call_command("doctor", "--only", "backup")
+        assert f"{first} is damaged" in capsys.readouterr().out and not check().passed
+        first.write_bytes(whole)  # put back from a copy
+        call_command("doctor", "--only", "backup")
+
+    first.write_bytes(damaged)
+    assert len(nights(0)) == 2
+    with on_day(0, hour=13):
+        assert check().passed and backup_folder.last_good().path != first
 
 
 @pytest.mark.any_database
