@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
+from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.pages import Tool
 from broadcasts.campaigns import amendment_checks, runs, send_checks
 from broadcasts.composing.message import Message
@@ -44,6 +45,7 @@ def of(report: Report, actor: Actor) -> Iterator[Tool]:
         yield Tool(_("Resend unknown…"), address(run, "resend"), RESEND)
     if not run.cleaned and report.summary.total:
         yield Tool(_("Export"), address(Delivery, "export", run=run.pk), _EXPORT)
+    yield from additions.tools(run)
     if run.parent_id or run.cleaned or report.recall:
         return
     is_out = bool(run.sent) or not run.ended_at

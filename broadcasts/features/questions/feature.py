@@ -37,5 +37,6 @@ FEATURE = Feature(
         Card("run_cards", "questions/chart", pages.chart),
         Card("direct_cards", "questions/chart", pages.direct_chart),
     ],
+    tools=[(Run, pages.run_tools)],
     views=[(Run, [pages.answers, pages.export_answers])],
 )

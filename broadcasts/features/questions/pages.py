@@ -1,6 +1,7 @@
 """A run's answers: the live chart, the people behind each bar, and their export."""
 
 import re
+from collections.abc import Iterator
 from functools import partial
 
 from django.http import HttpRequest
@@ -26,6 +27,7 @@ from broadcasts.runtime.admin_urls import address
 from subscribers.phrases import gettext as _
 
 _PER_PAGE = 100
+_EXPORT = "subscribers.export_subscriber"
 
 
 def chart(run: Run, all_days: bool = False) -> dict[str, object]:
@@ -39,6 +41,11 @@ def chart(run: Run, all_days: bool = False) -> dict[str, object]:
 def direct_chart(campaign: Campaign) -> dict[str, object]:
     latest = campaign.runs.rolling().order_by("pk").last()
     return chart(latest, all_days=True) if latest else {}
+
+
+def run_tools(run: Run) -> Iterator[Tool]:
+    if run.answers.exists():
+        yield Tool(_("Export the answers"), address(run, "export_answers"), _EXPORT)
 
 
 @page("broadcasts.view_run")
@@ -56,7 +63,7 @@ def answers(request: HttpRequest, run: Run) -> Response:
     report = address(run.campaign, "direct") if all_days else address(run)
     tools = [
         Tool(_("Back to the report"), report, "broadcasts.view_run"),
-        Tool(_("Export these"), link("export_answers"), "subscribers.export_subscriber"),
+        Tool(_("Export these"), link("export_answers"), _EXPORT),
     ]
     bars = (bar for tally in answer_counts.tallies(run_ids) for bar in tally.bars)
     return show(
@@ -72,7 +79,7 @@ def answers(request: HttpRequest, run: Run) -> Response:
     )
 
 
-@page("subscribers.export_subscriber")
+@page(_EXPORT)
 def export_answers(request: HttpRequest, run: Run) -> Response:
     form, (all_days, key) = ExportForm(**posted(request)), _asked(request)
 

@@ -118,7 +118,9 @@ def test_only_each_persons_latest_true_tap_counts(admin):
     choice = segments.all_fields()["answer"].options(bot)[0][0]
     assert asking.selected("answer", "is", choice) == {2}
     assert asking.selected("campaign", "not_answered", run.campaign_id) == {-(10**12) - 50}
-    assert "Yes 2 67% No 1 33%" in words_on(admin.get(address(run)))
+    report = admin.get(address(run))
+    assert "Yes 2 67% No 1 33%" in words_on(report)
+    assert address(run, "export_answers") in report.text
     export = address(run, "export_answers", choice=choice.partition(":")[2])
     bot.subscribers.filter(chat_id=2).update(external_id="S-2")
     rows = b"".join(admin.post(export, {"file_format": "csv"}).streaming_content).splitlines()
