@@ -7,7 +7,7 @@ from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from broadcasts.admin import corrections, previews
+from broadcasts.admin import campaign_states, corrections, previews
 from broadcasts.admin.frame.base import ScopedAdmin
 from broadcasts.admin.frame.columns import badge
 from broadcasts.admin.frame.forms import ANY, FilterForm, Form
@@ -83,6 +83,10 @@ class ApprovalAdmin(ScopedAdmin):
                 "files": Message.of(version).files,
                 **(corrections.reach(approval.run) if approval.run else {}),
                 "forecast": forecast.of(version, later) if can_start else None,
+                "is_untimed": not later,
+                "is_unsent": campaign_states.approved_in_vain(
+                    Approval.objects.filter(pk=approval.pk)
+                ),
                 "obstacle": obstacle,
                 "not_approvable": approvals.why_not_approvable(version),
                 "may_decide": may_decide and not obstacle,

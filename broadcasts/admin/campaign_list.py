@@ -112,5 +112,6 @@ def with_dates(rows: QuerySet[Campaign]) -> QuerySet[Campaign]:
             "planned_at",
             Subquery(slot.values("due_at")),
             Subquery(gone.order_by("-started_at").values("started_at")[:1]),
+            "lost_run_at",
         )
     )

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from django.contrib.humanize.templatetags.humanize import intcomma
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum, TextChoices
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet, Sum, TextChoices
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -46,6 +47,11 @@ class State:
         return self.runs[-1] if self.runs else None
 
     @property
+    def sent_at(self) -> datetime | None:
+        times = [self.last_run.started_at if self.last_run else None, self.campaign.lost_run_at]
+        return max(filter(None, times), default=None)
+
+    @property
     def badge(self) -> Badge:
         if self.campaign.archived and self.stage != Stage.SENDING:
             return "archived", _("Archived")
@@ -71,7 +77,7 @@ class State:
             return Stage.PLANNED, self._of_decision() or ("draft", _("Planned"))
         if badge := self._of_decision():
             return Stage.DRAFT, badge
-        return Stage.SENT if self.last_run else Stage.DRAFT, self._of_last_run()
+        return Stage.SENT if self.sent_at else Stage.DRAFT, self._of_last_run()
 
     def _of_direct_messages(self) -> Badge | None:
         if self.campaign.direct_paused:
@@ -92,16 +98,16 @@ class State:
         return next((badge for kind, badge in badges.items() if kind in kinds), None)
 
     def _of_decision(self) -> Badge | None:
-        approval, run = self.approval, self.last_run
+        approval = self.approval
         if not approval or approval.state not in (Approval.State.APPROVED, Approval.State.REJECTED):
             return None
-        if run and run.started_at > approval.requested_at:
+        if self.sent_at and self.sent_at > approval.requested_at:
             return None
         return approval.state, approval.get_state_display()
 
     def _of_last_run(self) -> Badge:
-        if not (run := self.last_run):
-            return "draft", _("Draft")
+        if not (run := self.last_run) or run.started_at != self.sent_at:
+            return ("sent", _("Sent")) if self.sent_at else ("draft", _("Draft"))
         found = run_status.of(run)
         return ("sent", _("Sent")) if found.value == Run.State.FINISHED else found[:2]
 
@@ -153,6 +159,7 @@ def _may_have_plans() -> Q:
     requests = Approval.objects.filter(Q(state=Approval.State.WAITING) | ~Exists(later_runs))
     return (
         Q(planned_at__isnull=False)
+        | Q(lost_run_at__isnull=False)
         | Q(direct_paused=True)
         | Q(published__isnull=False, service=True)
         | Q(Exists(Run.objects.rolling().filter(campaign=OuterRef("pk"))))
@@ -181,6 +188,27 @@ def with_unused_changes(states: dict[int, State]) -> set[int]:
     otherwise = Q(hook__isnull=False) | Q(steps__removed=False) | Q(service=True)
     in_use.update(Campaign.objects.filter(otherwise, pk__in=states).values_list("pk", flat=True))
     return unused_changes.among(in_use)
+
+
+def approved_in_vain(given: QuerySet[Approval]) -> list[Approval]:
+    """Those whose campaign nobody has sent, scheduled or put to another use since."""
+    sent = Run.objects.filter(
+        Q(version__digest=OuterRef("version__digest")) | Q(started_at__gt=OuterRef("requested_at")),
+        campaign=OuterRef("version__campaign"),
+    )
+    idle = given.filter(
+        ~Exists(sent),
+        state=Approval.State.APPROVED,
+        run=None,
+        version__campaign__archived=False,
+        version__campaign__automation=None,
+    ).exclude(version__campaign__published__digest=F("version__digest"))
+    found = list(idle.select_related("version__campaign").order_by("-pk"))
+    states = of([approval.version.campaign for approval in found]) if found else {}
+    approved = [
+        each.approval for each in states.values() if each.badge[0] == Approval.State.APPROVED
+    ]
+    return [approval for approval in found if approval in approved]
 
 
 def author(campaign: Campaign) -> str:

@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from broadcasts import registry
-from broadcasts.admin import admission, stopped_programs
+from broadcasts.admin import admission, campaign_states, stopped_programs
 from broadcasts.admin.frame import additions
 from broadcasts.admin.frame.pages import Tool, actor_of, allowed, user_of
 from broadcasts.campaigns import amendments
@@ -41,7 +41,7 @@ MOST = 5
 _SLOTS_SHOWN = 3
 _MOST_SCHEDULES_CHECKED = 200
 MISSES_SHOWN_FOR = timedelta(days=3)
-_REJECTIONS_SHOWN_FOR = timedelta(days=14)
+_DECISIONS_SHOWN_FOR = timedelta(days=14)
 
 
 class Step(NamedTuple):
@@ -50,6 +50,7 @@ class Step(NamedTuple):
     address: str
     is_allowed: bool
     is_done: bool
+    other_way: Tool | None = None
 
 
 def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any]:
@@ -71,6 +72,7 @@ def dashboard(request: HttpRequest, context: dict[str, object]) -> dict[str, Any
             for tool in islice(notices(bots, now), MOST)
         ),
         *_waiting_approvals(bots),
+        *_unsent_approvals(bots, now),
         *admission.reminders(actor_of(request)),
         *_rejections(bots, user_of(request)),
     ]
@@ -191,6 +193,15 @@ def _waiting_approvals(bots: QuerySet[Bot]) -> Iterator[Tool]:
         yield Tool(words, address(approval), "broadcasts.view_approval")
 
 
+def _unsent_approvals(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
+    lately = Approval.objects.filter(
+        version__campaign__bot__in=bots, decided_at__gt=now - _DECISIONS_SHOWN_FOR
+    )
+    for approval in campaign_states.approved_in_vain(lately)[:MOST]:
+        words = _("“%s” is approved, but has not been sent or scheduled.") % approval
+        yield Tool(words, address(approval.version.campaign), "broadcasts.view_campaign")
+
+
 def _rejections(bots: QuerySet[Bot], asker: User) -> Iterator[Tool]:
     """A notice stays until the campaign has a later request or is archived, or it grows old."""
     later = Approval.objects.filter(
@@ -200,7 +211,7 @@ def _rejections(bots: QuerySet[Bot], asker: User) -> Iterator[Tool]:
         ~Exists(later),
         state=Approval.State.REJECTED,
         requested_by=asker,
-        decided_at__gt=clock.now() - _REJECTIONS_SHOWN_FOR,
+        decided_at__gt=clock.now() - _DECISIONS_SHOWN_FOR,
         version__campaign__bot__in=bots,
         version__campaign__archived=False,
     )
@@ -234,6 +245,7 @@ def _checklist(bots: QuerySet[Bot], actor: Actor) -> list[Step]:
             address(Import, "add"),
             is_allowed=actor.may("subscribers.add_import"),
             is_done=Subscriber.objects.filter(bot__in=bots).exists(),
+            other_way=_to_switch_updates_on(bots, actor),
         ),
         Step(
             _("Write a campaign"),
@@ -251,3 +263,10 @@ def _checklist(bots: QuerySet[Bot], actor: Actor) -> list[Step]:
         ),
     ]
     return steps if any(step.is_allowed for step in steps) else []
+
+
+def _to_switch_updates_on(bots: QuerySet[Bot], actor: Actor) -> Tool | None:
+    bot, right = bots.filter(updates=Bot.Updates.OFF).first(), "subscribers.change_bot"
+    if not bot or not actor.may(right):
+        return None
+    return Tool(_("Switch updates on"), address(bot, "listen"), right)

@@ -58,6 +58,7 @@ class Proposal:
                     "previews": previews.of_version(version),
                     "audience": audience_wording.brief_of(version),
                     "last_run": None if has_new_text else earlier_runs.of(self.campaign).last(),
+                    "lost_at": None if has_new_text else earlier_runs.lost_at(self.campaign),
                     "scheduled": [
                         entry
                         for entry in outlook.next_sendings(self.campaign, clock.now())

@@ -63,6 +63,7 @@ class Campaign(HasGoal):
         "archived",
         "created_by",
         "planned_at",
+        "lost_run_at",
         "goes_to_list",
         "recipient_list",
     ]
@@ -201,6 +202,8 @@ class Campaign(HasGoal):
     direct_paused = models.BooleanField(default=False, db_default=False, editable=False)
     # When a draft is meant to go. It sends nothing: only a schedule does.
     planned_at = models.DateTimeField(_("planned for"), null=True, editable=False)
+    # When it was last sent between a backup and its restore, which lost that run.
+    lost_run_at = models.DateTimeField(null=True, editable=False)
     archived = models.BooleanField(_("archived"), default=False, editable=False)
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, editable=False, related_name="+"

@@ -44,7 +44,7 @@ def why(run: Run, person: Subscriber) -> str:
     if list_id := run.version.audience.get("list"):
         rows = person.list_rows.filter(recipient_list=list_id).order_by("line")
         if not (row := rows.first()):
-            return _("No row of the list named them, and them alone.")
+            return _("The list has no row for them, or only one that matches other people too.")
         if row.group != ListRow.Group.READY:
             words = _("Line %(line)d is not sent: %(reason)s.")
             return words % {"line": row.line, "reason": row.get_group_display()}

@@ -1,5 +1,7 @@
 """Finds the run whose people would get a campaign again."""
 
+from datetime import datetime
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from broadcasts.models import Campaign, Delivery, Run, Schedule
@@ -11,9 +13,18 @@ from subscribers.phrases import gettext as _
 
 def of(campaign: Campaign) -> QuerySet[Run]:
     """Those that anyone got, or may still get, oldest first."""
-    sends = campaign.runs.broadcasts().filter(parent=None)
+    return reaching_anyone(campaign.runs.broadcasts().filter(parent=None))
+
+
+def reaching_anyone(sends: QuerySet[Run]) -> QuerySet[Run]:
     has_unknown = Exists(Delivery.objects.filter(run=OuterRef("pk"), state=Delivery.State.UNKNOWN))
     return sends.filter(Q(sent__gt=0) | Q(ended_at=None) | has_unknown).order_by("pk")
+
+
+def lost_at(campaign: Campaign) -> datetime | None:
+    """When the last of them started, if a restore has lost it."""
+    at = campaign.lost_run_at
+    return at if at and not of(campaign).filter(started_at__gte=at).exists() else None
 
 
 def refuse_revival(schedule: Schedule) -> None:
@@ -26,10 +37,12 @@ def why_off(schedule: Schedule) -> str:
     if schedule.feed_id or not (schedule.periodic_task and schedule.periodic_task.clocked_id):
         return ""
     by_hand = of(schedule.campaign).exclude(route__in=(Route.SCHEDULE, Route.HOOK))
-    if not (run := by_hand.filter(started_at__gte=schedule.timed_at or schedule.created_at).last()):
+    times = [by_hand.values_list("started_at", flat=True).last(), schedule.campaign.lost_run_at]
+    sent_at = max(filter(None, times), default=None)
+    if not sent_at or sent_at < (schedule.timed_at or schedule.created_at):
         return ""
     words = _(
         "This post was sent on %s, so people would get it twice. "
         "To send it again, give it a new time."
     )
-    return words % descriptions.value(run.started_at)
+    return words % descriptions.value(sent_at)

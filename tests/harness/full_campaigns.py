@@ -13,7 +13,7 @@ from tests.harness.files import attach, photo
 MODELS = (Campaign, Part, Translation, Attachment, Button)
 # Which row it is and where it belongs, and what has become of a campaign.
 NOT_WRITTEN = {"id", "bot", "campaign", "part", "automation", "built_in", "kept_as", "created_by"}
-NOT_WRITTEN |= {"updated_at", "published", "archived", "direct_paused", "planned_at"}
+NOT_WRITTEN |= {"updated_at", "published", "archived", "direct_paused", "planned_at", "lost_run_at"}
 NOT_WRITTEN |= {"goes_to_list", "recipient_list"}  # which an upload sets
 
 

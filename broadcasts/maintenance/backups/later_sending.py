@@ -4,12 +4,21 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from pydantic import BaseModel
 
+from broadcasts.campaigns import plans
 from broadcasts.maintenance.backups import any_version
-from broadcasts.models import DirectMessage, Occurrence, RecipientList, Run, Schedule, SpentKey
-from broadcasts.scheduling import beat_rows, firing, issues, schedules
+from broadcasts.models import (
+    Campaign,
+    DirectMessage,
+    Occurrence,
+    RecipientList,
+    Run,
+    Schedule,
+    SpentKey,
+)
+from broadcasts.scheduling import beat_rows, earlier_runs, firing, issues, schedules
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from subscribers.phrases import gettext as _
@@ -23,6 +32,15 @@ class Sent(NamedTuple):
     key: str
 
 
+class Post(NamedTuple):
+    """A campaign, and when it was last sent."""
+
+    bot: int  # its Telegram id
+    campaign: int
+    name: str
+    at: datetime
+
+
 class Times(NamedTuple):
     """The times at which a schedule has sent."""
 
@@ -34,6 +52,7 @@ class Times(NamedTuple):
 
 class Sending(BaseModel):
     runs: list[Sent] = []
+    posts: list[Post] = []
     spent_keys: list[str] = []
     schedules: dict[int, Times] = {}
     lists: dict[str, str] = {}  # the file's hash, by its run's key
@@ -56,6 +75,7 @@ def read(since: datetime) -> Sending:
     lists = RecipientList.objects.filter(run__in=runs).values_list("run__key", "sha256")
     return Sending(
         runs=list(map(Sent._make, sends)),
+        posts=_read_posts(since),
         spent_keys=spent,
         schedules=dict(_read_times(since)),
         lists=dict(lists) if any_version.fields(RecipientList) else {},
@@ -70,6 +90,11 @@ def apply(sending: Sending) -> list[Schedule]:
         same = RecipientList.objects.filter(campaign=run.campaign, sha256=sending.lists[run.key])
         SpentKey.spend(map(SpentKey.of_list, same.filter(run=None)))
     posts = {(run.bot, run.campaign) for run in lost}
+    for post in lost_posts(sending):
+        posts.add((post.bot, post.campaign))
+        if campaign := _campaign_of(post).first():
+            _campaign_of(post).update(lost_run_at=post.at)
+            plans.fulfil(campaign)
     paused = []
     for schedule in filter(None, map(firing.lock, Schedule.objects.values_list("pk", flat=True))):
         bot, is_coming = schedule.campaign.bot.telegram_id, bool(schedule.next_due_at)
@@ -85,6 +110,35 @@ def apply(sending: Sending) -> list[Schedule]:
                 schedules.set_paused(schedule, True, OPERATOR)
                 paused.append(schedule)
     return paused
+
+
+def lost_posts(sending: Sending) -> list[Post]:
+    """Those whose last run the backup lacks, with or without its campaign."""
+    return [
+        post
+        for post in sending.posts
+        if not _campaign_of(post).filter(runs__started_at__gte=post.at).exists()
+    ]
+
+
+def _campaign_of(post: Post) -> QuerySet[Campaign]:
+    return Campaign.objects.filter(pk=post.campaign, bot__telegram_id=post.bot)
+
+
+def _read_posts(since: datetime) -> list[Post]:
+    runs = Run.objects.filter(started_at__gte=since, kind=Run.Kind.SEND)
+    sends = runs.broadcasts() if "mode" in any_version.fields(Run) else runs
+    rows = earlier_runs.reaching_anyone(sends).values_list(
+        "bot__telegram_id", "campaign", "campaign__name", "started_at"
+    )
+    posts = list(map(Post._make, rows))
+    if "lost_run_at" in any_version.fields(Campaign):
+        marked = Campaign.objects.filter(lost_run_at__gte=since)
+        posts += map(
+            Post._make, marked.values_list("bot__telegram_id", "pk", "name", "lost_run_at")
+        )
+    in_order = sorted(posts, key=lambda post: post.at)
+    return list({post.campaign: post for post in in_order}.values())
 
 
 def _read_times(since: datetime) -> Iterator[tuple[int, Times]]:

@@ -40,6 +40,7 @@ from broadcasts.maintenance.backups.later_deliveries import Deliveries
 from broadcasts.maintenance.backups.later_sending import Sending
 from broadcasts.runtime import encryption_key, home_locks, migrating, pooler, signing_key
 from broadcasts.runtime.backup_folder import LABEL, Label, Occasion
+from broadcasts.team import descriptions
 from subscribers.errors import Refusal
 
 T = TypeVar("T")
@@ -261,6 +262,9 @@ def _finish(since: _Since, say: Say) -> None:
         say(line)
     if sent:
         say(_("Deliveries that went out after the backup, and will not go again: %d") % sent)
+    for post in later_sending.lost_posts(since.sending):
+        words = _("“%(name)s” was sent on %(at)s, after the backup. Its report is lost.")
+        say(words % {"name": post.name, "at": descriptions.value(post.at)})
     for schedule in overtaken:
         say(_("“%s” has been sent since the backup, so its schedule is paused.") % schedule)
     if any(carried):

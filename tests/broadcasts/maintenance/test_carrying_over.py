@@ -13,7 +13,8 @@ from django.test import Client
 from broadcasts.campaigns import recipient_lists, runs
 from broadcasts.features.hooks import hooks
 from broadcasts.lists.reading import Choices
-from broadcasts.models import ApiKey, Schedule
+from broadcasts.models import ApiKey, Campaign, Schedule
+from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import firing, moves, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import accounts, api_keys, login_links
@@ -45,7 +46,7 @@ def test_access_that_was_taken_away_does_not_come_back(bot, archive):
     invitation = login_links.make(make_staff("Viewer"), OPERATOR).split("/")[-2]
     poster, single, spare = (bot.links.create(code=code) for code in ("poster", "one", "spare"))
     campaign = direct.published(bot)
-    address = hooks.new_secret(campaign, OPERATOR)
+    secret = hooks.new_secret(campaign, OPERATOR)
     call_command("backup", archive)
 
     api_keys.revoke(ApiKey.objects.earliest("pk"), OPERATOR)
@@ -68,7 +69,7 @@ def test_access_that_was_taken_away_does_not_come_back(bot, archive):
     assert owner.password == "changed" and not fresh(demoted).is_superuser
     assert not demoted.bot_limit.bots.exists()
     assert [fresh(link).state for link in (poster, single, spare)] == ["revoked", "used", "open"]
-    assert not hooks.find(address) and not login_links.find(invitation)
+    assert not hooks.find(secret) and not login_links.find(invitation)
     assert browser.get("/admin/").status_code == 302
 
     restore(newer)  # the database that this replaces lacks them, but has not deleted them
@@ -93,6 +94,29 @@ def test_resending_and_a_list_reach_nobody_twice(bot, archive):
     assert [texts(bot, chat_id).count("News") for chat_id in (1, 2, 3)] == [1, 1, 1]
     with pytest.raises(Refusal, match="was sent before a backup was restored"):
         start(coupons)
+
+
+@pytest.mark.any_database
+def test_a_post_that_was_sent_by_hand_since_does_not_look_unsent(bot, archive, login):
+    post, unsent, owner = make_campaign(bot, "News"), make_campaign(bot), make_staff()
+    once = Rule(ZoneInfo("UTC"), at=clock.now() + timedelta(days=1))
+    schedules.save(schedule := Schedule(campaign=post), once, OPERATOR)
+    call_command("backup", archive)
+    start(post)
+    start(make_campaign(bot, name="Written later"))
+
+    assert "“Written later” was sent on" in restore(archive)
+    restore(archive)  # which finds no run any more
+
+    client = login(owner)
+    for campaign in (post, unsent):
+        confirmation = client.get(address(Campaign, "send", ids=campaign.pk)).text
+        assert ("will get it again" in confirmation) == (campaign == post)
+    with pytest.raises(Refusal, match="would get it twice"):
+        schedules.set_paused(fresh(schedule), False, OPERATOR)
+    schedules.delete(fresh(schedule), OPERATOR)
+    (listed,) = client.get(address(Campaign, state="sent")).context["cl"].result_list
+    assert (listed, listed.standing.badge[1]) == (post, "Sent")
 
 
 @pytest.mark.any_database

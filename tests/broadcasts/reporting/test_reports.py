@@ -163,5 +163,6 @@ def test_the_first_steps_lead_only_where_the_role_may_go(bot, login):
 
     assert steps("Editor") == ["Write a campaign"]
     assert len(steps("Manager")) == 4
+    assert address(bot, "listen") in login(make_staff("Manager")).get("/admin/").text
     home = words_on(login(make_staff("Viewer")).get("/admin/"))
     assert "Four steps" not in home and "Nothing has been sent yet" in home

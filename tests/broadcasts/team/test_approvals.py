@@ -206,3 +206,19 @@ def test_a_post_is_fixed_in_its_words_at_the_request_or_refused(bot):
     staff_commands.decide(bot, {"from": {"id": 500}, "message": common}, choice)
     message = Approval.objects.get().version.message
     assert (message["copy_of"], message["variants"][""]["text"]) == (None, "A <b>post</b>")
+
+
+@pytest.mark.any_database
+def test_an_approved_post_is_not_taken_for_sent(bot, admin):
+    post, weekly = (make_campaign(require_approval(bot)) for _ in range(2))
+    page = address(approve(post))
+    approve(weekly)
+    schedules.save(Schedule(campaign=weekly), Rule(ZoneInfo("UTC"), cron="0 9 * * 1"), OPERATOR)
+
+    assert "Approval sends nothing" in read(admin, page)
+    assert "will have it by" not in read(admin, page)
+    assert read(admin, "/admin/").count("is approved, but") == 1
+
+    start(fresh(post))
+    assert "Approval sends nothing" not in read(admin, page)
+    assert "is approved, but" not in read(admin, "/admin/")
