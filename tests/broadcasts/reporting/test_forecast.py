@@ -42,6 +42,7 @@ def test_with_quiet_hours_and_a_cap_the_groups_add_up_and_come_true(at_night, ad
     assert round(expected.duration / timedelta(hours=1), 1) == 8
     page = words_on(admin.get(address(Campaign, "send", ids=campaign.pk)))
     assert "2 Sent without waiting 4 Sent when their quiet hours end" in page
+    assert "tick “Urgent”" in page
 
     run = start(campaign)
     wait_for(lambda: hand.send() or totals(run) == {"sent": 2, "skipped": 1, "pending": 9})
