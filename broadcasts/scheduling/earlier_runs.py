@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from broadcasts.models import Campaign, Delivery, Run, Schedule
+from broadcasts.models import Campaign, Delivery, Occurrence, Run, Schedule
 from broadcasts.team import descriptions
 from subscribers.errors import Refusal
 from subscribers.models import Route
@@ -32,14 +32,33 @@ def refuse_revival(schedule: Schedule) -> None:
         raise Refusal(problem)
 
 
+def refuse_unskip(schedule: Schedule, due: datetime) -> None:
+    """A sending by hand stands in for the first of a rule's times after it, if that is skipped."""
+    refuse_revival(schedule)
+    if schedule.feed_id or schedule.needs_new_text or schedule.next_due_at != due:
+        return
+    earlier = schedule.occurrences.filter(due_at__lt=due).exclude(outcome=Occurrence.Outcome.MOVED)
+    previous = earlier.order_by("due_at").values_list("due_at", flat=True).last()
+    if not _is_single(schedule) and (problem := _why_twice(schedule, previous)):
+        raise Refusal(problem)
+
+
 def why_off(schedule: Schedule) -> str:
     """A single time that was skipped or paused stays off, once the post has been sent by hand."""
-    if schedule.feed_id or not (schedule.periodic_task and schedule.periodic_task.clocked_id):
+    if schedule.feed_id or not _is_single(schedule):
         return ""
+    return _why_twice(schedule, schedule.timed_at)
+
+
+def _is_single(schedule: Schedule) -> bool:
+    return bool(schedule.periodic_task and schedule.periodic_task.clocked_id)
+
+
+def _why_twice(schedule: Schedule, since: datetime | None) -> str:
     by_hand = of(schedule.campaign).exclude(route__in=(Route.SCHEDULE, Route.HOOK))
     times = [by_hand.values_list("started_at", flat=True).last(), schedule.campaign.lost_run_at]
     sent_at = max(filter(None, times), default=None)
-    if not sent_at or sent_at < (schedule.timed_at or schedule.created_at):
+    if not sent_at or sent_at < (since or schedule.created_at):
         return ""
     words = _(
         "This post was sent on %s, so people would get it twice. "

@@ -229,7 +229,7 @@ def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
         _refuse_clash(schedule, now)
     if not schedule.next_due_at or due < schedule.next_due_at:
         firing.start_afresh(schedule, now)
-    earlier_runs.refuse_revival(schedule)
+    earlier_runs.refuse_unskip(schedule, due)
     detail = _("Undid the skip of %s") % descriptions.value(due)
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, detail)
 

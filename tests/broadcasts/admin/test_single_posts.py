@@ -74,6 +74,22 @@ def test_nothing_brings_back_a_time_that_was_off_when_the_post_was_sent(single, 
             transaction.set_rollback(True)
 
 
+def test_a_post_sent_by_hand_takes_the_place_of_a_rules_next_skipped_time(bot):
+    daily = Schedule(campaign=make_campaign(bot))
+    schedules.save(daily, rule := Rule(ZoneInfo("UTC"), cron="0 9 * * *"), OPERATOR)
+    first, second = rule.next_times(clock.now(), 2)
+    schedules.skip(daily, first, OPERATOR)
+    schedules.unskip(daily, first, OPERATOR)
+    for due in (first, second):
+        schedules.skip(daily, due, OPERATOR)
+    send_now(daily)
+
+    with pytest.raises(Refusal, match="would get it twice"):
+        schedules.unskip(daily, first, OPERATOR)
+    schedules.unskip(daily, second, OPERATOR)
+    assert fresh(daily).next_due_at == second
+
+
 @pytest.mark.parametrize("time, sendings", [(TEN, 1), (NOON, 2)])
 def test_beats_own_tables_bring_it_back_only_with_a_new_time(single, time, sendings):
     STEPS["pause"](single)
