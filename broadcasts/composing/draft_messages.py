@@ -91,6 +91,13 @@ def _compose_one(
     message = Message({}, list(map(file_of, attachments)), copy_of, poll=poll, **options)
     message = replace(message, article=written.part.article)
     message = replace(message, caption_above=written.part.caption_above and message.is_visual)
+    if options["unsubscribe_button"] and not message.kind.takes_buttons:
+        raise Refusal(
+            _(
+                "Telegram shows no buttons under an album. Add another part to carry the "
+                "unsubscribe button, or switch that off under “More”."
+            )
+        )
     message.kind.check_contents(has_buttons)
     main = questions.completed(by_language[""], [])
     variants: dict[str, Variant] = {}

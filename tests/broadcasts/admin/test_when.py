@@ -58,6 +58,14 @@ def test_a_new_post_is_named_and_scheduled_in_the_planners_zone(bot, admin):
     assert (times(), campaign.name, campaign.planned_at) == ([TEN], "Fresh bread", None)
 
 
+@pytest.mark.any_database
+def test_those_who_wait_for_their_local_time_are_not_said_to_have_quiet_hours(bot, admin):
+    bot.subscribers.filter(chat_id=1).update(time_zone="Asia/Tokyo")
+    tab = Tab(admin, address(make_campaign(bot)))
+    asked = tab.save(**later(TEN), local_time="on", _send="")
+    assert "2 Sent later, at their own local time" in words_on(admin.get(asked.url))
+
+
 def test_a_name_follows_the_first_words_until_one_is_given(bot, admin):
     page = Tab(admin, address(Campaign, "add")).save(text="One").url
     for typed, name in [({"text": "Two"}, "Two"), ({"name": "A"}, "A"), ({"text": "Six"}, "A")]:

@@ -78,6 +78,16 @@ def test_an_album_cannot_mix_photos_with_documents(bot):
         check(campaign)
 
 
+@pytest.mark.any_database
+def test_an_album_names_the_unsubscribe_button_that_it_cannot_carry(bot):
+    campaign = make_campaign(bot, unsubscribe_button=True)
+    attach(campaign, photo())
+    attach(campaign, photo())
+
+    with pytest.raises(Refusal, match="unsubscribe button, or switch that off"):
+        check(campaign)
+
+
 @pytest.mark.parametrize("option", ["track_clicks", "unsubscribe_button"])
 @pytest.mark.any_database
 def test_links_to_telecast_need_its_address(bot, settings, option):
