@@ -26,7 +26,7 @@ from broadcasts.admin.frame.forms import (
 )
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import campaigns, defaults
-from broadcasts.composing import data as given_data
+from broadcasts.composing import data as message_data
 from broadcasts.composing import draft_messages, examples, posts, versions
 from broadcasts.composing.message import Message, Place
 from broadcasts.lists import accounting
@@ -211,7 +211,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
         if "example_data" not in self.data:
             return self.instance.example_data
         with as_validation_error():
-            return given_data.clean(self.cleaned_data["example_data"])
+            return message_data.clean(self.cleaned_data["example_data"])
 
     def clean_expires_at(self) -> datetime | None:
         """The input shows no seconds, and a program may have given some."""
