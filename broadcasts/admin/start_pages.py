@@ -154,7 +154,7 @@ def _unschedule(schedule: Schedule, actor: Actor) -> None:
 
 
 def _digest(proposals: list[Proposal]) -> str:
-    """It also changes when a schedule comes to life, of which the page must warn."""
+    """The digest also changes when a schedule comes to life, of which the page must warn."""
     live = Schedule.objects.filter(campaign__in=[p.campaign for p in proposals])
     live_ids = list(live.exclude(next_due_at=None).order_by("pk").values_list("pk", flat=True))
     shown = [[p.version and p.version.digest, p.replaced_id] for p in proposals]

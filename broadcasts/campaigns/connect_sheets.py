@@ -114,7 +114,7 @@ def _id_of(record: Record | Refusal) -> str:
 
 
 def _role(guessed: Role, keeps_columns: bool) -> Role:
-    """Their own name, language and consent come from Telegram, when they open the link."""
+    """A person's name, language and consent come from Telegram, when they open the link."""
     if guessed is Role.EXTERNAL_ID or (keeps_columns and guessed is Role.TAGS):
         return guessed
     return Role.ATTRIBUTE if keeps_columns and guessed in (Role.ATTRIBUTE, *_NAMES) else Role.IGNORE

@@ -90,13 +90,13 @@ class Backup:
 
 
 def install_id() -> str:
-    """It outlasts a restore, and differs for a copy in another home that shares the folder."""
+    """The id outlasts a restore, and differs for a copy in another home that shares the folder."""
     born: datetime = MigrationRecorder.Migration.objects.earliest("pk").applied
     return hashlib.sha256(f"{settings.TELECAST_HOME} {born.timestamp()}".encode()).hexdigest()[:16]
 
 
 def kept() -> list[Backup]:
-    """Those in the backup folder that Telecast looks after, newest first."""
+    """The backups in the folder that Telecast looks after, newest first."""
     paths = settings.TELECAST_BACKUP_DIR.glob("telecast-*.tar.gz")
     own = _own([path for path in paths if not path.is_symlink()])
     return [backup for backup in own if backup.label.name == backup.path.name]
@@ -150,7 +150,7 @@ def _read(note: Path) -> str:
 
 
 def _own(paths: list[Path]) -> list[Backup]:
-    """One that is dated ahead would pass for the newest until then, so it does not count yet."""
+    """A backup dated ahead would pass for the newest until then, so it does not count yet."""
     install, latest = install_id(), timezone.now() + clock.SLACK
     labelled = [Backup(path, label) for path in paths if (label := _label_of(path))]
     own = [b for b in labelled if b.label.install == install and b.label.made_at <= latest]

@@ -12,7 +12,7 @@ from subscribers.phrases import gettext as _
 
 
 def of(campaign: Campaign) -> QuerySet[Run]:
-    """Those that anyone got, or may still get, oldest first."""
+    """The runs that anyone got, or may still get, oldest first."""
     return reaching_anyone(campaign.runs.broadcasts().filter(parent=None))
 
 

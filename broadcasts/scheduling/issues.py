@@ -85,7 +85,7 @@ def follow_slot(schedule: Schedule, old: datetime, new: datetime, actor: Actor =
 
 
 def release(issue: Issue, actor: Actor) -> None:
-    """Its campaign stays, as an ordinary draft. The schedule must be locked."""
+    """The issue's campaign stays, as an ordinary draft. The schedule must be locked."""
     _audit(issue, actor, _("Taken out of its slot on %s") % descriptions.value(issue.due_at))
     issue.delete()
 

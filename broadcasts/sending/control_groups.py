@@ -71,7 +71,7 @@ def compared_until(run: Run) -> datetime | None:
 
 
 def being_compared(runs: QuerySet[Run], at: datetime) -> list[Run]:
-    """Those whose window is open at that time, unless they ended without reaching anyone."""
+    """The runs whose window is open at that time, unless they ended without reaching anyone."""
     return _still_open(_recent(runs, at - _LONGEST_WINDOW), at)
 
 

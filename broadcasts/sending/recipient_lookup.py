@@ -90,7 +90,7 @@ class RecipientLookup:
         )
 
     def _find_held_out(self, version: Version) -> set[int]:
-        """Those whom a broadcast of the same campaign is comparing, whatever its share is now."""
+        """The people whom a broadcast of the campaign is comparing, whatever its share now."""
         if self._is_service:
             return set()
         if not (compared := control_groups.being_compared_in(version.campaign_id, clock.now())):

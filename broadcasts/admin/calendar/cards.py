@@ -60,7 +60,7 @@ class Card:
 
     @property
     def address(self) -> str:
-        """Its own page, if it is over."""
+        """The item's own page, if it is over."""
         return address(self.run or Schedule(pk=self.item.schedule_id))
 
     @property

@@ -176,7 +176,7 @@ def _of_bot(bot_id: int) -> QuerySet[Automation]:
 
 @prepared.update
 def _review(ids: Collection[int], now: datetime) -> prepared.Change:
-    """Their time is then worked out anew."""
+    """Has these enrolments' due times worked out anew."""
     return _theirs(ids).filter(due_at__gt=now), {"due_at": now}
 
 
