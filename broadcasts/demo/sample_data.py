@@ -80,7 +80,6 @@ def create() -> None:
     sample_staff.create(bot)
     events_topic = _add_audience(bot, dice, now)
     _add_newsletters(bot, dice, now)
-    sample_newsletter.add(bot, _SHOP, dice, now)
     _add_invitation(events_topic, dice, now)
     sample_control.add(bot, dice, now)
     sample_drafts.add(bot, _SHOP)
@@ -115,12 +114,17 @@ def _add_newsletters(bot: Bot, dice: random.Random, now: datetime) -> None:
         post = selling(text, name=name)
         post.first_part.buttons.create(label="Read more", value=f"{_SHOP}/news")
         posts.append((now.replace(hour=15, minute=30) - timedelta(days=days), post))
+    letter = sample_newsletter.add(bot, _SHOP, now)
+    scheduled = {weekly: schedule}
+    for issue in letter.issues.filter(due_at__lt=now):
+        posts.append((issue.due_at, issue.campaign))
+        scheduled[issue.campaign] = letter
     for start, campaign in sorted(posts, key=itemgetter(0)):
-        if campaign != weekly:
-            sample_history.add_run(campaign, start, Route.ADMIN, dice)
-            continue
-        run = sample_history.add_run(weekly, start, Route.SCHEDULE, dice)
-        schedule.occurrences.create(due_at=start, outcome=Occurrence.Outcome.STARTED, run=run)
+        sender = scheduled.get(campaign)
+        route = Route.SCHEDULE if sender else Route.ADMIN
+        run = sample_history.add_run(campaign, start, route, dice)
+        if sender:
+            sender.occurrences.create(due_at=start, outcome=Occurrence.Outcome.STARTED, run=run)
 
 
 def _add_invitation(topic: Tag, dice: random.Random, now: datetime) -> None:

@@ -1,6 +1,5 @@
 """A newsletter with past issues, one that is ready, a draft after it and then empty slots."""
 
-import random
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -10,11 +9,11 @@ from broadcasts.campaigns import campaigns
 from broadcasts.composing import versions
 from broadcasts.demo import sample_history
 from broadcasts.features.newsletters import slots
-from broadcasts.models import Occurrence, Schedule
+from broadcasts.models import Schedule
 from broadcasts.scheduling import schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team.actors import OPERATOR
-from subscribers.models import Bot, Route
+from subscribers.models import Bot
 
 _HEADING = "<b>The Monday letter</b> ✉️\n\n"
 _PAST = (
@@ -30,7 +29,8 @@ _TEXTS = (
 )
 
 
-def add(bot: Bot, shop: str, dice: random.Random, now: datetime) -> None:
+def add(bot: Bot, shop: str, now: datetime) -> Schedule:
+    """Its past issues are still to be given their runs, in order among the other posts."""
     letter = bot.campaigns.create_with_text(_HEADING + "…", name="The Monday letter")
     schedule = Schedule(campaign=letter, needs_new_text=True)
     rule = Rule(ZoneInfo(bot.time_zone), cron="0 8 * * 1")
@@ -41,10 +41,9 @@ def add(bot: Bot, shop: str, dice: random.Random, now: datetime) -> None:
         sent = bot.campaigns.create_with_text(_HEADING + text, name=name, track_clicks=True)
         sent.first_part.buttons.create(label="Read the letter", value=f"{shop}/letters")
         schedule.issues.create(campaign=sent, due_at=due)
-        run = sample_history.add_run(sent, due, Route.SCHEDULE, dice)
-        schedule.occurrences.create(due_at=due, outcome=Occurrence.Outcome.STARTED, run=run)
     dues = rule.next_times(now, 2)
     written = [slots.write(schedule, due, OPERATOR)[0].campaign for due in dues]
     for issue, text in zip(written, _TEXTS, strict=True):
         issue.parts.update(text=_HEADING + text)
     campaigns.publish(versions.draft(written[0]), OPERATOR)
+    return schedule
