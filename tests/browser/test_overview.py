@@ -25,18 +25,8 @@ def test_from_the_home_page_to_a_month_its_people_and_its_workbook(open_as):
     with page.expect_download() as download:
         page.get_by_role("link", name="Export").click()
     assert download.value.suggested_filename.endswith(".xlsx")
-    page.wait_for_timeout(1200)
 
     brought = page.locator("#sources tr", has_text="book-fair").get_by_role("link").first
     expect(brought).to_have_text("50")
     brought.click()
     expect(page.locator("#result_list tbody tr")).to_have_count(50)
-    page.set_viewport_size({"width": 1280, "height": 800})
-    page.goto("/admin/broadcasts/run/overview/")
-    page.set_viewport_size({"width": 1280, "height": 1700})
-    page.wait_for_timeout(1200)
-    page.set_viewport_size({"width": 390, "height": 2300})
-    page.reload()
-    page.wait_for_timeout(1200)
-    page.set_viewport_size({"width": 1280, "height": 900})
-    page.goto("/admin/broadcasts/schedule/calendar/?date=2026-12-01")
