@@ -2,12 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8000
 FUZZ_SECONDS ?= 600
-MARKED := not slow
-PYTEST := $(BIN)/pytest -q --dist worksteal
+PYTEST := $(BIN)/pytest -q
+# More processes than cores, since many tests wait for a worker.
+WORKERS := -n 3 --dist worksteal
+QUICK_ON_POSTGRES := (not slow and (postgresql_only or race))
+SIDE_BY_SIDE = $(MAKE) --no-print-directory --keep-going --jobs=2
 # Tests start Python many times, and each would compile Telecast again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo run test test-slow test-sqlite test-postgres lint drill fuzz bench pictures translations
+.PHONY: demo run test test-slow lint drill fuzz bench pictures translations
+.PHONY: quick-sqlite quick-postgres slow-sqlite slow-postgres
 
 demo: .venv/.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -15,16 +19,24 @@ demo: .venv/.installed
 run: .venv/.installed
 	@exec $(BIN)/python manage.py up --port $(PORT)
 
-test-slow: MARKED := slow
-test test-slow: .venv/.installed-dev
-	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-sqlite test-postgres MARKED="$(MARKED)"
+# Between them, these two run each test on every database that it concerns.
+test: .venv/.installed-dev
+	@$(SIDE_BY_SIDE) quick-sqlite quick-postgres
 
-# More processes than cores, since many tests wait for a worker.
-test-sqlite: .venv/.installed-dev
-	TEST_BACKEND=sqlite $(PYTEST) -n 3 -m "$(MARKED) and not postgresql_only"
+test-slow: .venv/.installed-dev
+	@$(SIDE_BY_SIDE) slow-sqlite slow-postgres
 
-test-postgres: .venv/.installed-dev
-	TEST_BACKEND=postgres $(PYTEST) -n 3 -m "$(MARKED) and not any_database"
+quick-sqlite:
+	TEST_BACKEND=sqlite $(PYTEST) $(WORKERS) -m "not postgresql_only and not slow"
+
+quick-postgres:
+	TEST_BACKEND=postgres $(PYTEST) -m "not any_database and $(QUICK_ON_POSTGRES)"
+
+slow-sqlite:
+	TEST_BACKEND=sqlite $(PYTEST) $(WORKERS) -m "not postgresql_only and slow"
+
+slow-postgres:
+	TEST_BACKEND=postgres $(PYTEST) $(WORKERS) -m "not any_database and not $(QUICK_ON_POSTGRES)"
 
 lint: export TELECAST_HOME := .venv/lint-home
 lint: .venv/.installed-dev

@@ -5,6 +5,8 @@ import pytest
 from tests.drills.judge import hurry, promise, under_way, unknown
 from tests.drills.workers import FAULTY, kill_busy_children
 
+pytestmark = pytest.mark.race
+
 
 @pytest.mark.parametrize("fault", ["kill the worker", "kill a child", "deploy"])
 def test_the_promise_holds(db, install, fault):

@@ -11,6 +11,8 @@ from subscribers.importing.batch import Batch, Record
 from subscribers.models import Route
 from tests.harness.data import add_people, make_bot
 
+pytestmark = pytest.mark.race
+
 IDS = range(1000, 3000)
 NAMES = [f"n{n}" for n in range(400)]
 

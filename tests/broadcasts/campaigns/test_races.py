@@ -28,6 +28,8 @@ from tests.harness.by_hand import Hand
 from tests.harness.data import add_people, fresh, make_campaign, make_staff, send, totals
 from tests.harness.files import photo
 
+pytestmark = pytest.mark.race
+
 DAILY = Rule(ZoneInfo("UTC"), cron="0 9 * * *")
 MANY = range(6)
 CASES = []

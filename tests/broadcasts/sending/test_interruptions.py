@@ -27,7 +27,7 @@ from tests.harness.data import (
 from tests.harness.files import attach, photo
 from tests.harness.processes import wait_for
 
-pytestmark = pytest.mark.usefixtures("db")
+pytestmark = [pytest.mark.race, pytest.mark.usefixtures("db")]
 
 
 def test_a_late_answer_turns_unknown_into_sent_after_the_run_has_ended():
