@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import traceback
 from dataclasses import dataclass
 
@@ -20,8 +21,10 @@ class Finding:
 def run_apart(case, backend, *arguments):
     command = [sys.executable, "-m", __name__, case, *map(str, arguments)]
     environment = os.environ | {"TEST_BACKEND": backend, "DJANGO_SETTINGS_MODULE": "tests.settings"}
+    began = time.monotonic()
     output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True).stdout
-    return [Finding(*row) for row in json.loads(output or '[["it could not start", false]]')]
+    rows = json.loads(output or '[["it could not start", false]]')
+    return [*(Finding(*row) for row in rows), Finding(f"({time.monotonic() - began:.0f} s)")]
 
 
 def print_row(case, backend, findings):
