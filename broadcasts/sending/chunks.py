@@ -28,24 +28,26 @@ class Chunk:
     columns: Mapping[str, Combinable]  # of a delivery, each as an expression on those rows
     end: int  # the cursor from which the next chunk's search goes on
     is_last: bool
-    next_pass: Rank = Rank.REST  # in which it does so
+    next_pass: int = Rank.REST  # in which it does so
 
 
 def of_audience(run: Run, now: datetime) -> list[Chunk]:
     """One step's chunks. It goes on into the next pass while it has room."""
-    chunks, rank, cursor, room = [], Rank(run.plan_pass), run.plan_cursor, batches.size()
+    chunks, cursor, room = [], run.plan_cursor, batches.size()
+    rank, seeks_first = Rank(min(run.plan_pass, Rank.REST)), run.plan_pass == passes.LAST_WITH_FIRST
     audience = passes.audience(run)
     if rank is Rank.GROUPS:
         run.plan_start = passes.starting_point(run, audience)
         chunks += _of_groups(run, audience, now)
         rank, cursor, room = passes.following(run, rank), 0, min(room, _FIRST_STEP)
-    if rank is Rank.ACTIVE and passes.is_far_ahead(run):
-        rank, cursor = Rank.REST, 0
+    if rank is not Rank.REST and passes.is_far_ahead(run, rank, now):
+        rank, cursor, seeks_first = Rank.REST, 0, rank is Rank.FIRST
     while True:
         stretch = passes.stretch(run, cursor)
         members = audience.filter(passes.condition(run, rank))
         zones_by_id, end = _look_ahead(run, rank, members, stretch, room)
-        columns = _columns(run, rank, set(zones_by_id.values()), now)
+        first = passes.first_among(run, zones_by_id) if seeks_first else []
+        columns = _columns(run, rank, set(zones_by_id.values()), now, first)
         cursor, room = cursor + end - stretch.after, room - len(zones_by_id)
         is_last = cursor >= run.plan_end and rank is Rank.REST
         if cursor >= run.plan_end and not is_last:
@@ -53,7 +55,9 @@ def of_audience(run: Run, now: datetime) -> list[Chunk]:
         has_gone_far = end - min(zones_by_id, default=end) > _IDS_WORTH_A_STEP
         ends_step = is_last or not room or end < stretch.last or has_gone_far
         if zones_by_id or ends_step:
-            chunks.append(Chunk(_rows(zones_by_id).order_by("pk"), columns, cursor, is_last, rank))
+            rows = _rows(zones_by_id).order_by("pk")
+            next_pass = passes.LAST_WITH_FIRST if seeks_first else rank
+            chunks.append(Chunk(rows, columns, cursor, is_last, next_pass))
         if ends_step:
             return chunks
 
@@ -88,14 +92,19 @@ def _rows(ids: Iterable[int]) -> QuerySet[Subscriber]:
     return Subscriber.objects.filter(pk__in=id_lists.as_sql(ids))
 
 
-def _columns(run: Run, rank: Rank, zones: set[str], now: datetime) -> dict[str, Combinable]:
+def _columns(
+    run: Run, rank: Rank, zones: set[str], now: datetime, first: Iterable[int] = ()
+) -> dict[str, Combinable]:
     waits = _waits_by_zone(run, zones, now)
     if test := run.test:
         waits = arms.columns(run, test, waits)
     if run.holdout:
         waits = control_groups.columns(run.holdout, waits, now)
-    if_active = Case(When(passes.condition(run, Rank.ACTIVE), then=Rank.ACTIVE.value))
-    ranked = if_active if rank is Rank.REST else Value(rank.value)
+    own_rank = Case(
+        When(pk__in=id_lists.as_sql(first), then=Rank.FIRST.value),
+        When(passes.condition(run, Rank.ACTIVE), then=Rank.ACTIVE.value),
+    )
+    ranked = own_rank if rank is Rank.REST else Value(rank.value)
     return {"subscriber_id": F("pk"), "chat_id": F("chat_id"), "rank": ranked, **waits}
 
 

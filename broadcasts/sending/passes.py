@@ -2,23 +2,29 @@
 
 A pass goes once round the ids, from the run's starting point. The last takes the whole audience,
 so nobody is lost by changing between passes, and the ledger's key keeps anyone from coming twice.
-It ranks the active too, so their own pass can stop once it is far enough ahead of the sender.
+It gives ranks too, so an earlier pass can stop once it is far enough ahead of the sender.
 """
 
+from collections.abc import Collection
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from broadcasts.models import Run
+from broadcasts.models import Delivery, Run
 from broadcasts.models.delivery import Rank
 from subscribers import activity, id_lists, selection
 from subscribers.models import Subscriber
+
+# The last pass after that of the first has stopped early, so that it must look for them too.
+LAST_WITH_FIRST = Rank.REST + 1
 
 # Steps of this size round a circle keep falling into its widest gaps.
 _GOLDEN_SECTION = (5**0.5 - 1) / 2
 _SAMPLE = 500
 _IDS_PLANNED_PER_SECOND = 20_000  # on a slow machine
 _SECONDS_TO_SPARE = 2
+_CAUTION_FOR_FIRST = 3  # their segments may be slow to search, and staff were promised their order
 
 
 class Stretch(NamedTuple):
@@ -47,10 +53,20 @@ def condition(run: Run, rank: Rank) -> Q:
     return activity.since(run.started_at - activity.RECENT) if rank is Rank.ACTIVE else Q()
 
 
-def is_far_ahead(run: Run) -> bool:
+def first_among(run: Run, ids: Collection[int]) -> list[int]:
+    among = Subscriber.objects.filter(pk__in=id_lists.as_sql(ids))
+    return list(among.filter(condition(run, Rank.FIRST)).values_list("pk", flat=True))
+
+
+def is_far_ahead(run: Run, rank: Rank, now: datetime) -> bool:
     """Whether those who are planned will keep the sender busy until the last pass is over."""
     seconds = run.plan_end / _IDS_PLANNED_PER_SECOND + _SECONDS_TO_SPARE
-    return run.recipients - run.sent > run.bot.rate * seconds
+    needed, unsent = int(run.bot.rate * seconds), run.recipients - run.sent
+    if rank is not Rank.FIRST:
+        return unsent > needed
+    needed *= _CAUTION_FOR_FIRST
+    due = run.deliveries.filter(state=Delivery.State.PENDING, due_at__lte=now)
+    return unsent > needed and due[needed:].exists()
 
 
 def indexed_condition(run: Run, rank: Rank) -> Q:

@@ -82,7 +82,7 @@ def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
         step = [chunks.of_parent(run, now)] if run.parent_id else chunks.of_audience(run, now)
     progress = {
         "plan_start": run.plan_start,
-        "plan_pass": step[-1].next_pass.value,
+        "plan_pass": int(step[-1].next_pass),
         "plan_cursor": step[-1].end,
         "planned": step[-1].is_last,
     }
@@ -101,4 +101,4 @@ def _plan_chunk(run: Run, lease: Lease[Run]) -> None:
                 cursor.execute("SET LOCAL synchronous_commit = off")
         with lease.step():
             Run.objects.filter(pk=run.pk).update(**progress, recipients=F("recipients") + added)
-    assign(run, progress)
+    assign(run, progress | {"recipients": run.recipients + added})

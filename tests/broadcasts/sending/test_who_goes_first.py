@@ -114,6 +114,27 @@ def test_the_last_pass_ranks_the_active_once_planning_is_far_ahead(bot, monkeypa
     assert in_line(fresh(run)) == [GROUP, 1, 2, 3, 8, 9, 12, 4, 5, 6, 7, 10, 11]
 
 
+@pytest.mark.parametrize("are_due", [True, False])
+def test_the_last_pass_finds_the_rest_of_the_first_once_many_are_due(bot, monkeypatch, are_due):
+    monkeypatch.setattr(batches, "size", lambda: 1)
+    monkeypatch.setattr(passes, "_IDS_PLANNED_PER_SECOND", 10**12)
+    bot.rate = 1
+    bot.save()
+    bot.tags.get().subscribers.add(*people(bot, 2, 3, 4, 5, 6, 7))
+    run = start(sale(bot))
+    while fresh(run).plan_pass == Rank.FIRST:
+        if not are_due:
+            run.deliveries.update(due_at=clock.now() + timedelta(hours=1))
+        planning.work_on(run.pk, seconds=0)
+    assert run.deliveries.filter(chat_id=12).exists() is not are_due
+
+    planning.complete(run)
+
+    later = clock.now() + timedelta(hours=2)
+    order = in_line(fresh(run), later)
+    assert (sorted(order[1:9]), order[9:]) == ([2, 3, 4, 5, 6, 7, *VIPS], [*ACTIVE, 1, 10])
+
+
 def test_a_run_that_an_upgrade_found_half_planned_is_completed(bot):
     run = send(bot)
     run.deliveries.update(rank=None)
