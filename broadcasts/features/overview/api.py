@@ -3,7 +3,7 @@
 from datetime import date, datetime
 
 from ninja import Query, Schema
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from broadcasts.api.access import Request, find_bot
 from broadcasts.api.errors import Problem
@@ -44,7 +44,8 @@ class SourceOut(Schema):
     reached_goal: int = Field(description="Of the new, up to today")
 
 
-class ResultsOut(Schema):
+# A year has thousands of these, and a `Schema` takes several times as long to check each.
+class ResultsOut(BaseModel):
     reached: int = Field(description="People, without groups and channels")
     members: int = Field(description="Of the groups and channels reached, for each post")
     clicked: int
@@ -99,7 +100,7 @@ def get_overview(request: Request, bot: BotName, days: Query[Days]) -> OverviewO
             [found], periods.chosen(days.since, days.until, periods.today_of([found]))
         )
     except figures.StillCounting as problem:
-        raise Problem(503, str(problem)) from None
+        raise Problem(503, str(problem), headers={"Retry-After": "5"}) from None
     except Refusal as problem:
         raise Problem(422, str(problem), "until") from None
     return OverviewOut(
@@ -145,8 +146,7 @@ def _source(source: audience.Source) -> SourceOut:
 
 
 def _line(line: results.Line) -> LineOut:
-    """A year can have thousands, so they are checked only once, with the whole response."""
-    return LineOut.model_construct(
+    return LineOut(
         kind=line.kind,
         run_id=line.run_id,
         automation_id=line.automation_id,
