@@ -30,15 +30,12 @@ CASES = [
     ("lists.spreadsheet", "postgres"),
     ("lists.spreadsheet", "sqlite"),
     ("calendar.month", "postgres"),
-    ("overview.periods_of_a_million", "postgres"),
-    *((f"activity.{name}", "postgres") for name in ("counts", "order")),
+    ("activity.everything", "postgres"),
     ("report.with_clicks", "postgres"),
     ("inbox.pages", "postgres"),
     *(("old_install.everything", backend) for backend in ("sqlite", "postgres")),
     ("million.million", "postgres"),
-    ("million.search", "postgres"),
-    ("million.bulk", "postgres"),
-    ("million.renaming", "postgres"),
+    ("million.subscribers", "postgres"),
 ]
 repeats = os.environ.get("REPEATS", "3")
 chosen = [c for c in CASES if not sys.argv[1:] or any(word in ":".join(c) for word in sys.argv[1:])]

@@ -1,10 +1,10 @@
-"""Segments by activity, and the order of a run, among a million with two years of history."""
+"""The overview, segments by activity and a run's order, among the million of `two_years`."""
 
 import time
 from functools import partial
 from statistics import median
 
-from benchmarks import two_years
+from benchmarks import overview, two_years
 from benchmarks.history import PEOPLE, sql
 from benchmarks.measuring import TEXT, figure, seconds_for
 from broadcasts.models import Link
@@ -17,8 +17,16 @@ from tests.harness.data import fresh, make_campaign, start
 CLICKS = 200
 
 
-def counts(install, repeats, people=PEOPLE):
-    bot = _listening(people)
+def everything(install, repeats, people=PEOPLE):
+    """One case, because building takes much of its time."""
+    bot = two_years.bot_with_history(people, runs_with_deliveries=4)
+    yield from overview.periods_of(bot, install, repeats)
+    yield from _counts(bot, repeats)
+    yield from _order(bot, repeats)
+
+
+def _counts(bot, repeats):
+    _note_activity()
 
     def count(conditions):
         rule = {"name": "", "match": "all", "conditions": conditions}
@@ -40,18 +48,23 @@ def counts(install, repeats, people=PEOPLE):
     yield figure("recording a click", [median(times)], "ms")
 
 
-def order(install, repeats, people=PEOPLE):
-    """With nobody ahead, planning takes one pass. Here 1% go first, and 80% next."""
-    bot = two_years.bot_with_history(people)
-    vips = bot.tags.create(name="vip")
-    sql(
-        "INSERT INTO subscribers_tagging (subscriber_id, tag_id) "
-        "SELECT id, %s FROM subscribers_subscriber WHERE chat_id %% 100 = 1",
-        vips.pk,
-    )
+def _order(bot, repeats):
+    """With nobody ahead, planning takes one pass. Then 80% are active, and a tag goes first."""
+
+    def tag(percent):
+        made = bot.tags.create(name=f"{percent} in 100")
+        sql(
+            f"INSERT INTO subscribers_tagging (subscriber_id, tag_id) SELECT id, {made.pk} "
+            f"FROM subscribers_subscriber WHERE (chat_id + 99) % 100 < {percent}"
+        )
+        return made
+
+    def set_active_at(value):
+        sql(f"UPDATE subscribers_subscriber SET active_at = {value}")
+        sql("CLUSTER subscribers_subscriber USING subscribers_in_order")
 
     def plan(first_tags):
-        sql("DELETE FROM broadcasts_delivery")  # so that each run finds the same ledger
+        sql("TRUNCATE broadcasts_delivery CASCADE")  # so that each run finds the same ledger
         sql("VACUUM ANALYZE")
         sql("CHECKPOINT")
         campaign = make_campaign(bot, TEXT)
@@ -63,20 +76,23 @@ def order(install, repeats, people=PEOPLE):
         planning.complete(run)
         return first, time.monotonic() - began
 
+    set_active_at("NULL WHERE active_at IS NOT NULL")
     plan([])  # which warms the caches
-    plain = [plan([]) for _ in range(repeats)]
-    sql("UPDATE subscribers_subscriber SET active_at = now() WHERE chat_id % 5 <> 2")
-    sql("CLUSTER subscribers_subscriber USING subscribers_in_order")
-    ordered = [plan([vips]) for _ in range(repeats)]
-    for label, times in (("in one pass", plain), ("in three", ordered)):
+    found = {"in one pass": [plan([]) for _ in range(repeats)]}
+    plain = median(whole for _, whole in found["in one pass"])
+    set_active_at("now() WHERE chat_id % 5 <> 2")
+    for percent in (1, 80):
+        first = tag(percent)
+        found[f"with {percent}% first"] = [plan([first]) for _ in range(repeats)]
+    for label, times in found.items():
+        wholes = [whole for _, whole in times]
         yield figure(f"the first chunk, {label}", [1000 * first for first, _ in times], "ms")
-        yield figure(f"planning, {label}", [whole for _, whole in times], "s", most=60)
-    share = 100 * median(t[1] for t in ordered) / median(t[1] for t in plain)
-    yield figure("  as a share", [share], "%", most=125)
+        yield figure(f"planning, {label}", wholes, "s", most=60)
+        if label != "in one pass":
+            yield figure("  as a share", [100 * median(wholes) / plain], "%", most=125)
 
 
-def _listening(people):
-    bot = two_years.bot_with_history(people, runs_with_deliveries=4)
+def _note_activity():
     # Two in five are left with no activity at all.
     sql(
         "UPDATE subscribers_subscriber s SET clicked_at = c.at, active_at = c.at FROM "
@@ -84,4 +100,3 @@ def _listening(people):
         "WHERE c.subscriber_id = s.id AND s.chat_id % 5 > 1"
     )
     sql("VACUUM ANALYZE subscribers_subscriber")
-    return bot

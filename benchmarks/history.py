@@ -1,5 +1,6 @@
 """A million subscribers with five million deliveries behind them, written by SQL."""
 
+import os
 from contextlib import contextmanager
 
 from django.db import connection
@@ -12,7 +13,7 @@ from broadcasts.sending import lifecycle
 from subscribers import name_index
 from tests.harness.data import fresh, send
 
-PEOPLE = 1_000_000
+PEOPLE = int(os.environ.get("PEOPLE", 1_000_000))  # fewer, to try a case quickly
 RUNS = 5
 
 

@@ -44,13 +44,23 @@ def million(install, repeats):
     yield figure("429s", [bot.telegram.counts()["429"]], "in all", most=0)
 
 
-def search(install, repeats):
+def subscribers(install, repeats):
+    """What needs no deliveries."""
+    bot = history.large_bot(runs=0)
+    web, staff = install.web(), Staff(install)
+    yield from _search(staff, repeats)
+    web.stop()
+    name_index.install()
+    install.up()
+    yield from _renaming(staff, bot)
+    yield from _bulk(staff, bot)
+
+
+def _search(staff, repeats):
     """The same pages with the index and without it."""
-    history.large_bot(runs=0)
     for chat_id, name in enumerate(RARE_NAMES, 7):
         Subscriber.objects.filter(chat_id=chat_id).update(last_name=name)
-    install.web()
-    staff, seconds = Staff(install), {}
+    seconds = {}
     for has_index in (True, False):
         for name in (*RARE_NAMES, "user_765432x", "Farah"):
             request = partial(staff.get, address(Subscriber, q=name.lower()))
@@ -63,7 +73,7 @@ def search(install, repeats):
         yield figure(f"{name}, as a share", [share], "%", most=33.3)
 
 
-def bulk(install, repeats):
+def _bulk(staff, bot):
     """Once each, since the last of them cannot be undone."""
 
     def everyone(action, **form):
@@ -72,9 +82,7 @@ def bulk(install, repeats):
         wait_for(lambda: not BulkChange.objects.filter(state="working").exists(), 900, every=0.5)
         return answer
 
-    bot = history.large_bot(runs=0)
-    install.up()
-    staff, began = Staff(install), time.monotonic()
+    began = time.monotonic()
     for action, form, count in (
         ("tag", {"name": "all"}, lambda answer: Tagging.objects.count()),
         ("export", {"file_format": "csv"}, lambda answer: answer.text.count(",all,")),
@@ -86,17 +94,13 @@ def bulk(install, repeats):
         began = time.monotonic()
 
 
-def renaming(install, repeats):
-    bot = history.large_bot(runs=0)
-    bot.subscribers.update(attributes={"city": "Oslo"})
-    page = address(bot.attributes.get_or_create(name="city")[0])
-    install.up()
-    staff, began = Staff(install), time.monotonic()
-    form = hidden_inputs(staff.get(page)) | {"name": "town"}
+def _renaming(staff, bot):
+    page, began = address(bot.attributes.get_or_create(name="points")[0]), time.monotonic()
+    form = hidden_inputs(staff.get(page)) | {"name": "score"}
     seconds = seconds_for(lambda: staff.post(page, data=form))
     yield figure("the request that renames an attribute", [1000 * seconds], "ms", most=2000)
     wait_for(lambda: not AttributeChange.objects.exists(), 900, every=0.5)
-    assert bot.subscribers.filter(attributes={"town": "Oslo"}).count() == history.PEOPLE
+    assert bot.subscribers.filter(attributes={"score": "12"}).count() == history.PEOPLE
     yield figure("until a million values have moved", [time.monotonic() - began], "s")
 
 

@@ -1,8 +1,10 @@
 """What grows with an install's age, on the one that `old_history` builds."""
 
+import io
 import time
 from functools import partial
 from unittest import mock
+from zipfile import ZipFile
 
 from benchmarks import old_history, old_pages
 from benchmarks.measuring import TEXT, bench_bot, figure, rate_during, seconds_for
@@ -57,13 +59,15 @@ def _pages(staff, old, repeats):
 
 
 def _export(staff, old, people):
-    press = _button(
-        staff, address(Delivery, "export", run=old.run_to_everyone.pk), file_format="csv"
-    )
-    began = time.monotonic()
-    text = press().text
-    yield figure("exporting a run with clicks, as CSV", [time.monotonic() - began], "s", most=5)
-    assert text.count("/offer/1") == people
+    page = address(Delivery, "export", run=old.run_to_everyone.pk)
+    for kind in ("csv", "xlsx"):
+        press, began = _button(staff, page, file_format=kind), time.monotonic()
+        content = press().content
+        seconds = time.monotonic() - began
+        yield figure(f"exporting a run with clicks, as {kind.upper()}", [seconds], "s", most=5)
+        if kind == "xlsx":
+            content = ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet1.xml")
+        assert content.count(b"/offer/1") == people
 
 
 def _missed(staff, old, other, people):

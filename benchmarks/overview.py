@@ -3,8 +3,7 @@
 from datetime import timedelta
 from functools import partial
 
-from benchmarks import two_years
-from benchmarks.history import PEOPLE, sql
+from benchmarks.history import sql
 from benchmarks.measuring import figure, seconds_for
 from broadcasts.features.overview import counting, periods
 from broadcasts.models import Link, Run
@@ -17,9 +16,8 @@ from tests.harness.staff import Staff
 CHANGES = 50
 
 
-def periods_of_a_million(install, repeats, people=PEOPLE):
+def periods_of(bot, install, repeats):
     """Before each look some people click and leave, and the page has to count those first."""
-    bot = two_years.bot_with_history(people)
     yield figure("the first count, as after an upgrade", [seconds_for(counting.catch_up)], "s")
     sql("VACUUM ANALYZE")
     idle = [1000 * seconds_for(counting.catch_up) for _ in range(repeats)]
