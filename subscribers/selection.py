@@ -80,6 +80,10 @@ def _matching(bot_id: int, audience: Audience) -> Q:
     return query & _selection_query(chosen)
 
 
+def people_by_zone(among: QuerySet[Subscriber]) -> dict[str, int]:
+    return dict(among.values_list("time_zone").annotate(Count("pk")).order_by())
+
+
 def groups_and_channels(among: QuerySet[Subscriber]) -> tuple[int, int]:
     kinds = among.filter(IS_CHAT).values_list("chat_type").annotate(Count("pk"))
     counts = dict(kinds.order_by())

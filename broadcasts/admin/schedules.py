@@ -5,7 +5,6 @@ from typing import Any, Protocol, cast
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
-from django.db import transaction
 from django.db.models import F, Model, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404, redirect, render
@@ -26,7 +25,7 @@ from broadcasts.campaigns import send_checks
 from broadcasts.composing import versions
 from broadcasts.models import Campaign, Occurrence, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import beat_rows, issues, outlook, schedules
+from broadcasts.scheduling import beat_rows, issues, outlook, schedules, transactions
 from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.outlook import Outlook
 from broadcasts.team import approvals
@@ -145,7 +144,7 @@ class ScheduleAdmin(EditableAdmin):
             which = {"schedule": schedule.pk} if schedule.pk else {"also": 1}
             return address(schedule.campaign, "schedule", **which, **form.query())
         versions.prepare(schedule.campaign)
-        with transaction.atomic():
+        with transactions.changing(schedule):
             approvals.lock(schedule.campaign)
             self.require_unchanged(request, schedule)
             schedules.save(schedule, form.rule, actor_of(request))

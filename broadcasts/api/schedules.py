@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from ninja import Query, Schema, Status
 from pydantic import Field
@@ -19,7 +18,7 @@ from broadcasts.api.routing import Router
 from broadcasts.botapi.json_types import Json
 from broadcasts.composing import versions
 from broadcasts.models import Schedule
-from broadcasts.scheduling import beat_rows, moves, outlook, schedules
+from broadcasts.scheduling import beat_rows, moves, outlook, schedules, transactions
 from broadcasts.scheduling.rules import Rule
 from broadcasts.team import approvals
 from subscribers import clock
@@ -123,14 +122,16 @@ def get_schedule(request: Request, schedule_id: int) -> Json:
 @router.patch(_ONE, response=responses(ScheduleDetail))
 def change_schedule(request: Request, schedule_id: int, body: ScheduleUpdate) -> Json:
     """A schedule keeps sending the published version, so the key must be allowed to send it."""
-    campaign = find_schedule(request, schedule_id, _CHANGE).campaign
+    seen = find_schedule(request, schedule_id, _CHANGE)
+    campaign, options = seen.campaign, body.dict(include=set(_OPTIONS), exclude_none=True)
+    assign(seen, options)
     versions.prepare(campaign)
     feed = None if body.feed is None else chosen_feed(body.feed, campaign)
-    with transaction.atomic():
+    with transactions.changing(seen):
         approvals.lock(campaign)  # every save takes it, so two changes at once both count
         schedule = find_schedule(request, schedule_id, _CHANGE)
         rule = body.rule_for(schedule)
-        assign(schedule, body.dict(include=set(_OPTIONS), exclude_none=True))
+        assign(schedule, options)
         if rule.at or "most_runs" in body.model_fields_set:
             schedule.most_runs = None if rule.at else body.most_runs
         with blaming("at" if rule.at else "cron"):

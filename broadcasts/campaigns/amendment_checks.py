@@ -33,14 +33,21 @@ def editable_places(message: Message) -> list[Place]:
 
 
 def check_correction(run: Run, version: Version) -> None:
+    """It may read a whole list, so hold no lock."""
+    recheck_correction(run, version)
+    list_checks.require_correctable(run, Message.of(version))
+
+
+def recheck_correction(run: Run, version: Version) -> None:
+    """Under the lock. It leaves out a list, whose rows never change."""
     check_correctable(run)
     old, new = Message.of(run.version), Message.of(version)
     if old == new:
         raise Refusal(_("The campaign still says what this run sent: edit it first."))
     check_replaceable(run, new)
     if "list" in run.version.audience:
-        list_checks.require_correctable(run, new)
-    elif run.data:
+        return
+    if run.data:
         fitted = data_truncation.to_fit(new, run.data)
         data.require_for_broadcast(new, fitted)
         some = run.deliveries.order_by("pk").values("subscriber")[:_MOST_CHECKED]

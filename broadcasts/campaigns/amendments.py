@@ -43,7 +43,7 @@ def correct(
         to_approve = version_to_approve(run, version)
 
     def create(request_hash: str) -> Run:
-        parent = _lock_family(run, partial(amendment_checks.check_correction, version=version))
+        parent = _lock_family(run, partial(amendment_checks.recheck_correction, version=version))
         approvals.enforce(to_approve, actor, bypass_reason)
         before = descriptions.of_version(parent.version)
         last = parent.children.filter(kind=Run.Kind.CORRECT).order_by("pk").last()
@@ -113,11 +113,13 @@ def request_approval(run: Run, actor: Actor, version: Version | None = None) -> 
     """Asks to give this run's people the message of `version`, or else the campaign's draft."""
     actor.require("broadcasts.correct_run", run.bot)
     versions.prepare(run.campaign)
+    seen = Run.objects.get(pk=run.pk)
+    amendment_checks.check_correction(seen, version or versions.draft(seen.campaign))
     with transaction.atomic():
         campaign = approvals.lock(run.campaign)
         wanted = version or versions.draft(campaign)
         run = lifecycle.lock(run.pk)
-        amendment_checks.check_correction(run, wanted)
+        amendment_checks.recheck_correction(run, wanted)
         approval = approvals.request_version(as_correction(run, wanted), actor, run, not version)
         earlier = run.approvals.filter(state=Approval.State.WAITING, follows_draft=False)
         for replaced in earlier.exclude(pk=approval.pk):

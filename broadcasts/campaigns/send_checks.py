@@ -112,10 +112,10 @@ def check(version: Version, data: Json | None = None) -> list[str]:
     """Refuses what cannot be sent now. Returns warnings about what can."""
     check_start(version, clock.now(), data)
     bot, message = version.campaign.bot, Message.of(version)
-    if account := list_checks.account_of(version, afresh=True):
+    if account := audience_reads.account(version):
         list_checks.require_anyone(account)
-        own = list_checks.data_by_person(account, audience_samples.sample_of(account.recipients))
-        return audience_samples.check(message, account.recipients, bot, own_data=own)
+        some, own = bot.subscribers.filter(pk__in=account.sample), list_checks.sample_data(account)
+        return audience_samples.check(message, some, bot, own_data=own)
     sample = audience_reads.sample(version)
     if version.audience.get("without_people") and not sample:
         if chosen := bot.subscribers.filter(pk__in=version.audience.get("chats", [])).first():

@@ -1,5 +1,6 @@
 """Puts every row of a list into one group. Pages and the run's start use the same account."""
 
+import heapq
 import json
 import re
 from collections import Counter, defaultdict
@@ -14,8 +15,8 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
+from broadcasts.composing import audience_samples, liquid_syntax
 from broadcasts.composing import data as message_data
-from broadcasts.composing import liquid_syntax
 from broadcasts.composing.message import Message
 from broadcasts.lists import matching
 from broadcasts.lists.reading import Row
@@ -46,8 +47,17 @@ class Account:
 
     @cached_property
     def recipients(self) -> QuerySet[Subscriber]:
-        ready = (each.subscriber_id for each in self.verdicts.values() if each.group == Group.READY)
-        return _among(filter(None, ready))
+        return _among(self._ready)
+
+    @cached_property
+    def sample(self) -> list[int]:
+        """The ids of its first recipients."""
+        return heapq.nsmallest(audience_samples.SAMPLE_SIZE, self._ready)
+
+    @cached_property
+    def _ready(self) -> list[int]:
+        ready = Group.READY
+        return [person for group, person in self.verdicts.values() if person and group == ready]
 
     @property
     def figures(self) -> list[Figure]:

@@ -84,7 +84,7 @@ def require_columns(listed: RecipientList, message: Message) -> None:
 
 
 def require_anyone(account: Account) -> None:
-    if not account.recipients.exists():
+    if not account.sample:
         raise Refusal(_("No row of the list would get it. %s") % in_words(account.figures[1:]))
 
 
@@ -109,8 +109,9 @@ def require_correctable(run: Run, message: Message) -> None:
             raise Refusal(words % {"line": line, "name": message_data.listed(lacking)})
 
 
-def data_by_person(account: Account, people: QuerySet[Subscriber]) -> dict[int, Json]:
-    wanted = set(people.values_list("pk", flat=True))
+def sample_data(account: Account) -> dict[int, Json]:
+    """By subscriber."""
+    wanted = set(account.sample)
     lines = {
         line: person
         for line, (group, person) in account.verdicts.items()

@@ -71,12 +71,12 @@ class Forecast:
 def of(version: Version, later: datetime | None = None, local_time: str = "") -> Forecast:
     run, message = runs.unsaved(version, later or clock.now(), local_time), Message.of(version)
     recipients = list_checks.recipients(version)
-    everyone = simulation.people_by_zone(recipients)
+    everyone = selection.people_by_zone(recipients)
     people = _without_control(everyone, control_groups.holdout_for(run))
     capped = _capped(run, recipients, people)
     # A zone stays in with nobody left, since the run waits for their turn before it skips them.
     to_send = {zone: count - capped[zone] for zone, count in people.items()}
-    first = simulation.people_by_zone(_going_first(run, recipients))
+    first = selection.people_by_zone(_going_first(run, recipients))
     expected = simulation.of(run, to_send, first)
     forecast = Forecast(
         sum(everyone.values()),

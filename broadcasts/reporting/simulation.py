@@ -6,12 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from django.db.models import Count, QuerySet
-
 from broadcasts.composing.message import Message
 from broadcasts.models import Run
 from broadcasts.sending import lifecycle, pace, timing
-from subscribers.models import Subscriber
 
 # Quiet hours can begin in the middle of a long run, so each zone is judged again this often.
 _SECONDS_PER_TURN = 300
@@ -48,10 +45,6 @@ class Course:
         since = self.busy.pop()[0] if is_unbroken else self.end
         self.end += span
         self.busy.append((since, self.end))
-
-
-def people_by_zone(recipients: QuerySet[Subscriber]) -> dict[str, int]:
-    return dict(recipients.values_list("time_zone").annotate(Count("pk")).order_by())
 
 
 def of(run: Run, people: Mapping[str, int], first: Mapping[str, int] | None = None) -> Course:

@@ -4,9 +4,7 @@ from zoneinfo import ZoneInfo
 
 from broadcasts.composing import digests
 from broadcasts.models import Version
-from broadcasts.reporting import simulation
-from broadcasts.sending import timing
-from subscribers import selection
+from broadcasts.sending import audience_reads, timing
 
 
 class Audiences:
@@ -19,8 +17,6 @@ class Audiences:
         return timing.zones_named(self.people(version), version.campaign.bot)
 
     def people(self, version: Version) -> dict[str, int]:
-        bot_id = version.campaign.bot_id
-        if (key := digests.digest([bot_id, version.audience])) not in self._people:
-            recipients = selection.recipients(bot_id, version.audience)
-            self._people[key] = simulation.people_by_zone(recipients)
+        if (key := digests.digest([version.campaign.bot_id, version.audience])) not in self._people:
+            self._people[key] = audience_reads.people_by_zone(version)
         return self._people[key]

@@ -11,10 +11,9 @@ from zoneinfo import ZoneInfo
 
 from broadcasts.composing import digests
 from broadcasts.models import Occurrence, Run, Schedule, Version
-from broadcasts.reporting import simulation
 from broadcasts.scheduling.rules import Rule
+from broadcasts.sending import audience_reads
 from broadcasts.team import descriptions
-from subscribers import selection
 from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
@@ -78,7 +77,7 @@ class Series:
         if not (these and others):
             return
         bot = self.version.campaign.bot
-        people = simulation.people_by_zone(selection.recipients(bot.pk, self.version.audience))
+        people = audience_reads.people_by_zone(self.version)
         for zone in (ZoneInfo(name or bot.time_zone) for name in sorted(people)):
             mine, theirs = ({minute.start_in(zone) for minute in lot} for lot in (these, others))
             if both := mine & theirs:

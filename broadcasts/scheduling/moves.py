@@ -7,10 +7,16 @@ fires, and that record holds the new time. Both happen under the lock that firin
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from django.db import transaction
-
 from broadcasts.models import AuditEntry, Occurrence, Schedule
-from broadcasts.scheduling import beat_rows, firing, issues, outlook, schedules, siblings
+from broadcasts.scheduling import (
+    beat_rows,
+    firing,
+    issues,
+    outlook,
+    schedules,
+    siblings,
+    transactions,
+)
 from broadcasts.scheduling.coincidences import Minute
 from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.rules import INSTANT, Rule
@@ -23,7 +29,7 @@ from subscribers.phrases import gettext as _
 _FURTHEST = timedelta(days=366)
 
 
-@transaction.atomic
+@transactions.atomic
 def move(schedule: Schedule, due: datetime, to: datetime, actor: Actor) -> None:
     """`due` is the time that staff saw, so that a repeated request moves nothing else."""
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)

@@ -18,6 +18,7 @@ from broadcasts.scheduling import (
     outlook,
     siblings,
     skips,
+    transactions,
 )
 from broadcasts.scheduling.coming_times import Entry
 from broadcasts.scheduling.rules import INSTANT, Rule
@@ -72,7 +73,7 @@ def kept_version(schedule: Schedule, now: datetime) -> Version | None:
     return None
 
 
-@transaction.atomic
+@transactions.atomic
 def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None = None) -> None:
     """A new schedule publishes what the campaign says now, unless something else is sending it.
 
@@ -130,7 +131,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None =
     actor.audit(_SCHEDULE, campaign.bot, schedule, detail)
 
 
-@transaction.atomic
+@transactions.atomic
 def add_unless_present(
     schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None = None
 ) -> Schedule:
@@ -166,7 +167,7 @@ def _skipped_one_offs(campaign: Campaign, now: datetime) -> list[Schedule]:
     ]
 
 
-@transaction.atomic
+@transactions.atomic
 def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
     schedule, now = _locked(schedule), clock.now()
@@ -184,7 +185,7 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
     actor.audit(_SCHEDULE, schedule.campaign.bot, schedule, _("Paused") if paused else _("Resumed"))
 
 
-@transaction.atomic
+@transactions.atomic
 def skip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     """`due` is the time that staff saw, so that a repeated request skips no second one."""
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
@@ -211,7 +212,7 @@ def coming_time(schedule: Schedule, due: datetime) -> Entry:
     raise Refusal(_("That time is skipped.") if entry else _("That time has passed."))
 
 
-@transaction.atomic
+@transactions.atomic
 def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
     schedule, now = _locked(schedule), clock.now()

@@ -1,5 +1,6 @@
 """An audience that takes long to search neither stops other writers nor looks like a crash."""
 
+import io
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
@@ -7,10 +8,13 @@ import pytest
 import time_machine
 from django.db import connection
 
+from broadcasts.campaigns import recipient_lists
+from broadcasts.lists import matching
+from broadcasts.lists.reading import Choices
 from broadcasts.maintenance import sweep
 from broadcasts.models import Campaign, Run, Schedule
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import firing, schedules
+from broadcasts.scheduling import firing, moves, schedules
 from broadcasts.scheduling.rules import Rule
 from broadcasts.sending import chunks, planning
 from broadcasts.team.actors import OPERATOR
@@ -44,8 +48,44 @@ def schedule_in_local_time(campaign):
     return fire
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL has no lock for all writers")
+def change_a_schedule_in_local_time(campaign):
+    def change():
+        schedule, at = Schedule(campaign=campaign, local_time=True), clock.now() + timedelta(days=2)
+        schedules.add_unless_present(schedule, Rule(ZoneInfo("UTC"), at=at), OPERATOR)
+        schedules.skip(schedule, at, OPERATOR)
+        schedules.unskip(schedule, at, OPERATOR)
+        moves.move(schedule, at, at + timedelta(hours=1), OPERATOR)
+        for paused in (True, False):
+            schedules.set_paused(schedule, paused, OPERATOR)
+        start(campaign)
+
+    return change
+
+
+on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="it alone has one write lock")
+
+
+@on_sqlite
 @pytest.mark.parametrize("prepare", [press_send, schedule_in_local_time])
+def test_no_transaction_matches_a_list(bot, prepare, monkeypatch):
+    campaign, file = make_campaign(bot), io.BytesIO(b"chat_id,amount\n1,5\n2,6\n")
+    recipient_lists.upload(campaign, file, "list.csv", Choices(), OPERATOR)
+    begin, match, matchings = prepare(campaign), matching.people, []
+
+    def watch(*arguments):
+        matchings.append(connection.in_atomic_block)
+        return match(*arguments)
+
+    monkeypatch.setattr(matching, "people", watch)
+    begin()
+
+    assert (Run.objects.get().recipients, matchings) == (2, [False])
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    "prepare", [press_send, schedule_in_local_time, change_a_schedule_in_local_time]
+)
 def test_no_transaction_searches_the_audience(bot, prepare):
     bot.subscribers.filter(chat_id__gt=1).update(source="costly")
     begin, searches = prepare(make_campaign(bot, selection={"source": "costly"})), []
