@@ -15,6 +15,7 @@ from broadcasts.scheduling import beat_rows, due_times, earlier_runs, issues, oc
 from broadcasts.sending import audience_reads
 from subscribers import clock, prepared
 from subscribers.errors import Refusal
+from subscribers.phrases import gettext as _
 
 _Outcome = Occurrence.Outcome
 _MOST_AT_ONCE = 1000
@@ -28,6 +29,12 @@ def lock(schedule_id: int) -> Schedule | None:
     _lock_campaign_of(schedule_id)
     # Read after locking, or the joined rows could be older than the lock.
     return _with_rows(schedule_id)[0] if _locked(schedule_id) else None
+
+
+def lock_or_refuse(schedule: Schedule) -> Schedule:
+    if not (locked := lock(schedule.pk)):
+        raise Refusal(_("The schedule has been deleted."))
+    return locked
 
 
 @prepared.select

@@ -33,9 +33,8 @@ _FURTHEST = timedelta(days=366)
 def move(schedule: Schedule, due: datetime, to: datetime, actor: Actor) -> None:
     """`due` is the time that staff saw, so that a repeated request moves nothing else."""
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
-    if not (locked := firing.lock(schedule.pk)):
-        raise Refusal(_("The schedule has been deleted."))
-    schedule, now, rule = locked, clock.now(), beat_rows.read(locked)
+    schedule = firing.lock_or_refuse(schedule)
+    now, rule = clock.now(), beat_rows.read(schedule)
     schedules.require_right_to_send(schedule, actor)
     if rule.at == to or schedule.occurrences.filter(due_at=due, moved_to=to).exists():
         return

@@ -84,7 +84,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None =
     actor.require(f"broadcasts.{verb}_schedule", campaign.bot)
     check(schedule, rule, now)
     _lock_campaign(campaign)
-    stored = _locked(schedule) if schedule.pk else None
+    stored = firing.lock_or_refuse(schedule) if schedule.pk else None
     before = _describe(stored) if stored else {}
     schedule.feed = stored.feed if stored else None
     if feed:
@@ -119,7 +119,7 @@ def save(schedule: Schedule, rule: Rule, actor: Actor, feed: FeedChoice | None =
     beat_rows.write(schedule, rule)
     schedule.save()
     _announce_change(campaign)
-    saved = _locked(schedule)
+    saved = firing.lock_or_refuse(schedule)
     firing.carry_issues_over(saved, now)
     firing.start_afresh(saved, now)
     schedule.refresh_from_db()
@@ -170,7 +170,7 @@ def _skipped_one_offs(campaign: Campaign, now: datetime) -> list[Schedule]:
 @transactions.atomic
 def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
-    schedule, now = _locked(schedule), clock.now()
+    schedule, now = firing.lock_or_refuse(schedule), clock.now()
     if schedule.paused == paused or not schedule.periodic_task:
         return
     if not paused:
@@ -189,7 +189,7 @@ def set_paused(schedule: Schedule, paused: bool, actor: Actor) -> None:
 def skip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     """`due` is the time that staff saw, so that a repeated request skips no second one."""
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
-    schedule = _locked(schedule)
+    schedule = firing.lock_or_refuse(schedule)
     due = coming_time(schedule, due).due_at
     schedule.occurrences.create(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
     firing.advance(schedule, after=(schedule.next_due_at or due) - INSTANT)
@@ -215,7 +215,7 @@ def coming_time(schedule: Schedule, due: datetime) -> Entry:
 @transactions.atomic
 def unskip(schedule: Schedule, due: datetime, actor: Actor) -> None:
     actor.require("broadcasts.change_schedule", schedule.campaign.bot)
-    schedule, now = _locked(schedule), clock.now()
+    schedule, now = firing.lock_or_refuse(schedule), clock.now()
     require_right_to_send(schedule, actor)
     skipped = schedule.occurrences.filter(due_at=due, outcome=Occurrence.Outcome.SKIPPED)
     if not skipped.exists():
@@ -242,7 +242,7 @@ def delete(schedule: Schedule, actor: Actor) -> None:
 
 
 def _remove(schedule: Schedule, actor: Actor) -> None:
-    stored = _locked(schedule)
+    stored = firing.lock_or_refuse(schedule)
     detail = phrases.join("\n", [_("Deleted"), changes.listed(_describe(stored), Schedule)])
     actor.audit(_SCHEDULE, stored.campaign.bot, stored, detail)
     for issue in issues.waiting(clock.now()).filter(schedule=stored):
@@ -284,9 +284,3 @@ def _describe(schedule: Schedule) -> descriptions.Parts:
     except Refusal as problem:
         return {"when": str(problem)} | parts
     return {"when": rule.in_words(), "zone": rule.zone.key} | parts
-
-
-def _locked(schedule: Schedule) -> Schedule:
-    if not (locked := firing.lock(schedule.pk)):
-        raise Refusal(_("The schedule has been deleted."))
-    return locked

@@ -26,7 +26,7 @@ def write(schedule: Schedule, due: datetime, actor: Actor) -> tuple[Issue, bool]
     """Returns the slot's issue, and whether it is new. A new one copies the schedule's campaign."""
     bot = schedule.campaign.bot
     actor.require("broadcasts.add_campaign", bot)
-    schedule = _locked(schedule)
+    schedule = firing.lock_or_refuse(schedule)
     if not schedule.needs_new_text:
         raise Refusal(_("This schedule sends the same text each time, so it has no issues."))
     if not (slot := outlook.of([schedule], clock.now())[0].entry_at(due)):
@@ -49,7 +49,7 @@ def take_out(campaign: Campaign, actor: Actor) -> None:
     """Empties an issue's slot. Calling off one that is ready is a change to the schedule."""
     actor.require("broadcasts.change_campaign", campaign.bot)
     if issue := issues.waiting_as(campaign, clock.now()):
-        _locked(issue.schedule)
+        firing.lock_or_refuse(issue.schedule)
     # Read again, because the slot may have fired while the lock was awaited.
     if not (issue := issues.waiting_as(campaign, clock.now())):
         raise Refusal(_("It is not waiting for a slot."))
@@ -90,9 +90,3 @@ def approval_notes(campaign: Campaign) -> Iterator[str]:
 
 def _names(schedule: Schedule, due: datetime) -> dict[str, str]:
     return {"name": str(schedule), "time": descriptions.value(due)}
-
-
-def _locked(schedule: Schedule) -> Schedule:
-    if not (locked := firing.lock(schedule.pk)):
-        raise Refusal(_("The schedule has been deleted."))
-    return locked
