@@ -48,7 +48,7 @@ def recipients(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
 
 
 def meant(bot_id: int, audience: Audience) -> QuerySet[Subscriber]:
-    """Those whom an audience describes, whatever their status."""
+    """The subscribers whom an audience describes, whatever their status."""
     found = Subscriber.objects.filter(bot=bot_id)
     if "list" in audience:
         found = found.filter(list_rows__recipient_list=audience["list"], list_rows__group="ready")

@@ -173,7 +173,7 @@ def _values(listed: RecipientList, row: Row) -> object:
 
 
 def _figures(listed: RecipientList, counts: Counter[str]) -> list[Figure]:
-    """They add up to the rows of the file."""
+    """The figures add up to the rows of the file."""
     counts[Group.ERASED] += listed.size - counts.total()
     labels = {group: str(group.label) for group in Group if counts[group] or group is Group.READY}
     if listed.run_id:

@@ -156,7 +156,7 @@ def add_unless_present(
 
 
 def _skipped_one_offs(campaign: Campaign, now: datetime) -> list[Schedule]:
-    """Those whose skip can still be undone, if nothing else is going to send the campaign."""
+    """The one-offs whose skip can still be undone, if nothing else will send the campaign."""
     if outlook.in_use(campaign, now):
         return []
     ended = beat_rows.with_rows(campaign.schedules.filter(next_due_at=None))
