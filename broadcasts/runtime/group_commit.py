@@ -1,11 +1,12 @@
 """Lets calls that arrive together in one process share a transaction.
 
 Most of a small write's time goes to its queries and to the wait for the disk, and a batch needs
-no more of either. Nobody waits for company: a call that finds its way free goes at once, and those
-that come meanwhile form the next batch. Each returns only after its commit.
+no more of either. A call that comes alone goes at once, and those that come meanwhile form the next
+batch. Each returns only after its commit.
 """
 
 import threading
+import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -18,6 +19,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Store = Callable[[list[Item]], Sequence[Result | Exception]]
 
+_GATHERING_SECONDS = 0.02
+
 
 @dataclass
 class _Batch(Generic[Item, Result]):
@@ -26,6 +29,32 @@ class _Batch(Generic[Item, Result]):
     is_done: threading.Event = field(default_factory=threading.Event)
 
 
+class _Answered:
+    """Counts the calls that were just answered. A busy server soon has as many new ones, and a
+    batch that did not wait for those would be half as large."""
+
+    def __init__(self) -> None:
+        self._count, self._until = 0, 0.0
+        self._change = threading.Condition()
+
+    def add(self, count: int) -> None:
+        with self._change:
+            now = time.monotonic()
+            self._count = count + (self._count if now < self._until else 0)
+            self._until = now + _GATHERING_SECONDS
+
+    def replace_one(self) -> None:
+        with self._change:
+            self._count = max(0, self._count - 1)
+            if not self._count:
+                self._change.notify_all()
+
+    def wait_until_replaced(self) -> None:
+        with self._change:
+            self._change.wait_for(lambda: not self._count, self._until - time.monotonic())
+
+
+_answered = _Answered()
 _lock = threading.Lock()
 _open: dict[Hashable, _Batch[Any, Any]] = {}  # by group, the batch that can still be joined
 _last: dict[Hashable, _Batch[Any, Any]] = {}  # by line, the batch that the next must wait for
@@ -47,6 +76,7 @@ def run(group: Hashable, item: Item, store: Store[Item, Result]) -> Result:
         batch.items.append(item)
         if not place:
             ahead, _last[line] = _last.get(line), batch
+    _answered.replace_one()
     if place:
         batch.is_done.wait()
         return _unwrapped(batch.results[place])
@@ -54,6 +84,7 @@ def run(group: Hashable, item: Item, store: Store[Item, Result]) -> Result:
         try:
             if ahead:
                 ahead.is_done.wait()
+            _answered.wait_until_replaced()
             with _lock:
                 del _open[group]
             batch.results = _results(batch.items, store)
@@ -61,6 +92,7 @@ def run(group: Hashable, item: Item, store: Store[Item, Result]) -> Result:
             with _lock:
                 if _last[line] is batch:
                     del _last[line]
+            _answered.add(len(batch.items))
             batch.is_done.set()
     return _unwrapped(batch.results[0])
 

@@ -70,6 +70,22 @@ def test_those_that_come_meanwhile_form_one_batch(together):
     assert batches == [[1], [2, 3]] and not group_commit._last
 
 
+@pytest.mark.any_database
+def test_a_batch_waits_for_as_many_calls_as_were_just_answered(together, monkeypatch):
+    def store(items):
+        batches.append(items)
+        return items
+
+    def call(*items):
+        return lambda: [group_commit.run("g", item, store) for item in items]
+
+    batches = []
+    monkeypatch.setattr(group_commit, "_answered", group_commit._Answered())
+    monkeypatch.setattr(group_commit, "_GATHERING_SECONDS", 10)
+    together(call(1, 4), call(2), call(3))
+    assert batches == [[1], [2, 3, 4]]
+
+
 def test_upserts(bot, together):
     Webhook.objects.create(bot=bot, url="http://127.0.0.1:9/", topics=["consent"])
     person_erasure.erase(bot.subscribers.get(chat_id=3), OPERATOR)
