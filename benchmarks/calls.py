@@ -4,9 +4,11 @@ import threading
 from itertools import count
 
 import psutil
+from django.db import connection
 from django.db.models import Sum
 
 from benchmarks.callers import call, request
+from benchmarks.history import sql
 from benchmarks.measuring import TEXT, bench_bot, cpu_seconds, each_of, figure
 from broadcasts.composing import links
 from broadcasts.models import ApiKey, Click, GoalCredit
@@ -39,6 +41,8 @@ class _Scene:
 
     def measure(self, next_request, callers, seconds, repeats):
         """The loads, the web server's milliseconds of CPU for a call, and the run's rates."""
+        if connection.vendor == "postgresql":  # as it would by itself, a minute after the import
+            sql("ANALYZE subscribers_subscriber")
         call(self.port, next_request, callers, 0.5)  # each thread connects and writes its SQL once
         web = [each for each in self.up.family() if self._listens(each)]
         loads, costs, rates = [], [], []
