@@ -28,9 +28,9 @@ def let_others_write() -> None:
         time.sleep(0.03)
 
 
-def of_ids(rows: QuerySet[Model], after: int = 0) -> Iterator[list[int]]:
+def of_ids(rows: QuerySet[Model], after: int = 0, most: int = 0) -> Iterator[list[int]]:
     ordered = rows.order_by("pk").values_list("pk", flat=True)
-    while ids := list(ordered.filter(pk__gt=after)[: size()]):
+    while ids := list(ordered.filter(pk__gt=after)[: most or size()]):
         yield ids
         after = ids[-1]
 

@@ -19,6 +19,7 @@ _OWN = ("chat_id", "state", "reason", "detail", "attempts")
 _THEIRS = ("username", "first_name", "last_name")
 _HEADER = (*_OWN, *_THEIRS, "time", "result", "explanation", "recalled", "clicks", "clicked_links")
 _OF_POSTS = ("arm", "parts_accepted")
+_READ_AT_ONCE = 2000  # on SQLite too, since reading holds no lock
 
 
 def recipient_rows(
@@ -36,7 +37,7 @@ def recipient_rows(
         *(["external_id"] if has_ids else []),
     )
     for run in runs:
-        for ids in batches.of_ids(deliveries.filter(run=run)):
+        for ids in batches.of_ids(deliveries.filter(run=run), most=_READ_AT_ONCE):
             batch = Delivery.objects.filter(pk__in=id_lists.as_sql(ids))
             yield from _rows(run, batch, zone, reader, has_keys, has_posts, has_ids)
 
