@@ -11,7 +11,7 @@ import os
 import sqlite3
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from queue import Empty
 
@@ -38,6 +38,9 @@ _in_use = threading.Lock()
 
 
 class Channel(virtual.Channel):
+    # A worker with a pool for each queue says here which of them can take no more.
+    is_full: Callable[[str], bool] = staticmethod(lambda queue: False)
+
     def prepare(self, queues: Iterable[str]) -> None:
         for queue in queues:
             self._new_queue(queue)
@@ -53,7 +56,7 @@ class Channel(virtual.Channel):
 
     def _get(self, queue: str) -> object:
         # Nearly every poll finds nothing, and need not take the write lock to learn that.
-        if self._run(_FIRST, queue)[0][0]:
+        if not self.is_full(queue) and self._run(_FIRST, queue)[0][0]:
             take = f"DELETE FROM kombu_message WHERE id = ({_FIRST}) RETURNING payload"
             if taken := self._run(take, queue):
                 return json.loads(taken[0][0])

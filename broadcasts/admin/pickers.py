@@ -1,6 +1,5 @@
 """What the editor offers to pick from: emoji, and a bot's earlier uploads."""
 
-import emoji
 from django.db.models import Max
 from django.http import HttpRequest, JsonResponse
 from django.shortcuts import render
@@ -39,6 +38,8 @@ _NEWEST_EMOJI = 14  # a version of Unicode's list; older phones draw later ones 
 
 def emoji_list() -> Response:
     """Each emoji with its name in the page's language and in English, the common ones first."""
+    import emoji  # only now, since it is large
+
     language = (translation.get_language() or "").partition("-")[0]
     language = language if language in emoji.LANGUAGES else "en"
     emoji.config.load_language(language)

@@ -8,43 +8,45 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AbstractContextManager, closing, suppress
+from functools import partial
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
-from importlib import import_module
 from multiprocessing.process import BaseProcess
+from typing import TypeVar
 
 import psutil
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import connection
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from broadcasts.maintenance import startup
-from broadcasts.monitoring import alerts
+from broadcasts.management import preloading
 from broadcasts.runtime import command_line, forks
 from broadcasts.team import passwords
 from subscribers.errors import Refusal
 
 _STARTING_SECONDS = 120
-# Loaded once here, and not by each program after it has been forked.
-_SHARED_MODULES = (
-    "broadcasts.tasks",
-    "config.urls",
-    "config.beat",
-    "celery.bin.celery",
-    "celery.apps.worker",
-    "celery.concurrency.prefork",
-    "celery.worker.consumer",
-    "config.results",
-    "cffi.cparser",  # by which Celery has a child stop with its parent
-)
+_Result = TypeVar("_Result")
 
 
 def programs(port: int) -> dict[str, list[str]]:
-    celery = ["celery", "-A", "config"]
-    worker = [*celery, "worker", "--without-gossip", "--without-mingle", "--loglevel", "WARNING"]
+    from broadcasts.monitoring import alerts  # not before `preloading` has had its say on httpx
+
+    return {
+        "web": _web_server(f"127.0.0.1:{port}"),
+        **_workers(),
+        "beat-and-poll": ["config.beat_and_poll"],
+        **({"watch": ["config", "watch"]} if alerts.are_wanted() else {}),
+    }
+
+
+def _workers() -> dict[str, list[str]]:
+    if forks.are_safe() and settings.CELERY_BROKER_URL.startswith("sqla+"):
+        return {"worker": ["config.small_worker"]}
+    quiet = ["--without-gossip", "--without-mingle", "--loglevel", "WARNING"]
+    worker = ["celery", "-A", "config", "worker", *quiet]
     # SQLite lets one process write at a time, so more would only take memory. Webhook calls and
     # downloads can each hold one `fast` process.
     sizes = {"fast": 6, "send": 4, "slow": 1}
@@ -57,13 +59,7 @@ def programs(port: int) -> dict[str, list[str]]:
     # Python keeps the memory that an import took, so a fresh fork takes that process's place.
     kilobytes = psutil.Process().memory_info().rss // 1024
     workers["worker-slow"] += ["--max-memory-per-child", str(kilobytes)]
-    return {
-        "web": _web_server(f"127.0.0.1:{port}"),
-        **workers,
-        "beat": [*celery, "beat"],
-        "poll": ["config", "poll"],
-        **({"watch": ["config", "watch"]} if alerts.are_wanted() else {}),
-    }
+    return workers
 
 
 def _web_server(address: str) -> list[str]:
@@ -89,19 +85,27 @@ def prepare(port: int) -> None:
         raise Refusal(
             _("Port %d is taken or not allowed: choose another with --port.") % port
         ) from None
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # each worker would repeat Django's checks
     if not forks.are_safe():
         call_command("migrate", verbosity=0)
         return
-    for module in _SHARED_MODULES:
-        import_module(module)
-    reverse("admin:index")  # the first call compiles every route
-    if settings.CELERY_BROKER_URL.startswith("redis"):
-        import_module("kombu.transport.redis")
-    # In a process of its own, or every program would inherit the 25 MB that migrating leaves.
-    connection.close()
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as apart:
-        apart.submit(call_command, "migrate", verbosity=0).result()
+    preloading.import_modules()
+    apart(partial(call_command, "migrate", verbosity=0))  # every program would inherit its 25 MB
     startup.prepare()  # takes up the keys that a first migration has made
+    preloading.fill_caches()
+
+
+def apart(work: Callable[[], _Result]) -> _Result:
+    """Does it in a fork, so that this process keeps none of the memory that it takes."""
+    if not forks.are_safe():
+        return work()
+    connection.close()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fork:
+        return fork.submit(work).result()
+
+
+def first_login() -> str:
+    return "" if User.objects.exists() else new_login()
 
 
 def new_login() -> str:
@@ -114,7 +118,6 @@ def new_login() -> str:
 def running(wanted: dict[str, list[str]]) -> AbstractContextManager[BaseProcess]:
     from broadcasts.management import supervised_programs  # it cannot be imported on Windows
 
-    os.environ["CELERY_SKIP_CHECKS"] = "1"  # each worker would repeat Django's checks
     return supervised_programs.running(wanted, settings.TELECAST_HOME / "logs")
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import DatabaseError, connection, transaction
-from psycopg.errors import DiskFull
 
 # SQLite's log grows by a few pages for each claim.
 _FULL_BELOW_BYTES = 256 * 1024
@@ -29,6 +28,8 @@ def where_full() -> str:
 
 
 def _postgresql_is_full() -> bool:
+    from psycopg.errors import DiskFull  # an install on SQLite need not load it
+
     # Changing a row may still fit into its page. A new table needs new room on the disk.
     try:
         with transaction.atomic(), connection.cursor() as cursor:

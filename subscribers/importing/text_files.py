@@ -1,5 +1,6 @@
 """Reads a CSV, a TSV or a bare list as lines of cells."""
 
+import codecs
 import csv
 import io
 import re
@@ -58,10 +59,21 @@ def read(
 
 
 def _guess_encoding(data: bytes) -> str:
+    if _is_plain_utf_8(data):  # chardet would load 23 MB, only to tell the language
+        return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
     found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
     if not found["encoding"]:
         raise Refusal(_("The file is neither text nor a spreadsheet: save it as CSV or XLSX."))
     return found["encoding"]
+
+
+def _is_plain_utf_8(data: bytes) -> bool:
+    """UTF-16 and binary files can be valid UTF-8 too, but have control characters."""
+    try:
+        data.decode()
+    except UnicodeError:
+        return False
+    return not re.search(rb"[\0-\x08\x0e-\x1f]", data)
 
 
 def _lines(file: IO[bytes], encoding: str, separator: str) -> Iterator[Line]:

@@ -48,7 +48,7 @@ def test_up_polls_while_its_output_goes_to_a_file(db, install):
     bot = make_bot(updates="poll")
 
     assert "subscribed" in bot.telegram.ask(7, text="/start")["text"]
-    assert "Traceback" not in (install.home / "logs/poll.log").read_text()
+    assert "Traceback" not in (install.home / "logs/beat-and-poll.log").read_text()
 
 
 def test_up_works_without_forking(db, install, without_forks):

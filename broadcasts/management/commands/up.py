@@ -1,8 +1,6 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.contrib.auth.models import User
-
 from broadcasts.management import base, stack
 
 
@@ -17,5 +15,4 @@ class Command(base.Command):
         stack.prepare(port)
         with stack.running(stack.programs(port)) as manager:
             if stack.wait_until_serving(manager, port, "/healthz"):
-                login = "" if User.objects.exists() else stack.new_login()
-                stack.announce(self.stdout.write, port, login)
+                stack.announce(self.stdout.write, port, stack.apart(stack.first_login))

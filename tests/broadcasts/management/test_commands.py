@@ -121,7 +121,7 @@ def test_the_demo_serves_and_ctrl_c_leaves_no_process(db, install):
 
     demo.stop(signal.SIGINT)
 
-    assert len(family) > 7 and not outliving(family, 10)
+    assert len(family) > 6 and not outliving(family, 10)
     with closing(sqlite3.connect(install.home / "demo" / "telecast.sqlite3")) as made:
         (test,) = made.execute("SELECT winner, won_by FROM broadcasts_run WHERE winner >= 0")
         (income,) = made.execute("SELECT sum(value) FROM broadcasts_goalcredit").fetchone()
@@ -132,7 +132,7 @@ def test_the_demo_serves_and_ctrl_c_leaves_no_process(db, install):
 @pytest.mark.slow
 def test_up_restarts_a_stopped_worker_and_nothing_outlives_it(bot, install):
     def fast_workers():
-        return up.members_named("fast@", "Main")
+        return up.members_named("celery@" if install.backend == "sqlite" else "fast@", "Main")
 
     up = install.up()
     (first,) = wait_for(fast_workers)
