@@ -40,10 +40,11 @@ def paid(install, repeats):
     bare = [_baseline(baselines.bare_sender, 20_000) for _ in range(repeats)]
     yield figure("bare aiohttp sender", bare, "/s")
     up, bot, rates, costs = install.up(), bench_bot(PAID_PEOPLE, 1000), [], []
+    senders = "celeryd" if install.backend == "sqlite" else "send@"  # there, one worker does all
     for _ in range(repeats):
-        before = cpu_seconds(up.members_named("send@"))
+        before = cpu_seconds(up.members_named(senders))
         rates.append(_telecast(bot, PAID_PEOPLE))
-        costs.append(1000 * (cpu_seconds(up.members_named("send@")) - before) / PAID_PEOPLE)
+        costs.append(1000 * (cpu_seconds(up.members_named(senders)) - before) / PAID_PEOPLE)
     least = 800 if install.backend == "sqlite" else 980 if min(bare) >= 2000 else 950
     yield figure(f"{PAID_PEOPLE:,} at 1,000/s", rates, "/s", least=least)
     yield figure("the senders' CPU per message", costs, "ms")
