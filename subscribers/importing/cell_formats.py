@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from functools import lru_cache
-from typing import IO, NamedTuple
+from typing import IO
 
 from subscribers.errors import Refusal
 from subscribers.importing.workbook_size import Attributes, Workbook, local_name, place_of
@@ -29,18 +29,6 @@ _BUILT_IN = {
 # These would round a long number, such as a chat id, to 7.1E+09.
 _UNFORMATTED = re.compile(r"general|@|.*0E[-+]0.*|", re.IGNORECASE)
 _DOT_IN_A_DATE = re.compile(r'("[^"]*"|\[[^]]*])|(?<=[dmy])\.', re.IGNORECASE)
-_LITERAL = re.compile(r'"[^"]*"|\[\$[^]]*]|[\\_*].|[$€£¥₽]')
-_PLAIN_NUMBER = re.compile(r" *(?:(#,##0)|(0+))(?:\.(0+))? *(?:;[^<>=]*)?")
-_PROBE, _MOST_PLAIN = 1234567.0, 10**11
-
-
-class _Plain(NamedTuple):
-    """A format that puts fixed words around a number. Python writes that ten times as fast."""
-
-    before: str
-    spec: str
-    after: str
-    places: int
 
 
 def of_sheet(file: IO[bytes], name: str) -> Shown:
@@ -61,27 +49,8 @@ def _unreadable() -> Refusal:
     return Refusal(_("The formats of its cells cannot be read: save it as XLSX or CSV."))
 
 
-def _formatted(number: float, code: str, from_1904: bool) -> str:
-    plain = _plain(code)
-    if plain and 0 < number < _MOST_PLAIN and round(number, plain.places) == number:
-        return f"{plain.before}{number:{plain.spec}}{plain.after}"
-    return _by_library(number, code, from_1904)
-
-
-@lru_cache(256)
-def _plain(code: str) -> _Plain | None:
-    if not (found := _PLAIN_NUMBER.fullmatch(_LITERAL.sub(" ", code))):
-        return None
-    has_commas, zeros, decimals = found.groups("")
-    places = len(decimals)
-    width = len(zeros) + bool(places) + places
-    spec = f",.{places}f" if has_commas else f"0{width}.{places}f"
-    before, digits, after = _by_library(_PROBE, code, False).partition(f"{_PROBE:{spec}}")
-    return _Plain(before, spec, after, places) if digits and places <= 4 else None
-
-
 @lru_cache(4096)
-def _by_library(number: float, code: str, from_1904: bool) -> str:
+def _formatted(number: float, code: str, from_1904: bool) -> str:
     from xlfmt import format_value
 
     # The library would drop the dots of 31.12.2030.

@@ -9,7 +9,7 @@ import xlsxwriter
 
 from subscribers import phones
 from subscribers.errors import Refusal
-from subscribers.importing import cell_formats, tables
+from subscribers.importing import tables
 from tests.harness.processes import ROOT
 
 pytestmark = pytest.mark.any_database
@@ -101,16 +101,3 @@ def test_a_negative_amount_keeps_its_sign_in_an_ods_file():
             copy.writestr(name, re.sub(rb'(office:value=")(1200)', rb"\1-\2", sample.read(name)))
 
     assert [row[2] for row in read(file.getvalue())[1:]] == ["-1,200.50 €", "80.00 €"]
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        *("0", "000000", "00.00", '#,##0.00 "€"', "$#,##0", "[$€-407]\\ #,##0.00;[Red]-0", "0%"),
-        *('_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_(@_)', '000"-"0000', "#,##0,", "0;[>9]0.0"),
-    ],
-)
-def test_plain_numbers_are_written_as_the_library_would(code):
-    for number in (0.0, -3.5, 0.05, 1.005, 2.5, 420.0, 1200.5, 99999999999.0, 1e15 + 2):
-        expected = cell_formats._by_library(number, code, False)
-        assert cell_formats._formatted(number, code, False) == expected
