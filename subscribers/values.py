@@ -6,6 +6,7 @@ Messages call these functions, and so does SQLite for a segment. PostgreSQL cann
 
 import re
 from functools import cache
+from string import ascii_uppercase
 from typing import NamedTuple
 
 
@@ -37,8 +38,10 @@ def _priced(group_marks: str, decimal_mark: str) -> NumberForm:
     whole = f"(?:[0-9]{{1,30}}|[1-9][0-9]{{0,2}}(?:[{group_marks}][0-9]{{3}}){{1,9}})"
     digits = f"{whole}(?:[{decimal_mark}][0-9]{{1,2}})?"
     sign, space = f"[{_CURRENCY_SIGNS}]", f"[{_SPACES}]?"
-    pattern = f"^[-+]?(?:{sign}{space}{digits}|{digits}{space}{sign})$"
-    return NumberForm(pattern, group_marks + _CURRENCY_SIGNS, decimal_mark)
+    code = f"[{ascii_uppercase}]{{3}}"  # before the digits it needs a space: ABC123 is no price
+    before, after = f"(?:{sign}{space}|{code}[{_SPACES}])", f"{space}(?:{sign}|{code})"
+    pattern = f"^[-+]?(?:{before}{digits}|{digits}{after})$"
+    return NumberForm(pattern, group_marks + _CURRENCY_SIGNS + ascii_uppercase, decimal_mark)
 
 
 AMOUNT_FORMS = (*NUMBER_FORMS, _priced("," + _SPACES, "."), _priced("." + _SPACES, ","))

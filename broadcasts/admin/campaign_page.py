@@ -73,7 +73,9 @@ class CampaignPage(EditableAdmin):
             yield Tool(_("Take out of its slot"), address(campaign, "take_out"), right, posts=True)
         if direct_pages.concerns(campaign):
             to_one = address(campaign, "direct")
-            yield Tool(_("Sent by a program"), to_one, _REPORTS, campaign.service, then="direct")
+            is_used = campaign.runs.rolling().exists()
+            label = _("Sent by a program") if is_used else _("Let a program send it…")
+            yield Tool(label, to_one, _REPORTS, campaign.service, then="direct")
         yield Tool(_("Duplicate"), address(campaign, "duplicate"), _ADD, then="duplicate")
         keep = address(campaign, "keep_template")
         yield Tool(_("Keep as a template"), keep, _ADD, then="keep_template")

@@ -85,7 +85,8 @@ def describe(request: HttpRequest, form: MessageForm) -> dict[str, object]:
         shown = previews.with_example(post, form.campaign, view.reader, view.variant, example)
         edited = shown.post[form.place.part]
         edited.is_edited = True
-        if "example_data" in form.fields and examples.real(message, form.campaign):
+        tried = examples.tried_feed(form.data)
+        if "example_data" in form.fields and examples.real(message, form.campaign, tried):
             shape, hint = "{}", examples.what_is_lacking(message, view.variant, example)
             if lacking := view.data is not None and data.missing(message, view.variant, example):
                 words = _(
@@ -188,10 +189,11 @@ def send_test(request: HttpRequest, campaign: Campaign) -> None:
         variant = message.variant_for(request.POST.get("variant", ""))
         view = chosen_view(request, campaign)
         reader = view.reader or Subscriber(chat_id=chat_id, language=variant)
-        example = examples.of(message, campaign) if view.data is None else view.data
+        tried = examples.tried_feed(request.POST)
+        example = examples.of(message, campaign, tried) if view.data is None else view.data
         language = message.variant_for(reader.language)
         lacking = examples.what_to_add(message, language, example)
-        if lacking and not examples.real(message, campaign):
+        if lacking and not examples.real(message, campaign, tried):
             raise Refusal(lacking)
         single_posts.send(campaign.bot, message, chat_id, reader, example)
         messages.success(request, _("Telegram accepted the test. Look at your chat."))

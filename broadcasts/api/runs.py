@@ -198,7 +198,7 @@ def get_recipient(
     return {
         "delivery": delivery,
         "recalled_at": delivery.recalled_at,
-        "explanation": delivery.get_reason_display() or delivery.state_label,
+        "explanation": delivery.get_reason_display() or delivery.state_name,
     }
 
 

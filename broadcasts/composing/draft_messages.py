@@ -10,6 +10,7 @@ from broadcasts.botapi.json_types import Json
 from broadcasts.composing import (
     buttons,
     data,
+    feed_data,
     links,
     posts,
     questions,
@@ -140,7 +141,8 @@ def check_features(message: Message, bot: Bot) -> None:
         raise Refusal(_("An unsubscribe button needs the bot's updates on, or PUBLIC_URL set."))
     if message.track_clicks and not settings.PUBLIC_URL:
         raise Refusal(_("Counting clicks needs PUBLIC_URL set."))
-    if links.will_track(message) or (has_button and not bot.receives_updates):
+    counts_feed = message.track_clicks and feed_data.may_bring_links(message)
+    if links.will_track(message) or counts_feed or (has_button and not bot.receives_updates):
         links.check_public_url()
 
 

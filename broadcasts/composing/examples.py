@@ -1,12 +1,13 @@
 """Data that stands in for a program's, while staff write and try a message."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
+from django.core.cache import cache
 from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
-from broadcasts.composing import data, data_truncation, feed_data, lookups
+from broadcasts.composing import data, data_truncation, digests, feed_data, lookups
 from broadcasts.composing.message import Message
 from broadcasts.composing.required_data import EACH, Name, is_item
 from broadcasts.models import Campaign, Feed, Hook, Version
@@ -14,6 +15,7 @@ from subscribers.errors import Refusal
 
 # An object's parts by name, a list's item under EACH, and nothing in a text or a number.
 Shape = dict[str, "Shape"]
+_TRIED_FEED_SECONDS = 24 * 3600
 
 
 def shape_of(names: Iterable[Name]) -> Shape:
@@ -27,8 +29,26 @@ def filled_with(text: str, shape: Shape) -> object:
     return {name: filled_with(text, part) for name, part in shape.items()} or text
 
 
-def real(message: Message, campaign: Campaign) -> Json:
+def keep_tried_feed(address: str, feed: Feed) -> None:
+    """The editor's preview follows each key, so it must not read the feed itself."""
+    cache.set(_key_of(address), (feed.about, feed.newest), _TRIED_FEED_SECONDS)
+
+
+def tried_feed(form: Mapping[str, object]) -> Feed | None:
+    """The feed whose address is typed on a campaign's page, once it has been read."""
+    address = str(form.get("feed_address", "")).strip()
+    about, newest = cache.get(_key_of(address), ({}, [])) if address else ({}, [])
+    return Feed(about=about, newest=newest) if newest and form.get("when") == "later" else None
+
+
+def _key_of(address: str) -> str:
+    return f"tried-feed:{digests.digest(address)}"
+
+
+def real(message: Message, campaign: Campaign, tried: Feed | None = None) -> Json:
     """A campaign's list headings, newest feed items or last hook body, which beat made-up data."""
+    if tried:
+        return feed_data.of_newest(tried, message)
     if not campaign.pk:
         return {}
     if listed := campaign.recipient_list:
@@ -44,9 +64,9 @@ def of_feed(feed: Feed, version: Version) -> Json:
     return data_truncation.to_fit(message, feed_data.of_newest(feed, message))
 
 
-def of(message: Message, campaign: Campaign) -> Json:
+def of(message: Message, campaign: Campaign, tried: Feed | None = None) -> Json:
     """The data of its previews and tests."""
-    if given := real(message, campaign):
+    if given := real(message, campaign, tried):
         with suppress(Refusal):  # the preview names the fault
             return data_truncation.to_fit(message, given)
     return given or campaign.example_data

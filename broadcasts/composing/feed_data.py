@@ -68,6 +68,11 @@ def is_read_by(message: Message) -> bool:
     return bool(names) and all(name[0] in EXAMPLE for name in names)
 
 
+def may_bring_links(message: Message) -> bool:
+    linking = {"link", "content", "image"}
+    return is_read_by(message) and any(linking.intersection(name) for name in data.names(message))
+
+
 def items_at_once(message: Message) -> int:
     """No more than every reader sees, because an item that a run has taken is never sent again."""
     return min(MOST_ITEMS, *map(_items_shown, data.readings(message)))

@@ -15,7 +15,7 @@ from subscribers.models import Bot, Subscriber
 
 def trackable(message: Message, data: Json) -> list[str]:
     """Besides those that are counted under what was written."""
-    if not limits.is_link(settings.PUBLIC_URL):  # a draft is checked only for its own links
+    if not limits.is_link(settings.PUBLIC_URL):  # `may_bring_links` cannot foresee every one
         return []
     found = dict.fromkeys(_as_sent(message, data))
     return [each for each in found if links.can_track(each) and not links.is_detour(each)]

@@ -102,7 +102,7 @@ def read(file: IO[bytes], file_name: str, bot: Bot, choices: Choices) -> Sheet:
 
 
 def key_of(sheet: Sheet, bot: Bot, choices: Choices) -> Key:
-    """Proposes only what a heading makes plain. It is empty if staff must choose."""
+    """Proposes only what a heading or its cells make plain. It is empty if staff must choose."""
     column = choices.column and _column(sheet, choices.column)
     match = choices.match
     proposed = [
@@ -155,6 +155,9 @@ def _proposals(sheet: Sheet, bot: Bot) -> Iterator[tuple[str, str]]:
     # An amount can look like a chat id, so its values alone are not enough.
     may_be = (n for n in of_ids if not headings[n] or columns.role_of(headings[n]) is Role.CHAT_ID)
     yield from ((name, _Match.CHAT_ID) for name in may_be)
+    known = columns.known_external_ids(list(headings.values()), sample, bot.pk)
+    unnamed = {names[column] for column in known}.difference(attributes.names(bot))
+    yield from ((name, _Match.EXTERNAL_ID) for name in unnamed)
 
 
 def _is_key(known: set[str], heading: str) -> bool:

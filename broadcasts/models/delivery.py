@@ -41,6 +41,11 @@ class Delivery(models.Model):
         SKIPPED = "skipped", _("Skipped")
         UNKNOWN = "unknown", _("Unknown")
 
+        @property
+        def page_label(self) -> str:
+            """Commands, exports and the API use `label`."""
+            return str(_("Waiting") if self == self.PENDING else self.label)
+
     OPEN = (State.PENDING, State.SENDING)
     # A message that ends for one of these belongs to someone who left an automation at its step.
     LEAVING = (
@@ -179,6 +184,11 @@ class Delivery(models.Model):
 
     @property
     def state_label(self) -> str:
+        """For pages."""
+        return self.State.PENDING.page_label if self.state == "pending" else self.state_name
+
+    @property
+    def state_name(self) -> str:
         if self.recalled_at:
             return str(self.RECALLED_LABEL)
         return self.run.delivery_labels[self.state]

@@ -100,6 +100,7 @@ _NO_CHAT_ID = re.compile(
     "phone|mobile|whatsapp|date|time|_at$|order|price|amount|телефон|дата|заказ|电话|手机|时间|订单",
     re.IGNORECASE,
 )
+_SMALL_NUMBER = re.compile("[1-9][0-9]{0,3}")  # a fee or an age can equal an external id by chance
 
 Sample = Sequence[Sequence[str]]
 
@@ -172,6 +173,8 @@ def guess(
 
 def known_external_ids(header: Sequence[str], sample: Sample, bot_id: int) -> dict[int, Role]:
     """Other programs export chat ids as “external id”, so only the bot can tell its own apart."""
+    if not any(role_of(heading) in (Role.CHAT_ID, Role.EXTERNAL_ID) for heading in header):
+        return dict.fromkeys(_filled_with_external_ids(header, sample, bot_id), Role.EXTERNAL_ID)
     return {
         column: Role.EXTERNAL_ID
         for column in _of_external_ids(header, {})[-1:]
@@ -204,6 +207,21 @@ def name_of(column: int, heading: str) -> str:
 
 def _of_external_ids(header: Sequence[str], taken: Mapping[int, Role]) -> list[int]:
     return [n for n, h in enumerate(header) if role_of(h) is Role.EXTERNAL_ID and n not in taken]
+
+
+def _filled_with_external_ids(header: Sequence[str], sample: Sample, bot_id: int) -> list[int]:
+    """The one column of unknown heading that names the bot's people, if no other may name any."""
+    found, of_chats = [], set()
+    for column, heading in enumerate(header):
+        if not heading or role_of(heading) or _NO_CHAT_ID.search(heading):
+            continue
+        values = _filled(sample, column)
+        telling = {cell for cell in values if not _SMALL_NUMBER.fullmatch(cell)}
+        if len(external_ids.chat_ids(bot_id, telling)) > len(set(values)) / 2:
+            found.append(column)
+        elif chat_ids.are_likely(values):
+            of_chats.add(column)
+    return found if len(found) == 1 and not of_chats else []
 
 
 def _may_hold_chat_ids(header: Sequence[str], values: list[list[str]]) -> list[int]:

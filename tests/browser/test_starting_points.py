@@ -15,7 +15,7 @@ def press(page, name):
 
 
 def test_a_post_is_written_above_the_footer_and_kept_as_a_template(open_as):
-    bot, page = make_bot(people=1), open_as(make_staff())
+    bot, page = make_bot(people=1, updates="poll"), open_as(make_staff())
     page.goto(address(bot, "defaults"))
     page.locator(".tc-rich").fill("你的书店")
     press(page, "Save")
@@ -26,6 +26,12 @@ def test_a_post_is_written_above_the_footer_and_kept_as_a_template(open_as):
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] - 5)
     page.keyboard.type("Sale")
     page.get_by_role("button", name="Add a translation").click()
+    expect(page.locator(".tc-rich").last).to_have_text("你的书店")
+    page.get_by_text("Add a question…").click()
+    page.locator("[data-ask=option]").click()
+    expect(page.locator(".tc-rich")).to_have_text(["Sale", ""])
+    for _option in range(2):
+        page.locator(".tc-button-line:visible [data-remove]").first.dispatch_event("click")
     expect(page.locator(".tc-rich").last).to_have_text("你的书店")
     page.locator("[data-formset=translations] [data-remove]").click()
     press(page, "Save")

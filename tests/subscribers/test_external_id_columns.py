@@ -70,3 +70,13 @@ def test_zeros_that_a_cells_format_shows_belong_to_the_id(bot):
     load(bot, content.getvalue())
 
     assert ids(bot) == {ANN: "00420", BO: "4200"}
+
+
+@pytest.mark.any_database
+def test_an_unknown_heading_is_told_by_the_ids_under_it(bot):
+    load(bot, f"chat_id,external_id\n{ANN},S-1\n{BO},S-2\n")
+    load(bot, "Pupil number,plan,Name\nS-1,gold,Ann\nS-2,silver,Bo\nS-3,none,Cy\n")
+    assert column(bot, "plan") == ["gold", "silver"]
+
+    load(bot, f"chat_id,Sibling\n{CY},S-1\n")
+    assert column(bot, "sibling") == ["", "", "S-1"]

@@ -205,7 +205,7 @@ class CampaignForm(MessageForm, GoalForm, FaithfulForm, EditForm):
             self.rule_out("paid", _("%s is not set up for paid broadcasts.") % bot)
 
     def example_for(self, message: Message) -> Json:
-        return examples.of(message, self.instance)
+        return examples.of(message, self.instance, examples.tried_feed(self.data))
 
     def clean_example_data(self) -> Json:
         if "example_data" not in self.data:

@@ -45,11 +45,7 @@ class Lookup(NamedTuple):
 
 class DeliveryFilter(FilterForm):
     run = forms.ModelChoiceField(Run.objects.none(), required=False, widget=forms.HiddenInput)
-    state = forms.ChoiceField(
-        label=_("State"),
-        required=False,
-        choices=[*ANY, *Delivery.State.choices, (_OPEN, _("Waiting"))],
-    )
+    state = forms.ChoiceField(label=_("State"), required=False)
     reason = forms.ChoiceField(label=_("Reason"), required=False, choices=ANY + Reason.choices)
     link = forms.ModelChoiceField(Link.objects.all(), required=False, widget=forms.HiddenInput)
 
@@ -71,6 +67,14 @@ class DeliveryFilter(FilterForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["q"].widget.attrs["placeholder"] = _("Name, username or id")
+        # "Waiting" is every open one, unless a report's link asks for those not being sent.
+        pending, *others = Delivery.State
+        waiting = pending.value if self.data.get("state") == pending else _OPEN
+        cast(forms.ChoiceField, self.fields["state"]).choices = [
+            *ANY,
+            (waiting, pending.page_label),
+            *((state.value, state.page_label) for state in others),
+        ]
         run: Any = self.fields["run"]
         run.queryset = Run.objects.filter(bot__in=self.actor.bots())
         campaign = cast("forms.ModelChoiceField[Campaign]", self.fields["direct"])

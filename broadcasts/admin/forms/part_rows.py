@@ -1,5 +1,6 @@
 """The rows of a part's form: its translations, files and buttons."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -19,6 +20,7 @@ from broadcasts.models import Attachment, Button, Campaign, Translation
 from subscribers.models import Bot
 
 EXPLANATION = forms.Textarea({"rows": 2, "dir": "auto"})
+_SCHEME_OR_USER = re.compile(r"[a-z][a-z0-9+-]*:(?!\d)|[^/]*@", re.IGNORECASE)
 
 
 class FaithfulForm(forms.ModelForm):
@@ -105,6 +107,13 @@ class ButtonForm(RowForm):
         """A new line that was only arranged is still empty."""
         is_new = self.empty_permitted and not self.instance.pk
         return bool(set(self.changed_data) - ({"row", "position"} if is_new else set()))
+
+    def clean_value(self) -> str:
+        """Telegram would take an address without a scheme for http."""
+        value = self.cleaned_data["value"]
+        is_address = self["kind"].value() in ("url", "web_app") and "value" in self.changed_data
+        is_bare = limits.is_link(value.partition("{")[0]) and not _SCHEME_OR_USER.match(value)
+        return f"https://{value}" if is_address and is_bare else value
 
     def clean_tag(self) -> str:
         """The page hides it for the other kinds."""

@@ -18,6 +18,8 @@ from subscribers.importing.dates import Dates
 from subscribers.labels import Label
 
 _Expect = Step.Expect
+# Chinese and Japanese put no space around an address.
+_BETWEEN_WORDS = re.compile(r'[\s,;:()<>"«»“”\u3000-\u9fff]+')
 
 
 class Reader(NamedTuple):
@@ -62,7 +64,15 @@ def _month_of(wording: str) -> int | None:
 
 
 def _email(message: Json) -> str:
-    name, at, host = _plain(message).rpartition("@")
+    """The one address in the message, which may have other words too."""
+    text = _plain(message)
+    words = (word.strip(".!?'") for word in _BETWEEN_WORDS.split(text))
+    found = {word for word in words if "@" in word[1:]}
+    return _address(found.pop() if len(found) == 1 else "") or _address(text)
+
+
+def _address(text: str) -> str:
+    name, at, host = text.rpartition("@")
     try:
         validate_email(address := name + at + host.lower())
     except ValidationError:

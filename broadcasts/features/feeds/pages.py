@@ -142,11 +142,12 @@ def notices(bots: QuerySet[Bot], now: datetime) -> Iterator[Tool]:
 
 
 def _tried(typed: str, campaign: Campaign | None) -> dict[str, object]:
-    """The campaign's draft with the feed's newest items. Nothing is stored."""
+    """The campaign's draft with the feed's newest items. No feed is stored."""
     if "\0" in typed:
         raise Refusal(_("Give a whole address, such as https://example.org/news."))
     known = campaign.feeds.filter(address=typed).first() if campaign else None
     feed = known or actions.choose(typed).unsaved_feed() or Feed()
+    examples.keep_tried_feed(typed, feed)
     context: dict[str, object] = {"feed": feed}
     if campaign:
         version = versions.draft(campaign)

@@ -33,7 +33,7 @@ def _figures(overview: Overview) -> dict[str, str]:
         _("Subscribers"): intcomma(people.at_end),
         _("Joined"): intcomma(people.joined),
         _("Left"): intcomma(people.left),
-        _("Reached"): intcomma(totals.reached),
+        _("Messages sent"): intcomma(totals.reached),
         _("Channel members"): _if_any(overview.members_at_end),
         _("Members reached"): _if_any(totals.members),
         **{str(MEASURES[name]): _share(totals.shares[name]) for name in ("clicked", "goals")},

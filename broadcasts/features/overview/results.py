@@ -71,10 +71,15 @@ class Line:
     shares: dict[str, Share]  # by the keys of `MEASURES`
     value: Decimal
     members: int  # of the groups and channels that it went to, which `reached` leaves out
+    is_inbox: bool  # staff's replies, which are sent as a program's messages are
 
     @property
     def kind(self) -> Kind:
         return Kind.RUN if self.run_id else Kind.AUTOMATION if self.automation_id else Kind.PROGRAM
+
+    @property
+    def kind_label(self) -> str:
+        return str(_("Inbox") if self.is_inbox else self.kind.label)
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,7 @@ def lines(bots: Sequence[Bot], period: Period, is_summed: bool = False) -> list[
         "automation": F("step__automation"),
         "own_campaign": Case(When(step=None, then="campaign")),
         "name": Coalesce("step__automation__name", "campaign__name"),
+        "is_inbox": F("campaign__built_in"),
     }
     groups: Any = runs.values(
         "bot", **dict.fromkeys(telling_apart, F("bot")) if is_summed else telling_apart
@@ -139,6 +145,7 @@ def lines(bots: Sequence[Bot], period: Period, is_summed: bool = False) -> list[
             _shares(row),
             row["value"],
             members[_line_of(row)],
+            row["is_inbox"],
         )
         for row in rows.order_by("-first", "-broadcast")
     ]

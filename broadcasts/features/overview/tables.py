@@ -13,7 +13,7 @@ from broadcasts.features.overview.figures import Overview
 from broadcasts.features.overview.periods import Period
 from broadcasts.features.overview.recount import STAY
 from broadcasts.features.overview.results import MEASURES, Kind, Line
-from broadcasts.models import Automation, Campaign, Run
+from broadcasts.models import Automation, Campaign, Conversation, Run
 from broadcasts.runtime.admin_urls import address
 from subscribers.counted_people import FIGURES, Counted
 from subscribers.labels import Label
@@ -91,7 +91,8 @@ class Tables:
 
     def headings(self) -> Iterator[list[Heading]]:
         """A column of counts has a second heading, for their rates."""
-        for name, title in (("name", _("Name")), ("day", _("Day")), ("reached", _("Reached"))):
+        titles = {"name": _("Name"), "day": _("Day"), "reached": _("Messages sent")}
+        for name, title in titles.items():
             yield [self._heading(name, title)]
         for name, label in MEASURES.items():
             yield [self._heading(name, label), self._heading(f"{name}_rate", "%")]
@@ -132,6 +133,8 @@ class Tables:
 
 
 def _report_of(line: Line) -> str:
+    if line.is_inbox:
+        return address(Conversation, bot=line.bot.pk)
     if line.kind == Kind.RUN:
         return address(Run(line.run_id))
     if line.kind == Kind.AUTOMATION:

@@ -47,7 +47,7 @@ def _summary(overview: Overview) -> Iterator[Row]:
         yield [_("Members of channels and groups"), *(each.members_at_end for each in both)]
     yield []
     yield [_("Runs and automations")]
-    yield [_("Reached"), *(each.totals.reached for each in both)]
+    yield [_("Messages sent"), *(each.totals.reached for each in both)]
     if any(each.totals.members for each in both):
         yield [_("Members reached"), *(each.totals.members for each in both)]
     for name, measure in MEASURES.items():
@@ -92,13 +92,13 @@ def _channels(overview: Overview) -> Iterator[Row]:
 def _lines(overview: Overview) -> Iterator[Row]:
     has_members = bool(overview.totals.members)
     yield [
-        *(_("Name"), _("Bot"), _("Kind"), _("Day"), _("Reached")),
+        *(_("Name"), _("Bot"), _("Kind"), _("Day"), _("Messages sent")),
         *[_("Members reached")] * has_members,
         *(*_with_rates(MEASURES.values()), pgettext("money", "Value"), _("Currency")),
     ]
     for line in overview.lines:
         yield [
-            *(line.name, str(line.bot), str(line.kind.label), line.started_at.date(), line.reached),
+            *(line.name, str(line.bot), line.kind_label, line.started_at.date(), line.reached),
             *[line.members] * has_members,
             *(cell for share in line.shares.values() for cell in _share(share)),
             *((line.value, line.bot.currency) if line.shares["goals"].among else ()),

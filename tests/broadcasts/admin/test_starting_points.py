@@ -157,3 +157,16 @@ def test_a_translation_that_is_only_the_footer_is_refused(bot, admin):
     tab.add_row("translations", language="de", text=tab.fields["text"])
     assert "Write the translation above the footer" in tab.save(text="Sale").text
     assert not Campaign.objects.exists()
+
+
+@pytest.mark.any_database
+def test_an_address_typed_without_a_scheme_gets_https(bot, admin):
+    completed = ["example.org:8443/a", "example.org/{{ first_name }}"]
+    kept = ["http://example.org", "tg://settings", "{{ data.link }}"]
+    tab = Tab(admin, address(Campaign, "add", bot=bot.pk))
+    for row, value in enumerate(completed + kept, 1):
+        tab.add_row("buttons", label="Go", kind="url", value=value, row=row)
+    tab.add_row("buttons", label="Copy", kind="copy_text", value="example.org", row=9)
+    tab.save(text="Sale")
+    stored = [each.value for each in Campaign.objects.get().first_part.buttons.order_by("row")]
+    assert stored == [*(f"https://{each}" for each in completed), *kept, "example.org"]

@@ -134,4 +134,5 @@ for (const button of document.querySelectorAll(".tc-stepper [data-step]")) {
   });
 }
 document.addEventListener("input", refreshSoon);
+document.querySelector("#feed-preview")?.addEventListener("htmx:afterSwap", refreshSoon);
 refresh();

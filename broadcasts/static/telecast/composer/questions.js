@@ -7,6 +7,24 @@ const asks = (kind) => kind === "answer" || kind === "option";
 const isMainOption = (row) => kindOf(row) === "option" && !input(row, "language").value;
 // It stays one while the tick is moved from one option to another.
 const quizzes = new WeakSet();
+const polls = new WeakSet(scopes.filter((scope) => has(scope, "option")));
+const withoutFooter = new WeakSet();
+
+// A poll's text is its question, so the footer is set aside for as long as the part is a poll.
+function fitFooter(scope) {
+  const footer = form.querySelector("[data-footer]")?.dataset.footer;
+  const isPoll = has(scope, "option");
+  if (!footer || isPoll === polls.has(scope)) return;
+  polls[isPoll ? "add" : "delete"](scope);
+  for (const area of scope.querySelectorAll(".tc-editor textarea")) {
+    const text = area.value.trimEnd();
+    if (isPoll && text.endsWith(footer)) {
+      withoutFooter.add(area);
+      area.value = text.slice(0, -footer.length).trimEnd();
+    } else if (!isPoll && withoutFooter.delete(area)) area.value = `${text}\n\n${footer}`;
+    area.dispatchEvent(new Event("change"));
+  }
+}
 
 function fit(row, isQuiz) {
   const kind = kindOf(row);
@@ -23,6 +41,7 @@ function fit(row, isQuiz) {
 }
 
 function fitPart(scope) {
+  fitFooter(scope);
   const options = rows("buttons", scope).filter(isMainOption);
   if (options.some((row) => input(row, "correct").checked)) quizzes.add(scope);
   if (!options.length) quizzes.delete(scope);

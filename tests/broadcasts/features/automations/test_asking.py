@@ -213,7 +213,13 @@ def test_what_fits():
             "12/31/1990": "1990-12-31",
             **dict.fromkeys(["03/04/1990", "31.02.1990", "0001-01-01", "soon", ""], ""),
         },
-        "email": {"a@b.org.": "a@b.org", "a@localhost": "", "a b@c.org": "", "@a.org": ""},
+        "email": {
+            **dict.fromkeys(
+                ["a@b.org.", "my mail is a@b.org!", "@ann (a@B.org)", "邮箱是a@b.org，谢谢"],
+                "a@b.org",
+            ),
+            **dict.fromkeys(["a@localhost", "@a.org", "a@b.org or c@b.org", "müller@b.org"], ""),
+        },
     }
     with languages.speaking("ru"):
         for expect, known in cases.items():

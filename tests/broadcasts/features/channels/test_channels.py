@@ -285,7 +285,7 @@ def test_a_post_is_linked_and_its_members_are_counted_apart(admin, worker):
     run.deliveries.all().delete()
     overview = Overview([bot], Period.of_days(7, clock.now().date()))
     figures = {each.label: each.figure for each in headlines.of(overview)}
-    assert (figures["Reached"], figures["Members reached"]) == ("2", "5,320")
+    assert (figures["Messages sent"], figures["Members reached"]) == ("2", "5,320")
     book = CalamineWorkbook.from_filelike(io.BytesIO(workbook.of(overview)))
     assert book.get_sheet_by_name("Channels and groups").to_python()[1] == [
         "Daily",

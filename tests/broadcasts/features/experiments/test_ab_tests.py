@@ -97,7 +97,11 @@ def test_the_winner_must_beat_the_own_post_by_more_than_chance(
     assert timedelta(hours=3.9) < run.test_ends_at - clock.now() <= timedelta(hours=4)
     assert run_status.of(run).label == "Waiting for the winner"
     page = words_on(admin.get(address(run)))
-    assert f"{held} Pending Waiting for the winner of the test" in page and "9000" not in page
+    assert f"{held} Waiting Waiting for the winner of the test" in page and "9000" not in page
+    for state in ("open", "pending"):
+        listed = admin.get(address(run.deliveries.model, run=run.pk, state=state)).text
+        assert "Pending" not in listed and listed.count(">Waiting</option>") == 1
+        assert f'value="{state}" selected' in listed
     for arm, most in ((0, clicks_in_a), (1, 99)):
         for delivery in run.deliveries.filter(arm=arm)[:most]:
             clicks.record(run.links.get(), delivery.subscriber_id)

@@ -8,8 +8,9 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db.migrations.loader import MigrationLoader
+from django.test import override_settings
 
-from broadcasts.composing import data_truncation
+from broadcasts.composing import data_truncation, versions
 from broadcasts.composing.message import Message
 from broadcasts.features.feeds import actions, feed_reader
 from broadcasts.maintenance import cleanup, restored_backups
@@ -74,6 +75,8 @@ def test_clicks_on_the_links_of_items_are_counted(bot, blog, plan, client, setti
     campaign.first_part.buttons.create(label="Site", value="{{ data.feed.link }}")
     campaign.track_clicks, campaign.utm_campaign = True, "news"
     campaign.save()
+    with override_settings(PUBLIC_URL="http://localhost"), pytest.raises(Refusal, match="public"):
+        versions.draft(campaign)
     schedule = plan(campaign=campaign)
     blog.posts.append(post(5, description='<p>See <a href="/inner?a=1&amp;b=2">this</a></p>'))
     occur(schedule)
@@ -269,6 +272,9 @@ def test_previews_use_the_real_feed(bot, blog, plan, admin):
     form = {"campaign": campaign.pk, "feed_address": blog.url}
     assert ">Post 4</a>" in admin.post(address(Schedule, "feed_preview"), form).text
     assert not Feed.objects.exists()
+    typed = campaign_form(DIGEST, when="later", feed_address=f" {blog.url}")
+    beside = admin.post(address(Campaign, "preview", bot=bot.pk), typed).text
+    assert ">Post 4</a>" in beside and "Example data" not in beside and len(blog.answers) == 1
 
     schedule = plan(campaign=campaign)
     for page in (address(schedule, "feed"), address(campaign, "publish")):

@@ -20,7 +20,7 @@ from broadcasts.campaigns import (
 from broadcasts.composing import versions
 from broadcasts.demo import sample_list
 from broadcasts.features.inbox import transcript
-from broadcasts.lists import checks
+from broadcasts.lists import checks, reading
 from broadcasts.lists.reading import Choices
 from broadcasts.maintenance import person_erasure
 from broadcasts.models import Conversation, ListRow, Run, Schedule
@@ -343,3 +343,16 @@ def test_a_list_in_local_time_reaches_each_at_their_own_hour(bot):
         planning.work_on(run.pk)
 
     assert dict(run.deliveries.values_list("chat_id", "due_at")) == {9: in_tokyo, 1: at}
+
+
+@pytest.mark.any_database
+def test_external_ids_are_found_under_any_heading_unless_it_could_be_chance(bot):
+    for chat_id, name in enumerate(["S-1", "S-2", "20"], 1):
+        bot.subscribers.filter(chat_id=chat_id).update(external_id=name)
+
+    def key(text):
+        sheet = reading.read(io.BytesIO(text.encode()), "fees.csv", bot, Choices())
+        return reading.key_of(sheet, bot, Choices())[:2]
+
+    assert key("Fee,Pupil number\n20,S-1\n30,S-2\n40,S-9") == ("pupil_number", "external_id")
+    assert key("Pupil,Fee\nAnn,20") == key("Pupil,Sibling\nS-1,S-2\nS-2,S-1") == ("", "")

@@ -12,15 +12,16 @@ from python_calamine import CalamineWorkbook
 
 from broadcasts.campaigns import events
 from broadcasts.features.automations import enrolment_store
+from broadcasts.features.inbox import staff_replies
 from broadcasts.features.overview.periods import Period
-from broadcasts.models import Answer, Run
+from broadcasts.models import Answer, Conversation, Run
 from broadcasts.reporting import clicks, direct
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
 from subscribers import clock
 from tests.harness.api import caller, refusal
 from tests.harness.automations import automation, go_on
-from tests.harness.by_hand import Hand
+from tests.harness.by_hand import Hand, hear
 from tests.harness.cleanup import clean_up_after
 from tests.harness.data import fresh, make_bot, make_staff, start
 from tests.harness.direct import message, published
@@ -96,13 +97,14 @@ def test_currencies_stay_apart_and_staff_see_only_their_bots(db, admin, login):
         return words_on(client.get(address(Run, name, **query))).replace("\xa0", " ")
 
     for words in (page(), page(name="overview_brief")):
-        assert "Reached 6" in words and "2 · 33.3%" in words and "1,200.50 EUR, 7 USD" in words
+        assert "Messages sent 6" in words and "2 · 33.3%" in words
+        assert "1,200.50 EUR, 7 USD" in words
     for order, first in (("-reached", "Large"), ("-clicked_rate", "=Small"), ("name", "=Small")):
         assert first in page(order=order).partition("The period before")[2][:60], order
     viewer = login(make_staff("Viewer", bots=[dollars]))
     for words in (page(viewer), page(viewer, "overview_brief"), page(bot=dollars.pk)):
         assert "7 USD" in words and "EUR" not in words
-    assert "Reached" not in page(viewer, bot=euros.pk)
+    assert "Messages sent" not in page(viewer, bot=euros.pk)
 
     content = b"".join(admin.get(address(Run, "overview_export")).streaming_content)
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -147,3 +149,18 @@ def test_a_programs_messages_count_on_the_bots_day(db):
     december = overview_of(bot, date(2026, 12, 1), date(2026, 12, 31))
     assert (december.previous.totals.reached, december.totals.reached) == (1, 2)
     assert [(day.day.day, day.total) for day in direct.Report(receipt).days] == [(1, 2), (30, 1)]
+
+
+@pytest.mark.any_database
+def test_only_what_a_program_has_sent_is_called_so(bot, admin):
+    hear(bot, 1, "Hello?")
+    staff_replies.reply(Conversation.objects.get(), "Hello", None, OPERATOR, 0)
+    page = admin.get(address(Run, "overview")).text
+    assert f'{address(Conversation, bot=bot.pk)}">Replies from the inbox' in page
+    assert "by a program" not in page
+
+    campaign = published(bot, "Shipped", service=True)
+    assert "Let a program send it…" in admin.get(address(campaign)).text
+    message(campaign, 1)
+    assert "Let a program" not in admin.get(address(campaign)).text
+    assert "Sent by a program" in admin.get(address(Run, "overview")).text
