@@ -7,7 +7,7 @@ from tests.harness.table import print_row, run_apart
 TOGETHER = [
     *(("workers.kills", backend) for backend in ("postgres", "sqlite", "rabbitmq")),
     *((f"workers.{name}", "postgres") for name in ("freeze", "sigterm", "poison", "twice", "solo")),
-    ("workers.solo", "sqlite"),
+    *((f"workers.{name}", "sqlite") for name in ("sigterm", "solo")),
     *(
         (f"telegram.{name}", "postgres")
         for name in ("bad_gateway", "refused", "low_limit", "long_hold")

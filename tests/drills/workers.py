@@ -27,8 +27,14 @@ def kill_busy_children(worker, install):
             child.kill()
 
 
+def _worker_as_under_up(install):
+    if install.backend == "sqlite":
+        return install.spawn("worker", "config.small_worker")
+    return install.worker()
+
+
 def kills(install, times=20):
-    seeded, worker = random.Random(7), install.worker()
+    seeded, worker = random.Random(7), _worker_as_under_up(install)
     install.beat()
     bot = make_bot(20_000, limit=30, rate=30, latency=0.05)
     run, pauses, losses, while_planning = send(bot), [], [], 0
@@ -43,7 +49,7 @@ def kills(install, times=20):
         while_planning += is_planning
         if is_planning or seeded.random() < 0.5:
             worker.kill()
-            worker = install.worker()
+            worker = _worker_as_under_up(install)
         else:
             kill_busy_children(worker, install)
         pauses.append(seconds_until_sending(bot, killed_at))
@@ -56,14 +62,14 @@ def kills(install, times=20):
 
 
 def sigterm(install):
-    worker, exits = install.worker(), []
+    worker, exits = _worker_as_under_up(install), []
     bot, run = under_way(900)
     for stop in (lambda w: w.popen.terminate(), lambda w: w.signal_all(signal.SIGTERM)) * 2:
         began = time.monotonic()
         stop(worker)
         worker.popen.wait(60)
         exits.append(time.monotonic() - began)
-        worker = install.worker()
+        worker = _worker_as_under_up(install)
         seconds_until_sending(bot, began)
     hurry(bot)
     yield promise(bot, run)
