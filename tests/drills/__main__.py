@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.harness.table import print_row, run_apart
 
-# These mostly wait, so three run at a time.
+# These mostly wait, so four run at a time.
 TOGETHER = [
     *(("workers.kills", backend) for backend in ("postgres", "sqlite", "rabbitmq")),
     *((f"workers.{name}", "postgres") for name in ("freeze", "sigterm", "poison", "twice", "solo")),
@@ -61,7 +61,7 @@ def run(drill):
 
 
 held = []
-for drills, at_once in ((chosen(TOGETHER), 3), (chosen(ALONE), 1)):
+for drills, at_once in ((chosen(TOGETHER), 4), (chosen(ALONE), 1)):
     with ThreadPoolExecutor(at_once) as pool:
         held += [
             print_row(*d, found) for d, found in zip(drills, pool.map(run, drills), strict=True)
