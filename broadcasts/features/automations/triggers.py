@@ -108,7 +108,8 @@ def also_greeting(automation: Automation) -> list[Automation]:
     if automation.kind != _Kind.JOINED or not _has_message(automation):
         return []
     alike = Automation.objects.filter(bot=automation.bot_id, kind=_Kind.JOINED, active=True)
-    return list(filter(_has_message, alike.filter(link=automation.link).exclude(pk=automation.pk)))
+    others = alike.filter(link=automation.link).exclude(pk=automation.pk)
+    return list(filter(_has_message, others.prefetch_related("steps")))
 
 
 def _has_message(automation: Automation) -> bool:
