@@ -63,6 +63,7 @@ app.conf.update(
     # Two send tasks, an import, webhook calls and downloads must leave a slot for the sweep.
     worker_concurrency=6,
     worker_prefetch_multiplier=1,
+    worker_lost_wait=1,  # a worker that stops waits this long for a dead process's result
     worker_max_tasks_per_child=1000,
     worker_max_memory_per_child=300_000,
     worker_cancel_long_running_tasks_on_connection_loss=False,

@@ -15,7 +15,7 @@ from celery.concurrency import prefork
 from celery.concurrency.base import BasePool
 
 from broadcasts.runtime import cpu_priority, queues
-from config import sqlite_broker
+from config import blocking_pool, sqlite_broker
 from config.celery import app
 
 
@@ -37,7 +37,7 @@ _SPARE_SECONDS = 1
 _POLL_SECONDS, _POLL_SECONDS_IN_A_RUSH = 0.25, 0.03
 
 
-class _QueuePool(billiard.Pool):
+class _QueuePool(blocking_pool.Pool):
     """Celery's autoscaler knows only one pool, and looks only once a second with this broker."""
 
     def __init__(self, queue: str, **options: Any) -> None:

@@ -15,6 +15,7 @@ from django.db.backends.signals import connection_created
 from kombu.asynchronous.timer import Entry
 
 from broadcasts.runtime import cpu_priority, parent_death, queues, shutdown, worker_stats
+from config import blocking_pool
 from config.sqlite_broker import Transport
 from subscribers.errors import Refusal
 
@@ -102,6 +103,9 @@ def _configure(sender: Any, **kwargs: object) -> None:
 
 
 def _suit_polling(worker: Any, consumed: set[str]) -> None:
+    from celery.concurrency import prefork  # which commands need not load
+
+    prefork.TaskPool.BlockingPool = blocking_pool.Pool
     Transport.polling_interval = min(_POLL_SECONDS.get(queue, 1) for queue in consumed)
     if consumed == {"fast"}:
         # Without messages in hand, each short task would wait for the next poll.

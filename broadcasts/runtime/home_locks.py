@@ -1,5 +1,6 @@
 """Locks in the home. The system frees them when a process dies, and containers share them."""
 
+import atexit
 import os
 import sys
 from collections.abc import Iterator
@@ -39,12 +40,12 @@ def using() -> Iterator[None]:
 
 
 @cache
-def use_until_exit() -> object:
-    """For a service. The cache keeps the lock alive."""
+def use_until_exit() -> None:
+    """For a service."""
     os.environ.setdefault("PGAPPNAME", _SERVICE)
     lock = using()
     lock.__enter__()
-    return lock
+    atexit.register(lock.__exit__, None, None, None)
 
 
 @contextmanager

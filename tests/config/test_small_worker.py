@@ -7,6 +7,7 @@ import pytest
 from celery import current_app
 
 from tests.drills.judge import hurry, promise, under_way, unknown
+from tests.harness.data import send, settled
 from tests.harness.processes import outliving, wait_for
 
 pytestmark = [pytest.mark.any_database, pytest.mark.slow]
@@ -68,3 +69,15 @@ def test_it_stops_in_mid_run_with_nothing_unknown(small_worker, install):
     install.worker()
     hurry(bot)
     assert promise(bot, run).holds and unknown(run) == 0
+
+
+@pytest.mark.parametrize("is_small", [True, False])
+def test_work_goes_on_after_idle_processes_were_killed(bot, install, request, is_small):
+    """One of them holds the lock on the pool's pipe while it waits."""
+    worker = request.getfixturevalue("small_worker") if is_small else install.worker()
+    settled(send(bot))
+
+    for child in worker.family()[1:]:
+        child.kill()
+
+    assert settled(send(bot), 30).sent == 3
