@@ -21,12 +21,12 @@ from tests.harness.table import Finding
 from tests.harness.telegram import Telegram
 
 PEOPLE = 900
-# There is no systemd here, and the drill has one user.
+# There is no systemd here, whose unit would name the home, and the drill has one user.
 STAND_INS = """
 set -e
 sudo() {
     if [ "$1" = -u ]; then shift 2; fi
-    if [ "$1" = systemctl ]; then "$@"; else env "$@"; fi
+    if [ "$1" = systemctl ]; then "$@"; else env TELECAST_HOME=/var/lib/telecast "$@"; fi
 }
 systemctl() {
     if [ "$1" = restart ]; then
@@ -115,8 +115,11 @@ def as_written(release, install):
         shell(steps_under("Restoring").replace("FILE", str(backups[0])))
         wait_for(lambda: log.read_text().count("Logs:") == 3, 300)
         restored = json.loads(shell(f"telecast report {run_id} --json"))
-        (row,) = re.findall(".*5000001.*", shell("telecast export_subscribers"))
-        yield Finding("restoring that backup keeps a /stop", "unsubscribed" in row)
+        exported = shell("telecast export_subscribers")
+        (row,) = re.findall(".*5000001.*", exported)
+        people = len(exported.splitlines()) - 1
+        yield Finding(f"restoring that backup leaves its {people} subscribers", people == PEOPLE)
+        yield Finding("it keeps a /stop", "unsubscribed" in row)
         again = telegram.count() - sent_before
         yield Finding(f"{again} messages went out after it", not again)
         # The backup was made in mid-run, and the restore carries over who got it afterwards.

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from broadcasts.maintenance import backup_mark
 from broadcasts.maintenance.backups import archives
+from broadcasts.models import Heartbeat
 from broadcasts.runtime import backup_folder, home_locks, pooler
 from broadcasts.runtime.backup_folder import Backup, Label, Occasion
 from subscribers.errors import Refusal
@@ -21,7 +22,9 @@ from subscribers.phrases import gettext as _
 
 
 def has_data() -> bool:
-    return Bot._meta.db_table in connection.introspection.table_names()
+    """A database whose first migrations were cut short has never been used."""
+    first_tables = {Bot._meta.db_table, Heartbeat._meta.db_table}
+    return first_tables <= set(connection.introspection.table_names())
 
 
 def into_folder(occasion: Occasion, folder: Path | None = None) -> Path:
