@@ -124,9 +124,7 @@ def as_written(release, install):
         yield Finding(f"{again} messages went out after it", not again)
         # The backup was made in mid-run, and the restore carries over who got it afterwards.
         state, sent = restored["state"], restored["sent"]
-        yield Finding(
-            f"the run is {state}, with {sent} sent", (state, sent) == ("finished", PEOPLE)
-        )
+        yield Finding(f"the run is {state}, with {sent} sent", (state, sent) == ("paused", PEOPLE))
     finally:
         shell("systemctl stop", check=False)
 
