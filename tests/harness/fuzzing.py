@@ -9,7 +9,8 @@ from tests.harness.data import make_campaign, send
 
 def generated_requests(install, bot, *options):
     """Runs schemathesis against the web process. It fails on any server error."""
-    secret = api_keys.create("Fuzz", [bot], list(api_keys.SCOPES), OPERATOR)[1]
+    key, secret = api_keys.create("Fuzz", [bot], list(api_keys.SCOPES), OPERATOR)
+    ApiKey.objects.filter(pk=key.pk).update(requests_per_minute=1_000_000)
     known = {"bot": bot.username, "run_id": send(bot).pk, "campaign_id": make_campaign(bot).pk}
     lines = [f'"path.{name}" = {value!r}' for name, value in known.items()]
     (install.home / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
@@ -22,7 +23,6 @@ def generated_requests(install, bot, *options):
         "--seed=1",
         "--checks=not_a_server_error",
         "--suppress-health-check=too_slow",  # or a busy machine would skip some routes
-        f"--rate-limit={ApiKey.USUAL_LIMIT}/m",
         "-H",
         f"Authorization: Bearer {secret}",
         *options,
