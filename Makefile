@@ -4,7 +4,7 @@ PORT ?= 8000
 FUZZ_SECONDS ?= 600
 PYTEST := $(BIN)/pytest -q
 # More processes than cores, since many tests wait for a worker.
-WORKERS := -n 3 --dist worksteal
+WORKERS := -n 4 --dist worksteal
 QUICK_ON_POSTGRES := (not slow and (postgresql_only or race))
 SIDE_BY_SIDE = $(MAKE) --no-print-directory --keep-going --jobs=2
 # Tests start Python many times, and each would compile Telecast again.

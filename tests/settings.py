@@ -15,3 +15,6 @@ from config.settings import *  # noqa: E402, F403
 ALLOWED_HOSTS = [*ALLOWED_HOSTS, "testserver"]  # noqa: F405
 # In this process only. Otherwise each new test client would first list all static files.
 WHITENOISE_AUTOREFRESH = True
+if not INSTALL.database:
+    # Tests repeat far more statements than the 128 that SQLite would keep compiled.
+    DATABASES["default"]["OPTIONS"]["cached_statements"] = 3000  # noqa: F405

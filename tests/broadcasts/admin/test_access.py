@@ -164,6 +164,7 @@ def test_a_visitor_is_sent_to_the_login(furnish):
 
 
 @pytest.mark.postgresql_only
+@pytest.mark.slow
 def test_another_bots_staff_see_and_change_nothing(furnish, login):
     theirs, own = furnish("SECRET"), furnish("plain")
     counting.catch_up()
