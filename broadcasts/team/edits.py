@@ -38,7 +38,8 @@ def record(row: Model, before: Parts, actor: Actor) -> None:
 
 def record_between(old: Subscriber, new: Subscriber, actor: Actor) -> None:
     """For a caller who has read the row before and after its change."""
-    same = {name for name, value in vars(old).items() if vars(new).get(name) == value}
+    fields = Subscriber._meta.fields
+    same = {f.name for f in fields if f.value_from_object(old) == f.value_from_object(new)}
     _record(new, _describe(old, same), _describe(new, same), actor)
 
 
