@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from subscribers import prepared
 from subscribers.errors import Refusal
-from subscribers.models import Subscriber
+from subscribers.models import ConsentEvent, Subscriber
 from subscribers.phrases import gettext_lazy as _
 
 LENGTH = Subscriber.TEXT_LENGTH
@@ -30,6 +30,12 @@ def chat_ids(bot_id: int, external_ids: Collection[str]) -> dict[str, int]:
     """The chat of each of these clean ids that has one."""
     holders = Subscriber.objects.filter(bot=bot_id, external_id__in=external_ids)
     return dict(holders.values_list("external_id", "chat_id"))  # type: ignore[arg-type]
+
+
+def losses(bot_id: int, external_id: str) -> QuerySet[ConsentEvent]:
+    """The times when a chat lost this id by opening another id's connect link."""
+    lost = ConsentEvent.objects.filter(kind=ConsentEvent.Kind.REPLACED, subscriber__bot=bot_id)
+    return lost.filter(detail=external_id[: ConsentEvent.DETAIL_LENGTH])
 
 
 def taken() -> Disagreement:

@@ -1,10 +1,12 @@
-"""The page on which staff make connect links, for one person or for a spreadsheet."""
+"""The pages on which staff make connect links, and erase someone who never connected."""
 
 from dataclasses import replace
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest
+from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from broadcasts.admin.frame import form_keys
@@ -13,6 +15,9 @@ from broadcasts.admin.frame.pages import Response, actor_of, confirm, download, 
 from broadcasts.bot.admission_decisions import ADMIT
 from broadcasts.campaigns import connect_links, connect_sheets
 from broadcasts.campaigns.connect_sheets import Row, Sheet
+from broadcasts.maintenance import person_erasure
+from broadcasts.reporting import unconnected_ids
+from broadcasts.runtime.admin_urls import address
 from subscribers import external_ids, tags
 from subscribers.errors import Refusal
 from subscribers.models import Bot, Subscriber
@@ -101,3 +106,23 @@ def make(request: HttpRequest, bot: Bot) -> Response:
     return confirm(
         request, Subscriber, perform, form, "connect_links", may_admit=actor.may(ADMIT), **words
     )
+
+
+def erase_id(request: HttpRequest, bot: Bot) -> Response:
+    listed = address(Subscriber, q=(search := request.GET.get("q", "")))
+    if not (found := unconnected_ids.find([bot], search)):
+        return redirect(listed)
+    external_id = found[0].external_id
+
+    def perform() -> Response:
+        if not person_erasure.erase_unconnected(bot, external_id, actor_of(request)):
+            return redirect(listed)  # they have just connected
+        messages.success(request, _("The external id was erased"))
+        return redirect(address(Subscriber))
+
+    warning = _(
+        "This removes the id for good, with its connect link and its rows of lists. "
+        "Reports keep their totals. A spreadsheet gets no new link for it."
+    )
+    words = {"title": _("Erase %s?") % external_id, "warning": warning, "button": _("Erase")}
+    return confirm(request, Subscriber, perform, **words)

@@ -201,6 +201,10 @@ class SubscriberAdmin(EditableAdmin):
     def connect(self, request: HttpRequest) -> Response:
         return for_one_bot(request, Subscriber, lambda bot: connect_links.make(request, bot))
 
+    @page(_ERASE, of_object=False)
+    def erase_id(self, request: HttpRequest) -> Response:
+        return for_one_bot(request, Subscriber, lambda bot: connect_links.erase_id(request, bot))
+
     @page(_EXPORT, of_object=False)
     def export(self, request: HttpRequest) -> Response:
         return bulk.export(request, *self.filters(request).of_one_bot())

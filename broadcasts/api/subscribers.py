@@ -191,8 +191,8 @@ def erase(
 ) -> HttpStatus[None]:
     """For an external id that has no chat, it erases the connect link and the skipped messages."""
     owner = find_bot(request, bot, "subscribers.erase_subscriber")
-    is_unconnected = chat_id == "-" and not external_ids.resolve(owner.pk, None, external_id)
-    if not (external_id and is_unconnected and person_erasure.forget_id(owner, external_id)):
+    only_id = external_id if chat_id == "-" else None
+    if not (only_id and person_erasure.erase_unconnected(owner, only_id, request.auth)):
         person_erasure.erase(find_person(owner, chat_id, external_id), request.auth)
     return HttpStatus(204, None)
 

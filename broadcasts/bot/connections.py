@@ -20,7 +20,7 @@ from subscribers import (
     sign_up_links,
     tagging,
 )
-from subscribers.models import Bot, ChatType, Route, Subscriber
+from subscribers.models import Bot, ChatType, ConsentEvent, Route, Subscriber
 
 
 class Connection(NamedTuple):
@@ -63,6 +63,8 @@ def use(
     if subscriber.external_id != link.external_id:
         _note(subscriber, consent.Kind.CONNECTED, cause)
     previous_id = subscriber.external_id if subscriber.external_id != link.external_id else None
+    if previous_id:
+        _note(subscriber, consent.Kind.REPLACED, cause, previous_id[: ConsentEvent.DETAIL_LENGTH])
     holder = _take(subscriber, link.external_id, cause)
     connection = Connection(subscriber, cause, previous_id, holder.chat_id if holder else None)
     for listener in registry.added().connection_listeners:
@@ -150,5 +152,9 @@ def _waiting_for(subscriber: Subscriber) -> QuerySet[Delivery]:
     return waiting.filter(run__in=list(runs))
 
 
-def _note(subscriber: Subscriber, kind: consent.Kind, cause: consent.Cause) -> None:
-    subscriber.events.create(subject="external_id", kind=kind, route=cause.route, at=cause.at)
+def _note(
+    subscriber: Subscriber, kind: consent.Kind, cause: consent.Cause, detail: str = ""
+) -> None:
+    subscriber.events.create(
+        subject="external_id", kind=kind, detail=detail, route=cause.route, at=cause.at
+    )

@@ -22,9 +22,10 @@ from broadcasts.models.delivery import IS_DIRECT
 from broadcasts.reporting import clicks
 from broadcasts.sending import chat_limits, pace
 from broadcasts.team.actors import Actor
-from subscribers import erasure, selection
+from subscribers import erasure, external_ids, selection
 from subscribers.mentions import Mentions
 from subscribers.models import Bot, BulkChange, Subscriber
+from subscribers.phrases import gettext as _
 from subscribers.redaction import Redactor
 
 # A search that finds more is for some common letters, and says nothing of one person.
@@ -73,12 +74,23 @@ def _erase(subscriber: Subscriber, data: list[_Column], actor: Actor) -> None:
 
 
 @transaction.atomic
+def erase_unconnected(bot: Bot, external_id: str, actor: Actor) -> bool:
+    """Erases someone who is known only by an external id. Returns whether anything named it."""
+    actor.require("subscribers.erase_subscriber", bot)
+    if external_ids.chat_ids(bot.pk, [external_id]) or not forget_id(bot, external_id):
+        return False
+    actor.audit(AuditEntry.Action.ERASE, bot, _("External id"))
+    return True
+
+
+@transaction.atomic
 def forget_id(bot: Bot, external_id: str) -> bool:
     """Removes what names an external id, whichever chat it has. Returns whether there was any."""
     found = [step(bot, external_id) for step in registry.added().id_erasure_steps]
     links = bot.connect_links.filter(external_id=external_id).delete()[0]
+    losses = external_ids.losses(bot.pk, external_id).update(detail="")
     messages = DirectMessage.objects.filter(bot=bot, external_id=external_id)
-    return messages.update(external_id=None, key="") + links > 0 or any(found)
+    return messages.update(external_id=None, key="") + links + losses > 0 or any(found)
 
 
 def _data_about(subscriber: Subscriber) -> Iterator[_Column]:

@@ -47,14 +47,16 @@ class ConsentEvent(models.Model):
         RETURNED = "returned", _("Came back by a sign-up link")
         CONNECTED = "connected", _("Opened a connect link")
         DISCONNECTED = "disconnected", _("Another chat took over the external id")
+        REPLACED = "replaced", _("Lost their earlier external id")
 
+    DETAIL_LENGTH = 100
     # These say nothing of what the person wants, so an opt-out that arrives late still counts.
     _NO_CHOICE = (Kind.UNDONE, Kind.ACCEPTED, Kind.UNBANNED)
 
     subscriber = models.ForeignKey("Subscriber", models.CASCADE, related_name="events")
     subject = models.CharField(max_length=32)
     kind = models.CharField(max_length=16, choices=Kind)
-    detail = models.CharField(max_length=100, blank=True)
+    detail = models.CharField(max_length=DETAIL_LENGTH, blank=True)
     route = models.CharField(max_length=16, choices=Route)
     staff = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
@@ -80,6 +82,7 @@ class ConsentEvent(models.Model):
                 name="events_of_imports",
             ),
             models.Index(fields=["detail"], condition=models.Q(kind="returned"), name="returns"),
+            models.Index(fields=["detail"], condition=models.Q(kind="replaced"), name="lost_ids"),
         ]
 
     def outranks(self, at: datetime, update_id: int | None) -> bool:

@@ -21,7 +21,7 @@ from broadcasts.models import (
     Step,
 )
 from broadcasts.models.run_groups import RunGroup
-from broadcasts.reporting import absence
+from broadcasts.reporting import absence, unconnected_ids
 from broadcasts.reporting import direct as direct_messages
 from broadcasts.team import audience_wording
 from subscribers import selection
@@ -41,6 +41,7 @@ class Lookup(NamedTuple):
     is_known: bool  # whether any of the bot's subscribers matches
     audience: str
     is_folded: bool  # since someone in the run is a better match
+    unconnected: list[unconnected_ids.UnconnectedId]
 
 
 class DeliveryFilter(FilterForm):
@@ -146,7 +147,11 @@ class DeliveryFilter(FilterForm):
         reasons = [(person, absence.why(run, person)) for person in people[:_MOST_LEFT_OUT]]
         audience = audience_wording.brief(run.version.audience, bot_id=run.bot_id)
         is_folded = bool(people) and absence.has_better_match(run, search, than=people[0])
-        return Lookup(reasons, len(people) > _MOST_LEFT_OUT, is_known, audience, is_folded)
+        has_more, unconnected = (
+            len(people) > _MOST_LEFT_OUT,
+            unconnected_ids.find([run.bot], search),
+        )
+        return Lookup(reasons, has_more, is_known, audience, is_folded, unconnected)
 
     @property
     def group_label(self) -> str:

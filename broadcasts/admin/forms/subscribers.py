@@ -20,6 +20,7 @@ from broadcasts.admin.frame.forms import (
 )
 from broadcasts.bot import connections
 from broadcasts.models import Automation
+from broadcasts.reporting import unconnected_ids
 from subscribers import (
     attributes,
     date_changes,
@@ -163,6 +164,12 @@ class SubscriberFilter(FilterForm):
             return
         with suppress(ValueError):
             field.choices = [(given, Counted.parse(given).in_words()), *ANY]
+
+    def unconnected(self) -> list[unconnected_ids.UnconnectedId]:
+        if not (self.is_valid() and "q" in self.chosen):
+            return []
+        bots = [self.chosen["bot"]] if "bot" in self.chosen else self.actor.bots()
+        return unconnected_ids.find(bots, self.chosen["q"])
 
     def selection(self) -> Selection:
         chosen, found = self.chosen, Selection()

@@ -46,6 +46,7 @@ PLACES = {
     "broadcasts_run_cancel": "reports.md#what-you-can-do-with-a-run",
     "broadcasts_run_control_group": "control-groups.md",
     "broadcasts_run_correct": "reports.md#correcting",
+    "broadcasts_run_export_answers": "answers.md#using-the-answers",
     "broadcasts_run_follow_up": "reports.md#writing-to-some-of-them-next",
     "broadcasts_run_overview": "overview.md",
     "broadcasts_run_pick_winner": "ab-tests.md#reading-the-result",

@@ -51,7 +51,7 @@ RULES = {
     "Manager": """
         bot: add token listen bans; subscriber: erase tag untag unsubscribe export; tag: delete
         attribute: delete; channel: add stop
-        subscriber: accept decline ban lift_ban connect
+        subscriber: accept decline ban lift_ban connect erase_id
         import: changelist add change mapping start rejected undo; delivery: tag export
         run: resend export_answers
         auditentry: changelist change; webhook: changelist add change delete test retry secret
@@ -96,6 +96,7 @@ OPENED = {
     for name in names.split()
 } | {("campaign", "delete"): 302, ("import", "undo"): 302}  # each is refused for this row
 OPENED |= {("subscriber", name): 302 for name in ("accept", "decline", "lift_ban")}  # nobody's case
+OPENED["subscriber", "erase_id"] = 302  # no id is named
 OPENED["schedule", "agenda"] = 302  # to the calendar
 OPENED["enrolment", "change"] = 302  # to the person's page
 OPENED |= {("run", name): 302 for name in ("test", "pick_winner")}  # it has no A/B test

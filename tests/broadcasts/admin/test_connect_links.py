@@ -4,15 +4,17 @@ import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils.html import escape
 
 from broadcasts.campaigns import direct, direct_batches
 from broadcasts.maintenance import person_erasure
-from broadcasts.models import ConnectLink, Delivery
+from broadcasts.models import AuditEntry, ConnectLink, Delivery, DirectMessage
 from broadcasts.reporting.recipient_export import recipient_rows
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
-from subscribers.models import Subscriber
+from subscribers.models import Erasure, Subscriber
 from tests.harness.by_hand import hear
+from tests.harness.data import make_campaign, start
 from tests.harness.direct import published
 from tests.harness.lists import workbook
 
@@ -111,3 +113,42 @@ def test_a_message_that_found_no_chat_is_listed_under_its_id(bot, admin):
 
     assert str(found) == row[header.index("external_id")] == "customer-9"
     assert "No chat has that external id" in admin.get(address(found)).text
+
+
+def connect(admin, bot, chat_id, external_id):
+    page = make(admin, external_id=external_id, form_key=external_id).text
+    hear(bot, chat_id, "/start " + re.findall(r"start=([\w-]+)", page)[0])
+
+
+def test_staff_see_who_lost_an_id_to_a_second_link(bot, admin):
+    for external_id in ("child-1", "child-2"):
+        connect(admin, bot, 50, external_id)
+    parent = bot.subscribers.get(external_id="child-2")
+    run = start(make_campaign(bot))
+
+    assert "Lost their earlier external id: child-1" in admin.get(address(parent)).text
+    for page in (address(Subscriber, q="child-1"), address(Delivery, run=run.pk, q="child-1")):
+        note = admin.get(page).text.partition("lost it by opening another connect link")[2]
+        assert address(parent) in note.partition("</p>")[0]
+
+    admin.post(address(Subscriber, "erase_id", q="child-1"))
+    assert "child-1" not in admin.get(address(parent)).text
+
+
+def test_staff_erase_an_id_that_never_connected(bot, admin):
+    make(admin, external_id="S&1")
+    direct.send(published(bot, "Hi"), direct_batches.Order("k", None, external_id="S&1"), OPERATOR)
+    bot.subscribers.filter(chat_id=1).update(external_id="S-2")
+    erasure = address(Subscriber, "erase_id", bot=bot.pk, q="S&1")
+
+    assert escape(erasure) in admin.get(address(Subscriber, q="S&1")).text
+    assert "Erase S&amp;1?" in admin.get(erasure).text
+    for other in ("S-2", "mistyped"):
+        assert "Erase this id" not in admin.get(address(Subscriber, q=other)).text
+        admin.post(address(Subscriber, "erase_id", q=other))
+    assert not Erasure.objects.exists()
+
+    admin.post(erasure)
+    assert not ConnectLink.objects.exists()
+    assert DirectMessage.objects.get().external_id is None
+    assert "S&1" not in AuditEntry.objects.get(action=AuditEntry.Action.ERASE).subject
