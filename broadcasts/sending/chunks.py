@@ -46,7 +46,7 @@ def of_audience(run: Run, now: datetime) -> list[Chunk]:
         stretch = passes.stretch(run, cursor)
         members = audience.filter(passes.condition(run, rank))
         zones_by_id, end = _look_ahead(run, rank, members, stretch, room)
-        first = passes.first_among(run, zones_by_id) if seeks_first else []
+        first = passes.first_among(run, zones_by_id) if seeks_first else set()
         columns = _columns(run, rank, set(zones_by_id.values()), now, first)
         cursor, room = cursor + end - stretch.after, room - len(zones_by_id)
         is_last = cursor >= run.plan_end and rank is Rank.REST

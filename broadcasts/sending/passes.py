@@ -14,7 +14,7 @@ from django.db.models import Q, QuerySet
 from broadcasts.models import Delivery, Run
 from broadcasts.models.delivery import Rank
 from subscribers import activity, id_lists, selection
-from subscribers.models import Subscriber
+from subscribers.models import Subscriber, Tagging
 
 # The last pass after that of the first has stopped early, so that it must look for them too.
 LAST_WITH_FIRST = Rank.REST + 1
@@ -53,9 +53,18 @@ def condition(run: Run, rank: Rank) -> Q:
     return activity.since(run.started_at - activity.RECENT) if rank is Rank.ACTIVE else Q()
 
 
-def first_among(run: Run, ids: Collection[int]) -> list[int]:
-    among = Subscriber.objects.filter(pk__in=id_lists.as_sql(ids))
-    return list(among.filter(condition(run, Rank.FIRST)).values_list("pk", flat=True))
+def first_among(run: Run, ids: Collection[int]) -> set[int]:
+    first = run.version.rules["first"]
+    # Tags are read by range. Joined to a list of ids, everyone's may be read for each chunk.
+    span = min(ids, default=0), max(ids, default=0)
+    taggings = Tagging.objects.filter(tag__in=first.get("tags", []), subscriber__pk__range=span)
+    found = set(taggings.values_list("subscriber", flat=True)).intersection(ids)
+    if rules := first.get("segments"):
+        among = Subscriber.objects.filter(pk__in=id_lists.as_sql(ids))
+        found.update(
+            among.filter(selection.any_of(run.bot_id, None, rules)).values_list("pk", flat=True)
+        )
+    return found
 
 
 def is_far_ahead(run: Run, rank: Rank, now: datetime) -> bool:
