@@ -17,6 +17,7 @@ CASES = [
     ("footprint.working", "sqlite"),
     *(("footprint.starts", backend) for backend in ("sqlite", "postgres")),
     *((f"direct.{name}", "postgres") for name in ("latency", "batches", "queries")),
+    ("direct.after_a_rest", "sqlite"),
     *(
         (f"automations.{name}", "postgres")
         for name in ("first_step", "million_waiting", "due_at_once", "birthdays")

@@ -12,6 +12,7 @@ from benchmarks.measuring import TEXT, bench_bot, figure, rate_at
 from broadcasts.maintenance import sweep
 from broadcasts.models import Run
 from broadcasts.sending.send_task import SendTask
+from config import small_worker
 from tests.harness.data import fresh, send, settled
 from tests.harness.direct import many, message, published
 from tests.harness.processes import wait_for
@@ -22,6 +23,10 @@ _orders = count(1)
 
 
 def _slowest_twentieth(shop, bot, receipt, calls=150, every=0.2):
+    return quantiles(_delays(shop, bot, receipt, calls, every), n=20)[-1]
+
+
+def _delays(shop, bot, receipt, calls, every):
     called_at, began = {}, time.monotonic()
     for number in range(calls):
         time.sleep(max(0, began + number * every - time.monotonic()))
@@ -34,7 +39,7 @@ def _slowest_twentieth(shop, bot, receipt, calls=150, every=0.2):
         for sent in bot.telegram.received()
         if sent["text"].startswith("Thank you")
     }
-    return quantiles([arrived_at[order] - at for order, at in called_at.items()], n=20)[-1]
+    return [arrived_at[order] - at for order, at in called_at.items()]
 
 
 def latency(install, repeats):
@@ -54,6 +59,19 @@ def latency(install, repeats):
     beside = [_slowest_twentieth(shop, bot, receipt) for _ in range(repeats)]
     yield figure("P95 beside a run of a million", beside, "s", most=0.5)
     yield figure("429s", [bot.telegram.counts()["429"]], "in all", most=0)
+
+
+def after_a_rest(install, repeats):
+    """With the SQLite broker, a pool that has had no work must first fork a process."""
+    bot = bench_bot(1000)
+    install.up()
+    shop, receipt = Shop(install, bot), published(bot, RECEIPT, service=True)
+    _slowest_twentieth(shop, bot, receipt, calls=10)
+    busy = [_slowest_twentieth(shop, bot, receipt) for _ in range(repeats)]
+    yield figure("P95 on an idle bot, 5 a second", busy, "s", most=0.5)
+    rest = small_worker.SIZES["send"].last_stays_seconds + 10
+    rare = [max(_delays(shop, bot, receipt, calls=3, every=rest)) for _ in range(repeats)]
+    yield figure(f"the slowest of three, one in {rest} s", rare, "s", most=1)
 
 
 def batches(install, repeats, people=50_000):

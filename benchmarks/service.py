@@ -47,10 +47,11 @@ def replies(install, repeats):
 
 def schedules(install, repeats):
     def plan(**rule):
-        scheduling.save(Schedule(campaign=campaign), Rule(ZoneInfo("UTC"), **rule), OPERATOR)
+        schedule = Schedule(campaign=make_campaign(bot, TEXT))
+        scheduling.save(schedule, Rule(ZoneInfo("UTC"), **rule), OPERATOR)
 
     bot, delays = bench_bot(1), []
-    campaign, hour = make_campaign(bot, TEXT), (clock.now().hour + 2) % 24
+    hour = (clock.now().hour + 2) % 24
     for n in range(1000):
         plan(cron=f"{n % 60} {hour} * * *")
     install.up()
