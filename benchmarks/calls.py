@@ -4,17 +4,16 @@ import threading
 from itertools import count
 
 import psutil
-from django.db import connection
 from django.db.models import Sum
 
 from benchmarks.callers import call, request
-from benchmarks.history import sql
 from benchmarks.measuring import TEXT, bench_bot, cpu_seconds, each_of, figure
 from broadcasts.composing import links
 from broadcasts.models import ApiKey, Click, GoalCredit
 from broadcasts.team import api_keys
 from broadcasts.team.actors import OPERATOR
-from subscribers.models import Event
+from subscribers import batches
+from subscribers.models import Event, Subscriber
 from tests.harness.data import send
 from tests.harness.direct import published
 
@@ -41,8 +40,7 @@ class _Scene:
 
     def measure(self, next_request, callers, seconds, repeats):
         """The loads, the web server's milliseconds of CPU for a call, and the run's rates."""
-        if connection.vendor == "postgresql":  # as it would by itself, a minute after the import
-            sql("ANALYZE subscribers_subscriber")
+        batches.analyze(Subscriber, "bot_id")  # as an import does
         call(self.port, next_request, callers, 0.5)  # each thread connects and writes its SQL once
         web = [each for each in self.up.family() if self._listens(each)]
         loads, costs, rates = [], [], []

@@ -95,6 +95,17 @@ def insert_from(model: type[Model], rows: QuerySet[Model], **columns: Any) -> in
         return cursor.rowcount
 
 
+def analyze(model: type[Model], *columns: str) -> None:
+    """Show PostgreSQL the new values of these columns, which it may not notice for a long time.
+
+    Until then it expects no rows of a new bot or list, and reads them all to find a few.
+    """
+    if connection.vendor == "postgresql":
+        table, *names = map(connection.ops.quote_name, (model._meta.db_table, *columns))
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE {table} ({', '.join(names)})")
+
+
 def by_own_id(as_json: str, as_text: bool = False) -> RawSQL:
     """A value for one UPDATE of many rows, which each row looks up in one JSON object."""
     lookup = "(%s)::jsonb ->> id::text" if as_text else "(%s)::jsonb -> id::text"

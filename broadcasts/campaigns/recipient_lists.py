@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import IO
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from broadcasts.campaigns import campaigns, idempotency, runs, send_checks
 from broadcasts.composing import versions
@@ -144,10 +144,8 @@ def _attach(
             batches.let_others_write()
         some = rows[start : start + _ROWS_AT_ONCE]
         batches.insert(ListRow, [_stored(listed, row, verdicts[row.line]) for row in some])
-    if connection.vendor == "postgresql" and len(rows) > _ROWS_AT_ONCE:
-        # Until it has seen the new rows, it takes the list for tiny, and reads all for each chunk.
-        with connection.cursor() as cursor:
-            cursor.execute(f"ANALYZE {ListRow._meta.db_table} (recipient_list_id, subscriber_id)")
+    if len(rows) > _ROWS_AT_ONCE:
+        batches.analyze(ListRow, "recipient_list_id", "subscriber_id")
     _set(campaign, listed, actor)
     return listed
 

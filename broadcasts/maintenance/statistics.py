@@ -1,9 +1,10 @@
-"""Tells SQLite how large its tables have grown. PostgreSQL finds that out by itself."""
+"""Tells the database how large its tables have grown."""
 
 from django.apps import apps
 from django.db import connection
 
 from subscribers import batches
+from subscribers.models import Subscriber
 
 # Of each index, so that the write lock is held briefly. No value is then thought to have more rows
 # than this, so a much smaller sample makes reading all of a bot's look better than a batch of keys.
@@ -14,6 +15,8 @@ _FEWEST_ROWS = 10 * _SAMPLE
 
 def refresh() -> None:
     if connection.vendor != "sqlite":
+        # PostgreSQL looks by itself, but misses a new bot until a tenth of the table changes.
+        batches.analyze(Subscriber, "bot_id")
         return
     with connection.cursor() as cursor:
         cursor.execute(f"PRAGMA analysis_limit = {_SAMPLE}")

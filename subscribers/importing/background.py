@@ -22,7 +22,7 @@ from subscribers.importing.erased_people import FILE_IS_GONE
 from subscribers.importing.records import Reader
 from subscribers.importing.tables import Table
 from subscribers.leases import Lease, leased
-from subscribers.models import Import, Job, RejectedRow, Route
+from subscribers.models import Import, Job, RejectedRow, Route, Subscriber
 from subscribers.phrases import gettext_lazy as _
 
 # Opening a large workbook is one long step.
@@ -115,6 +115,8 @@ def run(job: Import, table: Table, lease: Lease[Import], should_stop: Callable[[
         for _batch, _counts in parallel_batches.apply(partial(_take, job, lease), still_to_do()):
             if should_stop():
                 return
+    if job.was_confirmed and total > batches.size():
+        batches.analyze(Subscriber, "bot_id")
     with lease.step() as done:
         done.state = Job.State.DONE if done.was_confirmed else Job.State.CHECKED
         done.save(update_fields=["state"])
