@@ -20,7 +20,7 @@ from subscribers.errors import Refusal
 from subscribers.phrases import gettext as _
 
 # A tracked address holds two ids. Before a run has its own, these allow for large ones.
-_LARGE_IDS = (999_999, 99_999_999)
+LARGE_IDS = (999_999, 99_999_999)
 MOST_DETOUR = 2000  # characters; browsers and proxies may refuse a longer address
 
 _CARRYING = "click with address"
@@ -154,7 +154,7 @@ def check_as_sent(message: Message, rendered: str, tracked_addresses: Container[
     if not tracked_addresses:
         message.kind.check_link_room(rendered)
         return
-    stand_in = _click_address(*_LARGE_IDS)
+    stand_in = _click_address(*LARGE_IDS)
     message.kind.check_link_room(_redirected(rendered, tracked_addresses, lambda _any: stand_in))
 
 

@@ -8,7 +8,13 @@ from django.utils.translation import gettext as _
 
 from broadcasts.botapi.json_types import Json
 from broadcasts.campaigns import runs
-from broadcasts.composing import data_truncation, feed_data, message_rendering, tag_conditions
+from broadcasts.composing import (
+    data_truncation,
+    feed_data,
+    feed_links,
+    message_rendering,
+    tag_conditions,
+)
 from broadcasts.composing.message import Message
 from broadcasts.features.feeds import feed_reader
 from broadcasts.models import Feed, FeedItem, Run, Version
@@ -47,7 +53,8 @@ def next_of(feed: Feed, version: Version) -> Batch | None:
         return feed_data.for_message(feed.about, [item.data for item in chosen[:count]], message)
 
     def has_room_for(count: int) -> bool:
-        return data_truncation.fits(message, data_truncation.only_read(message, data_of(count)))
+        data = data_truncation.only_read(message, data_of(count))
+        return data_truncation.fits(message, data) and feed_links.have_room(message, data)
 
     count = data_truncation.most_that(has_room_for, 1, len(chosen)) or 1
     return Batch([item.pk for item in chosen[:count]], data_of(count))

@@ -92,6 +92,21 @@ def test_clicks_on_the_links_of_items_are_counted(bot, blog, plan, client, setti
 
 
 @pytest.mark.any_database
+def test_items_wait_if_their_counted_links_have_no_room(bot, blog, plan, settings):
+    settings.PUBLIC_URL = "https://telecast.example.org/" + "long/" * 80
+    schedule = plan(campaign=make_campaign(bot, DIGEST, track_clicks=True))
+    blog.posts += [post(n) for n in range(5, 30)]
+
+    occur(schedule)
+    run = as_far_as_it_goes(Hand(bot), Run.objects.get())
+
+    (message,) = bot.telegram.chat(1)
+    taken = run.feed_items.count()
+    assert 10 < taken < 25 and message["html"].count("/go/") == taken
+    assert FeedItem.objects.filter(state="waiting").count() == 25 - taken
+
+
+@pytest.mark.any_database
 def test_a_digest_is_named_and_confirmed_as_its_readers_will_see_it(bot, blog, admin):
     blog.posts = [post(1)]
     when = {"when": "later", "kind": "daily", "time": "09:00", "feed_address": blog.url}
