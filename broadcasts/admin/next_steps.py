@@ -38,6 +38,11 @@ class NextSteps:
     def slot(self) -> Entry | None:
         return outlook.of_issue(self.issue, clock.now())[1] if self.issue else None
 
+    @property
+    def awaits_slot(self) -> bool:
+        """Whether it is an issue that its slot is still to send."""
+        return bool(self.slot and not (self.slot.is_skipped or self.slot.is_sent))
+
     @cached_property
     def approval(self) -> Approval | None:
         return approvals.of(self.draft).first() if self.draft else None
@@ -62,7 +67,7 @@ class NextSteps:
     @property
     def can_send(self) -> bool:
         is_blocked = self.lacks_approval and not self._actor.may("broadcasts.bypass_approval")
-        return self._is_sendable and not (is_blocked or self._is_service or self.issue)
+        return self._is_sendable and not (is_blocked or self._is_service)
 
     @property
     def can_publish(self) -> bool:

@@ -19,7 +19,8 @@ from broadcasts.models import Campaign, Run, Schedule, Version
 from broadcasts.monitoring import workers
 from broadcasts.reporting import forecast
 from broadcasts.runtime.admin_urls import address
-from broadcasts.scheduling import earlier_runs, firing, occurrences, outlook, schedules
+from broadcasts.scheduling import earlier_runs, firing, issues, occurrences, outlook, schedules
+from broadcasts.scheduling.coming_times import Entry
 from broadcasts.sending import audience_reads
 from broadcasts.team import approvals, audience_wording
 from broadcasts.team.actors import Actor
@@ -114,7 +115,7 @@ def send(request: HttpRequest, campaigns: list[Campaign], published: bool = Fals
         is_blocked = lacks_approval and not actor.may("broadcasts.bypass_approval")
         return {
             "proposals": proposals,
-            "replaced": replaced and replaced.first,
+            "replaced": replaced.first if replaced else _slot(campaigns, actor),
             "blocked": is_blocked or any(proposal.problem for proposal in proposals),
             "no_worker": workers.none_running(),
         }
@@ -146,6 +147,14 @@ def _replaced(request: HttpRequest, campaign: Campaign) -> outlook.Outlook | Non
     return next((f for f in found if f.schedule.pk in ids and f.rule and f.rule.at), None)
 
 
+def _slot(campaigns: list[Campaign], actor: Actor) -> Entry | None:
+    """The slot ahead of which a single issue goes."""
+    if len(campaigns) > 1 or not issues.waiting_as(campaigns[0], clock.now()):
+        return None
+    steps = next_steps.NextSteps(campaigns[0], actor)
+    return steps.slot if steps.awaits_slot else None
+
+
 def _unschedule(schedule: Schedule, actor: Actor) -> None:
     locked = firing.lock(schedule.pk)
     if not locked or locked.next_due_at != schedule.next_due_at:
@@ -154,11 +163,16 @@ def _unschedule(schedule: Schedule, actor: Actor) -> None:
 
 
 def _digest(proposals: list[Proposal]) -> str:
-    """The digest also changes when a schedule comes to life, of which the page must warn."""
-    live = Schedule.objects.filter(campaign__in=[p.campaign for p in proposals])
+    """The digest also changes when a schedule comes to life or an issue's slot passes.
+
+    The page must warn of either.
+    """
+    campaigns = [p.campaign for p in proposals]
+    live = Schedule.objects.filter(campaign__in=campaigns)
     live_ids = list(live.exclude(next_due_at=None).order_by("pk").values_list("pk", flat=True))
     shown = [[p.version and p.version.digest, p.replaced_id] for p in proposals]
-    return digests.digest([shown, live_ids])
+    waiting = issues.waiting(clock.now()).filter(campaign__in=campaigns)
+    return digests.digest([shown, live_ids, sorted(waiting.values_list("pk", flat=True))])
 
 
 def _takes_long_to_count(campaigns: list[Campaign]) -> bool:

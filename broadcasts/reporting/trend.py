@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
+from broadcasts.campaigns import recent_runs
 from broadcasts.models import Campaign
 from broadcasts.reporting import clicks
 from broadcasts.reporting.charts import Chart, Series
@@ -14,10 +15,11 @@ _MOST_RUNS = 12
 
 
 def of(campaign: Campaign) -> list[Any]:
-    """A campaign's latest runs, each with `clickers`."""
+    """A campaign's latest runs, each with `clickers` and `counts_clicks`."""
     sends = campaign.runs.broadcasts().filter(parent=None).defer("timeline").order_by("-pk")
     clickers = clicks.count_people("links__clicks__")
-    return list(sends.annotate(clickers=clickers).prefetch_related("children")[:_MOST_RUNS])
+    sends = sends.annotate(clickers=clickers, counts_clicks=recent_runs.COUNTS_CLICKS)
+    return list(sends.prefetch_related("children")[:_MOST_RUNS])
 
 
 def chart(latest_first: list[Any]) -> Chart | None:

@@ -64,6 +64,8 @@ def test_it_opens_with_the_outcome_and_rates_beside_the_usual_ones(admin, login)
     assert "Clicked 50.0% 20 people ▲ usually 10.0% Reached goal 0.0% 0 people Unsub" in page
     assert "20 Did not click" in page and "Missed it" not in page
     assert "Clicks were not counted." in words_on(admin.get(address(uncounted)))
+    assert " 41 – 0 0" in words_on(admin.get(address(uncounted.campaign)))
+    assert " 40 20 0 0" in words_on(admin.get(address(run.campaign)))
     clean_up_after(days=400)
     page = words_on(login(make_staff("Manager")).get(address(run)))
     assert "Clicked 50.0% 20 people" in page and "Write to them" not in page

@@ -21,6 +21,7 @@ from tests.harness.api import caller
 from tests.harness.calendars import BERLIN, berlin, history, short
 from tests.harness.data import fresh, make_bot, make_campaign, make_staff, start
 from tests.harness.forms import words_on
+from tests.harness.tab import Tab
 
 FIRST, SECOND, THIRD = (berlin(f"2031-03-{day:02} 09:00") for day in (3, 10, 17))
 
@@ -69,6 +70,28 @@ def test_an_issue_goes_once_whatever_else_sends_it(weekly, wake, plan):
     wake(weekly, FIRST)
 
     assert sent() == ["First"] and weekly.occurrences.get().run == run
+
+
+@pytest.mark.any_database
+def test_an_issue_is_sent_early_from_its_page_but_not_after_its_slot(weekly, wake, admin):
+    early, late = write(weekly, SECOND, "Early"), write(weekly, FIRST, "Late")
+    assert "Send now…" in words_on(admin.get(address(early)))
+
+    def confirmation(issue):
+        asked = Tab(admin, address(issue)).save(_then="send").url
+        shown = admin.get(asked)
+        assert "It goes now, and not on" in words_on(shown)
+        return asked, {field.name: field.value() or "" for field in shown.context["form"]}
+
+    admin.post(*confirmation(early))
+    left_open = confirmation(late)
+    wake(weekly, FIRST)
+
+    assert "Read it again" in words_on(admin.post(*left_open))
+    page = words_on(admin.get(address(early)))
+    assert "Send now…" not in page and "Save and schedule…" not in page
+    wake(weekly, SECOND)
+    assert sent() == ["Early", "Late"]
 
 
 def test_in_local_time_an_issue_starts_for_its_own_audience(bot, plan, wake):
