@@ -204,7 +204,7 @@ def coming_time(schedule: Schedule, due: datetime) -> Entry:
         return entry
     that_second = {"due_at__gte": due, "due_at__lt": due + timedelta(seconds=1)}
     if not (record := schedule.occurrences.filter(**that_second).first()):
-        raise Refusal(_("That is not one of the schedule's times."))
+        raise Refusal(_("That is not one of the schedule's times. It may have been moved."))
     if record.run_id or record.outcome == Occurrence.Outcome.READING:
         raise Refusal(_("It has already gone out. At a later time, it would go out again."))
     if record.moved_to:

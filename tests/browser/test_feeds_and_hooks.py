@@ -35,7 +35,7 @@ def test_a_sender_schedules_a_digest_and_sends_what_waits(install, bot, open_as)
         page.get_by_role("button", name="Save").click()
         expect(page.locator("#message .tc-bubble")).to_have_text("Post 3")
         page.get_by_role("link", name="Send now…").click()
-        page.get_by_role("button", name="Send", exact=True).dblclick()
+        page.get_by_role("button", name="Send now", exact=True).dblclick()
         expect(page.locator("#report")).to_be_visible()
     assert (Schedule.objects.count(), Run.objects.get().data["item"]["title"]) == (1, "Post 3")
 

@@ -100,7 +100,7 @@ class ButtonForm(RowForm):
             self.fields["value"].required = False
         self.fields["value"].widget.attrs |= {
             "data-asking-label": _("Value in exports"),
-            "data-asking-hint": _("The label, if empty"),
+            "data-asking-hint": _("Value in exports (optional)"),
         }
 
     def has_changed(self) -> bool:

@@ -101,7 +101,7 @@ def send_items(request: HttpRequest, schedule: Schedule) -> Response:
     def context() -> dict[str, object]:
         return {"forecast": forecast.of(version), "previews": _previews(version, batch)}
 
-    words = {"title": _("Ready to send?"), "button": _("Send")}
+    words = {"title": _("Ready to send?"), "button": _("Send now")}
     back = address(schedule, "feed")
     return confirm(request, schedule, perform, form, "feeds/send", context, back=back, **words)
 
