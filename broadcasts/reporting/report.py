@@ -21,6 +21,7 @@ from broadcasts.reporting import (
     outcome,
     rates,
     remainder,
+    retries,
     run_charts,
     run_status,
     timeline,
@@ -129,7 +130,7 @@ class Report:
     @property
     def has_unsettled(self) -> bool:
         """Whether anyone is left for whom staff might want another try."""
-        return bool(self.summary.counts[_State.FAILED] or self.summary.counts[_State.UNKNOWN])
+        return self.summary.counts[_State.UNKNOWN] > 0 or retries.could_help(self.run, self.summary)
 
     @cached_property
     def clearance(self) -> held_runs.Clearance | None:

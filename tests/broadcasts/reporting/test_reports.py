@@ -137,6 +137,16 @@ def test_only_the_controls_that_can_work_are_offered(bot, read, login):
 
 
 @pytest.mark.any_database
+def test_no_approval_is_asked_for_when_a_retry_would_reach_nobody(bot, read):
+    bot.telegram.configure(chats={2: {"state": "blocked"}})
+    run = drained(send(bot))
+    bot.requires_approval = True
+    bot.save()
+
+    assert "Request it on the run" not in read(address(run))
+
+
+@pytest.mark.any_database
 def test_retrying_from_the_list_answers_for_each_run(bot, admin):
     whole = drained(send(bot))
     bot.telegram.configure(chats={3: {"state": "no_rights"}})
