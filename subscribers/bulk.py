@@ -11,7 +11,7 @@ from django.db.models import Q
 from subscribers import batches, consent, id_lists, import_undo, selection, tagging
 from subscribers.audiences import Selection
 from subscribers.leases import Lease, leased
-from subscribers.models import BulkChange, Job, Route, Status, Subscriber, Tag, Tagging
+from subscribers.models import BulkChange, Job, Route, Status, Subscriber, Tag
 
 LEASE_SECONDS = 30
 
@@ -77,7 +77,7 @@ def _apply(job: BulkChange, matching: list[int], ids: list[int]) -> tuple[int, i
     cause = consent.Cause.now(Route.ADMIN, job.started_by_id)
     if job.action == BulkChange.Action.UNDO_IMPORT:
         return import_undo.undo(job.selection["named_by_import"], matching, ids, cause), 0
-    people = Subscriber.objects.filter(pk__in=ids)
+    people = Subscriber.objects.filter(pk__in=id_lists.as_sql(ids))
     # Locked, so that no other change falls between the counts.
     list(people.order_by("pk").select_for_update(no_key=True).values("pk"))
     if job.action == BulkChange.Action.UNSUBSCRIBE:
@@ -85,7 +85,7 @@ def _apply(job: BulkChange, matching: list[int], ids: list[int]) -> tuple[int, i
         consent.unsubscribe_many(ids, cause)
         return leaving, 0
     assert job.tag_id
-    held = Tagging.objects.filter(subscriber__in=ids, tag=job.tag_id)
+    held = tagging.held(ids, job.tag_id)
     pairs, before = [(pk, job.tag_id) for pk in ids], held.count()
     if job.action in (BulkChange.Action.UNTAG, BulkChange.Action.DELETE_TAG):
         tagging.change(remove=pairs)

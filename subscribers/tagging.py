@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection
 from enum import Enum, auto
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
-from subscribers import batches, extensions, locks, prepared
+from subscribers import batches, extensions, id_lists, locks, prepared
 from subscribers.models import ConsentEvent, Subscriber, Tagging
 
 Pair = tuple[int, int]  # the ids of a subscriber and a tag
@@ -30,6 +30,12 @@ listeners: set[Callable[[Collection[Pair], Origin], None]] = set()
 def subject_of(tag_id: int) -> str:
     """A tag's name in the consent history. It holds the id, so that it outlasts a renaming."""
     return f"{_SUBJECT}{tag_id}"
+
+
+def held(subscriber_ids: Collection[int], tag_id: int) -> QuerySet[Tagging]:
+    # Found by person. Without the sum, a database may read all of a new tag's holders.
+    theirs = Tagging.objects.filter(subscriber__in=id_lists.as_sql(subscriber_ids))
+    return theirs.alias(of_tag=F("tag") + 0).filter(of_tag=tag_id)
 
 
 @transaction.atomic(savepoint=False)
@@ -59,11 +65,11 @@ def change(
     for subscriber_id, tag_id in remove:
         losers_by_tag[tag_id].append(subscriber_id)
     for tag_id, losers in losers_by_tag.items():
-        held = Tagging.objects.filter(subscriber__in=losers, tag=tag_id)
-        changed.update(held.values_list("subscriber", flat=True))
-        held.delete()
+        lost = held(losers, tag_id)
+        changed.update(lost.values_list("subscriber", flat=True))
+        lost.delete()
     if unmarked := changed.difference(marked):
-        Subscriber.objects.filter(pk__in=unmarked).mark_changed()
+        Subscriber.objects.filter(pk__in=id_lists.as_sql(unmarked)).mark_changed()
     notify_listeners(gained, origin)
     return kept_out
 
