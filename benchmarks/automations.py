@@ -83,7 +83,7 @@ def million_waiting(install, repeats):
     history.sql("CHECKPOINT")
     time.sleep(10)
     shares = [100 * idle() / alone for alone in without]
-    yield figure("idle CPU with none, database included", without, "% of a core")
+    yield figure("idle CPU with none, database included", without, "% of a core", most=10)
     yield figure("with a million waiting", shares, "% of that", most=110)
     pages = {
         "home": "/admin/",

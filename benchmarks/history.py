@@ -7,6 +7,7 @@ from django.db import connection
 from django.db.models import F
 
 from benchmarks.measuring import TEXT, bench_bot
+from broadcasts.features.overview import counting
 from broadcasts.maintenance import statistics
 from broadcasts.models import Run
 from broadcasts.sending import lifecycle
@@ -74,6 +75,8 @@ def large_bot(runs=RUNS):
         _add_finished_run(bot)
     sql("SET session_replication_role = DEFAULT")
     name_index.install()
+    sql("ANALYZE")
+    counting.catch_up()  # or a worker would count them all while the case is measured
     sql("VACUUM ANALYZE")
     sql("CHECKPOINT")
     return bot

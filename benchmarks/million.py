@@ -15,7 +15,6 @@ from benchmarks.measuring import (
     seconds_for,
 )
 from broadcasts.campaigns import runs
-from broadcasts.features.overview import counting
 from broadcasts.models import Campaign, Delivery, Run
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team.actors import OPERATOR
@@ -34,7 +33,6 @@ def million(install, repeats):
     bot = history.large_bot()
     size = history.sql("SELECT pg_total_relation_size('broadcasts_delivery')")
     yield figure("disk per million deliveries", [size / history.RUNS / 1e6], "MB")
-    counting.catch_up()
     up, staff = install.up(), Staff(install)
     time.sleep(5)
     yield from _pages(staff, bot, repeats)
