@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import cache
 from zoneinfo import ZoneInfo
 
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -14,7 +15,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from broadcasts.admin import campaign_states
-from broadcasts.campaigns import send_checks, unused_changes
+from broadcasts.campaigns import defaults, send_checks, unused_changes
 from broadcasts.composing.message import Message
 from broadcasts.models import Approval, Campaign, Occurrence, Part, Run, Schedule, Version
 from broadcasts.reporting import run_status
@@ -123,7 +124,7 @@ def of(items: Sequence[Item], actor: Actor) -> list[Card]:
     )
     approvals = {row.version.campaign_id: row for row in waiting.select_related("version")}
     changed = with_unused_changes(items)
-    cards, now = [], clock.now()
+    cards, now, footer_of = [], clock.now(), cache(defaults.footer_of)
     for item in items:
         if not (campaign := campaigns.get(item.campaign_id)):  # it was deleted meanwhile
             continue
@@ -134,7 +135,8 @@ def of(items: Sequence[Item], actor: Actor) -> list[Card]:
         text = text_of(version) if version else first_texts.get(campaign.pk, "")
         if item.entry and item.entry.schedule.needs_new_text and not item.entry.issue:
             text = ""  # the schedule's own campaign is only a pattern
-        card = Card(item, campaign, first_words(text), now, run, approvals.get(campaign.pk))
+        words = first_words(text, footer_of(campaign.bot))
+        card = Card(item, campaign, words, now, run, approvals.get(campaign.pk))
         card.may_move = _may_move(item, campaign, actor)
         card.has_unused_changes = id(item) in changed
         cards.append(card)
@@ -159,8 +161,8 @@ def zone_of(item: Item) -> tzinfo:
     return timezone.get_current_timezone()
 
 
-def first_words(text: str) -> str:
-    text = _FIELD.sub("…", _LIQUID_TAG.sub("", text[:_MOST_READ]))
+def first_words(text: str, footer: str) -> str:
+    text = _FIELD.sub("…", _LIQUID_TAG.sub("", text.removesuffix(footer)[:_MOST_READ]))
     text = _BLOCK_TAG.sub(" ", text)
     return " ".join(html.unescape(strip_tags(text)).split())[:_MOST_SHOWN]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from itertools import accumulate
 
 from django.http import HttpRequest
@@ -12,7 +13,7 @@ from broadcasts.admin.calendar import cards, periods
 from broadcasts.admin.calendar.cards import Card
 from broadcasts.admin.calendar.periods import Period
 from broadcasts.admin.frame.pages import Response, actor_of, show
-from broadcasts.campaigns import unused_changes
+from broadcasts.campaigns import defaults, unused_changes
 from broadcasts.models import Approval, Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.scheduling import calendar, calendar_marks, due_times
@@ -148,5 +149,9 @@ def _waiting_without_a_time(request: HttpRequest, period: Period) -> list[tuple[
         version__campaign__bot__in=period.bots(request),
         version__campaign__planned_at=None,
     )
-    rows = waiting.select_related("version__campaign").order_by("pk")[:_MOST_WAITING]
-    return [(row, cards.first_words(cards.text_of(row.version))) for row in rows]
+    rows = waiting.select_related("version__campaign__bot").order_by("pk")[:_MOST_WAITING]
+    footer_of = cache(defaults.footer_of)
+    return [
+        (row, cards.first_words(cards.text_of(row.version), footer_of(row.version.campaign.bot)))
+        for row in rows
+    ]

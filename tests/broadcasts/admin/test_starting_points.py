@@ -5,7 +5,7 @@ from django.core.files.storage import default_storage
 
 from broadcasts.campaigns import campaigns, defaults, references, templates
 from broadcasts.composing import versions
-from broadcasts.models import AuditEntry, Campaign
+from broadcasts.models import AuditEntry, Campaign, Schedule
 from broadcasts.runtime.admin_urls import address
 from broadcasts.team import approvals, authors
 from broadcasts.team.actors import OPERATOR
@@ -81,6 +81,14 @@ def test_a_default_that_has_become_impossible_is_left_out(bot, admin, settings):
 
 
 @pytest.mark.any_database
+def test_the_calendar_shows_a_posts_words_without_the_footer(bot, admin):
+    submit(admin, address(bot, "defaults"), footer=CHOSEN["footer"])
+    Campaign.objects.filter(pk=write(admin, bot, "Fresh bread").pk).update(planned_at=clock.now())
+
+    page = admin.get(address(Schedule, "calendar")).text
+    assert "Fresh bread" in page and "Your bookshop" not in page
+
+
 @pytest.mark.parametrize(("footer", "cause"), [("{{ town }}", "no field"), ("a" * 1025, "1024")])
 def test_a_faulty_footer_is_refused(bot, admin, footer, cause):
     answer = submit(admin, address(bot, "defaults"), footer=footer)
