@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from django.db import transaction
 from django.db.models import Q
 
-from subscribers import batches, consent, id_lists, import_undo, selection, tagging
+from subscribers import batches, consent, id_lists, import_undo, locks, selection, tagging
 from subscribers.audiences import Selection
 from subscribers.leases import Lease, leased
 from subscribers.models import BulkChange, Job, Route, Status, Subscriber, Tag
@@ -77,18 +77,14 @@ def _apply(job: BulkChange, matching: list[int], ids: list[int]) -> tuple[int, i
     cause = consent.Cause.now(Route.ADMIN, job.started_by_id)
     if job.action == BulkChange.Action.UNDO_IMPORT:
         return import_undo.undo(job.selection["named_by_import"], matching, ids, cause), 0
-    people = Subscriber.objects.filter(pk__in=id_lists.as_sql(ids))
-    # Locked, so that no other change falls between the counts.
-    list(people.order_by("pk").select_for_update(no_key=True).values("pk"))
     if job.action == BulkChange.Action.UNSUBSCRIBE:
+        locks.lock(ids)  # so that no other change falls between the count and this one
+        people = Subscriber.objects.filter(pk__in=id_lists.as_sql(ids))
         leaving = people.filter(Q(subscribed=True) | Status.WAITING.condition).count()
         consent.unsubscribe_many(ids, cause)
         return leaving, 0
     assert job.tag_id
-    held = tagging.held(ids, job.tag_id)
-    pairs, before = [(pk, job.tag_id) for pk in ids], held.count()
-    if job.action in (BulkChange.Action.UNTAG, BulkChange.Action.DELETE_TAG):
-        tagging.change(remove=pairs)
-        return before, 0
-    kept_out = tagging.change(add=pairs)
-    return held.count() - before, len(kept_out)
+    pairs = [(pk, job.tag_id) for pk in ids]
+    if job.action == BulkChange.Action.TAG:
+        return tagging.change(add=pairs)
+    return tagging.change(remove=pairs)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from enum import Enum, auto
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -23,6 +24,11 @@ class Origin(Enum):
     OTHER = auto()
 
 
+class Outcome(NamedTuple):
+    changed: int  # people who gained or lost a tag
+    kept_out: int  # additions that were not made, because the person left that topic
+
+
 # Each hears who has gained which tag, inside that transaction and with them locked.
 listeners: set[Callable[[Collection[Pair], Origin], None]] = set()
 
@@ -32,9 +38,13 @@ def subject_of(tag_id: int) -> str:
     return f"{_SUBJECT}{tag_id}"
 
 
-def held(subscriber_ids: Collection[int], tag_id: int) -> QuerySet[Tagging]:
-    # Found by person. Without the sum, a database may read all of a new tag's holders.
-    theirs = Tagging.objects.filter(subscriber__in=id_lists.as_sql(subscriber_ids))
+def _held(subscriber_ids: Collection[int], tag_id: int) -> QuerySet[Tagging]:
+    # Found by person. Until it has statistics, a database may read the whole table if it is not
+    # given the range, and all of the tag's holders if it is not given the sum.
+    theirs = Tagging.objects.filter(
+        subscriber__in=id_lists.as_sql(subscriber_ids),
+        subscriber__pk__range=(min(subscriber_ids), max(subscriber_ids)),
+    )
     return theirs.alias(of_tag=F("tag") + 0).filter(of_tag=tag_id)
 
 
@@ -44,13 +54,10 @@ def change(
     remove: Collection[Pair] = (),
     marked: Collection[int] = (),
     origin: Origin = Origin.OTHER,
-) -> set[Pair]:
-    """Returns those of `add` that were not added, because the subscriber left that topic.
-
-    `marked` are those whom the caller's transaction has already stamped as changed.
-    """
+) -> Outcome:
+    """`marked` are those whom the caller's transaction has already stamped as changed."""
     if not add and not remove:
-        return set()
+        return Outcome(0, 0)
     # Locked, or someone could leave the topic between the look at their history and the write.
     present = set(locks.lock({pk for pk, _tag in (*add, *remove)}))
     kept_out = left_topics(present).intersection(add) if add else set()
@@ -65,13 +72,13 @@ def change(
     for subscriber_id, tag_id in remove:
         losers_by_tag[tag_id].append(subscriber_id)
     for tag_id, losers in losers_by_tag.items():
-        lost = held(losers, tag_id)
+        lost = _held(losers, tag_id)
         changed.update(lost.values_list("subscriber", flat=True))
         lost.delete()
     if unmarked := changed.difference(marked):
         Subscriber.objects.filter(pk__in=id_lists.as_sql(unmarked)).mark_changed()
     notify_listeners(gained, origin)
-    return kept_out
+    return Outcome(len(changed), len(kept_out))
 
 
 def notify_listeners(gained: Collection[Pair], origin: Origin) -> None:
