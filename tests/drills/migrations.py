@@ -1,5 +1,6 @@
 """`migrate` is killed in one migration after another, and each time started again."""
 
+import io
 import multiprocessing
 import os
 import signal
@@ -30,7 +31,7 @@ def kills(install):
     cases = (("a half-made install", begun, earlier), ("an upgrade", first_release, later))
     for name, sql, wanted in cases:
         _reset(install, sql)
-        call_command("migrate", verbosity=0)
+        _migrate_quietly()
         whole = _contents()
         _reset(install, sql)
 
@@ -47,6 +48,10 @@ def kills(install):
         found = _contents()
         differing = [table for table in whole | found if whole.get(table) != found.get(table)]
         yield Finding(f"tables that differ from an undisturbed one: {differing}", not differing)
+
+
+def _migrate_quietly():
+    call_command("migrate", verbosity=0, stderr=io.StringIO())  # where an upgrade lists its steps
 
 
 def _reset(install, sql):
@@ -110,4 +115,4 @@ def _migrate(wanted, notes):
 
     Migration.apply = noted
     with connection.execute_wrapper(watch):
-        call_command("migrate", verbosity=0)
+        _migrate_quietly()
