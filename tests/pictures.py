@@ -25,7 +25,7 @@ PICTURES = {
     "overview": (["Overview"], "canvas"),
     "report": (["Runs and reports", "New this week"], "canvas"),
     "automation": (["Automations", "Welcome series"], "h2"),
-    "newsletter": (["The Monday letter"], "text=Write this issue"),
+    "newsletter": (["Schedules", "The Monday letter"], "text=Write this issue"),
     "article": (["Campaigns", "Reading guide"], "#preview figure"),
     "feed": (["Schedules", "Blog digest", "The feed's items"], "h2"),
 }
